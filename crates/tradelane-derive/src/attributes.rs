@@ -1,0 +1,141 @@
+//! Parsing `#[replicate(...)]`.
+
+use proc_macro2::Span;
+use syn::meta::ParseNestedMeta;
+use syn::spanned::Spanned;
+use syn::{Attribute, Error, Expr, Ident, LitStr, Member, Result, Token, Type};
+
+/// The attributes whose value is a number, each with an example for error messages.
+const NUMBERS: [(&str, &str); 8] = [
+    ("step", "0.01"),
+    ("owner_step", "0.001"),
+    ("min", "0"),
+    ("max", "100"),
+    ("wrap", "360"),
+    ("degrees", "0.25"),
+    ("owner_degrees", "0.01"),
+    ("max_len", "32"),
+];
+
+/// Pairs in which the first means nothing without the second.
+const NEEDS: [(&str, &str); 4] =
+    [("owner_step", "step"), ("wrap", "step"), ("rate", "step"), ("owner_degrees", "degrees")];
+
+#[derive(Default)]
+pub struct FieldAttributes {
+    /// Every key that was written, in order.
+    keys: Vec<Ident>,
+    pub numbers: Vec<(Ident, Expr)>,
+    /// A variant of the engine's `Audience`.
+    pub to: Option<Ident>,
+    pub rate: Option<Member>,
+    pub with: Option<Type>,
+}
+
+impl FieldAttributes {
+    pub fn read(attributes: &[Attribute]) -> Result<Self> {
+        let mut parsed = Self::default();
+        for attribute in ours(attributes) {
+            attribute.parse_nested_meta(|meta| parsed.add(&meta))?;
+        }
+        parsed.check_together()?;
+        Ok(parsed)
+    }
+
+    /// Where `key` was written, if it was.
+    pub fn span_of(&self, key: &str) -> Option<Span> {
+        self.keys.iter().find(|written| *written == key).map(Ident::span)
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.span_of(key).is_some()
+    }
+
+    fn add(&mut self, meta: &ParseNestedMeta) -> Result<()> {
+        let key = meta.path.require_ident()?.clone();
+        let name = key.to_string();
+        if self.has(&name) {
+            return Err(meta.error(format!("`{name}` is given twice: remove one")));
+        }
+        match name.as_str() {
+            "skip" if meta.input.peek(Token![=]) => return Err(meta.error("`skip` takes no value: write `skip`")),
+            "skip" => {}
+            "rate" => self.rate = Some(value(meta, "rate = velocity")?),
+            "with" => self.with = Some(value(meta, "with = YourAdapter")?),
+            "to" => {
+                let audience: Ident = value(meta, "to = owner")?;
+                let variant = match audience.to_string().as_str() {
+                    "owner" => "Owner",
+                    "others" => "Others",
+                    _ => return Err(Error::new(audience.span(), "write `to = owner` or `to = others`")),
+                };
+                self.to = Some(Ident::new(variant, audience.span()));
+            }
+            _ if NUMBERS.iter().any(|(number, _)| *number == name) => {
+                let expression = value(meta, &example(&name))?;
+                if let Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. }) = &expression {
+                    return Err(Error::new(text.span(), format!("drop the quotes: write `{}`", example(&name))));
+                }
+                self.numbers.push((key.clone(), expression));
+            }
+            _ => {
+                let numbers = NUMBERS.map(|(number, _)| format!("`{number}`")).join(", ");
+                return Err(
+                    meta.error(format!("unknown attribute `{name}`: write {numbers}, `rate`, `to`, `with` or `skip`"))
+                );
+            }
+        }
+        self.keys.push(key);
+        Ok(())
+    }
+
+    fn check_together(&self) -> Result<()> {
+        if let Some(other) = self.keys.iter().find(|key| *key != "skip").filter(|_| self.has("skip")) {
+            return Err(Error::new(other.span(), format!("a skipped field is never sent: remove `{other}` or `skip`")));
+        }
+        for (key, needed) in NEEDS {
+            if let Some(span) = self.span_of(key).filter(|_| !self.has(needed)) {
+                return Err(Error::new(span, format!("`{key}` needs `{needed}`: add `{}`", example(needed))));
+            }
+        }
+        match self.span_of("max").filter(|_| self.has("wrap")) {
+            Some(span) => Err(Error::new(span, "an angle runs from `min` for one `wrap`: remove `max`")),
+            None => Ok(()),
+        }
+    }
+}
+
+/// The `name` of a struct or an enum.
+pub fn type_name(attributes: &[Attribute]) -> Result<Option<LitStr>> {
+    let mut name = None;
+    for attribute in ours(attributes) {
+        attribute.parse_nested_meta(|meta| {
+            if !meta.path.is_ident("name") {
+                return Err(meta.error("a type takes only `name = \"...\"`: put this on a field"));
+            }
+            name = Some(value(&meta, "name = \"ship\"")?);
+            Ok(())
+        })?;
+    }
+    Ok(name)
+}
+
+pub fn refuse_on_variant(attributes: &[Attribute]) -> Result<()> {
+    match ours(attributes).next() {
+        Some(attribute) => Err(Error::new(attribute.span(), "a variant takes no attributes: put this on its field")),
+        None => Ok(()),
+    }
+}
+
+fn ours(attributes: &[Attribute]) -> impl Iterator<Item = &Attribute> {
+    attributes.iter().filter(|attribute| attribute.path().is_ident("replicate"))
+}
+
+fn example(key: &str) -> String {
+    NUMBERS.iter().filter(|(number, _)| *number == key).map(|(_, value)| format!("{key} = {value}")).collect()
+}
+
+fn value<T: syn::parse::Parse>(meta: &ParseNestedMeta, example: &str) -> Result<T> {
+    let parsed = meta.value().and_then(|input| input.parse());
+    parsed.map_err(|_| meta.error(format!("this needs a value: write, say, `{example}`")))
+}

@@ -1,0 +1,46 @@
+//! Constant assertions that an attribute suits its field's type, which a macro cannot see.
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+
+use crate::model::{Field, Record};
+
+pub fn assertions(record: &Record) -> TokenStream {
+    record.sent.iter().flat_map(|field| field_assertions(record, field)).collect()
+}
+
+fn takes(field: &Field) -> TokenStream {
+    let wire = field.wire_type();
+    quote!(<#wire as ::tradelane::Replicate>::TAKES)
+}
+
+fn field_assertions(record: &Record, field: &Field) -> Vec<TokenStream> {
+    let (label, attributes, takes) = (&field.label, &field.attributes, takes(field));
+    let mut found = Vec::new();
+    let mut require = |key: &str, condition: TokenStream, advice: &str| {
+        if let Some(span) = attributes.span_of(key) {
+            let message = format!("`{key}` does not suit `{label}`: {advice}");
+            found.push(quote_spanned!(span=> ::core::assert!(#condition, #message);));
+        }
+    };
+    require("step", quote!(!#takes.degrees), "for a quaternion, write `degrees = 0.25`");
+    require("step", quote!(!#takes.bounds), "an integer is exact already, so remove it");
+    require(
+        "step",
+        quote!(#takes.step),
+        "it is for floats and vectors, so remove it or put it on the nested type's own fields",
+    );
+    require("degrees", quote!(#takes.degrees), "it is for quaternions; for an angle, write `step = 0.25, wrap = 360`");
+    require("max_len", quote!(#takes.max_len), "it is for text and collections, so remove it");
+    if !attributes.has("step") {
+        for bound in ["min", "max"] {
+            require(bound, quote!(!#takes.step), "a float needs a step too, so add `step = 0.01`");
+            require(bound, quote!(#takes.bounds), "it is for numbers, so remove it");
+        }
+    }
+    if let Some(source) = record.rate_source(field).map(self::takes) {
+        let alike = quote!(#takes.axes > 0 && #takes.axes == #source.axes);
+        require("rate", alike, "name a float or vector with as many axes as this one");
+    }
+    found
+}

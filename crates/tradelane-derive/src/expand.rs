@@ -1,0 +1,245 @@
+//! Writing the `Replicate` implementation.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{DeriveInput, Generics, parse_quote};
+
+use crate::checks;
+use crate::model::{Field, Item, Record};
+
+pub fn implement(item: &Item) -> TokenStream {
+    let constants = item.sent_fields().map(options_constant);
+    let assertions: TokenStream = item.records.iter().map(checks::assertions).collect();
+    // Outside a function the assertions also fail `cargo check`, but cannot name a parameter.
+    let (outer_assertions, inner_assertions) = match item.input.generics.params.is_empty() {
+        true => (quote!(const _: () = { #assertions };), quote!()),
+        false => (quote!(), quote!(const { #assertions };)),
+    };
+    let (name, shape, capture) = (name(item), shape(item), capture(item));
+    let (restore, restore_into) = (restore(item), restore_into(item));
+    let header = header(item.input, bounded_generics(item));
+    quote! {
+        const _: () = {
+            use ::tradelane::__derive as __engine;
+            #(#constants)*
+            #outer_assertions
+
+            #[automatically_derived]
+            #header {
+                #name
+
+                fn shape(_: &__engine::Options, __shaping: &mut __engine::Shaping) -> __engine::Shape {
+                    #inner_assertions
+                    #shape
+                }
+
+                #[inline]
+                fn capture(&self, _: &__engine::Options, __out: &mut __engine::Capture) {
+                    #capture
+                }
+
+                #[inline]
+                fn restore(_: &__engine::Options, __input: &mut __engine::Restore) -> Self {
+                    #restore
+                }
+
+                #[inline]
+                fn restore_into(&mut self, _options: &__engine::Options, __input: &mut __engine::Restore) {
+                    #restore_into
+                }
+            }
+        };
+    }
+}
+
+/// Goes with an error, so that each use of the type does not add one more.
+pub fn placeholder(input: &DeriveInput) -> TokenStream {
+    if !input.generics.params.is_empty() {
+        return TokenStream::new();
+    }
+    let header = header(input, Generics::default());
+    quote! {
+        const _: () = {
+            use ::tradelane::__derive::{Capture, Options, Restore, Shape, Shaping};
+            #header {
+                fn shape(_: &Options, _: &mut Shaping) -> Shape { ::core::unreachable!() }
+                fn capture(&self, _: &Options, _: &mut Capture) {}
+                fn restore(_: &Options, _: &mut Restore) -> Self { ::core::unreachable!() }
+            }
+        };
+    }
+}
+
+fn header(input: &DeriveInput, generics: Generics) -> TokenStream {
+    let (ident, (parameters, arguments, bounds)) = (&input.ident, generics.split_for_impl());
+    quote!(impl #parameters ::tradelane::Replicate for #ident #arguments #bounds)
+}
+
+/// Bounds what the fields need rather than the parameters, so that markers need nothing.
+fn bounded_generics(item: &Item) -> Generics {
+    let mut generics = item.input.generics.clone();
+    if generics.params.is_empty() {
+        return generics;
+    }
+    let bounds = &mut generics.make_where_clause().predicates;
+    bounds.push(parse_quote!(Self: 'static));
+    for Field { ty, attributes, .. } in item.records.iter().flat_map(|record| record.sent.iter().chain(&record.skipped))
+    {
+        if attributes.has("skip") || attributes.has("to") {
+            bounds.push(parse_quote!(#ty: ::core::default::Default));
+        }
+        match &attributes.with {
+            Some(with) => bounds.push(parse_quote!(#with: ::tradelane::Adapter<#ty>)),
+            None if attributes.has("skip") => {}
+            None => bounds.push(parse_quote!(#ty: ::tradelane::Replicate)),
+        }
+    }
+    generics
+}
+
+fn name(item: &Item) -> TokenStream {
+    let name = match &item.name {
+        Some(name) => name.value(),
+        None if item.input.generics.params.is_empty() => item.input.ident.unraw().to_string(),
+        None => return TokenStream::new(),
+    };
+    quote!(fn name() -> ::std::string::String { ::std::string::String::from(#name) })
+}
+
+fn options_constant(field: &Field) -> TokenStream {
+    let given = field.attributes.numbers.iter().map(|(key, value)| match key == "max_len" {
+        true => quote!(#key: ::core::option::Option::Some((#value) as usize)),
+        false => quote!(#key: ::core::option::Option::Some((#value) as f64)),
+    });
+    let attributes = quote!(__engine::Attributes { #(#given,)* ..__engine::Attributes::NONE });
+    let span = field.attributes.numbers.first().map_or(field.ty.span(), |(key, _)| key.span());
+    let (name, compiled) = (&field.options, quote_spanned!(span=> __engine::Attributes::compile(#attributes)));
+    quote!(const #name: __engine::Options = #compiled;)
+}
+
+fn audience(field: &Field) -> TokenStream {
+    let variant = field.attributes.to.as_ref().map_or(quote!(Everyone), ToTokens::to_token_stream);
+    quote!(__engine::Audience::#variant)
+}
+
+/// The field's `Replicate`, spanned so that an error points at the field's type.
+fn implementation(field: &Field) -> TokenStream {
+    let wire = field.wire_type();
+    quote_spanned!(field.ty.span()=> <#wire as ::tradelane::Replicate>)
+}
+
+fn default(field: &Field) -> TokenStream {
+    let ty = field.ty;
+    quote_spanned!(ty.span()=> <#ty as __engine::Unsent>::unsent())
+}
+
+fn pattern(record: &Record) -> TokenStream {
+    let path = &record.path;
+    let bindings = record.sent.iter().map(|Field { member, binding, .. }| quote!(#member: #binding));
+    quote!(#path { #(#bindings,)* .. })
+}
+
+fn shape(item: &Item) -> TokenStream {
+    let members = |record: &Record| {
+        let members = record.sent.iter().map(|field| {
+            let (name, options, audience, implementation) =
+                (&field.name, &field.options, audience(field), implementation(field));
+            let rate = match record.rate_source(field) {
+                Some(Field { name, .. }) => quote!(Some(#name)),
+                None => quote!(None),
+            };
+            quote!(__engine::Member {
+                name: #name,
+                audience: #audience,
+                rate: ::core::option::Option::#rate,
+                options: #options,
+                shape: #implementation::shape,
+            })
+        });
+        quote!(&[#(#members),*])
+    };
+    let all_members = item.records.iter().map(members);
+    let names = item.records.iter().map(|record| &record.name);
+    match item.is_enum {
+        true => quote!(__shaping.choice(&[#((#names, #all_members)),*])),
+        false => quote!(__shaping.record(#(#all_members)*)),
+    }
+}
+
+fn capture(item: &Item) -> TokenStream {
+    let arms = item.records.iter().enumerate().map(|(index, record)| {
+        let (pattern, tag) = (pattern(record), item.is_enum.then(|| quote!(__out.variant(#index);)));
+        let fields = record.sent.iter().map(|field| {
+            let Field { label, binding, options, .. } = field;
+            let (audience, implementation) = (audience(field), implementation(field));
+            let value = field.adapter().map_or(quote!(#binding), |adapter| quote!(&#adapter::to_wire(#binding)));
+            quote!(if __out.enter(#label, #audience) { #implementation::capture(#value, &#options, __out); })
+        });
+        quote!(#pattern => { #tag #(#fields)* })
+    });
+    quote!(match self { #(#arms)* })
+}
+
+fn restored(field: &Field) -> TokenStream {
+    let (implementation, options) = (implementation(field), &field.options);
+    let wire = quote!(#implementation::restore(&#options, __input));
+    field.adapter().map_or(wire.clone(), |adapter| quote!(#adapter::from_wire(#wire)))
+}
+
+fn restore(item: &Item) -> TokenStream {
+    let values = item.records.iter().map(|record| {
+        let sent = record.sent.iter().map(|field| {
+            let (member, value, audience, default) = (&field.member, restored(field), audience(field), default(field));
+            match field.attributes.to {
+                Some(_) => quote!(#member: if __input.sees(#audience) { #value } else { #default }),
+                None => quote!(#member: #value),
+            }
+        });
+        let skipped = record.skipped.iter().map(|field| {
+            let (member, default) = (&field.member, default(field));
+            quote!(#member: #default)
+        });
+        let path = &record.path;
+        // Initialisers run in the order written, which is wire order.
+        quote!(#path { #(#sent,)* #(#skipped,)* })
+    });
+    let indices = 0..item.records.len();
+    match item.is_enum {
+        true => quote!(match __input.word() as usize {
+            #(#indices => #values,)*
+            _ => ::core::unreachable!("the decoder checks variants"),
+        }),
+        false => quote!(#(#values)*),
+    }
+}
+
+fn restore_into(item: &Item) -> TokenStream {
+    let patterns = item.records.iter().map(pattern);
+    let updates = item.records.iter().map(|record| record.sent.iter().map(update).collect::<TokenStream>());
+    let indices = 0..item.records.len();
+    match item.is_enum {
+        true => quote!(match (__input.peek_variant(), &mut *self) {
+            #((#indices, #patterns) => { __input.word(); #updates })*
+            _ => *self = <Self as ::tradelane::Replicate>::restore(_options, __input),
+        }),
+        false => quote!(#(let #patterns = self; #updates)*),
+    }
+}
+
+fn update(field: &Field) -> TokenStream {
+    let Field { binding, options, .. } = field;
+    let (implementation, value, audience) = (implementation(field), restored(field), audience(field));
+    let update = match field.attributes.with {
+        Some(_) => quote!(*#binding = #value;),
+        None => quote!(#implementation::restore_into(#binding, &#options, __input);),
+    };
+    let default = default(field);
+    match field.attributes.to {
+        Some(_) => {
+            quote!(if __input.sees(#audience) { #update } else if __input.resets_hidden() { *#binding = #default; })
+        }
+        None => update,
+    }
+}

@@ -1,0 +1,172 @@
+//! The annotated type, with its fields and variants in wire order.
+//!
+//! Wire order is by name, so two programs may declare them in different orders. A field with a
+//! `rate` comes after the field that it names.
+
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{Data, DeriveInput, Error, Fields, Ident, LitStr, Member, Result, Type};
+
+use crate::attributes::{self, FieldAttributes};
+
+pub struct Item<'a> {
+    pub input: &'a DeriveInput,
+    pub name: Option<LitStr>,
+    pub is_enum: bool,
+    /// One for a struct, and one per variant for an enum.
+    pub records: Vec<Record<'a>>,
+}
+
+pub struct Record<'a> {
+    pub name: String,
+    /// `Self` or `Self::Variant`.
+    pub path: TokenStream,
+    pub sent: Vec<Field<'a>>,
+    pub skipped: Vec<Field<'a>>,
+}
+
+pub struct Field<'a> {
+    pub member: Member,
+    pub name: String,
+    /// `Type.field`, for messages.
+    pub label: String,
+    pub ty: &'a Type,
+    pub attributes: FieldAttributes,
+    /// The local variable that holds it, and the constant that holds its options.
+    pub binding: Ident,
+    pub options: Ident,
+}
+
+impl<'a> Item<'a> {
+    pub fn read(input: &'a DeriveInput) -> Result<Self> {
+        if let Some(lifetime) = input.generics.lifetimes().next() {
+            return Err(Error::new(
+                lifetime.span(),
+                "a replicated type owns its data: write `String` for `&str`, and so on",
+            ));
+        }
+        let type_name = input.ident.unraw().to_string();
+        let mut records = match &input.data {
+            Data::Struct(data) => vec![Record::read(0, String::new(), &type_name, quote!(Self), &data.fields)?],
+            Data::Enum(data) if data.variants.is_empty() => {
+                return Err(Error::new(input.ident.span(), "an enum with no variants has no value to send: add one"));
+            }
+            Data::Enum(data) => {
+                let read = |(number, variant): (usize, &'a syn::Variant)| {
+                    attributes::refuse_on_variant(&variant.attrs)?;
+                    let (ident, name) = (&variant.ident, variant.ident.unraw().to_string());
+                    let label = format!("{type_name}::{name}");
+                    Record::read(number, name, &label, quote!(Self::#ident), &variant.fields)
+                };
+                data.variants.iter().enumerate().map(read).collect::<Result<_>>()?
+            }
+            Data::Union(data) => return Err(Error::new(data.union_token.span, "a union cannot travel: write an enum")),
+        };
+        records.sort_by(|a, b| a.name.cmp(&b.name));
+        let item = Self {
+            input,
+            name: attributes::type_name(&input.attrs)?,
+            is_enum: matches!(input.data, Data::Enum(_)),
+            records,
+        };
+        item.refuse_recursion()?;
+        Ok(item)
+    }
+
+    pub fn sent_fields(&self) -> impl Iterator<Item = &Field<'a>> {
+        self.records.iter().flat_map(|record| &record.sent)
+    }
+
+    fn refuse_recursion(&self) -> Result<()> {
+        let mut direct = self.sent_fields().filter(|field| field.attributes.with.is_none());
+        match direct.find_map(|field| find_name(field.ty.to_token_stream(), &self.input.ident)) {
+            Some(span) => Err(Error::new(
+                span,
+                "a replicated type cannot contain itself: keep the nodes in a `Vec` and link them by index",
+            )),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Finds `Self` or `name`, unless it is part of a path and so means something else.
+fn find_name(tokens: TokenStream, name: &Ident) -> Option<Span> {
+    let tokens: Vec<_> = tokens.into_iter().collect();
+    let is_colon = |at: usize| matches!(tokens.get(at), Some(TokenTree::Punct(mark)) if mark.as_char() == ':');
+    tokens.iter().enumerate().find_map(|(at, token)| match token {
+        TokenTree::Group(group) => find_name(group.stream(), name),
+        TokenTree::Ident(ident) if ident == name || ident == "Self" => {
+            (!is_colon(at.wrapping_sub(1)) && !is_colon(at + 1)).then(|| ident.span())
+        }
+        _ => None,
+    })
+}
+
+impl<'a> Record<'a> {
+    fn read(number: usize, name: String, label: &str, path: TokenStream, fields: &'a Fields) -> Result<Self> {
+        let (mut waiting, mut skipped) = (Vec::new(), Vec::new());
+        for (place, (field, member)) in fields.iter().zip(fields.members()).enumerate() {
+            let name = member_name(&member);
+            let field = Field {
+                label: format!("{label}.{name}"),
+                ty: &field.ty,
+                attributes: FieldAttributes::read(&field.attrs)?,
+                binding: format_ident!("__field_{place}"),
+                options: format_ident!("__OPTIONS_{number}_{place}"),
+                member,
+                name,
+            };
+            if field.attributes.has("skip") { &mut skipped } else { &mut waiting }.push(field);
+        }
+        waiting.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(Self { name, path, sent: after_their_rates(waiting)?, skipped })
+    }
+
+    pub fn rate_source(&self, field: &Field) -> Option<&Field<'a>> {
+        self.sent.iter().find(|source| Some(&source.member) == field.attributes.rate.as_ref())
+    }
+}
+
+fn after_their_rates(mut waiting: Vec<Field>) -> Result<Vec<Field>> {
+    let mut placed: Vec<Field> = Vec::new();
+    while let Some(first) = waiting.first() {
+        let is_ready = |field: &Field| match &field.attributes.rate {
+            Some(rate) => placed.iter().any(|source| source.member == *rate && source.attributes.has("step")),
+            None => true,
+        };
+        let Some(next) = waiting.iter().position(is_ready) else {
+            let advice =
+                "`rate` names another field that has a `step`, and never in a circle: write, say, `rate = velocity`";
+            return Err(Error::new(first.attributes.rate.span(), advice));
+        };
+        placed.push(waiting.remove(next));
+    }
+    Ok(placed)
+}
+
+fn member_name(member: &Member) -> String {
+    match member {
+        Member::Named(ident) => ident.unraw().to_string(),
+        Member::Unnamed(index) => index.index.to_string(),
+    }
+}
+
+impl Field<'_> {
+    /// The type that travels.
+    pub fn wire_type(&self) -> TokenStream {
+        match self.adapter() {
+            Some(adapter) => quote::quote_spanned!(self.attributes.with.span()=> #adapter::Wire),
+            None => self.ty.to_token_stream(),
+        }
+    }
+
+    pub fn adapter(&self) -> Option<TokenStream> {
+        let ty = self.ty;
+        self.attributes
+            .with
+            .as_ref()
+            .map(|with| quote::quote_spanned!(with.span()=> <#with as ::tradelane::Adapter<#ty>>))
+    }
+}

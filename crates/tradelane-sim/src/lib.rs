@@ -1,0 +1,35 @@
+//! Runs a Tradelane server and any number of clients in virtual time, over links that lose, delay,
+//! reorder and throttle packets. One seed drives every fault, so a failure can be run again.
+//!
+//! ```
+//! use std::time::Duration;
+//! use tradelane::{Protocol, Replicate, ServerConfig};
+//! use tradelane_sim::Sim;
+//!
+//! #[derive(Replicate, Default, Debug, PartialEq)]
+//! struct Score(u32);
+//!
+//! let mut sim = Sim::new(Protocol::new().component::<Score>(), ServerConfig::default(), 7)?;
+//! let ada = sim.join("delay 100ms 20ms loss 50%".parse()?)?;
+//!
+//! let board = sim.server.spawn()?;
+//! sim.server.set(board, &Score(3))?;
+//! sim.run(Duration::from_secs(5), &mut ());
+//! assert_eq!(sim[ada].get(board), Some(Score(3)));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! [`Sim`] runs the main loops for you. A game whose server or clients live inside something else,
+//! such as a Bevy app, takes transports from a [`Network`] instead.
+
+mod link;
+mod network;
+mod pipe;
+mod sim;
+mod words;
+
+pub use link::{Chance, Distribution, Link};
+pub use network::{Cable, Direction, Network, SimTransport};
+pub use pipe::{Pipe, PipeStats, WIRE_OVERHEAD_BYTES};
+pub use sim::{Game, Guest, Sim};
+pub use words::LinkError;

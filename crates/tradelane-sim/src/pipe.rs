@@ -1,0 +1,144 @@
+//! One direction of a link.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::time::Duration;
+
+use rand::{RngExt, SeedableRng};
+use rand_distr::StandardNormal;
+use rand_pcg::Pcg64Mcg;
+use tradelane::Time;
+
+use crate::link::{Chance, Distribution, Link};
+
+/// What QUIC, UDP and IP add to each datagram, which counts towards a link's rate.
+pub const WIRE_OVERHEAD_BYTES: usize = 68;
+
+/// What has become of the packets put into a [`Pipe`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PipeStats {
+    /// Packets put in.
+    pub sent: u64,
+    /// Their payload and [`WIRE_OVERHEAD_BYTES`] for each.
+    pub wire_bytes: u64,
+    /// Packets taken out, duplicates included.
+    pub delivered: u64,
+    /// Packets dropped because of the limit.
+    pub overflowed: u64,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct InFlight {
+    arrival: Time,
+    serial: u64,
+    /// `None` if it was corrupted.
+    payload: Option<Vec<u8>>,
+}
+
+/// Applies a [`Link`]'s faults to datagrams, with no clock of its own.
+pub struct Pipe {
+    /// The faults, which may be changed at any time. Packets in flight keep their fate.
+    pub link: Link,
+    rng: Pcg64Mcg,
+    /// The last outcome of loss, duplication, corruption and reordering.
+    outcomes: [Option<bool>; 4],
+    /// The last delay's distance from the mean, in jitters.
+    deviation: Option<f64>,
+    bottleneck_free_at: Time,
+    in_flight: BinaryHeap<Reverse<InFlight>>,
+    serial: u64,
+    stats: PipeStats,
+}
+
+impl Pipe {
+    /// An empty pipe, whose faults follow from `seed`.
+    pub fn new(link: Link, seed: u64) -> Self {
+        Self {
+            link,
+            rng: Pcg64Mcg::seed_from_u64(seed),
+            outcomes: [None; 4],
+            deviation: None,
+            bottleneck_free_at: Time::ZERO,
+            in_flight: BinaryHeap::new(),
+            serial: 0,
+            stats: PipeStats::default(),
+        }
+    }
+
+    /// Sends a datagram.
+    pub fn push(&mut self, now: Time, payload: &[u8]) {
+        let wire_bytes = (payload.len() + WIRE_OVERHEAD_BYTES) as u64;
+        self.stats.sent += 1;
+        self.stats.wire_bytes += wire_bytes;
+        let Link { loss, duplicate, corrupt, reorder, rate_bits_per_s, limit_packets, .. } = self.link;
+        if self.strikes(0, loss) {
+            return;
+        }
+        for _ in 0..=u8::from(self.strikes(1, duplicate)) {
+            // Those that have arrived but were not taken out yet are no longer on the link.
+            let on_link = || self.in_flight.iter().filter(|packet| packet.0.arrival > now).count();
+            if self.in_flight.len() >= limit_packets && on_link() >= limit_packets {
+                self.stats.overflowed += 1;
+                continue;
+            }
+            let mut arrival = now;
+            if let Some(rate) = rate_bits_per_s {
+                arrival = self.bottleneck_free_at.max(now) + Duration::from_nanos(wire_bytes * 8_000_000_000 / rate);
+                self.bottleneck_free_at = arrival;
+            }
+            if !self.strikes(3, reorder) {
+                arrival += self.delay();
+            }
+            let payload = (!self.strikes(2, corrupt)).then(|| payload.to_vec());
+            self.serial += 1;
+            self.in_flight.push(Reverse(InFlight { arrival, serial: self.serial, payload }));
+        }
+    }
+
+    /// The next datagram that has arrived by `now`, and when it did.
+    pub fn pop(&mut self, now: Time) -> Option<(Time, Vec<u8>)> {
+        while self.in_flight.peek()?.0.arrival <= now {
+            if let Reverse(InFlight { arrival, payload: Some(payload), .. }) = self.in_flight.pop()? {
+                self.stats.delivered += 1;
+                return Some((arrival, payload));
+            }
+        }
+        None
+    }
+
+    /// What has become of the packets so far.
+    pub fn stats(&self) -> PipeStats {
+        self.stats
+    }
+
+    fn strikes(&mut self, fault: usize, Chance { rate, correlation }: Chance) -> bool {
+        if rate <= 0.0 || rate >= 1.0 {
+            self.outcomes[fault] = None;
+            return rate >= 1.0;
+        }
+        let repeated = self.outcomes[fault].filter(|_| self.rng.random::<f64>() < correlation);
+        *self.outcomes[fault].insert(repeated.unwrap_or_else(|| self.rng.random::<f64>() < rate))
+    }
+
+    fn delay(&mut self) -> Duration {
+        let Link { delay, jitter, jitter_correlation, distribution, .. } = self.link;
+        if jitter.is_zero() {
+            return delay;
+        }
+        let rng = &mut self.rng;
+        let repeated = self.deviation.filter(|_| rng.random::<f64>() < jitter_correlation);
+        let deviation = *self.deviation.insert(repeated.unwrap_or_else(|| match distribution {
+            Distribution::Uniform => rng.random_range(-1.0..=1.0),
+            Distribution::Normal => rng.sample(StandardNormal),
+            Distribution::Pareto => pareto(rng),
+            Distribution::ParetoNormal => 0.25 * rng.sample::<f64, _>(StandardNormal) + 0.75 * pareto(rng),
+        }));
+        Duration::from_secs_f64((delay.as_secs_f64() + jitter.as_secs_f64() * deviation).max(0.0))
+    }
+}
+
+/// A Pareto draw of shape 3, shifted and scaled to a mean of 0 and a standard deviation of 1.
+fn pareto(rng: &mut Pcg64Mcg) -> f64 {
+    ((1.0 - rng.random::<f64>()).powf(-1.0 / 3.0) - 1.5) / 0.75f64.sqrt()
+}

@@ -1,0 +1,66 @@
+//! What a client is made with.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::error::{SetupError, check_timeout};
+use crate::limits::MAX_PLAYER_NAME_BYTES;
+use crate::text::is_control;
+use crate::transport::ChannelBinding;
+
+/// A client's settings. Write `..Default::default()` for the rest, as more may be added.
+#[derive(Clone, Debug)]
+pub struct ClientConfig {
+    /// What the player asks to be called. `"player"` by default.
+    pub name: String,
+    /// What the server's login hook is shown. Nothing by default.
+    pub credentials: Credentials,
+    /// How long joining may take, and how long the server may go unheard. 10 s by default.
+    pub timeout: Duration,
+}
+
+impl Default for ClientConfig {
+    fn default() -> Self {
+        Self::named("player")
+    }
+}
+
+impl ClientConfig {
+    /// The default settings, with a name.
+    pub fn named(name: impl Into<String>) -> Self {
+        Self { name: name.into(), credentials: Credentials::new(|_| Vec::new()), timeout: Duration::from_secs(10) }
+    }
+
+    pub(super) fn check(&self) -> Result<(), SetupError> {
+        if !is_valid_player_name(&self.name) {
+            return Err(SetupError::PlayerName(self.name.clone()));
+        }
+        check_timeout(self.timeout)
+    }
+}
+
+pub(crate) fn is_valid_player_name(name: &str) -> bool {
+    !name.trim().is_empty() && name.len() <= MAX_PLAYER_NAME_BYTES && !name.chars().any(is_control)
+}
+
+/// Makes the bytes that prove who a player is, once the connection that they are for exists.
+#[derive(Clone)]
+pub struct Credentials(Arc<dyn Fn(ChannelBinding) -> Vec<u8> + Send + Sync>);
+
+impl Credentials {
+    /// Credentials that `make` computes, say by signing the binding.
+    pub fn new(make: impl Fn(ChannelBinding) -> Vec<u8> + Send + Sync + 'static) -> Self {
+        Self(Arc::new(make))
+    }
+
+    pub(super) fn make(&self, binding: ChannelBinding) -> Vec<u8> {
+        self.0(binding)
+    }
+}
+
+impl fmt::Debug for Credentials {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Credentials(..)")
+    }
+}

@@ -1,0 +1,153 @@
+//! Reading what the server sends.
+
+use super::session::{Phase, Session};
+use super::{ClientNotice, Status};
+use crate::ids::ClientId;
+use crate::inbox::Event;
+use crate::limits::MAX_DATAGRAM_BYTES;
+use crate::link::{
+    Clock, Control, Delivery, Disconnect, Ending, Handshake, Lane, MessageKind, Mismatch, PROTOCOL_VERSION,
+    ReceivedValue, Refusal, ServerHeader,
+};
+use crate::replicate::{Mirror, Reading};
+use crate::schema::{Entry, Role, TableError, read_plain};
+use crate::time::{Tick, Time};
+use crate::wire::{BitReader, Malformed};
+
+impl Session {
+    /// `Ok(Some)` if the server ended the connection, and `Err` if the client must.
+    pub fn read_datagram(&mut self, datagram: &[u8], arrived: Time) -> Result<Option<Ending>, Ending> {
+        self.link.counted_in.add_datagram(datagram);
+        if datagram.len() > MAX_DATAGRAM_BYTES {
+            return Err(Malformed::TooLarge("a datagram").into());
+        }
+        match Control::decode(datagram)? {
+            None => self.read_packet(&mut BitReader::new(datagram), arrived).map(|()| None),
+            Some(Control::Close(ending)) => Ok(Some(ending)),
+            Some(Control::Closed) => Ok(Some(Disconnect::Lost.into())),
+            Some(Control::WrongVersion(server)) => {
+                Ok(Some(Refusal::Mismatch(Mismatch::ProtocolVersion { server, client: PROTOCOL_VERSION }).into()))
+            }
+            Some(Control::Hello(_)) => Err(Malformed::Unexpected("a client's datagram").into()),
+        }
+    }
+
+    fn read_packet(&mut self, input: &mut BitReader, arrived: Time) -> Result<(), Ending> {
+        let Some(arrival) = self.link.read_start(arrived, input)? else { return Ok(()) };
+        self.link.fates.drain(..).for_each(|(packet, fate)| self.predictor.on_fate(packet, fate));
+        match self.phase {
+            Phase::Closing(_) => return Ok(()),
+            Phase::Greeting => self.phase = Phase::Negotiating,
+            _ => {}
+        }
+        // Until the offer has come, there is nothing to tell the whole tick from.
+        let header = ServerHeader::read(self.clock.is_some().then_some(self.heard), input)?;
+        if let (Some(clock), Some(header)) = (&mut self.clock, &header) {
+            clock.observe(arrived, header, arrival.ack);
+            self.heard = self.heard.max(header.tick);
+            if let Some(on_time) = header.inputs_on_time.filter(|_| header.tick == self.heard) {
+                self.predictor.on_report(header.tick, on_time);
+            }
+        }
+        self.link.read_ordered(input)?;
+        while let Some(message) = self.link.next_message()? {
+            self.read_message(&mut BitReader::new(&message))?;
+        }
+
+        let start = input.position_bits();
+        let is_whole = input.at_padding() || {
+            let tick = header.ok_or(Malformed::Unexpected("a record before the offer"))?.tick;
+            self.with_mirror(|mirror, reading| mirror.read_records(tick, input, reading))?
+        };
+        self.link.counted_in.add_lane(Lane::Latest, input.position_bits() - start);
+        if is_whole {
+            self.link.accept(arrival.number, arrived);
+        }
+        Ok(())
+    }
+
+    fn with_mirror<R>(
+        &mut self,
+        read: impl FnOnce(&mut Mirror, &mut Reading) -> Result<R, Malformed>,
+    ) -> Result<R, Malformed> {
+        let (Some(clock), Status::Joined(_)) = (&self.clock, &self.status) else {
+            return Err(Malformed::Unexpected("an entity before the welcome"));
+        };
+        let (schema, notices, counters) = (&self.schema, &mut self.notices, &mut self.link.counted_in);
+        read(&mut self.mirror, &mut Reading { schema, tick_rate: clock.rates.tick, notices, counters })
+    }
+
+    fn read_message(&mut self, input: &mut BitReader) -> Result<(), Ending> {
+        match MessageKind::read(input)? {
+            MessageKind::Handshake => self.read_handshake(read_plain(input)?)?,
+            MessageKind::Value => self.read_value(input)?,
+            MessageKind::Record => {
+                let tick = MessageKind::read_tick(self.heard, input)?;
+                // If its baseline is gone, a record in another view has replaced it.
+                self.with_mirror(|mirror, reading| mirror.read_records(tick, input, reading))?;
+            }
+            MessageKind::Departures => {
+                let tick = MessageKind::read_tick(self.heard, input)?;
+                self.with_mirror(|mirror, reading| mirror.read_departures(tick, input, reading))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn read_value(&mut self, input: &mut BitReader) -> Result<(), Malformed> {
+        let has_joined = matches!(self.status, Status::Joined(_));
+        let roles: &[Role] = if has_joined { &[Role::Settings, Role::ServerEvent] } else { &[Role::Settings] };
+        let ReceivedValue { declared, value, heap_bytes } =
+            ReceivedValue::read(roles, &self.schema, input, &mut self.link.counted_in)?;
+        if declared.role == Role::ServerEvent {
+            self.notices.push_holding(ClientNotice::Event(Event(value)), heap_bytes);
+            return Ok(());
+        }
+        self.settings.insert(declared.type_id, value);
+        if has_joined {
+            self.notices.push(ClientNotice::SettingsChanged);
+        }
+        Ok(())
+    }
+
+    fn read_handshake(&mut self, message: Handshake) -> Result<(), Ending> {
+        match (message, &self.phase, &self.clock) {
+            (Handshake::Offer { tick, rates }, _, None) => {
+                (self.heard, self.clock) = (Tick(tick), Some(Clock::new(self.now, rates)));
+            }
+            (Handshake::Tables(entries), _, Some(_)) => self.read_tables(entries)?,
+            (Handshake::AwaitingLogin, Phase::Negotiating, Some(_)) => {
+                let credentials =
+                    self.server.map(|(_, binding)| self.config.credentials.make(binding)).unwrap_or_default();
+                let login = Handshake::Login { name: self.config.name.clone(), credentials }.try_encode();
+                self.link
+                    .outgoing
+                    .push(login.map_err(|cause| Disconnect::BadData(cause.to_string()))?, Delivery::Prompt);
+                self.phase = Phase::Open;
+            }
+            (Handshake::Welcome { client }, Phase::Open, _) if self.status == Status::Joining => {
+                self.status = Status::Joined(ClientId(client));
+                self.link.restart_silence(self.now);
+                self.notices.push(ClientNotice::Joined(ClientId(client)));
+            }
+            _ => return Err(Malformed::Unexpected("this step of the handshake").into()),
+        }
+        Ok(())
+    }
+
+    fn read_tables(&mut self, entries: Vec<Entry>) -> Result<(), Ending> {
+        for entry in entries {
+            self.tables.read(entry, &mut self.schema).map_err(|error| match error {
+                TableError::Mismatch(mismatch) => Ending::from(Disconnect::Mismatch(mismatch)),
+                TableError::Malformed(cause) => cause.into(),
+            })?;
+        }
+        if let Status::Joined(_) = self.status {
+            self.with_mirror(|mirror, reading| {
+                mirror.on_assets_added(reading);
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,166 @@
+//! The client that a game holds. Its methods are grouped by file: this one has the main loop.
+
+mod config;
+mod incoming;
+mod notice;
+mod outgoing;
+mod reading;
+mod session;
+
+use std::time::Duration;
+
+pub(crate) use config::is_valid_player_name;
+pub use config::{ClientConfig, Credentials};
+pub use notice::{ClientNotice, Status};
+use session::Session;
+
+use crate::error::{SendError, SetupError};
+use crate::ids::NetId;
+use crate::limits::MAX_CLIENT_MESSAGE_BYTES;
+use crate::link::{Disconnect, LinkStats, Traffic, ValueMessage};
+use crate::predict::{PredictError, Predicted, PredictionStats, Situation};
+use crate::schema::{Protocol, ProtocolError, Role};
+use crate::time::{Hertz, Tick, Time};
+use crate::transport::Transport;
+use crate::value::{AssetAccess, Capture, Replicate, View};
+
+/// One player's connection to a server, and its copy of what that player sees.
+///
+/// Each frame:
+///
+/// 1. [`receive`](Self::receive), with the time.
+/// 2. [`poll`](Self::poll) until it gives `None`, if the game wants to know what changed.
+/// 3. For as long as [`next_tick`](Self::next_tick) gives a tick, [`predict`](Self::predict) the
+///    player's body with this tick's input.
+/// 4. [`send`](Self::send), then draw [`predicted`](Self::predicted) and [`iter`](Self::iter).
+///
+/// To leave, call [`disconnect`](Self::disconnect) and go on until [`is_drained`](Self::is_drained).
+/// A client serves one connection; make another to join again.
+pub struct Client {
+    transport: Box<dyn Transport>,
+    session: Session,
+}
+
+impl Client {
+    /// A client that starts joining the server at the other end of `transport`.
+    pub fn new(protocol: Protocol, config: ClientConfig, transport: impl Transport) -> Result<Self, SetupError> {
+        Ok(Self { transport: Box::new(transport), session: Session::new(protocol, config)? })
+    }
+
+    /// Sets the time, and reads all that the transport has. Time that goes backwards stands still.
+    pub fn receive(&mut self, now: impl Into<Time>) {
+        self.session.receive(now.into(), self.transport.as_mut());
+    }
+
+    /// The next notice, oldest first.
+    pub fn poll(&mut self) -> Option<ClientNotice> {
+        self.session.notices.pop()
+    }
+
+    /// Starts the next tick if it is due. The client runs far enough ahead of the server for its
+    /// inputs to arrive in time, stretching ticks by up to 5% to stay there, and skipping some after
+    /// a stall. No ticks run until it has joined.
+    pub fn next_tick(&mut self) -> Option<Tick> {
+        let session = &mut self.session;
+        let clock = session.clock.as_ref().filter(|_| matches!(session.status, Status::Joined(_)))?;
+        session.tick = Some(clock.tick_after(session.tick)?);
+        session.tick
+    }
+
+    /// Steps an owned body with this tick's input, and queues that input for the server. If the
+    /// server has disagreed about an earlier tick, the body is first corrected and replayed.
+    pub fn predict<T: Predicted>(
+        &mut self,
+        body: NetId,
+        input: &T::Input,
+        context: &T::Context,
+    ) -> Result<(), PredictError> {
+        let Session { schema, mirror, predictor, clock: Some(clock), tick: Some(tick), heard, .. } = &mut self.session
+        else {
+            return Err(PredictError::NoTick);
+        };
+        predictor.predict::<T>(
+            body,
+            input,
+            context,
+            Situation { schema, mirror, tick_rate: clock.rates.tick, tick: *tick, heard: *heard },
+        )
+    }
+
+    /// Sends an event to the server, once and in order with the others.
+    pub fn send_event<E: Replicate>(&mut self, event: &E) -> Result<(), SendError> {
+        let Session { schema, link, status: Status::Joined(_), .. } = &mut self.session else {
+            return Err(SendError::NotJoined);
+        };
+        let (index, mut words) = (schema.require::<E>(Role::ClientEvent)?, Vec::new());
+        Capture::new(&mut words, View::Others, AssetAccess::Fixed(&schema.assets)).run(event)?;
+        let message = ValueMessage::new(index, &words, schema);
+        if message.bytes.len() > MAX_CLIENT_MESSAGE_BYTES {
+            return Err(SendError::TooLarge);
+        }
+        if message.queue(link) { Ok(()) } else { Err(SendError::Backlog) }
+    }
+
+    /// Ends the frame, and sends whatever is due.
+    pub fn send(&mut self) {
+        self.session.send(self.transport.as_mut());
+        self.transport.flush();
+    }
+
+    /// Leaves the game. Keep the main loop going until [`is_drained`](Self::is_drained), at most
+    /// 2 s, so that the server gets the last events and does not wait for a timeout.
+    pub fn disconnect(&mut self) {
+        self.session.end(Disconnect::Left.into());
+    }
+
+    /// Whether the connection has ended and there is nothing more to send.
+    pub fn is_drained(&self) -> bool {
+        self.session.is_drained()
+    }
+
+    /// Adds modules and types, ahead of a server that takes them on in mid-game.
+    pub fn extend_protocol(&mut self, more: Protocol) -> Result<(), ProtocolError> {
+        self.session.tables.extend(more)
+    }
+
+    /// Whether the client is in the game, or why not.
+    pub fn status(&self) -> &Status {
+        &self.session.status
+    }
+
+    /// The server's tick rate, once it is known.
+    pub fn tick_rate(&self) -> Option<Hertz> {
+        self.session.clock.as_ref().map(|clock| clock.rates.tick)
+    }
+
+    /// The tick being predicted, or the last that was.
+    pub fn tick(&self) -> Option<Tick> {
+        self.session.tick
+    }
+
+    /// The time since tick zero on the server, as of the last [`receive`](Self::receive). It is off
+    /// by half of any difference between the two directions' delays.
+    pub fn server_time(&self) -> Option<Duration> {
+        self.session.clock.as_ref()?.server_time()
+    }
+
+    /// The round trip, loss and byte totals, as the client sees them.
+    pub fn link(&self) -> LinkStats {
+        self.session.link.stats()
+    }
+
+    /// The bytes in each direction by lane, type and field.
+    pub fn traffic(&self) -> Traffic {
+        self.session.link.traffic(&self.session.schema)
+    }
+
+    /// Corrections, and how many inputs were on time.
+    pub fn prediction(&self) -> PredictionStats {
+        self.session.predictor.stats
+    }
+
+    /// Notices lost to [`MAX_UNPOLLED_BYTES`](crate::limits::MAX_UNPOLLED_BYTES).
+    pub fn notices_dropped(&self) -> u64 {
+        self.session.notices.dropped
+    }
+}

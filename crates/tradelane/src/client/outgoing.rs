@@ -1,0 +1,90 @@
+//! Writing a client's packets.
+
+use std::time::Duration;
+
+use super::Status;
+use super::session::{Phase, Session};
+use crate::link::{Control, FarewellStep, Lane, MAX_DATAGRAM_BITS, PROTOCOL_VERSION, REPORT_EVERY, write_report};
+use crate::time::{Tick, nanos};
+use crate::transport::{PeerId, Transport};
+
+/// How often to send until the server's clock is known.
+const JOINING_INTERVAL: Duration = Duration::from_millis(30);
+const MAX_PACKETS_PER_ROUND: usize = 8;
+
+impl Session {
+    pub fn send(&mut self, transport: &mut dyn Transport) {
+        let Some((peer, _)) = self.server else { return };
+        if let Phase::Closing(farewell) = &mut self.phase {
+            match farewell.step(self.now, self.link.outgoing.is_empty()) {
+                FarewellStep::Flush => {}
+                FarewellStep::Say(datagram) => return transport.send(peer, datagram),
+                FarewellStep::Wait => return,
+                FarewellStep::Done => {
+                    transport.close(peer);
+                    self.phase = Phase::Closed;
+                }
+            }
+        }
+        if self.is_drained() || !self.take_round() {
+            return;
+        }
+        if let Phase::Greeting = self.phase {
+            let hello = Control::Hello(PROTOCOL_VERSION).encode();
+            self.link.counted_out.add_datagram(&hello);
+            return transport.send(peer, &hello);
+        }
+        self.write_round(peer, transport);
+    }
+
+    /// Rounds follow the tick clock, so that an input leaves in the frame that made it.
+    fn take_round(&mut self) -> bool {
+        let steady = self.clock.as_ref().and_then(|clock| {
+            Some((
+                clock.rates.client_send.beat_at(clock.due_tick()?, clock.rates.tick),
+                clock.rates.client_send.interval() * 2,
+            ))
+        });
+        let (beat, longest_wait) = (steady.map(|(beat, _)| beat), steady.map_or(JOINING_INTERVAL, |(_, wait)| wait));
+        let is_due =
+            self.last_round.is_none_or(|(at, last_beat)| beat != last_beat || self.now.since(at) >= longest_wait);
+        if is_due {
+            self.last_round = Some((self.now, beat));
+        }
+        is_due
+    }
+
+    fn write_round(&mut self, peer: PeerId, transport: &mut dyn Transport) {
+        let mut input_bits = self.predictor.stage(self.passed_tick(), &self.schema, &mut self.link.counted_out);
+        let Self { link, predictor, packet: out, now, .. } = self;
+        link.start_round(*now);
+        link.fates.drain(..).for_each(|(packet, fate)| predictor.on_fate(packet, fate));
+        let mut report = None;
+        if predictor.stats.corrections > 0 && now.since(self.last_report_at) >= REPORT_EVERY {
+            (self.last_report_at, report) = (*now, Some(predictor.stats.corrections));
+        }
+        for written in 0..MAX_PACKETS_PER_ROUND {
+            if written > 0 && !(link.may_burst() && link.outgoing.has_due()) {
+                break;
+            }
+            let number = link.start_packet(*now, out);
+            write_report(report.take(), out);
+            link.write_ordered(number, MAX_DATAGRAM_BITS - input_bits, out);
+            predictor.write_staged(number, out);
+            link.counted_out.add_lane(Lane::Latest, std::mem::take(&mut input_bits));
+            transport.send(peer, link.finish_packet(out));
+        }
+    }
+
+    /// An input for this tick or an earlier one would be late even if it took no time to travel.
+    fn passed_tick(&self) -> Tick {
+        match (&self.status, &self.clock) {
+            (Status::Joined(_), Some(clock)) => {
+                // A tick of slack, for a server that runs a little behind its schedule.
+                let estimate = clock.server_time().and_then(|time| clock.rates.tick.tick_at(nanos(time)).earlier_by(1));
+                estimate.unwrap_or_default().max(self.heard)
+            }
+            _ => Tick(u64::MAX),
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! All of a client but its transport, and how its connection begins and ends.
+
+use std::any::{Any, TypeId};
+use std::collections::BTreeMap;
+
+use super::{ClientConfig, ClientNotice, Status};
+use crate::error::SetupError;
+use crate::inbox::Inbox;
+use crate::link::{Clock, Control, Disconnect, Ending, Farewell, Link, Refusal};
+use crate::predict::Predictor;
+use crate::replicate::Mirror;
+use crate::schema::{Protocol, Schema, TableReader};
+use crate::time::{Tick, Time};
+use crate::transport::{ChannelBinding, PeerId, Transport, TransportEvent};
+use crate::wire::BitWriter;
+
+/// Room for the largest entity in the longest codes.
+const MAX_SERVER_MESSAGE_BYTES: usize = 8 << 20;
+
+pub(super) enum Phase {
+    /// The transport has no connection yet.
+    Connecting,
+    /// Repeating `Hello` until the server sends a packet.
+    Greeting,
+    /// Taking in the tables.
+    Negotiating,
+    /// The login has been sent.
+    Open,
+    Closing(Farewell),
+    Closed,
+}
+
+pub(super) struct Session {
+    pub config: ClientConfig,
+    pub status: Status,
+    pub phase: Phase,
+    pub server: Option<(PeerId, ChannelBinding)>,
+    started_at: Option<Time>,
+    pub now: Time,
+    pub link: Link,
+    pub tables: TableReader,
+    pub schema: Schema,
+    pub settings: BTreeMap<TypeId, Box<dyn Any + Send + Sync>>,
+    /// From the server's offer on.
+    pub clock: Option<Clock>,
+    /// The newest tick that the server is known to have run.
+    pub heard: Tick,
+    /// The last tick that the client ran.
+    pub tick: Option<Tick>,
+    pub mirror: Mirror,
+    pub predictor: Predictor,
+    pub notices: Inbox<ClientNotice>,
+    pub last_round: Option<(Time, Option<u64>)>,
+    pub last_report_at: Time,
+    pub packet: BitWriter,
+}
+
+impl Session {
+    pub fn new(protocol: Protocol, config: ClientConfig) -> Result<Self, SetupError> {
+        config.check()?;
+        Ok(Self {
+            config,
+            status: Status::Joining,
+            phase: Phase::Connecting,
+            server: None,
+            started_at: None,
+            now: Time::ZERO,
+            link: Link::new(Time::ZERO, MAX_SERVER_MESSAGE_BYTES),
+            tables: TableReader::new(protocol)?,
+            schema: Schema::default(),
+            settings: BTreeMap::new(),
+            clock: None,
+            heard: Tick(0),
+            tick: None,
+            mirror: Mirror::default(),
+            predictor: Predictor::default(),
+            notices: Inbox::default(),
+            last_round: None,
+            last_report_at: Time::ZERO,
+            packet: BitWriter::default(),
+        })
+    }
+
+    pub fn receive(&mut self, now: Time, transport: &mut dyn Transport) {
+        self.now = self.now.max(now);
+        self.notices.trim();
+        while self.read_event(transport) {}
+
+        let started_at = *self.started_at.get_or_insert(self.now);
+        match self.status {
+            Status::Joining if self.now.since(started_at) > self.config.timeout => self.end(Refusal::TimedOut.into()),
+            Status::Joined(_) if self.link.silence(self.now) > self.config.timeout => self.end(Disconnect::Lost.into()),
+            _ => {}
+        }
+        if let Some(clock) = &mut self.clock {
+            clock.advance(self.now, self.link.loss());
+        }
+        self.predictor.drop_finished(&self.mirror, self.heard);
+    }
+
+    fn read_event(&mut self, transport: &mut dyn Transport) -> bool {
+        match (transport.poll(), &self.phase) {
+            (None, _) => return false,
+            (Some(TransportEvent::Connected { peer, binding, .. }), Phase::Connecting) => {
+                (self.server, self.phase) = (Some((peer, binding)), Phase::Greeting);
+            }
+            (Some(TransportEvent::Connected { peer, .. }), Phase::Closed) => transport.close(peer),
+            (Some(TransportEvent::Connected { .. }), _) | (Some(_), Phase::Closed) => {}
+            (Some(TransportEvent::Datagram { .. }), Phase::Connecting) => {}
+            (Some(TransportEvent::Closed { cause, .. }), _) => self.forget(cause.into()),
+            (Some(TransportEvent::Datagram { peer, bytes, waited }), _) => {
+                match self.read_datagram(bytes, self.now.earlier_by(waited)) {
+                    Ok(None) => {}
+                    Ok(Some(ending)) => {
+                        self.forget(ending);
+                        transport.send(peer, &Control::Closed.encode());
+                        transport.close(peer);
+                    }
+                    Err(ending) => self.end(ending),
+                }
+            }
+        }
+        true
+    }
+
+    /// Leaves the game, and starts telling the server why.
+    pub fn end(&mut self, ending: Ending) {
+        let flush = matches!((&self.status, &ending), (Status::Joined(_), Ending::Disconnected(Disconnect::Left)));
+        let farewell = Farewell::new(self.now, &Control::Close(ending.clone()), flush);
+        if self.announce_end(ending) {
+            self.phase = if self.server.is_some() { Phase::Closing(farewell) } else { Phase::Closed };
+        }
+    }
+
+    /// Ends a connection whose other end is gone or done.
+    fn forget(&mut self, ending: Ending) {
+        self.announce_end(ending);
+        self.phase = Phase::Closed;
+    }
+
+    /// Returns false if the connection had ended already.
+    fn announce_end(&mut self, ending: Ending) -> bool {
+        let notice = match self.status {
+            Status::Joining => {
+                self.status = Status::Refused(ending.clone().into_refusal());
+                ClientNotice::Refused(ending.into_refusal())
+            }
+            Status::Joined(_) => {
+                self.status = Status::Disconnected(ending.clone().into_disconnect());
+                ClientNotice::Disconnected(ending.into_disconnect())
+            }
+            Status::Refused(_) | Status::Disconnected(_) => return false,
+        };
+        self.notices.push(notice);
+        true
+    }
+
+    pub fn is_drained(&self) -> bool {
+        matches!(self.phase, Phase::Closed)
+    }
+}

@@ -1,0 +1,96 @@
+//! A server-authoritative multiplayer engine for games with large, changing worlds.
+//!
+//! A game derives [`Replicate`] for its state, lists the types in a [`Protocol`], and holds a
+//! [`Server`] or a [`Client`]. The server's writes reach each client that may see them, and a client
+//! moves its own [`Predicted`] body without waiting.
+//!
+//! This crate has no socket, clock, thread, file or game engine. Callers pass in the time and a
+//! [`Transport`]: `tradelane-quic` for real networks, `tradelane-sim` for tests on bad ones, or
+//! [`MemoryTransport`] within one process.
+//!
+//! ```
+//! use std::time::Duration;
+//! use tradelane::{Client, ClientConfig, MemoryTransport, Protocol, Replicate, Server, ServerConfig};
+//!
+//! #[derive(Replicate, Default, Debug, PartialEq)]
+//! struct Door {
+//!     open: bool,
+//! }
+//!
+//! let protocol = Protocol::new().component::<Door>();
+//! let (listener, connector) = MemoryTransport::listen();
+//! let mut server = Server::new(protocol.clone(), ServerConfig::default())?;
+//! server.add_transport(listener);
+//! let mut client = Client::new(protocol, ClientConfig::named("Ada"), connector.connect())?;
+//!
+//! let door = server.spawn()?;
+//! server.set(door, &Door { open: true })?;
+//! for now in (0..500).step_by(10).map(Duration::from_millis) {
+//!     server.receive(now);
+//!     while server.next_tick().is_some() {}
+//!     server.send();
+//!     client.receive(now);
+//!     client.send();
+//! }
+//! assert_eq!(client.get(door), Some(Door { open: true }));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! # Guarantees
+//!
+//! - Once changes stop and packets get through, each client holds exactly the quantised state that
+//!   it may see, and nothing else.
+//! - All that a client holds of one entity is from one tick, and never from an older tick than before.
+//! - A field that a client may not see is in no byte sent to it. Ids and names are not secret.
+//! - On one build, the same calls, times and datagrams give the same datagrams out.
+//! - A peer's bytes never cause a panic, and what the engine keeps is bounded by its [`limits`].
+//!
+//! Two entities may be from different ticks, a client may never see a state that was soon replaced,
+//! and events are ordered among themselves but not against entities' state.
+
+// The derive's paths start with `::tradelane`, and the engine uses it for its own messages.
+extern crate self as tradelane;
+
+mod client;
+mod error;
+mod ids;
+mod inbox;
+pub mod limits;
+mod link;
+mod memory;
+mod predict;
+mod replicate;
+mod schema;
+mod server;
+mod text;
+mod time;
+mod transport;
+mod value;
+mod wire;
+
+#[cfg(feature = "glam")]
+pub use glam;
+pub use mint;
+pub use tradelane_derive::Replicate;
+
+pub use client::{Client, ClientConfig, ClientNotice, Credentials, Status};
+pub use error::{EntityError, SendError, SetupError};
+pub use ids::{ClientId, NetId};
+pub use inbox::Event;
+pub use link::{Bits, Disconnect, Flow, Lane, LinkStats, Mismatch, PROTOCOL_VERSION, Refusal, Traffic, TypeFlow};
+pub use memory::{MemoryConnector, MemoryTransport};
+pub use predict::{PredictError, Predicted, PredictionStats, Step};
+pub use replicate::Visibility;
+pub use schema::{ComponentKind, Protocol, ProtocolError, Role, Unregistered};
+pub use server::{Login, Player, Server, ServerConfig, ServerNotice, ServerStats};
+pub use text::Printable;
+pub use time::{Hertz, Tick, Time};
+pub use transport::{ChannelBinding, CloseCause, PeerId, Transport, TransportEvent};
+pub use value::{Adapter, Adjusted, As, AssetName, Each, Replicate, ValueError};
+
+/// What the derive's output names. It may change in any release.
+#[doc(hidden)]
+pub mod __derive {
+    pub use crate::value::{Attributes, Audience, Capture, Member, Options, Restore, Shaping, Takes, Unsent};
+    pub use crate::wire::Shape;
+}

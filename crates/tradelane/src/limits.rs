@@ -1,0 +1,67 @@
+//! The engine's fixed limits, each with what happens when it is reached.
+//!
+//! Sizes of values are counted in *numbers*: each integer, float, bool, enum tag and collection
+//! length is one, and so is every 8 bytes of text.
+
+use std::time::Duration;
+
+/// The longest datagram handed to a transport. A longer one from a peer ends its connection.
+pub const MAX_DATAGRAM_BYTES: usize = 1100;
+
+/// Live entities on one server. Beyond it, spawning is an error.
+pub const MAX_ENTITIES: usize = 1 << 22;
+
+/// Numbers in one entity, event or settings value. Beyond it, the write is an error and the earlier
+/// value stays.
+pub const MAX_NUMBERS: usize = 1 << 18;
+
+/// Levels of nested types. Beyond it, making a server or client is an error.
+pub const MAX_NESTING: usize = 16;
+
+/// Registered components, inputs, events and settings. Beyond it, registering is an error.
+pub const MAX_TYPES: usize = 4096;
+
+/// Distinct asset names in one server's run. Beyond it, writing a new one is an error.
+pub const MAX_ASSETS: usize = 1 << 16;
+
+/// The length of an asset's, module's or type's name. Beyond it, using the name is an error.
+pub const MAX_NAME_BYTES: usize = 255;
+
+/// The length of a player's name. Beyond it, making a client is an error.
+pub const MAX_PLAYER_NAME_BYTES: usize = 64;
+
+/// The length of login credentials. Beyond it, the client gives up with a refusal that says so.
+pub const MAX_CREDENTIAL_BYTES: usize = 8192;
+
+/// The coded size of one event from a client. Beyond it, sending is an error.
+pub const MAX_CLIENT_MESSAGE_BYTES: usize = 1 << 16;
+
+/// Unacknowledged bytes in one connection's ordered lane. Beyond it a direct send is an error, and
+/// a client that cannot take a broadcast is disconnected as too slow.
+pub const MAX_ORDERED_BACKLOG_BYTES: usize = 8 << 20;
+
+/// The coded size of one input. Beyond it, predicting is an error.
+pub const MAX_INPUT_BYTES: usize = 128;
+
+/// Bodies that one client predicts at once. Beyond it, predicting is an error.
+pub const MAX_PREDICTED_BODIES: usize = 4;
+
+/// How far ahead of the server an input may be. One that is further ahead is ignored and counted.
+pub const MAX_INPUT_LEAD: Duration = Duration::from_secs(2);
+
+/// How far back a client can replay. A server state that is older cannot be compared, and is passed over.
+pub const MAX_REPLAY: Duration = Duration::from_secs(4);
+
+/// How much missed time is made up with extra ticks. The rest is skipped.
+pub const MAX_CATCH_UP: Duration = Duration::from_millis(250);
+
+/// Connections that have not finished joining. Beyond it, newcomers are refused as by a full server.
+pub const MAX_JOINING: usize = 1024;
+
+/// Memory for notices that were not polled before the next `receive`. Beyond it, the oldest are
+/// dropped and counted.
+pub const MAX_UNPOLLED_BYTES: usize = 4 << 20;
+
+/// The longest timeout that can be configured: after a longer silence, the 16-bit ticks and packet
+/// numbers on the wire would be ambiguous. Beyond it, making a server or client is an error.
+pub const MAX_TIMEOUT: Duration = Duration::from_secs(90);

@@ -1,0 +1,77 @@
+//! The fields that follow a packet's acks, and the codes for times and ticks.
+
+use std::time::Duration;
+
+use super::{COUNTER_BITS, expand};
+use crate::time::Tick;
+use crate::wire::{BitReader, BitWriter, Malformed};
+
+pub(crate) const REPORT_EVERY: Duration = Duration::from_millis(500);
+
+const DELAY_UNIT_MICROS: u64 = 250;
+const HELD_ORDER: u32 = 6;
+const LATENESS_ORDER: u32 = 1;
+const REPORT_ORDER: u32 = 6;
+
+fn write_span(span: Duration, order: u32, out: &mut BitWriter) {
+    out.write_varint((span.as_micros() as u64 + DELAY_UNIT_MICROS / 2) / DELAY_UNIT_MICROS, order);
+}
+
+/// Capped at about 12 days, which keeps later sums from overflowing.
+fn read_span(order: u32, input: &mut BitReader) -> Result<Duration, Malformed> {
+    Ok(Duration::from_micros(input.read_varint(order)?.min(u32::MAX.into()) * DELAY_UNIT_MICROS))
+}
+
+pub(super) fn write_delay(held: Duration, out: &mut BitWriter) {
+    write_span(held, HELD_ORDER, out);
+}
+
+pub(super) fn read_delay(input: &mut BitReader) -> Result<Duration, Malformed> {
+    read_span(HELD_ORDER, input)
+}
+
+pub(crate) fn write_tick(tick: Tick, out: &mut BitWriter) {
+    out.write(tick.0, COUNTER_BITS);
+}
+
+pub(crate) fn read_tick(near: Tick, input: &mut BitReader) -> Result<Tick, Malformed> {
+    expand(input.read(COUNTER_BITS)?, near.0).map(Tick).ok_or(Malformed::OutOfRange("a tick"))
+}
+
+/// A running count that only the sender knows, sent now and then: from the server, the inputs that
+/// were on time; from a client, its corrections.
+pub(crate) fn write_report(count: Option<u64>, out: &mut BitWriter) {
+    out.write_flag(count.is_some());
+    count.inspect(|&count| out.write_varint(count, REPORT_ORDER));
+}
+
+pub(crate) fn read_report(input: &mut BitReader) -> Result<Option<u64>, Malformed> {
+    input.read_flag()?.then(|| input.read_varint(REPORT_ORDER)).transpose()
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct ServerHeader {
+    /// The last tick run. The packet's records are the state after it.
+    pub tick: Tick,
+    /// How long after that tick was due the packet was sent.
+    pub lateness: Duration,
+    pub inputs_on_time: Option<u64>,
+}
+
+impl ServerHeader {
+    pub fn write(&self, out: &mut BitWriter) {
+        write_tick(self.tick, out);
+        write_span(self.lateness, LATENESS_ORDER, out);
+        write_report(self.inputs_on_time, out);
+    }
+
+    /// With no tick known to be `near`, the header is skipped.
+    pub fn read(near: Option<Tick>, input: &mut BitReader) -> Result<Option<Self>, Malformed> {
+        let header = Self {
+            tick: read_tick(near.unwrap_or(Tick(1 << COUNTER_BITS)), input)?,
+            lateness: read_span(LATENESS_ORDER, input)?,
+            inputs_on_time: read_report(input)?,
+        };
+        Ok(near.map(|_| header))
+    }
+}

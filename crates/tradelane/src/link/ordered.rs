@@ -1,0 +1,229 @@
+//! The ordered lane: messages of any size, cut into fragments and delivered once and in order.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::sent::Fate;
+use super::{COUNTER_BITS, PacketLog, PacketNumber, expand};
+use crate::limits::MAX_ORDERED_BACKLOG_BYTES;
+use crate::time::Time;
+use crate::wire::{BitReader, BitWriter, Malformed};
+
+const LENGTH_BITS: u32 = 8;
+const FRAGMENT_BYTES: usize = 1 << LENGTH_BITS;
+/// Fragments past the oldest unacked one that may be sent, and so that a receiver must hold.
+const WINDOW: usize = 1024;
+/// The most that a fragment's number, flags and length take.
+const FRAGMENT_HEADER_BITS: usize = 36;
+/// Messages up to this size are repeated in every round, which costs less than waiting for a loss.
+const SMALL_MESSAGE_BYTES: usize = 64;
+const REPEATED_BYTES_PER_ROUND: usize = 256;
+/// What a queued fragment costs beyond its bytes, so that tiny messages cannot dodge the limit.
+const FRAGMENT_OVERHEAD_BYTES: usize = 64;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Delivery {
+    /// Repeated until acked if it is small, and counted against the backlog limit.
+    Prompt,
+    /// Sent again only when lost, and bounded by its sender.
+    Patient,
+}
+
+/// Stands for a message, and all before it, when asking whether they have arrived.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Receipt(u64);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Progress {
+    Due,
+    InFlight(PacketNumber),
+    Acked,
+}
+
+struct Fragment {
+    message: Arc<[u8]>,
+    start: usize,
+    delivery: Delivery,
+    progress: Progress,
+}
+
+impl Fragment {
+    fn bytes(&self) -> &[u8] {
+        &self.message[self.start..self.message.len().min(self.start + FRAGMENT_BYTES)]
+    }
+
+    fn backlog_bytes(&self) -> usize {
+        if self.delivery == Delivery::Prompt { self.bytes().len() + FRAGMENT_OVERHEAD_BYTES } else { 0 }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct OrderedSender {
+    /// From the oldest that is unacked, whose number is `first`.
+    fragments: VecDeque<Fragment>,
+    first: u64,
+    backlog_bytes: usize,
+    carried: PacketLog<u64>,
+    /// The next place to consider in this round.
+    cursor: usize,
+    repeats_left_bytes: usize,
+    /// The oldest unacked fragment, and since when it has been that.
+    waiting: Option<(u64, Time)>,
+}
+
+impl OrderedSender {
+    pub fn is_empty(&self) -> bool {
+        self.fragments.is_empty()
+    }
+
+    /// Whether enough is queued to keep the lane busy.
+    pub fn is_busy(&self) -> bool {
+        self.fragments.len() >= WINDOW
+    }
+
+    pub fn has_room_for(&self, message: &[u8]) -> bool {
+        let overhead = message.len().div_ceil(FRAGMENT_BYTES) * FRAGMENT_OVERHEAD_BYTES;
+        self.backlog_bytes + message.len() + overhead <= MAX_ORDERED_BACKLOG_BYTES
+    }
+
+    pub fn push(&mut self, message: Arc<[u8]>, delivery: Delivery) -> Receipt {
+        for start in (0..message.len()).step_by(FRAGMENT_BYTES) {
+            let fragment = Fragment { message: message.clone(), start, delivery, progress: Progress::Due };
+            self.backlog_bytes += fragment.backlog_bytes();
+            self.fragments.push_back(fragment);
+        }
+        Receipt(self.first + self.fragments.len() as u64)
+    }
+
+    /// Whether the peer has taken the message, and every one before it, off the lane.
+    pub fn is_delivered(&self, receipt: Receipt) -> bool {
+        self.first >= receipt.0
+    }
+
+    /// How long the oldest unacked fragment has held up the lane.
+    pub fn stall(&self, now: Time) -> Duration {
+        self.waiting.filter(|(number, _)| *number == self.first).map_or(Duration::ZERO, |(_, since)| now.since(since))
+    }
+
+    pub(super) fn start_round(&mut self, now: Time) {
+        self.cursor = 0;
+        self.repeats_left_bytes = REPEATED_BYTES_PER_ROUND;
+        let still_waiting = self.waiting.filter(|(number, _)| *number == self.first);
+        self.waiting = still_waiting.or((!self.is_empty()).then_some((self.first, now)));
+    }
+
+    /// Whether this round has more to write.
+    pub fn has_due(&mut self) -> bool {
+        let is_due = |fragment: &Fragment| match fragment.progress {
+            Progress::Due => true,
+            Progress::InFlight(_) => {
+                fragment.delivery == Delivery::Prompt
+                    && fragment.message.len() <= SMALL_MESSAGE_BYTES.min(self.repeats_left_bytes)
+            }
+            Progress::Acked => false,
+        };
+        let end = self.fragments.len().min(WINDOW);
+        self.cursor = (self.cursor..end).find(|&place| is_due(&self.fragments[place])).unwrap_or(end);
+        self.cursor < end
+    }
+
+    pub(super) fn write(&mut self, packet: PacketNumber, until_bits: usize, out: &mut BitWriter) {
+        let mut previous = None;
+        while self.has_due() {
+            let (number, fragment) = (self.first + self.cursor as u64, &mut self.fragments[self.cursor]);
+            let bytes = fragment.bytes();
+            if out.len_bits() + FRAGMENT_HEADER_BITS + bytes.len() * 8 > until_bits {
+                return;
+            }
+            out.write_flag(true);
+            match previous.replace(number) {
+                Some(previous) => out.write_varint(number - previous - 1, 0),
+                None => out.write(number, COUNTER_BITS),
+            }
+            out.write_flag(fragment.start + bytes.len() == fragment.message.len());
+            out.write(bytes.len() as u64 - 1, LENGTH_BITS);
+            out.write_bytes(bytes);
+            if fragment.progress != Progress::Due {
+                self.repeats_left_bytes -= bytes.len();
+            }
+            fragment.progress = Progress::InFlight(packet);
+            self.carried.push(packet, number);
+            self.cursor += 1;
+        }
+    }
+
+    pub(super) fn on_fate(&mut self, packet: PacketNumber, fate: Fate) {
+        for number in self.carried.items(packet) {
+            let Some(place) = number.checked_sub(self.first) else { continue };
+            let progress = &mut self.fragments[place as usize].progress;
+            match fate {
+                Fate::Acked => *progress = Progress::Acked,
+                _ if *progress == Progress::InFlight(packet) => *progress = Progress::Due,
+                _ => {}
+            }
+        }
+        if fate != Fate::Overdue {
+            self.carried.remove(packet, drop);
+        }
+        while let Some(fragment) = self.fragments.pop_front_if(|fragment| fragment.progress == Progress::Acked) {
+            self.backlog_bytes -= fragment.backlog_bytes();
+            self.first += 1;
+        }
+    }
+}
+
+struct Piece {
+    bytes: Vec<u8>,
+    ends_message: bool,
+}
+
+pub(super) struct OrderedReceiver {
+    /// From the fragment that is needed next, whose number is `next`.
+    pieces: VecDeque<Option<Piece>>,
+    next: u64,
+    message: Vec<u8>,
+    max_message_bytes: usize,
+}
+
+impl OrderedReceiver {
+    pub fn new(max_message_bytes: usize) -> Self {
+        Self { pieces: VecDeque::new(), next: 0, message: Vec::new(), max_message_bytes }
+    }
+
+    pub fn read(&mut self, input: &mut BitReader) -> Result<(), Malformed> {
+        let out_of_range = Malformed::OutOfRange("a fragment's number");
+        let mut previous = None;
+        while input.read_flag()? {
+            let number = match previous {
+                Some(previous) => previous + 1 + input.read_below(WINDOW, 0, "a fragment's number")? as u64,
+                None => expand(input.read(COUNTER_BITS)?, self.next).ok_or(out_of_range)?,
+            };
+            previous = Some(number);
+            let ends_message = input.read_flag()?;
+            let len = 1 + input.read(LENGTH_BITS)? as usize;
+            let bytes = input.read_bytes(len)?;
+            let Some(place) = number.checked_sub(self.next).map(|place| place as usize) else { continue };
+            if place >= WINDOW {
+                return Err(out_of_range);
+            }
+            self.pieces.resize_with(self.pieces.len().max(place + 1), || None);
+            self.pieces[place].get_or_insert(Piece { bytes, ends_message });
+        }
+        Ok(())
+    }
+
+    pub fn next_message(&mut self) -> Result<Option<Vec<u8>>, Malformed> {
+        while let Some(piece) = self.pieces.pop_front_if(|piece| piece.is_some()).flatten() {
+            self.next += 1;
+            self.message.extend(piece.bytes);
+            if self.message.len() > self.max_message_bytes {
+                return Err(Malformed::TooLarge("a message"));
+            }
+            if piece.ends_message {
+                return Ok(Some(std::mem::take(&mut self.message)));
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,161 @@
+//! Where a connection's bytes go.
+
+use std::ops::{Add, Sub};
+use std::time::Duration;
+
+use crate::schema::{Cost, Role, Schema};
+
+/// An amount of payload. Fields do not end on byte boundaries, so it is counted in bits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Bits(pub u64);
+
+impl Bits {
+    /// The amount in bytes.
+    pub fn bytes(self) -> f64 {
+        self.0 as f64 / 8.0
+    }
+}
+
+impl Add for Bits {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self(self.0 + other.0)
+    }
+}
+
+impl Sub for Bits {
+    type Output = Self;
+
+    fn sub(self, earlier: Self) -> Self {
+        Self(self.0.saturating_sub(earlier.0))
+    }
+}
+
+/// A way of delivering things within a packet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Lane {
+    /// The newest wins: entities' records and inputs.
+    Latest,
+    /// Once and in order: events, settings, despawns, tables, and records too large for a packet.
+    Ordered,
+}
+
+/// A connection's health.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct LinkStats {
+    /// The smoothed round trip, without the time that the peer held the packet.
+    pub round_trip: Duration,
+    /// The share of recent packets from this side that were not acked, from 0 to 1.
+    pub loss_out: f32,
+    /// The share of recent packets from the peer that did not arrive, from 0 to 1.
+    pub loss_in: f32,
+    /// All payload handed to the transport.
+    pub bytes_out: u64,
+    /// All payload taken from it.
+    pub bytes_in: u64,
+}
+
+/// Everything that one connection has carried.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Traffic {
+    /// From this side.
+    pub sent: Flow,
+    /// From the peer.
+    pub received: Flow,
+}
+
+/// What has travelled in one direction. The lanes and the overhead add up to the payload.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Flow {
+    /// Datagrams.
+    pub packets: u64,
+    /// Their payload, without the transport's own headers.
+    pub bytes: u64,
+    lanes: [Bits; 2],
+    /// The part of the lanes that was values. What the ordered lane repeats counts once here.
+    pub types: Vec<TypeFlow>,
+}
+
+impl Flow {
+    /// All that the lane carried, with its ids and repeats.
+    pub fn lane(&self, lane: Lane) -> Bits {
+        self.lanes[lane as usize]
+    }
+
+    /// Headers, acks, padding, and duplicates that were not read.
+    pub fn overhead(&self) -> Bits {
+        Bits(self.bytes * 8) - self.lanes[0] - self.lanes[1]
+    }
+
+    /// What the registered type called `name` took in a role.
+    pub fn of(&self, role: Role, name: &str) -> Option<&TypeFlow> {
+        self.types.iter().find(|flow| flow.role == role && flow.name == name)
+    }
+}
+
+/// What one registered type's values took.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TypeFlow {
+    /// What it is used for.
+    pub role: Role,
+    /// Its name in the handshake.
+    pub name: String,
+    /// Its fields, and the flags that say which changed.
+    pub total: Bits,
+    /// Each of a struct's own fields, with all that is nested in it.
+    pub fields: Vec<(&'static str, Bits)>,
+}
+
+impl TypeFlow {
+    /// What the field called `name` took.
+    pub fn field(&self, name: &str) -> Option<Bits> {
+        self.fields.iter().find(|(field, _)| *field == name).map(|(_, bits)| *bits)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Counters {
+    packets: u64,
+    pub(super) bytes: u64,
+    lanes: [Bits; 2],
+    /// By [`Cost::counter`].
+    values: Vec<u64>,
+}
+
+impl Counters {
+    pub fn add_datagram(&mut self, datagram: &[u8]) {
+        self.packets += 1;
+        self.bytes += datagram.len() as u64;
+    }
+
+    pub fn add_lane(&mut self, lane: Lane, bits: usize) {
+        self.lanes[lane as usize].0 += bits as u64;
+    }
+
+    #[inline]
+    pub fn add_costs(&mut self, costs: &[Cost]) {
+        for cost in costs {
+            let counter = cost.counter as usize;
+            if counter >= self.values.len() {
+                self.values.resize(counter + 1, 0);
+            }
+            self.values[counter] += u64::from(cost.bits);
+        }
+    }
+
+    pub(super) fn flow(&self, schema: &Schema) -> Flow {
+        let bits = |counter: u32| Bits(self.values.get(counter as usize).copied().unwrap_or(0));
+        let types = schema.types().iter().map(|registered| TypeFlow {
+            role: registered.declared.role,
+            name: registered.declared.name.clone(),
+            total: bits(registered.counter),
+            fields: registered.field_names.iter().copied().zip((registered.counter + 1..).map(bits)).collect(),
+        });
+        Flow { packets: self.packets, bytes: self.bytes, lanes: self.lanes, types: types.collect() }
+    }
+}

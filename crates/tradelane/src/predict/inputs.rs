@@ -1,0 +1,73 @@
+//! The wire format of inputs: for each body, a run of ticks, each coded against the one before.
+
+use crate::ids::NetId;
+use crate::link::{read_tick, write_tick};
+use crate::schema::{Cost, Role, Schema, TypeIndex};
+use crate::time::Tick;
+use crate::value::View;
+use crate::wire::{BitReader, BitWriter, Elapsed, Malformed};
+
+/// The most inputs in one run.
+pub(super) const MAX_RUN: usize = 64;
+const COUNT_ORDER: u32 = 3;
+
+/// Says what a run drives.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Target {
+    pub entity: NetId,
+    pub input: TypeIndex,
+}
+
+pub(super) fn write_run<'a>(
+    target: Target,
+    first_tick: Tick,
+    inputs: impl ExactSizeIterator<Item = &'a [i64]>,
+    schema: &'a Schema,
+    out: &mut BitWriter,
+    costs: &mut Vec<Cost>,
+) {
+    target.entity.write(out);
+    target.input.write(out);
+    write_tick(first_tick, out);
+    out.write_varint(inputs.len() as u64 - 1, COUNT_ORDER);
+    let registered = &schema[target.input];
+    inputs.fold(registered.default_words(View::Others), |previous, input| {
+        registered.encode(View::Others, Some((previous, Elapsed::default())), input, out, costs);
+        input
+    });
+}
+
+/// Calls `each` for every input of one run.
+pub(super) fn read_run(
+    near: Tick,
+    schema: &Schema,
+    input: &mut BitReader,
+    costs: &mut Vec<Cost>,
+    mut each: impl FnMut(Target, Tick, &[i64]),
+) -> Result<(), Malformed> {
+    let target = Target { entity: NetId::read(input)?, input: schema.read_index(input, &[Role::Input])? };
+    let first_tick = read_tick(near, input)?;
+    let count = 1 + input.read_below(MAX_RUN, COUNT_ORDER, "the number of inputs")?;
+    let registered = &schema[target.input];
+    let (mut previous, mut words) = (registered.default_words(View::Others).to_vec(), Vec::new());
+    for offset in 0..count as u64 {
+        schema.check_asset(registered.decode(
+            View::Others,
+            Some((&previous, Elapsed::default())),
+            input,
+            &mut words,
+            costs,
+        )?)?;
+        if words.len() > max_input_words(registered.default_words(View::Others)) {
+            return Err(Malformed::TooLarge("an input"));
+        }
+        each(target, first_tick + offset, &words);
+        std::mem::swap(&mut previous, &mut words);
+    }
+    Ok(())
+}
+
+/// Keeps a run of small edits from building up a huge input.
+pub(super) fn max_input_words(default: &[i64]) -> usize {
+    default.len() + crate::limits::MAX_INPUT_BYTES * 8
+}

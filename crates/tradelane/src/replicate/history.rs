@@ -1,0 +1,78 @@
+//! The versions of one entity that a client keeps, because a record may yet refer to them.
+//!
+//! The server only ever moves to a newer baseline. So the client needs the *anchor*, which is the
+//! baseline of the newest record, and whatever came after it. Versions shortly before the anchor
+//! stay too, for packets that were overtaken.
+
+use std::collections::VecDeque;
+
+use super::snapshot::Snapshot;
+use crate::time::Tick;
+use crate::value::View;
+
+/// The server does not take a version as its baseline after sending this many newer ones, so the
+/// client need not keep more.
+pub(super) const MAX_UNNAMED_VERSIONS: usize = 128;
+
+/// Tells a version from every other of its entity.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct VersionKey {
+    pub view: View,
+    pub tick: Tick,
+}
+
+pub(super) struct Kept {
+    pub key: VersionKey,
+    /// The newest tick at which this is known to have been the entity's state.
+    pub as_of: Tick,
+    /// It cannot be shown until the table of assets is this long.
+    pub newest_asset: usize,
+    pub snapshot: Snapshot,
+}
+
+#[derive(Default)]
+pub(super) struct History {
+    /// Sorted by `as_of`.
+    versions: VecDeque<Kept>,
+    anchor: Option<VersionKey>,
+}
+
+impl History {
+    fn place(&self, key: VersionKey) -> Option<usize> {
+        self.versions.iter().rposition(|kept| kept.key == key)
+    }
+
+    pub fn get(&self, key: VersionKey) -> Option<&Kept> {
+        self.place(key).map(|place| &self.versions[place])
+    }
+
+    pub fn newest_first(&self) -> impl Iterator<Item = &Kept> {
+        self.versions.iter().rev()
+    }
+
+    /// Keeps a version that was decoded against `baseline`. Snapshots that are done with go to `spare`.
+    pub fn insert(&mut self, mut new: Kept, baseline: Option<VersionKey>, grace_ticks: u64, spare: &mut Vec<Snapshot>) {
+        if self.versions.back().is_none_or(|newest| new.as_of >= newest.as_of) {
+            self.anchor = baseline;
+        }
+        // A version is never known as of a tick before its own, which ends the search early.
+        let mut candidates = self.versions.iter().enumerate().rev().take_while(|(_, kept)| kept.as_of >= new.key.tick);
+        let repeated = candidates.find(|(_, kept)| kept.key == new.key).map(|(place, _)| place);
+        if let Some(earlier) = repeated.and_then(|place| self.versions.remove(place)) {
+            new.as_of = new.as_of.max(earlier.as_of);
+            spare.push(earlier.snapshot);
+        }
+        let place = self.versions.iter().rposition(|kept| kept.as_of <= new.as_of).map_or(0, |older| older + 1);
+        self.versions.insert(place, new);
+
+        if let Some(anchored_at) = self.anchor.and_then(|anchor| self.get(anchor)).map(|anchor| anchor.as_of) {
+            while self.versions.get(1).is_some_and(|successor| anchored_at.since(successor.as_of) > grace_ticks) {
+                spare.extend(self.versions.pop_front().map(|kept| kept.snapshot));
+            }
+        }
+        if self.versions.len() > MAX_UNNAMED_VERSIONS + 2 {
+            let oldest_but_anchor = usize::from(Some(self.versions[0].key) == self.anchor);
+            spare.extend(self.versions.remove(oldest_but_anchor).map(|kept| kept.snapshot));
+        }
+    }
+}

@@ -1,0 +1,253 @@
+//! A client's copy of the entities that it sees.
+
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashMap;
+
+use super::alias_set::Alias;
+use super::history::{History, Kept, VersionKey};
+use super::record::{Baseline, Heads, Stamp};
+use super::snapshot::Snapshot;
+use crate::client::ClientNotice;
+use crate::ids::NetId;
+use crate::inbox::Inbox;
+use crate::link::Counters;
+use crate::schema::{ComponentKind, Cost, Schema, TypeIndex};
+use crate::time::{Hertz, Tick};
+use crate::value::View;
+use crate::wire::{BitReader, Elapsed, Malformed};
+
+const MAX_SPARE_SNAPSHOTS: usize = 64;
+
+/// What reading records needs from the rest of the client.
+pub(crate) struct Reading<'a> {
+    pub schema: &'a Schema,
+    pub tick_rate: Hertz,
+    pub notices: &'a mut Inbox<ClientNotice>,
+    pub counters: &'a mut Counters,
+}
+
+impl Reading<'_> {
+    /// How late a packet may be and still find its baselines.
+    fn grace_ticks(&self) -> u64 {
+        u64::from(self.tick_rate.per_second() / 2)
+    }
+}
+
+/// The state that the game reads.
+#[derive(Default)]
+pub(crate) struct Shown {
+    pub snapshot: Snapshot,
+    pub view: View,
+    pub as_of: Tick,
+}
+
+struct Replica {
+    id: NetId,
+    /// Packets from before this are about the alias's earlier users.
+    not_before: Tick,
+    history: History,
+    shown: Option<Shown>,
+    awaits_assets: bool,
+}
+
+#[derive(Default)]
+struct Slot {
+    /// When the alias's last user left. Packets from then on are about the next.
+    vacated_at: Tick,
+    present: Option<Box<Replica>>,
+    /// Kept for a moment, so that a late packet with a record of it can still be read to its end.
+    departed: Option<Box<Replica>>,
+}
+
+#[derive(Default)]
+pub(crate) struct Mirror {
+    /// By alias.
+    slots: Vec<Slot>,
+    aliases: FxHashMap<NetId, Alias>,
+    departures: VecDeque<(Tick, Alias)>,
+    awaiting_assets: Vec<Alias>,
+    spare: Vec<Snapshot>,
+    words: Vec<i64>,
+    costs: Vec<Cost>,
+}
+
+impl Mirror {
+    pub fn get(&self, id: NetId) -> Option<&Shown> {
+        self.slots[*self.aliases.get(&id)? as usize].present.as_ref()?.shown.as_ref()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (NetId, &Shown)> {
+        let replicas = self.slots.iter().filter_map(|slot| slot.present.as_ref());
+        replicas.filter_map(|replica| Some((replica.id, replica.shown.as_ref()?)))
+    }
+
+    /// Reads records to the end of `input`. Returns false if one refers to a version that is no
+    /// longer kept, so that the rest cannot be read.
+    pub fn read_records(
+        &mut self,
+        tick: Tick,
+        input: &mut BitReader,
+        reading: &mut Reading,
+    ) -> Result<bool, Malformed> {
+        let mut heads = Heads::default();
+        while !input.at_padding() {
+            let (alias, stamp) = heads.read(input)?;
+            if !self.read_record(tick, alias, stamp, input, reading)? {
+                return Ok(false);
+            }
+        }
+        while let Some((vacated_at, alias)) =
+            self.departures.pop_front_if(|(then, _)| tick.since(*then) > reading.grace_ticks())
+        {
+            let slot = &mut self.slots[alias as usize];
+            slot.departed.take_if(|_| slot.vacated_at == vacated_at);
+        }
+        Ok(true)
+    }
+
+    fn read_record(
+        &mut self,
+        tick: Tick,
+        alias: Alias,
+        Stamp { view, age, span }: Stamp,
+        input: &mut BitReader,
+        reading: &mut Reading,
+    ) -> Result<bool, Malformed> {
+        let key_before = |later: Tick, ticks| {
+            later
+                .earlier_by(ticks)
+                .map(|tick| VersionKey { view, tick })
+                .ok_or(Malformed::OutOfRange("a version's tick"))
+        };
+        let key = key_before(tick, age)?;
+        let baseline_key = span.map(|span| key_before(key.tick, span)).transpose()?;
+
+        let slot = slot(&mut self.slots, alias);
+        let is_current = tick >= slot.vacated_at;
+        let replica = if is_current { &slot.present } else { &slot.departed };
+        let replica = replica.as_ref().filter(|replica| tick >= replica.not_before);
+        let (id, base) =
+            match baseline_key.map(|key| replica.and_then(|replica| Some((replica.id, replica.history.get(key)?)))) {
+                Some(Some((id, base))) => (id, Some(base)),
+                Some(None) => return Ok(false),
+                None => (NetId::read(input)?, None),
+            };
+
+        let mut snapshot = self.spare.pop().unwrap_or_default();
+        let baseline = Baseline {
+            schema: reading.schema,
+            view,
+            snapshot: base.map_or(Snapshot::EMPTY, |base| &base.snapshot),
+            elapsed: Elapsed::of(span.unwrap_or(0), reading.tick_rate),
+        };
+        self.costs.clear();
+        let newest_asset = baseline.read(input, &mut snapshot, &mut self.words, &mut self.costs)?;
+        let newest_asset = newest_asset.max(base.map_or(0, |base| base.newest_asset));
+        reading.counters.add_costs(&self.costs);
+        if !is_current {
+            return Ok(true);
+        }
+
+        if slot.present.is_none() && self.aliases.insert(id, alias).is_some() {
+            return Err(Malformed::Unexpected("a second alias for an entity"));
+        }
+        let replica = slot.present.get_or_insert_with(|| {
+            Box::new(Replica {
+                id,
+                not_before: slot.vacated_at,
+                history: History::default(),
+                shown: None,
+                awaits_assets: false,
+            })
+        });
+        if replica.id != id {
+            return Err(Malformed::Unexpected("a second entity for an alias"));
+        }
+        let kept = Kept { key, as_of: tick, newest_asset, snapshot };
+        replica.history.insert(kept, baseline_key, reading.grace_ticks(), &mut self.spare);
+        self.spare.truncate(MAX_SPARE_SNAPSHOTS);
+        if newest_asset > reading.schema.assets.len() && !std::mem::replace(&mut replica.awaits_assets, true) {
+            self.awaiting_assets.push(alias);
+        }
+        replica.show_newest(reading);
+        Ok(true)
+    }
+
+    pub fn read_departures(
+        &mut self,
+        tick: Tick,
+        input: &mut BitReader,
+        reading: &mut Reading,
+    ) -> Result<(), Malformed> {
+        let mut heads = Heads::default();
+        while !input.at_padding() {
+            let alias = heads.read_alias(input)?;
+            let slot = slot(&mut self.slots, alias);
+            (slot.vacated_at, slot.departed) = (tick, slot.present.take());
+            let Some(replica) = &mut slot.departed else { continue };
+            self.aliases.remove(&replica.id);
+            self.departures.push_back((tick, alias));
+            if replica.awaits_assets {
+                self.awaiting_assets.retain(|&waiting| waiting != alias);
+            }
+            if replica.shown.take().is_some() {
+                reading.notices.push(ClientNotice::Despawned(replica.id));
+            }
+        }
+        Ok(())
+    }
+
+    /// Shows the states that waited for the table of assets to grow.
+    pub fn on_assets_added(&mut self, reading: &mut Reading) {
+        self.awaiting_assets.retain(|&alias| {
+            let Some(replica) = &mut self.slots[alias as usize].present else { return false };
+            replica.show_newest(reading);
+            replica.awaits_assets =
+                replica.history.newest_first().any(|kept| kept.newest_asset > reading.schema.assets.len());
+            replica.awaits_assets
+        });
+    }
+}
+
+fn slot(slots: &mut Vec<Slot>, alias: Alias) -> &mut Slot {
+    if alias as usize >= slots.len() {
+        slots.resize_with(alias as usize + 1, Slot::default);
+    }
+    &mut slots[alias as usize]
+}
+
+impl Replica {
+    fn show_newest(&mut self, Reading { schema, notices, .. }: &mut Reading) {
+        let Some(new) = self.history.newest_first().find(|kept| kept.newest_asset <= schema.assets.len()) else {
+            return;
+        };
+        if self.shown.as_ref().is_some_and(|shown| shown.as_of >= new.as_of) {
+            return;
+        }
+        let entity = self.id;
+        let shown = self.shown.get_or_insert_with(|| {
+            notices.push(ClientNotice::Spawned(entity));
+            Shown::default()
+        });
+        let view_changed = shown.view != new.key.view;
+        if view_changed {
+            notices.push(ClientNotice::Ownership { entity, owned: new.key.view == View::Owner });
+        }
+        let kind = |component: TypeIndex| ComponentKind(schema[component].declared.type_id);
+        for (component, _) in
+            shown.snapshot.components().filter(|(component, _)| new.snapshot.get(*component).is_none())
+        {
+            notices.push(ClientNotice::Removed { entity, component: kind(component) });
+        }
+        for (component, now) in new.snapshot.components() {
+            match shown.snapshot.get(component) {
+                None => notices.push(ClientNotice::Added { entity, component: kind(component) }),
+                Some(was) if was == now && !(view_changed && schema[component].has_two_views) => {}
+                Some(_) => notices.push(ClientNotice::Changed { entity, component: kind(component) }),
+            }
+        }
+        shown.snapshot.copy_from(&new.snapshot);
+        (shown.view, shown.as_of) = (new.key.view, new.as_of);
+    }
+}

@@ -1,0 +1,137 @@
+//! All of one entity's components, in one view at one tick.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::schema::TypeIndex;
+
+/// A component longer than this is shared between versions rather than copied into each.
+const MAX_INLINE_WORDS: usize = 48;
+/// In a header in place of a length.
+const SHARED: usize = 0xFFFF;
+
+/// ```text
+/// words:  [header, its words..., header, header, its words...]   sorted by type
+/// shared:                        [Arc]                           one per header that says SHARED
+/// header: type << 16 | length
+/// ```
+#[derive(Default, PartialEq)]
+pub(crate) struct Snapshot {
+    words: Vec<i64>,
+    shared: Vec<Arc<[i64]>>,
+}
+
+/// Where a component is, or would go.
+struct Place {
+    words: Range<usize>,
+    shared: Range<usize>,
+}
+
+fn header(component: TypeIndex, len: usize) -> i64 {
+    i64::from(component.0) << 16 | len as i64
+}
+
+fn read_header(header: i64) -> (TypeIndex, usize) {
+    (TypeIndex((header >> 16) as u16), (header & 0xFFFF) as usize)
+}
+
+impl Snapshot {
+    pub const EMPTY: &Self = &Self { words: Vec::new(), shared: Vec::new() };
+
+    pub fn clear(&mut self) {
+        self.words.clear();
+        self.shared.clear();
+    }
+
+    #[inline]
+    pub fn copy_from(&mut self, other: &Self) {
+        self.words.clone_from(&other.words);
+        self.shared.clone_from(&other.shared);
+    }
+
+    /// The words of all components, and one more for each.
+    pub fn size(&self) -> usize {
+        self.words.len() + self.shared.iter().map(|words| words.len()).sum::<usize>()
+    }
+
+    #[inline]
+    pub fn components(&self) -> impl Iterator<Item = (TypeIndex, &[i64])> {
+        let (mut rest, mut shared) = (self.words.as_slice(), self.shared.iter());
+        std::iter::from_fn(move || {
+            let (component, len) = read_header(*rest.split_off_first()?);
+            Some((component, if len == SHARED { &**shared.next()? } else { rest.split_off(..len)? }))
+        })
+    }
+
+    #[inline]
+    pub fn get(&self, wanted: TypeIndex) -> Option<&[i64]> {
+        self.components().find(|(component, _)| *component == wanted).map(|(_, words)| words)
+    }
+
+    pub fn has_same_components(&self, other: &Self) -> bool {
+        self.components().map(|(component, _)| component).eq(other.components().map(|(component, _)| component))
+    }
+
+    #[inline]
+    fn place(&self, wanted: TypeIndex) -> Place {
+        let (mut word, mut shared) = (0, 0);
+        while let Some((component, len)) = self.words.get(word).copied().map(read_header) {
+            let (word_end, shared_end) = if len == SHARED { (word + 1, shared + 1) } else { (word + 1 + len, shared) };
+            if component == wanted {
+                return Place { words: word..word_end, shared: shared..shared_end };
+            }
+            if component > wanted {
+                break;
+            }
+            (word, shared) = (word_end, shared_end);
+        }
+        Place { words: word..word, shared: shared..shared }
+    }
+
+    #[inline]
+    pub fn set(&mut self, component: TypeIndex, words: &[i64]) {
+        let place = self.place(component);
+        if words.len() > MAX_INLINE_WORDS {
+            self.words.splice(place.words, [header(component, SHARED)]);
+            self.shared.splice(place.shared, [words.into()]);
+        } else if place.words.len() == 1 + words.len() && place.shared.is_empty() {
+            self.words[place.words][1..].copy_from_slice(words);
+        } else {
+            self.words.splice(place.words, [header(component, words.len())].into_iter().chain(words.iter().copied()));
+            self.shared.drain(place.shared);
+        }
+    }
+
+    pub fn remove(&mut self, component: TypeIndex) {
+        let place = self.place(component);
+        self.words.drain(place.words);
+        self.shared.drain(place.shared);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    #[test]
+    fn it_behaves_as_a_sorted_map() {
+        let mut rng = rand_pcg::Pcg64Mcg::seed_from_u64(1);
+        let (mut snapshot, mut model) = (Snapshot::default(), BTreeMap::new());
+        for step in 0..5000 {
+            let component = TypeIndex(rng.random_range(0..6));
+            if rng.random_bool(0.3) {
+                snapshot.remove(component);
+                model.remove(&component);
+            } else {
+                let words = vec![step; [0, 1, MAX_INLINE_WORDS, MAX_INLINE_WORDS + 1][rng.random_range(0..4)]];
+                snapshot.set(component, &words);
+                model.insert(component, words);
+            }
+            assert!(snapshot.components().eq(model.iter().map(|(component, words)| (*component, words.as_slice()))));
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! Coding the engine's own messages with the codec that games' types use.
+
+use crate::value::{AssetAccess, AssetTable, Capture, Replicate, Restore, Shaping, ValueError, View};
+use crate::wire::{BitReader, BitWriter, Decoder, Elapsed, Encoder, Malformed, Shape};
+
+fn shape<T: Replicate>() -> Shape {
+    Shaping::shape_of::<T>(View::Others).expect("the engine's messages are shallow")
+}
+
+pub(crate) fn write_plain<T: Replicate>(value: &T, out: &mut BitWriter) -> Result<(), ValueError> {
+    let mut words = Vec::new();
+    Capture::new(&mut words, View::Others, AssetAccess::Fixed(&AssetTable::default())).run(value)?;
+    Encoder { out, elapsed: Elapsed::default() }.root(&shape::<T>(), None, &words, |_, _| {});
+    Ok(())
+}
+
+pub(crate) fn read_plain<T: Replicate>(input: &mut BitReader) -> Result<T, Malformed> {
+    let mut words = Vec::new();
+    Decoder::new(input, Elapsed::default(), &mut words).root(&shape::<T>(), None, |_, _| {})?;
+    Ok(Restore::new(&words, View::Others, &AssetTable::default()).build())
+}

@@ -1,0 +1,196 @@
+//! The registered types under the ids that the server gave them, and coding their values.
+
+use std::any::TypeId;
+
+use rustc_hash::FxHashMap;
+
+use super::protocol::{Declared, Role};
+use crate::value::{AssetTable, Replicate, View};
+use crate::wire::{BitReader, BitWriter, Decoder, Elapsed, Encoder, Kind, Malformed, Shape};
+
+/// A type's place in the server's table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct TypeIndex(pub u16);
+
+impl TypeIndex {
+    const ORDER: u32 = 2;
+
+    pub fn write(self, out: &mut BitWriter) {
+        out.write_varint(self.0.into(), Self::ORDER);
+    }
+}
+
+/// Says which component a notice is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ComponentKind(pub(crate) TypeId);
+
+impl ComponentKind {
+    /// The kind of `T`.
+    pub fn of<T: Replicate>() -> Self {
+        Self(TypeId::of::<T>())
+    }
+
+    /// Whether this is the kind of `T`.
+    pub fn is<T: Replicate>(self) -> bool {
+        self == Self::of::<T>()
+    }
+}
+
+/// A type was used in a role that the server's [`Protocol`](super::Protocol) does not give it.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("`{name}` is not in the server's protocol: add `.{}::<{name}>()`", role.method())]
+pub struct Unregistered {
+    name: String,
+    role: Role,
+}
+
+/// Bits to add to one traffic counter.
+#[derive(Clone, Copy)]
+pub(crate) struct Cost {
+    pub counter: u32,
+    pub bits: u32,
+}
+
+pub(crate) struct Registered {
+    pub declared: Declared,
+    shapes: [Shape; 2],
+    pub has_two_views: bool,
+    /// By view. Empty for types that have no baseline.
+    pub(super) defaults: [Vec<i64>; 2],
+    /// The traffic counter of the whole type. Those of its fields follow it.
+    pub counter: u32,
+    pub field_names: Vec<&'static str>,
+}
+
+impl Registered {
+    pub(super) fn new(declared: Declared) -> Self {
+        let shapes = declared.shapes.clone().expect("a protocol is checked before it is used");
+        let mut field_names = Vec::new();
+        for shape in &shapes {
+            let Kind::Struct(fields) = &shape.kind else { continue };
+            for field in fields {
+                field_names.resize(field_names.len().max(field.index + 1), "");
+                field_names[field.index] = field.name;
+            }
+        }
+        Self {
+            has_two_views: shapes[0] != shapes[1],
+            declared,
+            shapes,
+            defaults: Default::default(),
+            counter: 0,
+            field_names,
+        }
+    }
+
+    pub fn shape(&self, view: View) -> &Shape {
+        &self.shapes[view as usize]
+    }
+
+    pub fn default_words(&self, view: View) -> &[i64] {
+        &self.defaults[view as usize]
+    }
+
+    fn field_cost(&self, index: usize, bits: usize) -> Cost {
+        Cost { counter: self.counter + 1 + index as u32, bits: bits as u32 }
+    }
+
+    /// A value that is equal to its baseline takes one bit, which counts for its lane alone.
+    #[inline]
+    fn add_total(&self, bits: usize, costs: &mut Vec<Cost>) {
+        if bits > 1 {
+            costs.push(Cost { counter: self.counter, bits: bits as u32 });
+        }
+    }
+
+    #[inline]
+    pub fn encode(
+        &self,
+        view: View,
+        base: Option<(&[i64], Elapsed)>,
+        new: &[i64],
+        out: &mut BitWriter,
+        costs: &mut Vec<Cost>,
+    ) {
+        let start = out.len_bits();
+        let (base, elapsed) = base.unzip();
+        let on_field = |index, bits| costs.push(self.field_cost(index, bits));
+        Encoder { out, elapsed: elapsed.unwrap_or_default() }.root(self.shape(view), base, new, on_field);
+        self.add_total(out.len_bits() - start, costs);
+    }
+
+    /// Replaces `words` with the value, and returns the highest asset id that was read.
+    pub fn decode(
+        &self,
+        view: View,
+        base: Option<(&[i64], Elapsed)>,
+        input: &mut BitReader,
+        words: &mut Vec<i64>,
+        costs: &mut Vec<Cost>,
+    ) -> Result<usize, Malformed> {
+        let start = input.position_bits();
+        let (base, elapsed) = base.unzip();
+        let mut decoder = Decoder::new(input, elapsed.unwrap_or_default(), words);
+        decoder.root(self.shape(view), base, |index, bits| costs.push(self.field_cost(index, bits)))?;
+        let newest_asset = decoder.newest_asset;
+        self.add_total(input.position_bits() - start, costs);
+        Ok(newest_asset)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Schema {
+    types: Vec<Registered>,
+    indices: FxHashMap<(Role, TypeId), TypeIndex>,
+    pub assets: AssetTable,
+}
+
+impl Schema {
+    pub(super) fn add(&mut self, mut registered: Registered) {
+        registered.counter = self.types.last().map_or(0, |last| last.counter + 1 + last.field_names.len() as u32);
+        self.indices
+            .insert((registered.declared.role, registered.declared.type_id), TypeIndex(self.types.len() as u16));
+        self.types.push(registered);
+    }
+
+    pub fn types(&self) -> &[Registered] {
+        &self.types
+    }
+
+    pub(super) fn has(&self, declared: &Declared) -> bool {
+        self.indices.contains_key(&(declared.role, declared.type_id))
+    }
+
+    #[inline]
+    pub fn find<T: 'static>(&self, role: Role) -> Option<TypeIndex> {
+        self.indices.get(&(role, TypeId::of::<T>())).copied()
+    }
+
+    #[inline]
+    pub fn require<T: Replicate>(&self, role: Role) -> Result<TypeIndex, Unregistered> {
+        self.find::<T>(role).ok_or_else(|| Unregistered { name: T::name(), role })
+    }
+
+    /// Reads the id of a type that must have one of `roles`.
+    pub fn read_index(&self, input: &mut BitReader, roles: &[Role]) -> Result<TypeIndex, Malformed> {
+        let index = input.read_below(self.types.len(), TypeIndex::ORDER, "a type id")?;
+        if !roles.contains(&self.types[index].declared.role) {
+            return Err(Malformed::Unexpected("a type in another role"));
+        }
+        Ok(TypeIndex(index as u16))
+    }
+
+    /// For values that may only use asset names that are already known.
+    pub fn check_asset(&self, newest_asset: usize) -> Result<(), Malformed> {
+        if newest_asset <= self.assets.len() { Ok(()) } else { Err(Malformed::OutOfRange("an asset id")) }
+    }
+}
+
+impl std::ops::Index<TypeIndex> for Schema {
+    type Output = Registered;
+
+    #[inline]
+    fn index(&self, index: TypeIndex) -> &Registered {
+        &self.types[usize::from(index.0)]
+    }
+}

@@ -1,0 +1,72 @@
+//! What a server is made with.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use crate::error::{SetupError, check_timeout};
+use crate::ids::ClientId;
+use crate::link::Rates;
+use crate::time::{Hertz, Tick};
+use crate::transport::ChannelBinding;
+
+/// A server's settings. Write `..Default::default()` for the rest, as more may be added.
+#[derive(Clone, Debug)]
+pub struct ServerConfig {
+    /// How often the game steps. Clients take it from the server. 60 Hz by default.
+    pub tick_rate: Hertz,
+    /// How often clients are sent state, at most once a tick. 30 Hz by default.
+    pub send_rate: Hertz,
+    /// How often clients send their inputs, at most once a tick. 60 Hz by default.
+    pub client_send_rate: Hertz,
+    /// With this many players in the game, more are refused. 64 by default.
+    pub max_players: usize,
+    /// How long joining may take, and how long a player may go unheard. 10 s by default.
+    pub timeout: Duration,
+    /// The tick at which the server starts, for a world that has run before. Zero by default.
+    pub start_tick: Tick,
+}
+
+impl Default for ServerConfig {
+    fn default() -> Self {
+        Self {
+            tick_rate: Hertz::new(60),
+            send_rate: Hertz::new(30),
+            client_send_rate: Hertz::new(60),
+            max_players: 64,
+            timeout: Duration::from_secs(10),
+            start_tick: Tick(0),
+        }
+    }
+}
+
+impl ServerConfig {
+    pub(super) fn check(&self) -> Result<(), SetupError> {
+        const CENTURY: Duration = Duration::from_secs(100 * 365 * 86_400);
+        if self.start_tick.0 > self.tick_rate.ticks_in(CENTURY) {
+            return Err(SetupError::StartTick);
+        }
+        check_timeout(self.timeout)
+    }
+
+    pub(super) fn rates(&self) -> Rates {
+        let tick = self.tick_rate;
+        Rates { tick, server_send: self.send_rate.min(tick), client_send: self.client_send_rate.min(tick) }
+    }
+}
+
+/// A request to join, for the hook given to [`Server::on_login`](super::Server::on_login).
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Login<'a> {
+    /// What the player will go by if accepted.
+    pub client: ClientId,
+    /// The name that the player gave. It is short and has no control characters, but may be taken.
+    pub name: &'a str,
+    /// Whatever the client's [`credentials`](crate::ClientConfig::credentials) made.
+    pub credentials: &'a [u8],
+    /// What the client's credentials were given. Check that they cover it, and they are good on
+    /// this connection only.
+    pub binding: ChannelBinding,
+    /// Where the player is, if the transport has addresses.
+    pub address: Option<SocketAddr>,
+}

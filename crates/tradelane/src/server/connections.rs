@@ -1,0 +1,112 @@
+//! The server's connections, from the first datagram to the last.
+
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
+
+use crate::ids::ClientId;
+use crate::link::{Farewell, Link, Receipt};
+use crate::predict::InputQueues;
+use crate::replicate::Seat;
+use crate::time::Time;
+use crate::transport::{ChannelBinding, PeerId};
+
+/// A peer, and which of the server's transports reaches it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Route {
+    pub transport: usize,
+    pub peer: PeerId,
+}
+
+pub(super) enum Phase {
+    AwaitingHello,
+    AwaitingLogin,
+    Playing,
+    Closing(Farewell),
+}
+
+pub(super) struct Connection {
+    pub id: ClientId,
+    pub route: Route,
+    pub binding: ChannelBinding,
+    pub address: Option<SocketAddr>,
+    pub opened_at: Time,
+    pub phase: Phase,
+    pub link: Link,
+    pub name: String,
+    /// Records wait for this message, without which the client could not read or place them.
+    pub records_after: Receipt,
+    pub inputs: InputQueues,
+    pub corrections: u64,
+    pub last_round_at: Time,
+    pub last_report_at: Time,
+}
+
+#[derive(Default)]
+pub(super) struct Connections {
+    seats: Vec<Option<Connection>>,
+    by_route: BTreeMap<Route, Seat>,
+    /// Those in the game.
+    pub players: BTreeMap<ClientId, Seat>,
+    opened: u64,
+}
+
+impl Connections {
+    pub fn len(&self) -> usize {
+        self.by_route.len()
+    }
+
+    /// Every seat that may be taken, without borrowing.
+    pub fn seats(&self) -> impl Iterator<Item = Seat> + use<> {
+        (0..self.seats.len() as u32).map(Seat)
+    }
+
+    pub fn next_id(&mut self) -> ClientId {
+        self.opened += 1;
+        ClientId(self.opened)
+    }
+
+    pub fn insert(&mut self, connection: Connection) {
+        let vacant = self.seats.iter().position(Option::is_none).unwrap_or_else(|| {
+            self.seats.push(None);
+            self.seats.len() - 1
+        });
+        self.by_route.insert(connection.route, Seat(vacant as u32));
+        self.seats[vacant] = Some(connection);
+    }
+
+    pub fn remove(&mut self, seat: Seat) -> Option<Connection> {
+        self.seats[seat.index()].take().inspect(|connection| {
+            self.by_route.remove(&connection.route);
+        })
+    }
+
+    pub fn seat_at(&self, route: Route) -> Option<Seat> {
+        self.by_route.get(&route).copied()
+    }
+
+    pub fn get(&self, seat: Seat) -> Option<&Connection> {
+        self.seats[seat.index()].as_ref()
+    }
+
+    pub fn player(&self, client: ClientId) -> Option<&Connection> {
+        self.get(*self.players.get(&client)?)
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Connection> {
+        self.seats.iter_mut().flatten()
+    }
+}
+
+impl std::ops::Index<Seat> for Connections {
+    type Output = Connection;
+
+    fn index(&self, seat: Seat) -> &Connection {
+        self.get(seat).expect("a seat is used only while it is taken")
+    }
+}
+
+impl std::ops::IndexMut<Seat> for Connections {
+    fn index_mut(&mut self, seat: Seat) -> &mut Connection {
+        self.seats[seat.index()].as_mut().expect("a seat is used only while it is taken")
+    }
+}

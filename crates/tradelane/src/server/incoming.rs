@@ -1,0 +1,135 @@
+//! Reading what clients send.
+
+use super::connections::{Phase, Route};
+use super::{Server, ServerNotice};
+use crate::inbox::Event;
+use crate::limits::MAX_DATAGRAM_BYTES;
+use crate::link::{Control, Disconnect, Ending, Handshake, Lane, MessageKind, ReceivedValue, Refusal, read_report};
+use crate::replicate::Seat;
+use crate::schema::{Role, read_plain};
+use crate::time::Time;
+use crate::transport::{Transport, TransportEvent};
+use crate::wire::{BitReader, Malformed};
+
+/// What to do with a connection after one of its datagrams.
+enum After {
+    CarryOn,
+    /// Close it, answering first if the client asked for that.
+    HangUp {
+        answer: bool,
+    },
+}
+
+impl Server {
+    pub(super) fn read_transports(&mut self) {
+        // An event borrows its transport, and handling it needs the rest of the server.
+        let mut transports = std::mem::take(&mut self.transports);
+        for (index, transport) in transports.iter_mut().enumerate() {
+            while self.read_event(index, transport.as_mut()) {}
+        }
+        self.transports = transports;
+    }
+
+    fn read_event(&mut self, index: usize, transport: &mut dyn Transport) -> bool {
+        let route = |peer| Route { transport: index, peer };
+        match transport.poll() {
+            None => return false,
+            Some(TransportEvent::Connected { peer, binding, address }) => {
+                if !self.open(route(peer), binding, address) {
+                    transport.send(peer, &Control::Close(Refusal::Full.into()).encode());
+                    transport.close(peer);
+                }
+            }
+            Some(TransportEvent::Closed { peer, cause }) => {
+                self.connections.seat_at(route(peer)).inspect(|&seat| self.forget(seat, cause.into()));
+            }
+            Some(TransportEvent::Datagram { peer, bytes, waited }) => {
+                let Some(seat) = self.connections.seat_at(route(peer)) else { return true };
+                match self.read_datagram(seat, bytes, self.ticker.now.earlier_by(waited)) {
+                    Ok(After::CarryOn) => {}
+                    Ok(After::HangUp { answer }) => {
+                        if answer {
+                            transport.send(peer, &Control::Closed.encode());
+                        }
+                        transport.close(peer);
+                    }
+                    Err(ending) => self.end(seat, ending),
+                }
+            }
+        }
+        true
+    }
+
+    fn read_datagram(&mut self, seat: Seat, datagram: &[u8], arrived: Time) -> Result<After, Ending> {
+        self.connections[seat].link.counted_in.add_datagram(datagram);
+        if datagram.len() > MAX_DATAGRAM_BYTES {
+            return Err(Malformed::TooLarge("a datagram").into());
+        }
+        match Control::decode(datagram)? {
+            None => self.read_packet(seat, &mut BitReader::new(datagram), arrived)?,
+            Some(Control::Hello(version)) => self.on_hello(seat, version)?,
+            Some(Control::Close(ending)) => {
+                self.forget(seat, believable(ending));
+                return Ok(After::HangUp { answer: true });
+            }
+            Some(Control::Closed) => {
+                self.forget(seat, Disconnect::Left.into());
+                return Ok(After::HangUp { answer: false });
+            }
+            Some(Control::WrongVersion(_)) => return Err(Malformed::Unexpected("a server's datagram").into()),
+        }
+        Ok(After::CarryOn)
+    }
+
+    fn read_packet(&mut self, seat: Seat, input: &mut BitReader, arrived: Time) -> Result<(), Ending> {
+        let connection = &mut self.connections[seat];
+        if let Phase::AwaitingHello = connection.phase {
+            return Err(Malformed::Unexpected("a packet before the greeting").into());
+        }
+        let Some(arrival) = connection.link.read_start(arrived, input)? else { return Ok(()) };
+        self.replicator.settle(seat, &mut connection.link);
+        if let Phase::Closing(_) = connection.phase {
+            return Ok(());
+        }
+        connection.corrections = connection.corrections.max(read_report(input)?.unwrap_or(0));
+        connection.link.read_ordered(input)?;
+        while let Some(message) = self.connections[seat].link.next_message()? {
+            self.read_message(seat, &mut BitReader::new(&message))?;
+        }
+
+        let (connection, start) = (&mut self.connections[seat], input.position_bits());
+        let (clock, owns) =
+            ((self.ticker.tick, self.ticker.rates.tick), |entity| self.replicator.owner(entity) == Some(seat));
+        connection.inputs.read(clock, &self.schema, input, &mut connection.link.counted_in, owns)?;
+        connection.link.counted_in.add_lane(Lane::Latest, input.position_bits() - start);
+        connection.link.accept(arrival.number, arrived);
+        Ok(())
+    }
+
+    fn read_message(&mut self, seat: Seat, input: &mut BitReader) -> Result<(), Ending> {
+        let connection = &mut self.connections[seat];
+        match (MessageKind::read(input)?, &connection.phase) {
+            (MessageKind::Handshake, Phase::AwaitingLogin) => match read_plain(input)? {
+                Handshake::Login { name, credentials } => self.on_login_message(seat, name, &credentials),
+                _ => Err(Malformed::Unexpected("a server's message").into()),
+            },
+            (MessageKind::Value, Phase::Playing) => {
+                let received =
+                    ReceivedValue::read(&[Role::ClientEvent], &self.schema, input, &mut connection.link.counted_in)?;
+                let notice = ServerNotice::Event { client: connection.id, event: Event(received.value) };
+                self.notices.push_holding(notice, received.heap_bytes);
+                Ok(())
+            }
+            _ => Err(Malformed::Unexpected("a message of this kind").into()),
+        }
+    }
+}
+
+/// A client may not claim that the server kicked or refused it.
+fn believable(ending: Ending) -> Ending {
+    match ending {
+        Ending::Refused(Refusal::TimedOut)
+        | Ending::Disconnected(Disconnect::Mismatch(_) | Disconnect::BadData(_) | Disconnect::Lost) => ending,
+        _ => Disconnect::Left.into(),
+    }
+}

@@ -1,0 +1,150 @@
+//! How a connection moves between its phases.
+//!
+//! ```text
+//! AwaitingHello --Hello--> AwaitingLogin --Login--> Playing --> Closing --> gone
+//!                          (sent the tables)        (sent the settings and Welcome)
+//! ```
+
+use std::net::SocketAddr;
+
+use super::connections::{Connection, Phase, Route};
+use super::{Login, Server, ServerNotice};
+use crate::client::is_valid_player_name;
+use crate::limits::{MAX_CLIENT_MESSAGE_BYTES, MAX_JOINING};
+use crate::link::{
+    Control, Delivery, Disconnect, Ending, Farewell, Handshake, Link, Mismatch, PROTOCOL_VERSION, Refusal,
+};
+use crate::replicate::Seat;
+use crate::transport::ChannelBinding;
+use crate::wire::Malformed;
+
+impl Server {
+    /// Returns false if there is no room for the connection.
+    pub(super) fn open(&mut self, route: Route, binding: ChannelBinding, address: Option<SocketAddr>) -> bool {
+        let has_room = self.connections.len() - self.connections.players.len() < MAX_JOINING;
+        if has_room && self.connections.seat_at(route).is_none() {
+            let (now, id) = (self.ticker.now, self.connections.next_id());
+            self.connections.insert(Connection {
+                id,
+                route,
+                binding,
+                address,
+                opened_at: now,
+                phase: Phase::AwaitingHello,
+                link: Link::new(now, MAX_CLIENT_MESSAGE_BYTES),
+                name: String::new(),
+                records_after: Default::default(),
+                inputs: Default::default(),
+                corrections: 0,
+                last_round_at: now,
+                last_report_at: now,
+            });
+        }
+        has_room
+    }
+
+    pub(super) fn on_hello(&mut self, seat: Seat, version: u16) -> Result<(), Ending> {
+        if !matches!(self.connections[seat].phase, Phase::AwaitingHello) {
+            return Ok(());
+        }
+        if version != PROTOCOL_VERSION {
+            return Err(
+                Refusal::Mismatch(Mismatch::ProtocolVersion { server: PROTOCOL_VERSION, client: version }).into()
+            );
+        }
+        self.check_room()?;
+        let connection = &mut self.connections[seat];
+        connection.phase = Phase::AwaitingLogin;
+        let lane = &mut connection.link.outgoing;
+        lane.push(Handshake::Offer { tick: self.ticker.tick.0, rates: self.ticker.rates }.encode(), Delivery::Prompt);
+        for message in &self.table_messages {
+            lane.push(message.clone(), Delivery::Patient);
+        }
+        lane.push(Handshake::AwaitingLogin.encode(), Delivery::Prompt);
+        Ok(())
+    }
+
+    fn check_room(&self) -> Result<(), Ending> {
+        if self.is_shut_down {
+            return Err(Disconnect::Shutdown.into());
+        }
+        if self.connections.players.len() < self.config.max_players { Ok(()) } else { Err(Refusal::Full.into()) }
+    }
+
+    pub(super) fn on_login_message(&mut self, seat: Seat, name: String, credentials: &[u8]) -> Result<(), Ending> {
+        if !is_valid_player_name(&name) {
+            return Err(Malformed::Unexpected("a blank name, or one with control characters,").into());
+        }
+        self.check_room()?;
+        let connection = &mut self.connections[seat];
+        let Connection { id: client, binding, address, .. } = *connection;
+        if let Some(hook) = &mut self.login_hook {
+            hook(&Login { client, name: &name, credentials, binding, address }).map_err(Refusal::Login)?;
+        }
+        if !self.settings.iter().all(|(_, message)| message.queue(&mut connection.link)) {
+            return Err(Disconnect::TooSlow.into());
+        }
+        connection.records_after =
+            connection.link.outgoing.push(Handshake::Welcome { client: client.0 }.encode(), Delivery::Prompt);
+        (connection.name, connection.phase) = (name, Phase::Playing);
+        self.connections.players.insert(client, seat);
+        self.replicator.add_client(seat);
+        self.notices.push(ServerNotice::Joined(client));
+        Ok(())
+    }
+
+    /// Takes the connection out of the game, and starts telling the client why.
+    pub(super) fn end(&mut self, seat: Seat, ending: Ending) {
+        let last_word = match ending {
+            Ending::Refused(Refusal::Mismatch(Mismatch::ProtocolVersion { server, .. })) => {
+                Control::WrongVersion(server)
+            }
+            _ => Control::Close(ending.clone()),
+        };
+        let is_orderly = matches!(ending, Ending::Disconnected(Disconnect::Kicked(_) | Disconnect::Shutdown));
+        let flush = is_orderly && matches!(self.connections[seat].phase, Phase::Playing);
+        if self.announce_end(seat, ending) {
+            self.connections[seat].phase = Phase::Closing(Farewell::new(self.ticker.now, &last_word, flush));
+        }
+    }
+
+    /// Forgets a connection whose other end is gone or done.
+    pub(super) fn forget(&mut self, seat: Seat, ending: Ending) {
+        self.announce_end(seat, ending);
+        self.connections.remove(seat);
+    }
+
+    /// Returns false if the connection had ended already.
+    fn announce_end(&mut self, seat: Seat, ending: Ending) -> bool {
+        let Connection { id: client, address, ref phase, .. } = self.connections[seat];
+        match phase {
+            Phase::Closing(_) => return false,
+            Phase::Playing => {
+                self.connections.players.remove(&client);
+                self.replicator.remove_client(seat);
+                self.notices.push(ServerNotice::Left { client, reason: ending.into_disconnect() });
+            }
+            Phase::AwaitingHello | Phase::AwaitingLogin => {
+                self.notices.push(ServerNotice::Refused { address, reason: ending.into_refusal() });
+            }
+        }
+        true
+    }
+
+    pub(super) fn enforce_timeouts(&mut self) {
+        let (now, timeout) = (self.ticker.now, self.config.timeout);
+        for seat in self.connections.seats() {
+            let Some(Connection { phase, link, opened_at, .. }) = self.connections.get(seat) else { continue };
+            let ending = match phase {
+                Phase::AwaitingHello | Phase::AwaitingLogin if now.since(*opened_at) > timeout => {
+                    Refusal::TimedOut.into()
+                }
+                Phase::Playing if link.silence(now) > timeout => Disconnect::Lost.into(),
+                // Only a client that acks some packets but never these gets here.
+                Phase::Playing if link.outgoing.stall(now) > timeout * 2 => Disconnect::TooSlow.into(),
+                _ => continue,
+            };
+            self.end(seat, ending);
+        }
+    }
+}

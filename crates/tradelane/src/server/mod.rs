@@ -1,0 +1,197 @@
+//! The server that a game holds. Its methods are grouped by file: this one has the main loop.
+
+mod config;
+mod connections;
+mod entities;
+mod incoming;
+mod joining;
+mod messages;
+mod outgoing;
+mod players;
+mod ticker;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+pub use config::{Login, ServerConfig};
+use connections::Connections;
+pub use players::Player;
+use ticker::Ticker;
+
+use crate::error::SetupError;
+use crate::ids::ClientId;
+use crate::inbox::{Event, Inbox};
+use crate::link::{Disconnect, Refusal, ValueMessage};
+use crate::replicate::Replicator;
+use crate::schema::{Protocol, Schema, TableWriter, TypeIndex};
+use crate::time::{Hertz, Tick, Time};
+use crate::transport::Transport;
+use crate::value::{Adjusted, Adjustments};
+use crate::wire::BitWriter;
+
+type LoginHook = Box<dyn FnMut(&Login) -> Result<(), String> + Send + Sync>;
+
+/// The authority over a game's state, which it replicates to its clients.
+///
+/// The game owns its state and writes it here, where a quantised copy is kept. Each frame:
+///
+/// 1. [`receive`](Self::receive), with the time.
+/// 2. [`poll`](Self::poll) until it gives `None`.
+/// 3. For as long as [`next_tick`](Self::next_tick) gives a tick, run it: [`step`](Self::step) the
+///    players' bodies and [`set`](Self::set) whatever else may have changed.
+/// 4. [`send`](Self::send), then sleep until [`next_tick_at`](Self::next_tick_at).
+///
+/// To stop, call [`shutdown`](Self::shutdown) and go on until [`is_drained`](Self::is_drained).
+pub struct Server {
+    config: ServerConfig,
+    ticker: Ticker,
+    schema: Schema,
+    tables: TableWriter,
+    /// Every table entry so far, as the messages that a newcomer is sent.
+    table_messages: Vec<Arc<[u8]>>,
+    settings: Vec<(TypeIndex, ValueMessage)>,
+    replicator: Replicator,
+    transports: Vec<Box<dyn Transport>>,
+    connections: Connections,
+    login_hook: Option<LoginHook>,
+    is_shut_down: bool,
+    notices: Inbox<ServerNotice>,
+    adjustments: Adjustments,
+    /// Scratch space, by view.
+    words: [Vec<i64>; 2],
+    packet: BitWriter,
+}
+
+/// Something that a server's game should know.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum ServerNotice {
+    /// A player is in the game. It may have left again by the time this is polled.
+    Joined(ClientId),
+    /// A player is out of the game. Its entities stay, with no owner.
+    Left {
+        /// The player.
+        client: ClientId,
+        /// Why.
+        reason: Disconnect,
+    },
+    /// A connection ended before it joined.
+    Refused {
+        /// Where it was from.
+        address: Option<SocketAddr>,
+        /// Why.
+        reason: Refusal,
+    },
+    /// A player sent an event.
+    Event {
+        /// The sender.
+        client: ClientId,
+        /// What it sent.
+        event: Event,
+    },
+}
+
+/// Counts of what a server holds and has done.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ServerStats {
+    /// Live entities.
+    pub entities: usize,
+    /// Versions of them that are kept: the newest, clients' baselines, and those in flight.
+    pub versions: usize,
+    /// Records encoded so far. One serves every client that has the same baseline.
+    pub records_encoded: u64,
+    /// Notices lost to [`MAX_UNPOLLED_BYTES`](crate::limits::MAX_UNPOLLED_BYTES).
+    pub notices_dropped: u64,
+}
+
+impl Server {
+    /// A server with no entities and no transport.
+    pub fn new(protocol: Protocol, config: ServerConfig) -> Result<Self, SetupError> {
+        config.check()?;
+        let mut server = Self {
+            ticker: Ticker::new(config.rates(), config.start_tick),
+            config,
+            schema: Schema::default(),
+            tables: TableWriter::default(),
+            table_messages: Vec::new(),
+            settings: Vec::new(),
+            replicator: Replicator::default(),
+            transports: Vec::new(),
+            connections: Connections::default(),
+            login_hook: None,
+            is_shut_down: false,
+            notices: Inbox::default(),
+            adjustments: Adjustments::default(),
+            words: Default::default(),
+            packet: BitWriter::default(),
+        };
+        server.extend_protocol(protocol)?;
+        Ok(server)
+    }
+
+    /// Takes connections from `transport`, as well as from any added before.
+    pub fn add_transport(&mut self, transport: impl Transport) {
+        self.transports.push(Box::new(transport));
+    }
+
+    /// Sets the time, and reads all that the transports have. Time that goes backwards stands still.
+    pub fn receive(&mut self, now: impl Into<Time>) {
+        self.ticker.set_time(now.into());
+        self.notices.trim();
+        self.read_transports();
+        self.enforce_timeouts();
+    }
+
+    /// The next notice, oldest first.
+    pub fn poll(&mut self) -> Option<ServerNotice> {
+        self.notices.pop()
+    }
+
+    /// Starts the next tick if it is due. A server that has fallen behind runs extra ticks to make
+    /// up at most [`MAX_CATCH_UP`](crate::limits::MAX_CATCH_UP), and skips the rest of the time.
+    pub fn next_tick(&mut self) -> Option<Tick> {
+        self.ticker.advance()
+    }
+
+    /// When the next tick is due, on the clock given to [`receive`](Self::receive).
+    pub fn next_tick_at(&self) -> Time {
+        self.ticker.next_due_at().unwrap_or_default()
+    }
+
+    /// The tick being run, or the last that was.
+    pub fn tick(&self) -> Tick {
+        self.ticker.tick
+    }
+
+    /// How often ticks are due.
+    pub fn tick_rate(&self) -> Hertz {
+        self.config.tick_rate
+    }
+
+    /// Ends the frame, and sends whatever is due.
+    pub fn send(&mut self) {
+        let sends_state = self.ticker.close();
+        self.send_table_growth();
+        if sends_state {
+            self.replicator.publish();
+        }
+        self.connections.seats().for_each(|seat| self.send_to(seat, sends_state));
+        self.transports.iter_mut().for_each(|transport| transport.flush());
+    }
+
+    /// Counts of what the server holds and has done.
+    pub fn stats(&self) -> ServerStats {
+        ServerStats {
+            entities: self.replicator.live_entities(),
+            versions: self.replicator.live_versions(),
+            records_encoded: self.replicator.records_encoded(),
+            notices_dropped: self.notices.dropped,
+        }
+    }
+
+    /// The fields, as `Type.field`, whose values have been clamped or were not numbers.
+    pub fn adjusted(&self) -> impl Iterator<Item = (&'static str, Adjusted)> {
+        self.adjustments.0.iter().map(|(field, counts)| (*field, *counts))
+    }
+}

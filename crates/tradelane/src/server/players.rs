@@ -1,0 +1,95 @@
+//! The server's methods for players: admitting them, looking at them and removing them.
+
+use std::net::SocketAddr;
+
+use super::connections::Connection;
+use super::{Login, Server};
+use crate::ids::ClientId;
+use crate::link::{Disconnect, LinkStats, Traffic};
+use crate::schema::Schema;
+
+/// A look at one player's connection.
+#[derive(Clone, Copy)]
+pub struct Player<'a> {
+    connection: &'a Connection,
+    schema: &'a Schema,
+}
+
+impl<'a> Player<'a> {
+    /// What the player goes by.
+    pub fn id(self) -> ClientId {
+        self.connection.id
+    }
+
+    /// The name given at login.
+    pub fn name(self) -> &'a str {
+        &self.connection.name
+    }
+
+    /// Where the player connected from, if the transport has addresses.
+    pub fn address(self) -> Option<SocketAddr> {
+        self.connection.address
+    }
+
+    /// The round trip, loss and byte totals, as the server sees them.
+    pub fn link(self) -> LinkStats {
+        self.connection.link.stats()
+    }
+
+    /// The bytes in each direction by lane, type and field.
+    pub fn traffic(self) -> Traffic {
+        self.connection.link.traffic(self.schema)
+    }
+
+    /// How often the client says that its prediction was corrected. It reports twice a second.
+    pub fn corrections(self) -> u64 {
+        self.connection.corrections
+    }
+
+    /// Inputs that were for another's entity, for too many bodies, or too far ahead.
+    pub fn inputs_ignored(self) -> u64 {
+        self.connection.inputs.ignored
+    }
+}
+
+impl Server {
+    /// Decides who may join. An `Err` is shown to the player. Without a hook, everyone may.
+    pub fn on_login(&mut self, hook: impl FnMut(&Login) -> Result<(), String> + Send + Sync + 'static) {
+        self.login_hook = Some(Box::new(hook));
+    }
+
+    /// The players in the game, in the order that they connected.
+    pub fn players(&self) -> impl ExactSizeIterator<Item = Player<'_>> {
+        self.connections
+            .players
+            .values()
+            .map(|&seat| Player { connection: &self.connections[seat], schema: &self.schema })
+    }
+
+    /// One player, if it is in the game.
+    pub fn player(&self, client: ClientId) -> Option<Player<'_>> {
+        self.connections.player(client).map(|connection| Player { connection, schema: &self.schema })
+    }
+
+    /// Removes a player, who is shown the first 320 bytes of `reason`. Returns whether it was here.
+    pub fn kick(&mut self, client: ClientId, reason: impl Into<String>) -> bool {
+        let seat = self.connections.players.get(&client).copied();
+        seat.inspect(|&seat| self.end(seat, Disconnect::Kicked(reason.into()).into())).is_some()
+    }
+
+    /// Removes every player and admits no more. Keep the main loop going until
+    /// [`is_drained`](Self::is_drained), at most 2 s, so that they get their last events and the reason.
+    pub fn shutdown(&mut self) {
+        self.is_shut_down = true;
+        for seat in self.connections.seats() {
+            if self.connections.get(seat).is_some() {
+                self.end(seat, Disconnect::Shutdown.into());
+            }
+        }
+    }
+
+    /// Whether no connection is left, not even one that is closing.
+    pub fn is_drained(&self) -> bool {
+        self.connections.len() == 0
+    }
+}

@@ -1,0 +1,119 @@
+//! What the engine asks of a network.
+
+use std::fmt;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+/// Carries unreliable datagrams between a server and its clients.
+///
+/// Datagrams may be lost, repeated or reordered, but must arrive whole, unaltered and from the peer
+/// named. None is longer than [`MAX_DATAGRAM_BYTES`](crate::limits::MAX_DATAGRAM_BYTES). No method
+/// may block. A client's transport has one peer, which is the server.
+pub trait Transport: Send + Sync + 'static {
+    /// The next thing that happened, if any. The engine polls until this is `None`, so a transport
+    /// must bound what it queues.
+    fn poll(&mut self) -> Option<TransportEvent<'_>>;
+
+    /// Sends a datagram, or drops it if it cannot go out soon.
+    fn send(&mut self, peer: PeerId, datagram: &[u8]);
+
+    /// Ends a batch of calls to [`send`](Self::send) and [`close`](Self::close).
+    fn flush(&mut self) {}
+
+    /// Ends the connection. The engine has no more use for events about this peer.
+    fn close(&mut self, peer: PeerId);
+}
+
+impl Transport for Box<dyn Transport> {
+    fn poll(&mut self) -> Option<TransportEvent<'_>> {
+        (**self).poll()
+    }
+
+    fn send(&mut self, peer: PeerId, datagram: &[u8]) {
+        (**self).send(peer, datagram);
+    }
+
+    fn flush(&mut self) {
+        (**self).flush();
+    }
+
+    fn close(&mut self, peer: PeerId) {
+        (**self).close(peer);
+    }
+}
+
+/// A transport's own name for one connection, which it never gives to another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct PeerId(pub u64);
+
+/// A value that both ends of one connection share, and no other connection has.
+///
+/// Credentials that sign or hash it cannot be replayed or relayed over another connection.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct ChannelBinding(pub [u8; 32]);
+
+impl ChannelBinding {
+    /// A binding for a transport within one process, where nobody can listen in.
+    pub fn from_serial(serial: u64) -> Self {
+        let mut bytes = [0; 32];
+        bytes[..8].copy_from_slice(&serial.to_le_bytes());
+        Self(bytes)
+    }
+}
+
+impl fmt::Debug for ChannelBinding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("ChannelBinding(..)")
+    }
+}
+
+/// What a transport reports.
+#[derive(Debug)]
+pub enum TransportEvent<'a> {
+    /// A connection is ready for datagrams.
+    Connected {
+        /// Its name from now on.
+        peer: PeerId,
+        /// Passed on to the login hook and the client's credentials.
+        binding: ChannelBinding,
+        /// Where the peer is, if the transport has addresses.
+        address: Option<SocketAddr>,
+    },
+    /// A datagram arrived.
+    Datagram {
+        /// Its sender.
+        peer: PeerId,
+        /// Its payload.
+        bytes: &'a [u8],
+        /// How long ago it arrived, or zero if unknown. This keeps frames out of round trip times.
+        waited: Duration,
+    },
+    /// A connection ended, or could not be made.
+    Closed {
+        /// The connection.
+        peer: PeerId,
+        /// Why.
+        cause: CloseCause,
+    },
+}
+
+/// Why a transport's connection ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CloseCause {
+    /// The peer closed it or went away.
+    Gone,
+    /// The peer did not answer.
+    TimedOut,
+    /// The server has no room for another connection.
+    Full,
+    /// The server proved another identity than the one that the client trusts.
+    WrongServerKey {
+        /// The fingerprint that the client trusts.
+        expected: String,
+        /// That of the key which the server showed.
+        found: String,
+    },
+    /// Anything else, in words for a player.
+    Failed(String),
+}

@@ -1,0 +1,171 @@
+//! Quantising a value into words.
+
+use std::collections::BTreeMap;
+
+use super::options::{Audience, Options, View};
+use super::{AssetAccess, Replicate};
+use crate::limits::{MAX_ASSETS, MAX_NAME_BYTES, MAX_NUMBERS};
+use crate::wire::{Grid, IntRange, canonical_rotation};
+
+/// Why a value cannot be sent at all.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ValueError {
+    /// Text or a collection is longer than its `max_len`.
+    #[error("`{field}` has a length of {len}, but at most {max_len} is allowed")]
+    TooLong {
+        /// The type and field.
+        field: &'static str,
+        /// Its bytes or elements.
+        len: usize,
+        /// The limit.
+        max_len: usize,
+    },
+    /// The value, or the entity with it, is beyond [`MAX_NUMBERS`].
+    #[error("an entity or event holds at most {MAX_NUMBERS} numbers: split it up")]
+    TooLarge,
+    /// The table of asset names is full.
+    #[error("a server has room for {MAX_ASSETS} asset names: use a `String` for text that keeps changing")]
+    TooManyAssets,
+    /// An asset name is beyond [`MAX_NAME_BYTES`].
+    #[error("the asset name in `{field}` is longer than {MAX_NAME_BYTES} bytes")]
+    AssetNameTooLong {
+        /// The type and field.
+        field: &'static str,
+    },
+    /// A client named an asset that is not in the server's table, which only the server can add to.
+    #[error("the server has not named the asset {0:?}: add it there with `Protocol::asset`")]
+    UnknownAsset(String),
+}
+
+/// How often a field's values had to be changed to fit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Adjusted {
+    /// Numbers that were out of range.
+    pub clamped: u64,
+    /// NaNs, and quaternions that were no rotation.
+    pub not_a_number: u64,
+}
+
+/// Counts by `Type.field`.
+#[derive(Default)]
+pub(crate) struct Adjustments(pub BTreeMap<&'static str, Adjusted>);
+
+/// Where a value's words go.
+pub struct Capture<'a> {
+    pub(crate) words: &'a mut Vec<i64>,
+    pub(crate) view: View,
+    pub(super) assets: AssetAccess<'a>,
+    adjustments: Option<&'a mut Adjustments>,
+    pub(super) field: &'static str,
+    error: Option<ValueError>,
+}
+
+impl<'a> Capture<'a> {
+    #[inline]
+    pub(crate) fn new(words: &'a mut Vec<i64>, view: View, assets: AssetAccess<'a>) -> Self {
+        words.clear();
+        Self { words, view, assets, adjustments: None, field: "a value", error: None }
+    }
+
+    #[inline]
+    pub(crate) fn counting(self, adjustments: &'a mut Adjustments) -> Self {
+        Self { adjustments: Some(adjustments), ..self }
+    }
+
+    #[inline]
+    pub(crate) fn run<T: Replicate>(mut self, value: &T) -> Result<(), ValueError> {
+        value.capture(&Options::NONE, &mut self);
+        self.finish()
+    }
+
+    #[inline]
+    pub(crate) fn finish(self) -> Result<(), ValueError> {
+        match self.error {
+            Some(error) => Err(error),
+            None if self.words.len() > MAX_NUMBERS => Err(ValueError::TooLarge),
+            None => Ok(()),
+        }
+    }
+
+    /// Starts the field `name`, and says whether this view has it.
+    #[inline]
+    pub fn enter(&mut self, name: &'static str, audience: Audience) -> bool {
+        self.field = name;
+        audience.includes(self.view)
+    }
+
+    /// Starts an enum's variant.
+    #[inline]
+    pub fn variant(&mut self, index: usize) {
+        self.words.push(index as i64);
+    }
+
+    pub(super) fn fail(&mut self, error: ValueError) {
+        self.error.get_or_insert(error);
+    }
+
+    /// Says whether a text or collection of this length may be captured.
+    pub(super) fn admits(&mut self, len: usize, options: &Options) -> bool {
+        let max_len = options.max_len();
+        if len > max_len {
+            self.fail(ValueError::TooLong { field: self.field, len, max_len });
+        }
+        len <= max_len
+    }
+
+    #[inline]
+    pub(super) fn int(&mut self, value: i128, range: IntRange) {
+        let fitted = value.clamp(range.min, range.max);
+        if fitted != value {
+            self.adjust(value as f64);
+        }
+        self.words.push(fitted as i64);
+    }
+
+    #[inline]
+    pub(super) fn stepped(&mut self, value: f64, grid: &Grid) {
+        let steps = round(value * grid.steps_per_unit);
+        let fits = (grid.min..=grid.max).contains(&steps) && !value.is_nan();
+        let steps = if fits { steps } else { self.fit(value, steps, grid) };
+        self.words.push(steps);
+    }
+
+    fn fit(&mut self, value: f64, steps: i64, grid: &Grid) -> i64 {
+        if grid.wraps && value.is_finite() {
+            let turn = i128::from(grid.max - grid.min + 1);
+            return grid.min + (i128::from(steps) - i128::from(grid.min)).rem_euclid(turn) as i64;
+        }
+        self.adjust(value);
+        steps.clamp(grid.min, grid.max)
+    }
+
+    #[inline]
+    pub(super) fn rotation(&mut self, parts: [f64; 4], scale: i64) {
+        let largest = parts.iter().fold(0.0, |largest: f64, part| largest.max(part.abs()));
+        let factor = scale as f64 / largest;
+        if factor.is_finite() && parts.iter().all(|part| part.is_finite()) {
+            self.words.extend(canonical_rotation(parts.map(|part| round(part * factor)), scale));
+        } else {
+            self.adjust(f64::NAN);
+            self.words.extend([0, 0, 0, scale]);
+        }
+    }
+
+    #[cold]
+    fn adjust(&mut self, value: f64) {
+        let Some(Adjustments(by_field)) = &mut self.adjustments else { return };
+        let field = self.field;
+        let counts = by_field.entry(field).or_insert_with(|| {
+            tracing::warn!("`{field}` cannot hold {value}, so the nearest value that it can was sent (said only once)");
+            Adjusted::default()
+        });
+        *if value.is_nan() { &mut counts.not_a_number } else { &mut counts.clamped } += 1;
+    }
+}
+
+/// Saturates, and gives 0 for NaN. `f64::round` would be a library call on a baseline x86-64.
+#[inline]
+fn round(value: f64) -> i64 {
+    (value + 0.5f64.copysign(value)) as i64
+}

@@ -1,0 +1,259 @@
+//! Options, tuples, arrays, lists, maps and sets.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
+use std::hash::{BuildHasher, Hash};
+
+use super::{Capture, Member, Options, Replicate, Restore, Shaping, Takes};
+use crate::wire::{Kind, Length, Shape};
+
+impl<T: Replicate> Replicate for Option<T> {
+    const TAKES: Takes = T::TAKES.wrapped();
+
+    fn shape(options: &Options, shaping: &mut Shaping) -> Shape {
+        shaping.choice(&[("None", &[]), ("Some", &[Member::plain::<T>("0", options)])])
+    }
+
+    #[inline]
+    fn capture(&self, options: &Options, out: &mut Capture) {
+        out.variant(self.is_some().into());
+        if let Some(value) = self {
+            value.capture(options, out);
+        }
+    }
+
+    #[inline]
+    fn restore(options: &Options, input: &mut Restore) -> Self {
+        (input.word() != 0).then(|| T::restore(options, input))
+    }
+
+    fn restore_into(&mut self, options: &Options, input: &mut Restore) {
+        match (input.word() != 0, &mut *self) {
+            (true, Some(value)) => value.restore_into(options, input),
+            (present, _) => *self = present.then(|| T::restore(options, input)),
+        }
+    }
+}
+
+impl<T: Replicate> Replicate for Box<T> {
+    const TAKES: Takes = T::TAKES;
+
+    fn shape(options: &Options, shaping: &mut Shaping) -> Shape {
+        T::shape(options, shaping)
+    }
+
+    fn capture(&self, options: &Options, out: &mut Capture) {
+        T::capture(self, options, out);
+    }
+
+    fn restore(options: &Options, input: &mut Restore) -> Self {
+        Self::new(T::restore(options, input))
+    }
+
+    fn restore_into(&mut self, options: &Options, input: &mut Restore) {
+        T::restore_into(self, options, input);
+    }
+}
+
+impl Replicate for () {
+    fn shape(_: &Options, shaping: &mut Shaping) -> Shape {
+        shaping.record(&[])
+    }
+
+    fn capture(&self, _: &Options, _: &mut Capture) {}
+
+    fn restore(_: &Options, _: &mut Restore) -> Self {}
+}
+
+macro_rules! tuple {
+    ($($part:ident $index:tt),*) => {
+        impl<$($part: Replicate),*> Replicate for ($($part,)*) {
+            const TAKES: Takes = Takes { step: $($part::TAKES.step)&&*, ..Takes::NOTHING };
+
+            fn shape(options: &Options, shaping: &mut Shaping) -> Shape {
+                shaping.record(&[$(Member::plain::<$part>(stringify!($index), options)),*])
+            }
+
+            fn capture(&self, options: &Options, out: &mut Capture) {
+                $(self.$index.capture(options, out);)*
+            }
+
+            fn restore(options: &Options, input: &mut Restore) -> Self {
+                ($($part::restore(options, input),)*)
+            }
+
+            fn restore_into(&mut self, options: &Options, input: &mut Restore) {
+                $(self.$index.restore_into(options, input);)*
+            }
+        }
+    };
+}
+
+tuple!(A 0, B 1);
+tuple!(A 0, B 1, C 2);
+tuple!(A 0, B 1, C 2, D 3);
+
+const fn is_vector<T: Replicate, const N: usize>() -> bool {
+    T::TAKES.axes == 1 && Shape::is_vector_length(N)
+}
+
+impl<T: Replicate, const N: usize> Replicate for [T; N] {
+    const TAKES: Takes = if is_vector::<T, N>() { Takes::floats(N) } else { T::TAKES.wrapped() };
+
+    fn shape(options: &Options, shaping: &mut Shaping) -> Shape {
+        let element = T::shape(options, shaping);
+        if is_vector::<T, N>() { element.with_axes(N) } else { list_shape(element, Length::Exactly(N), false) }
+    }
+
+    #[inline]
+    fn capture(&self, options: &Options, out: &mut Capture) {
+        if !is_vector::<T, N>() {
+            out.words.push(N as i64);
+        }
+        self.iter().for_each(|element| element.capture(options, out));
+    }
+
+    #[inline]
+    fn restore(options: &Options, input: &mut Restore) -> Self {
+        if !is_vector::<T, N>() {
+            input.word();
+        }
+        std::array::from_fn(|_| T::restore(options, input))
+    }
+
+    #[inline]
+    fn restore_into(&mut self, options: &Options, input: &mut Restore) {
+        if !is_vector::<T, N>() {
+            input.word();
+        }
+        self.iter_mut().for_each(|element| element.restore_into(options, input));
+    }
+}
+
+fn list_shape(element: Shape, length: Length, keyed: bool) -> Shape {
+    Shape::new(Kind::List { element: Box::new(element), length, keyed })
+}
+
+macro_rules! sequence {
+    ($list:ident) => {
+        impl<T: Replicate> Replicate for $list<T> {
+            const TAKES: Takes = T::TAKES.collected();
+
+            fn shape(options: &Options, shaping: &mut Shaping) -> Shape {
+                list_shape(T::shape(&options.for_elements(), shaping), Length::AtMost(options.max_len()), false)
+            }
+
+            fn capture(&self, options: &Options, out: &mut Capture) {
+                if out.admits(self.len(), options) {
+                    let options = options.for_elements();
+                    out.words.push(self.len() as i64);
+                    self.iter().for_each(|element| element.capture(&options, out));
+                }
+            }
+
+            fn restore(options: &Options, input: &mut Restore) -> Self {
+                (0..input.word()).map(|_| T::restore(options, input)).collect()
+            }
+
+            fn restore_into(&mut self, options: &Options, input: &mut Restore) {
+                let len = input.word() as usize;
+                self.truncate(len);
+                self.iter_mut().for_each(|element| element.restore_into(options, input));
+                self.extend((self.len()..len).map(|_| T::restore(options, input)));
+            }
+        }
+    };
+}
+
+sequence!(Vec);
+sequence!(VecDeque);
+
+fn map_shape<K: Replicate, V: Replicate>(options: &Options, shaping: &mut Shaping) -> Shape {
+    let entry = [Member::plain::<K>("key", &Options::NONE), Member::plain::<V>("value", &options.for_elements())];
+    list_shape(shaping.record(&entry), Length::AtMost(options.max_len()), true)
+}
+
+/// Sorts entries by their words, so that hash order never reaches the wire.
+fn capture_entries<'a, K: Replicate, V: Replicate>(
+    entries: impl ExactSizeIterator<Item = (&'a K, &'a V)>,
+    options: &Options,
+    out: &mut Capture,
+) {
+    if !out.admits(entries.len(), options) {
+        return;
+    }
+    out.words.push(entries.len() as i64);
+    let (first, options) = (out.words.len(), options.for_elements());
+    // New asset names get their ids in the order met, so that order is settled by name first.
+    let known_assets = out.assets.table().len();
+    let entries: Vec<_> = entries.collect();
+    let capture_all = |out: &mut Capture| -> Vec<_> {
+        let capture_one = |(key, value): &(&K, &V)| {
+            let start = out.words.len();
+            key.capture(&Options::NONE, out);
+            value.capture(&options, out);
+            start - first..out.words.len() - first
+        };
+        entries.iter().map(capture_one).collect()
+    };
+    let mut spans = capture_all(out);
+    if out.assets.sort_names_after(known_assets) {
+        out.words.truncate(first);
+        spans = capture_all(out);
+    }
+    let unsorted = out.words.split_off(first);
+    spans.sort_by(|a, b| unsorted[a.clone()].cmp(&unsorted[b.clone()]));
+    spans.into_iter().for_each(|span| out.words.extend_from_slice(&unsorted[span]));
+}
+
+macro_rules! map {
+    ($map:ident, $set:ident, [$($key_bound:tt)*] $(, $hasher:ident)?) => {
+        impl<K: Replicate + $($key_bound)*, V: Replicate $(, $hasher: BuildHasher + Default + 'static)?> Replicate
+            for $map<K, V $(, $hasher)?>
+        {
+            const TAKES: Takes = V::TAKES.collected();
+
+            fn shape(options: &Options, shaping: &mut Shaping) -> Shape {
+                map_shape::<K, V>(options, shaping)
+            }
+
+            fn capture(&self, options: &Options, out: &mut Capture) {
+                capture_entries(self.iter(), options, out);
+            }
+
+            fn restore(options: &Options, input: &mut Restore) -> Self {
+                (0..input.word()).map(|_| (K::restore(&Options::NONE, input), V::restore(options, input))).collect()
+            }
+
+            fn restore_into(&mut self, options: &Options, input: &mut Restore) {
+                let mut earlier = std::mem::take(self);
+                for _ in 0..input.word() {
+                    let key = K::restore(&Options::NONE, input);
+                    let mut kept = earlier.remove(&key);
+                    kept.iter_mut().for_each(|value| value.restore_into(options, input));
+                    self.insert(key, kept.unwrap_or_else(|| V::restore(options, input)));
+                }
+            }
+        }
+
+        impl<K: Replicate + $($key_bound)* $(, $hasher: BuildHasher + Default + 'static)?> Replicate
+            for $set<K $(, $hasher)?>
+        {
+            const TAKES: Takes = Takes::NOTHING.collected();
+
+            fn shape(options: &Options, shaping: &mut Shaping) -> Shape {
+                map_shape::<K, ()>(options, shaping)
+            }
+
+            fn capture(&self, options: &Options, out: &mut Capture) {
+                capture_entries(self.iter().map(|key| (key, &())), options, out);
+            }
+
+            fn restore(_: &Options, input: &mut Restore) -> Self {
+                (0..input.word()).map(|_| K::restore(&Options::NONE, input)).collect()
+            }
+        }
+    };
+}
+
+map!(BTreeMap, BTreeSet, [Ord]);
+map!(HashMap, HashSet, [Eq + Hash], S);

@@ -1,0 +1,87 @@
+//! The vectors and quaternions of mint and glam.
+
+use super::scalars::by_way_of;
+use super::{Capture, Options, Replicate, Restore, Shaping, Takes};
+use crate::wire::{Kind, Shape};
+
+macro_rules! arrays {
+    ($($vector:ty as $array:ty),* $(,)?) => {
+        $(by_way_of!($vector as $array, <$array>::TAKES, Into::into, Into::into);)*
+    };
+}
+
+macro_rules! quaternion {
+    ($quaternion:ty, $float:ty, $from_array:expr) => {
+        impl Replicate for $quaternion {
+            const TAKES: Takes = Takes { degrees: true, ..Takes::NOTHING };
+
+            fn shape(options: &Options, shaping: &mut Shaping) -> Shape {
+                match options.rotation_scale(shaping.view) {
+                    Some(scale) => Shape::new(Kind::Rotation { scale }),
+                    None => <[$float; 4]>::shape(options, shaping),
+                }
+            }
+
+            #[inline]
+            fn capture(&self, options: &Options, out: &mut Capture) {
+                let parts: [$float; 4] = (*self).into();
+                match options.rotation_scale(out.view) {
+                    Some(scale) => out.rotation(parts.map(f64::from), scale),
+                    None => parts.capture(options, out),
+                }
+            }
+
+            #[inline]
+            fn restore(options: &Options, input: &mut Restore) -> Self {
+                $from_array(match options.rotation_scale(input.view) {
+                    Some(_) => unit_quaternion(input).map(|part| part as $float),
+                    None => <[$float; 4]>::restore(options, input),
+                })
+            }
+        }
+    };
+}
+
+fn unit_quaternion(input: &mut Restore) -> [f64; 4] {
+    let parts = [(); 4].map(|()| input.word() as f64);
+    let length = parts.iter().map(|part| part * part).sum::<f64>().sqrt();
+    parts.map(|part| part / length)
+}
+
+arrays!(mint::Vector2<f32> as [f32; 2], mint::Vector3<f32> as [f32; 3], mint::Vector4<f32> as [f32; 4]);
+arrays!(mint::Vector2<f64> as [f64; 2], mint::Vector3<f64> as [f64; 3], mint::Vector4<f64> as [f64; 4]);
+arrays!(mint::Point2<f32> as [f32; 2], mint::Point3<f32> as [f32; 3]);
+arrays!(mint::Point2<f64> as [f64; 2], mint::Point3<f64> as [f64; 3]);
+quaternion!(mint::Quaternion<f32>, f32, Self::from);
+quaternion!(mint::Quaternion<f64>, f64, Self::from);
+
+#[cfg(feature = "glam")]
+mod glam_types {
+    use glam::*;
+
+    use super::*;
+
+    arrays!(Vec2 as [f32; 2], Vec3 as [f32; 3], Vec3A as [f32; 3], Vec4 as [f32; 4]);
+    arrays!(DVec2 as [f64; 2], DVec3 as [f64; 3], DVec4 as [f64; 4]);
+    arrays!(IVec2 as [i32; 2], IVec3 as [i32; 3], IVec4 as [i32; 4]);
+    arrays!(UVec2 as [u32; 2], UVec3 as [u32; 3], UVec4 as [u32; 4]);
+    quaternion!(Quat, f32, Self::from_array);
+    quaternion!(DQuat, f64, Self::from_array);
+
+    macro_rules! matrices {
+        ($($matrix:ty as $columns:ty),*) => {$(
+            by_way_of!($matrix as $columns, <$columns>::TAKES, |matrix| matrix.to_cols_array_2d(), |columns| {
+                Self::from_cols_array_2d(&columns)
+            });
+        )*};
+    }
+
+    matrices!(Mat2 as [[f32; 2]; 2], Mat3 as [[f32; 3]; 3], Mat3A as [[f32; 3]; 3], Mat4 as [[f32; 4]; 4]);
+    matrices!(DMat2 as [[f64; 2]; 2], DMat3 as [[f64; 3]; 3], DMat4 as [[f64; 4]; 4]);
+    matrices!(
+        Affine2 as [[f32; 2]; 3],
+        Affine3A as [[f32; 3]; 4],
+        DAffine2 as [[f64; 2]; 3],
+        DAffine3 as [[f64; 3]; 4]
+    );
+}

@@ -1,0 +1,115 @@
+//! Turning a game's values into quantised words and back.
+
+mod adapter;
+mod asset;
+mod capture;
+mod collections;
+mod maths;
+mod options;
+mod restore;
+mod scalars;
+mod shaping;
+
+pub use adapter::{Adapter, As, Each};
+pub use asset::AssetName;
+pub(crate) use asset::{AssetAccess, AssetTable};
+pub(crate) use capture::Adjustments;
+pub use capture::{Adjusted, Capture, ValueError};
+pub(crate) use options::View;
+pub use options::{Attributes, Audience, Options, Takes};
+pub use restore::{Restore, Unsent};
+pub use shaping::{Member, Shaping};
+
+use crate::wire::Shape;
+
+/// A type whose values can travel. Derive it; for a foreign type, write an [`Adapter`].
+///
+/// ```
+/// use tradelane::{AssetName, Replicate};
+///
+/// #[derive(Replicate, Default)]
+/// struct Ship {
+///     model: AssetName,
+///     #[replicate(step = 0.01, rate = velocity)]
+///     position: [f64; 3],
+///     #[replicate(step = 0.01)]
+///     velocity: [f32; 3],
+///     #[replicate(step = 0.25, wrap = 360)]
+///     heading: f32,
+///     #[replicate(step = 0.5, min = 0, max = 100)]
+///     shield: f32,
+///     #[replicate(to = owner, max_len = 40)]
+///     cargo: Vec<Cargo>,
+///     #[replicate(skip)]
+///     route: Vec<[f64; 3]>,
+/// }
+///
+/// #[derive(Replicate)]
+/// enum Cargo {
+///     Ore { tonnes: u16 },
+///     Passenger(String),
+/// }
+/// ```
+///
+/// Fields may be integers, floats, `bool`, `char`, `String`, [`AssetName`], `Duration`, `Option`,
+/// `Box`, tuples of up to four, arrays, `Vec`, `VecDeque`, maps, sets, the vectors and quaternions
+/// of glam 0.32 and mint, and other types that derive this trait. A type cannot contain itself.
+///
+/// | Attribute | On | Meaning |
+/// |---|---|---|
+/// | `step = 0.01` | floats and vectors | Rounds to the nearest multiple. Without it a float travels bit for bit. |
+/// | `min = 0`, `max = 100` | stepped floats, integers | Clamps. |
+/// | `wrap = 360` | stepped floats | An angle, kept in `min..min + wrap`; `min` defaults to 0. |
+/// | `rate = velocity` | stepped floats | Names the field that is this one's change per second, which saves bytes. |
+/// | `degrees = 0.25` | quaternions | Rounds the rotation, by at most this angle. |
+/// | `owner_step`, `owner_degrees` | as `step` and `degrees` | A finer precision for the owner, who predicts. |
+/// | `max_len = 40` | text, collections | The most bytes or elements. |
+/// | `to = owner`, `to = others` | a component's fields | Who is sent it. The rest read the `Default` of the field's type. |
+/// | `with = MyAdapter` | anything | Sends the field as the [`Adapter`]'s wire type, to which the other attributes apply. |
+/// | `skip` | anything | Never sent. A client reads the `Default`. |
+/// | `name = "ship"` | the type | Its name in the handshake, when two types share one. |
+///
+/// On an option or a collection, the attributes for numbers apply to the elements or the map's values.
+///
+/// # Values that do not fit
+///
+/// Nothing wraps unless `wrap` says so. A number beyond `min` or `max`, or beyond 2^52 steps, is
+/// clamped. A stepped NaN becomes the allowed value nearest to zero, and a quaternion that is zero
+/// or not finite becomes the identity. Each is logged once per field and counted in
+/// [`Server::adjusted`](crate::Server::adjusted). Text or a collection beyond `max_len` is an
+/// error, and nothing is written. An unquantised NaN or infinity reaches a client as it is, but one
+/// from a client reaches the server as zero.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be replicated",
+    label = "this type does not implement `Replicate`",
+    note = "if the type is yours, add `#[derive(Replicate)]` to it",
+    note = "if it is foreign, mark the field `#[replicate(with = As<[f32; 3]>)]` (any type that it converts to and from) or `with = YourAdapter`",
+    note = "to keep the field off the network, mark it `#[replicate(skip)]`"
+)]
+pub trait Replicate: Sized + 'static {
+    /// The attributes that apply to this type.
+    #[doc(hidden)]
+    const TAKES: Takes = Takes::NOTHING;
+
+    /// The name in the handshake.
+    #[doc(hidden)]
+    fn name() -> String {
+        shaping::without_paths(std::any::type_name::<Self>())
+    }
+
+    #[doc(hidden)]
+    fn shape(options: &Options, shaping: &mut Shaping) -> Shape;
+
+    #[doc(hidden)]
+    fn capture(&self, options: &Options, out: &mut Capture);
+
+    #[doc(hidden)]
+    fn restore(options: &Options, input: &mut Restore) -> Self;
+
+    /// Like `restore`, but leaves skipped fields as they are.
+    #[doc(hidden)]
+    #[inline]
+    fn restore_into(&mut self, options: &Options, input: &mut Restore) {
+        *self = Self::restore(options, input);
+    }
+}

@@ -1,0 +1,193 @@
+//! A field's `#[replicate(...)]` attributes, worked out at compile time.
+
+use crate::limits::MAX_NUMBERS;
+use crate::wire::{Grid, IntRange};
+
+/// Every whole number of steps up to this is exact in an `f64`.
+const MAX_STEPS: f64 = (1u64 << 52) as f64;
+/// Forgives the rounding in a division such as `0.3 / 0.1`.
+const SLACK_STEPS: f64 = 1e-6;
+
+/// One of the two forms in which an entity is kept and sent.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum View {
+    #[default]
+    Others = 0,
+    Owner = 1,
+}
+
+impl View {
+    pub const BOTH: [Self; 2] = [Self::Others, Self::Owner];
+}
+
+/// Who is sent a field.
+#[derive(Clone, Copy)]
+pub enum Audience {
+    /// All who see the entity.
+    Everyone,
+    /// Only its owner.
+    Owner,
+    /// All but its owner.
+    Others,
+}
+
+impl Audience {
+    #[inline]
+    pub(crate) fn includes(self, view: View) -> bool {
+        !matches!((self, view), (Self::Owner, View::Others) | (Self::Others, View::Owner))
+    }
+}
+
+/// Which attributes make sense on a type, so that the derive can refuse the others.
+#[derive(Clone, Copy)]
+pub struct Takes {
+    /// It is or holds floats.
+    pub step: bool,
+    /// It is or holds integers.
+    pub bounds: bool,
+    /// It is or holds quaternions.
+    pub degrees: bool,
+    /// It has a length.
+    pub max_len: bool,
+    /// Its axes if it is itself a float or a vector, or else 0.
+    pub axes: usize,
+}
+
+impl Takes {
+    /// No attribute for numbers or lengths applies.
+    pub const NOTHING: Self = Self { step: false, bounds: false, degrees: false, max_len: false, axes: 0 };
+
+    pub(crate) const fn floats(axes: usize) -> Self {
+        Self { step: true, axes, ..Self::NOTHING }
+    }
+
+    pub(crate) const fn wrapped(self) -> Self {
+        Self { axes: 0, ..self }
+    }
+
+    pub(crate) const fn collected(self) -> Self {
+        Self { max_len: true, ..self.wrapped() }
+    }
+}
+
+/// The attributes as written. The table on [`Replicate`](super::Replicate) explains them.
+#[expect(missing_docs)]
+pub struct Attributes {
+    pub step: Option<f64>,
+    pub owner_step: Option<f64>,
+    pub min: Option<f64>,
+    pub max: Option<f64>,
+    pub wrap: Option<f64>,
+    pub degrees: Option<f64>,
+    pub owner_degrees: Option<f64>,
+    pub max_len: Option<usize>,
+}
+
+impl Attributes {
+    /// None written.
+    pub const NONE: Self = Self {
+        step: None,
+        owner_step: None,
+        min: None,
+        max: None,
+        wrap: None,
+        degrees: None,
+        owner_degrees: None,
+        max_len: None,
+    };
+
+    /// Checks the values. The derive calls this in a constant, so a panic is a compile error.
+    pub const fn compile(self) -> Options {
+        if let (Some(min), Some(max)) = (self.min, self.max) {
+            assert!(min <= max, "`min` is above `max`: swap them");
+        }
+        let grids = match (self.step, self.owner_step) {
+            (Some(step), Some(finer)) => Some([self.grid(step), self.grid(finer)]),
+            (Some(step), None) => Some([self.grid(step); 2]),
+            (None, _) => None,
+        };
+        let rotation_scales = match (self.degrees, self.owner_degrees) {
+            (Some(degrees), Some(finer)) => Some([rotation_scale(degrees), rotation_scale(finer)]),
+            (Some(degrees), None) => Some([rotation_scale(degrees); 2]),
+            (None, _) => None,
+        };
+        if let Some(max_len) = self.max_len {
+            assert!(max_len <= MAX_NUMBERS, "`max_len` is at most 262144: lower it");
+        }
+        Options { grids, rotation_scales, min: self.min, max: self.max, max_len: self.max_len }
+    }
+
+    const fn grid(&self, step: f64) -> Grid {
+        assert!(1e-12 <= step && step <= 1e12, "a step is from 1e-12 to 1e12: write, say, `step = 0.01`");
+        let steps_per_unit = 1.0 / step;
+        let min = match (self.min, self.wrap) {
+            (Some(min), _) => (min * steps_per_unit - SLACK_STEPS).ceil().max(-MAX_STEPS),
+            (None, Some(_)) => 0.0,
+            (None, None) => -MAX_STEPS,
+        };
+        let max = match (self.max, self.wrap) {
+            (_, Some(wrap)) => {
+                let turn = (wrap * steps_per_unit).round();
+                // An `f32` constant such as `TAU / 1440.0` is only this exact.
+                let whole = (wrap * steps_per_unit - turn).abs() <= turn * 1e-6;
+                assert!(
+                    whole && 2.0 <= turn && turn <= MAX_STEPS,
+                    "`wrap` must be a whole number of steps: write, say, `step = 0.25, wrap = 360`"
+                );
+                min + turn - 1.0
+            }
+            (Some(max), None) => (max * steps_per_unit + SLACK_STEPS).floor().min(MAX_STEPS),
+            (None, None) => MAX_STEPS,
+        };
+        assert!(min <= max, "no multiple of the step lies between `min` and `max`: use a smaller step");
+        Grid { steps_per_unit, min: min as i64, max: max as i64, wraps: self.wrap.is_some() }
+    }
+}
+
+/// Rounding three parts by half a unit each turns a rotation by at most `√3 / scale` radians.
+const fn rotation_scale(degrees: f64) -> i64 {
+    assert!(1e-6 <= degrees && degrees <= 45.0, "an angle is from 1e-6 to 45: write, say, `degrees = 0.25`");
+    (1.732_050_807_568_877_2 / degrees.to_radians()).ceil() as i64
+}
+
+/// The attributes in the form that capture and restore use.
+#[derive(Clone, Copy)]
+pub struct Options {
+    grids: Option<[Grid; 2]>,
+    rotation_scales: Option<[i64; 2]>,
+    min: Option<f64>,
+    max: Option<f64>,
+    max_len: Option<usize>,
+}
+
+impl Options {
+    /// Those of a field with no attributes.
+    pub const NONE: Self = Attributes::NONE.compile();
+
+    #[inline]
+    pub(crate) fn grid(&self, view: View) -> Option<&Grid> {
+        self.grids.as_ref().map(|grids| &grids[view as usize])
+    }
+
+    #[inline]
+    pub(crate) fn rotation_scale(&self, view: View) -> Option<i64> {
+        self.rotation_scales.map(|scales| scales[view as usize])
+    }
+
+    /// The part of an integer type's own range that `min` and `max` leave.
+    #[inline]
+    pub(crate) fn narrow(&self, whole: IntRange) -> IntRange {
+        let min = self.min.map_or(whole.min, |min| (min.ceil() as i128).clamp(whole.min, whole.max));
+        let max = self.max.map_or(whole.max, |max| (max.floor() as i128).clamp(min, whole.max));
+        IntRange { min, max }
+    }
+
+    pub(crate) fn max_len(&self) -> usize {
+        self.max_len.unwrap_or(MAX_NUMBERS)
+    }
+
+    /// `max_len` is for the outermost collection only.
+    pub(crate) fn for_elements(&self) -> Self {
+        Self { max_len: None, ..*self }
+    }
+}

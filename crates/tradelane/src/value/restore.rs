@@ -1,0 +1,83 @@
+//! Rebuilding a value from words.
+
+use super::options::{Audience, Options, View};
+use super::{AssetTable, Replicate};
+
+/// Where a value's words come from. They fit the type's shape, so reading cannot fail.
+pub struct Restore<'a> {
+    pub(super) words: &'a [i64],
+    pub(super) view: View,
+    pub(super) assets: &'a AssetTable,
+    pub(super) finite_only: bool,
+    resets_hidden: bool,
+}
+
+impl<'a> Restore<'a> {
+    #[inline]
+    pub(crate) fn new(words: &'a [i64], view: View, assets: &'a AssetTable) -> Self {
+        Self { words, view, assets, finite_only: false, resets_hidden: true }
+    }
+
+    /// For what a client sends: a NaN or infinity would spread through the server's state.
+    pub(crate) fn finite_only(self) -> Self {
+        Self { finite_only: true, ..self }
+    }
+
+    /// For snapping a value to its grid, where the fields outside the view are still the game's.
+    pub(crate) fn keeping_hidden(self) -> Self {
+        Self { resets_hidden: false, ..self }
+    }
+
+    #[inline]
+    pub(crate) fn build<T: Replicate>(mut self) -> T {
+        T::restore(&Options::NONE, &mut self)
+    }
+
+    #[inline]
+    pub(crate) fn update<T: Replicate>(mut self, value: &mut T) {
+        value.restore_into(&Options::NONE, &mut self);
+    }
+
+    /// Whether this view has a field.
+    #[inline]
+    pub fn sees(&self, audience: Audience) -> bool {
+        audience.includes(self.view)
+    }
+
+    /// Whether a field that this view lacks goes back to its default.
+    #[inline]
+    pub fn resets_hidden(&self) -> bool {
+        self.resets_hidden
+    }
+
+    /// The index of the enum's variant that comes next.
+    #[inline]
+    pub fn peek_variant(&self) -> usize {
+        self.words[0] as usize
+    }
+
+    /// Takes one word.
+    #[inline]
+    pub fn word(&mut self) -> i64 {
+        let word = self.words[0];
+        self.words = &self.words[1..];
+        word
+    }
+}
+
+/// `Default`, with an error message that says why a field needs it.
+#[diagnostic::on_unimplemented(
+    message = "a field marked `skip` or `to` needs a value where it is not sent, but `{Self}` has no `Default`",
+    note = "implement `Default` for `{Self}`, or make the field an `Option<{Self}>`"
+)]
+pub trait Unsent {
+    /// What a client that is not sent the field reads.
+    fn unsent() -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Default> Unsent for T {
+    fn unsent() -> Self {
+        T::default()
+    }
+}

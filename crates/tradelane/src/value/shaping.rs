@@ -1,0 +1,90 @@
+//! Building a type's shape for one view.
+
+use super::Replicate;
+use super::options::{Audience, Options, View};
+use crate::limits::MAX_NESTING;
+use crate::wire::{Field, Kind, Rate, Shape, Variant};
+
+/// A field as its type declares it.
+pub struct Member {
+    /// Its name, or its number in a tuple.
+    pub name: &'static str,
+    /// Who is sent it.
+    pub audience: Audience,
+    /// The field that is its change per second.
+    pub rate: Option<&'static str>,
+    /// Its attributes.
+    pub options: Options,
+    /// Its type's [`Replicate::shape`].
+    pub shape: fn(&Options, &mut Shaping) -> Shape,
+}
+
+impl Member {
+    pub(crate) fn plain<T: Replicate>(name: &'static str, options: &Options) -> Self {
+        Self { name, audience: Audience::Everyone, rate: None, options: *options, shape: T::shape }
+    }
+}
+
+/// The state of one walk over a type.
+pub struct Shaping {
+    pub(crate) view: View,
+    depth: usize,
+    too_deep: bool,
+}
+
+impl Shaping {
+    /// `None` if the type nests too deeply, as one that contains itself does.
+    pub(crate) fn shape_of<T: Replicate>(view: View) -> Option<Shape> {
+        let mut shaping = Self { view, depth: 0, too_deep: false };
+        let shape = T::shape(&Options::NONE, &mut shaping);
+        (!shaping.too_deep).then_some(shape)
+    }
+
+    /// The shape of a struct, whose members are in wire order.
+    pub fn record(&mut self, members: &[Member]) -> Shape {
+        let mut fields = Vec::new();
+        self.depth += 1;
+        self.too_deep |= self.depth > MAX_NESTING;
+        for (index, member) in members.iter().enumerate() {
+            if member.audience.includes(self.view) && !self.too_deep {
+                let shape = (member.shape)(&member.options, self);
+                let rate = member.rate.and_then(|source| rate_from(&fields, source, &shape));
+                fields.push(Field { name: member.name, index, shape, rate });
+            }
+        }
+        self.depth -= 1;
+        Shape::new(Kind::Struct(fields))
+    }
+
+    /// The shape of an enum, whose variants are in wire order.
+    pub fn choice(&mut self, variants: &[(&'static str, &[Member])]) -> Shape {
+        let variants = variants.iter().map(|&(name, members)| Variant { name, shape: self.record(members) });
+        Shape::new(Kind::Enum(variants.collect()))
+    }
+}
+
+/// `None` if this view lacks the source, which then predicts nothing.
+fn rate_from(earlier: &[Field], source: &str, moved: &Shape) -> Option<Rate> {
+    let source = earlier.iter().position(|field| field.name == source)?;
+    match (&earlier[source].shape.kind, &moved.kind) {
+        (Kind::Stepped { grid: from, .. }, Kind::Stepped { grid: to, .. }) => {
+            let ratio_q16 = (to.steps_per_unit / from.steps_per_unit * 65536.0).round().min(2f64.powi(48));
+            Some(Rate { source, ratio_q16: ratio_q16 as i64 })
+        }
+        _ => None,
+    }
+}
+
+/// Drops module paths, which differ between programs that share a type's definition.
+pub(super) fn without_paths(type_name: &str) -> String {
+    let is_separator = |c: char| !(c.is_alphanumeric() || c == '_' || c == ':');
+    type_name.split_inclusive(is_separator).filter_map(|path| path.rsplit("::").next()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn paths_are_dropped_at_every_level() {
+        assert_eq!(super::without_paths("a::b::Slot<alloc::vec::Vec<c::Item>, [u8; 2]>"), "Slot<Vec<Item>, [u8; 2]>");
+    }
+}

@@ -1,0 +1,187 @@
+//! Reads what the encoder wrote. Words that come out of here always fit their shape, so nothing
+//! later has to check them.
+
+use super::bits::{BitReader, Malformed};
+use super::edits::Edit;
+use super::encode::{ASSET_ORDER, LENGTH_ORDER, RUN_ORDER, push_text, tag_bits};
+use super::numbers::{self, Elapsed};
+use super::shape::{Field, Kind, Length, Shape, offset_after};
+use crate::limits::{MAX_ASSETS, MAX_NUMBERS};
+
+/// The text at the start of `words`, which are in the layout of [`Kind::Text`].
+pub(crate) fn text_from_words(words: &[i64]) -> String {
+    let bytes = words[1..].iter().flat_map(|word| word.to_le_bytes()).take(words[0] as usize);
+    String::from_utf8(bytes.collect()).expect("text is checked when it is captured or decoded")
+}
+
+pub(crate) struct Decoder<'a, 'bytes> {
+    input: &'a mut BitReader<'bytes>,
+    elapsed: Elapsed,
+    out: &'a mut Vec<i64>,
+    /// Elements can be free of bits and words, so their number is bounded by itself.
+    elements_left: usize,
+    /// The highest asset id read.
+    pub newest_asset: usize,
+}
+
+impl<'a, 'bytes> Decoder<'a, 'bytes> {
+    pub fn new(input: &'a mut BitReader<'bytes>, elapsed: Elapsed, out: &'a mut Vec<i64>) -> Self {
+        out.clear();
+        Self { input, elapsed, out, elements_left: MAX_NUMBERS * 2, newest_asset: 0 }
+    }
+
+    /// Reads a registered type's value, and reports the bits of each of its own fields.
+    pub fn root(
+        &mut self,
+        shape: &Shape,
+        base: Option<&[i64]>,
+        on_field: impl FnMut(usize, usize),
+    ) -> Result<(), Malformed> {
+        if !self.kept(base)? {
+            match &shape.kind {
+                Kind::Struct(fields) => self.fields(fields, base, on_field)?,
+                _ => self.value(shape, base)?,
+            }
+        }
+        self.check_size()
+    }
+
+    /// Copies `base` if there is one and the peer says that it has not changed.
+    fn kept(&mut self, base: Option<&[i64]>) -> Result<bool, Malformed> {
+        let Some(base) = base else { return Ok(false) };
+        let kept = !self.input.read_flag()?;
+        if kept {
+            self.out.extend_from_slice(base);
+        }
+        Ok(kept)
+    }
+
+    fn check_size(&self) -> Result<(), Malformed> {
+        if self.out.len() <= MAX_NUMBERS { Ok(()) } else { Err(Malformed::TooLarge("a value")) }
+    }
+
+    fn value(&mut self, shape: &Shape, base: Option<&[i64]>) -> Result<(), Malformed> {
+        match &shape.kind {
+            Kind::Bool => self.out.push(match base {
+                Some(base) => base[0] ^ 1,
+                None => self.input.read(1)? as i64,
+            }),
+            Kind::Int(range) => self.out.push(numbers::read_int(self.input, *range, base.map(|base| base[0]))?),
+            Kind::Float { bits, axes } => {
+                for axis in 0..*axes {
+                    self.out.push(numbers::read_float(self.input, *bits, base.map_or(0, |base| base[axis]))?);
+                }
+            }
+            Kind::Stepped { grid, axes } => {
+                self.out.extend_from_slice(&numbers::read_stepped(self.input, grid, *axes, base)?[..*axes]);
+            }
+            Kind::Rotation { scale } => self.out.extend(numbers::read_rotation(self.input, *scale, base)?),
+            Kind::Text { max_len } => {
+                let len = self.input.read_below(max_len + 1, LENGTH_ORDER, "the length of a text")?;
+                let bytes = self.input.read_bytes(len)?;
+                str::from_utf8(&bytes).map_err(|_| Malformed::Unexpected("text that is not UTF-8"))?;
+                push_text(self.out, &bytes);
+            }
+            Kind::Asset => {
+                let id = self.input.read_below(MAX_ASSETS + 1, ASSET_ORDER, "an asset id")?;
+                self.newest_asset = self.newest_asset.max(id);
+                self.out.push(id as i64);
+            }
+            Kind::Struct(fields) => self.fields(fields, base, |_, _| {})?,
+            Kind::Enum(variants) => {
+                let (tag, payload) = match base {
+                    Some(base) if !self.input.read_flag()? => (base[0], Some(&base[1..])),
+                    _ => (self.input.read(tag_bits(variants.len()))? as i64, None),
+                };
+                let variant = variants.get(tag as usize).ok_or(Malformed::OutOfRange("an enum's variant"))?;
+                self.out.push(tag);
+                self.value(&variant.shape, payload)?;
+            }
+            Kind::List { element, length, .. } => self.list(element, *length, base)?,
+        }
+        Ok(())
+    }
+
+    fn fields(
+        &mut self,
+        fields: &[Field],
+        base: Option<&[i64]>,
+        mut on_field: impl FnMut(usize, usize),
+    ) -> Result<(), Malformed> {
+        let first_word = self.out.len();
+        let mut base_rest = base;
+        for field in fields {
+            let was = base_rest.as_mut().map(|rest| field.shape.take(rest));
+            if self.kept(was)? {
+                continue;
+            }
+            let start = self.input.position_bits();
+            match (field.rate, base, was) {
+                (Some(rate), Some(base), Some(was)) => {
+                    let rates = [base, &self.out[first_word..]]
+                        .map(|words| &words[offset_after(&fields[..rate.source], words)..]);
+                    let guess = numbers::advance(was, rates, rate, self.elapsed);
+                    self.value(&field.shape, Some(&guess[..was.len()]))?;
+                }
+                _ => self.value(&field.shape, was)?,
+            }
+            on_field(field.index, self.input.position_bits() - start);
+        }
+        Ok(())
+    }
+
+    fn list(&mut self, element: &Shape, length: Length, base: Option<&[i64]>) -> Result<(), Malformed> {
+        let count_at = self.out.len();
+        self.out.push(0);
+        let count = match (base, length) {
+            (Some(base), _) => self.edits(element, base)?,
+            (None, Length::Exactly(count)) => self.insert(element, count)?,
+            (None, Length::AtMost(most)) => {
+                let count = self.input.read_below(most + 1, LENGTH_ORDER, "the length of a list")?;
+                self.insert(element, count)?
+            }
+        };
+        self.out[count_at] = count as i64;
+        match length {
+            Length::Exactly(wanted) if count == wanted => Ok(()),
+            Length::AtMost(most) if count <= most => Ok(()),
+            _ => Err(Malformed::OutOfRange("the length of a list")),
+        }
+    }
+
+    fn insert(&mut self, element: &Shape, count: usize) -> Result<usize, Malformed> {
+        self.elements_left = self.elements_left.checked_sub(count).ok_or(Malformed::TooLarge("a list"))?;
+        for _ in 0..count {
+            self.value(element, None)?;
+            self.check_size()?;
+        }
+        Ok(count)
+    }
+
+    /// Returns the length of the edited list.
+    fn edits(&mut self, element: &Shape, base: &[i64]) -> Result<usize, Malformed> {
+        let (mut old_left, mut old) = (base[0] as usize, &base[1..]);
+        let mut count = old_left;
+        while self.input.read_flag()? {
+            let edit = Edit::BY_CODE[self.input.read(2)? as usize];
+            let most = if edit == Edit::Insert { MAX_NUMBERS } else { old_left };
+            let run = 1 + self.input.read_below(most, RUN_ORDER, "a run of edits")?;
+            if edit == Edit::Insert {
+                count += self.insert(element, run)?;
+                continue;
+            }
+            old_left -= run;
+            for _ in 0..run {
+                let was = element.take(&mut old);
+                match edit {
+                    Edit::Keep => self.out.extend_from_slice(was),
+                    Edit::Change => self.value(element, Some(was))?,
+                    Edit::Insert | Edit::Remove => count -= 1,
+                }
+                self.check_size()?;
+            }
+        }
+        self.out.extend_from_slice(old);
+        Ok(count)
+    }
+}

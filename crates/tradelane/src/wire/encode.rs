@@ -1,0 +1,131 @@
+//! Writes a value as its difference from a baseline, or whole when there is none.
+
+use super::bits::{BitWriter, bit_length};
+use super::edits::{self, Edit};
+use super::numbers::{self, Elapsed};
+use super::shape::{Field, Kind, Length, Shape, offset_after};
+
+pub(super) const LENGTH_ORDER: u32 = 3;
+pub(super) const RUN_ORDER: u32 = 1;
+pub(super) const ASSET_ORDER: u32 = 4;
+
+pub(super) fn tag_bits(variants: usize) -> u32 {
+    bit_length(variants as u64 - 1)
+}
+
+/// Appends `bytes` in the layout of [`Kind::Text`].
+pub(crate) fn push_text(words: &mut Vec<i64>, bytes: &[u8]) {
+    words.push(bytes.len() as i64);
+    let pack = |chunk: &[u8]| chunk.iter().rfold(0, |word, &byte| word << 8 | i64::from(byte));
+    words.extend(bytes.chunks(8).map(pack));
+}
+
+pub(crate) struct Encoder<'a> {
+    pub out: &'a mut BitWriter,
+    pub elapsed: Elapsed,
+}
+
+impl Encoder<'_> {
+    /// Writes a registered type's value, and reports the bits of each of its own fields.
+    #[inline]
+    pub fn root(&mut self, shape: &Shape, base: Option<&[i64]>, new: &[i64], on_field: impl FnMut(usize, usize)) {
+        if base.is_some_and(|base| !self.out.write_flag(base != new)) {
+            return;
+        }
+        match &shape.kind {
+            Kind::Struct(fields) => self.fields(fields, base, new, on_field),
+            _ => self.value(shape, base, new),
+        }
+    }
+
+    /// `new` differs from `base`: the caller has said so, and a bool needs nothing more.
+    fn value(&mut self, shape: &Shape, base: Option<&[i64]>, new: &[i64]) {
+        match &shape.kind {
+            Kind::Bool => self.out.write(new[0] as u64, base.is_none().into()),
+            Kind::Int(range) => numbers::write_int(self.out, *range, base.map(|base| base[0]), new[0]),
+            Kind::Float { bits, .. } => {
+                for (axis, &word) in new.iter().enumerate() {
+                    numbers::write_float(self.out, *bits, base.map_or(0, |base| base[axis]), word);
+                }
+            }
+            Kind::Stepped { grid, .. } => numbers::write_stepped(self.out, grid, base, new),
+            Kind::Rotation { scale } => numbers::write_rotation(self.out, *scale, base, new),
+            Kind::Text { .. } => self.text(new),
+            Kind::Asset => self.out.write_varint(new[0] as u64, ASSET_ORDER),
+            Kind::Struct(fields) => self.fields(fields, base, new, |_, _| {}),
+            Kind::Enum(variants) => {
+                let same_variant = base.filter(|base| !self.out.write_flag(base[0] != new[0]));
+                if same_variant.is_none() {
+                    self.out.write(new[0] as u64, tag_bits(variants.len()));
+                }
+                self.value(&variants[new[0] as usize].shape, same_variant.map(|base| &base[1..]), &new[1..]);
+            }
+            Kind::List { element, length, keyed } => match base {
+                Some(base) => self.edits(element, *keyed, base, new),
+                None => self.whole_list(element, *length, new),
+            },
+        }
+    }
+
+    #[inline]
+    fn fields(&mut self, fields: &[Field], base: Option<&[i64]>, new: &[i64], mut on_field: impl FnMut(usize, usize)) {
+        let (mut base_rest, mut new_rest) = (base, new);
+        for field in fields {
+            let was = base_rest.as_mut().map(|rest| field.shape.take(rest));
+            let now = field.shape.take(&mut new_rest);
+            if was.is_some_and(|was| !self.out.write_flag(was != now)) {
+                continue;
+            }
+            let start = self.out.len_bits();
+            match (field.rate, base, was) {
+                (Some(rate), Some(base), Some(was)) => {
+                    let rates = [base, new].map(|words| &words[offset_after(&fields[..rate.source], words)..]);
+                    let guess = numbers::advance(was, rates, rate, self.elapsed);
+                    self.value(&field.shape, Some(&guess[..was.len()]), now);
+                }
+                _ => self.value(&field.shape, was, now),
+            }
+            on_field(field.index, self.out.len_bits() - start);
+        }
+    }
+
+    fn text(&mut self, words: &[i64]) {
+        let bits = words[0] as usize * 8;
+        self.out.write_varint(words[0] as u64, LENGTH_ORDER);
+        for (&word, done) in words[1..].iter().zip((0..bits).step_by(64)) {
+            self.out.write(word as u64, (bits - done).min(64) as u32);
+        }
+    }
+
+    fn whole_list(&mut self, element: &Shape, length: Length, list: &[i64]) {
+        if let Length::AtMost(_) = length {
+            self.out.write_varint(list[0] as u64, LENGTH_ORDER);
+        }
+        let mut rest = &list[1..];
+        for _ in 0..list[0] {
+            self.value(element, None, element.take(&mut rest));
+        }
+    }
+
+    fn edits(&mut self, element: &Shape, keyed: bool, base: &[i64], new: &[i64]) {
+        let (old, new) = (element.elements(base), element.elements(new));
+        let script = match &element.kind {
+            Kind::Struct(entry) if keyed => edits::by_key(&entry[0].shape, &old, &new),
+            _ => edits::by_position(&old, &new),
+        };
+        let (mut old_at, mut new_at) = (0, 0);
+        for (edit, count) in script.0 {
+            self.out.write_flag(true);
+            self.out.write(edit as u64, 2);
+            self.out.write_varint(count as u64 - 1, RUN_ORDER);
+            if let Edit::Change | Edit::Insert = edit {
+                for n in 0..count {
+                    self.value(element, (edit == Edit::Change).then(|| old[old_at + n]), new[new_at + n]);
+                }
+            }
+            old_at += if edit == Edit::Insert { 0 } else { count };
+            new_at += if edit == Edit::Remove { 0 } else { count };
+        }
+        self.out.write_flag(false);
+    }
+}

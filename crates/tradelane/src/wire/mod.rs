@@ -1,0 +1,20 @@
+//! Bits, and the codes that turn quantised values into them.
+//!
+//! A quantised value is a flat run of `i64` *words*, whose layout its [`Shape`] describes. All that
+//! is stored, compared or coded is in this form, so nothing past capture is generic.
+
+mod bits;
+mod decode;
+mod edits;
+mod encode;
+mod numbers;
+mod shape;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use bits::{BitReader, BitWriter, Malformed};
+pub(crate) use decode::{Decoder, text_from_words};
+pub(crate) use encode::{Encoder, push_text};
+pub(crate) use numbers::{Elapsed, canonical_rotation};
+pub use shape::{Field, Grid, Shape, Variant};
+pub(crate) use shape::{IntRange, Kind, Length, Rate};

@@ -1,0 +1,170 @@
+//! The layout of a quantised value.
+
+/// The most numbers that are coded together as one vector.
+pub(super) const MAX_AXES: usize = 4;
+
+/// How a type is laid out in words, in one view.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Shape {
+    pub(crate) kind: Kind,
+    /// The number of words, if every value has the same.
+    width: Option<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Kind {
+    /// `[0 or 1]`
+    Bool,
+    /// `[value]`
+    Int(IntRange),
+    /// `[bit pattern; axes]`
+    Float { bits: u32, axes: usize },
+    /// `[steps; axes]`
+    Stepped { grid: Grid, axes: usize },
+    /// `[x, y, z, w]`, scaled so that the first of the largest is exactly `scale`.
+    Rotation { scale: i64 },
+    /// `[length in bytes, 8 bytes each...]`
+    Text { max_len: usize },
+    /// `[id]`, where 0 is the empty name.
+    Asset,
+    /// `[fields...]`
+    Struct(Vec<Field>),
+    /// `[variant, its fields...]`
+    Enum(Vec<Variant>),
+    /// `[count, elements...]`. In a keyed list each element is a key and a value, sorted by key.
+    List { element: Box<Shape>, length: Length, keyed: bool },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Length {
+    Exactly(usize),
+    AtMost(usize),
+}
+
+/// Inclusive bounds. A `u64` is stored by its bits, so words are compared by distance from `min`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct IntRange {
+    pub min: i128,
+    pub max: i128,
+}
+
+impl IntRange {
+    pub fn span(self) -> u64 {
+        (self.max - self.min) as u64
+    }
+
+    pub fn contains(self, word: i64) -> bool {
+        word.wrapping_sub(self.min as i64) as u64 <= self.span()
+    }
+
+    pub fn nearest_zero(self) -> i64 {
+        0.clamp(self.min, self.max) as i64
+    }
+}
+
+/// The values that a stepped float can take: `min..=max` whole steps.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Grid {
+    pub(crate) steps_per_unit: f64,
+    pub(crate) min: i64,
+    pub(crate) max: i64,
+    /// Whether `max` is followed by `min`, as with an angle.
+    pub(crate) wraps: bool,
+}
+
+/// One member of a struct or of an enum's variant.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Field {
+    pub(crate) name: &'static str,
+    /// The place among all of the type's fields, counting those that this view lacks.
+    pub(crate) index: usize,
+    pub(crate) shape: Shape,
+    pub(crate) rate: Option<Rate>,
+}
+
+/// Says that an earlier field is this one's change per second.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Rate {
+    /// The place among this view's fields.
+    pub source: usize,
+    /// This field's steps per step of the source, times 2^16.
+    pub ratio_q16: i64,
+}
+
+/// One case of an enum.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Variant {
+    pub(crate) name: &'static str,
+    pub(crate) shape: Shape,
+}
+
+impl Shape {
+    pub(crate) fn new(kind: Kind) -> Self {
+        let width = match &kind {
+            Kind::Bool | Kind::Int(_) | Kind::Asset => Some(1),
+            Kind::Float { axes, .. } | Kind::Stepped { axes, .. } => Some(*axes),
+            Kind::Rotation { .. } => Some(4),
+            Kind::Struct(fields) => fields.iter().map(|field| field.shape.width).sum(),
+            Kind::Enum(variants) => {
+                let first = variants.first().and_then(|variant| variant.shape.width);
+                let alike = variants.iter().all(|variant| variant.shape.width == first);
+                first.filter(|_| alike).map(|width| width + 1)
+            }
+            Kind::List { element, length: Length::Exactly(count), .. } => element.width.map(|width| 1 + width * count),
+            Kind::Text { .. } | Kind::List { .. } => None,
+        };
+        Self { kind, width }
+    }
+
+    /// Whether an array of `count` floats is laid out as one vector, with no count.
+    pub(crate) const fn is_vector_length(count: usize) -> bool {
+        0 < count && count <= MAX_AXES
+    }
+
+    /// Widens the shape of one float to that of a vector of them.
+    pub(crate) fn with_axes(self, axes: usize) -> Self {
+        Self::new(match self.kind {
+            Kind::Float { bits, .. } => Kind::Float { bits, axes },
+            Kind::Stepped { grid, .. } => Kind::Stepped { grid, axes },
+            _ => unreachable!("only floats have axes"),
+        })
+    }
+
+    /// The number of words in the value at the start of `words`.
+    #[inline]
+    pub(crate) fn len(&self, words: &[i64]) -> usize {
+        self.width.unwrap_or_else(|| self.varying_len(words))
+    }
+
+    fn varying_len(&self, words: &[i64]) -> usize {
+        match &self.kind {
+            Kind::Text { .. } => 1 + (words[0] as usize).div_ceil(8),
+            Kind::Struct(fields) => offset_after(fields, words),
+            Kind::Enum(variants) => 1 + variants[words[0] as usize].shape.len(&words[1..]),
+            Kind::List { element, .. } => match element.width {
+                Some(width) => 1 + width * words[0] as usize,
+                None => (0..words[0]).fold(1, |end, _| end + element.len(&words[end..])),
+            },
+            _ => unreachable!("every other kind has a fixed width"),
+        }
+    }
+
+    /// Cuts the value at the start of `words` off it.
+    #[inline]
+    pub(crate) fn take<'a>(&self, words: &mut &'a [i64]) -> &'a [i64] {
+        let (value, rest) = words.split_at(self.len(words));
+        *words = rest;
+        value
+    }
+
+    /// Splits a list of this shape's values.
+    pub(super) fn elements<'a>(&self, list: &'a [i64]) -> Vec<&'a [i64]> {
+        let mut rest = &list[1..];
+        (0..list[0]).map(|_| self.take(&mut rest)).collect()
+    }
+}
+
+/// Where the field after `fields` starts.
+pub(super) fn offset_after(fields: &[Field], words: &[i64]) -> usize {
+    fields.iter().fold(0, |end, field| end + field.shape.len(&words[end..]))
+}
