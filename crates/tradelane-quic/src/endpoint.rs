@@ -1,0 +1,230 @@
+//! All the connections on one UDP port, with no socket or clock of its own.
+
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use quinn_proto::{ConnectionHandle, DatagramEvent, EndpointEvent, Event, Incoming, ServerConfig};
+use tradelane::{ChannelBinding, CloseCause, PeerId};
+
+use crate::dial::{ATTEMPT_FOR, Dial};
+use crate::error::QuicError;
+use crate::key::ServerKey;
+use crate::session::{Session, Stage, Wire, close_cause};
+use crate::{tls, tuning};
+
+/// Beyond this, newcomers are refused as by a full server.
+const MAX_CONNECTIONS: usize = 4096;
+/// Beyond this, a newcomer must first prove its address, which costs it a round trip and us nothing.
+const MAX_UNPROVEN_HANDSHAKES: usize = 256;
+const SERVER_HANDSHAKE_FOR: Duration = Duration::from_secs(10);
+/// What a client calls its server.
+const THE_SERVER: PeerId = PeerId(0);
+
+/// A [`TransportEvent`](tradelane::TransportEvent) that owns its data.
+pub(crate) enum Happening {
+    Connected { peer: PeerId, binding: ChannelBinding, address: SocketAddr },
+    Datagram { peer: PeerId, bytes: Bytes, arrived: Instant },
+    Closed { peer: PeerId, cause: CloseCause },
+}
+
+pub(crate) struct Endpoint {
+    quic: quinn_proto::Endpoint,
+    sessions: BTreeMap<ConnectionHandle, Session>,
+    /// The sessions that are open.
+    handles: BTreeMap<PeerId, ConnectionHandle>,
+    accepted: u64,
+    /// On a client.
+    dial: Option<Dial>,
+    /// No session's timer is earlier.
+    pub deadline: Option<Instant>,
+    pub is_accepting: bool,
+    pub happenings: Vec<Happening>,
+    buffer: Vec<u8>,
+}
+
+impl Endpoint {
+    fn new(quic: quinn_proto::Endpoint, dial: Option<Dial>) -> Self {
+        let (sessions, handles) = Default::default();
+        Self {
+            quic,
+            sessions,
+            handles,
+            accepted: 0,
+            dial,
+            deadline: None,
+            is_accepting: true,
+            happenings: Vec::new(),
+            buffer: Vec::new(),
+        }
+    }
+
+    pub fn server(key: &ServerKey) -> Result<Self, QuicError> {
+        let mut config = ServerConfig::with_crypto(tls::server(key)?);
+        config.transport_config(tuning::transport());
+        Ok(Self::new(
+            quinn_proto::Endpoint::new(tuning::endpoint(tuning::SERVER_ID_BYTES), Some(config.into()), false, None),
+            None,
+        ))
+    }
+
+    /// It starts to connect at the first [`on_timers`](Self::on_timers).
+    pub fn client(now: Instant, dial: Dial) -> Self {
+        let mut client = Self::new(
+            quinn_proto::Endpoint::new(tuning::endpoint(tuning::CLIENT_ID_BYTES), None, false, None),
+            Some(dial),
+        );
+        client.attempt(now);
+        client
+    }
+
+    fn attempt(&mut self, now: Instant) {
+        let Some(dial) = &mut self.dial else { return };
+        match dial.attempt(now, &mut self.quic) {
+            Ok((handle, connection)) => {
+                self.sessions.insert(handle, Session::new(THE_SERVER, connection, now + ATTEMPT_FOR));
+                self.deadline = Some(now);
+            }
+            Err(cause) => self
+                .happenings
+                .push(Happening::Closed { peer: THE_SERVER, cause: CloseCause::Failed(cause.to_string()) }),
+        }
+    }
+
+    pub fn on_packet(&mut self, now: Instant, from: SocketAddr, packet: &[u8], wire: &mut impl Wire) {
+        self.buffer.clear();
+        let response = match self.quic.handle(now, from, None, None, packet.into(), &mut self.buffer) {
+            Some(DatagramEvent::ConnectionEvent(handle, event)) => {
+                if let Some(session) = self.sessions.get_mut(&handle) {
+                    session.count_received(packet.len());
+                    session.connection.handle_event(event);
+                }
+                return self.drive(now, handle, wire);
+            }
+            Some(DatagramEvent::NewConnection(incoming)) => self.admit(now, incoming, packet.len(), wire),
+            Some(DatagramEvent::Response(response)) => Some(response),
+            None => None,
+        };
+        response.inspect(|response| wire.transmit(response.destination, &self.buffer[..response.size]));
+    }
+
+    /// Returns the answer for a newcomer that is turned away.
+    fn admit(
+        &mut self,
+        now: Instant,
+        incoming: Incoming,
+        bytes: usize,
+        wire: &mut impl Wire,
+    ) -> Option<quinn_proto::Transmit> {
+        if !self.is_accepting || self.sessions.len() >= MAX_CONNECTIONS {
+            return Some(self.quic.refuse(incoming, &mut self.buffer));
+        }
+        if self.sessions.len() - self.handles.len() >= MAX_UNPROVEN_HANDSHAKES && !incoming.remote_address_validated() {
+            return self
+                .quic
+                .retry(incoming, &mut self.buffer)
+                .map_err(|error| self.quic.ignore(error.into_incoming()))
+                .ok();
+        }
+        let (handle, connection) = match self.quic.accept(incoming, now, &mut self.buffer, None) {
+            Ok(accepted) => accepted,
+            Err(error) => return error.response,
+        };
+        self.accepted += 1;
+        let mut session = Session::new(PeerId(self.accepted), connection, now + SERVER_HANDSHAKE_FOR);
+        session.count_received(bytes);
+        self.sessions.insert(handle, session);
+        self.drive(now, handle, wire);
+        None
+    }
+
+    pub fn send(&mut self, now: Instant, peer: PeerId, datagram: Bytes, wire: &mut impl Wire) {
+        self.act_on(now, peer, wire, |session| {
+            if let Err(cause) = session.connection.datagrams().send(datagram, true) {
+                tracing::debug!("a datagram was dropped: {cause}");
+            }
+        });
+    }
+
+    pub fn close(&mut self, now: Instant, peer: PeerId, wire: &mut impl Wire) {
+        self.act_on(now, peer, wire, |session| session.close(now));
+        self.handles.remove(&peer);
+    }
+
+    pub fn close_all(&mut self, now: Instant, wire: &mut impl Wire) {
+        for session in self.sessions.values_mut() {
+            session.close(now);
+            session.transmit_all(now, &mut self.buffer, wire);
+        }
+    }
+
+    fn act_on(&mut self, now: Instant, peer: PeerId, wire: &mut impl Wire, act: impl FnOnce(&mut Session)) {
+        let Some(&handle) = self.handles.get(&peer) else { return };
+        self.sessions.get_mut(&handle).map(act);
+        self.drive(now, handle, wire);
+    }
+
+    pub fn on_timers(&mut self, now: Instant, wire: &mut impl Wire) {
+        if self.deadline.take_if(|deadline| *deadline <= now).is_none() {
+            return;
+        }
+        for handle in self.sessions.keys().copied().collect::<Vec<_>>() {
+            let session = self.sessions.get_mut(&handle).expect("driving one session removes no other");
+            if matches!(session.stage, Stage::Handshaking(give_up_at) if give_up_at <= now) {
+                self.sessions.remove(&handle);
+                self.quic.handle_event(handle, EndpointEvent::drained());
+                self.attempt(now);
+            } else {
+                session.connection.handle_timeout(now);
+                self.drive(now, handle, wire);
+            }
+        }
+    }
+
+    /// Passes on all that a session has to say, to the engine and to the wire.
+    fn drive(&mut self, now: Instant, handle: ConnectionHandle, wire: &mut impl Wire) {
+        let Some(session) = self.sessions.get_mut(&handle) else { return };
+        let peer = session.peer;
+        let mut ending = None;
+        while let Some(event) = session.connection.poll() {
+            match event {
+                Event::Connected => {
+                    let Some(binding) = session.open() else { continue };
+                    self.dial.iter().for_each(Dial::on_connected);
+                    self.handles.insert(peer, handle);
+                    self.happenings.push(Happening::Connected {
+                        peer,
+                        binding,
+                        address: session.connection.remote_address(),
+                    });
+                }
+                Event::ConnectionLost { reason } => ending = Some(reason),
+                _ => {}
+            }
+        }
+        while session.stage == Stage::Open
+            && let Some(bytes) = session.connection.datagrams().recv()
+        {
+            self.happenings.push(Happening::Datagram { peer, bytes, arrived: now });
+        }
+        if let Some(reason) = ending {
+            session.stage = Stage::Ended;
+            if self.handles.remove(&peer).is_some() || self.dial.is_some() {
+                let cause = self.dial.as_ref().and_then(Dial::wrong_key).unwrap_or_else(|| close_cause(reason));
+                self.happenings.push(Happening::Closed { peer, cause });
+            }
+        }
+        while let Some(event) = session.connection.poll_endpoint_events() {
+            self.quic
+                .handle_event(handle, event)
+                .into_iter()
+                .for_each(|answer| session.connection.handle_event(answer));
+        }
+        session.transmit_all(now, &mut self.buffer, wire);
+        self.deadline = self.deadline.into_iter().chain(session.deadline()).min();
+        if session.connection.is_drained() {
+            self.sessions.remove(&handle);
+        }
+    }
+}

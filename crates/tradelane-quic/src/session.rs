@@ -1,0 +1,92 @@
+//! One QUIC connection.
+
+use std::net::SocketAddr;
+use std::time::Instant;
+
+use quinn_proto::{Connection, ConnectionError, TransportErrorCode, VarInt};
+use tradelane::{ChannelBinding, CloseCause, PeerId};
+
+/// Handshake packets are sent this many times, so that joining works at 50% loss.
+const HANDSHAKE_COPIES: usize = 3;
+/// QUIC lets a server send an address this many times what it got from it, until the handshake shows
+/// that the address is not forged.
+const AMPLIFICATION_LIMIT: usize = 3;
+const LONG_HEADER_BIT: u8 = 0x80;
+
+/// Where UDP packets go.
+pub(crate) trait Wire {
+    fn transmit(&mut self, to: SocketAddr, packet: &[u8]);
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stage {
+    /// To be given up at this time.
+    Handshaking(Instant),
+    Open,
+    /// The engine has been told, or asked for it.
+    Ended,
+}
+
+pub(crate) struct Session {
+    pub peer: PeerId,
+    pub connection: Connection,
+    pub stage: Stage,
+    /// The bytes that may still go to an unproven address. quinn's own count misses the copies.
+    allowance: Option<usize>,
+}
+
+impl Session {
+    pub fn new(peer: PeerId, connection: Connection, give_up_at: Instant) -> Self {
+        let allowance = connection.side().is_server().then_some(0);
+        Self { peer, connection, stage: Stage::Handshaking(give_up_at), allowance }
+    }
+
+    pub fn count_received(&mut self, bytes: usize) {
+        self.allowance = self.allowance.map(|allowance| allowance + bytes * AMPLIFICATION_LIMIT);
+    }
+
+    /// `None` if the binding cannot be had, which a finished handshake rules out.
+    pub fn open(&mut self) -> Option<ChannelBinding> {
+        let mut binding = [0; 32];
+        self.connection.crypto_session().export_keying_material(&mut binding, b"EXPORTER-tradelane-login", b"").ok()?;
+        (self.stage, self.allowance) = (Stage::Open, None);
+        Some(ChannelBinding(binding))
+    }
+
+    pub fn close(&mut self, now: Instant) {
+        self.stage = Stage::Ended;
+        self.connection.close(now, VarInt::from_u32(0), Default::default());
+    }
+
+    pub fn deadline(&mut self) -> Option<Instant> {
+        let give_up_at = if let Stage::Handshaking(at) = self.stage { Some(at) } else { None };
+        self.connection.poll_timeout().into_iter().chain(give_up_at).min()
+    }
+
+    pub fn transmit_all(&mut self, now: Instant, buffer: &mut Vec<u8>, wire: &mut impl Wire) {
+        buffer.clear();
+        while let Some(transmit) = self.connection.poll_transmit(now, 1, buffer) {
+            let packet = &buffer[..transmit.size];
+            let mut copies = if packet[0] & LONG_HEADER_BIT == 0 { 1 } else { HANDSHAKE_COPIES };
+            if let Some(allowance) = &mut self.allowance {
+                copies = copies.min(*allowance / packet.len());
+                *allowance -= copies * packet.len();
+            }
+            (0..copies).for_each(|_| wire.transmit(transmit.destination, packet));
+            buffer.clear();
+        }
+    }
+}
+
+pub(crate) fn close_cause(error: ConnectionError) -> CloseCause {
+    match error {
+        ConnectionError::TimedOut => CloseCause::TimedOut,
+        ConnectionError::ConnectionClosed(close) if close.error_code == TransportErrorCode::CONNECTION_REFUSED => {
+            CloseCause::Full
+        }
+        ConnectionError::ApplicationClosed(_) | ConnectionError::Reset | ConnectionError::LocallyClosed => {
+            CloseCause::Gone
+        }
+        other => CloseCause::Failed(other.to_string()),
+    }
+}

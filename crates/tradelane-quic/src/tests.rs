@@ -1,0 +1,194 @@
+//! Two real QUIC endpoints over simulated links, in virtual time.
+
+use std::net::SocketAddr;
+use std::time::{Duration, Instant};
+
+use tradelane::limits::MAX_DATAGRAM_BYTES;
+use tradelane::{CloseCause, PeerId, Time};
+use tradelane_sim::{Link, Pipe, WIRE_OVERHEAD_BYTES};
+
+use crate::dial::Dial;
+use crate::endpoint::{Endpoint, Happening};
+use crate::session::Wire;
+use crate::{SeenKey, ServerKey, Trust};
+
+const STEP: Duration = Duration::from_millis(1);
+const UDP_AND_IP_BYTES: u64 = 28;
+
+struct Outlet {
+    pipe: Pipe,
+    now: Time,
+}
+
+impl Wire for Outlet {
+    fn transmit(&mut self, _: SocketAddr, packet: &[u8]) {
+        self.pipe.push(self.now, packet);
+    }
+}
+
+struct End {
+    endpoint: Endpoint,
+    address: SocketAddr,
+    outlet: Outlet,
+}
+
+impl End {
+    fn peer(&self) -> Option<PeerId> {
+        self.endpoint.happenings.iter().find_map(|happening| match happening {
+            Happening::Connected { peer, .. } => Some(*peer),
+            _ => None,
+        })
+    }
+
+    fn udp_bytes_sent(&self) -> u64 {
+        let stats = self.outlet.pipe.stats();
+        stats.wire_bytes - stats.sent * WIRE_OVERHEAD_BYTES as u64
+    }
+
+    fn take_from(&mut self, other: &mut Self, clock: Instant, now: Time) {
+        self.outlet.now = now;
+        while let Some((_, packet)) = other.outlet.pipe.pop(now) {
+            self.endpoint.on_packet(clock, other.address, &packet, &mut self.outlet);
+        }
+        self.endpoint.on_timers(clock, &mut self.outlet);
+    }
+
+    fn send(&mut self, clock: Instant, datagram: Vec<u8>) {
+        self.endpoint.send(clock, self.peer().unwrap(), datagram.into(), &mut self.outlet);
+    }
+}
+
+struct Pair {
+    server: End,
+    client: End,
+    start: Instant,
+    elapsed: Duration,
+}
+
+impl Pair {
+    fn new(key: &ServerKey, trust: Trust, link: Link, seed: u64) -> Self {
+        let end = |endpoint, port, seed| End {
+            endpoint,
+            address: ([127, 0, 0, 1], port).into(),
+            outlet: Outlet { pipe: Pipe::new(link, seed), now: Time::ZERO },
+        };
+        let (start, server) = (Instant::now(), end(Endpoint::server(key).unwrap(), 1, seed * 2));
+        let client =
+            end(Endpoint::client(start, Dial::new(server.address, trust, SeenKey::default())), 2, seed * 2 + 1);
+        Self { server, client, start, elapsed: Duration::ZERO }
+    }
+
+    fn connected(link: Link, seed: u64) -> Option<Self> {
+        let mut pair = Self::new(&ServerKey::generate().unwrap(), Trust::AnyKey, link, seed);
+        while pair.server.peer().and(pair.client.peer()).is_none() && pair.elapsed < Duration::from_secs(10) {
+            pair.step();
+        }
+        pair.server.peer().and(pair.client.peer()).map(|_| pair)
+    }
+
+    fn clock(&self) -> Instant {
+        self.start + self.elapsed
+    }
+
+    fn step(&mut self) {
+        self.elapsed += STEP;
+        let (clock, now) = (self.clock(), self.elapsed.into());
+        self.server.take_from(&mut self.client, clock, now);
+        self.client.take_from(&mut self.server, clock, now);
+    }
+
+    fn run(&mut self, time: Duration) {
+        (0..time.as_millis()).for_each(|_| self.step());
+    }
+
+    /// Both ends send 30 datagrams a second, each holding the time at which it was sent.
+    fn chat(&mut self, datagrams: u32, bytes: usize) {
+        for _ in 0..datagrams {
+            let mut datagram = (self.elapsed.as_millis() as u64).to_le_bytes().to_vec();
+            datagram.resize(bytes, 0);
+            let clock = self.clock();
+            self.server.send(clock, datagram.clone());
+            self.client.send(clock, datagram);
+            self.run(Duration::from_millis(33));
+        }
+    }
+}
+
+#[test]
+fn every_handshake_finishes_at_half_loss() {
+    let failed: Vec<_> = (0..500).filter(|&seed| Pair::connected(Link::lossy(), seed).is_none()).collect();
+    assert_eq!(failed, []);
+}
+
+#[test]
+fn datagrams_never_queue_at_half_loss() {
+    let mut pair = Pair::connected("delay 100ms loss 50%".parse().unwrap(), 1).unwrap();
+    pair.chat(1000, MAX_DATAGRAM_BYTES);
+    let delays = pair.client.endpoint.happenings.iter().filter_map(|happening| match happening {
+        Happening::Datagram { bytes, arrived, .. } => {
+            Some((*arrived - pair.start).as_millis() as u64 - u64::from_le_bytes(*bytes.first_chunk().unwrap()))
+        }
+        _ => None,
+    });
+    let delays: Vec<_> = delays.collect();
+    assert!((440..560).contains(&delays.len()), "{} of 1000 arrived", delays.len());
+    assert_eq!(delays.iter().max(), Some(&100));
+}
+
+#[test]
+fn acks_ride_on_datagrams_within_the_overhead_that_the_simulator_counts() {
+    let mut pair = Pair::connected(Link::clean(), 1).unwrap();
+    pair.chat(60, 20);
+    let sent = |end: &End| (end.outlet.pipe.stats().sent, end.udp_bytes_sent());
+    let before = [&pair.server, &pair.client].map(sent);
+    pair.chat(300, 20);
+    for ((packets, bytes), (packets_before, bytes_before)) in
+        [&pair.server, &pair.client].map(sent).into_iter().zip(before)
+    {
+        assert!(packets - packets_before <= 303, "{} packets for 300 datagrams", packets - packets_before);
+        let overhead = (bytes - bytes_before) / 300 - 20 + UDP_AND_IP_BYTES;
+        assert!(overhead <= WIRE_OVERHEAD_BYTES as u64, "{overhead} B");
+    }
+}
+
+#[test]
+fn an_unproven_address_is_sent_at_most_three_times_what_came_from_it() {
+    let mut pair = Pair::new(&ServerKey::generate().unwrap(), Trust::AnyKey, Link::default(), 1);
+    pair.server.outlet.pipe.link = Link::cut();
+    for _ in 0..20_000 {
+        pair.step();
+        assert!(pair.server.udp_bytes_sent() <= 3 * pair.client.udp_bytes_sent());
+    }
+    assert!(pair.server.udp_bytes_sent() > 3600);
+}
+
+#[test]
+fn a_client_keeps_trying_until_its_server_can_be_reached() {
+    let mut pair = Pair::new(&ServerKey::generate().unwrap(), Trust::AnyKey, Link::cut(), 1);
+    pair.run(Duration::from_secs(30));
+    (pair.server.outlet.pipe.link, pair.client.outlet.pipe.link) = (Link::clean(), Link::clean());
+    pair.run(Duration::from_secs(3));
+    assert!(pair.server.peer().and(pair.client.peer()).is_some());
+}
+
+#[test]
+fn a_connection_survives_a_change_of_the_clients_address() {
+    let mut pair = Pair::connected(Link::clean(), 1).unwrap();
+    pair.chat(30, 20);
+    pair.client.address.set_port(3);
+    pair.server.endpoint.happenings.truncate(1);
+    pair.chat(60, 20);
+    let after = &pair.server.endpoint.happenings[1..];
+    assert!(after.len() >= 55 && after.iter().all(|happening| matches!(happening, Happening::Datagram { .. })));
+}
+
+#[test]
+fn another_key_is_refused_and_named() {
+    let (actual, trusted) = (ServerKey::generate().unwrap(), ServerKey::generate().unwrap().fingerprint());
+    let mut pair = Pair::new(&actual, Trust::Key(trusted), Link::clean(), 1);
+    pair.run(Duration::from_secs(10));
+    let expected =
+        CloseCause::WrongServerKey { expected: trusted.to_string(), found: actual.fingerprint().to_string() };
+    assert!(matches!(&pair.client.endpoint.happenings[..], [Happening::Closed { cause, .. }] if *cause == expected));
+    assert!(pair.server.endpoint.happenings.is_empty());
+}

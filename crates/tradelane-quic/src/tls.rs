@@ -1,0 +1,97 @@
+//! TLS 1.3 in which a server is known by its key.
+
+use std::sync::{Arc, OnceLock};
+
+use quinn_proto::crypto::rustls::{QuicClientConfig, QuicServerConfig};
+use rustls::client::Resumption;
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::crypto::{CryptoProvider, WebPkiSupportedAlgorithms, ring, verify_tls12_signature, verify_tls13_signature};
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::server::ParsedCertificate;
+use rustls::version::TLS13;
+use rustls::{CertificateError, DigitallySignedStruct, SignatureScheme};
+
+use crate::error::QuicError;
+use crate::key::{Fingerprint, ServerKey, Trust};
+
+/// The engine checks versions itself, where it can say which differ.
+const ALPN: &[u8] = b"tradelane";
+const RING_HAS_TLS13: &str = "ring has the TLS 1.3 suites that QUIC needs";
+
+/// rustls deprecates ring for lacking post-quantum key exchange. Such keys would spread the handshake
+/// over more packets, each of which can be lost.
+#[allow(deprecated)]
+fn provider() -> CryptoProvider {
+    ring::default_provider()
+}
+
+pub(crate) fn server(key: &ServerKey) -> Result<Arc<QuicServerConfig>, QuicError> {
+    let (certificate, private_key) = key.certified()?;
+    let builder = rustls::ServerConfig::builder_with_provider(provider().into());
+    let builder = builder.with_protocol_versions(&[&TLS13]).expect(RING_HAS_TLS13).with_no_client_auth();
+    let mut config = builder.with_single_cert(vec![certificate], private_key).map_err(QuicError::key)?;
+    config.alpn_protocols = vec![ALPN.into()];
+    config.send_tls13_tickets = 0;
+    Ok(Arc::new(config.try_into().expect(RING_HAS_TLS13)))
+}
+
+/// For one attempt, whose verifier says afterwards which key it was shown.
+pub(crate) fn client(trust: Trust) -> (Arc<QuicClientConfig>, Arc<KeyVerifier>) {
+    let provider = provider();
+    let verifier =
+        Arc::new(KeyVerifier { trust, shown: OnceLock::new(), algorithms: provider.signature_verification_algorithms });
+    let builder = rustls::ClientConfig::builder_with_provider(provider.into());
+    let builder = builder.with_protocol_versions(&[&TLS13]).expect(RING_HAS_TLS13);
+    let mut config = builder.dangerous().with_custom_certificate_verifier(verifier.clone()).with_no_client_auth();
+    config.alpn_protocols = vec![ALPN.into()];
+    config.resumption = Resumption::disabled();
+    (Arc::new(config.try_into().expect(RING_HAS_TLS13)), verifier)
+}
+
+/// Ignores a certificate's names, dates and issuer. The signature check proves that the key is held.
+#[derive(Debug)]
+pub(crate) struct KeyVerifier {
+    trust: Trust,
+    pub shown: OnceLock<Fingerprint>,
+    algorithms: WebPkiSupportedAlgorithms,
+}
+
+impl ServerCertVerifier for KeyVerifier {
+    fn verify_server_cert(
+        &self,
+        certificate: &CertificateDer,
+        _: &[CertificateDer],
+        _: &ServerName,
+        _: &[u8],
+        _: UnixTime,
+    ) -> Result<ServerCertVerified, rustls::Error> {
+        let shown = Fingerprint::of(&ParsedCertificate::try_from(certificate)?.subject_public_key_info());
+        self.shown.get_or_init(|| shown);
+        match self.trust {
+            Trust::Key(trusted) if trusted != shown => Err(CertificateError::ApplicationVerificationFailure.into()),
+            Trust::Key(_) | Trust::AnyKey => Ok(ServerCertVerified::assertion()),
+        }
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        verify_tls12_signature(message, certificate, signature, &self.algorithms)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        verify_tls13_signature(message, certificate, signature, &self.algorithms)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.algorithms.supported_schemes()
+    }
+}

@@ -1,0 +1,131 @@
+//! The handle that a game gives to its server or client.
+
+use std::collections::VecDeque;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+use std::time::Instant;
+
+use bytes::Bytes;
+use tradelane::{PeerId, Transport, TransportEvent};
+
+use crate::dial::Dial;
+use crate::driver::{Command, Driver, MAX_UNSENT, Shared};
+use crate::endpoint::{Endpoint, Happening};
+use crate::error::QuicError;
+use crate::key::{SeenKey, ServerKey, Trust};
+
+/// A server's or a client's UDP socket. Dropping it closes its connections and ends its thread.
+///
+/// A server holds at most 4,096 connections, and refuses more as full. If the game stops polling,
+/// 2,048 datagrams from each peer and 32,768 in all wait for it, and later ones are dropped.
+pub struct QuicTransport {
+    shared: Arc<Shared>,
+    thread: Option<JoinHandle<()>>,
+    local_address: SocketAddr,
+    seen_key: SeenKey,
+    unflushed: Vec<Command>,
+    /// One batch, so that a flood cannot keep the game polling for ever.
+    batch: VecDeque<Happening>,
+    is_in_batch: bool,
+    polled: Bytes,
+}
+
+impl QuicTransport {
+    /// A server's transport. With port 0 the system picks one.
+    pub fn listen(address: SocketAddr, key: &ServerKey) -> Result<Self, QuicError> {
+        Self::start(address, Endpoint::server(key)?, SeenKey::default())
+    }
+
+    /// A client's transport. It returns at once, and keeps trying for as long as it exists; the
+    /// [`Client`](tradelane::Client) reports how that went.
+    pub fn connect(server: SocketAddr, trust: Trust) -> Result<Self, QuicError> {
+        let local_ip: IpAddr = match (server.is_ipv4(), server.ip().is_loopback()) {
+            (true, true) => Ipv4Addr::LOCALHOST.into(),
+            (true, false) => Ipv4Addr::UNSPECIFIED.into(),
+            (false, true) => Ipv6Addr::LOCALHOST.into(),
+            (false, false) => Ipv6Addr::UNSPECIFIED.into(),
+        };
+        let seen_key = SeenKey::default();
+        Self::start(
+            (local_ip, 0).into(),
+            Endpoint::client(Instant::now(), Dial::new(server, trust, seen_key.clone())),
+            seen_key,
+        )
+    }
+
+    fn start(address: SocketAddr, endpoint: Endpoint, seen_key: SeenKey) -> Result<Self, QuicError> {
+        let failed = |cause| QuicError::Socket { address, cause };
+        let driver = Driver::bind(address, endpoint).map_err(failed)?;
+        Ok(Self {
+            shared: driver.shared.clone(),
+            local_address: driver.socket.local_addr().map_err(failed)?,
+            thread: Some(thread::Builder::new().name("tradelane-quic".into()).spawn(|| driver.run()).map_err(failed)?),
+            seen_key,
+            unflushed: Vec::new(),
+            batch: VecDeque::new(),
+            is_in_batch: false,
+            polled: Bytes::new(),
+        })
+    }
+
+    /// The address that the socket is bound to.
+    pub fn local_address(&self) -> SocketAddr {
+        self.local_address
+    }
+
+    /// On a client, a handle that will tell the server's key. Take it before giving the transport away.
+    pub fn seen_key(&self) -> SeenKey {
+        self.seen_key.clone()
+    }
+}
+
+impl Transport for QuicTransport {
+    fn poll(&mut self) -> Option<TransportEvent<'_>> {
+        if !self.is_in_batch {
+            self.shared.queues().take_happenings(&mut self.batch);
+        }
+        self.is_in_batch = !self.batch.is_empty();
+        Some(match self.batch.pop_front()? {
+            Happening::Connected { peer, binding, address } => {
+                TransportEvent::Connected { peer, binding, address: Some(address) }
+            }
+            Happening::Closed { peer, cause } => TransportEvent::Closed { peer, cause },
+            Happening::Datagram { peer, bytes, arrived } => {
+                self.polled = bytes;
+                TransportEvent::Datagram { peer, bytes: &self.polled, waited: arrived.elapsed() }
+            }
+        })
+    }
+
+    fn send(&mut self, peer: PeerId, datagram: &[u8]) {
+        self.unflushed.push(Command::Send(peer, Bytes::copy_from_slice(datagram)));
+    }
+
+    fn flush(&mut self) {
+        if self.unflushed.is_empty() {
+            return;
+        }
+        let mut queues = self.shared.queues();
+        let has_room = queues.commands.len() < MAX_UNSENT;
+        queues
+            .commands
+            .extend(self.unflushed.drain(..).filter(|command| has_room || !matches!(command, Command::Send(..))));
+        drop(queues);
+        self.shared.wake();
+    }
+
+    fn close(&mut self, peer: PeerId) {
+        self.unflushed.push(Command::Close(peer));
+    }
+}
+
+impl Drop for QuicTransport {
+    fn drop(&mut self) {
+        self.unflushed.push(Command::Stop);
+        self.flush();
+        if self.thread.take().is_some_and(|thread| thread.join().is_err()) {
+            tracing::error!("the network thread panicked");
+        }
+    }
+}

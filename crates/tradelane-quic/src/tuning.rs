@@ -1,0 +1,83 @@
+//! QUIC's settings for a game. Its defaults suit downloads, and each that is changed says why.
+
+use std::any::Any;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use quinn_proto::congestion::{Controller, ControllerFactory};
+use quinn_proto::{AckFrequencyConfig, EndpointConfig, RandomConnectionIdGenerator, TransportConfig, VarInt};
+use tradelane::limits::{MAX_DATAGRAM_BYTES, MAX_TIMEOUT};
+
+/// A server tells connections apart by these, even when a client's address changes.
+pub(crate) const SERVER_ID_BYTES: usize = 4;
+/// A client has one connection, so packets to it need no id at all.
+pub(crate) const CLIENT_ID_BYTES: usize = 0;
+
+pub(crate) fn endpoint(id_bytes: usize) -> Arc<EndpointConfig> {
+    let mut config = EndpointConfig::default();
+    config.cid_generator(move || Box::new(RandomConnectionIdGenerator::new(id_bytes)));
+    Arc::new(config)
+}
+
+pub(crate) fn transport() -> Arc<TransportConfig> {
+    // The engine has acks of its own, so QUIC's should ride on datagrams rather than go alone.
+    let mut acks = AckFrequencyConfig::default();
+    acks.ack_eliciting_threshold(VarInt::from_u32(64))
+        .reordering_threshold(VarInt::from_u32(0))
+        .max_ack_delay(Some(Duration::from_millis(100)));
+
+    let mut config = TransportConfig::default();
+    config
+        .congestion_controller_factory(Arc::new(OpenWindow))
+        // A datagram that waits is stale.
+        .datagram_send_buffer_size(4 * MAX_DATAGRAM_BYTES)
+        .datagram_receive_buffer_size(Some(16 * MAX_DATAGRAM_BYTES))
+        .max_concurrent_bidi_streams(VarInt::from_u32(0))
+        .max_concurrent_uni_streams(VarInt::from_u32(0))
+        // The default of 333 ms makes each lost handshake packet cost a second.
+        .initial_rtt(Duration::from_millis(50))
+        // Datagrams fit the smallest MTU that QUIC allows.
+        .mtu_discovery_config(None)
+        .ack_frequency_config(Some(acks))
+        // The engine's own timeout comes first.
+        .max_idle_timeout((MAX_TIMEOUT * 2).try_into().ok());
+    Arc::new(config)
+}
+
+/// Never holds a packet back. QUIC's own controllers take random loss for congestion, and queue
+/// datagrams for seconds at 25% loss. How much to send is the engine's decision.
+#[derive(Clone)]
+struct OpenWindow;
+
+impl OpenWindow {
+    /// Above `u32::MAX`, quinn does no pacing either.
+    const BYTES: u64 = 1 << 40;
+}
+
+impl Controller for OpenWindow {
+    fn on_congestion_event(&mut self, _: Instant, _: Instant, _: bool, _: u64) {}
+
+    fn on_mtu_update(&mut self, _: u16) {}
+
+    fn window(&self) -> u64 {
+        Self::BYTES
+    }
+
+    fn clone_box(&self) -> Box<dyn Controller> {
+        Box::new(Self)
+    }
+
+    fn initial_window(&self) -> u64 {
+        Self::BYTES
+    }
+
+    fn into_any(self: Box<Self>) -> Box<dyn Any> {
+        self
+    }
+}
+
+impl ControllerFactory for OpenWindow {
+    fn build(self: Arc<Self>, _: Instant, _: u16) -> Box<dyn Controller> {
+        Box::new(Self)
+    }
+}

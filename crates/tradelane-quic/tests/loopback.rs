@@ -1,0 +1,97 @@
+//! The engine over real sockets. These wait for outcomes, and assert nothing about how long they take.
+
+use std::net::SocketAddr;
+use std::time::{Duration, Instant};
+
+use tradelane::{
+    Client, ClientConfig, Credentials, Disconnect, MemoryTransport, Protocol, Refusal, Replicate, Server, ServerConfig,
+    Status,
+};
+use tradelane_quic::{QuicError, QuicTransport, ServerAddress, ServerKey, Trust};
+
+#[derive(Replicate, Default, Debug, PartialEq)]
+struct Sign(String);
+
+fn protocol() -> Protocol {
+    Protocol::new().component::<Sign>()
+}
+
+fn host(key: &ServerKey) -> (Server, SocketAddr) {
+    let listener = QuicTransport::listen("127.0.0.1:0".parse().unwrap(), key).unwrap();
+    let (address, mut server) = (listener.local_address(), Server::new(protocol(), ServerConfig::default()).unwrap());
+    server.add_transport(listener);
+    (server, address)
+}
+
+struct Clock(Instant);
+
+impl Clock {
+    fn run_until(&self, server: &mut Server, clients: &mut [Client], is_done: impl Fn(&Server, &[Client]) -> bool) {
+        while !is_done(server, clients) {
+            assert!(self.0.elapsed() < Duration::from_secs(60), "gave up waiting");
+            server.receive(self.0.elapsed());
+            while server.next_tick().is_some() {}
+            server.send();
+            for client in clients.iter_mut() {
+                client.receive(self.0.elapsed());
+                client.send();
+            }
+            std::thread::sleep(Duration::from_millis(2));
+        }
+    }
+}
+
+#[test]
+fn a_guest_over_quic_and_a_host_in_memory_share_a_server_until_it_shuts_down() {
+    let key = ServerKey::from_pkcs8(&ServerKey::generate().unwrap().to_pkcs8()).unwrap();
+    let (mut server, address) = host(&key);
+    let (listener, connector) = MemoryTransport::listen();
+    server.add_transport(listener);
+    server.on_login(|login| if login.credentials == login.binding.0 { Ok(()) } else { Err("unbound".into()) });
+    let (sign, text) = (server.spawn().unwrap(), Sign("long ".repeat(2000)));
+    server.set(sign, &text).unwrap();
+
+    let config = ClientConfig { credentials: Credentials::new(|binding| binding.0.into()), ..Default::default() };
+    let transport = QuicTransport::connect(address, Trust::AnyKey).unwrap();
+    let seen_key = transport.seen_key();
+    let mut clients = [
+        Client::new(protocol(), config.clone(), transport).unwrap(),
+        Client::new(protocol(), config, connector.connect()).unwrap(),
+    ];
+    let clock = Clock(Instant::now());
+    clock.run_until(&mut server, &mut clients, |_, clients| clients.iter().all(|client| client.contains(sign)));
+    assert_eq!(clients[0].get(sign), Some(text));
+    assert_eq!(seen_key.get(), Some(key.fingerprint()));
+
+    server.shutdown();
+    clock.run_until(&mut server, &mut clients, |server, clients| {
+        server.is_drained() && clients.iter().all(Client::is_drained)
+    });
+    assert!(clients.iter().all(|client| *client.status() == Status::Disconnected(Disconnect::Shutdown)));
+}
+
+#[test]
+fn a_server_with_another_key_is_refused() {
+    let (actual, trusted) = (ServerKey::generate().unwrap(), ServerKey::generate().unwrap().fingerprint());
+    let (mut server, address) = host(&actual);
+    let typed: ServerAddress =
+        format!(" localhost:{}#{}\r\n", address.port(), trusted.to_string().to_uppercase()).parse().unwrap();
+    let transport = QuicTransport::connect(typed.resolve().unwrap(), typed.trust()).unwrap();
+    let mut clients = [Client::new(protocol(), ClientConfig::default(), transport).unwrap()];
+    Clock(Instant::now()).run_until(&mut server, &mut clients, |_, clients| clients[0].is_drained());
+    let refusal = Refusal::WrongServerKey { expected: trusted.to_string(), found: actual.fingerprint().to_string() };
+    assert_eq!(*clients[0].status(), Status::Refused(refusal));
+}
+
+#[test]
+fn bad_addresses_keys_and_ports_are_errors() {
+    for text in ["", "localhost", "localhost:0", ":7450", "::1:7450", "a b:7450", "quic://host:7450", "host:65536"] {
+        assert!(matches!(text.parse::<ServerAddress>(), Err(QuicError::BadAddress(_))), "{text:?}");
+    }
+    assert!(matches!("[::1]:7450#abc".parse::<ServerAddress>(), Err(QuicError::BadFingerprint(_))));
+    assert!(matches!(ServerKey::from_pkcs8(b"not a key"), Err(QuicError::Key(_))));
+
+    let key = ServerKey::generate().unwrap();
+    let (_server, taken) = host(&key);
+    assert!(matches!(QuicTransport::listen(taken, &key), Err(QuicError::Socket { address, .. }) if address == taken));
+}
