@@ -21,6 +21,7 @@ const SAFETY_MARGIN: Duration = Duration::from_millis(3);
 /// The chance, at most, that every timely copy of an input is lost.
 const MISSED_INPUT_CHANCE: f32 = 0.002;
 const MAX_REPEAT_LEAD: Duration = Duration::from_millis(250);
+const MAX_UNSEEN_TAIL: Duration = Duration::from_millis(50);
 const MAX_FRAME_LEAD: Duration = Duration::from_millis(50);
 
 #[derive(Default)]
@@ -82,8 +83,12 @@ impl Clock {
     pub fn advance(&mut self, now: Time, loss: f32) {
         let elapsed = now.since(std::mem::replace(&mut self.now, now));
         self.frame = (self.frame * 7 + elapsed.min(MAX_FRAME_LEAD)) / 8;
-        let Some(slow_trip) = self.upward.percentile(97) else { return };
-        let wanted = slow_trip + nanos(self.lead(loss));
+        let (Some(fast_trip), Some(slow_trip)) = (self.upward.percentile(10), self.upward.percentile(97)) else {
+            return;
+        };
+        // An ack times only the newest packet, which is seldom a slow one where packets overtake.
+        let unseen_tail = ((slow_trip - fast_trip) / 3).min(nanos(MAX_UNSEEN_TAIL));
+        let wanted = slow_trip + unseen_tail + nanos(self.lead(loss));
         let most = nanos(elapsed) / SLEW_PARTS;
         self.tick_offset = Some(match self.tick_offset {
             Some(offset) if wanted.abs_diff(offset) <= nanos(JUMP_BEYOND) as u64 => {

@@ -1,0 +1,85 @@
+//! The command line.
+
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+use tradelane_quic::ServerAddress;
+
+/// Each bot has a socket and a thread.
+const MAX_BOTS: i64 = 1000;
+
+/// Tradelane's reference game: its dedicated server, and bots to play on it.
+#[derive(Parser)]
+#[command(version)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Host a game.
+    #[cfg(feature = "server")]
+    Serve(ServeArgs),
+    /// Join a game with bots. Fails unless all of them join.
+    Bots(BotsArgs),
+}
+
+#[cfg(feature = "server")]
+#[derive(Args)]
+pub struct ServeArgs {
+    /// The IP address and UDP port to listen on. 0.0.0.0:7450 lets other machines join, and port 0
+    /// takes any free port [default: 127.0.0.1:7450, or a free port if that is taken]
+    #[arg(long, value_name = "ADDR", value_parser = listen_address)]
+    pub listen: Option<std::net::SocketAddr>,
+    /// How many bots join from this process, over the same socket as other players
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(u16).range(0..=MAX_BOTS))]
+    pub bots: u16,
+    /// With this many players in the game, bots included, more are refused
+    #[arg(long, value_name = "N", default_value_t = 256, value_parser = value_parser!(u16).range(1..=4000))]
+    pub max_players: u16,
+    #[command(flatten)]
+    pub run: RunArgs,
+}
+
+#[derive(Args)]
+pub struct BotsArgs {
+    /// The server, as HOST:PORT, or as HOST:PORT#KEY to refuse any server that lacks that key
+    #[arg(value_name = "ADDR")]
+    pub address: ServerAddress,
+    /// How many bots join
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u16).range(1..=MAX_BOTS))]
+    pub count: u16,
+    /// What the bots do
+    #[arg(long, value_enum, default_value_t)]
+    pub script: Script,
+    #[command(flatten)]
+    pub run: RunArgs,
+}
+
+#[derive(Args)]
+pub struct RunArgs {
+    /// Stop after this long, such as 30s or 5m [default: at Ctrl-C]
+    #[arg(long = "for", value_name = "TIME", value_parser = duration)]
+    pub duration: Option<Duration>,
+    /// End with the figures as one line of JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum Script {
+    /// Walk, turn and jump at random
+    #[default]
+    Walk,
+}
+
+fn duration(text: &str) -> Result<Duration, String> {
+    humantime::parse_duration(text.trim()).map_err(|_| "write a time with its unit, such as 30s or 5m".into())
+}
+
+#[cfg(feature = "server")]
+fn listen_address(text: &str) -> Result<std::net::SocketAddr, String> {
+    let text = text.trim().replacen("localhost:", "127.0.0.1:", 1);
+    text.parse().map_err(|_| "write an IP address and a port, such as 127.0.0.1:7450, 0.0.0.0:7450 or [::]:7450".into())
+}
