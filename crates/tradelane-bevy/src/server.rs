@@ -53,6 +53,7 @@ pub struct ServerMessage(pub ServerNotice);
 /// Disabled entities are included, or a write to one would never be seen.
 type Written<T> = (Or<(Changed<T>, Added<NetEntity>)>, With<Replicated>, Allow<Disabled>);
 type Lacking<T> = (Without<T>, With<Replicated>, Allow<Disabled>);
+type Unmarked = (With<NetEntity>, Without<Replicated>, Allow<Disabled>);
 
 pub(crate) fn report(entity: &NetEntity, outcome: Result<(), EntityError>) {
     if let Err(cause) = outcome {
@@ -82,7 +83,7 @@ pub(crate) fn receive(
 
 pub(crate) fn sync_entities(
     world: &mut World,
-    unmarked: &mut QueryState<Entity, (With<NetEntity>, Without<Replicated>, Allow<Disabled>)>,
+    unmarked: &mut QueryState<Entity, Unmarked>,
     unnamed: &mut QueryState<Entity, Lacking<NetEntity>>,
 ) {
     for entity in unmarked.iter(world).collect::<Vec<_>>() {

@@ -36,6 +36,8 @@ fn field_assertions(record: &Record, field: &Field) -> Vec<TokenStream> {
         for bound in ["min", "max"] {
             require(bound, quote!(!#takes.step), "a float needs a step too, so add `step = 0.01`");
             require(bound, quote!(#takes.bounds), "it is for numbers, so remove it");
+            let (options, advice) = (&field.options, "write whole numbers that the type can hold");
+            require(bound, quote!(#options.bounds_suit(#takes)), advice);
         }
     }
     if let Some(source) = record.rate_source(field).map(self::takes) {

@@ -55,7 +55,7 @@ pub(crate) struct Clock {
     /// The offset of the clock that runs the client's ticks.
     tick_offset: Option<i64>,
     now: Time,
-    /// The smoothed time between two updates, by which a tick can run late.
+    /// The longest recent time between two updates, by which a tick can run late.
     frame: Duration,
 }
 
@@ -82,7 +82,7 @@ impl Clock {
     /// Steers the tick clock. `loss` is that of the client's own packets.
     pub fn advance(&mut self, now: Time, loss: f32) {
         let elapsed = now.since(std::mem::replace(&mut self.now, now));
-        self.frame = (self.frame * 7 + elapsed.min(MAX_FRAME_LEAD)) / 8;
+        self.frame = elapsed.min(MAX_FRAME_LEAD).max(self.frame * 15 / 16);
         let (Some(fast_trip), Some(slow_trip)) = (self.upward.percentile(10), self.upward.percentile(97)) else {
             return;
         };

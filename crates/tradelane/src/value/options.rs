@@ -45,6 +45,8 @@ pub struct Takes {
     pub step: bool,
     /// It is or holds integers.
     pub bounds: bool,
+    /// The least and the greatest of those integers.
+    pub int_range: [f64; 2],
     /// It is or holds quaternions.
     pub degrees: bool,
     /// It has a length.
@@ -55,7 +57,8 @@ pub struct Takes {
 
 impl Takes {
     /// No attribute for numbers or lengths applies.
-    pub const NOTHING: Self = Self { step: false, bounds: false, degrees: false, max_len: false, axes: 0 };
+    pub const NOTHING: Self =
+        Self { step: false, bounds: false, int_range: [0.0; 2], degrees: false, max_len: false, axes: 0 };
 
     pub(crate) const fn floats(axes: usize) -> Self {
         Self { step: true, axes, ..Self::NOTHING }
@@ -163,6 +166,15 @@ pub struct Options {
 impl Options {
     /// Those of a field with no attributes.
     pub const NONE: Self = Attributes::NONE.compile();
+
+    /// Whether `min` and `max` are whole numbers that an integer type can hold.
+    pub const fn bounds_suit(&self, takes: Takes) -> bool {
+        const fn suits(bound: Option<f64>, [least, greatest]: [f64; 2]) -> bool {
+            let Some(bound) = bound else { return true };
+            least <= bound && bound <= greatest && bound == bound.round()
+        }
+        suits(self.min, takes.int_range) && suits(self.max, takes.int_range)
+    }
 
     #[inline]
     pub(crate) fn grid(&self, view: View) -> Option<&Grid> {

@@ -8,7 +8,7 @@ use crate::wire::{IntRange, Kind, Shape, push_text, text_from_words};
 macro_rules! integers {
     ($($int:ty as $wire:ty),*) => {$(
         impl Replicate for $int {
-            const TAKES: Takes = Takes { bounds: true, ..Takes::NOTHING };
+            const TAKES: Takes = Takes { bounds: true, int_range: [<$wire>::MIN as f64, <$wire>::MAX as f64], ..Takes::NOTHING };
 
             fn shape(options: &Options, _: &mut Shaping) -> Shape {
                 Shape::new(Kind::Int(options.narrow(IntRange { min: <$wire>::MIN.into(), max: <$wire>::MAX.into() })))

@@ -4,8 +4,9 @@
 use super::bits::{BitReader, Malformed};
 use super::edits::Edit;
 use super::encode::{ASSET_ORDER, LENGTH_ORDER, RUN_ORDER, push_text, tag_bits};
-use super::numbers::{self, Elapsed};
+use super::numbers;
 use super::shape::{Field, Kind, Length, Shape, offset_after};
+use super::travel::{Elapsed, Travel};
 use crate::limits::{MAX_ASSETS, MAX_NUMBERS};
 
 /// The text at the start of `words`, which are in the layout of [`Kind::Text`].
@@ -120,7 +121,7 @@ impl<'a, 'bytes> Decoder<'a, 'bytes> {
                 (Some(rate), Some(base), Some(was)) => {
                     let rates = [base, &self.out[first_word..]]
                         .map(|words| &words[offset_after(&fields[..rate.source], words)..]);
-                    let guess = numbers::advance(was, rates, rate, self.elapsed);
+                    let guess = Travel { base: was, rates, rate, elapsed: self.elapsed }.read(self.input)?;
                     self.value(&field.shape, Some(&guess[..was.len()]))?;
                 }
                 _ => self.value(&field.shape, was)?,

@@ -2,8 +2,9 @@
 
 use super::bits::{BitWriter, bit_length};
 use super::edits::{self, Edit};
-use super::numbers::{self, Elapsed};
+use super::numbers;
 use super::shape::{Field, Kind, Length, Shape, offset_after};
+use super::travel::{Elapsed, Travel};
 
 pub(super) const LENGTH_ORDER: u32 = 3;
 pub(super) const RUN_ORDER: u32 = 1;
@@ -80,7 +81,7 @@ impl Encoder<'_> {
             match (field.rate, base, was) {
                 (Some(rate), Some(base), Some(was)) => {
                     let rates = [base, new].map(|words| &words[offset_after(&fields[..rate.source], words)..]);
-                    let guess = numbers::advance(was, rates, rate, self.elapsed);
+                    let guess = Travel { base: was, rates, rate, elapsed: self.elapsed }.write(now, self.out);
                     self.value(&field.shape, Some(&guess[..was.len()]), now);
                 }
                 _ => self.value(&field.shape, was, now),

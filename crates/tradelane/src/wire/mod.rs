@@ -11,10 +11,12 @@ mod numbers;
 mod shape;
 #[cfg(test)]
 mod tests;
+mod travel;
 
 pub(crate) use bits::{BitReader, BitWriter, Malformed};
 pub(crate) use decode::{Decoder, text_from_words};
 pub(crate) use encode::{Encoder, push_text};
-pub(crate) use numbers::{Elapsed, canonical_rotation};
+pub(crate) use numbers::canonical_rotation;
 pub use shape::{Field, Grid, Shape, Variant};
 pub(crate) use shape::{IntRange, Kind, Length, Rate};
+pub(crate) use travel::Elapsed;

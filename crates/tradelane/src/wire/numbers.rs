@@ -1,42 +1,15 @@
 //! Codes for integers, floats, vectors and rotations, each writer beside its reader.
-//!
-//! Predictions use integers only, so that every machine makes the same ones.
 
 use super::bits::{BitReader, BitWriter, Malformed, bit_length, unzigzag, zigzag};
-use super::shape::{Grid, IntRange, MAX_AXES, Rate};
-use crate::time::Hertz;
+use super::shape::{Grid, IntRange, MAX_AXES};
 
-type Vector = [i64; MAX_AXES];
+pub(super) type Vector = [i64; MAX_AXES];
 
-/// The varint order of a vector's own order.
-const ORDER_ORDER: u32 = 2;
+/// A vector says which of these its varints have.
+const VECTOR_ORDERS: [u32; 4] = [1, 3, 5, 7];
 /// Integers of a range this narrow are cheaper whole than as a difference.
 const WHOLE_INT_BITS: u32 = 8;
 const INT_ORDER: u32 = 2;
-
-/// The time from a baseline to the value coded against it, in 2^-16 seconds.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Elapsed(i64);
-
-impl Elapsed {
-    pub fn of(ticks: u64, rate: Hertz) -> Self {
-        let per_second = u64::from(rate.per_second());
-        // After a long gap the body was probably resting, and its speeds say nothing of its path.
-        Self(if ticks > per_second { 0 } else { ((ticks << 16) / per_second) as i64 })
-    }
-}
-
-/// Where `base` would be after moving at the mean of the old and the new rate.
-#[inline]
-pub(super) fn advance(base: &[i64], rates: [&[i64]; 2], rate: Rate, elapsed: Elapsed) -> Vector {
-    let factor_q33 = i128::from(rate.ratio_q16) * i128::from(elapsed.0);
-    let mut moved = Vector::default();
-    for (axis, &from) in base.iter().enumerate() {
-        let travel = (i128::from(rates[0][axis] + rates[1][axis]) * factor_q33 + (1 << 32)) >> 33;
-        moved[axis] = from.wrapping_add(travel as i64);
-    }
-    moved
-}
 
 /// Writes the errors of a guess. Axes share one order, as they tend to be alike in size. An axis
 /// guessed to be zero has a flag of its own, since in flat motion it stays there.
@@ -55,9 +28,9 @@ fn write_errors(out: &mut BitWriter, guess: &[i64], errors: &[i64]) {
         }
     }
     if count > 0 {
-        let order = (total_bits / count as u32).min(62);
-        out.write_varint(order.into(), ORDER_ORDER);
-        codes[..count].iter().for_each(|&code| out.write_varint(code, order));
+        let choice = (total_bits.saturating_sub(1) as usize / (2 * count)).min(3);
+        out.write(choice as u64, 2);
+        codes[..count].iter().for_each(|&code| out.write_varint(code, VECTOR_ORDERS[choice]));
     }
 }
 
@@ -72,7 +45,7 @@ fn read_errors(input: &mut BitReader, guess: &[i64]) -> Result<Vector, Malformed
         coded[axis] = guessed != 0 || input.read_flag()?;
     }
     if coded.contains(&true) {
-        let order = input.read_below(63, ORDER_ORDER, "a vector's order")? as u32;
+        let order = VECTOR_ORDERS[input.read(2)? as usize];
         for axis in (0..MAX_AXES).filter(|&axis| coded[axis]) {
             errors[axis] = unzigzag(input.read_varint(order)?);
         }

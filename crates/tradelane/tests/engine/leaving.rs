@@ -1,0 +1,87 @@
+//! The ways that a player's game ends.
+
+use tradelane::{ClientNotice, Disconnect, Refusal, ServerConfig, ServerNotice, Status};
+use tradelane_sim::{Direction, Link, Sim};
+
+use crate::support::*;
+
+fn departures(sim: &mut Sim) -> Vec<Disconnect> {
+    let reason = |notice| if let ServerNotice::Left { reason, .. } = notice { Some(reason) } else { None };
+    server_notices(&mut sim.server).into_iter().filter_map(reason).collect()
+}
+
+#[test]
+fn a_shutdown_delivers_the_last_event_and_the_reason_at_half_loss() {
+    let mut sim = Sim::new(protocol(), ServerConfig::default(), 1).unwrap();
+    let guests = [(); 50].map(|()| sim.connect(Link::lossy()));
+    wait(&mut sim, 10.0);
+    sim.server.broadcast(&Say("goodbye".into())).unwrap();
+    sim.server.shutdown();
+    wait(&mut sim, 2.1);
+    assert!(sim.server.is_drained());
+    for guest in guests {
+        let seen = notices(&mut sim[guest]);
+        assert!(
+            matches!(seen[1..], [ClientNotice::Event(_), ClientNotice::Disconnected(Disconnect::Shutdown)]),
+            "{seen:?}"
+        );
+    }
+    assert_eq!(sim.join(Link::clean()), Err(Refusal::Interrupted(Disconnect::Shutdown)));
+}
+
+#[test]
+fn a_client_that_leaves_is_heard_to_the_end_and_its_entities_lose_their_owner() {
+    let (mut sim, guest) = joined(Link::lossy());
+    let entity = spawn(&mut sim, &Count(1));
+    sim.server.set_owner(entity, sim.id(guest)).unwrap();
+    sim[guest].send_event(&Say("goodbye".into())).unwrap();
+    sim[guest].disconnect();
+    wait(&mut sim, 2.1);
+    let seen = server_notices(&mut sim.server);
+    assert!(
+        matches!(seen[1..], [ServerNotice::Event { .. }, ServerNotice::Left { reason: Disconnect::Left, .. }]),
+        "{seen:?}"
+    );
+    assert!(sim[guest].is_drained());
+
+    let successor = sim.join(Link::clean()).unwrap();
+    wait(&mut sim, 1.0);
+    assert!(sim.server.owner(entity).is_none() && sim[successor].contains(entity) && !sim[successor].owns(entity));
+}
+
+#[test]
+fn a_kick_carries_its_reason_cut_to_fit() {
+    let (mut sim, guest) = joined(Link::clean());
+    assert!(sim.server.kick(sim.id(guest).unwrap(), "é".repeat(5000)));
+    wait(&mut sim, 0.5);
+    assert_eq!(*sim[guest].status(), Status::Disconnected(Disconnect::Kicked("é".repeat(158) + "…")));
+}
+
+#[test]
+fn a_link_that_dies_in_either_direction_is_lost_at_the_timeout() {
+    for direction in [Direction::Up, Direction::Down] {
+        let (mut sim, guest) = joined(Link::clean());
+        sim.cable(guest).set_one_way(direction, Link::cut());
+        wait(&mut sim, 9.8);
+        assert!(sim.id(guest).is_some() && departures(&mut sim).is_empty());
+        wait(&mut sim, 0.5);
+        assert_eq!(*sim[guest].status(), Status::Disconnected(Disconnect::Lost));
+        assert_eq!(departures(&mut sim), [Disconnect::Lost]);
+    }
+}
+
+#[test]
+fn a_stall_shorter_than_the_timeout_ends_nothing() {
+    let (mut sim, guest) = joined(Link::clean());
+    sim.set_paused(guest, true);
+    let entity = spawn(&mut sim, &Count(1));
+    wait(&mut sim, 9.0);
+    sim.set_paused(guest, false);
+    wait(&mut sim, 2.0);
+    let before = sim.server.tick();
+    sim.skip(std::time::Duration::from_secs(9));
+    sim.step(&mut ());
+    assert_eq!(sim.server.tick().since(before), 16);
+    wait(&mut sim, 5.0);
+    assert!(sim.id(guest).is_some() && sim[guest].contains(entity));
+}
