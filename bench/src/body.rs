@@ -1,0 +1,68 @@
+//! The rigid body that the workloads replicate, and checking a client's copy of one.
+
+use anyhow::{Result, ensure};
+use bevy_ecs::component::Component;
+use tradelane::glam::{DVec3, Quat, Vec3};
+use tradelane::{Hertz, Replicate, ServerConfig};
+
+const STEP: f64 = 0.01;
+const DEGREES: f64 = 0.25;
+
+#[derive(Component, Replicate, Clone, Copy, Debug, Default, PartialEq)]
+pub struct Body {
+    #[replicate(step = STEP, rate = velocity)]
+    pub position: Vec3,
+    #[replicate(degrees = DEGREES)]
+    pub rotation: Quat,
+    #[replicate(step = STEP)]
+    pub velocity: Vec3,
+}
+
+/// 30 ticks a second, every one of them sent.
+pub fn every_tick_at_30_hz() -> ServerConfig {
+    ServerConfig { tick_rate: Hertz::new(30), send_rate: Hertz::new(30), ..Default::default() }
+}
+
+/// The worst that any checked copy was off.
+#[derive(Default)]
+pub struct Errors {
+    pub position_m: f64,
+    pub rotation_deg: f64,
+    pub copies_checked: u64,
+}
+
+impl Errors {
+    pub fn check(&mut self, copy: &Body, truth: &Body) -> Result<()> {
+        let [position, velocity] = [(copy.position, truth.position), (copy.velocity, truth.velocity)];
+        let [a, b] = [copy, truth].map(|body| body.rotation.as_dquat().normalize());
+        let rotation_deg = (2.0 * a.dot(b).abs().clamp(0.0, 1.0).acos()).to_degrees();
+        let is_right =
+            [position, velocity].iter().all(|(copy, truth)| is_nearest_step(copy.as_dvec3(), truth.as_dvec3()));
+        ensure!(is_right && rotation_deg <= DEGREES, "a client holds {copy:?} where the server had {truth:?}");
+        self.position_m = self.position_m.max(position.0.as_dvec3().distance(position.1.as_dvec3()));
+        self.rotation_deg = self.rotation_deg.max(rotation_deg);
+        self.copies_checked += 1;
+        Ok(())
+    }
+}
+
+/// Allows for the rounding of an `f32` as well.
+pub fn is_nearest_step(copy: DVec3, truth: DVec3) -> bool {
+    (copy - truth).abs().cmple(truth.abs() * f64::from(f32::EPSILON) + STEP / 2.0 + 1e-9).all()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_copy_that_is_off_by_more_than_the_precision_fails() {
+        let truth = Body::default();
+        let check = |copy| Errors::default().check(&copy, &truth).is_ok();
+        assert!(check(Body { position: Vec3::splat(0.0049), rotation: -Quat::from_rotation_x(0.004), ..truth }));
+        assert!(!check(Body { position: Vec3::X * 0.0051, ..truth }));
+        assert!(!check(Body { velocity: Vec3::Y * f32::NAN, ..truth }));
+        assert!(!check(Body { rotation: Quat::from_rotation_x(0.0045), ..truth }));
+        assert!(!check(Body { rotation: Quat::NAN, ..truth }));
+    }
+}
