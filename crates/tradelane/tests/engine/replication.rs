@@ -132,6 +132,19 @@ fn none_starves_when_more_changes_than_a_round_can_carry() {
 }
 
 #[test]
+fn state_keeps_flowing_when_acks_take_longer_than_a_client_keeps_versions() {
+    let (mut sim, guest) = joined(Link::clean());
+    let entity = spawn(&mut sim, &Count(0));
+    wait(&mut sim, 0.5);
+    sim.cable(guest).set_one_way(Direction::Up, "delay 3s".parse().unwrap());
+    for count in 1..900 {
+        sim.server.set(entity, &Count(count)).unwrap();
+        sim.step(&mut ());
+        assert_eq!(sim[guest].get(entity), Some(Count(count.saturating_sub(3))));
+    }
+}
+
+#[test]
 fn the_largest_entity_arrives_at_half_loss_and_a_larger_one_is_an_error() {
     let (mut sim, guest) = joined(Link::lossy());
     let mut pilot = Pilot {
