@@ -18,9 +18,9 @@ pub struct Body {
     pub velocity: Vec3,
 }
 
-/// 30 ticks a second, every one of them sent.
+/// 30 ticks a second, every one of them sent, to any number of clients.
 pub fn every_tick_at_30_hz() -> ServerConfig {
-    ServerConfig { tick_rate: Hertz::new(30), send_rate: Hertz::new(30), ..Default::default() }
+    ServerConfig { tick_rate: Hertz::new(30), send_rate: Hertz::new(30), max_players: usize::MAX, ..Default::default() }
 }
 
 /// The worst that any checked copy was off.

@@ -11,6 +11,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
+use scale::Scale;
 use serde_json::Value;
 use tradelane_sim::Link;
 
@@ -42,17 +43,23 @@ enum Workload {
     Pair,
     /// Server time, bytes and memory for 1,000 moving entities that 16 clients all see.
     Dense,
-    /// Runs the server of `dense` again, by itself, from its datagrams on standard input.
+    /// Likewise for 10,000 entities, 2,000 of them moving, and 100 clients that each see 100 m.
+    Crowd,
+    /// As `crowd`, with nothing changing.
+    Idle,
+    /// Runs a workload's server again, by itself, from its datagrams on standard input.
     #[command(hide = true)]
-    DenseAlone,
+    Alone { scale: Scale },
 }
 
 fn run(Cli { workload, link, seed, json }: Cli) -> Result<()> {
     let figures = match workload {
         Workload::Motion { file } => serde_json::to_value(motion::run(&recording::read(&file)?, link, seed)?),
         Workload::Pair => serde_json::to_value(pair::run(link, seed)?),
-        Workload::Dense => serde_json::to_value(scale::run(link, seed)?),
-        Workload::DenseAlone => serde_json::to_value(scale::run_alone(seed)?),
+        Workload::Dense => serde_json::to_value(scale::run(Scale::Dense, link, seed)?),
+        Workload::Crowd => serde_json::to_value(scale::run(Scale::Crowd, link, seed)?),
+        Workload::Idle => serde_json::to_value(scale::run(Scale::Idle, link, seed)?),
+        Workload::Alone { scale } => serde_json::to_value(scale::run_alone(scale, seed)?),
     };
     match figures? {
         Value::Object(figures) if !json => figures.iter().for_each(|(key, value)| match value.as_f64() {

@@ -54,6 +54,19 @@ fn a_pair_is_never_corrected_on_a_clean_link() {
 #[test]
 fn dense_encodes_each_mover_once_for_all_clients() {
     let figures = bench(&["dense"]);
-    assert_eq!((number(&figures, "encodes_per_tick"), number(&figures, "updates_shown")), (1000.0, 1.0));
+    assert!(
+        (1000.0..1001.0).contains(&number(&figures, "encodes_per_tick")) && number(&figures, "updates_shown") == 1.0,
+        "{figures}"
+    );
     assert!(number(&figures, "bytes_per_update") <= 7.0, "{figures}");
+}
+
+#[test]
+fn a_crowd_sees_its_surroundings_and_an_idle_one_encodes_nothing() {
+    let (crowd, idle) = (bench(&["crowd"]), bench(&["idle"]));
+    assert!(
+        (280.0..380.0).contains(&number(&crowd, "entities_seen")) && number(&crowd, "bytes_per_update") <= 8.5,
+        "{crowd}"
+    );
+    assert_eq!(number(&idle, "encodes_per_tick"), 0.0);
 }

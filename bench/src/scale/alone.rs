@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::tray::{Arrival, Tray};
-use super::world::Plain;
+use super::world::{Plain, Scale};
 
 /// What the server was fed, frame by frame, and a hash of what it sent.
 #[derive(Default)]
@@ -36,10 +36,10 @@ impl Transcript {
     }
 
     /// `None` on systems other than Linux, which do not tell.
-    pub fn peak_rss_mib(&self, seed: u64) -> Result<Option<f64>> {
+    pub fn peak_rss_mib(&self, scale: Scale, seed: u64) -> Result<Option<f64>> {
         let mut command = Command::new(std::env::current_exe()?);
         command
-            .args(["dense-alone", "--json", "--seed", &seed.to_string()])
+            .args(["alone", &format!("{scale:?}").to_lowercase(), "--json", "--seed", &seed.to_string()])
             .stdin(Stdio::piped())
             .stdout(Stdio::piped());
         let mut child = command.spawn().context("cannot run the server by itself")?;
@@ -50,9 +50,9 @@ impl Transcript {
     }
 }
 
-pub fn run_alone(seed: u64) -> Result<Outcome> {
+pub fn run_alone(scale: Scale, seed: u64) -> Result<Outcome> {
     let (tray, mut transcript) = (Tray::default(), Transcript::default());
-    let mut plain = Plain::new(seed, tray.clone())?;
+    let mut plain = Plain::new(scale, seed, tray.clone())?;
     for line in stdin().lock().lines() {
         let (is_moving, arrivals) = serde_json::from_str(&line?)?;
         if is_moving {

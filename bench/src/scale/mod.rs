@@ -1,4 +1,4 @@
-//! `dense`: many moving entities that every client sees, through the Bevy binding.
+//! `dense`, `crowd` and `idle`: many entities and clients, through the Bevy binding.
 
 mod alone;
 mod tray;
@@ -17,11 +17,13 @@ use tradelane_sim::{Link, Network, SimTransport};
 use alone::Transcript;
 pub use alone::run_alone;
 use tray::{Arrival, Tray};
-use world::{ENTITIES, Health, Name, Plain};
+pub use world::Scale;
+use world::{Health, Name, Plain, RANGE_M};
 
 use crate::body::{Body, Errors};
 
-const CLIENTS: usize = 16;
+/// The default hysteresis, and the slack of the spatial index.
+const FURTHEST_SEEN_M: f32 = RANGE_M * 1.141;
 const WARM_UP_TICKS: usize = 150;
 const MEASURED_TICKS: usize = 450;
 const SETTLING_TICKS: usize = 300;
@@ -29,10 +31,12 @@ const SETTLING_TICKS: usize = 300;
 #[derive(Serialize)]
 pub struct Figures {
     server_ms: f64,
-    bytes_per_update: f64,
+    /// `None` when nothing moves.
+    bytes_per_update: Option<f64>,
     peak_rss_mib: Option<f64>,
     /// The share of the movers' updates that clients applied. It is 1 on a link that keeps order.
-    updates_shown: f64,
+    updates_shown: Option<f64>,
+    entities_seen: f64,
     encodes_per_tick: f64,
     states_checked: u64,
 }
@@ -42,10 +46,13 @@ struct Totals {
     server_time: Duration,
     payload_bytes: usize,
     bodies_shown: usize,
+    /// Movers in each client's view, over all ticks.
+    updates: usize,
     encodes: u64,
 }
 
 struct Run {
+    scale: Scale,
     network: Network,
     listener: SimTransport,
     tray: Tray,
@@ -57,35 +64,41 @@ struct Run {
     errors: Errors,
 }
 
-pub fn run(link: Link, seed: u64) -> Result<Figures> {
-    let mut run = Run::new(link, seed)?;
+pub fn run(scale: Scale, link: Link, seed: u64) -> Result<Figures> {
+    let mut run = Run::new(scale, link, seed)?;
     while run.clients.iter().any(|client| *client.status() == Status::Joining) {
         run.frames(1, false)?;
     }
     run.frames(WARM_UP_TICKS, true)?;
-    let measured = run.frames(MEASURED_TICKS, true)?;
+    if scale == Scale::Idle {
+        run.frames(WARM_UP_TICKS, false)?;
+    }
+    let measured = run.frames(MEASURED_TICKS, scale != Scale::Idle)?;
     run.frames(SETTLING_TICKS, false)?;
-    (0..CLIENTS).try_for_each(|client| run.check(client, true))?;
+    (0..run.clients.len()).try_for_each(|client| run.check(client, true))?;
 
-    let (ticks, updates) = (MEASURED_TICKS as f64, (MEASURED_TICKS * ENTITIES * CLIENTS) as f64);
+    let (ticks, per_update) =
+        (MEASURED_TICKS as f64, |count: usize| (scale != Scale::Idle).then(|| count as f64 / measured.updates as f64));
+    let seen: usize = run.clients.iter().map(|client| client.iter::<Body>().count()).sum();
     Ok(Figures {
         server_ms: measured.server_time.as_secs_f64() * 1000.0 / ticks,
-        bytes_per_update: measured.payload_bytes as f64 / updates,
-        peak_rss_mib: run.transcript.peak_rss_mib(seed)?,
-        updates_shown: measured.bodies_shown as f64 / updates,
+        bytes_per_update: per_update(measured.payload_bytes),
+        peak_rss_mib: run.transcript.peak_rss_mib(scale, seed)?,
+        updates_shown: per_update(measured.bodies_shown),
+        entities_seen: seen as f64 / run.clients.len() as f64,
         encodes_per_tick: measured.encodes as f64 / ticks,
         states_checked: run.errors.copies_checked,
     })
 }
 
 impl Run {
-    fn new(link: Link, seed: u64) -> Result<Self> {
+    fn new(scale: Scale, link: Link, seed: u64) -> Result<Self> {
         let (network, tray) = (Network::new(seed), Tray::default());
-        let plain = Plain::new(seed, tray.clone())?;
+        let plain = Plain::new(scale, seed, tray.clone())?;
         let connect = |_| Client::new(plain.app.protocol(), ClientConfig::default(), network.connect(link).0);
-        let clients = (0..CLIENTS).map(connect).collect::<Result<_, _>>()?;
+        let clients = (0..scale.counts()[2]).map(connect).collect::<Result<_, _>>()?;
         let (transcript, truth, errors) = Default::default();
-        Ok(Self { listener: network.listen(), network, tray, plain, clients, transcript, truth, errors })
+        Ok(Self { scale, listener: network.listen(), network, tray, plain, clients, transcript, truth, errors })
     }
 
     fn frames(&mut self, count: usize, is_moving: bool) -> Result<Totals> {
@@ -107,7 +120,7 @@ impl Run {
                 }
                 client.send();
             }
-            self.check(frame % CLIENTS, false)?;
+            self.check(frame % self.clients.len(), false)?;
         }
         totals.encodes = self.plain.server().stats().records_encoded - encoded_before;
         Ok(totals)
@@ -126,6 +139,10 @@ impl Run {
             self.transcript.add_sent(datagram);
             self.listener.send(peer, datagram);
         });
+        let movers = self.plain.entities[..self.scale.counts()[1]]
+            .iter()
+            .filter_map(|&mover| self.plain.app.world().get::<NetEntity>(mover));
+        totals.updates += movers.map(|mover| self.plain.server().seen_by(mover.id()).count()).sum::<usize>();
         let state = |entity: Entity| self.plain.app.world().entity(entity).components::<(&Body, &Health)>();
         let states = self.plain.entities.iter().copied().map(state).map(|(body, health)| (*body, *health));
         self.truth.insert(self.plain.server().tick(), states.collect());
@@ -134,9 +151,21 @@ impl Run {
 
     /// Each entity must be as it was on the tick that the client says, or at the end, as it is now.
     fn check(&mut self, client: usize, is_final: bool) -> Result<()> {
-        let client = &self.clients[client];
+        let (eye, client) = (client, &self.clients[client]);
         for (place, &entity) in self.plain.entities.iter().enumerate() {
             let (id, name) = self.plain.app.world().entity(entity).components::<(&NetEntity, &Name)>();
+            if is_final && self.scale != Scale::Dense {
+                let now = &self.truth[&self.plain.server().tick()];
+                let (distance, is_held) =
+                    (now[place].0.position.distance(now[eye].0.position), client.contains(id.id()));
+                ensure!(
+                    if is_held { distance <= FURTHEST_SEEN_M } else { distance > RANGE_M },
+                    "a client is wrong about an entity {distance} m away"
+                );
+                if !is_held {
+                    continue;
+                }
+            }
             let Some(tick) = is_final.then(|| self.plain.server().tick()).or(client.tick_of(id.id())) else { continue };
             let (body, health) = &self.truth[&tick][place];
             self.errors.check(&client.get(id.id()).context("a client lacks an entity")?, body)?;

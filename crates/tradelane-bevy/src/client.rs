@@ -1,14 +1,17 @@
 //! Copying the engine's state into a client's world.
 
-use std::collections::HashMap;
 use std::ops::{Deref, DerefMut};
 
 use bevy_ecs::component::Mutable;
 use bevy_ecs::prelude::*;
 use bevy_time::{Real, Time};
-use tradelane::{Client, ClientNotice, ComponentKind, NetId, Replicate};
+use tradelane::{Client, ClientNotice, Handle, NetId, Replicate};
 
-use crate::entities::{NetEntities, NetEntity};
+use crate::entities::{NetEntities, NetEntity, handle};
+use crate::events::Triggers;
+use crate::hierarchy::{self, Parent};
+use crate::mode::NetMode;
+use crate::register::Registry;
 
 /// Makes the app a client. Inserting another one despawns the entities of the last.
 #[derive(Resource)]
@@ -42,73 +45,108 @@ impl DerefMut for NetClient {
 #[derive(Component, Clone, Copy, Debug)]
 pub struct Owned;
 
-/// A notice from the client that is not about an entity: it joined, was refused or disconnected, or
-/// got an event or new settings.
+/// A notice from the client that the binding does not deal with itself, such as that it joined.
 #[derive(Message, Debug)]
 pub struct ClientMessage(pub ClientNotice);
 
-type Mirror = fn(&Client, NetId, &mut EntityWorldMut);
-
-/// For each registered component, how to make an entity's equal to the engine's.
-#[derive(Resource, Default)]
-pub(crate) struct Mirrors(HashMap<ComponentKind, Mirror>);
-
-impl Mirrors {
-    /// Returns how many there were before, unless `T` was among them.
-    pub fn add<T: Component<Mutability = Mutable> + Replicate>(&mut self) -> Option<usize> {
-        let before = self.0.len();
-        self.0.insert(ComponentKind::of::<T>(), mirror::<T>).is_none().then_some(before)
-    }
-}
-
-fn mirror<T: Component<Mutability = Mutable> + Replicate>(client: &Client, id: NetId, entity: &mut EntityWorldMut) {
-    if entity.get_mut::<T>().is_some_and(|mut value| client.get_into(id, &mut *value)) {
+/// Makes the entity's `T` equal to the engine's.
+pub(crate) fn mirror<T: Component<Mutability = Mutable> + Replicate + Default>(
+    world: &mut World,
+    id: NetId,
+    entity: Entity,
+) {
+    let update = |world: &mut World, client: Mut<NetClient>| {
+        world.get_mut::<T>(entity).is_some_and(|mut value| client.get_into(id, &mut *value))
+    };
+    if world.resource_scope(update) {
         return;
     }
-    match client.get::<T>(id) {
-        Some(value) => entity.insert(value),
-        None => entity.remove::<T>(),
+    // The client is back in the world by now, for the game's observers.
+    match world.resource::<NetClient>().get::<T>(id) {
+        Some(value) => world.entity_mut(entity).insert(value),
+        None => world.entity_mut(entity).remove::<T>(),
     };
 }
 
-pub(crate) fn receive(world: &mut World) {
-    let now = world.resource::<Time<Real>>().elapsed();
-    world.resource_scope(|world, client: Mut<NetClient>| {
-        let NetClient { client, is_adopted } = client.into_inner();
-        if !std::mem::replace(is_adopted, true) {
-            world.resource::<NetEntities>().all().into_iter().for_each(|entity| _ = world.try_despawn(entity));
-        }
-        client.receive(now);
-        while let Some(notice) = client.poll() {
-            apply(notice, client, world);
-        }
-    });
-    world.resource_mut::<NetEntities>().unlinked.clear();
+/// Proposes the game's changes to `from = owner` fields.
+pub(crate) fn capture<T: Component + Replicate>(
+    mut client: ResMut<NetClient>,
+    written: Query<(&NetEntity, Ref<T>), With<Owned>>,
+) {
+    if !client.can_write::<T>() {
+        return;
+    }
+    for (entity, value) in written.iter().filter(|(_, value)| value.is_changed()) {
+        client
+            .set(entity.0, &*value)
+            .unwrap_or_else(|cause| tracing::debug!("a write to entity {} is not sent: {cause}", entity.0));
+    }
 }
 
-fn apply(notice: ClientNotice, client: &Client, world: &mut World) {
-    /// `None` if the game has despawned its copy.
-    fn find(world: &mut World, id: NetId) -> Option<EntityWorldMut<'_>> {
-        world.resource::<NetEntities>().get(id).map(|entity| world.entity_mut(entity))
+pub(crate) fn receive(world: &mut World) {
+    let (now, is_remote) = (world.resource::<Time<Real>>().elapsed(), NetMode::of(world) == NetMode::Client);
+    if !std::mem::replace(&mut world.resource_mut::<NetClient>().is_adopted, true) && is_remote {
+        world.resource::<NetEntities>().all().into_iter().for_each(|entity| _ = world.try_despawn(entity));
     }
+    world.resource_mut::<NetClient>().receive(now);
+    while let Some(notice) = world.get_resource_mut::<NetClient>().and_then(|mut client| client.poll()) {
+        apply(notice, is_remote, world);
+        world.flush();
+    }
+    if is_remote {
+        world.resource_mut::<NetEntities>().unlinked.clear();
+    }
+}
+
+fn bound(world: &mut World, id: NetId) -> Option<Entity> {
+    world.resource_mut::<NetClient>().handles().get(id).and_then(|Handle(bits)| Entity::try_from_bits(bits))
+}
+
+/// `None` if the game has despawned its copy.
+fn find(world: &mut World, id: NetId) -> Option<EntityWorldMut<'_>> {
+    bound(world, id).and_then(|entity| world.get_entity_mut(entity).ok())
+}
+
+/// A listen server's host shares the server's entities, so only a remote client makes and changes any.
+fn apply(notice: ClientNotice, is_remote: bool, world: &mut World) {
     match notice {
-        ClientNotice::Spawned(id) => _ = world.spawn(NetEntity(id)),
-        ClientNotice::Despawned(id) => _ = find(world, id).map(EntityWorldMut::despawn),
-        ClientNotice::Ownership { entity, owned: true } => {
-            _ = find(world, entity).map(|mut copy| _ = copy.insert(Owned))
+        ClientNotice::Spawned(id) => {
+            let entity =
+                if is_remote { Some(world.spawn(NetEntity(id)).id()) } else { world.resource::<NetEntities>().get(id) };
+            entity.inspect(|&entity| world.resource_mut::<NetClient>().handles().bind(id, handle(entity)));
         }
-        ClientNotice::Ownership { entity, owned: false } => {
-            _ = find(world, entity).map(|mut copy| _ = copy.remove::<Owned>())
+        ClientNotice::Despawned(id) => {
+            let entity = find(world, id).map(|mut copy| copy.remove::<Owned>().id());
+            world.resource_mut::<NetClient>().handles().unbind(id);
+            entity.filter(|_| is_remote).inspect(|&entity| hierarchy::despawn_alone(world, entity));
+        }
+        ClientNotice::TornAway(id) => {
+            find(world, id).map(|mut copy| _ = copy.remove::<(NetEntity, Owned)>()).unwrap_or_default();
+            let mut client = world.resource_mut::<NetClient>();
+            client.handles().unbind(id);
+            client.despawn_local(id);
+        }
+        ClientNotice::Ownership { entity, owned } => {
+            let Some(mut copy) = find(world, entity) else { return };
+            if owned {
+                copy.insert(Owned)
+            } else {
+                copy.remove::<Owned>()
+            };
         }
         ClientNotice::Added { entity, component }
         | ClientNotice::Changed { entity, component }
         | ClientNotice::Removed { entity, component } => {
-            if let Some(&mirror) = world.resource::<Mirrors>().0.get(&component)
-                && let Some(mut copy) = find(world, entity)
-            {
-                mirror(client, entity, &mut copy);
-            }
+            let handlers = world.resource::<Registry>().components.get(&component).copied().filter(|_| is_remote);
+            let Some((handlers, copy)) = handlers.zip(find(world, entity).map(|copy| copy.id())) else { return };
+            (handlers.mirror)(world, entity, copy);
+            find(world, entity).filter(|_| component.is::<Parent>()).as_mut().map(hierarchy::mirror);
         }
+        ClientNotice::Event(event) if let Some(trigger) = Triggers::find(world, &event) => {
+            let target = event.target().and_then(|target| bound(world, target));
+            trigger(world, event, None, target);
+        }
+        ClientNotice::Sent(_) => {}
         other => _ = world.write_message(ClientMessage(other)),
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use bevy_ecs::lifecycle::HookContext;
 use bevy_ecs::prelude::*;
 use bevy_ecs::world::DeferredWorld;
-use tradelane::NetId;
+use tradelane::{Adapter, Handle, HandleRef, NetId};
 
 /// An entity's network id, which the binding inserts on the server and on clients.
 #[derive(Component, Debug, PartialEq, Eq)]
@@ -24,7 +24,7 @@ impl NetEntity {
 pub struct NetEntities {
     by_id: BTreeMap<NetId, Entity>,
     /// Ids whose entities have gone since the last frame.
-    pub(crate) unlinked: Vec<NetId>,
+    pub(crate) unlinked: Vec<(NetId, Entity)>,
 }
 
 impl NetEntities {
@@ -49,6 +49,52 @@ fn unlink(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
         && let Some(mut entities) = world.get_resource_mut::<NetEntities>()
     {
         entities.by_id.remove(&id);
-        entities.unlinked.push(id);
+        entities.unlinked.push((id, entity));
+    }
+}
+
+pub(crate) fn handle(entity: Entity) -> Handle {
+    Handle(entity.to_bits())
+}
+
+/// Maps an `Entity` field to the same entity on each machine: `#[replicate(with = Mapped)]`.
+///
+/// Where its target is not replicated, an `Option<Entity>` is `None`, and an `Entity` is
+/// `Entity::PLACEHOLDER`, also within a `Vec`. The field changes by itself as the target comes and goes.
+pub struct Mapped;
+
+impl Adapter<Option<Entity>> for Mapped {
+    type Wire = HandleRef;
+
+    fn to_wire(entity: &Option<Entity>) -> HandleRef {
+        HandleRef(entity.filter(|&entity| entity != Entity::PLACEHOLDER).map(handle))
+    }
+
+    fn from_wire(HandleRef(handle): HandleRef) -> Option<Entity> {
+        handle.and_then(|Handle(bits)| Entity::try_from_bits(bits))
+    }
+}
+
+impl Adapter<Entity> for Mapped {
+    type Wire = HandleRef;
+
+    fn to_wire(entity: &Entity) -> HandleRef {
+        Self::to_wire(&Some(*entity))
+    }
+
+    fn from_wire(handle: HandleRef) -> Entity {
+        <Self as Adapter<Option<Entity>>>::from_wire(handle).unwrap_or(Entity::PLACEHOLDER)
+    }
+}
+
+impl Adapter<Vec<Entity>> for Mapped {
+    type Wire = Vec<HandleRef>;
+
+    fn to_wire(entities: &Vec<Entity>) -> Vec<HandleRef> {
+        entities.iter().map(<Self as Adapter<Entity>>::to_wire).collect()
+    }
+
+    fn from_wire(handles: Vec<HandleRef>) -> Vec<Entity> {
+        handles.into_iter().map(<Self as Adapter<Entity>>::from_wire).collect()
     }
 }

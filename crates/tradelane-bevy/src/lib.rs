@@ -1,4 +1,4 @@
-//! Mirrors a Bevy world's components through Tradelane. It needs only Bevy's app, ECS and time.
+//! Mirrors a Bevy world's components and events through Tradelane. It needs only Bevy's app, ECS and time.
 //!
 //! ```
 //! use bevy_app::App;
@@ -20,21 +20,31 @@
 //! # Ok::<(), tradelane::SetupError>(())
 //! ```
 //!
-//! An app is a server while it has a [`NetServer`], and a client while it has a [`NetClient`]; it
-//! cannot be both. Each frame receives in `PreUpdate`, runs the [`NetTick`] schedule for each tick
-//! that is due, and sends in `Last`.
+//! An app's [`NetMode`] follows from whether it has a [`NetServer`], a [`NetClient`] or both. Each frame
+//! receives in `PreUpdate`, runs the [`NetTick`] schedule for each tick that is due, and sends in `Last`.
 //!
 //! Writes are found by Bevy's change detection, so one through `bypass_change_detection` or interior
-//! mutability needs a `set_changed`.
+//! mutability needs a `set_changed`. An entity that a client spawns is its own, and never replicates.
 
+mod audience;
 mod client;
 mod entities;
+mod events;
+mod hierarchy;
+mod mode;
+mod players;
 mod plugin;
 mod predict;
+mod register;
 mod server;
 
+pub use audience::{Importance, InRoom, NetVisibility, OwnedBy, Owner, SendRate, Viewers};
 pub use client::{ClientMessage, NetClient, Owned};
-pub use entities::{NetEntities, NetEntity};
-pub use plugin::{NetSystems, NetTick, ReplicateApp, TradelanePlugin};
+pub use entities::{Mapped, NetEntities, NetEntity};
+pub use events::{FromClient, FromServer, SendEvents, Sent};
+pub use mode::{NetMode, has_authority, has_display, is_client};
+pub use players::{Connection, Connections, PlayerCharacter, PlayerInfo, Rooms, Viewpoints};
+pub use plugin::{NetSystems, NetTick, TradelanePlugin};
 pub use predict::{Controls, StepContext};
-pub use server::{NetServer, Owner, Replicated, ServerMessage};
+pub use register::ReplicateApp;
+pub use server::{NetServer, Replicated, ServerMessage, TearAway};

@@ -31,6 +31,7 @@ pub(crate) fn step_on_server<T>(
 
 pub(crate) fn step_on_client<T>(
     mut client: ResMut<NetClient>,
+    server: Option<Res<NetServer>>,
     context: Res<StepContext<T::Context>>,
     mut bodies: Query<(&NetEntity, &Controls<T>, &mut T), With<Owned>>,
 ) where
@@ -40,7 +41,11 @@ pub(crate) fn step_on_client<T>(
         if let Err(cause) = client.predict::<T>(entity.0, &controls.0, &context.0) {
             tracing::error!("entity {} is not predicted: {cause}", entity.0);
         }
-        client.predicted(entity.0).inspect(|predicted| T::clone_from(&mut body, predicted));
+        // A listen server's host has the real body, a tick or two away.
+        client
+            .predicted(entity.0)
+            .filter(|_| server.is_none())
+            .inspect(|predicted| T::clone_from(&mut body, predicted));
     }
 }
 

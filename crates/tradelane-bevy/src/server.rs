@@ -1,25 +1,53 @@
 //! Copying a server's world into the engine.
 
+use std::collections::BTreeSet;
 use std::ops::{Deref, DerefMut};
 
+use bevy_ecs::component::Mutable;
 use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use bevy_time::{Real, Time};
-use tradelane::{ClientId, EntityError, Replicate, Server, ServerNotice};
+use tradelane::{
+    Client, ClientConfig, EntityError, FieldWrite, MemoryTransport, NetId, Protocol, Replicate, Server, ServerNotice,
+    SetupError, Visibility,
+};
 
-use crate::entities::{NetEntities, NetEntity};
+use crate::client::NetClient;
+use crate::entities::{NetEntities, NetEntity, handle};
+use crate::events::Triggers;
+use crate::register::Registry;
+use crate::{Owner, players};
 
 /// Makes the app a server. Inserting another one starts afresh with the entities that are there.
 #[derive(Resource)]
 pub struct NetServer {
     server: Server,
     is_adopted: bool,
+    /// Whether any entity got its id this frame, which may be what a reference was waiting for.
+    pub(crate) has_new_entities: bool,
+    /// An entity that nobody sees, to own those whose real owner is not replicated.
+    vault: Option<NetId>,
 }
 
 impl NetServer {
     /// Wraps a server whose protocol has all of the app's types.
     pub fn new(server: Server) -> Self {
-        Self { server, is_adopted: false }
+        Self { server, is_adopted: false, has_new_entities: false, vault: None }
+    }
+
+    /// A client for the host's own player, on an in-memory link. Insert it too, for a listen server or
+    /// for single player.
+    pub fn host(&mut self, protocol: Protocol, config: ClientConfig) -> Result<NetClient, SetupError> {
+        let (listener, connector) = MemoryTransport::listen();
+        self.add_transport(listener);
+        Client::new(protocol, config, connector.connect()).map(NetClient::new)
+    }
+
+    pub(crate) fn hide(&mut self, entity: NetId) -> Result<(), EntityError> {
+        let vault = self.vault.map_or_else(|| self.server.spawn(), Ok)?;
+        self.vault = Some(vault);
+        self.set_visibility(vault, Visibility::Owner)?;
+        self.set_owner(entity, vault)
     }
 }
 
@@ -41,18 +69,19 @@ impl DerefMut for NetServer {
 #[derive(Component, Clone, Copy, Debug, Default)]
 pub struct Replicated;
 
-/// On the server, gives an entity to a player. It stays when the player leaves, for the game to
-/// find what was theirs.
-#[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Owner(pub ClientId);
+/// Sends a [`Replicated`] entity once more, to those who see it, after which each machine's copy is its
+/// own. The server's loses both markers.
+#[derive(Component, Clone, Copy, Debug, Default)]
+#[require(Replicated)]
+pub struct TearAway;
 
-/// A notice from the server: a player joined, left, was refused or sent an event.
+/// A notice from the server that the binding does not deal with itself, or that a player joined or left.
 #[derive(Message, Debug)]
 pub struct ServerMessage(pub ServerNotice);
 
 /// Disabled entities are included, or a write to one would never be seen.
-type Written<T> = (Or<(Changed<T>, Added<NetEntity>)>, With<Replicated>, Allow<Disabled>);
-type Lacking<T> = (Without<T>, With<Replicated>, Allow<Disabled>);
+pub(crate) type Written<T> = (Or<(Changed<T>, Added<NetEntity>)>, With<Replicated>, Allow<Disabled>);
+pub(crate) type Lacking<T> = (Without<T>, With<Replicated>, Allow<Disabled>);
 type Unmarked = (With<NetEntity>, Without<Replicated>, Allow<Disabled>);
 
 pub(crate) fn report(entity: &NetEntity, outcome: Result<(), EntityError>) {
@@ -61,58 +90,72 @@ pub(crate) fn report(entity: &NetEntity, outcome: Result<(), EntityError>) {
     }
 }
 
-/// Drops the ids that an earlier server gave out.
-pub(crate) fn adopt(world: &mut World) {
+/// Drops the ids and the players of an earlier server.
+fn adopt(world: &mut World) {
     if std::mem::replace(&mut world.resource_mut::<NetServer>().is_adopted, true) {
         return;
     }
+    players::drop_all(world);
     for entity in world.resource::<NetEntities>().all() {
         world.entity_mut(entity).remove::<(NetEntity, Owner)>();
     }
     world.resource_mut::<NetEntities>().unlinked.clear();
 }
 
-pub(crate) fn receive(
-    mut server: ResMut<NetServer>,
-    time: Res<Time<Real>>,
-    mut messages: MessageWriter<ServerMessage>,
-) {
-    server.receive(time.elapsed());
-    messages.write_batch(std::iter::from_fn(|| server.poll()).map(ServerMessage));
+pub(crate) fn receive(world: &mut World) {
+    adopt(world);
+    let now = world.resource::<Time<Real>>().elapsed();
+    world.resource_mut::<NetServer>().receive(now);
+    while let Some(notice) = world.get_resource_mut::<NetServer>().and_then(|mut server| server.poll()) {
+        match notice {
+            ServerNotice::Joined(client) => players::on_joined(world, client),
+            ServerNotice::Left { client, .. } => players::on_left(world, client),
+            _ => {}
+        }
+        match notice {
+            ServerNotice::Event { client, event } if let Some(trigger) = Triggers::find(world, &event) => {
+                match event.target().map(|target| world.resource::<NetEntities>().get(target)) {
+                    Some(None) => tracing::debug!("an event's target was despawned just before it"),
+                    target => trigger(world, event, Some(client), target.flatten()),
+                }
+            }
+            ServerNotice::Write(write)
+                if let Some(&handlers) = world.resource::<Registry>().components.get(&write.component) =>
+            {
+                (handlers.apply_write)(world, &write);
+            }
+            ServerNotice::Sent(_) => {}
+            other => _ = world.write_message(ServerMessage(other)),
+        }
+        world.flush();
+    }
 }
 
-pub(crate) fn sync_entities(
+pub(crate) fn apply_write<T: Component<Mutability = Mutable> + Replicate>(world: &mut World, write: &FieldWrite) {
+    let Some(entity) = world.resource::<NetEntities>().get(write.entity) else { return };
+    world.resource_scope(|world, mut server: Mut<NetServer>| {
+        let applied = world.get_mut::<T>(entity).map(|mut value| server.apply(write, &mut *value).map(drop));
+        report(&NetEntity(write.entity), applied.unwrap_or(Ok(())));
+    });
+}
+
+pub(crate) fn begin_frame(
     world: &mut World,
     unmarked: &mut QueryState<Entity, Unmarked>,
     unnamed: &mut QueryState<Entity, Lacking<NetEntity>>,
 ) {
+    adopt(world);
     for entity in unmarked.iter(world).collect::<Vec<_>>() {
         world.entity_mut(entity).remove::<NetEntity>();
     }
-    for id in std::mem::take(&mut world.resource_mut::<NetEntities>().unlinked) {
-        // The game may have despawned it through the server already.
-        world.resource_mut::<NetServer>().despawn(id).ok();
-    }
-    for entity in unnamed.iter(world).collect::<Vec<_>>() {
-        match world.resource_mut::<NetServer>().spawn() {
-            Ok(id) => _ = world.entity_mut(entity).insert(NetEntity(id)),
+    let unnamed: Vec<_> = unnamed.iter(world).collect();
+    world.resource_mut::<NetServer>().has_new_entities = !unnamed.is_empty();
+    for entity in unnamed {
+        let mut server = world.resource_mut::<NetServer>();
+        match server.spawn().inspect(|&id| server.handles().bind(id, handle(entity))) {
+            Ok(id) => _ = world.get_entity_mut(entity).map(|mut entity| _ = entity.insert(NetEntity(id))),
             Err(cause) => return tracing::error!("{entity} is not replicated: {cause}"),
         }
-    }
-}
-
-pub(crate) fn sync_owners(
-    mut server: ResMut<NetServer>,
-    mut removed: RemovedComponents<Owner>,
-    ownerless: Query<&NetEntity, Lacking<Owner>>,
-    written: Query<(&NetEntity, &Owner), Written<Owner>>,
-) {
-    for entity in ownerless.iter_many(removed.read()) {
-        report(entity, server.set_owner(entity.0, None));
-    }
-    for (entity, &Owner(client)) in &written {
-        let present = server.player(client).map(|_| client);
-        report(entity, server.set_owner(entity.0, present));
     }
 }
 
@@ -120,15 +163,37 @@ pub(crate) fn capture<T: Component + Replicate>(
     server: ResMut<NetServer>,
     mut removed: RemovedComponents<T>,
     lacking: Query<&NetEntity, Lacking<T>>,
-    written: Query<(&NetEntity, &T), Written<T>>,
+    written: Query<(Entity, &NetEntity, &T), Written<T>>,
+    all: Query<(Entity, &NetEntity, &T), Allow<Disabled>>,
+    mut with_unbound_fields: Local<BTreeSet<Entity>>,
 ) {
     let server = server.into_inner();
     for entity in lacking.iter_many(removed.read()) {
         report(entity, server.remove::<T>(entity.0));
     }
-    written.iter().for_each(|(entity, value)| report(entity, server.set(entity.0, value)));
+    let retried = if server.has_new_entities { std::mem::take(&mut *with_unbound_fields) } else { BTreeSet::new() };
+    let mut write = |(entity, id, value): (Entity, &NetEntity, &T)| {
+        let unbound_before = server.handles().unbound_writes();
+        report(id, server.set(id.0, value));
+        if server.handles().unbound_writes() != unbound_before {
+            with_unbound_fields.insert(entity);
+        }
+    };
+    all.iter_many(retried).for_each(&mut write);
+    written.iter().for_each(write);
 }
 
-pub(crate) fn send(mut server: ResMut<NetServer>) {
+pub(crate) fn end_frame(world: &mut World, torn: &mut QueryState<(Entity, &NetEntity), With<TearAway>>) {
+    for (entity, id) in torn.iter(world).map(|(entity, id)| (entity, id.0)).collect::<Vec<_>>() {
+        report(&NetEntity(id), world.resource_mut::<NetServer>().tear_away(id));
+        world.entity_mut(entity).remove::<(TearAway, Replicated, NetEntity)>();
+    }
+    let unlinked = std::mem::take(&mut world.resource_mut::<NetEntities>().unlinked);
+    let mut server = world.resource_mut::<NetServer>();
+    for (id, _) in unlinked {
+        // It may have been torn away, or despawned through the server already.
+        server.despawn(id).ok();
+        server.handles().unbind(id);
+    }
     server.send();
 }

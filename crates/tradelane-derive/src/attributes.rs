@@ -18,8 +18,11 @@ const NUMBERS: [(&str, &str); 8] = [
 ];
 
 /// Pairs in which the first means nothing without the second.
-const NEEDS: [(&str, &str); 4] =
-    [("owner_step", "step"), ("wrap", "step"), ("rate", "step"), ("owner_degrees", "degrees")];
+const NEEDS: [(&str, &str); 5] =
+    [("validate", "from"), ("owner_step", "step"), ("wrap", "step"), ("rate", "step"), ("owner_degrees", "degrees")];
+
+/// A field has at most one of these.
+const RULES: [&str; 3] = ["initial", "when", "from"];
 
 #[derive(Default)]
 pub struct FieldAttributes {
@@ -30,6 +33,8 @@ pub struct FieldAttributes {
     pub to: Option<Ident>,
     pub rate: Option<Member>,
     pub with: Option<Type>,
+    pub when: Option<Expr>,
+    pub validate: Option<Expr>,
 }
 
 impl FieldAttributes {
@@ -47,6 +52,10 @@ impl FieldAttributes {
         self.keys.iter().find(|written| *written == key).map(Ident::span)
     }
 
+    pub fn rules(&self) -> impl Iterator<Item = &Ident> {
+        self.keys.iter().filter(|key| RULES.iter().any(|rule| key == rule))
+    }
+
     pub fn has(&self, key: &str) -> bool {
         self.span_of(key).is_some()
     }
@@ -58,8 +67,14 @@ impl FieldAttributes {
             return Err(meta.error(format!("`{name}` is given twice: remove one")));
         }
         match name.as_str() {
-            "skip" if meta.input.peek(Token![=]) => return Err(meta.error("`skip` takes no value: write `skip`")),
-            "skip" => {}
+            "skip" | "initial" if meta.input.peek(Token![=]) => {
+                return Err(meta.error(format!("`{name}` takes no value: write `{name}`")));
+            }
+            "skip" | "initial" => {}
+            "when" => self.when = Some(value(meta, "when = your_predicate")?),
+            "validate" => self.validate = Some(value(meta, "validate = your_check")?),
+            "from" if value::<Ident>(meta, "from = owner")? == "owner" => {}
+            "from" => return Err(Error::new(key.span(), "only the owner can write a field: write `from = owner`")),
             "rate" => self.rate = Some(value(meta, "rate = velocity")?),
             "with" => self.with = Some(value(meta, "with = YourAdapter")?),
             "to" => {
@@ -81,7 +96,7 @@ impl FieldAttributes {
             _ => {
                 let numbers = NUMBERS.map(|(number, _)| format!("`{number}`")).join(", ");
                 return Err(
-                    meta.error(format!("unknown attribute `{name}`: write {numbers}, `rate`, `to`, `with` or `skip`"))
+                    meta.error(format!("unknown attribute `{name}`: write {numbers}, `rate`, `to`, `from`, `validate`, `initial`, `when`, `with` or `skip`"))
                 );
             }
         }
@@ -97,6 +112,12 @@ impl FieldAttributes {
             if let Some(span) = self.span_of(key).filter(|_| !self.has(needed)) {
                 return Err(Error::new(span, format!("`{key}` needs `{needed}`: add `{}`", example(needed))));
             }
+        }
+        if let Some(second) = self.rules().nth(1) {
+            return Err(Error::new(second.span(), "a field has only one of `initial`, `when` and `from`: remove one"));
+        }
+        if let Some(audience) = self.to.as_ref().filter(|audience| *audience == "Others" && self.has("from")) {
+            return Err(Error::new(audience.span(), "the owner must see a field that it writes: remove `to = others`"));
         }
         match self.span_of("max").filter(|_| self.has("wrap")) {
             Some(span) => Err(Error::new(span, "an angle runs from `min` for one `wrap`: remove `max`")),
@@ -132,7 +153,8 @@ fn ours(attributes: &[Attribute]) -> impl Iterator<Item = &Attribute> {
 }
 
 fn example(key: &str) -> String {
-    NUMBERS.iter().filter(|(number, _)| *number == key).map(|(_, value)| format!("{key} = {value}")).collect()
+    let value = NUMBERS.iter().find(|(number, _)| *number == key).map_or("owner", |(_, value)| value);
+    format!("{key} = {value}")
 }
 
 fn value<T: syn::parse::Parse>(meta: &ParseNestedMeta, example: &str) -> Result<T> {

@@ -16,7 +16,9 @@ fn takes(field: &Field) -> TokenStream {
 
 fn field_assertions(record: &Record, field: &Field) -> Vec<TokenStream> {
     let (label, attributes, takes) = (&field.label, &field.attributes, takes(field));
-    let mut found = Vec::new();
+    let options = &field.options;
+    // Naming the options has them checked even if nothing else here uses them.
+    let mut found = vec![quote!(let _ = &Self::#options;)];
     let mut require = |key: &str, condition: TokenStream, advice: &str| {
         if let Some(span) = attributes.span_of(key) {
             let message = format!("`{key}` does not suit `{label}`: {advice}");
@@ -36,8 +38,8 @@ fn field_assertions(record: &Record, field: &Field) -> Vec<TokenStream> {
         for bound in ["min", "max"] {
             require(bound, quote!(!#takes.step), "a float needs a step too, so add `step = 0.01`");
             require(bound, quote!(#takes.bounds), "it is for numbers, so remove it");
-            let (options, advice) = (&field.options, "write whole numbers that the type can hold");
-            require(bound, quote!(#options.bounds_suit(#takes)), advice);
+            let advice = "write whole numbers that the type can hold";
+            require(bound, quote!(Self::#options.bounds_suit(#takes)), advice);
         }
     }
     if let Some(source) = record.rate_source(field).map(self::takes) {

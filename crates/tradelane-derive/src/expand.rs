@@ -12,26 +12,30 @@ use crate::model::{Field, Item, Record};
 pub fn implement(item: &Item) -> TokenStream {
     let constants = item.sent_fields().map(options_constant);
     let assertions: TokenStream = item.records.iter().map(checks::assertions).collect();
-    // Outside a function the assertions also fail `cargo check`, but cannot name a parameter.
-    let (outer_assertions, inner_assertions) = match item.input.generics.params.is_empty() {
-        true => (quote!(const _: () = { #assertions };), quote!()),
-        false => (quote!(), quote!(const { #assertions };)),
-    };
+    let (ident, generics) = (&item.input.ident, bounded_generics(item));
+    let (parameters, arguments, bounds) = generics.split_for_impl();
+    // This makes the checks fail `cargo check` too. A generic type's run when it is built.
+    let eager_checks = generics.params.is_empty().then(|| quote!(const _: () = #ident::__REPLICATE_CHECKS;));
     let (name, shape, capture) = (name(item), shape(item), capture(item));
-    let (restore, restore_into) = (restore(item), restore_into(item));
+    let (restore, restore_into, accept_field) = (restore(item), restore_into(item), accept_field(item));
     let header = header(item.input, bounded_generics(item));
     quote! {
         const _: () = {
             use ::tradelane::__derive as __engine;
-            #(#constants)*
-            #outer_assertions
+
+            // These are the type's own constants, so that attributes can name `Self` and its parameters.
+            impl #parameters #ident #arguments #bounds {
+                #(#constants)*
+                const __REPLICATE_CHECKS: () = { #assertions };
+            }
+            #eager_checks
 
             #[automatically_derived]
             #header {
                 #name
 
                 fn shape(_: &__engine::Options, __shaping: &mut __engine::Shaping) -> __engine::Shape {
-                    #inner_assertions
+                    let () = Self::__REPLICATE_CHECKS;
                     #shape
                 }
 
@@ -49,6 +53,8 @@ pub fn implement(item: &Item) -> TokenStream {
                 fn restore_into(&mut self, _options: &__engine::Options, __input: &mut __engine::Restore) {
                     #restore_into
                 }
+
+                #accept_field
             }
         };
     }
@@ -150,11 +156,13 @@ fn shape(item: &Item) -> TokenStream {
                 Some(Field { name, .. }) => quote!(Some(#name)),
                 None => quote!(None),
             };
+            let rule = rule(field);
             quote!(__engine::Member {
                 name: #name,
                 audience: #audience,
                 rate: ::core::option::Option::#rate,
-                options: #options,
+                rule: ::core::option::Option::#rule,
+                options: Self::#options,
                 shape: #implementation::shape,
             })
         });
@@ -175,7 +183,7 @@ fn capture(item: &Item) -> TokenStream {
             let Field { label, binding, options, .. } = field;
             let (audience, implementation) = (audience(field), implementation(field));
             let value = field.adapter().map_or(quote!(#binding), |adapter| quote!(&#adapter::to_wire(#binding)));
-            quote!(if __out.enter(#label, #audience) { #implementation::capture(#value, &#options, __out); })
+            quote!(if __out.enter(#label, #audience) { #implementation::capture(#value, &Self::#options, __out); })
         });
         quote!(#pattern => { #tag #(#fields)* })
     });
@@ -184,7 +192,7 @@ fn capture(item: &Item) -> TokenStream {
 
 fn restored(field: &Field) -> TokenStream {
     let (implementation, options) = (implementation(field), &field.options);
-    let wire = quote!(#implementation::restore(&#options, __input));
+    let wire = quote!(#implementation::restore(&Self::#options, __input));
     field.adapter().map_or(wire.clone(), |adapter| quote!(#adapter::from_wire(#wire)))
 }
 
@@ -233,7 +241,7 @@ fn update(field: &Field) -> TokenStream {
     let (implementation, value, audience) = (implementation(field), restored(field), audience(field));
     let update = match field.attributes.with {
         Some(_) => quote!(*#binding = #value;),
-        None => quote!(#implementation::restore_into(#binding, &#options, __input);),
+        None => quote!(#implementation::restore_into(#binding, &Self::#options, __input);),
     };
     let default = default(field);
     match field.attributes.to {
@@ -242,4 +250,35 @@ fn update(field: &Field) -> TokenStream {
         }
         None => update,
     }
+}
+
+fn rule(field: &Field) -> TokenStream {
+    match &field.attributes.when {
+        Some(predicate) => quote_spanned!(predicate.span()=> Some(__engine::Rule::When(#predicate))),
+        None if field.attributes.has("initial") => quote!(Some(__engine::Rule::Initial)),
+        None if field.attributes.has("from") => quote!(Some(__engine::Rule::FromOwner)),
+        None => quote!(None),
+    }
+}
+
+fn accept_field(item: &Item) -> TokenStream {
+    let from_owner = item.sent_fields().enumerate().filter(|(_, field)| field.attributes.has("from"));
+    let arms = from_owner.map(|(index, field)| {
+        let (member, ty, proposed) = (&field.member, field.ty, restored(field));
+        let accepted = match &field.attributes.validate {
+            Some(check) => quote!({
+                let __check: fn(&Self, #ty) -> ::core::option::Option<#ty> = #check;
+                __check(self, #proposed)
+            }),
+            None => quote!(::core::option::Option::Some(#proposed)),
+        };
+        quote!(#index => (#accepted).map(|__value| self.#member = __value).is_some(),)
+    });
+    let arms: TokenStream = arms.collect();
+    if arms.is_empty() {
+        return arms;
+    }
+    quote!(fn accept_field(&mut self, __index: usize, __input: &mut __engine::Restore) -> bool {
+        match __index { #arms _ => false }
+    })
 }

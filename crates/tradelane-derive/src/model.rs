@@ -3,11 +3,11 @@
 //! Wire order is by name, so two programs may declare them in different orders. A field with a
 //! `rate` comes after the field that it names.
 
-use proc_macro2::{Span, TokenStream, TokenTree};
+use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Data, DeriveInput, Error, Fields, Ident, LitStr, Member, Result, Type};
+use syn::{Data, DeriveInput, Error, Fields, GenericArgument, Ident, LitStr, Member, PathArguments, Result, Type};
 
 use crate::attributes::{self, FieldAttributes};
 
@@ -72,6 +72,14 @@ impl<'a> Item<'a> {
             records,
         };
         item.refuse_recursion()?;
+        if let Some(rule) =
+            item.sent_fields().find_map(|field| field.attributes.rules().next()).filter(|_| item.is_enum)
+        {
+            return Err(Error::new(
+                rule.span(),
+                format!("`{rule}` is for a struct's own fields: put the enum in a struct, and mark that field"),
+            ));
+        }
         Ok(item)
     }
 
@@ -81,7 +89,7 @@ impl<'a> Item<'a> {
 
     fn refuse_recursion(&self) -> Result<()> {
         let mut direct = self.sent_fields().filter(|field| field.attributes.with.is_none());
-        match direct.find_map(|field| find_name(field.ty.to_token_stream(), &self.input.ident)) {
+        match direct.find_map(|field| find_name(field.ty, &self.input.ident)) {
             Some(span) => Err(Error::new(
                 span,
                 "a replicated type cannot contain itself: keep the nodes in a `Vec` and link them by index",
@@ -91,17 +99,24 @@ impl<'a> Item<'a> {
     }
 }
 
-/// Finds `Self` or `name`, unless it is part of a path and so means something else.
-fn find_name(tokens: TokenStream, name: &Ident) -> Option<Span> {
-    let tokens: Vec<_> = tokens.into_iter().collect();
-    let is_colon = |at: usize| matches!(tokens.get(at), Some(TokenTree::Punct(mark)) if mark.as_char() == ':');
-    tokens.iter().enumerate().find_map(|(at, token)| match token {
-        TokenTree::Group(group) => find_name(group.stream(), name),
-        TokenTree::Ident(ident) if ident == name || ident == "Self" => {
-            (!is_colon(at.wrapping_sub(1)) && !is_colon(at + 1)).then(|| ident.span())
+/// Finds `Self` or `name` within the standard containers. Within any other type it may be a mere marker.
+fn find_name(ty: &Type, name: &Ident) -> Option<Span> {
+    const CONTAINERS: [&str; 6] = ["Box", "Option", "Vec", "VecDeque", "BTreeMap", "HashMap"];
+    match ty {
+        Type::Array(array) => find_name(&array.elem, name),
+        Type::Tuple(tuple) => tuple.elems.iter().find_map(|part| find_name(part, name)),
+        Type::Path(path) if path.path.is_ident(name) || path.path.is_ident("Self") => Some(path.span()),
+        Type::Path(path) => {
+            let container =
+                path.path.segments.last().filter(|last| CONTAINERS.iter().any(|known| last.ident == known))?;
+            let PathArguments::AngleBracketed(arguments) = &container.arguments else { return None };
+            arguments
+                .args
+                .iter()
+                .find_map(|argument| if let GenericArgument::Type(ty) = argument { find_name(ty, name) } else { None })
         }
         _ => None,
-    })
+    }
 }
 
 impl<'a> Record<'a> {

@@ -128,6 +128,11 @@ impl Cable {
         self.with_lead(direction, |lead, _| lead.recording.as_mut().map(std::mem::take).unwrap_or_default())
     }
 
+    /// See [`Pipe::take_queue_waits`].
+    pub fn take_queue_waits(&self, direction: Direction) -> Vec<Duration> {
+        self.with_lead(direction, |lead, _| lead.pipe.take_queue_waits())
+    }
+
     /// What has become of a direction's packets.
     pub fn stats(&self, direction: Direction) -> PipeStats {
         self.with_lead(direction, |lead, _| lead.pipe.stats())

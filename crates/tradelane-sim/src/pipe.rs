@@ -1,7 +1,7 @@
 //! One direction of a link.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BinaryHeap, VecDeque};
 use std::time::Duration;
 
 use rand::{RngExt, SeedableRng};
@@ -13,6 +13,8 @@ use crate::link::{Chance, Distribution, Link};
 
 /// What QUIC, UDP and IP add to each datagram, which counts towards a link's rate.
 pub const WIRE_OVERHEAD_BYTES: usize = 68;
+
+const KEPT_WAITS: usize = 65_536;
 
 /// What has become of the packets put into a [`Pipe`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -26,6 +28,8 @@ pub struct PipeStats {
     pub delivered: u64,
     /// Packets dropped because of the limit.
     pub overflowed: u64,
+    /// How long the bottleneck has been, or is booked to be, busy.
+    pub bottleneck_time: Duration,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -49,6 +53,7 @@ pub struct Pipe {
     in_flight: BinaryHeap<Reverse<InFlight>>,
     serial: u64,
     stats: PipeStats,
+    queue_waits: VecDeque<Duration>,
 }
 
 impl Pipe {
@@ -63,6 +68,7 @@ impl Pipe {
             in_flight: BinaryHeap::new(),
             serial: 0,
             stats: PipeStats::default(),
+            queue_waits: VecDeque::new(),
         }
     }
 
@@ -84,7 +90,11 @@ impl Pipe {
             }
             let mut arrival = now;
             if let Some(rate) = rate_bits_per_s {
-                arrival = self.bottleneck_free_at.max(now) + Duration::from_nanos(wire_bytes * 8_000_000_000 / rate);
+                let crossing = Duration::from_nanos(wire_bytes * 8_000_000_000 / rate);
+                self.stats.bottleneck_time += crossing;
+                self.queue_waits.drain(..usize::from(self.queue_waits.len() == KEPT_WAITS));
+                self.queue_waits.push_back(self.bottleneck_free_at.since(now));
+                arrival = self.bottleneck_free_at.max(now) + crossing;
                 self.bottleneck_free_at = arrival;
             }
             if !self.strikes(3, reorder) {
@@ -110,6 +120,11 @@ impl Pipe {
     /// What has become of the packets so far.
     pub fn stats(&self) -> PipeStats {
         self.stats
+    }
+
+    /// How long each packet since the last call waited for the bottleneck, up to the last 65,536.
+    pub fn take_queue_waits(&mut self) -> Vec<Duration> {
+        std::mem::take(&mut self.queue_waits).into()
     }
 
     fn strikes(&mut self, fault: usize, Chance { rate, correlation }: Chance) -> bool {

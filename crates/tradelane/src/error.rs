@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use crate::ids::{ClientId, NetId};
-use crate::limits::{MAX_CLIENT_MESSAGE_BYTES, MAX_PLAYER_NAME_BYTES, MAX_TIMEOUT};
+use crate::limits::{
+    MAX_CHAIN, MAX_CLIENT_MESSAGE_BYTES, MAX_PLAYER_NAME_BYTES, MAX_TIMEOUT, MAX_UNRELIABLE_EVENT_BYTES,
+};
 use crate::schema::{ProtocolError, Unregistered};
 use crate::value::ValueError;
 
@@ -22,6 +24,9 @@ pub enum SetupError {
         "a player's name is 1 to {MAX_PLAYER_NAME_BYTES} bytes, not blank and free of control characters, unlike {0:?}"
     )]
     PlayerName(String),
+    /// The hysteresis is not from 0 to 1.
+    #[error("the hysteresis is a share of the range, from 0 to 1")]
+    Hysteresis,
     /// The server's start tick is more than 100 years in.
     #[error("the start tick is more than 100 years of ticks in")]
     StartTick,
@@ -45,6 +50,20 @@ pub enum EntityError {
     /// The server is at [`MAX_ENTITIES`](crate::limits::MAX_ENTITIES).
     #[error("the server has no room for more entities")]
     TooManyEntities,
+    /// The entity would end up owning itself.
+    #[error("{entity} cannot belong to {owner}, which is it or belongs to it")]
+    OwnershipCycle {
+        /// What was to be given away.
+        entity: NetId,
+        /// What it was to be given to.
+        owner: NetId,
+    },
+    /// The chain of ownership would be beyond [`MAX_CHAIN`].
+    #[error("a chain of ownership is at most {MAX_CHAIN} entities long")]
+    ChainTooLong,
+    /// An argument breaks the rule that this states.
+    #[error("{0}")]
+    BadArgument(&'static str),
     /// The component's type is not registered.
     #[error(transparent)]
     Unregistered(#[from] Unregistered),
@@ -53,7 +72,7 @@ pub enum EntityError {
     Value(#[from] ValueError),
 }
 
-/// Why an event or settings were not sent.
+/// Why an event, settings or a payload were not sent.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum SendError {
@@ -66,10 +85,37 @@ pub enum SendError {
     /// A client's event is beyond [`MAX_CLIENT_MESSAGE_BYTES`].
     #[error("a client's event is at most {MAX_CLIENT_MESSAGE_BYTES} bytes: split it up")]
     TooLarge,
+    /// An unreliable event is beyond [`MAX_UNRELIABLE_EVENT_BYTES`].
+    #[error("an unreliable event is at most {MAX_UNRELIABLE_EVENT_BYTES} bytes: make it smaller, or reliable")]
+    UnreliableTooLarge,
+    /// The bulk lane is at [`MAX_BULK_BACKLOG_BYTES`](crate::limits::MAX_BULK_BACKLOG_BYTES).
+    #[error("too much bulk is on its way to this player: cancel some, or try again later")]
+    BulkBacklog,
+    /// The event is aimed at an entity that is not replicated here.
+    #[error("there is no replicated entity {0} to aim the event at")]
+    NoSuchTarget(NetId),
+    /// The event is for the owner, but has no target or one that no player owns.
+    #[error("the event is for the owner, but is not aimed at an entity that a player owns")]
+    NoOwner,
     /// The type is not registered for this direction.
     #[error(transparent)]
     Unregistered(#[from] Unregistered),
     /// The value cannot be sent.
     #[error(transparent)]
     Value(#[from] ValueError),
+}
+
+/// Why a client's write to an entity was not made.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum SetError {
+    /// The entity is neither local nor this client's, or lacks the component.
+    #[error("this client has no local or owned entity {0} with that component")]
+    NotOwned(NetId),
+    /// The component has no field that a client may write.
+    #[error("`{0}` has no field that its owner may write: mark one `#[replicate(from = owner)]`")]
+    NothingToWrite(String),
+    /// The write cannot be sent.
+    #[error(transparent)]
+    Send(#[from] SendError),
 }

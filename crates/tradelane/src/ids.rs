@@ -16,6 +16,36 @@ pub struct NetId {
 
 impl NetId {
     const INDEX_ORDER: u32 = 4;
+    /// Marks the index of an entity that a client made for itself.
+    const LOCAL_BIT: u32 = 1 << 30;
+
+    pub(crate) fn local(serial: u64) -> Self {
+        Self { index: Self::LOCAL_BIT | (serial >> 32) as u32, generation: serial as u32 }
+    }
+
+    /// Keeps the index to what can be sent on.
+    pub(crate) fn from_untrusted((index, generation): (u32, u32)) -> Self {
+        Self { index: if (index as usize) < MAX_ENTITIES { index } else { index | Self::LOCAL_BIT }, generation }
+    }
+
+    /// Zero for none, and for a client's own entity, which means nothing elsewhere.
+    pub(crate) fn to_word(id: Option<Self>) -> i64 {
+        id.filter(|id| id.index & Self::LOCAL_BIT == 0)
+            .map_or(0, |id| i64::from(id.index + 1) << 32 | i64::from(id.generation))
+    }
+
+    pub(crate) fn from_word(word: i64) -> Option<Self> {
+        Some(Self { index: ((word >> 32) as u32).checked_sub(1)?, generation: word as u32 })
+    }
+
+    pub(crate) fn write_optional(id: Option<Self>, out: &mut BitWriter) {
+        out.write_flag(id.is_some());
+        id.inspect(|id| id.write(out));
+    }
+
+    pub(crate) fn read_optional(input: &mut BitReader) -> Result<Option<Self>, Malformed> {
+        input.read_flag()?.then(|| Self::read(input)).transpose()
+    }
 
     pub(crate) fn write(self, out: &mut BitWriter) {
         out.write_varint(self.index.into(), Self::INDEX_ORDER);
@@ -33,7 +63,8 @@ impl NetId {
 
 impl fmt::Display for NetId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}v{}", self.index, self.generation)
+        let prefix = if self.index & Self::LOCAL_BIT == 0 { "" } else { "local " };
+        write!(f, "{prefix}{}v{}", self.index & !Self::LOCAL_BIT, self.generation)
     }
 }
 
@@ -44,8 +75,15 @@ impl fmt::Debug for NetId {
 }
 
 /// One connection to a server. A player who rejoins gets a new one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(crate::Replicate, Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ClientId(pub(crate) u64);
+
+impl ClientId {
+    /// A number that no other connection of this server's run has.
+    pub fn number(self) -> u64 {
+        self.0
+    }
+}
 
 impl fmt::Display for ClientId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

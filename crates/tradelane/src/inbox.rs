@@ -1,31 +1,9 @@
-//! The queue of notices that a game polls, and the events that it carries.
+//! The queue of notices that a game polls.
 
-use std::any::Any;
 use std::collections::VecDeque;
-use std::fmt;
 
+use crate::event::Event;
 use crate::limits::MAX_UNPOLLED_BYTES;
-
-/// One of the game's events, of any registered type.
-pub struct Event(pub(crate) Box<dyn Any + Send + Sync>);
-
-impl Event {
-    /// The event, if it is an `E`.
-    pub fn get<E: 'static>(&self) -> Option<&E> {
-        self.0.downcast_ref()
-    }
-
-    /// Takes the event out if it is an `E`, and otherwise gives it back.
-    pub fn take<E: 'static>(self) -> Result<E, Self> {
-        self.0.downcast().map(|event| *event).map_err(Self)
-    }
-}
-
-impl fmt::Debug for Event {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Event(..)")
-    }
-}
 
 pub(crate) struct Inbox<T> {
     /// Each with a rough figure for the memory that it holds.
@@ -49,6 +27,15 @@ impl<T> Inbox<T> {
         let bytes = size_of::<(T, usize)>() + heap_bytes;
         self.bytes += bytes;
         self.notices.push_back((notice, bytes));
+    }
+
+    pub fn push_event(&mut self, event: Event, notice: impl FnOnce(Event) -> T) {
+        let heap_bytes = event.heap_bytes();
+        self.push_holding(notice(event), heap_bytes);
+    }
+
+    pub fn extend(&mut self, notices: impl IntoIterator<Item = T>) {
+        notices.into_iter().for_each(|notice| self.push(notice));
     }
 
     pub fn pop(&mut self) -> Option<T> {

@@ -41,18 +41,22 @@
 //! - Once changes stop and packets get through, each client holds exactly the quantised state that
 //!   it may see, and nothing else.
 //! - All that a client holds of one entity is from one tick, and never from an older tick than before.
+//! - A reliable event arrives after its target's spawn and before its despawn.
 //! - A field that a client may not see is in no byte sent to it. Ids and names are not secret.
 //! - On one build, the same calls, times and datagrams give the same datagrams out.
 //! - A peer's bytes never cause a panic, and what the engine keeps is bounded by its [`limits`].
 //!
 //! Two entities may be from different ticks, a client may never see a state that was soon replaced,
-//! and events are ordered among themselves but not against entities' state.
+//! and an event may arrive before or after a change to a component that is not ordered.
 
 // The derive's paths start with `::tradelane`, and the engine uses it for its own messages.
 extern crate self as tradelane;
 
+mod bandwidth;
 mod client;
+mod common;
 mod error;
+mod event;
 mod ids;
 mod inbox;
 pub mod limits;
@@ -62,6 +66,7 @@ mod predict;
 mod replicate;
 mod schema;
 mod server;
+mod stream;
 mod text;
 mod time;
 mod transport;
@@ -73,24 +78,27 @@ pub use glam;
 pub use mint;
 pub use tradelane_derive::Replicate;
 
+pub use bandwidth::{Bandwidth, BandwidthError};
 pub use client::{Client, ClientConfig, ClientNotice, Credentials, Status};
-pub use error::{EntityError, SendError, SetupError};
+pub use common::{Parent, PlayerInfo};
+pub use error::{EntityError, SendError, SetError, SetupError};
+pub use event::{Event, To};
 pub use ids::{ClientId, NetId};
-pub use inbox::Event;
 pub use link::{Bits, Disconnect, Flow, Lane, LinkStats, Mismatch, PROTOCOL_VERSION, Refusal, Traffic, TypeFlow};
 pub use memory::{MemoryConnector, MemoryTransport};
 pub use predict::{PredictError, Predicted, PredictionStats, Step};
-pub use replicate::Visibility;
+pub use replicate::{Condition, FieldWrite, Owner, Position, Room, Sighting, Viewpoint, Visibility};
 pub use schema::{ComponentKind, Protocol, ProtocolError, Role, Unregistered};
 pub use server::{Login, Player, Server, ServerConfig, ServerNotice, ServerStats};
+pub use stream::{BulkId, BulkProgress, BulkTag, Priority};
 pub use text::Printable;
 pub use time::{Hertz, Tick, Time};
 pub use transport::{ChannelBinding, CloseCause, PeerId, Transport, TransportEvent};
-pub use value::{Adapter, Adjusted, As, AssetName, Each, Replicate, ValueError};
+pub use value::{Adapter, Adjusted, As, AssetName, Each, EntityRef, Handle, HandleRef, Handles, Replicate, ValueError};
 
 /// What the derive's output names. It may change in any release.
 #[doc(hidden)]
 pub mod __derive {
-    pub use crate::value::{Attributes, Audience, Capture, Member, Options, Restore, Shaping, Takes, Unsent};
+    pub use crate::value::{Attributes, Audience, Capture, Member, Options, Restore, Rule, Shaping, Takes, Unsent};
     pub use crate::wire::Shape;
 }

@@ -40,6 +40,27 @@ pub const MAX_CLIENT_MESSAGE_BYTES: usize = 1 << 16;
 /// a client that cannot take a broadcast is disconnected as too slow.
 pub const MAX_ORDERED_BACKLOG_BYTES: usize = 8 << 20;
 
+/// The coded size of an unreliable event. Beyond it, sending is an error.
+pub const MAX_UNRELIABLE_EVENT_BYTES: usize = 256;
+
+/// Unreliable events that wait for one connection's next send. Beyond it, more are dropped and counted.
+pub const MAX_UNRELIABLE_BACKLOG_BYTES: usize = 16 << 10;
+
+/// Bulk payloads on their way to one client. Beyond either limit, sending is an error.
+pub const MAX_BULK_BACKLOG_BYTES: usize = 64 << 20;
+
+/// See [`MAX_BULK_BACKLOG_BYTES`].
+pub const MAX_BULK_PAYLOADS: usize = 16_384;
+
+/// Entities in one chain of ownership. Beyond it, setting an owner is an error.
+pub const MAX_CHAIN: usize = 16;
+
+/// One client's viewpoints. Beyond it, setting them is an error.
+pub const MAX_VIEWPOINTS: usize = 16;
+
+/// Torn-away entities that a client keeps. Beyond it, the oldest is despawned.
+pub const MAX_TORN_AWAY: usize = 1 << 16;
+
 /// The coded size of one input. Beyond it, predicting is an error.
 pub const MAX_INPUT_BYTES: usize = 128;
 

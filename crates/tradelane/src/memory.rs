@@ -96,6 +96,10 @@ impl Transport for MemoryTransport {
     fn close(&mut self, peer: PeerId) {
         self.pass(peer, Item::Closed);
     }
+
+    fn overhead_bytes(&self) -> Option<usize> {
+        None
+    }
 }
 
 impl Drop for MemoryTransport {

@@ -4,6 +4,9 @@ use std::fmt;
 use std::net::SocketAddr;
 use std::time::Duration;
 
+/// What QUIC, UDP and IP add to a datagram.
+pub(crate) const USUAL_OVERHEAD_BYTES: usize = 68;
+
 /// Carries unreliable datagrams between a server and its clients.
 ///
 /// Datagrams may be lost, repeated or reordered, but must arrive whole, unaltered and from the peer
@@ -22,6 +25,12 @@ pub trait Transport: Send + Sync + 'static {
 
     /// Ends the connection. The engine has no more use for events about this peer.
     fn close(&mut self, peer: PeerId);
+
+    /// What the wire adds to each datagram, which counts towards the budget: 68 bytes unless overridden.
+    /// `None` says that there is no wire, so that neither the budget nor rate control applies.
+    fn overhead_bytes(&self) -> Option<usize> {
+        Some(USUAL_OVERHEAD_BYTES)
+    }
 }
 
 impl Transport for Box<dyn Transport> {
@@ -39,6 +48,10 @@ impl Transport for Box<dyn Transport> {
 
     fn close(&mut self, peer: PeerId) {
         (**self).close(peer);
+    }
+
+    fn overhead_bytes(&self) -> Option<usize> {
+        (**self).overhead_bytes()
     }
 }
 

@@ -1,13 +1,15 @@
-//! Memory stays flat. It is measured by the allocator, so this file holds a single test.
+//! Memory stays flat. It is measured by the allocator, so the tests here take turns.
 
 use std::time::Duration;
 
 use peak_alloc::PeakAlloc;
-use tradelane::{ClientConfig, NetId, Protocol, Replicate, ServerConfig, Visibility};
+use tradelane::{ClientConfig, NetId, Protocol, Replicate, Room, ServerConfig, Viewpoint, Visibility};
 use tradelane_sim::{Direction, Link, Sim};
 
 #[global_allocator]
 static HEAP: PeakAlloc = PeakAlloc;
+
+static TURN: std::sync::Mutex<()> = std::sync::Mutex::new(());
 
 const ENTITIES: usize = 200;
 
@@ -25,7 +27,8 @@ enum Watcher {
 /// Makes a million changes, and returns the heap's size after each quarter of them.
 fn heap_sizes(watcher: Watcher) -> [usize; 4] {
     let (protocol, timeout) = (Protocol::new().component::<Count>(), Duration::from_secs(90));
-    let mut sim = Sim::new(protocol.clone(), ServerConfig { timeout, ..Default::default() }, 1).unwrap();
+    let mut sim =
+        Sim::new(protocol.clone(), ServerConfig { timeout, adapts_to_links: false, ..Default::default() }, 1).unwrap();
     let guest = sim.connect_as(protocol, ClientConfig { timeout, ..Default::default() }, Link::clean()).unwrap();
     let mut entities: Vec<NetId> = (0..ENTITIES).map(|_| sim.server.spawn().unwrap()).collect();
     sim.run(Duration::from_secs(2), &mut ());
@@ -59,8 +62,46 @@ fn heap_sizes(watcher: Watcher) -> [usize; 4] {
 
 #[test]
 fn r13_a_million_changes_leave_memory_flat() {
+    let _turn = TURN.lock();
     for watcher in [Watcher::Nobody, Watcher::NeverAcks, Watcher::Acks] {
         let sizes = heap_sizes(watcher);
         assert!(sizes[3] <= sizes[0] + sizes[0] / 50, "{watcher:?}: the heap went {sizes:?}");
     }
+}
+
+#[test]
+fn r14_a_thousand_rejoins_give_equal_state_and_flat_memory() {
+    let _turn = TURN.lock();
+    let mut sim = Sim::new(Protocol::new().component::<Count>(), ServerConfig::default(), 1).unwrap();
+    let (mut entities, mut sizes) = (std::collections::VecDeque::new(), [0; 1000]);
+    for (round, size) in (0..).zip(&mut sizes) {
+        for entity in entities.drain(..entities.len().min(10)).collect::<Vec<_>>() {
+            sim.server.despawn(entity).unwrap();
+        }
+        let guest = sim.join(Link::typical()).unwrap();
+        let id = sim.id(guest).unwrap();
+        sim.server
+            .set_rooms(id, [Room(round)])
+            .and(sim.server.set_viewpoints(id, &[Viewpoint::At([0.0, 0.0].into())]))
+            .unwrap();
+        entities.extend((entities.len()..20).map(|_| sim.server.spawn().unwrap()));
+        for &entity in &entities {
+            sim.server.set(entity, &Count(round as u32)).and(sim.server.set_room(entity, Room(round))).unwrap();
+            sim.server
+                .place(entity, [1.0, 0.0])
+                .and(sim.server.set_visibility(entity, Visibility::Within { range: 5.0 }))
+                .unwrap();
+        }
+        sim.run(Duration::from_secs(1), &mut ());
+        assert!(
+            sim[guest].entities().count() == 20
+                && entities.iter().all(|&entity| sim[guest].get(entity) == Some(Count(round as u32)))
+        );
+        sim[guest].disconnect();
+        sim.run(Duration::from_millis(500), &mut ());
+        sim.remove(guest);
+        while sim.server.poll().is_some() {}
+        *size = HEAP.current_usage();
+    }
+    assert!(sizes[999] <= sizes[100] + sizes[100] / 50, "the heap went from {} to {}", sizes[100], sizes[999]);
 }

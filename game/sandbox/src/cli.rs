@@ -38,6 +38,9 @@ pub struct ServeArgs {
     /// With this many players in the game, bots included, more are refused
     #[arg(long, value_name = "N", default_value_t = 256, value_parser = value_parser!(u16).range(1..=4000))]
     pub max_players: u16,
+    /// The most to send to all players together, such as 512kbit [default: no limit]
+    #[arg(long, value_name = "RATE")]
+    pub upstream: Option<tradelane::Bandwidth>,
     #[command(flatten)]
     pub run: RunArgs,
 }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::bandwidth::Bandwidth;
 use crate::error::{SetupError, check_timeout};
 use crate::limits::MAX_PLAYER_NAME_BYTES;
 use crate::text::is_control;
@@ -18,6 +19,8 @@ pub struct ClientConfig {
     pub credentials: Credentials,
     /// How long joining may take, and how long the server may go unheard. 10 s by default.
     pub timeout: Duration,
+    /// Asks the server to send no more than this, as on a metered connection. No limit by default.
+    pub downstream: Option<Bandwidth>,
 }
 
 impl Default for ClientConfig {
@@ -29,7 +32,12 @@ impl Default for ClientConfig {
 impl ClientConfig {
     /// The default settings, with a name.
     pub fn named(name: impl Into<String>) -> Self {
-        Self { name: name.into(), credentials: Credentials::new(|_| Vec::new()), timeout: Duration::from_secs(10) }
+        Self {
+            name: name.into(),
+            credentials: Credentials::new(|_| Vec::new()),
+            timeout: Duration::from_secs(10),
+            downstream: None,
+        }
     }
 
     pub(super) fn check(&self) -> Result<(), SetupError> {

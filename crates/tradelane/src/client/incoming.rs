@@ -2,12 +2,12 @@
 
 use super::session::{Phase, Session};
 use super::{ClientNotice, Status};
-use crate::ids::ClientId;
-use crate::inbox::Event;
+use crate::ids::{ClientId, NetId};
+
 use crate::limits::MAX_DATAGRAM_BYTES;
 use crate::link::{
-    Clock, Control, Delivery, Disconnect, Ending, Handshake, Lane, MessageKind, Mismatch, PROTOCOL_VERSION,
-    ReceivedValue, Refusal, ServerHeader,
+    Clock, Control, Delivery, Disconnect, Ending, Handshake, Lane, MessageKind, Mismatch, PROTOCOL_VERSION, Refusal,
+    ServerHeader, read_value,
 };
 use crate::replicate::{Mirror, Reading};
 use crate::schema::{Entry, Role, TableError, read_plain};
@@ -49,10 +49,13 @@ impl Session {
                 self.predictor.on_report(header.tick, on_time);
             }
         }
-        self.link.read_ordered(input)?;
-        while let Some(message) = self.link.next_message()? {
+        self.link.read_fragments(Lane::Ordered, input)?;
+        while let Some(message) = self.link.next_message(Lane::Ordered)? {
             self.read_message(&mut BitReader::new(&message))?;
         }
+
+        let unreliable = self.link.read_unreliable(input)?;
+        self.link.read_fragments(Lane::Bulk, input)?;
 
         let start = input.position_bits();
         let is_whole = input.at_padding() || {
@@ -60,6 +63,12 @@ impl Session {
             self.with_mirror(|mirror, reading| mirror.read_records(tick, input, reading))?
         };
         self.link.counted_in.add_lane(Lane::Latest, input.position_bits() - start);
+        for message in unreliable {
+            self.read_unreliable_event(&mut BitReader::new(&message));
+        }
+        while let Some(piece) = self.link.next_message(Lane::Bulk)? {
+            self.bulk.read(&piece, &mut self.notices)?;
+        }
         if is_whole {
             self.link.accept(arrival.number, arrived);
         }
@@ -86,6 +95,13 @@ impl Session {
                 // If its baseline is gone, a record in another view has replaced it.
                 self.with_mirror(|mirror, reading| mirror.read_records(tick, input, reading))?;
             }
+            MessageKind::OrderedState => {
+                self.with_mirror(|mirror, reading| mirror.read_ordered_state(input, reading))?
+            }
+            MessageKind::Write => self.with_mirror(|mirror, reading| {
+                mirror.on_writes_settled(NetId::read(input)?, input.read_varint(MessageKind::COUNT_ORDER)?, reading);
+                Ok(())
+            })?,
             MessageKind::Departures => {
                 let tick = MessageKind::read_tick(self.heard, input)?;
                 self.with_mirror(|mirror, reading| mirror.read_departures(tick, input, reading))?;
@@ -97,17 +113,35 @@ impl Session {
     fn read_value(&mut self, input: &mut BitReader) -> Result<(), Malformed> {
         let has_joined = matches!(self.status, Status::Joined(_));
         let roles: &[Role] = if has_joined { &[Role::Settings, Role::ServerEvent] } else { &[Role::Settings] };
-        let ReceivedValue { declared, value, heap_bytes } =
-            ReceivedValue::read(roles, &self.schema, input, &mut self.link.counted_in)?;
+        let value = read_value(roles, &self.schema, input, &mut self.link.counted_in)?;
+        let value = value.filter(|value| value.target().is_none_or(|target| self.mirror.get(target).is_some()));
+        let mut value = value.ok_or(Malformed::Unexpected("an event that cannot be delivered"))?;
+        let declared = &self.schema[value.index].declared;
         if declared.role == Role::ServerEvent {
-            self.notices.push_holding(ClientNotice::Event(Event(value)), heap_bytes);
+            self.notices.push_event(value, ClientNotice::Event);
             return Ok(());
         }
+        value.build(&self.schema, &|_| true);
         self.settings.insert(declared.type_id, value);
         if has_joined {
             self.notices.push(ClientNotice::SettingsChanged);
         }
         Ok(())
+    }
+
+    /// It may have overtaken anything that it needs, so what cannot be read is counted, not an error.
+    fn read_unreliable_event(&mut self, input: &mut BitReader) {
+        let event = MessageKind::read(input)
+            .and_then(|_| read_value(&[Role::ServerEvent], &self.schema, input, &mut self.link.counted_in));
+        let is_here = |target| self.mirror.get(target).is_some_and(|shown| !shown.is_local);
+        match event
+            .ok()
+            .flatten()
+            .filter(|event| matches!(self.status, Status::Joined(_)) && event.target().is_none_or(is_here))
+        {
+            Some(event) => self.notices.push_event(event, ClientNotice::Event),
+            None => self.events_without_target += 1,
+        }
     }
 
     fn read_handshake(&mut self, message: Handshake) -> Result<(), Ending> {

@@ -6,6 +6,7 @@ mod notice;
 mod outgoing;
 mod reading;
 mod session;
+mod writing;
 
 use std::time::Duration;
 
@@ -14,15 +15,15 @@ pub use config::{ClientConfig, Credentials};
 pub use notice::{ClientNotice, Status};
 use session::Session;
 
-use crate::error::{SendError, SetupError};
+use crate::error::SetupError;
 use crate::ids::NetId;
-use crate::limits::MAX_CLIENT_MESSAGE_BYTES;
-use crate::link::{Disconnect, LinkStats, Traffic, ValueMessage};
+
+use crate::link::{Disconnect, LinkStats, Traffic};
 use crate::predict::{PredictError, Predicted, PredictionStats, Situation};
-use crate::schema::{Protocol, ProtocolError, Role};
+use crate::schema::{Protocol, ProtocolError};
 use crate::time::{Hertz, Tick, Time};
 use crate::transport::Transport;
-use crate::value::{AssetAccess, Capture, Replicate, View};
+use crate::value::Adjusted;
 
 /// One player's connection to a server, and its copy of what that player sees.
 ///
@@ -54,7 +55,7 @@ impl Client {
 
     /// The next notice, oldest first.
     pub fn poll(&mut self) -> Option<ClientNotice> {
-        self.session.notices.pop()
+        self.session.poll()
     }
 
     /// Starts the next tick if it is due. The client runs far enough ahead of the server for its
@@ -75,7 +76,8 @@ impl Client {
         input: &T::Input,
         context: &T::Context,
     ) -> Result<(), PredictError> {
-        let Session { schema, mirror, predictor, clock: Some(clock), tick: Some(tick), heard, .. } = &mut self.session
+        let Session { schema, mirror, predictor, adjustments, clock: Some(clock), tick: Some(tick), heard, .. } =
+            &mut self.session
         else {
             return Err(PredictError::NoTick);
         };
@@ -83,22 +85,9 @@ impl Client {
             body,
             input,
             context,
+            adjustments,
             Situation { schema, mirror, tick_rate: clock.rates.tick, tick: *tick, heard: *heard },
         )
-    }
-
-    /// Sends an event to the server, once and in order with the others.
-    pub fn send_event<E: Replicate>(&mut self, event: &E) -> Result<(), SendError> {
-        let Session { schema, link, status: Status::Joined(_), .. } = &mut self.session else {
-            return Err(SendError::NotJoined);
-        };
-        let (index, mut words) = (schema.require::<E>(Role::ClientEvent)?, Vec::new());
-        Capture::new(&mut words, View::Others, AssetAccess::Fixed(&schema.assets)).run(event)?;
-        let message = ValueMessage::new(index, &words, schema);
-        if message.bytes.len() > MAX_CLIENT_MESSAGE_BYTES {
-            return Err(SendError::TooLarge);
-        }
-        if message.queue(link) { Ok(()) } else { Err(SendError::Backlog) }
     }
 
     /// Ends the frame, and sends whatever is due.
@@ -157,6 +146,16 @@ impl Client {
     /// Corrections, and how many inputs were on time.
     pub fn prediction(&self) -> PredictionStats {
         self.session.predictor.stats
+    }
+
+    /// The fields of inputs, events and writes, as `Type.field`, whose values were clamped or not numbers.
+    pub fn adjusted(&self) -> impl Iterator<Item = (&'static str, Adjusted)> {
+        self.session.adjustments.iter()
+    }
+
+    /// Unreliable events that were dropped because their target, type or asset names were not here.
+    pub fn events_without_target(&self) -> u64 {
+        self.session.events_without_target
     }
 
     /// Notices lost to [`MAX_UNPOLLED_BYTES`](crate::limits::MAX_UNPOLLED_BYTES).

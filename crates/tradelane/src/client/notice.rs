@@ -1,9 +1,10 @@
 //! What a client tells its game.
 
+use crate::event::Event;
 use crate::ids::{ClientId, NetId};
-use crate::inbox::Event;
 use crate::link::{Disconnect, Refusal};
 use crate::schema::ComponentKind;
+use crate::stream::BulkTag;
 
 /// Where a client stands with its server.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,8 +21,8 @@ pub enum Status {
 
 /// Something that a client's game may want to know.
 ///
-/// By the time a notice is polled, later ones may have been applied too, so the entity that it names
-/// can be gone already.
+/// While notices are being polled, an entity can be read until its `Despawned` is reached. Its
+/// components are the newest that came, which may be newer than the notice.
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum ClientNotice {
@@ -35,6 +36,8 @@ pub enum ClientNotice {
     Spawned(NetId),
     /// An entity was despawned or went out of view.
     Despawned(NetId),
+    /// The server has let go of an entity, which stays as a local one for the game to despawn.
+    TornAway(NetId),
     /// An entity became this client's, or stopped being that.
     Ownership {
         /// The entity.
@@ -49,7 +52,7 @@ pub enum ClientNotice {
         /// The component.
         component: ComponentKind,
     },
-    /// A component has a new value.
+    /// A component has a new value, or an entity that it points at has come or gone.
     Changed {
         /// The entity.
         entity: NetId,
@@ -65,6 +68,17 @@ pub enum ClientNotice {
     },
     /// The server sent an event.
     Event(Event),
+    /// This client sent an event, which fires here too.
+    Sent(Event),
+    /// A bulk payload has arrived.
+    Bulk {
+        /// What the server labelled it.
+        tag: BulkTag,
+        /// All of it.
+        bytes: Vec<u8>,
+    },
+    /// The server cancelled a payload that had started to arrive.
+    BulkCancelled(BulkTag),
     /// The server changed its settings in mid-game.
     SettingsChanged,
 }

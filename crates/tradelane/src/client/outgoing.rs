@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use super::Status;
 use super::session::{Phase, Session};
-use crate::link::{Control, FarewellStep, Lane, MAX_DATAGRAM_BITS, PROTOCOL_VERSION, REPORT_EVERY, write_report};
+use crate::bandwidth::Bandwidth;
+use crate::link::{
+    Control, Delivery, FarewellStep, Handshake, Lane, MAX_DATAGRAM_BITS, PROTOCOL_VERSION, REPORT_EVERY, write_report,
+};
 use crate::time::{Tick, nanos};
 use crate::transport::{PeerId, Transport};
 
@@ -34,6 +37,11 @@ impl Session {
             self.link.counted_out.add_datagram(&hello);
             return transport.send(peer, &hello);
         }
+        if matches!(self.status, Status::Joined(_)) && self.downstream_asked != self.config.downstream {
+            self.downstream_asked = self.config.downstream;
+            let bytes_per_s = self.downstream_asked.map(Bandwidth::bytes_per_s);
+            self.link.outgoing.push(Handshake::Downstream { bytes_per_s }.encode(), Delivery::Prompt);
+        }
         self.write_round(peer, transport);
     }
 
@@ -56,7 +64,12 @@ impl Session {
 
     fn write_round(&mut self, peer: PeerId, transport: &mut dyn Transport) {
         let mut input_bits = self.predictor.stage(self.passed_tick(), &self.schema, &mut self.link.counted_out);
-        let Self { link, predictor, packet: out, now, .. } = self;
+        let interval = self.clock.as_ref().map_or(JOINING_INTERVAL, |clock| clock.rates.client_send.interval());
+        let Self { link, predictor, packet: out, now, credit, .. } = self;
+        let overhead_bytes = transport.overhead_bytes();
+        // Inputs always go, and it is the ordered lane that waits for a slow link.
+        let earned = overhead_bytes.map_or(f64::from(u32::MAX), |_| link.bytes_per_s() * interval.as_secs_f64());
+        *credit = credit.min(0.0) + earned;
         link.start_round(*now);
         link.fates.drain(..).for_each(|(packet, fate)| predictor.on_fate(packet, fate));
         let mut report = None;
@@ -64,15 +77,28 @@ impl Session {
             (self.last_report_at, report) = (*now, Some(predictor.stats.corrections));
         }
         for written in 0..MAX_PACKETS_PER_ROUND {
-            if written > 0 && !(link.may_burst() && link.outgoing.has_due()) {
+            if written > 0
+                && !(link.may_burst() && (link.unreliable.bits() > 0 || (*credit > 0.0 && link.outgoing.has_due())))
+            {
                 break;
             }
             let number = link.start_packet(*now, out);
             write_report(report.take(), out);
-            link.write_ordered(number, MAX_DATAGRAM_BITS - input_bits, out);
+            *credit -= link.write_fragments(
+                Lane::Ordered,
+                number,
+                (*credit * 8.0) as usize,
+                MAX_DATAGRAM_BITS - input_bits,
+                out,
+            ) as f64
+                / 8.0;
+            link.write_unreliable(MAX_DATAGRAM_BITS - input_bits, out);
             predictor.write_staged(number, out);
             link.counted_out.add_lane(Lane::Latest, std::mem::take(&mut input_bits));
-            transport.send(peer, link.finish_packet(out));
+            transport.send(peer, link.finish_packet(overhead_bytes.unwrap_or(0), out));
+        }
+        if *credit <= 0.0 {
+            link.note_rate_limited();
         }
     }
 

@@ -7,52 +7,61 @@ use crate::ids::NetId;
 use crate::predict::Predicted;
 use crate::replicate::Shown;
 use crate::schema::Role;
+use crate::stream::BulkProgress;
 use crate::time::Tick;
-use crate::value::{Replicate, Restore, View};
+use crate::value::Replicate;
 
 impl Client {
-    /// Every entity that this client sees.
+    /// Every entity that this client sees, and its local ones.
     pub fn entities(&self) -> impl Iterator<Item = NetId> {
         self.session.mirror.iter().map(|(entity, _)| entity)
     }
 
-    /// Whether this client sees the entity.
+    /// Whether the entity is here.
     pub fn contains(&self, entity: NetId) -> bool {
-        self.session.mirror.get(entity).is_some()
+        self.session.shown(entity).is_some()
     }
 
-    /// The newest value from the server.
-    pub fn get<T: Replicate>(&self, entity: NetId) -> Option<T> {
-        self.words_of::<T>(self.session.mirror.get(entity)?).map(Restore::build)
+    /// The newest value from the server. Skipped fields are as in `T::default()`.
+    pub fn get<T: Replicate + Default>(&self, entity: NetId) -> Option<T> {
+        self.read(self.session.shown(entity)?)
     }
 
     /// Like [`get`](Self::get), but keeps the skipped fields of `value`. Returns false, and leaves
     /// it alone, if the entity has no `T`.
     pub fn get_into<T: Replicate>(&self, entity: NetId, value: &mut T) -> bool {
-        let words = self.session.mirror.get(entity).and_then(|shown| self.words_of::<T>(shown));
-        words.map(|words| words.update(value)).is_some()
+        self.session.shown(entity).is_some_and(|shown| self.read_into(shown, value))
     }
 
     /// Every entity that has a `T`, with the newest value from the server.
-    pub fn iter<T: Replicate>(&self) -> impl Iterator<Item = (NetId, T)> {
-        self.session.mirror.iter().filter_map(|(entity, shown)| Some((entity, self.words_of::<T>(shown)?.build())))
+    pub fn iter<T: Replicate + Default>(&self) -> impl Iterator<Item = (NetId, T)> {
+        self.session.mirror.iter().filter_map(|(entity, shown)| Some((entity, self.read(shown)?)))
     }
 
-    /// The tick that all of the entity's components are from. It never goes back, and it stands
-    /// still while the entity does.
+    /// The tick that the entity's components are from, ordered ones apart. It never goes back, and it
+    /// stands still while the entity does.
     pub fn tick_of(&self, entity: NetId) -> Option<Tick> {
-        self.session.mirror.get(entity).map(|shown| shown.as_of)
+        self.session.shown(entity).map(|shown| shown.as_of)
     }
 
-    /// Whether the entity is this client's.
+    /// Whether the server has given the entity to this client.
     pub fn owns(&self, entity: NetId) -> bool {
-        self.session.mirror.get(entity).is_some_and(|shown| shown.view == View::Owner)
+        self.session.shown(entity).is_some_and(Shown::is_owned)
+    }
+
+    /// Whether the entity is on this client alone: made here, or torn away.
+    pub fn is_local(&self, entity: NetId) -> bool {
+        self.session.shown(entity).is_some_and(|shown| shown.is_local)
     }
 
     /// An entity of this client's that has a `T`, such as its player's body.
     pub fn owned<T: Replicate>(&self) -> Option<NetId> {
-        let mut owned = self.session.mirror.iter().filter(|(_, shown)| shown.view == View::Owner);
-        owned.find(|(_, shown)| self.words_of::<T>(shown).is_some()).map(|(entity, _)| entity)
+        let component = self.session.schema.find::<T>(Role::Component)?;
+        self.session
+            .mirror
+            .iter()
+            .find(|(_, shown)| shown.is_owned() && shown.get(component).is_some())
+            .map(|(entity, _)| entity)
     }
 
     /// The body after the last [`predict`](Self::predict), for as long as it is being predicted.
@@ -62,11 +71,23 @@ impl Client {
 
     /// The server's settings of this type, if it has set them.
     pub fn settings<S: Replicate>(&self) -> Option<&S> {
-        self.session.settings.get(&TypeId::of::<S>())?.downcast_ref()
+        self.session.settings.get(&TypeId::of::<S>())?.get()
     }
 
-    fn words_of<'a, T: Replicate>(&'a self, shown: &'a Shown) -> Option<Restore<'a>> {
-        let schema = &self.session.schema;
-        Some(Restore::new(shown.snapshot.get(schema.find::<T>(Role::Component)?)?, shown.view, &schema.assets))
+    /// The bulk payloads that have started to arrive.
+    pub fn bulk_progress(&self) -> impl Iterator<Item = BulkProgress> {
+        self.session.bulk.progress()
+    }
+
+    fn read<T: Replicate + Default>(&self, shown: &Shown) -> Option<T> {
+        shown.get(self.session.schema.find::<T>(Role::Component)?)?;
+        let mut value = T::default();
+        self.read_into(shown, &mut value).then_some(value)
+    }
+
+    fn read_into<T: Replicate>(&self, shown: &Shown, value: &mut T) -> bool {
+        let (schema, is_here) = (&self.session.schema, |entity| self.contains(entity));
+        let words = schema.find::<T>(Role::Component).and_then(|component| shown.get(component));
+        words.map(|(words, view)| schema.restore(words, view).resolving(&is_here).update(value)).is_some()
     }
 }

@@ -1,17 +1,22 @@
 //! All of a client but its transport, and how its connection begins and ends.
 
-use std::any::{Any, TypeId};
+use std::any::TypeId;
 use std::collections::BTreeMap;
 
 use super::{ClientConfig, ClientNotice, Status};
+use crate::bandwidth::Bandwidth;
 use crate::error::SetupError;
+use crate::event::Event;
+use crate::ids::NetId;
 use crate::inbox::Inbox;
 use crate::link::{Clock, Control, Disconnect, Ending, Farewell, Link, Refusal};
 use crate::predict::Predictor;
-use crate::replicate::Mirror;
+use crate::replicate::{Mirror, Shown};
 use crate::schema::{Protocol, Schema, TableReader};
+use crate::stream::BulkReceiver;
 use crate::time::{Tick, Time};
 use crate::transport::{ChannelBinding, PeerId, Transport, TransportEvent};
+use crate::value::Adjustments;
 use crate::wire::BitWriter;
 
 /// Room for the largest entity in the longest codes.
@@ -40,7 +45,7 @@ pub(super) struct Session {
     pub link: Link,
     pub tables: TableReader,
     pub schema: Schema,
-    pub settings: BTreeMap<TypeId, Box<dyn Any + Send + Sync>>,
+    pub settings: BTreeMap<TypeId, Event>,
     /// From the server's offer on.
     pub clock: Option<Clock>,
     /// The newest tick that the server is known to have run.
@@ -50,6 +55,15 @@ pub(super) struct Session {
     pub mirror: Mirror,
     pub predictor: Predictor,
     pub notices: Inbox<ClientNotice>,
+    /// Whether the game is part of the way through the notices.
+    pub is_polling: bool,
+    pub bulk: BulkReceiver,
+    pub adjustments: Adjustments,
+    pub events_without_target: u64,
+    /// The limit that the server was last asked for.
+    pub downstream_asked: Option<Bandwidth>,
+    /// The wire bytes that events may take now. It goes below zero after a large one.
+    pub credit: f64,
     pub last_round: Option<(Time, Option<u64>)>,
     pub last_report_at: Time,
     pub packet: BitWriter,
@@ -75,6 +89,12 @@ impl Session {
             mirror: Mirror::default(),
             predictor: Predictor::default(),
             notices: Inbox::default(),
+            is_polling: false,
+            bulk: BulkReceiver::default(),
+            adjustments: Adjustments::default(),
+            events_without_target: 0,
+            downstream_asked: None,
+            credit: 0.0,
             last_round: None,
             last_report_at: Time::ZERO,
             packet: BitWriter::default(),
@@ -84,6 +104,8 @@ impl Session {
     pub fn receive(&mut self, now: Time, transport: &mut dyn Transport) {
         self.now = self.now.max(now);
         self.notices.trim();
+        self.mirror.ghosts.clear();
+        self.is_polling = false;
         while self.read_event(transport) {}
 
         let started_at = *self.started_at.get_or_insert(self.now);
@@ -93,7 +115,7 @@ impl Session {
             _ => {}
         }
         if let Some(clock) = &mut self.clock {
-            clock.advance(self.now, self.link.loss());
+            clock.advance(self.now, self.link.loss(), self.tick.is_some());
         }
         self.predictor.drop_finished(&self.mirror, self.heard);
     }
@@ -153,6 +175,23 @@ impl Session {
         };
         self.notices.push(notice);
         true
+    }
+
+    pub fn shown(&self, entity: NetId) -> Option<&Shown> {
+        self.mirror.get(entity).or_else(|| self.mirror.ghosts.get(&entity).filter(|_| self.is_polling))
+    }
+
+    pub fn poll(&mut self) -> Option<ClientNotice> {
+        let mut notice = self.notices.pop();
+        self.is_polling = notice.is_some();
+        match &mut notice {
+            Some(ClientNotice::Event(event) | ClientNotice::Sent(event)) => {
+                event.build(&self.schema, &|entity| self.shown(entity).is_some())
+            }
+            Some(ClientNotice::Despawned(entity)) => _ = self.mirror.ghosts.remove(entity),
+            _ => {}
+        }
+        notice
     }
 
     pub fn is_drained(&self) -> bool {

@@ -22,7 +22,9 @@ const SAFETY_MARGIN: Duration = Duration::from_millis(3);
 const MISSED_INPUT_CHANCE: f32 = 0.002;
 const MAX_REPEAT_LEAD: Duration = Duration::from_millis(250);
 const MAX_UNSEEN_TAIL: Duration = Duration::from_millis(50);
-const MAX_FRAME_LEAD: Duration = Duration::from_millis(50);
+/// A frame longer than this is taken for a hiccup, unless the one before was as long.
+const HICCUP: Duration = Duration::from_millis(50);
+const MAX_FRAME_LEAD: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 struct Samples {
@@ -57,6 +59,7 @@ pub(crate) struct Clock {
     now: Time,
     /// The longest recent time between two updates, by which a tick can run late.
     frame: Duration,
+    last_frame: Duration,
 }
 
 impl Clock {
@@ -68,6 +71,7 @@ impl Clock {
             tick_offset: None,
             now,
             frame: Duration::ZERO,
+            last_frame: Duration::ZERO,
         }
     }
 
@@ -80,9 +84,10 @@ impl Clock {
     }
 
     /// Steers the tick clock. `loss` is that of the client's own packets.
-    pub fn advance(&mut self, now: Time, loss: f32) {
+    pub fn advance(&mut self, now: Time, loss: f32, is_ticking: bool) {
         let elapsed = now.since(std::mem::replace(&mut self.now, now));
-        self.frame = elapsed.min(MAX_FRAME_LEAD).max(self.frame * 15 / 16);
+        let lasting = elapsed.min(std::mem::replace(&mut self.last_frame, elapsed).max(HICCUP));
+        self.frame = lasting.min(MAX_FRAME_LEAD).max(self.frame * 15 / 16);
         let (Some(fast_trip), Some(slow_trip)) = (self.upward.percentile(10), self.upward.percentile(97)) else {
             return;
         };
@@ -91,7 +96,7 @@ impl Clock {
         let wanted = slow_trip + unseen_tail + nanos(self.lead(loss));
         let most = nanos(elapsed) / SLEW_PARTS;
         self.tick_offset = Some(match self.tick_offset {
-            Some(offset) if wanted.abs_diff(offset) <= nanos(JUMP_BEYOND) as u64 => {
+            Some(offset) if is_ticking && wanted.abs_diff(offset) <= nanos(JUMP_BEYOND) as u64 => {
                 offset + (wanted - offset).clamp(-most, most)
             }
             _ => wanted,

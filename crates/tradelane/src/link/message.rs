@@ -1,15 +1,17 @@
 //! The messages of the ordered lane.
 
-use std::any::Any;
 use std::num::NonZeroU8;
 use std::sync::Arc;
 
 use super::{Counters, Delivery, Link};
 use crate::Replicate;
-use crate::limits::{MAX_CREDENTIAL_BYTES, MAX_PLAYER_NAME_BYTES};
-use crate::schema::{Cost, Declared, Entry, Role, Schema, TypeIndex, write_plain};
+use crate::error::SendError;
+use crate::event::Event;
+use crate::ids::NetId;
+use crate::limits::{MAX_CREDENTIAL_BYTES, MAX_PLAYER_NAME_BYTES, MAX_UNRELIABLE_EVENT_BYTES};
+use crate::schema::{Cost, Entry, Role, Schema, TypeIndex, write_plain};
 use crate::time::{Hertz, Tick};
-use crate::value::{Adapter, Restore, ValueError, View};
+use crate::value::{Adapter, ValueError, View};
 use crate::wire::{BitReader, BitWriter, Malformed};
 
 /// The first bits of a message. The discriminant is the code on the wire.
@@ -22,10 +24,15 @@ pub(crate) enum MessageKind {
     Record = 2,
     /// Entities that have left the client's view.
     Departures = 3,
+    /// An entity's ordered components.
+    OrderedState = 4,
+    /// An owner's write to its fields, or the server's word that it has dealt with some.
+    Write = 5,
 }
 
 impl MessageKind {
-    const BITS: u32 = 2;
+    pub const COUNT_ORDER: u32 = 6;
+    const BITS: u32 = 3;
     const TICK_ORDER: u32 = 16;
 
     pub fn start(self) -> BitWriter {
@@ -47,7 +54,8 @@ impl MessageKind {
     }
 
     pub fn read(input: &mut BitReader) -> Result<Self, Malformed> {
-        Ok([Self::Handshake, Self::Value, Self::Record, Self::Departures][input.read(Self::BITS)? as usize])
+        let kinds = [Self::Handshake, Self::Value, Self::Record, Self::Departures, Self::OrderedState, Self::Write];
+        kinds.get(input.read(Self::BITS)? as usize).copied().ok_or(Malformed::OutOfRange("a message's kind"))
     }
 }
 
@@ -76,7 +84,8 @@ pub(crate) struct Rates {
     pub client_send: Hertz,
 }
 
-/// In the order in which they are sent. Only `Login` is the client's, and only `Tables` comes again.
+/// In the order in which they are sent. `Login` and `Downstream` are the client's, and only `Tables` and
+/// `Downstream` come again.
 #[derive(Replicate, Debug)]
 pub(crate) enum Handshake {
     Offer {
@@ -95,6 +104,9 @@ pub(crate) enum Handshake {
     Welcome {
         client: u64,
     },
+    Downstream {
+        bytes_per_s: Option<u64>,
+    },
 }
 
 impl Handshake {
@@ -104,7 +116,7 @@ impl Handshake {
         Ok(out.finish().into())
     }
 
-    /// For the messages that the server makes.
+    /// For all but the login, whose size is the game's doing.
     pub fn encode(&self) -> Arc<[u8]> {
         self.try_encode().expect("table entries are checked to fit when they are registered")
     }
@@ -114,50 +126,46 @@ impl Handshake {
 #[derive(Clone)]
 pub(crate) struct ValueMessage {
     pub bytes: Arc<[u8]>,
+    pub is_unreliable: bool,
     costs: Vec<Cost>,
 }
 
 impl ValueMessage {
-    pub fn new(index: TypeIndex, words: &[i64], schema: &Schema) -> Self {
-        let (mut out, mut costs) = (MessageKind::Value.start(), Vec::new());
+    pub fn new(index: TypeIndex, target: Option<NetId>, words: &[i64], schema: &Schema) -> Result<Self, SendError> {
+        let (mut out, mut costs, is_unreliable) =
+            (MessageKind::Value.start(), Vec::new(), schema[index].declared.manner.is_unreliable);
         index.write(&mut out);
+        NetId::write_optional(target, &mut out);
         schema[index].encode(View::Others, None, words, &mut out, &mut costs);
-        Self { bytes: out.finish().into(), costs }
-    }
-
-    /// Returns false, and queues nothing, if the lane's backlog is at its limit.
-    pub fn queue(&self, link: &mut Link) -> bool {
-        let has_room = link.outgoing.has_room_for(&self.bytes);
-        if has_room {
-            link.outgoing.push(self.bytes.clone(), Delivery::Prompt);
-            link.counted_out.add_costs(&self.costs);
+        if is_unreliable && out.finish().len() > MAX_UNRELIABLE_EVENT_BYTES {
+            return Err(SendError::UnreliableTooLarge);
         }
-        has_room
+        Ok(Self { bytes: out.finish().into(), is_unreliable, costs })
+    }
+
+    pub fn queue(&self, link: &mut Link) {
+        link.counted_out.add_costs(&self.costs);
+        match self.is_unreliable {
+            true => link.unreliable.push(self.bytes.clone()),
+            false => _ = link.outgoing.push(self.bytes.clone(), Delivery::Prompt),
+        }
     }
 }
 
-/// An event or settings value that has arrived.
-pub(crate) struct ReceivedValue<'a> {
-    pub declared: &'a Declared,
-    pub value: Box<dyn Any + Send + Sync>,
-    /// A rough figure for the memory that it holds.
-    pub heap_bytes: usize,
-}
-
-impl<'a> ReceivedValue<'a> {
-    pub fn read(
-        roles: &[Role],
-        schema: &'a Schema,
-        input: &mut BitReader,
-        counters: &mut Counters,
-    ) -> Result<Self, Malformed> {
-        let registered = &schema[schema.read_index(input, roles)?];
-        let (mut words, mut costs) = (Vec::new(), Vec::new());
-        schema.check_asset(registered.decode(View::Others, None, input, &mut words, &mut costs)?)?;
-        counters.add_costs(&costs);
-        let (declared, restore) = (&registered.declared, Restore::new(&words, View::Others, &schema.assets));
-        let restore = if declared.role == Role::ClientEvent { restore.finite_only() } else { restore };
-        let build = declared.restore_boxed.expect("events and settings are declared with a builder");
-        Ok(Self { declared, value: build(restore), heap_bytes: size_of_val(words.as_slice()) })
+/// Reads an event or settings value. `None` if its type is in none of `roles`, or if it names an asset
+/// that is not known here, as an unreliable event that has overtaken the table may.
+pub(crate) fn read_value(
+    roles: &[Role],
+    schema: &Schema,
+    input: &mut BitReader,
+    counters: &mut Counters,
+) -> Result<Option<Event>, Malformed> {
+    let (index, target) = (schema.read_any_index(input)?, NetId::read_optional(input)?);
+    if !roles.contains(&schema[index].declared.role) {
+        return Ok(None);
     }
+    let (mut words, mut costs) = (Vec::new(), Vec::new());
+    let newest_asset = schema[index].decode(View::Others, None, input, &mut words, &mut costs)?;
+    counters.add_costs(&costs);
+    Ok(schema.check_asset(newest_asset).is_ok().then(|| Event::new(index, target, words)))
 }

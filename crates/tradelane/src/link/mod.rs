@@ -7,10 +7,12 @@ mod header;
 mod message;
 mod ordered;
 mod packet_log;
+mod rate;
 mod reason;
 mod received;
 mod sent;
 mod traffic;
+mod unreliable;
 
 use std::time::Duration;
 
@@ -19,7 +21,7 @@ pub(crate) use control::Control;
 pub use control::PROTOCOL_VERSION;
 pub(crate) use farewell::{Farewell, FarewellStep};
 pub(crate) use header::{REPORT_EVERY, ServerHeader, read_report, read_tick, write_report, write_tick};
-pub(crate) use message::{Handshake, MessageKind, Rates, ReceivedValue, ValueMessage};
+pub(crate) use message::{Handshake, MessageKind, Rates, ValueMessage, read_value};
 use ordered::OrderedReceiver;
 pub(crate) use ordered::{Delivery, OrderedSender, Receipt};
 pub(crate) use packet_log::PacketLog;
@@ -31,8 +33,10 @@ pub(crate) use sent::{AckSample, Fate};
 pub(crate) use traffic::Counters;
 pub use traffic::{Bits, Flow, Lane, LinkStats, Traffic, TypeFlow};
 
+use crate::bandwidth::Bandwidth;
 use crate::limits::MAX_DATAGRAM_BYTES;
 use crate::schema::Schema;
+use crate::stream::BulkReceiver;
 use crate::time::Time;
 use crate::wire::{BitReader, BitWriter, Malformed};
 
@@ -55,13 +59,18 @@ pub(crate) struct Arrival {
     pub ack: Option<AckSample>,
 }
 
-/// Writing a packet is `start_packet`, the sender's own header, `write_ordered`, the latest lane
-/// and `finish_packet`. Reading mirrors that, and ends with `accept` if all was decoded and kept.
+/// Writing a packet is `start_packet`, the sender's own header, the lanes and `finish_packet`. Reading
+/// mirrors that, and ends with `accept` if all was decoded and kept.
 pub(crate) struct Link {
     sent: SentPackets,
     received: ReceivedPackets,
     pub outgoing: OrderedSender,
     incoming: OrderedReceiver,
+    pub bulk_out: OrderedSender,
+    bulk_in: OrderedReceiver,
+    pub unreliable: unreliable::UnreliableQueue,
+    /// All that packets have taken on the wire.
+    pub wire_bytes: u64,
     /// What became of sent packets, for the latest lane to drain.
     pub fates: Vec<(PacketNumber, Fate)>,
     pub counted_out: Counters,
@@ -77,6 +86,10 @@ impl Link {
             received: ReceivedPackets::default(),
             outgoing: OrderedSender::default(),
             incoming: OrderedReceiver::new(max_incoming_message_bytes),
+            bulk_out: OrderedSender::default(),
+            bulk_in: OrderedReceiver::new(BulkReceiver::MAX_MESSAGE_BYTES),
+            unreliable: Default::default(),
+            wire_bytes: 0,
             fates: Vec::new(),
             counted_out: Counters::default(),
             counted_in: Counters::default(),
@@ -101,8 +114,26 @@ impl Link {
     pub fn start_round(&mut self, now: Time) {
         let known = self.fates.len();
         self.sent.expire(now, &mut self.fates);
-        self.fates[known..].iter().for_each(|&(number, fate)| self.outgoing.on_fate(number, fate));
+        self.tell_lanes(known);
         self.outgoing.start_round(now);
+        self.bulk_out.start_round(now);
+    }
+
+    fn tell_lanes(&mut self, from: usize) {
+        for &(number, fate) in &self.fates[from..] {
+            self.outgoing.on_fate(number, fate);
+            self.bulk_out.on_fate(number, fate);
+        }
+    }
+
+    /// The wire bytes a second that the link is believed to take.
+    pub fn bytes_per_s(&self) -> f64 {
+        self.sent.rate.bytes_per_s
+    }
+
+    /// Says that more would have been sent at a higher rate, so that one is worth trying.
+    pub fn note_rate_limited(&mut self) {
+        self.sent.rate.was_limiting = true;
     }
 
     /// Whether a round may have more than one packet.
@@ -119,17 +150,40 @@ impl Link {
         number
     }
 
-    /// Writes fragments for as long as the packet stays within `until_bits`.
-    pub fn write_ordered(&mut self, number: PacketNumber, until_bits: usize, out: &mut BitWriter) {
+    /// Writes the ordered or the bulk lane's part of a packet, and returns the bits that it took.
+    pub fn write_fragments(
+        &mut self,
+        lane: Lane,
+        number: PacketNumber,
+        allowed_bits: usize,
+        until_bits: usize,
+        out: &mut BitWriter,
+    ) -> usize {
         let start = out.len_bits();
-        self.outgoing.write(number, until_bits, out);
-        self.counted_out.add_lane(Lane::Ordered, out.len_bits() - start);
+        if lane == Lane::Bulk { &mut self.bulk_out } else { &mut self.outgoing }.write(
+            number,
+            allowed_bits,
+            until_bits,
+            out,
+        );
+        let bits = out.len_bits() - start;
+        self.counted_out.add_lane(lane, bits);
+        out.write_flag(false);
+        bits
+    }
+
+    pub fn write_unreliable(&mut self, until_bits: usize, out: &mut BitWriter) {
+        let start = out.len_bits();
+        self.unreliable.write(until_bits, out);
+        self.counted_out.add_lane(Lane::Latest, out.len_bits() - start);
         out.write_flag(false);
     }
 
-    pub fn finish_packet<'a>(&mut self, out: &'a mut BitWriter) -> &'a [u8] {
+    pub fn finish_packet<'a>(&mut self, overhead_bytes: usize, out: &'a mut BitWriter) -> &'a [u8] {
         let datagram = out.finish();
         self.counted_out.add_datagram(datagram);
+        self.sent.set_last_size(datagram.len() + overhead_bytes);
+        self.wire_bytes += (datagram.len() + overhead_bytes) as u64;
         datagram
     }
 
@@ -137,9 +191,10 @@ impl Link {
     pub fn read_start(&mut self, arrived: Time, input: &mut BitReader) -> Result<Option<Arrival>, Malformed> {
         input.read_flag()?;
         let Some(number) = self.received.fresh_number(input.read(COUNTER_BITS)?) else { return Ok(None) };
+        self.received.mark_seen(number);
         let known = self.fates.len();
         let ack = self.sent.read_acks(arrived, input, &mut self.fates)?;
-        self.fates[known..].iter().for_each(|&(number, fate)| self.outgoing.on_fate(number, fate));
+        self.tell_lanes(known);
         if let Some(newest) = self.fates[known..].iter().map(|&(number, _)| number).max() {
             self.received.on_acks_delivered(newest);
             self.last_ack_at = self.last_ack_at.max(arrived);
@@ -147,20 +202,29 @@ impl Link {
         Ok(Some(Arrival { number, ack }))
     }
 
-    pub fn read_ordered(&mut self, input: &mut BitReader) -> Result<(), Malformed> {
+    pub fn read_fragments(&mut self, lane: Lane, input: &mut BitReader) -> Result<(), Malformed> {
         let start = input.position_bits();
-        self.incoming.read(input)?;
-        self.counted_in.add_lane(Lane::Ordered, input.position_bits() - start - 1);
+        self.receiver(lane).read(input)?;
+        self.counted_in.add_lane(lane, input.position_bits() - start - 1);
         Ok(())
     }
 
-    pub fn next_message(&mut self) -> Result<Option<Vec<u8>>, Malformed> {
-        self.incoming.next_message()
+    pub fn next_message(&mut self, lane: Lane) -> Result<Option<Vec<u8>>, Malformed> {
+        self.receiver(lane).next_message()
+    }
+
+    fn receiver(&mut self, lane: Lane) -> &mut OrderedReceiver {
+        if lane == Lane::Bulk { &mut self.bulk_in } else { &mut self.incoming }
+    }
+
+    pub fn read_unreliable(&mut self, input: &mut BitReader) -> Result<Vec<Vec<u8>>, Malformed> {
+        let start = input.position_bits();
+        unreliable::read(input).inspect(|_| self.counted_in.add_lane(Lane::Latest, input.position_bits() - start - 1))
     }
 
     /// Promises the peer that everything in the packet was decoded and kept.
     pub fn accept(&mut self, number: PacketNumber, arrived: Time) {
-        self.received.insert(number, arrived);
+        self.received.acknowledge(number, arrived);
     }
 
     pub fn stats(&self) -> LinkStats {
@@ -170,6 +234,8 @@ impl Link {
             loss_in: self.received.loss(),
             bytes_out: self.counted_out.bytes,
             bytes_in: self.counted_in.bytes,
+            allowed_out: Bandwidth::from_bytes_per_s(self.bytes_per_s() as u64),
+            events_dropped: self.unreliable.dropped,
         }
     }
 

@@ -14,8 +14,8 @@ const LENGTH_BITS: u32 = 8;
 const FRAGMENT_BYTES: usize = 1 << LENGTH_BITS;
 /// Fragments past the oldest unacked one that may be sent, and so that a receiver must hold.
 const WINDOW: usize = 1024;
-/// The most that a fragment's number, flags and length take.
-const FRAGMENT_HEADER_BITS: usize = 36;
+/// The most that a fragment's number, flags and length take, with the flags that end each lane.
+const FRAGMENT_HEADER_BITS: usize = 40;
 /// Messages up to this size are repeated in every round, which costs less than waiting for a loss.
 const SMALL_MESSAGE_BYTES: usize = 64;
 const REPEATED_BYTES_PER_ROUND: usize = 256;
@@ -58,12 +58,18 @@ impl Fragment {
     }
 }
 
+fn weight(message: &[u8]) -> usize {
+    message.len() + message.len().div_ceil(FRAGMENT_BYTES) * FRAGMENT_OVERHEAD_BYTES
+}
+
 #[derive(Default)]
 pub(crate) struct OrderedSender {
     /// From the oldest that is unacked, whose number is `first`.
     fragments: VecDeque<Fragment>,
     first: u64,
     backlog_bytes: usize,
+    /// Room that is promised to events which wait for the next send.
+    reserved_bytes: usize,
     carried: PacketLog<u64>,
     /// The next place to consider in this round.
     cursor: usize,
@@ -83,8 +89,22 @@ impl OrderedSender {
     }
 
     pub fn has_room_for(&self, message: &[u8]) -> bool {
-        let overhead = message.len().div_ceil(FRAGMENT_BYTES) * FRAGMENT_OVERHEAD_BYTES;
-        self.backlog_bytes + message.len() + overhead <= MAX_ORDERED_BACKLOG_BYTES
+        self.backlog_bytes + self.reserved_bytes + weight(message) <= MAX_ORDERED_BACKLOG_BYTES
+    }
+
+    /// Returns false if there is no room.
+    pub fn reserve(&mut self, message: &[u8]) -> bool {
+        let has_room = self.has_room_for(message);
+        self.reserved_bytes += if has_room { weight(message) } else { 0 };
+        has_room
+    }
+
+    pub fn release(&mut self, message: &[u8]) {
+        self.reserved_bytes -= weight(message);
+    }
+
+    pub fn is_over_limit(&self) -> bool {
+        self.backlog_bytes > MAX_ORDERED_BACKLOG_BYTES
     }
 
     pub fn push(&mut self, message: Arc<[u8]>, delivery: Delivery) -> Receipt {
@@ -113,24 +133,41 @@ impl OrderedSender {
         self.waiting = still_waiting.or((!self.is_empty()).then_some((self.first, now)));
     }
 
-    /// Whether this round has more to write.
-    pub fn has_due(&mut self) -> bool {
-        let is_due = |fragment: &Fragment| match fragment.progress {
+    fn is_due(&self, fragment: &Fragment) -> bool {
+        match fragment.progress {
             Progress::Due => true,
             Progress::InFlight(_) => {
                 fragment.delivery == Delivery::Prompt
                     && fragment.message.len() <= SMALL_MESSAGE_BYTES.min(self.repeats_left_bytes)
             }
             Progress::Acked => false,
-        };
+        }
+    }
+
+    /// Whether this round has more to write.
+    pub fn has_due(&mut self) -> bool {
         let end = self.fragments.len().min(WINDOW);
-        self.cursor = (self.cursor..end).find(|&place| is_due(&self.fragments[place])).unwrap_or(end);
+        self.cursor = (self.cursor..end).find(|&place| self.is_due(&self.fragments[place])).unwrap_or(end);
         self.cursor < end
     }
 
-    pub(super) fn write(&mut self, packet: PacketNumber, until_bits: usize, out: &mut BitWriter) {
-        let mut previous = None;
-        while self.has_due() {
+    /// About how much more this round has to write, counting no further than `enough`.
+    pub fn due_bytes(&mut self, enough: usize) -> usize {
+        self.has_due();
+        let mut bytes = 0;
+        for fragment in self.fragments.iter().take(WINDOW).skip(self.cursor).filter(|fragment| self.is_due(fragment)) {
+            bytes += fragment.bytes().len() + 2;
+            if bytes >= enough {
+                break;
+            }
+        }
+        bytes
+    }
+
+    /// Starts fragments while fewer than `allowed_bits` are written, and the packet stays within `until_bits`.
+    pub(super) fn write(&mut self, packet: PacketNumber, allowed_bits: usize, until_bits: usize, out: &mut BitWriter) {
+        let (mut previous, start) = (None, out.len_bits());
+        while out.len_bits() - start < allowed_bits && self.has_due() {
             let (number, fragment) = (self.first + self.cursor as u64, &mut self.fragments[self.cursor]);
             let bytes = fragment.bytes();
             if out.len_bits() + FRAGMENT_HEADER_BITS + bytes.len() * 8 > until_bits {

@@ -55,14 +55,16 @@ impl ReceivedPackets {
         expand(low, self.end).filter(|&number| number + WINDOW >= self.end && !self.has(number))
     }
 
-    pub fn insert(&mut self, number: PacketNumber, arrived: Time) {
+    pub fn mark_seen(&mut self, number: PacketNumber) {
         for (word, bit) in (self.end.max(number.saturating_sub(WINDOW))..number).map(ring_place) {
             self.seen[word] &= !bit;
         }
         let (word, bit) = ring_place(number);
         self.seen[word] |= bit;
         self.end = self.end.max(number + 1);
+    }
 
+    pub fn acknowledge(&mut self, number: PacketNumber, arrived: Time) {
         let place = self.unconfirmed.partition_point(|packet| packet.number < number);
         self.unconfirmed.insert(place, Unconfirmed { number, arrived, first_acked_in: None });
         while self.unconfirmed.front().is_some_and(|oldest| oldest.number + WINDOW < self.end) {

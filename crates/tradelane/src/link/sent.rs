@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::header::read_delay;
+use super::rate::RateControl;
 use super::received::{GAP_ORDER, RUN_ORDER, WINDOW};
 use super::{COUNTER_BITS, PacketNumber, expand};
 use crate::time::Time;
@@ -54,6 +55,7 @@ fn smooth(estimate: &mut Option<Smoothed>, sample: Duration) {
 
 struct Sent {
     at: Time,
+    wire_bytes: u32,
     acked: bool,
 }
 
@@ -70,6 +72,7 @@ pub(super) struct SentPackets {
     /// From sending to the ack, with the peer's wait and lost acks included.
     ack_time: Option<Smoothed>,
     loss: f32,
+    pub rate: RateControl,
 }
 
 impl SentPackets {
@@ -78,8 +81,12 @@ impl SentPackets {
     }
 
     pub fn push(&mut self, now: Time) -> PacketNumber {
-        self.packets.push_back(Sent { at: now, acked: false });
+        self.packets.push_back(Sent { at: now, wire_bytes: 0, acked: false });
         self.next_number() - 1
+    }
+
+    pub fn set_last_size(&mut self, wire_bytes: usize) {
+        self.packets.back_mut().into_iter().for_each(|packet| packet.wire_bytes = wire_bytes as u32);
     }
 
     /// Running far ahead of the peer would make packet numbers ambiguous.
@@ -100,6 +107,7 @@ impl SentPackets {
     }
 
     pub fn expire(&mut self, now: Time, fates: &mut Vec<(PacketNumber, Fate)>) {
+        self.rate.update(now, self.loss.into());
         let usual = |Smoothed { mean, deviation }| mean + MIN_OVERDUE_MARGIN.max(deviation * 4);
         let overdue_after = self.ack_time.map_or(FIRST_OVERDUE_AFTER, usual).min(FORGET_AFTER);
         while let Some(packet) = self.older_than(self.next_overdue, overdue_after, now) {
@@ -146,7 +154,7 @@ impl SentPackets {
         let mut last = newest;
         loop {
             let first = last.checked_sub(input.read_varint(RUN_ORDER)?).ok_or(never_sent)?;
-            (first.max(self.first)..=last).for_each(|number| self.on_ack(number, arrived, fates));
+            (first.max(self.first)..=last).rev().for_each(|number| self.on_ack(number, arrived, held, fates));
             if !input.read_flag()? {
                 return Ok(sample);
             }
@@ -154,10 +162,11 @@ impl SentPackets {
         }
     }
 
-    fn on_ack(&mut self, number: PacketNumber, arrived: Time, fates: &mut Vec<(PacketNumber, Fate)>) {
+    fn on_ack(&mut self, number: PacketNumber, arrived: Time, held: Duration, fates: &mut Vec<(PacketNumber, Fate)>) {
         let packet = &mut self.packets[(number - self.first) as usize];
         if !std::mem::replace(&mut packet.acked, true) {
             smooth(&mut self.ack_time, arrived.since(packet.at));
+            self.rate.on_ack(packet.at, arrived, held, packet.wire_bytes);
             fates.push((number, Fate::Acked));
         }
     }

@@ -3,6 +3,7 @@
 use std::ops::{Add, Sub};
 use std::time::Duration;
 
+use crate::bandwidth::Bandwidth;
 use crate::schema::{Cost, Role, Schema};
 
 /// An amount of payload. Fields do not end on byte boundaries, so it is counted in bits.
@@ -36,14 +37,16 @@ impl Sub for Bits {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Lane {
-    /// The newest wins: entities' records and inputs.
+    /// The newest wins: entities' records, inputs and unreliable events.
     Latest,
-    /// Once and in order: events, settings, despawns, tables, and records too large for a packet.
+    /// Once and in order: events, ordered components, settings, despawns, tables, and records too large for a packet.
     Ordered,
+    /// Large payloads, in the bandwidth that is left.
+    Bulk,
 }
 
 /// A connection's health.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct LinkStats {
     /// The smoothed round trip, without the time that the peer held the packet.
@@ -56,6 +59,10 @@ pub struct LinkStats {
     pub bytes_out: u64,
     /// All payload taken from it.
     pub bytes_in: u64,
+    /// What this side believes that the link can take. It grows only when there is more to send.
+    pub allowed_out: Bandwidth,
+    /// Unreliable events that this side dropped for want of room.
+    pub events_dropped: u64,
 }
 
 /// Everything that one connection has carried.
@@ -75,7 +82,7 @@ pub struct Flow {
     pub packets: u64,
     /// Their payload, without the transport's own headers.
     pub bytes: u64,
-    lanes: [Bits; 2],
+    lanes: [Bits; 3],
     /// The part of the lanes that was values. What the ordered lane repeats counts once here.
     pub types: Vec<TypeFlow>,
 }
@@ -88,7 +95,7 @@ impl Flow {
 
     /// Headers, acks, padding, and duplicates that were not read.
     pub fn overhead(&self) -> Bits {
-        Bits(self.bytes * 8) - self.lanes[0] - self.lanes[1]
+        self.lanes.iter().fold(Bits(self.bytes * 8), |rest, &lane| rest - lane)
     }
 
     /// What the registered type called `name` took in a role.
@@ -122,7 +129,7 @@ impl TypeFlow {
 pub(crate) struct Counters {
     packets: u64,
     pub(super) bytes: u64,
-    lanes: [Bits; 2],
+    lanes: [Bits; 3],
     /// By [`Cost::counter`].
     values: Vec<u64>,
 }

@@ -8,7 +8,7 @@ use super::{Predicted, Step, restore_input, stands_in};
 use crate::limits::MAX_REPLAY;
 use crate::schema::Schema;
 use crate::time::{Hertz, Tick};
-use crate::value::{AssetAccess, Capture, Restore, ValueError, View};
+use crate::value::{ValueError, View};
 
 /// What a step needs besides the body.
 pub(super) struct Rules<'a, T: Predicted> {
@@ -44,7 +44,8 @@ pub(super) struct Body {
 
 impl Body {
     pub fn new<T: Predicted>(target: Target, confirmed: &[i64], at: Tick, schema: &Schema) -> Self {
-        let state = Box::new(Restore::new(confirmed, View::Owner, &schema.assets).build::<T>());
+        let mut state = Box::new(T::default());
+        schema.restore(confirmed, View::Owner).update(&mut *state);
         Self {
             target,
             state,
@@ -78,7 +79,7 @@ impl Body {
         }
         if was_wrong {
             let state = typed::<T>(&mut self.state);
-            Restore::new(confirmed, View::Owner, &rules.schema.assets).update(state);
+            rules.schema.restore(confirmed, View::Owner).update(state);
             for frame in &mut self.frames {
                 // A state that cannot be captured is left unrounded, and differs when it is compared.
                 run(state, frame, true, rules).ok();
@@ -134,7 +135,7 @@ fn typed<T: Predicted>(state: &mut Box<dyn Any + Send + Sync>) -> &mut T {
 fn run<T: Predicted>(state: &mut T, frame: &mut Frame, is_replay: bool, rules: &Rules<T>) -> Result<(), ValueError> {
     let input = restore_input::<T>(&frame.input, rules.schema);
     state.step(&input, &mut Step { is_replay, ..Step::new(frame.tick, rules.tick_rate, rules.context) });
-    Capture::new(&mut frame.state, View::Owner, AssetAccess::Fixed(&rules.schema.assets)).run(state)?;
-    Restore::new(&frame.state, View::Owner, &rules.schema.assets).keeping_hidden().update(state);
+    rules.schema.capture(&mut frame.state, View::Owner).run(state)?;
+    rules.schema.restore(&frame.state, View::Owner).keeping_hidden().update(state);
     Ok(())
 }

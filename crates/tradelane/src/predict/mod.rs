@@ -13,7 +13,7 @@ pub(crate) use queue::InputQueues;
 
 use crate::schema::Schema;
 use crate::time::{Hertz, Tick};
-use crate::value::{Replicate, Restore, View};
+use crate::value::{Replicate, View};
 
 /// A component that moves by one rule on the server and on its owner's client.
 ///
@@ -24,6 +24,9 @@ use crate::value::{Replicate, Restore, View};
 /// Both sides quantise the input before a step, and round the state to the owner's precision after
 /// it, so a rule that gives the same result for the same arguments is never corrected. That rounding
 /// happens every tick: give positions a fine `owner_step`, or slow movement is rounded away.
+///
+/// Whatever a step reads must reach the owner. A skipped or withheld field is neither sent nor rewound,
+/// so on a client it starts as in `Self::default()` and then goes its own way.
 pub trait Predicted: Replicate + Default + Send + Sync {
     /// What the player asks for in one tick. When one is missing, the server repeats the last for
     /// 100 ms and then uses the default, so the default should mean "do nothing".
@@ -58,7 +61,7 @@ impl<'a, C: ?Sized> Step<'a, C> {
 
 /// Builds an input from its words in the one way that both sides use.
 pub(crate) fn restore_input<T: Predicted>(words: &[i64], schema: &Schema) -> T::Input {
-    Restore::new(words, View::Others, &schema.assets).finite_only().build()
+    schema.restore(words, View::Others).finite_only().build()
 }
 
 /// Whether an input that was given for `given_for` is still used on `tick`, which has none.

@@ -9,7 +9,7 @@ use crate::link::{Counters, Fate, PacketLog, PacketNumber};
 use crate::replicate::Mirror;
 use crate::schema::{Cost, Role, Schema, Unregistered};
 use crate::time::{Hertz, Tick};
-use crate::value::{AssetAccess, Capture, ValueError, View};
+use crate::value::{Adjustments, ValueError, View};
 use crate::wire::{BitWriter, Elapsed};
 
 /// One input and its run's header always fit, and four such runs leave room for the ordered lane.
@@ -88,14 +88,16 @@ impl Predictor {
         entity: NetId,
         input: &T::Input,
         context: &T::Context,
+        adjustments: &mut Adjustments,
         Situation { schema, mirror, tick_rate, tick, heard }: Situation,
     ) -> Result<(), PredictError> {
         let target = Target { entity, input: schema.require::<T>(Role::Input)? };
         let component = schema.require::<T>(Role::Component)?;
-        let shown = mirror.get(entity).filter(|shown| shown.view == View::Owner);
-        let confirmed = shown.and_then(|shown| Some((shown.as_of, shown.snapshot.get(component)?)));
+        let shown = mirror.get(entity).filter(|shown| shown.is_owned());
+        let confirmed = shown.and_then(|shown| Some((shown.as_of, shown.latest.snapshot.get(component)?)));
         let (confirmed_at, confirmed) = confirmed.ok_or(PredictError::NotOwned(entity))?;
-        self.capture_input::<T>(target, input, schema)?;
+        schema.capture(&mut self.words, View::Others).counting(adjustments).run(input)?;
+        self.check_input_size(target, schema)?;
 
         let place = self.bodies.iter().position(|body| body.target == target).unwrap_or(self.bodies.len());
         if place == MAX_PREDICTED_BODIES {
@@ -113,13 +115,7 @@ impl Predictor {
         Ok(body.advance(tick, &self.words, &rules)?)
     }
 
-    fn capture_input<T: Predicted>(
-        &mut self,
-        target: Target,
-        input: &T::Input,
-        schema: &Schema,
-    ) -> Result<(), PredictError> {
-        Capture::new(&mut self.words, View::Others, AssetAccess::Fixed(&schema.assets)).run(input)?;
+    fn check_input_size(&mut self, target: Target, schema: &Schema) -> Result<(), PredictError> {
         let (registered, default) = (&schema[target.input], schema[target.input].default_words(View::Others));
         self.run.clear();
         self.costs.clear();
@@ -136,9 +132,8 @@ impl Predictor {
 
     /// Forgets bodies that are no longer this client's, or that the server's state has overtaken.
     pub fn drop_finished(&mut self, mirror: &Mirror, heard: Tick) {
-        self.bodies.retain(|body| {
-            body.at >= heard && mirror.get(body.target.entity).is_some_and(|shown| shown.view == View::Owner)
-        });
+        self.bodies
+            .retain(|body| body.at >= heard && mirror.get(body.target.entity).is_some_and(|shown| shown.is_owned()));
     }
 
     /// The server had used this many inputs on time by `tick`, which is the newest heard.

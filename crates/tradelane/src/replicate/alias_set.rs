@@ -8,6 +8,7 @@ pub(super) type Alias = u32;
 pub(super) struct AliasSet {
     members: Vec<u64>,
     summary: Vec<u64>,
+    len: usize,
 }
 
 /// The first set bit at or after `from` in the word that holds `from`.
@@ -18,6 +19,10 @@ fn first_in_word(words: &[u64], from: usize) -> Option<usize> {
 }
 
 impl AliasSet {
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
     #[inline]
     pub fn insert(&mut self, alias: Alias) {
         let word = alias as usize / 64;
@@ -25,6 +30,7 @@ impl AliasSet {
             self.members.resize(word + 1, 0);
             self.summary.resize(word / 64 + 1, 0);
         }
+        self.len += usize::from(self.members[word] & 1 << (alias % 64) == 0);
         self.members[word] |= 1 << (alias % 64);
         self.summary[word / 64] |= 1 << (word % 64);
     }
@@ -33,6 +39,7 @@ impl AliasSet {
     pub fn remove(&mut self, alias: Alias) {
         let word = alias as usize / 64;
         let Some(members) = self.members.get_mut(word) else { return };
+        self.len -= usize::from(*members & 1 << (alias % 64) != 0);
         *members &= !(1 << (alias % 64));
         if *members == 0 {
             self.summary[word / 64] &= !(1 << (word % 64));
@@ -67,6 +74,7 @@ mod tests {
         for _ in 0..20_000 {
             let alias = rng.random_range(0..20_000);
             assert_eq!(set.first_from(alias), model.range(alias..).next().copied());
+            assert_eq!(set.len(), model.len());
             match set.first_from(alias).filter(|_| rng.random_bool(0.9)) {
                 Some(member) => (set.remove(member), model.remove(&member)),
                 None => (set.insert(alias), model.insert(alias)),

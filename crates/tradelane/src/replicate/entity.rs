@@ -1,27 +1,16 @@
-//! What the server keeps of one entity: its versions, and who may see it.
+//! What the server keeps of one entity's state.
 
 use super::alias_set::Alias;
+use super::audience::Audience;
 use super::snapshot::Snapshot;
 use super::versions::{VersionId, Versions};
 use crate::ids::NetId;
-use crate::time::Tick;
+use crate::schema::{Registered, Schema, TypeIndex};
+use crate::time::{Hertz, Tick};
 use crate::value::View;
 
-/// Who is sent an entity. Its owner always is.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Visibility {
-    /// Every client.
-    #[default]
-    Everyone,
-    /// The clients named with [`Server::add_viewer`](crate::Server::add_viewer).
-    Viewers,
-    /// Nobody else.
-    Owner,
-}
-
 /// A connection's place among the server's, which a later connection may take over.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Seat(pub u32);
 
 impl Seat {
@@ -38,6 +27,26 @@ pub(super) struct Watcher {
     pub alias: Alias,
 }
 
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Life {
+    #[default]
+    Vacant,
+    Live,
+    /// Gone for the game, but kept until the next send has delivered its events.
+    Despawned,
+    /// Likewise, and its watchers keep their copies.
+    TornAway,
+}
+
+/// The replicator's lists that an entity can be on, each at most once.
+#[derive(Default)]
+pub(super) struct Listed {
+    pub drafted: bool,
+    pub unsettled: bool,
+    pub unchecked: bool,
+    pub throttled: bool,
+}
+
 /// One view's versions. At least one of the two is there.
 #[derive(Clone, Copy, Default)]
 struct Lineage {
@@ -47,67 +56,68 @@ struct Lineage {
     draft: Option<VersionId>,
 }
 
-impl Lineage {
-    fn latest(self) -> VersionId {
-        self.draft.or(self.published).expect("a live entity has a version")
-    }
+/// The components that are not written straight into versions. Each is by view.
+#[derive(Default)]
+pub(super) struct Apart {
+    /// Gated components with nothing withheld, from which the drafts are made.
+    pub gated: [Snapshot; 2],
+    pub ordered: [Snapshot; 2],
+    /// The ordered components as watchers have them.
+    pub ordered_sent: [Snapshot; 2],
 }
 
 pub(super) struct Entity {
     pub id: NetId,
-    pub is_live: bool,
-    /// Whether it is in the replicator's list of entities with drafts, and of those to check.
-    pub is_drafted: bool,
-    pub is_unchecked: bool,
+    pub life: Life,
+    pub listed: Listed,
     others: Lineage,
     /// `None` for as long as the owner's view is the same as everyone's.
     owners: Option<Lineage>,
-    pub owner: Option<Seat>,
-    pub visibility: Visibility,
-    pub viewers: Vec<Seat>,
+    pub apart: Option<Box<Apart>>,
     pub watchers: Vec<Watcher>,
+    pub send_rate: Option<Hertz>,
+    /// When others than the owner were last due its changes, if it has a send rate.
+    pub marked_at: Tick,
+    pub importance: f32,
+    pub audience: Audience,
 }
 
 impl Entity {
-    pub fn vacant(index: u32) -> Self {
+    pub fn vacant(id: NetId) -> Self {
         Self {
-            id: NetId { index, generation: 0 },
-            is_live: false,
-            is_drafted: false,
-            is_unchecked: false,
+            id,
+            life: Life::Vacant,
+            listed: Listed::default(),
             others: Lineage::default(),
             owners: None,
-            owner: None,
-            visibility: Visibility::default(),
-            viewers: Vec::new(),
+            apart: None,
             watchers: Vec::new(),
+            send_rate: None,
+            marked_at: Tick(0),
+            importance: 1.0,
+            audience: Audience::default(),
         }
     }
 
+    pub fn is_present(&self) -> bool {
+        self.life != Life::Vacant
+    }
+
     pub fn begin(&mut self, tick: Tick, versions: &mut Versions) {
-        self.is_live = true;
+        self.life = Life::Live;
         self.others.draft = Some(versions.create(None, tick));
     }
 
     pub fn end(&mut self, versions: &mut Versions) {
-        for lineage in [Some(std::mem::take(&mut self.others)), self.owners.take()].into_iter().flatten() {
+        for lineage in [Some(self.others), self.owners].into_iter().flatten() {
             versions.release(lineage.published);
             versions.release(lineage.draft);
         }
-        self.is_live = false;
-        self.owner = None;
-        self.visibility = Visibility::default();
-        self.viewers.clear();
-    }
-
-    /// The view that a client is due, if it may see the entity.
-    pub fn view_for(&self, seat: Seat) -> Option<View> {
-        match self.visibility {
-            _ if self.owner == Some(seat) => Some(View::Owner),
-            Visibility::Everyone => Some(View::Others),
-            Visibility::Viewers => self.viewers.contains(&seat).then_some(View::Others),
-            Visibility::Owner => None,
-        }
+        *self = Self {
+            listed: std::mem::take(&mut self.listed),
+            watchers: std::mem::take(&mut self.watchers),
+            ..Self::vacant(self.id)
+        };
     }
 
     #[inline]
@@ -122,7 +132,30 @@ impl Entity {
 
     #[inline]
     pub fn latest<'a>(&self, view: View, versions: &'a Versions) -> &'a Snapshot {
-        &versions[self.lineage(view).latest()].snapshot
+        let Lineage { published, draft } = self.lineage(view);
+        &versions[draft.or(published).expect("an entity has a version")].snapshot
+    }
+
+    /// The snapshots that hold what the game wrote. A gated component is in two, and the first counts.
+    #[inline]
+    fn stores<'a>(&'a self, view: View, versions: &'a Versions) -> impl Iterator<Item = &'a Snapshot> {
+        let apart =
+            self.apart.iter().flat_map(move |apart| [&apart.gated[view as usize], &apart.ordered[view as usize]]);
+        apart.chain([self.latest(view, versions)])
+    }
+
+    /// The numbers that count towards the limit. Those of gated components count twice.
+    pub fn size(&self, view: View, versions: &Versions) -> usize {
+        self.stores(view, versions).map(Snapshot::size).sum()
+    }
+
+    /// A component as the game last wrote it.
+    #[inline]
+    pub fn written<'a>(&'a self, component: TypeIndex, view: View, versions: &'a Versions) -> Option<&'a [i64]> {
+        match self.apart {
+            Some(_) => self.stores(view, versions).find_map(|store| store.get(component)),
+            None => self.latest(view, versions).get(component),
+        }
     }
 
     /// The views that have versions of their own.
@@ -148,16 +181,40 @@ impl Entity {
         &mut versions[draft].snapshot
     }
 
-    /// Publishes the drafts, and says by view whether that changed anything.
+    /// Where a component of this type is written by view, unless that is the drafts.
     #[inline]
-    pub fn publish(&mut self, versions: &mut Versions) -> [bool; 2] {
-        let mut publish = |lineage: &mut Lineage| {
-            let Some(draft) = lineage.draft.take() else { return false };
-            let changed = lineage.published.is_none_or(|old| versions[old].snapshot != versions[draft].snapshot);
-            versions.release(if changed { lineage.published.replace(draft) } else { Some(draft) });
-            changed
-        };
-        let others = publish(&mut self.others);
-        [others, self.owners.as_mut().map_or(others, publish)]
+    pub fn apart_for(&mut self, registered: &Registered) -> Option<&mut [Snapshot; 2]> {
+        match (registered.declared.manner.is_ordered, registered.is_gated()) {
+            (true, _) => Some(&mut self.apart.get_or_insert_default().ordered),
+            (_, true) => Some(&mut self.apart.get_or_insert_default().gated),
+            _ => None,
+        }
     }
+
+    /// Publishes the drafts, and says by view whether that matters to a client that has the entity.
+    #[inline]
+    pub fn publish(&mut self, versions: &mut Versions, schema: &Schema) -> [bool; 2] {
+        let may_be_gated = self.apart.is_some();
+        let mut publish = |lineage: &mut Lineage, view| {
+            let Some(draft) = lineage.draft.take() else { return false };
+            let pair = lineage.published.map(|old| [old, draft].map(|version| &versions[version].snapshot));
+            let is_new = pair.is_none_or(|[old, new]| old != new);
+            let matters =
+                is_new && !(may_be_gated && pair.is_some_and(|[old, new]| is_same_update(old, new, view, schema)));
+            versions.release(if is_new { lineage.published.replace(draft) } else { Some(draft) });
+            matters
+        };
+        let others = publish(&mut self.others, View::Others);
+        [others, self.owners.as_mut().map_or(others, |owners| publish(owners, View::Owner))]
+    }
+}
+
+/// Whether two snapshots differ only in what goes with a first send.
+fn is_same_update(old: &Snapshot, new: &Snapshot, view: View, schema: &Schema) -> bool {
+    old.has_same_components(new)
+        && old.components().zip(new.components()).all(|((component, was), (_, now))| {
+            let registered = &schema[component];
+            was == now
+                || (registered.is_gated() && registered.for_update(view, was) == registered.for_update(view, now))
+        })
 }

@@ -21,6 +21,7 @@ pub(super) struct VersionKey {
     pub tick: Tick,
 }
 
+#[derive(Clone)]
 pub(super) struct Kept {
     pub key: VersionKey,
     /// The newest tick at which this is known to have been the entity's state.
@@ -35,6 +36,9 @@ pub(super) struct History {
     /// Sorted by `as_of`.
     versions: VecDeque<Kept>,
     anchor: Option<VersionKey>,
+    /// Until the entity is shown, the version that needs the fewest asset names, however old it is.
+    /// The ordered lane counts on that being shown as soon as its names have come.
+    pub stand_in: Option<Kept>,
 }
 
 impl History {
@@ -47,7 +51,7 @@ impl History {
     }
 
     pub fn newest_first(&self) -> impl Iterator<Item = &Kept> {
-        self.versions.iter().rev()
+        self.versions.iter().rev().chain(&self.stand_in)
     }
 
     /// Keeps a version that was decoded against `baseline`. Snapshots that are done with go to `spare`.

@@ -1,22 +1,31 @@
 //! Entities' state, from the server's quantised copy to each client's.
 //!
-//! The server's [`Replicator`] holds immutable versions of each entity. For each client an outbox
-//! tracks which version it has acked, and sends records that are differences from that. The
-//! client's [`Mirror`] keeps the versions that records may refer to, and shows the newest.
+//! The server's [`Replicator`] holds immutable versions of each entity, and works out who sees it.
+//! For each client an outbox tracks which version it has acked, and sends records that are differences
+//! from that. The client's [`Mirror`] keeps the versions that records may refer to, and shows the newest.
 
 mod alias_set;
+mod audience;
 mod cache;
 mod entity;
+mod grid;
 mod history;
 mod mirror;
 mod outbox;
+mod questions;
 mod record;
 mod replicator;
 mod snapshot;
+mod space;
 mod versions;
+mod write;
 
+pub(crate) use audience::Holder;
+pub use audience::{Owner, Visibility};
 pub(crate) use entity::Seat;
-pub use entity::Visibility;
 pub(crate) use mirror::{Mirror, Reading, Shown};
 pub(crate) use outbox::Round;
-pub(crate) use replicator::Replicator;
+pub use questions::{Condition, Sighting};
+pub(crate) use replicator::{Links, Replicator};
+pub use space::{Position, Room, Viewpoint};
+pub use write::FieldWrite;

@@ -3,10 +3,12 @@
 //! A record's *head* is the client's own and takes a few bits. Its *body* depends only on the two
 //! versions, so it is encoded once for all clients.
 
+use std::borrow::Cow;
+
 use super::alias_set::Alias;
 use super::snapshot::Snapshot;
 use crate::limits::{MAX_ENTITIES, MAX_NUMBERS};
-use crate::schema::{Cost, Role, Schema};
+use crate::schema::{Cost, Role, Schema, TypeIndex};
 use crate::value::View;
 use crate::wire::{BitReader, BitWriter, Elapsed, Malformed};
 
@@ -82,18 +84,28 @@ pub(super) struct Baseline<'a> {
 
 impl Baseline<'_> {
     #[inline]
+    fn for_update<'w>(self, component: TypeIndex, words: &'w [i64]) -> Cow<'w, [i64]> {
+        let registered = &self.schema[component];
+        if registered.is_gated() { registered.for_update(self.view, words).into() } else { words.into() }
+    }
+
+    #[inline]
     pub fn write(self, new: &Snapshot, out: &mut BitWriter, costs: &mut Vec<Cost>) {
         let Self { schema, view, snapshot, elapsed } = self;
+        let update = |component: TypeIndex, was, now, out: &mut BitWriter, costs: &mut Vec<Cost>| {
+            let [was, now] = [was, now].map(|words| self.for_update(component, words));
+            schema[component].encode(view, Some((&was, elapsed)), &now, out, costs);
+        };
         if !out.write_flag(!snapshot.has_same_components(new)) {
             for ((component, was), (_, now)) in snapshot.components().zip(new.components()) {
-                schema[component].encode(view, Some((was, elapsed)), now, out, costs);
+                update(component, was, now, out, costs);
             }
             return;
         }
         for (component, was) in snapshot.components() {
             let kept = new.get(component);
             out.write_flag(kept.is_some());
-            kept.inspect(|now| schema[component].encode(view, Some((was, elapsed)), now, out, costs));
+            kept.inspect(|now| update(component, was, now, out, costs));
         }
         for (component, now) in new.components().filter(|(component, _)| snapshot.get(*component).is_none()) {
             out.write_flag(true);
@@ -107,6 +119,7 @@ impl Baseline<'_> {
     /// Fills `new`, and returns the highest asset id that was read. `words` is scratch space.
     pub fn read(
         self,
+        is_ordered: bool,
         input: &mut BitReader,
         new: &mut Snapshot,
         words: &mut Vec<i64>,
@@ -116,7 +129,7 @@ impl Baseline<'_> {
         new.copy_from(snapshot);
         let mut newest_asset = 0;
         let components_changed = input.read_flag()?;
-        // The server never has more than the limit, but on the way the old and the new may add up.
+        // Passages come on top of the server's limit, and on the way the old and the new may add up.
         let check =
             |new: &Snapshot, limit| if new.size() <= limit { Ok(()) } else { Err(Malformed::TooLarge("an entity")) };
         for (component, was) in snapshot.components() {
@@ -124,24 +137,29 @@ impl Baseline<'_> {
                 new.remove(component);
                 continue;
             }
-            newest_asset =
-                newest_asset.max(schema[component].decode(view, Some((was, elapsed)), input, words, costs)?);
+            newest_asset = newest_asset.max(schema[component].decode(
+                view,
+                Some((&self.for_update(component, was), elapsed)),
+                input,
+                words,
+                costs,
+            )?);
             if words != was {
                 new.set(component, words);
-                check(new, MAX_NUMBERS * 2)?;
+                check(new, MAX_NUMBERS * 4)?;
             }
         }
         while components_changed && input.read_flag()? {
             let component = schema.read_index(input, &[Role::Component])?;
-            if new.get(component).is_some() {
-                return Err(Malformed::Unexpected("a component that the entity already has"));
+            if new.get(component).is_some() || schema[component].declared.manner.is_ordered != is_ordered {
+                return Err(Malformed::Unexpected("a component twice, or on the wrong lane,"));
             }
             let default = (schema[component].default_words(view), Elapsed::default());
             newest_asset = newest_asset.max(schema[component].decode(view, Some(default), input, words, costs)?);
             new.set(component, words);
-            check(new, MAX_NUMBERS)?;
+            check(new, MAX_NUMBERS * 2)?;
         }
-        check(new, MAX_NUMBERS)?;
+        check(new, MAX_NUMBERS * 2)?;
         Ok(newest_asset)
     }
 }

@@ -15,7 +15,7 @@ const SHARED: usize = 0xFFFF;
 /// shared:                        [Arc]                           one per header that says SHARED
 /// header: type << 16 | length
 /// ```
-#[derive(Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub(crate) struct Snapshot {
     words: Vec<i64>,
     shared: Vec<Arc<[i64]>>,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::registry::Registered;
 use crate::limits::MAX_NUMBERS;
-use crate::value::View;
+use crate::value::{Layout, Rule, View};
 use crate::wire::{Field, Grid, Kind, Length, Shape};
 
 /// How each field, variant and element is coded, by its path from the type.
@@ -14,7 +14,23 @@ pub(super) type Description = BTreeMap<Vec<String>, String>;
 pub(super) fn describe(registered: &Registered) -> Description {
     let [others, owner] = View::BOTH.map(|view| {
         let mut description = Description::new();
-        walk(registered.shape(view), &mut Vec::new(), &mut description);
+        let Ok(layouts) = &registered.declared.layouts else { return description };
+        let Layout { shape, rules } = &layouts[view as usize];
+        walk(shape, &mut Vec::new(), &mut description);
+        for &(place, rule) in rules {
+            description.entry(vec![shape.fields()[place].name.into()]).or_default().push_str(match rule {
+                Rule::Initial => ", initial",
+                Rule::When(_) => ", conditional",
+                Rule::FromOwner => ", from the owner",
+            });
+        }
+        let manner = registered.declared.manner;
+        for (_, word) in [(manner.is_ordered, ", ordered"), (manner.is_unreliable, ", unreliable")]
+            .iter()
+            .filter(|(is_so, _)| *is_so)
+        {
+            description.entry(Vec::new()).or_default().push_str(word);
+        }
         description
     });
     let merge = |path: &Vec<String>| match (others.get(path), owner.get(path)) {
@@ -66,6 +82,7 @@ fn coding(kind: &Kind) -> String {
         Kind::Rotation { scale } => format!("a rotation in {scale} parts"),
         Kind::Text { max_len } => at_most("text", *max_len),
         Kind::Asset => "an asset name".into(),
+        Kind::Entity => "an entity".into(),
         Kind::Struct(_) => "a struct or variant".into(),
         Kind::Enum(_) => "an enum".into(),
         Kind::List { length: Length::Exactly(count), .. } => format!("an array of {count}"),

@@ -4,7 +4,7 @@ use crate::value::{AssetAccess, AssetTable, Capture, Replicate, Restore, Shaping
 use crate::wire::{BitReader, BitWriter, Decoder, Elapsed, Encoder, Malformed, Shape};
 
 fn shape<T: Replicate>() -> Shape {
-    Shaping::shape_of::<T>(View::Others).expect("the engine's messages are shallow")
+    Shaping::layout_of::<T>(View::Others).expect("the engine's messages are shallow").shape
 }
 
 pub(crate) fn write_plain<T: Replicate>(value: &T, out: &mut BitWriter) -> Result<(), ValueError> {

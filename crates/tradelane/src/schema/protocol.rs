@@ -3,10 +3,12 @@
 use std::any::{Any, TypeId};
 use std::fmt;
 
+use crate::common::{Parent, PlayerInfo};
 use crate::limits::{MAX_NAME_BYTES, MAX_NESTING, MAX_TYPES};
 use crate::predict::Predicted;
-use crate::value::{AssetName, Capture, Options, Replicate, Restore, Shaping, ValueError, View};
-use crate::wire::Shape;
+use crate::value::{
+    AssetName, Capture, Layout, Options, Replicate, Restore, Rule, ShapeError, Shaping, ValueError, View,
+};
 
 /// What a registered type is used for.
 #[derive(crate::Replicate, Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -68,6 +70,17 @@ pub enum ProtocolError {
     /// A type that is not a component treats the owner differently.
     #[error("`{0}` is not a component, so it has no owner: remove its `to`, `owner_step` and `owner_degrees`")]
     AudienceOutsideComponent(String),
+    /// A field that is not one of a component's own has `initial`, `when` or `from`.
+    #[error(
+        "`{0}` has `initial`, `when` or `from` where it cannot apply: move the field to the top level of a component"
+    )]
+    MisplacedRule(String),
+    /// An ordered component has a field with `initial` or `when`.
+    #[error("`{0}` is ordered, so every change to it is sent: remove its `initial` and `when`")]
+    GateOnOrdered(String),
+    /// A predicted component is also ordered.
+    #[error("`{0}` is predicted, so it cannot be ordered too")]
+    OrderedPrediction(String),
     /// The protocol is beyond [`MAX_TYPES`].
     #[error("a protocol has room for {MAX_TYPES} types")]
     TooManyTypes,
@@ -83,7 +96,7 @@ pub enum ProtocolError {
 
 /// Everything that a server and its clients must agree on.
 ///
-/// The order of registration does not matter, and registering twice does nothing. A client must
+/// The order of registration does not matter, and registering a type twice gives it the special ways of both. A client must
 /// have all that its server has, and may have more.
 ///
 /// ```
@@ -105,23 +118,40 @@ pub(super) struct Module {
     pub version: String,
 }
 
+/// How a type travels, where that is not the usual way for its role.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Manner {
+    pub is_ordered: bool,
+    pub is_unreliable: bool,
+    pub aims_at_any: bool,
+}
+
 #[derive(Clone)]
 pub(crate) struct Declared {
     pub role: Role,
     /// For an input, that of the component it drives.
     pub type_id: TypeId,
     pub name: String,
-    /// By view, or `None` if the type nests too deeply.
-    pub(super) shapes: Option<[Shape; 2]>,
+    pub manner: Manner,
+    /// By view.
+    pub(super) layouts: Result<[Layout; 2], ShapeError>,
     pub(super) capture_default: Option<fn(&mut Capture)>,
     pub restore_boxed: Option<fn(Restore) -> Box<dyn Any + Send + Sync>>,
 }
 
 impl Declared {
     fn new<T: Replicate>(role: Role) -> Self {
-        let [others, owner] = View::BOTH.map(Shaping::shape_of::<T>);
-        let shapes = others.zip(owner).map(Into::into);
-        Self { role, type_id: TypeId::of::<T>(), name: T::name(), shapes, capture_default: None, restore_boxed: None }
+        let [others, owner] = View::BOTH.map(Shaping::layout_of::<T>);
+        let (layouts, manner) = (others.and_then(|others| Ok([others, owner?])), Manner::default());
+        Self {
+            role,
+            type_id: TypeId::of::<T>(),
+            name: T::name(),
+            manner,
+            layouts,
+            capture_default: None,
+            restore_boxed: None,
+        }
     }
 
     fn with_default<T: Replicate + Default>(role: Role) -> Self {
@@ -156,6 +186,15 @@ impl Protocol {
         self.declare(Declared::with_default::<T>(Role::Component))
     }
 
+    /// Registers `T` as a component whose changes travel on the ordered lane: what it is at the end
+    /// of each send reaches every client that sees it, ahead of that send's events and after all earlier
+    /// ones. It suits inventories and scores, where position would be held up by every lost packet.
+    #[must_use]
+    pub fn ordered_component<T: Replicate + Default>(self) -> Self {
+        let manner = Manner { is_ordered: true, ..Manner::default() };
+        self.declare(Declared { manner, ..Declared::with_default::<T>(Role::Component) })
+    }
+
     /// Registers `T` as a component that its owner drives with inputs and predicts.
     #[must_use]
     pub fn predicted<T: Predicted>(self) -> Self {
@@ -169,10 +208,31 @@ impl Protocol {
         self.declare(Declared::message::<E>(Role::ServerEvent))
     }
 
-    /// Lets clients send `E` to the server, reliably and in order.
+    /// Lets clients send `E` to the server, reliably and in order, aimed at none or at an entity of their own.
     #[must_use]
     pub fn client_event<E: Replicate + Send + Sync>(self) -> Self {
         self.declare(Declared::message::<E>(Role::ClientEvent))
+    }
+
+    /// Like [`client_event`](Self::client_event), but `E` may be aimed at any entity that its sender sees.
+    #[must_use]
+    pub fn client_event_at_any<E: Replicate + Send + Sync>(self) -> Self {
+        let manner = Manner { aims_at_any: true, ..Manner::default() };
+        self.declare(Declared { manner, ..Declared::message::<E>(Role::ClientEvent) })
+    }
+
+    /// Like [`server_event`](Self::server_event), but `E` is sent once, and may be lost or overtaken.
+    #[must_use]
+    pub fn unreliable_server_event<E: Replicate + Send + Sync>(self) -> Self {
+        let manner = Manner { is_unreliable: true, ..Manner::default() };
+        self.declare(Declared { manner, ..Declared::message::<E>(Role::ServerEvent) })
+    }
+
+    /// Like [`client_event`](Self::client_event), but `E` is sent once, and may be lost or overtaken.
+    #[must_use]
+    pub fn unreliable_client_event<E: Replicate + Send + Sync>(self) -> Self {
+        let manner = Manner { is_unreliable: true, ..Manner::default() };
+        self.declare(Declared { manner, ..Declared::message::<E>(Role::ClientEvent) })
     }
 
     /// Lets the server give clients an `S`, which they hold by the time they have joined.
@@ -189,8 +249,23 @@ impl Protocol {
     }
 
     fn declare(mut self, new: Declared) -> Self {
-        if !self.types.iter().any(|old| (old.role, old.type_id) == (new.role, new.type_id)) {
-            self.types.push(new);
+        match self.types.iter_mut().find(|old| (old.role, old.type_id) == (new.role, new.type_id)) {
+            Some(Declared { manner, .. }) => {
+                manner.is_ordered |= new.manner.is_ordered;
+                manner.is_unreliable |= new.manner.is_unreliable;
+                manner.aims_at_any |= new.manner.aims_at_any;
+            }
+            None => self.types.push(new),
+        }
+        self
+    }
+
+    /// Adds the common components, unless the game has types of its own by those names.
+    pub(crate) fn with_common(mut self) -> Self {
+        for common in Self::new().component::<PlayerInfo>().component::<Parent>().types {
+            if !self.types.iter().any(|own| (own.role, &own.name) == (common.role, &common.name)) {
+                self.types.push(common);
+            }
         }
         self
     }
@@ -218,9 +293,22 @@ impl Protocol {
                 return Err(ProtocolError::DuplicateModule(module.name.clone()));
             }
         }
-        for (place, Declared { role, name, shapes, .. }) in self.types.iter().enumerate() {
-            let Some([others, owner]) = shapes else { return Err(ProtocolError::TooDeep(name.clone())) };
-            if *role != Role::Component && others != owner {
+        for (place, Declared { role, name, manner, layouts, .. }) in self.types.iter().enumerate() {
+            let [others, owner] = layouts.as_ref().map_err(|error| match error {
+                ShapeError::TooDeep => ProtocolError::TooDeep(name.clone()),
+                ShapeError::NestedRule => ProtocolError::MisplacedRule(name.clone()),
+            })?;
+            let mut rules = others.rules.iter().chain(&owner.rules).peekable();
+            if *role != Role::Component && rules.peek().is_some() {
+                return Err(ProtocolError::MisplacedRule(name.clone()));
+            }
+            if manner.is_ordered && rules.any(|(_, rule)| !matches!(rule, Rule::FromOwner)) {
+                return Err(ProtocolError::GateOnOrdered(name.clone()));
+            }
+            if manner.is_ordered && self.types.iter().any(|other| other.role == Role::Input && other.name == *name) {
+                return Err(ProtocolError::OrderedPrediction(name.clone()));
+            }
+            if *role != Role::Component && others.shape != owner.shape {
                 let what = if *role == Role::Input { format!("{name}::Input") } else { name.clone() };
                 return Err(ProtocolError::AudienceOutsideComponent(what));
             }

@@ -4,9 +4,10 @@ use std::any::TypeId;
 
 use rustc_hash::FxHashMap;
 
+use super::gates::{Gate, Passage, Predicate, with_passages};
 use super::protocol::{Declared, Role};
-use crate::value::{AssetTable, Replicate, View};
-use crate::wire::{BitReader, BitWriter, Decoder, Elapsed, Encoder, Kind, Malformed, Shape};
+use crate::value::{AssetAccess, AssetTable, Capture, Handles, Replicate, Restore, Rule, View};
+use crate::wire::{BitReader, BitWriter, Decoder, Elapsed, Encoder, Malformed, Shape};
 
 /// A type's place in the server's table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,8 +54,13 @@ pub(crate) struct Cost {
 
 pub(crate) struct Registered {
     pub declared: Declared,
+    /// By view, as in a version: with passages.
     shapes: [Shape; 2],
+    pub(super) gates: [Vec<Gate>; 2],
+    /// The places in the owner's view of the fields that it may write.
+    pub from_owner: Vec<usize>,
     pub has_two_views: bool,
+    pub has_references: bool,
     /// By view. Empty for types that have no baseline.
     pub(super) defaults: [Vec<i64>; 2],
     /// The traffic counter of the whole type. Those of its fields follow it.
@@ -64,23 +70,38 @@ pub(crate) struct Registered {
 
 impl Registered {
     pub(super) fn new(declared: Declared) -> Self {
-        let shapes = declared.shapes.clone().expect("a protocol is checked before it is used");
+        let layouts = declared.layouts.clone().expect("a protocol is checked before it is used");
         let mut field_names = Vec::new();
-        for shape in &shapes {
-            let Kind::Struct(fields) = &shape.kind else { continue };
-            for field in fields {
-                field_names.resize(field_names.len().max(field.index + 1), "");
-                field_names[field.index] = field.name;
-            }
+        for field in layouts.iter().flat_map(|layout| layout.shape.fields()) {
+            field_names.resize(field_names.len().max(field.index + 1), "");
+            field_names[field.index] = field.name;
         }
+        let gate = |&(place, rule): &(usize, Rule)| match rule {
+            Rule::Initial => Some(Gate { place, predicate: (|condition| condition.is_first) as Predicate }),
+            Rule::When(predicate) => Some(Gate { place, predicate }),
+            Rule::FromOwner => None,
+        };
+        let gates = layouts.each_ref().map(|layout| layout.rules.iter().filter_map(gate).collect::<Vec<_>>());
+        let [others, owner] = &layouts;
+        let from_owner = owner.rules.iter().filter(|(_, rule)| matches!(rule, Rule::FromOwner));
         Self {
-            has_two_views: shapes[0] != shapes[1],
+            shapes: [0, 1].map(|view| with_passages(&layouts[view].shape, &gates[view])),
+            from_owner: from_owner.map(|(place, _)| *place).collect(),
+            // A predicate may answer the owner differently.
+            has_two_views: others.shape != owner.shape
+                || owner.rules.iter().any(|(_, rule)| matches!(rule, Rule::When(_))),
+            has_references: others.shape.has_references() || owner.shape.has_references(),
+            gates,
             declared,
-            shapes,
             defaults: Default::default(),
             counter: 0,
             field_names,
         }
+    }
+
+    /// Makes the words of a value into those of a version in which every gate is open.
+    pub(super) fn open_gates(&self, view: View, words: &mut Vec<i64>) {
+        words.extend(self.gates[view as usize].iter().map(|_| Passage::Open as i64));
     }
 
     pub fn shape(&self, view: View) -> &Shape {
@@ -143,6 +164,7 @@ pub(crate) struct Schema {
     types: Vec<Registered>,
     indices: FxHashMap<(Role, TypeId), TypeIndex>,
     pub assets: AssetTable,
+    pub handles: Handles,
 }
 
 impl Schema {
@@ -151,6 +173,16 @@ impl Schema {
         self.indices
             .insert((registered.declared.role, registered.declared.type_id), TypeIndex(self.types.len() as u16));
         self.types.push(registered);
+    }
+
+    #[inline]
+    pub fn restore<'a>(&'a self, words: &'a [i64], view: View) -> Restore<'a> {
+        Restore::new(words, view, &self.assets).mapping(&self.handles)
+    }
+
+    /// For a client, which cannot add asset names.
+    pub fn capture<'a>(&'a self, words: &'a mut Vec<i64>, view: View) -> Capture<'a> {
+        Capture::new(words, view, AssetAccess::Fixed(&self.assets)).mapping(&self.handles)
     }
 
     pub fn types(&self) -> &[Registered] {
@@ -171,13 +203,18 @@ impl Schema {
         self.find::<T>(role).ok_or_else(|| Unregistered { name: T::name(), role })
     }
 
+    pub fn read_any_index(&self, input: &mut BitReader) -> Result<TypeIndex, Malformed> {
+        Ok(TypeIndex(input.read_below(self.types.len(), TypeIndex::ORDER, "a type id")? as u16))
+    }
+
     /// Reads the id of a type that must have one of `roles`.
     pub fn read_index(&self, input: &mut BitReader, roles: &[Role]) -> Result<TypeIndex, Malformed> {
-        let index = input.read_below(self.types.len(), TypeIndex::ORDER, "a type id")?;
-        if !roles.contains(&self.types[index].declared.role) {
-            return Err(Malformed::Unexpected("a type in another role"));
+        let index = self.read_any_index(input)?;
+        if roles.contains(&self[index].declared.role) {
+            Ok(index)
+        } else {
+            Err(Malformed::Unexpected("a type in another role"))
         }
-        Ok(TypeIndex(index as u16))
     }
 
     /// For values that may only use asset names that are already known.

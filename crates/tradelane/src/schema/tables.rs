@@ -115,6 +115,7 @@ fn with_own_defaults(declared: &Declared, schema: &mut Schema) -> Result<(Regist
         let mut capture = Capture::new(&mut words, view, AssetAccess::Growing(&mut schema.assets));
         declared.capture_default.inspect(|capture_default| capture_default(&mut capture));
         capture.finish().map_err(refuse)?;
+        registered.open_gates(view, &mut words);
         registered.encode(view, None, &words, &mut coded, &mut Vec::new());
         registered.defaults[view as usize..].fill(words);
     }
@@ -147,7 +148,7 @@ pub(crate) struct TableReader {
 impl TableReader {
     pub fn new(protocol: Protocol) -> Result<Self, ProtocolError> {
         protocol.check()?;
-        Ok(Self { protocol, names: Vec::new(), names_bytes: 0 })
+        Ok(Self { protocol: protocol.with_common(), names: Vec::new(), names_bytes: 0 })
     }
 
     /// Adds types that the server may name later.

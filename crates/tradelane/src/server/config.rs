@@ -3,6 +3,7 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use crate::bandwidth::Bandwidth;
 use crate::error::{SetupError, check_timeout};
 use crate::ids::ClientId;
 use crate::link::Rates;
@@ -24,6 +25,14 @@ pub struct ServerConfig {
     pub timeout: Duration,
     /// The tick at which the server starts, for a world that has run before. Zero by default.
     pub start_tick: Tick,
+    /// The most that the server sends in any second, to all clients together. What one client does not
+    /// need goes to the others. No limit by default.
+    pub upstream: Option<Bandwidth>,
+    /// Whether each link is slowed down when its queue grows. It then starts at 32 kB/s, and takes a
+    /// second or two to find a fast link's rate. On by default.
+    pub adapts_to_links: bool,
+    /// How far beyond its range an entity must go to leave a view, as a share of that range. 0.1 by default.
+    pub hysteresis: f64,
 }
 
 impl Default for ServerConfig {
@@ -35,6 +44,9 @@ impl Default for ServerConfig {
             max_players: 64,
             timeout: Duration::from_secs(10),
             start_tick: Tick(0),
+            upstream: None,
+            adapts_to_links: true,
+            hysteresis: 0.1,
         }
     }
 }
@@ -44,6 +56,9 @@ impl ServerConfig {
         const CENTURY: Duration = Duration::from_secs(100 * 365 * 86_400);
         if self.start_tick.0 > self.tick_rate.ticks_in(CENTURY) {
             return Err(SetupError::StartTick);
+        }
+        if !(0.0..=1.0).contains(&self.hysteresis) {
+            return Err(SetupError::Hysteresis);
         }
         check_timeout(self.timeout)
     }

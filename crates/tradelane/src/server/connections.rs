@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
 
+use super::budget::Share;
 use crate::ids::ClientId;
 use crate::link::{Farewell, Link, Receipt};
 use crate::predict::InputQueues;
-use crate::replicate::Seat;
+use crate::replicate::{Links, Seat};
+use crate::stream::BulkSender;
 use crate::time::Time;
 use crate::transport::{ChannelBinding, PeerId};
 
@@ -37,7 +39,13 @@ pub(super) struct Connection {
     pub records_after: Receipt,
     pub inputs: InputQueues,
     pub corrections: u64,
-    pub last_round_at: Time,
+    /// `None` if its transport has no wire.
+    pub overhead_bytes: Option<usize>,
+    pub share: Share,
+    pub bulk: BulkSender,
+    pub writes_read: u64,
+    /// Events and writes that were not the client's to send.
+    pub ignored: u64,
     pub last_report_at: Time,
 }
 
@@ -88,6 +96,14 @@ impl Connections {
         self.seats[seat.index()].as_ref()
     }
 
+    pub fn get_mut(&mut self, seat: Seat) -> Option<&mut Connection> {
+        self.seats[seat.index()].as_mut()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Connection> {
+        self.seats.iter().flatten()
+    }
+
     pub fn player(&self, client: ClientId) -> Option<&Connection> {
         self.get(*self.players.get(&client)?)
     }
@@ -108,5 +124,11 @@ impl std::ops::Index<Seat> for Connections {
 impl std::ops::IndexMut<Seat> for Connections {
     fn index_mut(&mut self, seat: Seat) -> &mut Connection {
         self.seats[seat.index()].as_mut().expect("a seat is used only while it is taken")
+    }
+}
+
+impl Links for Connections {
+    fn link(&mut self, seat: Seat) -> &mut Link {
+        &mut self[seat].link
     }
 }

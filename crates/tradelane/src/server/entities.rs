@@ -2,11 +2,11 @@
 
 use super::Server;
 use crate::error::EntityError;
-use crate::ids::{ClientId, NetId};
+use crate::ids::NetId;
 use crate::predict::{Predicted, Step, restore_input};
-use crate::replicate::{Seat, Visibility};
+use crate::replicate::FieldWrite;
 use crate::schema::Role;
-use crate::value::{AssetAccess, Capture, Replicate, Restore, ValueError, View};
+use crate::value::{AssetAccess, Capture, Handles, Replicate, ValueError, View};
 
 impl Server {
     /// Makes an entity with no components, which everyone sees. Clients are sent only how things
@@ -15,9 +15,15 @@ impl Server {
         self.replicator.spawn(self.ticker.write_tick())
     }
 
-    /// Ends an entity. Its id is never used again.
+    /// Ends an entity. Its id is never used again, and events that were aimed at it still arrive first.
     pub fn despawn(&mut self, entity: NetId) -> Result<(), EntityError> {
-        self.replicator.despawn(entity)
+        self.replicator.despawn(entity, false)
+    }
+
+    /// Sends the entity, as it is now, to those who see it at the next send, and ends it here. Their
+    /// copies stay as their own, as suits debris and tracers. It may have been spawned in this tick.
+    pub fn tear_away(&mut self, entity: NetId) -> Result<(), EntityError> {
+        self.replicator.despawn(entity, true)
     }
 
     /// Whether the entity is live.
@@ -35,13 +41,14 @@ impl Server {
         if has_two_views {
             self.capture(value, View::Owner)?;
         }
-        let [for_others, for_owner] = &self.words;
-        self.replicator.set(entity, component, for_others, has_two_views.then_some(for_owner), self.ticker.write_tick())
+        let by_view = [&*self.words[0], &self.words[usize::from(has_two_views)]];
+        self.replicator.set(entity, (component, &self.schema[component]), by_view, self.ticker.write_tick())
     }
 
     /// Takes a component off an entity, if it has it.
     pub fn remove<T: Replicate>(&mut self, entity: NetId) -> Result<(), EntityError> {
-        self.replicator.remove(entity, self.schema.require::<T>(Role::Component)?, self.ticker.write_tick())
+        let component = self.schema.require::<T>(Role::Component)?;
+        self.replicator.remove(entity, (component, &self.schema[component]), self.ticker.write_tick())
     }
 
     /// Runs this tick for `body` with its owner's input, rounds it to the owner's precision, and
@@ -59,45 +66,35 @@ impl Server {
         body.step(&input, &mut Step::new(tick, tick_rate, context));
 
         self.capture(body, View::Owner)?;
-        Restore::new(&self.words[View::Owner as usize], View::Owner, &self.schema.assets).keeping_hidden().update(body);
+        self.schema.restore(&self.words[View::Owner as usize], View::Owner).keeping_hidden().update(body);
         self.set(entity, body)
     }
 
-    /// Gives an entity to a player, or to nobody. The owner always sees it, is sent its owner-only
-    /// fields, and alone may drive it.
-    pub fn set_owner(&mut self, entity: NetId, owner: impl Into<Option<ClientId>>) -> Result<(), EntityError> {
-        let seat = owner.into().map(|client| self.seat_of(client)).transpose()?;
-        self.replicator.set_owner(entity, seat)
+    /// Puts an owner's proposed fields into the game's own `value`, each if its validator agrees, and
+    /// [`set`](Self::set)s it. Returns whether all were accepted. Do this in the frame that the notice came:
+    /// at the next send the owner is told how the entity stands, and takes that as the answer.
+    pub fn apply<T: Replicate>(&mut self, write: &FieldWrite, value: &mut T) -> Result<bool, EntityError> {
+        if !write.component.is::<T>() {
+            return Err(EntityError::BadArgument("a write is applied to the component that it names"));
+        }
+        let is_still_owner = self.owner(write.entity) == Some(write.client);
+        let is_accepted =
+            is_still_owner && write.apply_to(value, &self.schema, &|entity| self.is_seen_by(entity, write.client));
+        self.set(write.entity, value).map(|()| is_accepted)
     }
 
-    /// The player who owns the entity.
-    pub fn owner(&self, entity: NetId) -> Option<ClientId> {
-        self.replicator.owner(entity).map(|seat| self.connections[seat].id)
-    }
-
-    /// Says who sees an entity. To a client, entering its view is a spawn and leaving it a despawn.
-    pub fn set_visibility(&mut self, entity: NetId, visibility: Visibility) -> Result<(), EntityError> {
-        self.replicator.set_visibility(entity, visibility)
-    }
-
-    /// Lets a player see the entity whenever it has [`Visibility::Viewers`].
-    pub fn add_viewer(&mut self, entity: NetId, client: ClientId) -> Result<(), EntityError> {
-        self.replicator.set_viewer(entity, self.seat_of(client)?, true)
-    }
-
-    /// Undoes [`add_viewer`](Self::add_viewer).
-    pub fn remove_viewer(&mut self, entity: NetId, client: ClientId) -> Result<(), EntityError> {
-        self.replicator.set_viewer(entity, self.seat_of(client)?, false)
-    }
-
-    fn seat_of(&self, client: ClientId) -> Result<Seat, EntityError> {
-        self.connections.players.get(&client).copied().ok_or(EntityError::NoSuchClient(client))
+    /// For a binding to a game engine: what [`HandleRef`](crate::HandleRef) fields are mapped by.
+    pub fn handles(&mut self) -> &mut Handles {
+        &mut self.schema.handles
     }
 
     /// Leaves the words in `self.words[view]`.
     #[inline]
     pub(super) fn capture<T: Replicate>(&mut self, value: &T, view: View) -> Result<(), ValueError> {
         let assets = AssetAccess::Growing(&mut self.schema.assets);
-        Capture::new(&mut self.words[view as usize], view, assets).counting(&mut self.adjustments).run(value)
+        Capture::new(&mut self.words[view as usize], view, assets)
+            .mapping(&self.schema.handles)
+            .counting(&mut self.adjustments)
+            .run(value)
     }
 }

@@ -2,10 +2,10 @@
 
 use super::connections::{Phase, Route};
 use super::{Server, ServerNotice};
-use crate::inbox::Event;
+use crate::bandwidth::Bandwidth;
 use crate::limits::MAX_DATAGRAM_BYTES;
-use crate::link::{Control, Disconnect, Ending, Handshake, Lane, MessageKind, ReceivedValue, Refusal, read_report};
-use crate::replicate::Seat;
+use crate::link::{Control, Disconnect, Ending, Handshake, Lane, MessageKind, Refusal, read_report, read_value};
+use crate::replicate::{FieldWrite, Seat};
 use crate::schema::{Role, read_plain};
 use crate::time::Time;
 use crate::transport::{Transport, TransportEvent};
@@ -35,7 +35,7 @@ impl Server {
         match transport.poll() {
             None => return false,
             Some(TransportEvent::Connected { peer, binding, address }) => {
-                if !self.open(route(peer), binding, address) {
+                if !self.open(route(peer), binding, address, transport.overhead_bytes()) {
                     transport.send(peer, &Control::Close(Refusal::Full.into()).encode());
                     transport.close(peer);
                 }
@@ -88,13 +88,22 @@ impl Server {
         }
         let Some(arrival) = connection.link.read_start(arrived, input)? else { return Ok(()) };
         self.replicator.settle(seat, &mut connection.link);
+        while let Some((id, tag)) = connection.bulk.next_delivered(&connection.link.bulk_out) {
+            self.notices.push(ServerNotice::BulkDelivered { client: connection.id, id, tag });
+        }
         if let Phase::Closing(_) = connection.phase {
             return Ok(());
         }
         connection.corrections = connection.corrections.max(read_report(input)?.unwrap_or(0));
-        connection.link.read_ordered(input)?;
-        while let Some(message) = self.connections[seat].link.next_message()? {
+        connection.link.read_fragments(Lane::Ordered, input)?;
+        while let Some(message) = self.connections[seat].link.next_message(Lane::Ordered)? {
             self.read_message(seat, &mut BitReader::new(&message))?;
+        }
+
+        for message in self.connections[seat].link.read_unreliable(input)? {
+            let mut input = BitReader::new(&message);
+            MessageKind::read(&mut input)?;
+            self.read_event_message(seat, &mut input, true)?;
         }
 
         let (connection, start) = (&mut self.connections[seat], input.position_bits());
@@ -113,15 +122,54 @@ impl Server {
                 Handshake::Login { name, credentials } => self.on_login_message(seat, name, &credentials),
                 _ => Err(Malformed::Unexpected("a server's message").into()),
             },
-            (MessageKind::Value, Phase::Playing) => {
-                let received =
-                    ReceivedValue::read(&[Role::ClientEvent], &self.schema, input, &mut connection.link.counted_in)?;
-                let notice = ServerNotice::Event { client: connection.id, event: Event(received.value) };
-                self.notices.push_holding(notice, received.heap_bytes);
+            (MessageKind::Handshake, Phase::Playing) => {
+                let Handshake::Downstream { bytes_per_s } = read_plain(input)? else {
+                    return Err(Malformed::Unexpected("a second login").into());
+                };
+                connection.share.asked = bytes_per_s.map(Bandwidth::from_bytes_per_s);
                 Ok(())
             }
+            (MessageKind::Value, _) => Ok(self.read_event_message(seat, input, false)?),
+            (MessageKind::Write, Phase::Playing) => Ok(self.read_write(seat, input)?),
             _ => Err(Malformed::Unexpected("a message of this kind").into()),
         }
+    }
+
+    fn read_event_message(&mut self, seat: Seat, input: &mut BitReader, is_unreliable: bool) -> Result<(), Malformed> {
+        let connection = &mut self.connections[seat];
+        if !matches!(connection.phase, Phase::Playing) {
+            return Err(Malformed::Unexpected("an event before the login"));
+        }
+        let event =
+            read_value(&[Role::ClientEvent], &self.schema, input, &mut connection.link.counted_in)?.filter(|event| {
+                let manner = self.schema[event.index].declared.manner;
+                let may_aim_at = |target| {
+                    self.replicator.owner(target) == Some(seat)
+                        || (manner.aims_at_any && self.replicator.is_seen_by(target, seat))
+                };
+                manner.is_unreliable == is_unreliable && event.target().is_none_or(may_aim_at)
+            });
+        match event {
+            Some(event) => self.notices.push_event(event, |event| ServerNotice::Event { client: connection.id, event }),
+            None => connection.ignored += 1,
+        }
+        Ok(())
+    }
+
+    fn read_write(&mut self, seat: Seat, input: &mut BitReader) -> Result<(), Malformed> {
+        let connection = &mut self.connections[seat];
+        let write = FieldWrite::read(connection.id, &self.schema, input)?;
+        connection.writes_read += 1;
+        if self.replicator.is_seen_by(write.entity, seat) {
+            self.unsettled_writes.insert((write.client, write.entity));
+        }
+        if self.replicator.owner(write.entity) == Some(seat) && !write.is_empty() {
+            let heap_bytes = write.heap_bytes();
+            self.notices.push_holding(ServerNotice::Write(write), heap_bytes);
+        } else {
+            connection.ignored += 1;
+        }
+        Ok(())
     }
 }
 

@@ -20,7 +20,13 @@ use crate::wire::Malformed;
 
 impl Server {
     /// Returns false if there is no room for the connection.
-    pub(super) fn open(&mut self, route: Route, binding: ChannelBinding, address: Option<SocketAddr>) -> bool {
+    pub(super) fn open(
+        &mut self,
+        route: Route,
+        binding: ChannelBinding,
+        address: Option<SocketAddr>,
+        overhead_bytes: Option<usize>,
+    ) -> bool {
         let has_room = self.connections.len() - self.connections.players.len() < MAX_JOINING;
         if has_room && self.connections.seat_at(route).is_none() {
             let (now, id) = (self.ticker.now, self.connections.next_id());
@@ -36,7 +42,11 @@ impl Server {
                 records_after: Default::default(),
                 inputs: Default::default(),
                 corrections: 0,
-                last_round_at: now,
+                overhead_bytes,
+                share: Default::default(),
+                bulk: Default::default(),
+                writes_read: 0,
+                ignored: 0,
                 last_report_at: now,
             });
         }
@@ -81,14 +91,12 @@ impl Server {
         if let Some(hook) = &mut self.login_hook {
             hook(&Login { client, name: &name, credentials, binding, address }).map_err(Refusal::Login)?;
         }
-        if !self.settings.iter().all(|(_, message)| message.queue(&mut connection.link)) {
-            return Err(Disconnect::TooSlow.into());
-        }
+        self.settings.iter().for_each(|(_, message)| message.queue(&mut connection.link));
         connection.records_after =
             connection.link.outgoing.push(Handshake::Welcome { client: client.0 }.encode(), Delivery::Prompt);
         (connection.name, connection.phase) = (name, Phase::Playing);
         self.connections.players.insert(client, seat);
-        self.replicator.add_client(seat);
+        self.replicator.add_client(seat, client);
         self.notices.push(ServerNotice::Joined(client));
         Ok(())
     }
@@ -103,6 +111,9 @@ impl Server {
         };
         let is_orderly = matches!(ending, Ending::Disconnected(Disconnect::Kicked(_) | Disconnect::Shutdown));
         let flush = is_orderly && matches!(self.connections[seat].phase, Phase::Playing);
+        if flush {
+            self.deliver_last_events(seat);
+        }
         if self.announce_end(seat, ending) {
             self.connections[seat].phase = Phase::Closing(Farewell::new(self.ticker.now, &last_word, flush));
         }

@@ -1,10 +1,10 @@
-//! The server's methods for what travels on the ordered lane: events, settings and tables.
+//! The server's methods for what every client is told: settings and tables.
 
 use super::Server;
 use super::connections::Phase;
 use crate::error::SendError;
-use crate::ids::ClientId;
-use crate::link::{Delivery, Disconnect, Handshake, ValueMessage};
+use crate::ids::NetId;
+use crate::link::{Delivery, Handshake, ValueMessage};
 use crate::schema::{Entry, Protocol, ProtocolError, Role, TypeIndex};
 use crate::value::{Replicate, View};
 
@@ -12,25 +12,14 @@ use crate::value::{Replicate, View};
 const ENTRIES_PER_MESSAGE: usize = 256;
 
 impl Server {
-    /// Sends an event to one player, once and in order with all else that is reliable.
-    pub fn send_event<E: Replicate>(&mut self, client: ClientId, event: &E) -> Result<(), SendError> {
-        let seat = *self.connections.players.get(&client).ok_or(SendError::NotJoined)?;
-        let (_, message) = self.message(Role::ServerEvent, event)?;
-        if message.queue(&mut self.connections[seat].link) { Ok(()) } else { Err(SendError::Backlog) }
-    }
-
-    /// Sends an event to every player. One whose backlog has no room for it is disconnected.
-    pub fn broadcast<E: Replicate>(&mut self, event: &E) -> Result<(), SendError> {
-        let (_, message) = self.message(Role::ServerEvent, event)?;
-        self.queue_for_players(&message);
-        Ok(())
-    }
-
     /// Gives the game's configuration to every player, now and as they join.
     pub fn set_settings<S: Replicate>(&mut self, settings: &S) -> Result<(), SendError> {
-        let (index, message) = self.message(Role::Settings, settings)?;
+        let (index, message) = self.message(Role::Settings, None, settings)?;
         if !self.settings.iter().any(|(_, current)| current.bytes == message.bytes) {
-            self.queue_for_players(&message);
+            self.connections
+                .iter_mut()
+                .filter(|connection| matches!(connection.phase, Phase::Playing))
+                .for_each(|player| message.queue(&mut player.link));
             self.settings.retain(|(other, _)| *other != index);
             self.settings.push((index, message));
         }
@@ -45,22 +34,18 @@ impl Server {
         Ok(())
     }
 
-    fn message<T: Replicate>(&mut self, role: Role, value: &T) -> Result<(TypeIndex, ValueMessage), SendError> {
+    /// Leaves the words in `self.words` too.
+    pub(super) fn message<T: Replicate>(
+        &mut self,
+        role: Role,
+        target: Option<NetId>,
+        value: &T,
+    ) -> Result<(TypeIndex, ValueMessage), SendError> {
         let index = self.schema.require::<T>(role)?;
         self.capture(value, View::Others)?;
         // The value may have brought new asset names, which must go ahead of it.
         self.send_table_growth();
-        Ok((index, ValueMessage::new(index, &self.words[View::Others as usize], &self.schema)))
-    }
-
-    fn queue_for_players(&mut self, message: &ValueMessage) {
-        for seat in self.connections.seats() {
-            if self.connections.get(seat).is_some_and(|connection| matches!(connection.phase, Phase::Playing))
-                && !message.queue(&mut self.connections[seat].link)
-            {
-                self.end(seat, Disconnect::TooSlow.into());
-            }
-        }
+        Ok((index, ValueMessage::new(index, target, &self.words[View::Others as usize], &self.schema)?))
     }
 
     pub(super) fn send_table_growth(&mut self) {

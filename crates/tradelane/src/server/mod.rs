@@ -1,8 +1,12 @@
 //! The server that a game holds. Its methods are grouped by file: this one has the main loop.
 
+mod audience;
+mod budget;
+mod bulk;
 mod config;
 mod connections;
 mod entities;
+mod events;
 mod incoming;
 mod joining;
 mod messages;
@@ -10,20 +14,25 @@ mod outgoing;
 mod players;
 mod ticker;
 
+use std::collections::BTreeSet;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
+use budget::Upstream;
 pub use config::{Login, ServerConfig};
 use connections::Connections;
+use events::PendingEvent;
 pub use players::Player;
 use ticker::Ticker;
 
 use crate::error::SetupError;
-use crate::ids::ClientId;
-use crate::inbox::{Event, Inbox};
+use crate::event::Event;
+use crate::ids::{ClientId, NetId};
+use crate::inbox::Inbox;
 use crate::link::{Disconnect, Refusal, ValueMessage};
-use crate::replicate::Replicator;
+use crate::replicate::{FieldWrite, Replicator, Round, Seat};
 use crate::schema::{Protocol, Schema, TableWriter, TypeIndex};
+use crate::stream::{BulkId, BulkTag};
 use crate::time::{Hertz, Tick, Time};
 use crate::transport::Transport;
 use crate::value::{Adjusted, Adjustments};
@@ -51,6 +60,13 @@ pub struct Server {
     table_messages: Vec<Arc<[u8]>>,
     settings: Vec<(TypeIndex, ValueMessage)>,
     replicator: Replicator,
+    events: Vec<PendingEvent>,
+    events_without_target: u64,
+    /// The entities that each owner has written to since the last send.
+    unsettled_writes: BTreeSet<(ClientId, NetId)>,
+    upstream: Upstream,
+    last_round_at: Time,
+    first_in_line: Option<Seat>,
     transports: Vec<Box<dyn Transport>>,
     connections: Connections,
     login_hook: Option<LoginHook>,
@@ -89,10 +105,23 @@ pub enum ServerNotice {
         /// What it sent.
         event: Event,
     },
+    /// The server sent this event, which fires here too.
+    Sent(Event),
+    /// A player proposes new values for fields of its own. Pass it to [`Server::apply`].
+    Write(FieldWrite),
+    /// A bulk payload has arrived whole.
+    BulkDelivered {
+        /// Who has it.
+        client: ClientId,
+        /// The payload.
+        id: BulkId,
+        /// Its label.
+        tag: BulkTag,
+    },
 }
 
 /// Counts of what a server holds and has done.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ServerStats {
     /// Live entities.
@@ -101,6 +130,10 @@ pub struct ServerStats {
     pub versions: usize,
     /// Records encoded so far. One serves every client that has the same baseline.
     pub records_encoded: u64,
+    /// Entities, watchers and distances that sends have dealt with so far.
+    pub work: u64,
+    /// Events that did not go to a player whom they named, because it did not see their target.
+    pub events_without_target: u64,
     /// Notices lost to [`MAX_UNPOLLED_BYTES`](crate::limits::MAX_UNPOLLED_BYTES).
     pub notices_dropped: u64,
 }
@@ -111,12 +144,18 @@ impl Server {
         config.check()?;
         let mut server = Self {
             ticker: Ticker::new(config.rates(), config.start_tick),
+            replicator: Replicator::new(config.hysteresis),
+            upstream: Upstream::new(config.upstream),
             config,
             schema: Schema::default(),
             tables: TableWriter::default(),
             table_messages: Vec::new(),
             settings: Vec::new(),
-            replicator: Replicator::default(),
+            events: Vec::new(),
+            events_without_target: 0,
+            unsettled_writes: BTreeSet::new(),
+            last_round_at: Time::ZERO,
+            first_in_line: None,
             transports: Vec::new(),
             connections: Connections::default(),
             login_hook: None,
@@ -145,7 +184,16 @@ impl Server {
 
     /// The next notice, oldest first.
     pub fn poll(&mut self) -> Option<ServerNotice> {
-        self.notices.pop()
+        let mut notice = self.notices.pop()?;
+        match &mut notice {
+            // A player may not point at what it does not see.
+            ServerNotice::Event { client, event } => {
+                event.build(&self.schema, &|entity| self.is_seen_by(entity, *client))
+            }
+            ServerNotice::Sent(event) => event.build(&self.schema, &|entity| self.contains(entity)),
+            _ => {}
+        }
+        Some(notice)
     }
 
     /// Starts the next tick if it is due. A server that has fallen behind runs extra ticks to make
@@ -174,24 +222,26 @@ impl Server {
         let sends_state = self.ticker.close();
         self.send_table_growth();
         if sends_state {
-            self.replicator.publish();
+            let (tick, tick_rate) = (self.ticker.tick, self.ticker.rates.tick);
+            self.replicator.publish(Round { tick, tick_rate, schema: &self.schema }, &mut self.connections);
+            self.deliver_events();
+            self.replicator.bury(Round { tick, tick_rate, schema: &self.schema }, &mut self.connections);
         }
-        self.connections.seats().for_each(|seat| self.send_to(seat, sends_state));
+        self.send_rounds(sends_state);
         self.transports.iter_mut().for_each(|transport| transport.flush());
     }
 
     /// Counts of what the server holds and has done.
     pub fn stats(&self) -> ServerStats {
         ServerStats {
-            entities: self.replicator.live_entities(),
-            versions: self.replicator.live_versions(),
-            records_encoded: self.replicator.records_encoded(),
+            events_without_target: self.events_without_target,
             notices_dropped: self.notices.dropped,
+            ..self.replicator.stats()
         }
     }
 
     /// The fields, as `Type.field`, whose values have been clamped or were not numbers.
     pub fn adjusted(&self) -> impl Iterator<Item = (&'static str, Adjusted)> {
-        self.adjustments.0.iter().map(|(field, counts)| (*field, *counts))
+        self.adjustments.iter()
     }
 }

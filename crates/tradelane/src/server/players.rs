@@ -46,9 +46,11 @@ impl<'a> Player<'a> {
         self.connection.corrections
     }
 
-    /// Inputs that were for another's entity, for too many bodies, or too far ahead.
-    pub fn inputs_ignored(self) -> u64 {
-        self.connection.inputs.ignored
+    /// Inputs, events and writes that were not the player's to send: for another's entity or one that
+    /// is gone, of a type that only the server sends, or inputs for too many bodies or too far ahead.
+    /// A few are normal when an entity changes hands.
+    pub fn ignored(self) -> u64 {
+        self.connection.inputs.ignored + self.connection.ignored
     }
 }
 

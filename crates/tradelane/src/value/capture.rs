@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::options::{Audience, Options, View};
-use super::{AssetAccess, Replicate};
+use super::{AssetAccess, Handles, Replicate};
 use crate::limits::{MAX_ASSETS, MAX_NAME_BYTES, MAX_NUMBERS};
 use crate::wire::{Grid, IntRange, canonical_rotation};
 
@@ -24,6 +24,12 @@ pub enum ValueError {
     /// The value, or the entity with it, is beyond [`MAX_NUMBERS`].
     #[error("an entity or event holds at most {MAX_NUMBERS} numbers: split it up")]
     TooLarge,
+    /// Two of a map's or set's keys are equal once they are quantised.
+    #[error("two keys in `{field}` would arrive as one: give their type a finer step, and no field that is not sent")]
+    DuplicateKey {
+        /// The type and field.
+        field: &'static str,
+    },
     /// The table of asset names is full.
     #[error("a server has room for {MAX_ASSETS} asset names: use a `String` for text that keeps changing")]
     TooManyAssets,
@@ -49,13 +55,20 @@ pub struct Adjusted {
 
 /// Counts by `Type.field`.
 #[derive(Default)]
-pub(crate) struct Adjustments(pub BTreeMap<&'static str, Adjusted>);
+pub(crate) struct Adjustments(BTreeMap<&'static str, Adjusted>);
+
+impl Adjustments {
+    pub fn iter(&self) -> impl Iterator<Item = (&'static str, Adjusted)> {
+        self.0.iter().map(|(field, counts)| (*field, *counts))
+    }
+}
 
 /// Where a value's words go.
 pub struct Capture<'a> {
     pub(crate) words: &'a mut Vec<i64>,
     pub(crate) view: View,
     pub(super) assets: AssetAccess<'a>,
+    pub(super) handles: Option<&'a Handles>,
     adjustments: Option<&'a mut Adjustments>,
     pub(super) field: &'static str,
     error: Option<ValueError>,
@@ -65,7 +78,12 @@ impl<'a> Capture<'a> {
     #[inline]
     pub(crate) fn new(words: &'a mut Vec<i64>, view: View, assets: AssetAccess<'a>) -> Self {
         words.clear();
-        Self { words, view, assets, adjustments: None, field: "a value", error: None }
+        Self { words, view, assets, handles: None, adjustments: None, field: "a value", error: None }
+    }
+
+    #[inline]
+    pub(crate) fn mapping(self, handles: &'a Handles) -> Self {
+        Self { handles: Some(handles), ..self }
     }
 
     #[inline]
@@ -132,7 +150,7 @@ impl<'a> Capture<'a> {
     }
 
     fn fit(&mut self, value: f64, steps: i64, grid: &Grid) -> i64 {
-        if grid.wraps && value.is_finite() {
+        if grid.wraps && !value.is_nan() && steps.unsigned_abs() <= 1 << 52 {
             let turn = i128::from(grid.max - grid.min + 1);
             return grid.min + (i128::from(steps) - i128::from(grid.min)).rem_euclid(turn) as i64;
         }

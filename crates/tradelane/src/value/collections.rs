@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::hash::{BuildHasher, Hash};
 
-use super::{Capture, Member, Options, Replicate, Restore, Shaping, Takes};
+use super::{Capture, Member, Options, Replicate, Restore, Shaping, Takes, ValueError};
 use crate::wire::{Kind, Length, Shape};
 
 impl<T: Replicate> Replicate for Option<T> {
@@ -51,6 +51,10 @@ impl<T: Replicate> Replicate for Box<T> {
 
     fn restore_into(&mut self, options: &Options, input: &mut Restore) {
         T::restore_into(self, options, input);
+    }
+
+    fn accept_field(&mut self, index: usize, input: &mut Restore) -> bool {
+        T::accept_field(self, index, input)
     }
 }
 
@@ -182,7 +186,7 @@ fn capture_entries<'a, K: Replicate, V: Replicate>(
         return;
     }
     out.words.push(entries.len() as i64);
-    let (first, options) = (out.words.len(), options.for_elements());
+    let (field, first, options) = (out.field, out.words.len(), options.for_elements());
     // New asset names get their ids in the order met, so that order is settled by name first.
     let known_assets = out.assets.table().len();
     let entries: Vec<_> = entries.collect();
@@ -190,8 +194,9 @@ fn capture_entries<'a, K: Replicate, V: Replicate>(
         let capture_one = |(key, value): &(&K, &V)| {
             let start = out.words.len();
             key.capture(&Options::NONE, out);
+            let key = start - first..out.words.len() - first;
             value.capture(&options, out);
-            start - first..out.words.len() - first
+            (key, out.words.len() - first)
         };
         entries.iter().map(capture_one).collect()
     };
@@ -201,8 +206,12 @@ fn capture_entries<'a, K: Replicate, V: Replicate>(
         spans = capture_all(out);
     }
     let unsorted = out.words.split_off(first);
-    spans.sort_by(|a, b| unsorted[a.clone()].cmp(&unsorted[b.clone()]));
-    spans.into_iter().for_each(|span| out.words.extend_from_slice(&unsorted[span]));
+    let key = |(key, _): &(std::ops::Range<usize>, usize)| &unsorted[key.clone()];
+    spans.sort_by(|a, b| key(a).cmp(key(b)));
+    if spans.windows(2).any(|pair| key(&pair[0]) == key(&pair[1])) {
+        out.fail(ValueError::DuplicateKey { field });
+    }
+    spans.into_iter().for_each(|(key, end)| out.words.extend_from_slice(&unsorted[key.start..end]));
 }
 
 macro_rules! map {

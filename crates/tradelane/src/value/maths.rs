@@ -65,6 +65,13 @@ mod glam_types {
     arrays!(DVec2 as [f64; 2], DVec3 as [f64; 3], DVec4 as [f64; 4]);
     arrays!(IVec2 as [i32; 2], IVec3 as [i32; 3], IVec4 as [i32; 4]);
     arrays!(UVec2 as [u32; 2], UVec3 as [u32; 3], UVec4 as [u32; 4]);
+    arrays!(I64Vec2 as [i64; 2], I64Vec3 as [i64; 3], I64Vec4 as [i64; 4]);
+    arrays!(U64Vec2 as [u64; 2], U64Vec3 as [u64; 3], U64Vec4 as [u64; 4]);
+    arrays!(I16Vec2 as [i16; 2], I16Vec3 as [i16; 3], I16Vec4 as [i16; 4]);
+    arrays!(U16Vec2 as [u16; 2], U16Vec3 as [u16; 3], U16Vec4 as [u16; 4]);
+    arrays!(I8Vec2 as [i8; 2], I8Vec3 as [i8; 3], I8Vec4 as [i8; 4]);
+    arrays!(U8Vec2 as [u8; 2], U8Vec3 as [u8; 3], U8Vec4 as [u8; 4]);
+    arrays!(BVec2 as [bool; 2], BVec3 as [bool; 3], BVec4 as [bool; 4]);
     quaternion!(Quat, f32, Self::from_array);
     quaternion!(DQuat, f64, Self::from_array);
 

@@ -6,6 +6,7 @@ mod capture;
 mod collections;
 mod maths;
 mod options;
+mod reference;
 mod restore;
 mod scalars;
 mod shaping;
@@ -17,8 +18,10 @@ pub(crate) use capture::Adjustments;
 pub use capture::{Adjusted, Capture, ValueError};
 pub(crate) use options::View;
 pub use options::{Attributes, Audience, Options, Takes};
+pub use reference::{EntityRef, Handle, HandleRef, Handles};
 pub use restore::{Restore, Unsent};
-pub use shaping::{Member, Shaping};
+pub(crate) use shaping::{Layout, ShapeError};
+pub use shaping::{Member, Rule, Shaping};
 
 use crate::wire::Shape;
 
@@ -51,7 +54,8 @@ use crate::wire::Shape;
 /// }
 /// ```
 ///
-/// Fields may be integers, floats, `bool`, `char`, `String`, [`AssetName`], `Duration`, `Option`,
+/// Fields may be integers, floats, `bool`, `char`, `String`, [`AssetName`], [`EntityRef`], the engine's ids and ticks,
+/// `Duration`, `Option`,
 /// `Box`, tuples of up to four, arrays, `Vec`, `VecDeque`, maps, sets, the vectors and quaternions
 /// of glam 0.32 and mint, and other types that derive this trait. A type cannot contain itself.
 ///
@@ -65,8 +69,12 @@ use crate::wire::Shape;
 /// | `owner_step`, `owner_degrees` | as `step` and `degrees` | A finer precision for the owner, who predicts. |
 /// | `max_len = 40` | text, collections | The most bytes or elements. |
 /// | `to = owner`, `to = others` | a component's fields | Who is sent it. The rest read the `Default` of the field's type. |
+/// | `initial` | a component's own fields | Sent when a client gets the component, and never again. |
+/// | `when = predicate` | a component's own fields | Sent only while `predicate(&Condition)` holds; see [`Condition`](crate::Condition). |
+/// | `from = owner` | a component's own fields | The owner may write it with [`Client::set`](crate::Client::set). Add `to = owner` to keep it from others. |
+/// | `validate = check` | with `from = owner` | `check(&Self, proposed) -> Option<accepted>` decides, on the server. |
 /// | `with = MyAdapter` | anything | Sends the field as the [`Adapter`]'s wire type, to which the other attributes apply. |
-/// | `skip` | anything | Never sent. A client reads the `Default`. |
+/// | `skip` | anything | Never sent. A client reads it as in the component's `Default`, or its own type's within a collection or an event. |
 /// | `name = "ship"` | the type | Its name in the handshake, when two types share one. |
 ///
 /// On an option or a collection, the attributes for numbers apply to the elements or the map's values.
@@ -76,7 +84,8 @@ use crate::wire::Shape;
 /// Nothing wraps unless `wrap` says so. A number beyond `min` or `max`, or beyond 2^52 steps, is
 /// clamped. A stepped NaN becomes the allowed value nearest to zero, and a quaternion that is zero
 /// or not finite becomes the identity. Each is logged once per field and counted in
-/// [`Server::adjusted`](crate::Server::adjusted). Text or a collection beyond `max_len` is an
+/// [`Server::adjusted`](crate::Server::adjusted) or [`Client::adjusted`](crate::Client::adjusted).
+/// Text or a collection beyond `max_len` is an
 /// error, and nothing is written. An unquantised NaN or infinity reaches a client as it is, but one
 /// from a client reaches the server as zero.
 #[diagnostic::on_unimplemented(
@@ -105,6 +114,12 @@ pub trait Replicate: Sized + 'static {
 
     #[doc(hidden)]
     fn restore(options: &Options, input: &mut Restore) -> Self;
+
+    /// Takes the owner's value for the field at `index` in wire order, unless its validator refuses.
+    #[doc(hidden)]
+    fn accept_field(&mut self, _index: usize, _input: &mut Restore) -> bool {
+        false
+    }
 
     /// Like `restore`, but leaves skipped fields as they are.
     #[doc(hidden)]

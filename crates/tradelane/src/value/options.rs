@@ -5,8 +5,12 @@ use crate::wire::{Grid, IntRange};
 
 /// Every whole number of steps up to this is exact in an `f64`.
 const MAX_STEPS: f64 = (1u64 << 52) as f64;
-/// Forgives the rounding in a division such as `0.3 / 0.1`.
-const SLACK_STEPS: f64 = 1e-6;
+
+/// Takes a number for the whole one beside it if only rounding parts them, as in `0.3 / 0.1` or with
+/// an `f32` constant.
+const fn forgiven(number: f64) -> f64 {
+    if (number - number.round()).abs() <= number.abs() * 2e-7 { number.round() } else { number }
+}
 
 /// One of the two forms in which an entity is kept and sent.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -122,9 +126,9 @@ impl Attributes {
 
     const fn grid(&self, step: f64) -> Grid {
         assert!(1e-12 <= step && step <= 1e12, "a step is from 1e-12 to 1e12: write, say, `step = 0.01`");
-        let steps_per_unit = 1.0 / step;
+        let steps_per_unit = forgiven(1.0 / step);
         let min = match (self.min, self.wrap) {
-            (Some(min), _) => (min * steps_per_unit - SLACK_STEPS).ceil().max(-MAX_STEPS),
+            (Some(min), _) => forgiven(min * steps_per_unit).ceil().max(-MAX_STEPS),
             (None, Some(_)) => 0.0,
             (None, None) => -MAX_STEPS,
         };
@@ -139,7 +143,7 @@ impl Attributes {
                 );
                 min + turn - 1.0
             }
-            (Some(max), None) => (max * steps_per_unit + SLACK_STEPS).floor().min(MAX_STEPS),
+            (Some(max), None) => forgiven(max * steps_per_unit).floor().min(MAX_STEPS),
             (None, None) => MAX_STEPS,
         };
         assert!(min <= max, "no multiple of the step lies between `min` and `max`: use a smaller step");

@@ -1,13 +1,17 @@
 //! Rebuilding a value from words.
 
 use super::options::{Audience, Options, View};
-use super::{AssetTable, Replicate};
+use super::{AssetTable, Handles, Replicate};
+use crate::ids::NetId;
 
 /// Where a value's words come from. They fit the type's shape, so reading cannot fail.
 pub struct Restore<'a> {
     pub(super) words: &'a [i64],
     pub(super) view: View,
     pub(super) assets: &'a AssetTable,
+    pub(super) handles: Option<&'a Handles>,
+    /// Without it, every reference is live.
+    pub(super) is_here: Option<&'a dyn Fn(NetId) -> bool>,
     pub(super) finite_only: bool,
     resets_hidden: bool,
 }
@@ -15,7 +19,17 @@ pub struct Restore<'a> {
 impl<'a> Restore<'a> {
     #[inline]
     pub(crate) fn new(words: &'a [i64], view: View, assets: &'a AssetTable) -> Self {
-        Self { words, view, assets, finite_only: false, resets_hidden: true }
+        Self { words, view, assets, handles: None, is_here: None, finite_only: false, resets_hidden: true }
+    }
+
+    #[inline]
+    pub(crate) fn mapping(self, handles: &'a Handles) -> Self {
+        Self { handles: Some(handles), ..self }
+    }
+
+    #[inline]
+    pub(crate) fn resolving(self, is_here: &'a dyn Fn(NetId) -> bool) -> Self {
+        Self { is_here: Some(is_here), ..self }
     }
 
     /// For what a client sends: a NaN or infinity would spread through the server's state.

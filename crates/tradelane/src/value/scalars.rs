@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use super::{Capture, Options, Replicate, Restore, Shaping, Takes};
+use crate::ids::NetId;
+use crate::time::Tick;
 use crate::wire::{IntRange, Kind, Shape, push_text, text_from_words};
 
 macro_rules! integers {
@@ -103,6 +105,9 @@ by_way_of!(i128 as (i64, u64), Takes::NOTHING, |n| ((n >> 64) as i64, n as u64),
 by_way_of!(Duration as (u64, u32), Takes::NOTHING, |span| (span.as_secs(), span.subsec_nanos()), |(secs, nanos)| {
     Duration::new(secs, nanos.min(999_999_999))
 });
+
+by_way_of!(Tick as u64, Takes::NOTHING, |tick| tick.0, Tick);
+by_way_of!(NetId as (u32, u32), Takes::NOTHING, |id| (id.index, id.generation), NetId::from_untrusted);
 
 impl Replicate for bool {
     fn shape(_: &Options, _: &mut Shaping) -> Shape {

@@ -3,7 +3,34 @@
 use super::Replicate;
 use super::options::{Audience, Options, View};
 use crate::limits::MAX_NESTING;
+use crate::replicate::Condition;
 use crate::wire::{Field, Kind, Rate, Shape, Variant};
+
+/// What only a component's own fields can be marked with.
+#[derive(Clone, Copy)]
+pub enum Rule {
+    /// Sent with the component only.
+    Initial,
+    /// Sent while this holds.
+    When(fn(&Condition) -> bool),
+    /// Written by the owner.
+    FromOwner,
+}
+
+/// A type in one view.
+#[derive(Clone)]
+pub(crate) struct Layout {
+    pub shape: Shape,
+    /// By the field's place in this view.
+    pub rules: Vec<(usize, Rule)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum ShapeError {
+    /// As with a type that contains itself.
+    TooDeep,
+    NestedRule,
+}
 
 /// A field as its type declares it.
 pub struct Member {
@@ -13,6 +40,8 @@ pub struct Member {
     pub audience: Audience,
     /// The field that is its change per second.
     pub rate: Option<&'static str>,
+    /// When it is sent, or who writes it.
+    pub rule: Option<Rule>,
     /// Its attributes.
     pub options: Options,
     /// Its type's [`Replicate::shape`].
@@ -21,7 +50,7 @@ pub struct Member {
 
 impl Member {
     pub(crate) fn plain<T: Replicate>(name: &'static str, options: &Options) -> Self {
-        Self { name, audience: Audience::Everyone, rate: None, options: *options, shape: T::shape }
+        Self { name, audience: Audience::Everyone, rate: None, rule: None, options: *options, shape: T::shape }
     }
 }
 
@@ -29,24 +58,33 @@ impl Member {
 pub struct Shaping {
     pub(crate) view: View,
     depth: usize,
-    too_deep: bool,
+    rules: Vec<(usize, Rule)>,
+    error: Option<ShapeError>,
 }
 
 impl Shaping {
-    /// `None` if the type nests too deeply, as one that contains itself does.
-    pub(crate) fn shape_of<T: Replicate>(view: View) -> Option<Shape> {
-        let mut shaping = Self { view, depth: 0, too_deep: false };
+    pub(crate) fn layout_of<T: Replicate>(view: View) -> Result<Layout, ShapeError> {
+        let mut shaping = Self { view, depth: 0, rules: Vec::new(), error: None };
         let shape = T::shape(&Options::NONE, &mut shaping);
-        (!shaping.too_deep).then_some(shape)
+        match shaping.error {
+            Some(error) => Err(error),
+            None if shape.fields().is_empty() && !shaping.rules.is_empty() => Err(ShapeError::NestedRule),
+            None => Ok(Layout { shape, rules: shaping.rules }),
+        }
     }
 
     /// The shape of a struct, whose members are in wire order.
     pub fn record(&mut self, members: &[Member]) -> Shape {
         let mut fields = Vec::new();
         self.depth += 1;
-        self.too_deep |= self.depth > MAX_NESTING;
+        if self.depth > MAX_NESTING {
+            self.error = Some(ShapeError::TooDeep);
+        } else if self.depth > 1 && members.iter().any(|member| member.rule.is_some()) {
+            self.error = Some(ShapeError::NestedRule);
+        }
         for (index, member) in members.iter().enumerate() {
-            if member.audience.includes(self.view) && !self.too_deep {
+            if member.audience.includes(self.view) && self.error.is_none() {
+                self.rules.extend(member.rule.map(|rule| (fields.len(), rule)));
                 let shape = (member.shape)(&member.options, self);
                 let rate = member.rate.and_then(|source| rate_from(&fields, source, &shape));
                 fields.push(Field { name: member.name, index, shape, rate });

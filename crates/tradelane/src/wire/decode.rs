@@ -7,6 +7,7 @@ use super::encode::{ASSET_ORDER, LENGTH_ORDER, RUN_ORDER, push_text, tag_bits};
 use super::numbers;
 use super::shape::{Field, Kind, Length, Shape, offset_after};
 use super::travel::{Elapsed, Travel};
+use crate::ids::NetId;
 use crate::limits::{MAX_ASSETS, MAX_NUMBERS};
 
 /// The text at the start of `words`, which are in the layout of [`Kind::Text`].
@@ -88,6 +89,7 @@ impl<'a, 'bytes> Decoder<'a, 'bytes> {
                 self.newest_asset = self.newest_asset.max(id);
                 self.out.push(id as i64);
             }
+            Kind::Entity => self.out.push(NetId::to_word(NetId::read_optional(self.input)?)),
             Kind::Struct(fields) => self.fields(fields, base, |_, _| {})?,
             Kind::Enum(variants) => {
                 let (tag, payload) = match base {

@@ -5,6 +5,7 @@ use super::edits::{self, Edit};
 use super::numbers;
 use super::shape::{Field, Kind, Length, Shape, offset_after};
 use super::travel::{Elapsed, Travel};
+use crate::ids::NetId;
 
 pub(super) const LENGTH_ORDER: u32 = 3;
 pub(super) const RUN_ORDER: u32 = 1;
@@ -53,6 +54,7 @@ impl Encoder<'_> {
             Kind::Rotation { scale } => numbers::write_rotation(self.out, *scale, base, new),
             Kind::Text { .. } => self.text(new),
             Kind::Asset => self.out.write_varint(new[0] as u64, ASSET_ORDER),
+            Kind::Entity => NetId::write_optional(NetId::from_word(new[0]), self.out),
             Kind::Struct(fields) => self.fields(fields, base, new, |_, _| {}),
             Kind::Enum(variants) => {
                 let same_variant = base.filter(|base| !self.out.write_flag(base[0] != new[0]));

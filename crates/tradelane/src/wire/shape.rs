@@ -1,5 +1,7 @@
 //! The layout of a quantised value.
 
+use crate::ids::NetId;
+
 /// The most numbers that are coded together as one vector.
 pub(super) const MAX_AXES: usize = 4;
 
@@ -27,6 +29,8 @@ pub(crate) enum Kind {
     Text { max_len: usize },
     /// `[id]`, where 0 is the empty name.
     Asset,
+    /// `[network id]`, where 0 is none.
+    Entity,
     /// `[fields...]`
     Struct(Vec<Field>),
     /// `[variant, its fields...]`
@@ -101,7 +105,7 @@ pub struct Variant {
 impl Shape {
     pub(crate) fn new(kind: Kind) -> Self {
         let width = match &kind {
-            Kind::Bool | Kind::Int(_) | Kind::Asset => Some(1),
+            Kind::Bool | Kind::Int(_) | Kind::Asset | Kind::Entity => Some(1),
             Kind::Float { axes, .. } | Kind::Stepped { axes, .. } => Some(*axes),
             Kind::Rotation { .. } => Some(4),
             Kind::Struct(fields) => fields.iter().map(|field| field.shape.width).sum(),
@@ -155,6 +159,41 @@ impl Shape {
         let (value, rest) = words.split_at(self.len(words));
         *words = rest;
         value
+    }
+
+    /// A struct's fields, and none for any other kind.
+    pub(crate) fn fields(&self) -> &[Field] {
+        if let Kind::Struct(fields) = &self.kind { fields } else { &[] }
+    }
+
+    /// Where a struct's field is in `words`.
+    pub(crate) fn field_range(&self, place: usize, words: &[i64]) -> std::ops::Range<usize> {
+        offset_after(&self.fields()[..place], words)..offset_after(&self.fields()[..=place], words)
+    }
+
+    pub(crate) fn has_references(&self) -> bool {
+        match &self.kind {
+            Kind::Entity => true,
+            Kind::Struct(fields) => fields.iter().any(|field| field.shape.has_references()),
+            Kind::Enum(variants) => variants.iter().any(|variant| variant.shape.has_references()),
+            Kind::List { element, .. } => element.has_references(),
+            _ => false,
+        }
+    }
+
+    /// Calls `each` with every entity that the value at the start of `words` points at.
+    pub(crate) fn references(&self, mut words: &[i64], each: &mut impl FnMut(NetId)) {
+        match &self.kind {
+            Kind::Entity => NetId::from_word(words[0]).into_iter().for_each(each),
+            Kind::Struct(fields) => {
+                fields.iter().for_each(|field| field.shape.references(field.shape.take(&mut words), each))
+            }
+            Kind::Enum(variants) => variants[words[0] as usize].shape.references(&words[1..], each),
+            Kind::List { element, .. } => {
+                element.elements(words).into_iter().for_each(|one| element.references(one, each))
+            }
+            _ => {}
+        }
     }
 
     /// Splits a list of this shape's values.

@@ -89,13 +89,13 @@ fn elapsed() -> Elapsed {
 }
 
 fn encode<T: Replicate>(base: Option<&[i64]>, new: &[i64]) -> Vec<u8> {
-    let (shape, mut out) = (Shaping::shape_of::<T>(View::Others).unwrap(), BitWriter::default());
+    let (shape, mut out) = (Shaping::layout_of::<T>(View::Others).unwrap().shape, BitWriter::default());
     Encoder { out: &mut out, elapsed: elapsed() }.root(&shape, base, new, |_, _| {});
     out.finish().to_vec()
 }
 
 fn decode<T: Replicate>(base: Option<&[i64]>, bytes: &[u8]) -> Result<Vec<i64>, Malformed> {
-    let (shape, mut words) = (Shaping::shape_of::<T>(View::Others).unwrap(), Vec::new());
+    let (shape, mut words) = (Shaping::layout_of::<T>(View::Others).unwrap().shape, Vec::new());
     Decoder::new(&mut BitReader::new(bytes), elapsed(), &mut words).root(&shape, base, |_, _| {})?;
     assert_eq!(shape.len(&words), words.len());
     Ok(words)

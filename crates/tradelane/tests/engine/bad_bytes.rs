@@ -6,7 +6,7 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use tradelane::{
-    Client, Disconnect, NetId, Predicted, Replicate, Server, ServerConfig, ServerNotice, Status, Step, Tick,
+    Client, Disconnect, NetId, Predicted, Replicate, Server, ServerConfig, ServerNotice, Status, Step, Tick, To,
 };
 use tradelane_sim::{Direction, Game, Guest, Link, Sim};
 
@@ -48,7 +48,7 @@ impl Game for Busy {
                 )
                 .unwrap();
             self.passer_by.replace(entity).inspect(|&old| server.despawn(old).unwrap());
-            server.broadcast(&Say("hello".into())).unwrap();
+            server.send_event(To::All, &Say("hello".into())).unwrap();
         }
     }
 

@@ -1,8 +1,10 @@
-//! The ordered lane, as games meet it.
+//! Events: their order, their audiences and their limits.
 
 use tradelane::limits::MAX_CLIENT_MESSAGE_BYTES;
-use tradelane::{Client, ClientNotice, Disconnect, SendError, ServerNotice, Status};
-use tradelane_sim::{Direction, Link};
+use tradelane::{
+    Client, ClientNotice, Disconnect, EntityRef, Replicate, SendError, ServerNotice, Status, To, Visibility,
+};
+use tradelane_sim::{Direction, Link, Sim};
 
 use crate::support::*;
 
@@ -20,7 +22,7 @@ fn events_of_any_size_arrive_once_and_in_order_both_ways() {
         let (mut down, mut up) = (Vec::new(), Vec::new());
         for frame in 0..60 * 60 {
             if let Some(text) = texts.get(frame) {
-                sim.server.broadcast(&Say(text.clone())).unwrap();
+                sim.server.send_event(To::All, &Say(text.clone())).unwrap();
                 sim[guest].send_event(&Say(text.clone())).unwrap();
             }
             sim.step(&mut ());
@@ -37,7 +39,7 @@ fn events_of_any_size_arrive_once_and_in_order_both_ways() {
 #[test]
 fn a_small_event_does_not_wait_for_its_loss_to_be_noticed() {
     let (mut sim, guest) = joined(Link::clean());
-    sim.server.broadcast(&Say("go".into())).unwrap();
+    sim.server.send_event(To::All, &Say("go".into())).unwrap();
     step_over(&mut sim, guest, Direction::Down, Link::cut());
     (0..4).for_each(|_| sim.step(&mut ()));
     assert_eq!(heard(&mut sim[guest]), ["go"]);
@@ -45,12 +47,12 @@ fn a_small_event_does_not_wait_for_its_loss_to_be_noticed() {
 
 #[test]
 fn a_full_backlog_fails_a_direct_send_and_ends_a_client_that_cannot_take_a_broadcast() {
-    let (mut sim, slow) = joined(Link::clean());
+    let (mut sim, slow) = joined_unthrottled(Link::clean());
     let (other, id, big) = (sim.join(Link::clean()).unwrap(), sim.id(slow).unwrap(), Say("x".repeat(100_000)));
     let accepted = (0..100).take_while(|_| sim.server.send_event(id, &big).is_ok()).count();
     assert_eq!((accepted, sim.server.send_event(id, &big)), (67, Err(SendError::Backlog)));
 
-    sim.server.broadcast(&big).unwrap();
+    sim.server.send_event(To::All, &big).unwrap();
     wait(&mut sim, 1.0);
     assert_eq!(*sim[slow].status(), Status::Disconnected(Disconnect::TooSlow));
     assert_eq!(heard(&mut sim[other]), [big.0]);
@@ -60,7 +62,7 @@ fn a_full_backlog_fails_a_direct_send_and_ends_a_client_that_cannot_take_a_broad
 fn a_send_that_cannot_work_says_why() {
     let (mut sim, guest) = joined(Link::clean());
     assert_eq!(sim[guest].send_event(&Say("x".repeat(MAX_CLIENT_MESSAGE_BYTES))), Err(SendError::TooLarge));
-    let unregistered = sim.server.broadcast(&Count(1)).unwrap_err().to_string();
+    let unregistered = sim.server.send_event(To::All, &Count(1)).unwrap_err().to_string();
     assert_eq!(unregistered, "`Count` is not in the server's protocol: add `.server_event::<Count>()`");
     let newcomer = sim.connect(Link::clean());
     assert_eq!(sim[newcomer].send_event(&Say(String::new())), Err(SendError::NotJoined));
@@ -68,13 +70,146 @@ fn a_send_that_cannot_work_says_why() {
 
 #[test]
 fn notices_that_are_never_polled_are_dropped_and_counted() {
-    let (mut sim, guest) = joined(Link::clean());
+    let (mut sim, guest) = joined_unthrottled(Link::clean());
     for n in 0..60 {
-        sim.server.broadcast(&Say(format!("{n:<100}").repeat(1000))).unwrap();
+        sim.server.send_event(To::All, &Say(format!("{n:<100}").repeat(1000))).unwrap();
         wait(&mut sim, 0.2);
     }
     let kept = heard(&mut sim[guest]);
     assert!(kept[40].starts_with("59"));
     // The notice of joining went too.
     assert_eq!((kept.len(), sim[guest].notices_dropped()), (41, 20));
+}
+
+/// Short words for the notices so far, read as a game would: one at a time.
+fn story(client: &mut Client) -> Vec<String> {
+    let word = |client: &mut Client| {
+        Some(match client.poll()? {
+            ClientNotice::Event(event) => {
+                format!("event on {:?}", event.target().and_then(|target| client.get::<Count>(target)))
+            }
+            other => format!("{other:?}").chars().take_while(char::is_ascii_alphabetic).collect(),
+        })
+    };
+    std::iter::from_fn(|| word(client)).collect()
+}
+
+#[test]
+fn r8_within_one_tick_an_event_still_comes_between_spawn_and_despawn() {
+    for seed in 0..20 {
+        let mut sim = Sim::new(protocol(), Default::default(), seed).unwrap();
+        let (guest, say) = (sim.join(Link::lossy()).unwrap(), Say("boo".into()));
+        let mut after = |change: &mut dyn FnMut(&mut Sim)| {
+            change(&mut sim);
+            let frame = |_| {
+                sim.step(&mut ());
+                story(&mut sim[guest])
+            };
+            (0..240).flat_map(frame).collect::<Vec<_>>()
+        };
+        let (event, mut entity) = ("event on Some(Count(1))", None);
+        assert_eq!(
+            after(&mut |sim| {
+                entity = Some(spawn(sim, &Count(1)));
+                sim.server.send_event_at(entity.unwrap(), To::All, &say).unwrap();
+            })[1..],
+            ["Spawned", "Added", event]
+        );
+        let poke_and_despawn = |sim: &mut Sim, entity| {
+            sim.server.send_event_at(entity, To::All, &say).unwrap();
+            sim.server.despawn(entity).unwrap();
+            assert_eq!(sim.server.send_event_at(entity, To::All, &say), Err(SendError::NoSuchTarget(entity)));
+        };
+        assert_eq!(after(&mut |sim| poke_and_despawn(sim, entity.unwrap())), [event, "Despawned"]);
+        let mut brief_life = |sim: &mut Sim| {
+            let entity = spawn(sim, &Count(1));
+            poke_and_despawn(sim, entity);
+        };
+        assert_eq!(after(&mut brief_life), ["Spawned", "Added", event, "Despawned"]);
+    }
+}
+
+#[test]
+fn an_event_reaches_just_those_that_it_is_for_and_fires_where_it_was_sent() {
+    let (mut sim, owner) = joined(Link::clean());
+    let [viewer, blind] = [(); 2].map(|()| sim.join(Link::clean()).unwrap());
+    let (chest, [owner_id, viewer_id, blind_id]) =
+        (spawn(&mut sim, &Count(0)), [owner, viewer, blind].map(|guest| sim.id(guest).unwrap()));
+    sim.server.set_owner(chest, owner_id).and(sim.server.add_viewer(chest, viewer_id)).unwrap();
+    sim.server.set_visibility(chest, Visibility::Viewers).unwrap();
+    for (text, to) in [
+        ("all", To::All),
+        ("others", To::AllBut(viewer_id)),
+        ("owner", To::Owner),
+        ("viewer", viewer_id.into()),
+        ("blind", blind_id.into()),
+    ] {
+        sim.server.send_event_at(chest, to, &Say(text.into())).unwrap();
+    }
+    sim.server.send_event(To::AllBut(owner_id), &Say("aimless".into())).unwrap();
+    assert_eq!(sim.server.send_event(To::Owner, &Say(String::new())), Err(SendError::NoOwner));
+    wait(&mut sim, 0.5);
+    assert_eq!(
+        [owner, viewer, blind].map(|guest| heard(&mut sim[guest]).join(" ")),
+        ["all others owner", "all viewer aimless", "aimless"]
+    );
+    assert_eq!(sim.server.stats().events_without_target, 1);
+    assert_eq!(
+        server_notices(&mut sim.server).iter().filter(|notice| matches!(notice, ServerNotice::Sent(_))).count(),
+        6
+    );
+
+    sim[owner].send_event_at(chest, &Say("open".into())).unwrap();
+    assert!(
+        matches!(&notices(&mut sim[owner])[..], [ClientNotice::Sent(event)] if event.get() == Some(&Say("open".into())))
+    );
+    wait(&mut sim, 0.5);
+    assert!(
+        matches!(&server_notices(&mut sim.server)[..], [ServerNotice::Event { client, event }] if (*client, event.target()) == (owner_id, Some(chest)))
+    );
+}
+
+#[test]
+fn an_event_at_any_may_aim_and_point_only_at_what_its_sender_sees() {
+    #[derive(Replicate)]
+    struct Swap(EntityRef);
+    let (mut sim, guest) = joined_with(protocol().client_event_at_any::<Swap>(), Link::clean());
+    let [seen, hidden] = [(); 2].map(|()| spawn(&mut sim, &Count(0)));
+    wait(&mut sim, 0.5);
+    sim.server.set_visibility(hidden, Visibility::Owner).unwrap();
+    for (target, other) in [(seen, seen), (seen, hidden), (hidden, seen)] {
+        sim[guest].send_event_at(target, &Swap(other.into())).unwrap();
+    }
+    wait(&mut sim, 0.5);
+    let pointed_at = |notice| {
+        if let ServerNotice::Event { event, .. } = notice { event.get::<Swap>().map(|swap| swap.0.get()) } else { None }
+    };
+    assert_eq!(
+        server_notices(&mut sim.server).into_iter().filter_map(pointed_at).collect::<Vec<_>>(),
+        [Some(seen), None]
+    );
+}
+
+#[test]
+fn unreliable_events_are_sent_once_and_never_arrive_twice() {
+    let protocol = protocol().unreliable_server_event::<Say>().unreliable_client_event::<Say>();
+    let (mut sim, guest) = joined_with(protocol, "delay 50ms 20ms loss 50% duplicate 50%".parse().unwrap());
+    for n in 0..1000 {
+        sim.server.send_event(To::All, &Say(n.to_string())).and(sim[guest].send_event(&Say(n.to_string()))).unwrap();
+        sim.step(&mut ());
+    }
+    wait(&mut sim, 1.0);
+    let down = heard(&mut sim[guest]);
+    let up =
+        server_notices(&mut sim.server).iter().filter(|notice| matches!(notice, ServerNotice::Event { .. })).count();
+    assert!([down.len(), up].iter().all(|count| (430..570).contains(count)), "{} down and {up} up", down.len());
+    assert_eq!(down.iter().collect::<std::collections::BTreeSet<_>>().len(), down.len());
+    assert_eq!(sim.server.send_event(To::All, &Say("x".repeat(300))), Err(SendError::UnreliableTooLarge));
+
+    sim.cable(guest).set(Link::clean());
+    let entity = spawn(&mut sim, &Count(0));
+    step_over(&mut sim, guest, Direction::Down, Link::cut());
+    sim.server.send_event_at(entity, To::All, &Say("too soon".into())).unwrap();
+    wait(&mut sim, 1.0);
+    assert_eq!((heard(&mut sim[guest]).len(), sim[guest].events_without_target()), (0, 1));
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tradelane::{Bits, Hertz, Lane, Mismatch, Protocol, Refusal, Replicate, Role, ServerConfig, Tick};
+use tradelane::{Bits, Hertz, Lane, Mismatch, Protocol, Refusal, Replicate, Role, ServerConfig, Tick, To};
 use tradelane_sim::{Direction, Link, Sim};
 
 use crate::support::*;
@@ -15,7 +15,7 @@ fn r4_a_change_arrives_after_a_rest_through_which_every_counter_wraps() {
     for (value, frames) in [(2, 1 << 16), (3, 20)] {
         sim.server.set(resting, &Count(value)).unwrap();
         for _ in 0..frames {
-            sim.server.broadcast(&Say(String::new())).unwrap();
+            sim.server.send_event(To::All, &Say(String::new())).unwrap();
             sim[guest].send_event(&Say(String::new())).unwrap();
             sim.step(&mut ());
             heard += notices(&mut sim[guest]).len().min(1) + server_notices(&mut sim.server).len().min(1);

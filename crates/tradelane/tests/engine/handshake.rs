@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tradelane::{
     AssetName, ClientConfig, ClientNotice, Credentials, Disconnect, Mismatch, PROTOCOL_VERSION, Protocol,
-    ProtocolError, Refusal, Replicate, Role, SendError, Server, ServerConfig, ServerNotice, SetupError, Status,
+    ProtocolError, Refusal, Replicate, Role, SendError, Server, ServerConfig, ServerNotice, SetupError, Status, To,
     ValueError,
 };
 use tradelane_sim::{Direction, Link, Sim};
@@ -73,7 +73,7 @@ fn no_name_crosses_the_wire_twice() {
     for _ in 0..3 {
         let (temperament, name) = (Mood::Choleric, AssetName::from("faces/angry"));
         spawn(&mut sim, &Captain { temperament, portrait: name.clone() });
-        sim.server.broadcast(&Outburst { temperament, sound: name.clone() }).unwrap();
+        sim.server.send_event(To::All, &Outburst { temperament, sound: name.clone() }).unwrap();
         wait(&mut sim, 0.5);
         sim[guest].send_event(&Outburst { temperament, sound: name }).unwrap();
     }

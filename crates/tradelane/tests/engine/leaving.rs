@@ -1,6 +1,6 @@
 //! The ways that a player's game ends.
 
-use tradelane::{ClientNotice, Disconnect, Refusal, ServerConfig, ServerNotice, Status};
+use tradelane::{ClientNotice, Disconnect, Refusal, ServerConfig, ServerNotice, Status, To};
 use tradelane_sim::{Direction, Link, Sim};
 
 use crate::support::*;
@@ -15,7 +15,7 @@ fn a_shutdown_delivers_the_last_event_and_the_reason_at_half_loss() {
     let mut sim = Sim::new(protocol(), ServerConfig::default(), 1).unwrap();
     let guests = [(); 50].map(|()| sim.connect(Link::lossy()));
     wait(&mut sim, 10.0);
-    sim.server.broadcast(&Say("goodbye".into())).unwrap();
+    sim.server.send_event(To::All, &Say("goodbye".into())).unwrap();
     sim.server.shutdown();
     wait(&mut sim, 2.1);
     assert!(sim.server.is_drained());

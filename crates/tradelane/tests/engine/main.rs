@@ -1,8 +1,11 @@
 //! Stories of real servers and clients in virtual time.
 
+mod audience;
 mod bad_bytes;
+mod budget;
 mod events;
 mod faults;
+mod fields;
 mod handshake;
 mod leaving;
 mod misuse;

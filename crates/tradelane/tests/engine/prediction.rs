@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use tradelane::{Client, NetId, PredictError, Predicted, Protocol, Replicate, Server, Step, Tick};
+use tradelane::{Client, Hertz, NetId, PredictError, Predicted, Protocol, Replicate, Server, ServerConfig, Step, Tick};
 use tradelane_sim::{Direction, Game, Guest, Link, Sim};
 
 use crate::support::*;
@@ -61,20 +61,14 @@ impl Game for Track {
 impl Track {
     fn start(link: Link, push: fn(Tick) -> Push) -> (Sim, Guest, Self) {
         let (mut sim, guest) = joined_with(Protocol::new().predicted::<Cart>(), link);
+        let track = Self::on(&mut sim, guest, push);
+        (sim, guest, track)
+    }
+
+    fn on(sim: &mut Sim, guest: Guest, push: fn(Tick) -> Push) -> Self {
         let (entity, cart) = (sim.server.spawn().unwrap(), Cart { x: 0.0, paint: 9 });
         sim.server.set_owner(entity, sim.id(guest)).unwrap();
-        (
-            sim,
-            guest,
-            Self {
-                entity,
-                cart,
-                servers_wall: Wall(f64::MAX),
-                push,
-                predicted: BTreeMap::new(),
-                actual: BTreeMap::new(),
-            },
-        )
+        Self { entity, cart, servers_wall: Wall(f64::MAX), push, predicted: BTreeMap::new(), actual: BTreeMap::new() }
     }
 
     fn play(&mut self, sim: &mut Sim, seconds: f64) {
@@ -175,7 +169,7 @@ fn inputs_for_a_body_that_was_taken_away_are_ignored_and_counted() {
     let stopped_at = track.cart.x;
     track.play(&mut sim, 1.0);
     assert_eq!(track.cart.x, stopped_at);
-    assert!(sim.server.players().next().unwrap().inputs_ignored() > 0);
+    assert!(sim.server.players().next().unwrap().ignored() > 0);
     assert_eq!(sim[guest].predicted::<Cart>(track.entity), None);
     assert_eq!(
         sim[guest].predict::<Cart>(track.entity, &Push::default(), &Wall(0.0)),
@@ -192,4 +186,21 @@ fn a_client_predicts_each_of_up_to_four_bodies_once_a_tick() {
     let mut predict = |cart| sim[guest].predict::<Cart>(cart, &Push::default(), &Wall(0.0));
     assert_eq!(carts.map(&mut predict), [Ok(()), Ok(()), Ok(()), Ok(()), Err(PredictError::TooManyBodies)]);
     assert_eq!(predict(carts[0]), Err(PredictError::NoTick));
+}
+
+#[test]
+fn slow_ticks_and_slow_frames_still_have_their_inputs_on_time() {
+    for (ticks_per_s, frames_per_s) in [(2, 2), (5, 5), (10, 10), (15, 15), (60, 10), (60, 15)] {
+        let config = ServerConfig { tick_rate: Hertz::new(ticks_per_s), ..Default::default() };
+        let mut sim = Sim::new(Protocol::new().predicted::<Cart>(), config, 1).unwrap();
+        sim.frame = Hertz::new(frames_per_s).interval();
+        let guest = sim.join("delay 25ms".parse().unwrap()).unwrap();
+        let mut track = Track::on(&mut sim, guest, forward);
+        track.play(&mut sim, 30.0);
+        let stats = sim[guest].prediction();
+        assert!(
+            stats.inputs_due > 40 && stats.inputs_on_time == stats.inputs_due,
+            "{ticks_per_s} Hz, {frames_per_s} fps: {stats:?}"
+        );
+    }
 }

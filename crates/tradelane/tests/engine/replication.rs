@@ -119,7 +119,7 @@ fn a_change_is_encoded_once_for_all_clients() {
 
 #[test]
 fn none_starves_when_more_changes_than_a_round_can_carry() {
-    let (mut sim, guest) = joined(Link::clean());
+    let (mut sim, guest) = joined_unthrottled(Link::clean());
     let entities = [(); 1000].map(|()| sim.server.spawn().unwrap());
     for round in 0..40 {
         let pilot = Pilot { name: format!("{round:>200}"), ..Default::default() };
@@ -133,7 +133,7 @@ fn none_starves_when_more_changes_than_a_round_can_carry() {
 
 #[test]
 fn state_keeps_flowing_when_acks_take_longer_than_a_client_keeps_versions() {
-    let (mut sim, guest) = joined(Link::clean());
+    let (mut sim, guest) = joined_unthrottled(Link::clean());
     let entity = spawn(&mut sim, &Count(0));
     wait(&mut sim, 0.5);
     sim.cable(guest).set_one_way(Direction::Up, "delay 3s".parse().unwrap());

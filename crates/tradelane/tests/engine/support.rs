@@ -30,8 +30,13 @@ pub fn protocol() -> Protocol {
 
 /// A server that sends on every tick, and a client that has joined it.
 pub fn joined_with(protocol: Protocol, link: Link) -> (Sim, Guest) {
+    start(protocol, link, true)
+}
+
+fn start(protocol: Protocol, link: Link, adapts_to_links: bool) -> (Sim, Guest) {
     let config = ServerConfig::default();
-    let mut sim = Sim::new(protocol, ServerConfig { send_rate: config.tick_rate, ..config }, 1).unwrap();
+    let mut sim =
+        Sim::new(protocol, ServerConfig { send_rate: config.tick_rate, adapts_to_links, ..config }, 1).unwrap();
     let guest = sim.join(link).unwrap();
     wait(&mut sim, 1.0);
     (sim, guest)
@@ -39,6 +44,11 @@ pub fn joined_with(protocol: Protocol, link: Link) -> (Sim, Guest) {
 
 pub fn joined(link: Link) -> (Sim, Guest) {
     joined_with(protocol(), link)
+}
+
+/// For stories that need a burst to go out at once.
+pub fn joined_unthrottled(link: Link) -> (Sim, Guest) {
+    start(protocol(), link, false)
 }
 
 pub fn wait(sim: &mut Sim, seconds: f64) {

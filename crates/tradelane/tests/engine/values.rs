@@ -7,7 +7,7 @@ use std::net::Ipv4Addr;
 use std::time::Duration;
 
 use tradelane::glam::{Affine3A, DQuat, DVec2, DVec3, IVec3, Mat3, Quat, Vec2, Vec3, Vec3A, Vec4};
-use tradelane::{Adjusted, As, Each, Protocol, Replicate, ValueError, mint};
+use tradelane::{Adjusted, As, ClientId, Each, NetId, Protocol, Replicate, ServerNotice, Tick, ValueError, mint};
 use tradelane_sim::Link;
 
 use crate::support::*;
@@ -169,4 +169,57 @@ fn a_change_smaller_than_the_step_sends_nothing_until_it_adds_up() {
         lanes_received(&sim, guest) > before
     };
     assert_eq!([0.002, 0.004, 0.006, 0.008].map(&mut sends), [false, false, true, false]);
+}
+
+#[test]
+fn attributes_may_use_f32_constants_and_the_types_own() {
+    #[derive(Replicate, Debug, PartialEq)]
+    struct Dial<const N: usize> {
+        #[replicate(step = Self::STEP, min = 0, max = 100)]
+        level: f32,
+        #[replicate(step = 0.01, max = 0.7f32)]
+        trim: f32,
+        #[replicate(max_len = N)]
+        marks: Vec<Id<Self>>,
+        #[replicate(skip)]
+        speed: u8,
+    }
+    #[derive(Replicate, Debug, PartialEq)]
+    struct Id<T: 'static>(u8, #[replicate(skip)] PhantomData<T>);
+    impl<const N: usize> Dial<N> {
+        const STEP: f32 = 0.1;
+    }
+    impl<const N: usize> Default for Dial<N> {
+        fn default() -> Self {
+            Self { level: 0.0, trim: 0.0, marks: Vec::new(), speed: 5 }
+        }
+    }
+    assert_exact(Dial::<2> { level: 100.0, trim: 0.7, marks: vec![Id(1, PhantomData)], speed: 5 });
+}
+
+#[test]
+fn ids_and_ticks_travel_and_what_a_client_has_to_adjust_is_counted() {
+    #[derive(Replicate, Clone, Copy, Debug, PartialEq)]
+    struct Report(ClientId, NetId, Tick, #[replicate(max = 10)] u8, #[replicate(step = 1, wrap = 360)] f32);
+    let (mut sim, guest) = joined_with(Protocol::new().client_event::<Report>(), Link::default());
+    let report = Report(sim.id(guest).unwrap(), sim.server.spawn().unwrap(), Tick(u64::MAX), 200, 1e30);
+    sim[guest].send_event(&report).unwrap();
+    wait(&mut sim, 0.1);
+    let expected = Report(report.0, report.1, report.2, 10, 359.0);
+    assert!(
+        matches!(server_notices(&mut sim.server).last(), Some(ServerNotice::Event { event, .. }) if event.get() == Some(&expected))
+    );
+    assert_eq!(sim[guest].adjusted().map(|(field, _)| field).collect::<Vec<_>>(), ["Report.3", "Report.4"]);
+}
+
+#[test]
+fn keys_that_would_arrive_as_one_are_an_error() {
+    #[derive(Replicate, PartialEq, Eq, PartialOrd, Ord)]
+    struct Key(#[replicate(skip)] u8);
+    let (mut sim, _) = joined_with(Protocol::new().component::<BTreeSet<Key>>(), Link::default());
+    let entity = sim.server.spawn().unwrap();
+    assert_eq!(
+        sim.server.set(entity, &BTreeSet::from([Key(1), Key(2)])),
+        Err(ValueError::DuplicateKey { field: "a value" }.into())
+    );
 }

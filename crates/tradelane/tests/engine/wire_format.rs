@@ -1,7 +1,9 @@
 //! Golden bytes. If these change, so has the wire format: raise `PROTOCOL_VERSION` and amend
 //! docs/protocol.md.
 
-use tradelane::{Client, NetId, PROTOCOL_VERSION, Predicted, Protocol, Replicate, Server, ServerConfig, Step, Tick};
+use tradelane::{
+    Client, NetId, PROTOCOL_VERSION, Predicted, Protocol, Replicate, Server, ServerConfig, Step, Tick, To,
+};
 use tradelane_sim::{Direction, Game, Guest, Link, Sim};
 
 use crate::support::{Pilot, Say, protocol};
@@ -40,7 +42,7 @@ impl Game for Flight {
                 .set(self.0, &Pilot { model: "x".into(), log: (0..tick.0 as u32).collect(), ..Default::default() })
                 .unwrap(),
             12 => server.despawn(self.0).unwrap(),
-            14 => server.broadcast(&Say("bye".into())).unwrap(),
+            14 => server.send_event(To::All, &Say("bye".into())).unwrap(),
             16 => server.shutdown(),
             _ => {}
         }

@@ -21,3 +21,9 @@ struct OnTheType(f32);
 struct Borrowed<'a>(&'a str); //~ write `String` for `&str`
 #[derive(Replicate)]
 struct Tree(Vec<Tree>); //~ link them by index
+#[derive(Replicate)]
+struct TwoRules(#[replicate(initial, from = owner)] u8); //~ only one of `initial`, `when` and `from`
+#[derive(Replicate)]
+struct NothingToValidate(#[replicate(validate = check)] u8); //~ add `from = owner`
+#[derive(Replicate)]
+enum InAVariant { One(#[replicate(initial)] u8) } //~ put the enum in a struct

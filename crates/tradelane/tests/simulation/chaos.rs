@@ -1,4 +1,4 @@
-//! The random game: what happens to the world, to the players and to their links.
+//! The random game's main loops, and what happens to its players and their links.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -8,51 +8,84 @@ use rand::seq::{IndexedRandom, IteratorRandom};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use tradelane::{
-    AssetName, Client, ClientConfig, ClientId, Disconnect, Hertz, NetId, Refusal, Replicate, Server, ServerConfig,
-    ServerNotice, Status, Tick, Visibility,
+    Bandwidth, Client, ClientConfig, ComponentKind, Disconnect, Hertz, NetId, Refusal, Room, Server, ServerConfig,
+    ServerNotice, Status, Tick,
 };
 use tradelane_sim::{Direction, Game, Guest, Link, Sim};
 
 use crate::checks::Witness;
-use crate::model::{Components, Docked, Entity, Hold, Item, Note, Seen, World, protocol};
+use crate::components::{Note, Pilot, Poke, note, protocol};
+use crate::model::{Entity, Player, Seen, World};
+use crate::upheaval::{Account, Upheaval};
 
 /// Longer than the whole run, so that no fault ends a connection.
 const TIMEOUT: Duration = Duration::from_secs(60);
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    Wild,
+    /// There is no budget, and only the first client, the stranger, has a bad link. So nothing that the
+    /// others are sent can change what it is.
+    WithStranger {
+        secrets_change: bool,
+    },
+}
+
 pub struct Chaos {
     rng: Pcg64Mcg,
+    mode: Mode,
     pub is_calm: bool,
-    most_entities: usize,
-    world: World,
+    pub upstream: Option<Bandwidth>,
+    rates: [u64; 2],
+    upheaval: Upheaval,
     history: BTreeMap<Tick, World>,
     witnesses: BTreeMap<Guest, Witness>,
-    /// The notes that the server has sent to each player, and had from it.
-    notes: BTreeMap<ClientId, (u32, u32)>,
+    /// In a room that nobody is in.
+    hidden: NetId,
     has_crashed_player: bool,
 }
 
 impl Chaos {
-    pub fn start(seed: u64) -> (Sim, Self) {
+    pub fn start(seed: u64, mode: Mode) -> (Sim, Self) {
         let mut rng = Pcg64Mcg::seed_from_u64(seed);
         let mut rate = || Hertz::new(*[20, 30, 60, 60, 144].choose(&mut rng).unwrap());
-        let (tick_rate, send_rate, client_send_rate) = (rate(), rate(), rate());
+        let (tick_rate, send_rate, client_send_rate, is_wild) = (rate(), rate(), rate(), mode == Mode::Wild);
         // Most runs cross a wrap of the ticks on the wire.
         let start_tick = Tick(65_536 * rng.random_range(1..4000) - rng.random_range(0..500));
-        let config =
-            ServerConfig { tick_rate, send_rate, client_send_rate, start_tick, timeout: TIMEOUT, ..Default::default() };
+        let upstream = (is_wild && rng.random_bool(0.3)).then(|| Bandwidth::from_kbit_per_s(rng.random_range(60..600)));
+        let config = ServerConfig {
+            tick_rate,
+            send_rate,
+            client_send_rate,
+            start_tick,
+            upstream,
+            adapts_to_links: is_wild,
+            timeout: TIMEOUT,
+            ..Default::default()
+        };
         let mut sim = Sim::new(protocol(), config, seed).unwrap();
-        sim.frame = sim.frame.mul_f64(*[1.0, 1.0, 0.7, 2.3].choose(&mut rng).unwrap());
+        sim.frame = sim.frame.mul_f64(*[1.0, 1.0, 0.7].choose(&mut rng).unwrap());
+
+        let mut upheaval = Upheaval::default();
+        upheaval.most_entities = *[3, 8, 40].choose(&mut rng).unwrap();
+        let (vetoes, hidden) = (upheaval.vetoes.clone(), sim.server.spawn().unwrap());
+        sim.server.set_filter(move |sighting| !vetoes.lock().unwrap().contains(&(sighting.client, sighting.entity)));
+        sim.server.set_room(hidden, Room(99)).unwrap();
+        let rates = [tick_rate, send_rate.min(tick_rate)].map(|rate| rate.per_second().into());
+        let (history, witnesses) = Default::default();
         let mut chaos = Self {
-            most_entities: *[2, 8, 60].choose(&mut rng).unwrap(),
             rng,
+            mode,
             is_calm: false,
-            world: World::new(),
-            history: BTreeMap::new(),
-            witnesses: BTreeMap::new(),
-            notes: BTreeMap::new(),
+            upstream,
+            rates,
+            upheaval,
+            history,
+            witnesses,
+            hidden,
             has_crashed_player: false,
         };
-        (0..2).for_each(|_| chaos.connect(&mut sim));
+        (0..3).for_each(|_| chaos.connect(&mut sim));
         (sim, chaos)
     }
 
@@ -78,8 +111,8 @@ impl Chaos {
     }
 
     fn connect(&mut self, sim: &mut Sim) {
-        let guest =
-            sim.connect_as(protocol(), ClientConfig { timeout: TIMEOUT, ..Default::default() }, self.link()).unwrap();
+        let link = if self.mode == Mode::Wild { self.link() } else { Link::clean() };
+        let guest = sim.connect_as(protocol(), ClientConfig { timeout: TIMEOUT, ..Default::default() }, link).unwrap();
         [Direction::Up, Direction::Down].into_iter().for_each(|way| sim.cable(guest).record(way));
         self.witnesses.insert(guest, Witness::default());
     }
@@ -90,14 +123,15 @@ impl Chaos {
         if !self.rng.random_bool((sim.frame.as_secs_f64() * 2.0).min(1.0)) {
             return;
         }
-        match self.rng.random_range(0..12) {
-            0 if self.witnesses.len() < 5 => self.connect(sim),
-            1 if self.witnesses.len() > 2 => {
+        match self.rng.random_range(0..13) {
+            _ if self.mode != Mode::Wild && (guest.number() > 0 || self.upheaval.stranger.is_none()) => {}
+            0 if self.witnesses.len() < 5 && self.mode == Mode::Wild => self.connect(sim),
+            1 if self.witnesses.len() > 2 && self.mode == Mode::Wild => {
                 self.witnesses.remove(&guest);
                 if self.rng.random_bool(0.8) {
-                    sim[guest].disconnect();
+                    sim[guest].disconnect()
                 } else {
-                    sim.remove(guest);
+                    sim.remove(guest)
                 }
                 // Its farewell may be lost too.
                 self.has_crashed_player = true;
@@ -106,167 +140,146 @@ impl Chaos {
             3..=5 => sim.set_paused(guest, false),
             6 => sim.cable(guest).set_one_way(Direction::Up, self.link()),
             7 => sim.cable(guest).set_one_way(Direction::Down, self.link()),
+            8 => sim[guest].set_downstream(self.rng.random_bool(0.5).then_some(Bandwidth::from_kbit_per_s(200))),
             _ => sim.cable(guest).set(self.link()),
         }
     }
 
-    fn change_world(&mut self, server: &mut Server) {
-        let (chosen, player) =
-            (self.world.keys().copied().choose(&mut self.rng), self.notes.keys().copied().choose(&mut self.rng));
-        let player = player.filter(|&player| server.player(player).is_some());
-        let (Some(id), action @ 3..) = (chosen, self.rng.random_range(0..60)) else {
-            if self.world.len() < self.most_entities {
-                assert!(self.world.insert(server.spawn().unwrap(), Rc::default()).is_none());
-            }
-            return;
-        };
-        let entity = Rc::make_mut(self.world.get_mut(&id).unwrap());
-        match (action, player) {
-            (3, _) => {
-                self.world.remove(&id);
-                server.despawn(id).unwrap();
-            }
-            (4..=5, _) => {
-                entity.owner = player.filter(|_| self.rng.random_bool(0.8));
-                server.set_owner(id, entity.owner).unwrap();
-            }
-            (6..=7, _) => {
-                entity.visibility =
-                    *[Visibility::Everyone, Visibility::Everyone, Visibility::Viewers, Visibility::Owner]
-                        .choose(&mut self.rng)
-                        .unwrap();
-                server.set_visibility(id, entity.visibility).unwrap();
-            }
-            (8..=10, Some(player)) if entity.viewers.insert(player) => server.add_viewer(id, player).unwrap(),
-            (8..=10, Some(player)) if entity.viewers.remove(&player) => server.remove_viewer(id, player).unwrap(),
-            (11..=12, Some(player)) => {
-                server.send_event(player, &note(&mut self.notes.get_mut(&player).unwrap().0, &mut self.rng)).unwrap()
-            }
-            _ => {
-                change_components(&mut entity.components, &mut self.rng);
-                write(server, id, &entity.components);
+    fn change_secrets(&mut self, server: &mut Server, tick: Tick) {
+        let secret = tick.0.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (tick.0 % 60);
+        server.set(self.hidden, &Pilot { health: secret as u8, ..Default::default() }).unwrap();
+        for (&id, entity) in &mut self.upheaval.world.entities {
+            if let Some(pilot) = &mut Rc::make_mut(entity).components.pilot {
+                (pilot.credits, pilot.plan) = (secret, !secret);
+                server.set(id, pilot).unwrap();
             }
         }
     }
 
+    /// A poke must reach each client that was watching its target at the send that carried it.
+    fn account_for_pokes(&mut self, server: &Server) {
+        for (number, target) in self.upheaval.pokes.drain(..) {
+            let watchers = self.upheaval.accounts.iter_mut().filter(|(client, _)| server.is_seen_by(target, **client));
+            watchers.for_each(|(_, account)| account.pokes.push(number));
+        }
+    }
+
+    fn is_send(&self, tick: Tick) -> bool {
+        tick.0 * self.rates[1] / self.rates[0] != (tick.0 - 1) * self.rates[1] / self.rates[0]
+    }
+
     pub fn assert_converged(&self, sim: &Sim) {
+        let world = &self.upheaval.world;
         for (&guest, witness) in &self.witnesses {
-            let id = sim.id(guest).expect("every client has joined by now");
-            let expected = self.world.iter().filter_map(|(&entity, state)| Some((entity, state.seen_by(id)?)));
-            let held: BTreeMap<_, _> =
-                sim[guest].entities().map(|entity| (entity, Seen::read(&sim[guest], entity))).collect();
-            assert_eq!(held, expected.collect());
-            assert_eq!(held, witness.noticed);
-            assert_eq!(self.notes[&id], (witness.notes_received, witness.notes_sent));
+            let (client, id) = (&sim[guest], sim.id(guest).expect("every client has joined by now"));
+            assert!(
+                world.entities.keys().all(|&entity| client.contains(entity) || !world.must_see(entity, id)),
+                "an entity is missing"
+            );
+            for entity in client.entities() {
+                assert!(world.may_see(entity, id), "{entity} should be gone");
+                assert_eq!(
+                    Seen::read(client, entity).comparable(true),
+                    world.seen_by(entity, id, client).comparable(true)
+                );
+                assert_eq!(Seen::read(client, entity), witness.noticed[&entity]);
+            }
+            let account = &self.upheaval.accounts[&id];
+            assert_eq!((account.notes_sent, account.notes_received), (witness.notes_received, witness.notes_sent));
+            assert!(account.pokes.iter().all(|poke| witness.pokes.contains(poke)), "a poke is missing");
+            assert!(account.payloads.keys().eq(&witness.payloads) && client.bulk_progress().count() == 0);
         }
         if !self.has_crashed_player {
-            assert!(sim.server.stats().versions <= self.world.len() * 2, "old versions were not released");
+            // Each has two views, and a change to an initial field leaves a client's baseline behind.
+            assert!(sim.server.stats().versions <= (world.entities.len() + 1) * 4, "old versions were not released");
         }
     }
 }
 
 impl Game for Chaos {
     fn server_frame(&mut self, server: &mut Server) {
+        let Upheaval { world, accounts, stranger, .. } = &mut self.upheaval;
         while let Some(notice) = server.poll() {
             match notice {
-                ServerNotice::Joined(client) => assert!(self.notes.insert(client, (0, 0)).is_none()),
-                ServerNotice::Left { client, reason: Disconnect::Left } => {
-                    assert!(self.notes.remove(&client).is_some())
+                ServerNotice::Joined(client) => {
+                    assert!(
+                        accounts.insert(client, Account::default()).is_none()
+                            && world.players.insert(client, Player::default()).is_none()
+                    );
+                    *stranger = stranger.or(Some(client).filter(|_| self.mode != Mode::Wild));
                 }
-                ServerNotice::Refused { reason: Refusal::Interrupted(Disconnect::Left), .. } => {}
-                ServerNotice::Event { client, event } => {
-                    let (_, received) = self.notes.get_mut(&client).unwrap();
-                    assert_eq!(event.get::<Note>().unwrap().number, *received);
-                    *received += 1;
+                ServerNotice::Left { client, reason: Disconnect::Left } => assert!(accounts.remove(&client).is_some()),
+                ServerNotice::Event { client, event } => match (event.get(), event.target()) {
+                    (Some(&Note { number, .. }), _) => {
+                        assert_eq!(
+                            number,
+                            std::mem::replace(&mut accounts.get_mut(&client).unwrap().notes_received, number + 1)
+                        );
+                    }
+                    (None, target) => {
+                        assert!(world.is_owned_by(target.unwrap(), client), "a stranger's poke got through")
+                    }
+                },
+                ServerNotice::Write(write) => {
+                    assert!(world.is_owned_by(write.entity, write.client), "a stranger's write got through");
+                    let Entity { components, .. } = Rc::make_mut(world.entities.get_mut(&write.entity).unwrap());
+                    components
+                        .pilot
+                        .iter_mut()
+                        .for_each(|pilot| assert!(server.apply(&write, pilot).is_ok() && pilot.paint % 2 == 0));
                 }
+                ServerNotice::Refused { reason: Refusal::Interrupted(Disconnect::Left), .. }
+                | ServerNotice::Sent(_)
+                | ServerNotice::BulkDelivered { .. } => {}
                 other => panic!("nothing here should cause {other:?}"),
             }
         }
     }
 
     fn server_tick(&mut self, server: &mut Server, tick: Tick) {
+        if self.is_send(Tick(tick.0 - 1)) {
+            self.account_for_pokes(server);
+        }
         if !self.is_calm {
-            (0..self.rng.random_range(0..4)).for_each(|_| self.change_world(server));
-            let delta = server.tick_rate().interval().as_secs_f64();
-            for (&id, entity) in self.world.iter_mut().filter(|(_, entity)| is_moving(entity)) {
-                let motion = Rc::make_mut(entity).components.motion.as_mut().unwrap();
-                motion.position = [0, 1, 2].map(|axis| motion.position[axis] + motion.velocity[axis] * delta);
-                server.set(id, motion).unwrap();
+            (0..self.rng.random_range(0..5)).for_each(|_| self.upheaval.change(server, &mut self.rng));
+            self.upheaval.move_bodies(server);
+            if self.mode == (Mode::WithStranger { secrets_change: true }) {
+                self.change_secrets(server, tick);
             }
         }
-        self.history.insert(tick, self.world.clone());
+        // Entities end just before a send, as the model would otherwise have to keep them until one.
+        let is_send = self.is_send(tick);
+        if is_send {
+            self.upheaval.end_the_doomed(server);
+        }
+        self.history.insert(tick, self.upheaval.world.clone());
+        if is_send {
+            let doomed = std::mem::take(&mut self.upheaval.doomed);
+            self.upheaval.world.entities.retain(|id, _| !doomed.contains_key(id));
+        }
     }
 
     fn client_frame(&mut self, guest: Guest, client: &mut Client) {
         let Some(witness) = self.witnesses.get_mut(&guest) else { return };
-        match *client.status() {
-            Status::Joining => {}
-            Status::Joined(id) => {
-                witness.check(client, id, &self.history);
-                if !self.is_calm && self.rng.random_bool(0.03) {
-                    client.send_event(&note(&mut witness.notes_sent, &mut self.rng)).unwrap();
-                }
-            }
+        let id = match *client.status() {
+            Status::Joining => return,
+            Status::Joined(id) => id,
             ref ended => panic!("nothing here should cause {ended:?}"),
+        };
+        witness.check(client, id, &self.history);
+        let (action, pick, paint) = (self.rng.random_range(0..100), self.rng.random_range(0..1000), self.rng.random());
+        let entity = witness.noticed.keys().copied().nth(pick % witness.noticed.len().max(1));
+        match (action, entity, client.owned::<Pilot>()) {
+            _ if self.is_calm => {}
+            (0..=1, ..) => client.send_event(&note(&mut witness.notes_sent, &mut self.rng)).unwrap(),
+            (2..=4, Some(entity), _) => client.send_event_at(entity, &Poke(0)).unwrap(),
+            // When an owner gets to write does depend on what it is sent.
+            (5..=9, _, Some(own)) if self.mode == Mode::Wild => {
+                client.set(own, &Pilot { paint, ..Default::default() }).unwrap();
+                assert_eq!(client.get::<Pilot>(own).unwrap().paint, paint);
+                witness.reread(client, own, ComponentKind::of::<Pilot>());
+            }
+            _ => {}
         }
-    }
-}
-
-fn is_moving(entity: &Entity) -> bool {
-    entity.components.motion.as_ref().is_some_and(|motion| motion.velocity != [0.0; 3])
-}
-
-fn note(count: &mut u32, rng: &mut Pcg64Mcg) -> Note {
-    *count += 1;
-    Note { number: *count - 1, padding: vec![7; *[0, 0, 50, 3000].choose(rng).unwrap()] }
-}
-
-fn write(server: &mut Server, id: NetId, components: &Components) {
-    fn one<T: Replicate>(server: &mut Server, id: NetId, component: Option<&T>) {
-        match component {
-            Some(component) => server.set(id, component).unwrap(),
-            None => server.remove::<T>(id).unwrap(),
-        }
-    }
-    one(server, id, components.motion.as_ref());
-    one(server, id, components.pilot.as_ref());
-    one(server, id, components.hold.as_deref());
-    one(server, id, components.docked.as_ref());
-}
-
-/// Values come from small sets where they can, so that fields often go back to what they were.
-fn change_components(components: &mut Components, rng: &mut Pcg64Mcg) {
-    let Components { motion, pilot, hold, docked } = components;
-    match rng.random_range(0..20) {
-        0 => *motion = None,
-        1 => *pilot = None,
-        2 if rng.random_bool(0.3) => *hold = None,
-        3 => *docked = docked.is_none().then_some(Docked),
-        4 => motion.get_or_insert_default().position = [(); 3].map(|()| rng.random_range(-2e5..2e5)),
-        5 => motion.get_or_insert_default().velocity = [(); 3].map(|()| rng.random_range(-60.0..60.0)),
-        6 => motion.get_or_insert_default().velocity = [0.0; 3],
-        7..=9 => pilot.get_or_insert_default().health = rng.random_range(0..3),
-        10 => pilot.get_or_insert_default().shield = rng.random_range(0.0..2.0),
-        11 => pilot.get_or_insert_default().credits = rng.random(),
-        12 => pilot.get_or_insert_default().disguise = rng.random_bool(0.7).then(|| rng.random()),
-        _ => change_hold(Rc::make_mut(hold.get_or_insert_default()), rng),
-    }
-}
-
-fn change_hold(Hold { items, stock, log }: &mut Hold, rng: &mut Pcg64Mcg) {
-    let asset = |rng: &mut Pcg64Mcg| AssetName::from(format!("asset/{}", rng.random_range(0..300)));
-    let item = match rng.random_range(0..3) {
-        0 => Item::Rock,
-        1 => Item::Ore(rng.random_range(0..3)),
-        _ => Item::Letter { text: "né".repeat(rng.random_range(0..9)), seal: asset(rng) },
-    };
-    match rng.random_range(0..10) {
-        0..=1 => items.insert(rng.random_range(0..=items.len()), item),
-        2 => items.retain(|_| rng.random_bool(0.7)),
-        3 => items.iter_mut().choose(rng).into_iter().for_each(|slot| *slot = item.clone()),
-        4..=5 => stock.extend([(); 3].map(|()| (asset(rng), rng.random_range(-2..2)))),
-        6 => stock.retain(|_, count| *count > 0),
-        7 => *log = (0..*[0, 5, 220, 600].choose(rng).unwrap()).map(|_| rng.random()).collect(),
-        _ => log.iter_mut().choose(rng).into_iter().for_each(|entry| *entry ^= 1),
     }
 }

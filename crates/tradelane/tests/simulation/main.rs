@@ -1,20 +1,24 @@
 //! Random changes on random links, checked against a naive model on every frame.
 //!
-//! It checks that a client's entities are each from one tick and never go back, that clients converge
-//! once the links heal, and that a seed gives the same datagrams twice. `TRADELANE_SEEDS=17` runs one
-//! seed again, and `TRADELANE_SEEDS=0..5000` runs many.
+//! It checks that a client's entities are each from one tick and never go back, that events come between
+//! their targets' spawns and despawns, that only owners are obeyed, that limits hold, that clients
+//! converge once the links heal, that secrets leave no trace, and that a seed gives the same datagrams
+//! twice. `TRADELANE_SEEDS=17` runs one seed again, and `TRADELANE_SEEDS=0..5000` runs many.
 
 mod chaos;
 mod checks;
+mod components;
 mod model;
+mod upheaval;
 
+use std::collections::{BTreeMap, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 use std::panic::catch_unwind;
 use std::time::Duration;
 
-use chaos::Chaos;
-use tradelane_sim::{Direction, Link, Sim};
+use chaos::{Chaos, Mode};
+use tradelane_sim::{Direction, Link, Sim, WIRE_OVERHEAD_BYTES};
 
 fn seeds(default: Range<u64>) -> Range<u64> {
     let Ok(text) = std::env::var("TRADELANE_SEEDS") else { return default };
@@ -33,15 +37,22 @@ fn for_each_seed(default: Range<u64>, test: fn(u64)) {
     }
 }
 
-/// Returns a hash of every datagram sent.
-fn simulate(seed: u64) -> u64 {
-    let (mut sim, mut chaos) = Chaos::start(seed);
-    let mut payload = DefaultHasher::new();
+/// Returns a hash of each client's datagrams, both ways.
+fn simulate(seed: u64, mode: Mode) -> Vec<u64> {
+    let (mut sim, mut chaos) = Chaos::start(seed, mode);
+    let (mut payloads, mut last_second) = (BTreeMap::<_, DefaultHasher>::new(), VecDeque::new());
     let mut step = |sim: &mut Sim, chaos: &mut Chaos| {
         sim.step(chaos);
         for guest in sim.guests() {
-            [Direction::Up, Direction::Down].map(|way| sim.cable(guest).take_recorded(way)).hash(&mut payload);
+            let [up, down] = [Direction::Up, Direction::Down].map(|way| sim.cable(guest).take_recorded(way));
+            let packets = down.iter().filter(|datagram| datagram[0] & 1 == 0);
+            last_second
+                .push_back((sim.now(), packets.map(|packet| packet.len() + WIRE_OVERHEAD_BYTES).sum::<usize>() as u64));
+            (up, down).hash(payloads.entry(guest).or_default());
         }
+        while last_second.pop_front_if(|(then, _)| sim.now().since(*then) > Duration::from_secs(1)).is_some() {}
+        let sent = last_second.iter().map(|(_, bytes)| bytes).sum::<u64>();
+        assert!(chaos.upstream.is_none_or(|limit| sent <= limit.bytes_per_s()), "{sent} B in a second");
     };
 
     let end = sim.now() + Duration::from_secs(15);
@@ -50,26 +61,38 @@ fn simulate(seed: u64) -> u64 {
         step(&mut sim, &mut chaos);
     }
 
-    chaos.is_calm = true;
+    (chaos.is_calm, chaos.upstream) = (true, None);
+    sim.server.set_upstream(None);
     for guest in sim.guests() {
         sim.set_paused(guest, false);
         sim.cable(guest).set(Link::clean());
     }
-    let end = sim.now() + Duration::from_secs(10);
+    let end = sim.now() + Duration::from_secs(20);
     while sim.now() < end {
         step(&mut sim, &mut chaos);
     }
     chaos.assert_converged(&sim);
-    payload.finish()
+    payloads.values().map(Hasher::finish).collect()
 }
 
 #[test]
-fn clients_hold_whole_entities_and_converge() {
-    for_each_seed(0..150, |seed| _ = simulate(seed));
+fn clients_hold_whole_entities_in_order_and_converge() {
+    for_each_seed(0..150, |seed| _ = simulate(seed, Mode::Wild));
 }
 
 #[test]
 fn a_seed_gives_the_same_datagrams_twice() {
-    for_each_seed(1000..1015, |seed| assert_eq!(simulate(seed), simulate(seed)));
-    assert_ne!(simulate(1), simulate(2));
+    for_each_seed(1000..1015, |seed| assert_eq!(simulate(seed, Mode::Wild), simulate(seed, Mode::Wild)));
+    assert_ne!(simulate(1, Mode::Wild), simulate(2, Mode::Wild));
+}
+
+#[test]
+fn runs_that_differ_only_in_hidden_values_send_a_stranger_the_same_bytes() {
+    for_each_seed(2000..2020, |seed| {
+        let [quiet, busy] = [false, true].map(|secrets_change| simulate(seed, Mode::WithStranger { secrets_change }));
+        assert_eq!(quiet[0], busy[0]);
+    });
+    // The secrets do reach their owners.
+    let [quiet, busy] = [false, true].map(|secrets_change| simulate(2000, Mode::WithStranger { secrets_change }));
+    assert_ne!(quiet, busy);
 }

@@ -1,67 +1,14 @@
-//! The game's state, and the plainest possible account of what a client should make of it.
+//! The plainest possible account of what a client should make of the game's state.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use tradelane::{AssetName, Client, ClientId, NetId, Protocol, Replicate, Visibility};
+use tradelane::{Client, ClientId, EntityRef, NetId, Owner, Room, Visibility};
 
-#[derive(Replicate, Clone, Debug, Default, PartialEq)]
-pub struct Motion {
-    #[replicate(step = 0.01, rate = velocity)]
-    pub position: [f64; 3],
-    #[replicate(step = 0.1, min = -50, max = 50)]
-    pub velocity: [f64; 3],
-}
+use crate::components::{Components, Motion};
 
-#[derive(Replicate, Clone, Debug, Default, PartialEq)]
-pub struct Pilot {
-    pub health: u8,
-    #[replicate(step = 0.5, owner_step = 0.125)]
-    pub shield: f64,
-    #[replicate(to = owner)]
-    pub credits: u64,
-    #[replicate(to = others)]
-    pub disguise: Option<bool>,
-}
-
-#[derive(Replicate, Clone, Debug, PartialEq)]
-pub enum Item {
-    Rock,
-    Ore(u16),
-    Letter { text: String, seal: AssetName },
-}
-
-#[derive(Replicate, Clone, Debug, Default, PartialEq)]
-pub struct Hold {
-    pub items: Vec<Item>,
-    pub stock: HashMap<AssetName, i32>,
-    /// Often too large for a packet.
-    pub log: Vec<u32>,
-}
-
-#[derive(Replicate, Clone, Debug, Default, PartialEq)]
-pub struct Docked;
-
-/// Sent both ways, numbered from zero for each client.
-#[derive(Replicate, Clone, Debug, PartialEq)]
-pub struct Note {
-    pub number: u32,
-    pub padding: Vec<u8>,
-}
-
-pub fn protocol() -> Protocol {
-    let components =
-        Protocol::new().component::<Motion>().component::<Pilot>().component::<Hold>().component::<Docked>();
-    components.server_event::<Note>().client_event::<Note>()
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Components {
-    pub motion: Option<Motion>,
-    pub pilot: Option<Pilot>,
-    pub hold: Option<Rc<Hold>>,
-    pub docked: Option<Docked>,
-}
+/// How much further than its range an entity may still be seen: the hysteresis, and the index's slack.
+const FURTHEST: f64 = 1.14 + 1e-9;
 
 /// An entity as one client has it.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -72,43 +19,120 @@ pub struct Seen {
 
 impl Seen {
     pub fn read(client: &Client, id: NetId) -> Self {
-        let components = Components {
-            motion: client.get(id),
-            pilot: client.get(id),
-            hold: client.get(id).map(Rc::new),
-            docked: client.get(id),
-        };
-        Self { is_owned: client.owns(id), components }
+        let (motion, pilot, docked, score) = (client.get(id), client.get(id), client.get(id), client.get(id));
+        Self {
+            is_owned: client.owns(id),
+            components: Components { motion, pilot, hold: client.get(id).map(Rc::new), docked, score },
+        }
+    }
+
+    /// Blanks what depends on when the client got it: the initial field, and one that is being withheld.
+    /// Unless `is_settled`, also what does not go with the rest: the ordered component, and its own writes.
+    pub fn comparable(mut self, is_settled: bool) -> Self {
+        let Components { pilot, docked, score, .. } = &mut self.components;
+        score.take_if(|_| !is_settled);
+        if let Some(pilot) = pilot {
+            pilot.rank = 0;
+            pilot.berth *= u8::from(docked.is_some());
+            pilot.paint *= u8::from(is_settled || !self.is_owned);
+        }
+        self
     }
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Entity {
     pub components: Components,
-    pub owner: Option<ClientId>,
+    pub owner: Owner,
+    /// Whether the entity that owned it was despawned.
+    pub is_orphan: bool,
     pub visibility: Visibility,
     pub viewers: BTreeSet<ClientId>,
+    pub room: Option<Room>,
 }
 
-pub type World = BTreeMap<NetId, Rc<Entity>>;
+#[derive(Clone, Debug, Default)]
+pub struct Player {
+    pub rooms: Vec<Room>,
+    pub eye: Option<[f64; 3]>,
+}
 
-impl Entity {
-    pub fn seen_by(&self, client: ClientId) -> Option<Seen> {
-        let is_owned = self.owner == Some(client);
-        let is_listed = self.visibility == Visibility::Viewers && self.viewers.contains(&client);
-        if !(is_owned || is_listed || self.visibility == Visibility::Everyone) {
-            return None;
+#[derive(Clone, Default)]
+pub struct World {
+    pub entities: BTreeMap<NetId, Rc<Entity>>,
+    pub players: BTreeMap<ClientId, Player>,
+    /// What the filter forbids.
+    pub vetoes: BTreeSet<(ClientId, NetId)>,
+}
+
+impl World {
+    pub fn chain(&self, id: NetId) -> Vec<(NetId, &Entity)> {
+        let mut chain = vec![(id, &*self.entities[&id])];
+        while let Owner::Entity(above) = chain[chain.len() - 1].1.owner {
+            chain.push((above, &self.entities[&above]));
         }
+        chain
+    }
+
+    pub fn room(&self, id: NetId) -> Option<Room> {
+        self.chain(id).iter().find_map(|(_, link)| link.room)
+    }
+
+    pub fn is_owned_by(&self, id: NetId, client: ClientId) -> bool {
+        self.chain(id).iter().any(|(_, link)| link.owner == Owner::Client(client))
+    }
+
+    pub fn must_see(&self, id: NetId, client: ClientId) -> bool {
+        self.sees(id, client, 1.0)
+    }
+
+    pub fn may_see(&self, id: NetId, client: ClientId) -> bool {
+        self.entities.contains_key(&id) && self.sees(id, client, FURTHEST)
+    }
+
+    fn sees(&self, id: NetId, client: ClientId, reach: f64) -> bool {
+        (self.is_owned_by(id, client) || self.has_reason(id, client, reach))
+            && self.room(id).is_none_or(|room| self.players[&client].rooms.contains(&room))
+            && self.chain(id).iter().all(|(link, _)| !self.vetoes.contains(&(client, *link)))
+    }
+
+    fn has_reason(&self, id: NetId, client: ClientId, reach: f64) -> bool {
+        let (entity, chain, player) = (&self.entities[&id], self.chain(id), &self.players[&client]);
+        let is_viewer = chain.iter().any(|(_, link)| link.viewers.contains(&client));
+        match (entity.visibility, entity.owner) {
+            (Visibility::Everyone, _) => true,
+            (Visibility::Inherited, Owner::Entity(above)) => {
+                entity.viewers.contains(&client) || self.has_reason(above, client, reach)
+            }
+            (Visibility::Inherited, _) => is_viewer || !entity.is_orphan,
+            (Visibility::Within { range }, _) => {
+                let position =
+                    chain.iter().find_map(|(_, link)| link.components.motion.as_ref()).map(|motion| motion.position);
+                let distance = position
+                    .zip(player.eye)
+                    .map(|(a, b)| (0..3).map(|axis| (a[axis] - b[axis]).powi(2)).sum::<f64>().sqrt());
+                let is_indexed_for_it = self.room(id).is_none_or(|room| player.rooms.contains(&room));
+                is_viewer || (is_indexed_for_it && distance.is_some_and(|distance| distance <= range * reach))
+            }
+            (Visibility::Viewers, _) => is_viewer,
+            _ => false,
+        }
+    }
+
+    /// What `client` should read of an entity that it sees.
+    pub fn seen_by(&self, id: NetId, player: ClientId, client: &Client) -> Seen {
+        let (is_owned, mut components) = (self.is_owned_by(id, player), self.entities[&id].components.clone());
         let round = |value: f64, steps_per_unit: f64| (value * steps_per_unit).round() / steps_per_unit;
-        let mut components = self.components.clone();
         if let Some(Motion { position, velocity }) = &mut components.motion {
             *position = position.map(|axis| round(axis, 100.0));
             *velocity = velocity.map(|axis| round(axis.clamp(-50.0, 50.0), 10.0));
         }
         if let Some(pilot) = &mut components.pilot {
             pilot.shield = round(pilot.shield, if is_owned { 8.0 } else { 2.0 });
-            if is_owned { pilot.disguise = None } else { pilot.credits = 0 }
+            pilot.target = EntityRef::from(pilot.target.get().filter(|&target| client.contains(target)));
+            if is_owned { pilot.disguise = None } else { (pilot.credits, pilot.plan) = (0, 0) }
         }
-        Some(Seen { is_owned, components })
+        components.score.iter_mut().for_each(|score| score.bonus *= u32::from(is_owned));
+        Seen { is_owned, components }
     }
 }

@@ -55,7 +55,7 @@ pub fn run(args: &ServeArgs) -> Result<()> {
     let (console, key) = (Console::new(), ServerKey::generate()?);
     let transport = listen(args.listen, &key, &console)?;
     let (bound, stop) = (transport.local_address(), Stop::on_signal_or_after(args.run.duration)?);
-    let config = ServerConfig { max_players: args.max_players.into(), ..Default::default() };
+    let config = ServerConfig { max_players: args.max_players.into(), upstream: args.upstream, ..Default::default() };
     let mut host = Host::new(world::build(config, Gait::default(), transport)?, console);
 
     let nearby = reachable_here(bound);

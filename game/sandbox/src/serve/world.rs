@@ -1,16 +1,17 @@
 //! The game on the server, as a headless Bevy app.
 
 use anyhow::Result;
-use bevy_app::{App, PreUpdate};
+use bevy_app::App;
 use bevy_ecs::prelude::*;
 use bevy_time::TimePlugin;
-use tradelane::{Server, ServerConfig, ServerNotice, Transport};
-use tradelane_bevy::{NetServer, NetSystems, Owner, ReplicateApp, Replicated, ServerMessage, TradelanePlugin};
+use tradelane::{Server, ServerConfig, Transport, Visibility};
+use tradelane_bevy::{NetServer, NetVisibility, PlayerCharacter, ReplicateApp, TradelanePlugin};
 use tradelane_kit::glam::DVec3;
 use tradelane_kit::{Character, Gait};
 
-use crate::rules::{self, NameTag};
+use crate::rules;
 
+const SEEN_WITHIN_M: f64 = 100.0;
 const SPAWN_RING_M: f64 = 5.0;
 /// The golden angle, which spreads any number of players evenly round the ring.
 const SPAWN_STEP_RAD: f64 = 2.399_963;
@@ -19,8 +20,8 @@ pub fn build(config: ServerConfig, gait: Gait, transport: impl Transport) -> Res
     let mut app = App::new();
     app.add_plugins((TimePlugin, TradelanePlugin { protocol: rules::protocol() }))
         .predict::<Character>(rules::surroundings(gait))
-        .replicate::<NameTag>()
-        .add_systems(PreUpdate, come_and_go.after(NetSystems::Receive));
+        .place_by::<Character>(|character| character.position.into())
+        .add_observer(give_body);
     let mut server = Server::new(app.protocol(), config)?;
     server.set_settings(&gait)?;
     server.add_transport(transport);
@@ -28,41 +29,17 @@ pub fn build(config: ServerConfig, gait: Gait, transport: impl Transport) -> Res
     Ok(app)
 }
 
-fn come_and_go(
-    mut commands: Commands,
-    mut messages: MessageReader<ServerMessage>,
-    server: Res<NetServer>,
-    characters: Query<(Entity, &Owner)>,
-    mut arrivals: Local<u32>,
-) {
-    for ServerMessage(notice) in messages.read() {
-        match *notice {
-            ServerNotice::Joined(client) => {
-                let Some(player) = server.player(client) else { continue };
-                *arrivals = arrivals.wrapping_add(1);
-                let position = (DVec3::X * SPAWN_RING_M).rotate_y(f64::from(*arrivals) * SPAWN_STEP_RAD);
-                commands.spawn((
-                    Replicated,
-                    Owner(client),
-                    NameTag(player.name().into()),
-                    Character { position, ..Default::default() },
-                ));
-            }
-            ServerNotice::Left { client, .. } => {
-                characters
-                    .iter()
-                    .filter(|(_, owner)| owner.0 == client)
-                    .for_each(|(entity, _)| commands.entity(entity).despawn());
-            }
-            _ => {}
-        }
-    }
+fn give_body(added: On<Add, PlayerCharacter>, mut commands: Commands, mut arrivals: Local<u32>) {
+    *arrivals = arrivals.wrapping_add(1);
+    let position = (DVec3::X * SPAWN_RING_M).rotate_y(f64::from(*arrivals) * SPAWN_STEP_RAD);
+    let visibility = NetVisibility(Visibility::Within { range: SEEN_WITHIN_M });
+    commands.entity(added.entity).insert((Character { position, ..Default::default() }, visibility));
 }
 
 #[cfg(test)]
 mod tests {
     use bevy_time::TimeUpdateStrategy;
-    use tradelane::{Client, ClientConfig};
+    use tradelane::{Client, ClientConfig, PlayerInfo};
     use tradelane_sim::{Link, Network};
 
     use super::*;
@@ -105,8 +82,9 @@ mod tests {
 
         bots[3].client.disconnect();
         play(&mut bots, 3);
-        let mut names: Vec<_> = bots[0].client.iter().map(|(_, NameTag(name))| name).collect();
+        let mut names: Vec<_> = bots[0].client.iter().map(|(_, PlayerInfo { name, .. })| name).collect();
         names.sort();
         assert_eq!(names, ["clean", "rough", "typical"]);
+        assert!(bots[0].client.iter::<Character>().count() <= 3);
     }
 }

@@ -1,26 +1,25 @@
-//! What one client has been sent of each entity that it sees, and what it still needs.
+//! What one client has been sent of each entity that it sees, and what it still needs. This file
+//! keeps that account; `planning` picks a round's records, and `writing` sends them.
+
+mod planning;
+mod writing;
 
 use std::collections::VecDeque;
 
 use rustc_hash::FxHashSet;
 
 use super::alias_set::{Alias, AliasSet};
-use super::cache::{Body, RecordCache, Request};
-use super::entity::{Entity, Seat, Watcher};
-use super::history::MAX_UNNAMED_VERSIONS;
-use super::record::{Heads, MAX_ALIASES, MAX_HEAD_BITS, Stamp};
+use super::cache::{RecordCache, Request};
+use super::entity::Entity;
+use super::record::{Heads, MAX_ALIASES};
+use super::space::Position;
 use super::versions::{VersionId, Versions};
 use crate::ids::NetId;
-use crate::link::{
-    Delivery, Fate, Lane, Link, MAX_DATAGRAM_BITS, MessageKind, OrderedSender, PacketLog, PacketNumber, Receipt,
-};
+use crate::link::{Delivery, Fate, MessageKind, OrderedSender, PacketLog, PacketNumber, Receipt};
 use crate::schema::Schema;
 use crate::time::{Hertz, Tick};
 use crate::value::View;
-use crate::wire::BitWriter;
 
-/// A body up to this size fits beside the largest header. A larger one takes the ordered lane.
-const MAX_PACKET_BODY_BITS: usize = 900 * 8;
 const DEPARTURES_PER_MESSAGE: usize = 4096;
 
 /// What all of a round's records share.
@@ -36,6 +35,18 @@ pub(super) struct Source<'a> {
     pub entities: &'a [Entity],
     pub versions: &'a mut Versions,
     pub cache: &'a mut RecordCache,
+    /// The client's viewpoints.
+    pub eyes: &'a [Position],
+}
+
+/// What keeps an entity's records out of packets.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Hold {
+    Nothing,
+    /// A record too large for a packet, which is bound for the ordered lane.
+    LargeRecord,
+    /// The departures from the client's last rooms.
+    Departures,
 }
 
 struct Track {
@@ -43,14 +54,32 @@ struct Track {
     view: View,
     /// Whether any record has left, so that the client may know of the entity.
     was_sent: bool,
+    /// Whether the client has the entity, or will have by the ordered lane's next message.
+    is_announced: bool,
     must_confirm: bool,
-    /// A large record is bound for the ordered lane, and nothing else is sent until it arrives.
-    awaits_large: bool,
+    hold: Hold,
     /// Held, and known to be kept by the client.
     baseline: Option<VersionId>,
     /// Earlier packets are about an older version, another view or the alias's last user.
     relevant_from: PacketNumber,
     last_sent_in: PacketNumber,
+    /// The number of the round in which it was last sent, or entered.
+    last_round: u32,
+}
+
+impl Track {
+    /// What to encode, unless there is nothing to send.
+    #[inline]
+    fn due(&self, entities: &[Entity]) -> Option<Request> {
+        let request = self.request(entities);
+        (self.hold == Hold::Nothing && (self.baseline != Some(request.new) || self.must_confirm)).then_some(request)
+    }
+
+    #[inline]
+    fn request(&self, entities: &[Entity]) -> Request {
+        let new = entities[self.entity.index as usize].published(self.view);
+        Request { entity: self.entity, view: self.view, baseline: self.baseline, new }
+    }
 }
 
 #[derive(Default)]
@@ -60,8 +89,13 @@ pub(super) struct Outbox {
     free: AliasSet,
     /// Those that changed, or whose last record seems lost.
     dirty: AliasSet,
-    /// Where the last round stopped if it could not send everything, so that none starves.
+    /// Those of them that were picked for this round.
+    planned: AliasSet,
+    /// Where writing stopped, so that a round which is cut short does not always cut the same ones.
     cursor: Alias,
+    ranking: Vec<(f32, Alias)>,
+    /// The smoothed size of a record.
+    usual_bits: Option<usize>,
     /// Each holds its version.
     in_flight: PacketLog<(Alias, VersionId)>,
     large_in_flight: VecDeque<(Receipt, Alias, VersionId)>,
@@ -70,38 +104,51 @@ pub(super) struct Outbox {
     next_packet: PacketNumber,
     /// The value of `next_packet` at the start of each recent round.
     round_starts: VecDeque<PacketNumber>,
-    /// Aliases go from here to `tombstones`, and from there to `free` once the client knows.
-    departures: Vec<Alias>,
+    /// Wraps.
+    round: u32,
+    /// Aliases go from here to `tombstones`, and from there to `free` once the client knows. Each is
+    /// with whether the client keeps the entity.
+    departures: Vec<(Alias, bool)>,
     tombstones: VecDeque<(Receipt, Alias)>,
     /// The entities of both, which may not re-enter yet.
     departing: FxHashSet<NetId>,
-    is_out_of_aliases: bool,
+    /// Whether entities that enter now wait until the client has dropped those that leave now.
+    pub defers_entries: bool,
+    deferred: Vec<Alias>,
+    deferred_until: Receipt,
+    pub is_out_of_aliases: bool,
+    /// Tracks dealt with since the client joined.
+    pub visits: u64,
 }
 
 impl Outbox {
-    pub fn enter(&mut self, entity: NetId, seat: Seat, view: View) -> Option<Watcher> {
+    pub fn enter(&mut self, entity: NetId, view: View) -> Option<Alias> {
         let alias = self.free.first_from(0).unwrap_or(self.tracks.len() as Alias);
         self.is_out_of_aliases |= alias as usize == MAX_ALIASES;
         if self.is_out_of_aliases || self.departing.contains(&entity) {
             return None;
         }
+        let is_deferred = self.defers_entries || !self.deferred.is_empty();
         let track = Track {
             entity,
             view,
             was_sent: false,
+            is_announced: false,
             must_confirm: false,
-            awaits_large: false,
+            hold: if is_deferred { Hold::Departures } else { Hold::Nothing },
             baseline: None,
             relevant_from: self.next_packet,
             last_sent_in: PacketNumber::MAX,
+            last_round: self.round,
         };
         match self.tracks.get_mut(alias as usize) {
             Some(vacant) => *vacant = track,
             None => self.tracks.push(track),
         }
+        self.deferred.extend(is_deferred.then_some(alias));
         self.free.remove(alias);
         self.dirty.insert(alias);
-        Some(Watcher { seat, view, alias })
+        Some(alias)
     }
 
     pub fn change_view(&mut self, alias: Alias, view: View, versions: &mut Versions) {
@@ -109,11 +156,13 @@ impl Outbox {
         self.dirty.insert(alias);
     }
 
-    pub fn depart(&mut self, alias: Alias, versions: &mut Versions) {
+    pub fn depart(&mut self, alias: Alias, is_kept: bool, versions: &mut Versions) {
         self.dirty.remove(alias);
-        let &mut Track { entity, was_sent, .. } = self.drop_baseline(alias, versions);
+        let track = self.drop_baseline(alias, versions);
+        track.hold = Hold::Nothing;
+        let (entity, was_sent) = (track.entity, track.was_sent);
         if was_sent {
-            self.departures.push(alias);
+            self.departures.push((alias, is_kept));
             self.departing.insert(entity);
         } else {
             self.free.insert(alias);
@@ -124,7 +173,8 @@ impl Outbox {
         let track = &mut self.tracks[alias as usize];
         versions.release(track.baseline.take());
         track.relevant_from = self.next_packet;
-        if std::mem::take(&mut track.awaits_large) {
+        if track.hold == Hold::LargeRecord {
+            track.hold = Hold::Nothing;
             self.large_waiting.retain(|&waiting| waiting != alias);
             let place = self.large_in_flight.iter().position(|&(_, other, _)| other == alias);
             versions.release(place.and_then(|place| self.large_in_flight.remove(place)).map(|(_, _, version)| version));
@@ -148,6 +198,10 @@ impl Outbox {
         self.dirty.insert(alias);
     }
 
+    pub fn is_announced(&self, alias: Alias) -> bool {
+        self.tracks[alias as usize].is_announced
+    }
+
     pub fn on_fate(&mut self, packet: PacketNumber, fate: Fate, versions: &mut Versions) {
         match fate {
             Fate::Acked => {
@@ -156,7 +210,7 @@ impl Outbox {
                 self.in_flight.remove(packet, |(alias, version)| {
                     let track = &mut self.tracks[alias as usize];
                     if packet >= track.relevant_from && (is_recent || packet == track.last_sent_in) {
-                        track.relevant_from = packet + 1;
+                        (track.relevant_from, track.is_announced) = (packet + 1, true);
                         versions.release(track.baseline.replace(version));
                     } else {
                         versions.release(version);
@@ -181,7 +235,7 @@ impl Outbox {
             self.large_in_flight.pop_front_if(|(receipt, ..)| lane.is_delivered(*receipt))
         {
             let track = &mut self.tracks[alias as usize];
-            track.awaits_large = false;
+            track.hold = Hold::Nothing;
             versions.release(track.baseline.replace(version));
             self.dirty.insert(alias);
         }
@@ -191,96 +245,31 @@ impl Outbox {
             self.free.insert(alias);
             on_departed(entity);
         }
-    }
-
-    /// Queues the departures. Returns false if the aliases have run out.
-    pub fn start_round(&mut self, tick: Tick, lane: &mut OrderedSender) -> bool {
-        if self.round_starts.len() == MAX_UNNAMED_VERSIONS {
-            self.round_starts.pop_front();
-        }
-        self.round_starts.push_back(self.next_packet);
-
-        self.departures.sort_unstable();
-        for aliases in self.departures.chunks(DEPARTURES_PER_MESSAGE) {
-            let (mut message, mut heads) = (MessageKind::Departures.start_at(tick), Heads::default());
-            aliases.iter().for_each(|&alias| heads.write_alias(alias, &mut message));
-            let receipt = lane.push(message.finish().into(), Delivery::Prompt);
-            self.tombstones.extend(aliases.iter().map(|&alias| (receipt, alias)));
-        }
-        self.departures.clear();
-        !self.is_out_of_aliases
-    }
-
-    pub fn has_records(&self) -> bool {
-        self.dirty.first_from(0).is_some()
-    }
-
-    pub fn write_records(
-        &mut self,
-        source: Source,
-        round: Round,
-        packet: PacketNumber,
-        link: &mut Link,
-        out: &mut BitWriter,
-    ) {
-        let Source { entities, versions, cache } = source;
-        let (start_bits, mut heads) = (out.len_bits(), Heads::default());
-        let mut next = self.dirty.first_from(self.cursor).or_else(|| self.dirty.first_from(0));
-        while let Some(alias) = next {
-            let track = &mut self.tracks[alias as usize];
-            let request = track.request(entities);
-            if !track.awaits_large && (track.baseline != Some(request.new) || track.must_confirm) {
-                let body = cache.body(request, versions, round.schema, round.tick_rate);
-                if body.bits > MAX_PACKET_BODY_BITS {
-                    track.awaits_large = true;
-                    self.large_waiting.push_back(alias);
-                } else if out.len_bits() + MAX_HEAD_BITS + body.bits > MAX_DATAGRAM_BITS {
-                    break;
-                } else {
-                    heads.write(alias, stamp(request, &body, versions, round), out);
-                    out.append(body.bytes, body.bits);
-                    link.counted_out.add_costs(body.costs);
-                    self.in_flight.push(packet, (alias, versions.hold(request.new)));
-                    (track.last_sent_in, track.was_sent, track.must_confirm) = (packet, true, false);
+        if lane.is_delivered(self.deferred_until) {
+            for alias in self.deferred.drain(..) {
+                let hold = &mut self.tracks[alias as usize].hold;
+                if *hold == Hold::Departures {
+                    *hold = Hold::Nothing;
+                    self.dirty.insert(alias);
                 }
             }
-            self.dirty.remove(alias);
-            next = self.dirty.first_from(alias);
-        }
-        self.cursor = next.unwrap_or(0);
-        self.next_packet = packet + 1;
-        link.counted_out.add_lane(Lane::Latest, out.len_bits() - start_bits);
-        self.queue_large(Source { entities, versions, cache }, round, link);
-    }
-
-    /// Large records wait their turn unencoded, so a slow client skips to the present.
-    fn queue_large(&mut self, Source { entities, versions, cache }: Source, round: Round, link: &mut Link) {
-        while !link.outgoing.is_busy()
-            && let Some(alias) = self.large_waiting.pop_front()
-        {
-            let track = &mut self.tracks[alias as usize];
-            let request = track.request(entities);
-            let body = cache.body(request, versions, round.schema, round.tick_rate);
-            let mut message = MessageKind::Record.start_at(round.tick);
-            Heads::default().write(alias, stamp(request, &body, versions, round), &mut message);
-            message.append(body.bytes, body.bits);
-            link.counted_out.add_costs(body.costs);
-            let receipt = link.outgoing.push(message.finish().into(), Delivery::Patient);
-            self.large_in_flight.push_back((receipt, alias, versions.hold(request.new)));
-            (track.was_sent, track.relevant_from) = (true, self.next_packet);
         }
     }
-}
 
-impl Track {
-    #[inline]
-    fn request(&self, entities: &[Entity]) -> Request {
-        let new = entities[self.entity.index as usize].published(self.view);
-        Request { entity: self.entity, view: self.view, baseline: self.baseline, new }
+    pub fn queue_departures(&mut self, tick: Tick, lane: &mut OrderedSender) {
+        self.departures.sort_unstable();
+        for departures in self.departures.chunks(DEPARTURES_PER_MESSAGE) {
+            let (mut message, mut heads) = (MessageKind::Departures.start_at(tick), Heads::default());
+            for &(alias, is_kept) in departures {
+                heads.write_alias(alias, &mut message);
+                message.write_flag(is_kept);
+            }
+            let receipt = lane.push(message.finish().into(), Delivery::Prompt);
+            self.tombstones.extend(departures.iter().map(|&(alias, _)| (receipt, alias)));
+        }
+        self.departures.clear();
+        if std::mem::take(&mut self.defers_entries) {
+            self.deferred_until = self.tombstones.back().map_or(Receipt::default(), |&(receipt, _)| receipt);
+        }
     }
-}
-
-#[inline]
-fn stamp(request: Request, body: &Body, versions: &Versions, round: Round) -> Stamp {
-    Stamp { view: request.view, age: round.tick.since(versions[request.new].tick), span: body.span }
 }

@@ -1,105 +1,11 @@
-//! A server app and a client app, over a simulated link.
+//! Components, prediction and restarts.
 
-use std::time::Duration;
-
-use bevy_app::App;
 use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
-use bevy_time::{TimePlugin, TimeUpdateStrategy};
-use tradelane::{
-    Client, ClientConfig, ClientId, ClientNotice, Disconnect, Hertz, Lane, Predicted, Replicate, Server, ServerConfig,
-    Step,
-};
+use tradelane::{ClientNotice, Disconnect, Lane};
 use tradelane_bevy::*;
-use tradelane_sim::{Link, Network};
 
-const FRAME: Duration = Hertz::new(60).interval();
-
-#[derive(Component, Replicate, Clone, Debug, Default, PartialEq)]
-struct Chest {
-    coins: u32,
-    #[replicate(skip)]
-    lid_angle: f32,
-}
-
-fn chest(coins: u32) -> Chest {
-    Chest { coins, lid_angle: 0.0 }
-}
-
-#[derive(Component, Replicate, Clone, Debug, Default, PartialEq)]
-struct Cart(i32);
-
-impl Predicted for Cart {
-    type Input = i8;
-    type Context = i32;
-
-    fn step(&mut self, push: &i8, step: &mut Step<i32>) {
-        self.0 += i32::from(*push) * step.context;
-    }
-}
-
-struct Apps {
-    network: Network,
-    server: App,
-    client: App,
-}
-
-impl Apps {
-    fn new() -> Self {
-        let [server, client] = [(); 2].map(|()| {
-            let mut app = App::new();
-            app.add_plugins((TimePlugin, TradelanePlugin::default()))
-                .insert_resource(TimeUpdateStrategy::ManualDuration(FRAME));
-            app.replicate::<Chest>().replicate::<Chest>().predict::<Cart>(10);
-            app
-        });
-        let mut apps = Self { network: Network::new(1), server, client };
-        apps.start();
-        apps
-    }
-
-    /// Gives the apps a new server and a new client.
-    fn start(&mut self) {
-        self.network = Network::new(1);
-        let mut server = Server::new(self.server.protocol(), ServerConfig::default()).unwrap();
-        server.add_transport(self.network.listen());
-        self.server.insert_resource(NetServer::new(server));
-        let client =
-            Client::new(self.client.protocol(), ClientConfig::default(), self.network.connect(Link::clean()).0);
-        self.client.insert_resource(NetClient::new(client.unwrap()));
-        self.run(60);
-    }
-
-    fn run(&mut self, frames: u32) {
-        for _ in 0..frames {
-            self.network.advance(FRAME);
-            self.server.update();
-            self.client.update();
-        }
-    }
-
-    fn player(&self) -> ClientId {
-        self.server.world().resource::<NetServer>().players().next().unwrap().id()
-    }
-
-    fn original(&mut self, entity: Entity) -> EntityWorldMut<'_> {
-        self.server.world_mut().entity_mut(entity)
-    }
-
-    /// The client's copy of one of the server's entities.
-    fn copy(&mut self, entity: Entity) -> EntityWorldMut<'_> {
-        let id = self.original(entity).get::<NetEntity>().unwrap().id();
-        let copy = self.client.world().resource::<NetEntities>().get(id).unwrap();
-        self.client.world_mut().entity_mut(copy)
-    }
-
-    /// What the client has once the last changes have had time to arrive.
-    fn chests(&mut self) -> Vec<Option<Chest>> {
-        self.run(20);
-        let world = self.client.world_mut();
-        world.query_filtered::<Option<&Chest>, With<NetEntity>>().iter(world).map(Option::<&Chest>::cloned).collect()
-    }
-}
+use crate::apps::*;
 
 #[test]
 fn a_component_is_mirrored_through_its_whole_life() {
@@ -128,7 +34,7 @@ fn a_component_is_mirrored_through_its_whole_life() {
 fn touching_a_component_without_changing_it_sends_nothing() {
     let mut apps = Apps::new();
     let entity = apps.server.world_mut().spawn((Replicated, chest(1))).id();
-    apps.run(30);
+    apps.run(150);
     let received = |apps: &Apps| apps.client.world().resource::<NetClient>().traffic().received.lane(Lane::Latest);
     let before = received(&apps);
     apps.original(entity).get_mut::<Chest>().unwrap().lid_angle = 1.0;

@@ -1,8 +1,14 @@
-//! A client's copy of the entities that it sees.
+//! A client's copy of the entities that it sees. This file reads what the server sends; `showing`
+//! turns that into what the game reads, and `own` has the client's own writes and entities.
 
-use std::collections::VecDeque;
+mod own;
+mod showing;
+
+use std::collections::{BTreeMap, VecDeque};
 
 use rustc_hash::FxHashMap;
+pub(crate) use showing::Shown;
+use showing::{Part, Stage};
 
 use super::alias_set::Alias;
 use super::history::{History, Kept, VersionKey};
@@ -12,7 +18,7 @@ use crate::client::ClientNotice;
 use crate::ids::NetId;
 use crate::inbox::Inbox;
 use crate::link::Counters;
-use crate::schema::{ComponentKind, Cost, Schema, TypeIndex};
+use crate::schema::{Cost, Schema};
 use crate::time::{Hertz, Tick};
 use crate::value::View;
 use crate::wire::{BitReader, Elapsed, Malformed};
@@ -34,19 +40,13 @@ impl Reading<'_> {
     }
 }
 
-/// The state that the game reads.
-#[derive(Default)]
-pub(crate) struct Shown {
-    pub snapshot: Snapshot,
-    pub view: View,
-    pub as_of: Tick,
-}
-
 struct Replica {
     id: NetId,
     /// Packets from before this are about the alias's earlier users.
     not_before: Tick,
     history: History,
+    /// The ordered components, as the server last sent them.
+    ordered: Part,
     shown: Option<Shown>,
     awaits_assets: bool,
 }
@@ -67,6 +67,16 @@ pub(crate) struct Mirror {
     aliases: FxHashMap<NetId, Alias>,
     departures: VecDeque<(Tick, Alias)>,
     awaiting_assets: Vec<Alias>,
+    /// Entities that are this client's alone: those that it made, and those torn away.
+    locals: BTreeMap<NetId, Shown>,
+    locals_made: u64,
+    /// Those torn away, oldest first. It may still list some that are gone.
+    torn: VecDeque<NetId>,
+    torn_kept: usize,
+    writes_made: u64,
+    /// Entities despawned since the last receive, as they were, for the notices that name them.
+    pub ghosts: FxHashMap<NetId, Shown>,
+    stage: Stage,
     spare: Vec<Snapshot>,
     words: Vec<i64>,
     costs: Vec<Cost>,
@@ -74,12 +84,17 @@ pub(crate) struct Mirror {
 
 impl Mirror {
     pub fn get(&self, id: NetId) -> Option<&Shown> {
-        self.slots[*self.aliases.get(&id)? as usize].present.as_ref()?.shown.as_ref()
+        match self.aliases.get(&id) {
+            Some(&alias) => self.slots[alias as usize].present.as_ref()?.shown.as_ref(),
+            None => self.locals.get(&id),
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (NetId, &Shown)> {
         let replicas = self.slots.iter().filter_map(|slot| slot.present.as_ref());
-        replicas.filter_map(|replica| Some((replica.id, replica.shown.as_ref()?)))
+        replicas
+            .filter_map(|replica| Some((replica.id, replica.shown.as_ref()?)))
+            .chain(self.locals.iter().map(|(id, shown)| (*id, shown)))
     }
 
     /// Reads records to the end of `input`. Returns false if one refers to a version that is no
@@ -142,36 +157,59 @@ impl Mirror {
             elapsed: Elapsed::of(span.unwrap_or(0), reading.tick_rate),
         };
         self.costs.clear();
-        let newest_asset = baseline.read(input, &mut snapshot, &mut self.words, &mut self.costs)?;
+        let newest_asset = baseline.read(false, input, &mut snapshot, &mut self.words, &mut self.costs)?;
         let newest_asset = newest_asset.max(base.map_or(0, |base| base.newest_asset));
         reading.counters.add_costs(&self.costs);
         if !is_current {
             return Ok(true);
         }
 
-        if slot.present.is_none() && self.aliases.insert(id, alias).is_some() {
+        if slot.present.is_none() && (self.locals.contains_key(&id) || self.aliases.insert(id, alias).is_some()) {
             return Err(Malformed::Unexpected("a second alias for an entity"));
         }
         let replica = slot.present.get_or_insert_with(|| {
-            Box::new(Replica {
-                id,
-                not_before: slot.vacated_at,
-                history: History::default(),
-                shown: None,
-                awaits_assets: false,
-            })
+            let (history, ordered) = Default::default();
+            Box::new(Replica { id, not_before: slot.vacated_at, history, ordered, shown: None, awaits_assets: false })
         });
         if replica.id != id {
             return Err(Malformed::Unexpected("a second entity for an alias"));
         }
         let kept = Kept { key, as_of: tick, newest_asset, snapshot };
+        let is_first_and_showable =
+            replica.history.newest_first().next().is_none() && newest_asset <= reading.schema.assets.len();
+        if replica.shown.is_none()
+            && !is_first_and_showable
+            && replica.history.stand_in.as_ref().is_none_or(|other| newest_asset < other.newest_asset)
+        {
+            replica.history.stand_in = Some(kept.clone());
+        }
         replica.history.insert(kept, baseline_key, reading.grace_ticks(), &mut self.spare);
         self.spare.truncate(MAX_SPARE_SNAPSHOTS);
         if newest_asset > reading.schema.assets.len() && !std::mem::replace(&mut replica.awaits_assets, true) {
             self.awaiting_assets.push(alias);
         }
-        replica.show_newest(reading);
+        self.stage.show_newest(replica, false, reading);
         Ok(true)
+    }
+
+    pub fn read_ordered_state(&mut self, input: &mut BitReader, reading: &mut Reading) -> Result<(), Malformed> {
+        let replica = replica(&mut self.slots, &self.aliases, NetId::read(input)?);
+        let replica = replica.ok_or(Malformed::Unexpected("state for an entity that is not here"))?;
+        let view = if input.read_flag()? { View::Owner } else { View::Others };
+        let last = if input.read_flag()? { &replica.ordered.snapshot } else { Snapshot::EMPTY };
+        if last != Snapshot::EMPTY && view != replica.ordered.view {
+            return Err(Malformed::Unexpected("a change to another view"));
+        }
+        let (baseline, mut snapshot) = (
+            Baseline { schema: reading.schema, view, snapshot: last, elapsed: Elapsed::default() },
+            Snapshot::default(),
+        );
+        self.costs.clear();
+        reading.schema.check_asset(baseline.read(true, input, &mut snapshot, &mut self.words, &mut self.costs)?)?;
+        reading.counters.add_costs(&self.costs);
+        replica.ordered = Part { snapshot, view };
+        self.stage.show_ordered(replica, reading);
+        Ok(())
     }
 
     pub fn read_departures(
@@ -182,7 +220,7 @@ impl Mirror {
     ) -> Result<(), Malformed> {
         let mut heads = Heads::default();
         while !input.at_padding() {
-            let alias = heads.read_alias(input)?;
+            let (alias, is_kept) = (heads.read_alias(input)?, input.read_flag()?);
             let slot = slot(&mut self.slots, alias);
             (slot.vacated_at, slot.departed) = (tick, slot.present.take());
             let Some(replica) = &mut slot.departed else { continue };
@@ -191,18 +229,25 @@ impl Mirror {
             if replica.awaits_assets {
                 self.awaiting_assets.retain(|&waiting| waiting != alias);
             }
-            if replica.shown.take().is_some() {
-                reading.notices.push(ClientNotice::Despawned(replica.id));
+            match (replica.id, replica.shown.take()) {
+                (id, Some(shown)) if is_kept => self.adopt(id, shown, reading),
+                (id, Some(shown)) => self.retire(id, shown, reading.schema, reading.notices),
+                (_, None) => {}
             }
         }
         Ok(())
+    }
+
+    fn retire(&mut self, id: NetId, shown: Shown, schema: &Schema, notices: &mut Inbox<ClientNotice>) {
+        self.stage.hide(id, &shown, schema, notices);
+        self.ghosts.insert(id, shown);
     }
 
     /// Shows the states that waited for the table of assets to grow.
     pub fn on_assets_added(&mut self, reading: &mut Reading) {
         self.awaiting_assets.retain(|&alias| {
             let Some(replica) = &mut self.slots[alias as usize].present else { return false };
-            replica.show_newest(reading);
+            self.stage.show_newest(replica, false, reading);
             replica.awaits_assets =
                 replica.history.newest_first().any(|kept| kept.newest_asset > reading.schema.assets.len());
             replica.awaits_assets
@@ -217,37 +262,7 @@ fn slot(slots: &mut Vec<Slot>, alias: Alias) -> &mut Slot {
     &mut slots[alias as usize]
 }
 
-impl Replica {
-    fn show_newest(&mut self, Reading { schema, notices, .. }: &mut Reading) {
-        let Some(new) = self.history.newest_first().find(|kept| kept.newest_asset <= schema.assets.len()) else {
-            return;
-        };
-        if self.shown.as_ref().is_some_and(|shown| shown.as_of >= new.as_of) {
-            return;
-        }
-        let entity = self.id;
-        let shown = self.shown.get_or_insert_with(|| {
-            notices.push(ClientNotice::Spawned(entity));
-            Shown::default()
-        });
-        let view_changed = shown.view != new.key.view;
-        if view_changed {
-            notices.push(ClientNotice::Ownership { entity, owned: new.key.view == View::Owner });
-        }
-        let kind = |component: TypeIndex| ComponentKind(schema[component].declared.type_id);
-        for (component, _) in
-            shown.snapshot.components().filter(|(component, _)| new.snapshot.get(*component).is_none())
-        {
-            notices.push(ClientNotice::Removed { entity, component: kind(component) });
-        }
-        for (component, now) in new.snapshot.components() {
-            match shown.snapshot.get(component) {
-                None => notices.push(ClientNotice::Added { entity, component: kind(component) }),
-                Some(was) if was == now && !(view_changed && schema[component].has_two_views) => {}
-                Some(_) => notices.push(ClientNotice::Changed { entity, component: kind(component) }),
-            }
-        }
-        shown.snapshot.copy_from(&new.snapshot);
-        (shown.view, shown.as_of) = (new.key.view, new.as_of);
-    }
+/// Only one that is shown.
+fn replica<'a>(slots: &'a mut [Slot], aliases: &FxHashMap<NetId, Alias>, id: NetId) -> Option<&'a mut Replica> {
+    slots[*aliases.get(&id)? as usize].present.as_deref_mut().filter(|replica| replica.shown.is_some())
 }

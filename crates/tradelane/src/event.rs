@@ -1,0 +1,81 @@
+//! The game's events: who they are for, and how they are handed over.
+
+use std::any::{Any, TypeId};
+use std::fmt;
+
+use crate::ids::{ClientId, NetId};
+use crate::schema::{Role, Schema, TypeIndex};
+use crate::value::View;
+
+/// Who the server sends an event to. One that is aimed at an entity reaches only those who see that.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum To {
+    /// Every player.
+    All,
+    /// Every player but the one who caused it, and has predicted it already.
+    AllBut(ClientId),
+    /// One player.
+    Client(ClientId),
+    /// The player who owns the target.
+    Owner,
+}
+
+impl From<ClientId> for To {
+    fn from(client: ClientId) -> Self {
+        Self::Client(client)
+    }
+}
+
+/// One of the game's events, of any registered type.
+pub struct Event {
+    target: Option<NetId>,
+    pub(crate) index: TypeIndex,
+    /// The value is built from these when it is polled, so that its references are as they are then.
+    words: Vec<i64>,
+    value: Box<dyn Any + Send + Sync>,
+}
+
+impl Event {
+    pub(crate) fn new(index: TypeIndex, target: Option<NetId>, words: Vec<i64>) -> Self {
+        Self { target, index, words, value: Box::new(()) }
+    }
+
+    /// A rough figure for the memory that it holds.
+    pub(crate) fn heap_bytes(&self) -> usize {
+        size_of_val(self.words.as_slice())
+    }
+
+    pub(crate) fn build(&mut self, schema: &Schema, is_here: &dyn Fn(NetId) -> bool) {
+        let (declared, words) = (&schema[self.index].declared, std::mem::take(&mut self.words));
+        let restore = schema.restore(&words, View::Others).resolving(is_here);
+        let build = declared.restore_boxed.expect("events and settings are declared with a builder");
+        self.value = build(if declared.role == Role::ClientEvent { restore.finite_only() } else { restore });
+    }
+
+    /// The entity that it is aimed at.
+    pub fn target(&self) -> Option<NetId> {
+        self.target
+    }
+
+    /// The event's own type.
+    pub fn kind(&self) -> TypeId {
+        (*self.value).type_id()
+    }
+
+    /// The event, if it is an `E`.
+    pub fn get<E: 'static>(&self) -> Option<&E> {
+        self.value.downcast_ref()
+    }
+
+    /// Takes the event out if it is an `E`, and otherwise gives it back.
+    pub fn take<E: 'static>(self) -> Result<E, Self> {
+        self.value.downcast().map(|event| *event).map_err(|value| Self { value, ..self })
+    }
+}
+
+impl fmt::Debug for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Event").field("target", &self.target).finish_non_exhaustive()
+    }
+}

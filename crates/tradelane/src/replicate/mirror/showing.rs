@@ -1,0 +1,213 @@
+//! The state that the game reads, and telling it what changed.
+//!
+//! What is shown is the server's newest state, with withheld fields as they were and with the
+//! client's own writes on top until the server has answered them.
+
+use rustc_hash::FxHashMap;
+
+use super::{Reading, Replica};
+use crate::client::ClientNotice;
+use crate::ids::NetId;
+use crate::inbox::Inbox;
+use crate::replicate::snapshot::Snapshot;
+use crate::schema::{ComponentKind, Schema, TypeIndex};
+use crate::time::Tick;
+use crate::value::View;
+
+/// The components that travel on one lane. While an entity changes hands, its parts' views can differ.
+#[derive(Default)]
+pub(crate) struct Part {
+    pub snapshot: Snapshot,
+    pub view: View,
+}
+
+/// A field that the client has written.
+pub(super) struct PendingWrite {
+    /// The number of the write, among all of this client's.
+    pub serial: u64,
+    pub component: TypeIndex,
+    pub place: usize,
+    pub words: Vec<i64>,
+}
+
+#[derive(Default)]
+pub(crate) struct Shown {
+    pub latest: Part,
+    pub(super) ordered: Part,
+    pub as_of: Tick,
+    pub is_local: bool,
+    pub(super) pending: Vec<PendingWrite>,
+}
+
+impl Shown {
+    pub fn is_owned(&self) -> bool {
+        self.latest.view == View::Owner && !self.is_local
+    }
+
+    pub fn get(&self, component: TypeIndex) -> Option<(&[i64], View)> {
+        [&self.latest, &self.ordered].into_iter().find_map(|part| Some((part.snapshot.get(component)?, part.view)))
+    }
+
+    pub(super) fn part_for(&mut self, component: TypeIndex, schema: &Schema) -> &mut Part {
+        if schema[component].declared.manner.is_ordered { &mut self.ordered } else { &mut self.latest }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Stage {
+    /// For each entity, the components that point at it, once for each field that does.
+    referrers: FxHashMap<NetId, Vec<(NetId, TypeIndex)>>,
+    next: Part,
+    words: Vec<i64>,
+}
+
+fn kind(component: TypeIndex, schema: &Schema) -> ComponentKind {
+    ComponentKind(schema[component].declared.type_id)
+}
+
+impl Stage {
+    /// With `again`, a state that is already shown is put together once more.
+    pub fn show_newest(&mut self, replica: &mut Replica, again: bool, Reading { schema, notices, .. }: &mut Reading) {
+        let Some(new) = replica.history.newest_first().find(|kept| kept.newest_asset <= schema.assets.len()) else {
+            return;
+        };
+        if replica.shown.as_ref().is_some_and(|shown| shown.as_of > new.as_of || (shown.as_of == new.as_of && !again)) {
+            return;
+        }
+        let (entity, is_new) = (replica.id, replica.shown.is_none());
+        notices.extend(is_new.then_some(ClientNotice::Spawned(entity)));
+        let shown = replica.shown.get_or_insert_default();
+        if shown.latest.view != new.key.view {
+            notices.push(ClientNotice::Ownership { entity, owned: new.key.view == View::Owner });
+        }
+        self.compose(&new.snapshot, new.key.view, &shown.latest, &shown.pending, schema);
+        self.replace(entity, &mut shown.latest, schema, notices);
+        shown.as_of = new.as_of;
+        if is_new {
+            replica.history.stand_in = None;
+            self.tell_referrers(entity, schema, notices);
+        }
+    }
+
+    pub fn show_ordered(&mut self, replica: &mut Replica, Reading { schema, notices, .. }: &mut Reading) {
+        let Some(shown) = &mut replica.shown else { return };
+        self.compose(&replica.ordered.snapshot, replica.ordered.view, &shown.ordered, &shown.pending, schema);
+        self.replace(replica.id, &mut shown.ordered, schema, notices);
+    }
+
+    /// Shows a part with one component changed or removed, as the game asked.
+    pub fn show_own(
+        &mut self,
+        entity: NetId,
+        part: &mut Part,
+        component: TypeIndex,
+        words: Option<&[i64]>,
+        schema: &Schema,
+    ) {
+        self.next.snapshot.copy_from(&part.snapshot);
+        self.next.view = part.view;
+        match words {
+            Some(words) => self.next.snapshot.set(component, words),
+            None => self.next.snapshot.remove(component),
+        }
+        self.replace(entity, part, schema, &mut Inbox::default());
+    }
+
+    pub fn hide(&mut self, entity: NetId, shown: &Shown, schema: &Schema, notices: &mut Inbox<ClientNotice>) {
+        for part in [&shown.latest, &shown.ordered] {
+            part.snapshot
+                .components()
+                .for_each(|(component, words)| self.index(entity, component, (words, part.view), false, schema));
+        }
+        notices.push(ClientNotice::Despawned(entity));
+        self.tell_referrers(entity, schema, notices);
+    }
+
+    /// Makes `self.next`.
+    fn compose(&mut self, sent: &Snapshot, view: View, shown: &Part, pending: &[PendingWrite], schema: &Schema) {
+        let Self { next, words, .. } = self;
+        next.snapshot.copy_from(sent);
+        next.view = view;
+        for (component, sent) in sent.components().filter(|(component, _)| schema[*component].is_gated()) {
+            // A view that codes the component alike can take over what the last one was sent.
+            let is_alike = shown.view == view || !schema[component].has_two_views;
+            schema[component].keep_withheld(
+                view,
+                sent,
+                shown.snapshot.get(component).filter(|_| is_alike).unwrap_or(sent),
+                words,
+            );
+            next.snapshot.set(component, words);
+        }
+        for write in pending.iter().filter(|_| view == View::Owner) {
+            let Some(current) = next.snapshot.get(write.component) else { continue };
+            current.clone_into(words);
+            words.splice(
+                schema[write.component].shape(view).field_range(write.place, current),
+                write.words.iter().copied(),
+            );
+            next.snapshot.set(write.component, words);
+        }
+    }
+
+    /// Puts `self.next` in the place of `part`.
+    fn replace(&mut self, entity: NetId, part: &mut Part, schema: &Schema, notices: &mut Inbox<ClientNotice>) {
+        let old = std::mem::replace(part, std::mem::take(&mut self.next));
+        for (component, was) in
+            old.snapshot.components().filter(|(component, _)| part.snapshot.get(*component).is_none())
+        {
+            self.index(entity, component, (was, old.view), false, schema);
+            notices.push(ClientNotice::Removed { entity, component: kind(component, schema) });
+        }
+        for (component, now) in part.snapshot.components() {
+            match old.snapshot.get(component) {
+                Some(was) if was == now && (old.view == part.view || !schema[component].has_two_views) => continue,
+                Some(was) => {
+                    self.index(entity, component, (was, old.view), false, schema);
+                    notices.push(ClientNotice::Changed { entity, component: kind(component, schema) });
+                }
+                None => notices.push(ClientNotice::Added { entity, component: kind(component, schema) }),
+            }
+            self.index(entity, component, (now, part.view), true, schema);
+        }
+        self.next = old;
+    }
+
+    #[inline]
+    fn index(
+        &mut self,
+        entity: NetId,
+        component: TypeIndex,
+        (words, view): (&[i64], View),
+        is_added: bool,
+        schema: &Schema,
+    ) {
+        if !schema[component].has_references {
+            return;
+        }
+        schema[component].references(view, words, &mut |target| {
+            let referrers = self.referrers.entry(target).or_default();
+            if is_added {
+                return referrers.push((entity, component));
+            }
+            referrers
+                .iter()
+                .rposition(|&referrer| referrer == (entity, component))
+                .map(|place| referrers.swap_remove(place));
+            if referrers.is_empty() {
+                self.referrers.remove(&target);
+            }
+        });
+    }
+
+    fn tell_referrers(&self, target: NetId, schema: &Schema, notices: &mut Inbox<ClientNotice>) {
+        let Some(mut referrers) = self.referrers.get(&target).cloned() else { return };
+        referrers.sort_unstable();
+        referrers.dedup();
+        notices.extend(
+            referrers
+                .into_iter()
+                .map(|(entity, component)| ClientNotice::Changed { entity, component: kind(component, schema) }),
+        );
+    }
+}

@@ -1,0 +1,97 @@
+//! Picking the records that fit in a round's share of the budget.
+
+use super::writing::MAX_PACKET_BODY_BITS;
+use super::{Outbox, Round, Source, Track};
+use crate::link::Link;
+use crate::replicate::audience::Chain;
+use crate::replicate::history::MAX_UNNAMED_VERSIONS;
+use crate::value::View;
+
+/// What a record's head is counted as.
+const USUAL_HEAD_BITS: usize = 8;
+/// For an entity that has a position but no range of its own.
+const USUAL_RANGE: f64 = 100.0;
+/// An entity at the viewpoint weighs eleven times as much as one at the edge of its range.
+const NEAREST_SHARE_OF_RANGE: f64 = 0.1;
+
+impl Outbox {
+    /// Returns about how many bits the records take. At least one is picked if any is due.
+    pub fn plan(&mut self, budget_bits: usize, mut source: Source, round: Round, link: &mut Link) -> usize {
+        if self.round_starts.len() == MAX_UNNAMED_VERSIONS {
+            self.round_starts.pop_front();
+        }
+        self.round_starts.push_back(self.next_packet);
+        self.round = self.round.wrapping_add(1);
+        self.queue_large(&mut source, round, link);
+
+        // With room to spare nothing need be ranked. A wrong guess only leaves some for the next round.
+        match self.usual_bits.map(|usual| usual * self.dirty.len()) {
+            Some(guess) if guess + guess / 4 <= budget_bits => {
+                std::mem::swap(&mut self.dirty, &mut self.planned);
+                guess
+            }
+            _ => self.pick_by_priority(budget_bits, source, round),
+        }
+    }
+
+    fn pick_by_priority(&mut self, budget_bits: usize, source: Source, round: Round) -> usize {
+        self.ranking.clear();
+        let mut next = self.dirty.first_from(0);
+        while let Some(alias) = next {
+            let track = &self.tracks[alias as usize];
+            match track.due(source.entities) {
+                Some(_) => self.ranking.push((priority(track, self.round, &source), alias)),
+                None => self.dirty.remove(alias),
+            }
+            next = self.dirty.first_from(alias + 1);
+        }
+        self.visits += self.ranking.len() as u64;
+        self.ranking.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
+
+        let mut planned_bits = 0;
+        for &(_, alias) in &self.ranking {
+            let track = &self.tracks[alias as usize];
+            let body =
+                source.cache.body(track.request(source.entities), source.versions, round.schema, round.tick_rate);
+            let bits = if body.bits > MAX_PACKET_BODY_BITS { 0 } else { USUAL_HEAD_BITS + body.bits };
+            if planned_bits > 0 && planned_bits + bits > budget_bits && !track.must_confirm {
+                break;
+            }
+            planned_bits += bits;
+            self.dirty.remove(alias);
+            self.planned.insert(alias);
+        }
+        planned_bits
+    }
+
+    pub fn has_planned(&self) -> bool {
+        self.planned.len() > 0
+    }
+
+    /// Returns whether any records are left waiting.
+    pub fn end_round(&mut self) -> bool {
+        while let Some(alias) = self.planned.first_from(0) {
+            self.planned.remove(alias);
+            self.dirty.insert(alias);
+        }
+        self.dirty.len() > 0
+    }
+}
+
+/// It grows with every round of waiting, so that whatever the weights, none starves.
+fn priority(track: &Track, round: u32, source: &Source) -> f32 {
+    if track.must_confirm {
+        return f32::INFINITY;
+    }
+    let chain = Chain::from(source.entities, track.entity.index);
+    let nearest = chain
+        .position()
+        .and_then(|position| source.eyes.iter().map(|eye| eye.distance_squared(position)).reduce(f64::min));
+    let share_of_range = match nearest {
+        _ if track.view == View::Owner => 0.0,
+        Some(squared) => (squared.sqrt() / chain.range().unwrap_or(USUAL_RANGE)).min(1.0),
+        None => 0.5,
+    };
+    let importance = source.entities[track.entity.index as usize].importance;
+    round.wrapping_sub(track.last_round) as f32 * importance / (NEAREST_SHARE_OF_RANGE + share_of_range) as f32
+}

@@ -1,0 +1,240 @@
+//! The server's entities. This file has their lives and their components; `arranging` has the game's
+//! choices of who sees what, `watching` works those out, and `publishing` is the rest of a send.
+//!
+//! Nothing visits an entity that did not change, except when a client joins, leaves, changes rooms
+//! or is filtered again.
+
+mod arranging;
+mod publishing;
+mod watching;
+
+use std::collections::BTreeMap;
+
+use super::audience::Chain;
+use super::cache::RecordCache;
+use super::entity::{Entity, Life, Seat};
+use super::grid::SpatialIndex;
+use super::outbox::Outbox;
+use super::questions::Filter;
+use super::space::{Position, Room, Viewpoint};
+use super::versions::Versions;
+use crate::error::EntityError;
+use crate::ids::{ClientId, NetId};
+use crate::limits::{MAX_ENTITIES, MAX_NUMBERS};
+use crate::link::Link;
+use crate::schema::{Registered, TypeIndex};
+use crate::server::ServerStats;
+use crate::time::Tick;
+use crate::value::{ValueError, View};
+
+/// The links of the clients that have joined.
+pub(crate) trait Links {
+    fn link(&mut self, seat: Seat) -> &mut Link;
+}
+
+/// A client that has joined.
+struct Spectator {
+    id: ClientId,
+    outbox: Outbox,
+    rooms: Vec<Room>,
+    viewpoints: Vec<Viewpoint>,
+    /// Where those were at the last send.
+    eyes: Vec<Position>,
+    /// Whether every entity must be checked against it.
+    is_unchecked: bool,
+    has_moved_rooms: bool,
+}
+
+/// By seat.
+#[derive(Default)]
+struct Spectators(Vec<Option<Spectator>>);
+
+impl Spectators {
+    #[inline]
+    fn at(&mut self, seat: Seat) -> &mut Spectator {
+        self.0[seat.index()].as_mut().expect("only clients that have joined watch entities")
+    }
+
+    fn iter_mut(&mut self) -> impl Iterator<Item = (Seat, &mut Spectator)> {
+        (0..).map(Seat).zip(&mut self.0).filter_map(|(seat, spectator)| Some((seat, spectator.as_mut()?)))
+    }
+}
+
+pub(crate) struct Replicator {
+    versions: Versions,
+    /// By [`NetId::index`].
+    entities: Vec<Entity>,
+    vacant: Vec<u32>,
+    live: usize,
+    /// Entities that were written to.
+    drafted: Vec<u32>,
+    /// Entities whose place in the spatial index may be out of date, along with all that they hold.
+    unsettled: Vec<u32>,
+    /// Entities whose watchers may not be those who should see them.
+    unchecked: Vec<u32>,
+    /// Entities whose changes wait for their send rate, by when they are due.
+    throttled: BTreeMap<Tick, Vec<u32>>,
+    dying: Vec<u32>,
+    /// Watchers that need an entity's ordered components whole.
+    newcomers: Vec<(u32, Seat)>,
+    spectators: Spectators,
+    index: SpatialIndex,
+    filter: Option<Filter>,
+    /// By seat: scratch space, all false between uses.
+    is_watching: Vec<bool>,
+    seats: Vec<Seat>,
+    cache: RecordCache,
+    /// Entities and watchers dealt with since the server began.
+    visits: u64,
+}
+
+#[inline]
+fn enlist(list: &mut Vec<u32>, is_listed: &mut bool, id: NetId) {
+    if !std::mem::replace(is_listed, true) {
+        list.push(id.index);
+    }
+}
+
+#[inline]
+fn live(entities: &mut [Entity], id: NetId) -> Result<&mut Entity, EntityError> {
+    let entity = entities.get_mut(id.index as usize).filter(|entity| entity.life == Life::Live && entity.id == id);
+    entity.ok_or(EntityError::NoSuchEntity(id))
+}
+
+impl Replicator {
+    pub fn new(hysteresis: f64) -> Self {
+        Self {
+            versions: Versions::default(),
+            entities: Vec::new(),
+            vacant: Vec::new(),
+            live: 0,
+            drafted: Vec::new(),
+            unsettled: Vec::new(),
+            unchecked: Vec::new(),
+            throttled: BTreeMap::new(),
+            dying: Vec::new(),
+            newcomers: Vec::new(),
+            spectators: Spectators::default(),
+            index: SpatialIndex::new(hysteresis),
+            filter: None,
+            is_watching: Vec::new(),
+            seats: Vec::new(),
+            cache: RecordCache::default(),
+            visits: 0,
+        }
+    }
+
+    pub fn spawn(&mut self, tick: Tick) -> Result<NetId, EntityError> {
+        if self.vacant.is_empty() && self.entities.len() < MAX_ENTITIES {
+            self.vacant.push(self.entities.len() as u32);
+            self.entities.push(Entity::vacant(NetId { index: self.entities.len() as u32, generation: 0 }));
+        }
+        let entity = &mut self.entities[self.vacant.pop().ok_or(EntityError::TooManyEntities)? as usize];
+        entity.begin(tick, &mut self.versions);
+        self.live += 1;
+        enlist(&mut self.drafted, &mut entity.listed.drafted, entity.id);
+        enlist(&mut self.unsettled, &mut entity.listed.unsettled, entity.id);
+        enlist(&mut self.unchecked, &mut entity.listed.unchecked, entity.id);
+        Ok(entity.id)
+    }
+
+    pub fn despawn(&mut self, id: NetId, tears_away: bool) -> Result<(), EntityError> {
+        live(&mut self.entities, id)?.life = if tears_away { Life::TornAway } else { Life::Despawned };
+        self.dying.push(id.index);
+        self.live -= 1;
+        Ok(())
+    }
+
+    /// Includes an entity that is despawned but not yet buried.
+    fn present(&self, id: NetId) -> Option<&Entity> {
+        self.entities.get(id.index as usize).filter(|entity| entity.is_present() && entity.id == id)
+    }
+
+    pub fn contains(&self, id: NetId) -> bool {
+        self.present(id).is_some_and(|entity| entity.life == Life::Live)
+    }
+
+    pub fn owner(&self, id: NetId) -> Option<Seat> {
+        self.contains(id).then(|| Chain::from(&self.entities, id.index).owner()).flatten()
+    }
+
+    /// The clients that the entity was being sent to at the last send.
+    pub fn watchers(&self, id: NetId) -> impl Iterator<Item = Seat> {
+        self.present(id).into_iter().flat_map(|entity| &entity.watchers).map(|watcher| watcher.seat)
+    }
+
+    pub fn is_seen_by(&self, id: NetId, seat: Seat) -> bool {
+        self.contains(id) && self.watchers(id).any(|watcher| watcher == seat)
+    }
+
+    /// Writes a component's words, by view.
+    #[inline]
+    pub fn set(
+        &mut self,
+        id: NetId,
+        (component, registered): (TypeIndex, &Registered),
+        by_view: [&[i64]; 2],
+        tick: Tick,
+    ) -> Result<(), EntityError> {
+        let entity = live(&mut self.entities, id)?;
+        if registered.has_two_views {
+            entity.split_views(&mut self.versions);
+        }
+        let mut differs = [false; 2];
+        for &view in entity.distinct_views() {
+            let (old, words) = (entity.written(component, view, &self.versions), by_view[view as usize]);
+            differs[view as usize] = old != Some(words);
+            let growth = (1 + words.len()).saturating_sub(old.map_or(0, |old| 1 + old.len()));
+            if growth > 0
+                && entity.size(view, &self.versions) + growth * (1 + usize::from(registered.is_gated())) > MAX_NUMBERS
+            {
+                return Err(ValueError::TooLarge.into());
+            }
+        }
+        if differs == [false; 2] {
+            return Ok(());
+        }
+        enlist(&mut self.drafted, &mut entity.listed.drafted, id);
+        match entity.apart_for(registered) {
+            Some(stores) => stores.iter_mut().zip(by_view).for_each(|(store, words)| store.set(component, words)),
+            None => {
+                for view in View::BOTH.into_iter().filter(|&view| differs[view as usize]) {
+                    entity.draft(view, tick, &mut self.versions).set(component, by_view[view as usize]);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn remove(
+        &mut self,
+        id: NetId,
+        (component, registered): (TypeIndex, &Registered),
+        tick: Tick,
+    ) -> Result<(), EntityError> {
+        let entity = live(&mut self.entities, id)?;
+        if entity.written(component, View::Others, &self.versions).is_none() {
+            return Ok(());
+        }
+        enlist(&mut self.drafted, &mut entity.listed.drafted, id);
+        entity.apart_for(registered).into_iter().flatten().for_each(|store| store.remove(component));
+        if entity.latest(View::Others, &self.versions).get(component).is_some() {
+            for &view in entity.distinct_views() {
+                entity.draft(view, tick, &mut self.versions).remove(component);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn stats(&self) -> ServerStats {
+        ServerStats {
+            entities: self.live,
+            versions: self.versions.live(),
+            records_encoded: self.cache.encoded,
+            work: self.visits
+                + self.index.distances_checked
+                + self.spectators.0.iter().flatten().map(|one| one.outbox.visits).sum::<u64>(),
+            ..ServerStats::default()
+        }
+    }
+}

@@ -1,0 +1,265 @@
+//! A send: publishing the writes since the last, and writing each client's records.
+//!
+//! The order is [`publish`](Replicator::publish), the events, [`bury`](Replicator::bury), and then
+//! the packets. So on the ordered lane an event follows its target's spawn and precedes its despawn.
+
+use super::{Links, Replicator, enlist, live};
+use crate::ids::NetId;
+use crate::link::{Delivery, Link, MessageKind, PacketNumber};
+use crate::replicate::entity::{Life, Seat, Watcher};
+use crate::replicate::outbox::{Outbox, Round, Source};
+use crate::replicate::questions::{Condition, Copies};
+use crate::replicate::record::Baseline;
+use crate::replicate::snapshot::Snapshot;
+use crate::schema::Cost;
+use crate::value::View;
+use crate::wire::{BitWriter, Elapsed};
+
+impl Replicator {
+    /// Takes in what became of a client's packets and ordered messages.
+    pub fn settle(&mut self, seat: Seat, link: &mut Link) {
+        let Some(Some(spectator)) = self.spectators.0.get_mut(seat.index()) else { return link.fates.clear() };
+        link.fates.drain(..).for_each(|(packet, fate)| spectator.outbox.on_fate(packet, fate, &mut self.versions));
+        spectator.outbox.on_deliveries(&link.outgoing, &mut self.versions, |departed| {
+            // It may have come back into view while it waited for this.
+            if let Ok(entity) = live(&mut self.entities, departed) {
+                enlist(&mut self.unchecked, &mut entity.listed.unchecked, departed);
+            }
+        });
+    }
+
+    /// Makes the writes and arrangements since the last send what clients are sent.
+    pub fn publish(&mut self, round: Round, links: &mut impl Links) {
+        self.cache.clear();
+        self.update_watchers(round.schema);
+        self.queue_departures(round, links);
+        self.newcomers.sort_unstable();
+        self.newcomers.dedup();
+
+        // The order of writes would show in the order of messages, and some of those writes are secret.
+        self.drafted.sort_unstable_by(|a, b| b.cmp(a));
+        while let Some(index) = self.drafted.pop() {
+            self.publish_entity(index, round, links);
+        }
+        while let Some(due) = self.throttled.first_entry().filter(|due| *due.key() <= round.tick) {
+            for index in due.remove() {
+                let entity = &mut self.entities[index as usize];
+                (entity.listed.throttled, entity.marked_at) = (false, round.tick);
+                self.mark(index, [true, false]);
+            }
+        }
+        for (index, seat) in std::mem::take(&mut self.newcomers) {
+            let entity = &self.entities[index as usize];
+            let watcher = entity.watchers.iter().find(|watcher| watcher.seat == seat).copied();
+            if let Some((watcher, apart)) = watcher.zip(entity.apart.as_ref())
+                && apart.ordered[watcher.view as usize] != *Snapshot::EMPTY
+            {
+                let message =
+                    ordered_state(entity.id, watcher.view, None, &apart.ordered[watcher.view as usize], round);
+                self.send_ordered(watcher, &message, round, links);
+            }
+        }
+    }
+
+    fn queue_departures(&mut self, round: Round, links: &mut impl Links) {
+        for (seat, spectator) in self.spectators.iter_mut() {
+            spectator.outbox.queue_departures(round.tick, &mut links.link(seat).outgoing);
+        }
+    }
+
+    #[inline]
+    fn publish_entity(&mut self, index: u32, round: Round, links: &mut impl Links) {
+        let has_apart = self.entities[index as usize].apart.is_some();
+        if has_apart {
+            self.close_gates(index, round);
+        }
+        let entity = &mut self.entities[index as usize];
+        entity.listed.drafted = false;
+        let [mut for_others, for_owner] = entity.publish(&mut self.versions, round.schema);
+        if let Some(rate) = entity.send_rate.filter(|_| for_others) {
+            let due = entity.marked_at + u64::from(round.tick_rate.per_second().div_ceil(rate.per_second()));
+            for_others = due <= round.tick && !entity.listed.throttled;
+            if for_others {
+                entity.marked_at = round.tick;
+            } else if !entity.listed.throttled {
+                enlist(self.throttled.entry(due).or_default(), &mut entity.listed.throttled, entity.id);
+            }
+        }
+        self.mark(index, [for_others, for_owner]);
+        if has_apart {
+            View::BOTH.into_iter().for_each(|view| self.publish_ordered(index, view, round, links));
+        }
+    }
+
+    #[inline]
+    fn mark(&mut self, index: u32, by_view: [bool; 2]) {
+        let watchers = &self.entities[index as usize].watchers;
+        self.visits += 1 + watchers.len() as u64;
+        for watcher in watchers.iter().filter(|watcher| by_view[watcher.view as usize]) {
+            self.spectators.at(watcher.seat).outbox.mark(watcher.alias);
+        }
+    }
+
+    /// Asks the predicates, and drafts each gated component with what they withhold left out.
+    fn close_gates(&mut self, index: u32, round: Round) {
+        let mut closed = Vec::new();
+        let copies = Copies { entities: &self.entities, versions: &self.versions, schema: round.schema };
+        let entity = &self.entities[index as usize];
+        for &view in entity.distinct_views() {
+            for (component, fields) in entity.apart.iter().flat_map(|apart| apart.gated[view as usize].components()) {
+                let (is_owner, mut words) = (view == View::Owner, Vec::new());
+                let ask = |predicate: fn(&Condition) -> bool, is_first| {
+                    predicate(&Condition { is_first, is_owner, entity: entity.id, copies })
+                };
+                round.schema[component].close_gates(view, fields, ask, &mut words);
+                if entity.latest(view, &self.versions).get(component) != Some(&words) {
+                    closed.push((view, component, words));
+                }
+            }
+        }
+        for (view, component, words) in closed {
+            self.entities[index as usize].draft(view, round.tick, &mut self.versions).set(component, &words);
+        }
+    }
+
+    fn publish_ordered(&mut self, index: u32, view: View, round: Round, links: &mut impl Links) {
+        let entity = &mut self.entities[index as usize];
+        let Some(apart) = &mut entity.apart else { return };
+        let (sent, new) = (&mut apart.ordered_sent[view as usize], &apart.ordered[view as usize]);
+        if sent == new {
+            return;
+        }
+        // With nothing sent before, a watcher may not know of the view yet.
+        let message = ordered_state(entity.id, view, Some(&*sent).filter(|sent| *sent != Snapshot::EMPTY), new, round);
+        let is_gone = *new == *Snapshot::EMPTY;
+        sent.copy_from(new);
+        for watcher in entity.watchers.clone().into_iter().filter(|watcher| watcher.view == view) {
+            if self.newcomers.binary_search(&(index, watcher.seat)).is_err() {
+                self.send_ordered(watcher, &message, round, links);
+            } else if is_gone {
+                self.send_ordered(
+                    watcher,
+                    &ordered_state(self.entities[index as usize].id, view, None, Snapshot::EMPTY, round),
+                    round,
+                    links,
+                );
+            }
+        }
+    }
+
+    fn send_ordered(&mut self, watcher: Watcher, (bytes, costs): &OrderedState, round: Round, links: &mut impl Links) {
+        let (link, (outbox, source)) = (links.link(watcher.seat), self.outbox_and_source(watcher.seat));
+        outbox.announce(watcher.alias, false, source, round, link);
+        link.outgoing.push(bytes.clone(), Delivery::Prompt);
+        link.counted_out.add_costs(costs);
+    }
+
+    fn outbox_and_source(&mut self, seat: Seat) -> (&mut Outbox, Source<'_>) {
+        let spectator = self.spectators.at(seat);
+        (
+            &mut spectator.outbox,
+            Source {
+                entities: &self.entities,
+                versions: &mut self.versions,
+                cache: &mut self.cache,
+                eyes: &spectator.eyes,
+            },
+        )
+    }
+
+    fn watcher(&self, id: NetId, seat: Seat) -> Option<Watcher> {
+        self.present(id)?.watchers.iter().find(|watcher| watcher.seat == seat).copied()
+    }
+
+    /// Makes sure that the client has the entity by the time it reads the lane's next message: as it
+    /// is now if `is_fresh`. Returns false if the client does not see it.
+    pub fn announce(&mut self, id: NetId, seat: Seat, is_fresh: bool, round: Round, link: &mut Link) -> bool {
+        let Some(watcher) = self.watcher(id, seat) else { return false };
+        let (outbox, source) = self.outbox_and_source(seat);
+        outbox.announce(watcher.alias, is_fresh, source, round, link);
+        true
+    }
+
+    /// Whether the client has the entity, or will have by the lane's next message.
+    pub fn is_announced(&mut self, id: NetId, seat: Seat) -> bool {
+        self.watcher(id, seat).is_some_and(|watcher| self.spectators.at(seat).outbox.is_announced(watcher.alias))
+    }
+
+    /// Ends the entities that were despawned or torn away.
+    pub fn bury(&mut self, round: Round, links: &mut impl Links) {
+        let dying = std::mem::take(&mut self.dying);
+        dying.iter().rev().for_each(|&index| self.detach(index));
+        for &index in &dying {
+            let is_torn = self.entities[index as usize].life == Life::TornAway;
+            while let Some(Watcher { seat, alias, .. }) = self.entities[index as usize].watchers.pop() {
+                let (outbox, source) = self.outbox_and_source(seat);
+                if is_torn {
+                    outbox.announce(alias, true, source, round, links.link(seat));
+                }
+                self.spectators.at(seat).outbox.depart(alias, is_torn, &mut self.versions);
+            }
+            let entity = &mut self.entities[index as usize];
+            entity.audience.anchor.inspect(|&anchor| self.index.remove(index, anchor));
+            entity.end(&mut self.versions);
+            // An index whose generations are used up is retired, so that no id comes twice.
+            if let Some(next) = entity.id.generation.checked_add(1) {
+                entity.id.generation = next;
+                self.vacant.push(index);
+            }
+        }
+        self.queue_departures(round, links);
+    }
+
+    /// Has a record of the entity sent first this round, even if it has not changed, because to a
+    /// client that predicts it, silence would be ambiguous.
+    pub fn confirm(&mut self, seat: Seat, id: NetId) {
+        self.watcher(id, seat).inspect(|watcher| self.spectators.at(seat).outbox.confirm(watcher.alias));
+    }
+
+    /// Whether the client has stopped acking departures for so long that its aliases have run out.
+    pub fn is_out_of_aliases(&mut self, seat: Seat) -> bool {
+        self.spectators.at(seat).outbox.is_out_of_aliases
+    }
+
+    /// Picks this round's records, and returns about how many bits they take.
+    pub fn plan(&mut self, seat: Seat, budget_bits: usize, round: Round, link: &mut Link) -> usize {
+        let (outbox, source) = self.outbox_and_source(seat);
+        outbox.plan(budget_bits, source, round, link)
+    }
+
+    pub fn has_planned(&mut self, seat: Seat) -> bool {
+        self.spectators.at(seat).outbox.has_planned()
+    }
+
+    /// Fills the rest of a packet with planned records.
+    pub fn write_records(
+        &mut self,
+        seat: Seat,
+        round: Round,
+        packet: PacketNumber,
+        link: &mut Link,
+        out: &mut BitWriter,
+    ) {
+        let (outbox, source) = self.outbox_and_source(seat);
+        outbox.write_records(source, round, packet, link, out);
+    }
+
+    /// Returns whether any records are left waiting.
+    pub fn end_round(&mut self, seat: Seat) -> bool {
+        self.spectators.at(seat).outbox.end_round()
+    }
+}
+
+type OrderedState = (std::sync::Arc<[u8]>, Vec<Cost>);
+
+/// A message with an entity's ordered components, as their difference from the last or else whole.
+fn ordered_state(id: NetId, view: View, last: Option<&Snapshot>, new: &Snapshot, round: Round) -> OrderedState {
+    let (mut out, mut costs) = (MessageKind::OrderedState.start(), Vec::new());
+    id.write(&mut out);
+    out.write_flag(view == View::Owner);
+    out.write_flag(last.is_some());
+    let baseline =
+        Baseline { schema: round.schema, view, snapshot: last.unwrap_or(Snapshot::EMPTY), elapsed: Elapsed::default() };
+    baseline.write(new, &mut out, &mut costs);
+    (out.finish().into(), costs)
+}

@@ -1,0 +1,194 @@
+//! Making each entity's watchers the clients that should see it.
+
+use super::{Replicator, enlist};
+use crate::replicate::audience::{Chain, Holder, Visibility};
+use crate::replicate::entity::{Life, Listed, Seat, Watcher};
+use crate::replicate::grid::Anchor;
+use crate::replicate::questions::{Copies, Sighting};
+use crate::replicate::space::Viewpoint;
+use crate::schema::Schema;
+use crate::value::View;
+
+impl Replicator {
+    pub(super) fn update_watchers(&mut self, schema: &Schema) {
+        self.orphan_what_the_dying_hold();
+        while let Some(index) = self.unsettled.pop() {
+            self.settle_in_index(index);
+        }
+        self.look_around();
+        for seat in (0..self.spectators.0.len() as u32).map(Seat) {
+            if self.spectators.0[seat.index()]
+                .as_mut()
+                .is_some_and(|spectator| std::mem::take(&mut spectator.is_unchecked))
+            {
+                self.check_client(seat, schema);
+            }
+        }
+        let mut next = 0;
+        while let Some(&index) = self.unchecked.get(next) {
+            self.enlist_held(index, |listed| &mut listed.unchecked, |this| &mut this.unchecked);
+            next += 1;
+        }
+        // The order would show in a client's aliases, and depends on what other clients do.
+        self.unchecked.sort_unstable_by(|a, b| b.cmp(a));
+        while let Some(index) = self.unchecked.pop() {
+            self.check_entity(index, schema);
+        }
+    }
+
+    /// What dies along with its holder keeps it, so that its last events go to the same audience.
+    fn orphan_what_the_dying_hold(&mut self) {
+        for &index in &self.dying {
+            let mut held = std::mem::take(&mut self.entities[index as usize].audience.held);
+            let room = Chain::from(&self.entities, index).room();
+            held.retain(|&held| {
+                let entity = &mut self.entities[held as usize];
+                if entity.life == Life::Live {
+                    (entity.audience.holder, entity.audience.room) = (Holder::Gone, entity.audience.room.or(room));
+                    enlist(&mut self.unsettled, &mut entity.listed.unsettled, entity.id);
+                    enlist(&mut self.unchecked, &mut entity.listed.unchecked, entity.id);
+                }
+                entity.life != Life::Live
+            });
+            self.entities[index as usize].audience.held = held;
+        }
+    }
+
+    fn settle_in_index(&mut self, index: u32) {
+        self.visits += 1;
+        let chain = Chain::from(&self.entities, index);
+        let (room, position) = (chain.room(), chain.position());
+        let entity = &mut self.entities[index as usize];
+        let audience = &mut entity.audience;
+        entity.listed.unsettled = false;
+        let wanted = match (audience.visibility, position) {
+            (Visibility::Within { range }, Some(position)) => Some(Anchor { room, range, position }),
+            _ => None,
+        };
+        let is_settled = audience
+            .anchor
+            .zip(wanted)
+            .is_some_and(|(old, new)| (old.room, old.range) == (new.room, new.range) && old.holds(new.position));
+        if !is_settled {
+            std::mem::replace(&mut audience.anchor, wanted).inspect(|&old| self.index.remove(index, old));
+            let near_changed = match wanted {
+                Some(anchor) => self.index.insert(index, anchor, &mut audience.near),
+                None => !std::mem::take(&mut audience.near).is_empty(),
+            };
+            if near_changed {
+                enlist(&mut self.unchecked, &mut entity.listed.unchecked, entity.id);
+            }
+        }
+        self.enlist_held(index, |listed| &mut listed.unsettled, |this| &mut this.unsettled);
+    }
+
+    /// Puts all that an entity holds on one of the lists.
+    fn enlist_held(&mut self, index: u32, flag: fn(&mut Listed) -> &mut bool, list: fn(&mut Self) -> &mut Vec<u32>) {
+        for place in 0..self.entities[index as usize].audience.held.len() {
+            let held = self.entities[index as usize].audience.held[place];
+            if !std::mem::replace(flag(&mut self.entities[held as usize].listed), true) {
+                list(self).push(held);
+            }
+        }
+    }
+
+    fn look_around(&mut self) {
+        for (seat, spectator) in self.spectators.iter_mut() {
+            let locate = |viewpoint: &Viewpoint| match *viewpoint {
+                Viewpoint::At(position) => Some(position),
+                Viewpoint::Entity(id) => {
+                    let entity = self
+                        .entities
+                        .get(id.index as usize)
+                        .filter(|entity| entity.life == Life::Live && entity.id == id);
+                    entity.and_then(|_| Chain::from(&self.entities, id.index).position())
+                }
+            };
+            spectator.eyes.clear();
+            spectator.eyes.extend(spectator.viewpoints.iter().filter_map(locate));
+            let has_moved_rooms = std::mem::take(&mut spectator.has_moved_rooms);
+            spectator.outbox.defers_entries |= has_moved_rooms;
+            self.index.look(seat, &spectator.eyes, &spectator.rooms, has_moved_rooms, |index, is_near| {
+                let entity = &mut self.entities[index as usize];
+                let near = &mut entity.audience.near;
+                if near.contains(&seat) != is_near {
+                    near.retain(|&other| other != seat);
+                    near.extend(is_near.then_some(seat));
+                    enlist(&mut self.unchecked, &mut entity.listed.unchecked, entity.id);
+                }
+            });
+        }
+        self.index.drop_empty_grids();
+    }
+
+    fn view_due(&self, index: u32, seat: Seat, schema: &Schema) -> Option<View> {
+        let spectator = self.spectators.0[seat.index()].as_ref()?;
+        let copies = Copies { entities: &self.entities, versions: &self.versions, schema };
+        let passes = |entity| {
+            self.filter.as_ref().is_none_or(|filter| filter(&Sighting { client: spectator.id, entity, copies }))
+        };
+        Chain::from(&self.entities, index).view_for(seat, &spectator.rooms, passes)
+    }
+
+    /// Makes one client's watch of an entity what is due. `place` is where it is among the watchers.
+    fn reconcile(&mut self, index: u32, seat: Seat, place: Option<usize>, schema: &Schema) {
+        self.visits += 1;
+        let (due, entity) = (self.view_due(index, seat, schema), &mut self.entities[index as usize]);
+        let starts_afresh = match (place, due) {
+            (Some(place), None) => {
+                self.spectators.at(seat).outbox.depart(
+                    entity.watchers.swap_remove(place).alias,
+                    false,
+                    &mut self.versions,
+                );
+                false
+            }
+            (Some(place), Some(view)) if entity.watchers[place].view != view => {
+                entity.watchers[place].view = view;
+                self.spectators.at(seat).outbox.change_view(entity.watchers[place].alias, view, &mut self.versions);
+                true
+            }
+            (None, Some(view)) => {
+                let alias = self.spectators.at(seat).outbox.enter(entity.id, view);
+                alias.inspect(|&alias| entity.watchers.push(Watcher { seat, view, alias })).is_some()
+            }
+            _ => false,
+        };
+        if starts_afresh && entity.apart.is_some() {
+            self.newcomers.push((index, seat));
+        }
+    }
+
+    fn check_client(&mut self, seat: Seat, schema: &Schema) {
+        for index in 0..self.entities.len() as u32 {
+            let entity = &self.entities[index as usize];
+            if entity.is_present() {
+                self.reconcile(index, seat, entity.watchers.iter().position(|watcher| watcher.seat == seat), schema);
+            }
+        }
+    }
+
+    fn check_entity(&mut self, index: u32, schema: &Schema) {
+        self.entities[index as usize].listed.unchecked = false;
+        if !self.entities[index as usize].is_present() {
+            return;
+        }
+        let mut seats = std::mem::take(&mut self.seats);
+        for place in (0..self.entities[index as usize].watchers.len()).rev() {
+            let seat = self.entities[index as usize].watchers[place].seat;
+            self.reconcile(index, seat, Some(place), schema);
+            self.is_watching[seat.index()] = true;
+            seats.push(seat);
+        }
+        let (chain, watched) = (Chain::from(&self.entities, index), seats.len());
+        let everyone = (0..if chain.is_public() { self.spectators.0.len() as u32 } else { 0 }).map(Seat);
+        seats.extend(
+            everyone
+                .chain(chain.candidates())
+                .filter(|seat| !std::mem::replace(&mut self.is_watching[seat.index()], true)),
+        );
+        seats[watched..].iter().for_each(|&seat| self.reconcile(index, seat, None, schema));
+        seats.drain(..).for_each(|seat| self.is_watching[seat.index()] = false);
+        self.seats = seats;
+    }
+}

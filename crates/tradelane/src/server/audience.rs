@@ -1,0 +1,136 @@
+//! The server's methods for who owns and sees what. Changes take effect together, at the next send.
+
+use super::Server;
+use crate::error::EntityError;
+use crate::ids::{ClientId, NetId};
+use crate::limits::MAX_VIEWPOINTS;
+use crate::replicate::{Holder, Owner, Position, Room, Seat, Sighting, Viewpoint, Visibility};
+use crate::time::Hertz;
+
+fn check(is_allowed: bool, what: &'static str) -> Result<(), EntityError> {
+    if is_allowed { Ok(()) } else { Err(EntityError::BadArgument(what)) }
+}
+
+impl Server {
+    /// Gives an entity to a player, to another entity or to nobody. The player at the top of the chain
+    /// sees it, is sent its owner-only fields, and alone may drive it or write to it.
+    ///
+    /// An entity whose owning entity is despawned has no owner, and inherits no audience from it.
+    pub fn set_owner(&mut self, entity: NetId, owner: impl Into<Owner>) -> Result<(), EntityError> {
+        let holder = match owner.into() {
+            Owner::Nobody => Holder::Nobody,
+            Owner::Client(client) => Holder::Client(self.seat_of(client)?),
+            Owner::Entity(above) => Holder::Entity(above),
+        };
+        self.replicator.set_holder(entity, holder)
+    }
+
+    /// The player at the top of the entity's chain of ownership.
+    pub fn owner(&self, entity: NetId) -> Option<ClientId> {
+        self.replicator.owner(entity).map(|seat| self.connections[seat].id)
+    }
+
+    /// Says who sees an entity. To a client, entering its view is a spawn and leaving it a despawn.
+    pub fn set_visibility(&mut self, entity: NetId, visibility: Visibility) -> Result<(), EntityError> {
+        if let Visibility::Within { range } = visibility {
+            check((1e-6..=1e15).contains(&range), "a range is from 1e-6 to 1e15")?;
+        }
+        self.replicator.set_visibility(entity, visibility)
+    }
+
+    /// Whether a player was seeing the entity at the last send.
+    pub fn is_seen_by(&self, entity: NetId, client: ClientId) -> bool {
+        self.seat_of(client).is_ok_and(|seat| self.replicator.is_seen_by(entity, seat))
+    }
+
+    /// The players who were seeing the entity at the last send.
+    pub fn seen_by(&self, entity: NetId) -> impl Iterator<Item = ClientId> {
+        self.replicator.watchers(entity).map(|seat| self.connections[seat].id)
+    }
+
+    /// Makes a player a viewer of the entity and of all that it owns, as when it opens a chest.
+    pub fn add_viewer(&mut self, entity: NetId, client: ClientId) -> Result<(), EntityError> {
+        self.replicator.set_viewer(entity, self.seat_of(client)?, true)
+    }
+
+    /// Undoes [`add_viewer`](Self::add_viewer).
+    pub fn remove_viewer(&mut self, entity: NetId, client: ClientId) -> Result<(), EntityError> {
+        self.replicator.set_viewer(entity, self.seat_of(client)?, false)
+    }
+
+    /// Removes all of the entity's own viewers.
+    pub fn clear_viewers(&mut self, entity: NetId) -> Result<(), EntityError> {
+        self.replicator.clear_viewers(entity)
+    }
+
+    /// Says where an entity is, for ranges and priorities. This is not sent to anyone. An entity that
+    /// is not placed is wherever the nearest one above it in its chain is.
+    #[inline]
+    pub fn place(&mut self, entity: NetId, position: impl Into<Position>) -> Result<(), EntityError> {
+        let position = position.into();
+        check(position.is_finite(), "a position is finite")?;
+        self.replicator.place(entity, Some(position))
+    }
+
+    /// Undoes [`place`](Self::place), as when an item is picked up.
+    pub fn unplace(&mut self, entity: NetId) -> Result<(), EntityError> {
+        self.replicator.place(entity, None)
+    }
+
+    /// Says where a player sees from. With none, it is in range of nothing.
+    pub fn set_viewpoints(&mut self, client: ClientId, viewpoints: &[Viewpoint]) -> Result<(), EntityError> {
+        check(viewpoints.len() <= MAX_VIEWPOINTS, "a player has at most 16 viewpoints")?;
+        check(
+            viewpoints.iter().all(|viewpoint| !matches!(viewpoint, Viewpoint::At(point) if !point.is_finite())),
+            "a position is finite",
+        )?;
+        self.seat_of(client).map(|seat| self.replicator.set_viewpoints(seat, viewpoints))
+    }
+
+    /// Hides an entity from every player who is not in `room`, even its owner. With `None` it is in the
+    /// room of the nearest entity above it that has one, or else in none and so hidden from nobody.
+    pub fn set_room(&mut self, entity: NetId, room: impl Into<Option<Room>>) -> Result<(), EntityError> {
+        self.replicator.set_room(entity, room.into())
+    }
+
+    /// Puts a player in these rooms and no others. Its client drops all that it loses by this at once,
+    /// and only then starts to show what it gains.
+    pub fn set_rooms(&mut self, client: ClientId, rooms: impl IntoIterator<Item = Room>) -> Result<(), EntityError> {
+        self.seat_of(client).map(|seat| self.replicator.set_rooms(seat, rooms.into_iter().collect()))
+    }
+
+    /// Lets the game forbid what would otherwise be seen, even by its owner. What is forbidden of an
+    /// entity is forbidden of all that it owns.
+    ///
+    /// The filter is asked when an entity's audience is worked out, not on every tick. When its answers
+    /// may have changed, call [`refilter_entity`](Self::refilter_entity) or [`refilter_client`](Self::refilter_client).
+    pub fn set_filter(&mut self, filter: impl Fn(&Sighting) -> bool + Send + Sync + 'static) {
+        self.replicator.set_filter(Box::new(filter));
+    }
+
+    /// Asks the filter again about an entity, and all that it owns.
+    pub fn refilter_entity(&mut self, entity: NetId) -> Result<(), EntityError> {
+        self.replicator.recheck(entity)
+    }
+
+    /// Asks the filter again about all that a player might see. This visits every entity.
+    pub fn refilter_client(&mut self, client: ClientId) -> Result<(), EntityError> {
+        self.seat_of(client).map(|seat| self.replicator.recheck_client(seat))
+    }
+
+    /// Sends an entity's changes to others than its owner at most this often. With `None`, at every send.
+    pub fn set_send_rate(&mut self, entity: NetId, rate: impl Into<Option<Hertz>>) -> Result<(), EntityError> {
+        self.replicator.set_send_rate(entity, rate.into())
+    }
+
+    /// When not every change fits in a client's budget, an entity of importance 2 is sent about twice as
+    /// often as one of 1, the default, at the same distance.
+    pub fn set_importance(&mut self, entity: NetId, importance: f32) -> Result<(), EntityError> {
+        check((0.001..=1000.0).contains(&importance), "an importance is from 0.001 to 1000")?;
+        self.replicator.set_importance(entity, importance)
+    }
+
+    fn seat_of(&self, client: ClientId) -> Result<Seat, EntityError> {
+        self.connections.players.get(&client).copied().ok_or(EntityError::NoSuchClient(client))
+    }
+}

@@ -1,0 +1,257 @@
+//! The upstream, each link's own rate, priorities and the bulk lane.
+
+use std::time::Duration;
+
+use tradelane::limits::MAX_BULK_BACKLOG_BYTES;
+use tradelane::{
+    Bandwidth, BulkTag, ClientNotice, Hertz, Lane, NetId, Priority, SendError, Server, ServerConfig, ServerNotice,
+    Tick, Viewpoint, Visibility,
+};
+use tradelane_sim::{Direction, Game, Guest, Link, Sim};
+
+use crate::support::*;
+
+/// Changes every entity on every tick, by about 50 bytes.
+struct Churn(Vec<NetId>);
+
+impl Churn {
+    fn of(sim: &mut Sim, count: usize) -> Self {
+        Self((0..count).map(|_| sim.server.spawn().unwrap()).collect())
+    }
+}
+
+impl Game for Churn {
+    fn server_tick(&mut self, server: &mut Server, tick: Tick) {
+        self.0.iter().for_each(|&entity| {
+            server.set(entity, &Pilot { name: format!("{:>48}", tick.0), ..Default::default() }).unwrap()
+        });
+    }
+}
+
+fn server(upstream_kbit: Option<u64>, seed: u64) -> Sim {
+    Sim::new(
+        protocol(),
+        ServerConfig { upstream: upstream_kbit.map(Bandwidth::from_kbit_per_s), ..Default::default() },
+        seed,
+    )
+    .unwrap()
+}
+
+/// What each client is sent over `seconds`, in kbit/s on the wire.
+fn kbit_per_s<const N: usize>(sim: &mut Sim, game: &mut impl Game, guests: [Guest; N], seconds: u64) -> [f64; N] {
+    let sent = |sim: &Sim| guests.map(|guest| sim.cable(guest).stats(Direction::Down).wire_bytes);
+    let before = sent(sim);
+    sim.run(Duration::from_secs(seconds), game);
+    std::array::from_fn(|n| (sent(sim)[n] - before[n]) as f64 / 125.0 / seconds as f64)
+}
+
+fn percentile(mut samples: Vec<Duration>, percent: usize) -> Duration {
+    samples.sort();
+    samples[samples.len() * percent / 100]
+}
+
+fn noise(len: usize) -> Vec<u8> {
+    (0..len as u32).map(|at| (at.wrapping_mul(0x9E37_79B9) >> 24) as u8).collect()
+}
+
+#[test]
+fn a_bottleneck_is_filled_but_its_queue_is_not() {
+    let mut is_met = true;
+    for (words, seed) in [
+        ("delay 50ms", 1),
+        ("delay 20ms", 2),
+        ("delay 5ms", 5),
+        ("delay 150ms", 6),
+        ("delay 100ms 5ms loss 1%", 3),
+        ("delay 50ms loss 20%", 4),
+    ] {
+        let mut sim = server(None, seed);
+        let guest = sim.join(words.parse().unwrap()).unwrap();
+        // 55 full packets are two seconds at this rate, and 210 entities want ten times the rate.
+        sim.cable(guest).set_one_way(Direction::Down, format!("{words} rate 256kbit limit 55").parse().unwrap());
+        let (mut churn, before) = (Churn::of(&mut sim, 210), sim.cable(guest).stats(Direction::Down));
+        sim.run(Duration::from_secs(60), &mut churn);
+        let (after, waits) =
+            (sim.cable(guest).stats(Direction::Down), sim.cable(guest).take_queue_waits(Direction::Down));
+        let (used, p95) =
+            ((after.bottleneck_time - before.bottleneck_time).as_secs_f64() / 60.0, percentile(waits, 95));
+        println!("{words}: {p95:?} of queue at p95, {:.0}% used", used * 100.0);
+        is_met &= p95 < Duration::from_millis(100) && used > 0.8;
+    }
+    assert!(is_met);
+}
+
+#[test]
+fn a_link_follows_changes_of_capacity_and_of_route() {
+    let (mut sim, guest) = joined(Link::clean());
+    let mut churn = Churn::of(&mut sim, 210);
+    for (words, kbit) in [("delay 50ms", 2000), ("delay 50ms", 200), ("delay 200ms", 1000), ("delay 20ms", 500)] {
+        sim.cable(guest).set_one_way(Direction::Down, format!("{words} rate {kbit}kbit").parse().unwrap());
+        sim.run(Duration::from_secs(20), &mut churn);
+        sim.cable(guest).take_queue_waits(Direction::Down);
+        let [sent] = kbit_per_s(&mut sim, &mut churn, [guest], 20);
+        let p95 = percentile(sim.cable(guest).take_queue_waits(Direction::Down), 95);
+        assert!(
+            sent > f64::from(kbit) * 0.75 && p95 < Duration::from_millis(200),
+            "{words} at {kbit}: {sent}, {p95:?}"
+        );
+    }
+}
+
+#[test]
+fn jitter_reordering_and_random_loss_do_not_starve_bulk() {
+    for seed in 0..60 {
+        // Of what is sent on `lossy`, at most half can arrive.
+        for (name, least) in [("rough", 0.8), ("lossy", 0.35)] {
+            let mut sim = server(Some(512), seed);
+            let guest = sim.join(name.parse().unwrap()).unwrap();
+            sim.server.send_bulk(sim.id(guest).unwrap(), BulkTag(0), noise(4 << 20), Priority(0)).unwrap();
+            wait(&mut sim, 30.0);
+            let share = sim[guest].bulk_progress().next().unwrap().done_bytes as f64 / 30.0 / 64_000.0;
+            println!("{name}: {:.0}% of the share arrived as payload", share * 100.0);
+            assert!(share > least, "{name}, seed {seed}: {share}");
+        }
+    }
+}
+
+#[test]
+fn a_small_event_arrives_within_360_ms_at_half_loss() {
+    let mut sim = Sim::new(protocol(), ServerConfig { tick_rate: Hertz::new(30), ..Default::default() }, 1).unwrap();
+    sim.frame = Duration::from_millis(1);
+    let guest = sim.join(Link::lossy()).unwrap();
+    let (mut sent_at, mut delays) = (std::collections::VecDeque::new(), Vec::new());
+    for frame in 0..2_000_000 {
+        // At any moment within a tick.
+        if frame % 251 == 0 {
+            sim.server.send_event(sim.id(guest).unwrap(), &Say("x".repeat(32))).unwrap();
+            sent_at.push_back(sim.now());
+        }
+        sim.step(&mut ());
+        let heard = notices(&mut sim[guest]).iter().filter(|notice| matches!(notice, ClientNotice::Event(_))).count();
+        delays.extend(sent_at.drain(..heard).map(|then| sim.now().since(then)));
+    }
+    let p99 = percentile(delays, 99);
+    println!("{p99:?} at p99");
+    assert!(p99 <= Duration::from_millis(360) && sent_at.len() < 3, "{p99:?}");
+}
+
+#[test]
+fn the_upstream_is_shared_max_min_fairly_and_can_change() {
+    let mut sim = server(Some(1000), 1);
+    let guests @ [idle, modest, ..] = [(); 4].map(|()| sim.join(Link::clean()).unwrap());
+    let (mut churn, idle) = (Churn::of(&mut sim, 200), sim.id(idle));
+    sim.server.set_filter(move |sighting| Some(sighting.client) != idle);
+    sim[modest].set_downstream(Bandwidth::from_kbit_per_s(100));
+    for (upstream, expected) in [(1000, [18.0, 100.0, 430.0, 430.0]), (250, [18.0, 75.0, 75.0, 75.0])] {
+        sim.server.set_upstream(Bandwidth::from_kbit_per_s(upstream));
+        sim.run(Duration::from_secs(5), &mut churn);
+        let rates = kbit_per_s(&mut sim, &mut churn, guests, 10);
+        assert!(rates.iter().zip(expected).all(|(rate, expected)| (rate / expected - 1.0).abs() < 0.06), "{rates:?}");
+        assert!(rates.iter().sum::<f64>() <= upstream as f64);
+    }
+    // Packets are spread over the second, not sent at its start.
+    for _ in 0..20 {
+        let before = sim.cable(guests[3]).stats(Direction::Down).wire_bytes;
+        sim.run(Duration::from_millis(100), &mut churn);
+        assert!((600..1300).contains(&(sim.cable(guests[3]).stats(Direction::Down).wire_bytes - before)));
+    }
+}
+
+#[test]
+fn near_and_important_entities_are_sent_more_often_and_nothing_starves() {
+    let mut sim = server(Some(256), 1);
+    let guest = sim.join(Link::clean()).unwrap();
+    let (mut churn, id) = (Churn::of(&mut sim, 90), sim.id(guest).unwrap());
+    sim.server.set_viewpoints(id, &[Viewpoint::At([0.0, 0.0].into())]).unwrap();
+    for (&entity, (distance, importance)) in churn.0.iter().zip([(10.0, 1.0), (90.0, 1.0), (90.0, 3.0)].repeat(30)) {
+        sim.server.set_visibility(entity, Visibility::Within { range: 100.0 }).unwrap();
+        sim.server.place(entity, [distance, 0.0]).and(sim.server.set_importance(entity, importance)).unwrap();
+    }
+    sim.server.send_bulk(id, BulkTag(0), noise(1 << 20), Priority(0)).unwrap();
+    (0..20).for_each(|_| sim.server.send_event(id, &Say("x".repeat(50_000))).unwrap());
+    sim.run(Duration::from_secs(20), &mut churn);
+
+    let mut changes = [0; 90];
+    for notice in notices(&mut sim[guest]) {
+        let ClientNotice::Changed { entity, .. } = notice else { continue };
+        changes[churn.0.iter().position(|&other| other == entity).unwrap()] += 1;
+    }
+    let [near, far, important] = [0, 1, 2].map(|kind| f64::from(*changes.iter().skip(kind).step_by(3).min().unwrap()));
+    assert!(
+        far >= 10.0 && (4.0..6.0).contains(&(near / far)) && (2.4..3.6).contains(&(important / far)),
+        "{near} {far} {important}"
+    );
+    let received = sim[guest].traffic().received;
+    let [ordered, latest, bulk] =
+        [Lane::Ordered, Lane::Latest, Lane::Bulk].map(|lane| received.lane(lane).bytes() / 20.0 / 32_000.0);
+    assert!(
+        (0.4..=0.5).contains(&ordered) && latest > 0.25 && (0.08..=0.125).contains(&bulk),
+        "{ordered} {latest} {bulk}"
+    );
+}
+
+#[test]
+fn r12_large_payloads_and_too_many_events_arrive_or_fail_at_once_and_movement_stays_fresh() {
+    let mut sim = server(Some(4000), 1);
+    let guest = sim.join("delay 50ms loss 5%".parse().unwrap()).unwrap();
+    let (mut churn, id, sizes) = (Churn::of(&mut sim, 10), sim.id(guest).unwrap(), [10_000_000, 1000, 0, 100_000]);
+    sizes.iter().for_each(|&len| {
+        _ = sim.server.send_bulk(id, BulkTag(len as u64), noise(len), Priority(-(len as i64))).unwrap()
+    });
+    assert_eq!(
+        sim.server.send_bulk(id, BulkTag(1), vec![0; MAX_BULK_BACKLOG_BYTES], Priority(0)),
+        Err(SendError::BulkBacklog)
+    );
+    sim.run(Duration::from_secs(1), &mut churn);
+
+    let (mut accepted, mut refused, mut heard, mut arrived) = (0, 0, 0, Vec::new());
+    for frame in 0..100 * 60 {
+        // For ten seconds, ten times the budget.
+        match (frame < 600).then(|| sim.server.send_event(id, &Say("x".repeat(84_000)))) {
+            Some(Ok(())) => accepted += 1,
+            Some(Err(error)) => refused += u32::from(error == SendError::Backlog),
+            None => {}
+        }
+        sim.step(&mut churn);
+        assert!(
+            churn.0.iter().all(|&entity| sim.server.tick().since(sim[guest].tick_of(entity).unwrap()) < 15),
+            "frame {frame}"
+        );
+        for notice in notices(&mut sim[guest]) {
+            heard += u32::from(matches!(notice, ClientNotice::Event(_)));
+            let ClientNotice::Bulk { tag, bytes } = notice else { continue };
+            assert!(bytes == noise(tag.0 as usize));
+            arrived.push(bytes.len());
+        }
+    }
+    assert_eq!((arrived, heard, accepted + refused), (vec![0, 1000, 100_000, 10_000_000], accepted, 600));
+    assert!(refused > 400);
+}
+
+#[test]
+fn a_payload_can_be_followed_overtaken_and_cancelled() {
+    let mut sim = server(Some(800), 1);
+    let guest = sim.join(Link::clean()).unwrap();
+    let id = sim.id(guest).unwrap();
+    let [first, second, third] =
+        [1, 2, 3].map(|tag| sim.server.send_bulk(id, BulkTag(tag), noise(200_000), Priority(0)).unwrap());
+    wait(&mut sim, 1.0);
+    let (sent, got) = (sim.server.bulk_progress(id, first).unwrap(), sim[guest].bulk_progress().next().unwrap());
+    assert!(
+        10_000 < sent.done_bytes
+            && sent.done_bytes <= got.done_bytes
+            && (got.tag, got.total_bytes) == (BulkTag(1), 200_000)
+    );
+
+    assert!(sim.server.set_bulk_priority(id, third, Priority(1)) && sim.server.cancel_bulk(id, first));
+    wait(&mut sim, 8.0);
+    use ClientNotice::{Bulk, BulkCancelled};
+    assert!(matches!(
+        notices(&mut sim[guest])[1..],
+        [BulkCancelled(BulkTag(1)), Bulk { tag: BulkTag(3), .. }, Bulk { tag: BulkTag(2), .. }]
+    ));
+    assert!(
+        matches!(server_notices(&mut sim.server).last(), Some(ServerNotice::BulkDelivered { id, .. }) if *id == second)
+    );
+    assert!(!sim.server.cancel_bulk(id, second) && sim.server.bulk_progress(id, second).is_none());
+}
