@@ -6,7 +6,7 @@ use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use tradelane::{ClientId, EntityError, Hertz, NetId, Position, Room, Server, Visibility};
 
-use crate::entities::NetEntity;
+use crate::entities::{NetEntities, NetEntity};
 use crate::server::{Lacking, NetServer, Replicated, Written, report};
 
 /// Gives an entity to a player. It stays when the player leaves, for the game to find what was theirs.
@@ -115,10 +115,17 @@ pub(crate) fn sync_owners(
     mut removed: (RemovedComponents<Owner>, RemovedComponents<OwnedBy>, RemovedComponents<ChildOf>),
     written: Query<Entity, (Claimed, Reclaimed, Allow<Disabled>)>,
     claims: Query<Claims, (With<Replicated>, Allow<Disabled>)>,
+    claimants: Query<Entity, (Claimed, With<Replicated>, Allow<Disabled>)>,
+    entities: Res<NetEntities>,
+    existing: Query<(), Allow<Disabled>>,
     mut waiting: Local<BTreeSet<Entity>>,
 ) {
     let mut changed = if server.has_new_entities { std::mem::take(&mut *waiting) } else { BTreeSet::new() };
     changed.extend(removed.0.read().chain(removed.1.read()).chain(removed.2.read()).chain(&written));
+    // An entity that has stopped replicating, but is still there, may be claimed again later.
+    if entities.unlinked.iter().any(|&(_, entity)| existing.contains(entity)) {
+        changed.extend(&claimants);
+    }
     // All are let go first, so that two entities can swap places without a cycle on the way.
     claims.iter_many(&changed).for_each(|(entity, ..)| report(entity, server.set_owner(entity.0, None)));
     for claimant in changed {

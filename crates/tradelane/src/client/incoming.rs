@@ -2,6 +2,7 @@
 
 use super::session::{Phase, Session};
 use super::{ClientNotice, Status};
+use crate::event::Event;
 use crate::ids::{ClientId, NetId};
 
 use crate::limits::MAX_DATAGRAM_BYTES;
@@ -50,12 +51,22 @@ impl Session {
             }
         }
         self.link.read_fragments(Lane::Ordered, input)?;
+        let unreliable = self.link.read_unreliable(input)?;
+        self.link.read_fragments(Lane::Bulk, input)?;
+        // An event goes ahead of its target's despawn in this packet, and otherwise after its spawn.
+        let mut unreliable: Vec<_> =
+            unreliable.into_iter().map(|message| self.decode_event(&message).ok_or(message)).collect();
+        let is_aimed_here = |event: &mut Result<Event, _>| {
+            event.as_ref().is_ok_and(|event| event.target().is_some_and(|target| self.mirror.get(target).is_some()))
+        };
+        unreliable
+            .extract_if(.., is_aimed_here)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|event| self.deliver_unreliable(event.ok()));
         while let Some(message) = self.link.next_message(Lane::Ordered)? {
             self.read_message(&mut BitReader::new(&message))?;
         }
-
-        let unreliable = self.link.read_unreliable(input)?;
-        self.link.read_fragments(Lane::Bulk, input)?;
 
         let start = input.position_bits();
         let is_whole = input.at_padding() || {
@@ -63,8 +74,9 @@ impl Session {
             self.with_mirror(|mirror, reading| mirror.read_records(tick, input, reading))?
         };
         self.link.counted_in.add_lane(Lane::Latest, input.position_bits() - start);
-        for message in unreliable {
-            self.read_unreliable_event(&mut BitReader::new(&message));
+        for event in unreliable {
+            let event = event.map_or_else(|message| self.decode_event(&message), Some);
+            self.deliver_unreliable(event);
         }
         while let Some(piece) = self.link.next_message(Lane::Bulk)? {
             self.bulk.read(&piece, &mut self.notices)?;
@@ -129,16 +141,16 @@ impl Session {
         Ok(())
     }
 
-    /// It may have overtaken anything that it needs, so what cannot be read is counted, not an error.
-    fn read_unreliable_event(&mut self, input: &mut BitReader) {
-        let event = MessageKind::read(input)
-            .and_then(|_| read_value(&[Role::ServerEvent], &self.schema, input, &mut self.link.counted_in));
+    fn decode_event(&mut self, message: &[u8]) -> Option<Event> {
+        let mut input = BitReader::new(message);
+        MessageKind::read(&mut input).ok()?;
+        read_value(&[Role::ServerEvent], &self.schema, &mut input, &mut self.link.counted_in).ok()?
+    }
+
+    /// It may have overtaken anything that it needs, so one that could not be read is counted, not an error.
+    fn deliver_unreliable(&mut self, event: Option<Event>) {
         let is_here = |target| self.mirror.get(target).is_some_and(|shown| !shown.is_local);
-        match event
-            .ok()
-            .flatten()
-            .filter(|event| matches!(self.status, Status::Joined(_)) && event.target().is_none_or(is_here))
-        {
+        match event.filter(|event| matches!(self.status, Status::Joined(_)) && event.target().is_none_or(is_here)) {
             Some(event) => self.notices.push_event(event, ClientNotice::Event),
             None => self.events_without_target += 1,
         }

@@ -178,7 +178,7 @@ impl Session {
     }
 
     pub fn shown(&self, entity: NetId) -> Option<&Shown> {
-        self.mirror.get(entity).or_else(|| self.mirror.ghosts.get(&entity).filter(|_| self.is_polling))
+        self.mirror.get(entity).or_else(|| self.mirror.ghosts.get(&entity)?.front().filter(|_| self.is_polling))
     }
 
     pub fn poll(&mut self) -> Option<ClientNotice> {
@@ -188,7 +188,9 @@ impl Session {
             Some(ClientNotice::Event(event) | ClientNotice::Sent(event)) => {
                 event.build(&self.schema, &|entity| self.shown(entity).is_some())
             }
-            Some(ClientNotice::Despawned(entity)) => _ = self.mirror.ghosts.remove(entity),
+            Some(ClientNotice::Despawned(entity)) => {
+                _ = self.mirror.ghosts.get_mut(entity).and_then(|ghosts| ghosts.pop_front())
+            }
             _ => {}
         }
         notice

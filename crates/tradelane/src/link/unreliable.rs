@@ -32,12 +32,14 @@ impl UnreliableQueue {
         self.bytes * 8 + self.messages.len() * HEADER_BITS
     }
 
-    /// Keeps the oldest that `bits` has room for, and at least one.
-    pub fn trim(&mut self, bits: usize) {
+    /// Keeps the oldest that `bits` has room for, and at least one. Returns whether any were dropped.
+    pub fn trim(&mut self, bits: usize) -> bool {
+        let before = self.dropped;
         while self.messages.len() > 1 && self.bits() > bits {
             self.bytes -= self.messages.pop_back().map_or(0, |message| message.len());
             self.dropped += 1;
         }
+        self.dropped > before
     }
 
     pub(super) fn write(&mut self, until_bits: usize, out: &mut BitWriter) {

@@ -66,7 +66,7 @@ pub(crate) enum Holder {
     Nobody,
     Client(Seat),
     Entity(NetId),
-    /// An entity that was despawned. What it hid stays hidden.
+    /// An entity that was despawned. It may have been hiding this one, so this is a veto.
     Gone,
 }
 
@@ -132,8 +132,7 @@ impl<'a> Chain<'a> {
     }
 
     pub fn is_public(self) -> bool {
-        let Audience { visibility, holder, .. } = *self.source();
-        visibility == Visibility::Everyone || (visibility == Visibility::Inherited && holder != Holder::Gone)
+        matches!(self.source().visibility, Visibility::Everyone | Visibility::Inherited)
     }
 
     pub fn range(self) -> Option<f64> {
@@ -152,8 +151,7 @@ impl<'a> Chain<'a> {
         match own.visibility {
             Visibility::Everyone => true,
             Visibility::Inherited => {
-                own.viewers.contains(&seat)
-                    || self.above().map_or(own.holder != Holder::Gone, |above| above.has_reason(seat))
+                own.viewers.contains(&seat) || self.above().is_none_or(|above| above.has_reason(seat))
             }
             Visibility::Within { .. } => own.near.contains(&seat) || is_viewer(),
             Visibility::Viewers => is_viewer(),
@@ -166,7 +164,7 @@ impl<'a> Chain<'a> {
         let is_owner = self.owner() == Some(seat);
         let is_seen = (is_owner || self.has_reason(seat))
             && self.room().is_none_or(|room| rooms.contains(&room))
-            && self.links().all(|link| passes(link.id));
+            && self.links().all(|link| link.audience.holder != Holder::Gone && passes(link.id));
         is_seen.then_some(if is_owner { View::Owner } else { View::Others })
     }
 }

@@ -61,16 +61,16 @@ impl Registered {
         }
     }
 
-    /// Copies the fields of `words`, taking from `others` each gated one for which `is_replaced`
-    /// holds of its number among the gates.
-    fn mix(&self, view: View, words: &[i64], others: &[i64], is_replaced: impl Fn(usize) -> bool, out: &mut Vec<i64>) {
-        let (gates, fields) = (&self.gates[view as usize], self.shape(view).fields());
-        let (mut words, mut others) = (words, others);
+    /// Copies the fields of `words`, with the default for each gated one for which `is_withheld` holds of
+    /// its number among the gates.
+    fn withhold(&self, view: View, mut words: &[i64], is_withheld: impl Fn(usize) -> bool, out: &mut Vec<i64>) {
+        let (gates, fields, mut defaults) =
+            (&self.gates[view as usize], self.shape(view).fields(), self.default_words(view));
         out.clear();
         for (place, field) in fields[..fields.len() - gates.len()].iter().enumerate() {
-            let (own, other) = (field.shape.take(&mut words), field.shape.take(&mut others));
+            let (own, default) = (field.shape.take(&mut words), field.shape.take(&mut defaults));
             let gate = gates.iter().position(|gate| gate.place == place);
-            out.extend_from_slice(if gate.is_some_and(&is_replaced) { other } else { own });
+            out.extend_from_slice(if gate.is_some_and(&is_withheld) { default } else { own });
         }
     }
 
@@ -86,7 +86,7 @@ impl Registered {
             (false, false) => Passage::Withheld,
         };
         let passages: Vec<_> = self.gates[view as usize].iter().map(passage).collect();
-        self.mix(view, fields, self.default_words(view), |gate| passages[gate] == Passage::Withheld, out);
+        self.withhold(view, fields, |gate| passages[gate] == Passage::Withheld, out);
         out.extend(passages.into_iter().map(|passage| passage as i64));
     }
 
@@ -94,14 +94,29 @@ impl Registered {
     pub fn for_update(&self, view: View, words: &[i64]) -> Vec<i64> {
         let (passages, mut out) = (self.passages(view, words), Vec::with_capacity(words.len()));
         let is_open = |passage: i64| passage == Passage::Open as i64;
-        self.mix(view, words, self.default_words(view), |gate| !is_open(passages[gate]), &mut out);
+        self.withhold(view, words, |gate| !is_open(passages[gate]), &mut out);
         out.extend(passages.iter().map(|&passage| if is_open(passage) { passage } else { Passage::Withheld as i64 }));
         out
     }
 
-    /// The fields to show: those that are not open stay as in `shown`.
-    pub fn keep_withheld(&self, view: View, words: &[i64], shown: &[i64], out: &mut Vec<i64>) {
-        let passages = self.passages(view, words);
-        self.mix(view, words, shown, |gate| passages[gate] != Passage::Open as i64, out);
+    /// The fields to show: those that are not open stay as they were shown, if that view codes them alike.
+    pub fn keep_withheld(&self, view: View, words: &[i64], shown: Option<(&[i64], View)>, out: &mut Vec<i64>) {
+        self.without_passages(view, words).clone_into(out);
+        let Some((shown, shown_view)) = shown else { return };
+        let (shape, shown_shape) = (self.shape(view), self.shape(shown_view));
+        for (gate, _) in self.gates[view as usize]
+            .iter()
+            .zip(self.passages(view, words))
+            .filter(|(_, passage)| **passage != Passage::Open as i64)
+        {
+            let field = &shape.fields()[gate.place];
+            let earlier = shown_shape.fields().iter().position(|other| other.index == field.index);
+            if let Some(place) = earlier.filter(|&place| shown_shape.fields()[place].shape == field.shape) {
+                out.splice(
+                    shape.field_range(gate.place, out),
+                    shown[shown_shape.field_range(place, shown)].iter().copied(),
+                );
+            }
+        }
     }
 }

@@ -15,7 +15,8 @@ impl Server {
     /// Gives an entity to a player, to another entity or to nobody. The player at the top of the chain
     /// sees it, is sent its owner-only fields, and alone may drive it or write to it.
     ///
-    /// An entity whose owning entity is despawned has no owner, and inherits no audience from it.
+    /// When the entity that owns it is despawned or torn away, it is hidden from everyone until this is
+    /// called for it again, even with [`Owner::Nobody`].
     pub fn set_owner(&mut self, entity: NetId, owner: impl Into<Owner>) -> Result<(), EntityError> {
         let holder = match owner.into() {
             Owner::Nobody => Holder::Nobody,

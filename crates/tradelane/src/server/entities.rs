@@ -21,7 +21,8 @@ impl Server {
     }
 
     /// Sends the entity, as it is now, to those who see it at the next send, and ends it here. Their
-    /// copies stay as their own, as suits debris and tracers. It may have been spawned in this tick.
+    /// copies stay as their own, as suits debris and tracers. It may have been spawned in this tick. What it
+    /// owns does not go along: tear that away too.
     pub fn tear_away(&mut self, entity: NetId) -> Result<(), EntityError> {
         self.replicator.despawn(entity, true)
     }

@@ -25,6 +25,8 @@ struct Allotment {
     bulk: usize,
     /// For whichever of the two wants it, ordered first.
     spare: usize,
+    /// Whether unreliable events wanted more than there was.
+    dropped_events: bool,
 }
 
 impl Server {
@@ -141,16 +143,18 @@ impl Server {
         share.ordered_credit = share.ordered_credit.min(0.0) + earned * ORDERED_SHARE;
         share.bulk_credit = share.bulk_credit.min(0.0) + earned * BULK_SHARE;
 
-        link.unreliable.trim((payload * ORDERED_SHARE) as usize);
+        let events = link.unreliable.bits().min((payload * ORDERED_SHARE) as usize);
         let ordered = (share.ordered_credit as usize).min(link.outgoing.due_bytes(payload as usize / 8) * 8);
         let bulk = if bulk.has_waiting() || link.bulk_out.has_due() { share.bulk_credit as usize } else { 0 };
-        let left = (payload as usize).saturating_sub(ordered + bulk + link.unreliable.bits());
+        let left = (payload as usize).saturating_sub(ordered + bulk + events);
         let mut records = 0;
         if with_records {
             inputs.driven(round.tick, round.tick_rate).for_each(|entity| self.replicator.confirm(seat, entity));
             records = self.replicator.plan(seat, left, round, link);
         }
-        Allotment { ordered, records, bulk, spare: left.saturating_sub(records) }
+        let for_events = events + left.saturating_sub(records);
+        let dropped_events = link.unreliable.trim(for_events);
+        Allotment { ordered, records, bulk, spare: for_events.saturating_sub(link.unreliable.bits()), dropped_events }
     }
 
     fn header(&mut self, seat: Seat) -> ServerHeader {
@@ -210,6 +214,7 @@ impl Server {
         let Connection { link, share, bulk, .. } = &mut self.connections[seat];
         let has_records = with_records && self.replicator.end_round(seat);
         share.is_backlogged = has_records
+            || left.dropped_events
             || link.outgoing.has_due()
             || link.bulk_out.has_due()
             || (bulk.has_waiting() && !link.bulk_out.is_busy());

@@ -165,6 +165,12 @@ fn the_filter_hides_an_entity_with_all_that_it_holds() {
     assert_eq!(sees(&mut sim, guest, [rogue, dagger]), [false; 2]);
     sim.server.set(rogue, &Count(1)).and(sim.server.refilter_entity(rogue)).unwrap();
     assert_eq!(sees(&mut sim, guest, [rogue, dagger]), [true; 2]);
+
+    // Its holder might have been hiding it, in a room or by the filter.
+    sim.server.set_room(rogue, Room(1)).and(sim.server.despawn(rogue)).unwrap();
+    assert_eq!(sees(&mut sim, guest, [dagger]), [false]);
+    sim.server.set_owner(dagger, None).unwrap();
+    assert_eq!(sees(&mut sim, guest, [dagger]), [true]);
 }
 
 #[test]

@@ -213,3 +213,40 @@ fn unreliable_events_are_sent_once_and_never_arrive_twice() {
     wait(&mut sim, 1.0);
     assert_eq!((heard(&mut sim[guest]).len(), sim[guest].events_without_target()), (0, 1));
 }
+
+#[test]
+fn an_event_reaches_an_entity_that_came_back_before_its_despawn_was_acked() {
+    let (mut sim, guest) = joined(Link::clean());
+    let entity = spawn(&mut sim, &Count(1));
+    wait(&mut sim, 0.5);
+    story(&mut sim[guest]);
+    for visibility in [Visibility::Owner, Visibility::Everyone].repeat(2) {
+        sim.server.set_visibility(entity, visibility).unwrap();
+        sim.server.send_event_at(entity, To::All, &Say(String::new())).unwrap();
+        sim.step(&mut ());
+    }
+    wait(&mut sim, 0.5);
+    assert_eq!(story(&mut sim[guest]), ["Despawned", "Spawned", "Added", "event on Some(Count(1))"].repeat(2));
+}
+
+#[test]
+fn unreliable_events_use_an_idle_link_and_go_ahead_of_their_targets_despawn() {
+    let (mut sim, guest) = joined_with(protocol().unreliable_server_event::<Say>(), Link::clean());
+    let bullet = spawn(&mut sim, &Count(1));
+    let mut flood = |frames| {
+        for _ in 0..frames {
+            (0..50).for_each(|_| sim.server.send_event(To::All, &Say("x".repeat(20))).unwrap());
+            sim.step(&mut ());
+        }
+        heard(&mut sim[guest]).len()
+    };
+    flood(120);
+    assert_eq!(flood(100), 5000);
+
+    wait(&mut sim, 0.5);
+    story(&mut sim[guest]);
+    sim.server.send_event_at(bullet, To::All, &Say("thud".into())).unwrap();
+    sim.server.despawn(bullet).unwrap();
+    (0..4).for_each(|_| sim.step(&mut ()));
+    assert_eq!(story(&mut sim[guest]), ["event on Some(Count(1))", "Despawned"]);
+}

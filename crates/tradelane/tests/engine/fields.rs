@@ -67,6 +67,13 @@ fn a_conditional_field_waits_for_its_condition_and_is_sent_when_that_turns_true(
     );
     assert_eq!(lanes_received(&sim, other), before);
 
+    sim.server
+        .set(entity, &Barrel { label: "new".into(), ..barrel(3.0) })
+        .and(sim.server.set_owner(entity, None))
+        .unwrap();
+    wait(&mut sim, 0.5);
+    assert_eq!(sim[owner].get(entity), Some(barrel(3.0)));
+
     sim.server.set(entity, &Count(0)).unwrap();
     wait(&mut sim, 0.5);
     assert_eq!(sim[other].get(entity), Some(barrel(3.0)));

@@ -156,10 +156,15 @@ impl Chaos {
         }
     }
 
-    /// A poke must reach each client that was watching its target at the send that carried it.
-    fn account_for_pokes(&mut self, server: &Server) {
+    /// A poke must reach each client that had to see its target at the send that carried it.
+    fn account_for_pokes(&mut self) {
+        let Some((_, then)) = self.history.last_key_value() else { return };
         for (number, target) in self.upheaval.pokes.drain(..) {
-            let watchers = self.upheaval.accounts.iter_mut().filter(|(client, _)| server.is_seen_by(target, **client));
+            let watchers = self
+                .upheaval
+                .accounts
+                .iter_mut()
+                .filter(|(client, _)| then.players.contains_key(client) && then.must_see(target, **client));
             watchers.for_each(|(_, account)| account.pokes.push(number));
         }
     }
@@ -238,7 +243,7 @@ impl Game for Chaos {
 
     fn server_tick(&mut self, server: &mut Server, tick: Tick) {
         if self.is_send(Tick(tick.0 - 1)) {
-            self.account_for_pokes(server);
+            self.account_for_pokes();
         }
         if !self.is_calm {
             (0..self.rng.random_range(0..5)).for_each(|_| self.upheaval.change(server, &mut self.rng));

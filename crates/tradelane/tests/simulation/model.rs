@@ -26,13 +26,14 @@ impl Seen {
         }
     }
 
-    /// Blanks what depends on when the client got it: the initial field, and one that is being withheld.
+    /// Blanks what depends on when the client got it: the initial field, and those being withheld.
     /// Unless `is_settled`, also what does not go with the rest: the ordered component, and its own writes.
     pub fn comparable(mut self, is_settled: bool) -> Self {
         let Components { pilot, docked, score, .. } = &mut self.components;
         score.take_if(|_| !is_settled);
         if let Some(pilot) = pilot {
             pilot.rank = 0;
+            pilot.plan *= u64::from(self.is_owned);
             pilot.berth *= u8::from(docked.is_some());
             pilot.paint *= u8::from(is_settled || !self.is_owned);
         }
@@ -93,7 +94,7 @@ impl World {
     fn sees(&self, id: NetId, client: ClientId, reach: f64) -> bool {
         (self.is_owned_by(id, client) || self.has_reason(id, client, reach))
             && self.room(id).is_none_or(|room| self.players[&client].rooms.contains(&room))
-            && self.chain(id).iter().all(|(link, _)| !self.vetoes.contains(&(client, *link)))
+            && self.chain(id).iter().all(|(id, link)| !link.is_orphan && !self.vetoes.contains(&(client, *id)))
     }
 
     fn has_reason(&self, id: NetId, client: ClientId, reach: f64) -> bool {
@@ -104,7 +105,7 @@ impl World {
             (Visibility::Inherited, Owner::Entity(above)) => {
                 entity.viewers.contains(&client) || self.has_reason(above, client, reach)
             }
-            (Visibility::Inherited, _) => is_viewer || !entity.is_orphan,
+            (Visibility::Inherited, _) => true,
             (Visibility::Within { range }, _) => {
                 let position =
                     chain.iter().find_map(|(_, link)| link.components.motion.as_ref()).map(|motion| motion.position);
@@ -130,7 +131,7 @@ impl World {
         if let Some(pilot) = &mut components.pilot {
             pilot.shield = round(pilot.shield, if is_owned { 8.0 } else { 2.0 });
             pilot.target = EntityRef::from(pilot.target.get().filter(|&target| client.contains(target)));
-            if is_owned { pilot.disguise = None } else { (pilot.credits, pilot.plan) = (0, 0) }
+            if is_owned { pilot.disguise = None } else { pilot.credits = 0 }
         }
         components.score.iter_mut().for_each(|score| score.bonus *= u32::from(is_owned));
         Seen { is_owned, components }

@@ -169,9 +169,8 @@ impl Upheaval {
             let is_held =
                 |(held, entity): &(&NetId, &Rc<Entity>)| entity.owner == id.into() && !self.doomed.contains_key(held);
             for held in self.world.entities.iter().filter(is_held).map(|(held, _)| *held).collect::<Vec<_>>() {
-                let room = self.world.room(held);
                 let entity = self.entity(held);
-                (entity.owner, entity.is_orphan, entity.room) = (Owner::Nobody, true, room);
+                (entity.owner, entity.is_orphan) = (Owner::Nobody, true);
             }
         }
     }

@@ -75,7 +75,8 @@ pub(crate) struct Mirror {
     torn_kept: usize,
     writes_made: u64,
     /// Entities despawned since the last receive, as they were, for the notices that name them.
-    pub ghosts: FxHashMap<NetId, Shown>,
+    /// One that came and went more than once is there once for each time.
+    pub ghosts: FxHashMap<NetId, VecDeque<Shown>>,
     stage: Stage,
     spare: Vec<Snapshot>,
     words: Vec<i64>,
@@ -240,7 +241,7 @@ impl Mirror {
 
     fn retire(&mut self, id: NetId, shown: Shown, schema: &Schema, notices: &mut Inbox<ClientNotice>) {
         self.stage.hide(id, &shown, schema, notices);
-        self.ghosts.insert(id, shown);
+        self.ghosts.entry(id).or_default().push_back(shown);
     }
 
     /// Shows the states that waited for the table of assets to grow.

@@ -129,12 +129,10 @@ impl Stage {
         next.snapshot.copy_from(sent);
         next.view = view;
         for (component, sent) in sent.components().filter(|(component, _)| schema[*component].is_gated()) {
-            // A view that codes the component alike can take over what the last one was sent.
-            let is_alike = shown.view == view || !schema[component].has_two_views;
             schema[component].keep_withheld(
                 view,
                 sent,
-                shown.snapshot.get(component).filter(|_| is_alike).unwrap_or(sent),
+                shown.snapshot.get(component).map(|kept| (kept, shown.view)),
                 words,
             );
             next.snapshot.set(component, words);

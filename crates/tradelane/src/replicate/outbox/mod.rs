@@ -6,7 +6,7 @@ mod writing;
 
 use std::collections::VecDeque;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 use super::alias_set::{Alias, AliasSet};
 use super::cache::{RecordCache, Request};
@@ -45,7 +45,7 @@ enum Hold {
     Nothing,
     /// A record too large for a packet, which is bound for the ordered lane.
     LargeRecord,
-    /// The departures from the client's last rooms.
+    /// Its own last departure, or those from the client's last rooms.
     Departures,
 }
 
@@ -110,12 +110,15 @@ pub(super) struct Outbox {
     /// with whether the client keeps the entity.
     departures: Vec<(Alias, bool)>,
     tombstones: VecDeque<(Receipt, Alias)>,
-    /// The entities of both, which may not re-enter yet.
-    departing: FxHashSet<NetId>,
-    /// Whether entities that enter now wait until the client has dropped those that leave now.
+    /// How often each entity is in those two. Until it is in neither, packets may not bring it back.
+    departing: FxHashMap<NetId, u32>,
+    /// Whether the client has changed rooms in this round.
     pub defers_entries: bool,
-    deferred: Vec<Alias>,
-    deferred_until: Receipt,
+    /// The departures from its last rooms, until they are delivered.
+    rooms_left_by: Option<Receipt>,
+    /// Entries that wait for departures: this round's, and then each with the message that it waits for.
+    newly_deferred: Vec<Alias>,
+    deferred: VecDeque<(Receipt, Alias)>,
     pub is_out_of_aliases: bool,
     /// Tracks dealt with since the client joined.
     pub visits: u64,
@@ -125,10 +128,10 @@ impl Outbox {
     pub fn enter(&mut self, entity: NetId, view: View) -> Option<Alias> {
         let alias = self.free.first_from(0).unwrap_or(self.tracks.len() as Alias);
         self.is_out_of_aliases |= alias as usize == MAX_ALIASES;
-        if self.is_out_of_aliases || self.departing.contains(&entity) {
+        if self.is_out_of_aliases {
             return None;
         }
-        let is_deferred = self.defers_entries || !self.deferred.is_empty();
+        let is_deferred = self.defers_entries || self.rooms_left_by.is_some() || self.departing.contains_key(&entity);
         let track = Track {
             entity,
             view,
@@ -145,7 +148,7 @@ impl Outbox {
             Some(vacant) => *vacant = track,
             None => self.tracks.push(track),
         }
-        self.deferred.extend(is_deferred.then_some(alias));
+        self.newly_deferred.extend(is_deferred.then_some(alias));
         self.free.remove(alias);
         self.dirty.insert(alias);
         Some(alias)
@@ -163,7 +166,7 @@ impl Outbox {
         let (entity, was_sent) = (track.entity, track.was_sent);
         if was_sent {
             self.departures.push((alias, is_kept));
-            self.departing.insert(entity);
+            *self.departing.entry(entity).or_default() += 1;
         } else {
             self.free.insert(alias);
         }
@@ -229,8 +232,8 @@ impl Outbox {
         }
     }
 
-    /// Takes in what the ordered lane has delivered, and reports each entity whose departure it was.
-    pub fn on_deliveries(&mut self, lane: &OrderedSender, versions: &mut Versions, mut on_departed: impl FnMut(NetId)) {
+    /// Takes in what the ordered lane has delivered.
+    pub fn on_deliveries(&mut self, lane: &OrderedSender, versions: &mut Versions) {
         while let Some((_, alias, version)) =
             self.large_in_flight.pop_front_if(|(receipt, ..)| lane.is_delivered(*receipt))
         {
@@ -241,17 +244,20 @@ impl Outbox {
         }
         while let Some((_, alias)) = self.tombstones.pop_front_if(|(receipt, _)| lane.is_delivered(*receipt)) {
             let entity = self.tracks[alias as usize].entity;
-            self.departing.remove(&entity);
+            if let Some(count @ 2..) = self.departing.remove(&entity) {
+                self.departing.insert(entity, count - 1);
+            }
             self.free.insert(alias);
-            on_departed(entity);
         }
-        if lane.is_delivered(self.deferred_until) {
-            for alias in self.deferred.drain(..) {
-                let hold = &mut self.tracks[alias as usize].hold;
-                if *hold == Hold::Departures {
-                    *hold = Hold::Nothing;
-                    self.dirty.insert(alias);
-                }
+        self.rooms_left_by.take_if(|receipt| lane.is_delivered(*receipt));
+        while let Some((_, alias)) = self.deferred.pop_front_if(|(receipt, _)| lane.is_delivered(*receipt)) {
+            // The alias may have a new user by now, or the client may have changed rooms again.
+            let Track { hold, entity, .. } = &mut self.tracks[alias as usize];
+            if *hold == Hold::Departures && self.rooms_left_by.is_none() && !self.departing.contains_key(entity) {
+                *hold = Hold::Nothing;
+                self.dirty.insert(alias);
+            } else if *hold == Hold::Departures {
+                self.newly_deferred.push(alias);
             }
         }
     }
@@ -268,8 +274,12 @@ impl Outbox {
             self.tombstones.extend(departures.iter().map(|&(alias, _)| (receipt, alias)));
         }
         self.departures.clear();
+        let last = self.tombstones.back().map_or(Receipt::default(), |&(receipt, _)| receipt);
         if std::mem::take(&mut self.defers_entries) {
-            self.deferred_until = self.tombstones.back().map_or(Receipt::default(), |&(receipt, _)| receipt);
+            self.rooms_left_by = Some(last);
         }
+        self.newly_deferred.sort_unstable();
+        self.newly_deferred.dedup();
+        self.deferred.extend(self.newly_deferred.drain(..).map(|alias| (last, alias)));
     }
 }

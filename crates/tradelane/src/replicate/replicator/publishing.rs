@@ -3,7 +3,7 @@
 //! The order is [`publish`](Replicator::publish), the events, [`bury`](Replicator::bury), and then
 //! the packets. So on the ordered lane an event follows its target's spawn and precedes its despawn.
 
-use super::{Links, Replicator, enlist, live};
+use super::{Links, Replicator, enlist};
 use crate::ids::NetId;
 use crate::link::{Delivery, Link, MessageKind, PacketNumber};
 use crate::replicate::entity::{Life, Seat, Watcher};
@@ -20,12 +20,7 @@ impl Replicator {
     pub fn settle(&mut self, seat: Seat, link: &mut Link) {
         let Some(Some(spectator)) = self.spectators.0.get_mut(seat.index()) else { return link.fates.clear() };
         link.fates.drain(..).for_each(|(packet, fate)| spectator.outbox.on_fate(packet, fate, &mut self.versions));
-        spectator.outbox.on_deliveries(&link.outgoing, &mut self.versions, |departed| {
-            // It may have come back into view while it waited for this.
-            if let Ok(entity) = live(&mut self.entities, departed) {
-                enlist(&mut self.unchecked, &mut entity.listed.unchecked, departed);
-            }
-        });
+        spectator.outbox.on_deliveries(&link.outgoing, &mut self.versions);
     }
 
     /// Makes the writes and arrangements since the last send what clients are sent.

@@ -40,11 +40,10 @@ impl Replicator {
     fn orphan_what_the_dying_hold(&mut self) {
         for &index in &self.dying {
             let mut held = std::mem::take(&mut self.entities[index as usize].audience.held);
-            let room = Chain::from(&self.entities, index).room();
             held.retain(|&held| {
                 let entity = &mut self.entities[held as usize];
                 if entity.life == Life::Live {
-                    (entity.audience.holder, entity.audience.room) = (Holder::Gone, entity.audience.room.or(room));
+                    entity.audience.holder = Holder::Gone;
                     enlist(&mut self.unsettled, &mut entity.listed.unsettled, entity.id);
                     enlist(&mut self.unchecked, &mut entity.listed.unchecked, entity.id);
                 }
