@@ -116,8 +116,7 @@ pub(crate) fn sync_owners(
     written: Query<Entity, (Claimed, Reclaimed, Allow<Disabled>)>,
     claims: Query<Claims, (With<Replicated>, Allow<Disabled>)>,
     claimants: Query<Entity, (Claimed, With<Replicated>, Allow<Disabled>)>,
-    entities: Res<NetEntities>,
-    existing: Query<(), Allow<Disabled>>,
+    (entities, existing): (Res<NetEntities>, Query<(), Allow<Disabled>>),
     mut waiting: Local<BTreeSet<Entity>>,
 ) {
     let mut changed = if server.has_new_entities { std::mem::take(&mut *waiting) } else { BTreeSet::new() };

@@ -1,7 +1,7 @@
 //! What the engine asks of a network.
 
+use core::net::SocketAddr;
 use std::fmt;
-use std::net::SocketAddr;
 use std::time::Duration;
 
 /// What QUIC, UDP and IP add to a datagram.

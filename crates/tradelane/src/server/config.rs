@@ -1,6 +1,6 @@
 //! What a server is made with.
 
-use std::net::SocketAddr;
+use core::net::SocketAddr;
 use std::time::Duration;
 
 use crate::bandwidth::Bandwidth;

@@ -1,7 +1,7 @@
 //! The server's connections, from the first datagram to the last.
 
+use core::net::SocketAddr;
 use std::collections::BTreeMap;
-use std::net::SocketAddr;
 
 use super::budget::Share;
 use crate::ids::ClientId;

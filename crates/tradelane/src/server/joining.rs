@@ -5,7 +5,7 @@
 //!                          (sent the tables)        (sent the settings and Welcome)
 //! ```
 
-use std::net::SocketAddr;
+use core::net::SocketAddr;
 
 use super::connections::{Connection, Phase, Route};
 use super::{Login, Server, ServerNotice};

@@ -14,8 +14,8 @@ mod outgoing;
 mod players;
 mod ticker;
 
+use core::net::SocketAddr;
 use std::collections::BTreeSet;
-use std::net::SocketAddr;
 use std::sync::Arc;
 
 use budget::Upstream;

@@ -1,6 +1,6 @@
 //! The server's methods for players: admitting them, looking at them and removing them.
 
-use std::net::SocketAddr;
+use core::net::SocketAddr;
 
 use super::connections::Connection;
 use super::{Login, Server};

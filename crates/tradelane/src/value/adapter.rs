@@ -7,7 +7,7 @@ use super::Replicate;
 /// Sends a field of the foreign type `T` as some type that can be replicated.
 ///
 /// ```
-/// use std::net::Ipv4Addr;
+/// use core::net::Ipv4Addr;
 /// use tradelane::{Adapter, As, Each, Replicate};
 ///
 /// struct Octets;
