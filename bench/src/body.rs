@@ -8,12 +8,16 @@ use tradelane::{Hertz, Replicate, ServerConfig};
 const STEP: f64 = 0.01;
 const DEGREES: f64 = 0.25;
 
+/// Replicated in steps of 1 cm and 1 cm/s, and to within 0.25°.
 #[derive(Component, Replicate, Clone, Copy, Debug, Default, PartialEq)]
 pub struct Body {
+    /// In metres.
     #[replicate(step = STEP, rate = velocity)]
     pub position: Vec3,
+    /// Which way it faces.
     #[replicate(degrees = DEGREES)]
     pub rotation: Quat,
+    /// In metres a second.
     #[replicate(step = STEP)]
     pub velocity: Vec3,
 }

@@ -1,39 +1,26 @@
-//! Tradelane's benchmarks. Each runs in virtual time, and fails if a client holds a wrong value.
-
-mod body;
-mod motion;
-mod pair;
-mod recording;
-mod scale;
+//! The command line of Tradelane's benchmarks.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
-use scale::Scale;
-use serde_json::Value;
-use tradelane_sim::Link;
+use clap::{Args, Parser, Subcommand};
+use tradelane_bench::command::{Options, exit_code};
+use tradelane_bench::scale::{self, Resize, Tradelane, Workload};
+use tradelane_bench::{motion, pair, recording};
 
 /// Tradelane's benchmarks. Each runs in virtual time, and fails if a client holds a wrong value.
 #[derive(Parser)]
 #[command(version)]
 struct Cli {
     #[command(subcommand)]
-    workload: Workload,
-    /// clean, typical, rough, lossy, or the words of tc netem in quotes; for both directions
-    #[arg(long, global = true, default_value = "clean")]
-    link: Link,
-    /// Decides the link's faults and the workload's random choices
-    #[arg(long, global = true, value_name = "N", default_value_t = 1)]
-    seed: u64,
-    /// Print the figures as one line of JSON
-    #[arg(long, global = true)]
-    json: bool,
+    command: Command,
+    #[command(flatten)]
+    options: Options,
 }
 
 #[derive(Subcommand)]
-enum Workload {
+enum Command {
     /// Bytes per update of recorded rigid bodies, at 30 Hz to one client.
     Motion {
         /// CSV with the columns tick,id,event,x,y,z,qx,qy,qz,qw,vx,vy,vz
@@ -42,37 +29,54 @@ enum Workload {
     /// Bytes a second for one guest and a host who walk and look around.
     Pair,
     /// Server time, bytes and memory for 1,000 moving entities that 16 clients all see.
-    Dense,
+    Dense(ScaleArgs),
     /// Likewise for 10,000 entities, 2,000 of them moving, and 100 clients that each see 100 m.
-    Crowd,
+    Crowd(ScaleArgs),
     /// As `crowd`, with nothing changing.
-    Idle,
-    /// Runs a workload's server again, by itself, from its datagrams on standard input.
+    Idle(ScaleArgs),
+    /// As `crowd`, with 50,000 entities, 10,000 of them moving, and 1,000 clients.
+    Universe(ScaleArgs),
+    /// Runs a workload's server again with no clients, for a profiler.
+    Replay {
+        /// What --record wrote
+        file: PathBuf,
+    },
+    /// The server's process of a workload, which the harness starts.
     #[command(hide = true)]
-    Alone { scale: Scale },
+    Serve { engine: String },
 }
 
-fn run(Cli { workload, link, seed, json }: Cli) -> Result<()> {
-    let figures = match workload {
-        Workload::Motion { file } => serde_json::to_value(motion::run(&recording::read(&file)?, link, seed)?),
-        Workload::Pair => serde_json::to_value(pair::run(link, seed)?),
-        Workload::Dense => serde_json::to_value(scale::run(Scale::Dense, link, seed)?),
-        Workload::Crowd => serde_json::to_value(scale::run(Scale::Crowd, link, seed)?),
-        Workload::Idle => serde_json::to_value(scale::run(Scale::Idle, link, seed)?),
-        Workload::Alone { scale } => serde_json::to_value(scale::run_alone(scale, seed)?),
+#[derive(Args)]
+struct ScaleArgs {
+    #[command(flatten)]
+    resize: Resize,
+    /// Keep all that the server is fed, for `replay`
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
+}
+
+/// Naming the library is what makes it the global allocator, so only this binary pays for counting.
+fn count_allocations(work: &mut dyn FnMut()) -> Option<u64> {
+    Some(allocation_counter::measure(work).count_total)
+}
+
+fn run(Cli { command, options }: Cli) -> Result<()> {
+    let Options { link, seed, .. } = options;
+    let run_scale = |workload: Workload, ScaleArgs { resize, record }| {
+        options.print(&scale::run(&Tradelane, resize.apply(workload.scale(seed))?, link, record.as_deref())?)
     };
-    match figures? {
-        Value::Object(figures) if !json => figures.iter().for_each(|(key, value)| match value.as_f64() {
-            Some(number) if value.is_f64() => println!("{key:<24} {number:.4}"),
-            _ => println!("{key:<24} {value}"),
-        }),
-        figures => println!("{figures}"),
+    match command {
+        Command::Motion { file } => options.print(&motion::run(&recording::read(&file)?, link, seed)?),
+        Command::Pair => options.print(&pair::run(link, seed)?),
+        Command::Dense(args) => run_scale(Workload::Dense, args),
+        Command::Crowd(args) => run_scale(Workload::Crowd, args),
+        Command::Idle(args) => run_scale(Workload::Idle, args),
+        Command::Universe(args) => run_scale(Workload::Universe, args),
+        Command::Replay { file } => options.print(&scale::replay(&Tradelane, &file, count_allocations)?),
+        Command::Serve { engine } => scale::serve(&[&Tradelane], &engine, count_allocations),
     }
-    Ok(())
 }
 
 fn main() -> ExitCode {
-    run(Cli::parse())
-        .inspect_err(|error| eprintln!("error: {error:#}"))
-        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    exit_code(run(Cli::parse()))
 }

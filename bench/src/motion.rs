@@ -14,6 +14,7 @@ use crate::recording::Row;
 /// Long enough for the last rows to arrive on any link that a client stays connected on.
 const SETTLE: Duration = Duration::from_secs(20);
 
+/// What `motion` reports.
 #[derive(Serialize)]
 pub struct Figures {
     rows: usize,
@@ -62,6 +63,7 @@ impl Playback<'_> {
     }
 }
 
+/// Plays the rows to one client.
 pub fn run(rows: &[Row], link: Link, seed: u64) -> Result<Figures> {
     let mut sim = Sim::new(Protocol::new().component::<Body>(), every_tick_at_30_hz(), seed)?;
     let guest = sim.join(link)?;

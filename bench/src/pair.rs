@@ -19,6 +19,7 @@ const WARM_UP: Duration = Duration::from_secs(5);
 const MEASURED: Duration = Duration::from_secs(120);
 const VALID: &str = "the character is registered, live and owned";
 
+/// What `pair` reports, all of it about the guest.
 #[derive(Serialize)]
 pub struct Figures {
     down_bytes_per_s: f64,
@@ -96,6 +97,7 @@ impl Stroll {
     }
 }
 
+/// Plays for two minutes after a warm-up.
 pub fn run(link: Link, seed: u64) -> Result<Figures> {
     let protocol = Protocol::new().predicted::<Character>();
     let config = ServerConfig { send_rate: Hertz::new(20), client_send_rate: Hertz::new(20), ..Default::default() };

@@ -13,14 +13,17 @@ const COLUMNS: [&str; 13] = ["tick", "id", "event", "x", "y", "z", "qx", "qy", "
 /// About nine hours, which still replays in seconds.
 const MAX_TICKS: u64 = 1_000_000;
 
+/// One body on one tick.
 pub struct Row {
     /// Counted from the first row's.
     pub tick: u64,
+    /// The file's own number for the body.
     pub id: u64,
     /// `None` for a despawn.
     pub body: Option<Body>,
 }
 
+/// The rows in tick order, or an error that names the first bad line.
 pub fn read(path: &Path) -> Result<Vec<Row>> {
     let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {path:?} as UTF-8 text"))?;
     parse(&text).with_context(|| format!("{path:?} is not a recording"))

@@ -1,86 +1,96 @@
-//! A transport that only holds datagrams, so that the real one can work outside the timed update,
-//! and so that a server can be fed the same datagrams again.
+//! A transport that only holds datagrams, so that the links work outside the timed update.
 
-use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
 use tradelane::{ChannelBinding, PeerId, Transport, TransportEvent};
 
-#[derive(Serialize, Deserialize, Clone)]
-pub struct Arrival {
-    peer: u64,
-    /// `None` for a new connection.
-    datagram: Option<(Vec<u8>, Duration)>,
-}
-
-impl Arrival {
-    pub fn all_from(transport: &mut impl Transport) -> Vec<Self> {
-        let next = || match transport.poll()? {
-            TransportEvent::Connected { peer, .. } => Some(Self { peer: peer.0, datagram: None }),
-            TransportEvent::Datagram { peer, bytes, waited } => {
-                Some(Self { peer: peer.0, datagram: Some((bytes.into(), waited)) })
-            }
-            TransportEvent::Closed { .. } => unreachable!("the simulator reports no closing"),
-        };
-        std::iter::from_fn(next).collect()
-    }
-}
+use super::datagrams::{Datagram, Datagrams};
 
 #[derive(Default)]
 struct Contents {
-    arrivals: VecDeque<Arrival>,
-    sent_bytes: Vec<u8>,
-    /// Each datagram's peer and length.
-    sent: Vec<(PeerId, usize)>,
+    arrived: Datagrams,
+    sent: Datagrams,
 }
 
-/// Clones share their contents.
+/// The harness's side of a [`TrayTransport`].
 #[derive(Clone, Default)]
-pub struct Tray {
-    contents: Arc<Mutex<Contents>>,
-    polled: Option<Arrival>,
-}
+pub struct Tray(Arc<Mutex<Contents>>);
 
 impl Tray {
+    /// The engine's side, which starts with a connection for each of `clients`.
+    pub fn transport(&self, clients: Range<usize>) -> TrayTransport {
+        TrayTransport { tray: self.clone(), unannounced: clients, reading: Datagrams::default(), read: 0 }
+    }
+
+    pub fn put<'a>(&self, arrivals: impl IntoIterator<Item = Datagram<'a>>) {
+        let arrived = &mut self.contents().arrived;
+        arrivals.into_iter().for_each(|datagram| arrived.push(datagram));
+    }
+
+    pub fn take_sent(&self, into: &mut Datagrams) {
+        let sent = &mut self.contents().sent;
+        sent.iter().for_each(|datagram| into.push(datagram));
+        sent.clear_with_room();
+    }
+
     fn contents(&self) -> MutexGuard<'_, Contents> {
-        self.contents.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub fn put(&self, arrivals: Vec<Arrival>) {
-        self.contents().arrivals.extend(arrivals);
-    }
-
-    pub fn take_sent(&self, mut each: impl FnMut(PeerId, &[u8])) {
-        let Contents { sent_bytes, sent, .. } = &mut *self.contents();
-        sent.drain(..).fold(0, |start, (peer, len)| {
-            each(peer, &sent_bytes[start..start + len]);
-            start + len
-        });
-        sent_bytes.clear();
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Transport for Tray {
+pub struct TrayTransport {
+    tray: Tray,
+    unannounced: Range<usize>,
+    /// Swapped out of the tray whole, since a polled datagram cannot borrow from behind the lock.
+    reading: Datagrams,
+    read: usize,
+}
+
+impl Transport for TrayTransport {
     fn poll(&mut self) -> Option<TransportEvent<'_>> {
-        let next = self.contents().arrivals.pop_front()?;
-        let Arrival { peer, datagram } = self.polled.insert(next);
-        Some(match datagram {
-            Some((bytes, waited)) => TransportEvent::Datagram { peer: PeerId(*peer), bytes, waited: *waited },
-            None => TransportEvent::Connected {
-                peer: PeerId(*peer),
-                binding: ChannelBinding::from_serial(*peer),
-                address: None,
-            },
-        })
+        if let Some(client) = self.unannounced.next() {
+            let (peer, binding) = (PeerId(client as u64), ChannelBinding::from_serial(client as u64));
+            return Some(TransportEvent::Connected { peer, binding, address: None });
+        }
+        if self.read == self.reading.len() {
+            self.reading.clear();
+            self.read = 0;
+            std::mem::swap(&mut self.reading, &mut self.tray.contents().arrived);
+        }
+        let Datagram { client, bytes, waited } = self.reading.get(self.read)?;
+        self.read += 1;
+        Some(TransportEvent::Datagram { peer: PeerId(client as u64), bytes, waited })
     }
 
     fn send(&mut self, peer: PeerId, datagram: &[u8]) {
-        let mut contents = self.contents();
-        contents.sent_bytes.extend_from_slice(datagram);
-        contents.sent.push((peer, datagram.len()));
+        self.tray.contents().sent.send(peer.0 as usize, datagram);
     }
 
     fn close(&mut self, _: PeerId) {}
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_echo_allocates_nothing_once_the_buffers_have_grown() {
+        let tray = Tray::default();
+        let mut transport = tray.transport(0..0);
+        for round in 0..40 {
+            let (mut arrivals, mut echoed) = (Datagrams::default(), Datagrams::default());
+            (0..100 + round).for_each(|client| arrivals.send(client, &[client as u8; 20]));
+            tray.put(arrivals.iter());
+            let counted = allocation_counter::measure(|| {
+                while let Some(TransportEvent::Datagram { peer, bytes, .. }) = transport.poll() {
+                    let bytes: [u8; 20] = bytes.try_into().unwrap();
+                    transport.send(peer, &bytes);
+                }
+            });
+            tray.take_sent(&mut echoed);
+            assert!(echoed.iter().eq(arrivals.iter()));
+            assert!(round == 0 || counted.count_total == 0, "round {round}: {counted:?}");
+        }
+    }
 }

@@ -1,0 +1,12 @@
+//! Tradelane's benchmarks. Each runs in virtual time, and fails if a client holds a wrong value.
+//!
+//! The [`scale`] workloads take any engine, so that `bench/peers` measures others in the same way.
+
+mod body;
+pub mod command;
+pub mod motion;
+pub mod pair;
+pub mod recording;
+pub mod scale;
+
+pub use body::Body;

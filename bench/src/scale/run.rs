@@ -1,0 +1,212 @@
+//! One run of a scale workload, from joining to the last check.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use cpu_time::ThreadTime;
+use serde::Serialize;
+use tradelane_sim::{Direction, Link};
+
+use super::datagrams::Datagrams;
+use super::engine::{Engine, Guest, TIMED_CLIENTS};
+use super::links::Links;
+use super::process::{Order, ServerProcess};
+use super::size::Scale;
+use super::truth::Truth;
+
+/// How long clients have to join, and to catch up once the world has stopped: 20 s.
+const PATIENCE_TICKS: usize = 600;
+/// Between attempts at the last check.
+const SETTLING_TICKS: usize = 5;
+
+/// What a scale workload reports. Means are over the measured ticks.
+#[derive(Clone, Debug, Serialize)]
+pub struct Figures {
+    /// The mean CPU time of the server app's whole update.
+    pub server_ms: f64,
+    /// The mean CPU time of one client app's whole update.
+    pub client_ms: f64,
+    /// All of the server's payload, per mover in a client's view, per tick. `None` when nothing moves.
+    pub bytes_per_update: Option<f64>,
+    /// All of the server's payload.
+    pub bytes_per_tick: f64,
+    /// The server's datagrams, to all clients.
+    pub packets_per_tick: f64,
+    /// The datagrams that reached the server.
+    pub packets_in_per_tick: f64,
+    /// Within the server's update, reallocations included. `None` if the program does not count them.
+    pub allocations_per_tick: Option<f64>,
+    /// `None` if the engine does not tell.
+    pub encodes_per_tick: Option<f64>,
+    /// Of the server's process. `None` on systems other than Linux.
+    pub peak_rss_mib: Option<f64>,
+    /// The share of the movers' updates that clients showed. It is 1 on a link that keeps order.
+    pub updates_shown: Option<f64>,
+    /// By the mean client, at the end.
+    pub entities_seen: f64,
+    /// Clients' copies that were compared with the server's state.
+    pub states_checked: u64,
+}
+
+#[derive(Default)]
+struct Totals {
+    server_time: Duration,
+    client_time: Duration,
+    payload_bytes: usize,
+    packets: usize,
+    packets_in: usize,
+    allocations: Option<u64>,
+    encodes: Option<u64>,
+    movers_seen: usize,
+    bodies_changed: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    Still,
+    WarmUp,
+    Measured,
+}
+
+struct Run {
+    scale: Scale,
+    server: ServerProcess,
+    links: Links,
+    guests: Vec<Box<dyn Guest>>,
+    truth: Truth,
+    /// Clients take turns at being checked.
+    checks_made: usize,
+    totals: Totals,
+}
+
+/// Measures an engine, and checks every client both while the world moves and once it has stopped. The
+/// program must answer the arguments `serve NAME` with [`serve`](super::serve).
+///
+/// With `record`, it writes that file for [`replay`](super::replay).
+pub fn run(engine: &dyn Engine, scale: Scale, link: Link, record: Option<&Path>) -> Result<Figures> {
+    scale.check()?;
+    let mut run = Run {
+        scale,
+        server: ServerProcess::start(engine.name(), &scale, record)?,
+        links: Links::new(&scale, link),
+        guests: (0..scale.clients).map(|number| engine.guest(number)).collect::<Result<_>>()?,
+        truth: Truth::new(&scale),
+        checks_made: 0,
+        totals: Totals::default(),
+    };
+    run.join()?;
+    run.frames(scale.ticks.still, Phase::Still)?;
+    run.frames(scale.ticks.warm_up, Phase::WarmUp)?;
+    run.frames(if scale.is_idle { scale.ticks.warm_up } else { 0 }, Phase::Still)?;
+    run.totals = Totals::default();
+    run.frames(scale.ticks.measured, Phase::Measured)?;
+    let totals = std::mem::take(&mut run.totals);
+    let entities_seen = run.settle()?;
+
+    let per_tick = |total: f64| total / scale.ticks.measured as f64;
+    let per_update = |total: usize| (!scale.is_idle).then(|| total as f64 / totals.movers_seen as f64);
+    Ok(Figures {
+        server_ms: per_tick(totals.server_time.as_secs_f64() * 1000.0),
+        client_ms: per_tick(totals.client_time.as_secs_f64() * 1000.0) / scale.clients.min(TIMED_CLIENTS) as f64,
+        bytes_per_update: per_update(totals.payload_bytes),
+        bytes_per_tick: per_tick(totals.payload_bytes as f64),
+        packets_per_tick: per_tick(totals.packets as f64),
+        packets_in_per_tick: per_tick(totals.packets_in as f64),
+        allocations_per_tick: totals.allocations.map(|count| per_tick(count as f64)),
+        encodes_per_tick: totals.encodes.map(|count| per_tick(count as f64)),
+        peak_rss_mib: run.server.finish()?,
+        updates_shown: per_update(totals.bodies_changed),
+        entities_seen: entities_seen as f64 / scale.clients as f64,
+        states_checked: run.truth.states_checked(),
+    })
+}
+
+impl Run {
+    fn join(&mut self) -> Result<()> {
+        let mut ticks = 0;
+        while !self.have_all_joined()? {
+            ensure!(ticks < PATIENCE_TICKS, "some clients have not joined after {ticks} ticks");
+            self.frames(1, Phase::Still)?;
+            ticks += 1;
+        }
+        Ok(())
+    }
+
+    fn have_all_joined(&self) -> Result<bool> {
+        self.guests.iter().try_fold(true, |all, guest| Ok(guest.has_joined()? && all))
+    }
+
+    /// Keeps the world still until each client holds exactly what it should. Returns how much that is in all.
+    fn settle(&mut self) -> Result<usize> {
+        let (mut client, mut ticks, mut entities_seen) = (0, 0, 0);
+        while let Some(guest) = self.guests.get_mut(client) {
+            let sightings = guest.sightings()?;
+            match self.truth.check_settled(client, &sightings) {
+                Ok(()) => (client, entities_seen) = (client + 1, entities_seen + sightings.len()),
+                Err(cause) if ticks >= PATIENCE_TICKS => {
+                    return Err(cause.context(format!("client {client} is wrong {ticks} ticks after the last change")));
+                }
+                Err(_) => {
+                    self.frames(SETTLING_TICKS, Phase::Still)?;
+                    ticks += SETTLING_TICKS;
+                }
+            }
+        }
+        Ok(entities_seen)
+    }
+
+    fn frames(&mut self, count: usize, phase: Phase) -> Result<()> {
+        // Enough for every client to have its turn within the measured ticks.
+        let checks = if phase == Phase::Measured { self.scale.clients.div_ceil(count) } else { 1 };
+        for _ in 0..count {
+            self.links.advance();
+            self.server_frame(phase)?;
+            self.client_frames();
+            self.have_all_joined()?;
+            (0..checks).try_for_each(|_| self.check_next_client())?;
+        }
+        Ok(())
+    }
+
+    fn server_frame(&mut self, phase: Phase) -> Result<()> {
+        let is_measured = phase == Phase::Measured;
+        let is_moving = phase == Phase::WarmUp || (is_measured && !self.scale.is_idle);
+        let order = Order { is_moving, is_measured, arrivals: self.links.arrivals_at_server() };
+        let answer = self.server.frame(&order)?;
+        self.truth.add_frame(is_moving, answer.tick);
+        self.links.send(Direction::Down, &answer.sent);
+
+        let totals = &mut self.totals;
+        totals.server_time += answer.time;
+        totals.payload_bytes += answer.sent.payload_bytes();
+        totals.packets += answer.sent.len();
+        totals.packets_in += order.arrivals.len();
+        totals.allocations = answer.allocations.map(|count| count + totals.allocations.unwrap_or(0));
+        totals.encodes = answer.encodes.map(|count| count + totals.encodes.unwrap_or(0));
+        totals.movers_seen += answer.movers_seen;
+        Ok(())
+    }
+
+    fn client_frames(&mut self) {
+        let mut sent = Datagrams::default();
+        for (number, guest) in self.guests.iter_mut().enumerate() {
+            self.links.for_each_arrival_at(number, |datagram| guest.deliver(datagram));
+            let started = (number < TIMED_CLIENTS).then(ThreadTime::now);
+            guest.update();
+            self.totals.client_time += started.map_or(Duration::ZERO, |started| started.elapsed());
+            guest.collect(&mut sent);
+            self.totals.bodies_changed += guest.bodies_changed();
+        }
+        self.links.send(Direction::Up, &sent);
+    }
+
+    fn check_next_client(&mut self) -> Result<()> {
+        let client = self.checks_made % self.guests.len();
+        self.checks_made += 1;
+        let sightings = self.guests[client].sightings();
+        sightings
+            .and_then(|sightings| self.truth.check(&sightings))
+            .with_context(|| format!("client {client} is wrong"))
+    }
+}
