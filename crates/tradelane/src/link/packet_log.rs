@@ -17,15 +17,23 @@ impl<T> Default for PacketLog<T> {
 }
 
 impl<T> PacketLog<T> {
+    /// An empty list, to fill and give to [`add`](Self::add).
+    pub fn blank(&mut self) -> Vec<T> {
+        self.spare.pop().unwrap_or_default()
+    }
+
     /// `packet` is the one being written.
-    #[inline]
+    pub fn add(&mut self, packet: PacketNumber, items: Vec<T>) {
+        if items.is_empty() { self.spare.push(items) } else { self.packets.push_back((packet, items)) }
+    }
+
     pub fn push(&mut self, packet: PacketNumber, item: T) {
         match self.packets.back_mut() {
             Some((last, items)) if *last == packet => items.push(item),
             _ => {
-                let mut items = self.spare.pop().unwrap_or_default();
+                let mut items = self.blank();
                 items.push(item);
-                self.packets.push_back((packet, items));
+                self.add(packet, items);
             }
         }
     }

@@ -36,7 +36,6 @@ const ACK_STALL: Duration = Duration::from_millis(150);
 #[derive(Clone, Copy)]
 struct Past {
     delay_s: f64,
-
     change_s: f64,
     /// How far the delay turned back. A queue that builds or drains does not, and noise does.
     reversal_s: f64,
@@ -149,7 +148,8 @@ impl RateControl {
         // On a link that is or may be noisy, one slow window proves nothing.
         let lasting_queue_s = if noise_s > QUIET_S || is_young { queue_s.min(queue_s - change_s) } else { queue_s };
         // Where packets overtake, a few windows are all quick ones, and make the usual delay look low.
-        if lasting_queue_s > QUEUE_S + NOISE_ALLOWED * noise_s + self.overtaken_s {
+        let tolerated_s = QUEUE_S + NOISE_ALLOWED * noise_s + self.overtaken_s;
+        if lasting_queue_s > tolerated_s {
             self.ceiling = delivered_per_s / (1.0 - usual_loss).max(0.1);
             let draining = self.ceiling * (1.0 - queue_s / DRAIN_S).clamp(0.5, 0.85);
             if is_stale {
@@ -162,6 +162,8 @@ impl RateControl {
         } else if self.is_draining {
             // A queue that is left standing would come to count as the link's usual delay.
             self.is_draining = is_stale || (queue_s > DRAINED_S && change_s < 0.0);
+        } else if is_young && queue_s > tolerated_s {
+            // The first growth is steep, and one more step of it would leave a long queue.
         } else if was_limiting && !is_stale {
             if self.overtaken_s > QUEUE_S {
                 // Here a backoff is often a false alarm, and must not cost much.

@@ -4,7 +4,7 @@ use std::ops::{Add, Sub};
 use std::time::Duration;
 
 use crate::bandwidth::Bandwidth;
-use crate::schema::{Cost, Role, Schema};
+use crate::schema::{COUNTERS_PER_BLOCK, Cost, CostBlock, Role, Schema};
 
 /// An amount of payload. Fields do not end on byte boundaries, so it is counted in bits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -131,7 +131,7 @@ pub(crate) struct Counters {
     pub(super) bytes: u64,
     lanes: [Bits; 3],
     /// By [`Cost::counter`].
-    values: Vec<u64>,
+    blocks: Vec<[u64; COUNTERS_PER_BLOCK]>,
 }
 
 impl Counters {
@@ -145,18 +145,26 @@ impl Counters {
     }
 
     #[inline]
+    fn block(&mut self, number: usize) -> &mut [u64; COUNTERS_PER_BLOCK] {
+        if number >= self.blocks.len() {
+            self.blocks.resize(number + 1, Default::default());
+        }
+        &mut self.blocks[number]
+    }
+
+    #[inline]
     pub fn add_costs(&mut self, costs: &[Cost]) {
-        for cost in costs {
-            let counter = cost.counter as usize;
-            if counter >= self.values.len() {
-                self.values.resize(counter + 1, 0);
-            }
-            self.values[counter] += u64::from(cost.bits);
+        for &Cost { counter, bits } in costs {
+            self.block(counter as usize / COUNTERS_PER_BLOCK)[counter as usize % COUNTERS_PER_BLOCK] += u64::from(bits);
         }
     }
 
+    pub fn add_block(&mut self, costs: CostBlock) {
+        self.block(costs.number as usize).iter_mut().zip(costs.bits).for_each(|(sum, bits)| *sum += u64::from(bits));
+    }
+
     pub(super) fn flow(&self, schema: &Schema) -> Flow {
-        let bits = |counter: u32| Bits(self.values.get(counter as usize).copied().unwrap_or(0));
+        let bits = |counter: u32| Bits(self.blocks.as_flattened().get(counter as usize).copied().unwrap_or(0));
         let types = schema.types().iter().map(|registered| TypeFlow {
             role: registered.declared.role,
             name: registered.declared.name.clone(),

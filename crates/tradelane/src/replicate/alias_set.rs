@@ -8,7 +8,6 @@ pub(super) type Alias = u32;
 pub(super) struct AliasSet {
     members: Vec<u64>,
     summary: Vec<u64>,
-    len: usize,
 }
 
 /// The first set bit at or after `from` in the word that holds `from`.
@@ -19,42 +18,77 @@ fn first_in_word(words: &[u64], from: usize) -> Option<usize> {
 }
 
 impl AliasSet {
-    pub fn len(&self) -> usize {
-        self.len
+    pub fn is_empty(&self) -> bool {
+        self.summary.iter().all(|&words| words == 0)
+    }
+
+    /// Takes time for each word that has members.
+    pub fn count(&self) -> usize {
+        let words = std::iter::successors(self.first_word_from(0), |word| self.first_word_from(word + 1));
+        words.map(|word| self.members[word].count_ones() as usize).sum()
     }
 
     #[inline]
     pub fn insert(&mut self, alias: Alias) {
         let word = alias as usize / 64;
-        if word >= self.members.len() {
-            self.members.resize(word + 1, 0);
-            self.summary.resize(word / 64 + 1, 0);
+        let Some(members) = self.members.get_mut(word) else { return self.grow_for(alias) };
+        if *members == 0 {
+            self.summary[word / 64] |= 1 << (word % 64);
         }
-        self.len += usize::from(self.members[word] & 1 << (alias % 64) == 0);
-        self.members[word] |= 1 << (alias % 64);
-        self.summary[word / 64] |= 1 << (word % 64);
+        *members |= 1 << (alias % 64);
+    }
+
+    #[cold]
+    fn grow_for(&mut self, alias: Alias) {
+        self.members.resize(alias as usize / 64 + 1, 0);
+        self.summary.resize(self.members.len().div_ceil(64), 0);
+        self.insert(alias);
     }
 
     #[inline]
     pub fn remove(&mut self, alias: Alias) {
-        let word = alias as usize / 64;
+        self.remove_in_word(alias as usize / 64, 1 << (alias % 64));
+    }
+
+    #[inline]
+    fn remove_in_word(&mut self, word: usize, removed: u64) {
         let Some(members) = self.members.get_mut(word) else { return };
-        self.len -= usize::from(*members & 1 << (alias % 64) != 0);
-        *members &= !(1 << (alias % 64));
+        *members &= !removed;
         if *members == 0 {
             self.summary[word / 64] &= !(1 << (word % 64));
         }
     }
 
     #[inline]
+    fn first_word_from(&self, word: usize) -> Option<usize> {
+        first_in_word(&self.summary, word)
+            .or_else(|| (word / 64 + 1..self.summary.len()).find_map(|group| first_in_word(&self.summary, group * 64)))
+    }
+
+    /// Takes out members in order, starting at `from`, until `take` refuses one, which is returned.
+    #[inline]
+    pub fn take_from(&mut self, from: Alias, mut take: impl FnMut(Alias) -> bool) -> Option<Alias> {
+        let mut next = self.first_from(from);
+        while let Some(first) = next {
+            let word = first as usize / 64;
+            let offered = self.members[word] & u64::MAX << (first % 64);
+            let (mut left, lowest) = (offered, |left: u64| word as Alias * 64 + left.trailing_zeros());
+            while left != 0 && take(lowest(left)) {
+                left &= left - 1;
+            }
+            self.remove_in_word(word, offered & !left);
+            if left != 0 {
+                return Some(lowest(left));
+            }
+            next = self.first_from((word as Alias + 1) * 64);
+        }
+        None
+    }
+
+    #[inline]
     pub fn first_from(&self, from: Alias) -> Option<Alias> {
-        let found = first_in_word(&self.members, from as usize).or_else(|| {
-            let next_word = from as usize / 64 + 1;
-            let later_starts = (next_word / 64 + 1..self.summary.len()).map(|group| group * 64);
-            let word =
-                [next_word].into_iter().chain(later_starts).find_map(|start| first_in_word(&self.summary, start))?;
-            first_in_word(&self.members, word * 64)
-        });
+        let found = first_in_word(&self.members, from as usize)
+            .or_else(|| first_in_word(&self.members, self.first_word_from(from as usize / 64 + 1)? * 64));
         found.map(|alias| alias as Alias)
     }
 }
@@ -74,7 +108,12 @@ mod tests {
         for _ in 0..20_000 {
             let alias = rng.random_range(0..20_000);
             assert_eq!(set.first_from(alias), model.range(alias..).next().copied());
-            assert_eq!(set.len(), model.len());
+            assert_eq!((set.count(), set.is_empty()), (model.len(), model.is_empty()));
+            if rng.random_bool(0.01) {
+                let refused = model.range(alias..).nth(rng.random_range(0..5)).copied();
+                assert_eq!(set.take_from(alias, |one| Some(one) != refused && model.remove(&one)), refused);
+                assert_eq!(model.range(alias..).next().copied(), refused);
+            }
             match set.first_from(alias).filter(|_| rng.random_bool(0.9)) {
                 Some(member) => (set.remove(member), model.remove(&member)),
                 None => (set.insert(alias), model.insert(alias)),

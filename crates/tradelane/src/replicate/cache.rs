@@ -2,97 +2,165 @@
 
 use std::ops::Range;
 
-use super::record::Baseline;
+use super::record::{Baseline, Scratch, Stamp};
 use super::snapshot::Snapshot;
 use super::versions::{VersionId, Versions};
 use crate::ids::NetId;
-use crate::schema::{Cost, Schema};
-use crate::time::Hertz;
+use crate::link::Counters;
+use crate::schema::{Cost, CostBlock, PackingTally, Schema};
+use crate::time::{Hertz, Tick};
 use crate::value::View;
-use crate::wire::{BitWriter, Elapsed};
+use crate::wire::{BitWriter, Code, Elapsed};
 
-/// What to encode. The view is no part of the key: where views differ, their versions do too.
+/// What to encode.
 #[derive(Clone, Copy)]
 pub(super) struct Request {
     pub entity: NetId,
     pub view: View,
+    /// By view, whether `new` is the version that is published.
+    pub serves: [bool; 2],
     pub baseline: Option<VersionId>,
     pub new: VersionId,
 }
 
-struct Entry {
-    new: VersionId,
+/// A body's place in the cache.
+#[derive(Clone, Copy)]
+pub(super) struct BodyId(u32);
+
+/// Holds all that sending a usual record reads, so that it touches neither the entity nor its versions.
+pub(super) struct Body {
     baseline: Option<VersionId>,
-    /// Another entry for the same new version.
-    next: Option<u32>,
-    span: Option<u64>,
+    pub new: VersionId,
+    serves: [bool; 2],
+    /// Another body that is filed under the same version.
+    next: BodyId,
+    tick: Tick,
+    span_code: u64,
+    pub bits: u32,
+    first_bits: u64,
     first_byte: usize,
-    bits: usize,
-    costs: Range<usize>,
+    pub costs: CostBlock,
+    other_costs: Range<u32>,
 }
 
-pub(super) struct Body<'a> {
-    /// Runs on past the body's end.
-    pub bytes: &'a [u8],
-    pub bits: usize,
-    pub span: Option<u64>,
-    pub costs: &'a [Cost],
+impl Body {
+    /// The version that it is filed under. A baseline has one successor in each view, so it is all
+    /// that a search needs.
+    fn key(&self) -> VersionId {
+        self.baseline.unwrap_or(self.new)
+    }
+
+    #[inline]
+    pub fn stamp(&self, view: View, now: Tick) -> Stamp {
+        Stamp { view, age: now.since(self.tick), span_code: self.span_code }
+    }
 }
+
+const NO_BODY: BodyId = BodyId(u32::MAX);
 
 #[derive(Default)]
 pub(super) struct RecordCache {
-    /// By new version, its latest entry.
-    heads: Vec<Option<u32>>,
-    entries: Vec<Entry>,
-    bodies: BitWriter,
-    costs: Vec<Cost>,
+    /// By version, the latest body filed under it, if that body agrees. So it is never cleared.
+    heads: Vec<BodyId>,
+    bodies: Vec<Body>,
+    bytes: BitWriter,
+    other_costs: Vec<Cost>,
+    pub scratch: Scratch,
     /// Bodies encoded since the server began.
     pub encoded: u64,
 }
 
 impl RecordCache {
     pub fn clear(&mut self) {
-        self.entries.drain(..).for_each(|entry| self.heads[entry.new.index()] = None);
         self.bodies.clear();
-        self.costs.clear();
+        self.bytes.clear();
+        self.other_costs.clear();
     }
 
     #[inline]
-    pub fn body(&mut self, request: Request, versions: &Versions, schema: &Schema, tick_rate: Hertz) -> Body<'_> {
-        let head = self.heads.get(request.new.index()).copied().flatten();
-        let mut places = std::iter::successors(head, |&place| self.entries[place as usize].next);
-        let found = places.find(|&place| self.entries[place as usize].baseline == request.baseline);
-        let place = found.unwrap_or_else(|| self.encode(request, versions, schema, tick_rate));
-        let entry = &self.entries[place as usize];
-        Body {
-            bytes: &self.bodies.finished()[entry.first_byte..],
-            bits: entry.bits,
-            span: entry.span,
-            costs: &self.costs[entry.costs.clone()],
+    fn search(&self, key: VersionId, baseline: Option<VersionId>, view: View) -> Option<BodyId> {
+        let mut id = *self.heads.get(key.index())?;
+        loop {
+            let body = self.bodies.get(id.0 as usize)?;
+            if body.baseline == baseline && body.serves[view as usize] && body.key() == key {
+                return Some(id);
+            }
+            id = if body.key() == key { body.next } else { return None };
         }
     }
 
-    #[inline(never)]
-    fn encode(&mut self, request: Request, versions: &Versions, schema: &Schema, tick_rate: Hertz) -> u32 {
-        let Request { entity, view, baseline, new } = request;
-        let (first_byte, first_cost) = (self.bodies.finished().len(), self.costs.len());
-        let span = baseline.map(|baseline| versions[new].tick.since(versions[baseline].tick));
-        if baseline.is_none() {
-            entity.write(&mut self.bodies);
+    /// The body that brings `baseline` up to date, if it has been encoded.
+    #[inline]
+    pub fn after(&self, baseline: VersionId, view: View) -> Option<BodyId> {
+        self.search(baseline, Some(baseline), view)
+    }
+
+    pub fn body(&mut self, request: Request, versions: &Versions, schema: &Schema, tick_rate: Hertz) -> BodyId {
+        let Request { entity, view, serves, baseline, new } = request;
+        let key = baseline.unwrap_or(new);
+        if let Some(found) = self.search(key, baseline, view) {
+            debug_assert!(self[found].new == new, "an entity is published before its records are encoded");
+            return found;
         }
-        let snapshot = baseline.map_or(Snapshot::EMPTY, |baseline| &versions[baseline].snapshot);
+        let (first_byte, first_cost) = (self.bytes.len_bits() / 8, self.other_costs.len() as u32);
+        let (version, old) = (&versions[new], baseline.map(|baseline| &versions[baseline]));
+        let span = old.map(|old| version.tick.since(old.tick));
+        if baseline.is_none() {
+            entity.write(&mut self.bytes);
+        }
+        let snapshot = old.map_or(Snapshot::EMPTY, |old| &old.snapshot);
         let elapsed = Elapsed::of(span.unwrap_or(0), tick_rate);
-        Baseline { schema, view, snapshot, elapsed }.write(&versions[new].snapshot, &mut self.bodies, &mut self.costs);
-        let bits = self.bodies.len_bits() - first_byte * 8;
-        self.bodies.finish();
+        let mut tally = PackingTally { block: None, rest: &mut self.other_costs };
+        Baseline { schema, view, snapshot, elapsed }.write(
+            &version.snapshot,
+            &mut self.bytes,
+            &mut self.scratch,
+            &mut tally,
+        );
+        let bits = (self.bytes.len_bits() - first_byte * 8) as u32;
+        self.bytes.finish();
         self.encoded += 1;
 
-        if new.index() >= self.heads.len() {
-            self.heads.resize(new.index() + 1, None);
+        if key.index() >= self.heads.len() {
+            self.heads.resize(key.index() + 1, NO_BODY);
         }
-        let place = self.entries.len() as u32;
-        let next = self.heads[new.index()].replace(place);
-        self.entries.push(Entry { new, baseline, next, span, first_byte, bits, costs: first_cost..self.costs.len() });
-        place
+        let id = BodyId(self.bodies.len() as u32);
+        let earlier = std::mem::replace(&mut self.heads[key.index()], id);
+        self.bodies.push(Body {
+            baseline,
+            new,
+            serves,
+            next: if earlier.0 < id.0 { earlier } else { NO_BODY },
+            tick: version.tick,
+            span_code: span.map_or(0, |span| span + 1),
+            bits,
+            first_bits: Code::starting(self.bytes.bytes_from(first_byte), bits.min(Code::MAX_BITS)).bits,
+            first_byte,
+            costs: tally.block.unwrap_or_default(),
+            other_costs: first_cost..self.other_costs.len() as u32,
+        });
+        id
+    }
+
+    /// Writes a body, and counts the costs that are not in its block.
+    #[inline]
+    pub fn write(&self, body: &Body, out: &mut BitWriter, counters: &mut Counters) {
+        if body.bits <= Code::MAX_BITS {
+            out.put(Code { bits: body.first_bits, len: body.bits });
+        } else {
+            out.append(self.bytes.bytes_from(body.first_byte), body.bits as usize);
+        }
+        if !body.other_costs.is_empty() {
+            counters.add_costs(&self.other_costs[body.other_costs.start as usize..body.other_costs.end as usize]);
+        }
+    }
+}
+
+impl std::ops::Index<BodyId> for RecordCache {
+    type Output = Body;
+
+    #[inline]
+    fn index(&self, id: BodyId) -> &Body {
+        &self.bodies[id.0 as usize]
     }
 }

@@ -2,6 +2,7 @@
 
 use super::alias_set::Alias;
 use super::audience::Audience;
+use super::record::Scratch;
 use super::snapshot::Snapshot;
 use super::versions::{VersionId, Versions};
 use crate::ids::NetId;
@@ -193,14 +194,14 @@ impl Entity {
 
     /// Publishes the drafts, and says by view whether that matters to a client that has the entity.
     #[inline]
-    pub fn publish(&mut self, versions: &mut Versions, schema: &Schema) -> [bool; 2] {
+    pub fn publish(&mut self, versions: &mut Versions, schema: &Schema, scratch: &mut Scratch) -> [bool; 2] {
         let may_be_gated = self.apart.is_some();
         let mut publish = |lineage: &mut Lineage, view| {
             let Some(draft) = lineage.draft.take() else { return false };
             let pair = lineage.published.map(|old| [old, draft].map(|version| &versions[version].snapshot));
             let is_new = pair.is_none_or(|[old, new]| old != new);
-            let matters =
-                is_new && !(may_be_gated && pair.is_some_and(|[old, new]| is_same_update(old, new, view, schema)));
+            let matters = is_new
+                && !(may_be_gated && pair.is_some_and(|[old, new]| is_same_update(old, new, view, schema, scratch)));
             versions.release(if is_new { lineage.published.replace(draft) } else { Some(draft) });
             matters
         };
@@ -210,11 +211,8 @@ impl Entity {
 }
 
 /// Whether two snapshots differ only in what goes with a first send.
-fn is_same_update(old: &Snapshot, new: &Snapshot, view: View, schema: &Schema) -> bool {
+fn is_same_update(old: &Snapshot, new: &Snapshot, view: View, schema: &Schema, scratch: &mut Scratch) -> bool {
+    let mut pairs = old.components().zip(new.components());
     old.has_same_components(new)
-        && old.components().zip(new.components()).all(|((component, was), (_, now))| {
-            let registered = &schema[component];
-            was == now
-                || (registered.is_gated() && registered.for_update(view, was) == registered.for_update(view, now))
-        })
+        && !pairs.any(|((component, was), (_, now))| schema[component].is_update(view, [was, now], scratch))
 }

@@ -3,14 +3,12 @@
 //! A record's *head* is the client's own and takes a few bits. Its *body* depends only on the two
 //! versions, so it is encoded once for all clients.
 
-use std::borrow::Cow;
-
 use super::alias_set::Alias;
 use super::snapshot::Snapshot;
 use crate::limits::{MAX_ENTITIES, MAX_NUMBERS};
-use crate::schema::{Cost, Role, Schema, TypeIndex};
+use crate::schema::{Cost, Role, Schema, Tally, TypeIndex};
 use crate::value::View;
-use crate::wire::{BitReader, BitWriter, Elapsed, Malformed};
+use crate::wire::{BitReader, BitWriter, Code, Elapsed, Malformed};
 
 /// Leaves room for as many entities on their way out of view as there can be in it.
 pub(super) const MAX_ALIASES: usize = MAX_ENTITIES * 2;
@@ -24,8 +22,16 @@ pub(super) struct Stamp {
     pub view: View,
     /// Ticks from the new version to the packet.
     pub age: u64,
-    /// Ticks from the baseline to the new version. With no baseline, the body starts with the id.
-    pub span: Option<u64>,
+    /// One more than the ticks from the baseline to the new version. With no baseline it is zero, and the
+    /// body starts with the id.
+    pub span_code: u64,
+}
+
+impl Stamp {
+    #[inline]
+    pub fn span(self) -> Option<u64> {
+        self.span_code.checked_sub(1)
+    }
 }
 
 /// Codes each head against the one before it in the packet, which it mostly resembles.
@@ -39,23 +45,36 @@ impl Heads {
     /// Aliases must rise within a packet.
     #[inline]
     pub fn write(&mut self, alias: Alias, stamp: Stamp, out: &mut BitWriter) {
+        let skipped = alias - self.next_alias;
+        if skipped < Code::SHORT_VARINTS && stamp == self.stamp {
+            out.put(Code::short_varint(skipped.into(), 0).then(Code { bits: 0, len: 1 }));
+            self.next_alias = alias + 1;
+        } else {
+            self.write_unusual(alias, stamp, out);
+        }
+    }
+
+    fn write_unusual(&mut self, alias: Alias, stamp: Stamp, out: &mut BitWriter) {
         self.write_alias(alias, out);
         if out.write_flag(stamp != self.stamp) {
-            out.write_flag(stamp.view == View::Owner);
-            out.write_varint(stamp.age, 0);
-            out.write_varint(stamp.span.map_or(0, |span| span + 1), SPAN_ORDER);
+            if out.write_flag((stamp.view, stamp.age) != (self.stamp.view, self.stamp.age)) {
+                out.write_flag(stamp.view == View::Owner);
+                out.write_varint(stamp.age, 0);
+            }
+            out.write_varint(stamp.span_code, SPAN_ORDER);
             self.stamp = stamp;
         }
     }
 
+    #[inline]
     pub fn read(&mut self, input: &mut BitReader) -> Result<(Alias, Stamp), Malformed> {
         let alias = self.read_alias(input)?;
         if input.read_flag()? {
-            self.stamp = Stamp {
-                view: if input.read_flag()? { View::Owner } else { View::Others },
-                age: input.read_varint(0)?,
-                span: input.read_varint(SPAN_ORDER)?.checked_sub(1),
-            };
+            if input.read_flag()? {
+                self.stamp.view = if input.read_flag()? { View::Owner } else { View::Others };
+                self.stamp.age = input.read_varint(0)?;
+            }
+            self.stamp.span_code = input.read_varint(SPAN_ORDER)?;
         }
         Ok((alias, self.stamp))
     }
@@ -82,71 +101,116 @@ pub(super) struct Baseline<'a> {
     pub elapsed: Elapsed,
 }
 
-impl Baseline<'_> {
-    #[inline]
-    fn for_update<'w>(self, component: TypeIndex, words: &'w [i64]) -> Cow<'w, [i64]> {
-        let registered = &self.schema[component];
-        if registered.is_gated() { registered.for_update(self.view, words).into() } else { words.into() }
-    }
+/// Two buffers of words that keep their room from one record to the next.
+pub(super) type Scratch = [Vec<i64>; 2];
 
+/// How a snapshot differs from its baseline.
+enum Difference<'a> {
+    /// In one component, which is the usual case: its place and type, and its old and new words.
+    One(usize, TypeIndex, [&'a [i64]; 2]),
+    NoneOrSeveral,
+    InComponents,
+}
+
+impl<'a> Baseline<'a> {
+    /// Also counts the baseline's components, unless the new ones are others.
     #[inline]
-    pub fn write(self, new: &Snapshot, out: &mut BitWriter, costs: &mut Vec<Cost>) {
-        let Self { schema, view, snapshot, elapsed } = self;
-        let update = |component: TypeIndex, was, now, out: &mut BitWriter, costs: &mut Vec<Cost>| {
-            let [was, now] = [was, now].map(|words| self.for_update(component, words));
-            schema[component].encode(view, Some((&was, elapsed)), &now, out, costs);
-        };
-        if !out.write_flag(!snapshot.has_same_components(new)) {
-            for ((component, was), (_, now)) in snapshot.components().zip(new.components()) {
-                update(component, was, now, out, costs);
+    fn compare(self, new: &'a Snapshot, scratch: &mut Scratch) -> (Difference<'a>, usize) {
+        let (mut difference, mut changed, mut count) = (Difference::NoneOrSeveral, 0, 0);
+        let mut others = new.components();
+        for (component, was) in self.snapshot.components() {
+            let Some((_, now)) = others.next().filter(|(other, _)| *other == component) else {
+                return (Difference::InComponents, count);
+            };
+            if self.schema[component].is_update(self.view, [was, now], scratch) {
+                changed += 1;
+                difference = Difference::One(count, component, [was, now]);
             }
-            return;
+            count += 1;
         }
-        for (component, was) in snapshot.components() {
-            let kept = new.get(component);
-            out.write_flag(kept.is_some());
-            kept.inspect(|now| update(component, was, now, out, costs));
+        match others.next() {
+            Some(_) => (Difference::InComponents, count),
+            None => (if changed == 1 { difference } else { Difference::NoneOrSeveral }, count),
         }
-        for (component, now) in new.components().filter(|(component, _)| snapshot.get(*component).is_none()) {
-            out.write_flag(true);
-            component.write(out);
-            let default = (schema[component].default_words(view), Elapsed::default());
-            schema[component].encode(view, Some(default), now, out, costs);
-        }
-        out.write_flag(false);
     }
 
-    /// Fills `new`, and returns the highest asset id that was read. `words` is scratch space.
+    #[inline]
+    pub fn write(self, new: &'a Snapshot, out: &mut BitWriter, scratch: &mut Scratch, costs: &mut impl Tally) {
+        let (difference, count) = self.compare(new, scratch);
+        if let Difference::One(place, component, [was, now]) = difference {
+            let (registered, [for_was, for_now]) = (&self.schema[component], scratch);
+            let (was, now) =
+                (registered.for_update(self.view, was, for_was), registered.for_update(self.view, now, for_now));
+            out.write_flag(true);
+            out.write_choice(place, count);
+            registered.encode_change(self.view, Some((was, self.elapsed)), now, out, costs);
+        } else {
+            self.write_each(new, matches!(difference, Difference::InComponents), out, scratch, costs);
+        }
+    }
+
+    fn write_each(
+        self,
+        new: &Snapshot,
+        components_changed: bool,
+        out: &mut BitWriter,
+        [for_was, for_now]: &mut Scratch,
+        costs: &mut impl Tally,
+    ) {
+        let Self { schema, view, snapshot, elapsed } = self;
+        out.write(0, (!snapshot.is_empty()).into());
+        out.write_flag(components_changed);
+        for (component, was) in snapshot.components() {
+            let (registered, kept) = (&schema[component], new.get(component));
+            out.write(kept.is_some().into(), components_changed.into());
+            if let Some(now) = kept {
+                let (was, now) = (registered.for_update(view, was, for_was), registered.for_update(view, now, for_now));
+                registered.encode(view, Some((was, elapsed)), now, out, costs);
+            }
+        }
+        if components_changed {
+            for (component, now) in new.components().filter(|(component, _)| snapshot.get(*component).is_none()) {
+                out.write_flag(true);
+                component.write(out);
+                let default = (schema[component].default_words(view), Elapsed::default());
+                schema[component].encode(view, Some(default), now, out, costs);
+            }
+            out.write_flag(false);
+        }
+    }
+
+    /// Fills `new`, and returns the highest asset id that was read.
     pub fn read(
         self,
         is_ordered: bool,
         input: &mut BitReader,
         new: &mut Snapshot,
-        words: &mut Vec<i64>,
+        [words, for_was]: &mut Scratch,
         costs: &mut Vec<Cost>,
     ) -> Result<usize, Malformed> {
         let Self { schema, view, snapshot, elapsed } = self;
         new.copy_from(snapshot);
         let mut newest_asset = 0;
-        let components_changed = input.read_flag()?;
+        let is_one = !snapshot.is_empty() && input.read_flag()?;
+        let only = is_one.then(|| input.read_choice(snapshot.components().count())).transpose()?;
+        let components_changed = !is_one && input.read_flag()?;
         // Passages come on top of the server's limit, and on the way the old and the new may add up.
         let check =
             |new: &Snapshot, limit| if new.size() <= limit { Ok(()) } else { Err(Malformed::TooLarge("an entity")) };
-        for (component, was) in snapshot.components() {
+        for (place, (component, kept)) in snapshot.components().enumerate() {
             if components_changed && !input.read_flag()? {
                 new.remove(component);
                 continue;
             }
-            newest_asset = newest_asset.max(schema[component].decode(
-                view,
-                Some((&self.for_update(component, was), elapsed)),
-                input,
-                words,
-                costs,
-            )?);
-            if words != was {
+            let registered = &schema[component];
+            let was = registered.for_update(view, kept, for_was);
+            if only.map_or_else(|| input.read_flag(), |only| Ok(only == place))? {
+                let asset = registered.decode_change(view, Some((was, elapsed)), input, words, costs)?;
+                newest_asset = newest_asset.max(asset);
                 new.set(component, words);
                 check(new, MAX_NUMBERS * 4)?;
+            } else if registered.is_gated() && was != kept {
+                new.set(component, was);
             }
         }
         while components_changed && input.read_flag()? {

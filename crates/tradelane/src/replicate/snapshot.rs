@@ -38,6 +38,12 @@ fn read_header(header: i64) -> (TypeIndex, usize) {
 impl Snapshot {
     pub const EMPTY: &Self = &Self { words: Vec::new(), shared: Vec::new() };
 
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.words.is_empty()
+    }
+
+    #[inline]
     pub fn clear(&mut self) {
         self.words.clear();
         self.shared.clear();
@@ -45,8 +51,11 @@ impl Snapshot {
 
     #[inline]
     pub fn copy_from(&mut self, other: &Self) {
-        self.words.clone_from(&other.words);
-        self.shared.clone_from(&other.shared);
+        self.words.clear();
+        self.words.extend_from_slice(&other.words);
+        if !(self.shared.is_empty() && other.shared.is_empty()) {
+            self.shared.clone_from(&other.shared);
+        }
     }
 
     /// The words of all components, and one more for each.

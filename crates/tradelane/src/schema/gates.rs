@@ -7,7 +7,7 @@ use super::registry::Registered;
 use crate::ids::NetId;
 use crate::replicate::Condition;
 use crate::value::View;
-use crate::wire::{Field, IntRange, Kind, Shape};
+use crate::wire::{Field, IntRange, Kind, Shape, differs};
 
 /// Says whether a field is sent.
 pub(crate) type Predicate = fn(&Condition) -> bool;
@@ -41,7 +41,7 @@ pub(super) fn with_passages(shape: &Shape, gates: &[Gate]) -> Shape {
 impl Registered {
     #[inline]
     pub fn is_gated(&self) -> bool {
-        self.gates.iter().any(|gates| !gates.is_empty())
+        self.is_gated
     }
 
     /// The words of the fields alone.
@@ -61,17 +61,20 @@ impl Registered {
         }
     }
 
-    /// Copies the fields of `words`, with the default for each gated one for which `is_withheld` holds of
-    /// its number among the gates.
-    fn withhold(&self, view: View, mut words: &[i64], is_withheld: impl Fn(usize) -> bool, out: &mut Vec<i64>) {
+    /// Puts before the passages in `out` the fields of `words`, with the default for each that is withheld.
+    fn withhold(&self, view: View, mut words: &[i64], out: &mut Vec<i64>) {
         let (gates, fields, mut defaults) =
             (&self.gates[view as usize], self.shape(view).fields(), self.default_words(view));
-        out.clear();
         for (place, field) in fields[..fields.len() - gates.len()].iter().enumerate() {
             let (own, default) = (field.shape.take(&mut words), field.shape.take(&mut defaults));
             let gate = gates.iter().position(|gate| gate.place == place);
-            out.extend_from_slice(if gate.is_some_and(&is_withheld) { default } else { own });
+            out.extend_from_slice(if gate.is_some_and(|gate| out[gate] == Passage::Withheld as i64) {
+                default
+            } else {
+                own
+            });
         }
+        out.rotate_left(gates.len());
     }
 
     fn passages<'a>(&self, view: View, words: &'a [i64]) -> &'a [i64] {
@@ -85,18 +88,30 @@ impl Registered {
             (false, true) => Passage::First,
             (false, false) => Passage::Withheld,
         };
-        let passages: Vec<_> = self.gates[view as usize].iter().map(passage).collect();
-        self.withhold(view, fields, |gate| passages[gate] == Passage::Withheld, out);
-        out.extend(passages.into_iter().map(|passage| passage as i64));
+        out.clear();
+        out.extend(self.gates[view as usize].iter().map(|gate| passage(gate) as i64));
+        self.withhold(view, fields, out);
     }
 
-    /// A version's words as they count for a client that has the component already.
-    pub fn for_update(&self, view: View, words: &[i64]) -> Vec<i64> {
-        let (passages, mut out) = (self.passages(view, words), Vec::with_capacity(words.len()));
-        let is_open = |passage: i64| passage == Passage::Open as i64;
-        self.withhold(view, words, |gate| !is_open(passages[gate]), &mut out);
-        out.extend(passages.iter().map(|&passage| if is_open(passage) { passage } else { Passage::Withheld as i64 }));
-        out
+    /// A version's words as they count for a client that has the component already. They may be in `scratch`.
+    #[inline]
+    pub fn for_update<'a>(&self, view: View, words: &'a [i64], scratch: &'a mut Vec<i64>) -> &'a [i64] {
+        const FIRST: i64 = Passage::First as i64;
+        if !self.is_gated || !self.passages(view, words).contains(&FIRST) {
+            return words;
+        }
+        scratch.clear();
+        let passages = self.passages(view, words).iter();
+        scratch.extend(passages.map(|&passage| if passage == FIRST { Passage::Withheld as i64 } else { passage }));
+        self.withhold(view, words, scratch);
+        scratch
+    }
+
+    /// Whether a client that has the component with the words `was` needs `now`.
+    #[inline]
+    pub fn is_update(&self, view: View, [was, now]: [&[i64]; 2], [for_was, for_now]: &mut [Vec<i64>; 2]) -> bool {
+        differs(was, now)
+            && (!self.is_gated || self.for_update(view, was, for_was) != self.for_update(view, now, for_now))
     }
 
     /// The fields to show: those that are not open stay as they were shown, if that view codes them alike.

@@ -1,5 +1,6 @@
 //! The types that a game registers, and the tables that give them ids.
 
+mod costs;
 mod describe;
 mod gates;
 mod plain;
@@ -9,7 +10,8 @@ mod tables;
 
 pub(crate) use plain::{read_plain, write_plain};
 
+pub(crate) use costs::{COUNTERS_PER_BLOCK, Cost, CostBlock, PackingTally, Tally};
 pub use protocol::{Protocol, ProtocolError, Role};
 pub use registry::{ComponentKind, Unregistered};
-pub(crate) use registry::{Cost, Registered, Schema, TypeIndex};
+pub(crate) use registry::{Registered, Schema, TypeIndex};
 pub(crate) use tables::{Entry, TableError, TableReader, TableWriter};

@@ -4,10 +4,11 @@ use std::any::TypeId;
 
 use rustc_hash::FxHashMap;
 
+use super::costs::{COUNTERS_PER_BLOCK, Cost, Tally};
 use super::gates::{Gate, Passage, Predicate, with_passages};
 use super::protocol::{Declared, Role};
 use crate::value::{AssetAccess, AssetTable, Capture, Handles, Replicate, Restore, Rule, View};
-use crate::wire::{BitReader, BitWriter, Decoder, Elapsed, Encoder, Malformed, Shape};
+use crate::wire::{BitReader, BitWriter, Decoder, Elapsed, Encoder, Malformed, Shape, differs};
 
 /// A type's place in the server's table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,13 +46,6 @@ pub struct Unregistered {
     role: Role,
 }
 
-/// Bits to add to one traffic counter.
-#[derive(Clone, Copy)]
-pub(crate) struct Cost {
-    pub counter: u32,
-    pub bits: u32,
-}
-
 pub(crate) struct Registered {
     pub declared: Declared,
     /// By view, as in a version: with passages.
@@ -60,6 +54,7 @@ pub(crate) struct Registered {
     /// The places in the owner's view of the fields that it may write.
     pub from_owner: Vec<usize>,
     pub has_two_views: bool,
+    pub(super) is_gated: bool,
     pub has_references: bool,
     /// By view. Empty for types that have no baseline.
     pub(super) defaults: [Vec<i64>; 2],
@@ -91,6 +86,7 @@ impl Registered {
             has_two_views: others.shape != owner.shape
                 || owner.rules.iter().any(|(_, rule)| matches!(rule, Rule::When(_))),
             has_references: others.shape.has_references() || owner.shape.has_references(),
+            is_gated: gates.iter().any(|gates| !gates.is_empty()),
             gates,
             declared,
             defaults: Default::default(),
@@ -104,6 +100,7 @@ impl Registered {
         words.extend(self.gates[view as usize].iter().map(|_| Passage::Open as i64));
     }
 
+    #[inline]
     pub fn shape(&self, view: View) -> &Shape {
         &self.shapes[view as usize]
     }
@@ -112,18 +109,12 @@ impl Registered {
         &self.defaults[view as usize]
     }
 
+    #[inline]
     fn field_cost(&self, index: usize, bits: usize) -> Cost {
         Cost { counter: self.counter + 1 + index as u32, bits: bits as u32 }
     }
 
-    /// A value that is equal to its baseline takes one bit, which counts for its lane alone.
-    #[inline]
-    fn add_total(&self, bits: usize, costs: &mut Vec<Cost>) {
-        if bits > 1 {
-            costs.push(Cost { counter: self.counter, bits: bits as u32 });
-        }
-    }
-
+    /// The flag that says whether a value differs from its baseline counts for its lane alone.
     #[inline]
     pub fn encode(
         &self,
@@ -131,17 +122,50 @@ impl Registered {
         base: Option<(&[i64], Elapsed)>,
         new: &[i64],
         out: &mut BitWriter,
-        costs: &mut Vec<Cost>,
+        costs: &mut impl Tally,
+    ) {
+        if base.is_none_or(|(base, _)| out.write_flag(differs(base, new))) {
+            self.encode_change(view, base, new, out, costs);
+        }
+    }
+
+    /// For a value that the reader knows to differ from its baseline.
+    #[inline]
+    pub fn encode_change(
+        &self,
+        view: View,
+        base: Option<(&[i64], Elapsed)>,
+        new: &[i64],
+        out: &mut BitWriter,
+        costs: &mut impl Tally,
     ) {
         let start = out.len_bits();
         let (base, elapsed) = base.unzip();
-        let on_field = |index, bits| costs.push(self.field_cost(index, bits));
+        let on_field = |index, bits| costs.add(self.field_cost(index, bits));
         Encoder { out, elapsed: elapsed.unwrap_or_default() }.root(self.shape(view), base, new, on_field);
-        self.add_total(out.len_bits() - start, costs);
+        costs.add(Cost { counter: self.counter, bits: (out.len_bits() - start) as u32 });
     }
 
     /// Replaces `words` with the value, and returns the highest asset id that was read.
     pub fn decode(
+        &self,
+        view: View,
+        base: Option<(&[i64], Elapsed)>,
+        input: &mut BitReader,
+        words: &mut Vec<i64>,
+        costs: &mut Vec<Cost>,
+    ) -> Result<usize, Malformed> {
+        if let Some((base, _)) = base
+            && !input.read_flag()?
+        {
+            base.clone_into(words);
+            return Ok(0);
+        }
+        self.decode_change(view, base, input, words, costs)
+    }
+
+    /// Likewise, for what [`encode_change`](Self::encode_change) wrote.
+    pub fn decode_change(
         &self,
         view: View,
         base: Option<(&[i64], Elapsed)>,
@@ -154,7 +178,7 @@ impl Registered {
         let mut decoder = Decoder::new(input, elapsed.unwrap_or_default(), words);
         decoder.root(self.shape(view), base, |index, bits| costs.push(self.field_cost(index, bits)))?;
         let newest_asset = decoder.newest_asset;
-        self.add_total(input.position_bits() - start, costs);
+        costs.push(Cost { counter: self.counter, bits: (input.position_bits() - start) as u32 });
         Ok(newest_asset)
     }
 }
@@ -169,7 +193,8 @@ pub(crate) struct Schema {
 
 impl Schema {
     pub(super) fn add(&mut self, mut registered: Registered) {
-        registered.counter = self.types.last().map_or(0, |last| last.counter + 1 + last.field_names.len() as u32);
+        let used = self.types.last().map_or(0, |last| last.counter as usize + 1 + last.field_names.len());
+        registered.counter = used.next_multiple_of(COUNTERS_PER_BLOCK) as u32;
         self.indices
             .insert((registered.declared.role, registered.declared.type_id), TypeIndex(self.types.len() as u16));
         self.types.push(registered);

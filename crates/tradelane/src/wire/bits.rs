@@ -17,18 +17,22 @@ pub(crate) enum Malformed {
 const UNARY_CLASSES: u32 = 10;
 const ESCAPE_BITS: u32 = 6;
 
+#[inline]
 pub(super) fn zigzag(value: i64) -> u64 {
     ((value << 1) ^ (value >> 63)) as u64
 }
 
+#[inline]
 pub(super) fn unzigzag(code: u64) -> i64 {
     (code >> 1) as i64 ^ -((code & 1) as i64)
 }
 
+#[inline]
 pub(super) fn bit_length(value: u64) -> u32 {
     u64::BITS - value.leading_zeros()
 }
 
+#[inline]
 fn low_bits(value: u64, count: u32) -> u64 {
     value & !u64::MAX.unbounded_shl(count)
 }
@@ -43,48 +47,110 @@ fn load(bytes: &[u8], at: usize) -> u64 {
     }
 }
 
+/// Up to [`Code::MAX_BITS`] bits, which are written in one go. Those above `len` are zero.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Code {
+    pub bits: u64,
+    pub len: u32,
+}
+
+impl Code {
+    /// What fits in a word beside the rest of a byte.
+    pub const MAX_BITS: u32 = 56;
+    /// How many values have a short varint of order zero.
+    pub const SHORT_VARINTS: u32 = 1 << (UNARY_CLASSES - 1);
+
+    #[inline]
+    pub fn then(self, next: Self) -> Self {
+        Self { bits: self.bits | next.bits << self.len, len: self.len + next.len }
+    }
+
+    /// The first bits of `bytes`.
+    #[inline]
+    pub fn starting(bytes: &[u8], len: u32) -> Self {
+        Self { bits: low_bits(load(bytes, 0), len), len }
+    }
+
+    /// The varint of a value for which `value >> order` is below [`SHORT_VARINTS`](Self::SHORT_VARINTS).
+    #[inline]
+    pub fn short_varint(value: u64, order: u32) -> Self {
+        let class = bit_length(value >> order);
+        let len = order + class.saturating_sub(1);
+        Self { bits: 1 << class, len: class + 1 }.then(Self { bits: value & ((1 << len) - 1), len })
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct BitWriter {
+    /// Runs on past what is written, so that every write is one store of a whole word.
     bytes: Vec<u8>,
-    /// The bits after `bytes`; always fewer than 64.
-    pending: u64,
-    pending_bits: u32,
+    len_bits: usize,
+    /// What is written of the last byte, unless that is whole.
+    last_byte: u64,
 }
 
 impl BitWriter {
     pub fn clear(&mut self) {
-        self.bytes.clear();
-        self.pending = 0;
-        self.pending_bits = 0;
+        (self.len_bits, self.last_byte) = (0, 0);
     }
 
+    #[inline]
     pub fn len_bits(&self) -> usize {
-        self.bytes.len() * 8 + self.pending_bits as usize
+        self.len_bits
+    }
+
+    #[inline]
+    pub fn put(&mut self, code: Code) {
+        debug_assert!(code.len <= Code::MAX_BITS && code.bits >> code.len == 0);
+        let (at, offset) = (self.len_bits / 8, self.len_bits as u32 % 8);
+        let word = self.last_byte | code.bits << offset;
+        self.len_bits += code.len as usize;
+        self.last_byte = word >> ((offset + code.len) & Code::MAX_BITS);
+        match self.bytes.get_mut(at..at + 8) {
+            Some(place) => place.copy_from_slice(&word.to_le_bytes()),
+            None => self.grow_for(at, word),
+        }
+    }
+
+    #[cold]
+    fn grow_for(&mut self, at: usize, word: u64) {
+        self.bytes.resize((at * 2).max(64), 0);
+        self.bytes[at..at + 8].copy_from_slice(&word.to_le_bytes());
     }
 
     /// Writes the low `count` bits of `value`.
     #[inline]
     pub fn write(&mut self, value: u64, count: u32) {
-        let value = low_bits(value, count);
-        self.pending |= value << self.pending_bits;
-        let total = self.pending_bits + count;
-        if total >= 64 {
-            self.bytes.extend_from_slice(&self.pending.to_le_bytes());
-            self.pending = value.unbounded_shr(64 - self.pending_bits);
+        if count <= Code::MAX_BITS {
+            self.put(Code { bits: low_bits(value, count), len: count });
+        } else {
+            self.write_long(value, count);
         }
-        self.pending_bits = total % 64;
+    }
+
+    fn write_long(&mut self, value: u64, count: u32) {
+        self.put(Code { bits: low_bits(value, 32), len: 32 });
+        self.put(Code { bits: low_bits(value >> 32, count - 32), len: count - 32 });
     }
 
     /// Returns `flag`, so that a condition can be written and acted on at once.
     #[inline]
     pub fn write_flag(&mut self, flag: bool) -> bool {
-        self.write(flag.into(), 1);
+        self.put(Code { bits: flag.into(), len: 1 });
         flag
     }
 
     /// Writes a code of `order + 1` bits for a value below `2^order`, and two more per doubling.
     #[inline]
     pub fn write_varint(&mut self, value: u64, order: u32) {
+        if value >> order < Code::SHORT_VARINTS.into() && order <= 32 {
+            self.put(Code::short_varint(value, order));
+        } else {
+            self.write_long_varint(value, order);
+        }
+    }
+
+    fn write_long_varint(&mut self, value: u64, order: u32) {
         let class = bit_length(value >> order);
         if class < UNARY_CLASSES {
             self.write(1 << class, class + 1);
@@ -95,11 +161,20 @@ impl BitWriter {
         self.write(value, order + class.saturating_sub(1));
     }
 
-    /// Appends the first `count` bits of `bytes`.
+    /// Writes one of `count` choices in as few bits as may be. The first ones get the shorter codes.
     #[inline]
+    pub fn write_choice(&mut self, choice: usize, count: usize) {
+        let (len, short_codes) = choice_codes(count);
+        match choice.checked_sub(short_codes) {
+            None => self.write(choice as u64, len),
+            Some(beyond) => self.write((short_codes + beyond / 2) as u64 | (beyond as u64 % 2) << len, len + 1),
+        }
+    }
+
+    /// Appends the first `count` bits of `bytes`.
     pub fn append(&mut self, bytes: &[u8], count: usize) {
-        for done in (0..count).step_by(64) {
-            self.write(load(bytes, done / 8), (count - done).min(64) as u32);
+        for done in (0..count).step_by(Code::MAX_BITS as usize) {
+            self.put(Code::starting(&bytes[done / 8..], (count - done).min(Code::MAX_BITS as usize) as u32));
         }
     }
 
@@ -108,19 +183,29 @@ impl BitWriter {
     }
 
     /// Pads with zeros to a whole byte. Writing may go on afterwards.
+    #[inline]
     pub fn finish(&mut self) -> &[u8] {
-        let end = self.len_bits().div_ceil(8);
-        self.bytes.extend_from_slice(&self.pending.to_le_bytes());
-        self.bytes.truncate(end);
-        self.pending = 0;
-        self.pending_bits = 0;
-        &self.bytes
+        (self.len_bits, self.last_byte) = (self.len_bits.next_multiple_of(8), 0);
+        self.finished()
     }
 
-    /// Everything up to the last [`finish`](Self::finish).
+    /// The whole bytes that are written.
+    #[inline]
     pub fn finished(&self) -> &[u8] {
-        &self.bytes
+        &self.bytes[..self.len_bits / 8]
     }
+
+    /// What is written from byte `at` on, followed by bytes that mean nothing.
+    #[inline]
+    pub fn bytes_from(&self, at: usize) -> &[u8] {
+        &self.bytes[at..]
+    }
+}
+
+/// The length of the shorter codes for one of `count` choices, and how many choices have one.
+#[inline]
+fn choice_codes(count: usize) -> (u32, usize) {
+    (count.ilog2(), (2 << count.ilog2()) - count)
 }
 
 pub(crate) struct BitReader<'a> {
@@ -148,21 +233,27 @@ impl<'a> BitReader<'a> {
 
     /// At least the next 57 bits.
     #[inline]
-    fn peek(&self) -> u64 {
+    pub(super) fn peek(&self) -> u64 {
         load(self.bytes, self.position / 8) >> (self.position % 8)
     }
 
     #[inline]
-    pub fn read(&mut self, count: u32) -> Result<u64, Malformed> {
+    pub(super) fn skip(&mut self, count: u32) -> Result<(), Malformed> {
         if count as usize > self.remaining_bits() {
             return Err(Malformed::Truncated);
         }
+        self.position += count as usize;
+        Ok(())
+    }
+
+    #[inline]
+    pub fn read(&mut self, count: u32) -> Result<u64, Malformed> {
         let mut value = self.peek();
         if count > 57 {
             let ninth = load(self.bytes, self.position / 8 + 8);
             value |= ninth.unbounded_shl(64 - (self.position % 8) as u32);
         }
-        self.position += count as usize;
+        self.skip(count)?;
         Ok(low_bits(value, count))
     }
 
@@ -175,7 +266,7 @@ impl<'a> BitReader<'a> {
     pub fn read_varint(&mut self, order: u32) -> Result<u64, Malformed> {
         let mut class = self.peek().trailing_zeros();
         if class < UNARY_CLASSES {
-            self.read(class + 1)?;
+            self.skip(class + 1)?;
         } else {
             class = UNARY_CLASSES + (self.read(UNARY_CLASSES + ESCAPE_BITS)? >> UNARY_CLASSES) as u32;
         }
@@ -190,6 +281,13 @@ impl<'a> BitReader<'a> {
     pub fn read_below(&mut self, limit: usize, order: u32, what: &'static str) -> Result<usize, Malformed> {
         let value = self.read_varint(order)?;
         if value < limit as u64 { Ok(value as usize) } else { Err(Malformed::OutOfRange(what)) }
+    }
+
+    #[inline]
+    pub fn read_choice(&mut self, count: usize) -> Result<usize, Malformed> {
+        let (len, short_codes) = choice_codes(count);
+        let choice = self.read(len)? as usize;
+        Ok(if choice < short_codes { choice } else { choice * 2 - short_codes + self.read(1)? as usize })
     }
 
     pub fn read_bytes(&mut self, count: usize) -> Result<Vec<u8>, Malformed> {
@@ -217,6 +315,17 @@ mod tests {
                 assert_eq!(input.read_varint(order), Ok(value));
             }
             assert!(input.at_padding());
+        }
+    }
+
+    #[test]
+    fn every_choice_is_read_back_and_every_code_is_a_choice() {
+        for count in 1..70 {
+            let mut out = BitWriter::default();
+            (0..count).for_each(|choice| out.write_choice(choice, count));
+            let mut input = BitReader::new(out.finish());
+            assert!((0..count).all(|choice| input.read_choice(count) == Ok(choice)));
+            assert!((0..=u8::MAX).all(|byte| BitReader::new(&[byte]).read_choice(count).unwrap() < count));
         }
     }
 

@@ -4,8 +4,9 @@
 use super::bits::{BitReader, Malformed};
 use super::edits::Edit;
 use super::encode::{ASSET_ORDER, LENGTH_ORDER, RUN_ORDER, push_text, tag_bits};
-use super::numbers;
-use super::shape::{Field, Kind, Length, Shape, offset_after};
+use super::numbers::{self, Guess, by_axes};
+use super::rotation;
+use super::shape::{Field, Grid, Kind, Length, Rate, Shape};
 use super::travel::{Elapsed, Travel};
 use crate::ids::NetId;
 use crate::limits::{MAX_ASSETS, MAX_NUMBERS};
@@ -39,11 +40,9 @@ impl<'a, 'bytes> Decoder<'a, 'bytes> {
         base: Option<&[i64]>,
         on_field: impl FnMut(usize, usize),
     ) -> Result<(), Malformed> {
-        if !self.kept(base)? {
-            match &shape.kind {
-                Kind::Struct(fields) => self.fields(fields, base, on_field)?,
-                _ => self.value(shape, base)?,
-            }
+        match &shape.kind {
+            Kind::Struct(_) => self.fields(shape, base, on_field)?,
+            _ => self.value(shape, base)?,
         }
         self.check_size()
     }
@@ -74,10 +73,8 @@ impl<'a, 'bytes> Decoder<'a, 'bytes> {
                     self.out.push(numbers::read_float(self.input, *bits, base.map_or(0, |base| base[axis]))?);
                 }
             }
-            Kind::Stepped { grid, axes } => {
-                self.out.extend_from_slice(&numbers::read_stepped(self.input, grid, *axes, base)?[..*axes]);
-            }
-            Kind::Rotation { scale } => self.out.extend(numbers::read_rotation(self.input, *scale, base)?),
+            Kind::Stepped { grid, axes } => by_axes!(axes, self.stepped(grid, base))?,
+            Kind::Rotation { scale } => self.out.extend(rotation::read(self.input, *scale, base)?),
             Kind::Text { max_len } => {
                 let len = self.input.read_below(max_len + 1, LENGTH_ORDER, "the length of a text")?;
                 let bytes = self.input.read_bytes(len)?;
@@ -90,7 +87,7 @@ impl<'a, 'bytes> Decoder<'a, 'bytes> {
                 self.out.push(id as i64);
             }
             Kind::Entity => self.out.push(NetId::to_word(NetId::read_optional(self.input)?)),
-            Kind::Struct(fields) => self.fields(fields, base, |_, _| {})?,
+            Kind::Struct(_) => self.fields(shape, base, |_, _| {})?,
             Kind::Enum(variants) => {
                 let (tag, payload) = match base {
                     Some(base) if !self.input.read_flag()? => (base[0], Some(&base[1..])),
@@ -105,26 +102,44 @@ impl<'a, 'bytes> Decoder<'a, 'bytes> {
         Ok(())
     }
 
+    #[inline]
+    fn stepped<const N: usize>(&mut self, grid: &Grid, base: Option<&[i64]>) -> Result<(), Malformed> {
+        self.out.extend(Guess::<N>::from_baseline(base).read(grid, self.input)?);
+        Ok(())
+    }
+
+    /// The last argument is the struct's fields, its baseline, and where its words start in the output.
+    #[inline]
+    fn travelled<const N: usize>(
+        &mut self,
+        grid: &Grid,
+        (was, rate): (&[i64], Rate),
+        (fields, base, first_word): (&[Field], &[i64], usize),
+    ) -> Result<(), Malformed> {
+        let travel = Travel::<N>::new(was, rate.within(fields, [base, &self.out[first_word..]]), self.elapsed);
+        self.out.extend(travel.read(self.input)?.read(grid, self.input)?);
+        Ok(())
+    }
+
     fn fields(
         &mut self,
-        fields: &[Field],
+        shape: &Shape,
         base: Option<&[i64]>,
         mut on_field: impl FnMut(usize, usize),
     ) -> Result<(), Malformed> {
-        let first_word = self.out.len();
-        let mut base_rest = base;
+        let (fields, first_word) = (shape.fields(), self.out.len());
+        let are_all_changed = base.is_some() && shape.is_moving && self.input.read_flag()?;
+        let (mut base_rest, mut unchanged) = (base, 0);
         for field in fields {
             let was = base_rest.as_mut().map(|rest| field.shape.take(rest));
-            if self.kept(was)? {
+            if !are_all_changed && unchanged + 1 < fields.len() && self.kept(was)? {
+                unchanged += 1;
                 continue;
             }
             let start = self.input.position_bits();
-            match (field.rate, base, was) {
-                (Some(rate), Some(base), Some(was)) => {
-                    let rates = [base, &self.out[first_word..]]
-                        .map(|words| &words[offset_after(&fields[..rate.source], words)..]);
-                    let guess = Travel { base: was, rates, rate, elapsed: self.elapsed }.read(self.input)?;
-                    self.value(&field.shape, Some(&guess[..was.len()]))?;
+            match (&field.shape.kind, was.zip(field.rate), base) {
+                (Kind::Stepped { grid, axes }, Some(moving), Some(base)) => {
+                    by_axes!(axes, self.travelled(grid, moving, (fields, base, first_word)))?;
                 }
                 _ => self.value(&field.shape, was)?,
             }

@@ -2,9 +2,10 @@
 
 use super::bits::{BitWriter, bit_length};
 use super::edits::{self, Edit};
-use super::numbers;
-use super::shape::{Field, Kind, Length, Shape, offset_after};
-use super::travel::{Elapsed, Travel};
+use super::numbers::{self, Guess, by_axes, vector};
+use super::rotation;
+use super::shape::{Grid, Kind, Length, Shape};
+use super::travel::{Elapsed, Rates, Travel};
 use crate::ids::NetId;
 
 pub(super) const LENGTH_ORDER: u32 = 3;
@@ -22,20 +23,24 @@ pub(crate) fn push_text(words: &mut Vec<i64>, bytes: &[u8]) {
     words.extend(bytes.chunks(8).map(pack));
 }
 
+/// Quicker than `!=` on a few words, which would be a library call.
+#[inline]
+pub(crate) fn differs(old: &[i64], new: &[i64]) -> bool {
+    old.len() != new.len() || old.iter().zip(new).any(|(old, new)| old != new)
+}
+
 pub(crate) struct Encoder<'a> {
     pub out: &'a mut BitWriter,
     pub elapsed: Elapsed,
 }
 
 impl Encoder<'_> {
-    /// Writes a registered type's value, and reports the bits of each of its own fields.
+    /// Writes a registered type's value, which differs from any baseline, and reports the bits of each
+    /// of its own fields.
     #[inline]
     pub fn root(&mut self, shape: &Shape, base: Option<&[i64]>, new: &[i64], on_field: impl FnMut(usize, usize)) {
-        if base.is_some_and(|base| !self.out.write_flag(base != new)) {
-            return;
-        }
         match &shape.kind {
-            Kind::Struct(fields) => self.fields(fields, base, new, on_field),
+            Kind::Struct(_) => self.fields(shape, base, new, on_field),
             _ => self.value(shape, base, new),
         }
     }
@@ -50,12 +55,12 @@ impl Encoder<'_> {
                     numbers::write_float(self.out, *bits, base.map_or(0, |base| base[axis]), word);
                 }
             }
-            Kind::Stepped { grid, .. } => numbers::write_stepped(self.out, grid, base, new),
-            Kind::Rotation { scale } => numbers::write_rotation(self.out, *scale, base, new),
+            Kind::Stepped { grid, .. } => by_axes!(new.len(), self.stepped(grid, base, None, new)),
+            Kind::Rotation { scale } => rotation::write(self.out, *scale, base, new),
             Kind::Text { .. } => self.text(new),
             Kind::Asset => self.out.write_varint(new[0] as u64, ASSET_ORDER),
             Kind::Entity => NetId::write_optional(NetId::from_word(new[0]), self.out),
-            Kind::Struct(fields) => self.fields(fields, base, new, |_, _| {}),
+            Kind::Struct(_) => self.fields(shape, base, new, |_, _| {}),
             Kind::Enum(variants) => {
                 let same_variant = base.filter(|base| !self.out.write_flag(base[0] != new[0]));
                 if same_variant.is_none() {
@@ -71,22 +76,46 @@ impl Encoder<'_> {
     }
 
     #[inline]
-    fn fields(&mut self, fields: &[Field], base: Option<&[i64]>, new: &[i64], mut on_field: impl FnMut(usize, usize)) {
-        let (mut base_rest, mut new_rest) = (base, new);
-        for field in fields {
-            let was = base_rest.as_mut().map(|rest| field.shape.take(rest));
-            let now = field.shape.take(&mut new_rest);
-            if was.is_some_and(|was| !self.out.write_flag(was != now)) {
+    fn stepped<const N: usize>(&mut self, grid: &Grid, base: Option<&[i64]>, rates: Option<Rates>, new: &[i64]) {
+        let new = vector::<N>(new);
+        match base.zip(rates) {
+            Some((base, rates)) => {
+                Travel::new(base, rates, self.elapsed).write(new, self.out).write(grid, new, self.out)
+            }
+            None => Guess::from_baseline(base).write(grid, new, self.out),
+        }
+    }
+
+    #[inline]
+    fn fields(&mut self, shape: &Shape, base: Option<&[i64]>, new: &[i64], mut on_field: impl FnMut(usize, usize)) {
+        let fields = shape.fields();
+        let Some(base) = base else {
+            let mut rest = new;
+            return fields.iter().for_each(|field| {
+                let start = self.out.len_bits();
+                self.value(&field.shape, None, field.shape.take(&mut rest));
+                on_field(field.index, self.out.len_bits() - start);
+            });
+        };
+        let pairs = || {
+            let (mut base, mut new) = (base, new);
+            fields.iter().map(move |field| (field, field.shape.take(&mut base), field.shape.take(&mut new)))
+        };
+        let are_all_changed = shape.is_moving && self.out.write_flag(pairs().all(|(_, was, now)| differs(was, now)));
+        let mut unchanged = 0;
+        for (field, was, now) in pairs() {
+            if !(are_all_changed || unchanged + 1 == fields.len() || self.out.write_flag(differs(was, now))) {
+                unchanged += 1;
                 continue;
             }
             let start = self.out.len_bits();
-            match (field.rate, base, was) {
-                (Some(rate), Some(base), Some(was)) => {
-                    let rates = [base, new].map(|words| &words[offset_after(&fields[..rate.source], words)..]);
-                    let guess = Travel { base: was, rates, rate, elapsed: self.elapsed }.write(now, self.out);
-                    self.value(&field.shape, Some(&guess[..was.len()]), now);
+            match &field.shape.kind {
+                Kind::Stepped { grid, axes } => {
+                    let rates = field.rate.map(|rate| rate.within(fields, [base, new]));
+                    by_axes!(axes, self.stepped(grid, Some(was), rates, now));
                 }
-                _ => self.value(&field.shape, was, now),
+                Kind::Rotation { scale } => rotation::write(self.out, *scale, Some(was), now),
+                _ => self.value(&field.shape, Some(was), now),
             }
             on_field(field.index, self.out.len_bits() - start);
         }

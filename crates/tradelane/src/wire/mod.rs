@@ -7,16 +7,19 @@ mod bits;
 mod decode;
 mod edits;
 mod encode;
+mod errors;
+mod huffman;
 mod numbers;
+mod rotation;
 mod shape;
 #[cfg(test)]
 mod tests;
 mod travel;
 
-pub(crate) use bits::{BitReader, BitWriter, Malformed};
+pub(crate) use bits::{BitReader, BitWriter, Code, Malformed};
 pub(crate) use decode::{Decoder, text_from_words};
-pub(crate) use encode::{Encoder, push_text};
-pub(crate) use numbers::canonical_rotation;
+pub(crate) use encode::{Encoder, differs, push_text};
+pub(crate) use rotation::canonical_rotation;
 pub use shape::{Field, Grid, Shape, Variant};
 pub(crate) use shape::{IntRange, Kind, Length, Rate};
 pub(crate) use travel::Elapsed;

@@ -1,145 +1,98 @@
-//! Codes for integers, floats, vectors and rotations, each writer beside its reader.
+//! Codes for integers, floats and stepped vectors, each writer beside its reader.
 
 use super::bits::{BitReader, BitWriter, Malformed, bit_length, unzigzag, zigzag};
-use super::shape::{Grid, IntRange, MAX_AXES};
+use super::errors::{Basis, Outlook, is_quiet};
+use super::shape::{Grid, IntRange};
 
-pub(super) type Vector = [i64; MAX_AXES];
-
-/// A vector says which of these its varints have.
-const VECTOR_ORDERS: [u32; 4] = [1, 3, 5, 7];
 /// Integers of a range this narrow are cheaper whole than as a difference.
 const WHOLE_INT_BITS: u32 = 8;
 const INT_ORDER: u32 = 2;
 
-/// Writes the errors of a guess. Axes share one order, as they tend to be alike in size. An axis
-/// guessed to be zero has a flag of its own, since in flat motion it stays there.
-#[inline]
-fn write_errors(out: &mut BitWriter, guess: &[i64], errors: &[i64]) {
-    if let [error] = errors {
-        return out.write_varint(zigzag(*error), INT_ORDER);
-    }
-    let mut codes = [0; MAX_AXES];
-    let (mut count, mut total_bits) = (0, 0);
-    for (&guessed, &error) in guess.iter().zip(errors) {
-        if guessed != 0 || out.write_flag(error != 0) {
-            codes[count] = zigzag(error);
-            total_bits += bit_length(codes[count]);
-            count += 1;
+/// Calls a function that is generic over the number of axes.
+macro_rules! by_axes {
+    ($axes:expr, $this:ident.$method:ident($($argument:expr),*)) => {
+        match $axes {
+            3 => $this.$method::<3>($($argument),*),
+            1 => $this.$method::<1>($($argument),*),
+            2 => $this.$method::<2>($($argument),*),
+            _ => $this.$method::<4>($($argument),*),
         }
-    }
-    if count > 0 {
-        let choice = (total_bits.saturating_sub(1) as usize / (2 * count)).min(3);
-        out.write(choice as u64, 2);
-        codes[..count].iter().for_each(|&code| out.write_varint(code, VECTOR_ORDERS[choice]));
-    }
+    };
+}
+pub(super) use by_axes;
+
+/// The vector at the start of `words`.
+#[inline]
+pub(super) fn vector<const N: usize>(words: &[i64]) -> [i64; N] {
+    *words.first_chunk().expect("words fit their shape")
 }
 
-fn read_errors(input: &mut BitReader, guess: &[i64]) -> Result<Vector, Malformed> {
-    let mut errors = Vector::default();
-    if guess.len() == 1 {
-        errors[0] = unzigzag(input.read_varint(INT_ORDER)?);
-        return Ok(errors);
-    }
-    let mut coded = [false; MAX_AXES];
-    for (axis, &guessed) in guess.iter().enumerate() {
-        coded[axis] = guessed != 0 || input.read_flag()?;
-    }
-    if coded.contains(&true) {
-        let order = VECTOR_ORDERS[input.read(2)? as usize];
-        for axis in (0..MAX_AXES).filter(|&axis| coded[axis]) {
-            errors[axis] = unzigzag(input.read_varint(order)?);
-        }
-    }
-    Ok(errors)
+/// What both sides expect a stepped vector to be.
+#[derive(Clone, Copy)]
+pub(super) struct Guess<const N: usize> {
+    pub values: [i64; N],
+    pub basis: Basis,
+    pub is_quiet: [bool; N],
 }
 
-#[inline]
-pub(super) fn write_stepped(out: &mut BitWriter, grid: &Grid, guess: Option<&[i64]>, new: &[i64]) {
-    let guess = guess.unwrap_or(&[0; MAX_AXES][..new.len()]);
-    let mut errors = Vector::default();
-    for (axis, &value) in new.iter().enumerate() {
-        errors[axis] = value.wrapping_sub(guess[axis]);
+impl<const N: usize> Guess<N> {
+    #[inline]
+    pub fn from_baseline(base: Option<&[i64]>) -> Self {
+        let values = base.map_or([0; N], vector);
+        Self { values, basis: Basis::Baseline, is_quiet: values.map(|value| base.is_some() && is_quiet(value)) }
+    }
+
+    /// For the `M` axes from `first` on.
+    #[inline]
+    fn outlook<const M: usize>(&self, first: usize) -> Outlook<M> {
+        Outlook::new(self.basis, std::array::from_fn(|axis| self.is_quiet[first + axis]))
+    }
+
+    #[inline]
+    pub fn write(&self, grid: &Grid, new: [i64; N], out: &mut BitWriter) {
+        let mut errors: [i64; N] = std::array::from_fn(|axis| new[axis].wrapping_sub(self.values[axis]));
         if grid.wraps {
-            let turn = i128::from(grid.max - grid.min + 1);
-            let half = turn / 2;
-            errors[axis] = ((i128::from(value) - i128::from(guess[axis]) + half).rem_euclid(turn) - half) as i64;
+            errors = std::array::from_fn(|axis| short_way_round(grid, self.values[axis], new[axis]));
+        }
+        match N {
+            1 => out.write_varint(zigzag(errors[0]), INT_ORDER),
+            3 => self.outlook::<3>(0).write(vector(&errors), out),
+            _ => (0..N).step_by(2).for_each(|first| self.outlook::<2>(first).write(vector(&errors[first..]), out)),
         }
     }
-    write_errors(out, guess, &errors[..new.len()]);
-}
 
-pub(super) fn read_stepped(
-    input: &mut BitReader,
-    grid: &Grid,
-    axes: usize,
-    guess: Option<&[i64]>,
-) -> Result<Vector, Malformed> {
-    let guess = guess.unwrap_or(&[0; MAX_AXES][..axes]);
-    let mut values = read_errors(input, guess)?;
-    for (value, &guessed) in values.iter_mut().zip(guess) {
-        if grid.wraps {
-            let from_min = i128::from(*value) + i128::from(guessed) - i128::from(grid.min);
-            *value = grid.min + from_min.rem_euclid((grid.max - grid.min + 1).into()) as i64;
-        } else {
-            *value = value.wrapping_add(guessed);
+    #[inline]
+    pub fn read(&self, grid: &Grid, input: &mut BitReader) -> Result<[i64; N], Malformed> {
+        let mut values = [0; N];
+        match N {
+            1 => values[0] = unzigzag(input.read_varint(INT_ORDER)?),
+            3 => values.copy_from_slice(&self.outlook::<3>(0).read(input)?),
+            _ => {
+                for first in (0..N).step_by(2) {
+                    values[first..][..2].copy_from_slice(&self.outlook::<2>(first).read(input)?);
+                }
+            }
         }
-        if !(grid.min..=grid.max).contains(value) {
-            return Err(Malformed::OutOfRange("a stepped number"));
+        for (value, guessed) in values.iter_mut().zip(self.values) {
+            *value = if grid.wraps { wrapped_sum(grid, guessed, *value) } else { value.wrapping_add(guessed) };
+            if !(grid.min..=grid.max).contains(value) {
+                return Err(Malformed::OutOfRange("a stepped number"));
+            }
         }
-    }
-    Ok(values)
-}
-
-/// The axis that is exactly `scale`.
-fn main_axis(rotation: &[i64], scale: i64) -> usize {
-    rotation.iter().position(|part| part.abs() == scale).unwrap_or(3)
-}
-
-/// Picks one of `q` and `-q`, which are the same rotation, so that equal rotations compare equal.
-#[inline]
-pub(crate) fn canonical_rotation(rotation: Vector, scale: i64) -> Vector {
-    let sign = rotation[main_axis(&rotation, scale)].signum();
-    rotation.map(|part| part * sign)
-}
-
-/// The three other parts of `rotation`, once it is rescaled to make `main` its main axis.
-#[inline]
-fn minor_parts(rotation: &[i64], main: usize, scale: i64) -> [i64; 3] {
-    let part = |n: usize| rotation[(main + 1 + n) % 4];
-    match rotation[main] {
-        divisor if divisor == scale => [0, 1, 2].map(part),
-        0 => [0; 3],
-        divisor => [0, 1, 2].map(|n| (part(n) * scale / divisor).clamp(-scale, scale)),
+        Ok(values)
     }
 }
 
-#[inline]
-pub(super) fn write_rotation(out: &mut BitWriter, scale: i64, base: Option<&[i64]>, new: &[i64]) {
-    let identity = [0, 0, 0, scale];
-    let base = base.unwrap_or(&identity);
-    let main = main_axis(new, scale);
-    if out.write_flag(main != main_axis(base, scale)) {
-        out.write(main as u64, 2);
-    }
-    let (guess, parts) = (minor_parts(base, main, scale), minor_parts(new, main, scale));
-    write_errors(out, &guess, &[0, 1, 2].map(|n| parts[n] - guess[n]));
+#[inline(never)]
+fn short_way_round(grid: &Grid, from: i64, to: i64) -> i64 {
+    let turn = i128::from(grid.max - grid.min + 1);
+    ((i128::from(to) - i128::from(from) + turn / 2).rem_euclid(turn) - turn / 2) as i64
 }
 
-pub(super) fn read_rotation(input: &mut BitReader, scale: i64, base: Option<&[i64]>) -> Result<Vector, Malformed> {
-    let identity = [0, 0, 0, scale];
-    let base = base.unwrap_or(&identity);
-    let main = if input.read_flag()? { input.read(2)? as usize } else { main_axis(base, scale) };
-    let guess = minor_parts(base, main, scale);
-    let errors = read_errors(input, &guess)?;
-    let mut rotation = [scale; 4];
-    for n in 0..3 {
-        let part = guess[n].wrapping_add(errors[n]);
-        if !(-scale..=scale).contains(&part) {
-            return Err(Malformed::OutOfRange("a rotation"));
-        }
-        rotation[(main + 1 + n) % 4] = part;
-    }
-    Ok(canonical_rotation(rotation, scale))
+#[inline(never)]
+fn wrapped_sum(grid: &Grid, guessed: i64, error: i64) -> i64 {
+    let from_min = i128::from(error) + i128::from(guessed) - i128::from(grid.min);
+    grid.min + from_min.rem_euclid((grid.max - grid.min + 1).into()) as i64
 }
 
 pub(super) fn write_int(out: &mut BitWriter, range: IntRange, base: Option<i64>, new: i64) {

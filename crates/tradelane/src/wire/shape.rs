@@ -3,7 +3,7 @@
 use crate::ids::NetId;
 
 /// The most numbers that are coded together as one vector.
-pub(super) const MAX_AXES: usize = 4;
+const MAX_AXES: usize = 4;
 
 /// How a type is laid out in words, in one view.
 #[derive(Clone, Debug, PartialEq)]
@@ -11,6 +11,8 @@ pub struct Shape {
     pub(crate) kind: Kind,
     /// The number of words, if every value has the same.
     width: Option<usize>,
+    /// Whether it is a struct with a `rate` field, whose fields tend to change all at once.
+    pub(super) is_moving: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -117,7 +119,8 @@ impl Shape {
             Kind::List { element, length: Length::Exactly(count), .. } => element.width.map(|width| 1 + width * count),
             Kind::Text { .. } | Kind::List { .. } => None,
         };
-        Self { kind, width }
+        let is_moving = matches!(&kind, Kind::Struct(fields) if fields.iter().any(|field| field.rate.is_some()));
+        Self { kind, width, is_moving }
     }
 
     /// Whether an array of `count` floats is laid out as one vector, with no count.
@@ -162,6 +165,7 @@ impl Shape {
     }
 
     /// A struct's fields, and none for any other kind.
+    #[inline]
     pub(crate) fn fields(&self) -> &[Field] {
         if let Kind::Struct(fields) = &self.kind { fields } else { &[] }
     }
@@ -204,6 +208,7 @@ impl Shape {
 }
 
 /// Where the field after `fields` starts.
+#[inline]
 pub(super) fn offset_after(fields: &[Field], words: &[i64]) -> usize {
     fields.iter().fold(0, |end, field| end + field.shape.len(&words[end..]))
 }

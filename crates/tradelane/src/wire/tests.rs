@@ -84,18 +84,22 @@ fn restore<T: Replicate>(words: &[i64]) -> T {
     Restore::new(words, View::Others, &AssetTable::default()).build()
 }
 
+fn shape_of<T: Replicate>() -> Shape {
+    Shaping::layout_of::<T>(View::Others).unwrap().shape
+}
+
 fn elapsed() -> Elapsed {
     Elapsed::of(4, Hertz::new(30))
 }
 
 fn encode<T: Replicate>(base: Option<&[i64]>, new: &[i64]) -> Vec<u8> {
-    let (shape, mut out) = (Shaping::layout_of::<T>(View::Others).unwrap().shape, BitWriter::default());
+    let (shape, mut out) = (shape_of::<T>(), BitWriter::default());
     Encoder { out: &mut out, elapsed: elapsed() }.root(&shape, base, new, |_, _| {});
     out.finish().to_vec()
 }
 
 fn decode<T: Replicate>(base: Option<&[i64]>, bytes: &[u8]) -> Result<Vec<i64>, Malformed> {
-    let (shape, mut words) = (Shaping::layout_of::<T>(View::Others).unwrap().shape, Vec::new());
+    let (shape, mut words) = (shape_of::<T>(), Vec::new());
     Decoder::new(&mut BitReader::new(bytes), elapsed(), &mut words).root(&shape, base, |_, _| {})?;
     assert_eq!(shape.len(&words), words.len());
     Ok(words)
@@ -117,9 +121,19 @@ proptest! {
     #[test]
     fn a_value_is_read_back_with_or_without_a_baseline(base in everything(), new in everything()) {
         let (base, new) = (words_of(&base), words_of(&new));
-        for base in [None, Some(base.as_slice()), Some(new.as_slice())] {
+        prop_assume!(base != new);
+        for base in [None, Some(base.as_slice())] {
             prop_assert_eq!(&decode::<Everything>(base, &encode::<Everything>(base, &new))?, &new);
         }
+    }
+
+    #[test]
+    fn a_change_to_any_one_field_is_read_back(base in everything(), other in everything(), place in 0..12usize) {
+        let (shape, base, other) = (shape_of::<Everything>(), words_of(&base), words_of(&other));
+        let mut new = base.clone();
+        new.splice(shape.field_range(place, &base), other[shape.field_range(place, &other)].iter().copied());
+        prop_assume!(base != new);
+        prop_assert_eq!(decode::<Everything>(Some(&base), &encode::<Everything>(Some(&base), &new))?, new);
     }
 
     #[test]

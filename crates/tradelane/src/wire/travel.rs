@@ -3,8 +3,9 @@
 //! The guess uses integers only, so that every machine makes the same one.
 
 use super::bits::{BitReader, BitWriter, Malformed, unzigzag, zigzag};
-use super::numbers::Vector;
-use super::shape::Rate;
+use super::errors::{Basis, is_quiet};
+use super::numbers::{Guess, vector};
+use super::shape::{Field, Rate, offset_after};
 use crate::time::Hertz;
 
 /// A body whose physics runs out of step with the ticks moves for a little more or less time than
@@ -24,54 +25,75 @@ pub(crate) struct Elapsed {
 }
 
 impl Elapsed {
+    #[inline]
     pub fn of(ticks: u64, rate: Hertz) -> Self {
         let per_second = i64::from(rate.per_second());
         // After a long gap the body was probably resting, and its speeds say nothing of its path.
         let moving_ticks = if ticks > per_second as u64 { 0 } else { ticks as i64 };
-        Self { slips: moving_ticks * SLIPS_PER_TICK, slip_q24: (1 << 24) / (per_second * SLIPS_PER_TICK) }
+        Self {
+            slips: moving_ticks * SLIPS_PER_TICK,
+            slip_q24: ((1 << 24) / (per_second * SLIPS_PER_TICK) as u32).into(),
+        }
     }
 }
 
 /// A field that moved from `base` at the mean of an old and a new rate.
-pub(super) struct Travel<'a> {
-    pub base: &'a [i64],
-    pub rates: [&'a [i64]; 2],
-    pub rate: Rate,
-    pub elapsed: Elapsed,
+pub(super) struct Travel<const N: usize> {
+    base: [i64; N],
+    rate_sum: [i64; N],
+    ratio_q16: i64,
+    elapsed: Elapsed,
 }
 
-impl Travel<'_> {
+/// The words from where a field's rate starts, in the baseline and in the new value.
+pub(super) type Rates<'a> = (Rate, [&'a [i64]; 2]);
+
+impl Rate {
+    /// Finds the rate in the words of a struct's baseline, and in its new ones.
     #[inline]
-    fn guess(&self, slip: i64) -> Vector {
-        let factor_q41 =
-            i128::from(self.rate.ratio_q16) * i128::from((self.elapsed.slips + slip) * self.elapsed.slip_q24);
-        let mut moved = Vector::default();
-        for (axis, &from) in self.base.iter().enumerate() {
-            let travel = i128::from(self.rates[0][axis] + self.rates[1][axis]).wrapping_mul(factor_q41);
-            moved[axis] = from.wrapping_add((travel.wrapping_add(1 << 40) >> 41) as i64);
-        }
-        moved
+    pub(super) fn within<'a>(self, fields: &[Field], [old, new]: [&'a [i64]; 2]) -> Rates<'a> {
+        let earlier = &fields[..self.source];
+        (self, [&old[offset_after(earlier, old)..], &new[offset_after(earlier, new)..]])
+    }
+}
+
+impl<const N: usize> Travel<N> {
+    #[inline]
+    pub fn new(base: &[i64], (rate, rates): Rates, elapsed: Elapsed) -> Self {
+        let [old, new] = rates.map(vector::<N>);
+        let rate_sum = std::array::from_fn(|axis| old[axis] + new[axis]);
+        Self { base: vector(base), rate_sum, ratio_q16: rate.ratio_q16, elapsed }
+    }
+
+    #[inline]
+    fn guess(&self, slip: i64) -> Guess<N> {
+        let factor_q41 = self.ratio_q16.saturating_mul((self.elapsed.slips + slip) * self.elapsed.slip_q24);
+        let moved = |axis: usize| {
+            let travel = i128::from(self.rate_sum[axis]) * i128::from(factor_q41);
+            self.base[axis].wrapping_add(((travel + (1 << 40)) >> 41) as i64)
+        };
+        Guess { values: std::array::from_fn(moved), basis: Basis::Travel, is_quiet: self.rate_sum.map(is_quiet) }
     }
 
     /// The slip that best explains the errors of the plain guess.
-    fn fit_slip(&self, plain: &Vector, new: &[i64]) -> i64 {
-        let per_slip = (self.rate.ratio_q16 as f64) * (self.elapsed.slip_q24 as f64) / 2f64.powi(41);
+    fn fit_slip(&self, plain: [i64; N], new: [i64; N]) -> i64 {
+        let per_slip = (self.ratio_q16 as f64) * (self.elapsed.slip_q24 as f64) / 2f64.powi(41);
         let (mut along, mut length) = (0.0, 0.0);
-        for (axis, &value) in new.iter().enumerate() {
-            let direction = (self.rates[0][axis] + self.rates[1][axis]) as f64 * per_slip;
-            along += value.wrapping_sub(plain[axis]) as f64 * direction;
+        for axis in 0..N {
+            let direction = self.rate_sum[axis] as f64;
+            along += new[axis].wrapping_sub(plain[axis]) as f64 * direction;
             length += direction * direction;
         }
-        let slip = (along / length).round();
-        if slip.abs() <= MAX_SLIP as f64 { slip as i64 } else { 0 }
+        let slip = along / (length * per_slip);
+        if slip.abs() <= MAX_SLIP as f64 { (slip + 0.5f64.copysign(slip)) as i64 } else { 0 }
     }
 
     /// Writes the slip, and returns the guess that it gives.
     #[inline]
-    pub fn write(&self, new: &[i64], out: &mut BitWriter) -> Vector {
+    pub fn write(&self, new: [i64; N], out: &mut BitWriter) -> Guess<N> {
         let plain = self.guess(0);
-        let is_close = new.iter().zip(plain).all(|(value, guessed)| value.abs_diff(guessed) <= SMALL_ERROR);
-        let slip = if is_close { 0 } else { self.fit_slip(&plain, new) };
+        let is_close = (0..N).fold(0, |all, axis| all | new[axis].abs_diff(plain.values[axis])) <= SMALL_ERROR;
+        let slip = if is_close { 0 } else { self.fit_slip(plain.values, new) };
         if !out.write_flag(slip != 0) {
             return plain;
         }
@@ -79,7 +101,8 @@ impl Travel<'_> {
         self.guess(slip)
     }
 
-    pub fn read(&self, input: &mut BitReader) -> Result<Vector, Malformed> {
+    #[inline]
+    pub fn read(&self, input: &mut BitReader) -> Result<Guess<N>, Malformed> {
         let code =
             if input.read_flag()? { 1 + input.read_below(2 * MAX_SLIP as usize, SLIP_ORDER, "a slip")? } else { 0 };
         Ok(self.guess(unzigzag(code as u64)))

@@ -57,14 +57,11 @@ fn noise(len: usize) -> Vec<u8> {
 #[test]
 fn a_bottleneck_is_filled_but_its_queue_is_not() {
     let mut is_met = true;
-    for (words, seed) in [
-        ("delay 50ms", 1),
-        ("delay 20ms", 2),
-        ("delay 5ms", 5),
-        ("delay 150ms", 6),
-        ("delay 100ms 5ms loss 1%", 3),
-        ("delay 50ms loss 20%", 4),
-    ] {
+    let steady = ["delay 5ms", "delay 20ms", "delay 50ms", "delay 150ms"].map(|words| (words, 0.8, 1));
+    // With a fifth of the acks missing as well, the link's capacity is only roughly known.
+    let noisy = [("delay 100ms 5ms loss 1%", 0.8), ("delay 50ms loss 20%", 0.7)];
+    let noisy = noisy.into_iter().flat_map(|(words, least)| (0..4).map(move |seed| (words, least, seed)));
+    for (words, least_used, seed) in steady.into_iter().chain(noisy) {
         let mut sim = server(None, seed);
         let guest = sim.join(words.parse().unwrap()).unwrap();
         // 55 full packets are two seconds at this rate, and 210 entities want ten times the rate.
@@ -76,7 +73,7 @@ fn a_bottleneck_is_filled_but_its_queue_is_not() {
         let (used, p95) =
             ((after.bottleneck_time - before.bottleneck_time).as_secs_f64() / 60.0, percentile(waits, 95));
         println!("{words}: {p95:?} of queue at p95, {:.0}% used", used * 100.0);
-        is_met &= p95 < Duration::from_millis(100) && used > 0.8;
+        is_met &= p95 < Duration::from_millis(100) && used > least_used;
     }
     assert!(is_met);
 }

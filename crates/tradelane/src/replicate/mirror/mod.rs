@@ -12,7 +12,7 @@ use showing::{Part, Stage};
 
 use super::alias_set::Alias;
 use super::history::{History, Kept, VersionKey};
-use super::record::{Baseline, Heads, Stamp};
+use super::record::{Baseline, Heads, Scratch, Stamp};
 use super::snapshot::Snapshot;
 use crate::client::ClientNotice;
 use crate::ids::NetId;
@@ -79,7 +79,7 @@ pub(crate) struct Mirror {
     pub ghosts: FxHashMap<NetId, VecDeque<Shown>>,
     stage: Stage,
     spare: Vec<Snapshot>,
-    words: Vec<i64>,
+    scratch: Scratch,
     costs: Vec<Cost>,
 }
 
@@ -126,10 +126,11 @@ impl Mirror {
         &mut self,
         tick: Tick,
         alias: Alias,
-        Stamp { view, age, span }: Stamp,
+        stamp: Stamp,
         input: &mut BitReader,
         reading: &mut Reading,
     ) -> Result<bool, Malformed> {
+        let (Stamp { view, age, .. }, span) = (stamp, stamp.span());
         let key_before = |later: Tick, ticks| {
             later
                 .earlier_by(ticks)
@@ -158,7 +159,7 @@ impl Mirror {
             elapsed: Elapsed::of(span.unwrap_or(0), reading.tick_rate),
         };
         self.costs.clear();
-        let newest_asset = baseline.read(false, input, &mut snapshot, &mut self.words, &mut self.costs)?;
+        let newest_asset = baseline.read(false, input, &mut snapshot, &mut self.scratch, &mut self.costs)?;
         let newest_asset = newest_asset.max(base.map_or(0, |base| base.newest_asset));
         reading.counters.add_costs(&self.costs);
         if !is_current {
@@ -206,7 +207,7 @@ impl Mirror {
             Snapshot::default(),
         );
         self.costs.clear();
-        reading.schema.check_asset(baseline.read(true, input, &mut snapshot, &mut self.words, &mut self.costs)?)?;
+        reading.schema.check_asset(baseline.read(true, input, &mut snapshot, &mut self.scratch, &mut self.costs)?)?;
         reading.counters.add_costs(&self.costs);
         replica.ordered = Part { snapshot, view };
         self.stage.show_ordered(replica, reading);

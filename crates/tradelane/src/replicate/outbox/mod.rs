@@ -68,17 +68,23 @@ struct Track {
 }
 
 impl Track {
+    #[inline]
+    fn needs(&self, published: VersionId) -> bool {
+        self.hold == Hold::Nothing && (self.baseline != Some(published) || self.must_confirm)
+    }
+
     /// What to encode, unless there is nothing to send.
     #[inline]
     fn due(&self, entities: &[Entity]) -> Option<Request> {
-        let request = self.request(entities);
-        (self.hold == Hold::Nothing && (self.baseline != Some(request.new) || self.must_confirm)).then_some(request)
+        Some(self.request(entities)).filter(|request| self.needs(request.new))
     }
 
     #[inline]
     fn request(&self, entities: &[Entity]) -> Request {
-        let new = entities[self.entity.index as usize].published(self.view);
-        Request { entity: self.entity, view: self.view, baseline: self.baseline, new }
+        let published = View::BOTH.map(|view| entities[self.entity.index as usize].published(view));
+        let new = published[self.view as usize];
+        let serves = published.map(|other| other == new);
+        Request { entity: self.entity, view: self.view, serves, baseline: self.baseline, new }
     }
 }
 

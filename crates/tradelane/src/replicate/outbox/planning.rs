@@ -25,7 +25,7 @@ impl Outbox {
         self.queue_large(&mut source, round, link);
 
         // With room to spare nothing need be ranked. A wrong guess only leaves some for the next round.
-        match self.usual_bits.map(|usual| usual * self.dirty.len()) {
+        match self.usual_bits.map(|usual| usual * self.dirty.count()) {
             Some(guess) if guess + guess / 4 <= budget_bits => {
                 std::mem::swap(&mut self.dirty, &mut self.planned);
                 guess
@@ -53,7 +53,8 @@ impl Outbox {
             let track = &self.tracks[alias as usize];
             let body =
                 source.cache.body(track.request(source.entities), source.versions, round.schema, round.tick_rate);
-            let bits = if body.bits > MAX_PACKET_BODY_BITS { 0 } else { USUAL_HEAD_BITS + body.bits };
+            let bits = source.cache[body].bits as usize;
+            let bits = if bits > MAX_PACKET_BODY_BITS { 0 } else { USUAL_HEAD_BITS + bits };
             if planned_bits > 0 && planned_bits + bits > budget_bits && !track.must_confirm {
                 break;
             }
@@ -65,16 +66,16 @@ impl Outbox {
     }
 
     pub fn has_planned(&self) -> bool {
-        self.planned.len() > 0
+        !self.planned.is_empty()
     }
 
     /// Returns whether any records are left waiting.
     pub fn end_round(&mut self) -> bool {
-        while let Some(alias) = self.planned.first_from(0) {
-            self.planned.remove(alias);
+        self.planned.take_from(0, |alias| {
             self.dirty.insert(alias);
-        }
-        self.dirty.len() > 0
+            true
+        });
+        !self.dirty.is_empty()
     }
 }
 

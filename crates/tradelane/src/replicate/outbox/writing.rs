@@ -3,9 +3,9 @@
 use super::{Hold, Outbox, Round, Source};
 use crate::link::{Delivery, Lane, Link, MAX_DATAGRAM_BITS, MessageKind, PacketNumber, Receipt};
 use crate::replicate::alias_set::Alias;
-use crate::replicate::cache::{Body, Request};
-use crate::replicate::record::{Heads, MAX_HEAD_BITS, Stamp};
-use crate::replicate::versions::Versions;
+use crate::replicate::cache::Request;
+use crate::replicate::record::{Heads, MAX_HEAD_BITS};
+use crate::schema::CostBlock;
 use crate::wire::BitWriter;
 
 /// A body up to this size fits beside the largest header. A larger one takes the ordered lane.
@@ -21,31 +21,43 @@ impl Outbox {
         out: &mut BitWriter,
     ) {
         let Source { entities, ref mut versions, ref mut cache, .. } = source;
-        let (start_bits, mut heads, mut written) = (out.len_bits(), Heads::default(), 0);
-        let mut next = self.planned.first_from(self.cursor).or_else(|| self.planned.first_from(0));
-        while let Some(alias) = next {
-            let track = &mut self.tracks[alias as usize];
-            if let Some(request) = track.due(entities) {
-                let body = cache.body(request, versions, round.schema, round.tick_rate);
-                if body.bits > MAX_PACKET_BODY_BITS {
-                    track.hold = Hold::LargeRecord;
-                    self.large_waiting.push_back(alias);
-                } else if out.len_bits() + MAX_HEAD_BITS + body.bits > MAX_DATAGRAM_BITS {
-                    break;
-                } else {
-                    heads.write(alias, stamp(request, &body, versions, round), out);
-                    out.append(body.bytes, body.bits);
-                    link.counted_out.add_costs(body.costs);
-                    self.in_flight.push(packet, (alias, versions.hold(request.new)));
-                    (track.last_sent_in, track.last_round) = (packet, self.round);
-                    (track.was_sent, track.must_confirm) = (true, false);
-                    written += 1;
-                }
+        let (start_bits, mut heads, mut costs) = (out.len_bits(), Heads::default(), CostBlock::default());
+        let (mut carried, tracks, round_number) = (self.in_flight.blank(), self.tracks.as_mut_slice(), self.round);
+        let from = self.planned.first_from(self.cursor).unwrap_or(0);
+        let left_over = self.planned.take_from(from, |alias| {
+            let track = &mut tracks[alias as usize];
+            let encoded = track.baseline.and_then(|baseline| cache.after(baseline, track.view));
+            let encode = || Some(cache.body(track.due(entities)?, versions, round.schema, round.tick_rate));
+            let Some(body) = encoded.or_else(encode).map(|body| &cache[body]) else { return true };
+            if !track.needs(body.new) {
+                return true;
             }
-            self.planned.remove(alias);
-            next = self.planned.first_from(alias);
-        }
-        self.cursor = next.unwrap_or(0);
+            if out.len_bits() + MAX_HEAD_BITS + body.bits as usize > MAX_DATAGRAM_BITS
+                || body.bits as usize > MAX_PACKET_BODY_BITS
+            {
+                if body.bits as usize <= MAX_PACKET_BODY_BITS {
+                    return false;
+                }
+                track.hold = Hold::LargeRecord;
+                self.large_waiting.push_back(alias);
+                return true;
+            }
+            heads.write(alias, body.stamp(track.view, round.tick), out);
+            cache.write(body, out, &mut link.counted_out);
+            if costs.number == body.costs.number {
+                costs.add(&body.costs);
+            } else {
+                link.counted_out.add_block(std::mem::replace(&mut costs, body.costs));
+            }
+            carried.push((alias, versions.hold(body.new)));
+            (track.last_sent_in, track.last_round) = (packet, round_number);
+            (track.was_sent, track.must_confirm) = (true, false);
+            true
+        });
+        let written = carried.len();
+        self.in_flight.add(packet, carried);
+        link.counted_out.add_block(costs);
+        self.cursor = left_over.unwrap_or(0);
         self.next_packet = packet + 1;
         self.visits += written as u64;
         let bits = out.len_bits() - start_bits;
@@ -87,16 +99,11 @@ impl Outbox {
         let track = &mut self.tracks[alias as usize];
         let request = track.request(source.entities);
         let body = source.cache.body(request, source.versions, round.schema, round.tick_rate);
-        let mut message = MessageKind::Record.start_at(round.tick);
-        Heads::default().write(alias, stamp(request, &body, source.versions, round), &mut message);
-        message.append(body.bytes, body.bits);
-        link.counted_out.add_costs(body.costs);
+        let (body, mut message) = (&source.cache[body], MessageKind::Record.start_at(round.tick));
+        Heads::default().write(alias, body.stamp(request.view, round.tick), &mut message);
+        source.cache.write(body, &mut message, &mut link.counted_out);
+        link.counted_out.add_block(body.costs);
         (track.was_sent, track.is_announced, track.last_round) = (true, true, self.round);
         (link.outgoing.push(message.finish().into(), delivery), request)
     }
-}
-
-#[inline]
-fn stamp(request: Request, body: &Body, versions: &Versions, round: Round) -> Stamp {
-    Stamp { view: request.view, age: round.tick.since(versions[request.new].tick), span: body.span }
 }

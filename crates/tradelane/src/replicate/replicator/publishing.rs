@@ -70,7 +70,7 @@ impl Replicator {
         }
         let entity = &mut self.entities[index as usize];
         entity.listed.drafted = false;
-        let [mut for_others, for_owner] = entity.publish(&mut self.versions, round.schema);
+        let [mut for_others, for_owner] = entity.publish(&mut self.versions, round.schema, &mut self.cache.scratch);
         if let Some(rate) = entity.send_rate.filter(|_| for_others) {
             let due = entity.marked_at + u64::from(round.tick_rate.per_second().div_ceil(rate.per_second()));
             for_others = due <= round.tick && !entity.listed.throttled;
@@ -97,23 +97,21 @@ impl Replicator {
 
     /// Asks the predicates, and drafts each gated component with what they withhold left out.
     fn close_gates(&mut self, index: u32, round: Round) {
-        let mut closed = Vec::new();
-        let copies = Copies { entities: &self.entities, versions: &self.versions, schema: round.schema };
-        let entity = &self.entities[index as usize];
-        for &view in entity.distinct_views() {
-            for (component, fields) in entity.apart.iter().flat_map(|apart| apart.gated[view as usize].components()) {
-                let (is_owner, mut words) = (view == View::Owner, Vec::new());
+        let words = &mut self.cache.scratch[0];
+        for &view in self.entities[index as usize].distinct_views() {
+            for place in 0.. {
+                let copies = Copies { entities: &self.entities, versions: &self.versions, schema: round.schema };
+                let entity = &self.entities[index as usize];
+                let gated = entity.apart.as_ref().and_then(|apart| apart.gated[view as usize].components().nth(place));
+                let Some((component, fields)) = gated else { break };
                 let ask = |predicate: fn(&Condition) -> bool, is_first| {
-                    predicate(&Condition { is_first, is_owner, entity: entity.id, copies })
+                    predicate(&Condition { is_first, is_owner: view == View::Owner, entity: entity.id, copies })
                 };
-                round.schema[component].close_gates(view, fields, ask, &mut words);
-                if entity.latest(view, &self.versions).get(component) != Some(&words) {
-                    closed.push((view, component, words));
+                round.schema[component].close_gates(view, fields, ask, words);
+                if entity.latest(view, &self.versions).get(component) != Some(words) {
+                    self.entities[index as usize].draft(view, round.tick, &mut self.versions).set(component, words);
                 }
             }
-        }
-        for (view, component, words) in closed {
-            self.entities[index as usize].draft(view, round.tick, &mut self.versions).set(component, &words);
         }
     }
 
@@ -255,6 +253,6 @@ fn ordered_state(id: NetId, view: View, last: Option<&Snapshot>, new: &Snapshot,
     out.write_flag(last.is_some());
     let baseline =
         Baseline { schema: round.schema, view, snapshot: last.unwrap_or(Snapshot::EMPTY), elapsed: Elapsed::default() };
-    baseline.write(new, &mut out, &mut costs);
+    baseline.write(new, &mut out, &mut Default::default(), &mut costs);
     (out.finish().into(), costs)
 }

@@ -1,0 +1,174 @@
+//! The code for the errors of a guess at two or three numbers.
+//!
+//! One symbol gives the lengths in bits of all the errors, and their bits follow. Axes tend to be alike
+//! in size, or else to stay at zero, and a joint symbol gains from both. The codes are fixed, since
+//! codes that were learned from play would tell a client about what it cannot see.
+
+use std::sync::OnceLock;
+
+use super::bits::{BitReader, BitWriter, Code, Malformed, bit_length, unzigzag, zigzag};
+use super::huffman::Huffman;
+
+/// An error has from 0 to 12 bits, or else all are escaped.
+const LENGTHS: usize = 13;
+const ESCAPE_WIDTH_BITS: u32 = 6;
+/// An axis whose value or rate is within this many steps of zero tends to stay there.
+const QUIET_STEPS: u64 = 3;
+
+/// How likely each length is to be the longest, by [`Basis`].
+const LONGEST_ODDS: [[u64; LENGTHS]; 2] =
+    [[1, 3, 3, 4, 6, 10, 16, 24, 16, 12, 6, 2, 1], [16, 32, 18, 14, 8, 4, 2, 1, 1, 1, 1, 1, 1]];
+/// For a lively axis, by how much shorter than the longest it is. Beyond these the odds are 1.
+const LIVELY_ODDS: [u64; 6] = [16, 11, 7, 4, 3, 2];
+/// For a quiet axis, by its length, and likewise.
+const QUIET_ODDS: [u64; 3] = [33, 7, 3];
+
+/// What a guess was made from.
+#[derive(Clone, Copy)]
+pub(super) enum Basis {
+    /// The old value.
+    Baseline,
+    /// The old value, moved at its rate.
+    Travel,
+}
+
+/// Picks the code that suits a guess at `N` axes.
+#[derive(Clone, Copy)]
+pub(super) struct Outlook<const N: usize> {
+    basis: Basis,
+    /// One bit for each axis.
+    quiet: usize,
+}
+
+#[inline]
+pub(super) fn is_quiet(steps: i64) -> bool {
+    (steps as u64).wrapping_add(QUIET_STEPS) <= 2 * QUIET_STEPS
+}
+
+impl<const N: usize> Outlook<N> {
+    const ESCAPE: usize = LENGTHS.pow(N as u32);
+
+    #[inline]
+    pub fn new(basis: Basis, is_quiet: [bool; N]) -> Self {
+        Self { basis, quiet: is_quiet.iter().rfold(0, |mask, &is_quiet| mask * 2 + usize::from(is_quiet)) }
+    }
+
+    #[inline]
+    fn huffman(self) -> &'static Huffman {
+        static BUILT: [[OnceLock<Huffman>; 16]; 2] = [const { [const { OnceLock::new() }; 16] }; 2];
+        BUILT[self.basis as usize][(1 << N | self.quiet) % 16].get_or_init(|| Huffman::new(&self.weights()))
+    }
+
+    #[inline]
+    fn lengths(mut symbol: usize) -> [usize; N] {
+        [(); N].map(|()| {
+            let length = symbol % LENGTHS;
+            symbol /= LENGTHS;
+            length
+        })
+    }
+
+    /// The longest length in a symbol, and the symbol's odds among those that share it.
+    fn odds(self, symbol: usize) -> (usize, u64) {
+        let lengths = Self::lengths(symbol);
+        let longest = lengths.into_iter().max().unwrap_or(0);
+        let of_axis = |(axis, length): (usize, usize)| match self.quiet >> axis & 1 {
+            0 => LIVELY_ODDS.get(longest - length).unwrap_or(&1) + u64::from(length == 0),
+            _ => *QUIET_ODDS.get(length).unwrap_or(&1),
+        };
+        (longest, lengths.into_iter().enumerate().map(of_axis).product())
+    }
+
+    fn weights(self) -> Vec<u64> {
+        let (odds, mut sums) = ((0..Self::ESCAPE).map(|symbol| self.odds(symbol)), [0; LENGTHS]);
+        odds.clone().for_each(|(longest, odds)| sums[longest] += odds);
+        let by_longest = LONGEST_ODDS[self.basis as usize].map(|odds| odds << 24);
+        let whole: u64 = by_longest.iter().sum();
+        // The floor bounds the length of a code.
+        let weights = odds.map(|(longest, odds)| (by_longest[longest] * odds / sums[longest]).max(whole >> 17));
+        weights.chain([whole / 32]).collect()
+    }
+
+    #[inline]
+    pub fn write(self, errors: [i64; N], out: &mut BitWriter) {
+        let sizes = errors.map(i64::unsigned_abs);
+        if sizes.iter().fold(0, |all, size| all | size) >> (LENGTHS - 1) != 0 {
+            return self.write_escaped(errors, out);
+        }
+        let (mut symbol, mut payload) = (0, Code::default());
+        for axis in (0..N).rev() {
+            // An error's top bit goes without saying, and its sign takes the room.
+            let signed = sizes[axis] << 1 | u64::from(errors[axis] < 0);
+            let len = (signed | 1).ilog2();
+            symbol = symbol * LENGTHS + len as usize;
+            payload = Code { bits: signed & !(1 << len), len }.then(payload);
+        }
+        out.put(self.huffman().code(symbol).then(payload));
+    }
+
+    fn write_escaped(self, errors: [i64; N], out: &mut BitWriter) {
+        let codes = errors.map(zigzag);
+        let width = bit_length(codes.iter().fold(0, |all, code| all | code));
+        out.put(self.huffman().code(Self::ESCAPE));
+        out.write(u64::from(width - 1), ESCAPE_WIDTH_BITS);
+        for code in codes {
+            if out.write_flag(code != 0) {
+                out.write(code, width);
+            }
+        }
+    }
+
+    #[inline]
+    pub fn read(self, input: &mut BitReader) -> Result<[i64; N], Malformed> {
+        let bits = input.peek();
+        let (symbol, mut used) = self.huffman().symbol(bits);
+        if symbol == Self::ESCAPE {
+            input.skip(used)?;
+            return Self::read_escaped(input);
+        }
+        let errors = Self::lengths(symbol).map(|len| {
+            let signed = (bits >> used) & ((1 << len) - 1) | 1 << len;
+            used += len as u32;
+            let size = (signed >> 1) as i64;
+            if signed & 1 == 1 { -size } else { size }
+        });
+        input.skip(used).map(|()| errors)
+    }
+
+    fn read_escaped(input: &mut BitReader) -> Result<[i64; N], Malformed> {
+        let (width, mut errors) = (1 + input.read(ESCAPE_WIDTH_BITS)? as u32, [0; N]);
+        for error in &mut errors {
+            if input.read_flag()? {
+                *error = unzigzag(input.read(width)?);
+            }
+        }
+        Ok(errors)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check_every_code<const N: usize>() {
+        let of_length = |length: usize| [(1i64 << length) / 2, 1 - (1 << length)];
+        let short = (0..Outlook::<N>::ESCAPE).map(Outlook::<N>::lengths);
+        let short = short.flat_map(|lengths| [0, 1].map(|end| lengths.map(|length| of_length(length)[end])));
+        let long =
+            [4096, -4096, i64::MIN, i64::MAX].map(|error| std::array::from_fn(|axis| error / [1, 5000, 3][axis]));
+        let cases: Vec<[i64; N]> = short.chain(long).collect();
+        for (basis, quiet) in (0..1 << N).flat_map(|quiet| [(Basis::Baseline, quiet), (Basis::Travel, quiet)]) {
+            let (outlook, mut out) = (Outlook::<N> { basis, quiet }, BitWriter::default());
+            cases.iter().for_each(|&errors| outlook.write(errors, &mut out));
+            let mut input = BitReader::new(out.finish());
+            cases.iter().for_each(|&errors| assert_eq!(outlook.read(&mut input), Ok(errors)));
+            assert!(input.at_padding());
+        }
+    }
+
+    #[test]
+    fn errors_of_every_length_are_read_back_in_every_code() {
+        check_every_code::<2>();
+        check_every_code::<3>();
+    }
+}
