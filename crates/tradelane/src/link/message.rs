@@ -42,10 +42,10 @@ impl MessageKind {
     }
 
     /// For the kinds that are about a tick. It is written whole, as the lane may be far behind.
-    pub fn start_at(self, tick: Tick) -> BitWriter {
-        let mut out = self.start();
+    pub fn restart_at(self, tick: Tick, out: &mut BitWriter) {
+        out.clear();
+        out.write(self as u64, Self::BITS);
         out.write_varint(tick.0, Self::TICK_ORDER);
-        out
     }
 
     pub fn read_tick(newest: Tick, input: &mut BitReader) -> Result<Tick, Malformed> {

@@ -1,6 +1,7 @@
 //! The ordered lane: messages of any size, cut into fragments and delivered once and in order.
 
 use std::collections::VecDeque;
+use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -18,6 +19,7 @@ const WINDOW: usize = 1024;
 const FRAGMENT_HEADER_BITS: usize = 40;
 /// Messages up to this size are repeated in every round, which costs less than waiting for a loss.
 const SMALL_MESSAGE_BYTES: usize = 64;
+const SHORT_MESSAGE_BYTES: usize = 30;
 const REPEATED_BYTES_PER_ROUND: usize = 256;
 /// What a queued fragment costs beyond its bytes, so that tiny messages cannot dodge the limit.
 const FRAGMENT_OVERHEAD_BYTES: usize = 64;
@@ -41,8 +43,41 @@ enum Progress {
     Acked,
 }
 
+/// A message's bytes. A short one takes no allocation, and a long one is shared by its fragments.
+#[derive(Clone)]
+pub(crate) enum Message {
+    Short { len: u8, bytes: [u8; SHORT_MESSAGE_BYTES] },
+    Shared(Arc<[u8]>),
+}
+
+impl From<Arc<[u8]>> for Message {
+    fn from(shared: Arc<[u8]>) -> Self {
+        Self::Shared(shared)
+    }
+}
+
+impl From<&[u8]> for Message {
+    fn from(message: &[u8]) -> Self {
+        let mut bytes = [0; SHORT_MESSAGE_BYTES];
+        let Some(start) = bytes.get_mut(..message.len()) else { return Self::Shared(message.into()) };
+        start.copy_from_slice(message);
+        Self::Short { len: message.len() as u8, bytes }
+    }
+}
+
+impl Deref for Message {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match self {
+            Self::Short { len, bytes } => &bytes[..usize::from(*len)],
+            Self::Shared(bytes) => bytes,
+        }
+    }
+}
+
 struct Fragment {
-    message: Arc<[u8]>,
+    message: Message,
     start: usize,
     delivery: Delivery,
     progress: Progress,
@@ -107,7 +142,8 @@ impl OrderedSender {
         self.backlog_bytes > MAX_ORDERED_BACKLOG_BYTES
     }
 
-    pub fn push(&mut self, message: Arc<[u8]>, delivery: Delivery) -> Receipt {
+    pub fn push(&mut self, message: impl Into<Message>, delivery: Delivery) -> Receipt {
+        let message = message.into();
         for start in (0..message.len()).step_by(FRAGMENT_BYTES) {
             let fragment = Fragment { message: message.clone(), start, delivery, progress: Progress::Due };
             self.backlog_bytes += fragment.backlog_bytes();

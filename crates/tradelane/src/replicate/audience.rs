@@ -1,7 +1,7 @@
 //! Who may see an entity: reasons, any one of which will do, and vetoes, any one of which forbids.
 
 use super::entity::{Entity, Seat};
-use super::grid::Anchor;
+use super::grid::{Anchor, Near};
 use super::space::{Position, Room};
 use crate::ids::{ClientId, NetId};
 use crate::value::View;
@@ -82,7 +82,7 @@ pub(super) struct Audience {
     /// While it is in the spatial index.
     pub anchor: Option<Anchor>,
     /// The clients that it is in range of.
-    pub near: Vec<Seat>,
+    pub near: Near,
 }
 
 /// An entity, and those above it.
@@ -153,7 +153,7 @@ impl<'a> Chain<'a> {
             Visibility::Inherited => {
                 own.viewers.contains(&seat) || self.above().is_none_or(|above| above.has_reason(seat))
             }
-            Visibility::Within { .. } => own.near.contains(&seat) || is_viewer(),
+            Visibility::Within { .. } => own.near.binary_search(&seat).is_ok() || is_viewer(),
             Visibility::Viewers => is_viewer(),
             Visibility::Owner => false,
         }

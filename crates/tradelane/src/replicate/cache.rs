@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::entity::Entity;
 use super::record::{Baseline, Scratch, Stamp};
 use super::snapshot::Snapshot;
 use super::versions::{VersionId, Versions};
@@ -18,9 +19,18 @@ pub(super) struct Request {
     pub entity: NetId,
     pub view: View,
     /// By view, whether `new` is the version that is published.
-    pub serves: [bool; 2],
+    serves: [bool; 2],
     pub baseline: Option<VersionId>,
     pub new: VersionId,
+}
+
+impl Request {
+    #[inline]
+    pub fn of(entity: &Entity, view: View, baseline: Option<VersionId>) -> Self {
+        let published = View::BOTH.map(|view| entity.published(view));
+        let new = published[view as usize];
+        Self { entity: entity.id, view, serves: published.map(|other| other == new), baseline, new }
+    }
 }
 
 /// A body's place in the cache.

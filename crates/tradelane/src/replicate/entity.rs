@@ -1,14 +1,16 @@
 //! What the server keeps of one entity's state.
 
-use super::alias_set::Alias;
+use smallvec::SmallVec;
+
 use super::audience::Audience;
-use super::record::Scratch;
+use super::record::{Alias, Scratch};
 use super::snapshot::Snapshot;
 use super::versions::{VersionId, Versions};
 use crate::ids::NetId;
 use crate::schema::{Registered, Schema, TypeIndex};
 use crate::time::{Hertz, Tick};
 use crate::value::View;
+use crate::wire::differs;
 
 /// A connection's place among the server's, which a later connection may take over.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,7 +44,6 @@ pub(super) enum Life {
 /// The replicator's lists that an entity can be on, each at most once.
 #[derive(Default)]
 pub(super) struct Listed {
-    pub drafted: bool,
     pub unsettled: bool,
     pub unchecked: bool,
     pub throttled: bool,
@@ -67,19 +68,21 @@ pub(super) struct Apart {
     pub ordered_sent: [Snapshot; 2],
 }
 
+/// In the order declared, which puts what every change reads in one cache line.
+#[repr(C, align(64))]
 pub(super) struct Entity {
     pub id: NetId,
     pub life: Life,
     pub listed: Listed,
+    pub send_rate: Option<Hertz>,
     others: Lineage,
     /// `None` for as long as the owner's view is the same as everyone's.
     owners: Option<Lineage>,
+    pub importance: f32,
     pub apart: Option<Box<Apart>>,
-    pub watchers: Vec<Watcher>,
-    pub send_rate: Option<Hertz>,
+    pub watchers: SmallVec<[Watcher; 6]>,
     /// When others than the owner were last due its changes, if it has a send rate.
     pub marked_at: Tick,
-    pub importance: f32,
     pub audience: Audience,
 }
 
@@ -92,7 +95,7 @@ impl Entity {
             others: Lineage::default(),
             owners: None,
             apart: None,
-            watchers: Vec::new(),
+            watchers: SmallVec::new(),
             send_rate: None,
             marked_at: Tick(0),
             importance: 1.0,
@@ -175,11 +178,33 @@ impl Entity {
     }
 
     #[inline]
-    pub fn draft<'a>(&mut self, view: View, tick: Tick, versions: &'a mut Versions) -> &'a mut Snapshot {
+    fn draft_id(&mut self, view: View, tick: Tick, versions: &mut Versions) -> VersionId {
         let lineage = self.owners.as_mut().filter(|_| view == View::Owner).unwrap_or(&mut self.others);
-        let draft = *lineage.draft.get_or_insert_with(|| versions.create(lineage.published, tick));
-        versions[draft].tick = tick;
-        &mut versions[draft].snapshot
+        *lineage.draft.get_or_insert_with(|| versions.create(lineage.published, tick))
+    }
+
+    pub fn draft<'a>(&mut self, view: View, tick: Tick, versions: &'a mut Versions) -> &'a mut Snapshot {
+        let draft = self.draft_id(view, tick, versions);
+        versions.edit(draft, tick)
+    }
+
+    /// The quick way to write a component to an entity with one view. Returns whether the words were new,
+    /// or `None` if the entity lacks the component, or has it at another size.
+    #[inline]
+    pub fn overwrite(
+        &mut self,
+        component: TypeIndex,
+        words: &[i64],
+        tick: Tick,
+        versions: &mut Versions,
+    ) -> Option<bool> {
+        let (start, old) = self.latest(View::Others, versions).inline_start(component, words)?;
+        let is_new = differs(old, words);
+        if is_new {
+            let draft = self.draft_id(View::Others, tick, versions);
+            versions.overwrite(draft, tick, start, words);
+        }
+        Some(is_new)
     }
 
     /// Where a component of this type is written by view, unless that is the drafts.

@@ -7,8 +7,9 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
+use super::cells::{CellKey, Cells, Eye, Occupant};
 use super::entity::Seat;
 use super::space::{Position, Room};
 
@@ -17,7 +18,8 @@ const SLACK: f64 = 0.01;
 /// Between anchors, so that whatever is truly within range is in.
 const ENTER: f64 = 1.0 + 2.0 * SLACK;
 
-type Cell = [i64; 3];
+/// The clients that an entity is in range of, in order.
+pub(super) type Near = SmallVec<[Seat; 8]>;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct GridKey {
@@ -36,7 +38,8 @@ pub(super) struct Anchor {
 
 impl Anchor {
     fn key(self) -> GridKey {
-        GridKey { room: self.room, level: self.range.log2().floor() as i32 }
+        let exponent = (self.range.to_bits() >> (f64::MANTISSA_DIGITS - 1)) as i32 - (f64::MAX_EXP - 1);
+        GridKey { room: self.room, level: exponent }
     }
 
     #[inline]
@@ -45,98 +48,88 @@ impl Anchor {
     }
 }
 
-struct Occupant {
-    entity: u32,
-    position: Position,
-    range: f64,
-}
-
-#[derive(Default)]
 struct Grid {
-    cell_size: f64,
-    occupants: FxHashMap<Cell, Vec<Occupant>>,
+    cells: Cells,
     /// By seat, the anchors of its viewpoints.
-    eyes: Vec<Vec<Position>>,
-    seats: FxHashMap<Cell, Vec<Seat>>,
-    /// The least and the greatest cell ever used, which spares a flat world two thirds of each search.
-    bounds: Option<[Cell; 2]>,
-}
-
-impl Grid {
-    fn cell(&self, position: Position) -> Cell {
-        position.0.map(|axis| (axis / self.cell_size).floor().clamp(-1e18, 1e18) as i64)
-    }
-
-    fn claim_cell(&mut self, position: Position) -> Cell {
-        let cell = self.cell(position);
-        let [least, greatest] = self.bounds.unwrap_or([cell; 2]);
-        self.bounds = Some([
-            [0, 1, 2].map(|axis| least[axis].min(cell[axis])),
-            [0, 1, 2].map(|axis| greatest[axis].max(cell[axis])),
-        ]);
-        cell
-    }
-
-    fn cells_around(&self, position: Position) -> impl Iterator<Item = Cell> + use<> {
-        let (cell, [least, greatest]) = (self.cell(position), self.bounds.unwrap_or_default());
-        let span = move |axis: usize| (cell[axis] - 1).max(least[axis])..=(cell[axis] + 1).min(greatest[axis]);
-        span(0).flat_map(move |x| span(1).flat_map(move |y| span(2).map(move |z| [x, y, z])))
-    }
-}
-
-fn nearest_squared(eyes: &[Position], position: Position) -> f64 {
-    eyes.iter().map(|eye| eye.distance_squared(position)).fold(f64::INFINITY, f64::min)
-}
-
-fn take_out<T>(cells: &mut FxHashMap<Cell, Vec<T>>, cell: Cell, is_it: impl Fn(&T) -> bool) {
-    let Some(contents) = cells.get_mut(&cell) else { return };
-    contents.iter().position(is_it).map(|place| contents.swap_remove(place));
-    if contents.is_empty() {
-        cells.remove(&cell);
-    }
+    eyes: Vec<SmallVec<[Position; 1]>>,
+    eye_slack_squared: f64,
+    longest_range: f64,
+    occupants: usize,
 }
 
 pub(super) struct SpatialIndex {
     grids: BTreeMap<GridKey, Grid>,
+    /// By entity, its place among its cell's occupants.
+    places: Vec<u32>,
     /// Between anchors, as a multiple of the range.
     leave: f64,
-    cells: Vec<Cell>,
+    /// Scratch space.
+    keys: Vec<CellKey>,
+    seats: Vec<Seat>,
     /// Distances worked out since the server began.
     pub distances_checked: u64,
 }
 
 impl SpatialIndex {
     pub fn new(hysteresis: f64) -> Self {
-        Self { grids: BTreeMap::new(), leave: ENTER + hysteresis, cells: Vec::new(), distances_checked: 0 }
+        let (grids, places, keys, seats) = Default::default();
+        Self { grids, places, leave: ENTER + hysteresis, keys, seats, distances_checked: 0 }
     }
 
     pub fn remove(&mut self, entity: u32, anchor: Anchor) {
         let Some(grid) = self.grids.get_mut(&anchor.key()) else { return };
-        let cell = grid.cell(anchor.position);
-        take_out(&mut grid.occupants, cell, |occupant| occupant.entity == entity);
+        let place = self.places[entity as usize];
+        grid.occupants -= 1;
+        grid.cells.leave(anchor.position, |cell| {
+            cell.occupants.swap_remove(place as usize);
+            cell.occupants.get(place as usize).inspect(|moved| self.places[moved.entity as usize] = place);
+        });
     }
 
-    /// Adds an entity, and updates `near`, the seats that it is in range of. Returns whether that changed.
-    pub fn insert(&mut self, entity: u32, anchor: Anchor, near: &mut Vec<Seat>) -> bool {
-        let (Anchor { position, range, .. }, key) = (anchor, anchor.key());
-        let cell_size = 2f64.powi(key.level + 1) * self.leave;
-        let grid = self.grids.entry(key).or_insert_with(|| Grid { cell_size, ..Grid::default() });
-        let cell = grid.claim_cell(position);
-        grid.occupants.entry(cell).or_default().push(Occupant { entity, position, range });
-
-        let mut is_within = |seat: Seat, reach: f64| {
-            self.distances_checked += 1;
-            grid.eyes.get(seat.index()).is_some_and(|eyes| nearest_squared(eyes, position) <= (range * reach).powi(2))
-        };
-        let before = near.len();
-        near.retain(|&seat| is_within(seat, self.leave));
-        let kept = near.len();
-        for &seat in grid.cells_around(position).filter_map(|cell| grid.seats.get(&cell)).flatten() {
-            if is_within(seat, ENTER) && !near.contains(&seat) {
-                near.push(seat);
-            }
+    /// Adds or moves an entity, and updates `near`. Returns whether that changed.
+    pub fn put(&mut self, entity: u32, old: Option<Anchor>, new: Anchor, near: &mut Near) -> bool {
+        let (Anchor { position, range, .. }, key) = (new, new.key());
+        let cell_of = |anchor: Anchor| self.grids.get(&key).map(|grid| grid.cells.key(anchor.position));
+        let stays = old.is_some_and(|old| old.key() == key && cell_of(old) == cell_of(new));
+        old.filter(|_| !stays).inspect(|&old| self.remove(entity, old));
+        let grid = self.grids.entry(key).or_insert_with(|| Grid {
+            cells: Cells::new(2f64.powi(key.level + 1) * self.leave),
+            eyes: Vec::new(),
+            eye_slack_squared: (2f64.powi(key.level) * SLACK).powi(2),
+            longest_range: 0.0,
+            occupants: 0,
+        });
+        grid.longest_range = grid.longest_range.max(range);
+        let (occupants, occupant) = (&mut grid.cells.enter(position).occupants, Occupant { entity, position, range });
+        if stays {
+            occupants[self.places[entity as usize] as usize] = occupant;
+        } else {
+            self.places.resize(self.places.len().max(entity as usize + 1), 0);
+            self.places[entity as usize] = occupants.len() as u32;
+            occupants.push(occupant);
+            grid.occupants += 1;
         }
-        kept != before || near.len() != kept
+
+        let [enter, leave] = [ENTER, self.leave].map(|reach| (range * reach).powi(2));
+        self.seats.clear();
+        grid.cells.each_key_around(position, range * self.leave, |key| {
+            let eyes = grid.cells.get(key).map_or(&[][..], |cell| &cell.eyes);
+            self.distances_checked += eyes.len() as u64;
+            for eye in eyes {
+                let squared = eye.position.distance_squared(position);
+                if squared <= leave && (squared <= enter || near.binary_search(&eye.seat).is_ok()) {
+                    self.seats.push(eye.seat);
+                }
+            }
+        });
+        self.seats.sort_unstable();
+        self.seats.dedup();
+        let has_changed = self.seats[..] != near[..];
+        if has_changed {
+            near.clear();
+            near.extend_from_slice(&self.seats);
+        }
+        has_changed
     }
 
     /// Brings a client's viewpoints up to date in the grids of `rooms` and of no room, and takes them
@@ -155,13 +148,14 @@ impl SpatialIndex {
         for keys in own.chain(has_moved_rooms.then_some(all)) {
             for (key, grid) in self.grids.range_mut(keys) {
                 let eyes = if key.room.is_none_or(|room| rooms.contains(&room)) { eyes } else { &[] };
-                let anchors = grid.eyes.get(seat.index()).map_or(&[][..], Vec::as_slice);
-                let slack_squared = (2f64.powi(key.level) * SLACK).powi(2);
+                let anchors = grid.eyes.get(seat.index()).map_or(&[][..], SmallVec::as_slice);
                 if anchors.len() != eyes.len()
-                    || anchors.iter().zip(eyes).any(|(anchor, eye)| anchor.distance_squared(*eye) > slack_squared)
+                    || anchors
+                        .iter()
+                        .zip(eyes)
+                        .any(|(anchor, eye)| anchor.distance_squared(*eye) > grid.eye_slack_squared)
                 {
-                    self.distances_checked +=
-                        move_eyes(grid, seat, eyes, self.leave, &mut self.cells, &mut on_crossing);
+                    self.distances_checked += grid.move_eyes(seat, eyes, self.leave, &mut self.keys, &mut on_crossing);
                 }
             }
         }
@@ -169,44 +163,61 @@ impl SpatialIndex {
 
     /// Frees the grids of rooms and ranges that are no longer used.
     pub fn drop_empty_grids(&mut self) {
-        self.grids.retain(|_, grid| !grid.occupants.is_empty());
+        self.grids.retain(|_, grid| grid.occupants > 0);
     }
 }
 
-/// Returns how many entities were looked at.
-fn move_eyes(
-    grid: &mut Grid,
-    seat: Seat,
-    eyes: &[Position],
-    leave: f64,
-    cells: &mut Vec<Cell>,
-    on_crossing: &mut impl FnMut(u32, bool),
-) -> u64 {
-    grid.eyes.resize_with(grid.eyes.len().max(seat.index() + 1), Vec::new);
-    let mut old = std::mem::take(&mut grid.eyes[seat.index()]);
-    for &eye in &old {
-        let cell = grid.cell(eye);
-        take_out(&mut grid.seats, cell, |&other| other == seat);
-    }
-    for &eye in eyes {
-        let cell = grid.claim_cell(eye);
-        grid.seats.entry(cell).or_default().push(seat);
-    }
-    cells.clear();
-    cells.extend(old.iter().chain(eyes).flat_map(|&eye| grid.cells_around(eye)));
-    cells.sort_unstable();
-    cells.dedup();
-
-    let mut looked_at = 0;
-    for occupant in cells.iter().filter_map(|cell| grid.occupants.get(cell)).flatten() {
-        let [was, now] = [old.as_slice(), eyes].map(|eyes| nearest_squared(eyes, occupant.position));
-        let [enter, leave] = [ENTER, leave].map(|reach| (occupant.range * reach).powi(2));
-        if (now <= enter && was > enter) || (now > leave && was <= leave) {
-            on_crossing(occupant.entity, now <= enter);
+impl Grid {
+    /// Returns how many entities were looked at.
+    fn move_eyes(
+        &mut self,
+        seat: Seat,
+        eyes: &[Position],
+        leave: f64,
+        keys: &mut Vec<CellKey>,
+        on_crossing: &mut impl FnMut(u32, bool),
+    ) -> u64 {
+        self.eyes.resize_with(self.eyes.len().max(seat.index() + 1), SmallVec::new);
+        let old = &mut self.eyes[seat.index()];
+        old.iter().for_each(|&position| self.cells.leave(position, |cell| cell.eyes.retain(|eye| eye.seat != seat)));
+        eyes.iter().for_each(|&position| self.cells.enter(position).eyes.push(Eye { seat, position }));
+        keys.clear();
+        for &position in old.iter().chain(eyes) {
+            self.cells.each_key_around(position, self.longest_range * leave, |key| keys.push(key));
         }
-        looked_at += 1;
+        keys.sort_unstable();
+        keys.dedup();
+
+        let mut looked_at = 0;
+        for cell in keys.iter().filter_map(|&key| self.cells.get(key)) {
+            // With one viewpoint, as most have, the loop has no loop inside it.
+            match (&old[..], eyes) {
+                (&[was], &[now]) => find_crossings(&cell.occupants, [&[was], &[now]], leave, on_crossing),
+                (was, now) => find_crossings(&cell.occupants, [was, now], leave, on_crossing),
+            }
+            looked_at += cell.occupants.len() as u64;
+        }
+        old.clear();
+        old.extend_from_slice(eyes);
+        looked_at
     }
-    eyes.clone_into(&mut old);
-    grid.eyes[seat.index()] = old;
-    looked_at
+}
+
+#[inline(always)]
+fn find_crossings(occupants: &[Occupant], eyes: [&[Position]; 2], leave: f64, on_crossing: &mut impl FnMut(u32, bool)) {
+    for occupant in occupants {
+        let nearest = |eyes: &[Position]| {
+            let squares = eyes.iter().map(|eye| eye.distance_squared(occupant.position));
+            squares.reduce(f64::min).unwrap_or(f64::INFINITY)
+        };
+        let (was, now) = (nearest(eyes[0]), nearest(eyes[1]));
+        let [enter, leave] = [ENTER, leave].map(|reach| (occupant.range * reach).powi(2));
+        // One rare branch, where four comparisons would each be a toss-up.
+        if u8::from(now <= enter) + u8::from(now <= leave) != u8::from(was <= enter) + u8::from(was <= leave) {
+            std::hint::cold_path();
+            if now <= enter || now > leave {
+                on_crossing(occupant.entity, now <= enter);
+            }
+        }
+    }
 }

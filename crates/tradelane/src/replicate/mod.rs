@@ -4,13 +4,14 @@
 //! For each client an outbox tracks which version it has acked, and sends records that are differences
 //! from that. The client's [`Mirror`] keeps the versions that records may refer to, and shows the newest.
 
-mod alias_set;
 mod audience;
 mod cache;
+mod cells;
 mod entity;
 mod grid;
 mod history;
 mod mirror;
+mod number_set;
 mod outbox;
 mod questions;
 mod record;

@@ -3,12 +3,14 @@
 //! A record's *head* is the client's own and takes a few bits. Its *body* depends only on the two
 //! versions, so it is encoded once for all clients.
 
-use super::alias_set::Alias;
 use super::snapshot::Snapshot;
 use crate::limits::{MAX_ENTITIES, MAX_NUMBERS};
 use crate::schema::{Cost, Role, Schema, Tally, TypeIndex};
 use crate::value::View;
 use crate::wire::{BitReader, BitWriter, Code, Elapsed, Malformed};
+
+/// A client's own short name for an entity that it sees.
+pub(super) type Alias = u32;
 
 /// Leaves room for as many entities on their way out of view as there can be in it.
 pub(super) const MAX_ALIASES: usize = MAX_ENTITIES * 2;

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::schema::TypeIndex;
+use crate::wire::differs;
 
 /// A component longer than this is shared between versions rather than copied into each.
 const MAX_INLINE_WORDS: usize = 48;
@@ -15,7 +16,7 @@ const SHARED: usize = 0xFFFF;
 /// shared:                        [Arc]                           one per header that says SHARED
 /// header: type << 16 | length
 /// ```
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, Default)]
 pub(crate) struct Snapshot {
     words: Vec<i64>,
     shared: Vec<Arc<[i64]>>,
@@ -27,12 +28,21 @@ struct Place {
     shared: Range<usize>,
 }
 
+#[inline]
 fn header(component: TypeIndex, len: usize) -> i64 {
     i64::from(component.0) << 16 | len as i64
 }
 
+#[inline]
 fn read_header(header: i64) -> (TypeIndex, usize) {
     (TypeIndex((header >> 16) as u16), (header & 0xFFFF) as usize)
+}
+
+impl PartialEq for Snapshot {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        !differs(&self.words, &other.words) && self.shared == other.shared
+    }
 }
 
 impl Snapshot {
@@ -95,6 +105,25 @@ impl Snapshot {
             (word, shared) = (word_end, shared_end);
         }
         Place { words: word..word, shared: shared..shared }
+    }
+
+    #[inline]
+    pub fn shares_words(&self) -> bool {
+        !self.shared.is_empty()
+    }
+
+    /// Where a component's words start and what they are, if there are as many as in `like` and they are
+    /// not shared. So they can be overwritten, here or in a copy.
+    #[inline]
+    pub fn inline_start(&self, component: TypeIndex, like: &[i64]) -> Option<(usize, &[i64])> {
+        let start = self.place(component).words.start;
+        let (found, words) = self.words.get(start..=start + like.len())?.split_first()?;
+        (*found == header(component, like.len()) && like.len() <= MAX_INLINE_WORDS).then_some((start + 1, words))
+    }
+
+    #[inline]
+    pub fn overwrite(&mut self, start: usize, words: &[i64]) {
+        self.words[start..start + words.len()].copy_from_slice(words);
     }
 
     #[inline]

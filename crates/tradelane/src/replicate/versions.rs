@@ -4,8 +4,9 @@
 //! baseline never expires, and changes that nobody watches take no memory.
 
 use std::num::NonZeroU32;
-use std::ops::{Index, IndexMut};
+use std::ops::Index;
 
+use super::number_set::NumberSet;
 use super::snapshot::Snapshot;
 use crate::time::Tick;
 
@@ -25,52 +26,92 @@ pub(super) struct Version {
     pub tick: Tick,
 }
 
+/// Apart from its version, because every record sent or acked touches one.
+#[derive(Clone, Copy, Default)]
+struct Tenure {
+    holders: u32,
+    /// Whether the version may keep a large component alive, and so must be emptied when it is freed.
+    may_share: bool,
+}
+
 #[derive(Default)]
 pub(super) struct Versions {
     versions: Vec<Version>,
-    /// Apart from the versions, because every record sent or acked touches one.
-    holders: Vec<u32>,
-    free: Vec<VersionId>,
+    tenures: Vec<Tenure>,
+    /// The lowest is used first. A tick's versions then lie in the order of their entities, so that
+    /// memory is read in sequence.
+    free: NumberSet,
+    /// None below this is free.
+    first_free: u32,
 }
 
 impl Versions {
     /// A copy of `source`, or an empty version, with one holder.
     #[inline]
     pub fn create(&mut self, source: Option<VersionId>, tick: Tick) -> VersionId {
-        let id = self.free.pop().unwrap_or_else(|| {
-            self.versions.push(Version::default());
-            self.holders.push(0);
-            let number = u32::try_from(self.versions.len()).ok().and_then(NonZeroU32::new);
-            VersionId(number.expect("memory runs out before 2^32 versions"))
-        });
-        self.holders[id.index()] = 1;
-        self[id].tick = tick;
-        if let Some(source) = source {
-            let [new, old] =
-                self.versions.get_disjoint_mut([id.index(), source.index()]).expect("a held version is not free");
-            new.snapshot.copy_from(&old.snapshot);
+        let index = self.free.first_from(self.first_free).unwrap_or_else(|| self.grow());
+        self.free.remove(index);
+        self.first_free = index + 1;
+        let id = VersionId(NonZeroU32::new(index + 1).expect("memory runs out before 2^32 versions"));
+        match source {
+            Some(source) => {
+                let [new, old] =
+                    self.versions.get_disjoint_mut([id.index(), source.index()]).expect("a held version is not free");
+                new.snapshot.copy_from(&old.snapshot);
+            }
+            None => self.versions[id.index()].snapshot.clear(),
         }
+        let version = &mut self.versions[id.index()];
+        version.tick = tick;
+        self.tenures[id.index()] = Tenure { holders: 1, may_share: version.snapshot.shares_words() };
         id
+    }
+
+    #[cold]
+    fn grow(&mut self) -> u32 {
+        self.versions.push(Version::default());
+        self.tenures.push(Tenure::default());
+        self.versions.len() as u32 - 1
+    }
+
+    /// A draft, for any change.
+    pub fn edit(&mut self, id: VersionId, tick: Tick) -> &mut Snapshot {
+        self.tenures[id.index()].may_share = true;
+        let version = &mut self.versions[id.index()];
+        version.tick = tick;
+        &mut version.snapshot
+    }
+
+    /// Replaces words of a draft that [`Snapshot::inline_start`] found.
+    #[inline]
+    pub fn overwrite(&mut self, id: VersionId, tick: Tick, start: usize, words: &[i64]) {
+        let version = &mut self.versions[id.index()];
+        version.tick = tick;
+        version.snapshot.overwrite(start, words);
     }
 
     #[inline]
     pub fn hold(&mut self, id: VersionId) -> VersionId {
-        self.holders[id.index()] += 1;
+        self.tenures[id.index()].holders += 1;
         id
     }
 
     #[inline]
     pub fn release(&mut self, id: impl Into<Option<VersionId>>) {
-        let Some(id) = id.into() else { return };
-        self.holders[id.index()] -= 1;
-        if self.holders[id.index()] == 0 {
-            self[id].snapshot.clear();
-            self.free.push(id);
+        let Some(index) = id.into().map(VersionId::index) else { return };
+        let tenure = &mut self.tenures[index];
+        tenure.holders -= 1;
+        if tenure.holders == 0 {
+            if tenure.may_share {
+                self.versions[index].snapshot.clear();
+            }
+            self.free.insert(index as u32);
+            self.first_free = self.first_free.min(index as u32);
         }
     }
 
     pub fn live(&self) -> usize {
-        self.versions.len() - self.free.len()
+        self.versions.len() - self.free.count()
     }
 }
 
@@ -80,12 +121,5 @@ impl Index<VersionId> for Versions {
     #[inline]
     fn index(&self, id: VersionId) -> &Version {
         &self.versions[id.index()]
-    }
-}
-
-impl IndexMut<VersionId> for Versions {
-    #[inline]
-    fn index_mut(&mut self, id: VersionId) -> &mut Version {
-        &mut self.versions[id.index()]
     }
 }

@@ -125,7 +125,7 @@ impl Server {
                 let mut message = MessageKind::Write.start();
                 entity.write(&mut message);
                 message.write_varint(connection.writes_read, MessageKind::COUNT_ORDER);
-                connection.link.outgoing.push(message.finish().into(), Delivery::Prompt);
+                connection.link.outgoing.push(message.finish(), Delivery::Prompt);
             }
         }
     }

@@ -71,7 +71,7 @@ impl BulkSender {
             return false;
         }
         if self.forget(id).is_some_and(|payload| payload.sent_bytes.is_some()) {
-            lane.push(PieceHead::Cancel.start(id).finish().into(), Delivery::Patient);
+            lane.push(PieceHead::Cancel.start(id).finish(), Delivery::Patient);
         }
         true
     }
@@ -93,7 +93,7 @@ impl BulkSender {
             let end = payload.bytes.len().min(start + PIECE_BYTES - piece.finished().len());
             piece.write_bytes(&payload.bytes[start..end]);
             payload.sent_bytes = Some(end);
-            self.pieces.push_back((lane.push(piece.finish().into(), Delivery::Patient), id, end));
+            self.pieces.push_back((lane.push(piece.finish(), Delivery::Patient), id, end));
             if end == payload.bytes.len() {
                 self.waiting.pop_first();
             }

@@ -10,9 +10,8 @@ use rustc_hash::FxHashMap;
 pub(crate) use showing::Shown;
 use showing::{Part, Stage};
 
-use super::alias_set::Alias;
 use super::history::{History, Kept, VersionKey};
-use super::record::{Baseline, Heads, Scratch, Stamp};
+use super::record::{Alias, Baseline, Heads, Scratch, Stamp};
 use super::snapshot::Snapshot;
 use crate::client::ClientNotice;
 use crate::ids::NetId;

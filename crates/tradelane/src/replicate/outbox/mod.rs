@@ -8,10 +8,10 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
-use super::alias_set::{Alias, AliasSet};
 use super::cache::{RecordCache, Request};
 use super::entity::Entity;
-use super::record::{Heads, MAX_ALIASES};
+use super::number_set::NumberSet;
+use super::record::{Alias, Heads, MAX_ALIASES};
 use super::space::Position;
 use super::versions::{VersionId, Versions};
 use crate::ids::NetId;
@@ -19,6 +19,7 @@ use crate::link::{Delivery, Fate, MessageKind, OrderedSender, PacketLog, PacketN
 use crate::schema::Schema;
 use crate::time::{Hertz, Tick};
 use crate::value::View;
+use crate::wire::BitWriter;
 
 const DEPARTURES_PER_MESSAGE: usize = 4096;
 
@@ -35,6 +36,8 @@ pub(super) struct Source<'a> {
     pub entities: &'a [Entity],
     pub versions: &'a mut Versions,
     pub cache: &'a mut RecordCache,
+    /// Scratch space.
+    pub message: &'a mut BitWriter,
     /// The client's viewpoints.
     pub eyes: &'a [Position],
 }
@@ -49,6 +52,8 @@ enum Hold {
     Departures,
 }
 
+/// Two fill a cache line.
+#[repr(align(32))]
 struct Track {
     entity: NetId,
     view: View,
@@ -62,7 +67,8 @@ struct Track {
     baseline: Option<VersionId>,
     /// Earlier packets are about an older version, another view or the alias's last user.
     relevant_from: PacketNumber,
-    last_sent_in: PacketNumber,
+    /// The low bits, which tell apart all packets in flight.
+    last_sent_in: u32,
     /// The number of the round in which it was last sent, or entered.
     last_round: u32,
 }
@@ -81,10 +87,7 @@ impl Track {
 
     #[inline]
     fn request(&self, entities: &[Entity]) -> Request {
-        let published = View::BOTH.map(|view| entities[self.entity.index as usize].published(view));
-        let new = published[self.view as usize];
-        let serves = published.map(|other| other == new);
-        Request { entity: self.entity, view: self.view, serves, baseline: self.baseline, new }
+        Request::of(&entities[self.entity.index as usize], self.view, self.baseline)
     }
 }
 
@@ -92,11 +95,13 @@ impl Track {
 pub(super) struct Outbox {
     /// By alias.
     tracks: Vec<Track>,
-    free: AliasSet,
+    free: NumberSet,
     /// Those that changed, or whose last record seems lost.
-    dirty: AliasSet,
+    dirty: NumberSet,
     /// Those of them that were picked for this round.
-    planned: AliasSet,
+    planned: NumberSet,
+    /// Whether the last round left records waiting, or had no room for any.
+    pub is_behind: bool,
     /// Where writing stopped, so that a round which is cut short does not always cut the same ones.
     cursor: Alias,
     ranking: Vec<(f32, Alias)>,
@@ -147,7 +152,7 @@ impl Outbox {
             hold: if is_deferred { Hold::Departures } else { Hold::Nothing },
             baseline: None,
             relevant_from: self.next_packet,
-            last_sent_in: PacketNumber::MAX,
+            last_sent_in: 0,
             last_round: self.round,
         };
         match self.tracks.get_mut(alias as usize) {
@@ -197,9 +202,12 @@ impl Outbox {
         self.in_flight.into_items().for_each(|(_, version)| versions.release(version));
     }
 
+    /// Returns the baseline, if there is one and the record is likely to go in this round.
     #[inline]
-    pub fn mark(&mut self, alias: Alias) {
+    pub fn mark(&mut self, alias: Alias) -> Option<VersionId> {
         self.dirty.insert(alias);
+        let track = &self.tracks[alias as usize];
+        track.baseline.filter(|_| !self.is_behind && track.hold == Hold::Nothing)
     }
 
     pub fn confirm(&mut self, alias: Alias) {
@@ -218,7 +226,7 @@ impl Outbox {
                 let is_recent = self.round_starts.front().is_none_or(|&oldest| packet >= oldest);
                 self.in_flight.remove(packet, |(alias, version)| {
                     let track = &mut self.tracks[alias as usize];
-                    if packet >= track.relevant_from && (is_recent || packet == track.last_sent_in) {
+                    if packet >= track.relevant_from && (is_recent || packet as u32 == track.last_sent_in) {
                         (track.relevant_from, track.is_announced) = (packet + 1, true);
                         versions.release(track.baseline.replace(version));
                     } else {
@@ -229,7 +237,7 @@ impl Outbox {
             Fate::Overdue => {
                 for &(alias, _) in self.in_flight.items(packet) {
                     let track = &self.tracks[alias as usize];
-                    if packet == track.last_sent_in && packet >= track.relevant_from {
+                    if packet as u32 == track.last_sent_in && packet >= track.relevant_from {
                         self.dirty.insert(alias);
                     }
                 }
@@ -268,15 +276,22 @@ impl Outbox {
         }
     }
 
-    pub fn queue_departures(&mut self, tick: Tick, lane: &mut OrderedSender) {
+    #[inline]
+    pub fn has_departures_to_queue(&self) -> bool {
+        !self.departures.is_empty() || !self.newly_deferred.is_empty() || self.defers_entries
+    }
+
+    /// `message` is scratch space.
+    pub fn queue_departures(&mut self, tick: Tick, lane: &mut OrderedSender, message: &mut BitWriter) {
         self.departures.sort_unstable();
         for departures in self.departures.chunks(DEPARTURES_PER_MESSAGE) {
-            let (mut message, mut heads) = (MessageKind::Departures.start_at(tick), Heads::default());
+            let mut heads = Heads::default();
+            MessageKind::Departures.restart_at(tick, message);
             for &(alias, is_kept) in departures {
-                heads.write_alias(alias, &mut message);
+                heads.write_alias(alias, message);
                 message.write_flag(is_kept);
             }
-            let receipt = lane.push(message.finish().into(), Delivery::Prompt);
+            let receipt = lane.push(message.finish(), Delivery::Prompt);
             self.tombstones.extend(departures.iter().map(|&(alias, _)| (receipt, alias)));
         }
         self.departures.clear();

@@ -71,11 +71,9 @@ impl Outbox {
 
     /// Returns whether any records are left waiting.
     pub fn end_round(&mut self) -> bool {
-        self.planned.take_from(0, |alias| {
-            self.dirty.insert(alias);
-            true
-        });
-        !self.dirty.is_empty()
+        self.planned.take_all(|alias| self.dirty.insert(alias));
+        self.is_behind = !self.dirty.is_empty();
+        self.is_behind
     }
 }
 

@@ -2,9 +2,8 @@
 
 use super::{Hold, Outbox, Round, Source};
 use crate::link::{Delivery, Lane, Link, MAX_DATAGRAM_BITS, MessageKind, PacketNumber, Receipt};
-use crate::replicate::alias_set::Alias;
 use crate::replicate::cache::Request;
-use crate::replicate::record::{Heads, MAX_HEAD_BITS};
+use crate::replicate::record::{Alias, Heads, MAX_HEAD_BITS};
 use crate::schema::CostBlock;
 use crate::wire::BitWriter;
 
@@ -50,7 +49,7 @@ impl Outbox {
                 link.counted_out.add_block(std::mem::replace(&mut costs, body.costs));
             }
             carried.push((alias, versions.hold(body.new)));
-            (track.last_sent_in, track.last_round) = (packet, round_number);
+            (track.last_sent_in, track.last_round) = (packet as u32, round_number);
             (track.was_sent, track.must_confirm) = (true, false);
             true
         });
@@ -99,11 +98,12 @@ impl Outbox {
         let track = &mut self.tracks[alias as usize];
         let request = track.request(source.entities);
         let body = source.cache.body(request, source.versions, round.schema, round.tick_rate);
-        let (body, mut message) = (&source.cache[body], MessageKind::Record.start_at(round.tick));
-        Heads::default().write(alias, body.stamp(request.view, round.tick), &mut message);
-        source.cache.write(body, &mut message, &mut link.counted_out);
+        let (body, message) = (&source.cache[body], &mut *source.message);
+        MessageKind::Record.restart_at(round.tick, message);
+        Heads::default().write(alias, body.stamp(request.view, round.tick), message);
+        source.cache.write(body, message, &mut link.counted_out);
         link.counted_out.add_block(body.costs);
         (track.was_sent, track.is_announced, track.last_round) = (true, true, self.round);
-        (link.outgoing.push(message.finish().into(), delivery), request)
+        (link.outgoing.push(message.finish(), delivery), request)
     }
 }

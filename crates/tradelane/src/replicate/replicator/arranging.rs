@@ -142,7 +142,8 @@ impl Replicator {
             if *holder == Holder::Client(seat) {
                 *holder = Holder::Nobody;
             }
-            [viewers, near].into_iter().for_each(|seats| seats.retain(|&other| other != seat));
+            viewers.retain(|other| *other != seat);
+            near.retain(|other| *other != seat);
             entity.watchers.retain(|watcher| watcher.seat != seat);
         }
     }

@@ -14,6 +14,7 @@ use super::audience::Chain;
 use super::cache::RecordCache;
 use super::entity::{Entity, Life, Seat};
 use super::grid::SpatialIndex;
+use super::number_set::NumberSet;
 use super::outbox::Outbox;
 use super::questions::Filter;
 use super::space::{Position, Room, Viewpoint};
@@ -26,6 +27,7 @@ use crate::schema::{Registered, TypeIndex};
 use crate::server::ServerStats;
 use crate::time::Tick;
 use crate::value::{ValueError, View};
+use crate::wire::BitWriter;
 
 /// The links of the clients that have joined.
 pub(crate) trait Links {
@@ -67,7 +69,7 @@ pub(crate) struct Replicator {
     vacant: Vec<u32>,
     live: usize,
     /// Entities that were written to.
-    drafted: Vec<u32>,
+    drafted: NumberSet,
     /// Entities whose place in the spatial index may be out of date, along with all that they hold.
     unsettled: Vec<u32>,
     /// Entities whose watchers may not be those who should see them.
@@ -84,6 +86,7 @@ pub(crate) struct Replicator {
     is_watching: Vec<bool>,
     seats: Vec<Seat>,
     cache: RecordCache,
+    message: BitWriter,
     /// Entities and watchers dealt with since the server began.
     visits: u64,
 }
@@ -108,7 +111,7 @@ impl Replicator {
             entities: Vec::new(),
             vacant: Vec::new(),
             live: 0,
-            drafted: Vec::new(),
+            drafted: NumberSet::default(),
             unsettled: Vec::new(),
             unchecked: Vec::new(),
             throttled: BTreeMap::new(),
@@ -120,6 +123,7 @@ impl Replicator {
             is_watching: Vec::new(),
             seats: Vec::new(),
             cache: RecordCache::default(),
+            message: BitWriter::default(),
             visits: 0,
         }
     }
@@ -132,7 +136,7 @@ impl Replicator {
         let entity = &mut self.entities[self.vacant.pop().ok_or(EntityError::TooManyEntities)? as usize];
         entity.begin(tick, &mut self.versions);
         self.live += 1;
-        enlist(&mut self.drafted, &mut entity.listed.drafted, entity.id);
+        self.drafted.insert(entity.id.index);
         enlist(&mut self.unsettled, &mut entity.listed.unsettled, entity.id);
         enlist(&mut self.unchecked, &mut entity.listed.unchecked, entity.id);
         Ok(entity.id)
@@ -177,6 +181,24 @@ impl Replicator {
         tick: Tick,
     ) -> Result<(), EntityError> {
         let entity = live(&mut self.entities, id)?;
+        let is_plain = !(registered.is_gated() || registered.has_two_views) && entity.distinct_views().len() == 1;
+        if is_plain && let Some(is_new) = entity.overwrite(component, by_view[0], tick, &mut self.versions) {
+            if is_new {
+                self.drafted.insert(id.index);
+            }
+            return Ok(());
+        }
+        self.set_in_any_way(id, (component, registered), by_view, tick)
+    }
+
+    fn set_in_any_way(
+        &mut self,
+        id: NetId,
+        (component, registered): (TypeIndex, &Registered),
+        by_view: [&[i64]; 2],
+        tick: Tick,
+    ) -> Result<(), EntityError> {
+        let entity = &mut self.entities[id.index as usize];
         if registered.has_two_views {
             entity.split_views(&mut self.versions);
         }
@@ -194,7 +216,7 @@ impl Replicator {
         if differs == [false; 2] {
             return Ok(());
         }
-        enlist(&mut self.drafted, &mut entity.listed.drafted, id);
+        self.drafted.insert(id.index);
         match entity.apart_for(registered) {
             Some(stores) => stores.iter_mut().zip(by_view).for_each(|(store, words)| store.set(component, words)),
             None => {
@@ -216,7 +238,7 @@ impl Replicator {
         if entity.written(component, View::Others, &self.versions).is_none() {
             return Ok(());
         }
-        enlist(&mut self.drafted, &mut entity.listed.drafted, id);
+        self.drafted.insert(id.index);
         entity.apart_for(registered).into_iter().flatten().for_each(|store| store.remove(component));
         if entity.latest(View::Others, &self.versions).get(component).is_some() {
             for &view in entity.distinct_views() {

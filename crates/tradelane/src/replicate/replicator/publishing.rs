@@ -6,6 +6,7 @@
 use super::{Links, Replicator, enlist};
 use crate::ids::NetId;
 use crate::link::{Delivery, Link, MessageKind, PacketNumber};
+use crate::replicate::cache::Request;
 use crate::replicate::entity::{Life, Seat, Watcher};
 use crate::replicate::outbox::{Outbox, Round, Source};
 use crate::replicate::questions::{Condition, Copies};
@@ -32,18 +33,18 @@ impl Replicator {
         self.newcomers.dedup();
 
         // The order of writes would show in the order of messages, and some of those writes are secret.
-        self.drafted.sort_unstable_by(|a, b| b.cmp(a));
-        while let Some(index) = self.drafted.pop() {
-            self.publish_entity(index, round, links);
-        }
+        let mut drafted = std::mem::take(&mut self.drafted);
+        drafted.take_all(|index| self.publish_entity(index, round, links));
+        self.drafted = drafted;
         while let Some(due) = self.throttled.first_entry().filter(|due| *due.key() <= round.tick) {
             for index in due.remove() {
                 let entity = &mut self.entities[index as usize];
                 (entity.listed.throttled, entity.marked_at) = (false, round.tick);
-                self.mark(index, [true, false]);
+                self.mark(index, [true, false], round);
             }
         }
-        for (index, seat) in std::mem::take(&mut self.newcomers) {
+        for place in 0..self.newcomers.len() {
+            let (index, seat) = self.newcomers[place];
             let entity = &self.entities[index as usize];
             let watcher = entity.watchers.iter().find(|watcher| watcher.seat == seat).copied();
             if let Some((watcher, apart)) = watcher.zip(entity.apart.as_ref())
@@ -54,11 +55,12 @@ impl Replicator {
                 self.send_ordered(watcher, &message, round, links);
             }
         }
+        self.newcomers.clear();
     }
 
     fn queue_departures(&mut self, round: Round, links: &mut impl Links) {
-        for (seat, spectator) in self.spectators.iter_mut() {
-            spectator.outbox.queue_departures(round.tick, &mut links.link(seat).outgoing);
+        for (seat, spectator) in self.spectators.iter_mut().filter(|(_, one)| one.outbox.has_departures_to_queue()) {
+            spectator.outbox.queue_departures(round.tick, &mut links.link(seat).outgoing, &mut self.message);
         }
     }
 
@@ -69,7 +71,6 @@ impl Replicator {
             self.close_gates(index, round);
         }
         let entity = &mut self.entities[index as usize];
-        entity.listed.drafted = false;
         let [mut for_others, for_owner] = entity.publish(&mut self.versions, round.schema, &mut self.cache.scratch);
         if let Some(rate) = entity.send_rate.filter(|_| for_others) {
             let due = entity.marked_at + u64::from(round.tick_rate.per_second().div_ceil(rate.per_second()));
@@ -80,18 +81,27 @@ impl Replicator {
                 enlist(self.throttled.entry(due).or_default(), &mut entity.listed.throttled, entity.id);
             }
         }
-        self.mark(index, [for_others, for_owner]);
+        self.mark(index, [for_others, for_owner], round);
         if has_apart {
             View::BOTH.into_iter().for_each(|view| self.publish_ordered(index, view, round, links));
         }
     }
 
+    /// The records of clients that keep up are encoded too. Going by entity reads memory
+    /// in sequence, and going by client later would not.
     #[inline]
-    fn mark(&mut self, index: u32, by_view: [bool; 2]) {
-        let watchers = &self.entities[index as usize].watchers;
+    fn mark(&mut self, index: u32, by_view: [bool; 2], round: Round) {
+        let (watchers, mut last) = (self.entities[index as usize].watchers.as_slice(), None);
         self.visits += 1 + watchers.len() as u64;
         for watcher in watchers.iter().filter(|watcher| by_view[watcher.view as usize]) {
-            self.spectators.at(watcher.seat).outbox.mark(watcher.alias);
+            let outbox = &mut self.spectators.at(watcher.seat).outbox;
+            if let Some(baseline) = outbox.mark(watcher.alias)
+                && last.replace(baseline) != Some(baseline)
+                && self.cache.after(baseline, watcher.view).is_none()
+            {
+                let request = Request::of(&self.entities[index as usize], watcher.view, Some(baseline));
+                self.cache.body(request, &self.versions, round.schema, round.tick_rate);
+            }
         }
     }
 
@@ -126,7 +136,11 @@ impl Replicator {
         let message = ordered_state(entity.id, view, Some(&*sent).filter(|sent| *sent != Snapshot::EMPTY), new, round);
         let is_gone = *new == *Snapshot::EMPTY;
         sent.copy_from(new);
-        for watcher in entity.watchers.clone().into_iter().filter(|watcher| watcher.view == view) {
+        for place in 0..entity.watchers.len() {
+            let watcher = self.entities[index as usize].watchers[place];
+            if watcher.view != view {
+                continue;
+            }
             if self.newcomers.binary_search(&(index, watcher.seat)).is_err() {
                 self.send_ordered(watcher, &message, round, links);
             } else if is_gone {
@@ -155,6 +169,7 @@ impl Replicator {
                 entities: &self.entities,
                 versions: &mut self.versions,
                 cache: &mut self.cache,
+                message: &mut self.message,
                 eyes: &spectator.eyes,
             },
         )
@@ -180,9 +195,12 @@ impl Replicator {
 
     /// Ends the entities that were despawned or torn away.
     pub fn bury(&mut self, round: Round, links: &mut impl Links) {
-        let dying = std::mem::take(&mut self.dying);
+        if self.dying.is_empty() {
+            return;
+        }
+        let mut dying = std::mem::take(&mut self.dying);
         dying.iter().rev().for_each(|&index| self.detach(index));
-        for &index in &dying {
+        for index in dying.drain(..) {
             let is_torn = self.entities[index as usize].life == Life::TornAway;
             while let Some(Watcher { seat, alias, .. }) = self.entities[index as usize].watchers.pop() {
                 let (outbox, source) = self.outbox_and_source(seat);
@@ -200,6 +218,7 @@ impl Replicator {
                 self.vacant.push(index);
             }
         }
+        self.dying = dying;
         self.queue_departures(round, links);
     }
 

@@ -69,10 +69,12 @@ impl Replicator {
             .zip(wanted)
             .is_some_and(|(old, new)| (old.room, old.range) == (new.room, new.range) && old.holds(new.position));
         if !is_settled {
-            std::mem::replace(&mut audience.anchor, wanted).inspect(|&old| self.index.remove(index, old));
-            let near_changed = match wanted {
-                Some(anchor) => self.index.insert(index, anchor, &mut audience.near),
-                None => !std::mem::take(&mut audience.near).is_empty(),
+            let near_changed = match (std::mem::replace(&mut audience.anchor, wanted), wanted) {
+                (old, Some(new)) => self.index.put(index, old, new, &mut audience.near),
+                (old, None) => {
+                    old.inspect(|&old| self.index.remove(index, old));
+                    !std::mem::take(&mut audience.near).is_empty()
+                }
             };
             if near_changed {
                 enlist(&mut self.unchecked, &mut entity.listed.unchecked, entity.id);
@@ -110,11 +112,12 @@ impl Replicator {
             self.index.look(seat, &spectator.eyes, &spectator.rooms, has_moved_rooms, |index, is_near| {
                 let entity = &mut self.entities[index as usize];
                 let near = &mut entity.audience.near;
-                if near.contains(&seat) != is_near {
-                    near.retain(|&other| other != seat);
-                    near.extend(is_near.then_some(seat));
-                    enlist(&mut self.unchecked, &mut entity.listed.unchecked, entity.id);
+                match (near.binary_search(&seat), is_near) {
+                    (Ok(place), false) => _ = near.remove(place),
+                    (Err(place), true) => near.insert(place, seat),
+                    _ => return,
                 }
+                enlist(&mut self.unchecked, &mut entity.listed.unchecked, entity.id);
             });
         }
         self.index.drop_empty_grids();

@@ -1,11 +1,8 @@
 //! A set of small numbers that is cheap to walk in order, however sparse it is.
 
-/// A client's own short name for an entity that it sees.
-pub(super) type Alias = u32;
-
 /// Bit `n` of `summary` says whether word `n` of `members` has any bit set.
 #[derive(Default)]
-pub(super) struct AliasSet {
+pub(super) struct NumberSet {
     members: Vec<u64>,
     summary: Vec<u64>,
 }
@@ -17,7 +14,7 @@ fn first_in_word(words: &[u64], from: usize) -> Option<usize> {
     (rest != 0).then(|| from + rest.trailing_zeros() as usize)
 }
 
-impl AliasSet {
+impl NumberSet {
     pub fn is_empty(&self) -> bool {
         self.summary.iter().all(|&words| words == 0)
     }
@@ -29,25 +26,25 @@ impl AliasSet {
     }
 
     #[inline]
-    pub fn insert(&mut self, alias: Alias) {
-        let word = alias as usize / 64;
-        let Some(members) = self.members.get_mut(word) else { return self.grow_for(alias) };
+    pub fn insert(&mut self, number: u32) {
+        let word = number as usize / 64;
+        let Some(members) = self.members.get_mut(word) else { return self.grow_for(number) };
         if *members == 0 {
             self.summary[word / 64] |= 1 << (word % 64);
         }
-        *members |= 1 << (alias % 64);
+        *members |= 1 << (number % 64);
     }
 
     #[cold]
-    fn grow_for(&mut self, alias: Alias) {
-        self.members.resize(alias as usize / 64 + 1, 0);
+    fn grow_for(&mut self, number: u32) {
+        self.members.resize(number as usize / 64 + 1, 0);
         self.summary.resize(self.members.len().div_ceil(64), 0);
-        self.insert(alias);
+        self.insert(number);
     }
 
     #[inline]
-    pub fn remove(&mut self, alias: Alias) {
-        self.remove_in_word(alias as usize / 64, 1 << (alias % 64));
+    pub fn remove(&mut self, number: u32) {
+        self.remove_in_word(number as usize / 64, 1 << (number % 64));
     }
 
     #[inline]
@@ -67,12 +64,12 @@ impl AliasSet {
 
     /// Takes out members in order, starting at `from`, until `take` refuses one, which is returned.
     #[inline]
-    pub fn take_from(&mut self, from: Alias, mut take: impl FnMut(Alias) -> bool) -> Option<Alias> {
+    pub fn take_from(&mut self, from: u32, mut take: impl FnMut(u32) -> bool) -> Option<u32> {
         let mut next = self.first_from(from);
         while let Some(first) = next {
             let word = first as usize / 64;
             let offered = self.members[word] & u64::MAX << (first % 64);
-            let (mut left, lowest) = (offered, |left: u64| word as Alias * 64 + left.trailing_zeros());
+            let (mut left, lowest) = (offered, |left: u64| word as u32 * 64 + left.trailing_zeros());
             while left != 0 && take(lowest(left)) {
                 left &= left - 1;
             }
@@ -80,16 +77,24 @@ impl AliasSet {
             if left != 0 {
                 return Some(lowest(left));
             }
-            next = self.first_from((word as Alias + 1) * 64);
+            next = self.first_from((word as u32 + 1) * 64);
         }
         None
     }
 
     #[inline]
-    pub fn first_from(&self, from: Alias) -> Option<Alias> {
+    pub fn take_all(&mut self, mut each: impl FnMut(u32)) {
+        self.take_from(0, |number| {
+            each(number);
+            true
+        });
+    }
+
+    #[inline]
+    pub fn first_from(&self, from: u32) -> Option<u32> {
         let found = first_in_word(&self.members, from as usize)
             .or_else(|| first_in_word(&self.members, self.first_word_from(from as usize / 64 + 1)? * 64));
-        found.map(|alias| alias as Alias)
+        found.map(|number| number as u32)
     }
 }
 
@@ -104,19 +109,19 @@ mod tests {
     #[test]
     fn it_behaves_as_a_sorted_set() {
         let mut rng = rand_pcg::Pcg64Mcg::seed_from_u64(1);
-        let (mut set, mut model) = (AliasSet::default(), BTreeSet::new());
+        let (mut set, mut model) = (NumberSet::default(), BTreeSet::new());
         for _ in 0..20_000 {
-            let alias = rng.random_range(0..20_000);
-            assert_eq!(set.first_from(alias), model.range(alias..).next().copied());
+            let number = rng.random_range(0..20_000);
+            assert_eq!(set.first_from(number), model.range(number..).next().copied());
             assert_eq!((set.count(), set.is_empty()), (model.len(), model.is_empty()));
             if rng.random_bool(0.01) {
-                let refused = model.range(alias..).nth(rng.random_range(0..5)).copied();
-                assert_eq!(set.take_from(alias, |one| Some(one) != refused && model.remove(&one)), refused);
-                assert_eq!(model.range(alias..).next().copied(), refused);
+                let refused = model.range(number..).nth(rng.random_range(0..5)).copied();
+                assert_eq!(set.take_from(number, |one| Some(one) != refused && model.remove(&one)), refused);
+                assert_eq!(model.range(number..).next().copied(), refused);
             }
-            match set.first_from(alias).filter(|_| rng.random_bool(0.9)) {
+            match set.first_from(number).filter(|_| rng.random_bool(0.9)) {
                 Some(member) => (set.remove(member), model.remove(&member)),
-                None => (set.insert(alias), model.insert(alias)),
+                None => (set.insert(number), model.insert(number)),
             };
         }
     }
