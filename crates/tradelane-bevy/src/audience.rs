@@ -6,8 +6,9 @@ use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use tradelane::{ClientId, EntityError, Hertz, NetId, Position, Room, Server, Visibility};
 
+use crate::changes::Changes;
 use crate::entities::{NetEntities, NetEntity};
-use crate::server::{Lacking, NetServer, Replicated, Written, report};
+use crate::server::{NetServer, Replicated, report};
 
 /// Gives an entity to a player. It stays when the player leaves, for the game to find what was theirs.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,49 +79,37 @@ impl Setting for Importance {
     }
 }
 
-pub(crate) fn sync<S: Setting>(
-    mut server: ResMut<NetServer>,
-    mut removed: RemovedComponents<S>,
-    lacking: Query<&NetEntity, Lacking<S>>,
-    written: Query<(&NetEntity, &S), Written<S>>,
-) {
-    let gone = lacking.iter_many(removed.read()).map(|entity| (entity, None));
-    for (entity, setting) in gone.chain(written.iter().map(|(entity, setting)| (entity, Some(setting)))) {
-        report(entity, S::apply(setting, &mut server, entity.0));
-    }
+pub(crate) fn sync<S: Setting>(mut server: ResMut<NetServer>, mut changes: Changes<S>) {
+    changes.for_each(|_, entity, setting| report(entity, S::apply(setting, &mut server, entity.0)));
 }
 
 /// Finds the position in a `T`.
 #[derive(Resource)]
 pub(crate) struct Locator<T: Component>(pub fn(&T) -> Position);
 
-pub(crate) fn place<T: Component>(
-    server: ResMut<NetServer>,
-    locator: Res<Locator<T>>,
-    mut removed: RemovedComponents<T>,
-    lacking: Query<&NetEntity, Lacking<T>>,
-    written: Query<(&NetEntity, &T), Written<T>>,
-) {
-    let server = server.into_inner();
-    lacking.iter_many(removed.read()).for_each(|entity| report(entity, server.unplace(entity.0)));
-    written.iter().for_each(|(entity, value)| report(entity, server.place(entity.0, locator.0(value))));
+pub(crate) fn place<T: Component>(server: ResMut<NetServer>, locator: Res<Locator<T>>, mut changes: Changes<T>) {
+    let (server, Locator(locate)) = (server.into_inner(), &*locator);
+    changes.for_each(|_, entity, value| match value {
+        Some(value) => report(entity, server.place(entity.0, locate(value))),
+        None => report(entity, server.unplace(entity.0)),
+    });
 }
 
 type Claims = (&'static NetEntity, Option<&'static Owner>, Option<&'static OwnedBy>, Option<&'static ChildOf>);
-type Reclaimed = Or<(Written<Owner>, Written<OwnedBy>, Written<ChildOf>)>;
 type Claimed = Or<(With<Owner>, With<OwnedBy>, With<ChildOf>)>;
 
 pub(crate) fn sync_owners(
     mut server: ResMut<NetServer>,
-    mut removed: (RemovedComponents<Owner>, RemovedComponents<OwnedBy>, RemovedComponents<ChildOf>),
-    written: Query<Entity, (Claimed, Reclaimed, Allow<Disabled>)>,
+    mut changes: (Changes<Owner>, Changes<OwnedBy>, Changes<ChildOf>),
     claims: Query<Claims, (With<Replicated>, Allow<Disabled>)>,
     claimants: Query<Entity, (Claimed, With<Replicated>, Allow<Disabled>)>,
     (entities, existing): (Res<NetEntities>, Query<(), Allow<Disabled>>),
     mut waiting: Local<BTreeSet<Entity>>,
 ) {
-    let mut changed = if server.has_new_entities { std::mem::take(&mut *waiting) } else { BTreeSet::new() };
-    changed.extend(removed.0.read().chain(removed.1.read()).chain(removed.2.read()).chain(&written));
+    let mut changed = if changes.0.has_newcomers() { std::mem::take(&mut *waiting) } else { BTreeSet::new() };
+    changes.0.for_each(|entity, _, _| _ = changed.insert(entity));
+    changes.1.for_each(|entity, _, _| _ = changed.insert(entity));
+    changes.2.for_each(|entity, _, _| _ = changed.insert(entity));
     // An entity that has stopped replicating, but is still there, may be claimed again later.
     if entities.unlinked.iter().any(|&(_, entity)| existing.contains(entity)) {
         changed.extend(&claimants);

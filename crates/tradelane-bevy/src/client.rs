@@ -49,16 +49,24 @@ pub struct Owned;
 #[derive(Message, Debug)]
 pub struct ClientMessage(pub ClientNotice);
 
-/// Makes the entity's `T` equal to the engine's.
+/// Makes the entity's `T` equal to the engine's, if both have one. It runs no observers.
+pub(crate) fn overwrite<T: Component<Mutability = Mutable> + Replicate>(
+    world: &mut World,
+    client: &Client,
+    id: NetId,
+    entity: Entity,
+) -> bool {
+    world.get_mut::<T>(entity).is_some_and(|mut value| client.get_into(id, &mut *value))
+}
+
+/// Likewise, adding or removing it as need be.
 pub(crate) fn mirror<T: Component<Mutability = Mutable> + Replicate + Default>(
     world: &mut World,
     id: NetId,
     entity: Entity,
 ) {
-    let update = |world: &mut World, client: Mut<NetClient>| {
-        world.get_mut::<T>(entity).is_some_and(|mut value| client.get_into(id, &mut *value))
-    };
-    if world.resource_scope(update) {
+    let has_one = world.get::<T>(entity).is_some();
+    if has_one && world.resource_scope(|world, client: Mut<NetClient>| overwrite::<T>(world, &client, id, entity)) {
         return;
     }
     // The client is back in the world by now, for the game's observers.
@@ -90,7 +98,13 @@ pub(crate) fn receive(world: &mut World) {
     }
     world.resource_mut::<NetClient>().receive(now);
     while let Some(notice) = world.get_resource_mut::<NetClient>().and_then(|mut client| client.poll()) {
-        apply(notice, is_remote, world);
+        let other = match notice {
+            ClientNotice::Changed { .. } if is_remote => {
+                world.resource_scope(|world, mut client: Mut<NetClient>| overwrite_run(notice, &mut client, world))
+            }
+            other => Some(other),
+        };
+        other.into_iter().for_each(|notice| apply(notice, is_remote, world));
         world.flush();
     }
     if is_remote {
@@ -98,8 +112,31 @@ pub(crate) fn receive(world: &mut World) {
     }
 }
 
+/// Deals with notices for as long as they are plain changes, as most are, and returns the first that is not.
+/// Taking the client out of the world costs more than a change does, so it is done once for the run.
+fn overwrite_run(first: ClientNotice, client: &mut Client, world: &mut World) -> Option<ClientNotice> {
+    let (mut notice, mut last) = (first, None);
+    while let ClientNotice::Changed { entity, component } = notice
+        && !component.is::<Parent>()
+    {
+        if last.is_none_or(|(kind, _)| kind != component) {
+            last = world.resource::<Registry>().components.get(&component).map(|&handlers| (component, handlers));
+        }
+        let Some(((_, handlers), copy)) = last.zip(bound_in(client, entity)) else { break };
+        if !(handlers.overwrite)(world, client, entity, copy) {
+            break;
+        }
+        notice = client.poll()?;
+    }
+    Some(notice)
+}
+
+fn bound_in(client: &mut Client, id: NetId) -> Option<Entity> {
+    client.handles().get(id).and_then(|Handle(bits)| Entity::try_from_bits(bits))
+}
+
 fn bound(world: &mut World, id: NetId) -> Option<Entity> {
-    world.resource_mut::<NetClient>().handles().get(id).and_then(|Handle(bits)| Entity::try_from_bits(bits))
+    bound_in(&mut world.resource_mut::<NetClient>(), id)
 }
 
 /// `None` if the game has despawned its copy.

@@ -3,21 +3,18 @@
 use bevy_ecs::prelude::*;
 use tradelane::Replicate;
 
+use crate::changes::Changes;
 use crate::entities::{Mapped, NetEntity};
-use crate::server::{Lacking, Written};
 
 /// On the wire it is the engine's `Parent`.
 #[derive(Component, Replicate, Default)]
 pub(crate) struct Parent(#[replicate(with = Mapped)] Option<Entity>);
 
-pub(crate) fn capture(
-    mut commands: Commands,
-    mut removed: RemovedComponents<ChildOf>,
-    lacking: Query<Entity, Lacking<ChildOf>>,
-    written: Query<(Entity, &ChildOf), Written<ChildOf>>,
-) {
-    lacking.iter_many(removed.read()).for_each(|entity| _ = commands.entity(entity).remove::<Parent>());
-    written.iter().for_each(|(entity, child_of)| _ = commands.entity(entity).insert(Parent(Some(child_of.parent()))));
+pub(crate) fn capture(mut commands: Commands, mut changes: Changes<ChildOf>) {
+    changes.for_each(|entity, _, child_of| match child_of {
+        Some(child_of) => _ = commands.entity(entity).insert(Parent(Some(child_of.parent()))),
+        None => _ = commands.entity(entity).remove::<Parent>(),
+    });
 }
 
 /// Makes a client's `ChildOf` what the server says.

@@ -27,6 +27,7 @@
 //! mutability needs a `set_changed`. An entity that a client spawns is its own, and never replicates.
 
 mod audience;
+mod changes;
 mod client;
 mod entities;
 mod events;

@@ -7,6 +7,7 @@ use tradelane::limits::MAX_PLAYER_NAME_BYTES;
 use tradelane::{ClientId, Replicate, Room, Viewpoint};
 
 use crate::audience::Owner;
+use crate::changes::Newcomers;
 use crate::entities::NetEntity;
 use crate::server::{NetServer, Replicated};
 
@@ -118,12 +119,15 @@ pub(crate) fn sync_views(
     mut server: ResMut<NetServer>,
     connections: Query<(&Connection, Ref<Viewpoints>, Ref<Rooms>)>,
     ids: Query<&NetEntity>,
+    newcomers: Res<Newcomers>,
+    mut eyes: Local<Vec<Viewpoint>>,
 ) {
     for (&Connection { client, .. }, viewpoints, rooms) in &connections {
         let mut outcome = Ok(());
-        if viewpoints.is_changed() || server.has_new_entities {
-            let viewpoints: Vec<_> = ids.iter_many(&viewpoints.0).map(|entity| Viewpoint::Entity(entity.0)).collect();
-            outcome = server.set_viewpoints(client, &viewpoints);
+        if viewpoints.is_changed() || !newcomers.0.is_empty() {
+            eyes.clear();
+            eyes.extend(ids.iter_many(&viewpoints.0).map(|entity| Viewpoint::Entity(entity.0)));
+            outcome = server.set_viewpoints(client, &eyes);
         }
         if rooms.is_changed() {
             outcome = outcome.and(server.set_rooms(client, rooms.0.iter().copied()));

@@ -6,6 +6,7 @@ use bevy_ecs::schedule::ScheduleLabel;
 use tradelane::Protocol;
 
 use crate::audience::{self, Importance, InRoom, NetVisibility, SendRate, Viewers};
+use crate::changes::Newcomers;
 use crate::client::{self, ClientMessage, NetClient};
 use crate::entities::NetEntities;
 use crate::events::{self, Outgoing, Triggers};
@@ -66,6 +67,7 @@ impl Plugin for TradelanePlugin {
         );
         app.insert_resource(Registry::new(self.protocol.clone()))
             .init_resource::<NetEntities>()
+            .init_resource::<Newcomers>()
             .init_resource::<Connections>()
             .init_resource::<Triggers>()
             .init_resource::<Outgoing>()

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use bevy_app::{App, Last, PreUpdate};
 use bevy_ecs::component::Mutable;
 use bevy_ecs::prelude::*;
-use tradelane::{ComponentKind, FieldWrite, NetId, Position, Predicted, Protocol, Replicate};
+use tradelane::{Client, ComponentKind, FieldWrite, NetId, Position, Predicted, Protocol, Replicate};
 
 use crate::audience::{self, Locator};
 use crate::events::Triggers;
@@ -22,6 +22,7 @@ struct Turn(usize);
 /// What is done with a component whose type is known only by its kind.
 #[derive(Clone, Copy)]
 pub(crate) struct Handlers {
+    pub overwrite: fn(&mut World, &Client, NetId, Entity) -> bool,
     pub mirror: fn(&mut World, NetId, Entity),
     pub apply_write: fn(&mut World, &FieldWrite),
 }
@@ -100,7 +101,11 @@ impl ReplicateApp for App {
         let Registry { components, locators, .. } = declare(self, Protocol::component::<T>);
         let (turn, handlers) = (
             components.len() + *locators,
-            Handlers { mirror: client::mirror::<T>, apply_write: server::apply_write::<T> },
+            Handlers {
+                overwrite: client::overwrite::<T>,
+                mirror: client::mirror::<T>,
+                apply_write: server::apply_write::<T>,
+            },
         );
         if components.insert(ComponentKind::of::<T>(), handlers).is_some() {
             return self;

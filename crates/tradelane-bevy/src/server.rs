@@ -12,6 +12,7 @@ use tradelane::{
     SetupError, Visibility,
 };
 
+use crate::changes::{Changes, Lacking, Newcomers};
 use crate::client::NetClient;
 use crate::entities::{NetEntities, NetEntity, handle};
 use crate::events::Triggers;
@@ -23,8 +24,6 @@ use crate::{Owner, players};
 pub struct NetServer {
     server: Server,
     is_adopted: bool,
-    /// Whether any entity got its id this frame, which may be what a reference was waiting for.
-    pub(crate) has_new_entities: bool,
     /// An entity that nobody sees, to own those whose real owner is not replicated.
     vault: Option<NetId>,
 }
@@ -32,7 +31,7 @@ pub struct NetServer {
 impl NetServer {
     /// Wraps a server whose protocol has all of the app's types.
     pub fn new(server: Server) -> Self {
-        Self { server, is_adopted: false, has_new_entities: false, vault: None }
+        Self { server, is_adopted: false, vault: None }
     }
 
     /// A client for the host's own player, on an in-memory link. Insert it too, for a listen server or
@@ -79,9 +78,6 @@ pub struct TearAway;
 #[derive(Message, Debug)]
 pub struct ServerMessage(pub ServerNotice);
 
-/// Disabled entities are included, or a write to one would never be seen.
-pub(crate) type Written<T> = (Or<(Changed<T>, Added<NetEntity>)>, With<Replicated>, Allow<Disabled>);
-pub(crate) type Lacking<T> = (Without<T>, With<Replicated>, Allow<Disabled>);
 type Unmarked = (With<NetEntity>, Without<Replicated>, Allow<Disabled>);
 
 pub(crate) fn report(entity: &NetEntity, outcome: Result<(), EntityError>) {
@@ -149,7 +145,7 @@ pub(crate) fn begin_frame(
         world.entity_mut(entity).remove::<NetEntity>();
     }
     let unnamed: Vec<_> = unnamed.iter(world).collect();
-    world.resource_mut::<NetServer>().has_new_entities = !unnamed.is_empty();
+    world.resource_mut::<Newcomers>().0.clone_from(&unnamed);
     for entity in unnamed {
         let mut server = world.resource_mut::<NetServer>();
         match server.spawn().inspect(|&id| server.handles().bind(id, handle(entity))) {
@@ -161,26 +157,24 @@ pub(crate) fn begin_frame(
 
 pub(crate) fn capture<T: Component + Replicate>(
     server: ResMut<NetServer>,
-    mut removed: RemovedComponents<T>,
-    lacking: Query<&NetEntity, Lacking<T>>,
-    written: Query<(Entity, &NetEntity, &T), Written<T>>,
-    all: Query<(Entity, &NetEntity, &T), Allow<Disabled>>,
+    mut changes: Changes<T>,
     mut with_unbound_fields: Local<BTreeSet<Entity>>,
 ) {
     let server = server.into_inner();
-    for entity in lacking.iter_many(removed.read()) {
-        report(entity, server.remove::<T>(entity.0));
-    }
-    let retried = if server.has_new_entities { std::mem::take(&mut *with_unbound_fields) } else { BTreeSet::new() };
-    let mut write = |(entity, id, value): (Entity, &NetEntity, &T)| {
+    // A new entity may be what a reference was waiting for.
+    let retried = if changes.has_newcomers() { std::mem::take(&mut *with_unbound_fields) } else { BTreeSet::new() };
+    let mut write = |entity, id: &NetEntity, value: Option<&T>| {
+        let Some(value) = value else { return report(id, server.remove::<T>(id.0)) };
         let unbound_before = server.handles().unbound_writes();
         report(id, server.set(id.0, value));
         if server.handles().unbound_writes() != unbound_before {
             with_unbound_fields.insert(entity);
         }
     };
-    all.iter_many(retried).for_each(&mut write);
-    written.iter().for_each(write);
+    for entity in retried {
+        changes.get(entity).inspect(|(id, value)| write(entity, id, Some(value)));
+    }
+    changes.for_each(write);
 }
 
 pub(crate) fn end_frame(world: &mut World, torn: &mut QueryState<(Entity, &NetEntity), With<TearAway>>) {
