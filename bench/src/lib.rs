@@ -1,4 +1,4 @@
-//! Tradelane's benchmarks. Each runs in virtual time, and fails if a client holds a wrong value.
+//! Tradelane's benchmarks. Each but [`sockets`] runs in virtual time, and fails if a client holds a wrong value.
 //!
 //! The [`scale`] workloads take any engine, so that `bench/peers` measures others in the same way.
 
@@ -8,5 +8,6 @@ pub mod motion;
 pub mod pair;
 pub mod recording;
 pub mod scale;
+pub mod sockets;
 
 pub use body::Body;

@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::{Args, Parser, Subcommand};
 use tradelane_bench::command::{Options, exit_code};
 use tradelane_bench::scale::{self, Resize, Tradelane, Workload};
-use tradelane_bench::{motion, pair, recording};
+use tradelane_bench::{motion, pair, recording, sockets};
+use tradelane_sim::Link;
 
-/// Tradelane's benchmarks. Each runs in virtual time, and fails if a client holds a wrong value.
+/// Tradelane's benchmarks. Each but `sockets` runs in virtual time, and fails if a client holds a wrong value.
 #[derive(Parser)]
 #[command(version)]
 struct Cli {
@@ -36,6 +37,12 @@ enum Command {
     Idle(ScaleArgs),
     /// As `crowd`, with 50,000 entities, 10,000 of them moving, and 1,000 clients.
     Universe(ScaleArgs),
+    /// A server's CPU time and packets for each datagram on real sockets, over QUIC and over plain UDP. Takes no --link.
+    Sockets {
+        /// Each needs a thread and three file descriptors
+        #[arg(long, value_name = "N", default_value_t = 200, value_parser = clap::value_parser!(u16).range(1..=1000))]
+        clients: u16,
+    },
     /// Runs a workload's server again with no clients, for a profiler.
     Replay {
         /// What --record wrote
@@ -44,6 +51,9 @@ enum Command {
     /// The server's process of a workload, which the harness starts.
     #[command(hide = true)]
     Serve { engine: String },
+    /// The clients' process of `sockets`.
+    #[command(hide = true)]
+    SocketClients { carrier: sockets::Carrier, port: u16, count: u16 },
 }
 
 #[derive(Args)]
@@ -72,6 +82,9 @@ fn run(Cli { command, options }: Cli) -> Result<()> {
         Command::Crowd(args) => run_scale(Workload::Crowd, args),
         Command::Idle(args) => run_scale(Workload::Idle, args),
         Command::Universe(args) => run_scale(Workload::Universe, args),
+        Command::Sockets { .. } if link != Link::clean() => bail!("`sockets` runs on loopback, and takes no --link"),
+        Command::Sockets { clients } => options.print(&sockets::run(clients)?),
+        Command::SocketClients { carrier, port, count } => sockets::play(carrier, port, count),
         Command::Replay { file } => options.print(&scale::replay(&Tradelane, &file, count_allocations)?),
         Command::Serve { engine } => scale::serve(&[&Tradelane], &engine, count_allocations),
     }

@@ -1,6 +1,6 @@
 //! All the connections on one UDP port, with no socket or clock of its own.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
@@ -31,14 +31,14 @@ pub(crate) enum Happening {
 
 pub(crate) struct Endpoint {
     quic: quinn_proto::Endpoint,
-    sessions: BTreeMap<ConnectionHandle, Session>,
+    sessions: BTreeMap<ConnectionHandle, Box<Session>>,
     /// The sessions that are open.
     handles: BTreeMap<PeerId, ConnectionHandle>,
     accepted: u64,
     /// On a client.
     dial: Option<Dial>,
-    /// No session's timer is earlier.
-    pub deadline: Option<Instant>,
+    /// Each session's alarm. Most packets put a timer off, which leaves the alarm as it is.
+    alarms: BTreeSet<(Instant, ConnectionHandle)>,
     pub is_accepting: bool,
     pub happenings: Vec<Happening>,
     buffer: Vec<u8>,
@@ -53,7 +53,7 @@ impl Endpoint {
             handles,
             accepted: 0,
             dial,
-            deadline: None,
+            alarms: BTreeSet::new(),
             is_accepting: true,
             happenings: Vec::new(),
             buffer: Vec::new(),
@@ -83,8 +83,10 @@ impl Endpoint {
         let Some(dial) = &mut self.dial else { return };
         match dial.attempt(now, &mut self.quic) {
             Ok((handle, connection)) => {
-                self.sessions.insert(handle, Session::new(THE_SERVER, connection, now + ATTEMPT_FOR));
-                self.deadline = Some(now);
+                let mut session = Box::new(Session::new(THE_SERVER, connection, now + ATTEMPT_FOR));
+                session.alarm = Some(now);
+                self.sessions.insert(handle, session);
+                self.alarms.insert((now, handle));
             }
             Err(cause) => self
                 .happenings
@@ -134,7 +136,7 @@ impl Endpoint {
         self.accepted += 1;
         let mut session = Session::new(PeerId(self.accepted), connection, now + SERVER_HANDSHAKE_FOR);
         session.count_received(bytes);
-        self.sessions.insert(handle, session);
+        self.sessions.insert(handle, Box::new(session));
         self.drive(now, handle, wire);
         None
     }
@@ -161,16 +163,26 @@ impl Endpoint {
 
     fn act_on(&mut self, now: Instant, peer: PeerId, wire: &mut impl Wire, act: impl FnOnce(&mut Session)) {
         let Some(&handle) = self.handles.get(&peer) else { return };
-        self.sessions.get_mut(&handle).map(act);
+        self.sessions.get_mut(&handle).map(Box::as_mut).map(act);
         self.drive(now, handle, wire);
     }
 
+    pub fn connections(&self) -> usize {
+        self.handles.len()
+    }
+
+    /// When [`on_timers`](Self::on_timers) next has something to do.
+    pub fn deadline(&self) -> Option<Instant> {
+        self.alarms.first().map(|&(at, _)| at)
+    }
+
     pub fn on_timers(&mut self, now: Instant, wire: &mut impl Wire) {
-        if self.deadline.take_if(|deadline| *deadline <= now).is_none() {
-            return;
-        }
-        for handle in self.sessions.keys().copied().collect::<Vec<_>>() {
-            let session = self.sessions.get_mut(&handle).expect("driving one session removes no other");
+        // The bound is for an alarm that is set again for the past.
+        for _ in 0..self.alarms.len() {
+            let Some(&(at, handle)) = self.alarms.first().filter(|&&(at, _)| at <= now) else { return };
+            self.alarms.remove(&(at, handle));
+            let session = self.sessions.get_mut(&handle).expect("a session's alarm goes with it");
+            session.alarm = None;
             if matches!(session.stage, Stage::Handshaking(give_up_at) if give_up_at <= now) {
                 self.sessions.remove(&handle);
                 self.quic.handle_event(handle, EndpointEvent::drained());
@@ -222,8 +234,13 @@ impl Endpoint {
                 .for_each(|answer| session.connection.handle_event(answer));
         }
         session.transmit_all(now, &mut self.buffer, wire);
-        self.deadline = self.deadline.into_iter().chain(session.deadline()).min();
-        if session.connection.is_drained() {
+        let is_drained = session.connection.is_drained();
+        let due = session.deadline().filter(|_| !is_drained);
+        if is_drained || due.is_some_and(|due| session.alarm.is_none_or(|alarm| due < alarm)) {
+            std::mem::replace(&mut session.alarm, due).inspect(|&old| _ = self.alarms.remove(&(old, handle)));
+            self.alarms.extend(due.map(|due| (due, handle)));
+        }
+        if is_drained {
             self.sessions.remove(&handle);
         }
     }

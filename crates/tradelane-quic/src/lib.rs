@@ -22,12 +22,15 @@
 //! along with its address, as a [`ServerAddress`] does.
 
 mod address;
+mod counts;
 mod dial;
 mod driver;
 mod endpoint;
 mod error;
 mod key;
+mod queues;
 mod session;
+mod socket;
 #[cfg(test)]
 mod tests;
 mod tls;
@@ -35,6 +38,7 @@ mod transport;
 mod tuning;
 
 pub use address::ServerAddress;
+pub use counts::{SocketCounts, SocketMeter};
 pub use error::QuicError;
 pub use key::{Fingerprint, SeenKey, ServerKey, Trust};
 pub use transport::QuicTransport;

@@ -31,6 +31,8 @@ pub(crate) struct Session {
     pub peer: PeerId,
     pub connection: Connection,
     pub stage: Stage,
+    /// When the endpoint will next look at its timers. None of them is earlier.
+    pub alarm: Option<Instant>,
     /// The bytes that may still go to an unproven address. quinn's own count misses the copies.
     allowance: Option<usize>,
 }
@@ -38,7 +40,7 @@ pub(crate) struct Session {
 impl Session {
     pub fn new(peer: PeerId, connection: Connection, give_up_at: Instant) -> Self {
         let allowance = connection.side().is_server().then_some(0);
-        Self { peer, connection, stage: Stage::Handshaking(give_up_at), allowance }
+        Self { peer, connection, stage: Stage::Handshaking(give_up_at), alarm: None, allowance }
     }
 
     pub fn count_received(&mut self, bytes: usize) {

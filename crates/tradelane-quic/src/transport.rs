@@ -3,28 +3,31 @@
 use std::collections::VecDeque;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
-use std::thread::{self, JoinHandle};
+use std::thread::JoinHandle;
 use std::time::Instant;
 
 use bytes::Bytes;
 use tradelane::{PeerId, Transport, TransportEvent};
 
+use crate::counts::SocketMeter;
 use crate::dial::Dial;
-use crate::driver::{Command, Driver, MAX_UNSENT, Shared};
+use crate::driver::{self, Started};
 use crate::endpoint::{Endpoint, Happening};
 use crate::error::QuicError;
 use crate::key::{SeenKey, ServerKey, Trust};
+use crate::queues::{Command, Commands, Shared};
 
 /// A server's or a client's UDP socket. Dropping it closes its connections and ends its thread.
 ///
 /// A server holds at most 4,096 connections, and refuses more as full. If the game stops polling,
-/// 2,048 datagrams from each peer and 32,768 in all wait for it, and later ones are dropped.
+/// 2,048 datagrams from each peer and 32,768 in all wait for it, and later ones are dropped. With 16
+/// connections or more, packets are read in batches, which holds each up for about a millisecond at most.
 pub struct QuicTransport {
     shared: Arc<Shared>,
     thread: Option<JoinHandle<()>>,
     local_address: SocketAddr,
     seen_key: SeenKey,
-    unflushed: Vec<Command>,
+    unflushed: Commands,
     /// One batch, so that a flood cannot keep the game polling for ever.
     batch: VecDeque<Happening>,
     is_in_batch: bool,
@@ -55,14 +58,14 @@ impl QuicTransport {
     }
 
     fn start(address: SocketAddr, endpoint: Endpoint, seen_key: SeenKey) -> Result<Self, QuicError> {
-        let failed = |cause| QuicError::Socket { address, cause };
-        let driver = Driver::bind(address, endpoint).map_err(failed)?;
+        let Started { thread, shared, local_address } =
+            driver::start(address, endpoint).map_err(|cause| QuicError::Socket { address, cause })?;
         Ok(Self {
-            shared: driver.shared.clone(),
-            local_address: driver.socket.local_addr().map_err(failed)?,
-            thread: Some(thread::Builder::new().name("tradelane-quic".into()).spawn(|| driver.run()).map_err(failed)?),
+            shared,
+            local_address,
+            thread: Some(thread),
             seen_key,
-            unflushed: Vec::new(),
+            unflushed: Commands::default(),
             batch: VecDeque::new(),
             is_in_batch: false,
             polled: Bytes::new(),
@@ -77,6 +80,11 @@ impl QuicTransport {
     /// On a client, a handle that will tell the server's key. Take it before giving the transport away.
     pub fn seen_key(&self) -> SeenKey {
         self.seen_key.clone()
+    }
+
+    /// A handle that tells what the socket has carried. Take it before giving the transport away.
+    pub fn meter(&self) -> SocketMeter {
+        SocketMeter(self.shared.clone())
     }
 }
 
@@ -99,30 +107,25 @@ impl Transport for QuicTransport {
     }
 
     fn send(&mut self, peer: PeerId, datagram: &[u8]) {
-        self.unflushed.push(Command::Send(peer, Bytes::copy_from_slice(datagram)));
+        self.unflushed.list.push(Command::Send(peer, datagram.len()));
+        self.unflushed.bytes.extend_from_slice(datagram);
     }
 
     fn flush(&mut self) {
-        if self.unflushed.is_empty() {
-            return;
+        if !self.unflushed.list.is_empty() {
+            self.shared.queues().commands.take_from(&mut self.unflushed);
+            self.shared.wake();
         }
-        let mut queues = self.shared.queues();
-        let has_room = queues.commands.len() < MAX_UNSENT;
-        queues
-            .commands
-            .extend(self.unflushed.drain(..).filter(|command| has_room || !matches!(command, Command::Send(..))));
-        drop(queues);
-        self.shared.wake();
     }
 
     fn close(&mut self, peer: PeerId) {
-        self.unflushed.push(Command::Close(peer));
+        self.unflushed.list.push(Command::Close(peer));
     }
 }
 
 impl Drop for QuicTransport {
     fn drop(&mut self) {
-        self.unflushed.push(Command::Stop);
+        self.unflushed.list.push(Command::Stop);
         self.flush();
         if self.thread.take().is_some_and(|thread| thread.join().is_err()) {
             tracing::error!("the network thread panicked");

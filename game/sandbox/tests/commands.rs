@@ -72,6 +72,9 @@ fn bots_from_this_process_and_another_play_together_until_the_server_stops() {
     }
     let server = figures(&log);
     assert_eq!(server["peak_players"], 6);
+    for key in ["cpu_s", "player_s", "packets_in", "packets_out", "socket_calls"] {
+        assert!(server[key].as_f64() > Some(0.0), "{key}: {server}");
+    }
     assert!(server["ticks"].as_u64() > server["late_ticks"].as_u64(), "{server}");
 }
 

@@ -13,11 +13,12 @@ use anyhow::{Result, anyhow, ensure};
 use bevy_app::App;
 use bevy_ecs::message::{MessageCursor, Messages};
 use bevy_time::TimeUpdateStrategy;
+use cpu_time::ProcessTime;
 use serde::Serialize;
 use tradelane::{ServerConfig, Time};
 use tradelane_bevy::{NetServer, ServerMessage};
 use tradelane_kit::Gait;
-use tradelane_quic::{QuicError, QuicTransport, ServerAddress, ServerKey, Trust};
+use tradelane_quic::{QuicError, QuicTransport, ServerAddress, ServerKey, SocketCounts, Trust};
 
 use crate::bots::Flock;
 use crate::cli::ServeArgs;
@@ -35,11 +36,18 @@ struct Summary {
     peak_players: usize,
     /// Only Linux tells.
     peak_rss_mib: Option<f64>,
+    /// Of the whole process, so with its own bots.
+    cpu_s: f64,
+    /// The time that players were in the game, summed over them.
+    player_s: f64,
+    packets_in: u64,
+    packets_out: u64,
+    socket_calls: u64,
 }
 
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { ticks, late_ticks, peak_players, peak_rss_mib } = self;
+        let Self { ticks, late_ticks, peak_players, peak_rss_mib, .. } = self;
         write!(f, "Ran {ticks} ticks, {late_ticks} of them late, with at most {peak_players} playing")?;
         peak_rss_mib.map_or(Ok(()), |mib| write!(f, ", in {mib:.0} MiB"))
     }
@@ -54,6 +62,7 @@ pub fn run(args: &ServeArgs) -> Result<()> {
     );
     let (console, key) = (Console::new(), ServerKey::generate()?);
     let transport = listen(args.listen, &key, &console)?;
+    let meter = transport.meter();
     let (bound, stop) = (transport.local_address(), Stop::on_signal_or_after(args.run.duration)?);
     let config = ServerConfig { max_players: args.max_players.into(), upstream: args.upstream, ..Default::default() };
     let mut host = Host::new(world::build(config, Gait::default(), transport)?, console);
@@ -70,7 +79,9 @@ pub fn run(args: &ServeArgs) -> Result<()> {
         host.frame();
         host.show_status();
     }
-    let summary = Summary { peak_rss_mib: peak_rss_mib(), ..host.summary };
+    let SocketCounts { packets_in, packets_out, calls: socket_calls, .. } = meter.read();
+    let (peak_rss_mib, cpu_s) = (peak_rss_mib(), ProcessTime::now().as_duration().as_secs_f64());
+    let summary = Summary { peak_rss_mib, cpu_s, packets_in, packets_out, socket_calls, ..host.summary };
     host.app.world_mut().resource_mut::<NetServer>().shutdown();
     while !host.server().is_drained() {
         host.frame();
@@ -146,6 +157,8 @@ impl Host {
         let ran = server.tick().since(before);
         self.summary.ticks += ran;
         self.summary.late_ticks += if clock() > server.next_tick_at() { ran } else { ran.saturating_sub(1) };
+        self.summary.player_s +=
+            server.tick_rate().interval().as_secs_f64() * (ran * server.players().len() as u64) as f64;
         self.summary.peak_players = self.summary.peak_players.max(server.players().len());
         for ServerMessage(notice) in self.notices.read(world.resource::<Messages<ServerMessage>>()) {
             self.status.follow(notice, server).inspect(|line| self.console.line(line));

@@ -1,0 +1,112 @@
+//! What the game's thread and the network thread hand each other.
+
+use std::collections::VecDeque;
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use mio::Waker;
+use rustc_hash::FxHashMap;
+use tradelane::PeerId;
+
+use crate::counts::SocketCounts;
+use crate::endpoint::Happening;
+
+/// With this much unread by the game, datagrams are dropped and newcomers refused.
+const MAX_UNPOLLED: usize = 32_768;
+/// So that one peer cannot take all of that.
+const MAX_UNPOLLED_PER_PEER: usize = 2048;
+/// With this much unsent, the game's datagrams are dropped.
+const MAX_UNSENT: usize = 32_768;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Command {
+    /// The next so many bytes.
+    Send(PeerId, usize),
+    Close(PeerId),
+    Stop,
+}
+
+/// The datagrams lie end to end, so that the game's thread allocates nothing for them.
+#[derive(Default)]
+pub(crate) struct Commands {
+    pub list: Vec<Command>,
+    pub bytes: Vec<u8>,
+}
+
+impl Commands {
+    pub fn clear(&mut self) {
+        self.list.clear();
+        self.bytes.clear();
+    }
+
+    pub fn take_from(&mut self, newer: &mut Self) {
+        if self.list.len() < MAX_UNSENT {
+            self.list.extend_from_slice(&newer.list);
+            self.bytes.extend_from_slice(&newer.bytes);
+        } else {
+            self.list.extend(newer.list.iter().filter(|command| !matches!(command, Command::Send(..))));
+        }
+        newer.clear();
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Queues {
+    pub commands: Commands,
+    pub counts: SocketCounts,
+    happenings: VecDeque<Happening>,
+    datagrams_from: FxHashMap<PeerId, usize>,
+}
+
+impl Queues {
+    /// `into` is empty.
+    pub fn take_happenings(&mut self, into: &mut VecDeque<Happening>) {
+        std::mem::swap(&mut self.happenings, into);
+        self.datagrams_from.clear();
+    }
+
+    pub fn has_room(&self) -> bool {
+        self.happenings.len() < MAX_UNPOLLED
+    }
+
+    pub fn add(&mut self, happening: Happening) {
+        if let Happening::Datagram { peer, .. } = happening {
+            self.counts.datagrams_in += 1;
+            let count = self.datagrams_from.entry(peer).or_default();
+            *count += 1;
+            if *count > MAX_UNPOLLED_PER_PEER || !self.has_room() {
+                return;
+            }
+        }
+        self.happenings.push_back(happening);
+    }
+}
+
+pub(crate) struct Shared {
+    queues: Mutex<Queues>,
+    /// For a network thread that waits for its socket too.
+    waker: Waker,
+    /// For one that waits for commands alone.
+    commanded: Condvar,
+}
+
+impl Shared {
+    pub fn new(waker: Waker) -> Self {
+        Self { queues: Mutex::default(), waker, commanded: Condvar::new() }
+    }
+
+    pub fn queues(&self) -> MutexGuard<'_, Queues> {
+        self.queues.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn wake(&self) {
+        self.commanded.notify_one();
+        if let Err(cause) = self.waker.wake() {
+            tracing::error!("cannot wake the network thread: {cause}");
+        }
+    }
+
+    pub fn wait_for_commands(&self, at_most: Duration) {
+        drop(self.commanded.wait_timeout_while(self.queues(), at_most, |queues| queues.commands.list.is_empty()));
+    }
+}
