@@ -69,7 +69,8 @@ enum Phase {
     Measured,
 }
 
-struct Run {
+/// An engine's server and clients, in the middle of a workload.
+pub struct Run {
     scale: Scale,
     server: ServerProcess,
     links: Links,
@@ -77,6 +78,7 @@ struct Run {
     truth: Truth,
     /// Clients take turns at being checked.
     checks_made: usize,
+    ticks_measured: usize,
     totals: Totals,
 }
 
@@ -85,44 +87,65 @@ struct Run {
 ///
 /// With `record`, it writes that file for [`replay`](super::replay).
 pub fn run(engine: &dyn Engine, scale: Scale, link: Link, record: Option<&Path>) -> Result<Figures> {
-    scale.check()?;
-    let mut run = Run {
-        scale,
-        server: ServerProcess::start(engine.name(), &scale, record)?,
-        links: Links::new(&scale, link),
-        guests: (0..scale.clients).map(|number| engine.guest(number)).collect::<Result<_>>()?,
-        truth: Truth::new(&scale),
-        checks_made: 0,
-        totals: Totals::default(),
-    };
-    run.join()?;
-    run.frames(scale.ticks.still, Phase::Still)?;
-    run.frames(scale.ticks.warm_up, Phase::WarmUp)?;
-    run.frames(if scale.is_idle { scale.ticks.warm_up } else { 0 }, Phase::Still)?;
-    run.totals = Totals::default();
-    run.frames(scale.ticks.measured, Phase::Measured)?;
-    let totals = std::mem::take(&mut run.totals);
-    let entities_seen = run.settle()?;
-
-    let per_tick = |total: f64| total / scale.ticks.measured as f64;
-    let per_update = |total: usize| (!scale.is_idle).then(|| total as f64 / totals.movers_seen as f64);
-    Ok(Figures {
-        server_ms: per_tick(totals.server_time.as_secs_f64() * 1000.0),
-        client_ms: per_tick(totals.client_time.as_secs_f64() * 1000.0) / scale.clients.min(TIMED_CLIENTS) as f64,
-        bytes_per_update: per_update(totals.payload_bytes),
-        bytes_per_tick: per_tick(totals.payload_bytes as f64),
-        packets_per_tick: per_tick(totals.packets as f64),
-        packets_in_per_tick: per_tick(totals.packets_in as f64),
-        allocations_per_tick: totals.allocations.map(|count| per_tick(count as f64)),
-        encodes_per_tick: totals.encodes.map(|count| per_tick(count as f64)),
-        peak_rss_mib: run.server.finish()?,
-        updates_shown: per_update(totals.bodies_changed),
-        entities_seen: entities_seen as f64 / scale.clients as f64,
-        states_checked: run.truth.states_checked(),
-    })
+    let mut run = Run::warm_up(engine, scale, link, record)?;
+    run.measure(scale.ticks.measured)?;
+    run.finish()
 }
 
 impl Run {
+    /// The first part of [`run`]. Several runs can then take turns at [`measure`](Self::measure), so that
+    /// a noisy machine slows them alike.
+    pub fn warm_up(engine: &dyn Engine, scale: Scale, link: Link, record: Option<&Path>) -> Result<Self> {
+        scale.check()?;
+        let mut run = Self {
+            scale,
+            server: ServerProcess::start(engine.name(), &scale, record)?,
+            links: Links::new(&scale, link),
+            guests: (0..scale.clients).map(|number| engine.guest(number)).collect::<Result<_>>()?,
+            truth: Truth::new(&scale),
+            checks_made: 0,
+            ticks_measured: 0,
+            totals: Totals::default(),
+        };
+        run.join()?;
+        run.frames(scale.ticks.still, Phase::Still)?;
+        run.frames(scale.ticks.warm_up, Phase::WarmUp)?;
+        run.frames(if scale.is_idle { scale.ticks.warm_up } else { 0 }, Phase::Still)?;
+        run.totals = Totals::default();
+        Ok(run)
+    }
+
+    /// Goes on until this many ticks have been measured in all.
+    pub fn measure(&mut self, until: usize) -> Result<()> {
+        let more = until.saturating_sub(self.ticks_measured);
+        self.ticks_measured += more;
+        self.frames(more, Phase::Measured)
+    }
+
+    /// Measures any ticks that are left, and makes the last checks.
+    pub fn finish(mut self) -> Result<Figures> {
+        self.measure(self.scale.ticks.measured)?;
+        let (scale, totals) = (self.scale, std::mem::take(&mut self.totals));
+        let entities_seen = self.settle()?;
+
+        let per_tick = |total: f64| total / self.ticks_measured as f64;
+        let per_update = |total: usize| (!scale.is_idle).then(|| total as f64 / totals.movers_seen as f64);
+        Ok(Figures {
+            server_ms: per_tick(totals.server_time.as_secs_f64() * 1000.0),
+            client_ms: per_tick(totals.client_time.as_secs_f64() * 1000.0) / scale.clients.min(TIMED_CLIENTS) as f64,
+            bytes_per_update: per_update(totals.payload_bytes),
+            bytes_per_tick: per_tick(totals.payload_bytes as f64),
+            packets_per_tick: per_tick(totals.packets as f64),
+            packets_in_per_tick: per_tick(totals.packets_in as f64),
+            allocations_per_tick: totals.allocations.map(|count| per_tick(count as f64)),
+            encodes_per_tick: totals.encodes.map(|count| per_tick(count as f64)),
+            updates_shown: per_update(totals.bodies_changed),
+            entities_seen: entities_seen as f64 / scale.clients as f64,
+            states_checked: self.truth.states_checked(),
+            peak_rss_mib: self.server.finish()?,
+        })
+    }
+
     fn join(&mut self) -> Result<()> {
         let mut ticks = 0;
         while !self.have_all_joined()? {
@@ -158,7 +181,7 @@ impl Run {
 
     fn frames(&mut self, count: usize, phase: Phase) -> Result<()> {
         // Enough for every client to have its turn within the measured ticks.
-        let checks = if phase == Phase::Measured { self.scale.clients.div_ceil(count) } else { 1 };
+        let checks = if phase == Phase::Measured { self.scale.clients.div_ceil(self.scale.ticks.measured) } else { 1 };
         for _ in 0..count {
             self.links.advance();
             self.server_frame(phase)?;

@@ -37,14 +37,20 @@ impl Server {
         self.host.deliver(&order.arrivals);
         let (mut answer, encoded_before) = (Answer::default(), self.host.encodes());
         answer.allocations = (self.count_allocations)(&mut || {
-            let started = ThreadTime::now();
-            self.host.update();
-            answer.time = started.elapsed();
+            if order.is_measured { answer.time = measured_update(&mut *self.host) } else { self.host.update() }
         });
         self.host.collect(&mut answer.sent);
         let encodes = self.host.encodes().zip(encoded_before).map(|(after, before)| after - before);
         Answer { tick: self.host.tick(), encodes, ..answer }
     }
+}
+
+/// A function of its own, so that a profiler can leave the rest out.
+#[inline(never)]
+fn measured_update(host: &mut dyn Host) -> Duration {
+    let started = ThreadTime::now();
+    host.update();
+    started.elapsed()
 }
 
 /// Serves [`run`](super::run) over standard input and output. A program must call it when its arguments

@@ -164,8 +164,7 @@ pub(crate) fn read_value(
     if !roles.contains(&schema[index].declared.role) {
         return Ok(None);
     }
-    let (mut words, mut costs) = (Vec::new(), Vec::new());
-    let newest_asset = schema[index].decode(View::Others, None, input, &mut words, &mut costs)?;
-    counters.add_costs(&costs);
+    let mut words = Vec::new();
+    let newest_asset = schema[index].decode(View::Others, None, input, &mut words, counters)?;
     Ok(schema.check_asset(newest_asset).is_ok().then(|| Event::new(index, target, words)))
 }

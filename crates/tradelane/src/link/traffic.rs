@@ -4,7 +4,7 @@ use std::ops::{Add, Sub};
 use std::time::Duration;
 
 use crate::bandwidth::Bandwidth;
-use crate::schema::{COUNTERS_PER_BLOCK, Cost, CostBlock, Role, Schema};
+use crate::schema::{COUNTERS_PER_BLOCK, Cost, CostBlock, Role, Schema, Tally};
 
 /// An amount of payload. Fields do not end on byte boundaries, so it is counted in bits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -134,6 +134,18 @@ pub(crate) struct Counters {
     blocks: Vec<[u64; COUNTERS_PER_BLOCK]>,
 }
 
+impl Tally for Counters {
+    fn add(&mut self, Cost { counter, bits }: Cost) {
+        self.block(counter as usize / COUNTERS_PER_BLOCK)[counter as usize % COUNTERS_PER_BLOCK] += u64::from(bits);
+    }
+
+    #[inline]
+    fn add_block(&mut self, first: u32, bits: [u32; COUNTERS_PER_BLOCK]) {
+        let block = self.block(first as usize / COUNTERS_PER_BLOCK);
+        *block = std::array::from_fn(|place| block[place] + u64::from(bits[place]));
+    }
+}
+
 impl Counters {
     pub fn add_datagram(&mut self, datagram: &[u8]) {
         self.packets += 1;
@@ -152,15 +164,14 @@ impl Counters {
         &mut self.blocks[number]
     }
 
-    #[inline]
     pub fn add_costs(&mut self, costs: &[Cost]) {
-        for &Cost { counter, bits } in costs {
-            self.block(counter as usize / COUNTERS_PER_BLOCK)[counter as usize % COUNTERS_PER_BLOCK] += u64::from(bits);
-        }
+        costs.iter().for_each(|&cost| self.add(cost));
     }
 
-    pub fn add_block(&mut self, costs: CostBlock) {
-        self.block(costs.number as usize).iter_mut().zip(costs.bits).for_each(|(sum, bits)| *sum += u64::from(bits));
+    pub fn add_packed(&mut self, costs: CostBlock) {
+        if costs.bits[0] > 0 {
+            self.add_block(costs.number * COUNTERS_PER_BLOCK as u32, costs.bits.map(u32::from));
+        }
     }
 
     pub(super) fn flow(&self, schema: &Schema) -> Flow {

@@ -1,7 +1,7 @@
 //! The wire format of inputs: for each body, a run of ticks, each coded against the one before.
 
 use crate::ids::NetId;
-use crate::link::{read_tick, write_tick};
+use crate::link::{Counters, read_tick, write_tick};
 use crate::schema::{Cost, Role, Schema, TypeIndex};
 use crate::time::Tick;
 use crate::value::View;
@@ -42,27 +42,23 @@ pub(super) fn read_run(
     near: Tick,
     schema: &Schema,
     input: &mut BitReader,
-    costs: &mut Vec<Cost>,
+    counters: &mut Counters,
+    [previous, words]: &mut [Vec<i64>; 2],
     mut each: impl FnMut(Target, Tick, &[i64]),
 ) -> Result<(), Malformed> {
     let target = Target { entity: NetId::read(input)?, input: schema.read_index(input, &[Role::Input])? };
     let first_tick = read_tick(near, input)?;
     let count = 1 + input.read_below(MAX_RUN, COUNT_ORDER, "the number of inputs")?;
     let registered = &schema[target.input];
-    let (mut previous, mut words) = (registered.default_words(View::Others).to_vec(), Vec::new());
+    registered.default_words(View::Others).clone_into(previous);
     for offset in 0..count as u64 {
-        schema.check_asset(registered.decode(
-            View::Others,
-            Some((&previous, Elapsed::default())),
-            input,
-            &mut words,
-            costs,
-        )?)?;
+        let base = Some((previous.as_slice(), Elapsed::default()));
+        schema.check_asset(registered.decode(View::Others, base, input, words, counters)?)?;
         if words.len() > max_input_words(registered.default_words(View::Others)) {
             return Err(Malformed::TooLarge("an input"));
         }
-        each(target, first_tick + offset, &words);
-        std::mem::swap(&mut previous, &mut words);
+        each(target, first_tick + offset, words);
+        std::mem::swap(previous, words);
     }
     Ok(())
 }

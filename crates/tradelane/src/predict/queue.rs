@@ -8,7 +8,7 @@ use super::stands_in;
 use crate::ids::NetId;
 use crate::limits::{MAX_INPUT_LEAD, MAX_PREDICTED_BODIES};
 use crate::link::Counters;
-use crate::schema::{Cost, Schema, TypeIndex};
+use crate::schema::{Schema, TypeIndex};
 use crate::time::{Hertz, Tick};
 use crate::wire::{BitReader, Malformed};
 
@@ -28,7 +28,7 @@ struct Queue {
 pub(crate) struct InputQueues {
     queues: Vec<Queue>,
     spare: Vec<Vec<i64>>,
-    costs: Vec<Cost>,
+    scratch: [Vec<i64>; 2],
     /// Inputs that were used on their own tick.
     pub on_time: u64,
     /// Inputs for another's entity, for too many bodies, or too far ahead. Repeats count again.
@@ -48,19 +48,17 @@ impl InputQueues {
         self.queues.retain(|queue| {
             owns(queue.target.entity) && now.since(queue.active_until) <= tick_rate.ticks_in(IDLE_AFTER)
         });
-        let (furthest, mut costs) = (now + tick_rate.ticks_in(MAX_INPUT_LEAD), std::mem::take(&mut self.costs));
+        let (furthest, mut scratch) = (now + tick_rate.ticks_in(MAX_INPUT_LEAD), std::mem::take(&mut self.scratch));
         for _ in 0..MAX_PREDICTED_BODIES {
             if input.at_padding() {
                 break;
             }
-            read_run(now, schema, input, &mut costs, |target, tick, words| {
+            read_run(now, schema, input, counters, &mut scratch, |target, tick, words| {
                 let is_taken = owns(target.entity) && tick <= furthest && self.add(target, now, tick, words);
                 self.ignored += u64::from(!is_taken);
             })?;
         }
-        counters.add_costs(&costs);
-        costs.clear();
-        self.costs = costs;
+        self.scratch = scratch;
         if input.at_padding() { Ok(()) } else { Err(Malformed::TooLarge("the list of bodies")) }
     }
 

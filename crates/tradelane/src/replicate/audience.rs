@@ -1,7 +1,7 @@
 //! Who may see an entity: reasons, any one of which will do, and vetoes, any one of which forbids.
 
 use super::entity::{Entity, Seat};
-use super::grid::{Anchor, Near};
+use super::grid::{Anchor, Leeway, Near};
 use super::space::{Position, Room};
 use crate::ids::{ClientId, NetId};
 use crate::value::View;
@@ -71,14 +71,17 @@ pub(crate) enum Holder {
 }
 
 #[derive(Default)]
+#[repr(C)]
 pub(super) struct Audience {
+    pub position: Option<Position>,
+    /// Within this, a move changes nothing in the spatial index. It is empty while the entity holds others.
+    pub leeway: Leeway,
     pub holder: Holder,
     /// The entities that this one holds.
     pub held: Vec<u32>,
     pub visibility: Visibility,
     pub room: Option<Room>,
     pub viewers: Vec<Seat>,
-    pub position: Option<Position>,
     /// While it is in the spatial index.
     pub anchor: Option<Anchor>,
     /// The clients that it is in range of.

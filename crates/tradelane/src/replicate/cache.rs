@@ -37,20 +37,53 @@ impl Request {
 #[derive(Clone, Copy)]
 pub(super) struct BodyId(u32);
 
-/// Holds all that sending a usual record reads, so that it touches neither the entity nor its versions.
+/// Holds, in one cache line, all that sending a usual record reads.
+#[repr(align(64))]
 pub(super) struct Body {
     baseline: Option<VersionId>,
     pub new: VersionId,
     serves: [bool; 2],
     /// Another body that is filed under the same version.
     next: BodyId,
-    tick: Tick,
-    span_code: u64,
     pub bits: u32,
     first_bits: u64,
-    first_byte: usize,
+    pub likeness: Likeness,
     pub costs: CostBlock,
-    other_costs: Range<u32>,
+}
+
+/// The rest of a body.
+struct Details {
+    tick: Tick,
+    span_code: u64,
+    first_byte: usize,
+    other_costs: Range<usize>,
+}
+
+/// Bodies that have the same one have the same stamp, bar the view, and the same block of costs. One that is long,
+/// or has other costs, is marked so that it is like no other.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Likeness(u64);
+
+impl Likeness {
+    const UNUSUAL: u64 = 1 << 63;
+    /// No body has it.
+    pub const NONE: Self = Self(!Self::UNUSUAL);
+
+    /// The age is from the round's tick.
+    #[inline]
+    fn of(age: Option<u64>, span_code: u64, block: u32, is_usual: bool) -> Self {
+        match (age.unwrap_or(u64::MAX), u64::from(block)) {
+            (age, block) if (age | span_code | block) >> 20 == 0 => {
+                Self(age << 40 | span_code << 20 | block | if is_usual { 0 } else { Self::UNUSUAL })
+            }
+            _ => Self(u64::MAX),
+        }
+    }
+
+    /// What a usual body must have to follow one with this.
+    pub fn to_follow(self) -> Self {
+        Self(self.0 & !Self::UNUSUAL)
+    }
 }
 
 impl Body {
@@ -60,9 +93,10 @@ impl Body {
         self.baseline.unwrap_or(self.new)
     }
 
+    /// All of it, unless its likeness is unusual.
     #[inline]
-    pub fn stamp(&self, view: View, now: Tick) -> Stamp {
-        Stamp { view, age: now.since(self.tick), span_code: self.span_code }
+    pub fn code(&self) -> Code {
+        Code { bits: self.first_bits, len: self.bits }
     }
 }
 
@@ -73,6 +107,9 @@ pub(super) struct RecordCache {
     /// By version, the latest body filed under it, if that body agrees. So it is never cleared.
     heads: Vec<BodyId>,
     bodies: Vec<Body>,
+    details: Vec<Details>,
+    /// What ages are counted from.
+    cleared_at: Tick,
     bytes: BitWriter,
     other_costs: Vec<Cost>,
     pub scratch: Scratch,
@@ -81,10 +118,15 @@ pub(super) struct RecordCache {
 }
 
 impl RecordCache {
-    pub fn clear(&mut self) {
+    /// Returns how many bodies there were.
+    pub fn clear(&mut self, now: Tick) -> usize {
+        let count = self.bodies.len();
+        self.cleared_at = now;
         self.bodies.clear();
+        self.details.clear();
         self.bytes.clear();
         self.other_costs.clear();
+        count
     }
 
     #[inline]
@@ -105,14 +147,24 @@ impl RecordCache {
         self.search(baseline, Some(baseline), view)
     }
 
+    /// Likewise, if that was the last to be encoded from `baseline`.
+    #[inline]
+    pub fn last_after(&self, baseline: VersionId, view: View) -> Option<&Body> {
+        let body = self.bodies.get(self.heads.get(baseline.index())?.0 as usize)?;
+        (body.baseline == Some(baseline) && body.serves[view as usize]).then_some(body)
+    }
+
     pub fn body(&mut self, request: Request, versions: &Versions, schema: &Schema, tick_rate: Hertz) -> BodyId {
+        let found = self.search(request.baseline.unwrap_or(request.new), request.baseline, request.view);
+        debug_assert!(found.is_none_or(|found| self[found].new == request.new), "entities are published first");
+        found.unwrap_or_else(|| self.encode(request, versions, schema, tick_rate))
+    }
+
+    /// For a body that is known not to be here.
+    pub fn encode(&mut self, request: Request, versions: &Versions, schema: &Schema, tick_rate: Hertz) -> BodyId {
         let Request { entity, view, serves, baseline, new } = request;
         let key = baseline.unwrap_or(new);
-        if let Some(found) = self.search(key, baseline, view) {
-            debug_assert!(self[found].new == new, "an entity is published before its records are encoded");
-            return found;
-        }
-        let (first_byte, first_cost) = (self.bytes.len_bits() / 8, self.other_costs.len() as u32);
+        let (first_byte, first_cost) = (self.bytes.len_bits() / 8, self.other_costs.len());
         let (version, old) = (&versions[new], baseline.map(|baseline| &versions[baseline]));
         let span = old.map(|old| version.tick.since(old.tick));
         if baseline.is_none() {
@@ -136,33 +188,34 @@ impl RecordCache {
         }
         let id = BodyId(self.bodies.len() as u32);
         let earlier = std::mem::replace(&mut self.heads[key.index()], id);
+        let (costs, span_code) = (tally.block.unwrap_or_default(), span.map_or(0, |span| span + 1));
+        let other_costs = first_cost..self.other_costs.len();
+        let is_usual = bits <= Code::MAX_BITS && other_costs.is_empty() && baseline != Some(new);
+        let likeness = Likeness::of(self.cleared_at.0.checked_sub(version.tick.0), span_code, costs.number, is_usual);
+        self.details.push(Details { tick: version.tick, span_code, first_byte, other_costs });
         self.bodies.push(Body {
             baseline,
             new,
             serves,
             next: if earlier.0 < id.0 { earlier } else { NO_BODY },
-            tick: version.tick,
-            span_code: span.map_or(0, |span| span + 1),
             bits,
             first_bits: Code::starting(self.bytes.bytes_from(first_byte), bits.min(Code::MAX_BITS)).bits,
-            first_byte,
-            costs: tally.block.unwrap_or_default(),
-            other_costs: first_cost..self.other_costs.len() as u32,
+            likeness,
+            costs,
         });
         id
     }
 
+    pub fn stamp(&self, id: BodyId, view: View, now: Tick) -> Stamp {
+        let Details { tick, span_code, .. } = self.details[id.0 as usize];
+        Stamp { view, age: now.since(tick), span_code }
+    }
+
     /// Writes a body, and counts the costs that are not in its block.
-    #[inline]
-    pub fn write(&self, body: &Body, out: &mut BitWriter, counters: &mut Counters) {
-        if body.bits <= Code::MAX_BITS {
-            out.put(Code { bits: body.first_bits, len: body.bits });
-        } else {
-            out.append(self.bytes.bytes_from(body.first_byte), body.bits as usize);
-        }
-        if !body.other_costs.is_empty() {
-            counters.add_costs(&self.other_costs[body.other_costs.start as usize..body.other_costs.end as usize]);
-        }
+    pub fn write(&self, id: BodyId, out: &mut BitWriter, counters: &mut Counters) {
+        let Details { first_byte, ref other_costs, .. } = self.details[id.0 as usize];
+        out.append(self.bytes.bytes_from(first_byte), self[id].bits as usize);
+        counters.add_costs(&self.other_costs[other_costs.clone()]);
     }
 }
 

@@ -63,6 +63,18 @@ impl Cells {
         self.cells.get(&key)
     }
 
+    /// At most the square of the distance from a position to anything in a cell.
+    #[inline]
+    pub fn gap_squared(&self, key: CellKey, position: Position) -> f64 {
+        let gap = |axis: usize| {
+            let cells = position.0[axis] * self.per_unit;
+            // The margin is for rounding, which grows with the distance from the origin.
+            let beyond_edge = (cells - (key[axis] as f64 + 0.5)).abs() - 0.5 - cells.abs() * 1e-12;
+            if cells.abs() < 1e15 { beyond_edge.max(0.0) / self.per_unit } else { 0.0 }
+        };
+        (0..3).map(|axis| gap(axis).powi(2)).sum()
+    }
+
     /// The cell at a position, to put something in.
     pub fn enter(&mut self, position: Position) -> &mut Cell {
         let (key, [least, greatest]) = (self.key(position), &mut self.bounds);

@@ -25,9 +25,25 @@ impl Seat {
 /// A client that is being sent the entity.
 #[derive(Clone, Copy)]
 pub(super) struct Watcher {
-    pub seat: Seat,
-    pub view: View,
+    /// The seat, above a bit for the view.
+    packed: u32,
     pub alias: Alias,
+}
+
+impl Watcher {
+    pub fn new(seat: Seat, view: View, alias: Alias) -> Self {
+        Self { packed: seat.0 << 1 | u32::from(view == View::Owner), alias }
+    }
+
+    #[inline]
+    pub fn seat(self) -> Seat {
+        Seat(self.packed >> 1)
+    }
+
+    #[inline]
+    pub fn view(self) -> View {
+        if self.packed & 1 == 1 { View::Owner } else { View::Others }
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -68,7 +84,8 @@ pub(super) struct Apart {
     pub ordered_sent: [Snapshot; 2],
 }
 
-/// In the order declared, which puts what every change reads in one cache line.
+/// In the order declared, which gives a cache line each to what a write reads, to the watchers, and to what
+/// a move reads.
 #[repr(C, align(64))]
 pub(super) struct Entity {
     pub id: NetId,
@@ -78,11 +95,13 @@ pub(super) struct Entity {
     others: Lineage,
     /// `None` for as long as the owner's view is the same as everyone's.
     owners: Option<Lineage>,
-    pub importance: f32,
+    /// Whether the draft is known to differ from what is published.
+    is_draft_new: bool,
     pub apart: Option<Box<Apart>>,
-    pub watchers: SmallVec<[Watcher; 6]>,
     /// When others than the owner were last due its changes, if it has a send rate.
     pub marked_at: Tick,
+    pub importance: f32,
+    pub watchers: SmallVec<[Watcher; 7]>,
     pub audience: Audience,
 }
 
@@ -94,6 +113,7 @@ impl Entity {
             listed: Listed::default(),
             others: Lineage::default(),
             owners: None,
+            is_draft_new: false,
             apart: None,
             watchers: SmallVec::new(),
             send_rate: None,
@@ -184,6 +204,7 @@ impl Entity {
     }
 
     pub fn draft<'a>(&mut self, view: View, tick: Tick, versions: &'a mut Versions) -> &'a mut Snapshot {
+        self.is_draft_new = false;
         let draft = self.draft_id(view, tick, versions);
         versions.edit(draft, tick)
     }
@@ -201,6 +222,8 @@ impl Entity {
         let (start, old) = self.latest(View::Others, versions).inline_start(component, words)?;
         let is_new = differs(old, words);
         if is_new {
+            // A second write may undo the first.
+            self.is_draft_new = self.others.draft.is_none();
             let draft = self.draft_id(View::Others, tick, versions);
             versions.overwrite(draft, tick, start, words);
         }
@@ -220,6 +243,14 @@ impl Entity {
     /// Publishes the drafts, and says by view whether that matters to a client that has the entity.
     #[inline]
     pub fn publish(&mut self, versions: &mut Versions, schema: &Schema, scratch: &mut Scratch) -> [bool; 2] {
+        if std::mem::take(&mut self.is_draft_new) && self.owners.is_none() && self.apart.is_none() {
+            versions.release(std::mem::replace(&mut self.others.published, self.others.draft.take()));
+            return [true; 2];
+        }
+        self.publish_if_new(versions, schema, scratch)
+    }
+
+    fn publish_if_new(&mut self, versions: &mut Versions, schema: &Schema, scratch: &mut Scratch) -> [bool; 2] {
         let may_be_gated = self.apart.is_some();
         let mut publish = |lineage: &mut Lineage, view| {
             let Some(draft) = lineage.draft.take() else { return false };

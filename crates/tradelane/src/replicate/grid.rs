@@ -17,6 +17,8 @@ use super::space::{Position, Room};
 const SLACK: f64 = 0.01;
 /// Between anchors, so that whatever is truly within range is in.
 const ENTER: f64 = 1.0 + 2.0 * SLACK;
+/// A margin, as a share, that no error of rounding exceeds.
+const ROUNDING: f64 = 1e-6;
 
 /// The clients that an entity is in range of, in order.
 pub(super) type Near = SmallVec<[Seat; 8]>;
@@ -42,9 +44,22 @@ impl Anchor {
         GridKey { room: self.room, level: exponent }
     }
 
+    pub fn leeway(self) -> Leeway {
+        Leeway { centre: self.position, radius_squared: (self.range * SLACK).powi(2) }
+    }
+}
+
+/// The ball around an anchor in which its entity may move. The default holds nothing.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Leeway {
+    centre: Position,
+    radius_squared: f64,
+}
+
+impl Leeway {
     #[inline]
     pub fn holds(self, position: Position) -> bool {
-        self.position.distance_squared(position) <= (self.range * SLACK).powi(2)
+        self.centre.distance_squared(position) < self.radius_squared
     }
 }
 
@@ -52,7 +67,8 @@ struct Grid {
     cells: Cells,
     /// By seat, the anchors of its viewpoints.
     eyes: Vec<SmallVec<[Position; 1]>>,
-    eye_slack_squared: f64,
+    /// Of all that were ever here.
+    shortest_range: f64,
     longest_range: f64,
     occupants: usize,
 }
@@ -95,11 +111,11 @@ impl SpatialIndex {
         let grid = self.grids.entry(key).or_insert_with(|| Grid {
             cells: Cells::new(2f64.powi(key.level + 1) * self.leave),
             eyes: Vec::new(),
-            eye_slack_squared: (2f64.powi(key.level) * SLACK).powi(2),
+            shortest_range: range,
             longest_range: 0.0,
             occupants: 0,
         });
-        grid.longest_range = grid.longest_range.max(range);
+        (grid.shortest_range, grid.longest_range) = (grid.shortest_range.min(range), grid.longest_range.max(range));
         let (occupants, occupant) = (&mut grid.cells.enter(position).occupants, Occupant { entity, position, range });
         if stays {
             occupants[self.places[entity as usize] as usize] = occupant;
@@ -153,7 +169,7 @@ impl SpatialIndex {
                     || anchors
                         .iter()
                         .zip(eyes)
-                        .any(|(anchor, eye)| anchor.distance_squared(*eye) > grid.eye_slack_squared)
+                        .any(|(anchor, eye)| anchor.distance_squared(*eye) > (grid.shortest_range * SLACK).powi(2))
                 {
                     self.distances_checked += grid.move_eyes(seat, eyes, self.leave, &mut self.keys, &mut on_crossing);
                 }
@@ -188,12 +204,31 @@ impl Grid {
         keys.sort_unstable();
         keys.dedup();
 
+        // Nothing nearer or further than this has crossed either edge.
+        let ring = match (&old[..], eyes) {
+            (&[was], &[now]) if was.distance_squared(now) < self.longest_range.powi(2) => {
+                let moved = was.distance_squared(now).sqrt() + self.longest_range * ROUNDING;
+                let inner = (self.shortest_range * ENTER - moved).max(0.0);
+                Some((now, inner.powi(2)..=(self.longest_range * leave + moved).powi(2)))
+            }
+            _ => None,
+        };
         let mut looked_at = 0;
-        for cell in keys.iter().filter_map(|&key| self.cells.get(key)) {
-            // With one viewpoint, as most have, the loop has no loop inside it.
-            match (&old[..], eyes) {
-                (&[was], &[now]) => find_crossings(&cell.occupants, [&[was], &[now]], leave, on_crossing),
-                (was, now) => find_crossings(&cell.occupants, [was, now], leave, on_crossing),
+        for &key in keys.iter() {
+            let is_far = ring.as_ref().is_some_and(|(eye, ring)| self.cells.gap_squared(key, *eye) > *ring.end());
+            let Some(cell) = self.cells.get(key).filter(|_| !is_far) else { continue };
+            match &ring {
+                Some((eye, ring)) => {
+                    // One rare branch, where two comparisons would each be a toss-up.
+                    let (middle, half) = (ring.start().midpoint(*ring.end()), (ring.end() - ring.start()) / 2.0);
+                    let is_in_ring = |one: &&Occupant| {
+                        (eye.distance_squared(one.position) - middle).abs() <= half * (1.0 + ROUNDING)
+                    };
+                    for occupant in cell.occupants.iter().filter(is_in_ring) {
+                        find_crossing(occupant, [&old[..1], &eyes[..1]], leave, on_crossing);
+                    }
+                }
+                None => cell.occupants.iter().for_each(|one| find_crossing(one, [old, eyes], leave, on_crossing)),
             }
             looked_at += cell.occupants.len() as u64;
         }
@@ -204,20 +239,17 @@ impl Grid {
 }
 
 #[inline(always)]
-fn find_crossings(occupants: &[Occupant], eyes: [&[Position]; 2], leave: f64, on_crossing: &mut impl FnMut(u32, bool)) {
-    for occupant in occupants {
-        let nearest = |eyes: &[Position]| {
-            let squares = eyes.iter().map(|eye| eye.distance_squared(occupant.position));
-            squares.reduce(f64::min).unwrap_or(f64::INFINITY)
-        };
-        let (was, now) = (nearest(eyes[0]), nearest(eyes[1]));
-        let [enter, leave] = [ENTER, leave].map(|reach| (occupant.range * reach).powi(2));
-        // One rare branch, where four comparisons would each be a toss-up.
-        if u8::from(now <= enter) + u8::from(now <= leave) != u8::from(was <= enter) + u8::from(was <= leave) {
-            std::hint::cold_path();
-            if now <= enter || now > leave {
-                on_crossing(occupant.entity, now <= enter);
-            }
+fn find_crossing(occupant: &Occupant, eyes: [&[Position]; 2], leave: f64, on_crossing: &mut impl FnMut(u32, bool)) {
+    let nearest = |eyes: &[Position]| {
+        let squares = eyes.iter().map(|eye| eye.distance_squared(occupant.position));
+        squares.reduce(f64::min).unwrap_or(f64::INFINITY)
+    };
+    let (was, now) = (nearest(eyes[0]), nearest(eyes[1]));
+    let [enter, leave] = [ENTER, leave].map(|reach| (occupant.range * reach).powi(2));
+    if u8::from(now <= enter) + u8::from(now <= leave) != u8::from(was <= enter) + u8::from(was <= leave) {
+        std::hint::cold_path();
+        if now <= enter || now > leave {
+            on_crossing(occupant.entity, now <= enter);
         }
     }
 }

@@ -42,12 +42,17 @@ pub(super) struct History {
 }
 
 impl History {
-    fn place(&self, key: VersionKey) -> Option<usize> {
-        self.versions.iter().rposition(|kept| kept.key == key)
-    }
-
+    #[inline]
     pub fn get(&self, key: VersionKey) -> Option<&Kept> {
-        self.place(key).map(|place| &self.versions[place])
+        // What moves has a version for each round, and then the place can be worked out.
+        let [Some(previous), Some(newest)] =
+            [2, 1].map(|back| self.versions.get(self.versions.len().wrapping_sub(back)))
+        else {
+            return self.versions.front().filter(|only| only.key == key);
+        };
+        let rounds = newest.key.tick.since(key.tick).checked_div(newest.key.tick.since(previous.key.tick));
+        let guessed = rounds.and_then(|rounds| self.versions.iter().nth_back(usize::try_from(rounds).ok()?));
+        guessed.filter(|kept| kept.key == key).or_else(|| self.versions.iter().rfind(|kept| kept.key == key))
     }
 
     pub fn newest_first(&self) -> impl Iterator<Item = &Kept> {
@@ -55,20 +60,18 @@ impl History {
     }
 
     /// Keeps a version that was decoded against `baseline`. Snapshots that are done with go to `spare`.
-    pub fn insert(&mut self, mut new: Kept, baseline: Option<VersionKey>, grace_ticks: u64, spare: &mut Vec<Snapshot>) {
-        if self.versions.back().is_none_or(|newest| new.as_of >= newest.as_of) {
+    #[inline]
+    pub fn insert(&mut self, new: Kept, baseline: Option<VersionKey>, grace_ticks: u64, spare: &mut Vec<Snapshot>) {
+        let newest = self.versions.back().map(|newest| newest.as_of);
+        if newest.is_none_or(|newest| new.as_of >= newest) {
             self.anchor = baseline;
         }
-        // A version is never known as of a tick before its own, which ends the search early.
-        let mut candidates = self.versions.iter().enumerate().rev().take_while(|(_, kept)| kept.as_of >= new.key.tick);
-        let repeated = candidates.find(|(_, kept)| kept.key == new.key).map(|(place, _)| place);
-        if let Some(earlier) = repeated.and_then(|place| self.versions.remove(place)) {
-            new.as_of = new.as_of.max(earlier.as_of);
-            spare.push(earlier.snapshot);
+        // A version is never known as of a tick before its own.
+        if newest.is_none_or(|newest| new.key.tick > newest) {
+            self.versions.push_back(new);
+        } else {
+            self.insert_among(new, spare);
         }
-        let place = self.versions.iter().rposition(|kept| kept.as_of <= new.as_of).map_or(0, |older| older + 1);
-        self.versions.insert(place, new);
-
         if let Some(anchored_at) = self.anchor.and_then(|anchor| self.get(anchor)).map(|anchor| anchor.as_of) {
             while self.versions.get(1).is_some_and(|successor| anchored_at.since(successor.as_of) > grace_ticks) {
                 spare.extend(self.versions.pop_front().map(|kept| kept.snapshot));
@@ -78,5 +81,17 @@ impl History {
             let oldest_but_anchor = usize::from(Some(self.versions[0].key) == self.anchor);
             spare.extend(self.versions.remove(oldest_but_anchor).map(|kept| kept.snapshot));
         }
+    }
+
+    /// For a version that may be here already, or have been overtaken.
+    fn insert_among(&mut self, mut new: Kept, spare: &mut Vec<Snapshot>) {
+        let mut candidates = self.versions.iter().enumerate().rev().take_while(|(_, kept)| kept.as_of >= new.key.tick);
+        let repeated = candidates.find(|(_, kept)| kept.key == new.key).map(|(place, _)| place);
+        if let Some(earlier) = repeated.and_then(|place| self.versions.remove(place)) {
+            new.as_of = new.as_of.max(earlier.as_of);
+            spare.push(earlier.snapshot);
+        }
+        let place = self.versions.iter().rposition(|kept| kept.as_of <= new.as_of).map_or(0, |older| older + 1);
+        self.versions.insert(place, new);
     }
 }

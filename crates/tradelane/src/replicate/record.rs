@@ -5,7 +5,7 @@
 
 use super::snapshot::Snapshot;
 use crate::limits::{MAX_ENTITIES, MAX_NUMBERS};
-use crate::schema::{Cost, Role, Schema, Tally, TypeIndex};
+use crate::schema::{Role, Schema, Tally, TypeIndex};
 use crate::value::View;
 use crate::wire::{BitReader, BitWriter, Code, Elapsed, Malformed};
 
@@ -45,18 +45,7 @@ pub(super) struct Heads {
 
 impl Heads {
     /// Aliases must rise within a packet.
-    #[inline]
     pub fn write(&mut self, alias: Alias, stamp: Stamp, out: &mut BitWriter) {
-        let skipped = alias - self.next_alias;
-        if skipped < Code::SHORT_VARINTS && stamp == self.stamp {
-            out.put(Code::short_varint(skipped.into(), 0).then(Code { bits: 0, len: 1 }));
-            self.next_alias = alias + 1;
-        } else {
-            self.write_unusual(alias, stamp, out);
-        }
-    }
-
-    fn write_unusual(&mut self, alias: Alias, stamp: Stamp, out: &mut BitWriter) {
         self.write_alias(alias, out);
         if out.write_flag(stamp != self.stamp) {
             if out.write_flag((stamp.view, stamp.age) != (self.stamp.view, self.stamp.age)) {
@@ -66,6 +55,27 @@ impl Heads {
             out.write_varint(stamp.span_code, SPAN_ORDER);
             self.stamp = stamp;
         }
+    }
+
+    /// The head of a record that has the last one's stamp, unless its alias is far from that one's.
+    #[inline]
+    pub fn alike(&self, alias: Alias) -> Option<Code> {
+        static HEADS: [(u16, u8); 128] = {
+            let (mut heads, mut skipped) = ([(0, 0); _], 0);
+            while skipped < heads.len() {
+                let Code { bits, len } = Code::short_varint(skipped as u64, 0);
+                heads[skipped] = (bits as u16, len as u8 + 1);
+                skipped += 1;
+            }
+            heads
+        };
+        HEADS.get((alias - self.next_alias) as usize).map(|&(bits, len)| Code { bits: bits.into(), len: len.into() })
+    }
+
+    /// Says that the head which [`alike`](Self::alike) gave was written.
+    #[inline]
+    pub fn pass(&mut self, alias: Alias) {
+        self.next_alias = alias + 1;
     }
 
     #[inline]
@@ -116,8 +126,22 @@ enum Difference<'a> {
 
 impl<'a> Baseline<'a> {
     /// Also counts the baseline's components, unless the new ones are others.
-    #[inline]
+    #[inline(always)]
     fn compare(self, new: &'a Snapshot, scratch: &mut Scratch) -> (Difference<'a>, usize) {
+        let (mut last, mut changed) = (None, 0);
+        let count = self
+            .snapshot
+            .pair_up(new, |place, component, pair| (last, changed) = (Some((place, component, pair)), changed + 1));
+        match count.zip(last) {
+            Some((count, (place, component, pair))) if changed == 1 && !self.schema[component].is_gated() => {
+                (Difference::One(place, component, pair), count)
+            }
+            _ => self.compare_any(new, scratch),
+        }
+    }
+
+    #[inline(never)]
+    fn compare_any(self, new: &'a Snapshot, scratch: &mut Scratch) -> (Difference<'a>, usize) {
         let (mut difference, mut changed, mut count) = (Difference::NoneOrSeveral, 0, 0);
         let mut others = new.components();
         for (component, was) in self.snapshot.components() {
@@ -188,7 +212,7 @@ impl<'a> Baseline<'a> {
         input: &mut BitReader,
         new: &mut Snapshot,
         [words, for_was]: &mut Scratch,
-        costs: &mut Vec<Cost>,
+        costs: &mut impl Tally,
     ) -> Result<usize, Malformed> {
         let Self { schema, view, snapshot, elapsed } = self;
         new.copy_from(snapshot);
@@ -205,6 +229,9 @@ impl<'a> Baseline<'a> {
                 continue;
             }
             let registered = &schema[component];
+            if only.is_some_and(|only| only != place) && !registered.is_gated() {
+                continue;
+            }
             let was = registered.for_update(view, kept, for_was);
             if only.map_or_else(|| input.read_flag(), |only| Ok(only == place))? {
                 let asset = registered.decode_change(view, Some((was, elapsed)), input, words, costs)?;

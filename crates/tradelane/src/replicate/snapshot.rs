@@ -87,6 +87,29 @@ impl Snapshot {
         self.components().find(|(component, _)| *component == wanted).map(|(_, words)| words)
     }
 
+    /// Calls `each` with the place, the type and both words of each component that differs in `other`, for as
+    /// long as the two have the same ones at the same sizes, none shared. If that is all, returns their number.
+    #[inline(always)]
+    pub fn pair_up<'a>(
+        &'a self,
+        other: &'a Self,
+        mut each: impl FnMut(usize, TypeIndex, [&'a [i64]; 2]),
+    ) -> Option<usize> {
+        let (mut own, mut others, mut count) = (self.words.as_slice(), other.words.as_slice(), 0);
+        if own.len() != others.len() || self.shares_words() {
+            return None;
+        }
+        while let Some((header, other_header)) = own.split_off_first().zip(others.split_off_first()) {
+            let (component, len) = read_header(*Some(header).filter(|&header| header == other_header)?);
+            let pair = [own.split_off(..len)?, others.split_off(..len)?];
+            if differs(pair[0], pair[1]) {
+                each(count, component, pair);
+            }
+            count += 1;
+        }
+        Some(count)
+    }
+
     pub fn has_same_components(&self, other: &Self) -> bool {
         self.components().map(|(component, _)| component).eq(other.components().map(|(component, _)| component))
     }

@@ -10,6 +10,8 @@ use super::number_set::NumberSet;
 use super::snapshot::Snapshot;
 use crate::time::Tick;
 
+const MIN_FREE_ONE_IN: usize = 8;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct VersionId(NonZeroU32);
 
@@ -38,20 +40,20 @@ struct Tenure {
 pub(super) struct Versions {
     versions: Vec<Version>,
     tenures: Vec<Tenure>,
-    /// The lowest is used first. A tick's versions then lie in the order of their entities, so that
-    /// memory is read in sequence.
     free: NumberSet,
-    /// None below this is free.
-    first_free: u32,
+    free_count: usize,
+    /// Free places are used in turn from here. A tick's versions then lie close together and in the order
+    /// of their entities, so that memory is read in sequence.
+    cursor: u32,
 }
 
 impl Versions {
     /// A copy of `source`, or an empty version, with one holder.
     #[inline]
     pub fn create(&mut self, source: Option<VersionId>, tick: Tick) -> VersionId {
-        let index = self.free.first_from(self.first_free).unwrap_or_else(|| self.grow());
+        let index = self.free.first_from(self.cursor).unwrap_or_else(|| self.wrap_or_grow());
         self.free.remove(index);
-        self.first_free = index + 1;
+        (self.cursor, self.free_count) = (index + 1, self.free_count - 1);
         let id = VersionId(NonZeroU32::new(index + 1).expect("memory runs out before 2^32 versions"));
         match source {
             Some(source) => {
@@ -67,8 +69,14 @@ impl Versions {
         id
     }
 
+    /// With too few free, they would be the scattered ones that were freed last.
     #[cold]
-    fn grow(&mut self) -> u32 {
+    fn wrap_or_grow(&mut self) -> u32 {
+        if let Some(first) = self.free.first_from(0).filter(|_| self.free_count * MIN_FREE_ONE_IN > self.versions.len())
+        {
+            return first;
+        }
+        self.free_count += 1;
         self.versions.push(Version::default());
         self.tenures.push(Tenure::default());
         self.versions.len() as u32 - 1
@@ -96,22 +104,23 @@ impl Versions {
         id
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn release(&mut self, id: impl Into<Option<VersionId>>) {
         let Some(index) = id.into().map(VersionId::index) else { return };
         let tenure = &mut self.tenures[index];
         tenure.holders -= 1;
         if tenure.holders == 0 {
             if tenure.may_share {
+                std::hint::cold_path();
                 self.versions[index].snapshot.clear();
             }
             self.free.insert(index as u32);
-            self.first_free = self.first_free.min(index as u32);
+            self.free_count += 1;
         }
     }
 
     pub fn live(&self) -> usize {
-        self.versions.len() - self.free.count()
+        self.versions.len() - self.free_count
     }
 }
 

@@ -13,6 +13,15 @@ pub(crate) struct Cost {
 /// Takes the costs of what is encoded.
 pub(crate) trait Tally {
     fn add(&mut self, cost: Cost);
+
+    /// Adds to the block of counters that starts at `first`. None is more than the first.
+    fn add_block(&mut self, first: u32, bits: [u32; COUNTERS_PER_BLOCK]) {
+        add_each(self, first, bits);
+    }
+}
+
+fn add_each(tally: &mut (impl Tally + ?Sized), first: u32, bits: [u32; COUNTERS_PER_BLOCK]) {
+    (first..).zip(bits).filter(|&(_, bits)| bits > 0).for_each(|(counter, bits)| tally.add(Cost { counter, bits }));
 }
 
 impl Tally for Vec<Cost> {
@@ -44,13 +53,17 @@ pub(crate) struct PackingTally<'a> {
 }
 
 impl Tally for PackingTally<'_> {
-    #[inline]
     fn add(&mut self, cost: Cost) {
-        let (number, place) = (cost.counter / COUNTERS_PER_BLOCK as u32, cost.counter as usize % COUNTERS_PER_BLOCK);
-        let block = self.block.get_or_insert(CostBlock { number, ..CostBlock::default() });
-        match u16::try_from(u32::from(block.bits[place]) + cost.bits) {
-            Ok(sum) if block.number == number => block.bits[place] = sum,
-            _ => self.rest.push(cost),
+        self.rest.push(cost);
+    }
+
+    #[inline]
+    fn add_block(&mut self, first: u32, bits: [u32; COUNTERS_PER_BLOCK]) {
+        if self.block.is_none() && bits[0] <= u16::MAX.into() {
+            self.block =
+                Some(CostBlock { number: first / COUNTERS_PER_BLOCK as u32, bits: bits.map(|bits| bits as u16) });
+        } else {
+            add_each(self, first, bits);
         }
     }
 }

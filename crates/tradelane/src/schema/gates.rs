@@ -94,10 +94,14 @@ impl Registered {
     }
 
     /// A version's words as they count for a client that has the component already. They may be in `scratch`.
-    #[inline]
+    #[inline(always)]
     pub fn for_update<'a>(&self, view: View, words: &'a [i64], scratch: &'a mut Vec<i64>) -> &'a [i64] {
+        if self.is_gated { self.without_initial(view, words, scratch) } else { words }
+    }
+
+    fn without_initial<'a>(&self, view: View, words: &'a [i64], scratch: &'a mut Vec<i64>) -> &'a [i64] {
         const FIRST: i64 = Passage::First as i64;
-        if !self.is_gated || !self.passages(view, words).contains(&FIRST) {
+        if !self.passages(view, words).contains(&FIRST) {
             return words;
         }
         scratch.clear();

@@ -109,9 +109,13 @@ impl Registered {
         &self.defaults[view as usize]
     }
 
+    /// The first fields are gathered in `block`, after the whole type, to be added in one go.
     #[inline]
-    fn field_cost(&self, index: usize, bits: usize) -> Cost {
-        Cost { counter: self.counter + 1 + index as u32, bits: bits as u32 }
+    fn count_field(&self, index: usize, bits: usize, block: &mut [u32; COUNTERS_PER_BLOCK], costs: &mut impl Tally) {
+        match block.get_mut(1 + index) {
+            Some(gathered) => *gathered = bits as u32,
+            None => costs.add(Cost { counter: self.counter + 1 + index as u32, bits: bits as u32 }),
+        }
     }
 
     /// The flag that says whether a value differs from its baseline counts for its lane alone.
@@ -141,9 +145,11 @@ impl Registered {
     ) {
         let start = out.len_bits();
         let (base, elapsed) = base.unzip();
-        let on_field = |index, bits| costs.add(self.field_cost(index, bits));
+        let mut block = [0; _];
+        let on_field = |index, bits| self.count_field(index, bits, &mut block, costs);
         Encoder { out, elapsed: elapsed.unwrap_or_default() }.root(self.shape(view), base, new, on_field);
-        costs.add(Cost { counter: self.counter, bits: (out.len_bits() - start) as u32 });
+        block[0] = (out.len_bits() - start) as u32;
+        costs.add_block(self.counter, block);
     }
 
     /// Replaces `words` with the value, and returns the highest asset id that was read.
@@ -153,7 +159,7 @@ impl Registered {
         base: Option<(&[i64], Elapsed)>,
         input: &mut BitReader,
         words: &mut Vec<i64>,
-        costs: &mut Vec<Cost>,
+        costs: &mut impl Tally,
     ) -> Result<usize, Malformed> {
         if let Some((base, _)) = base
             && !input.read_flag()?
@@ -171,14 +177,16 @@ impl Registered {
         base: Option<(&[i64], Elapsed)>,
         input: &mut BitReader,
         words: &mut Vec<i64>,
-        costs: &mut Vec<Cost>,
+        costs: &mut impl Tally,
     ) -> Result<usize, Malformed> {
         let start = input.position_bits();
         let (base, elapsed) = base.unzip();
         let mut decoder = Decoder::new(input, elapsed.unwrap_or_default(), words);
-        decoder.root(self.shape(view), base, |index, bits| costs.push(self.field_cost(index, bits)))?;
+        let mut block = [0; _];
+        decoder.root(self.shape(view), base, |index, bits| self.count_field(index, bits, &mut block, costs))?;
         let newest_asset = decoder.newest_asset;
-        costs.push(Cost { counter: self.counter, bits: (input.position_bits() - start) as u32 });
+        block[0] = (input.position_bits() - start) as u32;
+        costs.add_block(self.counter, block);
         Ok(newest_asset)
     }
 }

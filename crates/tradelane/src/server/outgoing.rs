@@ -3,8 +3,8 @@
 //! The client's own bodies come first. Where there is contention, the ordered lane gets up to half of
 //! the share, bulk an eighth, and entities the rest. What one of them leaves goes to the others.
 
-use super::Server;
 use super::connections::{Connection, Phase};
+use super::{Server, ServerConfig};
 use crate::limits::MAX_DATAGRAM_BYTES;
 use crate::link::{Disconnect, FarewellStep, Lane, MAX_DATAGRAM_BITS, REPORT_EVERY, ServerHeader};
 use crate::replicate::{Round, Seat};
@@ -43,12 +43,10 @@ impl Server {
         self.last_round_at = now;
 
         let demand = |connection: &Connection| {
-            if connection.share.is_backlogged { self.cap(connection) } else { connection.share.used }
+            if connection.share.is_backlogged { cap(connection, &self.config) } else { connection.share.used }
         };
-        let demands: Vec<_> =
-            self.connections.iter().filter(|connection| connection.overhead_bytes.is_some()).map(demand).collect();
-        let level =
-            self.upstream.start_round(now, interval, MAX_DATAGRAM_BYTES + USUAL_OVERHEAD_BYTES, demands.into_iter());
+        let demands = self.connections.iter().filter(|connection| connection.overhead_bytes.is_some()).map(demand);
+        let level = self.upstream.start_round(now, interval, MAX_DATAGRAM_BYTES + USUAL_OVERHEAD_BYTES, demands);
         // Whoever found the upstream used up last time goes first.
         let first = self.first_in_line.take().map_or(0, Seat::index);
         for seat in self.connections.seats().skip(first).chain(self.connections.seats().take(first)) {
@@ -71,18 +69,6 @@ impl Server {
         }
     }
 
-    /// The most that a client's link, and its own wish, allow in a round.
-    fn cap(&self, connection: &Connection) -> f64 {
-        let by_link = if self.config.adapts_to_links && connection.overhead_bytes.is_some() {
-            connection.link.bytes_per_s()
-        } else {
-            f64::INFINITY
-        };
-        let by_wish = connection.share.asked.map_or(f64::INFINITY, |asked| asked.bytes_per_s() as f64);
-        let per_round = by_link.min(by_wish) * self.ticker.rates.server_send.interval().as_secs_f64();
-        per_round.min((MAX_PACKETS_PER_ROUND * (MAX_DATAGRAM_BYTES + USUAL_OVERHEAD_BYTES)) as f64)
-    }
-
     fn send_round(&mut self, seat: Seat, level: f64, sends_state: bool) {
         let now = self.ticker.now;
         let is_open = |connection: &&Connection| match &connection.phase {
@@ -90,7 +76,8 @@ impl Server {
             Phase::AwaitingLogin | Phase::Playing => true,
             Phase::Closing(farewell) => farewell.is_flushing(now),
         };
-        let Some(cap) = self.connections.get(seat).filter(is_open).map(|connection| self.cap(connection)) else {
+        let Some(cap) = self.connections.get(seat).filter(is_open).map(|connection| cap(connection, &self.config))
+        else {
             return;
         };
         let connection = &mut self.connections[seat];
@@ -219,6 +206,15 @@ impl Server {
             || link.bulk_out.has_due()
             || (bulk.has_waiting() && !link.bulk_out.is_busy());
     }
+}
+
+/// The most that a client's link, and its own wish, allow in a round.
+fn cap(connection: &Connection, config: &ServerConfig) -> f64 {
+    let adapts = config.adapts_to_links && connection.overhead_bytes.is_some();
+    let by_link = if adapts { connection.link.bytes_per_s() } else { f64::INFINITY };
+    let by_wish = connection.share.asked.map_or(f64::INFINITY, |asked| asked.bytes_per_s() as f64);
+    let per_round = by_link.min(by_wish) * config.rates().server_send.interval().as_secs_f64();
+    per_round.min((MAX_PACKETS_PER_ROUND * (MAX_DATAGRAM_BYTES + USUAL_OVERHEAD_BYTES)) as f64)
 }
 
 /// Takes bits from a lane's own allotment, then from the spare, and the rest as a debt on its credit.

@@ -142,14 +142,22 @@ impl<'a> Capture<'a> {
     }
 
     #[inline]
-    pub(super) fn stepped(&mut self, value: f64, grid: &Grid) {
-        let steps = round(value * grid.steps_per_unit);
-        let fits = (grid.min..=grid.max).contains(&steps) && !value.is_nan();
-        let steps = if fits { steps } else { self.fit(value, steps, grid) };
-        self.words.push(steps);
+    pub(super) fn stepped<const N: usize>(&mut self, values: [f64; N], grid: &Grid) {
+        let (steps, allowed) = (values.map(|value| value * grid.steps_per_unit), grid.min as f64..=grid.max as f64);
+        if steps.iter().all(|steps| allowed.contains(steps) && steps.abs() < QUICK_BELOW) {
+            self.words.extend(steps.map(round_quickly));
+        } else {
+            let fitted = values.map(|value| self.fit(value, grid));
+            self.words.extend(fitted);
+        }
     }
 
-    fn fit(&mut self, value: f64, steps: i64, grid: &Grid) -> i64 {
+    #[cold]
+    fn fit(&mut self, value: f64, grid: &Grid) -> i64 {
+        let steps = (value * grid.steps_per_unit).round_ties_even() as i64;
+        if (grid.min..=grid.max).contains(&steps) && !value.is_nan() {
+            return steps;
+        }
         if grid.wraps && !value.is_nan() && steps.unsigned_abs() <= 1 << 52 {
             let turn = i128::from(grid.max - grid.min + 1);
             return grid.min + (i128::from(steps) - i128::from(grid.min)).rem_euclid(turn) as i64;
@@ -160,10 +168,12 @@ impl<'a> Capture<'a> {
 
     #[inline]
     pub(super) fn rotation(&mut self, parts: [f64; 4], scale: i64) {
-        let largest = parts.iter().fold(0.0, |largest: f64, part| largest.max(part.abs()));
-        let factor = scale as f64 / largest;
-        if factor.is_finite() && parts.iter().all(|part| part.is_finite()) {
-            self.words.extend(canonical_rotation(parts.map(|part| round(part * factor)), scale));
+        let [x, y, z, w] = parts.map(f64::abs);
+        let larger = |a: f64, b: f64| if a > b { a } else { b };
+        let factor = scale as f64 / larger(larger(x, y), larger(z, w));
+        let steps = parts.map(|part| part * factor);
+        if steps.iter().all(|steps| steps.abs() < QUICK_BELOW) {
+            self.words.extend(canonical_rotation(steps.map(round_quickly), scale));
         } else {
             self.adjust(f64::NAN);
             self.words.extend([0, 0, 0, scale]);
@@ -182,8 +192,12 @@ impl<'a> Capture<'a> {
     }
 }
 
-/// Saturates, and gives 0 for NaN. `f64::round` would be a library call on a baseline x86-64.
+/// A float this large has no fraction, so adding it rounds, and leaves the integer in the low bits.
+const ROUNDER: f64 = (3u64 << 51) as f64;
+const QUICK_BELOW: f64 = (1u64 << 51) as f64;
+
+/// As `round_ties_even`, which would be a library call on a baseline x86-64.
 #[inline]
-fn round(value: f64) -> i64 {
-    (value + 0.5f64.copysign(value)) as i64
+fn round_quickly(value: f64) -> i64 {
+    (value + ROUNDER).to_bits() as i64 - ROUNDER.to_bits() as i64
 }

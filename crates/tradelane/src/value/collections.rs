@@ -113,7 +113,7 @@ impl<T: Replicate, const N: usize> Replicate for [T; N] {
         if !is_vector::<T, N>() {
             out.words.push(N as i64);
         }
-        self.iter().for_each(|element| element.capture(options, out));
+        T::capture_each(self, options, out);
     }
 
     #[inline]

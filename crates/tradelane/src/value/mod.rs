@@ -112,6 +112,13 @@ pub trait Replicate: Sized + 'static {
     #[doc(hidden)]
     fn capture(&self, options: &Options, out: &mut Capture);
 
+    /// Floats do this in one go.
+    #[doc(hidden)]
+    #[inline]
+    fn capture_each<const N: usize>(values: &[Self; N], options: &Options, out: &mut Capture) {
+        values.iter().for_each(|value| value.capture(options, out));
+    }
+
     #[doc(hidden)]
     fn restore(options: &Options, input: &mut Restore) -> Self;
 

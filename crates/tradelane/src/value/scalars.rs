@@ -48,8 +48,16 @@ macro_rules! floats {
             #[inline]
             fn capture(&self, options: &Options, out: &mut Capture) {
                 match options.grid(out.view) {
-                    Some(grid) => out.stepped((*self).into(), grid),
+                    Some(grid) => out.stepped([(*self).into()], grid),
                     None => out.words.push(self.to_bits() as i64),
+                }
+            }
+
+            #[inline]
+            fn capture_each<const N: usize>(values: &[Self; N], options: &Options, out: &mut Capture) {
+                match options.grid(out.view) {
+                    Some(grid) if N <= 4 => out.stepped(values.map(f64::from), grid),
+                    _ => values.iter().for_each(|value| value.capture(options, out)),
                 }
             }
 

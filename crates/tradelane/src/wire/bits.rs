@@ -28,7 +28,7 @@ pub(super) fn unzigzag(code: u64) -> i64 {
 }
 
 #[inline]
-pub(super) fn bit_length(value: u64) -> u32 {
+pub(super) const fn bit_length(value: u64) -> u32 {
     u64::BITS - value.leading_zeros()
 }
 
@@ -43,8 +43,13 @@ fn load(bytes: &[u8], at: usize) -> u64 {
     let rest = bytes.get(at..).unwrap_or_default();
     match rest.first_chunk() {
         Some(chunk) => u64::from_le_bytes(*chunk),
-        None => rest.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)),
+        None => load_last(rest),
     }
+}
+
+#[cold]
+fn load_last(rest: &[u8]) -> u64 {
+    rest.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte))
 }
 
 /// Up to [`Code::MAX_BITS`] bits, which are written in one go. Those above `len` are zero.
@@ -61,7 +66,7 @@ impl Code {
     pub const SHORT_VARINTS: u32 = 1 << (UNARY_CLASSES - 1);
 
     #[inline]
-    pub fn then(self, next: Self) -> Self {
+    pub const fn then(self, next: Self) -> Self {
         Self { bits: self.bits | next.bits << self.len, len: self.len + next.len }
     }
 
@@ -73,7 +78,7 @@ impl Code {
 
     /// The varint of a value for which `value >> order` is below [`SHORT_VARINTS`](Self::SHORT_VARINTS).
     #[inline]
-    pub fn short_varint(value: u64, order: u32) -> Self {
+    pub const fn short_varint(value: u64, order: u32) -> Self {
         let class = bit_length(value >> order);
         let len = order + class.saturating_sub(1);
         Self { bits: 1 << class, len: class + 1 }.then(Self { bits: value & ((1 << len) - 1), len })
@@ -162,7 +167,7 @@ impl BitWriter {
     }
 
     /// Writes one of `count` choices in as few bits as may be. The first ones get the shorter codes.
-    #[inline]
+    #[inline(always)]
     pub fn write_choice(&mut self, choice: usize, count: usize) {
         let (len, short_codes) = choice_codes(count);
         match choice.checked_sub(short_codes) {
@@ -218,15 +223,18 @@ impl<'a> BitReader<'a> {
         Self { bytes, position: 0 }
     }
 
+    #[inline]
     pub fn position_bits(&self) -> usize {
         self.position
     }
 
+    #[inline]
     pub fn remaining_bits(&self) -> usize {
         self.bytes.len() * 8 - self.position
     }
 
     /// Whether only the zeros that fill the last byte are left.
+    #[inline]
     pub fn at_padding(&self) -> bool {
         self.remaining_bits() < 8 && self.peek() == 0
     }
@@ -262,12 +270,13 @@ impl<'a> BitReader<'a> {
         Ok(self.read(1)? == 1)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn read_varint(&mut self, order: u32) -> Result<u64, Malformed> {
         let mut class = self.peek().trailing_zeros();
         if class < UNARY_CLASSES {
             self.skip(class + 1)?;
         } else {
+            std::hint::cold_path();
             class = UNARY_CLASSES + (self.read(UNARY_CLASSES + ESCAPE_BITS)? >> UNARY_CLASSES) as u32;
         }
         if class + order > 64 {

@@ -18,9 +18,9 @@ pub(crate) fn text_from_words(words: &[i64]) -> String {
 }
 
 pub(crate) struct Decoder<'a, 'bytes> {
-    input: &'a mut BitReader<'bytes>,
-    elapsed: Elapsed,
-    out: &'a mut Vec<i64>,
+    pub(super) input: &'a mut BitReader<'bytes>,
+    pub(super) elapsed: Elapsed,
+    pub(super) out: &'a mut Vec<i64>,
     /// Elements can be free of bits and words, so their number is bounded by itself.
     elements_left: usize,
     /// The highest asset id read.
@@ -28,20 +28,25 @@ pub(crate) struct Decoder<'a, 'bytes> {
 }
 
 impl<'a, 'bytes> Decoder<'a, 'bytes> {
+    #[inline]
     pub fn new(input: &'a mut BitReader<'bytes>, elapsed: Elapsed, out: &'a mut Vec<i64>) -> Self {
         out.clear();
         Self { input, elapsed, out, elements_left: MAX_NUMBERS * 2, newest_asset: 0 }
     }
 
     /// Reads a registered type's value, and reports the bits of each of its own fields.
+    #[inline]
     pub fn root(
         &mut self,
         shape: &Shape,
         base: Option<&[i64]>,
         on_field: impl FnMut(usize, usize),
     ) -> Result<(), Malformed> {
-        match &shape.kind {
-            Kind::Struct(_) => self.fields(shape, base, on_field)?,
+        match (&shape.kind, &shape.slots, base) {
+            (Kind::Struct(fields), Some(slots), Some(base)) => {
+                self.flat((fields, slots, shape.is_moving), base, on_field)?
+            }
+            (Kind::Struct(_), ..) => self.fields(shape, base, on_field)?,
             _ => self.value(shape, base)?,
         }
         self.check_size()
@@ -121,6 +126,7 @@ impl<'a, 'bytes> Decoder<'a, 'bytes> {
         Ok(())
     }
 
+    #[inline(never)]
     fn fields(
         &mut self,
         shape: &Shape,
@@ -137,15 +143,29 @@ impl<'a, 'bytes> Decoder<'a, 'bytes> {
                 continue;
             }
             let start = self.input.position_bits();
-            match (&field.shape.kind, was.zip(field.rate), base) {
-                (Kind::Stepped { grid, axes }, Some(moving), Some(base)) => {
-                    by_axes!(axes, self.travelled(grid, moving, (fields, base, first_word)))?;
-                }
-                _ => self.value(&field.shape, was)?,
+            match base.zip(was) {
+                Some((base, was)) => self.field(fields, field, (base, first_word), was)?,
+                None => self.value(&field.shape, None)?,
             }
             on_field(field.index, self.input.position_bits() - start);
         }
         Ok(())
+    }
+
+    /// Appends a changed field. Its struct's words are `base` in the baseline, and start at `first_word`.
+    pub(super) fn field(
+        &mut self,
+        fields: &[Field],
+        field: &Field,
+        (base, first_word): (&[i64], usize),
+        was: &[i64],
+    ) -> Result<(), Malformed> {
+        match (&field.shape.kind, field.rate) {
+            (Kind::Stepped { grid, axes }, Some(rate)) => {
+                by_axes!(axes, self.travelled(grid, (was, rate), (fields, base, first_word)))
+            }
+            _ => self.value(&field.shape, Some(was)),
+        }
     }
 
     fn list(&mut self, element: &Shape, length: Length, base: Option<&[i64]>) -> Result<(), Malformed> {

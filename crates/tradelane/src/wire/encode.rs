@@ -4,7 +4,7 @@ use super::bits::{BitWriter, bit_length};
 use super::edits::{self, Edit};
 use super::numbers::{self, Guess, by_axes, vector};
 use super::rotation;
-use super::shape::{Grid, Kind, Length, Shape};
+use super::shape::{Field, Grid, Kind, Length, Shape};
 use super::travel::{Elapsed, Rates, Travel};
 use crate::ids::NetId;
 
@@ -39,8 +39,11 @@ impl Encoder<'_> {
     /// of its own fields.
     #[inline]
     pub fn root(&mut self, shape: &Shape, base: Option<&[i64]>, new: &[i64], on_field: impl FnMut(usize, usize)) {
-        match &shape.kind {
-            Kind::Struct(_) => self.fields(shape, base, new, on_field),
+        match (&shape.kind, &shape.slots, base) {
+            (Kind::Struct(fields), Some(slots), Some(base)) => {
+                self.flat((fields, slots, shape.is_moving), base, new, on_field)
+            }
+            (Kind::Struct(_), ..) => self.fields(shape, base, new, on_field),
             _ => self.value(shape, base, new),
         }
     }
@@ -86,7 +89,7 @@ impl Encoder<'_> {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     fn fields(&mut self, shape: &Shape, base: Option<&[i64]>, new: &[i64], mut on_field: impl FnMut(usize, usize)) {
         let fields = shape.fields();
         let Some(base) = base else {
@@ -109,15 +112,19 @@ impl Encoder<'_> {
                 continue;
             }
             let start = self.out.len_bits();
-            match &field.shape.kind {
-                Kind::Stepped { grid, axes } => {
-                    let rates = field.rate.map(|rate| rate.within(fields, [base, new]));
-                    by_axes!(axes, self.stepped(grid, Some(was), rates, now));
-                }
-                Kind::Rotation { scale } => rotation::write(self.out, *scale, Some(was), now),
-                _ => self.value(&field.shape, Some(was), now),
-            }
+            self.field(fields, field, [base, new], [was, now]);
             on_field(field.index, self.out.len_bits() - start);
+        }
+    }
+
+    /// Writes a changed field. `wholes` are the old and the new words of its struct.
+    pub(super) fn field(&mut self, fields: &[Field], field: &Field, wholes: [&[i64]; 2], [was, now]: [&[i64]; 2]) {
+        match &field.shape.kind {
+            Kind::Stepped { grid, axes } => {
+                let rates = field.rate.map(|rate| rate.within(fields, wholes));
+                by_axes!(axes, self.stepped(grid, Some(was), rates, now));
+            }
+            _ => self.value(&field.shape, Some(was), now),
         }
     }
 

@@ -14,6 +14,20 @@ const LENGTHS: usize = 13;
 const ESCAPE_WIDTH_BITS: u32 = 6;
 /// An axis whose value or rate is within this many steps of zero tends to stay there.
 const QUIET_STEPS: u64 = 3;
+const MAX_ERROR: i64 = (1 << (LENGTHS - 1)) - 1;
+
+/// By error from the least, its bits above four for their number. Its top bit goes without saying, and its
+/// sign takes the room.
+static PAYLOADS: [u16; 2 * MAX_ERROR as usize + 1] = {
+    let (mut payloads, mut error) = ([0; _], -MAX_ERROR);
+    while error <= MAX_ERROR {
+        let signed = error.unsigned_abs() << 1 | (error < 0) as u64;
+        let len = (signed | 1).ilog2();
+        payloads[(error + MAX_ERROR) as usize] = ((signed & !(1 << len)) << 4 | len as u64) as u16;
+        error += 1;
+    }
+    payloads
+};
 
 /// How likely each length is to be the longest, by [`Basis`].
 const LONGEST_ODDS: [[u64; LENGTHS]; 2] =
@@ -89,23 +103,23 @@ impl<const N: usize> Outlook<N> {
         weights.chain([whole / 32]).collect()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn write(self, errors: [i64; N], out: &mut BitWriter) {
-        let sizes = errors.map(i64::unsigned_abs);
-        if sizes.iter().fold(0, |all, size| all | size) >> (LENGTHS - 1) != 0 {
-            return self.write_escaped(errors, out);
-        }
         let (mut symbol, mut payload) = (0, Code::default());
         for axis in (0..N).rev() {
-            // An error's top bit goes without saying, and its sign takes the room.
-            let signed = sizes[axis] << 1 | u64::from(errors[axis] < 0);
-            let len = (signed | 1).ilog2();
+            let Some(&packed) =
+                usize::try_from(errors[axis].wrapping_add(MAX_ERROR)).ok().and_then(|place| PAYLOADS.get(place))
+            else {
+                return self.write_escaped(errors, out);
+            };
+            let len = u32::from(packed % 16);
             symbol = symbol * LENGTHS + len as usize;
-            payload = Code { bits: signed & !(1 << len), len }.then(payload);
+            payload = Code { bits: (packed / 16).into(), len }.then(payload);
         }
         out.put(self.huffman().code(symbol).then(payload));
     }
 
+    #[cold]
     fn write_escaped(self, errors: [i64; N], out: &mut BitWriter) {
         let codes = errors.map(zigzag);
         let width = bit_length(codes.iter().fold(0, |all, code| all | code));
@@ -118,7 +132,7 @@ impl<const N: usize> Outlook<N> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn read(self, input: &mut BitReader) -> Result<[i64; N], Malformed> {
         let bits = input.peek();
         let (symbol, mut used) = self.huffman().symbol(bits);
@@ -135,6 +149,7 @@ impl<const N: usize> Outlook<N> {
         input.skip(used).map(|()| errors)
     }
 
+    #[cold]
     fn read_escaped(input: &mut BitReader) -> Result<[i64; N], Malformed> {
         let (width, mut errors) = (1 + input.read(ESCAPE_WIDTH_BITS)? as u32, [0; N]);
         for error in &mut errors {

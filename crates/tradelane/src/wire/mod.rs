@@ -8,6 +8,7 @@ mod decode;
 mod edits;
 mod encode;
 mod errors;
+mod flat;
 mod huffman;
 mod numbers;
 mod rotation;

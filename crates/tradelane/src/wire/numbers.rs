@@ -48,7 +48,7 @@ impl<const N: usize> Guess<N> {
         Outlook::new(self.basis, std::array::from_fn(|axis| self.is_quiet[first + axis]))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn write(&self, grid: &Grid, new: [i64; N], out: &mut BitWriter) {
         let mut errors: [i64; N] = std::array::from_fn(|axis| new[axis].wrapping_sub(self.values[axis]));
         if grid.wraps {
@@ -61,7 +61,7 @@ impl<const N: usize> Guess<N> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn read(&self, grid: &Grid, input: &mut BitReader) -> Result<[i64; N], Malformed> {
         let mut values = [0; N];
         match N {

@@ -68,7 +68,7 @@ impl Face {
         place
     }
 
-    #[inline]
+    #[inline(always)]
     fn fold(&self, place: [i64; 3]) -> Option<Quaternion> {
         let mut rotation = [self.scale; 4];
         for (offset, part) in (1..).zip(place) {
@@ -83,14 +83,14 @@ impl Face {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn write(out: &mut BitWriter, scale: i64, base: Option<&[i64]>, new: &[i64]) {
     let face = Face::of(base, scale);
     let place = face.unfold(vector(new));
     face.outlook.write([0, 1, 2].map(|axis| place[axis] - face.guess[axis]), out);
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn read(input: &mut BitReader, scale: i64, base: Option<&[i64]>) -> Result<Quaternion, Malformed> {
     let face = Face::of(base, scale);
     let errors = face.outlook.read(input)?;

@@ -1,5 +1,6 @@
 //! The layout of a quantised value.
 
+use super::flat::{self, Slot};
 use crate::ids::NetId;
 
 /// The most numbers that are coded together as one vector.
@@ -10,9 +11,11 @@ const MAX_AXES: usize = 4;
 pub struct Shape {
     pub(crate) kind: Kind,
     /// The number of words, if every value has the same.
-    width: Option<usize>,
+    pub(super) width: Option<usize>,
     /// Whether it is a struct with a `rate` field, whose fields tend to change all at once.
     pub(super) is_moving: bool,
+    /// Where a struct's fields are, if that is the same in every value.
+    pub(super) slots: Option<Box<[Slot]>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -120,7 +123,8 @@ impl Shape {
             Kind::Text { .. } | Kind::List { .. } => None,
         };
         let is_moving = matches!(&kind, Kind::Struct(fields) if fields.iter().any(|field| field.rate.is_some()));
-        Self { kind, width, is_moving }
+        let slots = if let Kind::Struct(fields) = &kind { flat::slots(fields) } else { None };
+        Self { kind, width, is_moving, slots }
     }
 
     /// Whether an array of `count` floats is laid out as one vector, with no count.

@@ -38,6 +38,29 @@ struct Everything {
     set: HashSet<i16>,
 }
 
+/// Every field has a fixed width.
+#[derive(Replicate, Clone, Debug)]
+struct Flat {
+    nothing: (),
+    #[replicate(step = 0.01, rate = velocity)]
+    position: [f64; 3],
+    #[replicate(step = 0.05, min = -1000, max = 1000)]
+    velocity: [f32; 3],
+    #[replicate(degrees = 0.25)]
+    rotation: mint::Quaternion<f32>,
+    #[replicate(step = 0.25, wrap = 360, rate = spin)]
+    heading: f32,
+    #[replicate(step = 0.1)]
+    spin: f32,
+    grid: [[bool; 2]; 3],
+}
+
+impl From<Everything> for Flat {
+    fn from(Everything { position, velocity, rotation, heading, exact, grid, .. }: Everything) -> Self {
+        Self { nothing: (), position, velocity, rotation, heading, spin: exact.0, grid }
+    }
+}
+
 fn choice() -> impl Strategy<Value = Choice> {
     prop_oneof![
         Just(Choice::Empty),
@@ -134,6 +157,26 @@ proptest! {
         new.splice(shape.field_range(place, &base), other[shape.field_range(place, &other)].iter().copied());
         prop_assume!(base != new);
         prop_assert_eq!(decode::<Everything>(Some(&base), &encode::<Everything>(Some(&base), &new))?, new);
+    }
+
+    #[test]
+    fn the_flat_way_gives_the_same_bits_as_the_general(base in everything(), other in everything(), places in 1..128u8) {
+        let (flat, base, other) = (shape_of::<Flat>(), words_of(&Flat::from(base)), words_of(&Flat::from(other)));
+        let (mut general, mut new) = (flat.clone(), base.clone());
+        prop_assert!(general.slots.take().is_some());
+        for range in (0..7).filter(|place| places >> place & 1 == 1).map(|place| flat.field_range(place, &base)) {
+            new[range.clone()].copy_from_slice(&other[range]);
+        }
+        prop_assume!(base != new);
+        let [quick, slow] = [&flat, &general].map(|shape| {
+            let (mut out, mut costs, mut words) = (BitWriter::default(), Vec::new(), Vec::new());
+            Encoder { out: &mut out, elapsed: elapsed() }.root(shape, Some(&base), &new, |field, bits| costs.push((field, bits)));
+            let mut input = BitReader::new(out.finish());
+            let read = Decoder::new(&mut input, elapsed(), &mut words).root(shape, Some(&base), |field, bits| costs.push((field, bits)));
+            (read.map(|()| words), out.finish().to_vec(), costs)
+        });
+        prop_assert_eq!(&quick, &slow);
+        prop_assert_eq!(quick.0, Ok(new));
     }
 
     #[test]

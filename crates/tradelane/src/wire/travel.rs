@@ -89,7 +89,7 @@ impl<const N: usize> Travel<N> {
     }
 
     /// Writes the slip, and returns the guess that it gives.
-    #[inline]
+    #[inline(always)]
     pub fn write(&self, new: [i64; N], out: &mut BitWriter) -> Guess<N> {
         let plain = self.guess(0);
         let is_close = (0..N).fold(0, |all, axis| all | new[axis].abs_diff(plain.values[axis])) <= SMALL_ERROR;
@@ -101,7 +101,7 @@ impl<const N: usize> Travel<N> {
         self.guess(slip)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn read(&self, input: &mut BitReader) -> Result<Guess<N>, Malformed> {
         let code =
             if input.read_flag()? { 1 + input.read_below(2 * MAX_SLIP as usize, SLIP_ORDER, "a slip")? } else { 0 };

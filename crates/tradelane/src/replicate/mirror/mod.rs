@@ -17,7 +17,7 @@ use crate::client::ClientNotice;
 use crate::ids::NetId;
 use crate::inbox::Inbox;
 use crate::link::Counters;
-use crate::schema::{Cost, Schema};
+use crate::schema::Schema;
 use crate::time::{Hertz, Tick};
 use crate::value::View;
 use crate::wire::{BitReader, Elapsed, Malformed};
@@ -79,7 +79,6 @@ pub(crate) struct Mirror {
     stage: Stage,
     spare: Vec<Snapshot>,
     scratch: Scratch,
-    costs: Vec<Cost>,
 }
 
 impl Mirror {
@@ -157,10 +156,8 @@ impl Mirror {
             snapshot: base.map_or(Snapshot::EMPTY, |base| &base.snapshot),
             elapsed: Elapsed::of(span.unwrap_or(0), reading.tick_rate),
         };
-        self.costs.clear();
-        let newest_asset = baseline.read(false, input, &mut snapshot, &mut self.scratch, &mut self.costs)?;
+        let newest_asset = baseline.read(false, input, &mut snapshot, &mut self.scratch, reading.counters)?;
         let newest_asset = newest_asset.max(base.map_or(0, |base| base.newest_asset));
-        reading.counters.add_costs(&self.costs);
         if !is_current {
             return Ok(true);
         }
@@ -205,9 +202,13 @@ impl Mirror {
             Baseline { schema: reading.schema, view, snapshot: last, elapsed: Elapsed::default() },
             Snapshot::default(),
         );
-        self.costs.clear();
-        reading.schema.check_asset(baseline.read(true, input, &mut snapshot, &mut self.scratch, &mut self.costs)?)?;
-        reading.counters.add_costs(&self.costs);
+        reading.schema.check_asset(baseline.read(
+            true,
+            input,
+            &mut snapshot,
+            &mut self.scratch,
+            reading.counters,
+        )?)?;
         replica.ordered = Part { snapshot, view };
         self.stage.show_ordered(replica, reading);
         Ok(())

@@ -59,6 +59,7 @@ pub(super) struct Stage {
     referrers: FxHashMap<NetId, Vec<(NetId, TypeIndex)>>,
     next: Part,
     words: Vec<i64>,
+    changed: Vec<TypeIndex>,
 }
 
 fn kind(component: TypeIndex, schema: &Schema) -> ComponentKind {
@@ -80,8 +81,11 @@ impl Stage {
         if shown.latest.view != new.key.view {
             notices.push(ClientNotice::Ownership { entity, owned: new.key.view == View::Owner });
         }
-        self.compose(&new.snapshot, new.key.view, &shown.latest, &shown.pending, schema);
-        self.replace(entity, &mut shown.latest, schema, notices);
+        let is_as_sent = shown.latest.view == new.key.view && shown.pending.is_empty();
+        if !(is_as_sent && self.overwrite(entity, &mut shown.latest.snapshot, &new.snapshot, schema, notices)) {
+            self.compose(&new.snapshot, new.key.view, &shown.latest, &shown.pending, schema);
+            self.replace(entity, &mut shown.latest, schema, notices);
+        }
         shown.as_of = new.as_of;
         if is_new {
             replica.history.stand_in = None;
@@ -121,6 +125,29 @@ impl Stage {
         }
         notices.push(ClientNotice::Despawned(entity));
         self.tell_referrers(entity, schema, notices);
+    }
+
+    /// The quick way, for when no component came, went or changed its size, and those that differ have no gates
+    /// and no references. Returns false, and does nothing, otherwise.
+    #[inline]
+    fn overwrite(
+        &mut self,
+        entity: NetId,
+        shown: &mut Snapshot,
+        sent: &Snapshot,
+        schema: &Schema,
+        notices: &mut Inbox<ClientNotice>,
+    ) -> bool {
+        self.changed.clear();
+        let is_plain = |&component: &TypeIndex| !(schema[component].is_gated() || schema[component].has_references);
+        if shown.pair_up(sent, |_, component, _| self.changed.push(component)).is_none()
+            || !self.changed.iter().all(is_plain)
+        {
+            return false;
+        }
+        shown.copy_from(sent);
+        notices.extend(self.changed.iter().map(|&one| ClientNotice::Changed { entity, component: kind(one, schema) }));
+        true
     }
 
     /// Makes `self.next`.

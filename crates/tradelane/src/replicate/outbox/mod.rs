@@ -52,15 +52,22 @@ enum Hold {
     Departures,
 }
 
+/// Whether the client has an entity.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Known {
+    /// No record has left.
+    No,
+    Maybe,
+    /// It has, or will have by the ordered lane's next message.
+    Yes,
+}
+
 /// Two fill a cache line.
 #[repr(align(32))]
 struct Track {
     entity: NetId,
     view: View,
-    /// Whether any record has left, so that the client may know of the entity.
-    was_sent: bool,
-    /// Whether the client has the entity, or will have by the ordered lane's next message.
-    is_announced: bool,
+    known: Known,
     must_confirm: bool,
     hold: Hold,
     /// Held, and known to be kept by the client.
@@ -72,6 +79,8 @@ struct Track {
     /// The number of the round in which it was last sent, or entered.
     last_round: u32,
 }
+
+const _: () = assert!(size_of::<Track>() == 32);
 
 impl Track {
     #[inline]
@@ -146,8 +155,7 @@ impl Outbox {
         let track = Track {
             entity,
             view,
-            was_sent: false,
-            is_announced: false,
+            known: Known::No,
             must_confirm: false,
             hold: if is_deferred { Hold::Departures } else { Hold::Nothing },
             baseline: None,
@@ -174,7 +182,7 @@ impl Outbox {
         self.dirty.remove(alias);
         let track = self.drop_baseline(alias, versions);
         track.hold = Hold::Nothing;
-        let (entity, was_sent) = (track.entity, track.was_sent);
+        let (entity, was_sent) = (track.entity, track.known != Known::No);
         if was_sent {
             self.departures.push((alias, is_kept));
             *self.departing.entry(entity).or_default() += 1;
@@ -202,10 +210,14 @@ impl Outbox {
         self.in_flight.into_items().for_each(|(_, version)| versions.release(version));
     }
 
-    /// Returns the baseline, if there is one and the record is likely to go in this round.
     #[inline]
-    pub fn mark(&mut self, alias: Alias) -> Option<VersionId> {
+    pub fn mark(&mut self, alias: Alias) {
         self.dirty.insert(alias);
+    }
+
+    /// The baseline, if there is one and a record is likely to go in this round.
+    #[inline]
+    pub fn likely_baseline(&self, alias: Alias) -> Option<VersionId> {
         let track = &self.tracks[alias as usize];
         track.baseline.filter(|_| !self.is_behind && track.hold == Hold::Nothing)
     }
@@ -216,7 +228,7 @@ impl Outbox {
     }
 
     pub fn is_announced(&self, alias: Alias) -> bool {
-        self.tracks[alias as usize].is_announced
+        self.tracks[alias as usize].known == Known::Yes
     }
 
     pub fn on_fate(&mut self, packet: PacketNumber, fate: Fate, versions: &mut Versions) {
@@ -227,7 +239,7 @@ impl Outbox {
                 self.in_flight.remove(packet, |(alias, version)| {
                     let track = &mut self.tracks[alias as usize];
                     if packet >= track.relevant_from && (is_recent || packet as u32 == track.last_sent_in) {
-                        (track.relevant_from, track.is_announced) = (packet + 1, true);
+                        (track.relevant_from, track.known) = (packet + 1, Known::Yes);
                         versions.release(track.baseline.replace(version));
                     } else {
                         versions.release(version);

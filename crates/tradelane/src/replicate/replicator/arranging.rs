@@ -6,6 +6,7 @@ use crate::ids::{ClientId, NetId};
 use crate::limits::MAX_CHAIN;
 use crate::replicate::audience::{Audience, Chain, Holder, Visibility};
 use crate::replicate::entity::Seat;
+use crate::replicate::grid::Leeway;
 use crate::replicate::outbox::Outbox;
 use crate::replicate::questions::Filter;
 use crate::replicate::space::{Position, Room, Viewpoint};
@@ -34,7 +35,9 @@ impl Replicator {
         }
         self.detach(id.index);
         if let Holder::Entity(above) = holder {
-            self.entities[above.index as usize].audience.held.push(id.index);
+            let audience = &mut self.entities[above.index as usize].audience;
+            audience.held.push(id.index);
+            audience.leeway = Leeway::default();
         }
         self.rearrange(id).map(|audience| audience.holder = holder)
     }
@@ -76,9 +79,8 @@ impl Replicator {
     #[inline]
     pub fn place(&mut self, id: NetId, position: Option<Position>) -> Result<(), EntityError> {
         let entity = live(&mut self.entities, id)?;
-        let Audience { anchor, held, position: placed, .. } = &mut entity.audience;
-        let is_anchored =
-            held.is_empty() && anchor.zip(position).is_some_and(|(anchor, position)| anchor.holds(position));
+        let Audience { leeway, position: placed, .. } = &mut entity.audience;
+        let is_anchored = position.is_some_and(|position| leeway.holds(position));
         if std::mem::replace(placed, position) != position && !is_anchored {
             enlist(&mut self.unsettled, &mut entity.listed.unsettled, id);
         }
@@ -144,7 +146,7 @@ impl Replicator {
             }
             viewers.retain(|other| *other != seat);
             near.retain(|other| *other != seat);
-            entity.watchers.retain(|watcher| watcher.seat != seat);
+            entity.watchers.retain(|watcher| watcher.seat() != seat);
         }
     }
 }

@@ -86,6 +86,8 @@ pub(crate) struct Replicator {
     is_watching: Vec<bool>,
     seats: Vec<Seat>,
     cache: RecordCache,
+    /// A guess for this round, which affects only the order of work.
+    are_baselines_shared: bool,
     message: BitWriter,
     /// Entities and watchers dealt with since the server began.
     visits: u64,
@@ -123,6 +125,7 @@ impl Replicator {
             is_watching: Vec::new(),
             seats: Vec::new(),
             cache: RecordCache::default(),
+            are_baselines_shared: true,
             message: BitWriter::default(),
             visits: 0,
         }
@@ -164,7 +167,7 @@ impl Replicator {
 
     /// The clients that the entity was being sent to at the last send.
     pub fn watchers(&self, id: NetId) -> impl Iterator<Item = Seat> {
-        self.present(id).into_iter().flat_map(|entity| &entity.watchers).map(|watcher| watcher.seat)
+        self.present(id).into_iter().flat_map(|entity| &entity.watchers).map(|watcher| watcher.seat())
     }
 
     pub fn is_seen_by(&self, id: NetId, seat: Seat) -> bool {

@@ -26,7 +26,7 @@ impl Replicator {
 
     /// Makes the writes and arrangements since the last send what clients are sent.
     pub fn publish(&mut self, round: Round, links: &mut impl Links) {
-        self.cache.clear();
+        let encoded_last_round = self.cache.clear(round.tick);
         self.update_watchers(round.schema);
         self.queue_departures(round, links);
         self.newcomers.sort_unstable();
@@ -34,6 +34,8 @@ impl Replicator {
 
         // The order of writes would show in the order of messages, and some of those writes are secret.
         let mut drafted = std::mem::take(&mut self.drafted);
+        let changed = drafted.count();
+        self.are_baselines_shared = encoded_last_round <= changed + changed / 4;
         drafted.take_all(|index| self.publish_entity(index, round, links));
         self.drafted = drafted;
         while let Some(due) = self.throttled.first_entry().filter(|due| *due.key() <= round.tick) {
@@ -46,12 +48,12 @@ impl Replicator {
         for place in 0..self.newcomers.len() {
             let (index, seat) = self.newcomers[place];
             let entity = &self.entities[index as usize];
-            let watcher = entity.watchers.iter().find(|watcher| watcher.seat == seat).copied();
+            let watcher = entity.watchers.iter().find(|watcher| watcher.seat() == seat).copied();
             if let Some((watcher, apart)) = watcher.zip(entity.apart.as_ref())
-                && apart.ordered[watcher.view as usize] != *Snapshot::EMPTY
+                && apart.ordered[watcher.view() as usize] != *Snapshot::EMPTY
             {
                 let message =
-                    ordered_state(entity.id, watcher.view, None, &apart.ordered[watcher.view as usize], round);
+                    ordered_state(entity.id, watcher.view(), None, &apart.ordered[watcher.view() as usize], round);
                 self.send_ordered(watcher, &message, round, links);
             }
         }
@@ -87,20 +89,24 @@ impl Replicator {
         }
     }
 
-    /// The records of clients that keep up are encoded too. Going by entity reads memory
-    /// in sequence, and going by client later would not.
+    /// The records of clients that keep up are encoded too. Going by entity reads memory in sequence, and
+    /// going by client later would not. While clients mostly share baselines, one of them is enough to ask.
     #[inline]
     fn mark(&mut self, index: u32, by_view: [bool; 2], round: Round) {
-        let (watchers, mut last) = (self.entities[index as usize].watchers.as_slice(), None);
-        self.visits += 1 + watchers.len() as u64;
-        for watcher in watchers.iter().filter(|watcher| by_view[watcher.view as usize]) {
-            let outbox = &mut self.spectators.at(watcher.seat).outbox;
-            if let Some(baseline) = outbox.mark(watcher.alias)
-                && last.replace(baseline) != Some(baseline)
-                && self.cache.after(baseline, watcher.view).is_none()
-            {
-                let request = Request::of(&self.entities[index as usize], watcher.view, Some(baseline));
-                self.cache.body(request, &self.versions, round.schema, round.tick_rate);
+        let entity = &self.entities[index as usize];
+        let due = || entity.watchers.iter().filter(|watcher| by_view[watcher.view() as usize]);
+        self.visits += 1 + entity.watchers.len() as u64;
+        due().for_each(|watcher| self.spectators.at(watcher.seat()).outbox.mark(watcher.alias));
+        for watcher in due() {
+            let Some(baseline) = self.spectators.at(watcher.seat()).outbox.likely_baseline(watcher.alias) else {
+                continue;
+            };
+            if self.cache.after(baseline, watcher.view()).is_none() {
+                let request = Request::of(entity, watcher.view(), Some(baseline));
+                self.cache.encode(request, &self.versions, round.schema, round.tick_rate);
+            }
+            if self.are_baselines_shared {
+                break;
             }
         }
     }
@@ -138,10 +144,10 @@ impl Replicator {
         sent.copy_from(new);
         for place in 0..entity.watchers.len() {
             let watcher = self.entities[index as usize].watchers[place];
-            if watcher.view != view {
+            if watcher.view() != view {
                 continue;
             }
-            if self.newcomers.binary_search(&(index, watcher.seat)).is_err() {
+            if self.newcomers.binary_search(&(index, watcher.seat())).is_err() {
                 self.send_ordered(watcher, &message, round, links);
             } else if is_gone {
                 self.send_ordered(
@@ -155,7 +161,7 @@ impl Replicator {
     }
 
     fn send_ordered(&mut self, watcher: Watcher, (bytes, costs): &OrderedState, round: Round, links: &mut impl Links) {
-        let (link, (outbox, source)) = (links.link(watcher.seat), self.outbox_and_source(watcher.seat));
+        let (link, (outbox, source)) = (links.link(watcher.seat()), self.outbox_and_source(watcher.seat()));
         outbox.announce(watcher.alias, false, source, round, link);
         link.outgoing.push(bytes.clone(), Delivery::Prompt);
         link.counted_out.add_costs(costs);
@@ -176,7 +182,7 @@ impl Replicator {
     }
 
     fn watcher(&self, id: NetId, seat: Seat) -> Option<Watcher> {
-        self.present(id)?.watchers.iter().find(|watcher| watcher.seat == seat).copied()
+        self.present(id)?.watchers.iter().find(|watcher| watcher.seat() == seat).copied()
     }
 
     /// Makes sure that the client has the entity by the time it reads the lane's next message: as it
@@ -202,7 +208,8 @@ impl Replicator {
         dying.iter().rev().for_each(|&index| self.detach(index));
         for index in dying.drain(..) {
             let is_torn = self.entities[index as usize].life == Life::TornAway;
-            while let Some(Watcher { seat, alias, .. }) = self.entities[index as usize].watchers.pop() {
+            while let Some(watcher) = self.entities[index as usize].watchers.pop() {
+                let (seat, alias) = (watcher.seat(), watcher.alias);
                 let (outbox, source) = self.outbox_and_source(seat);
                 if is_torn {
                     outbox.announce(alias, true, source, round, links.link(seat));

@@ -64,10 +64,9 @@ impl Replicator {
             (Visibility::Within { range }, Some(position)) => Some(Anchor { room, range, position }),
             _ => None,
         };
-        let is_settled = audience
-            .anchor
-            .zip(wanted)
-            .is_some_and(|(old, new)| (old.room, old.range) == (new.room, new.range) && old.holds(new.position));
+        let is_settled = audience.anchor.zip(wanted).is_some_and(|(old, new)| {
+            (old.room, old.range) == (new.room, new.range) && old.leeway().holds(new.position)
+        });
         if !is_settled {
             let near_changed = match (std::mem::replace(&mut audience.anchor, wanted), wanted) {
                 (old, Some(new)) => self.index.put(index, old, new, &mut audience.near),
@@ -80,6 +79,7 @@ impl Replicator {
                 enlist(&mut self.unchecked, &mut entity.listed.unchecked, entity.id);
             }
         }
+        audience.leeway = audience.anchor.filter(|_| audience.held.is_empty()).map(Anchor::leeway).unwrap_or_default();
         self.enlist_held(index, |listed| &mut listed.unsettled, |this| &mut this.unsettled);
     }
 
@@ -145,14 +145,14 @@ impl Replicator {
                 );
                 false
             }
-            (Some(place), Some(view)) if entity.watchers[place].view != view => {
-                entity.watchers[place].view = view;
+            (Some(place), Some(view)) if entity.watchers[place].view() != view => {
+                entity.watchers[place] = Watcher::new(seat, view, entity.watchers[place].alias);
                 self.spectators.at(seat).outbox.change_view(entity.watchers[place].alias, view, &mut self.versions);
                 true
             }
             (None, Some(view)) => {
                 let alias = self.spectators.at(seat).outbox.enter(entity.id, view);
-                alias.inspect(|&alias| entity.watchers.push(Watcher { seat, view, alias })).is_some()
+                alias.inspect(|&alias| entity.watchers.push(Watcher::new(seat, view, alias))).is_some()
             }
             _ => false,
         };
@@ -165,7 +165,7 @@ impl Replicator {
         for index in 0..self.entities.len() as u32 {
             let entity = &self.entities[index as usize];
             if entity.is_present() {
-                self.reconcile(index, seat, entity.watchers.iter().position(|watcher| watcher.seat == seat), schema);
+                self.reconcile(index, seat, entity.watchers.iter().position(|watcher| watcher.seat() == seat), schema);
             }
         }
     }
@@ -177,7 +177,7 @@ impl Replicator {
         }
         let mut seats = std::mem::take(&mut self.seats);
         for place in (0..self.entities[index as usize].watchers.len()).rev() {
-            let seat = self.entities[index as usize].watchers[place].seat;
+            let seat = self.entities[index as usize].watchers[place].seat();
             self.reconcile(index, seat, Some(place), schema);
             self.is_watching[seat.index()] = true;
             seats.push(seat);
