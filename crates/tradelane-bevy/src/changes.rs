@@ -63,7 +63,7 @@ fn for_each_changed<T>(column: &ContiguousRef<T>, mut each: impl FnMut(usize)) {
     let (last_run, this_run) = (column.last_run_tick(), column.this_run_tick());
     let age = |tick: Tick| this_run.get().wrapping_sub(tick.get());
     for (stride, ticks) in column.changed_ticks_slice().chunks(ROWS_PER_STRIDE).enumerate() {
-        if ticks.iter().fold(false, |any, &tick| any | (age(tick) < age(last_run))) {
+        if ticks.iter().fold(0, |any, &tick| any | u32::from(age(tick) < age(last_run)).wrapping_neg()) != 0 {
             let changed = ticks.iter().enumerate().filter(|(_, tick)| tick.is_newer_than(last_run, this_run));
             changed.for_each(|(row, _)| each(stride * ROWS_PER_STRIDE + row));
         }

@@ -34,12 +34,19 @@ pub struct MemoryConnector(Arc<Mutex<Hub>>);
 
 enum Item {
     Connected,
-    Datagram(Vec<u8>),
+    /// The next so many bytes.
+    Datagram(usize),
     Closed,
 }
 
+#[derive(Default)]
+struct Queue {
+    items: VecDeque<(PeerId, Item)>,
+    bytes: VecDeque<u8>,
+}
+
 /// The queue of each end that still exists, under the end's `client`.
-type Hub = BTreeMap<Option<PeerId>, VecDeque<(PeerId, Item)>>;
+type Hub = BTreeMap<Option<PeerId>, Queue>;
 
 fn lock(hub: &Mutex<Hub>) -> MutexGuard<'_, Hub> {
     hub.lock().unwrap_or_else(PoisonError::into_inner)
@@ -48,16 +55,17 @@ fn lock(hub: &Mutex<Hub>) -> MutexGuard<'_, Hub> {
 impl MemoryTransport {
     /// A server's end, and the way to connect to it.
     pub fn listen() -> (Self, MemoryConnector) {
-        let hub = Arc::new(Mutex::new(Hub::from([(None, VecDeque::new())])));
+        let hub = Arc::new(Mutex::new(Hub::from([(None, Queue::default())])));
         (Self { hub: hub.clone(), client: None, polled: Vec::new() }, MemoryConnector(hub))
     }
 
-    fn pass(&self, peer: PeerId, item: Item) {
+    fn pass(&self, peer: PeerId, item: Item, bytes: &[u8]) {
         let other_end = self.client.is_none().then_some(peer);
         if let Some(queue) = lock(&self.hub).get_mut(&other_end)
-            && (queue.len() < MAX_QUEUED || !matches!(item, Item::Datagram(_)))
+            && (queue.items.len() < MAX_QUEUED || !matches!(item, Item::Datagram(_)))
         {
-            queue.push_back((peer, item));
+            queue.items.push_back((peer, item));
+            queue.bytes.extend(bytes);
         }
     }
 }
@@ -68,33 +76,39 @@ impl MemoryConnector {
         static SERIAL: AtomicU64 = AtomicU64::new(0);
         let peer = PeerId(SERIAL.fetch_add(1, Ordering::Relaxed));
         let mut hub = lock(&self.0);
-        let listening = hub.get_mut(&None).map(|queue| queue.push_back((peer, Item::Connected))).is_some();
-        hub.insert(Some(peer), VecDeque::from([(peer, if listening { Item::Connected } else { Item::Closed })]));
+        let listening = hub.get_mut(&None).map(|queue| queue.items.push_back((peer, Item::Connected))).is_some();
+        hub.entry(Some(peer))
+            .or_default()
+            .items
+            .push_back((peer, if listening { Item::Connected } else { Item::Closed }));
         MemoryTransport { hub: self.0.clone(), client: Some(peer), polled: Vec::new() }
     }
 }
 
 impl Transport for MemoryTransport {
     fn poll(&mut self) -> Option<TransportEvent<'_>> {
-        let (peer, item) = lock(&self.hub).get_mut(&self.client)?.pop_front()?;
+        let mut hub = lock(&self.hub);
+        let queue = hub.get_mut(&self.client)?;
+        let (peer, item) = queue.items.pop_front()?;
         Some(match item {
             Item::Connected => {
                 TransportEvent::Connected { peer, binding: ChannelBinding::from_serial(peer.0), address: None }
             }
             Item::Closed => TransportEvent::Closed { peer, cause: CloseCause::Gone },
-            Item::Datagram(bytes) => {
-                self.polled = bytes;
+            Item::Datagram(len) => {
+                self.polled.clear();
+                self.polled.extend(queue.bytes.drain(..len));
                 TransportEvent::Datagram { peer, bytes: &self.polled, waited: Duration::ZERO }
             }
         })
     }
 
     fn send(&mut self, peer: PeerId, datagram: &[u8]) {
-        self.pass(peer, Item::Datagram(datagram.to_vec()));
+        self.pass(peer, Item::Datagram(datagram.len()), datagram);
     }
 
     fn close(&mut self, peer: PeerId) {
-        self.pass(peer, Item::Closed);
+        self.pass(peer, Item::Closed, &[]);
     }
 
     fn overhead_bytes(&self) -> Option<usize> {

@@ -147,11 +147,9 @@ impl RecordCache {
         self.search(baseline, Some(baseline), view)
     }
 
-    /// Likewise, if that was the last to be encoded from `baseline`.
     #[inline]
-    pub fn last_after(&self, baseline: VersionId, view: View) -> Option<&Body> {
-        let body = self.bodies.get(self.heads.get(baseline.index())?.0 as usize)?;
-        (body.baseline == Some(baseline) && body.serves[view as usize]).then_some(body)
+    pub fn lookup(&self) -> Lookup<'_> {
+        Lookup { heads: &self.heads, bodies: &self.bodies }
     }
 
     pub fn body(&mut self, request: Request, versions: &Versions, schema: &Schema, tick_rate: Hertz) -> BodyId {
@@ -216,6 +214,21 @@ impl RecordCache {
         let Details { first_byte, ref other_costs, .. } = self.details[id.0 as usize];
         out.append(self.bytes.bytes_from(first_byte), self[id].bits as usize);
         counters.add_costs(&self.other_costs[other_costs.clone()]);
+    }
+}
+
+/// For a loop over many records.
+pub(super) struct Lookup<'a> {
+    heads: &'a [BodyId],
+    bodies: &'a [Body],
+}
+
+impl Lookup<'_> {
+    /// The body that brings `baseline` up to date, if that was the last to be encoded from it.
+    #[inline]
+    pub fn last_after(&self, baseline: VersionId, view: View) -> Option<&Body> {
+        let body = self.bodies.get(self.heads.get(baseline.index())?.0 as usize)?;
+        (body.baseline == Some(baseline) && body.serves[view as usize]).then_some(body)
     }
 }
 

@@ -5,6 +5,8 @@
 pub(super) struct NumberSet {
     members: Vec<u64>,
     summary: Vec<u64>,
+    /// So that an empty set is known as such without a look at either.
+    words_in_use: usize,
 }
 
 /// The first set bit at or after `from` in the word that holds `from`.
@@ -15,8 +17,9 @@ fn first_in_word(words: &[u64], from: usize) -> Option<usize> {
 }
 
 impl NumberSet {
+    #[inline]
     pub fn is_empty(&self) -> bool {
-        self.summary.iter().all(|&words| words == 0)
+        self.words_in_use == 0
     }
 
     /// Takes time for each word that has members.
@@ -31,6 +34,7 @@ impl NumberSet {
         let Some(members) = self.members.get_mut(word) else { return self.grow_for(number) };
         if *members == 0 {
             self.summary[word / 64] |= 1 << (word % 64);
+            self.words_in_use += 1;
         }
         *members |= 1 << (number % 64);
     }
@@ -50,14 +54,18 @@ impl NumberSet {
     #[inline]
     fn remove_in_word(&mut self, word: usize, removed: u64) {
         let Some(members) = self.members.get_mut(word) else { return };
-        *members &= !removed;
-        if *members == 0 {
+        let was = std::mem::replace(members, *members & !removed);
+        if *members == 0 && was != 0 {
             self.summary[word / 64] &= !(1 << (word % 64));
+            self.words_in_use -= 1;
         }
     }
 
     #[inline]
     fn first_word_from(&self, word: usize) -> Option<usize> {
+        if self.is_empty() {
+            return None;
+        }
         first_in_word(&self.summary, word)
             .or_else(|| (word / 64 + 1..self.summary.len()).find_map(|group| first_in_word(&self.summary, group * 64)))
     }
@@ -92,6 +100,9 @@ impl NumberSet {
 
     #[inline]
     pub fn first_from(&self, from: u32) -> Option<u32> {
+        if self.is_empty() {
+            return None;
+        }
         let found = first_in_word(&self.members, from as usize)
             .or_else(|| first_in_word(&self.members, self.first_word_from(from as usize / 64 + 1)? * 64));
         found.map(|number| number as u32)

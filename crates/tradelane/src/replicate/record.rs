@@ -37,7 +37,7 @@ impl Stamp {
 }
 
 /// Codes each head against the one before it in the packet, which it mostly resembles.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Heads {
     next_alias: Alias,
     stamp: Stamp,

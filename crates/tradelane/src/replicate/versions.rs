@@ -100,8 +100,12 @@ impl Versions {
 
     #[inline]
     pub fn hold(&mut self, id: VersionId) -> VersionId {
-        self.tenures[id.index()].holders += 1;
-        id
+        self.holds().add(id)
+    }
+
+    #[inline]
+    pub fn holds(&mut self) -> Holds<'_> {
+        Holds(&mut self.tenures)
     }
 
     #[inline(always)]
@@ -121,6 +125,17 @@ impl Versions {
 
     pub fn live(&self) -> usize {
         self.versions.len() - self.free_count
+    }
+}
+
+/// For a loop that holds many versions.
+pub(super) struct Holds<'a>(&'a mut [Tenure]);
+
+impl Holds<'_> {
+    #[inline]
+    pub fn add(&mut self, id: VersionId) -> VersionId {
+        self.0[id.index()].holders += 1;
+        id
     }
 }
 

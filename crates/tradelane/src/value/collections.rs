@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::hash::{BuildHasher, Hash};
 
+use smallvec::SmallVec;
+
 use super::{Capture, Member, Options, Replicate, Restore, Shaping, Takes, ValueError};
-use crate::wire::{Kind, Length, Shape};
+use crate::wire::{Kind, Length, SMALL_COLLECTION, Shape};
 
 impl<T: Replicate> Replicate for Option<T> {
     const TAKES: Takes = T::TAKES.wrapped();
@@ -189,14 +191,14 @@ fn capture_entries<'a, K: Replicate, V: Replicate>(
     let (field, first, options) = (out.field, out.words.len(), options.for_elements());
     // New asset names get their ids in the order met, so that order is settled by name first.
     let known_assets = out.assets.table().len();
-    let entries: Vec<_> = entries.collect();
-    let capture_all = |out: &mut Capture| -> Vec<_> {
+    let entries: SmallVec<[_; SMALL_COLLECTION]> = entries.collect();
+    let capture_all = |out: &mut Capture| -> SmallVec<[_; SMALL_COLLECTION]> {
         let capture_one = |(key, value): &(&K, &V)| {
             let start = out.words.len();
             key.capture(&Options::NONE, out);
-            let key = start - first..out.words.len() - first;
+            let key = start..out.words.len();
             value.capture(&options, out);
-            (key, out.words.len() - first)
+            (key, out.words.len())
         };
         entries.iter().map(capture_one).collect()
     };
@@ -205,13 +207,14 @@ fn capture_entries<'a, K: Replicate, V: Replicate>(
         out.words.truncate(first);
         spans = capture_all(out);
     }
-    let unsorted = out.words.split_off(first);
-    let key = |(key, _): &(std::ops::Range<usize>, usize)| &unsorted[key.clone()];
-    spans.sort_by(|a, b| key(a).cmp(key(b)));
+    let unsorted = first..out.words.len();
+    let key = |(key, _): &(std::ops::Range<usize>, usize)| &out.words[key.clone()];
+    spans.sort_unstable_by(|a, b| key(a).cmp(key(b)));
     if spans.windows(2).any(|pair| key(&pair[0]) == key(&pair[1])) {
         out.fail(ValueError::DuplicateKey { field });
     }
-    spans.into_iter().for_each(|(key, end)| out.words.extend_from_slice(&unsorted[key.start..end]));
+    spans.into_iter().for_each(|(key, end)| out.words.extend_from_within(key.start..end));
+    out.words.drain(unsorted);
 }
 
 macro_rules! map {

@@ -85,42 +85,89 @@ impl Code {
     }
 }
 
-#[derive(Default)]
-pub(crate) struct BitWriter {
-    /// Runs on past what is written, so that every write is one store of a whole word.
-    bytes: Vec<u8>,
-    len_bits: usize,
+/// Where a writer is.
+#[derive(Clone, Copy, Default)]
+struct End {
+    bits: usize,
     /// What is written of the last byte, unless that is whole.
     last_byte: u64,
 }
 
+impl End {
+    /// Moves past `code`. Returns the word to store, and its first byte.
+    #[inline(always)]
+    fn pass(&mut self, code: Code) -> (usize, [u8; 8]) {
+        debug_assert!(code.len <= Code::MAX_BITS && code.bits >> code.len == 0);
+        let (at, offset) = (self.bits / 8, self.bits as u32 % 8);
+        let word = self.last_byte | code.bits << offset;
+        *self = Self { bits: self.bits + code.len as usize, last_byte: word >> ((offset + code.len) & Code::MAX_BITS) };
+        (at, word.to_le_bytes())
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct BitWriter {
+    /// Runs on past what is written, so that every write is one store of a whole word.
+    bytes: Vec<u8>,
+    end: End,
+}
+
+/// Writes many codes up to a limit, with no more than a few registers.
+pub(crate) struct Burst<'a> {
+    /// Up to the limit.
+    bytes: &'a mut [u8],
+    end: End,
+    writers_end: &'a mut End,
+}
+
+impl Burst<'_> {
+    /// `None`, with nothing written, near the limit.
+    #[inline(always)]
+    pub fn put(&mut self, code: Code) -> Option<()> {
+        let place = self.bytes.get_mut(self.end.bits / 8..self.end.bits / 8 + 8)?;
+        place.copy_from_slice(&self.end.pass(code).1);
+        Some(())
+    }
+}
+
+impl Drop for Burst<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        *self.writers_end = self.end;
+    }
+}
+
 impl BitWriter {
     pub fn clear(&mut self) {
-        (self.len_bits, self.last_byte) = (0, 0);
+        self.end = End::default();
     }
 
     #[inline]
     pub fn len_bits(&self) -> usize {
-        self.len_bits
+        self.end.bits
     }
 
     #[inline]
     pub fn put(&mut self, code: Code) {
-        debug_assert!(code.len <= Code::MAX_BITS && code.bits >> code.len == 0);
-        let (at, offset) = (self.len_bits / 8, self.len_bits as u32 % 8);
-        let word = self.last_byte | code.bits << offset;
-        self.len_bits += code.len as usize;
-        self.last_byte = word >> ((offset + code.len) & Code::MAX_BITS);
+        let (at, word) = self.end.pass(code);
         match self.bytes.get_mut(at..at + 8) {
-            Some(place) => place.copy_from_slice(&word.to_le_bytes()),
+            Some(place) => place.copy_from_slice(&word),
             None => self.grow_for(at, word),
         }
     }
 
     #[cold]
-    fn grow_for(&mut self, at: usize, word: u64) {
+    fn grow_for(&mut self, at: usize, word: [u8; 8]) {
         self.bytes.resize((at * 2).max(64), 0);
-        self.bytes[at..at + 8].copy_from_slice(&word.to_le_bytes());
+        self.bytes[at..at + 8].copy_from_slice(&word);
+    }
+
+    #[inline]
+    pub fn burst(&mut self, until_bits: usize) -> Burst<'_> {
+        if self.bytes.len() < until_bits / 8 {
+            self.bytes.resize(until_bits / 8, 0);
+        }
+        Burst { bytes: &mut self.bytes[..until_bits / 8], end: self.end, writers_end: &mut self.end }
     }
 
     /// Writes the low `count` bits of `value`.
@@ -190,14 +237,14 @@ impl BitWriter {
     /// Pads with zeros to a whole byte. Writing may go on afterwards.
     #[inline]
     pub fn finish(&mut self) -> &[u8] {
-        (self.len_bits, self.last_byte) = (self.len_bits.next_multiple_of(8), 0);
+        self.end = End { bits: self.end.bits.next_multiple_of(8), last_byte: 0 };
         self.finished()
     }
 
     /// The whole bytes that are written.
     #[inline]
     pub fn finished(&self) -> &[u8] {
-        &self.bytes[..self.len_bits / 8]
+        &self.bytes[..self.end.bits / 8]
     }
 
     /// What is written from byte `at` on, followed by bytes that mean nothing.

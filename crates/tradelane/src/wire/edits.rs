@@ -2,7 +2,9 @@
 
 use std::cmp::Ordering;
 
-use super::shape::Shape;
+use smallvec::SmallVec;
+
+use super::shape::{SMALL_COLLECTION, Shape};
 
 /// How far ahead a list is searched for the place where it agrees with the other again.
 const LOOKAHEAD: usize = 32;
@@ -24,7 +26,7 @@ impl Edit {
 
 /// Runs of edits. Whatever is left of the old list after the last is kept.
 #[derive(Default)]
-pub(super) struct Script(pub Vec<(Edit, usize)>);
+pub(super) struct Script(pub SmallVec<[(Edit, usize); SMALL_COLLECTION]>);
 
 impl Script {
     fn push(&mut self, edit: Edit, count: usize) {
@@ -38,7 +40,9 @@ impl Script {
     fn close(mut self, old_left: usize, new_left: usize) -> Self {
         self.push(Edit::Remove, old_left);
         self.push(Edit::Insert, new_left);
-        self.0.pop_if(|(edit, _)| *edit == Edit::Keep);
+        if let Some((Edit::Keep, _)) = self.0.last() {
+            self.0.pop();
+        }
         self
     }
 

@@ -22,5 +22,5 @@ pub(crate) use decode::{Decoder, text_from_words};
 pub(crate) use encode::{Encoder, differs, push_text};
 pub(crate) use rotation::canonical_rotation;
 pub use shape::{Field, Grid, Shape, Variant};
-pub(crate) use shape::{IntRange, Kind, Length, Rate};
+pub(crate) use shape::{IntRange, Kind, Length, Rate, SMALL_COLLECTION};
 pub(crate) use travel::Elapsed;

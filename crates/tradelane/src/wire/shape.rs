@@ -1,10 +1,14 @@
 //! The layout of a quantised value.
 
+use smallvec::SmallVec;
+
 use super::flat::{self, Slot};
 use crate::ids::NetId;
 
 /// The most numbers that are coded together as one vector.
 const MAX_AXES: usize = 4;
+/// A collection of up to this many elements is captured and encoded without allocating.
+pub(crate) const SMALL_COLLECTION: usize = 32;
 
 /// How a type is laid out in words, in one view.
 #[derive(Clone, Debug, PartialEq)]
@@ -205,7 +209,7 @@ impl Shape {
     }
 
     /// Splits a list of this shape's values.
-    pub(super) fn elements<'a>(&self, list: &'a [i64]) -> Vec<&'a [i64]> {
+    pub(super) fn elements<'a>(&self, list: &'a [i64]) -> SmallVec<[&'a [i64]; SMALL_COLLECTION]> {
         let mut rest = &list[1..];
         (0..list[0]).map(|_| self.take(&mut rest)).collect()
     }

@@ -2,11 +2,13 @@
 //! keeps that account; `planning` picks a round's records, and `writing` sends them.
 
 mod planning;
+mod track;
 mod writing;
 
 use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
+use track::{Hold, Known, ShortNumber, Track};
 
 use super::cache::{RecordCache, Request};
 use super::entity::Entity;
@@ -42,68 +44,11 @@ pub(super) struct Source<'a> {
     pub eyes: &'a [Position],
 }
 
-/// What keeps an entity's records out of packets.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Hold {
-    Nothing,
-    /// A record too large for a packet, which is bound for the ordered lane.
-    LargeRecord,
-    /// Its own last departure, or those from the client's last rooms.
-    Departures,
-}
-
-/// Whether the client has an entity.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Known {
-    /// No record has left.
-    No,
-    Maybe,
-    /// It has, or will have by the ordered lane's next message.
-    Yes,
-}
-
-/// Two fill a cache line.
-#[repr(align(32))]
-struct Track {
-    entity: NetId,
-    view: View,
-    known: Known,
-    must_confirm: bool,
-    hold: Hold,
-    /// Held, and known to be kept by the client.
-    baseline: Option<VersionId>,
-    /// Earlier packets are about an older version, another view or the alias's last user.
-    relevant_from: PacketNumber,
-    /// The low bits, which tell apart all packets in flight.
-    last_sent_in: u32,
-    /// The number of the round in which it was last sent, or entered.
-    last_round: u32,
-}
-
-const _: () = assert!(size_of::<Track>() == 32);
-
-impl Track {
-    #[inline]
-    fn needs(&self, published: VersionId) -> bool {
-        self.hold == Hold::Nothing && (self.baseline != Some(published) || self.must_confirm)
-    }
-
-    /// What to encode, unless there is nothing to send.
-    #[inline]
-    fn due(&self, entities: &[Entity]) -> Option<Request> {
-        Some(self.request(entities)).filter(|request| self.needs(request.new))
-    }
-
-    #[inline]
-    fn request(&self, entities: &[Entity]) -> Request {
-        Request::of(&entities[self.entity.index as usize], self.view, self.baseline)
-    }
-}
-
 #[derive(Default)]
 pub(super) struct Outbox {
     /// By alias.
     tracks: Vec<Track>,
+    ids: Vec<NetId>,
     free: NumberSet,
     /// Those that changed, or whose last record seems lost.
     dirty: NumberSet,
@@ -124,8 +69,6 @@ pub(super) struct Outbox {
     next_packet: PacketNumber,
     /// The value of `next_packet` at the start of each recent round.
     round_starts: VecDeque<PacketNumber>,
-    /// Wraps.
-    round: u32,
     /// Aliases go from here to `tombstones`, and from there to `free` once the client knows. Each is
     /// with whether the client keeps the entity.
     departures: Vec<(Alias, bool)>,
@@ -153,19 +96,20 @@ impl Outbox {
         }
         let is_deferred = self.defers_entries || self.rooms_left_by.is_some() || self.departing.contains_key(&entity);
         let track = Track {
-            entity,
             view,
             known: Known::No,
             must_confirm: false,
             hold: if is_deferred { Hold::Departures } else { Hold::Nothing },
             baseline: None,
-            relevant_from: self.next_packet,
-            last_sent_in: 0,
-            last_round: self.round,
+            relevant_from: self.next_packet.into(),
+            last_sent_in: self.next_packet.into(),
         };
         match self.tracks.get_mut(alias as usize) {
-            Some(vacant) => *vacant = track,
-            None => self.tracks.push(track),
+            Some(vacant) => (*vacant, self.ids[alias as usize]) = (track, entity),
+            None => {
+                self.tracks.push(track);
+                self.ids.push(entity);
+            }
         }
         self.newly_deferred.extend(is_deferred.then_some(alias));
         self.free.remove(alias);
@@ -182,10 +126,9 @@ impl Outbox {
         self.dirty.remove(alias);
         let track = self.drop_baseline(alias, versions);
         track.hold = Hold::Nothing;
-        let (entity, was_sent) = (track.entity, track.known != Known::No);
-        if was_sent {
+        if track.known != Known::No {
             self.departures.push((alias, is_kept));
-            *self.departing.entry(entity).or_default() += 1;
+            *self.departing.entry(self.ids[alias as usize]).or_default() += 1;
         } else {
             self.free.insert(alias);
         }
@@ -194,7 +137,7 @@ impl Outbox {
     fn drop_baseline(&mut self, alias: Alias, versions: &mut Versions) -> &mut Track {
         let track = &mut self.tracks[alias as usize];
         versions.release(track.baseline.take());
-        track.relevant_from = self.next_packet;
+        track.relevant_from = self.next_packet.into();
         if track.hold == Hold::LargeRecord {
             track.hold = Hold::Nothing;
             self.large_waiting.retain(|&waiting| waiting != alias);
@@ -222,6 +165,13 @@ impl Outbox {
         track.baseline.filter(|_| !self.is_behind && track.hold == Hold::Nothing)
     }
 
+    /// What to encode.
+    #[inline]
+    fn request(&self, alias: Alias, entities: &[Entity]) -> Request {
+        let Track { view, baseline, .. } = self.tracks[alias as usize];
+        Request::of(&entities[self.ids[alias as usize].index as usize], view, baseline)
+    }
+
     pub fn confirm(&mut self, alias: Alias) {
         self.tracks[alias as usize].must_confirm = true;
         self.dirty.insert(alias);
@@ -232,14 +182,15 @@ impl Outbox {
     }
 
     pub fn on_fate(&mut self, packet: PacketNumber, fate: Fate, versions: &mut Versions) {
+        let (short, next, tracks) = (ShortNumber::from(packet), self.next_packet.into(), self.tracks.as_mut_slice());
         match fate {
             Fate::Acked => {
                 // After this many rounds, newer versions may have pushed this one out of the client's history.
                 let is_recent = self.round_starts.front().is_none_or(|&oldest| packet >= oldest);
                 self.in_flight.remove(packet, |(alias, version)| {
-                    let track = &mut self.tracks[alias as usize];
-                    if packet >= track.relevant_from && (is_recent || packet as u32 == track.last_sent_in) {
-                        (track.relevant_from, track.known) = (packet + 1, Known::Yes);
+                    let track = &mut tracks[alias as usize];
+                    if track.is_about(short, next) && (is_recent || short == track.last_sent_in) {
+                        (track.relevant_from, track.known) = ((packet + 1).into(), Known::Yes);
                         versions.release(track.baseline.replace(version));
                     } else {
                         versions.release(version);
@@ -248,8 +199,8 @@ impl Outbox {
             }
             Fate::Overdue => {
                 for &(alias, _) in self.in_flight.items(packet) {
-                    let track = &self.tracks[alias as usize];
-                    if packet as u32 == track.last_sent_in && packet >= track.relevant_from {
+                    let track = &tracks[alias as usize];
+                    if short == track.last_sent_in && track.is_about(short, next) {
                         self.dirty.insert(alias);
                     }
                 }
@@ -269,7 +220,7 @@ impl Outbox {
             self.dirty.insert(alias);
         }
         while let Some((_, alias)) = self.tombstones.pop_front_if(|(receipt, _)| lane.is_delivered(*receipt)) {
-            let entity = self.tracks[alias as usize].entity;
+            let entity = self.ids[alias as usize];
             if let Some(count @ 2..) = self.departing.remove(&entity) {
                 self.departing.insert(entity, count - 1);
             }
@@ -278,7 +229,7 @@ impl Outbox {
         self.rooms_left_by.take_if(|receipt| lane.is_delivered(*receipt));
         while let Some((_, alias)) = self.deferred.pop_front_if(|(receipt, _)| lane.is_delivered(*receipt)) {
             // The alias may have a new user by now, or the client may have changed rooms again.
-            let Track { hold, entity, .. } = &mut self.tracks[alias as usize];
+            let (hold, entity) = (&mut self.tracks[alias as usize].hold, &self.ids[alias as usize]);
             if *hold == Hold::Departures && self.rooms_left_by.is_none() && !self.departing.contains_key(entity) {
                 *hold = Hold::Nothing;
                 self.dirty.insert(alias);

@@ -1,10 +1,12 @@
 //! Picking the records that fit in a round's share of the budget.
 
+use super::track::ShortNumber;
 use super::writing::MAX_PACKET_BODY_BITS;
-use super::{Outbox, Round, Source, Track};
+use super::{Outbox, Round, Source};
 use crate::link::Link;
 use crate::replicate::audience::Chain;
 use crate::replicate::history::MAX_UNNAMED_VERSIONS;
+use crate::replicate::record::Alias;
 use crate::value::View;
 
 /// What a record's head is counted as.
@@ -21,7 +23,6 @@ impl Outbox {
             self.round_starts.pop_front();
         }
         self.round_starts.push_back(self.next_packet);
-        self.round = self.round.wrapping_add(1);
         self.queue_large(&mut source, round, link);
 
         // With room to spare nothing need be ranked. A wrong guess only leaves some for the next round.
@@ -38,10 +39,10 @@ impl Outbox {
         self.ranking.clear();
         let mut next = self.dirty.first_from(0);
         while let Some(alias) = next {
-            let track = &self.tracks[alias as usize];
-            match track.due(source.entities) {
-                Some(_) => self.ranking.push((priority(track, self.round, &source), alias)),
-                None => self.dirty.remove(alias),
+            if self.tracks[alias as usize].needs(self.request(alias, source.entities).new) {
+                self.ranking.push((self.priority(alias, &source), alias));
+            } else {
+                self.dirty.remove(alias);
             }
             next = self.dirty.first_from(alias + 1);
         }
@@ -52,7 +53,7 @@ impl Outbox {
         for &(_, alias) in &self.ranking {
             let track = &self.tracks[alias as usize];
             let body =
-                source.cache.body(track.request(source.entities), source.versions, round.schema, round.tick_rate);
+                source.cache.body(self.request(alias, source.entities), source.versions, round.schema, round.tick_rate);
             let bits = source.cache[body].bits as usize;
             let bits = if bits > MAX_PACKET_BODY_BITS { 0 } else { USUAL_HEAD_BITS + bits };
             if planned_bits > 0 && planned_bits + bits > budget_bits && !track.must_confirm {
@@ -75,22 +76,24 @@ impl Outbox {
         self.is_behind = !self.dirty.is_empty();
         self.is_behind
     }
-}
 
-/// It grows with every round of waiting, so that whatever the weights, none starves.
-fn priority(track: &Track, round: u32, source: &Source) -> f32 {
-    if track.must_confirm {
-        return f32::INFINITY;
+    /// It grows with every packet of waiting, so that whatever the weights, none starves.
+    fn priority(&self, alias: Alias, source: &Source) -> f32 {
+        let (track, index) = (&self.tracks[alias as usize], self.ids[alias as usize].index);
+        if track.must_confirm {
+            return f32::INFINITY;
+        }
+        let chain = Chain::from(source.entities, index);
+        let nearest = chain
+            .position()
+            .and_then(|position| source.eyes.iter().map(|eye| eye.distance_squared(position)).reduce(f64::min));
+        let share_of_range = match nearest {
+            _ if track.view == View::Owner => 0.0,
+            Some(squared) => (squared.sqrt() / chain.range().unwrap_or(USUAL_RANGE)).min(1.0),
+            None => 0.5,
+        };
+        let importance = source.entities[index as usize].importance;
+        let waited = ShortNumber::from(self.next_packet).since(track.last_sent_in).max(1);
+        waited as f32 * importance / (NEAREST_SHARE_OF_RANGE + share_of_range) as f32
     }
-    let chain = Chain::from(source.entities, track.entity.index);
-    let nearest = chain
-        .position()
-        .and_then(|position| source.eyes.iter().map(|eye| eye.distance_squared(position)).reduce(f64::min));
-    let share_of_range = match nearest {
-        _ if track.view == View::Owner => 0.0,
-        Some(squared) => (squared.sqrt() / chain.range().unwrap_or(USUAL_RANGE)).min(1.0),
-        None => 0.5,
-    };
-    let importance = source.entities[track.entity.index as usize].importance;
-    round.wrapping_sub(track.last_round) as f32 * importance / (NEAREST_SHARE_OF_RANGE + share_of_range) as f32
 }

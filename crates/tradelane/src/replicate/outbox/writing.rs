@@ -1,12 +1,12 @@
 //! Sending records, in packets and on the ordered lane.
 
-use std::collections::VecDeque;
-
-use super::{Hold, Known, Outbox, Round, Source, Track};
+use super::track::{Hold, Known, ShortNumber, Track};
+use super::{Outbox, Round, Source};
 use crate::link::{Counters, Delivery, Lane, Link, MAX_DATAGRAM_BITS, MessageKind, PacketNumber, Receipt};
-use crate::replicate::cache::{Likeness, Request};
+use crate::replicate::cache::{Likeness, RecordCache, Request};
+use crate::replicate::number_set::NumberSet;
 use crate::replicate::record::{Alias, Heads, MAX_HEAD_BITS};
-use crate::replicate::versions::VersionId;
+use crate::replicate::versions::{VersionId, Versions};
 use crate::schema::CostBlock;
 use crate::value::View;
 use crate::wire::{BitWriter, Code};
@@ -15,80 +15,87 @@ use crate::wire::{BitWriter, Code};
 pub(super) const MAX_PACKET_BODY_BITS: usize = 900 * 8;
 
 /// The records of the packet that is being written.
-struct Packing<'a> {
-    out: &'a mut BitWriter,
+struct Packing {
+    number: ShortNumber,
     heads: Heads,
     /// Of the last record.
     last: (Likeness, View),
     /// Not yet counted.
     costs: CostBlock,
     carried: Vec<(Alias, VersionId)>,
-    /// For tracks: the low bits of the packet's number, and the round's.
-    sent_in: (u32, u32),
 }
 
-impl Packing<'_> {
-    /// Writes a record if it is short, encoded already and like the last, as nearly all are.
+impl Track {
     #[inline(always)]
-    fn add_usual(&mut self, alias: Alias, track: &mut Track, source: &mut Source) -> Option<()> {
-        let body = source.cache.last_after(track.baseline?, track.view)?;
-        let head = self.heads.alike(alias)?;
-        if (body.likeness, track.view) != self.last
-            || track.hold != Hold::Nothing
-            || self.out.len_bits() + MAX_HEAD_BITS + body.bits as usize > MAX_DATAGRAM_BITS
-        {
-            return None;
-        }
-        if head.len + body.bits <= Code::MAX_BITS {
-            self.out.put(head.then(body.code()));
-        } else {
-            [head, body.code()].into_iter().for_each(|code| self.out.put(code));
-        }
-        self.heads.pass(alias);
-        self.costs.add(&body.costs);
-        self.note_sent(alias, track, source.versions.hold(body.new));
+    fn note_sent(&mut self, packet: ShortNumber) {
+        (self.known, self.must_confirm, self.last_sent_in) = (self.known.max(Known::Maybe), false, packet);
+    }
+}
+
+/// Writes planned records for as long as each is short, encoded already and like the last, as nearly all
+/// are. Returns the first that is not. It is apart from its caller so that its state can stay in registers.
+#[inline(never)]
+fn write_usual(
+    (planned, from): (&mut NumberSet, Alias),
+    tracks: &mut [Track],
+    (cache, versions): (&RecordCache, &mut Versions),
+    packing: &mut Packing,
+    out: &mut BitWriter,
+) -> Option<Alias> {
+    let Packing { number, mut heads, last: (likeness, view), mut costs, .. } = *packing;
+    let (mut carried, mut holds) = (std::mem::take(&mut packing.carried), versions.holds());
+    let (lookup, mut burst) = (cache.lookup(), out.burst(MAX_DATAGRAM_BITS));
+    let mut write = |alias| {
+        let track = tracks.get_mut(alias as usize).filter(|track| track.view == view && track.hold == Hold::Nothing)?;
+        let body = lookup.last_after(track.baseline?, view).filter(|body| body.likeness == likeness)?;
+        let head = heads.alike(alias).filter(|head| head.len + body.bits <= Code::MAX_BITS)?;
+        burst.put(head.then(body.code()))?;
+        heads.pass(alias);
+        costs.add(&body.costs);
+        track.note_sent(number);
+        carried.push((alias, holds.add(body.new)));
         Some(())
-    }
-
-    #[inline(always)]
-    fn note_sent(&mut self, alias: Alias, track: &mut Track, held: VersionId) {
-        self.carried.push((alias, held));
-        (track.last_sent_in, track.last_round) = self.sent_in;
-        (track.known, track.must_confirm) = (track.known.max(Known::Maybe), false);
-    }
-
-    /// Deals with any record. Returns false if it must wait for the next packet.
-    #[inline(never)]
-    fn add(
-        &mut self,
-        (alias, track): (Alias, &mut Track),
-        Source { entities, versions, cache, .. }: &mut Source,
-        round: Round,
-        counters: &mut Counters,
-        large_waiting: &mut VecDeque<Alias>,
-    ) -> bool {
-        let encoded = track.baseline.and_then(|baseline| cache.after(baseline, track.view));
-        let encode = || Some(cache.body(track.due(entities)?, versions, round.schema, round.tick_rate));
-        let Some(id) = encoded.or_else(encode).filter(|&id| track.needs(cache[id].new)) else { return true };
-        let body = &cache[id];
-        if body.bits as usize > MAX_PACKET_BODY_BITS {
-            track.hold = Hold::LargeRecord;
-            large_waiting.push_back(alias);
-            return true;
-        }
-        if self.out.len_bits() + MAX_HEAD_BITS + body.bits as usize > MAX_DATAGRAM_BITS {
-            return false;
-        }
-        self.heads.write(alias, cache.stamp(id, track.view, round.tick), self.out);
-        cache.write(id, self.out, counters);
-        counters.add_packed(std::mem::replace(&mut self.costs, body.costs));
-        self.last = (body.likeness.to_follow(), track.view);
-        self.note_sent(alias, track, versions.hold(body.new));
-        true
-    }
+    };
+    let unusual = planned.take_from(from, |alias| write(alias).is_some());
+    (packing.heads, packing.costs, packing.carried) = (heads, costs, carried);
+    unusual
 }
 
 impl Outbox {
+    /// Deals with any record. Returns false if it must wait for the next packet.
+    fn write_any(
+        &mut self,
+        alias: Alias,
+        Source { entities, versions, cache, .. }: &mut Source,
+        round: Round,
+        (packing, out): (&mut Packing, &mut BitWriter),
+        counters: &mut Counters,
+    ) -> bool {
+        let track = &self.tracks[alias as usize];
+        let encoded = track.baseline.and_then(|baseline| cache.after(baseline, track.view));
+        let encode = || {
+            let request = Some(self.request(alias, entities)).filter(|request| track.needs(request.new))?;
+            Some(cache.body(request, versions, round.schema, round.tick_rate))
+        };
+        let Some(id) = encoded.or_else(encode).filter(|&id| track.needs(cache[id].new)) else { return true };
+        let (track, body) = (&mut self.tracks[alias as usize], &cache[id]);
+        if body.bits as usize > MAX_PACKET_BODY_BITS {
+            track.hold = Hold::LargeRecord;
+            self.large_waiting.push_back(alias);
+            return true;
+        }
+        if out.len_bits() + MAX_HEAD_BITS + body.bits as usize > MAX_DATAGRAM_BITS {
+            return false;
+        }
+        packing.heads.write(alias, cache.stamp(id, track.view, round.tick), out);
+        cache.write(id, out, counters);
+        counters.add_packed(std::mem::replace(&mut packing.costs, body.costs));
+        packing.last = (body.likeness.to_follow(), track.view);
+        track.note_sent(packing.number);
+        packing.carried.push((alias, versions.hold(body.new)));
+        true
+    }
+
     pub fn write_records(
         &mut self,
         mut source: Source,
@@ -97,27 +104,27 @@ impl Outbox {
         link: &mut Link,
         out: &mut BitWriter,
     ) {
-        let (start_bits, from) = (out.len_bits(), self.planned.first_from(self.cursor).unwrap_or(0));
+        self.next_packet = packet + 1;
+        let Some(first) = self.planned.first_from(self.cursor).or_else(|| self.planned.first_from(0)) else { return };
+        let (start_bits, mut left_over) = (out.len_bits(), Some(first));
         let mut packing = Packing {
-            out,
+            number: packet.into(),
             heads: Heads::default(),
             last: (Likeness::NONE, View::Others),
             costs: CostBlock::default(),
             carried: self.in_flight.blank(),
-            sent_in: (packet as u32, self.round),
         };
-        let tracks = self.tracks.as_mut_slice();
-        let left_over = self.planned.take_from(from, |alias| {
-            let track = &mut tracks[alias as usize];
-            packing.add_usual(alias, track, &mut source).is_some()
-                || packing.add((alias, track), &mut source, round, &mut link.counted_out, &mut self.large_waiting)
-        });
-        let Packing { out, costs, carried, .. } = packing;
-        let written = carried.len();
-        self.in_flight.add(packet, carried);
-        link.counted_out.add_packed(costs);
+        while let Some(alias) = left_over
+            && self.write_any(alias, &mut source, round, (&mut packing, out), &mut link.counted_out)
+        {
+            self.planned.remove(alias);
+            let stores = (&*source.cache, &mut *source.versions);
+            left_over = write_usual((&mut self.planned, alias), &mut self.tracks, stores, &mut packing, out);
+        }
+        let written = packing.carried.len();
+        self.in_flight.add(packet, packing.carried);
+        link.counted_out.add_packed(packing.costs);
         self.cursor = left_over.unwrap_or(0);
-        self.next_packet = packet + 1;
         self.visits += written as u64;
         let bits = out.len_bits() - start_bits;
         link.counted_out.add_lane(Lane::Latest, bits);
@@ -134,7 +141,7 @@ impl Outbox {
         {
             let (receipt, request) = self.queue_record(alias, Delivery::Patient, source, round, link);
             self.large_in_flight.push_back((receipt, alias, source.versions.hold(request.new)));
-            self.tracks[alias as usize].relevant_from = self.next_packet;
+            self.tracks[alias as usize].relevant_from = self.next_packet.into();
         }
     }
 
@@ -142,7 +149,7 @@ impl Outbox {
     /// its newest version. Packets go on carrying its records meanwhile, so it is not held up.
     pub fn announce(&mut self, alias: Alias, is_fresh: bool, mut source: Source, round: Round, link: &mut Link) {
         let track = &self.tracks[alias as usize];
-        if track.known != Known::Yes || (is_fresh && track.baseline != Some(track.request(source.entities).new)) {
+        if track.known != Known::Yes || (is_fresh && track.baseline != Some(self.request(alias, source.entities).new)) {
             self.queue_record(alias, Delivery::Prompt, &mut source, round, link);
         }
     }
@@ -155,15 +162,14 @@ impl Outbox {
         round: Round,
         link: &mut Link,
     ) -> (Receipt, Request) {
-        let track = &mut self.tracks[alias as usize];
-        let request = track.request(source.entities);
+        let request = self.request(alias, source.entities);
         let body = source.cache.body(request, source.versions, round.schema, round.tick_rate);
         let message = &mut *source.message;
         MessageKind::Record.restart_at(round.tick, message);
         Heads::default().write(alias, source.cache.stamp(body, request.view, round.tick), message);
         source.cache.write(body, message, &mut link.counted_out);
         link.counted_out.add_packed(source.cache[body].costs);
-        (track.known, track.last_round) = (Known::Yes, self.round);
+        self.tracks[alias as usize].known = Known::Yes;
         (link.outgoing.push(message.finish(), delivery), request)
     }
 }
