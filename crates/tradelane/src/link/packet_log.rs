@@ -39,6 +39,10 @@ impl<T> PacketLog<T> {
     }
 
     fn find(&self, packet: PacketNumber) -> Option<usize> {
+        // It is mostly the oldest, and then one look is enough.
+        if self.packets.front()?.0 >= packet {
+            return (self.packets[0].0 == packet).then_some(0);
+        }
         self.packets.binary_search_by_key(&packet, |(number, _)| *number).ok()
     }
 
@@ -46,11 +50,20 @@ impl<T> PacketLog<T> {
         self.find(packet).map_or(&[], |place| &self.packets[place].1)
     }
 
-    #[inline]
+    /// A packet's list, which is to go to [`recycle`](Self::recycle).
+    pub fn take(&mut self, packet: PacketNumber) -> Option<Vec<T>> {
+        self.find(packet).and_then(|place| self.packets.remove(place)).map(|(_, items)| items)
+    }
+
+    pub fn recycle(&mut self, mut items: Vec<T>) {
+        items.clear();
+        self.spare.push(items);
+    }
+
     pub fn remove(&mut self, packet: PacketNumber, each: impl FnMut(T)) {
-        if let Some((_, mut items)) = self.find(packet).and_then(|place| self.packets.remove(place)) {
+        if let Some(mut items) = self.take(packet) {
             items.drain(..).for_each(each);
-            self.spare.push(items);
+            self.recycle(items);
         }
     }
 

@@ -115,18 +115,17 @@ pub(super) struct RecordCache {
     pub scratch: Scratch,
     /// Bodies encoded since the server began.
     pub encoded: u64,
+    /// This round's bodies that have a baseline.
+    pub deltas: usize,
 }
 
 impl RecordCache {
-    /// Returns how many bodies there were.
-    pub fn clear(&mut self, now: Tick) -> usize {
-        let count = self.bodies.len();
-        self.cleared_at = now;
+    pub fn clear(&mut self, now: Tick) {
+        (self.cleared_at, self.deltas) = (now, 0);
         self.bodies.clear();
         self.details.clear();
         self.bytes.clear();
         self.other_costs.clear();
-        count
     }
 
     #[inline]
@@ -180,6 +179,7 @@ impl RecordCache {
         let bits = (self.bytes.len_bits() - first_byte * 8) as u32;
         self.bytes.finish();
         self.encoded += 1;
+        self.deltas += usize::from(baseline.is_some());
 
         if key.index() >= self.heads.len() {
             self.heads.resize(key.index() + 1, NO_BODY);

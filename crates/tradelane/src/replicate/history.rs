@@ -44,15 +44,9 @@ pub(super) struct History {
 impl History {
     #[inline]
     pub fn get(&self, key: VersionKey) -> Option<&Kept> {
-        // What moves has a version for each round, and then the place can be worked out.
-        let [Some(previous), Some(newest)] =
-            [2, 1].map(|back| self.versions.get(self.versions.len().wrapping_sub(back)))
-        else {
-            return self.versions.front().filter(|only| only.key == key);
-        };
-        let rounds = newest.key.tick.since(key.tick).checked_div(newest.key.tick.since(previous.key.tick));
-        let guessed = rounds.and_then(|rounds| self.versions.iter().nth_back(usize::try_from(rounds).ok()?));
-        guessed.filter(|kept| kept.key == key).or_else(|| self.versions.iter().rfind(|kept| kept.key == key))
+        // With a short history a baseline is near the start, and with a long one it is nearer the end.
+        let (early, is_it) = (self.versions.len().min(3), |kept: &&Kept| kept.key == key);
+        self.versions.range(..early).rev().find(is_it).or_else(|| self.versions.range(early..).rfind(is_it))
     }
 
     pub fn newest_first(&self) -> impl Iterator<Item = &Kept> {

@@ -16,6 +16,7 @@ mod outbox;
 mod questions;
 mod record;
 mod replicator;
+mod sharing;
 mod snapshot;
 mod space;
 mod versions;

@@ -334,6 +334,7 @@ impl<'a> BitReader<'a> {
     }
 
     /// Reads a varint that must be less than `limit`; `what` names it in the error.
+    #[inline]
     pub fn read_below(&mut self, limit: usize, order: u32, what: &'static str) -> Result<usize, Malformed> {
         let value = self.read_varint(order)?;
         if value < limit as u64 { Ok(value as usize) } else { Err(Malformed::OutOfRange(what)) }

@@ -73,6 +73,10 @@ pub(crate) struct Mirror {
     torn: VecDeque<NetId>,
     torn_kept: usize,
     writes_made: u64,
+    /// Of the packets with records.
+    newest_tick: Tick,
+    /// Until one of those is overtaken, only one version before each anchor is kept, which makes records much quicker to read.
+    was_any_overtaken: bool,
     /// Entities despawned since the last receive, as they were, for the notices that name them.
     /// One that came and went more than once is there once for each time.
     pub ghosts: FxHashMap<NetId, VecDeque<Shown>>,
@@ -104,6 +108,8 @@ impl Mirror {
         input: &mut BitReader,
         reading: &mut Reading,
     ) -> Result<bool, Malformed> {
+        self.was_any_overtaken |= tick < self.newest_tick;
+        self.newest_tick = self.newest_tick.max(tick);
         let mut heads = Heads::default();
         while !input.at_padding() {
             let (alias, stamp) = heads.read(input)?;
@@ -181,7 +187,8 @@ impl Mirror {
         {
             replica.history.stand_in = Some(kept.clone());
         }
-        replica.history.insert(kept, baseline_key, reading.grace_ticks(), &mut self.spare);
+        let grace_ticks = if self.was_any_overtaken { reading.grace_ticks() } else { 0 };
+        replica.history.insert(kept, baseline_key, grace_ticks, &mut self.spare);
         self.spare.truncate(MAX_SPARE_SNAPSHOTS);
         if newest_asset > reading.schema.assets.len() && !std::mem::replace(&mut replica.awaits_assets, true) {
             self.awaiting_assets.push(alias);

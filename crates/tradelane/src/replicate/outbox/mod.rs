@@ -14,6 +14,7 @@ use super::cache::{RecordCache, Request};
 use super::entity::Entity;
 use super::number_set::NumberSet;
 use super::record::{Alias, Heads, MAX_ALIASES};
+use super::sharing::MOST_ROUNDS_WITHOUT;
 use super::space::Position;
 use super::versions::{VersionId, Versions};
 use crate::ids::NetId;
@@ -44,6 +45,12 @@ pub(super) struct Source<'a> {
     pub eyes: &'a [Position],
 }
 
+struct PastRound {
+    first_packet: PacketNumber,
+    /// Whether its versions are welcome as baselines.
+    is_landmark: bool,
+}
+
 #[derive(Default)]
 pub(super) struct Outbox {
     /// By alias.
@@ -67,8 +74,8 @@ pub(super) struct Outbox {
     large_waiting: VecDeque<Alias>,
     /// One more than the last packet that had records.
     next_packet: PacketNumber,
-    /// The value of `next_packet` at the start of each recent round.
-    round_starts: VecDeque<PacketNumber>,
+    /// The recent ones.
+    rounds: VecDeque<PastRound>,
     /// Aliases go from here to `tombstones`, and from there to `free` once the client knows. Each is
     /// with whether the client keeps the entity.
     departures: Vec<(Alias, bool)>,
@@ -181,25 +188,38 @@ impl Outbox {
         self.tracks[alias as usize].known == Known::Yes
     }
 
-    pub fn on_fate(&mut self, packet: PacketNumber, fate: Fate, versions: &mut Versions) {
+    fn on_ack(&mut self, packet: PacketNumber, versions: &mut Versions) {
+        let Some(carried) = self.in_flight.take(packet) else { return };
         let (short, next, tracks) = (ShortNumber::from(packet), self.next_packet.into(), self.tracks.as_mut_slice());
-        match fate {
-            Fate::Acked => {
+        // How many packets newer than a baseline this one must be to replace it.
+        let least_gain = self.rounds.iter().rposition(|round| round.first_packet <= packet).map(|place| {
+            let earlier = &self.rounds[place.saturating_sub(MOST_ROUNDS_WITHOUT)];
+            if self.rounds[place].is_landmark { 0 } else { (packet - earlier.first_packet) as u32 }
+        });
+        for &(alias, version) in &carried {
+            let track = &mut tracks[alias as usize];
+            let is_better = match least_gain {
+                Some(least) => short.since(track.relevant_from) >= least || track.baseline.is_none(),
                 // After this many rounds, newer versions may have pushed this one out of the client's history.
-                let is_recent = self.round_starts.front().is_none_or(|&oldest| packet >= oldest);
-                self.in_flight.remove(packet, |(alias, version)| {
-                    let track = &mut tracks[alias as usize];
-                    if track.is_about(short, next) && (is_recent || short == track.last_sent_in) {
-                        (track.relevant_from, track.known) = ((packet + 1).into(), Known::Yes);
-                        versions.release(track.baseline.replace(version));
-                    } else {
-                        versions.release(version);
-                    }
-                });
+                None => short == track.last_sent_in,
+            };
+            if is_better && track.is_about(short, next) {
+                (track.relevant_from, track.known) = ((packet + 1).into(), Known::Yes);
+                versions.release(track.baseline.replace(version));
+            } else {
+                versions.release(version);
             }
+        }
+        self.in_flight.recycle(carried);
+    }
+
+    pub fn on_fate(&mut self, packet: PacketNumber, fate: Fate, versions: &mut Versions) {
+        match fate {
+            Fate::Acked => self.on_ack(packet, versions),
             Fate::Overdue => {
+                let (short, next) = (ShortNumber::from(packet), self.next_packet.into());
                 for &(alias, _) in self.in_flight.items(packet) {
-                    let track = &tracks[alias as usize];
+                    let track = &self.tracks[alias as usize];
                     if short == track.last_sent_in && track.is_about(short, next) {
                         self.dirty.insert(alias);
                     }

@@ -2,7 +2,7 @@
 
 use super::track::ShortNumber;
 use super::writing::MAX_PACKET_BODY_BITS;
-use super::{Outbox, Round, Source};
+use super::{Outbox, PastRound, Round, Source};
 use crate::link::Link;
 use crate::replicate::audience::Chain;
 use crate::replicate::history::MAX_UNNAMED_VERSIONS;
@@ -17,12 +17,15 @@ const USUAL_RANGE: f64 = 100.0;
 const NEAREST_SHARE_OF_RANGE: f64 = 0.1;
 
 impl Outbox {
+    pub fn start_round(&mut self, is_landmark: bool) {
+        if self.rounds.len() == MAX_UNNAMED_VERSIONS {
+            self.rounds.pop_front();
+        }
+        self.rounds.push_back(PastRound { first_packet: self.next_packet, is_landmark });
+    }
+
     /// Returns about how many bits the records take. At least one is picked if any is due.
     pub fn plan(&mut self, budget_bits: usize, mut source: Source, round: Round, link: &mut Link) -> usize {
-        if self.round_starts.len() == MAX_UNNAMED_VERSIONS {
-            self.round_starts.pop_front();
-        }
-        self.round_starts.push_back(self.next_packet);
         self.queue_large(&mut source, round, link);
 
         // With room to spare nothing need be ranked. A wrong guess only leaves some for the next round.

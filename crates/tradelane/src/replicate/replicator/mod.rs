@@ -17,6 +17,7 @@ use super::grid::SpatialIndex;
 use super::number_set::NumberSet;
 use super::outbox::Outbox;
 use super::questions::Filter;
+use super::sharing::Sharing;
 use super::space::{Position, Room, Viewpoint};
 use super::versions::Versions;
 use crate::error::EntityError;
@@ -86,8 +87,7 @@ pub(crate) struct Replicator {
     is_watching: Vec<bool>,
     seats: Vec<Seat>,
     cache: RecordCache,
-    /// A guess for this round, which affects only the order of work.
-    are_baselines_shared: bool,
+    sharing: Sharing,
     message: BitWriter,
     /// Entities and watchers dealt with since the server began.
     visits: u64,
@@ -125,7 +125,7 @@ impl Replicator {
             is_watching: Vec::new(),
             seats: Vec::new(),
             cache: RecordCache::default(),
-            are_baselines_shared: true,
+            sharing: Sharing::default(),
             message: BitWriter::default(),
             visits: 0,
         }

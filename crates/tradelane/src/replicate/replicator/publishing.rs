@@ -26,7 +26,8 @@ impl Replicator {
 
     /// Makes the writes and arrangements since the last send what clients are sent.
     pub fn publish(&mut self, round: Round, links: &mut impl Links) {
-        let encoded_last_round = self.cache.clear(round.tick);
+        self.sharing.start_round(self.cache.deltas, self.drafted.count());
+        self.cache.clear(round.tick);
         self.update_watchers(round.schema);
         self.queue_departures(round, links);
         self.newcomers.sort_unstable();
@@ -34,8 +35,6 @@ impl Replicator {
 
         // The order of writes would show in the order of messages, and some of those writes are secret.
         let mut drafted = std::mem::take(&mut self.drafted);
-        let changed = drafted.count();
-        self.are_baselines_shared = encoded_last_round <= changed + changed / 4;
         drafted.take_all(|index| self.publish_entity(index, round, links));
         self.drafted = drafted;
         while let Some(due) = self.throttled.first_entry().filter(|due| *due.key() <= round.tick) {
@@ -105,7 +104,7 @@ impl Replicator {
                 let request = Request::of(entity, watcher.view(), Some(baseline));
                 self.cache.encode(request, &self.versions, round.schema, round.tick_rate);
             }
-            if self.are_baselines_shared {
+            if !self.sharing.has_stragglers() {
                 break;
             }
         }
@@ -242,7 +241,9 @@ impl Replicator {
 
     /// Picks this round's records, and returns about how many bits they take.
     pub fn plan(&mut self, seat: Seat, budget_bits: usize, round: Round, link: &mut Link) -> usize {
+        let is_landmark = self.sharing.is_landmark();
         let (outbox, source) = self.outbox_and_source(seat);
+        outbox.start_round(is_landmark);
         outbox.plan(budget_bits, source, round, link)
     }
 
