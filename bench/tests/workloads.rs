@@ -1,7 +1,8 @@
-//! The workloads through the real binary. Their byte counts are exact for a seed, so they guard
+//! The workloads through the real binary. Their counts are exact for a seed, so they guard
 //! against regressions; their times are left alone.
 
 use std::fmt::Write;
+use std::ops::RangeInclusive;
 use std::process::Command;
 
 use serde_json::Value;
@@ -44,29 +45,80 @@ fn motion_is_right_on_every_link() {
     }
 }
 
-#[test]
-fn a_pair_is_never_corrected_on_a_clean_link() {
-    let figures = bench(&["pair"]);
-    assert_eq!((number(&figures, "corrections"), number(&figures, "inputs_on_time")), (0.0, 1.0));
-    assert!(number(&figures, "down_bytes_per_s") <= 600.0 && number(&figures, "up_bytes_per_s") <= 600.0, "{figures}");
+/// A workload's arguments, and the range of each of its counts.
+type Guard = (&'static str, &'static [(&'static str, RangeInclusive<f64>)]);
+
+fn hold(guards: &[Guard]) {
+    for (args, counts) in guards {
+        let figures = bench(&args.split(' ').collect::<Vec<_>>());
+        for (key, allowed) in *counts {
+            assert!(allowed.contains(&number(&figures, key)), "{args}: {key} is not within {allowed:?} in {figures}");
+        }
+    }
 }
 
 #[test]
-fn dense_encodes_each_mover_once_for_all_clients() {
-    let figures = bench(&["dense"]);
-    assert!(
-        (1000.0..1001.0).contains(&number(&figures, "encodes_per_tick")) && number(&figures, "updates_shown") == 1.0,
-        "{figures}"
-    );
-    assert!(number(&figures, "bytes_per_update") <= 7.0, "{figures}");
+fn a_pair_takes_few_bytes_and_is_never_corrected() {
+    hold(&[(
+        "pair",
+        &[
+            ("down_bytes_per_s", 300.0..=380.0),
+            ("up_bytes_per_s", 400.0..=520.0),
+            ("corrections", 0.0..=0.0),
+            ("inputs_on_time", 1.0..=1.0),
+        ],
+    )]);
 }
 
 #[test]
-fn a_crowd_sees_its_surroundings_and_an_idle_one_encodes_nothing() {
-    let (crowd, idle) = (bench(&["crowd"]), bench(&["idle"]));
-    assert!(
-        (280.0..380.0).contains(&number(&crowd, "entities_seen")) && number(&crowd, "bytes_per_update") <= 8.5,
-        "{crowd}"
-    );
-    assert_eq!(number(&idle, "encodes_per_tick"), 0.0);
+fn dense_shares_its_encodings_and_allocates_for_no_entity_or_packet() {
+    hold(&[
+        (
+            "dense --ticks 150",
+            &[
+                ("bytes_per_update", 4.0..=4.8),
+                ("encodes_per_tick", 1000.0..=1001.0),
+                ("packets_per_tick", 64.0..=80.0),
+                ("allocations_per_tick", 0.0..=1.0),
+                ("work_per_tick", 16_000.0..=34_000.0),
+                ("updates_shown", 1.0..=1.0),
+            ],
+        ),
+        ("dense --ticks 150 --link typical", &[("bytes_per_update", 4.0..=5.1), ("encodes_per_tick", 1000.0..=1500.0)]),
+        ("dense --ticks 150 --link rough", &[("bytes_per_update", 4.0..=5.3), ("encodes_per_tick", 1000.0..=3500.0)]),
+    ]);
+}
+
+#[test]
+fn a_crowd_costs_its_changes_and_an_idle_one_nothing() {
+    hold(&[
+        (
+            "crowd --ticks 150",
+            &[
+                ("entities_seen", 280.0..=380.0),
+                ("bytes_per_update", 4.0..=5.5),
+                ("encodes_per_tick", 1900.0..=2150.0),
+                ("packets_per_tick", 100.0..=100.0),
+                ("allocations_per_tick", 0.0..=5.0),
+                ("work_per_tick", 6000.0..=50_000.0),
+            ],
+        ),
+        ("crowd --ticks 150 --link rough", &[("bytes_per_update", 4.0..=6.0), ("encodes_per_tick", 1900.0..=4000.0)]),
+        (
+            "idle --ticks 150",
+            &[
+                ("encodes_per_tick", 0.0..=0.0),
+                ("work_per_tick", 0.0..=0.0),
+                ("bytes_per_tick", 0.0..=1100.0),
+                ("allocations_per_tick", 0.0..=1.0),
+            ],
+        ),
+    ]);
+}
+
+/// It is on the real clock, so only what a slow machine cannot change is checked.
+#[test]
+fn sockets_carry_both_ways_over_both_carriers() {
+    let figures = bench(&["sockets", "--clients", "20"]);
+    assert!(["quic_us_per_exchange", "plain_us_per_send"].iter().all(|key| number(&figures, key) > 0.0), "{figures}");
 }

@@ -75,7 +75,7 @@ impl Rival {
     /// The peers have no rate to find, so they are steady after a round trip, and their ticks are slow and alike.
     /// So they run fewer than Tradelane.
     fn shorten(self, scale: Scale, measured_ticks: Option<usize>) -> Scale {
-        let (warm_up, measured) = if scale.is_ranged { (6, 30) } else { (30, 150) };
+        let (warm_up, measured) = if scale.is_ranged { (6, 20) } else { (15, 60) };
         Scale {
             ticks: Ticks { still: self.still_ticks, warm_up, measured: measured_ticks.unwrap_or(measured) },
             ..scale

@@ -4,13 +4,13 @@ use anyhow::{Context, Result, bail};
 use bevy_app::App;
 use bevy_ecs::prelude::*;
 use bevy_time::{TimePlugin, TimeUpdateStrategy};
-use tradelane::{Client, ClientConfig, ClientNotice, NetId, Server, Status, Time, Visibility};
+use tradelane::{Client, ClientConfig, ClientNotice, NetId, Server, ServerStats, Status, Time, Visibility};
 use tradelane_bevy::{
     Connection, NetClient, NetEntity, NetServer, NetVisibility, ReplicateApp, Replicated, TradelanePlugin, Viewpoints,
 };
 
 use super::datagrams::{Datagram, Datagrams};
-use super::engine::{Engine, Guest, Host, Sighting, TIMED_CLIENTS, count_changed};
+use super::engine::{Effort, Engine, Guest, Host, Sighting, TIMED_CLIENTS, count_changed};
 use super::size::{RANGE_M, Scale, TICK};
 use super::tray::Tray;
 use super::world::{Health, Name, Plain};
@@ -110,8 +110,9 @@ impl Host for ServerApp {
         movers.map(|mover| server.seen_by(mover.id()).count()).sum()
     }
 
-    fn encodes(&self) -> Option<u64> {
-        Some(self.server().stats().records_encoded)
+    fn effort(&self) -> Option<Effort> {
+        let ServerStats { records_encoded: encodes, work, .. } = self.server().stats();
+        Some(Effort { encodes, work })
     }
 }
 
@@ -161,6 +162,10 @@ struct BareClient {
 }
 
 impl Guest for BareClient {
+    fn as_send(&mut self) -> Option<&mut (dyn Guest + Send)> {
+        Some(self)
+    }
+
     fn deliver(&mut self, datagram: Datagram) {
         self.tray.put([datagram]);
     }

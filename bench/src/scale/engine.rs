@@ -3,6 +3,7 @@
 use anyhow::Result;
 use bevy_app::App;
 use bevy_ecs::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::datagrams::{Datagram, Datagrams};
 use super::size::Scale;
@@ -11,6 +12,15 @@ use crate::body::Body;
 
 /// `client_ms` is from the first so many clients, which must be whole Bevy apps.
 pub const TIMED_CLIENTS: usize = 4;
+
+/// Counts of what a server has done.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Effort {
+    /// Records encoded.
+    pub encodes: u64,
+    /// Entities, watchers and distances dealt with.
+    pub work: u64,
+}
 
 /// A networking library, set up in one way.
 pub trait Engine {
@@ -44,14 +54,19 @@ pub trait Host {
     /// The movers in each client's view, summed over clients.
     fn movers_seen(&self) -> usize;
 
-    /// How many entity records it has encoded so far, if it tells.
-    fn encodes(&self) -> Option<u64> {
+    /// So far, if it tells.
+    fn effort(&self) -> Option<Effort> {
         None
     }
 }
 
 /// An engine's client. Each frame calls the first four methods in order.
 pub trait Guest {
+    /// `Some` if another thread may update it.
+    fn as_send(&mut self) -> Option<&mut (dyn Guest + Send)> {
+        None
+    }
+
     /// Takes a datagram from the server, to read in the next update.
     fn deliver(&mut self, datagram: Datagram);
 

@@ -18,7 +18,7 @@ mod world;
 
 pub use binding::Tradelane;
 pub use datagrams::{Datagram, Datagrams};
-pub use engine::{Engine, Guest, Host, Sighting, TIMED_CLIENTS, count_changed};
+pub use engine::{Effort, Engine, Guest, Host, Sighting, TIMED_CLIENTS, count_changed};
 pub use run::{Figures, Run, run};
 pub use server::{CountAllocations, Replayed, replay, serve};
 pub use size::{RANGE_M, Resize, Scale, TICK, Ticks, Workload};

@@ -15,6 +15,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::datagrams::Datagrams;
+use super::engine::Effort;
 use super::size::Scale;
 
 const STOPPED: &str = "the server's process stopped";
@@ -33,7 +34,7 @@ pub struct Answer {
     pub tick: u64,
     pub time: Duration,
     pub allocations: Option<u64>,
-    pub encodes: Option<u64>,
+    pub effort: Option<Effort>,
     /// Counted in measured frames only.
     pub movers_seen: usize,
 }

@@ -19,6 +19,8 @@ use super::truth::Truth;
 const PATIENCE_TICKS: usize = 600;
 /// Between attempts at the last check.
 const SETTLING_TICKS: usize = 5;
+/// A thousand clients on one thread would take most of a run's time.
+const CLIENTS_PER_THREAD: usize = 500;
 
 /// What a scale workload reports. Means are over the measured ticks.
 #[derive(Clone, Debug, Serialize)]
@@ -39,6 +41,8 @@ pub struct Figures {
     pub allocations_per_tick: Option<f64>,
     /// `None` if the engine does not tell.
     pub encodes_per_tick: Option<f64>,
+    /// Entities, watchers and distances that the server dealt with. Likewise.
+    pub work_per_tick: Option<f64>,
     /// Of the server's process. `None` on systems other than Linux.
     pub peak_rss_mib: Option<f64>,
     /// The share of the movers' updates that clients showed. It is 1 on a link that keeps order.
@@ -58,6 +62,7 @@ struct Totals {
     packets_in: usize,
     allocations: Option<u64>,
     encodes: Option<u64>,
+    work: Option<u64>,
     movers_seen: usize,
     bodies_changed: usize,
 }
@@ -139,6 +144,7 @@ impl Run {
             packets_in_per_tick: per_tick(totals.packets_in as f64),
             allocations_per_tick: totals.allocations.map(|count| per_tick(count as f64)),
             encodes_per_tick: totals.encodes.map(|count| per_tick(count as f64)),
+            work_per_tick: totals.work.map(|count| per_tick(count as f64)),
             updates_shown: per_update(totals.bodies_changed),
             entities_seen: entities_seen as f64 / scale.clients as f64,
             states_checked: self.truth.states_checked(),
@@ -206,18 +212,34 @@ impl Run {
         totals.packets += answer.sent.len();
         totals.packets_in += order.arrivals.len();
         totals.allocations = answer.allocations.map(|count| count + totals.allocations.unwrap_or(0));
-        totals.encodes = answer.encodes.map(|count| count + totals.encodes.unwrap_or(0));
+        totals.encodes = answer.effort.map(|effort| effort.encodes + totals.encodes.unwrap_or(0));
+        totals.work = answer.effort.map(|effort| effort.work + totals.work.unwrap_or(0));
         totals.movers_seen += answer.movers_seen;
         Ok(())
     }
 
     fn client_frames(&mut self) {
-        let mut sent = Datagrams::default();
+        let mut untimed = Vec::new();
         for (number, guest) in self.guests.iter_mut().enumerate() {
             self.links.for_each_arrival_at(number, |datagram| guest.deliver(datagram));
+            if number >= TIMED_CLIENTS && guest.as_send().is_some() {
+                untimed.extend(guest.as_send());
+                continue;
+            }
             let started = (number < TIMED_CLIENTS).then(ThreadTime::now);
             guest.update();
             self.totals.client_time += started.map_or(Duration::ZERO, |started| started.elapsed());
+        }
+        std::thread::scope(|scope| {
+            let update = |guests: &mut [&mut (dyn Guest + Send)]| guests.iter_mut().for_each(|guest| guest.update());
+            let mut batches = untimed.chunks_mut(CLIENTS_PER_THREAD);
+            let own = batches.next().unwrap_or_default();
+            batches.for_each(|batch| _ = scope.spawn(move || update(batch)));
+            update(own);
+        });
+
+        let mut sent = Datagrams::default();
+        for guest in &mut self.guests {
             guest.collect(&mut sent);
             self.totals.bodies_changed += guest.bodies_changed();
         }

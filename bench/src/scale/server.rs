@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use cpu_time::ThreadTime;
 use serde::Serialize;
 
-use super::engine::{Engine, Host};
+use super::engine::{Effort, Engine, Host};
 use super::process::{Answer, Order, read_message, write_message};
 use super::size::Scale;
 use super::world::Plain;
@@ -35,13 +35,17 @@ impl Server {
             self.host.write(&self.plain);
         }
         self.host.deliver(&order.arrivals);
-        let (mut answer, encoded_before) = (Answer::default(), self.host.encodes());
+        let (mut answer, before) = (Answer::default(), self.host.effort());
         answer.allocations = (self.count_allocations)(&mut || {
             if order.is_measured { answer.time = measured_update(&mut *self.host) } else { self.host.update() }
         });
         self.host.collect(&mut answer.sent);
-        let encodes = self.host.encodes().zip(encoded_before).map(|(after, before)| after - before);
-        Answer { tick: self.host.tick(), encodes, ..answer }
+        let effort = self
+            .host
+            .effort()
+            .zip(before)
+            .map(|(after, before)| Effort { encodes: after.encodes - before.encodes, work: after.work - before.work });
+        Answer { tick: self.host.tick(), effort, ..answer }
     }
 }
 

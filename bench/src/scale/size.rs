@@ -48,7 +48,7 @@ impl Workload {
             Self::Idle => Scale { is_idle: true, ..crowd },
             Self::Universe => {
                 // Each tick is ten of `crowd`'s, so fewer give as steady a mean.
-                let ticks = Ticks { still: 0, warm_up: 90, measured: 120 };
+                let ticks = Ticks { still: 0, warm_up: 90, measured: 60 };
                 Scale { entities: 50_000, movers: 10_000, clients: 1000, side_m: 2236.0, ticks, ..crowd }
             }
         }

@@ -31,14 +31,20 @@ pub(super) struct Kept {
     pub snapshot: Snapshot,
 }
 
-#[derive(Default)]
 pub(super) struct History {
     /// Sorted by `as_of`.
     versions: VecDeque<Kept>,
     anchor: Option<VersionKey>,
     /// Until the entity is shown, the version that needs the fewest asset names, however old it is.
     /// The ordered lane counts on that being shown as soon as its names have come.
-    pub stand_in: Option<Kept>,
+    pub stand_in: Option<Box<Kept>>,
+}
+
+impl Default for History {
+    fn default() -> Self {
+        // Most entities never get a second version.
+        Self { versions: VecDeque::with_capacity(1), anchor: None, stand_in: None }
+    }
 }
 
 impl History {
@@ -50,7 +56,7 @@ impl History {
     }
 
     pub fn newest_first(&self) -> impl Iterator<Item = &Kept> {
-        self.versions.iter().rev().chain(&self.stand_in)
+        self.versions.iter().rev().chain(self.stand_in.as_deref())
     }
 
     /// Keeps a version that was decoded against `baseline`. Snapshots that are done with go to `spare`.

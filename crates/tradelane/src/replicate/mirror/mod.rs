@@ -185,7 +185,7 @@ impl Mirror {
             && !is_first_and_showable
             && replica.history.stand_in.as_ref().is_none_or(|other| newest_asset < other.newest_asset)
         {
-            replica.history.stand_in = Some(kept.clone());
+            replica.history.stand_in = Some(Box::new(kept.clone()));
         }
         let grace_ticks = if self.was_any_overtaken { reading.grace_ticks() } else { 0 };
         replica.history.insert(kept, baseline_key, grace_ticks, &mut self.spare);

@@ -16,14 +16,7 @@ impl Replicator {
             self.settle_in_index(index);
         }
         self.look_around();
-        for seat in (0..self.spectators.0.len() as u32).map(Seat) {
-            if self.spectators.0[seat.index()]
-                .as_mut()
-                .is_some_and(|spectator| std::mem::take(&mut spectator.is_unchecked))
-            {
-                self.check_client(seat, schema);
-            }
-        }
+        self.check_clients(schema);
         let mut next = 0;
         while let Some(&index) = self.unchecked.get(next) {
             self.enlist_held(index, |listed| &mut listed.unchecked, |this| &mut this.unchecked);
@@ -32,7 +25,8 @@ impl Replicator {
         // The order would show in a client's aliases, and depends on what other clients do.
         self.unchecked.sort_unstable_by(|a, b| b.cmp(a));
         while let Some(index) = self.unchecked.pop() {
-            self.check_entity(index, schema);
+            self.entities[index as usize].listed.unchecked = false;
+            self.check_entity(index, (0..self.spectators.0.len() as u32).map(Seat), |_| true, schema);
         }
     }
 
@@ -161,34 +155,40 @@ impl Replicator {
         }
     }
 
-    fn check_client(&mut self, seat: Seat, schema: &Schema) {
-        for index in 0..self.entities.len() as u32 {
-            let entity = &self.entities[index as usize];
-            if entity.is_present() {
-                self.reconcile(index, seat, entity.watchers.iter().position(|watcher| watcher.seat() == seat), schema);
-            }
+    /// One pass over the entities serves all the clients that need it, however many join at once.
+    fn check_clients(&mut self, schema: &Schema) {
+        let unchecked =
+            self.spectators.iter_mut().filter_map(|(seat, one)| std::mem::take(&mut one.is_unchecked).then_some(seat));
+        let unchecked: Vec<_> = unchecked.collect();
+        for index in 0..if unchecked.is_empty() { 0 } else { self.entities.len() as u32 } {
+            self.check_entity(index, unchecked.iter().copied(), |seat| unchecked.binary_search(seat).is_ok(), schema);
         }
     }
 
-    fn check_entity(&mut self, index: u32, schema: &Schema) {
-        self.entities[index as usize].listed.unchecked = false;
+    /// For the clients that `all` lists, which are those that `is_listed` accepts.
+    fn check_entity(
+        &mut self,
+        index: u32,
+        all: impl Iterator<Item = Seat>,
+        is_listed: impl Fn(&Seat) -> bool,
+        schema: &Schema,
+    ) {
         if !self.entities[index as usize].is_present() {
             return;
         }
         let mut seats = std::mem::take(&mut self.seats);
         for place in (0..self.entities[index as usize].watchers.len()).rev() {
             let seat = self.entities[index as usize].watchers[place].seat();
-            self.reconcile(index, seat, Some(place), schema);
-            self.is_watching[seat.index()] = true;
-            seats.push(seat);
+            if is_listed(&seat) {
+                self.reconcile(index, seat, Some(place), schema);
+                self.is_watching[seat.index()] = true;
+                seats.push(seat);
+            }
         }
         let (chain, watched) = (Chain::from(&self.entities, index), seats.len());
-        let everyone = (0..if chain.is_public() { self.spectators.0.len() as u32 } else { 0 }).map(Seat);
-        seats.extend(
-            everyone
-                .chain(chain.candidates())
-                .filter(|seat| !std::mem::replace(&mut self.is_watching[seat.index()], true)),
-        );
+        let candidates =
+            chain.is_public().then_some(all).into_iter().flatten().chain(chain.candidates().filter(is_listed));
+        seats.extend(candidates.filter(|seat| !std::mem::replace(&mut self.is_watching[seat.index()], true)));
         seats[watched..].iter().for_each(|&seat| self.reconcile(index, seat, None, schema));
         seats.drain(..).for_each(|seat| self.is_watching[seat.index()] = false);
         self.seats = seats;
