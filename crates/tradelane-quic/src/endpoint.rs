@@ -188,7 +188,9 @@ impl Endpoint {
                 self.quic.handle_event(handle, EndpointEvent::drained());
                 self.attempt(now);
             } else {
-                session.connection.handle_timeout(now);
+                if session.deadline().is_some_and(|due| due <= now) {
+                    session.connection.handle_timeout(now);
+                }
                 self.drive(now, handle, wire);
             }
         }
@@ -218,6 +220,7 @@ impl Endpoint {
         while session.stage == Stage::Open
             && let Some(bytes) = session.connection.datagrams().recv()
         {
+            session.is_flowing = true;
             self.happenings.push(Happening::Datagram { peer, bytes, arrived: now });
         }
         if let Some(reason) = ending {

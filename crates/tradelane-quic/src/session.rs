@@ -1,7 +1,7 @@
 //! One QUIC connection.
 
 use std::net::SocketAddr;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use quinn_proto::{Connection, ConnectionError, TransportErrorCode, VarInt};
 use tradelane::{ChannelBinding, CloseCause, PeerId};
@@ -12,6 +12,9 @@ const HANDSHAKE_COPIES: usize = 3;
 /// that the address is not forged.
 const AMPLIFICATION_LIMIT: usize = 3;
 const LONG_HEADER_BIT: u8 = 0x80;
+/// quinn holds an ack for no longer than a round trip or 25 ms, so on a quick link many would go alone, just
+/// before a datagram could have carried them. Once datagrams flow, its timers are therefore run this late.
+const TIMERS_LATE_BY: Duration = Duration::from_millis(100);
 
 /// Where UDP packets go.
 pub(crate) trait Wire {
@@ -33,6 +36,8 @@ pub(crate) struct Session {
     pub stage: Stage,
     /// When the endpoint will next look at its timers. None of them is earlier.
     pub alarm: Option<Instant>,
+    /// Whether a datagram has come, which shows that the peer has finished its handshake too.
+    pub is_flowing: bool,
     /// The bytes that may still go to an unproven address. quinn's own count misses the copies.
     allowance: Option<usize>,
 }
@@ -40,7 +45,7 @@ pub(crate) struct Session {
 impl Session {
     pub fn new(peer: PeerId, connection: Connection, give_up_at: Instant) -> Self {
         let allowance = connection.side().is_server().then_some(0);
-        Self { peer, connection, stage: Stage::Handshaking(give_up_at), alarm: None, allowance }
+        Self { peer, connection, stage: Stage::Handshaking(give_up_at), alarm: None, is_flowing: false, allowance }
     }
 
     pub fn count_received(&mut self, bytes: usize) {
@@ -62,7 +67,8 @@ impl Session {
 
     pub fn deadline(&mut self) -> Option<Instant> {
         let give_up_at = if let Stage::Handshaking(at) = self.stage { Some(at) } else { None };
-        self.connection.poll_timeout().into_iter().chain(give_up_at).min()
+        let late_by = if self.is_flowing { TIMERS_LATE_BY } else { Duration::ZERO };
+        self.connection.poll_timeout().map(|due| due + late_by).into_iter().chain(give_up_at).min()
     }
 
     pub fn transmit_all(&mut self, now: Instant, buffer: &mut Vec<u8>, wire: &mut impl Wire) {

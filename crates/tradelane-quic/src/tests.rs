@@ -137,7 +137,12 @@ fn datagrams_never_queue_at_half_loss() {
 
 #[test]
 fn acks_ride_on_datagrams_within_the_overhead_that_the_simulator_counts() {
-    let mut pair = Pair::connected(Link::clean(), 1).unwrap();
+    // The first has no delay, as on a home network.
+    [Link::default(), Link::clean(), Link::typical()].into_iter().for_each(check_overhead);
+}
+
+fn check_overhead(link: Link) {
+    let mut pair = Pair::connected(link, 1).unwrap();
     pair.chat(60, 20);
     let sent = |end: &End| (end.outlet.pipe.stats().sent, end.udp_bytes_sent());
     let before = [&pair.server, &pair.client].map(sent);

@@ -66,6 +66,7 @@ pub(super) struct Likeness(u64);
 
 impl Likeness {
     const UNUSUAL: u64 = 1 << 63;
+    const PART: u64 = (1 << 20) - 1;
     /// No body has it.
     pub const NONE: Self = Self(!Self::UNUSUAL);
 
@@ -73,11 +74,19 @@ impl Likeness {
     #[inline]
     fn of(age: Option<u64>, span_code: u64, block: u32, is_usual: bool) -> Self {
         match (age.unwrap_or(u64::MAX), u64::from(block)) {
-            (age, block) if (age | span_code | block) >> 20 == 0 => {
+            (age, block) if (age | span_code | block) < Self::PART => {
                 Self(age << 40 | span_code << 20 | block | if is_usual { 0 } else { Self::UNUSUAL })
             }
             _ => Self(u64::MAX),
         }
+    }
+
+    /// The stamp of a body that has this one, if it can follow one with `last` in all but that, and it is short.
+    #[inline]
+    pub fn stamp_after(self, last: Self, view: View) -> Option<Stamp> {
+        let (age, span_code) = (self.0 >> 40, self.0 >> 20 & Self::PART);
+        let is_short = (age | span_code) < Code::SHORT_VARINTS.into();
+        (is_short && (self.0 ^ last.0) & Self::PART == 0).then_some(Stamp { view, age, span_code })
     }
 
     /// What a usual body must have to follow one with this.
@@ -109,7 +118,7 @@ pub(super) struct RecordCache {
     bodies: Vec<Body>,
     details: Vec<Details>,
     /// What ages are counted from.
-    cleared_at: Tick,
+    pub cleared_at: Tick,
     bytes: BitWriter,
     other_costs: Vec<Cost>,
     pub scratch: Scratch,

@@ -72,10 +72,22 @@ impl Heads {
         HEADS.get((alias - self.next_alias) as usize).map(|&(bits, len)| Code { bits: bits.into(), len: len.into() })
     }
 
-    /// Says that the head which [`alike`](Self::alike) gave was written.
+    /// What takes the place of the last bit of that head, for a record of the same view whose stamp is another.
+    /// Its age and span must be below [`Code::SHORT_VARINTS`].
     #[inline]
-    pub fn pass(&mut self, alias: Alias) {
+    pub fn restamping(&self, Stamp { view, age, span_code }: Stamp) -> Code {
+        let flags = match age == self.stamp.age {
+            true => Code { bits: 0b01, len: 2 },
+            false => Code { bits: 0b11 | u64::from(view == View::Owner) << 2, len: 3 }.then(Code::short_varint(age, 0)),
+        };
+        flags.then(Code::short_varint(span_code, SPAN_ORDER))
+    }
+
+    /// Says that a head was written in one of those ways.
+    #[inline]
+    pub fn pass(&mut self, alias: Alias, new_stamp: Option<Stamp>) {
         self.next_alias = alias + 1;
+        self.stamp = new_stamp.unwrap_or(self.stamp);
     }
 
     #[inline]

@@ -128,6 +128,13 @@ impl Burst<'_> {
         place.copy_from_slice(&self.end.pass(code).1);
         Some(())
     }
+
+    /// Likewise, both or neither.
+    #[inline(always)]
+    pub fn put_both(&mut self, first: Code, second: Code) -> Option<()> {
+        self.bytes.get(self.end.bits / 8 + 16)?;
+        self.put(first).and(self.put(second))
+    }
 }
 
 impl Drop for Burst<'_> {

@@ -32,8 +32,8 @@ impl Track {
     }
 }
 
-/// Writes planned records for as long as each is short, encoded already and like the last, as nearly all
-/// are. Returns the first that is not. It is apart from its caller so that its state can stay in registers.
+/// Writes planned records for as long as each is short, encoded already and of the last one's type, as
+/// nearly all are. Returns the first that is not. It is apart from its caller so that its state can stay in registers.
 #[inline(never)]
 fn write_usual(
     (planned, from): (&mut NumberSet, Alias),
@@ -42,22 +42,31 @@ fn write_usual(
     packing: &mut Packing,
     out: &mut BitWriter,
 ) -> Option<Alias> {
-    let Packing { number, mut heads, last: (likeness, view), mut costs, .. } = *packing;
+    let Packing { number, mut heads, last: (mut likeness, view), mut costs, .. } = *packing;
     let (mut carried, mut holds) = (std::mem::take(&mut packing.carried), versions.holds());
-    let (lookup, mut burst) = (cache.lookup(), out.burst(MAX_DATAGRAM_BITS));
+    // It takes only what the other way would, or where a packet ends would tell what other clients are sent.
+    let (lookup, mut burst) = (cache.lookup(), out.burst(MAX_DATAGRAM_BITS - MAX_HEAD_BITS));
     let mut write = |alias| {
         let track = tracks.get_mut(alias as usize).filter(|track| track.view == view && track.hold == Hold::Nothing)?;
-        let body = lookup.last_after(track.baseline?, view).filter(|body| body.likeness == likeness)?;
-        let head = heads.alike(alias).filter(|head| head.len + body.bits <= Code::MAX_BITS)?;
-        burst.put(head.then(body.code()))?;
-        heads.pass(alias);
+        let (body, head) = (lookup.last_after(track.baseline?, view)?, heads.alike(alias)?);
+        if body.likeness == likeness && head.len + body.bits <= Code::MAX_BITS {
+            burst.put(head.then(body.code()))?;
+            heads.pass(alias, None);
+        } else {
+            std::hint::cold_path();
+            let stamp = Some(body.likeness.stamp_after(likeness, view)?).filter(|_| body.likeness != likeness);
+            let head = stamp.map_or(head, |stamp| Code { len: head.len - 1, ..head }.then(heads.restamping(stamp)));
+            burst.put_both(head, body.code())?;
+            heads.pass(alias, stamp);
+            likeness = body.likeness;
+        }
         costs.add(&body.costs);
         track.note_sent(number);
         carried.push((alias, holds.add(body.new)));
         Some(())
     };
     let unusual = planned.take_from(from, |alias| write(alias).is_some());
-    (packing.heads, packing.costs, packing.carried) = (heads, costs, carried);
+    (packing.heads, packing.last.0, packing.costs, packing.carried) = (heads, likeness, costs, carried);
     unusual
 }
 
@@ -104,6 +113,7 @@ impl Outbox {
         link: &mut Link,
         out: &mut BitWriter,
     ) {
+        debug_assert!(round.tick == source.cache.cleared_at, "a likeness has its age from the round's tick");
         self.next_packet = packet + 1;
         let Some(first) = self.planned.first_from(self.cursor).or_else(|| self.planned.first_from(0)) else { return };
         let (start_bits, mut left_over) = (out.len_bits(), Some(first));
