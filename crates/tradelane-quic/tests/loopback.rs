@@ -4,8 +4,8 @@ use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use tradelane::{
-    Client, ClientConfig, Credentials, Disconnect, MemoryTransport, Protocol, Refusal, Replicate, Server, ServerConfig,
-    Status,
+    Client, ClientConfig, Credentials, Disconnect, MemoryTransport, PeerId, Protocol, Refusal, Replicate, Server,
+    ServerConfig, Status, Transport,
 };
 use tradelane_quic::{QuicError, QuicTransport, ServerAddress, ServerKey, Trust};
 
@@ -94,4 +94,22 @@ fn bad_addresses_keys_and_ports_are_errors() {
     let key = ServerKey::generate().unwrap();
     let (_server, taken) = host(&key);
     assert!(matches!(QuicTransport::listen(taken, &key), Err(QuicError::Socket { address, .. }) if address == taken));
+}
+
+#[test]
+fn the_games_thread_allocates_for_no_datagram() {
+    let mut transport = QuicTransport::listen("127.0.0.1:0".parse().unwrap(), &ServerKey::generate().unwrap()).unwrap();
+    let (meter, started) = (transport.meter(), Instant::now());
+    let counted = allocation_counter::measure(|| {
+        for round in 1..=50 {
+            (0..100).for_each(|peer| transport.send(PeerId(peer), &[0; 300]));
+            transport.flush();
+            while meter.read().datagrams_out < round * 100 {
+                assert!(started.elapsed() < Duration::from_secs(60), "gave up waiting");
+                std::thread::yield_now();
+            }
+        }
+    });
+    // Its few buffers have to grow.
+    assert!((1..25).contains(&counted.count_total), "{counted:?} for 5,000 datagrams");
 }

@@ -2,7 +2,7 @@
 
 use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
-use tradelane::{ClientNotice, Disconnect, Lane};
+use tradelane::{ClientNotice, Disconnect, Lane, Replicate};
 use tradelane_bevy::*;
 
 use crate::apps::*;
@@ -28,6 +28,32 @@ fn a_component_is_mirrored_through_its_whole_life() {
     assert_eq!(apps.chests(), [Some(chest(4))]);
     apps.original(entity).despawn();
     assert_eq!(apps.chests(), []);
+}
+
+#[test]
+fn every_write_is_found_in_a_long_table_and_in_sparse_storage() {
+    #[derive(Component, Replicate, Default, Debug, PartialEq)]
+    #[component(storage = "SparseSet")]
+    struct Curse(u32);
+
+    let mut apps = Apps::new();
+    [&mut apps.server, &mut apps.client].into_iter().for_each(|app| _ = app.replicate::<Curse>());
+    apps.start();
+    let entities: Vec<_> = (0..200).map(|_| apps.server.world_mut().spawn((chest(0), Curse(0))).id()).collect();
+    apps.run(2);
+    entities.iter().for_each(|&entity| _ = apps.original(entity).insert(Replicated));
+    apps.run(30);
+
+    let written = [0, 63, 64, 130, 199];
+    for row in written {
+        apps.original(entities[row]).get_mut::<Chest>().unwrap().coins = 1;
+        apps.original(entities[row]).get_mut::<Curse>().unwrap().0 = 1;
+    }
+    apps.run(30);
+    for (row, &entity) in entities.iter().enumerate() {
+        let (copy, expected) = (apps.copy(entity), written.contains(&row).into());
+        assert_eq!((copy.get(), copy.get()), (Some(&chest(expected)), Some(&Curse(expected))), "row {row}");
+    }
 }
 
 #[test]

@@ -1,8 +1,12 @@
 //! Entities, their components and their audiences.
 
+use std::time::Duration;
+
 use tradelane::limits::MAX_NUMBERS;
-use tradelane::{ClientNotice, EntityError, Lane, Protocol, Replicate, Role, ValueError, Visibility};
-use tradelane_sim::{Direction, Link};
+use tradelane::{
+    ClientNotice, EntityError, Lane, NetId, Protocol, Replicate, Role, Server, Tick, ValueError, Visibility,
+};
+use tradelane_sim::{Direction, Game, Link};
 
 use crate::support::*;
 
@@ -202,4 +206,45 @@ fn the_round_trip_loss_and_server_clock_are_measured() {
     // The server's tick zero was at its first frame.
     let true_time = sim.now().since(sim.frame.into());
     assert!(sim[guest].server_time().unwrap().abs_diff(true_time).as_micros() < 2000);
+}
+
+#[test]
+fn clients_with_different_round_trips_share_encodings_in_a_busy_world() {
+    struct Counting(Vec<NetId>);
+
+    /// It changes on every tick, on every other, or on every seventh.
+    fn count(number: u64, Tick(tick): Tick) -> Count {
+        Count(((tick + number) / [1, 1, 2, 7][number as usize % 4]) as u32)
+    }
+
+    impl Game for Counting {
+        fn server_tick(&mut self, server: &mut Server, tick: Tick) {
+            for (number, &entity) in (0..).zip(&self.0) {
+                server.set(entity, &count(number, tick)).unwrap();
+            }
+        }
+    }
+
+    let (mut sim, _) = joined_unthrottled("delay 10ms".parse().unwrap());
+    for delay in 1..8 {
+        sim.join(format!("delay {}ms", 10 + delay * 9).parse().unwrap()).unwrap();
+    }
+    let mut game = Counting((0..600).map(|_| sim.server.spawn().unwrap()).collect());
+    sim.run(Duration::from_secs(2), &mut game);
+    let before = sim.server.stats().records_encoded;
+    sim.run(Duration::from_secs(2), &mut game);
+    // About 400 change on each of 120 ticks, and eight round trips would take up to eight encodings of each.
+    let each = (sim.server.stats().records_encoded - before) as f64 / (400.0 * 120.0);
+    assert!((1.0..3.5).contains(&each), "{each} encodings of each change");
+
+    let last = sim.server.tick();
+    wait(&mut sim, 1.0);
+    let settled = sim.server.stats().records_encoded;
+    wait(&mut sim, 1.0);
+    assert_eq!(sim.server.stats().records_encoded, settled);
+    for guest in sim.guests() {
+        for (number, &entity) in (0..).zip(&game.0) {
+            assert_eq!(sim[guest].get(entity), Some(count(number, last)));
+        }
+    }
 }
