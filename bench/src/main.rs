@@ -73,7 +73,9 @@ fn count_allocations(work: &mut dyn FnMut()) -> Option<u64> {
 fn run(Cli { command, options }: Cli) -> Result<()> {
     let Options { link, seed, .. } = options;
     let run_scale = |workload: Workload, ScaleArgs { resize, record }| {
-        options.print(&scale::run(&Tradelane, resize.apply(workload.scale(seed))?, link, record.as_deref())?)
+        let figures = scale::run(&Tradelane, resize.apply(workload.scale(seed))?, link, record.as_deref())?;
+        figures.check_every_tick_was_sent().unwrap_or_else(|cause| eprintln!("warning: {cause}"));
+        options.print(&figures)
     };
     match command {
         Command::Motion { file } => options.print(&motion::run(&recording::read(&file)?, link, seed)?),
@@ -82,7 +84,9 @@ fn run(Cli { command, options }: Cli) -> Result<()> {
         Command::Crowd(args) => run_scale(Workload::Crowd, args),
         Command::Idle(args) => run_scale(Workload::Idle, args),
         Command::Universe(args) => run_scale(Workload::Universe, args),
-        Command::Sockets { .. } if link != Link::clean() => bail!("`sockets` runs on loopback, and takes no --link"),
+        Command::Sockets { .. } | Command::Replay { .. } if (link, seed) != (Link::clean(), 1) => {
+            bail!("this command simulates no link, and takes neither --link nor --seed")
+        }
         Command::Sockets { clients } => options.print(&sockets::run(clients)?),
         Command::SocketClients { carrier, port, count } => sockets::play(carrier, port, count),
         Command::Replay { file } => options.print(&scale::replay(&Tradelane, &file, count_allocations)?),

@@ -48,6 +48,10 @@ fn motion_is_right_on_every_link() {
 /// A workload's arguments, and the range of each of its counts.
 type Guard = (&'static str, &'static [(&'static str, RangeInclusive<f64>)]);
 
+const ALL_SENT: (&str, RangeInclusive<f64>) = ("updates_sent", 0.98..=1.1);
+/// On a bad link, buffers go on meeting new worst cases for a while.
+const FEW_ALLOCATIONS: (&str, RangeInclusive<f64>) = ("allocations_per_tick", 0.0..=40.0);
+
 fn hold(guards: &[Guard]) {
     for (args, counts) in guards {
         let figures = bench(&args.split(' ').collect::<Vec<_>>());
@@ -84,8 +88,14 @@ fn dense_shares_its_encodings_and_allocates_for_no_entity_or_packet() {
                 ("updates_shown", 1.0..=1.0),
             ],
         ),
-        ("dense --ticks 150 --link typical", &[("bytes_per_update", 4.0..=5.1), ("encodes_per_tick", 1000.0..=1500.0)]),
-        ("dense --ticks 150 --link rough", &[("bytes_per_update", 4.0..=5.3), ("encodes_per_tick", 1000.0..=3500.0)]),
+        (
+            "dense --ticks 150 --link typical",
+            &[("bytes_per_update", 4.0..=5.1), ("encodes_per_tick", 1000.0..=1500.0), ALL_SENT, FEW_ALLOCATIONS],
+        ),
+        (
+            "dense --ticks 150 --link rough",
+            &[("bytes_per_update", 4.0..=5.3), ("encodes_per_tick", 1000.0..=3500.0), ALL_SENT, FEW_ALLOCATIONS],
+        ),
     ]);
 }
 
@@ -95,6 +105,7 @@ fn a_crowd_costs_its_changes_and_an_idle_one_nothing() {
         (
             "crowd --ticks 150",
             &[
+                ALL_SENT,
                 ("entities_seen", 280.0..=380.0),
                 ("bytes_per_update", 4.0..=5.5),
                 ("encodes_per_tick", 1900.0..=2150.0),
@@ -103,7 +114,10 @@ fn a_crowd_costs_its_changes_and_an_idle_one_nothing() {
                 ("work_per_tick", 6000.0..=50_000.0),
             ],
         ),
-        ("crowd --ticks 150 --link rough", &[("bytes_per_update", 4.0..=6.0), ("encodes_per_tick", 1900.0..=4000.0)]),
+        (
+            "crowd --ticks 150 --link rough",
+            &[("bytes_per_update", 4.0..=6.0), ("encodes_per_tick", 1900.0..=4000.0), ALL_SENT, FEW_ALLOCATIONS],
+        ),
         (
             "idle --ticks 150",
             &[
@@ -114,6 +128,12 @@ fn a_crowd_costs_its_changes_and_an_idle_one_nothing() {
             ],
         ),
     ]);
+}
+
+#[test]
+fn a_link_that_holds_updates_back_is_told_apart() {
+    let figures = bench(&["dense", "--clients", "2", "--ticks", "30", "--link", "delay 50ms rate 500kbit"]);
+    assert!(number(&figures, "updates_sent") < 0.5, "{figures}");
 }
 
 /// It is on the real clock, so only what a slow machine cannot change is checked.

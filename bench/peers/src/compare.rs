@@ -23,9 +23,8 @@ pub struct Comparison {
 
 pub fn run(workload: Workload, resize: Resize, Options { link, seed, .. }: Options) -> Result<Comparison> {
     // A tick of `universe` would take the peers seconds.
-    let (peer_workload, peer_resize) =
-        if workload == Workload::Universe { (Workload::Crowd, Resize::default()) } else { (workload, resize) };
-    let (scale, peer_scale) = (resize.apply(workload.scale(seed))?, peer_resize.apply(peer_workload.scale(seed))?);
+    let peer_workload = if workload == Workload::Universe { Workload::Crowd } else { workload };
+    let (scale, peer_scale) = (resize.apply(workload.scale(seed))?, resize.apply(peer_workload.scale(seed))?);
 
     let (tradelane, peers) = race((scale, link), &RIVALS, peer_scale, resize.ticks)?;
     let (&fastest_peer, fastest) =

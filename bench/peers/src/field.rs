@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use tradelane_bench::scale::{Engine, Figures, Run, Scale, Ticks, Tradelane};
 use tradelane_sim::Link;
 
@@ -14,8 +14,6 @@ use crate::replicon::Replicon;
 
 /// What the peers always run on, since bevy_replicon leaves loss and order to a backend.
 pub const PEER_LINK: &str = "clean";
-/// An entity that comes into view is spawned and not changed, so the share is a little under 1.
-const LEAST_SHOWN: f64 = 0.98;
 const TURNS: usize = 10;
 
 /// A peer in one form.
@@ -63,11 +61,10 @@ pub fn race(
     let finished =
         runs.into_iter().map(|(engine, _, run)| Ok((engine.name(), run.finish().with_context(|| failed(engine))?)));
     let mut figures = finished.collect::<Result<BTreeMap<_, _>>>()?;
-    let tradelane = figures.remove(Tradelane.name()).expect("it has run");
     for (name, figures) in &figures {
-        let shown = figures.updates_shown.unwrap_or(1.0);
-        ensure!(shown >= LEAST_SHOWN, "{name} showed only {shown:.3} of the updates, so it did not send every tick");
+        figures.check_every_tick_was_sent().with_context(|| format!("{name} cannot be compared"))?;
     }
+    let tradelane = figures.remove(Tradelane.name()).expect("it has run");
     Ok((tradelane, figures))
 }
 

@@ -1,4 +1,5 @@
-//! Tradelane's scale workloads beside bevy_replicon and lightyear. The README says what each figure includes.
+//! Tradelane's scale workloads beside bevy_replicon and lightyear. `docs/performance.md` says what each figure
+//! includes.
 
 mod chart;
 mod compare;
@@ -40,13 +41,13 @@ enum Command {
     /// As `crowd`, with nothing changing.
     Idle(Resize),
     /// 50,000 entities and 1,000 clients on Tradelane, against `crowd` on the peers.
-    Universe(Resize),
+    Universe,
     /// Measures `crowd` from a tenth of its size to ten times it, and draws the server's time. Takes minutes.
     Chart {
         /// The SVG to write
         file: PathBuf,
         /// Leave the peers out where entities times clients is above this
-        #[arg(long, value_name = "N", default_value_t = 10_000_000)]
+        #[arg(long, value_name = "N", default_value_t = 3_000_000)]
         peer_pairs: usize,
     },
     /// The server's process of a workload, which the harness starts.
@@ -82,7 +83,7 @@ fn run(Cli { command, options }: Cli) -> Result<()> {
         Command::Dense(resize) => compare(Workload::Dense, resize, options),
         Command::Crowd(resize) => compare(Workload::Crowd, resize, options),
         Command::Idle(resize) => compare(Workload::Idle, resize, options),
-        Command::Universe(resize) => compare(Workload::Universe, resize, options),
+        Command::Universe => compare(Workload::Universe, Resize::default(), options),
         Command::Chart { file, peer_pairs } => chart(&file, peer_pairs, options),
         // Counting allocations would slow an engine by as much as it allocates.
         Command::Serve { engine } => scale::serve(&field::engines(), &engine, |work| {

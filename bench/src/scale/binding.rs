@@ -111,8 +111,8 @@ impl Host for ServerApp {
     }
 
     fn effort(&self) -> Option<Effort> {
-        let ServerStats { records_encoded: encodes, work, .. } = self.server().stats();
-        Some(Effort { encodes, work })
+        let ServerStats { records_encoded: encodes, records_sent: records, work, .. } = self.server().stats();
+        Some(Effort { encodes, records, work })
     }
 }
 

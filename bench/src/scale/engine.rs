@@ -18,6 +18,8 @@ pub const TIMED_CLIENTS: usize = 4;
 pub struct Effort {
     /// Records encoded.
     pub encodes: u64,
+    /// Records put in packets.
+    pub records: u64,
     /// Entities, watchers and distances dealt with.
     pub work: u64,
 }

@@ -45,12 +45,25 @@ pub struct Figures {
     pub work_per_tick: Option<f64>,
     /// Of the server's process. `None` on systems other than Linux.
     pub peak_rss_mib: Option<f64>,
+    /// Records sent, per mover in a client's view, per tick. Under 1, the link has held updates back, and the
+    /// other figures look better than they are. `None` if the engine does not tell, or nothing moves.
+    pub updates_sent: Option<f64>,
     /// The share of the movers' updates that clients showed. It is 1 on a link that keeps order.
     pub updates_shown: Option<f64>,
     /// By the mean client, at the end.
     pub entities_seen: f64,
     /// Clients' copies that were compared with the server's state.
     pub states_checked: u64,
+}
+
+impl Figures {
+    /// An error if the server left updates out, so that its figures compare with no others.
+    pub fn check_every_tick_was_sent(&self) -> Result<()> {
+        // An entity that comes into view is spawned and not changed, so the share shown is a little under 1.
+        let share = self.updates_sent.or(self.updates_shown).unwrap_or(1.0);
+        ensure!(share >= 0.98, "only {share:.3} of the updates were sent, so the figures look better than they are");
+        Ok(())
+    }
 }
 
 #[derive(Default)]
@@ -62,6 +75,7 @@ struct Totals {
     packets_in: usize,
     allocations: Option<u64>,
     encodes: Option<u64>,
+    records: Option<u64>,
     work: Option<u64>,
     movers_seen: usize,
     bodies_changed: usize,
@@ -145,6 +159,7 @@ impl Run {
             allocations_per_tick: totals.allocations.map(|count| per_tick(count as f64)),
             encodes_per_tick: totals.encodes.map(|count| per_tick(count as f64)),
             work_per_tick: totals.work.map(|count| per_tick(count as f64)),
+            updates_sent: totals.records.and_then(|count| per_update(count as usize)),
             updates_shown: per_update(totals.bodies_changed),
             entities_seen: entities_seen as f64 / scale.clients as f64,
             states_checked: self.truth.states_checked(),
@@ -213,6 +228,7 @@ impl Run {
         totals.packets_in += order.arrivals.len();
         totals.allocations = answer.allocations.map(|count| count + totals.allocations.unwrap_or(0));
         totals.encodes = answer.effort.map(|effort| effort.encodes + totals.encodes.unwrap_or(0));
+        totals.records = answer.effort.map(|effort| effort.records + totals.records.unwrap_or(0));
         totals.work = answer.effort.map(|effort| effort.work + totals.work.unwrap_or(0));
         totals.movers_seen += answer.movers_seen;
         Ok(())

@@ -40,11 +40,11 @@ impl Server {
             if order.is_measured { answer.time = measured_update(&mut *self.host) } else { self.host.update() }
         });
         self.host.collect(&mut answer.sent);
-        let effort = self
-            .host
-            .effort()
-            .zip(before)
-            .map(|(after, before)| Effort { encodes: after.encodes - before.encodes, work: after.work - before.work });
+        let effort = self.host.effort().zip(before).map(|(after, before)| Effort {
+            encodes: after.encodes - before.encodes,
+            records: after.records - before.records,
+            work: after.work - before.work,
+        });
         Answer { tick: self.host.tick(), effort, ..answer }
     }
 }

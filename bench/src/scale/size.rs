@@ -86,7 +86,7 @@ impl Scale {
         }
         ensure!(
             !self.is_ranged || clients <= movers,
-            "each of {clients} clients needs a mover to see from, and {entities} entities have only {movers}"
+            "each client needs a mover to see from: --clients is {clients}, but --entities {entities} gives {movers}"
         );
         ensure!(movers <= entities && self.side_m.is_finite() && self.side_m > 0.0, "no world is like {self:?}");
         Ok(())

@@ -12,6 +12,10 @@ use crate::time::Time;
 
 const FIRST_BYTES_PER_S: f64 = 32_000.0;
 const MIN_BYTES_PER_S: f64 = 4_000.0;
+/// A delay that leaps by this much means that the link is far slower than the rate, and cannot wait for a window.
+const FLOOD_S: f64 = 0.3;
+/// Until that queue has gone. At the minimum rate, it might last until the connection timed out.
+const FLOODED_BYTES_PER_S: f64 = 1_000.0;
 const WINDOW_S: [f64; 2] = [0.1, 0.25];
 const MIN_WINDOW_ACKS: usize = 4;
 const REMEMBERED_WINDOWS: usize = 256;
@@ -29,6 +33,7 @@ const DELIVERY_SPAN: Duration = Duration::from_millis(400);
 /// Growth per window. It starts small after a backoff and compounds, to find new room quickly.
 const GENTLEST_GROWTH: f64 = 0.01;
 const STEEPEST_GROWTH: f64 = 0.4;
+const NEW_ROUTE_AFTER: Duration = Duration::from_secs(1);
 const UNUSUAL_LOSS: f64 = 0.25;
 /// Acks that come after a longer silence than this were held up at the peer or on the way back.
 const ACK_STALL: Duration = Duration::from_millis(150);
@@ -58,6 +63,10 @@ pub(super) struct RateControl {
     /// Whether this window has packets from before that, which say nothing of the present rate.
     predates_backoff: bool,
     is_draining: bool,
+    /// When a queue that is still there was first seen at the minimum rate, and the delay then.
+    at_minimum: Option<(Time, f64)>,
+    /// The delay from before a flood, while it lasts.
+    before_flood_s: Option<f64>,
     delivered: VecDeque<(Time, u32)>,
     /// The arrival of the latest acks, and of those before.
     acks_at: [Time; 2],
@@ -78,6 +87,8 @@ impl Default for RateControl {
             was_limiting: false,
             predates_backoff: false,
             is_draining: false,
+            at_minimum: None,
+            before_flood_s: None,
             newest_acked: Default::default(),
             overtaken_s: 0.0,
             window,
@@ -117,6 +128,9 @@ impl RateControl {
 
     /// `loss` is the share of recent packets that were lost.
     pub fn update(&mut self, now: Time, loss: f64) {
+        if self.attend_to_flood(now) {
+            return;
+        }
         // The rate changes at most once a round trip, or it would outrun the news of a queue.
         let window_s = self.past.back().map_or(0.0, |last| last.delay_s).clamp(WINDOW_S[0], WINDOW_S[1]);
         if now.since(self.window_start).as_secs_f64() < window_s || self.window.len() < MIN_WINDOW_ACKS {
@@ -149,13 +163,14 @@ impl RateControl {
         let lasting_queue_s = if noise_s > QUIET_S || is_young { queue_s.min(queue_s - change_s) } else { queue_s };
         // Where packets overtake, a few windows are all quick ones, and make the usual delay look low.
         let tolerated_s = QUEUE_S + NOISE_ALLOWED * noise_s + self.overtaken_s;
+        self.at_minimum.take_if(|_| lasting_queue_s <= tolerated_s);
         if lasting_queue_s > tolerated_s {
             self.ceiling = delivered_per_s / (1.0 - usual_loss).max(0.1);
             let draining = self.ceiling * (1.0 - queue_s / DRAIN_S).clamp(0.5, 0.85);
             if is_stale {
                 self.bytes_per_s = self.bytes_per_s.min(draining)
             } else {
-                self.back_off(now, draining, change_s)
+                self.back_off(now, draining, delay_s)
             }
         } else if loss > usual_loss + UNUSUAL_LOSS && delivered_per_s > MIN_BYTES_PER_S * 4.0 {
             (self.bytes_per_s, self.growth) = (self.bytes_per_s * 0.95, GENTLEST_GROWTH);
@@ -178,20 +193,50 @@ impl RateControl {
         self.bytes_per_s = self.bytes_per_s.clamp(MIN_BYTES_PER_S, 1e10);
     }
 
+    /// Returns whether there is one. Its delays are not remembered, as they are not the link's own.
+    fn attend_to_flood(&mut self, now: Time) -> bool {
+        let Some(before_s) = self.before_flood_s else {
+            let Some((&[earlier, newest], &first)) = self.window.last_chunk().zip(self.window.first()) else {
+                return false;
+            };
+            let before_s = self.past.back().map_or(first, |last| last.delay_s);
+            if earlier.min(newest) <= before_s + FLOOD_S + self.overtaken_s || newest <= earlier + QUEUE_S {
+                return false;
+            }
+            (self.bytes_per_s, self.backed_off_at, self.before_flood_s) = (FLOODED_BYTES_PER_S, now, Some(before_s));
+            self.window.clear();
+            return true;
+        };
+        if std::mem::take(&mut self.predates_backoff) {
+            self.window.clear();
+        }
+        if let [first, _, _, .., newest] = self.window[..] {
+            // A delay that does not fall is a new route's.
+            if newest < before_s + FLOOD_S / 2.0 || newest > first - QUEUE_S {
+                (self.bytes_per_s, self.growth, self.before_flood_s) = (MIN_BYTES_PER_S, GENTLEST_GROWTH * 10.0, None);
+                self.past.back_mut().into_iter().for_each(|last| last.delay_s = newest);
+            }
+            self.window.clear();
+        }
+        true
+    }
+
     fn usual(&mut self, figure: fn(&Past) -> f64, percent: usize) -> f64 {
         self.sorted.clear();
         self.sorted.extend(self.past.iter().map(figure));
         percentile(&mut self.sorted, percent)
     }
 
-    fn back_off(&mut self, now: Time, draining: f64, change_s: f64) {
+    fn back_off(&mut self, now: Time, draining: f64, delay_s: f64) {
         // A delay that does not fall even at the lowest rate is the path's own, so it has a new route.
-        if self.bytes_per_s <= MIN_BYTES_PER_S && change_s > -QUEUE_S {
+        let at_minimum = self.at_minimum.take().filter(|_| self.bytes_per_s <= MIN_BYTES_PER_S);
+        let (since, from_s) = at_minimum.filter(|&(_, from_s)| delay_s > from_s - QUEUE_S).unwrap_or((now, delay_s));
+        if now.since(since) > NEW_ROUTE_AFTER {
             self.past.clear();
             self.growth = STEEPEST_GROWTH;
             return;
         }
-
+        self.at_minimum = (self.bytes_per_s <= MIN_BYTES_PER_S).then_some((since, from_s));
         self.bytes_per_s = draining.min(self.bytes_per_s * 0.95);
         (self.growth, self.backed_off_at, self.is_draining) = (GENTLEST_GROWTH * 2.0, now, true);
     }

@@ -124,6 +124,8 @@ pub(super) struct RecordCache {
     pub scratch: Scratch,
     /// Bodies encoded since the server began.
     pub encoded: u64,
+    /// Records put in packets since then.
+    pub sent: u64,
     /// This round's bodies that have a baseline.
     pub deltas: usize,
 }

@@ -130,6 +130,8 @@ pub struct ServerStats {
     pub versions: usize,
     /// Records encoded so far. One serves every client that has the same baseline.
     pub records_encoded: u64,
+    /// Records put in packets so far.
+    pub records_sent: u64,
     /// Entities, watchers and distances that sends have dealt with so far.
     pub work: u64,
     /// Events that did not go to a player whom they named, because it did not see their target.

@@ -79,6 +79,28 @@ fn a_bottleneck_is_filled_but_its_queue_is_not() {
 }
 
 #[test]
+fn a_very_slow_link_with_a_deep_queue_is_kept_and_used() {
+    let mut is_met = true;
+    for (kbit, is_slow_from_the_start) in
+        [36, 44, 56, 64, 96].into_iter().flat_map(|kbit| [(kbit, true), (kbit, false)])
+    {
+        let (mut sim, slow) = (server(None, 1), format!("delay 50ms rate {kbit}kbit").parse().unwrap());
+        let mut churn = Churn::of(&mut sim, 210);
+        let guest = sim.join(if is_slow_from_the_start { slow } else { Link::clean() }).unwrap();
+        wait(&mut sim, if is_slow_from_the_start { 0.0 } else { 5.0 });
+        sim.cable(guest).set_one_way(Direction::Down, slow);
+        sim.run(Duration::from_secs(30), &mut churn);
+        sim.cable(guest).take_queue_waits(Direction::Down);
+        let [sent] = kbit_per_s(&mut sim, &mut churn, [guest], 30);
+        assert!(sim.id(guest).is_some_and(|id| sim.server.player(id).is_some()), "lost at {kbit} kbit/s");
+        let p95 = percentile(sim.cable(guest).take_queue_waits(Direction::Down), 95);
+        println!("{kbit} kbit/s: {sent:.0} sent, {p95:?} of queue at p95");
+        is_met &= sent > f64::from(kbit) * 0.7 && p95 < Duration::from_millis(400);
+    }
+    assert!(is_met);
+}
+
+#[test]
 fn a_link_follows_changes_of_capacity_and_of_route() {
     let (mut sim, guest) = joined(Link::clean());
     let mut churn = Churn::of(&mut sim, 210);

@@ -5,6 +5,7 @@ mod own;
 mod showing;
 
 use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 pub(crate) use showing::Shown;
@@ -23,6 +24,7 @@ use crate::value::View;
 use crate::wire::{BitReader, Elapsed, Malformed};
 
 const MAX_SPARE_SNAPSHOTS: usize = 64;
+const WARY_FOR: Duration = Duration::from_secs(60);
 
 /// What reading records needs from the rest of the client.
 pub(crate) struct Reading<'a> {
@@ -75,8 +77,9 @@ pub(crate) struct Mirror {
     writes_made: u64,
     /// Of the packets with records.
     newest_tick: Tick,
-    /// Until one of those is overtaken, only one version before each anchor is kept, which makes records much quicker to read.
-    was_any_overtaken: bool,
+    /// Until then packets may be overtaken. Afterwards only one version before each anchor is kept, which makes
+    /// records much quicker to read.
+    wary_until: Tick,
     /// Entities despawned since the last receive, as they were, for the notices that name them.
     /// One that came and went more than once is there once for each time.
     pub ghosts: FxHashMap<NetId, VecDeque<Shown>>,
@@ -108,7 +111,9 @@ impl Mirror {
         input: &mut BitReader,
         reading: &mut Reading,
     ) -> Result<bool, Malformed> {
-        self.was_any_overtaken |= tick < self.newest_tick;
+        if tick < self.newest_tick {
+            self.wary_until = self.newest_tick + reading.tick_rate.ticks_in(WARY_FOR);
+        }
         self.newest_tick = self.newest_tick.max(tick);
         let mut heads = Heads::default();
         while !input.at_padding() {
@@ -187,7 +192,7 @@ impl Mirror {
         {
             replica.history.stand_in = Some(Box::new(kept.clone()));
         }
-        let grace_ticks = if self.was_any_overtaken { reading.grace_ticks() } else { 0 };
+        let grace_ticks = if self.newest_tick < self.wary_until { reading.grace_ticks() } else { 0 };
         replica.history.insert(kept, baseline_key, grace_ticks, &mut self.spare);
         self.spare.truncate(MAX_SPARE_SNAPSHOTS);
         if newest_asset > reading.schema.assets.len() && !std::mem::replace(&mut replica.awaits_assets, true) {

@@ -136,6 +136,7 @@ impl Outbox {
         link.counted_out.add_packed(packing.costs);
         self.cursor = left_over.unwrap_or(0);
         self.visits += written as u64;
+        source.cache.sent += written as u64;
         let bits = out.len_bits() - start_bits;
         link.counted_out.add_lane(Lane::Latest, bits);
         if let Some(each) = bits.checked_div(written) {

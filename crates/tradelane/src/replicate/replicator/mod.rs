@@ -256,6 +256,7 @@ impl Replicator {
             entities: self.live,
             versions: self.versions.live(),
             records_encoded: self.cache.encoded,
+            records_sent: self.cache.sent,
             work: self.visits
                 + self.index.distances_checked
                 + self.spectators.0.iter().flatten().map(|one| one.outbox.visits).sum::<u64>(),

@@ -1,0 +1,179 @@
+//! Writing bits.
+
+use super::{Code, ESCAPE_BITS, UNARY_CLASSES, bit_length, choice_codes, low_bits};
+
+/// Where a writer is.
+#[derive(Clone, Copy, Default)]
+struct End {
+    bits: usize,
+    /// What is written of the last byte, unless that is whole.
+    last_byte: u64,
+}
+
+impl End {
+    /// Moves past `code`. Returns the word to store, and its first byte.
+    #[inline(always)]
+    fn pass(&mut self, code: Code) -> (usize, [u8; 8]) {
+        debug_assert!(code.len <= Code::MAX_BITS && code.bits >> code.len == 0);
+        let (at, offset) = (self.bits / 8, self.bits as u32 % 8);
+        let word = self.last_byte | code.bits << offset;
+        *self = Self { bits: self.bits + code.len as usize, last_byte: word >> ((offset + code.len) & Code::MAX_BITS) };
+        (at, word.to_le_bytes())
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct BitWriter {
+    /// Runs on past what is written, so that every write is one store of a whole word.
+    bytes: Vec<u8>,
+    end: End,
+}
+
+/// Writes many codes up to a limit, with no more than a few registers.
+pub(crate) struct Burst<'a> {
+    /// Up to the limit.
+    bytes: &'a mut [u8],
+    end: End,
+    writers_end: &'a mut End,
+}
+
+impl Burst<'_> {
+    /// `None`, with nothing written, near the limit.
+    #[inline(always)]
+    pub fn put(&mut self, code: Code) -> Option<()> {
+        let place = self.bytes.get_mut(self.end.bits / 8..self.end.bits / 8 + 8)?;
+        place.copy_from_slice(&self.end.pass(code).1);
+        Some(())
+    }
+
+    /// Likewise, both or neither.
+    #[inline(always)]
+    pub fn put_both(&mut self, first: Code, second: Code) -> Option<()> {
+        self.bytes.get(self.end.bits / 8 + 16)?;
+        self.put(first).and(self.put(second))
+    }
+}
+
+impl Drop for Burst<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        *self.writers_end = self.end;
+    }
+}
+
+impl BitWriter {
+    pub fn clear(&mut self) {
+        self.end = End::default();
+    }
+
+    #[inline]
+    pub fn len_bits(&self) -> usize {
+        self.end.bits
+    }
+
+    #[inline]
+    pub fn put(&mut self, code: Code) {
+        let (at, word) = self.end.pass(code);
+        match self.bytes.get_mut(at..at + 8) {
+            Some(place) => place.copy_from_slice(&word),
+            None => self.grow_for(at, word),
+        }
+    }
+
+    #[cold]
+    fn grow_for(&mut self, at: usize, word: [u8; 8]) {
+        self.bytes.resize((at * 2).max(64), 0);
+        self.bytes[at..at + 8].copy_from_slice(&word);
+    }
+
+    #[inline]
+    pub fn burst(&mut self, until_bits: usize) -> Burst<'_> {
+        if self.bytes.len() < until_bits / 8 {
+            self.bytes.resize(until_bits / 8, 0);
+        }
+        Burst { bytes: &mut self.bytes[..until_bits / 8], end: self.end, writers_end: &mut self.end }
+    }
+
+    /// Writes the low `count` bits of `value`.
+    #[inline]
+    pub fn write(&mut self, value: u64, count: u32) {
+        if count <= Code::MAX_BITS {
+            self.put(Code { bits: low_bits(value, count), len: count });
+        } else {
+            self.write_long(value, count);
+        }
+    }
+
+    fn write_long(&mut self, value: u64, count: u32) {
+        self.put(Code { bits: low_bits(value, 32), len: 32 });
+        self.put(Code { bits: low_bits(value >> 32, count - 32), len: count - 32 });
+    }
+
+    /// Returns `flag`, so that a condition can be written and acted on at once.
+    #[inline]
+    pub fn write_flag(&mut self, flag: bool) -> bool {
+        self.put(Code { bits: flag.into(), len: 1 });
+        flag
+    }
+
+    /// Writes a code of `order + 1` bits for a value below `2^order`, and two more per doubling.
+    #[inline]
+    pub fn write_varint(&mut self, value: u64, order: u32) {
+        if value >> order < Code::SHORT_VARINTS.into() && order <= 32 {
+            self.put(Code::short_varint(value, order));
+        } else {
+            self.write_long_varint(value, order);
+        }
+    }
+
+    fn write_long_varint(&mut self, value: u64, order: u32) {
+        let class = bit_length(value >> order);
+        if class < UNARY_CLASSES {
+            self.write(1 << class, class + 1);
+        } else {
+            let escape = u64::from(class - UNARY_CLASSES) << UNARY_CLASSES;
+            self.write(escape, UNARY_CLASSES + ESCAPE_BITS);
+        }
+        self.write(value, order + class.saturating_sub(1));
+    }
+
+    /// Writes one of `count` choices in as few bits as may be. The first ones get the shorter codes.
+    #[inline(always)]
+    pub fn write_choice(&mut self, choice: usize, count: usize) {
+        let (len, short_codes) = choice_codes(count);
+        match choice.checked_sub(short_codes) {
+            None => self.write(choice as u64, len),
+            Some(beyond) => self.write((short_codes + beyond / 2) as u64 | (beyond as u64 % 2) << len, len + 1),
+        }
+    }
+
+    /// Appends the first `count` bits of `bytes`.
+    pub fn append(&mut self, bytes: &[u8], count: usize) {
+        for done in (0..count).step_by(Code::MAX_BITS as usize) {
+            self.put(Code::starting(&bytes[done / 8..], (count - done).min(Code::MAX_BITS as usize) as u32));
+        }
+    }
+
+    pub fn write_bytes(&mut self, bytes: &[u8]) {
+        self.append(bytes, bytes.len() * 8);
+    }
+
+    /// Pads with zeros to a whole byte. Writing may go on afterwards.
+    #[inline]
+    pub fn finish(&mut self) -> &[u8] {
+        self.end = End { bits: self.end.bits.next_multiple_of(8), last_byte: 0 };
+        self.finished()
+    }
+
+    /// The whole bytes that are written.
+    #[inline]
+    pub fn finished(&self) -> &[u8] {
+        &self.bytes[..self.end.bits / 8]
+    }
+
+    /// What is written from byte `at` on, followed by bytes that mean nothing.
+    #[inline]
+    pub fn bytes_from(&self, at: usize) -> &[u8] {
+        &self.bytes[at..]
+    }
+}
