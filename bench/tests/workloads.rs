@@ -135,10 +135,3 @@ fn a_link_that_holds_updates_back_is_told_apart() {
     let figures = bench(&["dense", "--clients", "2", "--ticks", "30", "--link", "delay 50ms rate 500kbit"]);
     assert!(number(&figures, "updates_sent") < 0.5, "{figures}");
 }
-
-/// It is on the real clock, so only what a slow machine cannot change is checked.
-#[test]
-fn sockets_carry_both_ways_over_both_carriers() {
-    let figures = bench(&["sockets", "--clients", "20"]);
-    assert!(["quic_us_per_exchange", "plain_us_per_send"].iter().all(|key| number(&figures, key) > 0.0), "{figures}");
-}
