@@ -3,7 +3,7 @@
 //! The signal is the median time from sending a packet to its ack, over a short window. It is compared
 //! with a low percentile of the earlier windows, never with a minimum, because on a link that reorders
 //! a few packets take no time at all. How much more counts as a queue grows with the link's own noise.
-//! Loss counts only when it is far above what is usual for the link.
+//! Loss counts only when it is far above what is usual for the link. A delay that leaps is acted on at once.
 
 use std::collections::VecDeque;
 use std::time::Duration;

@@ -2,7 +2,7 @@
 //!
 //! The server only ever moves to a newer baseline. So the client needs the *anchor*, which is the
 //! baseline of the newest record, and whatever came after it. Versions shortly before the anchor
-//! stay too, for packets that were overtaken.
+//! stay too, for packets that were overtaken: one, or more on a link where that has been seen.
 
 use std::collections::VecDeque;
 
