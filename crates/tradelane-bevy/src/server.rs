@@ -80,10 +80,13 @@ pub struct ServerMessage(pub ServerNotice);
 
 type Unmarked = (With<NetEntity>, Without<Replicated>, Allow<Disabled>);
 
+#[inline(always)]
 pub(crate) fn report(entity: &NetEntity, outcome: Result<(), EntityError>) {
-    if let Err(cause) = outcome {
+    #[cold]
+    fn log(entity: &NetEntity, cause: EntityError) {
         tracing::error!("a change to entity {} is not replicated: {cause}", entity.0);
     }
+    outcome.unwrap_or_else(|cause| log(entity, cause));
 }
 
 /// Drops the ids and the players of an earlier server.

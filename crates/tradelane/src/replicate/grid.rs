@@ -3,7 +3,7 @@
 //! Each room has a grid for each power of two of range, whose cells are as wide as its longest reach,
 //! so a search looks at the neighbouring cells only. Entities and viewpoints are indexed at an
 //! *anchor*, which moves only when they have strayed from it by 1% of the range. Until then nothing
-//! is done, and after it only what is near is visited.
+//! is done, and after it only what is near is visited. The new anchor is put ahead, where they are going.
 
 use std::collections::BTreeMap;
 
@@ -15,6 +15,8 @@ use super::space::{Position, Room};
 
 /// How far from its anchor something may be, as a share of the range.
 const SLACK: f64 = 0.01;
+/// How far ahead of something its new anchor is put, as a share of the slack.
+const LEAD: f64 = 0.75;
 /// Between anchors, so that whatever is truly within range is in.
 const ENTER: f64 = 1.0 + 2.0 * SLACK;
 /// A margin, as a share, that no error of rounding exceeds.
@@ -44,9 +46,22 @@ impl Anchor {
         GridKey { room: self.room, level: exponent }
     }
 
+    /// Where to anchor an entity that is here, and has strayed from `old`.
+    pub fn ahead_of(self, old: Option<Self>) -> Self {
+        Self { position: old.map_or(self.position, |old| ahead(old.position, self.position, self.range)), ..self }
+    }
+
     pub fn leeway(self) -> Leeway {
         Leeway { centre: self.position, radius_squared: (self.range * SLACK).powi(2) }
     }
+}
+
+/// Whatever keeps its course then crosses most of the ball around its anchor, rather than half of it.
+fn ahead(old: Position, now: Position, range: f64) -> Position {
+    let share = range * SLACK * LEAD / old.distance_squared(now).sqrt();
+    let ahead = Position(std::array::from_fn(|axis| now.0[axis] + (now.0[axis] - old.0[axis]) * share));
+    // It has not moved, or is so far out that rounding is coarser than the slack.
+    if ahead.distance_squared(now) < (range * SLACK).powi(2) { ahead } else { now }
 }
 
 /// The ball around an anchor in which its entity may move. The default holds nothing.
@@ -195,6 +210,9 @@ impl Grid {
     ) -> u64 {
         self.eyes.resize_with(self.eyes.len().max(seat.index() + 1), SmallVec::new);
         let old = &mut self.eyes[seat.index()];
+        let led =
+            if let (&[was], &[now]) = (&old[..], eyes) { Some([ahead(was, now, self.shortest_range)]) } else { None };
+        let eyes = led.as_ref().map_or(eyes, |led| led);
         old.iter().for_each(|&position| self.cells.leave(position, |cell| cell.eyes.retain(|eye| eye.seat != seat)));
         eyes.iter().for_each(|&position| self.cells.enter(position).eyes.push(Eye { seat, position }));
         keys.clear();

@@ -24,6 +24,9 @@ impl NumberSet {
 
     /// Takes time for each word that has members.
     pub fn count(&self) -> usize {
+        if self.words_in_use * 4 >= self.members.len() {
+            return self.members.iter().map(|word| word.count_ones() as usize).sum();
+        }
         let words = std::iter::successors(self.first_word_from(0), |word| self.first_word_from(word + 1));
         words.map(|word| self.members[word].count_ones() as usize).sum()
     }

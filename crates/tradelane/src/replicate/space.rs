@@ -14,8 +14,9 @@ impl Position {
         (0..3).map(|axis| (self.0[axis] - other.0[axis]).powi(2)).sum()
     }
 
+    #[inline]
     pub(crate) fn is_finite(self) -> bool {
-        self.0.iter().all(|axis| axis.is_finite())
+        self.0.iter().all(|axis| axis.abs() < f64::INFINITY)
     }
 }
 
@@ -34,6 +35,7 @@ impl<F: Into<f64>> From<[F; 2]> for Position {
 macro_rules! by_way_of_arrays {
     ($($vector:ty as $array:ty),*) => {$(
         impl From<$vector> for Position {
+            #[inline]
             fn from(point: $vector) -> Self {
                 Into::<$array>::into(point).into()
             }

@@ -141,7 +141,8 @@ impl<'a> Capture<'a> {
         self.words.push(fitted as i64);
     }
 
-    #[inline]
+    /// Inlined, so that the grid's bounds are constants.
+    #[inline(always)]
     pub(super) fn stepped<const N: usize>(&mut self, values: [f64; N], grid: &Grid) {
         let (steps, allowed) = (values.map(|value| value * grid.steps_per_unit), grid.min as f64..=grid.max as f64);
         if steps.iter().all(|steps| allowed.contains(steps) && steps.abs() < QUICK_BELOW) {

@@ -110,7 +110,7 @@ impl<T: Replicate, const N: usize> Replicate for [T; N] {
         if is_vector::<T, N>() { element.with_axes(N) } else { list_shape(element, Length::Exactly(N), false) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn capture(&self, options: &Options, out: &mut Capture) {
         if !is_vector::<T, N>() {
             out.words.push(N as i64);

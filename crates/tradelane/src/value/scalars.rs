@@ -53,7 +53,7 @@ macro_rules! floats {
                 }
             }
 
-            #[inline]
+            #[inline(always)]
             fn capture_each<const N: usize>(values: &[Self; N], options: &Options, out: &mut Capture) {
                 match options.grid(out.view) {
                     Some(grid) if N <= 4 => out.stepped(values.map(f64::from), grid),
@@ -89,7 +89,7 @@ macro_rules! by_way_of {
                 <$wire>::shape(options, shaping)
             }
 
-            #[inline]
+            #[inline(always)]
             fn capture(&self, options: &Options, out: &mut Capture) {
                 let to_wire: fn(Self) -> $wire = $to_wire;
                 to_wire(*self).capture(options, out);

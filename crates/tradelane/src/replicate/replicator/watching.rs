@@ -62,6 +62,7 @@ impl Replicator {
             (old.room, old.range) == (new.room, new.range) && old.leeway().holds(new.position)
         });
         if !is_settled {
+            let wanted = wanted.map(|wanted| wanted.ahead_of(audience.anchor));
             let near_changed = match (std::mem::replace(&mut audience.anchor, wanted), wanted) {
                 (old, Some(new)) => self.index.put(index, old, new, &mut audience.near),
                 (old, None) => {
