@@ -4,6 +4,8 @@
 
 mod body;
 pub mod command;
+pub mod correction;
+pub mod feel;
 pub mod motion;
 pub mod pair;
 pub mod recording;

@@ -1,5 +1,6 @@
 //! The command line of Tradelane's benchmarks.
 
+use std::num::NonZeroU8;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -7,7 +8,7 @@ use anyhow::{Result, bail};
 use clap::{Args, Parser, Subcommand};
 use tradelane_bench::command::{Options, exit_code};
 use tradelane_bench::scale::{self, Resize, Tradelane, Workload};
-use tradelane_bench::{motion, pair, recording, sockets};
+use tradelane_bench::{correction, feel, motion, pair, recording, sockets};
 use tradelane_sim::Link;
 
 /// Tradelane's benchmarks. Each but `sockets` runs in virtual time, and fails if a client holds a wrong value.
@@ -29,6 +30,20 @@ enum Command {
     },
     /// Bytes a second for one guest and a host who walk and look around.
     Pair,
+    /// Inputs, corrections, drawing and hits, for four players who move and shoot at each other for five minutes.
+    Feel {
+        /// What the players are
+        #[arg(long, value_enum, default_value_t = feel::Body::Character)]
+        body: feel::Body,
+        /// Ticks a second. At most 60 packets go up and 30 down, whatever it is
+        #[arg(long, value_name = "HZ", default_value = "60")]
+        tick_rate: NonZeroU8,
+    },
+    /// Plots the true, the predicted and the drawn path of a character that the server shoves.
+    Correction {
+        /// The SVG to write
+        file: PathBuf,
+    },
     /// Server time, bytes and memory for 1,000 moving entities that 16 clients all see.
     Dense(ScaleArgs),
     /// Likewise for 10,000 entities, 2,000 of them moving, and 100 clients that each see 100 m.
@@ -80,6 +95,8 @@ fn run(Cli { command, options }: Cli) -> Result<()> {
     match command {
         Command::Motion { file } => options.print(&motion::run(&recording::read(&file)?, link, seed)?),
         Command::Pair => options.print(&pair::run(link, seed)?),
+        Command::Feel { body, tick_rate } => options.print(&feel::run(body, tick_rate.into(), link, seed)?),
+        Command::Correction { file } => options.print(&correction::plot(&file, link, seed)?),
         Command::Dense(args) => run_scale(Workload::Dense, args),
         Command::Crowd(args) => run_scale(Workload::Crowd, args),
         Command::Idle(args) => run_scale(Workload::Idle, args),

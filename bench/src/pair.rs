@@ -42,7 +42,8 @@ impl Stroller {
         self.look =
             Look { yaw_deg: self.look.yaw_deg + step(), pitch_deg: (self.look.pitch_deg + step()).clamp(-90.0, 90.0) };
         let input = CharacterInput { forward: 1.0, look: Some(self.look), ..Default::default() };
-        client.predict::<Character>(body, &input, surroundings).expect(VALID);
+        client.set_input(body, &input).expect(VALID);
+        client.predict::<Character>(body, surroundings).expect(VALID);
     }
 }
 
@@ -88,8 +89,10 @@ impl Stroll {
             } else {
                 is_nearest_step(copy.position, truth.position)
             };
+            let stride_error = (copy.stride - truth.stride + 0.5).rem_euclid(1.0) - 0.5;
+            let exact = Character { position: truth.position, stride: truth.stride, ..copy };
             ensure!(
-                is_placed && Character { position: truth.position, ..copy } == *truth,
+                is_placed && stride_error.abs() <= 1.0 / 64.0 && exact == *truth,
                 "a client holds {copy:?} where the server had {truth:?}"
             );
         }

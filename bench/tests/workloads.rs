@@ -66,12 +66,54 @@ fn a_pair_takes_few_bytes_and_is_never_corrected() {
     hold(&[(
         "pair",
         &[
-            ("down_bytes_per_s", 300.0..=380.0),
-            ("up_bytes_per_s", 400.0..=520.0),
+            ("down_bytes_per_s", 300.0..=480.0),
+            ("up_bytes_per_s", 400.0..=540.0),
             ("corrections", 0.0..=0.0),
             ("inputs_on_time", 1.0..=1.0),
         ],
     )]);
+}
+
+#[test]
+fn a_character_feels_as_it_should_on_every_link() {
+    const PERFECT: [(&str, RangeInclusive<f64>); 7] = [
+        ("inputs_on_time", 1.0..=1.0),
+        ("input_lead_ms", 0.0..=25.0),
+        ("corrections_per_min", 0.0..=0.0),
+        ("max_jump_m", 0.0..=0.0),
+        ("extrapolated_frames", 0.0..=0.0),
+        ("view_delay_ms", 45.0..=55.0),
+        ("hit_agreement", 1.0..=1.0),
+    ];
+    hold(&[
+        ("feel --body character", &PERFECT),
+        (
+            "feel --body character --link rough",
+            &[
+                ("inputs_on_time", 0.999..=1.0),
+                ("input_lead_ms", 0.0..=65.0),
+                ("corrections_per_min", 0.0..=1.0),
+                ("max_jump_m", 0.0..=0.05),
+                ("extrapolated_frames", 0.0..=0.005),
+                ("view_delay_ms", 45.0..=85.0),
+                ("hit_agreement", 0.995..=1.0),
+            ],
+        ),
+        (
+            "feel --body character --link lossy",
+            &[
+                ("inputs_on_time", 0.997..=1.0),
+                ("input_lead_ms", 0.0..=170.0),
+                ("corrections_per_min", 0.0..=5.0),
+                ("max_jump_m", 0.0..=0.10),
+                ("absorbed_in_half_s", 0.9..=1.0),
+                ("extrapolated_frames", 0.0..=0.02),
+                ("view_delay_ms", 45.0..=220.0),
+                ("hit_agreement", 0.98..=1.0),
+                ("shots_inside", 0.4..=0.6),
+            ],
+        ),
+    ]);
 }
 
 #[test]

@@ -38,12 +38,14 @@ pub(crate) fn step_on_client<T>(
     T: Component<Mutability = Mutable> + Predicted<Input: Send + Sync, Context: Sized + Send + Sync> + Clone,
 {
     for (entity, controls, mut body) in &mut bodies {
-        if let Err(cause) = client.predict::<T>(entity.0, &controls.0, &context.0) {
+        if let Err(cause) =
+            client.set_input(entity.0, &controls.0).and_then(|()| client.predict::<T>(entity.0, &context.0))
+        {
             tracing::error!("entity {} is not predicted: {cause}", entity.0);
         }
         // A listen server's host has the real body, a tick or two away.
         client
-            .predicted(entity.0)
+            .predicted::<T>(entity.0)
             .filter(|_| server.is_none())
             .inspect(|predicted| T::clone_from(&mut body, predicted));
     }
@@ -62,7 +64,7 @@ pub(crate) fn show_predicted<T: Component<Mutability = Mutable> + Predicted + Cl
     for entity in earlier.iter().copied().chain(others) {
         let Ok((&NetEntity(id), mut body)) = bodies.get_mut(entity) else { continue };
         if let Some(predicted) = client.predicted(id) {
-            T::clone_from(&mut body, predicted);
+            T::clone_from(&mut body, &predicted);
             shown.push(entity);
         } else if earlier.contains(&entity) {
             client.get_into(id, &mut *body);

@@ -6,7 +6,7 @@ use syn::spanned::Spanned;
 use syn::{Attribute, Error, Expr, Ident, LitStr, Member, Result, Token, Type};
 
 /// The attributes whose value is a number, each with an example for error messages.
-const NUMBERS: [(&str, &str); 8] = [
+const NUMBERS: [(&str, &str); 9] = [
     ("step", "0.01"),
     ("owner_step", "0.001"),
     ("min", "0"),
@@ -15,6 +15,7 @@ const NUMBERS: [(&str, &str); 8] = [
     ("degrees", "0.25"),
     ("owner_degrees", "0.01"),
     ("max_len", "32"),
+    ("threshold", "0.1"),
 ];
 
 /// Pairs in which the first means nothing without the second.
@@ -23,6 +24,30 @@ const NEEDS: [(&str, &str); 5] =
 
 /// A field has at most one of these.
 const RULES: [&str; 3] = ["initial", "when", "from"];
+
+/// The value of `blend`.
+pub enum Blend {
+    /// A variant of the engine's `Blend`.
+    Named(Ident),
+    Custom(Expr),
+}
+
+impl Blend {
+    fn from(value: Expr) -> Result<Self> {
+        let word = if let Expr::Path(path) = &value { path.path.get_ident() } else { None };
+        let named = ["Linear", "Angle", "Hermite", "Step"].into_iter().find_map(|variant| {
+            word.filter(|word| **word == variant.to_lowercase()).map(|word| Ident::new(variant, word.span()))
+        });
+        match (named, value) {
+            (Some(variant), _) => Ok(Self::Named(variant)),
+            (None, Expr::Lit(literal)) => Err(Error::new(
+                literal.span(),
+                "write `blend = linear`, `angle`, `hermite`, `step` or a function's name, without quotes",
+            )),
+            (None, function) => Ok(Self::Custom(function)),
+        }
+    }
+}
 
 #[derive(Default)]
 pub struct FieldAttributes {
@@ -35,6 +60,7 @@ pub struct FieldAttributes {
     pub with: Option<Type>,
     pub when: Option<Expr>,
     pub validate: Option<Expr>,
+    pub blend: Option<Blend>,
 }
 
 impl FieldAttributes {
@@ -56,6 +82,14 @@ impl FieldAttributes {
         self.keys.iter().filter(|key| RULES.iter().any(|rule| key == rule))
     }
 
+    pub fn blends_by(&self, variant: &str) -> bool {
+        matches!(&self.blend, Some(Blend::Named(named)) if named == variant)
+    }
+
+    pub fn custom_blend(&self) -> Option<&Expr> {
+        if let Some(Blend::Custom(function)) = &self.blend { Some(function) } else { None }
+    }
+
     pub fn has(&self, key: &str) -> bool {
         self.span_of(key).is_some()
     }
@@ -67,10 +101,11 @@ impl FieldAttributes {
             return Err(meta.error(format!("`{name}` is given twice: remove one")));
         }
         match name.as_str() {
-            "skip" | "initial" if meta.input.peek(Token![=]) => {
+            "skip" | "initial" | "press" if meta.input.peek(Token![=]) => {
                 return Err(meta.error(format!("`{name}` takes no value: write `{name}`")));
             }
-            "skip" | "initial" => {}
+            "skip" | "initial" | "press" => {}
+            "blend" => self.blend = Some(Blend::from(value(meta, "blend = step")?)?),
             "when" => self.when = Some(value(meta, "when = your_predicate")?),
             "validate" => self.validate = Some(value(meta, "validate = your_check")?),
             "from" if value::<Ident>(meta, "from = owner")? == "owner" => {}
@@ -96,7 +131,7 @@ impl FieldAttributes {
             _ => {
                 let numbers = NUMBERS.map(|(number, _)| format!("`{number}`")).join(", ");
                 return Err(
-                    meta.error(format!("unknown attribute `{name}`: write {numbers}, `rate`, `to`, `from`, `validate`, `initial`, `when`, `with` or `skip`"))
+                    meta.error(format!("unknown attribute `{name}`: write {numbers}, `rate`, `to`, `from`, `validate`, `initial`, `when`, `blend`, `press`, `with` or `skip`"))
                 );
             }
         }
@@ -112,6 +147,9 @@ impl FieldAttributes {
             if let Some(span) = self.span_of(key).filter(|_| !self.has(needed)) {
                 return Err(Error::new(span, format!("`{key}` needs `{needed}`: add `{}`", example(needed))));
             }
+        }
+        if let Some(span) = self.span_of("blend").filter(|_| self.blends_by("Hermite") && !self.has("rate")) {
+            return Err(Error::new(span, "a Hermite curve needs the field's rate: add `rate = velocity`"));
         }
         if let Some(second) = self.rules().nth(1) {
             return Err(Error::new(second.span(), "a field has only one of `initial`, `when` and `from`: remove one"));

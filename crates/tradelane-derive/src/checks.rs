@@ -34,6 +34,15 @@ fn field_assertions(record: &Record, field: &Field) -> Vec<TokenStream> {
     );
     require("degrees", quote!(#takes.degrees), "it is for quaternions; for an angle, write `step = 0.25, wrap = 360`");
     require("max_len", quote!(#takes.max_len), "it is for text and collections, so remove it");
+    let is_bool = matches!(field.ty, syn::Type::Path(path) if path.path.is_ident("bool"));
+    require("press", quote!(#is_bool), "it is for a `bool`, so remove it");
+    if attributes.blends_by("Linear") {
+        let is_number = quote!(#takes.step || #takes.bounds || #takes.degrees);
+        require("blend", is_number, "`linear` is for numbers, so write `step` or a function's name");
+    }
+    if attributes.blends_by("Angle") {
+        require("blend", quote!(#takes.step), "`angle` is for floats, so write `linear`, `step` or a function's name");
+    }
     if !attributes.has("step") {
         for bound in ["min", "max"] {
             require(bound, quote!(!#takes.step), "a float needs a step too, so add `step = 0.01`");

@@ -6,6 +6,7 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{DeriveInput, Generics, parse_quote};
 
+use crate::attributes::Blend;
 use crate::checks;
 use crate::model::{Field, Item, Record};
 
@@ -18,7 +19,7 @@ pub fn implement(item: &Item) -> TokenStream {
     let eager_checks = generics.params.is_empty().then(|| quote!(const _: () = #ident::__REPLICATE_CHECKS;));
     let (name, shape, capture) = (name(item), shape(item), capture(item));
     let (restore, restore_into, accept_field) = (restore(item), restore_into(item), accept_field(item));
-    let header = header(item.input, bounded_generics(item));
+    let (header, blend_custom) = (header(item.input, bounded_generics(item)), blend_custom(item));
     quote! {
         const _: () = {
             use ::tradelane::__derive as __engine;
@@ -55,6 +56,7 @@ pub fn implement(item: &Item) -> TokenStream {
                 }
 
                 #accept_field
+                #blend_custom
             }
         };
     }
@@ -119,7 +121,13 @@ fn options_constant(field: &Field) -> TokenStream {
         true => quote!(#key: ::core::option::Option::Some((#value) as usize)),
         false => quote!(#key: ::core::option::Option::Some((#value) as f64)),
     });
-    let attributes = quote!(__engine::Attributes { #(#given,)* ..__engine::Attributes::NONE });
+    let blend = field.attributes.blend.as_ref().map(|blend| match blend {
+        Blend::Named(variant) => quote!(blend: ::core::option::Option::Some(__engine::Blend::#variant),),
+        Blend::Custom(_) => quote!(blend: ::core::option::Option::Some(__engine::Blend::Custom),),
+    });
+    let is_press = field.attributes.has("press");
+    let attributes =
+        quote!(__engine::Attributes { #(#given,)* #blend is_press: #is_press, ..__engine::Attributes::NONE });
     let span = field.attributes.numbers.first().map_or(field.ty.span(), |(key, _)| key.span());
     let (name, compiled) = (&field.options, quote_spanned!(span=> __engine::Attributes::compile(#attributes)));
     quote!(const #name: __engine::Options = #compiled;)
@@ -281,4 +289,29 @@ fn accept_field(item: &Item) -> TokenStream {
     quote!(fn accept_field(&mut self, __index: usize, __input: &mut __engine::Restore) -> bool {
         match __index { #arms _ => false }
     })
+}
+
+/// The engine blends all else by the type's shape.
+fn blend_custom(item: &Item) -> TokenStream {
+    let blended = item.sent_fields().filter(|_| !item.is_enum).filter_map(|field| {
+        let (Field { member, ty, attributes, .. }, implementation) = (field, implementation(field));
+        let ends = quote!(&__from.#member, &__to.#member, __fraction);
+        match attributes.custom_blend() {
+            Some(function) => {
+                let function = quote_spanned!(function.span()=> let __blend: fn(&#ty, &#ty, f32) -> #ty = #function;);
+                Some((quote!(true), quote!({ #function self.#member = __blend(#ends); })))
+            }
+            None if attributes.has("with") || attributes.has("blend") => None,
+            None => Some((
+                quote!(#implementation::HAS_CUSTOM_BLEND),
+                quote!(#implementation::blend_custom(&mut self.#member, #ends);),
+            )),
+        }
+    });
+    let (has_any, blends): (Vec<_>, Vec<_>) = blended.unzip();
+    quote! {
+        const HAS_CUSTOM_BLEND: bool = false #(| #has_any)*;
+
+        fn blend_custom(&mut self, __from: &Self, __to: &Self, __fraction: f32) { #(#blends)* }
+    }
 }

@@ -80,6 +80,14 @@ impl<'a> Item<'a> {
                 format!("`{rule}` is for a struct's own fields: put the enum in a struct, and mark that field"),
             ));
         }
+        if let Some(function) =
+            item.sent_fields().find_map(|field| field.attributes.custom_blend()).filter(|_| item.is_enum)
+        {
+            return Err(Error::new(
+                function.span(),
+                "a blending function is for a struct's fields: put the enum in a struct, and blend that field",
+            ));
+        }
         Ok(item)
     }
 

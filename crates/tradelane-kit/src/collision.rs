@@ -5,8 +5,21 @@ use glam::DVec3;
 /// The solid parts of a world. The same question must get the same answer on the server and on
 /// clients, or prediction is corrected.
 pub trait Collision: Send + Sync + 'static {
-    /// Moves a character's feet from `from` by `motion`, sliding along whatever is in the way.
-    fn slide(&self, from: DVec3, motion: DVec3) -> Slide;
+    /// Moves a character's feet from `from` by `motion`, sliding along whatever is in the way. Feet are rounded to
+    /// 1 mm after each tick, so they may start that far inside a surface.
+    fn slide(&self, figure: Figure, from: DVec3, motion: DVec3) -> Slide;
+
+    /// Whether a figure fits with its feet at a place, as when a character would stand up.
+    fn has_room(&self, figure: Figure, feet: DVec3) -> bool;
+}
+
+/// The room that a character takes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Figure {
+    /// From its upright axis.
+    pub radius_m: f64,
+    /// From its feet.
+    pub height_m: f64,
 }
 
 /// Where a move ended.
@@ -14,8 +27,8 @@ pub trait Collision: Send + Sync + 'static {
 pub struct Slide {
     /// The feet's new position.
     pub position: DVec3,
-    /// The unit normal of the surface that stopped part of the motion, if one did.
-    pub normal: Option<DVec3>,
+    /// The unit normals of the surfaces that stopped part of the motion, such as a floor and a wall. The rest are zero.
+    pub normals: [DVec3; 3],
 }
 
 /// A level floor without end.
@@ -26,11 +39,13 @@ pub struct FlatGround {
 }
 
 impl Collision for FlatGround {
-    fn slide(&self, from: DVec3, motion: DVec3) -> Slide {
+    fn slide(&self, _: Figure, from: DVec3, motion: DVec3) -> Slide {
         let free = from + motion;
-        Slide {
-            position: free.with_y(free.y.max(self.height_m)),
-            normal: (free.y <= self.height_m).then_some(DVec3::Y),
-        }
+        let floor = if free.y <= self.height_m { DVec3::Y } else { DVec3::ZERO };
+        Slide { position: free.with_y(free.y.max(self.height_m)), normals: [floor, DVec3::ZERO, DVec3::ZERO] }
+    }
+
+    fn has_room(&self, _: Figure, _: DVec3) -> bool {
+        true
     }
 }

@@ -18,6 +18,8 @@
 mod character;
 mod collision;
 
-pub use character::{Character, CharacterInput, Gait, Look, Surroundings};
-pub use collision::{Collision, FlatGround, Slide};
+pub use character::{
+    BodyPart, Character, CharacterCommand, CharacterInput, Footstep, Gait, Jumped, Landed, Look, Mode, Surroundings,
+};
+pub use collision::{Collision, Figure, FlatGround, Slide};
 pub use glam;

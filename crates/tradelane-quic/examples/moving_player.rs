@@ -42,9 +42,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
         client.receive(start.elapsed());
         while let (Some(tick), Some(me)) = (client.next_tick(), client.owned::<Player>()) {
-            client.predict::<Player>(me, &1, &())?;
-            if let (0, Some(now), Some(was)) = (tick.0 % 30, client.predicted::<Player>(me), client.get::<Player>(me)) {
-                println!("predicted x = {:.2}, confirmed x = {:.2}", now.x, was.x);
+            client.set_input(me, &1i8)?;
+            client.predict::<Player>(me, &())?;
+            if let (0, Some(now), Some(was)) = (tick.0 % 30, client.drawn().get::<Player>(me), client.get::<Player>(me))
+            {
+                println!("drawn x = {:.2}, confirmed x = {:.2}", now.x, was.x);
             }
         }
         client.send();

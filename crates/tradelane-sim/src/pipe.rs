@@ -22,7 +22,7 @@ const KEPT_WAITS: usize = 65_536;
 pub struct PipeStats {
     /// Packets put in.
     pub sent: u64,
-    /// Their payload and [`WIRE_OVERHEAD_BYTES`] for each.
+    /// Their payload and the overhead of each.
     pub wire_bytes: u64,
     /// Packets taken out, duplicates included.
     pub delivered: u64,
@@ -44,6 +44,8 @@ struct InFlight {
 pub struct Pipe {
     /// The faults, which may be changed at any time. Packets in flight keep their fate.
     pub link: Link,
+    /// What each datagram takes on the wire besides its bytes. It starts as [`WIRE_OVERHEAD_BYTES`].
+    pub overhead_bytes: usize,
     rng: Pcg64Mcg,
     /// The last outcome of loss, duplication, corruption and reordering.
     outcomes: [Option<bool>; 4],
@@ -61,6 +63,7 @@ impl Pipe {
     pub fn new(link: Link, seed: u64) -> Self {
         Self {
             link,
+            overhead_bytes: WIRE_OVERHEAD_BYTES,
             rng: Pcg64Mcg::seed_from_u64(seed),
             outcomes: [None; 4],
             deviation: None,
@@ -74,7 +77,7 @@ impl Pipe {
 
     /// Sends a datagram.
     pub fn push(&mut self, now: Time, payload: &[u8]) {
-        let wire_bytes = (payload.len() + WIRE_OVERHEAD_BYTES) as u64;
+        let wire_bytes = (payload.len() + self.overhead_bytes) as u64;
         self.stats.sent += 1;
         self.stats.wire_bytes += wire_bytes;
         let Link { loss, duplicate, corrupt, reorder, rate_bits_per_s, limit_packets, .. } = self.link;
@@ -115,6 +118,11 @@ impl Pipe {
             }
         }
         None
+    }
+
+    /// When the next datagram arrives, if any is on its way.
+    pub fn next_arrival(&self) -> Option<Time> {
+        self.in_flight.peek().map(|packet| packet.0.arrival)
     }
 
     /// What has become of the packets so far.

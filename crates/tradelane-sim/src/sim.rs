@@ -22,8 +22,11 @@ pub trait Game {
     /// Runs once a frame after a client has received: poll its notices here.
     fn client_frame(&mut self, _guest: Guest, _client: &mut Client) {}
 
-    /// Runs for each of a client's ticks.
+    /// Runs for each of a client's ticks, and if it [tracks](Client::track) anything, for each that it replays.
     fn client_tick(&mut self, _guest: Guest, _client: &mut Client, _tick: Tick) {}
+
+    /// Runs at the end of a client's frame, with the virtual time.
+    fn client_draw(&mut self, _guest: Guest, _client: &mut Client, _now: Time) {}
 }
 
 impl Game for () {}
@@ -42,9 +45,33 @@ impl Guest {
 struct Machine {
     client: Client,
     cable: Cable,
-    /// How far its clock is ahead of the server's, since real machines share no origin.
-    clock_ahead: Duration,
+    /// A reading of its clock, and the virtual time then. Real machines share no origin.
+    clock: (Time, Time),
+    clock_speed: f64,
+    /// The length of its frames and when the next is, unless they are the server's.
+    frames: Option<(Duration, Time)>,
     is_paused: bool,
+}
+
+impl Machine {
+    fn clock_at(&self, now: Time) -> Time {
+        let elapsed = now.since(self.clock.1);
+        self.clock.0 + if self.clock_speed == 1.0 { elapsed } else { elapsed.mul_f64(self.clock_speed) }
+    }
+
+    fn run_frame(&mut self, guest: Guest, now: Time, game: &mut impl Game) {
+        if self.is_paused {
+            return;
+        }
+        let (clock, client) = (self.clock_at(now), &mut self.client);
+        client.receive(clock);
+        game.client_frame(guest, client);
+        while let Some(tick) = client.next_replay().or_else(|| client.next_tick()) {
+            game.client_tick(guest, client, tick);
+        }
+        client.send();
+        game.client_draw(guest, client, now);
+    }
 }
 
 /// A server and any number of clients in virtual time.
@@ -94,7 +121,8 @@ impl Sim {
         let guest = Guest(self.connected);
         self.connected += 1;
         let clock_ahead = Duration::from_micros(86_400_123_457 * (1 + guest.0 as u64 % 100));
-        self.machines.insert(guest, Machine { client, cable, clock_ahead, is_paused: false });
+        let clock = (self.now() + clock_ahead, self.now());
+        self.machines.insert(guest, Machine { client, cable, clock, clock_speed: 1.0, frames: None, is_paused: false });
         Ok(guest)
     }
 
@@ -127,6 +155,25 @@ impl Sim {
         self.machine_mut(guest).is_paused = is_paused;
     }
 
+    /// Gives a client frames of its own length, in place of the server's.
+    ///
+    /// # Panics
+    /// If `frame` is zero.
+    pub fn set_frame(&mut self, guest: Guest, frame: Duration) {
+        assert!(!frame.is_zero(), "a frame must be above zero for time to pass");
+        self.machine_mut(guest).frames = Some((frame, self.now() + frame));
+    }
+
+    /// Has a client's clock run this many times as fast as the server's.
+    ///
+    /// # Panics
+    /// If `speed` is negative or not finite.
+    pub fn set_clock_speed(&mut self, guest: Guest, speed: f64) {
+        assert!((0.0..f64::INFINITY).contains(&speed), "a clock's speed is finite and not negative");
+        let (now, machine) = (self.now(), self.machine_mut(guest));
+        (machine.clock, machine.clock_speed) = ((machine.clock_at(now), now), speed);
+    }
+
     /// Every client that has not been removed.
     pub fn guests(&self) -> impl Iterator<Item = Guest> + use<> {
         self.machines.keys().copied().collect::<Vec<_>>().into_iter()
@@ -145,25 +192,26 @@ impl Sim {
         &self.machine(guest).cable
     }
 
-    /// Runs one frame on the server and then on each client.
+    /// Runs one frame on the server and then on each client. Those with [frames of their own](Self::set_frame) run
+    /// as many as fall before it.
     pub fn step(&mut self, game: &mut impl Game) {
-        self.network.advance(self.frame);
-        let now = self.now();
+        let now = self.now() + self.frame;
+        let next_own = |(&guest, machine): (&Guest, &Machine)| machine.frames.map(|(_, due)| (due, guest));
+        while let Some((due, guest)) = self.machines.iter().filter_map(next_own).min().filter(|&(due, _)| due < now) {
+            self.network.advance(due.since(self.now()));
+            let (at, machine) = (self.now(), self.machine_mut(guest));
+            machine.frames = machine.frames.map(|(frame, _)| (frame, at + frame));
+            machine.run_frame(guest, at, game);
+        }
+        self.network.advance(now.since(self.now()));
         self.server.receive(now);
         game.server_frame(&mut self.server);
         while let Some(tick) = self.server.next_tick() {
             game.server_tick(&mut self.server, tick);
         }
         self.server.send();
-        for (&guest, Machine { client, clock_ahead, .. }) in
-            self.machines.iter_mut().filter(|(_, machine)| !machine.is_paused)
-        {
-            client.receive(now + *clock_ahead);
-            game.client_frame(guest, client);
-            while let Some(tick) = client.next_tick() {
-                game.client_tick(guest, client, tick);
-            }
-            client.send();
+        for (&guest, machine) in self.machines.iter_mut().filter(|(_, machine)| machine.frames.is_none()) {
+            machine.run_frame(guest, now, game);
         }
     }
 

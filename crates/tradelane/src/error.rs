@@ -4,12 +4,13 @@ use std::time::Duration;
 
 use crate::ids::{ClientId, NetId};
 use crate::limits::{
-    MAX_CHAIN, MAX_CLIENT_MESSAGE_BYTES, MAX_PLAYER_NAME_BYTES, MAX_TIMEOUT, MAX_UNRELIABLE_EVENT_BYTES,
+    MAX_CHAIN, MAX_CLIENT_MESSAGE_BYTES, MAX_COMMAND_LEAD, MAX_PLAYER_NAME_BYTES, MAX_REWIND, MAX_TIMEOUT,
+    MAX_UNRELIABLE_EVENT_BYTES, MAX_WORLD_SPEED,
 };
 use crate::schema::{ProtocolError, Unregistered};
 use crate::value::ValueError;
 
-/// Why a server or a client cannot be made.
+/// Why a server or a client cannot be made, or a setting was not taken.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum SetupError {
@@ -30,6 +31,12 @@ pub enum SetupError {
     /// The server's start tick is more than 100 years in.
     #[error("the start tick is more than 100 years of ticks in")]
     StartTick,
+    /// The longest rewind is beyond [`MAX_REWIND`].
+    #[error("the longest rewind is at most {MAX_REWIND:?}, not {0:?}")]
+    Rewind(Duration),
+    /// The world clock's speed is not from 0 to [`MAX_WORLD_SPEED`].
+    #[error("the world clock's speed is from 0 to {MAX_WORLD_SPEED}")]
+    WorldSpeed,
 }
 
 pub(crate) fn check_timeout(timeout: Duration) -> Result<(), SetupError> {
@@ -70,6 +77,9 @@ pub enum EntityError {
     /// The component's value cannot be sent.
     #[error(transparent)]
     Value(#[from] ValueError),
+    /// An event that a step emitted cannot be sent. The step itself stands.
+    #[error(transparent)]
+    Event(#[from] SendError),
 }
 
 /// Why an event, settings or a payload were not sent.
@@ -97,6 +107,9 @@ pub enum SendError {
     /// The event is for the owner, but has no target or one that no player owns.
     #[error("the event is for the owner, but is not aimed at an entity that a player owns")]
     NoOwner,
+    /// A command is for a tick that has begun, or that is beyond [`MAX_COMMAND_LEAD`].
+    #[error("a command is for a tick that is still to come, within {MAX_COMMAND_LEAD:?}")]
+    CommandTick,
     /// The type is not registered for this direction.
     #[error(transparent)]
     Unregistered(#[from] Unregistered),

@@ -5,6 +5,7 @@ use std::fmt;
 
 use crate::ids::{ClientId, NetId};
 use crate::schema::{Role, Schema, TypeIndex};
+use crate::time::Tick;
 use crate::value::View;
 
 /// Who the server sends an event to. One that is aimed at an entity reaches only those who see that.
@@ -31,6 +32,8 @@ impl From<ClientId> for To {
 pub struct Event {
     target: Option<NetId>,
     pub(crate) index: TypeIndex,
+    /// For a delayed event or a command.
+    pub(crate) tick: Option<Tick>,
     /// The value is built from these when it is polled, so that its references are as they are then.
     words: Vec<i64>,
     value: Box<dyn Any + Send + Sync>,
@@ -38,7 +41,11 @@ pub struct Event {
 
 impl Event {
     pub(crate) fn new(index: TypeIndex, target: Option<NetId>, words: Vec<i64>) -> Self {
-        Self { target, index, words, value: Box::new(()) }
+        Self { target, index, tick: None, words, value: Box::new(()) }
+    }
+
+    pub(crate) fn on(self, tick: Option<Tick>) -> Self {
+        Self { tick, ..self }
     }
 
     /// A rough figure for the memory that it holds.
@@ -50,7 +57,8 @@ impl Event {
         let (declared, words) = (&schema[self.index].declared, std::mem::take(&mut self.words));
         let restore = schema.restore(&words, View::Others).resolving(is_here);
         let build = declared.restore_boxed.expect("events and settings are declared with a builder");
-        self.value = build(if declared.role == Role::ClientEvent { restore.finite_only() } else { restore });
+        let is_from_client = matches!(declared.role, Role::ClientEvent | Role::Action);
+        self.value = build(if is_from_client { restore.finite_only() } else { restore });
     }
 
     /// The entity that it is aimed at.

@@ -18,9 +18,21 @@ impl NetId {
     const INDEX_ORDER: u32 = 4;
     /// Marks the index of an entity that a client made for itself.
     const LOCAL_BIT: u32 = 1 << 30;
+    const PROVISIONAL_BIT: u32 = 1 << 31;
 
     pub(crate) fn local(serial: u64) -> Self {
         Self { index: Self::LOCAL_BIT | (serial >> 32) as u32, generation: serial as u32 }
+    }
+
+    /// For an entity that a pending action has spawned.
+    pub(crate) fn provisional(serial: u64) -> Self {
+        Self { index: Self::PROVISIONAL_BIT | Self::local(serial).index, ..Self::local(serial) }
+    }
+
+    /// Whether it is an entity that an [action](crate::Forecast::spawn) has spawned on this client, and that
+    /// stands in for the server's until the verdict.
+    pub fn is_provisional(self) -> bool {
+        self.index & Self::PROVISIONAL_BIT != 0
     }
 
     /// Keeps the index to what can be sent on.
@@ -63,8 +75,8 @@ impl NetId {
 
 impl fmt::Display for NetId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let prefix = if self.index & Self::LOCAL_BIT == 0 { "" } else { "local " };
-        write!(f, "{prefix}{}v{}", self.index & !Self::LOCAL_BIT, self.generation)
+        let prefix = ["", "local ", "", "provisional "][(self.index / Self::LOCAL_BIT) as usize];
+        write!(f, "{prefix}{}v{}", self.index % Self::LOCAL_BIT, self.generation)
     }
 }
 

@@ -2,7 +2,8 @@
 //!
 //! A game derives [`Replicate`] for its state, lists the types in a [`Protocol`], and holds a
 //! [`Server`] or a [`Client`]. The server's writes reach each client that may see them, and a client
-//! moves its own [`Predicted`] body without waiting.
+//! moves its own [`Predicted`] body and takes each [`Action`] without waiting. It draws a [`Scene`], which the
+//! server can rebuild to judge a shot. The feature `hitboxes` adds rays and overlaps to scenes.
 //!
 //! This crate has no socket, clock, thread, file or game engine. Callers pass in the time and a
 //! [`Transport`]: `tradelane-quic` for real networks, `tradelane-sim` for tests on bad ones, or
@@ -43,6 +44,7 @@
 //! - All that a client holds of one entity is from one tick, and never from an older tick than before.
 //! - A reliable event arrives after its target's spawn and before its despawn.
 //! - A field that a client may not see is in no byte sent to it. Ids and names are not secret.
+//! - An action shows at once and is never shown twice. Its verdict replaces or undoes it in one frame.
 //! - On one build, the same calls, times and datagrams give the same datagrams out.
 //! - A peer's bytes never cause a panic, and what the engine keeps is bounded by its [`limits`].
 //!
@@ -52,11 +54,13 @@
 // The derive's paths start with `::tradelane`, and the engine uses it for its own messages.
 extern crate self as tradelane;
 
+mod action;
 mod bandwidth;
 mod client;
 mod common;
 mod error;
 mod event;
+mod history;
 mod ids;
 mod inbox;
 pub mod limits;
@@ -73,26 +77,29 @@ mod transport;
 mod value;
 mod wire;
 
-#[cfg(feature = "glam")]
 pub use glam;
 pub use mint;
 pub use tradelane_derive::Replicate;
 
+pub use action::{Action, ActionError, ActionId, Forecast, Request, Verdict};
 pub use bandwidth::{Bandwidth, BandwidthError};
 pub use client::{Client, ClientConfig, ClientNotice, Credentials, Status};
 pub use common::{Parent, PlayerInfo};
 pub use error::{EntityError, SendError, SetError, SetupError};
 pub use event::{Event, To};
+pub use history::Scene;
+#[cfg(feature = "hitboxes")]
+pub use history::{Hit, Hitbox, Ray, Volume};
 pub use ids::{ClientId, NetId};
 pub use link::{Bits, Disconnect, Flow, Lane, LinkStats, Mismatch, PROTOCOL_VERSION, Refusal, Traffic, TypeFlow};
 pub use memory::{MemoryConnector, MemoryTransport};
-pub use predict::{PredictError, Predicted, PredictionStats, Step};
+pub use predict::{Correction, PredictError, Predicted, PredictionStats, Simulation, Step, Tuning};
 pub use replicate::{Condition, FieldWrite, Owner, Position, Room, Sighting, Viewpoint, Visibility};
 pub use schema::{ComponentKind, Protocol, ProtocolError, Role, Unregistered};
 pub use server::{Login, Player, Server, ServerConfig, ServerNotice, ServerStats};
 pub use stream::{BulkId, BulkProgress, BulkTag, Priority};
 pub use text::Printable;
-pub use time::{Hertz, Tick, Time};
+pub use time::{ClockKind, Clocks, Hertz, Tick, Time, TimerId, Timers};
 pub use transport::{ChannelBinding, CloseCause, PeerId, Transport, TransportEvent};
 pub use value::{Adapter, Adjusted, As, AssetName, Each, EntityRef, Handle, HandleRef, Handles, Replicate, ValueError};
 
@@ -100,5 +107,5 @@ pub use value::{Adapter, Adjusted, As, AssetName, Each, EntityRef, Handle, Handl
 #[doc(hidden)]
 pub mod __derive {
     pub use crate::value::{Attributes, Audience, Capture, Member, Options, Restore, Rule, Shaping, Takes, Unsent};
-    pub use crate::wire::Shape;
+    pub use crate::wire::{Blend, Shape};
 }

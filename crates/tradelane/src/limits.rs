@@ -64,8 +64,39 @@ pub const MAX_TORN_AWAY: usize = 1 << 16;
 /// The coded size of one input. Beyond it, predicting is an error.
 pub const MAX_INPUT_BYTES: usize = 128;
 
-/// Bodies that one client predicts at once. Beyond it, predicting is an error.
-pub const MAX_PREDICTED_BODIES: usize = 4;
+/// Bodies that one client gives inputs at once. Beyond it, giving another is an error.
+pub const MAX_DRIVEN_BODIES: usize = 4;
+
+/// Components that one client predicts at once, over all entities. Beyond it, predicting another is an error.
+pub const MAX_PREDICTED: usize = 1024;
+
+/// One client's actions that await their verdicts. Beyond it, acting is an error, and a client that sends more
+/// is disconnected.
+pub const MAX_PENDING_ACTIONS: usize = 128;
+
+/// Entities that one action spawns. Beyond it, predicting or accepting the action is an error.
+pub const MAX_ACTION_SPAWNS: usize = 64;
+
+/// The length of the reason for refusing an action. A longer one is cut.
+pub const MAX_REFUSAL_BYTES: usize = 120;
+
+/// How far ahead a command may be given. Beyond it, giving the command is an error.
+pub const MAX_COMMAND_LEAD: Duration = Duration::from_secs(10);
+
+/// Commands that a client keeps for its predictions. Beyond it, more are passed over, and corrections do their work.
+pub const MAX_COMMANDS: usize = 4096;
+
+/// Events that wait on a client for the drawn clock. Beyond it, the oldest fires early.
+pub const MAX_DELAYED_EVENTS: usize = 4096;
+
+/// How long a moving entity is drawn on past its newest state. After that it stands still.
+pub const MAX_EXTRAPOLATION: Duration = Duration::from_millis(250);
+
+/// The longest rewind that can be configured. Beyond it, making a server is an error.
+pub const MAX_REWIND: Duration = Duration::from_secs(4);
+
+/// How much faster than game time the world's clock may run. Beyond it, setting the speed is an error.
+pub const MAX_WORLD_SPEED: f64 = 1e6;
 
 /// How far ahead of the server an input may be. One that is further ahead is ignored and counted.
 pub const MAX_INPUT_LEAD: Duration = Duration::from_secs(2);

@@ -81,7 +81,8 @@ impl Game {
             client.receive(self.now);
             while client.poll().is_some() {}
             while let (Some(tick), Some(me)) = (client.next_tick(), client.owned::<Walker>()) {
-                client.predict::<Walker>(me, &((tick.0 % 3) as i8), &()).unwrap();
+                client.set_input(me, &((tick.0 % 3) as i8)).unwrap();
+                client.predict::<Walker>(me, &()).unwrap();
             }
             client.send();
         }

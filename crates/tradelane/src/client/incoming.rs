@@ -2,10 +2,10 @@
 
 use super::session::{Phase, Session};
 use super::{ClientNotice, Status};
+use crate::action::read_group;
 use crate::event::Event;
 use crate::ids::{ClientId, NetId};
-
-use crate::limits::MAX_DATAGRAM_BYTES;
+use crate::limits::{MAX_DATAGRAM_BYTES, MAX_ORDERED_BACKLOG_BYTES};
 use crate::link::{
     Clock, Control, Delivery, Disconnect, Ending, Handshake, Lane, MessageKind, Mismatch, PROTOCOL_VERSION, Refusal,
     ServerHeader, read_value,
@@ -35,7 +35,7 @@ impl Session {
 
     fn read_packet(&mut self, input: &mut BitReader, arrived: Time) -> Result<(), Ending> {
         let Some(arrival) = self.link.read_start(arrived, input)? else { return Ok(()) };
-        self.link.fates.drain(..).for_each(|(packet, fate)| self.predictor.on_fate(packet, fate));
+        self.link.fates.drain(..).for_each(|(packet, fate)| self.controls.on_fate(packet, fate));
         match self.phase {
             Phase::Closing(_) => return Ok(()),
             Phase::Greeting => self.phase = Phase::Negotiating,
@@ -44,10 +44,10 @@ impl Session {
         // Until the offer has come, there is nothing to tell the whole tick from.
         let header = ServerHeader::read(self.clock.is_some().then_some(self.heard), input)?;
         if let (Some(clock), Some(header)) = (&mut self.clock, &header) {
-            clock.observe(arrived, header, arrival.ack);
+            clock.observe(arrived, header, &arrival);
             self.heard = self.heard.max(header.tick);
             if let Some(on_time) = header.inputs_on_time.filter(|_| header.tick == self.heard) {
-                self.predictor.on_report(header.tick, on_time);
+                self.controls.on_report(header.tick, on_time);
             }
         }
         self.link.read_fragments(Lane::Ordered, input)?;
@@ -64,13 +64,18 @@ impl Session {
             .collect::<Vec<_>>()
             .into_iter()
             .for_each(|event| self.deliver_unreliable(event.ok()));
+        let mut has_news = false;
         while let Some(message) = self.link.next_message(Lane::Ordered)? {
-            self.read_message(&mut BitReader::new(&message))?;
+            has_news |= self.read_or_hold(message)?;
+        }
+        if has_news {
+            self.refresh_forecast();
         }
 
         let start = input.position_bits();
         let is_whole = input.at_padding() || {
             let tick = header.ok_or(Malformed::Unexpected("a record before the offer"))?.tick;
+            self.playback.on_round(tick);
             self.with_mirror(|mirror, reading| mirror.read_records(tick, input, reading))?
         };
         self.link.counted_in.add_lane(Lane::Latest, input.position_bits() - start);
@@ -87,7 +92,7 @@ impl Session {
         Ok(())
     }
 
-    fn with_mirror<R>(
+    pub fn with_mirror<R>(
         &mut self,
         read: impl FnOnce(&mut Mirror, &mut Reading) -> Result<R, Malformed>,
     ) -> Result<R, Malformed> {
@@ -95,10 +100,31 @@ impl Session {
             return Err(Malformed::Unexpected("an entity before the welcome"));
         };
         let (schema, notices, counters) = (&self.schema, &mut self.notices, &mut self.link.counted_in);
-        read(&mut self.mirror, &mut Reading { schema, tick_rate: clock.rates.tick, notices, counters })
+        let (playback, predictor) = (&mut self.playback, &self.predictor);
+        read(&mut self.mirror, &mut Reading { schema, clock, playback, predictor, notices, counters })
     }
 
-    fn read_message(&mut self, input: &mut BitReader) -> Result<(), Ending> {
+    /// Returns whether the message was read by itself, rather than as part of a group.
+    fn read_or_hold(&mut self, message: Vec<u8>) -> Result<bool, Ending> {
+        let mut input = BitReader::new(&message);
+        if MessageKind::read(&mut input)? == MessageKind::Group {
+            match (read_group(&mut input)?, self.group.take()) {
+                (rulings, None) if rulings.is_empty() => self.group = Some(Default::default()),
+                (rulings, Some((messages, _))) if !rulings.is_empty() => self.read_group(messages, rulings)?,
+                _ => return Err(Malformed::Unexpected("a group's start or end").into()),
+            }
+            return Ok(false);
+        }
+        let Some((messages, bytes)) = &mut self.group else {
+            return self.read_message(&mut BitReader::new(&message)).map(|()| true);
+        };
+        // The server counts each message as more than this, and disconnects a client before it is over its limit.
+        *bytes += size_of::<Vec<u8>>() + message.len();
+        messages.push(message);
+        if *bytes <= MAX_ORDERED_BACKLOG_BYTES { Ok(false) } else { Err(Malformed::TooLarge("a group").into()) }
+    }
+
+    pub fn read_message(&mut self, input: &mut BitReader) -> Result<(), Ending> {
         match MessageKind::read(input)? {
             MessageKind::Handshake => self.read_handshake(read_plain(input)?)?,
             MessageKind::Value => self.read_value(input)?,
@@ -118,25 +144,29 @@ impl Session {
                 let tick = MessageKind::read_tick(self.heard, input)?;
                 self.with_mirror(|mirror, reading| mirror.read_departures(tick, input, reading))?;
             }
+            MessageKind::Group | MessageKind::Action => {
+                return Err(Malformed::Unexpected("a message of this kind").into());
+            }
         }
         Ok(())
     }
 
     fn read_value(&mut self, input: &mut BitReader) -> Result<(), Malformed> {
         let has_joined = matches!(self.status, Status::Joined(_));
-        let roles: &[Role] = if has_joined { &[Role::Settings, Role::ServerEvent] } else { &[Role::Settings] };
+        let roles: &[Role] =
+            if has_joined { &[Role::Settings, Role::ServerEvent, Role::Command] } else { &[Role::Settings] };
         let value = read_value(roles, &self.schema, input, &mut self.link.counted_in)?;
         let value = value.filter(|value| value.target().is_none_or(|target| self.mirror.get(target).is_some()));
         let mut value = value.ok_or(Malformed::Unexpected("an event that cannot be delivered"))?;
         let declared = &self.schema[value.index].declared;
-        if declared.role == Role::ServerEvent {
-            self.notices.push_event(value, ClientNotice::Event);
-            return Ok(());
-        }
-        value.build(&self.schema, &|_| true);
-        self.settings.insert(declared.type_id, value);
-        if has_joined {
-            self.notices.push(ClientNotice::SettingsChanged);
+        match declared.role {
+            Role::ServerEvent => self.playback.deliver(value, &mut self.notices),
+            Role::Command => self.on_command(value),
+            _ => {
+                value.build(&self.schema, &|_| true);
+                self.settings.insert(declared.type_id, value);
+                self.notices.extend(has_joined.then_some(ClientNotice::SettingsChanged));
+            }
         }
         Ok(())
     }
@@ -151,7 +181,7 @@ impl Session {
     fn deliver_unreliable(&mut self, event: Option<Event>) {
         let is_here = |target| self.mirror.get(target).is_some_and(|shown| !shown.is_local);
         match event.filter(|event| matches!(self.status, Status::Joined(_)) && event.target().is_none_or(is_here)) {
-            Some(event) => self.notices.push_event(event, ClientNotice::Event),
+            Some(event) => self.playback.deliver(event, &mut self.notices),
             None => self.events_without_target += 1,
         }
     }
@@ -171,6 +201,7 @@ impl Session {
                     .push(login.map_err(|cause| Disconnect::BadData(cause.to_string()))?, Delivery::Prompt);
                 self.phase = Phase::Open;
             }
+            (Handshake::Calendar(calendar), Phase::Open, _) => self.calendar = calendar,
             (Handshake::Welcome { client }, Phase::Open, _) if self.status == Status::Joining => {
                 self.status = Status::Joined(ClientId(client));
                 self.link.restart_silence(self.now);

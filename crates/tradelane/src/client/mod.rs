@@ -1,27 +1,28 @@
 //! The client that a game holds. Its methods are grouped by file: this one has the main loop.
 
+mod acting;
 mod config;
 mod incoming;
 mod notice;
 mod outgoing;
+mod predicting;
 mod reading;
+mod replaying;
 mod session;
+mod stage;
+mod ticking;
 mod writing;
-
-use std::time::Duration;
 
 pub(crate) use config::is_valid_player_name;
 pub use config::{ClientConfig, Credentials};
 pub use notice::{ClientNotice, Status};
 use session::Session;
+pub(crate) use stage::ClientStage;
 
 use crate::error::SetupError;
-use crate::ids::NetId;
-
 use crate::link::{Disconnect, LinkStats, Traffic};
-use crate::predict::{PredictError, Predicted, PredictionStats, Situation};
 use crate::schema::{Protocol, ProtocolError};
-use crate::time::{Hertz, Tick, Time};
+use crate::time::Time;
 use crate::transport::Transport;
 use crate::value::Adjusted;
 
@@ -31,9 +32,9 @@ use crate::value::Adjusted;
 ///
 /// 1. [`receive`](Self::receive), with the time.
 /// 2. [`poll`](Self::poll) until it gives `None`, if the game wants to know what changed.
-/// 3. For as long as [`next_tick`](Self::next_tick) gives a tick, [`predict`](Self::predict) the
-///    player's body with this tick's input.
-/// 4. [`send`](Self::send), then draw [`predicted`](Self::predicted) and [`iter`](Self::iter).
+/// 3. [`set_input`](Self::set_input), and [`act`](Self::act) if the player does.
+/// 4. For as long as [`next_tick`](Self::next_tick) gives a tick, [`predict`](Self::predict) the player's body.
+/// 5. [`send`](Self::send), then draw what is in [`drawn`](Self::drawn).
 ///
 /// To leave, call [`disconnect`](Self::disconnect) and go on until [`is_drained`](Self::is_drained).
 /// A client serves one connection; make another to join again.
@@ -58,40 +59,9 @@ impl Client {
         self.session.poll()
     }
 
-    /// Starts the next tick if it is due. The client runs far enough ahead of the server for its
-    /// inputs to arrive in time, stretching ticks by up to 5% to stay there, and skipping some after
-    /// a stall. No ticks run until it has joined.
-    pub fn next_tick(&mut self) -> Option<Tick> {
-        let session = &mut self.session;
-        let clock = session.clock.as_ref().filter(|_| matches!(session.status, Status::Joined(_)))?;
-        session.tick = Some(clock.tick_after(session.tick)?);
-        session.tick
-    }
-
-    /// Steps an owned body with this tick's input, and queues that input for the server. If the
-    /// server has disagreed about an earlier tick, the body is first corrected and replayed.
-    pub fn predict<T: Predicted>(
-        &mut self,
-        body: NetId,
-        input: &T::Input,
-        context: &T::Context,
-    ) -> Result<(), PredictError> {
-        let Session { schema, mirror, predictor, adjustments, clock: Some(clock), tick: Some(tick), heard, .. } =
-            &mut self.session
-        else {
-            return Err(PredictError::NoTick);
-        };
-        predictor.predict::<T>(
-            body,
-            input,
-            context,
-            adjustments,
-            Situation { schema, mirror, tick_rate: clock.rates.tick, tick: *tick, heard: *heard },
-        )
-    }
-
     /// Ends the frame, and sends whatever is due.
     pub fn send(&mut self) {
+        self.session.close_tick();
         self.session.send(self.transport.as_mut());
         self.transport.flush();
     }
@@ -117,22 +87,6 @@ impl Client {
         &self.session.status
     }
 
-    /// The server's tick rate, once it is known.
-    pub fn tick_rate(&self) -> Option<Hertz> {
-        self.session.clock.as_ref().map(|clock| clock.rates.tick)
-    }
-
-    /// The tick being predicted, or the last that was.
-    pub fn tick(&self) -> Option<Tick> {
-        self.session.tick
-    }
-
-    /// The time since tick zero on the server, as of the last [`receive`](Self::receive). It is off
-    /// by half of any difference between the two directions' delays.
-    pub fn server_time(&self) -> Option<Duration> {
-        self.session.clock.as_ref()?.server_time()
-    }
-
     /// The round trip, loss and byte totals, as the client sees them.
     pub fn link(&self) -> LinkStats {
         self.session.link.stats()
@@ -141,11 +95,6 @@ impl Client {
     /// The bytes in each direction by lane, type and field.
     pub fn traffic(&self) -> Traffic {
         self.session.link.traffic(&self.session.schema)
-    }
-
-    /// Corrections, and how many inputs were on time.
-    pub fn prediction(&self) -> PredictionStats {
-        self.session.predictor.stats
     }
 
     /// The fields of inputs, events and writes, as `Type.field`, whose values were clamped or not numbers.

@@ -1,8 +1,10 @@
 //! What a client tells its game.
 
+use crate::action::Verdict;
 use crate::event::Event;
 use crate::ids::{ClientId, NetId};
 use crate::link::{Disconnect, Refusal};
+use crate::predict::Correction;
 use crate::schema::ComponentKind;
 use crate::stream::BulkTag;
 
@@ -38,6 +40,22 @@ pub enum ClientNotice {
     Despawned(NetId),
     /// The server has let go of an entity, which stays as a local one for the game to despawn.
     TornAway(NetId),
+    /// An entity with an interpolated component is [drawn](crate::Client::drawn) from now on.
+    Appeared(NetId),
+    /// It is drawn no longer. This comes a little after `Despawned`, or just before it if the entity was predicted.
+    Vanished(NetId),
+    /// The server's entity takes the place of one that an action spawned. In the same frame, `Spawned` follows for
+    /// the one and `Despawned` for the other, which a game that moves its own record of it here can pass over.
+    Replaced {
+        /// What the action spawned on this client.
+        provisional: NetId,
+        /// What it spawned on the server.
+        real: NetId,
+    },
+    /// The server has answered an action, and all that it changed is in place.
+    Verdict(Verdict),
+    /// A prediction was wrong, and is about to be replayed.
+    Corrected(Correction),
     /// An entity became this client's, or stopped being that.
     Ownership {
         /// The entity.
@@ -66,7 +84,7 @@ pub enum ClientNotice {
         /// The component.
         component: ComponentKind,
     },
-    /// The server sent an event.
+    /// The server sent an event, or a predicted step [emitted](crate::Step::emit) one.
     Event(Event),
     /// This client sent an event, which fires here too.
     Sent(Event),

@@ -63,18 +63,18 @@ impl Session {
     }
 
     fn write_round(&mut self, peer: PeerId, transport: &mut dyn Transport) {
-        let mut input_bits = self.predictor.stage(self.passed_tick(), &self.schema, &mut self.link.counted_out);
+        let mut input_bits = self.controls.stage(self.passed_tick(), &self.schema, &mut self.link.counted_out);
         let interval = self.clock.as_ref().map_or(JOINING_INTERVAL, |clock| clock.rates.client_send.interval());
-        let Self { link, predictor, packet: out, now, credit, .. } = self;
+        let Self { link, predictor, controls, clock, packet: out, now, credit, .. } = self;
         let overhead_bytes = transport.overhead_bytes();
         // Inputs always go, and it is the ordered lane that waits for a slow link.
         let earned = overhead_bytes.map_or(f64::from(u32::MAX), |_| link.bytes_per_s() * interval.as_secs_f64());
         *credit = credit.min(0.0) + earned;
         link.start_round(*now);
-        link.fates.drain(..).for_each(|(packet, fate)| predictor.on_fate(packet, fate));
+        link.fates.drain(..).for_each(|(packet, fate)| controls.on_fate(packet, fate));
         let mut report = None;
-        if predictor.stats.corrections > 0 && now.since(self.last_report_at) >= REPORT_EVERY {
-            (self.last_report_at, report) = (*now, Some(predictor.stats.corrections));
+        if predictor.corrections > 0 && now.since(self.last_report_at) >= REPORT_EVERY {
+            (self.last_report_at, report) = (*now, Some(predictor.corrections));
         }
         for written in 0..MAX_PACKETS_PER_ROUND {
             if written > 0
@@ -93,7 +93,9 @@ impl Session {
             ) as f64
                 / 8.0;
             link.write_unreliable(MAX_DATAGRAM_BITS - input_bits, out);
-            predictor.write_staged(number, out);
+            if let Some((newest, clock)) = controls.write_staged(number, out).zip(clock.as_mut()) {
+                clock.on_input_sent(newest);
+            }
             link.counted_out.add_lane(Lane::Latest, std::mem::take(&mut input_bits));
             transport.send(peer, link.finish_packet(overhead_bytes.unwrap_or(0), out));
         }

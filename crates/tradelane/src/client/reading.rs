@@ -1,10 +1,12 @@
 //! The client's methods for reading the game's state.
 
 use std::any::TypeId;
+use std::time::Duration;
 
 use super::Client;
+use super::stage::When;
+use crate::history::{Moment, Scene};
 use crate::ids::NetId;
-use crate::predict::Predicted;
 use crate::replicate::Shown;
 use crate::schema::Role;
 use crate::stream::BulkProgress;
@@ -22,7 +24,7 @@ impl Client {
         self.session.shown(entity).is_some()
     }
 
-    /// The newest value from the server. Skipped fields are as in `T::default()`.
+    /// The newest value from the server, with this client's pending writes and actions on top. Skipped fields are as in `T::default()`.
     pub fn get<T: Replicate + Default>(&self, entity: NetId) -> Option<T> {
         self.read(self.session.shown(entity)?)
     }
@@ -49,7 +51,7 @@ impl Client {
         self.session.shown(entity).is_some_and(Shown::is_owned)
     }
 
-    /// Whether the entity is on this client alone: made here, or torn away.
+    /// Whether the entity is on this client alone: made here, torn away, or provisional.
     pub fn is_local(&self, entity: NetId) -> bool {
         self.session.shown(entity).is_some_and(|shown| shown.is_local)
     }
@@ -64,9 +66,18 @@ impl Client {
             .map(|(entity, _)| entity)
     }
 
-    /// The body after the last [`predict`](Self::predict), for as long as it is being predicted.
-    pub fn predicted<T: Predicted>(&self, body: NetId) -> Option<&T> {
-        self.session.predictor.state(body)
+    /// The world as it is to be drawn in this frame.
+    ///
+    /// What this client predicts is between its last two ticks, with corrections smoothed. Other interpolated
+    /// components are played back a little late, and their entities appear and vanish as late. All else is the newest.
+    pub fn drawn(&self) -> Scene<'_> {
+        self.session.present().map(|present| self.session.scene(When::Drawn(present))).unwrap_or_default()
+    }
+
+    /// The time since the server's tick zero that an interpolated entity is drawn at, unless it is predicted.
+    pub fn drawn_time_of(&self, entity: NetId) -> Option<Duration> {
+        let rates = self.session.rates().filter(|_| !self.session.predictor.predicts(entity))?;
+        Some(self.session.playback.moment_of(entity, rates)?.since(Moment(0), rates.tick))
     }
 
     /// The server's settings of this type, if it has set them.

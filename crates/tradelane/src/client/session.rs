@@ -3,18 +3,21 @@
 use std::any::TypeId;
 use std::collections::BTreeMap;
 
+use super::stage::{ClientStage, When};
 use super::{ClientConfig, ClientNotice, Status};
+use crate::action::PendingActions;
 use crate::bandwidth::Bandwidth;
 use crate::error::SetupError;
 use crate::event::Event;
+use crate::history::Playback;
 use crate::ids::NetId;
 use crate::inbox::Inbox;
 use crate::link::{Clock, Control, Disconnect, Ending, Farewell, Link, Refusal};
-use crate::predict::Predictor;
+use crate::predict::{Controls, Predictor};
 use crate::replicate::{Mirror, Shown};
 use crate::schema::{Protocol, Schema, TableReader};
 use crate::stream::BulkReceiver;
-use crate::time::{Tick, Time};
+use crate::time::{Calendar, Tick, Time};
 use crate::transport::{ChannelBinding, PeerId, Transport, TransportEvent};
 use crate::value::Adjustments;
 use crate::wire::BitWriter;
@@ -52,8 +55,19 @@ pub(super) struct Session {
     pub heard: Tick,
     /// The last tick that the client ran.
     pub tick: Option<Tick>,
+    /// Whether that tick is being run, and whether this frame may still have a replay.
+    pub is_in_tick: bool,
+    pub may_replay: bool,
+    /// From when it has joined and knows the server's clock.
+    pub is_playing: bool,
+    pub calendar: Calendar,
     pub mirror: Mirror,
+    pub playback: Playback,
     pub predictor: Predictor,
+    pub controls: Controls,
+    pub actions: PendingActions,
+    /// The messages of a group whose end has not come, and their bytes.
+    pub group: Option<(Vec<Vec<u8>>, usize)>,
     pub notices: Inbox<ClientNotice>,
     /// Whether the game is part of the way through the notices.
     pub is_polling: bool,
@@ -86,7 +100,15 @@ impl Session {
             clock: None,
             heard: Tick(0),
             tick: None,
+            is_in_tick: false,
+            may_replay: false,
+            is_playing: false,
+            calendar: Calendar::default(),
             mirror: Mirror::default(),
+            playback: Playback::default(),
+            controls: Controls::default(),
+            actions: PendingActions::default(),
+            group: None,
             predictor: Predictor::default(),
             notices: Inbox::default(),
             is_polling: false,
@@ -102,7 +124,8 @@ impl Session {
     }
 
     pub fn receive(&mut self, now: Time, transport: &mut dyn Transport) {
-        self.now = self.now.max(now);
+        self.close_tick();
+        (self.now, self.may_replay) = (self.now.max(now), true);
         self.notices.trim();
         self.mirror.ghosts.clear();
         self.is_polling = false;
@@ -114,10 +137,7 @@ impl Session {
             Status::Joined(_) if self.link.silence(self.now) > self.config.timeout => self.end(Disconnect::Lost.into()),
             _ => {}
         }
-        if let Some(clock) = &mut self.clock {
-            clock.advance(self.now, self.link.loss(), self.tick.is_some());
-        }
-        self.predictor.drop_finished(&self.mirror, self.heard);
+        self.advance();
     }
 
     fn read_event(&mut self, transport: &mut dyn Transport) -> bool {
@@ -179,6 +199,11 @@ impl Session {
 
     pub fn shown(&self, entity: NetId) -> Option<&Shown> {
         self.mirror.get(entity).or_else(|| self.mirror.ghosts.get(&entity)?.front().filter(|_| self.is_polling))
+    }
+
+    pub fn stage(&self, when: When) -> Option<ClientStage<'_>> {
+        let Self { schema, mirror, playback, predictor, .. } = self;
+        Some(ClientStage { schema, mirror, playback, predictor, rates: self.rates()?, when, is_smoothed: true })
     }
 
     pub fn poll(&mut self) -> Option<ClientNotice> {

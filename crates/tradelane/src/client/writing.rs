@@ -9,9 +9,10 @@ use crate::ids::NetId;
 use crate::limits::MAX_CLIENT_MESSAGE_BYTES;
 use crate::link::{Delivery, Link, ValueMessage};
 use crate::schema::Role;
+use crate::time::Tick;
 use crate::value::{Handles, Replicate, View};
 
-fn check_room(message: &[u8], link: &Link) -> Result<(), SendError> {
+pub(super) fn check_room(message: &[u8], link: &Link) -> Result<(), SendError> {
     if message.len() > MAX_CLIENT_MESSAGE_BYTES {
         return Err(SendError::TooLarge);
     }
@@ -40,7 +41,7 @@ impl Client {
         };
         let (index, mut words) = (schema.require::<E>(Role::ClientEvent)?, Vec::new());
         schema.capture(&mut words, View::Others).counting(adjustments).run(event)?;
-        let message = ValueMessage::new(index, target, &words, schema)?;
+        let message = ValueMessage::new((index, &words), target, Tick(0), schema)?;
         if !message.is_unreliable {
             check_room(&message.bytes, link)?;
         }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{COUNTER_BITS, expand};
 use crate::time::Tick;
-use crate::wire::{BitReader, BitWriter, Malformed};
+use crate::wire::{BitReader, BitWriter, Malformed, unzigzag, zigzag};
 
 pub(crate) const REPORT_EVERY: Duration = Duration::from_millis(500);
 
@@ -12,6 +12,8 @@ const DELAY_UNIT_MICROS: u64 = 250;
 const HELD_ORDER: u32 = 6;
 const LATENESS_ORDER: u32 = 1;
 const REPORT_ORDER: u32 = 6;
+const AHEAD_ORDER: u32 = 3;
+const WAITED_ORDER: u32 = 4;
 
 fn write_span(span: Duration, order: u32, out: &mut BitWriter) {
     out.write_varint((span.as_micros() as u64 + DELAY_UNIT_MICROS / 2) / DELAY_UNIT_MICROS, order);
@@ -49,12 +51,36 @@ pub(crate) fn read_report(input: &mut BitReader) -> Result<Option<u64>, Malforme
     input.read_flag()?.then(|| input.read_varint(REPORT_ORDER)).transpose()
 }
 
+/// Says how early an input came.
+#[derive(Clone, Copy)]
+pub(crate) struct InputReport {
+    /// The newest in the client's packet that came last.
+    pub tick: Tick,
+    /// How long that packet had been on the server when this was sent. It travels in milliseconds.
+    pub waited: Duration,
+}
+
+impl InputReport {
+    fn write(self, now: Tick, out: &mut BitWriter) {
+        out.write_varint(zigzag(self.tick.0.wrapping_sub(now.0) as i64), AHEAD_ORDER);
+        out.write_varint((self.waited.as_micros() as u64 + 500) / 1000, WAITED_ORDER);
+    }
+
+    fn read(now: Tick, input: &mut BitReader) -> Result<Self, Malformed> {
+        Ok(Self {
+            tick: Tick(now.0.saturating_add_signed(unzigzag(input.read_varint(AHEAD_ORDER)?))),
+            waited: Duration::from_millis(input.read_varint(WAITED_ORDER)?.min(u32::MAX.into())),
+        })
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct ServerHeader {
     /// The last tick run. The packet's records are the state after it.
     pub tick: Tick,
     /// How long after that tick was due the packet was sent.
     pub lateness: Duration,
+    pub last_input: Option<InputReport>,
     pub inputs_on_time: Option<u64>,
 }
 
@@ -62,16 +88,22 @@ impl ServerHeader {
     pub fn write(&self, out: &mut BitWriter) {
         write_tick(self.tick, out);
         write_span(self.lateness, LATENESS_ORDER, out);
-        write_report(self.inputs_on_time, out);
+        if out.write_flag(self.last_input.is_some() || self.inputs_on_time.is_some()) {
+            out.write_flag(self.last_input.is_some());
+            self.last_input.inspect(|report| report.write(self.tick, out));
+            write_report(self.inputs_on_time, out);
+        }
     }
 
     /// With no tick known to be `near`, the header is skipped.
     pub fn read(near: Option<Tick>, input: &mut BitReader) -> Result<Option<Self>, Malformed> {
-        let header = Self {
-            tick: read_tick(near.unwrap_or(Tick(1 << COUNTER_BITS)), input)?,
-            lateness: read_span(LATENESS_ORDER, input)?,
-            inputs_on_time: read_report(input)?,
-        };
+        let tick = read_tick(near.unwrap_or(Tick(1 << COUNTER_BITS)), input)?;
+        let mut header =
+            Self { tick, lateness: read_span(LATENESS_ORDER, input)?, last_input: None, inputs_on_time: None };
+        if input.read_flag()? {
+            header.last_input = input.read_flag()?.then(|| InputReport::read(tick, input)).transpose()?;
+            header.inputs_on_time = read_report(input)?;
+        }
         Ok(near.map(|_| header))
     }
 }

@@ -10,9 +10,12 @@ use crate::event::Event;
 use crate::ids::NetId;
 use crate::limits::{MAX_CREDENTIAL_BYTES, MAX_PLAYER_NAME_BYTES, MAX_UNRELIABLE_EVENT_BYTES};
 use crate::schema::{Cost, Entry, Role, Schema, TypeIndex, write_plain};
-use crate::time::{Hertz, Tick};
+use crate::time::{Calendar, Hertz, Tick};
 use crate::value::{Adapter, ValueError, View};
 use crate::wire::{BitReader, BitWriter, Malformed};
+
+/// Leaves room to count in parts of a tick.
+const MAX_TICK: u64 = 1 << 48;
 
 /// The first bits of a message. The discriminant is the code on the wire.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,6 +31,9 @@ pub(crate) enum MessageKind {
     OrderedState = 4,
     /// An owner's write to its fields, or the server's word that it has dealt with some.
     Write = 5,
+    /// The start of messages that take effect together, or their end, with verdicts.
+    Group = 6,
+    Action = 7,
 }
 
 impl MessageKind {
@@ -54,8 +60,8 @@ impl MessageKind {
     }
 
     pub fn read(input: &mut BitReader) -> Result<Self, Malformed> {
-        let kinds = [Self::Handshake, Self::Value, Self::Record, Self::Departures, Self::OrderedState, Self::Write];
-        kinds.get(input.read(Self::BITS)? as usize).copied().ok_or(Malformed::OutOfRange("a message's kind"))
+        use MessageKind::*;
+        Ok([Handshake, Value, Record, Departures, OrderedState, Write, Group, Action][input.read(Self::BITS)? as usize])
     }
 }
 
@@ -84,12 +90,19 @@ pub(crate) struct Rates {
     pub client_send: Hertz,
 }
 
-/// In the order in which they are sent. `Login` and `Downstream` are the client's, and only `Tables` and
-/// `Downstream` come again.
+impl Rates {
+    /// The most ticks from one of the server's sends to the next.
+    pub fn ticks_per_round(self) -> u64 {
+        self.tick.per_second().div_ceil(self.server_send.per_second()).into()
+    }
+}
+
+/// In the order in which they are sent. `Login` and `Downstream` are the client's, and only `Tables`, `Calendar`
+/// and `Downstream` come again.
 #[derive(Replicate, Debug)]
 pub(crate) enum Handshake {
     Offer {
-        #[replicate(max = 1u64 << 48)]
+        #[replicate(max = MAX_TICK)]
         tick: u64,
         rates: Rates,
     },
@@ -101,6 +114,7 @@ pub(crate) enum Handshake {
         #[replicate(max_len = MAX_CREDENTIAL_BYTES)]
         credentials: Vec<u8>,
     },
+    Calendar(Calendar),
     Welcome {
         client: u64,
     },
@@ -131,11 +145,20 @@ pub(crate) struct ValueMessage {
 }
 
 impl ValueMessage {
-    pub fn new(index: TypeIndex, target: Option<NetId>, words: &[i64], schema: &Schema) -> Result<Self, SendError> {
+    /// The tick travels only for a timed type.
+    pub fn new(
+        (index, words): (TypeIndex, &[i64]),
+        target: Option<NetId>,
+        tick: Tick,
+        schema: &Schema,
+    ) -> Result<Self, SendError> {
         let (mut out, mut costs, is_unreliable) =
             (MessageKind::Value.start(), Vec::new(), schema[index].declared.manner.is_unreliable);
         index.write(&mut out);
         NetId::write_optional(target, &mut out);
+        if schema[index].declared.manner.is_timed {
+            out.write_varint(tick.0, MessageKind::TICK_ORDER);
+        }
         schema[index].encode(View::Others, None, words, &mut out, &mut costs);
         if is_unreliable && out.finish().len() > MAX_UNRELIABLE_EVENT_BYTES {
             return Err(SendError::UnreliableTooLarge);
@@ -164,7 +187,9 @@ pub(crate) fn read_value(
     if !roles.contains(&schema[index].declared.role) {
         return Ok(None);
     }
-    let mut words = Vec::new();
+    let tick =
+        schema[index].declared.manner.is_timed.then(|| input.read_varint(MessageKind::TICK_ORDER)).transpose()?;
+    let (tick, mut words) = (tick.map(|tick| Tick(tick.min(MAX_TICK))), Vec::new());
     let newest_asset = schema[index].decode(View::Others, None, input, &mut words, counters)?;
-    Ok(schema.check_asset(newest_asset).is_ok().then(|| Event::new(index, target, words)))
+    Ok(schema.check_asset(newest_asset).is_ok().then(|| Event::new(index, target, words).on(tick)))
 }

@@ -20,7 +20,7 @@ pub(crate) use clock::Clock;
 pub(crate) use control::Control;
 pub use control::PROTOCOL_VERSION;
 pub(crate) use farewell::{Farewell, FarewellStep};
-pub(crate) use header::{REPORT_EVERY, ServerHeader, read_report, read_tick, write_report, write_tick};
+pub(crate) use header::{InputReport, REPORT_EVERY, ServerHeader, read_report, read_tick, write_report, write_tick};
 pub(crate) use message::{Handshake, MessageKind, Rates, ValueMessage, read_value};
 use ordered::OrderedReceiver;
 pub(crate) use ordered::{Delivery, OrderedSender, Receipt};
@@ -28,8 +28,8 @@ pub(crate) use packet_log::PacketLog;
 pub(crate) use reason::Ending;
 pub use reason::{Disconnect, Mismatch, Refusal};
 use received::ReceivedPackets;
-use sent::SentPackets;
-pub(crate) use sent::{AckSample, Fate};
+pub(crate) use sent::Fate;
+use sent::{AckSample, SentPackets};
 pub(crate) use traffic::Counters;
 pub use traffic::{Bits, Flow, Lane, LinkStats, Traffic, TypeFlow};
 
@@ -56,7 +56,7 @@ fn expand(low: u64, near: u64) -> Option<u64> {
 /// The start of a packet that has not been seen before.
 pub(crate) struct Arrival {
     pub number: PacketNumber,
-    pub ack: Option<AckSample>,
+    ack: Option<AckSample>,
 }
 
 /// Writing a packet is `start_packet`, the sender's own header, the lanes and `finish_packet`. Reading
@@ -105,9 +105,9 @@ impl Link {
         self.last_ack_at = now;
     }
 
-    /// The share of recent packets from this side that were not acked.
-    pub fn loss(&self) -> f32 {
-        self.sent.loss()
+    /// How far round trips stray from their mean.
+    pub fn jitter(&self) -> Duration {
+        self.sent.jitter()
     }
 
     /// Judges which packets are lost, ahead of the packets of one send.

@@ -1,7 +1,7 @@
 //! The ordered lane: messages of any size, cut into fragments and delivered once and in order.
 
 use std::collections::VecDeque;
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -111,6 +111,8 @@ pub(crate) struct OrderedSender {
     repeats_left_bytes: usize,
     /// The oldest unacked fragment, and since when it has been that.
     waiting: Option<(u64, Time)>,
+    /// Runs of fragments that the peer holds back until it has all of one.
+    groups: VecDeque<Range<u64>>,
 }
 
 impl OrderedSender {
@@ -149,12 +151,22 @@ impl OrderedSender {
             self.backlog_bytes += fragment.backlog_bytes();
             self.fragments.push_back(fragment);
         }
+        self.last_receipt()
+    }
+
+    /// Stands for all that has been pushed.
+    pub fn last_receipt(&self) -> Receipt {
         Receipt(self.first + self.fragments.len() as u64)
+    }
+
+    /// Says that the messages after `start` take effect together, so none is delivered until all are.
+    pub fn group_since(&mut self, start: Receipt) {
+        self.groups.push_back(start.0..self.last_receipt().0);
     }
 
     /// Whether the peer has taken the message, and every one before it, off the lane.
     pub fn is_delivered(&self, receipt: Receipt) -> bool {
-        self.first >= receipt.0
+        self.groups.front().map_or(self.first, |group| group.start.min(self.first)) >= receipt.0
     }
 
     /// How long the oldest unacked fragment has held up the lane.
@@ -243,6 +255,7 @@ impl OrderedSender {
             self.backlog_bytes -= fragment.backlog_bytes();
             self.first += 1;
         }
+        while self.groups.pop_front_if(|group| group.end <= self.first).is_some() {}
     }
 }
 

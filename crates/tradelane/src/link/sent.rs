@@ -98,6 +98,10 @@ impl SentPackets {
         self.round_trip.map_or(Duration::ZERO, |estimate| estimate.mean)
     }
 
+    pub fn jitter(&self) -> Duration {
+        self.round_trip.map_or(Duration::ZERO, |estimate| estimate.deviation)
+    }
+
     pub fn loss(&self) -> f32 {
         self.loss
     }

@@ -1,25 +1,48 @@
-//! Bodies that a client drives with inputs, and moves at once without waiting for the server.
+//! State that a client works out ahead of the server, and mends when the server disagrees.
+//!
+//! A client keeps a *track* of each predicted component: its state after each recent tick. A *replay* takes the
+//! server's state for one of those ticks, and runs the rest again with the inputs that were given.
 
-mod body;
+mod controls;
+mod difference;
+mod echoes;
+mod error;
 mod inputs;
+mod orders;
 mod predictor;
+mod presses;
 mod queue;
+mod simulation;
+mod smoothing;
+mod step;
+mod track;
+mod tuning;
 
 use std::time::Duration;
 
-pub use predictor::{PredictError, PredictionStats};
-pub(crate) use predictor::{Predictor, Situation};
+pub(crate) use controls::Controls;
+pub use error::PredictError;
+pub(crate) use inputs::Target;
+pub(crate) use orders::{Order, Orders};
+pub(crate) use predictor::Predictor;
+pub use predictor::{Correction, PredictionStats};
 pub(crate) use queue::InputQueues;
+pub use simulation::Simulation;
+pub(crate) use smoothing::Offset;
+pub use step::Step;
+pub(crate) use step::{Emitted, Outcome};
+pub(crate) use track::{Confirmed, Present, Track};
+pub use tuning::Tuning;
 
-use crate::schema::Schema;
+use crate::schema::Protocol;
 use crate::time::{Hertz, Tick};
-use crate::value::{Replicate, View};
+use crate::value::Replicate;
 
 /// A component that moves by one rule on the server and on its owner's client.
 ///
 /// The client sends only inputs. It steps its own copy with each at once, and the server steps the
-/// real one with the same input on the same tick. When the server's result for a tick differs from
-/// what was predicted, the client takes it and replays the inputs since.
+/// real one with the same input on the same tick. When the server's result for a tick is further from
+/// the prediction than the type's [`Tuning`] allows, the client takes it and replays the inputs since.
 ///
 /// Both sides quantise the input before a step, and round the state to the owner's precision after
 /// it, so a rule that gives the same result for the same arguments is never corrected. That rounding
@@ -27,9 +50,12 @@ use crate::value::{Replicate, View};
 ///
 /// Whatever a step reads must reach the owner. A skipped or withheld field is neither sent nor rewound,
 /// so on a client it starts as in `Self::default()` and then goes its own way.
+///
+/// Where bodies push each other, run the ticks yourself: see [`Simulation`].
 pub trait Predicted: Replicate + Default + Send + Sync {
-    /// What the player asks for in one tick. When one is missing, the server repeats the last for
-    /// 100 ms and then uses the default, so the default should mean "do nothing".
+    /// What the player asks for in one tick, or `()` for a body that nobody steers. When one is missing, the
+    /// server repeats the last for 100 ms, without its `press` fields, and then uses the default. So the default
+    /// should mean "do nothing". An entity's components that have the same type of input share it.
     type Input: Replicate + Default;
 
     /// What a step may read, such as the world to collide with.
@@ -37,31 +63,12 @@ pub trait Predicted: Replicate + Default + Send + Sync {
 
     /// Advances by one tick.
     fn step(&mut self, input: &Self::Input, step: &mut Step<Self::Context>);
-}
 
-/// The circumstances of one [`Predicted::step`].
-#[non_exhaustive]
-pub struct Step<'a, C: ?Sized> {
-    /// The tick being run.
-    pub tick: Tick,
-    /// The length of a tick.
-    pub delta: Duration,
-    /// Whether the client is running this tick again after a correction.
-    pub is_replay: bool,
-    /// What the caller passed in.
-    pub context: &'a C,
-}
-
-impl<'a, C: ?Sized> Step<'a, C> {
-    /// A step for running a rule by itself, as a test would.
-    pub fn new(tick: Tick, tick_rate: Hertz, context: &'a C) -> Self {
-        Self { tick, delta: tick_rate.interval(), is_replay: false, context }
+    /// Registers the events that a step emits and the commands that it obeys, so that a game need only register
+    /// the type itself.
+    fn declare(protocol: Protocol) -> Protocol {
+        protocol
     }
-}
-
-/// Builds an input from its words in the one way that both sides use.
-pub(crate) fn restore_input<T: Predicted>(words: &[i64], schema: &Schema) -> T::Input {
-    schema.restore(words, View::Others).finite_only().build()
 }
 
 /// Whether an input that was given for `given_for` is still used on `tick`, which has none.

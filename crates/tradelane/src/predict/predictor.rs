@@ -1,188 +1,188 @@
-//! All of a client's predicted bodies, and sending their inputs.
+//! All that a client predicts by ticks, and the replays that its game drives.
 
-use super::Predicted;
-use super::body::{Body, Rules};
-use super::inputs::{Target, max_input_words, write_run};
+use std::time::Duration;
+
+use super::echoes::Echoes;
+use super::error::PredictError;
+use super::orders::Orders;
+use super::track::{Confirmed, Present, Track};
+use crate::client::ClientNotice;
 use crate::ids::NetId;
-use crate::limits::{MAX_INPUT_BYTES, MAX_PREDICTED_BODIES};
-use crate::link::{Counters, Fate, PacketLog, PacketNumber};
-use crate::replicate::Mirror;
-use crate::schema::{Cost, Role, Schema, Unregistered};
+use crate::inbox::Inbox;
+use crate::limits::{MAX_PREDICTED, MAX_REPLAY};
+use crate::schema::{ComponentKind, Schema, TypeIndex};
 use crate::time::{Hertz, Tick};
-use crate::value::{Adjustments, ValueError, View};
-use crate::wire::{BitWriter, Elapsed};
 
-/// One input and its run's header always fit, and four such runs leave room for the ordered lane.
-const MAX_RUN_BITS: usize = (MAX_INPUT_BYTES + 32) * 8;
-
-/// Why a body was not predicted.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum PredictError {
-    /// No tick is being run, or this body was already stepped in it.
-    #[error("call `predict` once per body for each tick that `Client::next_tick` returns")]
-    NoTick,
-    /// The entity is not here, is another's, or lacks the component.
-    #[error("this client does not own an entity {0} with that component")]
-    NotOwned(NetId),
-    /// The client is at [`MAX_PREDICTED_BODIES`].
-    #[error("a client predicts at most {MAX_PREDICTED_BODIES} bodies at once")]
-    TooManyBodies,
-    /// The input is beyond [`MAX_INPUT_BYTES`].
-    #[error("an input is at most {MAX_INPUT_BYTES} bytes: send large things as events")]
-    InputTooLarge,
-    /// The type is not registered as predicted.
-    #[error(transparent)]
-    Unregistered(#[from] Unregistered),
-    /// The input cannot be sent, or the state after the step could not be.
-    #[error(transparent)]
-    Value(#[from] ValueError),
-}
+/// States are kept for this long after the server has passed them, for those that come late.
+const KEPT_AFTER_HEARD: Duration = Duration::from_secs(1);
 
 /// How well a client's prediction is going.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct PredictionStats {
-    /// Times that the server's state differed from the prediction, and inputs were replayed.
+    /// Times that the server's state was beyond a threshold. Commands and teleports do not count.
     pub corrections: u64,
+    /// Times that earlier ticks were run again, for whatever reason.
+    pub replays: u64,
     /// Inputs whose tick had passed at the server's last report, which comes twice a second.
     pub inputs_due: u64,
     /// Those of them that the server used on their own tick.
     pub inputs_on_time: u64,
+    /// How long recent inputs waited on the server, by its reports.
+    pub input_lead: Duration,
+    /// How long after a state's usual arrival it is drawn.
+    pub view_delay: Duration,
 }
 
-/// What predicting needs from the rest of the client.
-#[derive(Clone, Copy)]
-pub(crate) struct Situation<'a> {
-    pub schema: &'a Schema,
-    pub mirror: &'a Mirror,
-    pub tick_rate: Hertz,
-    /// The tick being run.
+/// A prediction that was wrong. Each is also logged, at the debug level.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Correction {
+    /// The entity.
+    pub entity: NetId,
+    /// The component.
+    pub component: ComponentKind,
+    /// The tick that the server's state was for.
     pub tick: Tick,
-    /// The newest tick that the server is known to have run.
-    pub heard: Tick,
+    /// The first field that was beyond its threshold. It is empty if the component has no fields.
+    pub field: &'static str,
+    /// How far off its position was.
+    pub position_error_m: f64,
+    /// The angle that its orientation was off by, from 0 to 180.
+    pub orientation_error_deg: f64,
 }
 
 #[derive(Default)]
 pub(crate) struct Predictor {
-    bodies: Vec<Body>,
-    /// The newest input of each run sent.
-    in_flight: PacketLog<(Target, Tick)>,
-    inputs_given: u64,
-    pub stats: PredictionStats,
-    words: Vec<i64>,
-    run: BitWriter,
-    costs: Vec<Cost>,
-    /// The runs for the packet being written, and what is in them.
-    runs: BitWriter,
-    staged: Vec<(Target, Tick)>,
+    /// Sorted by entity and component.
+    pub tracks: Vec<Track>,
+    pub orders: Orders,
+    pub echoes: Echoes,
+    /// The tick that the game is replaying.
+    pub replaying: Option<Tick>,
+    pub corrections: u64,
+    pub replays: u64,
+    pub words: Vec<i64>,
 }
 
 impl Predictor {
-    pub fn state<T: Predicted>(&self, entity: NetId) -> Option<&T> {
-        self.bodies.iter().filter(|body| body.target.entity == entity).find_map(Body::state)
+    pub fn search(&self, entity: NetId, component: TypeIndex) -> Result<usize, usize> {
+        self.tracks.binary_search_by_key(&(entity, component), |track| (track.entity, track.component))
     }
 
-    pub fn predict<T: Predicted>(
+    pub fn track(&self, entity: NetId, component: TypeIndex) -> Option<&Track> {
+        self.search(entity, component).ok().map(|place| &self.tracks[place])
+    }
+
+    pub fn tracks_of(&mut self, entity: NetId) -> impl Iterator<Item = &mut Track> {
+        let first = self.tracks.partition_point(|track| track.entity < entity);
+        self.tracks[first..].iter_mut().take_while(move |track| track.entity == entity)
+    }
+
+    pub fn predicts(&self, entity: NetId) -> bool {
+        self.tracks.binary_search_by_key(&entity, |track| track.entity).is_ok()
+    }
+
+    /// `place` is from [`search`](Self::search).
+    pub fn insert(&mut self, place: usize, track: Track) -> Result<(), PredictError> {
+        if self.tracks.len() == MAX_PREDICTED {
+            return Err(PredictError::TooManyPredicted);
+        }
+        self.tracks.insert(place, track);
+        Ok(())
+    }
+
+    /// Hands what was predicted for a provisional entity to the real one.
+    pub fn rename(&mut self, provisional: NetId, real: NetId) {
+        if !self.predicts(real) {
+            self.tracks_of(provisional).for_each(|track| track.entity = real);
+            self.tracks.sort_by_key(|track| (track.entity, track.component));
+            self.echoes.rename(provisional, real);
+        }
+    }
+
+    /// Has an entity replayed if `tick`, which has turned out otherwise, is predicted and not yet confirmed.
+    pub fn revise(&mut self, entity: NetId, tick: Tick) {
+        let is_affected = |track: &&mut Track| track.confirmed_tick() < tick && tick <= track.newest();
+        self.tracks_of(entity).filter(is_affected).for_each(|track| track.needs_replay = true);
+    }
+
+    /// Compares each track with the server's state, and ends those that have none or that it has overtaken.
+    pub fn compare<'a>(
         &mut self,
-        entity: NetId,
-        input: &T::Input,
-        context: &T::Context,
-        adjustments: &mut Adjustments,
-        Situation { schema, mirror, tick_rate, tick, heard }: Situation,
-    ) -> Result<(), PredictError> {
-        let target = Target { entity, input: schema.require::<T>(Role::Input)? };
-        let component = schema.require::<T>(Role::Component)?;
-        let shown = mirror.get(entity).filter(|shown| shown.is_owned());
-        let confirmed = shown.and_then(|shown| Some((shown.as_of, shown.latest.snapshot.get(component)?)));
-        let (confirmed_at, confirmed) = confirmed.ok_or(PredictError::NotOwned(entity))?;
-        schema.capture(&mut self.words, View::Others).counting(adjustments).run(input)?;
-        self.check_input_size(target, schema)?;
-
-        let place = self.bodies.iter().position(|body| body.target == target).unwrap_or(self.bodies.len());
-        if place == MAX_PREDICTED_BODIES {
-            return Err(PredictError::TooManyBodies);
-        }
-        match self.bodies.get(place) {
-            Some(body) if body.was_given(tick) => return Err(PredictError::NoTick),
-            Some(_) => {}
-            // A resting body's last record may be old, but it is still true.
-            None => self.bodies.push(Body::new::<T>(target, confirmed, confirmed_at.max(heard), schema)),
-        }
-        let (body, rules) = (&mut self.bodies[place], Rules::<T> { schema, tick_rate, context });
-        self.stats.corrections += u64::from(body.reconcile(confirmed_at, confirmed, &rules));
-        self.inputs_given += 1;
-        Ok(body.advance(tick, &self.words, &rules)?)
-    }
-
-    fn check_input_size(&mut self, target: Target, schema: &Schema) -> Result<(), PredictError> {
-        let (registered, default) = (&schema[target.input], schema[target.input].default_words(View::Others));
-        self.run.clear();
-        self.costs.clear();
-        registered.encode(
-            View::Others,
-            Some((default, Elapsed::default())),
-            &self.words,
-            &mut self.run,
-            &mut self.costs,
-        );
-        let fits = self.run.len_bits() <= MAX_INPUT_BYTES * 8 && self.words.len() <= max_input_words(default);
-        if fits { Ok(()) } else { Err(PredictError::InputTooLarge) }
-    }
-
-    /// Forgets bodies that are no longer this client's, or that the server's state has overtaken.
-    pub fn drop_finished(&mut self, mirror: &Mirror, heard: Tick) {
-        self.bodies
-            .retain(|body| body.at >= heard && mirror.get(body.target.entity).is_some_and(|shown| shown.is_owned()));
-    }
-
-    /// The server had used this many inputs on time by `tick`, which is the newest heard.
-    pub fn on_report(&mut self, tick: Tick, on_time: u64) {
-        let not_due: u64 = self.bodies.iter().map(|body| body.count_given_after(tick)).sum();
-        self.stats.inputs_due = self.inputs_given - not_due;
-        self.stats.inputs_on_time = on_time.min(self.stats.inputs_due);
-    }
-
-    /// Encodes the inputs that the server may still lack and use, and returns their size in bits.
-    pub fn stage(&mut self, server_tick: Tick, schema: &Schema, counters: &mut Counters) -> usize {
-        self.runs.clear();
-        self.staged.clear();
-        for body in &self.bodies {
-            let mut frames = body.given_after(body.acked.max(server_tick));
-            while let Some(first) = frames.clone().next() {
-                self.run.clear();
-                self.costs.clear();
-                let inputs = frames.clone().map(|frame| frame.input.as_slice());
-                write_run(body.target, first.tick, inputs, schema, &mut self.run, &mut self.costs);
-                let bits = self.run.len_bits();
-                if bits <= MAX_RUN_BITS {
-                    self.runs.append(self.run.finish(), bits);
-                    self.staged.push((body.target, body.at));
-                    counters.add_costs(&self.costs);
-                    break;
-                }
-                // The older inputs have been sent before.
-                frames.nth(frames.len() / 4);
+        confirmed: impl Fn(&Track) -> Option<Confirmed<'a>>,
+        heard: Tick,
+        schema: &Schema,
+        notices: &mut Inbox<ClientNotice>,
+    ) {
+        self.tracks.retain_mut(|track| {
+            let state = confirmed(track).filter(|state| state.view == track.view && track.newest() >= heard);
+            let Some(state) = state else { return false };
+            if let Some(difference) = track.compare(state, schema) {
+                let declared = &schema[track.component].declared;
+                let (entity, tick, field) = (track.entity, state.tick, difference.wrong_field.unwrap_or_default());
+                let (position_error_m, orientation_error_deg) = (difference.position_m, difference.orientation_deg);
+                tracing::debug!(
+                    "corrected `{}.{field}` of entity {entity} on tick {tick}: off by {position_error_m:.3} m and \
+                     {orientation_error_deg:.1}°",
+                    declared.name
+                );
+                let component = ComponentKind(declared.type_id);
+                let correction = Correction { entity, component, tick, field, position_error_m, orientation_error_deg };
+                notices.push(ClientNotice::Corrected(correction));
+                self.corrections += 1;
             }
-        }
-        self.runs.len_bits()
-    }
-
-    pub fn write_staged(&mut self, packet: PacketNumber, out: &mut BitWriter) {
-        let bits = self.runs.len_bits();
-        out.append(self.runs.finish(), bits);
-        self.runs.clear();
-        self.staged.drain(..).for_each(|newest| self.in_flight.push(packet, newest));
-    }
-
-    pub fn on_fate(&mut self, packet: PacketNumber, fate: Fate) {
-        if fate == Fate::Overdue {
-            return;
-        }
-        self.in_flight.remove(packet, |(target, newest)| {
-            for body in self.bodies.iter_mut().filter(|body| body.target == target && fate == Fate::Acked) {
-                body.acked = body.acked.max(newest);
-            }
+            true
         });
+    }
+
+    /// Returns the oldest tick that is still kept.
+    pub fn forget_old(&mut self, heard: Tick, tick: Tick, rate: Hertz) -> Tick {
+        let oldest = heard.earlier_by(rate.ticks_in(KEPT_AFTER_HEARD)).max(tick.earlier_by(rate.ticks_in(MAX_REPLAY)));
+        let oldest = oldest.unwrap_or_default();
+        self.tracks.iter_mut().for_each(|track| track.forget_before(oldest));
+        self.orders.forget_before(oldest);
+        self.echoes.forget_before(oldest);
+        oldest
+    }
+
+    /// The next tick of the game's replay, which ends with `last`.
+    pub fn next_replay(&mut self, last: Tick, present: Present, schema: &Schema, rate: Hertz) -> Option<Tick> {
+        let done = self.replaying.or_else(|| self.begin_replay(last, present, schema, rate))?;
+        self.replaying = Some(done);
+        if done >= last {
+            self.close_tick(last, present, schema);
+            return None;
+        }
+        let Self { tracks, words, .. } = self;
+        tracks.iter_mut().filter(|track| !track.is_stepped).for_each(|track| track.carry_to(done, words));
+        self.replaying = Some(done.next());
+        self.replaying
+    }
+
+    fn begin_replay(&mut self, last: Tick, present: Present, schema: &Schema, rate: Hertz) -> Option<Tick> {
+        let start = |track: &Track| match track.needs_replay {
+            true => Some(track.confirmed_tick()),
+            // The clock has jumped.
+            false => Some(track.newest()).filter(|&newest| newest < last),
+        };
+        let from = self.tracks.iter().filter(|track| !track.is_stepped).filter_map(start).min()?;
+        for track in self.tracks.iter_mut().filter(|track| !track.is_stepped) {
+            track.rewind(from, present, schema);
+            self.echoes.rewind(track.entity, from, rate);
+        }
+        self.replays += 1;
+        Some(from)
+    }
+
+    /// Brings what the game tracks up to `tick`, ending any replay.
+    pub fn close_tick(&mut self, tick: Tick, present: Present, schema: &Schema) {
+        let was_replaying = self.replaying.take().is_some();
+        for track in self.tracks.iter_mut().filter(|track| !track.is_stepped) {
+            track.carry_to(tick.max(track.newest()), &mut self.words);
+            if was_replaying {
+                track.end_replay(present, schema);
+            }
+        }
     }
 }

@@ -4,12 +4,13 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::inputs::{Target, read_run};
-use super::stands_in;
+use super::{presses, stands_in};
 use crate::ids::NetId;
-use crate::limits::{MAX_INPUT_LEAD, MAX_PREDICTED_BODIES};
+use crate::limits::{MAX_DRIVEN_BODIES, MAX_INPUT_LEAD};
 use crate::link::Counters;
-use crate::schema::{Schema, TypeIndex};
+use crate::schema::Schema;
 use crate::time::{Hertz, Tick};
+use crate::value::View;
 use crate::wire::{BitReader, Malformed};
 
 /// A body with no input for this long is no longer being predicted.
@@ -20,6 +21,8 @@ struct Queue {
     /// Sorted by tick.
     waiting: VecDeque<(Tick, Vec<i64>)>,
     last_used: Option<(Tick, Vec<i64>)>,
+    /// The tick that it was last used on.
+    used_on: Tick,
     /// The newest tick that an input came for, or arrived on.
     active_until: Tick,
 }
@@ -36,7 +39,7 @@ pub(crate) struct InputQueues {
 }
 
 impl InputQueues {
-    /// Reads runs to the end of `input`. `now` is the last tick run.
+    /// Reads runs to the end of `input`, and returns the newest tick in them. `now` is the last tick run.
     pub fn read(
         &mut self,
         (now, tick_rate): (Tick, Hertz),
@@ -44,37 +47,49 @@ impl InputQueues {
         input: &mut BitReader,
         counters: &mut Counters,
         owns: impl Fn(NetId) -> bool,
-    ) -> Result<(), Malformed> {
+    ) -> Result<Option<Tick>, Malformed> {
+        let mut newest = None;
         self.queues.retain(|queue| {
             owns(queue.target.entity) && now.since(queue.active_until) <= tick_rate.ticks_in(IDLE_AFTER)
         });
         let (furthest, mut scratch) = (now + tick_rate.ticks_in(MAX_INPUT_LEAD), std::mem::take(&mut self.scratch));
-        for _ in 0..MAX_PREDICTED_BODIES {
+        for _ in 0..MAX_DRIVEN_BODIES {
             if input.at_padding() {
                 break;
             }
             read_run(now, schema, input, counters, &mut scratch, |target, tick, words| {
-                let is_taken = owns(target.entity) && tick <= furthest && self.add(target, now, tick, words);
+                let is_taken =
+                    owns(target.entity) && tick <= furthest && self.add(target, (now, tick_rate), tick, words);
+                newest = newest.max(Some(tick));
                 self.ignored += u64::from(!is_taken);
             })?;
         }
         self.scratch = scratch;
-        if input.at_padding() { Ok(()) } else { Err(Malformed::TooLarge("the list of bodies")) }
+        if input.at_padding() { Ok(newest) } else { Err(Malformed::TooLarge("the list of bodies")) }
     }
 
     /// The first input for a tick stands. Returns false if there is no room for the body.
-    fn add(&mut self, target: Target, now: Tick, tick: Tick, words: &[i64]) -> bool {
+    fn add(&mut self, target: Target, (now, tick_rate): (Tick, Hertz), tick: Tick, words: &[i64]) -> bool {
         let place = self.queues.iter().position(|queue| queue.target == target).unwrap_or(self.queues.len());
-        if place == self.queues.len() && place < MAX_PREDICTED_BODIES {
-            self.queues.push(Queue { target, waiting: VecDeque::new(), last_used: None, active_until: now });
+        if place == self.queues.len() && place < MAX_DRIVEN_BODIES {
+            self.queues.push(Queue {
+                target,
+                waiting: VecDeque::new(),
+                last_used: None,
+                used_on: now,
+                active_until: now,
+            });
         }
         let Some(queue) = self.queues.get_mut(place) else { return false };
         queue.active_until = queue.active_until.max(now).max(tick);
         // Inputs pile up for a body that the game does not step.
-        while let Some((_, unused)) = queue.waiting.pop_front_if(|(given_for, _)| *given_for < now) {
+        let is_of_use = |given_for| stands_in(given_for, now.next(), tick_rate);
+        while let Some((_, unused)) = queue.waiting.pop_front_if(|(given_for, _)| !is_of_use(*given_for)) {
             self.spare.push(unused);
         }
-        if tick > now
+        // One that is a little late is a better stand-in than the last, and its presses still count.
+        if is_of_use(tick)
+            && queue.last_used.as_ref().is_none_or(|(used, _)| tick > *used)
             && let Err(place) = queue.waiting.binary_search_by_key(&tick, |(given_for, _)| *given_for)
         {
             let mut stored = self.spare.pop().unwrap_or_default();
@@ -85,14 +100,29 @@ impl InputQueues {
     }
 
     /// The input to step with, or `None` for the default.
-    pub fn take(&mut self, entity: NetId, input: TypeIndex, tick: Tick, tick_rate: Hertz) -> Option<&[i64]> {
-        let queue = self.queues.iter_mut().find(|queue| queue.target == Target { entity, input })?;
-        while let Some(due) = queue.waiting.pop_front_if(|(given_for, _)| *given_for <= tick) {
-            self.on_time += u64::from(due.0 == tick);
-            self.spare.extend(queue.last_used.replace(due).map(|(_, words)| words));
+    pub fn take(&mut self, target: Target, (tick, tick_rate): (Tick, Hertz), schema: &Schema) -> Option<&[i64]> {
+        let queue = self.queues.iter_mut().find(|queue| queue.target == target)?;
+        let (shape, mut is_unused) = (schema[target.input].shape(View::Others), false);
+        while let Some((given_for, mut words)) = queue.waiting.pop_front_if(|(given_for, _)| *given_for <= tick) {
+            self.on_time += u64::from(given_for == tick);
+            if let Some((earlier, passed)) = queue.last_used.take() {
+                if is_unused && stands_in(earlier, tick, tick_rate) {
+                    presses::carry_over(shape, &passed, &mut words);
+                }
+                self.spare.push(passed);
+            }
+            (queue.last_used, is_unused) = (Some((given_for, words)), true);
         }
-        let (given_for, words) = queue.last_used.as_ref()?;
+        let (given_for, words) = queue.last_used.as_mut()?;
+        if std::mem::replace(&mut queue.used_on, tick) != tick && !is_unused {
+            presses::release(shape, words);
+        }
         stands_in(*given_for, tick, tick_rate).then_some(words)
+    }
+
+    /// The newest tick that an input has come for.
+    pub fn newest(&self) -> Option<Tick> {
+        self.queues.iter().map(|queue| queue.active_until).max()
     }
 
     /// The entities that the client is predicting.

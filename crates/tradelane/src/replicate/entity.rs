@@ -92,6 +92,9 @@ pub(super) struct Entity {
     pub life: Life,
     pub listed: Listed,
     pub send_rate: Option<Hertz>,
+    /// Whether it has ever had an interpolated component, and whether it has jumped since the last send.
+    pub is_paced: bool,
+    pub has_teleported: bool,
     others: Lineage,
     /// `None` for as long as the owner's view is the same as everyone's.
     owners: Option<Lineage>,
@@ -117,6 +120,8 @@ impl Entity {
             apart: None,
             watchers: SmallVec::new(),
             send_rate: None,
+            is_paced: false,
+            has_teleported: false,
             marked_at: Tick(0),
             importance: 1.0,
             audience: Audience::default(),
@@ -152,6 +157,11 @@ impl Entity {
     #[inline]
     pub fn published(&self, view: View) -> VersionId {
         self.lineage(view).published.expect("drafts are published before records are written")
+    }
+
+    /// What others than the owner were last sent, if there has been a send.
+    pub fn last_published(&self) -> Option<VersionId> {
+        self.others.published
     }
 
     #[inline]

@@ -28,6 +28,7 @@ pub(crate) use entity::Seat;
 pub(crate) use mirror::{Mirror, Reading, Shown};
 pub(crate) use outbox::Round;
 pub use questions::{Condition, Sighting};
-pub(crate) use replicator::{Links, Replicator};
+pub(crate) use replicator::{BeforeStep, Links, Replicator, ServerStage, When};
+pub(crate) use snapshot::Snapshot;
 pub use space::{Position, Room, Viewpoint};
 pub use write::FieldWrite;

@@ -45,7 +45,6 @@ macro_rules! by_way_of_arrays {
 
 by_way_of_arrays!(mint::Point2<f32> as [f32; 2], mint::Point3<f32> as [f32; 3], mint::Point2<f64> as [f64; 2], mint::Point3<f64> as [f64; 3]);
 by_way_of_arrays!(mint::Vector2<f32> as [f32; 2], mint::Vector3<f32> as [f32; 3], mint::Vector2<f64> as [f64; 2], mint::Vector3<f64> as [f64; 3]);
-#[cfg(feature = "glam")]
 by_way_of_arrays!(glam::Vec2 as [f32; 2], glam::Vec3 as [f32; 3], glam::DVec2 as [f64; 2], glam::DVec3 as [f64; 3]);
 
 /// A place that a player sees from.

@@ -25,10 +25,13 @@ pub(super) fn describe(registered: &Registered) -> Description {
             });
         }
         let manner = registered.declared.manner;
-        for (_, word) in [(manner.is_ordered, ", ordered"), (manner.is_unreliable, ", unreliable")]
-            .iter()
-            .filter(|(is_so, _)| *is_so)
-        {
+        let manners = [
+            (manner.is_ordered, ", ordered"),
+            (manner.is_unreliable, ", unreliable"),
+            (manner.is_interpolated, ", interpolated"),
+            (manner.is_timed, ", timed"),
+        ];
+        for (_, word) in manners.iter().filter(|(is_so, _)| *is_so) {
             description.entry(Vec::new()).or_default().push_str(word);
         }
         description
@@ -51,7 +54,9 @@ fn walk(shape: &Shape, path: &mut Vec<String>, description: &mut Description) {
         path.pop();
     };
     match &shape.kind {
-        Kind::Struct(fields) => fields.iter().for_each(|field| descend(field.name, &field.shape, rate(field, fields))),
+        Kind::Struct(fields) => {
+            fields.iter().for_each(|field| descend(field.name, &field.shape, remarks(field, fields)))
+        }
         Kind::Enum(variants) => {
             variants.iter().for_each(|variant| descend(variant.name, &variant.shape, String::new()))
         }
@@ -60,8 +65,11 @@ fn walk(shape: &Shape, path: &mut Vec<String>, description: &mut Description) {
     }
 }
 
-fn rate(field: &Field, fields: &[Field]) -> String {
+fn remarks(field: &Field, fields: &[Field]) -> String {
     let mut suffix = field.rate.map_or(String::new(), |rate| format!(", moving at `{}`", fields[rate.source].name));
+    // Both sides must treat these alike, or predictions and rewinds would not match.
+    suffix.extend(field.feel.is_press.then_some(", a press"));
+    suffix.extend(field.feel.blend.map(|blend| format!(", blended as {blend:?}")));
     // A rate that this view lacks still moves its field back in wire order.
     if field.rate.is_none() && fields.iter().any(|other| other.index < field.index && other.name > field.name) {
         suffix += &format!(", in place {}", field.index);

@@ -5,13 +5,14 @@ use std::any::TypeId;
 use rustc_hash::FxHashMap;
 
 use super::costs::{COUNTERS_PER_BLOCK, Cost, Tally};
+use super::declared::{Declared, Role};
 use super::gates::{Gate, Passage, Predicate, with_passages};
-use super::protocol::{Declared, Role};
+use crate::history::Pace;
 use crate::value::{AssetAccess, AssetTable, Capture, Handles, Replicate, Restore, Rule, View};
 use crate::wire::{BitReader, BitWriter, Decoder, Elapsed, Encoder, Malformed, Shape, differs};
 
 /// A type's place in the server's table.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct TypeIndex(pub u16);
 
 impl TypeIndex {
@@ -103,6 +104,16 @@ impl Registered {
     #[inline]
     pub fn shape(&self, view: View) -> &Shape {
         &self.shapes[view as usize]
+    }
+
+    /// Of the fields alone, as in a value that is shown or captured.
+    pub fn plain_shape(&self, view: View) -> &Shape {
+        self.declared.layouts.as_ref().map_or(self.shape(view), |layouts| &layouts[view as usize].shape)
+    }
+
+    #[inline]
+    pub fn is_interpolated(&self) -> bool {
+        self.declared.manner.is_interpolated
     }
 
     pub fn default_words(&self, view: View) -> &[i64] {
@@ -197,6 +208,9 @@ pub(crate) struct Schema {
     indices: FxHashMap<(Role, TypeId), TypeIndex>,
     pub assets: AssetTable,
     pub handles: Handles,
+    /// There is one if any type is interpolated.
+    pub pace: Option<TypeIndex>,
+    pub has_actions: bool,
 }
 
 impl Schema {
@@ -205,12 +219,19 @@ impl Schema {
         registered.counter = used.next_multiple_of(COUNTERS_PER_BLOCK) as u32;
         self.indices
             .insert((registered.declared.role, registered.declared.type_id), TypeIndex(self.types.len() as u16));
+        self.has_actions |= registered.declared.role == Role::Action;
         self.types.push(registered);
+        self.pace = self.find::<Pace>(Role::Component);
     }
 
     #[inline]
     pub fn restore<'a>(&'a self, words: &'a [i64], view: View) -> Restore<'a> {
         Restore::new(words, view, &self.assets).mapping(&self.handles)
+    }
+
+    /// An input, in the one way that both sides build it.
+    pub fn restore_input<I: Replicate>(&self, words: &[i64]) -> I {
+        self.restore(words, View::Others).finite_only().build()
     }
 
     /// For a client, which cannot add asset names.

@@ -5,9 +5,11 @@
 
 use std::collections::HashMap;
 
+use super::checks::ProtocolError;
+use super::declared::{Declared, Role};
 use super::describe::{Description, describe};
 use super::plain::write_plain;
-use super::protocol::{Declared, Module, Protocol, ProtocolError, Role};
+use super::protocol::{Module, Protocol};
 use super::registry::{Registered, Schema};
 use crate::Replicate;
 use crate::limits::MAX_NUMBERS;

@@ -6,6 +6,7 @@ use std::time::Duration;
 use crate::bandwidth::Bandwidth;
 use crate::error::{SetupError, check_timeout};
 use crate::ids::ClientId;
+use crate::limits::MAX_REWIND;
 use crate::link::Rates;
 use crate::time::{Hertz, Tick};
 use crate::transport::ChannelBinding;
@@ -33,6 +34,9 @@ pub struct ServerConfig {
     pub adapts_to_links: bool,
     /// How far beyond its range an entity must go to leave a view, as a share of that range. 0.1 by default.
     pub hysteresis: f64,
+    /// The furthest back that [`rewind`](super::Server::rewind) goes. If the protocol has an action, the states of
+    /// interpolated entities are kept for twice this long. 750 ms by default.
+    pub max_rewind: Duration,
 }
 
 impl Default for ServerConfig {
@@ -47,6 +51,7 @@ impl Default for ServerConfig {
             upstream: None,
             adapts_to_links: true,
             hysteresis: 0.1,
+            max_rewind: Duration::from_millis(750),
         }
     }
 }
@@ -60,7 +65,15 @@ impl ServerConfig {
         if !(0.0..=1.0).contains(&self.hysteresis) {
             return Err(SetupError::Hysteresis);
         }
+        if self.max_rewind > MAX_REWIND {
+            return Err(SetupError::Rewind(self.max_rewind));
+        }
         check_timeout(self.timeout)
+    }
+
+    /// The earlier of the two states that a player drew between may be much older than the moment.
+    pub(super) fn past_ticks(&self) -> u64 {
+        self.tick_rate.ticks_in(self.max_rewind * 2)
     }
 
     pub(super) fn rates(&self) -> Rates {

@@ -4,12 +4,13 @@ use core::net::SocketAddr;
 use std::collections::BTreeMap;
 
 use super::budget::Share;
+use crate::action::Account;
 use crate::ids::ClientId;
 use crate::link::{Farewell, Link, Receipt};
 use crate::predict::InputQueues;
 use crate::replicate::{Links, Seat};
 use crate::stream::BulkSender;
-use crate::time::Time;
+use crate::time::{Tick, Time};
 use crate::transport::{ChannelBinding, PeerId};
 
 /// A peer, and which of the server's transports reaches it.
@@ -38,6 +39,9 @@ pub(super) struct Connection {
     /// Records wait for this message, without which the client could not read or place them.
     pub records_after: Receipt,
     pub inputs: InputQueues,
+    /// The newest input in the last packet that had any, and when that came, until it has been reported.
+    pub last_input: Option<(Tick, Time)>,
+    pub actions: Account,
     pub corrections: u64,
     /// `None` if its transport has no wire.
     pub overhead_bytes: Option<usize>,

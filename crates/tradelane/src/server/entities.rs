@@ -3,7 +3,6 @@
 use super::Server;
 use crate::error::EntityError;
 use crate::ids::NetId;
-use crate::predict::{Predicted, Step, restore_input};
 use crate::replicate::FieldWrite;
 use crate::schema::Role;
 use crate::value::{AssetAccess, Capture, Handles, Replicate, ValueError, View};
@@ -52,25 +51,6 @@ impl Server {
         self.replicator.remove(entity, (component, &self.schema[component]), self.ticker.write_tick())
     }
 
-    /// Runs this tick for `body` with its owner's input, rounds it to the owner's precision, and
-    /// [`set`](Self::set)s it. A body with no owner gets the default input.
-    pub fn step<T: Predicted>(&mut self, entity: NetId, body: &mut T, context: &T::Context) -> Result<(), EntityError> {
-        let input_type = self.schema.require::<T>(Role::Input)?;
-        if !self.contains(entity) {
-            return Err(EntityError::NoSuchEntity(entity));
-        }
-        let (tick, tick_rate) = (self.tick(), self.tick_rate());
-        let queues = self.replicator.owner(entity).map(|seat| &mut self.connections[seat].inputs);
-        let given = queues.and_then(|queues| queues.take(entity, input_type, tick, tick_rate));
-        let input =
-            restore_input::<T>(given.unwrap_or(self.schema[input_type].default_words(View::Others)), &self.schema);
-        body.step(&input, &mut Step::new(tick, tick_rate, context));
-
-        self.capture(body, View::Owner)?;
-        self.schema.restore(&self.words[View::Owner as usize], View::Owner).keeping_hidden().update(body);
-        self.set(entity, body)
-    }
-
     /// Puts an owner's proposed fields into the game's own `value`, each if its validator agrees, and
     /// [`set`](Self::set)s it. Returns whether all were accepted. Do this in the frame that the notice came:
     /// at the next send the owner is told how the entity stands, and takes that as the answer.
@@ -92,10 +72,14 @@ impl Server {
     /// Leaves the words in `self.words[view]`.
     #[inline]
     pub(super) fn capture<T: Replicate>(&mut self, value: &T, view: View) -> Result<(), ValueError> {
+        self.capturing(view).run(value)
+    }
+
+    #[inline]
+    pub(super) fn capturing(&mut self, view: View) -> Capture<'_> {
         let assets = AssetAccess::Growing(&mut self.schema.assets);
         Capture::new(&mut self.words[view as usize], view, assets)
             .mapping(&self.schema.handles)
             .counting(&mut self.adjustments)
-            .run(value)
     }
 }

@@ -7,7 +7,8 @@ use crate::event::{Event, To};
 use crate::ids::NetId;
 use crate::link::{Delivery, MessageKind, ValueMessage};
 use crate::replicate::{Round, Seat};
-use crate::schema::Role;
+use crate::schema::{Role, TypeIndex};
+use crate::time::Tick;
 use crate::value::{Replicate, View};
 
 pub(super) struct PendingEvent {
@@ -45,7 +46,20 @@ impl Server {
             To::Owner => To::Client(target.and_then(|target| self.owner(target)).ok_or(SendError::NoOwner)?),
             other => other,
         };
-        let (index, message) = self.message(Role::ServerEvent, target, event)?;
+        let index = self.schema.require::<E>(Role::ServerEvent)?;
+        self.capture(event, View::Others)?;
+        self.queue_captured(index, target, to, self.ticker.write_tick())
+    }
+
+    /// For an event or a command that was last captured for others.
+    pub(super) fn queue_captured(
+        &mut self,
+        index: TypeIndex,
+        target: Option<NetId>,
+        to: To,
+        tick: Tick,
+    ) -> Result<(), SendError> {
+        let message = self.message(index, target, tick)?;
         if let To::Client(client) = to {
             let seat = *self.connections.players.get(&client).ok_or(SendError::NotJoined)?;
             if !message.is_unreliable && !self.connections[seat].link.outgoing.reserve(&message.bytes) {
@@ -53,8 +67,10 @@ impl Server {
             }
         }
         self.events.push(PendingEvent { to, target, message });
-        let echo = Event::new(index, target, self.words[View::Others as usize].clone());
-        self.notices.push_event(echo, ServerNotice::Sent);
+        if self.schema[index].declared.role == Role::ServerEvent {
+            let echo = Event::new(index, target, self.words[View::Others as usize].clone());
+            self.notices.push_event(echo, ServerNotice::Sent);
+        }
         Ok(())
     }
 

@@ -109,7 +109,8 @@ impl Server {
         let (connection, start) = (&mut self.connections[seat], input.position_bits());
         let (clock, owns) =
             ((self.ticker.tick, self.ticker.rates.tick), |entity| self.replicator.owner(entity) == Some(seat));
-        connection.inputs.read(clock, &self.schema, input, &mut connection.link.counted_in, owns)?;
+        let newest = connection.inputs.read(clock, &self.schema, input, &mut connection.link.counted_in, owns)?;
+        connection.last_input = newest.map(|tick| (tick, arrived)).or(connection.last_input);
         connection.link.counted_in.add_lane(Lane::Latest, input.position_bits() - start);
         connection.link.accept(arrival.number, arrived);
         Ok(())
@@ -131,6 +132,7 @@ impl Server {
             }
             (MessageKind::Value, _) => Ok(self.read_event_message(seat, input, false)?),
             (MessageKind::Write, Phase::Playing) => Ok(self.read_write(seat, input)?),
+            (MessageKind::Action, Phase::Playing) => Ok(self.read_action(seat, input)?),
             _ => Err(Malformed::Unexpected("a message of this kind").into()),
         }
     }

@@ -15,6 +15,7 @@ use crate::link::{
     Control, Delivery, Disconnect, Ending, Farewell, Handshake, Link, Mismatch, PROTOCOL_VERSION, Refusal,
 };
 use crate::replicate::Seat;
+use crate::time::Calendar;
 use crate::transport::ChannelBinding;
 use crate::wire::Malformed;
 
@@ -41,6 +42,8 @@ impl Server {
                 name: String::new(),
                 records_after: Default::default(),
                 inputs: Default::default(),
+                last_input: None,
+                actions: Default::default(),
                 corrections: 0,
                 overhead_bytes,
                 share: Default::default(),
@@ -92,6 +95,9 @@ impl Server {
             hook(&Login { client, name: &name, credentials, binding, address }).map_err(Refusal::Login)?;
         }
         self.settings.iter().for_each(|(_, message)| message.queue(&mut connection.link));
+        if self.calendar != Calendar::default() {
+            connection.link.outgoing.push(Handshake::Calendar(self.calendar).encode(), Delivery::Prompt);
+        }
         connection.records_after =
             connection.link.outgoing.push(Handshake::Welcome { client: client.0 }.encode(), Delivery::Prompt);
         (connection.name, connection.phase) = (name, Phase::Playing);
@@ -133,6 +139,7 @@ impl Server {
             Phase::Playing => {
                 self.connections.players.remove(&client);
                 self.replicator.remove_client(seat);
+                self.desk.drop_client(client);
                 self.notices.push(ServerNotice::Left { client, reason: ending.into_disconnect() });
             }
             Phase::AwaitingHello | Phase::AwaitingLogin => {

@@ -6,6 +6,7 @@ use crate::error::SendError;
 use crate::ids::NetId;
 use crate::link::{Delivery, Handshake, ValueMessage};
 use crate::schema::{Entry, Protocol, ProtocolError, Role, TypeIndex};
+use crate::time::Tick;
 use crate::value::{Replicate, View};
 
 /// Keeps a message of names far below the limit on a value's size.
@@ -14,7 +15,9 @@ const ENTRIES_PER_MESSAGE: usize = 256;
 impl Server {
     /// Gives the game's configuration to every player, now and as they join.
     pub fn set_settings<S: Replicate>(&mut self, settings: &S) -> Result<(), SendError> {
-        let (index, message) = self.message(Role::Settings, None, settings)?;
+        let index = self.schema.require::<S>(Role::Settings)?;
+        self.capture(settings, View::Others)?;
+        let message = self.message(index, None, self.tick())?;
         if !self.settings.iter().any(|(_, current)| current.bytes == message.bytes) {
             self.connections
                 .iter_mut()
@@ -34,18 +37,16 @@ impl Server {
         Ok(())
     }
 
-    /// Leaves the words in `self.words` too.
-    pub(super) fn message<T: Replicate>(
+    /// Of the value that was last captured for others.
+    pub(super) fn message(
         &mut self,
-        role: Role,
+        index: TypeIndex,
         target: Option<NetId>,
-        value: &T,
-    ) -> Result<(TypeIndex, ValueMessage), SendError> {
-        let index = self.schema.require::<T>(role)?;
-        self.capture(value, View::Others)?;
+        tick: Tick,
+    ) -> Result<ValueMessage, SendError> {
         // The value may have brought new asset names, which must go ahead of it.
         self.send_table_growth();
-        Ok((index, ValueMessage::new(index, target, &self.words[View::Others as usize], &self.schema)?))
+        ValueMessage::new((index, &self.words[View::Others as usize]), target, tick, &self.schema)
     }
 
     pub(super) fn send_table_growth(&mut self) {

@@ -1,5 +1,6 @@
 //! The server that a game holds. Its methods are grouped by file: this one has the main loop.
 
+mod actions;
 mod audience;
 mod budget;
 mod bulk;
@@ -12,7 +13,10 @@ mod joining;
 mod messages;
 mod outgoing;
 mod players;
+mod rewinding;
+mod stepping;
 mod ticker;
+mod ticking;
 
 use core::net::SocketAddr;
 use std::collections::BTreeSet;
@@ -25,15 +29,17 @@ use events::PendingEvent;
 pub use players::Player;
 use ticker::Ticker;
 
+use crate::action::Desk;
 use crate::error::SetupError;
 use crate::event::Event;
 use crate::ids::{ClientId, NetId};
 use crate::inbox::Inbox;
 use crate::link::{Disconnect, Refusal, ValueMessage};
-use crate::replicate::{FieldWrite, Replicator, Round, Seat};
+use crate::predict::Orders;
+use crate::replicate::{BeforeStep, FieldWrite, Replicator, Round, Seat};
 use crate::schema::{Protocol, Schema, TableWriter, TypeIndex};
 use crate::stream::{BulkId, BulkTag};
-use crate::time::{Hertz, Tick, Time};
+use crate::time::{Calendar, Tick, Time};
 use crate::transport::Transport;
 use crate::value::{Adjusted, Adjustments};
 use crate::wire::BitWriter;
@@ -46,14 +52,21 @@ type LoginHook = Box<dyn FnMut(&Login) -> Result<(), String> + Send + Sync>;
 ///
 /// 1. [`receive`](Self::receive), with the time.
 /// 2. [`poll`](Self::poll) until it gives `None`.
-/// 3. For as long as [`next_tick`](Self::next_tick) gives a tick, run it: [`step`](Self::step) the
-///    players' bodies and [`set`](Self::set) whatever else may have changed.
+/// 3. For as long as [`next_tick`](Self::next_tick) gives a tick, run it: answer each
+///    [`next_action`](Self::next_action), [`step`](Self::step) the players' bodies and [`set`](Self::set) whatever else may have changed.
 /// 4. [`send`](Self::send), then sleep until [`next_tick_at`](Self::next_tick_at).
 ///
 /// To stop, call [`shutdown`](Self::shutdown) and go on until [`is_drained`](Self::is_drained).
 pub struct Server {
     config: ServerConfig,
     ticker: Ticker,
+    calendar: Calendar,
+    /// The last tick that the game was given. A pause passes over some.
+    last_run: Tick,
+    before_step: BeforeStep,
+    orders: Orders,
+    desk: Desk,
+    awaiting_verdicts: BTreeSet<ClientId>,
     schema: Schema,
     tables: TableWriter,
     /// Every table entry so far, as the messages that a newcomer is sent.
@@ -146,7 +159,13 @@ impl Server {
         config.check()?;
         let mut server = Self {
             ticker: Ticker::new(config.rates(), config.start_tick),
-            replicator: Replicator::new(config.hysteresis),
+            calendar: Calendar::default(),
+            last_run: config.start_tick,
+            before_step: BeforeStep::default(),
+            orders: Orders::default(),
+            desk: Desk::default(),
+            awaiting_verdicts: BTreeSet::new(),
+            replicator: Replicator::new(config.hysteresis, config.past_ticks()),
             upstream: Upstream::new(config.upstream),
             config,
             schema: Schema::default(),
@@ -198,36 +217,16 @@ impl Server {
         Some(notice)
     }
 
-    /// Starts the next tick if it is due. A server that has fallen behind runs extra ticks to make
-    /// up at most [`MAX_CATCH_UP`](crate::limits::MAX_CATCH_UP), and skips the rest of the time.
-    pub fn next_tick(&mut self) -> Option<Tick> {
-        self.ticker.advance()
-    }
-
-    /// When the next tick is due, on the clock given to [`receive`](Self::receive).
-    pub fn next_tick_at(&self) -> Time {
-        self.ticker.next_due_at().unwrap_or_default()
-    }
-
-    /// The tick being run, or the last that was.
-    pub fn tick(&self) -> Tick {
-        self.ticker.tick
-    }
-
-    /// How often ticks are due.
-    pub fn tick_rate(&self) -> Hertz {
-        self.config.tick_rate
-    }
-
     /// Ends the frame, and sends whatever is due.
     pub fn send(&mut self) {
         let sends_state = self.ticker.close();
         self.send_table_growth();
         if sends_state {
-            let (tick, tick_rate) = (self.ticker.tick, self.ticker.rates.tick);
+            let (tick, tick_rate, groups) = (self.ticker.tick, self.ticker.rates.tick, self.open_groups());
             self.replicator.publish(Round { tick, tick_rate, schema: &self.schema }, &mut self.connections);
             self.deliver_events();
             self.replicator.bury(Round { tick, tick_rate, schema: &self.schema }, &mut self.connections);
+            self.close_groups(groups);
         }
         self.send_rounds(sends_state);
         self.transports.iter_mut().for_each(|transport| transport.flush());

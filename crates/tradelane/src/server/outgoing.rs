@@ -6,7 +6,7 @@
 use super::connections::{Connection, Phase};
 use super::{Server, ServerConfig};
 use crate::limits::MAX_DATAGRAM_BYTES;
-use crate::link::{Disconnect, FarewellStep, Lane, MAX_DATAGRAM_BITS, REPORT_EVERY, ServerHeader};
+use crate::link::{Disconnect, FarewellStep, InputReport, Lane, MAX_DATAGRAM_BITS, REPORT_EVERY, ServerHeader};
 use crate::replicate::{Round, Seat};
 use crate::transport::USUAL_OVERHEAD_BYTES;
 
@@ -154,6 +154,10 @@ impl Server {
         ServerHeader {
             tick: ticker.tick,
             lateness: ticker.lateness(),
+            last_input: connection
+                .last_input
+                .take()
+                .map(|(tick, at)| InputReport { tick, waited: ticker.now.since(at) }),
             inputs_on_time: reports.then_some(connection.inputs.on_time),
         }
     }
@@ -175,7 +179,7 @@ impl Server {
             }
             let number = link.start_packet(ticker.now, out);
             header.write(out);
-            header.inputs_on_time = None;
+            (header.last_input, header.inputs_on_time) = (None, None);
             let used = link.write_fragments(Lane::Ordered, number, left.ordered + left.spare, MAX_DATAGRAM_BITS, out);
             charge(used, &mut left.ordered, &mut left.spare, &mut share.ordered_credit);
             link.write_unreliable(MAX_DATAGRAM_BITS, out);

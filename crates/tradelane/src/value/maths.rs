@@ -18,7 +18,7 @@ macro_rules! quaternion {
             fn shape(options: &Options, shaping: &mut Shaping) -> Shape {
                 match options.rotation_scale(shaping.view) {
                     Some(scale) => Shape::new(Kind::Rotation { scale }),
-                    None => <[$float; 4]>::shape(options, shaping),
+                    None => <[$float; 4]>::shape(options, shaping).into_quaternion(),
                 }
             }
 
@@ -43,7 +43,7 @@ macro_rules! quaternion {
 }
 
 fn unit_quaternion(input: &mut Restore) -> [f64; 4] {
-    let parts = [(); 4].map(|()| input.word() as f64);
+    let parts = [(); 4].map(|()| input.blended().unwrap_or_else(|| input.word() as f64));
     let length = parts.iter().map(|part| part * part).sum::<f64>().sqrt();
     parts.map(|part| part / length)
 }
@@ -55,7 +55,6 @@ arrays!(mint::Point2<f64> as [f64; 2], mint::Point3<f64> as [f64; 3]);
 quaternion!(mint::Quaternion<f32>, f32, Self::from);
 quaternion!(mint::Quaternion<f64>, f64, Self::from);
 
-#[cfg(feature = "glam")]
 mod glam_types {
     use glam::*;
 

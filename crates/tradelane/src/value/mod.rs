@@ -73,11 +73,26 @@ use crate::wire::Shape;
 /// | `when = predicate` | a component's own fields | Sent only while `predicate(&Condition)` holds; see [`Condition`](crate::Condition). |
 /// | `from = owner` | a component's own fields | The owner may write it with [`Client::set`](crate::Client::set). Add `to = owner` to keep it from others. |
 /// | `validate = check` | with `from = owner` | `check(&Self, proposed) -> Option<accepted>` decides, on the server. |
+/// | `blend = step` | an interpolated component's fields | How it is drawn between two states; see below. |
+/// | `threshold = 0.5` | a predicted component's numbers | How wrong it may be before a correction, in its own unit, or in degrees for a rotation. It overrides the type's [`Tuning`](crate::Tuning). |
+/// | `press` | an input's `bool`s | Something that happens once, like a jump. It is true for exactly one tick, and is never repeated in place of a lost input. |
 /// | `with = MyAdapter` | anything | Sends the field as the [`Adapter`]'s wire type, to which the other attributes apply. |
 /// | `skip` | anything | Never sent. A client reads it as in the component's `Default`, or its own type's within a collection or an event. |
 /// | `name = "ship"` | the type | Its name in the handshake, when two types share one. |
 ///
 /// On an option or a collection, the attributes for numbers apply to the elements or the map's values.
+///
+/// # Blending
+///
+/// | `blend =` | The default for | Between two states |
+/// |---|---|---|
+/// | `linear` | floats, vectors and quaternions | A straight line, or the shorter arc. An integer is rounded. |
+/// | `angle` | those with `wrap` | The short way round. Without `wrap`, the unit is radians. |
+/// | `hermite` | those with `rate` | A curve that has the right rate at both ends. |
+/// | `step` | all else | The earlier value. |
+/// | `your_function` | | `your_function(&earlier, &later, fraction: f32)`, for a field of a struct that is not within an option or a collection. |
+///
+/// On a nested type, `blend = step` and `threshold` apply to all within it that has none of its own.
 ///
 /// # Values that do not fit
 ///
@@ -127,6 +142,14 @@ pub trait Replicate: Sized + 'static {
     fn accept_field(&mut self, _index: usize, _input: &mut Restore) -> bool {
         false
     }
+
+    /// Whether [`blend_custom`](Self::blend_custom) does anything.
+    #[doc(hidden)]
+    const HAS_CUSTOM_BLEND: bool = false;
+
+    /// Sets the fields that have a blending function of their own.
+    #[doc(hidden)]
+    fn blend_custom(&mut self, _from: &Self, _to: &Self, _fraction: f32) {}
 
     /// Like `restore`, but leaves skipped fields as they are.
     #[doc(hidden)]

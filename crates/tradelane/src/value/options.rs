@@ -1,7 +1,7 @@
 //! A field's `#[replicate(...)]` attributes, worked out at compile time.
 
 use crate::limits::MAX_NUMBERS;
-use crate::wire::{Grid, IntRange};
+use crate::wire::{Blend, Feel, Grid, IntRange};
 
 /// Every whole number of steps up to this is exact in an `f64`.
 const MAX_STEPS: f64 = (1u64 << 52) as f64;
@@ -88,6 +88,9 @@ pub struct Attributes {
     pub degrees: Option<f64>,
     pub owner_degrees: Option<f64>,
     pub max_len: Option<usize>,
+    pub threshold: Option<f64>,
+    pub blend: Option<Blend>,
+    pub is_press: bool,
 }
 
 impl Attributes {
@@ -101,6 +104,9 @@ impl Attributes {
         degrees: None,
         owner_degrees: None,
         max_len: None,
+        threshold: None,
+        blend: None,
+        is_press: false,
     };
 
     /// Checks the values. The derive calls this in a constant, so a panic is a compile error.
@@ -121,7 +127,11 @@ impl Attributes {
         if let Some(max_len) = self.max_len {
             assert!(max_len <= MAX_NUMBERS, "`max_len` is at most 262144: lower it");
         }
-        Options { grids, rotation_scales, min: self.min, max: self.max, max_len: self.max_len }
+        if let Some(threshold) = self.threshold {
+            assert!(threshold >= 0.0, "a threshold is not negative: write, say, `threshold = 0.1`");
+        }
+        let feel = Feel { blend: self.blend, threshold: self.threshold, is_press: self.is_press };
+        Options { grids, rotation_scales, min: self.min, max: self.max, max_len: self.max_len, feel }
     }
 
     const fn grid(&self, step: f64) -> Grid {
@@ -165,6 +175,7 @@ pub struct Options {
     min: Option<f64>,
     max: Option<f64>,
     max_len: Option<usize>,
+    pub(super) feel: Feel,
 }
 
 impl Options {

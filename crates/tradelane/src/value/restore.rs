@@ -14,12 +14,23 @@ pub struct Restore<'a> {
     pub(super) is_here: Option<&'a dyn Fn(NetId) -> bool>,
     pub(super) finite_only: bool,
     resets_hidden: bool,
+    /// For each word, what to read in its place if it is a float's.
+    numbers: Option<&'a [f64]>,
 }
 
 impl<'a> Restore<'a> {
     #[inline]
     pub(crate) fn new(words: &'a [i64], view: View, assets: &'a AssetTable) -> Self {
-        Self { words, view, assets, handles: None, is_here: None, finite_only: false, resets_hidden: true }
+        Self {
+            words,
+            view,
+            assets,
+            handles: None,
+            is_here: None,
+            finite_only: false,
+            resets_hidden: true,
+            numbers: None,
+        }
     }
 
     #[inline]
@@ -40,6 +51,19 @@ impl<'a> Restore<'a> {
     /// For snapping a value to its grid, where the fields outside the view are still the game's.
     pub(crate) fn keeping_hidden(self) -> Self {
         Self { resets_hidden: false, ..self }
+    }
+
+    /// For a value whose floats lie between the steps of their grids.
+    pub(crate) fn with_numbers(self, numbers: &'a [f64]) -> Self {
+        Self { numbers: Some(numbers), ..self }
+    }
+
+    /// Takes a float's word if there is a number to read in its place.
+    #[inline]
+    pub(super) fn blended(&mut self) -> Option<f64> {
+        let numbers = self.numbers?;
+        self.word();
+        Some(numbers[numbers.len() - self.words.len() - 1])
     }
 
     #[inline]

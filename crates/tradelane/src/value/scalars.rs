@@ -63,6 +63,9 @@ macro_rules! floats {
 
             #[inline]
             fn restore(options: &Options, input: &mut Restore) -> Self {
+                if let Some(blended) = input.blended() {
+                    return blended as Self;
+                }
                 let word = input.word();
                 match options.grid(input.view) {
                     // Dividing gives 0.29 for 29 steps of 0.01, where multiplying is a bit off.

@@ -87,7 +87,7 @@ impl Shaping {
                 self.rules.extend(member.rule.map(|rule| (fields.len(), rule)));
                 let shape = (member.shape)(&member.options, self);
                 let rate = member.rate.and_then(|source| rate_from(&fields, source, &shape));
-                fields.push(Field { name: member.name, index, shape, rate });
+                fields.push(Field { name: member.name, index, shape, rate, feel: member.options.feel });
             }
         }
         self.depth -= 1;

@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::flat::{self, Slot};
+use super::leaves::Feel;
 use crate::ids::NetId;
 
 /// The most numbers that are coded together as one vector.
@@ -20,6 +21,8 @@ pub struct Shape {
     pub(super) is_moving: bool,
     /// Where a struct's fields are, if that is the same in every value.
     pub(super) slots: Option<Box<[Slot]>>,
+    /// Whether it is four exact floats that make a rotation.
+    pub(crate) is_quaternion: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -93,6 +96,7 @@ pub struct Field {
     pub(crate) index: usize,
     pub(crate) shape: Shape,
     pub(crate) rate: Option<Rate>,
+    pub(crate) feel: Feel,
 }
 
 /// Says that an earlier field is this one's change per second.
@@ -128,7 +132,7 @@ impl Shape {
         };
         let is_moving = matches!(&kind, Kind::Struct(fields) if fields.iter().any(|field| field.rate.is_some()));
         let slots = if let Kind::Struct(fields) = &kind { flat::slots(fields) } else { None };
-        Self { kind, width, is_moving, slots }
+        Self { kind, width, is_moving, slots, is_quaternion: false }
     }
 
     /// Whether an array of `count` floats is laid out as one vector, with no count.
@@ -143,6 +147,10 @@ impl Shape {
             Kind::Stepped { grid, .. } => Kind::Stepped { grid, axes },
             _ => unreachable!("only floats have axes"),
         })
+    }
+
+    pub(crate) fn into_quaternion(self) -> Self {
+        Self { is_quaternion: true, ..self }
     }
 
     /// The number of words in the value at the start of `words`.

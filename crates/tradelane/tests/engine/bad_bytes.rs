@@ -55,7 +55,8 @@ impl Game for Busy {
     fn client_tick(&mut self, _: Guest, client: &mut Client, tick: Tick) {
         client.iter::<Pilot>().for_each(drop);
         client.send_event(&Say("hi".into())).ok();
-        client.owned::<Slider>().map(|slider| client.predict::<Slider>(slider, &vec![1; tick.0 as usize % 4], &()));
+        client.owned::<Slider>().map(|slider| client.set_input(slider, &vec![1i8; tick.0 as usize % 4]));
+        client.predict_all::<Slider>(&()).ok();
     }
 }
 

@@ -40,7 +40,7 @@ fn r4_timing_after_thirty_days_is_as_exact_as_on_day_one() {
             (
                 since_start(sim.server.tick()),
                 sim[guest].tick().map(since_start),
-                sim[guest].server_time().map(|time| time - uptime),
+                sim[guest].clocks().map(|clocks| clocks.real - uptime),
             )
         };
         (0..600).map(sample).collect::<Vec<_>>()

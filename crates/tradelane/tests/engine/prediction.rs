@@ -52,7 +52,8 @@ impl Game for Track {
 
     fn client_tick(&mut self, _: Guest, client: &mut Client, tick: Tick) {
         if client.owns(self.entity) {
-            client.predict::<Cart>(self.entity, &(self.push)(tick), &Wall(f64::MAX)).unwrap();
+            client.set_input(self.entity, &(self.push)(tick)).unwrap();
+            client.predict::<Cart>(self.entity, &Wall(f64::MAX)).unwrap();
             self.predicted.insert(tick, client.predicted::<Cart>(self.entity).unwrap().x);
         }
     }
@@ -171,10 +172,7 @@ fn inputs_for_a_body_that_was_taken_away_are_ignored_and_counted() {
     assert_eq!(track.cart.x, stopped_at);
     assert!(sim.server.players().next().unwrap().ignored() > 0);
     assert_eq!(sim[guest].predicted::<Cart>(track.entity), None);
-    assert_eq!(
-        sim[guest].predict::<Cart>(track.entity, &Push::default(), &Wall(0.0)),
-        Err(PredictError::NotOwned(track.entity))
-    );
+    assert_eq!(sim[guest].predict::<Cart>(track.entity, &Wall(0.0)), Err(PredictError::NotOwned(track.entity)));
 }
 
 #[test]
@@ -183,7 +181,7 @@ fn a_client_predicts_each_of_up_to_four_bodies_once_a_tick() {
     let carts = [(); 5].map(|()| spawn(&mut sim, &Cart::default()));
     carts.iter().for_each(|&cart| sim.server.set_owner(cart, sim.id(guest)).unwrap());
     wait(&mut sim, 0.5);
-    let mut predict = |cart| sim[guest].predict::<Cart>(cart, &Push::default(), &Wall(0.0));
+    let mut predict = |cart| sim[guest].predict::<Cart>(cart, &Wall(0.0));
     assert_eq!(carts.map(&mut predict), [Ok(()), Ok(()), Ok(()), Ok(()), Err(PredictError::TooManyBodies)]);
     assert_eq!(predict(carts[0]), Err(PredictError::NoTick));
 }

@@ -205,7 +205,7 @@ fn the_round_trip_loss_and_server_clock_are_measured() {
     assert!(client.loss_in == 0.0 && server.loss_out < 0.001, "{client:?} {server:?}");
     // The server's tick zero was at its first frame.
     let true_time = sim.now().since(sim.frame.into());
-    assert!(sim[guest].server_time().unwrap().abs_diff(true_time).as_micros() < 2000);
+    assert!(sim[guest].clocks().unwrap().real.abs_diff(true_time).as_micros() < 2000);
 }
 
 #[test]

@@ -49,7 +49,9 @@ impl Game for Flight {
     }
 
     fn client_tick(&mut self, _: Guest, client: &mut Client, _: Tick) {
-        client.owned::<Probe>().inspect(|&probe| client.predict::<Probe>(probe, &true, &()).unwrap());
+        client
+            .owned::<Probe>()
+            .inspect(|&probe| client.set_input(probe, &true).and(client.predict::<Probe>(probe, &())).unwrap());
     }
 }
 

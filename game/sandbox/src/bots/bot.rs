@@ -46,11 +46,8 @@ impl Bot {
             let confirmed = client.get::<Character>(body).unwrap_or_default().position;
             self.distance_m += self.last_confirmed.replace(confirmed).map_or(0.0, |last| last.distance(confirmed));
             self.played += tick_rate.interval();
-            client.predict::<Character>(
-                body,
-                &self.walker.input(confirmed, tick_rate.interval()),
-                &self.surroundings,
-            )?;
+            client.set_input(body, &self.walker.input(confirmed, tick_rate.interval()))?;
+            client.predict::<Character>(body, &self.surroundings)?;
         }
         client.send();
         Ok(())

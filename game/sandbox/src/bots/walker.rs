@@ -35,6 +35,7 @@ impl Walker {
         }
         self.yaw_deg = (self.yaw_deg + self.turn_deg_per_s * tick.as_secs_f64()) % 360.0;
         let look = Some(Look { yaw_deg: self.yaw_deg as f32, pitch_deg: 0.0 });
-        CharacterInput { forward: 1.0, right: self.sidestep, look, jump: changes_mind && self.rng.random_bool(0.1) }
+        let jump = changes_mind && self.rng.random_bool(0.1);
+        CharacterInput { forward: 1.0, right: self.sidestep, look, jump, ..Default::default() }
     }
 }

@@ -1,6 +1,8 @@
 //! A client's copy of the entities that it sees. This file reads what the server sends; `showing`
-//! turns that into what the game reads, and `own` has the client's own writes and entities.
+//! turns that into what the game reads, and `own` has the client's own writes and entities, and `forecast`
+//! what its pending actions are expected to do.
 
+mod forecast;
 mod own;
 mod showing;
 
@@ -15,11 +17,13 @@ use super::history::{History, Kept, VersionKey};
 use super::record::{Alias, Baseline, Heads, Scratch, Stamp};
 use super::snapshot::Snapshot;
 use crate::client::ClientNotice;
+use crate::history::Playback;
 use crate::ids::NetId;
 use crate::inbox::Inbox;
-use crate::link::Counters;
+use crate::link::{Clock, Counters};
+use crate::predict::Predictor;
 use crate::schema::Schema;
-use crate::time::{Hertz, Tick};
+use crate::time::Tick;
 use crate::value::View;
 use crate::wire::{BitReader, Elapsed, Malformed};
 
@@ -29,7 +33,9 @@ const WARY_FOR: Duration = Duration::from_secs(60);
 /// What reading records needs from the rest of the client.
 pub(crate) struct Reading<'a> {
     pub schema: &'a Schema,
-    pub tick_rate: Hertz,
+    pub clock: &'a Clock,
+    pub playback: &'a mut Playback,
+    pub predictor: &'a Predictor,
     pub notices: &'a mut Inbox<ClientNotice>,
     pub counters: &'a mut Counters,
 }
@@ -37,7 +43,7 @@ pub(crate) struct Reading<'a> {
 impl Reading<'_> {
     /// How late a packet may be and still find its baselines.
     fn grace_ticks(&self) -> u64 {
-        u64::from(self.tick_rate.per_second() / 2)
+        u64::from(self.clock.rates.tick.per_second() / 2)
     }
 }
 
@@ -74,6 +80,8 @@ pub(crate) struct Mirror {
     /// Those torn away, oldest first. It may still list some that are gone.
     torn: VecDeque<NetId>,
     torn_kept: usize,
+    /// The entities that show a pending action.
+    forecast: Vec<NetId>,
     writes_made: u64,
     /// Of the packets with records.
     newest_tick: Tick,
@@ -112,7 +120,7 @@ impl Mirror {
         reading: &mut Reading,
     ) -> Result<bool, Malformed> {
         if tick < self.newest_tick {
-            self.wary_until = self.newest_tick + reading.tick_rate.ticks_in(WARY_FOR);
+            self.wary_until = self.newest_tick + reading.clock.rates.tick.ticks_in(WARY_FOR);
         }
         self.newest_tick = self.newest_tick.max(tick);
         let mut heads = Heads::default();
@@ -165,7 +173,7 @@ impl Mirror {
             schema: reading.schema,
             view,
             snapshot: base.map_or(Snapshot::EMPTY, |base| &base.snapshot),
-            elapsed: Elapsed::of(span.unwrap_or(0), reading.tick_rate),
+            elapsed: Elapsed::of(span.unwrap_or(0), reading.clock.rates.tick),
         };
         let newest_asset = baseline.read(false, input, &mut snapshot, &mut self.scratch, reading.counters)?;
         let newest_asset = newest_asset.max(base.map_or(0, |base| base.newest_asset));
@@ -192,6 +200,7 @@ impl Mirror {
         {
             replica.history.stand_in = Some(Box::new(kept.clone()));
         }
+        self.stage.play_if_overtaken(replica, &kept, reading);
         let grace_ticks = if self.newest_tick < self.wary_until { reading.grace_ticks() } else { 0 };
         replica.history.insert(kept, baseline_key, grace_ticks, &mut self.spare);
         self.spare.truncate(MAX_SPARE_SNAPSHOTS);
@@ -244,8 +253,18 @@ impl Mirror {
                 self.awaiting_assets.retain(|&waiting| waiting != alias);
             }
             match (replica.id, replica.shown.take()) {
-                (id, Some(shown)) if is_kept => self.adopt(id, shown, reading),
-                (id, Some(shown)) => self.retire(id, shown, reading.schema, reading.notices),
+                (id, Some(shown)) if is_kept => {
+                    reading.playback.end_now(id, reading.notices);
+                    self.adopt(id, shown, reading);
+                }
+                (id, Some(shown)) => {
+                    // What is predicted is past that tick already.
+                    match reading.predictor.predicts(id) {
+                        true => reading.playback.end_now(id, reading.notices),
+                        false => reading.playback.end_at(id, tick, &shown, reading.notices),
+                    }
+                    self.retire(id, shown, reading.schema, reading.notices);
+                }
                 (_, None) => {}
             }
         }

@@ -13,12 +13,23 @@ use crate::replicate::write;
 use crate::schema::{Schema, TypeIndex};
 use crate::value::View;
 
+impl Shown {
+    pub(super) fn local() -> Self {
+        let part = || Part { view: View::Owner, ..Part::default() };
+        Self { latest: part(), ordered: part(), is_local: true, ..Self::default() }
+    }
+}
+
 impl Mirror {
     pub fn spawn_local(&mut self) -> NetId {
-        let (id, part) = (NetId::local(self.locals_made), || Part { view: View::Owner, ..Part::default() });
+        let id = NetId::local(self.locals_made);
         self.locals_made += 1;
-        self.locals.insert(id, Shown { latest: part(), ordered: part(), is_local: true, ..Shown::default() });
+        self.locals.insert(id, Shown::local());
         id
+    }
+
+    pub fn locals(&self) -> impl Iterator<Item = NetId> {
+        self.locals.keys().copied()
     }
 
     pub(super) fn adopt(&mut self, id: NetId, shown: Shown, Reading { schema, notices, .. }: &mut Reading) {
@@ -37,7 +48,7 @@ impl Mirror {
     }
 
     pub fn despawn_local(&mut self, id: NetId, schema: &Schema, notices: &mut Inbox<ClientNotice>) -> bool {
-        let Some(shown) = self.locals.remove(&id) else { return false };
+        let Some(shown) = (!id.is_provisional()).then(|| self.locals.remove(&id)).flatten() else { return false };
         self.torn_kept -= usize::from(NetId::to_word(Some(id)) != 0);
         self.retire(id, shown, schema, notices);
         true
@@ -50,7 +61,8 @@ impl Mirror {
 
     /// Returns false if the entity is not local.
     pub fn set_local(&mut self, id: NetId, component: TypeIndex, words: Option<&[i64]>, schema: &Schema) -> bool {
-        let part = self.locals.get_mut(&id).map(|shown| shown.part_for(component, schema));
+        let part =
+            self.locals.get_mut(&id).filter(|_| !id.is_provisional()).map(|shown| shown.part_for(component, schema));
         part.map(|part| self.stage.show_own(id, part, component, words, schema)).is_some()
     }
 

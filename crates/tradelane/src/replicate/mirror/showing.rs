@@ -1,14 +1,18 @@
 //! The state that the game reads, and telling it what changed.
 //!
 //! What is shown is the server's newest state, with withheld fields as they were and with the
-//! client's own writes on top until the server has answered them.
+//! client's own writes and actions on top until the server has answered them.
+
+use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
 use super::{Reading, Replica};
 use crate::client::ClientNotice;
+use crate::history::Sent;
 use crate::ids::NetId;
 use crate::inbox::Inbox;
+use crate::replicate::history::Kept;
 use crate::replicate::snapshot::Snapshot;
 use crate::schema::{ComponentKind, Schema, TypeIndex};
 use crate::time::Tick;
@@ -37,6 +41,8 @@ pub(crate) struct Shown {
     pub as_of: Tick,
     pub is_local: bool,
     pub(super) pending: Vec<PendingWrite>,
+    /// The ordered components that pending actions have set or removed.
+    pub(super) forecast: BTreeMap<TypeIndex, Option<(Vec<i64>, View)>>,
 }
 
 impl Shown {
@@ -46,6 +52,10 @@ impl Shown {
 
     pub fn get(&self, component: TypeIndex) -> Option<(&[i64], View)> {
         [&self.latest, &self.ordered].into_iter().find_map(|part| Some((part.snapshot.get(component)?, part.view)))
+    }
+
+    pub fn parts(&self) -> [(&Snapshot, View); 2] {
+        [&self.latest, &self.ordered].map(|part| (&part.snapshot, part.view))
     }
 
     pub(super) fn part_for(&mut self, component: TypeIndex, schema: &Schema) -> &mut Part {
@@ -62,13 +72,16 @@ pub(super) struct Stage {
     changed: Vec<TypeIndex>,
 }
 
-fn kind(component: TypeIndex, schema: &Schema) -> ComponentKind {
-    ComponentKind(schema[component].declared.type_id)
+/// `None` for the engine's own component, which games are not told of.
+#[inline]
+fn kind(component: TypeIndex, schema: &Schema) -> Option<ComponentKind> {
+    (Some(component) != schema.pace).then(|| ComponentKind(schema[component].declared.type_id))
 }
 
 impl Stage {
     /// With `again`, a state that is already shown is put together once more.
-    pub fn show_newest(&mut self, replica: &mut Replica, again: bool, Reading { schema, notices, .. }: &mut Reading) {
+    pub fn show_newest(&mut self, replica: &mut Replica, again: bool, reading: &mut Reading) {
+        let Reading { schema, notices, playback, .. } = reading;
         let Some(new) = replica.history.newest_first().find(|kept| kept.newest_asset <= schema.assets.len()) else {
             return;
         };
@@ -76,7 +89,11 @@ impl Stage {
             return;
         }
         let (entity, is_new) = (replica.id, replica.shown.is_none());
-        notices.extend(is_new.then_some(ClientNotice::Spawned(entity)));
+        if is_new {
+            // It may have left so lately that it is still drawn.
+            playback.end_now(entity, notices);
+            notices.push(ClientNotice::Spawned(entity));
+        }
         let shown = replica.shown.get_or_insert_default();
         if shown.latest.view != new.key.view {
             notices.push(ClientNotice::Ownership { entity, owned: new.key.view == View::Owner });
@@ -87,15 +104,44 @@ impl Stage {
             self.replace(entity, &mut shown.latest, schema, notices);
         }
         shown.as_of = new.as_of;
+        let sent = Sent { tick: new.key.tick, as_of: new.as_of, view: new.key.view, snapshot: &shown.latest.snapshot };
+        playback.add(entity, sent, schema);
         if is_new {
             replica.history.stand_in = None;
             self.tell_referrers(entity, schema, notices);
         }
     }
 
+    /// A state that is too old to show may still be in time to be drawn.
+    #[inline]
+    pub fn play_if_overtaken(&mut self, replica: &Replica, old: &Kept, reading: &mut Reading) {
+        let Reading { schema, playback, .. } = reading;
+        if let Some(shown) = replica.shown.as_ref().filter(|shown| schema.pace.is_some() && shown.as_of > old.as_of)
+            && old.newest_asset <= schema.assets.len()
+        {
+            self.compose(&old.snapshot, old.key.view, &shown.latest, &[], schema);
+            let sent = Sent { tick: old.key.tick, as_of: old.as_of, view: old.key.view, snapshot: &self.next.snapshot };
+            playback.add(replica.id, sent, schema);
+        }
+    }
+
+    /// Puts `snapshot` in the place of a part, for an entity that only this client has.
+    pub fn show_whole(&mut self, entity: NetId, part: &mut Part, snapshot: Snapshot, reading: &mut Reading) {
+        self.next = Part { snapshot, view: part.view };
+        self.replace(entity, part, reading.schema, reading.notices);
+    }
+
     pub fn show_ordered(&mut self, replica: &mut Replica, Reading { schema, notices, .. }: &mut Reading) {
         let Some(shown) = &mut replica.shown else { return };
         self.compose(&replica.ordered.snapshot, replica.ordered.view, &shown.ordered, &shown.pending, schema);
+        for (&component, forecast) in &shown.forecast {
+            match forecast {
+                Some((words, view)) if *view == self.next.view => self.next.snapshot.set(component, words),
+                // The entity has changed hands, and the actions are about to run again.
+                Some(_) => {}
+                None => self.next.snapshot.remove(component),
+            }
+        }
         self.replace(replica.id, &mut shown.ordered, schema, notices);
     }
 
@@ -146,7 +192,8 @@ impl Stage {
             return false;
         }
         shown.copy_from(sent);
-        notices.extend(self.changed.iter().map(|&one| ClientNotice::Changed { entity, component: kind(one, schema) }));
+        let kinds = self.changed.iter().filter_map(|&component| kind(component, schema));
+        notices.extend(kinds.map(|component| ClientNotice::Changed { entity, component }));
         true
     }
 
@@ -182,16 +229,19 @@ impl Stage {
             old.snapshot.components().filter(|(component, _)| part.snapshot.get(*component).is_none())
         {
             self.index(entity, component, (was, old.view), false, schema);
-            notices.push(ClientNotice::Removed { entity, component: kind(component, schema) });
+            notices.extend(kind(component, schema).map(|component| ClientNotice::Removed { entity, component }));
         }
         for (component, now) in part.snapshot.components() {
             match old.snapshot.get(component) {
                 Some(was) if was == now && (old.view == part.view || !schema[component].has_two_views) => continue,
                 Some(was) => {
                     self.index(entity, component, (was, old.view), false, schema);
-                    notices.push(ClientNotice::Changed { entity, component: kind(component, schema) });
+                    notices
+                        .extend(kind(component, schema).map(|component| ClientNotice::Changed { entity, component }));
                 }
-                None => notices.push(ClientNotice::Added { entity, component: kind(component, schema) }),
+                None => {
+                    notices.extend(kind(component, schema).map(|component| ClientNotice::Added { entity, component }))
+                }
             }
             self.index(entity, component, (now, part.view), true, schema);
         }
@@ -232,7 +282,7 @@ impl Stage {
         notices.extend(
             referrers
                 .into_iter()
-                .map(|(entity, component)| ClientNotice::Changed { entity, component: kind(component, schema) }),
+                .filter_map(|(entity, one)| Some(ClientNotice::Changed { entity, component: kind(one, schema)? })),
         );
     }
 }

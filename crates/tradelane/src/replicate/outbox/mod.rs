@@ -106,7 +106,7 @@ impl Outbox {
             view,
             known: Known::No,
             must_confirm: false,
-            hold: if is_deferred { Hold::Departures } else { Hold::Nothing },
+            hold: if is_deferred { Hold::Messages } else { Hold::Nothing },
             baseline: None,
             relevant_from: self.next_packet.into(),
             last_sent_in: self.next_packet.into(),
@@ -184,6 +184,14 @@ impl Outbox {
         self.dirty.insert(alias);
     }
 
+    pub fn hold_until(&mut self, receipt: Receipt, alias: Alias) {
+        let hold = &mut self.tracks[alias as usize].hold;
+        if *hold == Hold::Nothing {
+            *hold = Hold::Messages;
+            self.deferred.push_back((receipt, alias));
+        }
+    }
+
     pub fn is_announced(&self, alias: Alias) -> bool {
         self.tracks[alias as usize].known == Known::Yes
     }
@@ -250,10 +258,10 @@ impl Outbox {
         while let Some((_, alias)) = self.deferred.pop_front_if(|(receipt, _)| lane.is_delivered(*receipt)) {
             // The alias may have a new user by now, or the client may have changed rooms again.
             let (hold, entity) = (&mut self.tracks[alias as usize].hold, &self.ids[alias as usize]);
-            if *hold == Hold::Departures && self.rooms_left_by.is_none() && !self.departing.contains_key(entity) {
+            if *hold == Hold::Messages && self.rooms_left_by.is_none() && !self.departing.contains_key(entity) {
                 *hold = Hold::Nothing;
                 self.dirty.insert(alias);
-            } else if *hold == Hold::Departures {
+            } else if *hold == Hold::Messages {
                 self.newly_deferred.push(alias);
             }
         }

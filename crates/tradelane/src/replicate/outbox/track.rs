@@ -10,8 +10,8 @@ pub(super) enum Hold {
     Nothing,
     /// A record too large for a packet, which is bound for the ordered lane.
     LargeRecord,
-    /// Its own last departure, or those from the client's last rooms.
-    Departures,
+    /// Its own last departure, those from the client's last rooms, or the verdict on the action that spawned it.
+    Messages,
 }
 
 /// Whether the client has an entity.

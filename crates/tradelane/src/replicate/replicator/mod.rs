@@ -1,14 +1,20 @@
 //! The server's entities. This file has their lives and their components; `arranging` has the game's
-//! choices of who sees what, `watching` works those out, and `publishing` is the rest of a send.
+//! choices of who sees what, `watching` works those out, and `publishing` is the rest of a send. `pacing` and
+//! `stage` are for interpolated entities.
 //!
 //! Nothing visits an entity that did not change, except when a client joins, leaves, changes rooms
 //! or is filtered again.
 
 mod arranging;
+mod pacing;
 mod publishing;
+mod stage;
 mod watching;
 
 use std::collections::BTreeMap;
+
+use pacing::Motion;
+pub(crate) use stage::{BeforeStep, ServerStage, When};
 
 use super::audience::Chain;
 use super::cache::RecordCache;
@@ -88,6 +94,7 @@ pub(crate) struct Replicator {
     seats: Vec<Seat>,
     cache: RecordCache,
     sharing: Sharing,
+    motion: Motion,
     message: BitWriter,
     /// Entities and watchers dealt with since the server began.
     visits: u64,
@@ -107,7 +114,8 @@ fn live(entities: &mut [Entity], id: NetId) -> Result<&mut Entity, EntityError> 
 }
 
 impl Replicator {
-    pub fn new(hysteresis: f64) -> Self {
+    /// States are kept for rewinding for `past_ticks`.
+    pub fn new(hysteresis: f64, past_ticks: u64) -> Self {
         Self {
             versions: Versions::default(),
             entities: Vec::new(),
@@ -126,6 +134,7 @@ impl Replicator {
             seats: Vec::new(),
             cache: RecordCache::default(),
             sharing: Sharing::default(),
+            motion: Motion::new(past_ticks),
             message: BitWriter::default(),
             visits: 0,
         }
@@ -220,6 +229,10 @@ impl Replicator {
             return Ok(());
         }
         self.drafted.insert(id.index);
+        if registered.is_interpolated() {
+            entity.is_paced = true;
+            self.motion.bearers_of(component).insert(id.index);
+        }
         match entity.apart_for(registered) {
             Some(stores) => stores.iter_mut().zip(by_view).for_each(|(store, words)| store.set(component, words)),
             None => {
@@ -242,6 +255,9 @@ impl Replicator {
             return Ok(());
         }
         self.drafted.insert(id.index);
+        if registered.is_interpolated() {
+            self.motion.bearers_of(component).remove(id.index);
+        }
         entity.apart_for(registered).into_iter().flatten().for_each(|store| store.remove(component));
         if entity.latest(View::Others, &self.versions).get(component).is_some() {
             for &view in entity.distinct_views() {

@@ -5,7 +5,7 @@
 
 use super::{Links, Replicator, enlist};
 use crate::ids::NetId;
-use crate::link::{Delivery, Link, MessageKind, PacketNumber};
+use crate::link::{Delivery, Link, MessageKind, PacketNumber, Receipt};
 use crate::replicate::cache::Request;
 use crate::replicate::entity::{Life, Seat, Watcher};
 use crate::replicate::outbox::{Outbox, Round, Source};
@@ -35,8 +35,10 @@ impl Replicator {
 
         // The order of writes would show in the order of messages, and some of those writes are secret.
         let mut drafted = std::mem::take(&mut self.drafted);
+        self.motion.moving.take_all(|index| drafted.insert(index));
         drafted.take_all(|index| self.publish_entity(index, round, links));
         self.drafted = drafted;
+        self.motion.end_round(round.tick, &mut self.versions);
         while let Some(due) = self.throttled.first_entry().filter(|due| *due.key() <= round.tick) {
             for index in due.remove() {
                 let entity = &mut self.entities[index as usize];
@@ -70,6 +72,9 @@ impl Replicator {
         let has_apart = self.entities[index as usize].apart.is_some();
         if has_apart {
             self.close_gates(index, round);
+        }
+        if self.entities[index as usize].is_paced {
+            self.set_pace(index, round);
         }
         let entity = &mut self.entities[index as usize];
         let [mut for_others, for_owner] = entity.publish(&mut self.versions, round.schema, &mut self.cache.scratch);
@@ -217,6 +222,9 @@ impl Replicator {
             }
             let entity = &mut self.entities[index as usize];
             entity.audience.anchor.inspect(|&anchor| self.index.remove(index, anchor));
+            if entity.is_paced {
+                self.motion.forget(entity.id, &mut self.versions);
+            }
             entity.end(&mut self.versions);
             // An index whose generations are used up is retired, so that no id comes twice.
             if let Some(next) = entity.id.generation.checked_add(1) {
@@ -232,6 +240,11 @@ impl Replicator {
     /// client that predicts it, silence would be ambiguous.
     pub fn confirm(&mut self, seat: Seat, id: NetId) {
         self.watcher(id, seat).inspect(|watcher| self.spectators.at(seat).outbox.confirm(watcher.alias));
+    }
+
+    /// Keeps an entity out of the client's packets until a message has been delivered.
+    pub fn hold_until(&mut self, receipt: Receipt, id: NetId, seat: Seat) {
+        self.watcher(id, seat).inspect(|watcher| self.spectators.at(seat).outbox.hold_until(receipt, watcher.alias));
     }
 
     /// Whether the client has stopped acking departures for so long that its aliases have run out.

@@ -24,12 +24,12 @@ const UNARY_CLASSES: u32 = 10;
 const ESCAPE_BITS: u32 = 6;
 
 #[inline]
-pub(super) fn zigzag(value: i64) -> u64 {
+pub(crate) fn zigzag(value: i64) -> u64 {
     ((value << 1) ^ (value >> 63)) as u64
 }
 
 #[inline]
-pub(super) fn unzigzag(code: u64) -> i64 {
+pub(crate) fn unzigzag(code: u64) -> i64 {
     (code >> 1) as i64 ^ -((code & 1) as i64)
 }
 

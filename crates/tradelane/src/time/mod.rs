@@ -1,9 +1,16 @@
 //! Moments, ticks and rates. The engine never reads a clock: callers pass the time in.
 
+mod calendar;
+mod timers;
+
 use std::fmt;
 use std::num::NonZeroU8;
 use std::ops::{Add, AddAssign};
 use std::time::Duration;
+
+pub(crate) use calendar::Calendar;
+pub use calendar::{ClockKind, Clocks};
+pub use timers::{TimerId, Timers};
 
 const NANOS_PER_SECOND: i128 = 1_000_000_000;
 
@@ -121,6 +128,11 @@ impl Hertz {
     /// How many whole beats fit in `span`.
     pub fn ticks_in(self, span: Duration) -> u64 {
         self.tick_at(nanos(span)).0
+    }
+
+    /// When `tick` is due, after tick zero.
+    pub fn time_of(self, tick: Tick) -> Duration {
+        Duration::from_nanos(self.due_nanos(tick) as u64)
     }
 
     /// When `tick` is due, in nanoseconds after tick zero.

@@ -1,0 +1,189 @@
+//! `feel`: four players who move, turn and shoot at each other.
+
+mod player;
+mod shots;
+mod watch;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use player::Player;
+use serde::Serialize;
+use shots::{Referee, Shot};
+use tradelane::{Client, Hertz, NetId, Protocol, Server, ServerConfig, ServerNotice, Status, Tick, Time};
+use tradelane_kit::glam::DVec3;
+use tradelane_kit::{Character, FlatGround, Gait, Surroundings};
+use tradelane_sim::{Game, Guest, Link, Sim};
+use watch::{Tally, Truth, Watch};
+
+const PLAYERS: usize = 4;
+const WARM_UP: Duration = Duration::from_secs(5);
+const MEASURED: Duration = Duration::from_secs(300);
+/// For the last shots to be judged.
+const WIND_DOWN: Duration = Duration::from_secs(3);
+const FRAME: Duration = Hertz::new(144).interval();
+const CENTRE: DVec3 = DVec3::new(200_000.0, 0.0, 0.0);
+const VALID: &str = "the character is registered, live and owned";
+
+/// What the players are.
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Body {
+    /// The kit's character, at 5 m/s.
+    Character,
+}
+
+/// What `feel` reports, over all players.
+#[derive(Serialize)]
+pub struct Figures {
+    inputs_on_time: f64,
+    input_lead_ms: f64,
+    corrections_per_min: f64,
+    max_jump_m: f64,
+    /// The least of any correction, over the half second after it.
+    absorbed_in_half_s: f64,
+    extrapolated_frames: f64,
+    view_delay_ms: f64,
+    /// The furthest that another player was drawn from where it truly was at the time drawn.
+    max_view_error_m: f64,
+    hit_agreement: f64,
+    shots: usize,
+    /// The share of them that the shooter saw hit.
+    shots_inside: f64,
+    shots_clamped: usize,
+    mean_speed_m_per_s: f64,
+}
+
+struct Match {
+    surroundings: Surroundings,
+    characters: BTreeMap<NetId, Character>,
+    players: Vec<(Player, Watch)>,
+    referee: Referee,
+    truth: Truth,
+    tally: Tally,
+    is_measuring: bool,
+    /// The server's frame, in virtual time.
+    now: Time,
+}
+
+impl Game for Match {
+    fn server_frame(&mut self, server: &mut Server) {
+        while let Some(notice) = server.poll() {
+            if let ServerNotice::Joined(client) = notice {
+                let entity = server.spawn().expect(VALID);
+                server.set_owner(entity, client).expect(VALID);
+                let position = CENTRE + (DVec3::X * 10.0).rotate_y(self.characters.len() as f64 * 1.5);
+                self.characters.insert(entity, Character { position, ..Default::default() });
+            }
+        }
+    }
+
+    fn server_tick(&mut self, server: &mut Server, tick: Tick) {
+        self.referee.judge(server);
+        for (&entity, character) in &mut self.characters {
+            server.step(entity, character, &self.surroundings).expect(VALID);
+            self.truth.add(entity, tick, character);
+        }
+        self.truth.set_time_of(tick, self.now);
+    }
+
+    fn client_frame(&mut self, guest: Guest, client: &mut Client) {
+        while client.poll().is_some() {}
+        let Some(body) = client.owned::<Character>() else { return };
+        let (player, _) = &mut self.players[guest.number()];
+        let position = client.drawn().get::<Character>(body).map_or(CENTRE, |drawn| drawn.position);
+        client.set_input(body, &player.input(position - CENTRE, FRAME)).expect(VALID);
+        if self.is_measuring && player.wants_to_shoot(FRAME) {
+            self.referee.shoot(client, body, &mut player.rng);
+        }
+    }
+
+    fn client_tick(&mut self, guest: Guest, client: &mut Client, tick: Tick) {
+        if let Some(body) = client.owned::<Character>() {
+            client.predict::<Character>(body, &self.surroundings).expect(VALID);
+            self.players[guest.number()].1.on_input(tick);
+        }
+    }
+
+    fn client_draw(&mut self, guest: Guest, client: &mut Client, now: Time) {
+        let mut unmeasured = Tally::default();
+        let tally = if self.is_measuring { &mut self.tally } else { &mut unmeasured };
+        self.players[guest.number()].1.on_frame(client, now, &self.truth, tally);
+    }
+}
+
+impl Match {
+    fn play(&mut self, sim: &mut Sim, time: Duration) {
+        let end = sim.now() + time;
+        while sim.now() < end {
+            self.now = sim.now() + sim.frame;
+            sim.step(self);
+        }
+    }
+}
+
+/// Plays for five minutes after a warm-up.
+pub fn run(Body::Character: Body, tick_rate: Hertz, link: Link, seed: u64) -> Result<Figures> {
+    let protocol = Protocol::new().predicted::<Character>().action::<Shot>();
+    let mut sim = Sim::new(protocol, ServerConfig { tick_rate, ..Default::default() }, seed)?;
+    let mut game = Match {
+        surroundings: Surroundings::new(FlatGround::default(), Gait::default()),
+        characters: BTreeMap::new(),
+        players: (0..PLAYERS as u64).map(|number| (Player::new(seed << 8 | number), Watch::default())).collect(),
+        referee: Referee::default(),
+        truth: Truth::new(tick_rate),
+        tally: Tally::default(),
+        is_measuring: false,
+        now: Time::ZERO,
+    };
+    // Each starts in another frame of the server's, so that their frames are out of step.
+    let guests = [(); PLAYERS].map(|()| {
+        let guest = sim.connect(link);
+        sim.set_frame(guest, FRAME);
+        game.play(&mut sim, FRAME);
+        guest
+    });
+    for guest in guests {
+        while sim.id(guest).is_none() {
+            ensure!(sim[guest].status() == &Status::Joining, "a player is out: {:?}", sim[guest].status());
+            game.play(&mut sim, FRAME);
+        }
+    }
+    game.play(&mut sim, WARM_UP);
+
+    let totals = |sim: &Sim| {
+        let stats = guests.map(|guest| sim[guest].prediction());
+        stats.iter().fold([0.0; 3], |[due, on_time, corrections], one| {
+            [due + one.inputs_due as f64, on_time + one.inputs_on_time as f64, corrections + one.corrections as f64]
+        })
+    };
+    let before = totals(&sim);
+    game.is_measuring = true;
+    game.play(&mut sim, MEASURED);
+    let after = totals(&sim);
+    game.is_measuring = false;
+    game.play(&mut sim, WIND_DOWN);
+
+    guests.iter().try_for_each(|&guest| sim.id(guest).map(drop).context("a player lost its connection"))?;
+    let Match { tally, referee, truth, .. } = game;
+    tally.wrong_state.map_or(Ok(()), Err)?;
+    let [due, on_time, corrections] = [0, 1, 2].map(|place| after[place] - before[place]);
+    let beyond_link_ms = |seconds: f64| (seconds - link.delay.as_secs_f64()) * 1000.0;
+    let waits = tally.inputs.iter().filter_map(|&(tick, given)| truth.seconds_until(tick, given));
+    ensure!(referee.shots() > 0 && tally.remote_frames > 0, "the players never saw each other");
+    Ok(Figures {
+        inputs_on_time: on_time / due,
+        input_lead_ms: beyond_link_ms(waits.clone().sum::<f64>() / waits.count() as f64),
+        corrections_per_min: corrections / PLAYERS as f64 / (MEASURED.as_secs_f64() / 60.0),
+        max_jump_m: tally.max_jump_m,
+        absorbed_in_half_s: 1.0 - tally.most_left,
+        extrapolated_frames: tally.extrapolated_frames as f64 / tally.remote_frames as f64,
+        view_delay_ms: beyond_link_ms(tally.view_age_s / tally.remote_frames as f64),
+        max_view_error_m: tally.max_view_error_m,
+        hit_agreement: referee.agreement(),
+        shots: referee.shots(),
+        shots_inside: referee.share_inside(),
+        shots_clamped: referee.clamped,
+        mean_speed_m_per_s: tally.speeds / tally.remote_frames as f64,
+    })
+}

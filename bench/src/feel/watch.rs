@@ -1,0 +1,122 @@
+//! Measuring what one player's frames show, against what the server did.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::{Error, anyhow};
+use tradelane::{Client, Hertz, NetId, Tick, Time};
+use tradelane_kit::Character;
+use tradelane_kit::glam::DVec3;
+
+use super::FRAME;
+use crate::body::is_nearest_step;
+
+const HALF_SECOND: Duration = Duration::from_millis(500);
+
+/// Where each character was after each of the server's ticks, and when that ran.
+pub struct Truth {
+    tick_rate: Hertz,
+    positions: BTreeMap<(NetId, Tick), DVec3>,
+    times: BTreeMap<Tick, Time>,
+}
+
+impl Truth {
+    pub fn new(tick_rate: Hertz) -> Self {
+        Self { tick_rate, positions: BTreeMap::new(), times: BTreeMap::new() }
+    }
+
+    pub fn add(&mut self, entity: NetId, tick: Tick, character: &Character) {
+        self.positions.insert((entity, tick), character.position);
+    }
+
+    pub fn set_time_of(&mut self, tick: Tick, time: Time) {
+        self.times.insert(tick, time);
+    }
+
+    /// From `then` until the server ran `tick`, which may be before.
+    pub fn seconds_until(&self, tick: Tick, then: Time) -> Option<f64> {
+        self.times.get(&tick).map(|&ran| ran.since(then).as_secs_f64() - then.since(ran).as_secs_f64())
+    }
+
+    /// The position at a time on the server's clock, and how long before `now` that was.
+    fn at(&self, entity: NetId, time: Duration, now: Time) -> Option<(DVec3, f64)> {
+        let tick = Tick(self.tick_rate.ticks_in(time));
+        let [from, to] = [tick, tick + 1].map(|tick| self.positions.get(&(entity, tick)));
+        let into_tick = time - self.tick_rate.time_of(tick);
+        let position = from?.lerp(*to.or(from)?, into_tick.div_duration_f64(self.tick_rate.interval()));
+        Some((position, -self.seconds_until(tick, now)? - into_tick.as_secs_f64()))
+    }
+}
+
+#[derive(Default)]
+pub struct Tally {
+    /// Each input's tick, and when it was given.
+    pub inputs: Vec<(Tick, Time)>,
+    pub max_jump_m: f64,
+    /// The largest share of a correction that still showed after half a second.
+    pub most_left: f64,
+    pub remote_frames: u64,
+    pub extrapolated_frames: u64,
+    pub view_age_s: f64,
+    pub max_view_error_m: f64,
+    pub speeds: f64,
+    pub wrong_state: Option<Error>,
+}
+
+#[derive(Default)]
+pub struct Watch {
+    ticks_this_frame: Vec<Tick>,
+    replays: u64,
+    /// The body as it was drawn in the last frame, and how far that was from its prediction.
+    last: Option<(Character, DVec3)>,
+    /// When the last replay was, and how far the drawn body then was from its prediction.
+    fading: Option<(Time, f64)>,
+}
+
+impl Watch {
+    pub fn on_input(&mut self, tick: Tick) {
+        self.ticks_this_frame.push(tick);
+    }
+
+    pub fn on_frame(&mut self, client: &Client, now: Time, truth: &Truth, tally: &mut Tally) {
+        tally.inputs.extend(self.ticks_this_frame.drain(..).map(|tick| (tick, now)));
+        for (entity, drawn) in client.drawn().iter::<Character>() {
+            let newest = client.tick_of(entity).unwrap_or_default();
+            let held = client.get::<Character>(entity).map(|copy| copy.position);
+            let actual = truth.positions.get(&(entity, newest)).copied();
+            if !held.zip(actual).is_some_and(|(held, actual)| is_nearest_step(held - actual, DVec3::ZERO)) {
+                tally.wrong_state = Some(anyhow!("a client holds {held:?} where the server had {actual:?}"));
+            }
+            if client.owns(entity) {
+                let predicted = client.drawn().unsmoothed().get::<Character>(entity).unwrap_or_default().position;
+                self.watch_own(drawn, predicted, (now, client.prediction().replays), tally);
+            } else if let Some(time) = client.drawn_time_of(entity)
+                && let Some((position, age_s)) = truth.at(entity, time, now)
+            {
+                tally.remote_frames += 1;
+                tally.extrapolated_frames += u64::from(time > truth.tick_rate.time_of(newest));
+                tally.view_age_s += age_s;
+                tally.max_view_error_m = tally.max_view_error_m.max(drawn.position.distance(position));
+                tally.speeds += drawn.velocity.with_y(0.0).length();
+            }
+        }
+    }
+
+    fn watch_own(&mut self, drawn: Character, predicted: DVec3, (now, replays): (Time, u64), tally: &mut Tally) {
+        let (offset, was_replayed) =
+            (drawn.position - predicted, std::mem::replace(&mut self.replays, replays) != replays);
+        if let Some((last, last_offset)) = &self.last {
+            // A replay moves the prediction too, so then all that the body's own speed does not explain counts.
+            let expected = last.position + last.velocity * FRAME.as_secs_f64();
+            let jump = if was_replayed { drawn.position.distance(expected) } else { offset.distance(*last_offset) };
+            tally.max_jump_m = tally.max_jump_m.max(jump);
+        }
+        if was_replayed {
+            self.fading = Some((now, offset.length())).filter(|&(_, size)| size > 1e-6);
+        }
+        if let Some((_, size)) = self.fading.take_if(|(since, _)| now.since(*since) + FRAME > HALF_SECOND) {
+            tally.most_left = tally.most_left.max(offset.length() / size);
+        }
+        self.last = Some((drawn, offset));
+    }
+}

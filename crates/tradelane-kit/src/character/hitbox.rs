@@ -1,0 +1,58 @@
+//! Where a character can be hit.
+
+use std::f64::consts::TAU;
+
+use glam::DVec3;
+use tradelane::{Hitbox, NetId, Scene, Volume};
+
+use super::{Character, Mode};
+
+const HEAD_RADIUS_M: f64 = 0.15;
+const TORSO_RADIUS_M: f64 = 0.25;
+const LEG_RADIUS_M: f64 = 0.11;
+const HIP_OFFSET_M: f64 = 0.12;
+/// How far ahead a foot lands, and the speed from which it does so fully.
+const SWING_M: f64 = 0.4;
+const FULL_SWING_M_PER_S: f64 = 2.0;
+
+/// A part of a character's hitbox.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs)]
+pub enum BodyPart {
+    Head,
+    Torso,
+    LeftLeg,
+    RightLeg,
+}
+
+impl Character {
+    /// Where it sees and shoots from.
+    pub fn eye(&self) -> DVec3 {
+        self.position + DVec3::Y * (self.figure().height_m - HEAD_RADIUS_M)
+    }
+}
+
+/// The legs swing with the stride. A ghost has no parts.
+impl Hitbox for Character {
+    type Part = BodyPart;
+
+    fn parts(&self, _: NetId, _: &Scene) -> impl IntoIterator<Item = (BodyPart, Volume)> {
+        let ([ahead, right], head) = (self.look.axes(), self.eye());
+        let hips = self.position + DVec3::Y * self.figure().height_m / 2.0;
+        let shoulders = head - DVec3::Y * (HEAD_RADIUS_M + TORSO_RADIUS_M);
+        let vigour = (self.velocity.with_y(0.0).length() / FULL_SWING_M_PER_S).min(1.0);
+        let swing = ahead * (SWING_M * vigour * libm::sin(f64::from(self.stride) * TAU));
+        let capsule = |a: DVec3, b: DVec3, radius| Volume::Capsule { ends: [a.into(), b.into()], radius };
+        let leg = |side: f64| {
+            let foot = self.position + DVec3::Y * LEG_RADIUS_M - swing * side;
+            capsule(hips + right * HIP_OFFSET_M * side, foot + right * HIP_OFFSET_M * side, LEG_RADIUS_M)
+        };
+        let parts = [
+            (BodyPart::Head, Volume::Ball { centre: head.into(), radius: HEAD_RADIUS_M }),
+            (BodyPart::Torso, capsule(hips, shoulders, TORSO_RADIUS_M)),
+            (BodyPart::LeftLeg, leg(-1.0)),
+            (BodyPart::RightLeg, leg(1.0)),
+        ];
+        parts.into_iter().take(if self.mode == Mode::Ghost { 0 } else { usize::MAX })
+    }
+}

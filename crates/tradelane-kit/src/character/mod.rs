@@ -1,0 +1,164 @@
+//! A character: its state, its input, and what it is told and tells.
+
+mod gait;
+mod hitbox;
+mod movement;
+
+pub use gait::{Gait, Surroundings};
+use glam::DVec3;
+pub use hitbox::BodyPart;
+use tradelane::{Predicted, Protocol, Replicate, Step};
+
+/// Which way a character faces. The next input replaces it, so only a large error is worth a correction.
+#[derive(Replicate, Clone, Copy, Debug, Default, PartialEq)]
+pub struct Look {
+    /// Turns left from facing −z.
+    #[replicate(step = 0.25, wrap = 360, threshold = 45)]
+    pub yaw_deg: f32,
+    /// Tilts up from level.
+    #[replicate(step = 0.25, min = -90, max = 90, threshold = 45)]
+    pub pitch_deg: f32,
+}
+
+impl Look {
+    /// The level unit vectors ahead and to the right.
+    pub fn axes(self) -> [DVec3; 2] {
+        // The standard library's sine differs between platforms, which would cause corrections.
+        let (sin, cos) = libm::sincos(f64::from(self.yaw_deg).to_radians());
+        [DVec3::new(-sin, 0.0, -cos), DVec3::new(cos, 0.0, -sin)]
+    }
+
+    /// The unit vector that it looks along.
+    pub fn direction(self) -> DVec3 {
+        let (sin, cos) = libm::sincos(f64::from(self.pitch_deg).to_radians());
+        self.axes()[0] * cos + DVec3::Y * sin
+    }
+}
+
+/// How a character gets about. Only the server changes it, with [`CharacterCommand::SetMode`].
+#[derive(Replicate, Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mode {
+    /// On foot.
+    #[default]
+    Walking,
+    /// Flying where it looks, through everything. It makes no sound and cannot be hit.
+    Ghost,
+}
+
+/// A character's predicted state. Register it with `Protocol::predicted::<Character>()`.
+///
+/// To extend it, put it in a component of your own, and step it from there:
+///
+/// ```
+/// use tradelane::{Predicted, Protocol, Replicate, Step};
+/// use tradelane_kit::{Character, CharacterInput, Surroundings};
+///
+/// #[derive(Replicate, Default)]
+/// struct Athlete {
+///     character: Character,
+///     #[replicate(step = 0.001, min = 0, max = 5, to = owner)]
+///     stamina_s: f32,
+/// }
+///
+/// impl Predicted for Athlete {
+///     type Input = CharacterInput;
+///     type Context = Surroundings;
+///
+///     fn step(&mut self, input: &CharacterInput, step: &mut Step<Surroundings>) {
+///         let run = input.run && self.stamina_s > 0.0;
+///         self.stamina_s += step.delta.as_secs_f32() * if input.run { -1.0 } else { 0.5 };
+///         self.stamina_s = self.stamina_s.clamp(0.0, 5.0);
+///         self.character.step(&CharacterInput { run, ..*input }, step);
+///     }
+///
+///     fn declare(protocol: Protocol) -> Protocol {
+///         Character::declare(protocol)
+///     }
+/// }
+/// ```
+#[derive(Replicate, Clone, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "bevy", derive(bevy_ecs::component::Component))]
+pub struct Character {
+    /// Where its feet are. Others see it to 1 cm, and its owner to 1 mm.
+    #[replicate(step = 0.01, owner_step = 0.001, rate = velocity)]
+    pub position: DVec3,
+    /// In metres a second. Grip soon mends an error in it, so it is the position that mostly decides a correction.
+    #[replicate(step = 0.01, threshold = 1.5)]
+    pub velocity: DVec3,
+    /// Which way it faces.
+    pub look: Look,
+    /// How far it is through a pair of steps, from 0 to 1. The left foot lands at 0.25 and the right at 0.75.
+    #[replicate(step = 1.0 / 32.0, owner_step = 1.0 / 512.0, wrap = 1, threshold = 0.25)]
+    pub stride: f32,
+    /// Whether it ended the last tick on a floor.
+    pub is_grounded: bool,
+    /// Whether it is crouching, by choice or for want of room.
+    pub is_crouching: bool,
+    /// How it gets about.
+    pub mode: Mode,
+}
+
+/// What a player asks of a character in one tick. The default stands still.
+#[derive(Replicate, Clone, Copy, Debug, Default, PartialEq)]
+pub struct CharacterInput {
+    /// From −1, backwards, to 1.
+    #[replicate(step = 1.0 / 32.0, min = -1, max = 1)]
+    pub forward: f32,
+    /// From −1, to the left, to 1. Going diagonally is no faster.
+    #[replicate(step = 1.0 / 32.0, min = -1, max = 1)]
+    pub right: f32,
+    /// Which way to face, or `None` to stay as it is.
+    pub look: Option<Look>,
+    /// Jumps once, if the character is on a floor. Set it in the frame that the button goes down.
+    #[replicate(press)]
+    pub jump: bool,
+    /// Goes faster while it is held, unless the character is crouching.
+    pub run: bool,
+    /// Crouches while it is held.
+    pub crouch: bool,
+}
+
+/// What the server can [command](tradelane::Server::command) a character to do.
+#[derive(Replicate, Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum CharacterCommand {
+    /// Puts its feet at a place, at rest.
+    Teleport(#[replicate(step = 0.001)] DVec3),
+    /// Adds to its velocity.
+    Impulse(#[replicate(step = 0.01)] DVec3),
+    /// Changes how it gets about.
+    SetMode(Mode),
+}
+
+/// The event of a foot landing. It is unreliable, as the next is never far off.
+#[derive(Replicate, Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Footstep {
+    /// Which foot.
+    pub is_left: bool,
+}
+
+/// The event of a jump.
+#[derive(Replicate, Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Jumped;
+
+/// The event of reaching a floor from the air.
+#[derive(Replicate, Clone, Copy, Debug, PartialEq)]
+pub struct Landed {
+    /// How fast it was falling.
+    #[replicate(step = 0.1, min = 0)]
+    pub speed_m_per_s: f32,
+}
+
+impl Predicted for Character {
+    type Input = CharacterInput;
+    type Context = Surroundings;
+
+    fn step(&mut self, input: &CharacterInput, step: &mut Step<Surroundings>) {
+        self.step_with(input, &step.context.gait, &*step.context.collision, step);
+    }
+
+    fn declare(protocol: Protocol) -> Protocol {
+        let events = protocol.delayed_server_event::<Jumped>().delayed_server_event::<Landed>();
+        events.delayed_server_event::<Footstep>().unreliable_server_event::<Footstep>().command::<CharacterCommand>()
+    }
+}

@@ -1,0 +1,108 @@
+//! The rule that a character moves by.
+
+use glam::DVec3;
+use tradelane::Step;
+
+use super::{Character, CharacterCommand, CharacterInput, Footstep, Gait, Jumped, Landed, Mode};
+use crate::collision::{Collision, Figure};
+
+/// A surface whose normal has at least this much y can be stood on: up to about 45°.
+const MIN_FLOOR_NORMAL_Y: f64 = 0.7;
+/// Slower than this, reaching a floor is no landing.
+const MIN_LANDING_M_PER_S: f64 = 2.0;
+
+impl Character {
+    /// Its size when it stands.
+    pub const STANDING: Figure = Figure { radius_m: 0.3, height_m: 1.8 };
+    /// Its size when it crouches.
+    pub const CROUCHING: Figure = Figure { radius_m: 0.3, height_m: 1.2 };
+
+    /// Its size now.
+    pub fn figure(&self) -> Figure {
+        if self.is_crouching { Self::CROUCHING } else { Self::STANDING }
+    }
+
+    /// Runs one tick, for a game whose step has a context of its own, or that varies the gait.
+    pub fn step_with<C: ?Sized>(
+        &mut self,
+        input: &CharacterInput,
+        gait: &Gait,
+        collision: &dyn Collision,
+        step: &mut Step<C>,
+    ) {
+        step.commands().for_each(|&command| self.obey(command, step));
+        self.look = input.look.unwrap_or(self.look);
+        match self.mode {
+            Mode::Walking => self.walk(input, gait, collision, step),
+            Mode::Ghost => self.fly(input, gait, step.delta.as_secs_f64()),
+        }
+    }
+
+    fn obey<C: ?Sized>(&mut self, command: CharacterCommand, step: &mut Step<C>) {
+        match command {
+            CharacterCommand::Teleport(position) => {
+                (self.position, self.velocity, self.is_grounded) = (position, DVec3::ZERO, false);
+                step.mark_teleport();
+            }
+            CharacterCommand::Impulse(change) => {
+                self.velocity += change;
+                self.is_grounded &= change.y <= 0.0;
+            }
+            CharacterCommand::SetMode(mode) => self.mode = mode,
+        }
+    }
+
+    fn walk<C: ?Sized>(&mut self, input: &CharacterInput, gait: &Gait, collision: &dyn Collision, step: &mut Step<C>) {
+        let seconds = step.delta.as_secs_f64();
+        self.is_crouching = input.crouch || (self.is_crouching && !collision.has_room(Self::STANDING, self.position));
+        let speed = match (self.is_crouching, input.run) {
+            (true, _) => gait.crouch_m_per_s,
+            (false, true) => gait.run_m_per_s,
+            (false, false) => gait.walk_m_per_s,
+        };
+        let grip = if self.is_grounded { gait.grip_m_per_s2 } else { gait.air_control_m_per_s2 };
+        let level = self.velocity.with_y(0.0).move_towards(heading(input, self.look.axes()) * speed, grip * seconds);
+        if input.jump && self.is_grounded {
+            self.velocity.y = gait.jump_m_per_s;
+            step.emit(Jumped);
+        }
+        self.velocity = level.with_y(self.velocity.y - gait.gravity_m_per_s2 * seconds);
+
+        let (before, was_grounded, fall) = (self.position, self.is_grounded, -self.velocity.y);
+        let slide = collision.slide(self.figure(), before, self.velocity * seconds);
+        self.position = slide.position;
+        self.is_grounded = slide.normals.iter().any(|normal| normal.y >= MIN_FLOOR_NORMAL_Y);
+        for normal in slide.normals {
+            self.velocity -= normal * self.velocity.dot(normal).min(0.0);
+        }
+        if self.is_grounded && was_grounded {
+            self.stride_on(self.position.distance(before) / gait.step_m, step);
+        } else if self.is_grounded && fall >= MIN_LANDING_M_PER_S {
+            step.emit(Landed { speed_m_per_s: fall as f32 });
+        }
+    }
+
+    fn stride_on<C: ?Sized>(&mut self, steps: f64, step: &mut Step<C>) {
+        let before = f64::from(self.stride);
+        // Rounding here, as the engine would after, keeps it from carrying the stride past a footstep unheard.
+        let after = ((before + steps.min(1.0) / 2.0) * 512.0).round() / 512.0;
+        let [earlier, later] = [before, after].map(|stride| (stride * 2.0 + 0.5).floor() as i32);
+        if later > earlier {
+            step.emit(Footstep { is_left: later % 2 == 1 });
+        }
+        self.stride = after.fract() as f32;
+    }
+
+    fn fly(&mut self, input: &CharacterInput, gait: &Gait, seconds: f64) {
+        let speed = gait.ghost_factor * if input.run { gait.run_m_per_s } else { gait.walk_m_per_s };
+        let wanted = heading(input, [self.look.direction(), self.look.axes()[1]]) * speed;
+        self.velocity = self.velocity.move_towards(wanted, gait.grip_m_per_s2 * gait.ghost_factor * seconds);
+        self.position += self.velocity * seconds;
+        (self.is_grounded, self.is_crouching) = (false, false);
+    }
+}
+
+/// Where the stick points in the world, at most 1 long.
+fn heading(input: &CharacterInput, [forward, right]: [DVec3; 2]) -> DVec3 {
+    (forward * f64::from(input.forward) + right * f64::from(input.right)).clamp_length_max(1.0)
+}

@@ -1,0 +1,85 @@
+//! A client's actions that await their verdicts, and what they are expected to do.
+
+use std::sync::Arc;
+
+use super::forecast::{Forecast, Overlay};
+use super::{ActionError, ActionId, Attempt};
+use crate::event::Event;
+use crate::ids::NetId;
+use crate::predict::Predictor;
+use crate::replicate::Mirror;
+use crate::schema::Schema;
+use crate::time::Tick;
+
+pub(crate) struct Pending {
+    pub id: ActionId,
+    pub attempt: Attempt,
+    pub value: Arc<Event>,
+    pub spawned: Vec<NetId>,
+}
+
+/// What actions are run against.
+type World<'a> = (&'a Schema, &'a Mirror, &'a Predictor);
+
+#[derive(Default)]
+pub(crate) struct PendingActions {
+    /// In the order that they were taken.
+    actions: Vec<Pending>,
+    pub overlay: Overlay,
+    actions_taken: u64,
+    ids_made: u64,
+}
+
+impl PendingActions {
+    pub fn count(&self) -> usize {
+        self.actions.len()
+    }
+
+    /// Adds an action to the overlay, unless its prediction fails.
+    pub fn add(&mut self, attempt: Attempt, value: Arc<Event>, world: World) -> Result<ActionId, ActionError> {
+        let id = ActionId(self.actions_taken);
+        let mut pending = Pending { id, attempt, value, spawned: Vec::new() };
+        pending.run(&mut self.overlay, &mut self.ids_made, world)?;
+        self.actions.push(pending);
+        self.actions_taken += 1;
+        Ok(id)
+    }
+
+    /// The tick of the action that has spawned a provisional entity.
+    pub fn spawn_tick(&self, entity: NetId) -> Option<Tick> {
+        self.actions.iter().find(|pending| pending.spawned.contains(&entity)).map(|pending| pending.attempt.tick)
+    }
+
+    /// The overlay is out of date until the next [`rerun`](Self::rerun).
+    pub fn take(&mut self, action: ActionId) -> Option<Pending> {
+        self.actions.iter().position(|pending| pending.id == action).map(|place| self.actions.remove(place))
+    }
+
+    pub fn rerun(&mut self, world: World) {
+        self.overlay.clear();
+        for pending in &mut self.actions {
+            // The server has the last word, and may yet accept it.
+            pending.run(&mut self.overlay, &mut self.ids_made, world).ok();
+        }
+    }
+}
+
+impl Pending {
+    fn run(
+        &mut self,
+        overlay: &mut Overlay,
+        ids_made: &mut u64,
+        (schema, mirror, predictor): World,
+    ) -> Result<(), ActionError> {
+        let Self { attempt, value, spawned, .. } = self;
+        let (attempt, earlier, changes) = (*attempt, &*overlay, Overlay::new());
+        let mut forecast =
+            Forecast { schema, mirror, predictor, attempt, earlier, changes, spawned, spawn_count: 0, ids_made };
+        let outcome = schema[value.index].declared.forecast.map_or(Ok(()), |predict| predict(value, &mut forecast));
+        let Forecast { changes, spawn_count, .. } = forecast;
+        spawned.truncate(if outcome.is_ok() { spawn_count } else { 0 });
+        outcome?;
+        changes.into_iter().for_each(|(entity, components)| overlay.entry(entity).or_default().extend(components));
+        Ok(())
+    }
+}

@@ -1,0 +1,208 @@
+//! The client's methods for inputs, and for bodies that step by themselves.
+
+use super::Client;
+use super::session::Session;
+use super::stage::When;
+use super::ticking::confirmed;
+use crate::event::Event;
+use crate::history::{Drawing, Entities, Scene, Stage};
+use crate::ids::NetId;
+use crate::limits::MAX_REPLAY;
+use crate::predict::{Confirmed, Emitted, Outcome, PredictError, Predicted, PredictionStats, Step, Target, Track};
+use crate::schema::{Role, TypeIndex};
+use crate::time::{Hertz, Tick};
+use crate::value::{Replicate, View};
+
+impl Client {
+    /// Says what the player asks of a body that it owns, for every tick until this is called again. Call it once
+    /// a frame, or within each tick. A `press` that is true here is true for exactly one tick, whether this frame has
+    /// none or several.
+    pub fn set_input<I: Replicate + Default>(&mut self, body: NetId, input: &I) -> Result<(), PredictError> {
+        let is_owned = self.owns(body);
+        let Session { schema, controls, predictor, adjustments, .. } = &mut self.session;
+        let target = Target { entity: body, input: schema.require::<I>(Role::Input)? };
+        is_owned.then_some(()).ok_or(PredictError::NotOwned(body))?;
+        schema.capture(&mut predictor.words, View::Others).counting(adjustments).run(input)?;
+        if schema[target.input].shape(View::Others).is_empty() {
+            return Ok(());
+        }
+        controls.hold(target, &mut predictor.words, schema)
+    }
+
+    /// Steps a body that is this client's, or that its action has spawned, through this tick with its
+    /// [input](Self::set_input), and queues that for the server. If the server has disagreed about an earlier tick,
+    /// the body is first corrected and replayed, which happens at most once a frame.
+    pub fn predict<T: Predicted>(&mut self, body: NetId, context: &T::Context) -> Result<(), PredictError> {
+        let session = &mut self.session;
+        let (tick, present) = session.tick.zip(session.present()).ok_or(PredictError::NoTick)?;
+        let (component, input) = session.indices::<T>()?;
+        if !session.may_step(body, component) {
+            return Err(PredictError::NotOwned(body));
+        }
+        let place = session.start_track(body, component)?;
+        let track = &session.predictor.tracks[place];
+        if track.stepped_on == Some(tick) || session.predictor.replaying.is_some() {
+            return Err(PredictError::NoTick);
+        }
+        let target = Target { entity: body, input };
+        session.give_input(target, tick)?;
+
+        let (rate, Session { schema, predictor, .. }) = (session.rate(), &mut *session);
+        let track = &mut predictor.tracks[place];
+        (track.is_stepped, track.stepped_on) = (true, Some(tick));
+        if track.needs_replay {
+            predictor.replays += u64::from(track.value.is_some());
+            predictor.echoes.rewind(body, track.confirmed_tick(), rate);
+            track.rewind(track.confirmed_tick(), present, schema);
+        }
+        let mut value = track.value.take().and_then(|value| value.downcast::<T>().ok()).unwrap_or_default();
+        let mut outcome = Ok(());
+        while session.predictor.tracks[place].at() < tick {
+            outcome = session.step(place, target, &mut *value, context).and(outcome);
+        }
+        let track = &mut session.predictor.tracks[place];
+        track.value = Some(value);
+        track.end_replay(present, &session.schema);
+        outcome
+    }
+
+    /// [Predicts](Self::predict) every entity with a `T` that is this client's or that its actions have spawned,
+    /// such as its projectiles. It looks at each interpolated entity.
+    pub fn predict_all<T: Predicted>(&mut self, context: &T::Context) -> Result<(), PredictError> {
+        let (session, (component, _)) = (&self.session, self.session.indices::<T>()?);
+        let candidates = session.playback.entities().chain(session.mirror.locals());
+        let bodies: Entities = candidates.filter(|&body| session.may_step(body, component)).collect();
+        bodies.into_iter().fold(Ok(()), |outcome, body| outcome.and(self.predict::<T>(body, context)))
+    }
+
+    /// A predicted or [tracked](Self::track) component after the last tick that it was stepped through, or within a
+    /// replay, as of that. It is exact, where [`drawn`](Self::drawn) is smooth.
+    pub fn predicted<T: Replicate + Default>(&self, entity: NetId) -> Option<T> {
+        let mut value = T::default();
+        self.predicted_into(entity, &mut value).then_some(value)
+    }
+
+    /// Like [`predicted`](Self::predicted), but keeps the skipped fields of `value`. Returns false, and leaves it
+    /// alone, if the component is not predicted.
+    pub fn predicted_into<T: Replicate>(&self, entity: NetId, value: &mut T) -> bool {
+        let (Session { schema, predictor, .. }, is_here) = (&self.session, |entity| self.contains(entity));
+        let track = schema.find::<T>(Role::Component).and_then(|component| predictor.track(entity, component));
+        let Some(track) = track else { return false };
+        let words = track.state_after(predictor.replaying.unwrap_or(track.at()));
+        schema.restore(words, track.view).resolving(&is_here).update(value);
+        true
+    }
+
+    /// Corrections, how many inputs were on time, and the delays that the link calls for.
+    pub fn prediction(&self) -> PredictionStats {
+        let Session { predictor, controls, clock, .. } = &self.session;
+        let delays = clock.as_ref().map(|clock| (clock.input_earliness(), clock.view_delay()));
+        let (input_lead, view_delay) = delays.unwrap_or_default();
+        PredictionStats {
+            corrections: predictor.corrections,
+            replays: predictor.replays,
+            inputs_due: controls.inputs_due,
+            inputs_on_time: controls.inputs_on_time,
+            input_lead,
+            view_delay,
+        }
+    }
+}
+
+impl Session {
+    /// For use within a tick, which there is none of until the rate is known.
+    pub fn rate(&self) -> Hertz {
+        self.rates().map_or(Hertz::new(1), |rates| rates.tick)
+    }
+
+    fn indices<T: Predicted>(&self) -> Result<(TypeIndex, TypeIndex), PredictError> {
+        Ok((self.schema.require::<T>(Role::Component)?, self.schema.require::<T::Input>(Role::Input)?))
+    }
+
+    pub fn is_ours(&self, entity: NetId) -> bool {
+        self.mirror.get(entity).is_some_and(|shown| shown.is_owned() || entity.is_provisional())
+    }
+
+    fn may_step(&self, body: NetId, component: TypeIndex) -> bool {
+        self.is_ours(body) && self.mirror.get(body).is_some_and(|shown| shown.latest.snapshot.get(component).is_some())
+    }
+
+    /// Returns its place among the tracks.
+    pub fn start_track(&mut self, entity: NetId, component: TypeIndex) -> Result<usize, PredictError> {
+        let place = match self.predictor.search(entity, component) {
+            Ok(place) => return Ok(place),
+            Err(place) => place,
+        };
+        let (tick, present) = self.tick.zip(self.present()).ok_or(PredictError::NoTick)?;
+        let start = confirmed((entity, component), self.heard, (&self.mirror, &self.controls, &self.schema));
+        let start = start.ok_or(PredictError::NotHere(entity))?;
+        let spawned_after = self.actions.spawn_tick(entity).and_then(|tick| tick.earlier_by(1));
+        let oldest = tick.earlier_by(self.rate().ticks_in(MAX_REPLAY)).unwrap_or_default();
+        let start = Confirmed { tick: spawned_after.unwrap_or(start.tick).max(oldest), ..start };
+
+        let stage = self.stage(When::Drawn(present)).filter(|_| !entity.is_provisional());
+        let drawn = stage.as_ref().and_then(|stage| stage.stretch(entity, component));
+        let drawn = drawn.filter(|drawn| drawn.view == start.view);
+        let drawn = drawn.map(|drawn| Drawing::of(self.schema[component].plain_shape(drawn.view), drawn));
+        self.predictor.insert(place, Track::new((entity, component), start, drawn))?;
+        Ok(place)
+    }
+
+    /// A body that nobody steers, or that the server does not know of, has no inputs to send.
+    pub fn give_input(&mut self, target: Target, tick: Tick) -> Result<(), PredictError> {
+        let is_owned = self.mirror.get(target.entity).is_some_and(|shown| shown.is_owned());
+        let is_steered = is_owned && !self.schema[target.input].shape(View::Others).is_empty();
+        if is_steered { self.controls.give(target, tick, &self.schema) } else { Ok(()) }
+    }
+
+    pub fn recall_input<I: Replicate>(&mut self, target: Target, tick: Tick) -> I {
+        self.controls.recall(target, (tick, self.rate()), &self.schema, &mut self.predictor.words);
+        self.schema.restore_input(&self.predictor.words)
+    }
+
+    /// Runs a track's next tick, and rounds the result as the server does.
+    fn step<T: Predicted>(
+        &mut self,
+        place: usize,
+        target: Target,
+        value: &mut T,
+        context: &T::Context,
+    ) -> Result<(), PredictError> {
+        let last = self.predictor.tracks[place].at();
+        let (tick, input) = (last.next(), self.recall_input::<T::Input>(target, last.next()));
+        self.schema.restore(self.predictor.tracks[place].state_after(last), View::Owner).keeping_hidden().update(value);
+        let mut step = Step {
+            is_replay: Some(tick) != self.tick,
+            others: self.scene(When::After(last)).without(target.entity),
+            orders: self.predictor.orders.on(tick, target.entity),
+            ..Step::new(tick, self.rate(), context)
+        };
+        value.step(&input, &mut step);
+        let Outcome { events, is_teleport } = step.outcome;
+
+        let Self { schema, predictor, adjustments, .. } = self;
+        let captured = schema.capture(&mut predictor.words, View::Owner).counting(adjustments).run(value);
+        let track = &mut predictor.tracks[place];
+        match captured {
+            Ok(()) => track.write(tick, &predictor.words),
+            Err(_) => track.carry_to(tick, &mut predictor.words),
+        }
+        if is_teleport {
+            track.mark_teleport();
+        }
+        events.iter().try_for_each(|event| self.emit(target.entity, tick, &**event)).and(captured.map_err(Into::into))
+    }
+
+    pub fn emit(&mut self, entity: NetId, tick: Tick, event: &dyn Emitted) -> Result<(), PredictError> {
+        let (index, mut words, rate) = (event.index(&self.schema)?, Vec::new(), self.rate());
+        event.run(self.schema.capture(&mut words, View::Others))?;
+        if self.predictor.echoes.admit(entity, index, [tick, self.tick.unwrap_or(tick)], rate) {
+            self.playback.deliver(Event::new(index, Some(entity), words), &mut self.notices);
+        }
+        Ok(())
+    }
+
+    pub fn scene(&self, when: When) -> Scene<'_> {
+        self.stage(when).map(Scene::from).unwrap_or_default()
+    }
+}

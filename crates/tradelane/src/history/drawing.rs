@@ -1,0 +1,80 @@
+//! A value between two states: their words, with numbers that are free of any grid.
+
+use glam::DVec4;
+use smallvec::SmallVec;
+
+use super::stretch::Stretch;
+use crate::wire::{Blend, Leaf, Nature, Shape};
+
+/// A component of up to this many words is drawn without allocating.
+const SMALL_DRAWING: usize = 32;
+
+#[derive(Clone, Default)]
+pub(crate) struct Drawing {
+    pub words: SmallVec<[i64; SMALL_DRAWING]>,
+    /// Beside each word of a float or a rotation, the number to show.
+    pub numbers: SmallVec<[f64; SMALL_DRAWING]>,
+}
+
+impl Drawing {
+    pub fn of(shape: &Shape, stretch: Stretch) -> Self {
+        let side = usize::from(stretch.is_predicted || stretch.elapsed_s >= stretch.span_s);
+        let words = stretch.ends[side];
+        let mut drawing = Self { words: words.into(), numbers: SmallVec::from_elem(0.0, words.len()) };
+        // What only this end has is not visited with the other.
+        shape.each_leaf([words; 2], &mut |leaf| {
+            if leaf.is_continuous() {
+                drawing.set(leaf, 0, leaf.numbers()[0]);
+            }
+        });
+        shape.each_leaf(stretch.ends, &mut |leaf| match (leaf.nature, leaf.feel.blend) {
+            (Nature::Integer, Some(Blend::Linear)) => {
+                let [from, to] = leaf.ranges().map(|range| range.start);
+                let (from, to) = (stretch.ends[0][from], stretch.ends[1][to]);
+                let [low, high] = leaf.numbers().map(|number| number.x);
+                let moved = ((high - low) * stretch.fraction()).round() as i128;
+                drawing.words[leaf.ranges()[side].start] =
+                    if stretch.fraction() < 1.0 { from.wrapping_add(moved as i64) } else { to };
+            }
+            (Nature::Integer | Nature::Discrete, _) | (_, Some(Blend::Step | Blend::Custom)) => {}
+            _ => blend(leaf, stretch).into_iter().for_each(|number| drawing.set(leaf, side, number)),
+        });
+        stretch.offset.inspect(|(offset, share)| offset.add_to(&mut drawing, shape, *share));
+        drawing
+    }
+
+    /// A continuous leaf's number, where the leaf's `side` is laid out as this drawing.
+    pub fn get(&self, leaf: &Leaf, side: usize) -> DVec4 {
+        let (mut axes, range) = ([0.0; 4], leaf.ranges()[side].clone());
+        axes[..range.len()].copy_from_slice(&self.numbers[range]);
+        axes.into()
+    }
+
+    pub fn set(&mut self, leaf: &Leaf, side: usize, number: DVec4) {
+        let range = leaf.ranges()[side].clone();
+        self.numbers[range.clone()].copy_from_slice(&number.to_array()[..range.len()]);
+    }
+}
+
+/// `None` where the number stays as it is.
+fn blend(leaf: &Leaf, stretch: Stretch) -> Option<DVec4> {
+    let Stretch { span_s, elapsed_s, .. } = stretch;
+    let ([from, to], beyond_s) = (leaf.numbers(), elapsed_s - span_s);
+    // A body that is held in place may still have a speed.
+    if !leaf.differs() && (span_s > 0.0 || beyond_s <= 0.0) {
+        return None;
+    }
+    let (way, t) = (leaf.way(from, to), stretch.fraction());
+    let is_curved = !stretch.is_predicted && leaf.feel.blend.is_none_or(|blend| blend == Blend::Hermite);
+    let blended = match leaf.rates() {
+        Some([_, rate]) if beyond_s > 0.0 => leaf.moved(to, rate * beyond_s),
+        None if beyond_s > 0.0 && span_s > 0.0 && !leaf.is_rate => leaf.moved(to, way * (beyond_s / span_s).min(1.0)),
+        _ if beyond_s >= 0.0 => return None,
+        Some([leaving, arriving]) if is_curved => {
+            let bend = (leaving * (1.0 - t) - arriving * t) * span_s + way * (2.0 * t - 1.0);
+            leaf.moved(from, way * t + bend * t * (1.0 - t))
+        }
+        _ => leaf.moved(from, way * t),
+    };
+    Some(blended).filter(|number| number.is_finite())
+}

@@ -1,0 +1,165 @@
+//! Rays and overlaps against the entities of a scene.
+
+use parry3d_f64::math::{Pose, Rotation, Vector};
+use parry3d_f64::query;
+use parry3d_f64::shape::{Ball, Capsule, Cuboid, Shape};
+
+use super::scene::Scene;
+use crate::ids::NetId;
+use crate::replicate::Position;
+use crate::value::Replicate;
+
+/// A solid in the world. In 2D, leave every z at zero.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Volume {
+    /// All within a radius of a point.
+    Ball {
+        /// The point.
+        centre: Position,
+        /// The radius.
+        radius: f64,
+    },
+    /// All within a radius of a line.
+    Capsule {
+        /// The line's ends.
+        ends: [Position; 2],
+        /// The radius.
+        radius: f64,
+    },
+    /// A box.
+    Cuboid {
+        /// Its middle.
+        centre: Position,
+        /// How it is turned, as a quaternion's x, y, z and w.
+        rotation: [f64; 4],
+        /// From its middle to its faces.
+        half_extents: [f64; 3],
+    },
+}
+
+/// A line from a point. One with no direction, or with a number that is not finite, hits nothing.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Ray {
+    /// Where it starts.
+    pub origin: Position,
+    /// Of any length.
+    pub direction: [f64; 3],
+    /// How far it reaches, which may be infinite.
+    pub length: f64,
+}
+
+/// Where a ray first meets an entity.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Hit<P> {
+    /// The entity.
+    pub entity: NetId,
+    /// The part of its hitbox.
+    pub part: P,
+    /// From the ray's origin. It is zero if that is inside.
+    pub distance: f64,
+    /// Where.
+    pub point: Position,
+}
+
+/// A component that gives its entity a shape to be hit.
+///
+/// The parts follow from replicated state alone, such as a pose and the phase of a stride. So a server with no
+/// meshes animates them as a client does, and rewinding the state rewinds the animation.
+///
+/// ```
+/// use tradelane::{Hitbox, NetId, Replicate, Scene, Volume};
+///
+/// #[derive(Replicate, Default)]
+/// struct Windmill {
+///     #[replicate(step = 0.5, wrap = 360)]
+///     sail_deg: f64,
+/// }
+///
+/// impl Hitbox for Windmill {
+///     type Part = &'static str;
+///
+///     fn parts(&self, _: NetId, _: &Scene) -> impl IntoIterator<Item = (&'static str, Volume)> {
+///         let (sin, cos) = self.sail_deg.to_radians().sin_cos();
+///         let [hub, tip] = [[0.0, 8.0].into(), [4.0 * cos, 8.0 + 4.0 * sin].into()];
+///         [
+///             ("tower", Volume::Capsule { ends: [[0.0, 0.0].into(), hub], radius: 1.0 }),
+///             ("sail", Volume::Capsule { ends: [hub, tip], radius: 0.3 }),
+///         ]
+///     }
+/// }
+/// ```
+pub trait Hitbox: Replicate + Default {
+    /// Tells the parts apart, as a head from a leg.
+    type Part;
+
+    /// Its parts, in the world. `scene` has the entity's other components, as of the same moment.
+    fn parts(&self, entity: NetId, scene: &Scene) -> impl IntoIterator<Item = (Self::Part, Volume)>;
+}
+
+impl Volume {
+    /// Gives it relative to `origin`, so that precision does not depend on where in the world it is. `None` if
+    /// it is no solid.
+    fn with_shape<R>(self, origin: Position, ask: impl FnOnce(&Pose, &dyn Shape) -> Option<R>) -> Option<R> {
+        let local =
+            |point: Position| Some(Vector::from(point.0) - Vector::from(origin.0)).filter(|one| one.is_finite());
+        let size = |size: f64| Some(size).filter(|size| (0.0..f64::INFINITY).contains(size));
+        match self {
+            Self::Ball { centre, radius } => ask(&Pose::from_translation(local(centre)?), &Ball::new(size(radius)?)),
+            Self::Capsule { ends: [a, b], radius } => {
+                ask(&Pose::IDENTITY, &Capsule::new(local(a)?, local(b)?, size(radius)?))
+            }
+            Self::Cuboid { centre, rotation, half_extents: [x, y, z] } => {
+                let rotation = Rotation::from_array(rotation);
+                let rotation = Some(rotation / rotation.length()).filter(|unit| unit.is_finite())?;
+                let cuboid = Cuboid::new(Vector::new(size(x)?, size(y)?, size(z)?));
+                ask(&Pose::from_parts(local(centre)?, rotation), &cuboid)
+            }
+        }
+    }
+
+    /// How far along the ray it is first met.
+    pub fn cast_ray(self, ray: Ray) -> Option<f64> {
+        let from_origin = query::Ray::new(Vector::ZERO, Vector::from(ray.direction).try_normalize()?);
+        let distance = self.with_shape(ray.origin, |pose, shape| shape.cast_ray(pose, &from_origin, f64::MAX, true));
+        distance.filter(|&distance| distance <= ray.length)
+    }
+
+    /// Whether the two have any point in common.
+    pub fn overlaps(self, other: Self) -> bool {
+        let (Self::Ball { centre: origin, .. }
+        | Self::Cuboid { centre: origin, .. }
+        | Self::Capsule { ends: [origin, _], .. }) = self;
+        let test = self.with_shape(origin, |pose, shape| {
+            other.with_shape(origin, |other_pose, other| query::intersection_test(pose, shape, other_pose, other).ok())
+        });
+        test.is_some_and(|test| test.intersecting)
+    }
+}
+
+impl Scene<'_> {
+    /// The entities with an `H` that a ray meets, nearest first. It tries each of them.
+    pub fn cast_ray<H: Hitbox>(&self, ray: Ray) -> Vec<Hit<H::Part>> {
+        let first_hit = |(entity, hitbox): (NetId, H)| {
+            let parts = hitbox.parts(entity, self).into_iter();
+            let met = parts.filter_map(|(part, volume)| Some((part, volume.cast_ray(ray)?)));
+            let (part, distance) = met.min_by(|a, b| a.1.total_cmp(&b.1))?;
+            let point = Vector::from(ray.origin.0) + Vector::from(ray.direction).normalize() * distance;
+            Some(Hit { entity, part, distance, point: Position(point.into()) })
+        };
+        let mut hits: Vec<_> = self.iter().filter_map(first_hit).collect();
+        hits.sort_by(|a, b| a.distance.total_cmp(&b.distance));
+        hits
+    }
+
+    /// Every part of an entity with an `H` that overlaps a volume.
+    pub fn overlapping<H: Hitbox>(&self, volume: Volume) -> Vec<(NetId, H::Part)> {
+        let mut found = Vec::new();
+        for (entity, hitbox) in self.iter::<H>() {
+            let parts = hitbox.parts(entity, self).into_iter();
+            found.extend(parts.filter(|(_, other)| volume.overlaps(*other)).map(|(part, _)| (entity, part)));
+        }
+        found
+    }
+}

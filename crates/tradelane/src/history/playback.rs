@@ -1,0 +1,185 @@
+//! A client's delayed timeline: interpolated entities, their coming and going, and the events that go with them.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
+
+use super::glance::Glance;
+use super::moment::Moment;
+use super::stretch::Stretch;
+use super::timeline::{Sent, Timeline};
+use crate::client::ClientNotice;
+use crate::event::Event;
+use crate::ids::NetId;
+use crate::inbox::Inbox;
+use crate::limits::{MAX_DELAYED_EVENTS, MAX_EXTRAPOLATION};
+use crate::link::{Clock, Rates};
+use crate::replicate::{Shown, Snapshot};
+use crate::schema::{Schema, TypeIndex};
+use crate::time::Tick;
+
+const MAX_ROUNDS: usize = 512;
+const MAX_SPARE_SNAPSHOTS: usize = 4096;
+/// Predicted ticks are a round trip ahead of the newest state, so others go on for longer there than where drawn.
+const MAX_POSING: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+pub(crate) struct Playback {
+    timelines: BTreeMap<NetId, Timeline>,
+    /// Those that have something still to show.
+    listed: Vec<NetId>,
+    /// The ticks of the sends that have brought records, in order.
+    rounds: VecDeque<Tick>,
+    events: Vec<Event>,
+    pub moment: Moment,
+    spare: Vec<Snapshot>,
+}
+
+impl Playback {
+    pub fn on_round(&mut self, tick: Tick) {
+        if let Err(place) = self.rounds.binary_search(&tick) {
+            self.rounds.insert(place, tick);
+            self.rounds.drain(..self.rounds.len().saturating_sub(MAX_ROUNDS));
+        }
+    }
+
+    /// An entity that rests, and was not sent, is taken to have rested until this. The newest round may have more
+    /// packets to come.
+    pub fn quiet_until(&self) -> Tick {
+        self.rounds.iter().nth_back(1).copied().unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn add(&mut self, entity: NetId, sent: Sent, schema: &Schema) {
+        if schema.pace.is_some_and(|pace| sent.snapshot.get(pace).is_some()) {
+            let timeline = self.timelines.entry(entity).or_insert_with(|| Timeline::starting(sent));
+            timeline.add(sent, schema, &mut self.spare);
+            self.list(entity);
+        }
+    }
+
+    fn list(&mut self, entity: NetId) {
+        if self.timelines.get_mut(&entity).is_some_and(|timeline| !std::mem::replace(&mut timeline.is_listed, true)) {
+            self.listed.push(entity);
+        }
+    }
+
+    /// For an entity that takes the place of one that is being drawn.
+    pub fn show_at_once(&mut self, entity: NetId) {
+        self.timelines.get_mut(&entity).into_iter().for_each(|timeline| timeline.appears_at = Tick(0));
+    }
+
+    /// The entity left on `tick`, and is drawn until then.
+    pub fn end_at(&mut self, entity: NetId, tick: Tick, shown: &Shown, notices: &mut Inbox<ClientNotice>) {
+        match self.timelines.get_mut(&entity) {
+            Some(timeline) => timeline.end = Some((tick, shown.parts().map(|(part, view)| (part.clone(), view)))),
+            None => self.end_now(entity, notices),
+        }
+        self.list(entity);
+    }
+
+    /// Fires what still waits for the entity, and stops drawing it.
+    pub fn end_now(&mut self, entity: NetId, notices: &mut Inbox<ClientNotice>) {
+        if self.timelines.is_empty() && self.events.is_empty() {
+            return;
+        }
+        let timeline = self.timelines.remove(&entity);
+        if timeline.as_ref().is_some_and(|timeline| timeline.is_listed) {
+            self.listed.retain(|&listed| listed != entity);
+        }
+        notices.extend(timeline.iter().filter(|one| !one.has_appeared).map(|_| ClientNotice::Appeared(entity)));
+        for event in self.events.extract_if(.., |event| event.target() == Some(entity)) {
+            notices.push_event(event, ClientNotice::Event);
+        }
+        notices.extend(timeline.map(|_| ClientNotice::Vanished(entity)));
+    }
+
+    /// Fires an event when its time has come, which for most is now.
+    pub fn deliver(&mut self, event: Event, notices: &mut Inbox<ClientNotice>) {
+        if event.tick.is_none() {
+            return notices.push_event(event, ClientNotice::Event);
+        }
+        if self.events.len() == MAX_DELAYED_EVENTS {
+            notices.push_event(self.events.remove(0), ClientNotice::Event);
+        }
+        self.events.push(event);
+    }
+
+    /// Moves to the clock's drawn moment.
+    pub fn advance(&mut self, clock: &Clock, is_predicted: impl Fn(NetId) -> bool, notices: &mut Inbox<ClientNotice>) {
+        let (Some(shared), rates) = (clock.drawn_moment(), clock.rates) else { return };
+        let elapsed = shared.since(std::mem::replace(&mut self.moment, shared), rates.tick);
+        while self.rounds.len() > 2 && self.rounds[1] <= shared.tick() {
+            self.rounds.pop_front();
+        }
+        let mut ended = Vec::new();
+        self.listed.retain(|&entity| {
+            let timeline = self.timelines.get_mut(&entity).expect("an entity is unlisted when its timeline ends");
+            let is_resting = timeline.advance(shared, elapsed, clock, &mut self.spare);
+            let drawn = timeline.moment(shared, rates).tick();
+            if !timeline.has_appeared && (timeline.appears_at <= drawn || is_predicted(entity)) {
+                timeline.has_appeared = true;
+                notices.push(ClientNotice::Appeared(entity));
+            }
+            let has_ended = timeline.end.as_ref().is_some_and(|(tick, _)| *tick <= drawn);
+            ended.extend(has_ended.then_some(entity));
+            timeline.is_listed = !(has_ended || (is_resting && timeline.has_appeared && timeline.end.is_none()));
+            timeline.is_listed
+        });
+        self.spare.truncate(MAX_SPARE_SNAPSHOTS);
+
+        let is_due = |event: &mut Event| match event.target().and_then(|target| self.timelines.get(&target)) {
+            Some(timeline) => timeline.has_appeared && event.tick <= Some(timeline.moment(shared, rates).tick()),
+            None => event.tick <= Some(shared.tick()),
+        };
+        self.events.extract_if(.., is_due).for_each(|event| notices.push_event(event, ClientNotice::Event));
+        ended.into_iter().for_each(|entity| self.end_now(entity, notices));
+    }
+
+    pub fn entities(&self) -> impl Iterator<Item = NetId> {
+        self.timelines.keys().copied()
+    }
+
+    /// Whether the entity is here, but its tick is not yet drawn.
+    pub fn is_still_to_appear(&self, entity: NetId) -> bool {
+        self.timelines.get(&entity).is_some_and(|timeline| !timeline.has_appeared)
+    }
+
+    pub fn has_left(&self, entity: NetId) -> bool {
+        self.timelines.get(&entity).is_some_and(|timeline| timeline.end.is_some())
+    }
+
+    /// A component that is not interpolated, of an entity that has left and is still drawn.
+    pub fn remains(&self, entity: NetId, component: TypeIndex) -> Option<Stretch<'_>> {
+        let (_, parts) = self.timelines.get(&entity)?.end.as_ref()?;
+        parts.iter().find_map(|(snapshot, view)| Some(Stretch::still(snapshot.get(component)?, *view)))
+    }
+
+    pub fn moment_of(&self, entity: NetId, rates: Rates) -> Option<Moment> {
+        Some(self.timelines.get(&entity)?.moment(self.moment, rates))
+    }
+
+    pub fn drawn(&self, entity: NetId, component: TypeIndex, rates: Rates) -> Option<Stretch<'_>> {
+        let timeline = self.timelines.get(&entity)?;
+        timeline.stretch(component, timeline.moment(self.moment, rates), rates, MAX_EXTRAPOLATION)
+    }
+
+    /// The best guess at the state after `tick`.
+    pub fn posed(&self, entity: NetId, component: TypeIndex, tick: Tick, rates: Rates) -> Option<Stretch<'_>> {
+        let timeline = self.timelines.get(&entity).filter(|timeline| timeline.end.is_none())?;
+        timeline.stretch(component, tick.into(), rates, MAX_POSING)
+    }
+
+    /// What holds for every entity that is sent in each round.
+    pub fn glance(&self, rates: Rates) -> Glance {
+        if self.rounds.is_empty() {
+            return Glance::plain(self.moment, rates.ticks_per_round());
+        }
+        let places = Glance::places(self.rounds.len(), |place| self.rounds[place], self.moment);
+        Glance { ticks: places.map(|place| self.rounds[place]), at: self.moment }
+    }
+
+    pub fn glance_at(&self, entity: NetId, rates: Rates) -> Option<Glance> {
+        let timeline = self.timelines.get(&entity)?;
+        timeline.glance(timeline.moment(self.moment, rates))
+    }
+}

@@ -1,0 +1,113 @@
+//! The world at one moment, as a game reads it.
+
+use smallvec::SmallVec;
+
+use super::drawing::Drawing;
+use super::stretch::Stretch;
+use crate::client::ClientStage;
+use crate::ids::NetId;
+use crate::replicate::ServerStage;
+use crate::schema::{Role, Schema, TypeIndex};
+use crate::value::Replicate;
+
+pub(crate) type Entities = SmallVec<[NetId; 64]>;
+
+/// Where a scene's states come from.
+pub(crate) trait Stage {
+    fn schema(&self) -> &Schema;
+    /// In order, and with at least all that have the component.
+    fn candidates(&self, component: TypeIndex) -> Entities;
+    fn stretch(&self, entity: NetId, component: TypeIndex) -> Option<Stretch<'_>>;
+    fn contains(&self, entity: NetId) -> bool;
+}
+
+#[derive(Clone, Copy, Default)]
+enum Source<'a> {
+    #[default]
+    Empty,
+    Client(ClientStage<'a>),
+    Server(ServerStage<'a>),
+}
+
+/// The world at one moment: as a client [draws](crate::Client::drawn) it, as the server
+/// [rewinds](crate::Server::rewind) it, or as a [step](crate::Step::others) collides with it.
+///
+/// Interpolated and predicted components are as of that moment, and all others are the newest. The default is empty.
+#[derive(Clone, Copy, Default)]
+pub struct Scene<'a> {
+    source: Source<'a>,
+    left_out: Option<NetId>,
+}
+
+impl<'a> From<ClientStage<'a>> for Scene<'a> {
+    fn from(stage: ClientStage<'a>) -> Self {
+        Self { source: Source::Client(stage), left_out: None }
+    }
+}
+
+impl<'a> From<ServerStage<'a>> for Scene<'a> {
+    fn from(stage: ServerStage<'a>) -> Self {
+        Self { source: Source::Server(stage), left_out: None }
+    }
+}
+
+impl<'a> Scene<'a> {
+    fn stage(&self) -> Option<&dyn Stage> {
+        match &self.source {
+            Source::Empty => None,
+            Source::Client(stage) => Some(stage),
+            Source::Server(stage) => Some(stage),
+        }
+    }
+
+    /// The scene without one entity, such as a shooter, in place of any that it left out before.
+    #[must_use]
+    pub fn without(self, entity: NetId) -> Self {
+        Self { left_out: Some(entity), ..self }
+    }
+
+    /// A client's drawn scene as it would be if corrections snapped, for a debugging view.
+    #[must_use]
+    pub fn unsmoothed(mut self) -> Self {
+        if let Source::Client(stage) = &mut self.source {
+            stage.is_smoothed = false;
+        }
+        self
+    }
+
+    /// An entity's `T`, if it is in the scene and has one. Skipped fields are as in `T::default()`.
+    pub fn get<T: Replicate + Default>(&self, entity: NetId) -> Option<T> {
+        let mut value = T::default();
+        self.get_into(entity, &mut value).then_some(value)
+    }
+
+    /// Like [`get`](Self::get), but keeps the skipped fields of `value`. Returns false, and leaves it alone, if
+    /// there is no `T`.
+    pub fn get_into<T: Replicate>(&self, entity: NetId, value: &mut T) -> bool {
+        let Some(stage) = self.stage().filter(|_| self.left_out != Some(entity)) else { return false };
+        let (schema, is_here) = (stage.schema(), |entity| stage.contains(entity));
+        let Some(component) = schema.find::<T>(Role::Component) else { return false };
+        let Some(stretch) = stage.stretch(entity, component) else { return false };
+        let restore = |words| schema.restore(words, stretch.view).resolving(&is_here);
+        if stretch.span_s == 0.0 && stretch.elapsed_s == 0.0 && stretch.offset.is_none() {
+            restore(stretch.ends[1]).update(value);
+            return true;
+        }
+        let drawing = Drawing::of(schema[component].plain_shape(stretch.view), stretch);
+        restore(&drawing.words).with_numbers(&drawing.numbers).update(value);
+        if T::HAS_CUSTOM_BLEND && stretch.fraction() < 1.0 {
+            let [from, to] = stretch.ends.map(|words| restore(words).build::<T>());
+            value.blend_custom(&from, &to, stretch.fraction() as f32);
+        }
+        true
+    }
+
+    /// Every entity in the scene that has a `T`, in the order of their ids. For a type that is not interpolated,
+    /// it looks at every entity.
+    pub fn iter<T: Replicate + Default>(&self) -> impl Iterator<Item = (NetId, T)> + use<'a, T> {
+        let candidates =
+            self.stage().and_then(|stage| Some(stage.candidates(stage.schema().find::<T>(Role::Component)?)));
+        let scene = *self;
+        candidates.into_iter().flatten().filter_map(move |entity| Some((entity, scene.get(entity)?)))
+    }
+}

@@ -1,0 +1,150 @@
+//! The states of one entity that a client has yet to draw.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use super::glance::Glance;
+use super::moment::Moment;
+use super::pace::Pace;
+use super::stretch::{State, Stretch};
+use crate::link::{Clock, Rates};
+use crate::replicate::Snapshot;
+use crate::schema::{Schema, TypeIndex};
+use crate::time::Tick;
+use crate::value::View;
+
+/// Beyond this the oldest goes, drawn or not.
+const MAX_SAMPLES: usize = 512;
+/// An entity is sparse if it is sent less often than every so many rounds.
+const SPARSE_ROUNDS: f64 = 1.5;
+const MAX_LAG: Duration = Duration::from_secs(1);
+/// A sparse entity's clock runs this much slow or fast to reach its lag.
+const LAG_SLEW: f64 = 0.25;
+/// The mean gap starts as this many usual ones, and ends as that of about the last so many.
+const GAP_WEIGHTS: [u8; 2] = [3, 16];
+
+/// An entity's state, as a record gave it.
+#[derive(Clone, Copy)]
+pub(crate) struct Sent<'a> {
+    /// When it came to be, and when it was sent.
+    pub tick: Tick,
+    pub as_of: Tick,
+    pub view: View,
+    pub snapshot: &'a Snapshot,
+}
+
+struct Sample {
+    tick: Tick,
+    pace: Pace,
+    /// The interpolated components.
+    snapshot: Snapshot,
+}
+
+#[derive(Default)]
+pub(super) struct Timeline {
+    /// Sorted by tick. There is always one.
+    samples: VecDeque<Sample>,
+    view: View,
+    as_of: Tick,
+    pub appears_at: Tick,
+    pub has_appeared: bool,
+    /// Once it has left, when, and its other components as they were.
+    pub end: Option<(Tick, [(Snapshot, View); 2])>,
+    /// Whether the playback visits it on each frame.
+    pub is_listed: bool,
+    /// The mean seconds between states while it moves, and how many gaps that has seen.
+    gaps: (f64, u8),
+    /// How much later than the rest it is drawn.
+    lag: Duration,
+}
+
+impl Timeline {
+    pub fn starting(sent: Sent) -> Self {
+        Self { appears_at: sent.as_of, view: sent.view, ..Self::default() }
+    }
+
+    pub fn add(&mut self, sent: Sent, schema: &Schema, spare: &mut Vec<Snapshot>) {
+        if sent.view != self.view {
+            if sent.as_of < self.as_of {
+                return;
+            }
+            spare.extend(self.samples.drain(..).map(|sample| sample.snapshot));
+        }
+        (self.view, self.as_of) = (sent.view, self.as_of.max(sent.as_of));
+        self.appears_at = self.appears_at.min(sent.as_of);
+        let Err(place) = self.samples.binary_search_by_key(&sent.tick, |sample| sample.tick) else { return };
+        let mut snapshot = spare.pop().unwrap_or_default();
+        snapshot.clear();
+        for (component, words) in sent.snapshot.components().filter(|(one, _)| schema[*one].is_interpolated()) {
+            snapshot.set(component, words);
+        }
+        let pace = Pace::of(sent.snapshot, schema);
+        let earlier = place.checked_sub(1).map(|earlier| &self.samples[earlier]);
+        // Only some other component has changed.
+        if earlier.is_some_and(|earlier| !pace.is_moving && earlier.pace == pace && earlier.snapshot == snapshot) {
+            return spare.push(snapshot);
+        }
+        self.samples.insert(place, Sample { tick: sent.tick, pace, snapshot });
+        self.samples.drain(..self.samples.len().saturating_sub(MAX_SAMPLES));
+    }
+
+    /// What is lost is left out, as the delay that all share allows for that.
+    fn add_gap(&mut self, ticks: u64, clock: &Clock) {
+        let sent_every_s =
+            clock.rates.tick.time_of(Tick(ticks)).min(MAX_LAG * 2).as_secs_f64() * f64::from(1.0 - clock.state_loss());
+        let (mean, seen) = if self.gaps.1 == 0 { (clock.round().as_secs_f64(), GAP_WEIGHTS[0]) } else { self.gaps };
+        let seen = (seen + 1).min(GAP_WEIGHTS[1]);
+        self.gaps = (mean + (sent_every_s - mean) / f64::from(seen), seen);
+    }
+
+    /// Steers its lag, and drops what has been drawn. Returns whether it has come to rest.
+    pub fn advance(&mut self, shared: Moment, elapsed: Duration, clock: &Clock, spare: &mut Vec<Snapshot>) -> bool {
+        let rounds = self.gaps.0 / clock.round().as_secs_f64();
+        let wanted = if rounds > SPARSE_ROUNDS { clock.view_delay().mul_f64(rounds - 1.0) } else { Duration::ZERO };
+        if wanted != self.lag {
+            let most = elapsed.mul_f64(LAG_SLEW);
+            self.lag = wanted.min(MAX_LAG).clamp(self.lag.saturating_sub(most), self.lag + most);
+        }
+        let drawn = self.moment(shared, clock.rates).tick();
+        let is_passed = |sample: Option<&Sample>| sample.is_some_and(|sample| sample.tick <= drawn);
+        // Extrapolating takes the last two.
+        while is_passed(self.samples.get(1)) && (self.samples.len() > 2 || !self.samples[1].pace.is_moving) {
+            // Only now is it known that no state between the two is still on its way.
+            if self.samples[0].pace.is_moving {
+                self.add_gap(self.samples[1].tick.since(self.samples[0].tick), clock);
+            }
+            spare.extend(self.samples.pop_front().map(|sample| sample.snapshot));
+        }
+        self.samples.len() == 1 && is_passed(self.samples.front())
+    }
+
+    /// Its own moment, for the one that all share.
+    pub fn moment(&self, shared: Moment, rates: Rates) -> Moment {
+        if self.lag.is_zero() { shared } else { shared.earlier_by(self.lag, rates.tick) }
+    }
+
+    fn around(&self, at: Moment) -> [&Sample; 2] {
+        Glance::places(self.samples.len(), |place| self.samples[place].tick, at).map(|place| &self.samples[place])
+    }
+
+    /// `None` if it is at rest, when any glance gives the same.
+    pub fn glance(&self, at: Moment) -> Option<Glance> {
+        let [from, to] = self.around(at);
+        (to.pace.is_moving || to.tick > at.tick()).then_some(Glance { ticks: [from.tick, to.tick], at })
+    }
+
+    pub fn stretch(
+        &self,
+        component: TypeIndex,
+        at: Moment,
+        rates: Rates,
+        most_beyond: Duration,
+    ) -> Option<Stretch<'_>> {
+        let [from, to] = self.around(at).map(|Sample { tick, pace, snapshot }| {
+            (*tick, snapshot.get(component).map(|words| State { tick: *tick, pace: *pace, words }))
+        });
+        // It has the component for as long as its state says so.
+        let current = if at.tick() < to.0 { from.1 } else { to.1 }?;
+        Some(Stretch::between([from.1, to.1].map(|state| state.unwrap_or(current)), self.view, at, rates, most_beyond))
+    }
+}

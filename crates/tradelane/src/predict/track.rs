@@ -1,0 +1,206 @@
+//! One predicted component on a client: its recent states, and how they stand with the server's.
+
+use std::any::Any;
+use std::collections::VecDeque;
+
+use super::difference::Difference;
+use super::smoothing::Offset;
+use crate::history::{Drawing, Moment, Stretch};
+use crate::ids::NetId;
+use crate::schema::{Schema, TypeIndex};
+use crate::time::{Tick, Time};
+use crate::value::View;
+
+/// The server's state after a tick.
+#[derive(Clone, Copy)]
+pub(crate) struct Confirmed<'a> {
+    pub tick: Tick,
+    pub words: &'a [i64],
+    pub view: View,
+    /// `None` for an entity that an action has spawned, and the server has not yet.
+    pub teleports: Option<u8>,
+}
+
+/// This frame, on the clock of the client's ticks and on its own.
+#[derive(Clone, Copy)]
+pub(crate) struct Present {
+    pub moment: Moment,
+    pub now: Time,
+}
+
+#[derive(Default)]
+struct Frame {
+    words: Vec<i64>,
+    is_teleport: bool,
+}
+
+/// `first <= at <= newest()`, and `at` is below `newest()` only during a replay.
+pub(crate) struct Track {
+    pub entity: NetId,
+    pub component: TypeIndex,
+    pub view: View,
+    /// Whether `Predicted::step` moves it, and so it replays by itself. Otherwise the game does.
+    pub is_stepped: bool,
+    pub stepped_on: Option<Tick>,
+    /// The `T` that is stepped, which keeps its skipped fields and its allocations.
+    pub value: Option<Box<dyn Any + Send + Sync>>,
+    /// The states after consecutive ticks from `first`. There is always one.
+    frames: VecDeque<Frame>,
+    spare: Vec<Frame>,
+    first: Tick,
+    at: Tick,
+    /// The newest state from the server, which a replay takes in passing.
+    confirmed: (Tick, Vec<i64>),
+    teleports: Option<u8>,
+    pub needs_replay: bool,
+    /// Whether the next replay is to show at once.
+    snaps: bool,
+    /// Whether it has been replayed since the server's state last changed.
+    is_settled: bool,
+    /// What was drawn before the replay, with the newest tick then, if it was predicted.
+    drawn_before: Option<(Option<Tick>, Drawing)>,
+    offset: Option<Offset>,
+}
+
+impl Track {
+    /// `drawn` is how the entity looked until now.
+    pub fn new((entity, component): (NetId, TypeIndex), start: Confirmed, drawn: Option<Drawing>) -> Self {
+        Self {
+            entity,
+            component,
+            view: start.view,
+            is_stepped: false,
+            stepped_on: None,
+            value: None,
+            frames: [Frame { words: start.words.into(), is_teleport: false }].into(),
+            spare: Vec::new(),
+            first: start.tick,
+            at: start.tick,
+            confirmed: (start.tick, start.words.into()),
+            teleports: start.teleports,
+            needs_replay: true,
+            snaps: false,
+            is_settled: false,
+            drawn_before: drawn.map(|drawing| (None, drawing)),
+            offset: None,
+        }
+    }
+
+    pub fn at(&self) -> Tick {
+        self.at
+    }
+
+    pub fn newest(&self) -> Tick {
+        self.first + (self.frames.len() as u64 - 1)
+    }
+
+    /// Where a replay starts.
+    pub fn confirmed_tick(&self) -> Tick {
+        self.confirmed.0.max(self.first)
+    }
+
+    fn place(&self, tick: Tick) -> usize {
+        tick.since(self.first) as usize
+    }
+
+    /// Or after the nearest tick that is known.
+    pub fn state_after(&self, tick: Tick) -> &[i64] {
+        &self.frames[self.place(tick.min(self.at))].words
+    }
+
+    /// Makes `words` the state after `tick`, which is `at` or the next.
+    pub fn write(&mut self, tick: Tick, words: &[i64]) {
+        if tick > self.newest() {
+            self.frames.push_back(Frame { is_teleport: false, ..self.spare.pop().unwrap_or_default() });
+        }
+        if tick > self.first {
+            let (place, (confirmed_tick, confirmed)) = (self.place(tick), &self.confirmed);
+            if tick == *confirmed_tick { confirmed } else { words }.clone_into(&mut self.frames[place].words);
+            self.at = tick;
+        }
+    }
+
+    /// Has it stay as it is up to `tick`.
+    pub fn carry_to(&mut self, tick: Tick, scratch: &mut Vec<i64>) {
+        while self.at < tick {
+            self.state_after(self.at).clone_into(scratch);
+            self.write(self.at.next(), scratch);
+        }
+    }
+
+    pub fn mark_teleport(&mut self) {
+        let place = self.place(self.at);
+        // One that a replay only repeats is long over.
+        if !std::mem::replace(&mut self.frames[place].is_teleport, true) {
+            (self.drawn_before, self.offset) = (None, None);
+        }
+    }
+
+    pub fn forget_before(&mut self, tick: Tick) {
+        let count = self.place(tick.min(self.at));
+        self.spare.extend(self.frames.drain(..count));
+        self.first = self.first + count as u64;
+    }
+
+    /// Takes in a state that is not after the newest. Returns the error, if it is news that the prediction was wrong.
+    pub(super) fn compare(&mut self, confirmed: Confirmed, schema: &Schema) -> Option<Difference> {
+        if confirmed.tick <= self.confirmed.0 || confirmed.tick < self.first {
+            return None;
+        }
+        let is_at_rest = confirmed.words == self.confirmed.1;
+        self.is_settled &= is_at_rest;
+        self.confirmed.0 = confirmed.tick;
+        confirmed.words.clone_into(&mut self.confirmed.1);
+        let teleports = std::mem::replace(&mut self.teleports, confirmed.teleports);
+
+        let (registered, predicted) = (&schema[self.component], self.state_after(confirmed.tick));
+        let tuning = registered.declared.tuning.unwrap_or_default();
+        let difference = Difference::between(registered.plain_shape(self.view), [predicted, confirmed.words], &tuning);
+        if difference.wrong_field.is_none() {
+            // An error within the thresholds would otherwise stay for as long as the body rests.
+            let settles = is_at_rest && predicted != confirmed.words && !self.is_settled;
+            (self.needs_replay, self.is_settled) = (self.needs_replay || settles, self.is_settled || settles);
+            return None;
+        }
+        self.snaps |= teleports.is_some_and(|before| Some(before) != confirmed.teleports);
+        (!std::mem::replace(&mut self.needs_replay, true) && !self.snaps).then_some(difference)
+    }
+
+    /// Goes back to the state after `tick`.
+    pub fn rewind(&mut self, tick: Tick, present: Present, schema: &Schema) {
+        if std::mem::take(&mut self.snaps) {
+            (self.drawn_before, self.offset) = (None, None);
+        } else if self.drawn_before.is_none() && self.frames.len() > 1 {
+            let drawn = Drawing::of(schema[self.component].plain_shape(self.view), self.drawn(present));
+            self.drawn_before = Some((Some(self.newest()), drawn));
+        }
+        (self.at, self.needs_replay) = (tick.clamp(self.first, self.newest()), false);
+        if self.at == self.confirmed.0 {
+            let place = self.place(self.at);
+            self.frames[place].words.clone_from(&self.confirmed.1);
+        }
+    }
+
+    /// Has the drawn value go on from where it was.
+    pub fn end_replay(&mut self, present: Present, schema: &Schema) {
+        let Some((tick, was)) = self.drawn_before.take() else { return };
+        let registered = &schema[self.component];
+        let (shape, tuning) = (registered.plain_shape(self.view), registered.declared.tuning.unwrap_or_default());
+        let is = Drawing::of(shape, self.leading_to(tick.unwrap_or(self.at).min(self.at), present.moment));
+        self.offset = Offset::between(shape, [&was, &is], &tuning, present.now);
+    }
+
+    /// A tick's movement is drawn during the tick that follows it.
+    fn leading_to(&self, tick: Tick, moment: Moment) -> Stretch<'_> {
+        let to = &self.frames[self.place(tick)];
+        let from = if to.is_teleport { to } else { &self.frames[self.place(tick).saturating_sub(1)] };
+        let (ends, elapsed_s) = ([&from.words[..], &to.words], moment.ticks_since(tick).min(1.0));
+        // Straight lines need no true times.
+        Stretch { ends, span_s: 1.0, elapsed_s, is_predicted: true, ..Stretch::still(&to.words, self.view) }
+    }
+
+    pub fn drawn(&self, present: Present) -> Stretch<'_> {
+        let offset = self.offset.as_ref().and_then(|offset| Some((offset, offset.share(present.now)?)));
+        Stretch { offset, ..self.leading_to(self.at, present.moment) }
+    }
+}

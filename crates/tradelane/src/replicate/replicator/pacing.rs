@@ -1,0 +1,101 @@
+//! What a send adds for interpolated entities: their pace, and the past that a rewind needs.
+
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashMap;
+
+use super::{Replicator, live};
+use crate::error::EntityError;
+use crate::history::Pace;
+use crate::ids::NetId;
+use crate::replicate::number_set::NumberSet;
+use crate::replicate::outbox::Round;
+use crate::replicate::versions::{VersionId, Versions};
+use crate::schema::TypeIndex;
+use crate::time::{Hertz, Tick};
+use crate::value::View;
+
+#[derive(Default)]
+pub(super) struct Motion {
+    /// By interpolated type, the entities that have it.
+    pub bearers: Vec<NumberSet>,
+    /// Those that moved in the last round, and so must be told of if they stop.
+    pub moving: NumberSet,
+    last_round: Tick,
+    /// The versions that others than the owner were sent, oldest first. Each is held.
+    pub past: FxHashMap<NetId, VecDeque<VersionId>>,
+    /// When each of those was published over.
+    superseded: VecDeque<(Tick, NetId)>,
+    past_ticks: u64,
+}
+
+impl Motion {
+    pub fn new(past_ticks: u64) -> Self {
+        Self { past_ticks, ..Self::default() }
+    }
+
+    pub fn bearers_of(&mut self, component: TypeIndex) -> &mut NumberSet {
+        self.bearers.resize_with(self.bearers.len().max(usize::from(component.0) + 1), NumberSet::default);
+        &mut self.bearers[usize::from(component.0)]
+    }
+
+    pub fn end_round(&mut self, tick: Tick, versions: &mut Versions) {
+        self.last_round = tick;
+        while let Some((_, id)) = self.superseded.pop_front_if(|(then, _)| tick.since(*then) > self.past_ticks) {
+            let Some(past) = self.past.get_mut(&id) else { continue };
+            versions.release(past.pop_front());
+            if past.is_empty() {
+                self.past.remove(&id);
+            }
+        }
+    }
+
+    pub fn forget(&mut self, id: NetId, versions: &mut Versions) {
+        self.moving.remove(id.index);
+        self.bearers.iter_mut().for_each(|bearers| bearers.remove(id.index));
+        self.past.remove(&id).into_iter().flatten().for_each(|version| versions.release(version));
+    }
+}
+
+impl Replicator {
+    pub fn mark_teleport(&mut self, id: NetId) -> Result<(), EntityError> {
+        live(&mut self.entities, id)?.has_teleported = true;
+        self.drafted.insert(id.index);
+        Ok(())
+    }
+
+    pub fn send_rate(&self, id: NetId) -> Option<Hertz> {
+        self.present(id)?.send_rate
+    }
+
+    /// Runs just before the entity is published.
+    pub(super) fn set_pace(&mut self, index: u32, Round { tick, schema, .. }: Round) {
+        let Self { entities, versions, motion, cache, .. } = self;
+        let (entity, Some(component)) = (&mut entities[index as usize], schema.pace) else { return };
+        let (published, new) = (entity.last_published(), entity.latest(View::Others, versions));
+        // What is new may well be moving, and a client that predicts it must not take it to rest.
+        let is_moving = new.components().filter(|(one, _)| schema[*one].is_interpolated()).any(|(one, now)| {
+            let was = published.and_then(|old| versions[old].snapshot.get(one));
+            was.is_none_or(|was| schema[one].is_update(View::Others, [was, now], &mut cache.scratch))
+        });
+        let old = Pace::of(new, schema);
+        let pace = Pace {
+            is_moving,
+            rested_until: if is_moving && !old.is_moving { motion.last_round.0 as u16 } else { old.rested_until },
+            teleports: old.teleports.wrapping_add(std::mem::take(&mut entity.has_teleported).into()),
+        };
+        if is_moving {
+            motion.moving.insert(index);
+        }
+        if pace != old {
+            let words = &mut cache.scratch[0];
+            schema.capture(words, View::Others).run(&pace).expect("a pace is three small numbers");
+            entity.distinct_views().iter().for_each(|&view| entity.draft(view, tick, versions).set(component, words));
+        }
+        // Only an action can ask for a rewind.
+        if let Some(published) = published.filter(|_| schema.has_actions && motion.past_ticks > 0) {
+            motion.past.entry(entity.id).or_default().push_back(versions.hold(published));
+            motion.superseded.push_back((tick, entity.id));
+        }
+    }
+}

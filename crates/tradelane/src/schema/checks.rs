@@ -1,0 +1,96 @@
+//! What makes a protocol valid.
+
+use super::declared::{Declared, Role};
+use super::protocol::Protocol;
+use crate::limits::{MAX_NAME_BYTES, MAX_NESTING, MAX_TYPES};
+use crate::value::{Rule, ShapeError, ValueError};
+
+/// Why a protocol cannot be used.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ProtocolError {
+    /// Two different types have one name and role.
+    #[error("two types are called `{0}`: give one another name with `#[replicate(name = \"...\")]`")]
+    DuplicateName(String),
+    /// A module was declared with two versions.
+    #[error("the module `{0}` is declared with two versions")]
+    DuplicateModule(String),
+    /// A name or a version is beyond [`MAX_NAME_BYTES`].
+    #[error("`{0}` is longer than {MAX_NAME_BYTES} bytes")]
+    NameTooLong(String),
+    /// A type is beyond [`MAX_NESTING`].
+    #[error("`{0}` contains itself, or nests more than {MAX_NESTING} types deep")]
+    TooDeep(String),
+    /// A type that is not a component treats the owner differently.
+    #[error("`{0}` is not a component, so it has no owner: remove its `to`, `owner_step` and `owner_degrees`")]
+    AudienceOutsideComponent(String),
+    /// A field that is not one of a component's own has `initial`, `when` or `from`.
+    #[error(
+        "`{0}` has `initial`, `when` or `from` where it cannot apply: move the field to the top level of a component"
+    )]
+    MisplacedRule(String),
+    /// An ordered component has a field with `initial` or `when`.
+    #[error("`{0}` is ordered, so every change to it is sent: remove its `initial` and `when`")]
+    GateOnOrdered(String),
+    /// A predicted or interpolated component is also ordered.
+    #[error("`{0}` is predicted or interpolated, so it cannot be ordered too")]
+    OrderedPrediction(String),
+    /// A type's [`Tuning`](crate::Tuning) has a number that is negative or NaN.
+    #[error("the tuning of `{0}` has a threshold that is negative or not a number")]
+    Tuning(String),
+    /// The protocol is beyond [`MAX_TYPES`].
+    #[error("a protocol has room for {MAX_TYPES} types")]
+    TooManyTypes,
+    /// An asset name, or a type's default, cannot be sent.
+    #[error("`{name}` cannot be registered: {cause}")]
+    Value {
+        /// The asset or the type.
+        name: String,
+        /// What is wrong with it.
+        cause: ValueError,
+    },
+}
+
+impl Protocol {
+    pub(crate) fn check(&self) -> Result<(), ProtocolError> {
+        if self.types.len() > MAX_TYPES {
+            return Err(ProtocolError::TooManyTypes);
+        }
+        let module_texts = self.modules.iter().flat_map(|module| [&module.name, &module.version]);
+        let mut texts = module_texts.chain(self.types.iter().map(|declared| &declared.name));
+        if let Some(long) = texts.find(|text| text.len() > MAX_NAME_BYTES) {
+            return Err(ProtocolError::NameTooLong(long.clone()));
+        }
+        for (place, module) in self.modules.iter().enumerate() {
+            if self.modules[..place].iter().any(|earlier| earlier.name == module.name) {
+                return Err(ProtocolError::DuplicateModule(module.name.clone()));
+            }
+        }
+        for (place, Declared { role, name, manner, layouts, tuning, .. }) in self.types.iter().enumerate() {
+            let [others, owner] = layouts.as_ref().map_err(|error| match error {
+                ShapeError::TooDeep => ProtocolError::TooDeep(name.clone()),
+                ShapeError::NestedRule => ProtocolError::MisplacedRule(name.clone()),
+            })?;
+            let mut rules = others.rules.iter().chain(&owner.rules).peekable();
+            if *role != Role::Component && rules.peek().is_some() {
+                return Err(ProtocolError::MisplacedRule(name.clone()));
+            }
+            if manner.is_ordered && rules.any(|(_, rule)| !matches!(rule, Rule::FromOwner)) {
+                return Err(ProtocolError::GateOnOrdered(name.clone()));
+            }
+            if manner.is_ordered && (manner.is_interpolated || tuning.is_some()) {
+                return Err(ProtocolError::OrderedPrediction(name.clone()));
+            }
+            if tuning.is_some_and(|tuning| !tuning.is_valid()) {
+                return Err(ProtocolError::Tuning(name.clone()));
+            }
+            if *role != Role::Component && others.shape != owner.shape {
+                return Err(ProtocolError::AudienceOutsideComponent(name.clone()));
+            }
+            if self.types[..place].iter().any(|earlier| earlier.role == *role && earlier.name == *name) {
+                return Err(ProtocolError::DuplicateName(name.clone()));
+            }
+        }
+        Ok(())
+    }
+}

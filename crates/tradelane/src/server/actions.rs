@@ -1,0 +1,129 @@
+//! The server's methods for players' actions, and sending their verdicts.
+
+use std::sync::Arc;
+
+use super::Server;
+use crate::action::{ActionError, ActionId, Attempt, Request, Ruling, group_end, group_start};
+use crate::ids::{ClientId, NetId};
+use crate::limits::{MAX_ACTION_SPAWNS, MAX_INPUT_LEAD, MAX_PENDING_ACTIONS};
+use crate::link::{Delivery, Receipt};
+use crate::predict::Order;
+use crate::replicate::{Round, Seat};
+use crate::wire::{BitReader, Malformed};
+
+const NOT_OWNED: &str = "the body is gone, or is another's";
+const NOT_ANSWERED: &str = "the server's game did not answer it";
+
+impl Server {
+    /// The next action whose tick has come. Take them all at the start of each tick, before anything moves, and
+    /// answer each. Those that are left at a send are refused. One player's come in the order that it took them.
+    pub fn next_action(&mut self) -> Option<Request> {
+        loop {
+            let mut request = self.desk.next_due(self.last_run)?;
+            let seat = self.connections.players[&request.client];
+            request.runs_on = self.last_run;
+            if self.replicator.owner(request.body()) != Some(seat) {
+                self.connections[seat].ignored += 1;
+                self.rule(request.client, request.id, 0, Err(NOT_OWNED.into()));
+                continue;
+            }
+            // A player may not point at what it does not see.
+            let is_seen = |entity| self.replicator.is_seen_by(entity, seat);
+            request.action.build(&self.schema, &is_seen);
+            request.attempt.target = request.attempt.target.filter(|&target| is_seen(target));
+            self.clamp_glances(&mut request, seat);
+            self.desk.handed_out.push((request.client, request.id));
+            return Some(request);
+        }
+    }
+
+    /// Says that an action was done. Its verdict goes with all that changes before the next send, and this tick's
+    /// step of its body finds it in [`Step::actions`](crate::Step::actions).
+    ///
+    /// `spawned` are the entities that it has just spawned, in the order that its prediction did. For one to go on
+    /// being predicted, give it to the player.
+    pub fn accept(&mut self, request: Request, spawned: &[NetId]) -> Result<(), ActionError> {
+        if spawned.len() > MAX_ACTION_SPAWNS {
+            return Err(ActionError::TooManySpawns);
+        }
+        self.answer(&request, Ok(spawned.iter().copied().map(Some).collect()))?;
+        let (body, action) = (request.body(), Some(request.id));
+        self.orders.add(self.tick(), body, Order { value: Arc::new(request.action), action });
+        Ok(())
+    }
+
+    /// Says that an action was not done, so that its player undoes it. The first
+    /// [`MAX_REFUSAL_BYTES`](crate::limits::MAX_REFUSAL_BYTES) of `reason` go along.
+    pub fn refuse(&mut self, request: Request, reason: impl Into<String>) -> Result<(), ActionError> {
+        self.answer(&request, Err(reason.into()))
+    }
+
+    fn answer(&mut self, request: &Request, outcome: Result<Vec<Option<NetId>>, String>) -> Result<(), ActionError> {
+        let place = self.desk.handed_out.iter().rposition(|&open| open == (request.client, request.id));
+        self.desk.handed_out.remove(place.ok_or(ActionError::AnsweredTooLate)?);
+        self.rule(request.client, request.id, request.late_by(), outcome);
+        Ok(())
+    }
+
+    fn rule(&mut self, client: ClientId, action: ActionId, late_by: u64, outcome: Result<Vec<Option<NetId>>, String>) {
+        if let Some(&seat) = self.connections.players.get(&client) {
+            self.connections[seat].actions.rulings.push(Ruling { action, late_by, outcome });
+            self.awaiting_verdicts.insert(client);
+        }
+    }
+
+    pub(super) fn read_action(&mut self, seat: Seat, input: &mut BitReader) -> Result<(), Malformed> {
+        let (now, furthest) = (self.tick(), self.tick() + self.tick_rate().ticks_in(MAX_INPUT_LEAD));
+        let connection = &mut self.connections[seat];
+        let (attempt, action) = Attempt::read(now, &self.schema, input, &mut connection.link.counted_in)?;
+        let account = &mut connection.actions;
+        if account.open == MAX_PENDING_ACTIONS {
+            return Err(Malformed::TooLarge("the number of pending actions"));
+        }
+        account.runs_on = attempt.tick.clamp(now.next(), furthest).max(account.runs_on);
+        self.desk.add(Request {
+            client: connection.id,
+            id: ActionId(account.actions_read),
+            attempt,
+            action,
+            arrived_on: now,
+            runs_on: account.runs_on,
+            rewind: Default::default(),
+            was_clamped: false,
+        });
+        (account.actions_read, account.open) = (account.actions_read + 1, account.open + 1);
+        Ok(())
+    }
+
+    /// Starts a group for each player that has verdicts due, ahead of a send's messages.
+    pub(super) fn open_groups(&mut self) -> Vec<(Seat, Receipt)> {
+        let mut unanswered = std::mem::take(&mut self.desk.handed_out);
+        unanswered.extend(std::iter::from_fn(|| self.desk.next_due(self.last_run)).map(|one| (one.client, one.id)));
+        unanswered.into_iter().for_each(|(client, action)| self.rule(client, action, 0, Err(NOT_ANSWERED.into())));
+        let open = |client| {
+            let seat = *self.connections.players.get(&client)?;
+            let lane = &mut self.connections[seat].link.outgoing;
+            let start = lane.last_receipt();
+            lane.push(group_start().finish(), Delivery::Prompt);
+            Some((seat, start))
+        };
+        std::mem::take(&mut self.awaiting_verdicts).into_iter().filter_map(open).collect()
+    }
+
+    /// What an action spawned goes in its group, and in no packet that could come before that.
+    pub(super) fn close_groups(&mut self, groups: Vec<(Seat, Receipt)>) {
+        let round = Round { tick: self.ticker.tick, tick_rate: self.ticker.rates.tick, schema: &self.schema };
+        for (seat, start) in groups {
+            let connection = &mut self.connections[seat];
+            let (link, mut rulings) = (&mut connection.link, std::mem::take(&mut connection.actions.rulings));
+            for spawned in rulings.iter_mut().flat_map(|ruling| ruling.outcome.iter_mut().flatten()) {
+                *spawned = spawned.filter(|&entity| self.replicator.announce(entity, seat, false, round, link));
+            }
+            let receipt = link.outgoing.push(group_end(&rulings).finish(), Delivery::Prompt);
+            link.outgoing.group_since(start);
+            let spawned = rulings.iter().flat_map(|ruling| ruling.outcome.iter().flatten().flatten());
+            spawned.for_each(|&entity| self.replicator.hold_until(receipt, entity, seat));
+            connection.actions.open -= rulings.len();
+        }
+    }
+}

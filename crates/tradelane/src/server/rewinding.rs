@@ -1,0 +1,78 @@
+//! Lag compensation: believing as much of what a player claims to have seen as its link explains.
+
+use std::time::Duration;
+
+use super::Server;
+use super::connections::Connection;
+use crate::action::Request;
+use crate::history::{Glance, Moment, Scene};
+use crate::limits::MAX_EXTRAPOLATION;
+use crate::link::Rates;
+use crate::replicate::{Seat, When};
+use crate::time::Tick;
+
+/// A run of lost packets is allowed for until it is this unlikely.
+const UNLIKELY: f32 = 0.002;
+const MAX_LOST_IN_A_ROW: f32 = 16.0;
+/// For a client's long frames, and its clocks' slewing.
+const SLACK: Duration = Duration::from_millis(70);
+
+impl Connection {
+    /// What a message down and its answer up seldom take longer than, with their waits for packets.
+    pub fn worst_round_trip(&self, rates: Rates) -> Duration {
+        let packets = |loss: f32| UNLIKELY.log(loss.clamp(1e-9, 0.99)).ceil().clamp(1.0, MAX_LOST_IN_A_ROW) as u32;
+        let stats = self.link.stats();
+        let waits = rates.tick.time_of(Tick(rates.ticks_per_round())) * packets(stats.loss_out)
+            + rates.client_send.interval() * packets(stats.loss_in);
+        stats.round_trip + self.link.jitter() * 6 + waits
+    }
+}
+
+impl Server {
+    /// The world as a player had drawn it when it took an action, to test a shot against.
+    ///
+    /// It has the entities that the player is sent. Their interpolated components are rebuilt from the same two
+    /// states and the same fraction as the client's, so they are the same to a fraction of a step. The player's
+    /// own entities are as they are now. It goes back no further than the player's link explains, and than
+    /// [`ServerConfig::max_rewind`](super::ServerConfig::max_rewind).
+    pub fn rewind(&self, request: &Request) -> Scene<'_> {
+        let attempt = &request.attempt;
+        let seen_by = |&seat| When::SeenBy(seat, attempt.glance, attempt.target.zip(attempt.targets_glance));
+        self.connections.players.get(&request.client).map(|seat| self.scene(seen_by(seat))).unwrap_or_default()
+    }
+
+    pub(super) fn clamp_glances(&self, request: &mut Request, seat: Seat) {
+        let (connection, rates, now) = (&self.connections[seat], self.ticker.rates, request.runs_on);
+        let waited = rates.tick.time_of(Tick(now.since(request.arrived_on)));
+        let explained = connection.worst_round_trip(rates) + waited + SLACK;
+        // A target that is sent seldom, by the game's choice or for want of budget, is drawn later than the rest.
+        let targets_rate = request.target().and_then(|target| self.replicator.send_rate(target));
+        let for_target = match targets_rate {
+            _ if connection.share.is_backlogged => Duration::MAX,
+            Some(rate) => explained + rate.interval() * 2,
+            None => explained,
+        };
+
+        let attempt = &mut request.attempt;
+        for (glance, allowed) in [(Some(&mut attempt.glance), explained), (attempt.targets_glance.as_mut(), for_target)]
+        {
+            let Some(glance) = glance else { continue };
+            request.was_clamped |= clamp(glance, now, allowed.min(self.config.max_rewind), rates);
+            request.rewind = request.rewind.max(Moment::from(now).since(glance.at, rates.tick));
+        }
+    }
+}
+
+/// Returns whether its moment was moved.
+fn clamp(glance: &mut Glance, now: Tick, allowed: Duration, rates: Rates) -> bool {
+    let (claimed, [from, to]) = (glance.at, glance.ticks);
+    let earliest = Moment::from(now).earlier_by(allowed, rates.tick);
+    let at = claimed.clamp(earliest, now.into());
+    // Old states could otherwise be had by claiming to have extrapolated from them, or to have lost all since.
+    let is_sound = from <= to && from <= at.tick() && to >= earliest.earlier_by(MAX_EXTRAPOLATION, rates.tick).tick();
+    *glance = match at == claimed && is_sound {
+        true => Glance { ticks: [from.max(at.earlier_by(allowed, rates.tick).tick().min(to)), to.min(now)], at },
+        false => Glance::plain(at, rates.ticks_per_round()),
+    };
+    at != claimed
+}

@@ -1,0 +1,147 @@
+//! The server's methods for predicted bodies: stepping them, and commanding them.
+
+use std::sync::Arc;
+
+use super::Server;
+use crate::error::{EntityError, SendError};
+use crate::event::{Event, To};
+use crate::history::Scene;
+use crate::ids::NetId;
+use crate::limits::MAX_COMMAND_LEAD;
+use crate::predict::{Emitted, Order, Outcome, PredictError, Predicted, Simulation, Step, Target};
+use crate::replicate::{ServerStage, When};
+use crate::schema::Role;
+use crate::time::Tick;
+use crate::value::{Replicate, View};
+
+impl Server {
+    /// Runs this tick for `body` with its owner's input, rounds it to the owner's precision, and
+    /// [`set`](Self::set)s it. A body with no owner gets the default input.
+    pub fn step<T: Predicted>(&mut self, entity: NetId, body: &mut T, context: &T::Context) -> Result<(), EntityError> {
+        let target = Target { entity, input: self.schema.require::<T::Input>(Role::Input)? };
+        let (tick, input) = (self.tick(), self.take_input::<T::Input>(target)?);
+        let mut step = Step {
+            others: self.others().without(entity),
+            orders: self.orders.on(tick, entity),
+            ..Step::new(tick, self.tick_rate(), context)
+        };
+        body.step(&input, &mut step);
+        let Outcome { events, is_teleport } = step.outcome;
+        self.round_and_set(entity, body)?;
+        if is_teleport {
+            self.replicator.mark_teleport(entity)?;
+        }
+        if events.is_empty() {
+            return Ok(());
+        }
+        // An owner that sends no inputs is not predicting, and so has not had them already.
+        let is_predicted = self.schema[target.input].shape(View::Others).is_empty()
+            || self.replicator.owner(entity).is_some_and(|seat| {
+                self.connections[seat].inputs.driven(tick, self.tick_rate()).any(|driven| driven == entity)
+            });
+        Ok(events.iter().try_for_each(|event| self.emit_from(entity, is_predicted, &**event))?)
+    }
+
+    /// Has a body's step apply `command` on the next tick: a teleport, an impulse, a change of mode. Its owner is
+    /// sent it, and applies it on that tick in every replay, so it is no correction. But the owner has predicted
+    /// past that tick already, so the change is smoothed in, unless it is a teleport.
+    pub fn command<M: Replicate>(&mut self, body: NetId, command: &M) -> Result<(), SendError> {
+        self.command_at(body, self.tick().next(), command)
+    }
+
+    /// Like [`command`](Self::command), for a later tick. From [`unpredicted_tick`](Self::unpredicted_tick) on, the
+    /// owner applies it in its first run of the tick, and nothing is replayed.
+    pub fn command_at<M: Replicate>(&mut self, body: NetId, tick: Tick, command: &M) -> Result<(), SendError> {
+        let index = self.schema.require::<M>(Role::Command)?;
+        if !self.contains(body) {
+            return Err(SendError::NoSuchTarget(body));
+        }
+        if !(1..=self.tick_rate().ticks_in(MAX_COMMAND_LEAD)).contains(&tick.since(self.tick())) {
+            return Err(SendError::CommandTick);
+        }
+        self.capture(command, View::Others)?;
+        let mut value = Event::new(index, Some(body), self.words[View::Others as usize].clone());
+        if let Some(owner) = self.owner(body) {
+            self.queue_captured(index, Some(body), To::Client(owner), tick)?;
+        }
+        value.build(&self.schema, &|entity| self.contains(entity));
+        self.orders.add(tick, body, Order { value: Arc::new(value), action: None });
+        Ok(())
+    }
+
+    /// The first tick that a body's owner is unlikely to have predicted by the time that a command reaches it.
+    pub fn unpredicted_tick(&self, body: NetId) -> Tick {
+        let Some(connection) = self.replicator.owner(body).map(|seat| &self.connections[seat]) else {
+            return self.tick().next();
+        };
+        let on_its_way = connection.worst_round_trip(self.ticker.rates).min(MAX_COMMAND_LEAD / 2);
+        connection.inputs.newest().unwrap_or_default().max(self.tick()) + (self.tick_rate().ticks_in(on_its_way) + 1)
+    }
+
+    fn take_input<I: Replicate>(&mut self, target: Target) -> Result<I, EntityError> {
+        if !self.contains(target.entity) {
+            return Err(EntityError::NoSuchEntity(target.entity));
+        }
+        let (clock, schema) = ((self.tick(), self.tick_rate()), &self.schema);
+        let queues = self.replicator.owner(target.entity).map(|seat| &mut self.connections[seat].inputs);
+        let given = queues.and_then(|queues| queues.take(target, clock, schema));
+        Ok(schema.restore_input(given.unwrap_or(schema[target.input].default_words(View::Others))))
+    }
+
+    fn round_and_set<T: Replicate>(&mut self, entity: NetId, value: &mut T) -> Result<(), EntityError> {
+        self.before_step.keep(entity, self.schema.require::<T>(Role::Component)?, &self.replicator);
+        self.capture(value, View::Owner)?;
+        self.schema.restore(&self.words[View::Owner as usize], View::Owner).keeping_hidden().update(value);
+        self.set(entity, value)
+    }
+
+    fn emit_from(&mut self, entity: NetId, is_predicted: bool, event: &dyn Emitted) -> Result<(), SendError> {
+        let (index, to) = (event.index(&self.schema)?, self.owner(entity).filter(|_| is_predicted));
+        event.run(self.capturing(View::Others))?;
+        self.queue_captured(index, Some(entity), to.map_or(To::All, To::AllBut), self.tick())
+    }
+
+    pub(super) fn scene<'a>(&'a self, when: When<'a>) -> Scene<'a> {
+        ServerStage { replicator: &self.replicator, schema: &self.schema, rates: self.ticker.rates, when }.into()
+    }
+}
+
+impl Simulation for Server {
+    fn current_tick(&self) -> Tick {
+        self.tick()
+    }
+
+    fn is_replay(&self) -> bool {
+        false
+    }
+
+    fn input<I: Replicate + Default>(&mut self, body: NetId) -> Result<I, PredictError> {
+        Ok(self.take_input(Target { entity: body, input: self.schema.require::<I>(Role::Input)? })?)
+    }
+
+    fn commands<M: Replicate>(&self, entity: NetId) -> impl Iterator<Item = &M> {
+        Order::of(self.orders.on(self.tick(), entity), false)
+    }
+
+    fn actions<A: Replicate>(&self, body: NetId) -> impl Iterator<Item = &A> {
+        Order::of(self.orders.on(self.tick(), body), true)
+    }
+
+    fn others(&self) -> Scene<'_> {
+        self.scene(When::Before(&self.before_step))
+    }
+
+    fn commit<T: Replicate>(&mut self, entity: NetId, value: &mut T) -> Result<(), PredictError> {
+        Ok(self.round_and_set(entity, value)?)
+    }
+
+    fn emit<E: Replicate + Send + Sync>(&mut self, entity: NetId, event: &E) -> Result<(), PredictError> {
+        self.contains(entity).then_some(()).ok_or(EntityError::NoSuchEntity(entity))?;
+        Ok(self.emit_from(entity, true, event)?)
+    }
+
+    fn mark_teleport(&mut self, entity: NetId) {
+        // One that is gone is drawn nowhere.
+        self.replicator.mark_teleport(entity).ok();
+    }
+}
