@@ -85,6 +85,7 @@ impl Game {
                 client.predict::<Walker>(me, &()).unwrap();
             }
             client.send();
+            client.drawn().iter::<Walker>().for_each(drop);
         }
     }
 

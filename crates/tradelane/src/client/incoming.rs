@@ -75,9 +75,9 @@ impl Session {
         let start = input.position_bits();
         let is_whole = input.at_padding() || {
             let tick = header.ok_or(Malformed::Unexpected("a record before the offer"))?.tick;
-            self.playback.on_round(tick);
             self.with_mirror(|mirror, reading| mirror.read_records(tick, input, reading))?
         };
+        header.filter(|_| is_whole && self.schema.pace.is_some()).inspect(|header| self.playback.on_round(header.tick));
         self.link.counted_in.add_lane(Lane::Latest, input.position_bits() - start);
         for event in unreliable {
             let event = event.map_or_else(|message| self.decode_event(&message), Some);
@@ -189,7 +189,7 @@ impl Session {
     fn read_handshake(&mut self, message: Handshake) -> Result<(), Ending> {
         match (message, &self.phase, &self.clock) {
             (Handshake::Offer { tick, rates }, _, None) => {
-                (self.heard, self.clock) = (Tick(tick), Some(Clock::new(self.now, rates)));
+                (self.heard, self.clock) = (Tick(tick), Some(Clock::new(self.now, rates, self.has_wire)));
             }
             (Handshake::Tables(entries), _, Some(_)) => self.read_tables(entries)?,
             (Handshake::AwaitingLogin, Phase::Negotiating, Some(_)) => {

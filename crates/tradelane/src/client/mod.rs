@@ -46,7 +46,8 @@ pub struct Client {
 impl Client {
     /// A client that starts joining the server at the other end of `transport`.
     pub fn new(protocol: Protocol, config: ClientConfig, transport: impl Transport) -> Result<Self, SetupError> {
-        Ok(Self { transport: Box::new(transport), session: Session::new(protocol, config)? })
+        let session = Session::new(protocol, config, transport.overhead_bytes().is_some())?;
+        Ok(Self { transport: Box::new(transport), session })
     }
 
     /// Sets the time, and reads all that the transport has. Time that goes backwards stands still.

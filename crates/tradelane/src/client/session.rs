@@ -43,6 +43,7 @@ pub(super) struct Session {
     pub status: Status,
     pub phase: Phase,
     pub server: Option<(PeerId, ChannelBinding)>,
+    pub has_wire: bool,
     started_at: Option<Time>,
     pub now: Time,
     pub link: Link,
@@ -84,13 +85,14 @@ pub(super) struct Session {
 }
 
 impl Session {
-    pub fn new(protocol: Protocol, config: ClientConfig) -> Result<Self, SetupError> {
+    pub fn new(protocol: Protocol, config: ClientConfig, has_wire: bool) -> Result<Self, SetupError> {
         config.check()?;
         Ok(Self {
             config,
             status: Status::Joining,
             phase: Phase::Connecting,
             server: None,
+            has_wire,
             started_at: None,
             now: Time::ZERO,
             link: Link::new(Time::ZERO, MAX_SERVER_MESSAGE_BYTES),

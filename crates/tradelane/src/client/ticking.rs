@@ -113,7 +113,8 @@ impl Session {
                 notices,
             );
             let oldest = predictor.forget_old(*heard, tick, rate);
-            controls.forget_before(oldest, rate, |entity| mirror.get(entity).is_some_and(|shown| shown.is_owned()));
+            controls.forget_before(oldest, rate);
+            controls.keep_owned(*heard, |entity| mirror.get(entity).is_some_and(|shown| shown.is_owned()));
         }
         playback.advance(clock, |entity| predictor.predicts(entity), notices);
     }

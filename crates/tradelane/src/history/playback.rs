@@ -17,7 +17,7 @@ use crate::replicate::{Shown, Snapshot};
 use crate::schema::{Schema, TypeIndex};
 use crate::time::Tick;
 
-const MAX_ROUNDS: usize = 512;
+const MAX_ROUNDS: usize = 256;
 const MAX_SPARE_SNAPSHOTS: usize = 4096;
 /// Predicted ticks are a round trip ahead of the newest state, so others go on for longer there than where drawn.
 const MAX_POSING: Duration = Duration::from_secs(1);
@@ -27,7 +27,7 @@ pub(crate) struct Playback {
     timelines: BTreeMap<NetId, Timeline>,
     /// Those that have something still to show.
     listed: Vec<NetId>,
-    /// The ticks of the sends that have brought records, in order.
+    /// The ticks of the latest sends that have come, in order.
     rounds: VecDeque<Tick>,
     events: Vec<Event>,
     pub moment: Moment,
@@ -35,8 +35,10 @@ pub(crate) struct Playback {
 }
 
 impl Playback {
+    /// For a packet that has records, or that would have if any were due.
     pub fn on_round(&mut self, tick: Tick) {
-        if let Err(place) = self.rounds.binary_search(&tick) {
+        let is_newest = self.rounds.back().is_none_or(|&newest| newest < tick);
+        if let Err(place) = if is_newest { Err(self.rounds.len()) } else { self.rounds.binary_search(&tick) } {
             self.rounds.insert(place, tick);
             self.rounds.drain(..self.rounds.len().saturating_sub(MAX_ROUNDS));
         }
@@ -108,13 +110,10 @@ impl Playback {
     pub fn advance(&mut self, clock: &Clock, is_predicted: impl Fn(NetId) -> bool, notices: &mut Inbox<ClientNotice>) {
         let (Some(shared), rates) = (clock.drawn_moment(), clock.rates) else { return };
         let elapsed = shared.since(std::mem::replace(&mut self.moment, shared), rates.tick);
-        while self.rounds.len() > 2 && self.rounds[1] <= shared.tick() {
-            self.rounds.pop_front();
-        }
         let mut ended = Vec::new();
         self.listed.retain(|&entity| {
             let timeline = self.timelines.get_mut(&entity).expect("an entity is unlisted when its timeline ends");
-            let is_resting = timeline.advance(shared, elapsed, clock, &mut self.spare);
+            let is_resting = timeline.advance(shared, elapsed, (clock, &self.rounds), &mut self.spare);
             let drawn = timeline.moment(shared, rates).tick();
             if !timeline.has_appeared && (timeline.appears_at <= drawn || is_predicted(entity)) {
                 timeline.has_appeared = true;

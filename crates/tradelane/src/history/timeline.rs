@@ -72,7 +72,15 @@ impl Timeline {
         }
         (self.view, self.as_of) = (sent.view, self.as_of.max(sent.as_of));
         self.appears_at = self.appears_at.min(sent.as_of);
-        let Err(place) = self.samples.binary_search_by_key(&sent.tick, |sample| sample.tick) else { return };
+        let place = match self.samples.binary_search_by_key(&sent.tick, |sample| sample.tick) {
+            // The newest state is shown anew when the server answers the client's own write.
+            Ok(place) if sent.as_of == self.as_of => {
+                spare.extend(self.samples.remove(place).map(|sample| sample.snapshot));
+                place
+            }
+            Ok(_) => return,
+            Err(place) => place,
+        };
         let mut snapshot = spare.pop().unwrap_or_default();
         snapshot.clear();
         for (component, words) in sent.snapshot.components().filter(|(one, _)| schema[*one].is_interpolated()) {
@@ -89,18 +97,28 @@ impl Timeline {
     }
 
     /// What is lost is left out, as the delay that all share allows for that.
-    fn add_gap(&mut self, ticks: u64, clock: &Clock) {
+    fn add_gap(&mut self, [from, to]: [Tick; 2], clock: &Clock, rounds: &VecDeque<Tick>) {
+        let was_left_out = rounds.get(rounds.partition_point(|&round| round <= from)).is_some_and(|&next| next < to);
+        let gap = clock.rates.tick.time_of(Tick(to.since(from))).min(MAX_LAG * 2);
         let sent_every_s =
-            clock.rates.tick.time_of(Tick(ticks)).min(MAX_LAG * 2).as_secs_f64() * f64::from(1.0 - clock.state_loss());
+            if was_left_out { gap.mul_f32(1.0 - clock.state_loss()) } else { clock.round() }.as_secs_f64();
         let (mean, seen) = if self.gaps.1 == 0 { (clock.round().as_secs_f64(), GAP_WEIGHTS[0]) } else { self.gaps };
         let seen = (seen + 1).min(GAP_WEIGHTS[1]);
         self.gaps = (mean + (sent_every_s - mean) / f64::from(seen), seen);
     }
 
-    /// Steers its lag, and drops what has been drawn. Returns whether it has come to rest.
-    pub fn advance(&mut self, shared: Moment, elapsed: Duration, clock: &Clock, spare: &mut Vec<Snapshot>) -> bool {
-        let rounds = self.gaps.0 / clock.round().as_secs_f64();
-        let wanted = if rounds > SPARSE_ROUNDS { clock.view_delay().mul_f64(rounds - 1.0) } else { Duration::ZERO };
+    /// Steers its lag, and drops what has been drawn. `rounds` are the ticks of the sends that have come, in order.
+    /// Returns whether it has come to rest.
+    pub fn advance(
+        &mut self,
+        shared: Moment,
+        elapsed: Duration,
+        (clock, rounds): (&Clock, &VecDeque<Tick>),
+        spare: &mut Vec<Snapshot>,
+    ) -> bool {
+        let gap_rounds = self.gaps.0 / clock.round().as_secs_f64();
+        let wanted =
+            if gap_rounds > SPARSE_ROUNDS { clock.view_delay().mul_f64(gap_rounds - 1.0) } else { Duration::ZERO };
         if wanted != self.lag {
             let most = elapsed.mul_f64(LAG_SLEW);
             self.lag = wanted.min(MAX_LAG).clamp(self.lag.saturating_sub(most), self.lag + most);
@@ -111,7 +129,7 @@ impl Timeline {
         while is_passed(self.samples.get(1)) && (self.samples.len() > 2 || !self.samples[1].pace.is_moving) {
             // Only now is it known that no state between the two is still on its way.
             if self.samples[0].pace.is_moving {
-                self.add_gap(self.samples[1].tick.since(self.samples[0].tick), clock);
+                self.add_gap([0, 1].map(|place| self.samples[place].tick), clock, rounds);
             }
             spare.extend(self.samples.pop_front().map(|sample| sample.snapshot));
         }

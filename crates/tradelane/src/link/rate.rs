@@ -156,7 +156,10 @@ impl RateControl {
         if !was_limiting && delivered_per_s < MIN_BYTES_PER_S {
             return;
         }
-        let (queue_s, is_young) = (delay_s - self.usual(|past| past.delay_s, 4), self.past.len() < YOUNG_WINDOWS);
+        // Of a few windows, a low percentile is the minimum, which may have been all packets that overtook.
+        let is_young = self.past.len() < YOUNG_WINDOWS;
+        let percent = if is_young && self.overtaken_s > QUEUE_S { 34 } else { 4 };
+        let queue_s = delay_s - self.usual(|past| past.delay_s, percent);
         let noise_s = self.past.iter().map(|past| past.reversal_s).sum::<f64>() / self.past.len() as f64;
         let usual_loss = if is_young { loss } else { self.usual(|past| past.loss, 25) };
         // On a link that is or may be noisy, one slow window proves nothing.

@@ -126,9 +126,14 @@ impl Controls {
         streams.filter_map(|stream| Some(stream.given.back()?.0)).max()
     }
 
-    /// Forgets old inputs, and bodies that are no longer this client's.
-    pub fn forget_before(&mut self, tick: Tick, rate: Hertz, owns: impl Fn(NetId) -> bool) {
-        self.streams.retain(|stream| owns(stream.target.entity));
+    /// Forgets bodies that are no longer this client's. Their inputs for ticks after `heard` will never be due.
+    pub fn keep_owned(&mut self, heard: Tick, owns: impl Fn(NetId) -> bool) {
+        for lost in self.streams.extract_if(.., |stream| !owns(stream.target.entity)) {
+            self.inputs_given -= lost.given.iter().filter(|(given_for, _)| *given_for > heard).count() as u64;
+        }
+    }
+
+    pub fn forget_before(&mut self, tick: Tick, rate: Hertz) {
         let is_old = |(given_for, _): &mut (Tick, _)| tick.since(*given_for) > rate.ticks_in(KEPT_LONGER);
         for stream in &mut self.streams {
             self.spare.extend(std::iter::from_fn(|| stream.given.pop_front_if(is_old)).map(|(_, words)| words));

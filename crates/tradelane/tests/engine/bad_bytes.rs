@@ -6,7 +6,8 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use tradelane::{
-    Client, Disconnect, NetId, Predicted, Replicate, Server, ServerConfig, ServerNotice, Status, Step, Tick, To,
+    Action, ActionError, Client, Disconnect, Forecast, NetId, Predicted, Protocol, Replicate, Server, ServerConfig,
+    ServerNotice, Status, Step, Tick, To,
 };
 use tradelane_sim::{Direction, Game, Guest, Link, Sim};
 
@@ -15,12 +16,32 @@ use crate::support::*;
 #[derive(Replicate, Default)]
 struct Slider(#[replicate(step = 0.01)] f32);
 
+#[derive(Replicate)]
+struct Nudge(f32);
+
+#[derive(Replicate)]
+struct Tally(u32);
+
+impl Action for Tally {
+    fn predict(&self, forecast: &mut Forecast) -> Result<(), ActionError> {
+        let spawned = forecast.spawn()?;
+        forecast.set(spawned, &Slider(1.0)).and(forecast.set(forecast.body(), &Count(self.0)))
+    }
+}
+
 impl Predicted for Slider {
     type Input = Vec<i8>;
     type Context = ();
 
-    fn step(&mut self, input: &Vec<i8>, _: &mut Step<()>) {
-        self.0 += input.iter().copied().map(f32::from).sum::<f32>();
+    fn step(&mut self, input: &Vec<i8>, step: &mut Step<()>) {
+        self.0 += input.iter().copied().map(f32::from).chain(step.commands().map(|Nudge(by)| *by)).sum::<f32>();
+        if step.tick.0.is_multiple_of(5) {
+            step.emit(Nudge(0.0));
+        }
+    }
+
+    fn declare(protocol: Protocol) -> Protocol {
+        protocol.command::<Nudge>().delayed_server_event::<Nudge>().action::<Tally>().ordered_component::<Count>()
     }
 }
 
@@ -38,6 +59,16 @@ impl Game for Busy {
             self.sliders.push((server.spawn().unwrap(), Slider(0.0)));
             server.set_owner(self.sliders[self.sliders.len() - 1].0, client).ok();
         }
+        while let Some(request) = server.next_action() {
+            server.rewind(&request).iter::<Slider>().for_each(drop);
+            server.set(request.body(), &Count(request.get::<Tally>().unwrap().0)).unwrap();
+            server.command(request.body(), &Nudge(1.0)).unwrap();
+            match self.passer_by.filter(|_| tick.0.is_multiple_of(2)) {
+                Some(entity) => server.accept(request, &[entity]),
+                None => server.refuse(request, "no"),
+            }
+            .unwrap();
+        }
         self.sliders.iter_mut().for_each(|(entity, slider)| server.step(*entity, slider, &()).unwrap());
         if tick.0.is_multiple_of(8) {
             let (entity, len) = (server.spawn().unwrap(), [3, 300][(tick.0 / 8 % 2) as usize]);
@@ -47,6 +78,8 @@ impl Game for Busy {
                     &Pilot { model: format!("model {tick}").into(), log: vec![u32::MAX; len], ..Default::default() },
                 )
                 .unwrap();
+            server.set(entity, &Slider(2.0)).unwrap();
+            server.set_world_clock(Duration::from_secs(tick.0), 2.0).unwrap();
             self.passer_by.replace(entity).inspect(|&old| server.despawn(old).unwrap());
             server.send_event(To::All, &Say("hello".into())).unwrap();
         }
@@ -57,6 +90,9 @@ impl Game for Busy {
         client.send_event(&Say("hi".into())).ok();
         client.owned::<Slider>().map(|slider| client.set_input(slider, &vec![1i8; tick.0 as usize % 4]));
         client.predict_all::<Slider>(&()).ok();
+        client.owned::<Slider>().filter(|_| tick.0.is_multiple_of(7)).map(|slider| client.act(slider, &Tally(1)));
+        client.drawn().iter::<Slider>().for_each(drop);
+        client.clocks();
     }
 }
 

@@ -118,7 +118,7 @@ fn at_half_loss_nearly_every_input_is_on_time() {
 #[test]
 fn a_push_from_the_server_is_one_correction_and_the_inputs_since_are_replayed() {
     let (mut sim, guest, mut track) = Track::start(Link::clean(), weaving);
-    track.play(&mut sim, 1.0);
+    track.play(&mut sim, 5.0);
     track.cart.x += 100.0;
     track.play(&mut sim, 1.0);
     assert!(track.agrees_over(50) && !track.agrees_over(60));

@@ -26,4 +26,10 @@ struct TwoRules(#[replicate(initial, from = owner)] u8); //~ only one of `initia
 #[derive(Replicate)]
 struct NothingToValidate(#[replicate(validate = check)] u8); //~ add `from = owner`
 #[derive(Replicate)]
+struct NoRate(#[replicate(step = 0.01, blend = hermite)] f32); //~ add `rate = velocity`
+#[derive(Replicate)]
+struct QuotedBlend(#[replicate(blend = "step")] f32); //~ without quotes
+#[derive(Replicate)]
+enum BlendedVariant { One(#[replicate(blend = mine)] u8) } //~ blend that field
+#[derive(Replicate)]
 enum InAVariant { One(#[replicate(initial)] u8) } //~ put the enum in a struct

@@ -23,3 +23,9 @@ struct TooWide(#[replicate(min = 300, max = 400)] u8); //~ whole numbers that th
 struct ZeroStep(#[replicate(step = 0)] f32); //~ write, say, `step = 0.01`
 #[derive(Replicate)]
 struct Backwards(#[replicate(step = 1, min = 5, max = 1)] f32); //~ swap them
+#[derive(Replicate)]
+struct PressedNumber(#[replicate(press)] u8); //~ it is for a `bool`
+#[derive(Replicate)]
+struct BlendedText(#[replicate(blend = linear)] String); //~ `linear` is for numbers
+#[derive(Replicate)]
+struct Lenient(#[replicate(threshold = -1)] f32); //~ a threshold is not negative

@@ -189,6 +189,7 @@ impl Chaos {
                 );
                 assert_eq!(Seen::read(client, entity), witness.noticed[&entity]);
             }
+            witness.check_drawn(client);
             let account = &self.upheaval.accounts[&id];
             assert_eq!((account.notes_sent, account.notes_received), (witness.notes_received, witness.notes_sent));
             assert!(account.pokes.iter().all(|poke| witness.pokes.contains(poke)), "a poke is missing");

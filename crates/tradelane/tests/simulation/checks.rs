@@ -24,6 +24,8 @@ pub struct Witness {
     pub pokes: Vec<u32>,
     sparks: BTreeSet<u32>,
     pub payloads: BTreeSet<BulkTag>,
+    /// Those that have appeared and not vanished.
+    appeared: BTreeSet<NetId>,
 }
 
 impl Witness {
@@ -32,6 +34,10 @@ impl Witness {
             self.follow(notice, client);
         }
         assert!(self.noticed.keys().all(|&entity| client.contains(entity)), "a despawn went unannounced");
+        let drawn = client.drawn();
+        for entity in drawn.iter::<Motion>().map(|(one, _)| one).chain(drawn.iter::<Pilot>().map(|(one, _)| one)) {
+            assert!(self.appeared.contains(&entity), "{entity} is drawn unannounced");
+        }
         for entity in client.entities().filter(|&entity| !client.is_local(entity)) {
             let tick = client.tick_of(entity).unwrap();
             let before = self.newest_ticks.insert(entity, tick);
@@ -49,10 +55,20 @@ impl Witness {
         }
     }
 
+    /// Once all is calm, what is drawn is just what is held.
+    pub fn check_drawn(&self, client: &Client) {
+        let drawn = client.drawn();
+        assert!(self.appeared.iter().all(|&entity| client.contains(entity)));
+        assert_eq!(drawn.iter::<Motion>().collect::<BTreeMap<_, _>>(), client.iter().collect());
+        assert_eq!(drawn.iter::<Pilot>().collect::<BTreeMap<_, _>>(), client.iter().collect());
+    }
+
     fn follow(&mut self, notice: ClientNotice, client: &mut Client) {
         match notice {
             ClientNotice::Spawned(entity) => assert!(self.noticed.insert(entity, Seen::default()).is_none()),
             ClientNotice::Despawned(entity) => assert!(self.noticed.remove(&entity).is_some()),
+            ClientNotice::Appeared(entity) => assert!(self.appeared.insert(entity)),
+            ClientNotice::Vanished(entity) => assert!(self.appeared.remove(&entity)),
             ClientNotice::TornAway(entity) => assert!(client.is_local(entity) && client.despawn_local(entity)),
             ClientNotice::Ownership { entity, owned } => self.noticed.get_mut(&entity).unwrap().is_owned = owned,
             ClientNotice::Added { entity, component }

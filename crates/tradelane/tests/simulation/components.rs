@@ -92,7 +92,7 @@ pub struct Spark(pub u32);
 
 pub fn protocol() -> Protocol {
     let components =
-        Protocol::new().component::<Motion>().component::<Pilot>().component::<Hold>().component::<Docked>();
+        Protocol::new().interpolated::<Motion>().interpolated::<Pilot>().component::<Hold>().component::<Docked>();
     let notes = components.ordered_component::<Score>().server_event::<Note>().client_event::<Note>();
     notes.server_event::<Poke>().client_event::<Poke>().unreliable_server_event::<Spark>()
 }

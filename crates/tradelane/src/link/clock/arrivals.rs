@@ -12,6 +12,10 @@ use crate::time::{Time, nanos};
 const LEVEL_SAMPLES: usize = 21;
 /// High, so that it stays with the usual packets where some overtake the rest.
 const LEVEL_PERCENTILE: usize = 75;
+/// It falls no faster than the median of this many, since a run of fast packets is no new route.
+const FLOOR_SAMPLES: usize = 64;
+/// Until the level is from this many, a stray would be its error rather than the packet's.
+const SETTLING_SAMPLES: u8 = 8;
 /// Strays are counted by the millisecond, from this many below the level.
 const EARLIEST_MS: usize = 160;
 const BINS: usize = 768;
@@ -34,6 +38,8 @@ pub(super) struct Demand {
 
 pub(super) struct Arrivals {
     recent: Samples<LEVEL_SAMPLES>,
+    floor: Samples<FLOOR_SAMPLES>,
+    since_forgotten: u8,
     strays: Box<[f32; BINS]>,
     /// With less noise than the link's own figure, since each point of loss moves the margin by several ms.
     steady_loss: f32,
@@ -43,19 +49,33 @@ pub(super) struct Arrivals {
 
 impl Default for Arrivals {
     fn default() -> Self {
-        Self { recent: Samples::default(), strays: Box::new([0.0; _]), steady_loss: 0.0, margin_nanos: 0 }
+        Self {
+            recent: Samples::default(),
+            floor: Samples::default(),
+            since_forgotten: 0,
+            strays: Box::new([0.0; _]),
+            steady_loss: 0.0,
+            margin_nanos: 0,
+        }
     }
 }
 
 impl Arrivals {
     pub fn add(&mut self, at: Time, transit: i64) {
         let stray_ms = transit.saturating_sub(self.level().unwrap_or(transit)).saturating_add(500_000) / 1_000_000;
-        self.strays[(stray_ms + EARLIEST_MS as i64).clamp(0, BINS as i64 - 1) as usize] += 1.0;
+        self.strays[(stray_ms + EARLIEST_MS as i64).clamp(0, BINS as i64 - 1) as usize] +=
+            f32::from(self.since_forgotten >= SETTLING_SAMPLES);
+        self.since_forgotten = self.since_forgotten.saturating_add(1);
         self.recent.add(at, transit);
+        self.floor.add(at, transit);
+    }
+
+    pub fn forget_level(&mut self) {
+        (self.recent, self.floor, self.since_forgotten) = Default::default();
     }
 
     pub fn level(&self) -> Option<i64> {
-        self.recent.percentile(LEVEL_PERCENTILE)
+        self.recent.percentile(LEVEL_PERCENTILE).max(self.floor.percentile(50))
     }
 
     /// What to allow beyond the level, as of the last review.
@@ -74,6 +94,7 @@ impl Arrivals {
         self.steady_loss = (loss + (self.steady_loss - loss) * kept).max(loss - noise).min(loss + noise);
         let total: f32 = self.strays.iter().sum();
         if total <= 0.0 {
+            self.margin_nanos = nanos(wait);
             return;
         }
         // A long wait is added on, so that a slow tick or frame needs no more bins.

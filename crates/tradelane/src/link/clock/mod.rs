@@ -13,16 +13,23 @@ use std::time::Duration;
 
 use arrivals::{Arrivals, Demand};
 use samples::Samples;
-use slewed::Slewed;
+use slewed::{Slewed, Temper};
 
 use super::{Arrival, Link, PacketNumber, Rates, ServerHeader};
 use crate::history::Moment;
 use crate::time::{Tick, Time, nanos};
 
 const REVIEW_EVERY: Duration = Duration::from_millis(250);
-/// Slewing over more than this would take seconds, with every input late.
-const TICKS_JUMP_BEYOND: Duration = Duration::from_millis(150);
-const OTHERS_JUMP_BEYOND: Duration = Duration::from_secs(1);
+/// Slewing ahead by more would take seconds, with every input late. Being too far ahead loses nothing.
+const TICKS: Temper = Temper {
+    hurries_beyond: Duration::from_millis(150),
+    jumps_ahead_beyond: Duration::from_millis(150),
+    jumps_back_beyond: Duration::from_secs(1),
+};
+/// The first guesses at a link can be far too good.
+const FIRST_TICKS: Temper = Temper { jumps_ahead_beyond: Duration::from_millis(30), ..TICKS };
+const READINGS: Temper =
+    Temper { hurries_beyond: Duration::from_millis(60), jumps_ahead_beyond: Duration::from_secs(1), ..TICKS };
 const SAFETY_MARGIN: Duration = Duration::from_millis(3);
 /// At half loss and 60 packets a second, about one input in 700 is then missed.
 const MISSED_INPUT_PRICE: f32 = 1.1e-3;
@@ -30,11 +37,13 @@ const MISSED_INPUT_PRICE: f32 = 1.1e-3;
 const EXTRAPOLATION_PRICE: f32 = 2.9e-3;
 /// However good the link, a state may be this late.
 const LEAST_VIEW_SLACK: Duration = Duration::from_millis(17);
-/// Until there are this many reports, ticks run further ahead, by up to the round trip.
+/// A whole handshake may happen to go by packets that overtook the rest. So ticks start at least this far ahead of
+/// the fastest packets, and that wears off over this many reports.
+const FIRST_LEAD: Duration = Duration::from_millis(200);
 const REPORTS_TO_TRUST: u32 = 60;
-const MOST_CAUTION: Duration = Duration::from_millis(100);
 /// Without reports for this long, acks time the packets. They time only the newest, which is seldom a slow one.
 const REPORTS_LAPSE_AFTER: Duration = Duration::from_secs(1);
+const LEAP: Duration = Duration::from_millis(200);
 const MAX_AWAITED_REPORTS: usize = 1024;
 /// A frame longer than this is taken for a hiccup, unless the one before was as long.
 const HICCUP: Duration = Duration::from_millis(50);
@@ -66,7 +75,7 @@ pub(crate) struct Clock {
     inputs_sent: VecDeque<(Tick, Time)>,
     reported_at: Option<Time>,
     reports: u32,
-    caution: Duration,
+    first_lead: Duration,
     frames: Pacing,
     rounds: Pacing,
     last_packet: (PacketNumber, Tick),
@@ -78,9 +87,10 @@ pub(crate) struct Clock {
 }
 
 impl Clock {
-    pub fn new(now: Time, rates: Rates) -> Self {
+    /// A link within the process has no surprises to be cautious of.
+    pub fn new(now: Time, rates: Rates, has_wire: bool) -> Self {
         let (offsets, inputs, states, inputs_sent, frames, rounds, last_packet) = Default::default();
-        let (present, ticks, drawn, caution) = Default::default();
+        let (present, ticks, drawn) = Default::default();
         Self {
             rates,
             now,
@@ -91,7 +101,7 @@ impl Clock {
             inputs_sent,
             reported_at: None,
             reports: 0,
-            caution,
+            first_lead: if has_wire { FIRST_LEAD } else { Duration::ZERO },
             frames,
             rounds,
             last_packet,
@@ -114,6 +124,8 @@ impl Clock {
     pub fn observe(&mut self, arrived: Time, header: &ServerHeader, &Arrival { number, ack }: &Arrival) {
         let due = self.rates.tick.due_nanos(header.tick);
         let sent = due + nanos(header.lateness);
+        let way_up = ack.map(|ack| sent - nanos(ack.held) - ack.sent_at.nanos());
+        way_up.inspect(|&up| self.notice_leap([up, sent - arrived.nanos()]));
         self.offsets[1].add(arrived, sent - arrived.nanos());
         let (last_number, last_tick) = std::mem::replace(&mut self.last_packet, (number, header.tick));
         if header.tick != last_tick {
@@ -127,18 +139,32 @@ impl Clock {
             && let Ok(place) = self.inputs_sent.binary_search_by_key(&report.tick, |&(tick, _)| tick)
         {
             let reached_server = sent - nanos(report.waited);
-            self.inputs.add(arrived, reached_server - self.inputs_sent[place].1.nanos());
+            self.add_transit(arrived, reached_server - self.inputs_sent[place].1.nanos());
             self.earliness += (self.rates.tick.due_nanos(report.tick) - reached_server) / 16 - self.earliness / 16;
             (self.reported_at, self.reports) = (Some(arrived), self.reports.saturating_add(1));
         }
         while self.inputs_sent.pop_front_if(|(_, at)| arrived.since(*at) > REPORTS_LAPSE_AFTER * 4).is_some() {}
-        if let Some(ack) = ack {
-            let transit = sent - nanos(ack.held) - ack.sent_at.nanos();
-            self.offsets[0].add(arrived, transit);
-            if self.reported_at.is_none_or(|then| arrived.since(then) > REPORTS_LAPSE_AFTER) {
-                self.inputs.add(arrived, transit);
-            }
+        if let Some(up) =
+            way_up.filter(|_| self.reported_at.is_none_or(|then| arrived.since(then) > REPORTS_LAPSE_AFTER))
+        {
+            self.add_transit(arrived, up);
         }
+    }
+
+    /// A slow packet moves one offset, where a clock that has skipped time moves both alike.
+    fn notice_leap(&mut self, offsets: [i64; 2]) {
+        let moves = [0, 1].map(|way| self.offsets[way].percentile(50).map_or(0, |usual| offsets[way] - usual));
+        if moves.iter().all(|&by| by > nanos(LEAP)) || moves.iter().all(|&by| by < -nanos(LEAP)) {
+            (self.offsets, self.reported_at) = Default::default();
+            self.inputs_sent.clear();
+            self.inputs.forget_level();
+            self.states.forget_level();
+        }
+    }
+
+    fn add_transit(&mut self, at: Time, transit: i64) {
+        self.offsets[0].add(at, transit);
+        self.inputs.add(at, transit);
     }
 
     /// Steers the clocks. Until the client `is_playing`, they jump.
@@ -148,17 +174,19 @@ impl Clock {
         if !is_playing || self.reviewed_at.is_none_or(|then| now.since(then) >= REVIEW_EVERY) {
             self.review(link);
         }
-        let jump_beyond = |limit| if is_playing { limit } else { Duration::ZERO };
+        let temper = |usual| if is_playing { usual } else { Temper::JUMPS };
         if let [Some(up), Some(down)] = self.offsets.each_ref().map(|offsets| offsets.percentile(50)) {
-            self.present.steer(up.midpoint(down), elapsed, jump_beyond(OTHERS_JUMP_BEYOND), true);
+            self.present.steer(up.midpoint(down), elapsed, temper(READINGS));
         }
         if let Some(level) = self.inputs.level() {
-            let lead = level.saturating_add(self.inputs.margin_nanos() + nanos(SAFETY_MARGIN + self.caution));
-            self.ticks.steer(lead, elapsed, jump_beyond(TICKS_JUMP_BEYOND), false);
+            let measured = level.saturating_add(self.inputs.margin_nanos() + nanos(SAFETY_MARGIN));
+            let caution = self.first_lead * REPORTS_TO_TRUST.saturating_sub(self.reports) / REPORTS_TO_TRUST;
+            let lead = measured.max(self.offsets[0].percentile(0).unwrap_or(level).saturating_add(nanos(caution)));
+            self.ticks.steer(lead, elapsed, temper(if self.reports < REPORTS_TO_TRUST { FIRST_TICKS } else { TICKS }));
         }
         if let Some(level) = self.states.level() {
             let lag = level.saturating_add(nanos(self.view_delay()));
-            self.drawn.steer(lag.saturating_neg(), elapsed, jump_beyond(OTHERS_JUMP_BEYOND), true);
+            self.drawn.steer(lag.saturating_neg(), elapsed, temper(READINGS));
         }
     }
 
@@ -173,8 +201,6 @@ impl Clock {
         let round = self.round();
         let demand = Demand { interval: round, wait: round, loss: stats.loss_in, price: EXTRAPOLATION_PRICE };
         self.states.review(elapsed, demand);
-        self.caution =
-            stats.round_trip.min(MOST_CAUTION) * REPORTS_TO_TRUST.saturating_sub(self.reports) / REPORTS_TO_TRUST;
     }
 
     /// The time between the server's sends, which is longer than it should be if the server's frames are.

@@ -1,0 +1,12 @@
+//! Stories of prediction, smoothing, interpolation, rewinding and actions, in virtual time.
+
+mod blending;
+mod corrections;
+mod inputs;
+mod projectiles;
+mod remote;
+mod replays;
+mod rewinding;
+mod rink;
+mod time;
+mod transfers;
