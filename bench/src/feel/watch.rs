@@ -67,8 +67,12 @@ pub struct Tally {
 pub struct Watch {
     ticks_this_frame: Vec<Tick>,
     replays: u64,
-    /// The body as it was drawn in the last frame, and how far that was from its prediction.
-    last: Option<(Character, DVec3)>,
+    /// Where the body was drawn and predicted in the last frame.
+    last: Option<[DVec3; 2]>,
+    /// How far its prediction moved in the last frame that had no replay.
+    own_move: DVec3,
+    /// How far it was drawn to move in each frame since.
+    replay_moves: Vec<DVec3>,
     /// When the last replay was, and how far the drawn body then was from its prediction.
     fading: Option<(Time, f64)>,
 }
@@ -89,7 +93,7 @@ impl Watch {
             }
             if client.owns(entity) {
                 let predicted = client.drawn().unsmoothed().get::<Character>(entity).unwrap_or_default().position;
-                self.watch_own(drawn, predicted, (now, client.prediction().replays), tally);
+                self.watch_own(drawn.position, predicted, (now, client.prediction().replays), tally);
             } else if let Some(time) = client.drawn_time_of(entity)
                 && let Some((position, age_s)) = truth.at(entity, time, now)
             {
@@ -102,14 +106,23 @@ impl Watch {
         }
     }
 
-    fn watch_own(&mut self, drawn: Character, predicted: DVec3, (now, replays): (Time, u64), tally: &mut Tally) {
-        let (offset, was_replayed) =
-            (drawn.position - predicted, std::mem::replace(&mut self.replays, replays) != replays);
-        if let Some((last, last_offset)) = &self.last {
-            // A replay moves the prediction too, so then all that the body's own speed does not explain counts.
-            let expected = last.position + last.velocity * FRAME.as_secs_f64();
-            let jump = if was_replayed { drawn.position.distance(expected) } else { offset.distance(*last_offset) };
-            tally.max_jump_m = tally.max_jump_m.max(jump);
+    fn watch_own(&mut self, drawn: DVec3, predicted: DVec3, (now, replays): (Time, u64), tally: &mut Tally) {
+        let (offset, was_replayed) = (drawn - predicted, std::mem::replace(&mut self.replays, replays) != replays);
+        match self.last.replace([drawn, predicted]) {
+            Some([last_drawn, _]) if was_replayed => self.replay_moves.push(drawn - last_drawn),
+            Some([last_drawn, last_predicted]) => {
+                let after = predicted - last_predicted;
+                let before = std::mem::replace(&mut self.own_move, after);
+                // A replay moves the prediction too. So then all counts that is not between the body's own moves in
+                // the frames before and after, which differ if it jumped or landed.
+                let jumps = self
+                    .replay_moves
+                    .drain(..)
+                    .map(|moved| moved.distance(moved.clamp(before.min(after), before.max(after))));
+                let fading = offset.distance(last_drawn - last_predicted);
+                tally.max_jump_m = jumps.fold(tally.max_jump_m.max(fading), f64::max);
+            }
+            None => {}
         }
         if was_replayed {
             self.fading = Some((now, offset.length())).filter(|&(_, size)| size > 1e-6);
@@ -117,6 +130,5 @@ impl Watch {
         if let Some((_, size)) = self.fading.take_if(|(since, _)| now.since(*since) + FRAME > HALF_SECOND) {
             tally.most_left = tally.most_left.max(offset.length() / size);
         }
-        self.last = Some((drawn, offset));
     }
 }
