@@ -72,7 +72,8 @@ impl Client {
         let (session, (component, _)) = (&self.session, self.session.indices::<T>()?);
         let candidates = session.playback.entities().chain(session.mirror.locals());
         let bodies: Entities = candidates.filter(|&body| session.may_step(body, component)).collect();
-        bodies.into_iter().fold(Ok(()), |outcome, body| outcome.and(self.predict::<T>(body, context)))
+        // One that fails must not leave the rest standing still.
+        bodies.into_iter().map(|body| self.predict::<T>(body, context)).reduce(Result::and).unwrap_or(Ok(()))
     }
 
     /// A predicted or [tracked](Self::track) component after the last tick that it was stepped through, or within a

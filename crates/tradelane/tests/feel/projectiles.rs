@@ -52,11 +52,13 @@ impl Action for Fire {
     }
 }
 
+/// The bolts in flight that each frame drew.
+type Frames = Vec<Vec<(NetId, DVec2)>>;
+
 struct Gallery {
     play: Play,
     bolts: BTreeMap<NetId, Bolt>,
-    /// The bolts in flight that each frame drew, by client.
-    frames: BTreeMap<Guest, Vec<Vec<(NetId, DVec2)>>>,
+    frames: BTreeMap<Guest, Frames>,
 }
 
 impl Game for Gallery {
@@ -96,7 +98,7 @@ impl Game for Gallery {
 }
 
 /// Fires once, just as the server moves the shooter without its knowing. Returns what the shooter and a watcher drew.
-fn fire(link: Link, seed: u64, fire: Fire) -> (Rink, [(Guest, Vec<Vec<(NetId, DVec2)>>); 2]) {
+fn fire(link: Link, seed: u64, fire: Fire) -> (Rink, [(Guest, Frames); 2]) {
     let mut rink = Rink::with(Protocol::new().predicted::<Bolt>().action::<Fire>(), ServerConfig::default(), seed);
     let watcher = rink.watcher(Link::clean());
     let (shooter, body) = rink.player(link, Stick::RIGHT);

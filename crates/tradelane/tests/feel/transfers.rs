@@ -53,12 +53,14 @@ impl Action for Scribble {
     }
 }
 
+/// What a client has drawn, built from its notices alone, and the verdicts that it has had.
+type Screen = (BTreeMap<NetId, Coins>, Vec<Result<(), String>>);
+
 #[derive(Default)]
 struct Bank {
     containers: BTreeMap<NetId, Coins>,
     is_asleep: bool,
-    /// What each client has drawn, built from its notices alone, and the verdicts that it has had.
-    screens: BTreeMap<Guest, (BTreeMap<NetId, Coins>, Vec<Result<(), String>>)>,
+    screens: BTreeMap<Guest, Screen>,
 }
 
 impl Game for Bank {
