@@ -1,0 +1,59 @@
+//! Where a shot ends, which its shooter and the server work out alike.
+
+use tradelane::{Hitbox, NetId, Ray, Scene, Volume};
+
+use crate::Vec2;
+use crate::map::{CRATE_HALF_SIDE_M, PLAYER_RADIUS_M, WALLS};
+use crate::state::{Crate, Player, Shot, Tracer};
+
+/// The ticks from one shot to the next.
+pub const COOLDOWN_TICKS: u64 = 20;
+/// Further than from corner to corner.
+const RANGE_M: f64 = 40.0;
+
+impl Hitbox for Player {
+    type Part = ();
+
+    fn parts(&self, _: NetId, _: &Scene) -> impl IntoIterator<Item = ((), Volume)> {
+        [((), Volume::Ball { centre: self.position.to_array().into(), radius: PLAYER_RADIUS_M.into() })]
+    }
+}
+
+impl Hitbox for Crate {
+    type Part = ();
+
+    fn parts(&self, _: NetId, _: &Scene) -> impl IntoIterator<Item = ((), Volume)> {
+        [((), rectangle(self.position, Vec2::splat(CRATE_HALF_SIDE_M), self.angle_deg))]
+    }
+}
+
+fn rectangle(centre: Vec2, half_size: Vec2, angle_deg: f32) -> Volume {
+    let (sin, cos) = f64::from(angle_deg.to_radians() / 2.0).sin_cos();
+    let half_extents = [half_size.x.into(), half_size.y.into(), 1.0];
+    Volume::Cuboid { centre: centre.to_array().into(), rotation: [0.0, 0.0, sin, cos], half_extents }
+}
+
+impl Shot {
+    /// A shot from one point through another.
+    pub fn between(from: Vec2, through: Vec2) -> Self {
+        Self { from, aim_deg: (through - from).to_angle().to_degrees() }
+    }
+
+    /// Follows it to the first wall, crate or player, and says which player that was. The two scenes may be of
+    /// different times. Leave the shooter out of `players`.
+    pub fn trace(&self, players: Scene, crates: Scene) -> (Tracer, Option<NetId>) {
+        let direction = Vec2::from_angle(self.aim_deg.to_radians());
+        let ray = Ray {
+            origin: self.from.to_array().into(),
+            direction: [direction.x.into(), direction.y.into(), 0.0],
+            length: RANGE_M,
+        };
+        let walls = WALLS.iter().filter_map(|wall| rectangle(wall.centre, wall.half_size, 0.0).cast_ray(ray));
+        let crates = crates.cast_ray::<Crate>(ray).into_iter().map(|hit| hit.distance);
+        let clear_m = walls.chain(crates).fold(RANGE_M, f64::min);
+
+        let hit = players.cast_ray::<Player>(Ray { length: clear_m, ..ray }).into_iter().next();
+        let to = self.from + direction * hit.map_or(clear_m, |hit| hit.distance) as f32;
+        (Tracer { from: self.from, to, is_hit: hit.is_some() }, hit.map(|hit| hit.entity))
+    }
+}
