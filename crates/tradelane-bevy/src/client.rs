@@ -1,29 +1,40 @@
 //! Copying the engine's state into a client's world.
 
+use std::collections::BTreeMap;
 use std::ops::{Deref, DerefMut};
 
 use bevy_ecs::component::Mutable;
 use bevy_ecs::prelude::*;
 use bevy_time::{Real, Time};
-use tradelane::{Client, ClientNotice, Handle, NetId, Replicate};
+use tradelane::{ActionError, ActionId, Client, ClientNotice, Correction, NetId, Replicate};
 
-use crate::entities::{NetEntities, NetEntity, handle};
-use crate::events::Triggers;
+use crate::acting::Answer;
+use crate::entities::{NetEntities, NetEntity};
+use crate::events::{Source, Triggers};
 use crate::hierarchy::{self, Parent};
 use crate::mode::NetMode;
-use crate::register::Registry;
+use crate::presence::{self, bound, bound_in, find};
+use crate::registry::Registry;
 
 /// Makes the app a client. Inserting another one despawns the entities of the last.
 #[derive(Resource)]
 pub struct NetClient {
     client: Client,
     is_adopted: bool,
+    is_draining: bool,
+    /// The despawned entities that may still be drawn.
+    pub(crate) leaving: Vec<NetId>,
+    /// On a host, the provisional entities, which are not in its world, with the events that they have emitted. The
+    /// server does not send it those, so they wait for the real entity.
+    pub(crate) unshown: BTreeMap<NetId, Vec<tradelane::Event>>,
+    pub(crate) answers: BTreeMap<ActionId, Answer>,
 }
 
 impl NetClient {
     /// Wraps a client whose protocol has all of the app's types.
     pub fn new(client: Client) -> Self {
-        Self { client, is_adopted: false }
+        let (leaving, unshown, answers) = Default::default();
+        Self { client, is_adopted: false, is_draining: false, leaving, unshown, answers }
     }
 }
 
@@ -48,6 +59,15 @@ pub struct Owned;
 /// A notice from the client that the binding does not deal with itself, such as that it joined.
 #[derive(Message, Debug)]
 pub struct ClientMessage(pub ClientNotice);
+
+/// Triggered on a client when a prediction was wrong, before it is replayed.
+#[derive(EntityEvent, Debug)]
+pub struct Corrected {
+    /// What was predicted.
+    pub entity: Entity,
+    /// The tick, the field and the errors.
+    pub correction: Correction,
+}
 
 /// Makes the entity's `T` equal to the engine's, if both have one. It runs no observers.
 pub(crate) fn overwrite<T: Component<Mutability = Mutable> + Replicate>(
@@ -93,10 +113,19 @@ pub(crate) fn capture<T: Component + Replicate>(
 
 pub(crate) fn receive(world: &mut World) {
     let (now, is_remote) = (world.resource::<Time<Real>>().elapsed(), NetMode::of(world) == NetMode::Client);
-    if !std::mem::replace(&mut world.resource_mut::<NetClient>().is_adopted, true) && is_remote {
-        world.resource::<NetEntities>().all().into_iter().for_each(|entity| _ = world.try_despawn(entity));
+    if !std::mem::replace(&mut world.resource_mut::<NetClient>().is_adopted, true) {
+        presence::reset(world, is_remote);
     }
     world.resource_mut::<NetClient>().receive(now);
+    drain(world);
+}
+
+/// Deals with all notices. When an observer's action calls it from within, the outer call goes on with them.
+pub(crate) fn drain(world: &mut World) {
+    let is_remote = NetMode::of(world) == NetMode::Client;
+    if world.get_resource_mut::<NetClient>().is_none_or(|mut client| std::mem::replace(&mut client.is_draining, true)) {
+        return;
+    }
     while let Some(notice) = world.get_resource_mut::<NetClient>().and_then(|mut client| client.poll()) {
         let other = match notice {
             ClientNotice::Changed { .. } if is_remote => {
@@ -106,6 +135,10 @@ pub(crate) fn receive(world: &mut World) {
         };
         other.into_iter().for_each(|notice| apply(notice, is_remote, world));
         world.flush();
+    }
+    presence::sweep(world, is_remote);
+    if let Some(mut client) = world.get_resource_mut::<NetClient>() {
+        client.is_draining = false;
     }
     if is_remote {
         world.resource_mut::<NetEntities>().unlinked.clear();
@@ -131,38 +164,16 @@ fn overwrite_run(first: ClientNotice, client: &mut Client, world: &mut World) ->
     Some(notice)
 }
 
-fn bound_in(client: &mut Client, id: NetId) -> Option<Entity> {
-    client.handles().get(id).and_then(|Handle(bits)| Entity::try_from_bits(bits))
-}
-
-fn bound(world: &mut World, id: NetId) -> Option<Entity> {
-    bound_in(&mut world.resource_mut::<NetClient>(), id)
-}
-
-/// `None` if the game has despawned its copy.
-fn find(world: &mut World, id: NetId) -> Option<EntityWorldMut<'_>> {
-    bound(world, id).and_then(|entity| world.get_entity_mut(entity).ok())
-}
-
 /// A listen server's host shares the server's entities, so only a remote client makes and changes any.
 fn apply(notice: ClientNotice, is_remote: bool, world: &mut World) {
     match notice {
-        ClientNotice::Spawned(id) => {
-            let entity =
-                if is_remote { Some(world.spawn(NetEntity(id)).id()) } else { world.resource::<NetEntities>().get(id) };
-            entity.inspect(|&entity| world.resource_mut::<NetClient>().handles().bind(id, handle(entity)));
-        }
-        ClientNotice::Despawned(id) => {
-            let entity = find(world, id).map(|mut copy| copy.remove::<Owned>().id());
-            world.resource_mut::<NetClient>().handles().unbind(id);
-            entity.filter(|_| is_remote).inspect(|&entity| hierarchy::despawn_alone(world, entity));
-        }
-        ClientNotice::TornAway(id) => {
-            find(world, id).map(|mut copy| _ = copy.remove::<(NetEntity, Owned)>()).unwrap_or_default();
-            let mut client = world.resource_mut::<NetClient>();
-            client.handles().unbind(id);
-            client.despawn_local(id);
-        }
+        ClientNotice::Spawned(id) => presence::on_spawned(world, id, is_remote),
+        ClientNotice::Replaced { provisional, real } if is_remote => presence::on_replaced(world, provisional, real),
+        ClientNotice::Replaced { provisional, real } => fire_unshown(world, provisional, real),
+        ClientNotice::Appeared(id) => presence::on_appeared(world, id),
+        ClientNotice::Vanished(id) => presence::on_vanished(world, id),
+        ClientNotice::Despawned(id) => presence::on_despawned(world, id, is_remote),
+        ClientNotice::TornAway(id) => presence::on_torn_away(world, id),
         ClientNotice::Ownership { entity, owned } => {
             let Some(mut copy) = find(world, entity) else { return };
             if owned {
@@ -179,12 +190,36 @@ fn apply(notice: ClientNotice, is_remote: bool, world: &mut World) {
             (handlers.mirror)(world, entity, copy);
             find(world, entity).filter(|_| component.is::<Parent>()).as_mut().map(hierarchy::mirror);
         }
+        ClientNotice::Event(event) if let Some(id) = event.target().filter(|id| !is_remote && id.is_provisional()) => {
+            world.resource_mut::<NetClient>().unshown.entry(id).and_modify(|events| events.push(event));
+        }
         ClientNotice::Event(event) if let Some(trigger) = Triggers::find(world, &event) => {
             let target = event.target().and_then(|target| bound(world, target));
-            trigger(world, event, None, target);
+            trigger(world, event, Source::Server, target);
+        }
+        ClientNotice::Verdict(verdict)
+            if let Some(answer) = world.resource_mut::<NetClient>().answers.remove(&verdict.action) =>
+        {
+            answer(world, verdict.outcome.map_err(ActionError::Refused));
+        }
+        ClientNotice::Corrected(correction) => {
+            bound(world, correction.entity).inspect(|&entity| world.trigger(Corrected { entity, correction }));
         }
         ClientNotice::Sent(_) => {}
         other => _ = world.write_message(ClientMessage(other)),
+    }
+}
+
+fn fire_unshown(world: &mut World, provisional: NetId, real: NetId) {
+    let mut client = world.resource_mut::<NetClient>();
+    // The server sends the events of an entity that is another's.
+    let events = client.unshown.remove(&provisional).filter(|_| client.owns(real));
+    let target = world.resource::<NetEntities>().get(real);
+    for event in events.into_iter().flatten() {
+        match Triggers::find(world, &event) {
+            Some(trigger) => trigger(world, event, Source::Server, target),
+            None => _ = world.write_message(ClientMessage(ClientNotice::Event(event))),
+        }
     }
 }
 

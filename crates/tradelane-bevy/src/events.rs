@@ -30,7 +30,8 @@ pub struct FromClient<E: Send + Sync + 'static> {
     pub target: Option<Entity>,
 }
 
-/// Triggered at once where an event is sent, so that the sender can predict it.
+/// Triggered at once where an event is sent, so that the sender can predict it. The server also gets it for an
+/// event that a body emits, just after that tick.
 #[derive(Event, Debug)]
 pub struct Sent<E: Send + Sync + 'static> {
     /// What is being sent.
@@ -39,7 +40,14 @@ pub struct Sent<E: Send + Sync + 'static> {
     pub target: Option<Entity>,
 }
 
-type Trigger = fn(&mut World, tradelane::Event, Option<ClientId>, Option<Entity>);
+/// Where an event comes from.
+pub(crate) enum Source {
+    Server,
+    Client(ClientId),
+    Here,
+}
+
+type Trigger = fn(&mut World, tradelane::Event, Source, Option<Entity>);
 
 /// For each registered event, how to trigger its observers.
 #[derive(Resource, Default)]
@@ -47,9 +55,10 @@ pub(crate) struct Triggers(HashMap<TypeId, Trigger>);
 
 impl Triggers {
     pub fn add<E: Replicate + Send + Sync>(&mut self) {
-        self.0.insert(TypeId::of::<E>(), |world, event, sender, target| match (event.take::<E>(), sender) {
-            (Ok(event), Some(client)) => world.trigger(FromClient { client, event, target }),
-            (Ok(event), None) => world.trigger(FromServer { event, target }),
+        self.0.insert(TypeId::of::<E>(), |world, event, source, target| match (event.take::<E>(), source) {
+            (Ok(event), Source::Client(client)) => world.trigger(FromClient { client, event, target }),
+            (Ok(event), Source::Server) => world.trigger(FromServer { event, target }),
+            (Ok(event), Source::Here) => world.trigger(Sent { event, target }),
             (Err(_), _) => {}
         });
     }

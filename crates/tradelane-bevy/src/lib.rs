@@ -23,12 +23,19 @@
 //! An app's [`NetMode`] follows from whether it has a [`NetServer`], a [`NetClient`] or both. Each frame
 //! receives in `PreUpdate`, runs the [`NetTick`] schedule for each tick that is due, and sends in `Last`.
 //!
+//! A player steers a body with [`Controls`], which is [predicted](ReplicateApp::predict) by its own step or by the
+//! game's [`Simulate`] schedule. It [acts](Act), the server answers a [`Requested`], and the game draws [`Drawn`].
+//!
 //! Writes are found by Bevy's change detection, so one through `bypass_change_detection` or interior
 //! mutability needs a `set_changed`. An entity that a client spawns is its own, and never replicates.
 
+mod acting;
 mod audience;
+mod bodies;
 mod changes;
 mod client;
+mod controls;
+mod drawn;
 mod entities;
 mod events;
 mod hierarchy;
@@ -36,16 +43,31 @@ mod mode;
 mod players;
 mod plugin;
 mod predict;
+mod presence;
 mod register;
+mod registry;
+mod requests;
 mod server;
+mod simulate;
+mod this_tick;
+mod ticks;
 
+pub use acting::{Act, Acted, Answered};
 pub use audience::{Importance, InRoom, NetVisibility, OwnedBy, Owner, SendRate, Viewers};
-pub use client::{ClientMessage, NetClient, Owned};
+pub use bodies::BodyCommands;
+pub use client::{ClientMessage, Corrected, NetClient, Owned};
+pub use controls::{Controls, TickInput};
+pub use drawn::{Drawable, Drawn};
 pub use entities::{Mapped, NetEntities, NetEntity};
 pub use events::{FromClient, FromServer, SendEvents, Sent};
 pub use mode::{NetMode, has_authority, has_display, is_client};
 pub use players::{Connection, Connections, PlayerCharacter, PlayerInfo, Rooms, Viewpoints};
-pub use plugin::{NetSystems, NetTick, TradelanePlugin};
-pub use predict::{Controls, StepContext};
+pub use plugin::{NetSystems, TradelanePlugin};
+pub use predict::StepContext;
+pub use presence::{Departed, Provisional};
 pub use register::ReplicateApp;
+pub use requests::Requested;
 pub use server::{NetServer, Replicated, ServerMessage, TearAway};
+pub use simulate::{Predict, Simulate, Simulated};
+pub use this_tick::{ThisTick, is_replay};
+pub use ticks::NetTick;

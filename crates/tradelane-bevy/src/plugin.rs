@@ -2,35 +2,28 @@
 
 use bevy_app::{App, Last, Plugin, PreUpdate, RunFixedMainLoop};
 use bevy_ecs::prelude::*;
-use bevy_ecs::schedule::ScheduleLabel;
 use tradelane::Protocol;
 
 use crate::audience::{self, Importance, InRoom, NetVisibility, SendRate, Viewers};
 use crate::changes::Newcomers;
-use crate::client::{self, ClientMessage, NetClient};
+use crate::client::{self, ClientMessage};
 use crate::entities::NetEntities;
 use crate::events::{self, Outgoing, Triggers};
 use crate::hierarchy::{self, Parent};
-use crate::mode::{NetMode, is_client};
+use crate::mode::is_client;
 use crate::players::{self, Connections, PlayerInfo};
-use crate::register::{Registry, ReplicateApp};
+use crate::register::ReplicateApp;
+use crate::registry::Registry;
 use crate::server::{self, NetServer, ServerMessage};
-
-/// Runs once for each tick, between `PreUpdate` and `Update`: the server's ticks if the app has one, and
-/// otherwise the client's.
-#[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
-pub struct NetTick;
-
-/// Runs for each of the ticks of a listen server's own client, to give its inputs.
-#[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct HostTick;
+use crate::simulate::Simulate;
+use crate::ticks::{self, NetTick};
 
 /// The binding's systems, for a game to order its own against.
 #[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum NetSystems {
     /// In `PreUpdate`: reads the network, updates entities, triggers events and writes the messages.
     Receive,
-    /// In [`NetTick`]: steps predicted bodies. Set their [`Controls`](crate::Controls) before it.
+    /// In [`NetTick`]: steps predicted bodies, and then runs [`Simulate`].
     Step,
     /// In `Last`: gives the engine this frame's changes, and sends.
     Send,
@@ -74,26 +67,17 @@ impl Plugin for TradelanePlugin {
             .add_message::<ServerMessage>()
             .add_message::<ClientMessage>()
             .init_schedule(NetTick)
-            .init_schedule(HostTick)
+            .init_schedule(Simulate)
             .add_systems(
                 PreUpdate,
                 (server::receive.run_if(is_server), client::receive.run_if(is_client))
                     .chain()
                     .in_set(NetSystems::Receive),
             )
-            .add_systems(RunFixedMainLoop, run_ticks)
+            .add_systems(RunFixedMainLoop, ticks::run)
             .configure_sets(Last, Capture.in_set(NetSystems::Send))
             .add_systems(Last, send.in_set(NetSystems::Send))
             .replicate::<PlayerInfo>()
             .replicate::<Parent>();
-    }
-}
-
-fn run_ticks(world: &mut World) {
-    while world.get_resource_mut::<NetServer>().and_then(|mut server| server.next_tick()).is_some() {
-        world.run_schedule(NetTick);
-    }
-    while world.get_resource_mut::<NetClient>().and_then(|mut client| client.next_tick()).is_some() {
-        if NetMode::of(world) == NetMode::Listen { world.run_schedule(HostTick) } else { world.run_schedule(NetTick) }
     }
 }

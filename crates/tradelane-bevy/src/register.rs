@@ -1,45 +1,21 @@
 //! Registering a game's types with an app.
 
-use std::collections::HashMap;
-
 use bevy_app::{App, Last, PreUpdate};
 use bevy_ecs::component::Mutable;
 use bevy_ecs::prelude::*;
-use tradelane::{Client, ComponentKind, FieldWrite, NetId, Position, Predicted, Protocol, Replicate};
+use tradelane::{Action, ComponentKind, Position, Predicted, Protocol, Replicate, Tuning};
 
 use crate::audience::{self, Locator};
+use crate::drawn::{self, Drawable};
 use crate::events::Triggers;
-use crate::mode::is_remote;
-use crate::plugin::{Capture, HostTick, NetSystems, NetTick};
+use crate::mode::{is_client, is_remote};
+use crate::plugin::{Capture, NetSystems};
 use crate::predict::{self, StepContext};
+use crate::registry::{Handlers, NO_PLUGIN, Registry, Use, add_in_turn, declare, is_first};
+use crate::requests::Askers;
 use crate::server::NetServer;
-use crate::{client, server};
-
-/// Gives each type's systems a fixed turn, so that one run sends the same bytes as the next.
-#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
-struct Turn(usize);
-
-/// What is done with a component whose type is known only by its kind.
-#[derive(Clone, Copy)]
-pub(crate) struct Handlers {
-    pub overwrite: fn(&mut World, &Client, NetId, Entity) -> bool,
-    pub mirror: fn(&mut World, NetId, Entity),
-    pub apply_write: fn(&mut World, &FieldWrite),
-}
-
-#[derive(Resource)]
-pub(crate) struct Registry {
-    protocol: Protocol,
-    pub components: HashMap<ComponentKind, Handlers>,
-    predicted: Vec<ComponentKind>,
-    locators: usize,
-}
-
-impl Registry {
-    pub fn new(protocol: Protocol) -> Self {
-        Self { protocol, components: HashMap::new(), predicted: Vec::new(), locators: 0 }
-    }
-}
+use crate::ticks::{self, NetTick, Phase};
+use crate::{client, controls, server, simulate};
 
 /// Registers types with an app. The methods named like those of [`Protocol`] mean the same, and make
 /// the events arrive as [`FromServer`](crate::FromServer) and [`FromClient`](crate::FromClient).
@@ -54,11 +30,39 @@ pub trait ReplicateApp {
     /// Like [`replicate`](Self::replicate), as an [ordered component](Protocol::ordered_component).
     fn replicate_ordered<T: Component<Mutability = Mutable> + Replicate + Default>(&mut self) -> &mut Self;
 
-    /// Replicates `T`, and steps it on every tick: on the server with its owner's input, and on that
-    /// client with its [`Controls`](crate::Controls). `context` becomes a [`StepContext`] resource.
+    /// Replicates `T`, and gives its entities a smooth [`Drawn<T>`](crate::Drawn). The server can rewind it.
+    fn interpolate<T: Drawable>(&mut self) -> &mut Self;
+
+    /// Interpolates `T`, and steps it on every tick, on the server and on its owner's client. There it needs
+    /// [`Controls`](crate::Controls), unless its input is `()` or it is [`Provisional`](crate::Provisional), and `T`
+    /// is then the predicted value. `context` becomes a [`StepContext`] resource.
+    ///
+    /// To observe an event that it emits, register that with the app too.
+    ///
+    /// # Panics
+    /// If `T` is simulated.
     fn predict<T>(&mut self, context: T::Context) -> &mut Self
     where
-        T: Component<Mutability = Mutable> + Predicted<Input: Send + Sync, Context: Sized + Send + Sync> + Clone;
+        T: Drawable + Predicted<Input: Send + Sync, Context: Sized + Send + Sync>;
+
+    /// Interpolates `T`, and predicts it by the [`Simulate`](crate::Simulate) schedule. A client restores it before
+    /// each tick, and both sides round and commit it afterwards.
+    ///
+    /// # Panics
+    /// If `T` is predicted by its own step.
+    fn simulate<T: Drawable>(&mut self) -> &mut Self;
+
+    /// Carries an owner's [`Controls<I>`](crate::Controls) to the entity's [`TickInput<I>`](crate::TickInput).
+    fn input<I: Replicate + Default + Send + Sync>(&mut self) -> &mut Self;
+
+    /// Interpolates `T`, and sets how its prediction is corrected.
+    fn tune<T: Drawable>(&mut self, tuning: Tuning) -> &mut Self;
+
+    /// Lets players [act](crate::Act) with an `A`, which the server observes as [`Requested<A>`](crate::Requested).
+    fn action<A: Action>(&mut self) -> &mut Self;
+
+    /// Lets the server [command](crate::BodyCommands::command_body) bodies with a `C`.
+    fn command<C: Replicate + Send + Sync>(&mut self) -> &mut Self;
 
     /// Places each replicated entity that has a `T`, for ranges and priorities. `T` need not replicate.
     fn place_by<T: Component>(&mut self, position: fn(&T) -> Position) -> &mut Self;
@@ -68,6 +72,9 @@ pub trait ReplicateApp {
 
     /// See [`Protocol::unreliable_server_event`].
     fn unreliable_server_event<E: Replicate + Send + Sync>(&mut self) -> &mut Self;
+
+    /// See [`Protocol::delayed_server_event`].
+    fn delayed_server_event<E: Replicate + Send + Sync>(&mut self) -> &mut Self;
 
     /// See [`Protocol::client_event`].
     fn client_event<E: Replicate + Send + Sync>(&mut self) -> &mut Self;
@@ -82,37 +89,63 @@ pub trait ReplicateApp {
     fn protocol(&self) -> Protocol;
 }
 
-const NO_PLUGIN: &str = "add `TradelanePlugin` to the app before registering types with it";
-
-fn declare(app: &mut App, add: fn(Protocol) -> Protocol) -> &mut Registry {
-    let registry = app.world_mut().get_resource_mut::<Registry>().expect(NO_PLUGIN).into_inner();
-    registry.protocol = add(std::mem::take(&mut registry.protocol));
-    registry
-}
-
 fn declare_event<E: Replicate + Send + Sync>(app: &mut App, add: fn(Protocol) -> Protocol) -> &mut App {
     declare(app, add);
     app.world_mut().resource_mut::<Triggers>().add::<E>();
     app
 }
 
+/// What both ways of predicting need. Returns false if `T` is registered in this way already.
+fn declare_moving<T: Drawable>(app: &mut App, way: Use) -> bool {
+    if !is_first::<T>(app.interpolate::<T>(), way) {
+        return false;
+    }
+    assert!(
+        is_first::<T>(app, Use::Moving),
+        "`{}` is both predicted and simulated: choose one",
+        std::any::type_name::<T>()
+    );
+    let show = predict::show_predicted::<T>.run_if(is_remote);
+    app.add_systems(PreUpdate, show.in_set(NetSystems::Receive).after(client::receive));
+    true
+}
+
+fn use_steps(app: &mut App) {
+    if !std::mem::replace(&mut Registry::of(app).uses.steps, true) {
+        app.add_systems(NetTick, ticks::step.in_set(NetSystems::Step))
+            .add_systems(Last, controls::hand_over_all.run_if(is_client).in_set(NetSystems::Send));
+    }
+}
+
+fn use_simulation(app: &mut App) {
+    use_steps(app);
+    if !std::mem::replace(&mut Registry::of(app).uses.simulation, true) {
+        add_in_turn(app, Phase::Choose, simulate::unmark);
+    }
+}
+
+fn use_controls<I: Replicate + Default + Send + Sync>(app: &mut App) {
+    use_steps(app);
+    if is_first::<I>(app, Use::Controls) {
+        add_in_turn(app, Phase::Hand, controls::hand_over::<I>);
+    }
+}
+
 impl ReplicateApp for App {
     fn replicate<T: Component<Mutability = Mutable> + Replicate + Default>(&mut self) -> &mut Self {
-        let Registry { components, locators, .. } = declare(self, Protocol::component::<T>);
-        let (turn, handlers) = (
-            components.len() + *locators,
-            Handlers {
-                overwrite: client::overwrite::<T>,
-                mirror: client::mirror::<T>,
-                apply_write: server::apply_write::<T>,
-            },
-        );
+        let Registry { components, mirrors, .. } = declare(self, Protocol::component::<T>);
+        let handlers = Handlers {
+            overwrite: client::overwrite::<T>,
+            mirror: client::mirror::<T>,
+            apply_write: server::apply_write::<T>,
+        };
         if components.insert(ComponentKind::of::<T>(), handlers).is_some() {
             return self;
         }
+        mirrors.push(handlers.mirror);
         let captures =
             (server::capture::<T>.run_if(resource_exists::<NetServer>), client::capture::<T>.run_if(is_remote));
-        self.add_systems(Last, captures.chain().in_set(Capture).in_set(Turn(turn + 1)).after(Turn(turn)))
+        add_in_turn(self, Last, captures.chain().in_set(Capture))
     }
 
     fn replicate_ordered<T: Component<Mutability = Mutable> + Replicate + Default>(&mut self) -> &mut Self {
@@ -120,38 +153,75 @@ impl ReplicateApp for App {
         self.replicate::<T>()
     }
 
+    fn interpolate<T: Drawable>(&mut self) -> &mut Self {
+        declare(self, Protocol::interpolated::<T>).uses.drawing = true;
+        if is_first::<T>(self, Use::Drawn) {
+            add_in_turn(self, Phase::Draw, drawn::draw::<T>);
+        }
+        self.replicate::<T>()
+    }
+
     fn predict<T>(&mut self, context: T::Context) -> &mut Self
     where
-        T: Component<Mutability = Mutable> + Predicted<Input: Send + Sync, Context: Sized + Send + Sync> + Clone,
+        T: Drawable + Predicted<Input: Send + Sync, Context: Sized + Send + Sync>,
     {
-        let predicted =
-            &mut declare(self.replicate::<T>().insert_resource(StepContext(context)), Protocol::predicted::<T>)
-                .predicted;
-        if predicted.contains(&ComponentKind::of::<T>()) {
-            return self;
+        declare(self, Protocol::predicted::<T>);
+        if declare_moving::<T>(self, Use::Stepped) {
+            use_controls::<T::Input>(self);
+            let steps = (
+                predict::step_on_server::<T>.run_if(resource_exists::<NetServer>),
+                predict::step_on_client::<T>.run_if(is_remote),
+            );
+            add_in_turn(self, Phase::Step, steps.chain());
+            add_in_turn(self, Phase::Host, predict::step_on_client::<T>);
         }
-        let turn = predicted.len();
-        predicted.push(ComponentKind::of::<T>());
+        self.insert_resource(StepContext(context))
+    }
 
-        let steps = (
-            predict::step_on_server::<T>.run_if(resource_exists::<NetServer>),
-            predict::step_on_client::<T>.run_if(is_remote),
-        );
-        self.add_systems(NetTick, steps.chain().in_set(NetSystems::Step).in_set(Turn(turn + 1)).after(Turn(turn)))
-            .add_systems(HostTick, predict::step_on_client::<T>.in_set(Turn(turn + 1)).after(Turn(turn)))
-            .add_systems(
-                PreUpdate,
-                predict::show_predicted::<T>.run_if(is_remote).in_set(NetSystems::Receive).after(client::receive),
-            )
+    fn simulate<T: Drawable>(&mut self) -> &mut Self {
+        if declare_moving::<T>(self, Use::Simulated) {
+            use_simulation(self);
+            add_in_turn(self, Phase::Choose, (simulate::mark::<T>, simulate::track::<T>.run_if(is_remote)).chain());
+            add_in_turn(self, Phase::Load, simulate::restore::<T>.run_if(is_remote));
+            add_in_turn(self, Phase::Commit, simulate::commit::<T>);
+        }
+        self
+    }
+
+    fn input<I: Replicate + Default + Send + Sync>(&mut self) -> &mut Self {
+        declare(self, Protocol::input::<I>);
+        if is_first::<I>(self, Use::TickInput) {
+            use_controls::<I>(self);
+            use_simulation(self);
+            let loads = (
+                controls::load_on_server::<I>.run_if(resource_exists::<NetServer>),
+                controls::load_on_client::<I>.run_if(is_remote),
+            );
+            add_in_turn(self, Phase::Load, loads.chain());
+            add_in_turn(self, Phase::Host, controls::send_from_host::<I>);
+        }
+        self
+    }
+
+    fn tune<T: Drawable>(&mut self, tuning: Tuning) -> &mut Self {
+        declare(self, |protocol| protocol.tuned::<T>(tuning));
+        self.interpolate::<T>()
+    }
+
+    fn action<A: Action>(&mut self) -> &mut Self {
+        declare(self, Protocol::action::<A>).uses.actions = true;
+        self.world_mut().get_resource_or_init::<Askers>().add::<A>();
+        self
+    }
+
+    fn command<C: Replicate + Send + Sync>(&mut self) -> &mut Self {
+        declare(self, Protocol::command::<C>);
+        self
     }
 
     fn place_by<T: Component>(&mut self, position: fn(&T) -> Position) -> &mut Self {
-        let Registry { components, locators, .. } = declare(self, std::convert::identity);
-        let turn = components.len() + *locators;
-        *locators += 1;
         let place = audience::place::<T>.run_if(resource_exists::<NetServer>);
-        self.insert_resource(Locator(position))
-            .add_systems(Last, place.in_set(Capture).in_set(Turn(turn + 1)).after(Turn(turn)))
+        add_in_turn(self, Last, place.in_set(Capture)).insert_resource(Locator(position))
     }
 
     fn server_event<E: Replicate + Send + Sync>(&mut self) -> &mut Self {
@@ -160,6 +230,10 @@ impl ReplicateApp for App {
 
     fn unreliable_server_event<E: Replicate + Send + Sync>(&mut self) -> &mut Self {
         declare_event::<E>(self, Protocol::unreliable_server_event::<E>)
+    }
+
+    fn delayed_server_event<E: Replicate + Send + Sync>(&mut self) -> &mut Self {
+        declare_event::<E>(self, Protocol::delayed_server_event::<E>)
     }
 
     fn client_event<E: Replicate + Send + Sync>(&mut self) -> &mut Self {

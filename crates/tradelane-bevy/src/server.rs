@@ -15,9 +15,9 @@ use tradelane::{
 use crate::changes::{Changes, Lacking, Newcomers};
 use crate::client::NetClient;
 use crate::entities::{NetEntities, NetEntity, handle};
-use crate::events::Triggers;
-use crate::register::Registry;
-use crate::{Owner, players};
+use crate::events::{Source, Triggers};
+use crate::registry::Registry;
+use crate::{OwnedBy, Owner, players};
 
 /// Makes the app a server. Inserting another one starts afresh with the entities that are there.
 #[derive(Resource)]
@@ -26,12 +26,14 @@ pub struct NetServer {
     is_adopted: bool,
     /// An entity that nobody sees, to own those whose real owner is not replicated.
     vault: Option<NetId>,
+    /// The entities that got their ids ahead of the end of this frame.
+    named_early: Vec<Entity>,
 }
 
 impl NetServer {
     /// Wraps a server whose protocol has all of the app's types.
     pub fn new(server: Server) -> Self {
-        Self { server, is_adopted: false, vault: None }
+        Self { server, is_adopted: false, vault: None, named_early: Vec::new() }
     }
 
     /// A client for the host's own player, on an in-memory link. Insert it too, for a listen server or
@@ -105,6 +107,11 @@ pub(crate) fn receive(world: &mut World) {
     adopt(world);
     let now = world.resource::<Time<Real>>().elapsed();
     world.resource_mut::<NetServer>().receive(now);
+    drain(world, false);
+}
+
+/// Deals with all notices. Only the events that a tick has emitted have not been triggered as `Sent` already.
+pub(crate) fn drain(world: &mut World, is_after_tick: bool) {
     while let Some(notice) = world.get_resource_mut::<NetServer>().and_then(|mut server| server.poll()) {
         match notice {
             ServerNotice::Joined(client) => players::on_joined(world, client),
@@ -115,13 +122,17 @@ pub(crate) fn receive(world: &mut World) {
             ServerNotice::Event { client, event } if let Some(trigger) = Triggers::find(world, &event) => {
                 match event.target().map(|target| world.resource::<NetEntities>().get(target)) {
                     Some(None) => tracing::debug!("an event's target was despawned just before it"),
-                    target => trigger(world, event, Some(client), target.flatten()),
+                    target => trigger(world, event, Source::Client(client), target.flatten()),
                 }
             }
             ServerNotice::Write(write)
                 if let Some(&handlers) = world.resource::<Registry>().components.get(&write.component) =>
             {
                 (handlers.apply_write)(world, &write);
+            }
+            ServerNotice::Sent(event) if is_after_tick && let Some(trigger) = Triggers::find(world, &event) => {
+                let target = event.target().and_then(|target| world.resource::<NetEntities>().get(target));
+                trigger(world, event, Source::Here, target);
             }
             ServerNotice::Sent(_) => {}
             other => _ = world.write_message(ServerMessage(other)),
@@ -148,14 +159,45 @@ pub(crate) fn begin_frame(
         world.entity_mut(entity).remove::<NetEntity>();
     }
     let unnamed: Vec<_> = unnamed.iter(world).collect();
-    world.resource_mut::<Newcomers>().0.clone_from(&unnamed);
+    let mut newcomers = std::mem::take(&mut world.resource_mut::<NetServer>().named_early);
+    newcomers.extend(&unnamed);
+    world.resource_mut::<Newcomers>().0 = newcomers;
     for entity in unnamed {
-        let mut server = world.resource_mut::<NetServer>();
-        match server.spawn().inspect(|&id| server.handles().bind(id, handle(entity))) {
-            Ok(id) => _ = world.get_entity_mut(entity).map(|mut entity| _ = entity.insert(NetEntity(id))),
-            Err(cause) => return tracing::error!("{entity} is not replicated: {cause}"),
+        if name(world, entity).is_none() {
+            return;
         }
     }
+}
+
+fn name(world: &mut World, entity: Entity) -> Option<NetId> {
+    let mut server = world.get_resource_mut::<NetServer>()?;
+    let id = server.spawn().inspect_err(|cause| tracing::error!("{entity} is not replicated: {cause}")).ok()?;
+    server.handles().bind(id, handle(entity));
+    world.get_entity_mut(entity).map(|mut entity| _ = entity.insert(NetEntity(id))).ok();
+    Some(id)
+}
+
+/// A replicated entity's id, for what cannot wait for the end of the frame. A new one gets its owner too, as that
+/// says who is sent its commands and events.
+pub(crate) fn name_now(world: &mut World, entity: Entity) -> Option<NetId> {
+    world.get_resource::<NetServer>()?;
+    adopt(world);
+    let found = world.get_entity(entity).ok().filter(EntityRef::contains::<Replicated>)?;
+    if let Some(&NetEntity(id)) = found.get() {
+        return Some(id);
+    }
+    let player = found.get::<Owner>().map(|owner| owner.0);
+    let above = found.get::<OwnedBy>().map(|holder| holder.0).or(found.get().map(ChildOf::parent));
+    let id = name(world, entity)?;
+    let above = above.and_then(|above| name_now(world, above));
+    let mut server = world.resource_mut::<NetServer>();
+    server.named_early.push(entity);
+    // The end of the frame sets it again, and reports what is wrong with it.
+    match player {
+        Some(player) => server.set_owner(id, player).ok(),
+        None => above.and_then(|above| server.set_owner(id, above).ok()),
+    };
+    Some(id)
 }
 
 pub(crate) fn capture<T: Component + Replicate>(

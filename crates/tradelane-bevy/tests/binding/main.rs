@@ -1,6 +1,11 @@
 //! Server apps and client apps, over a simulated link.
 
+mod actions;
 mod apps;
+mod drawing;
 mod mirroring;
 mod modes;
+mod play;
 mod relations;
+mod simulating;
+mod steering;

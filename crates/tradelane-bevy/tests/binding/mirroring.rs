@@ -76,13 +76,13 @@ fn an_owned_body_moves_at_once_and_the_server_follows() {
     apps.run(20);
     assert!(apps.copy(entity).contains::<Owned>());
 
-    apps.copy(entity).insert(Controls::<Cart>(1));
+    apps.copy(entity).insert(Controls(1_i8));
     apps.run(2);
     assert!(apps.copy(entity).get::<Cart>().unwrap().0 >= 10);
     assert_eq!(apps.original(entity).get(), Some(&Cart(0)));
 
     apps.run(60);
-    apps.copy(entity).insert(Controls::<Cart>(0));
+    apps.copy(entity).insert(Controls(0_i8));
     apps.run(1);
     let stopped_at = apps.copy(entity).get::<Cart>().cloned();
     apps.run(30);
@@ -90,7 +90,7 @@ fn an_owned_body_moves_at_once_and_the_server_follows() {
     assert_eq!(apps.client.world().resource::<NetClient>().prediction().corrections, 0);
 
     apps.original(entity).remove::<Owner>();
-    apps.copy(entity).insert(Controls::<Cart>(1));
+    apps.copy(entity).insert(Controls(1_i8));
     apps.run(30);
     assert!(!apps.copy(entity).contains::<Owned>());
     assert_eq!(apps.copy(entity).get(), stopped_at.as_ref());

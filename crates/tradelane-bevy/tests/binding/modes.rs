@@ -52,7 +52,7 @@ fn play(
 ) {
     for cart in own.iter().filter(|_| info.iter().any(|info| info.name == "Ada")) {
         *frames += 1;
-        commands.entity(cart).insert(Controls::<Cart>((30..40).contains(&*frames).into()));
+        commands.entity(cart).insert(Controls::<i8>((30..40).contains(&*frames).into()));
         if *frames == 1 {
             commands.send_to_server(cart, Knock);
         }
@@ -116,4 +116,17 @@ fn run_conditions_follow_the_mode() {
     let protocol = apps.server.protocol();
     let host = apps.server.world_mut().resource_mut::<NetServer>().host(protocol, ClientConfig::default()).unwrap();
     assert_eq!(conditions(apps.server.insert_resource(host)), (NetMode::Listen, [true; 3]));
+}
+
+#[test]
+fn an_app_that_predicts_nothing_has_no_systems_for_it() {
+    let mut app = App::new();
+    app.add_plugins(TradelanePlugin::default()).replicate::<Chest>().server_event::<Knock>();
+    let systems_in_ticks = |app: &App| -> usize {
+        let is_of_frame = |name: &str| ["Main", "First", "Update", "Last"].iter().any(|part| name.contains(part));
+        let schedules = app.world().resource::<Schedules>().iter();
+        schedules.filter(|(label, _)| !is_of_frame(&format!("{label:?}"))).map(|(_, one)| one.systems_len()).sum()
+    };
+    assert_eq!(systems_in_ticks(&app), 0);
+    assert!(systems_in_ticks(app.predict::<Cart>(1)) > 0);
 }

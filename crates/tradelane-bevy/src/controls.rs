@@ -1,0 +1,78 @@
+//! A player's inputs, from the component that it sets to the one that a tick reads.
+
+use bevy_ecs::prelude::*;
+use tradelane::{NetId, PredictError, Replicate, Simulation};
+
+use crate::client::{NetClient, Owned};
+use crate::entities::NetEntity;
+use crate::server::{NetServer, Replicated};
+
+/// What the player asks of an [`Owned`] entity, on every tick until it is changed. Write it in any schedule.
+///
+/// The binding takes each `#[replicate(press)]` field that is true, before each tick and at the end of each frame,
+/// and **sets it back to false**. So each write of `true` is true for exactly one tick at any frame rate, whether
+/// the game leaves it or writes `false` on the next frame. Several writes between two ticks count as one.
+#[derive(Component, Clone, Debug, Default)]
+pub struct Controls<I: Send + Sync + 'static>(pub I);
+
+/// The input of the tick that [`Simulate`](crate::Simulate) is running, on both sides and in replays. Have the body
+/// `#[require]` it. It is the default for a body without [`Controls`], and on a client for another player's.
+#[derive(Component, Clone, Debug, Default)]
+pub struct TickInput<I: Send + Sync + 'static>(pub I);
+
+pub(crate) fn report(entity: NetId, outcome: Result<(), PredictError>) {
+    match outcome {
+        // A host's world is ahead of its client, and a game may add components to its own copy.
+        Ok(()) | Err(PredictError::NotOwned(_) | PredictError::NotHere(_) | PredictError::NotTracked(_)) => {}
+        Err(cause) => tracing::error!("entity {entity} is not predicted: {cause}"),
+    }
+}
+
+/// For a frame with no tick, whose presses the next frame might overwrite.
+pub(crate) fn hand_over_all(world: &mut World) {
+    crate::ticks::Phase::Hand.run(world);
+}
+
+pub(crate) fn hand_over<I: Replicate + Default + Send + Sync>(
+    mut client: ResMut<NetClient>,
+    mut bodies: Query<(&NetEntity, &mut Controls<I>), With<Owned>>,
+) {
+    for (&NetEntity(id), mut controls) in &mut bodies {
+        report(id, client.take_input(id, &mut controls.bypass_change_detection().0));
+    }
+}
+
+pub(crate) fn load_on_server<I: Replicate + Default + Send + Sync>(
+    mut server: ResMut<NetServer>,
+    mut bodies: Query<(&NetEntity, &mut TickInput<I>), With<Replicated>>,
+) {
+    for (&NetEntity(id), mut input) in &mut bodies {
+        report(id, server.input(id).map(|given| input.0 = given));
+    }
+}
+
+type Driver<I> = (Has<Owned>, Has<Controls<I>>);
+
+pub(crate) fn load_on_client<I: Replicate + Default + Send + Sync>(
+    mut client: ResMut<NetClient>,
+    mut bodies: Query<(&NetEntity, &mut TickInput<I>, Driver<I>)>,
+) {
+    for (&NetEntity(id), mut input, (is_owned, has_controls)) in &mut bodies {
+        input.0 = I::default();
+        // In a live tick, asking for an input also sends it.
+        if is_owned && (has_controls || client.is_replay()) {
+            report(id, client.input(id).map(|given| input.0 = given));
+        }
+    }
+}
+
+type Driven<I> = (With<Owned>, With<Controls<I>>, With<TickInput<I>>);
+
+pub(crate) fn send_from_host<I: Replicate + Default + Send + Sync>(
+    mut client: ResMut<NetClient>,
+    bodies: Query<&NetEntity, Driven<I>>,
+) {
+    for &NetEntity(id) in &bodies {
+        report(id, client.input::<I>(id).map(drop));
+    }
+}

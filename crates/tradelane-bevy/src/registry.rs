@@ -1,0 +1,87 @@
+//! What an app has registered.
+
+use std::any::TypeId;
+use std::collections::{HashMap, HashSet};
+
+use bevy_app::App;
+use bevy_ecs::prelude::*;
+use bevy_ecs::schedule::{InternedScheduleLabel, ScheduleLabel};
+use bevy_ecs::system::ScheduleSystem;
+use tradelane::{Client, ComponentKind, FieldWrite, NetId, Protocol};
+
+pub(crate) const NO_PLUGIN: &str = "add `TradelanePlugin` to the app before registering types with it";
+
+/// What is done with a component whose type is known only by its kind.
+#[derive(Clone, Copy)]
+pub(crate) struct Handlers {
+    pub overwrite: fn(&mut World, &Client, NetId, Entity) -> bool,
+    pub mirror: fn(&mut World, NetId, Entity),
+    pub apply_write: fn(&mut World, &FieldWrite),
+}
+
+/// The parts of the binding that some type needs. The others cost nothing.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Uses {
+    pub drawing: bool,
+    pub steps: bool,
+    pub simulation: bool,
+    pub actions: bool,
+}
+
+/// A way in which a type can be registered.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Use {
+    Drawn,
+    Stepped,
+    Simulated,
+    /// Stepped or simulated.
+    Moving,
+    Controls,
+    TickInput,
+}
+
+#[derive(Resource, Default)]
+pub(crate) struct Registry {
+    pub protocol: Protocol,
+    pub components: HashMap<ComponentKind, Handlers>,
+    /// Each component's, in a fixed order.
+    pub mirrors: Vec<fn(&mut World, NetId, Entity)>,
+    pub uses: Uses,
+    types: HashSet<(TypeId, Use)>,
+    turns: HashMap<InternedScheduleLabel, usize>,
+}
+
+impl Registry {
+    pub fn new(protocol: Protocol) -> Self {
+        Self { protocol, ..Self::default() }
+    }
+
+    pub fn of(app: &mut App) -> &mut Self {
+        app.world_mut().get_resource_mut::<Self>().expect(NO_PLUGIN).into_inner()
+    }
+}
+
+pub(crate) fn declare(app: &mut App, add: impl FnOnce(Protocol) -> Protocol) -> &mut Registry {
+    let registry = Registry::of(app);
+    registry.protocol = add(std::mem::take(&mut registry.protocol));
+    registry
+}
+
+/// Notes a use of `T`, and returns whether it is new.
+pub(crate) fn is_first<T: 'static>(app: &mut App, way: Use) -> bool {
+    Registry::of(app).types.insert((TypeId::of::<T>(), way))
+}
+
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+struct Turn(usize);
+
+/// Adds systems after those of the types before, so that one run sends the same bytes as the next.
+pub(crate) fn add_in_turn<M>(
+    app: &mut App,
+    schedule: impl ScheduleLabel,
+    systems: impl IntoScheduleConfigs<ScheduleSystem, M>,
+) -> &mut App {
+    let turns = Registry::of(app).turns.entry(schedule.intern()).or_default();
+    let last = std::mem::replace(turns, *turns + 1);
+    app.add_systems(schedule, systems.in_set(Turn(last + 1)).after(Turn(last)))
+}
