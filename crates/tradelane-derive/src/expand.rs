@@ -19,6 +19,7 @@ pub fn implement(item: &Item) -> TokenStream {
     let eager_checks = generics.params.is_empty().then(|| quote!(const _: () = #ident::__REPLICATE_CHECKS;));
     let (name, shape, capture) = (name(item), shape(item), capture(item));
     let (restore, restore_into, accept_field) = (restore(item), restore_into(item), accept_field(item));
+    let release_presses = release_presses(item);
     let (header, blend_custom) = (header(item.input, bounded_generics(item)), blend_custom(item));
     quote! {
         const _: () = {
@@ -57,6 +58,7 @@ pub fn implement(item: &Item) -> TokenStream {
 
                 #accept_field
                 #blend_custom
+                #release_presses
             }
         };
     }
@@ -289,6 +291,22 @@ fn accept_field(item: &Item) -> TokenStream {
     quote!(fn accept_field(&mut self, __index: usize, __input: &mut __engine::Restore) -> bool {
         match __index { #arms _ => false }
     })
+}
+
+fn release_presses(item: &Item) -> TokenStream {
+    let arms = item.records.iter().map(|record| {
+        let releases = record.sent.iter().map(|field| {
+            let (binding, implementation) = (&field.binding, implementation(field));
+            match (field.attributes.has("press"), field.attributes.has("with")) {
+                (true, _) => quote!(*#binding = ::core::default::Default::default();),
+                (_, true) => TokenStream::new(),
+                _ => quote!(#implementation::release_presses(#binding);),
+            }
+        });
+        let pattern = pattern(record);
+        quote!(#pattern => { #(#releases)* })
+    });
+    quote!(fn release_presses(&mut self) { match self { #(#arms)* } })
 }
 
 /// The engine blends all else by the type's shape.

@@ -74,6 +74,38 @@ fn it_stays_crouched_until_there_is_room_to_stand() {
     assert!((-1.0..-0.9).contains(&stood_at), "{stood_at}");
 }
 
+/// A plane through the origin, by its normal.
+struct Slope(DVec3);
+
+impl Collision for Slope {
+    fn slide(&self, _: Figure, from: DVec3, motion: DVec3) -> Slide {
+        let depth = (from + motion).dot(self.0).min(0.0);
+        let normal = if depth < 0.0 { self.0 } else { DVec3::ZERO };
+        Slide { position: from + motion - self.0 * depth, normals: [normal, DVec3::ZERO, DVec3::ZERO] }
+    }
+
+    fn has_room(&self, _: Figure, _: DVec3) -> bool {
+        true
+    }
+}
+
+#[test]
+fn it_stands_on_a_slope_and_keeps_to_it_up_and_down_but_slides_off_a_steep_one() {
+    for (degrees, right, metres) in
+        [(40.0, 0.0, 0.0), (40.0, 1.0, 9.7), (40.0, -1.0, -9.7), (10.0, 1.0, 9.7), (60.0, 0.0, 0.0)]
+    {
+        let surroundings = Surroundings::new(Slope(DVec3::Y.rotate_z(-f64::to_radians(degrees))), Gait::default());
+        let mut character = standing();
+        let is_kept_to = (0..120).fold(true, |so_far, tick| {
+            let mut step = Step::new(Tick(tick), Hertz::new(60), &surroundings);
+            character.step(&CharacterInput { right, ..Default::default() }, &mut step);
+            so_far && character.is_grounded && step.emitted::<Landed>().count() == 0
+        });
+        let is_in_place = (character.position.x - metres).abs() < 0.1;
+        assert_eq!([is_kept_to, is_in_place], [degrees < 45.0; 2], "{degrees}°: {character:?}");
+    }
+}
+
 /// Runs out of breath, which its client predicts.
 #[derive(Replicate, Clone, Debug, Default, PartialEq)]
 struct Athlete {
@@ -242,7 +274,7 @@ fn a_headless_server_hits_the_legs_where_the_stride_has_them_and_never_a_ghost()
     let mut part_at = |character: Character, [y, z]: [f64; 2]| {
         server.set(entity, &character).unwrap();
         let ray = Ray { origin: [5.0, y, z].into(), direction: [-1.0, 0.0, 0.0], length: 10.0 };
-        tradelane::Simulation::others(&server).cast_ray::<Character>(ray).first().map(|hit| hit.part)
+        server.scene().cast_ray::<Character>(ray).first().map(|hit| hit.part)
     };
     let striding = |stride| Character { stride, velocity: DVec3::NEG_Z * 5.0, ..standing() };
     let foot_ahead = [0.25, 0.5, 0.75].map(|stride| part_at(striding(stride), [0.1, -0.4]));

@@ -41,12 +41,12 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         server.send();
 
         client.receive(start.elapsed());
-        while let (Some(tick), Some(me)) = (client.next_tick(), client.owned::<Player>()) {
+        while let Some(tick) = client.next_tick() {
+            let Some(me) = client.owned::<Player>() else { continue };
             client.set_input(me, &1i8)?;
             client.predict::<Player>(me, &())?;
-            if let (0, Some(now), Some(was)) = (tick.0 % 30, client.drawn().get::<Player>(me), client.get::<Player>(me))
-            {
-                println!("drawn x = {:.2}, confirmed x = {:.2}", now.x, was.x);
+            if let (0, Some(Player { x })) = (tick.0 % 30, client.drawn().get(me)) {
+                println!("drawn x = {x:.2}, confirmed x = {:.2}", client.get::<Player>(me).unwrap_or_default().x);
             }
         }
         client.send();

@@ -3,8 +3,11 @@
 use std::time::Duration;
 
 use peak_alloc::PeakAlloc;
-use tradelane::{ClientConfig, NetId, Protocol, Replicate, Room, ServerConfig, Viewpoint, Visibility};
-use tradelane_sim::{Direction, Link, Sim};
+use tradelane::{
+    Client, ClientConfig, NetId, Predicted, Protocol, Replicate, Room, Server, ServerConfig, Step, Tick, Viewpoint,
+    Visibility,
+};
+use tradelane_sim::{Direction, Game, Guest, Link, Sim};
 
 #[global_allocator]
 static HEAP: PeakAlloc = PeakAlloc;
@@ -104,4 +107,49 @@ fn r14_a_thousand_rejoins_give_equal_state_and_flat_memory() {
         *size = HEAP.current_usage();
     }
     assert!(sizes[999] <= sizes[100] + sizes[100] / 50, "the heap went from {} to {}", sizes[100], sizes[999]);
+}
+
+#[derive(Replicate, Default)]
+struct Runner(i64);
+
+impl Predicted for Runner {
+    type Input = Vec<i8>;
+    type Context = ();
+
+    fn step(&mut self, _: &Vec<i8>, _: &mut Step<()>) {
+        self.0 += 1;
+    }
+}
+
+struct Race(NetId, Runner);
+
+impl Game for Race {
+    fn server_tick(&mut self, server: &mut Server, _: Tick) {
+        server.step(self.0, &mut self.1, &()).unwrap();
+    }
+
+    fn client_tick(&mut self, _: Guest, client: &mut Client, tick: Tick) {
+        client.set_input(self.0, &vec![tick.0 as i8; 8]).and(client.predict::<Runner>(self.0, &())).ok();
+    }
+}
+
+#[test]
+fn p6_inputs_that_run_ever_further_into_the_future_leave_memory_flat() {
+    let _turn = TURN.lock();
+    let (protocol, timeout) = (Protocol::new().predicted::<Runner>(), Duration::from_secs(90));
+    let mut sim = Sim::new(protocol.clone(), ServerConfig { timeout, ..Default::default() }, 1).unwrap();
+    let guest = sim.connect_as(protocol, ClientConfig { timeout, ..Default::default() }, Link::clean()).unwrap();
+    let mut race = Race(sim.server.spawn().unwrap(), Runner(0));
+    let player = sim.finish_joining(guest, &mut race).unwrap();
+    sim.server.set_owner(race.0, player).unwrap();
+    sim.run(Duration::from_secs(1), &mut race);
+    sim.set_clock_speed(guest, 2.0);
+    sim.cable(guest).set_one_way(Direction::Down, Link::cut());
+    // By then the server's list of acks that it owes is at its limit.
+    let [early, late] = [36, 8].map(|seconds| {
+        sim.run(Duration::from_secs(seconds), &mut race);
+        HEAP.current_usage()
+    });
+    assert!(sim[guest].tick().unwrap().since(sim.server.tick()) > 2000 && sim.server.player(player).is_some());
+    assert!(late < early + 20_000, "{early} B, and then {late} B");
 }

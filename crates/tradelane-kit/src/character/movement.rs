@@ -8,6 +8,8 @@ use crate::collision::{Collision, Figure};
 
 /// A surface whose normal has at least this much y can be stood on: up to about 45°.
 const MIN_FLOOR_NORMAL_Y: f64 = 0.7;
+/// A floor this far below is still stood on, as is one that a tick's move down a slope explains.
+const FLOOR_REACH_M: f64 = 0.01;
 /// Slower than this, reaching a floor is no landing.
 const MIN_LANDING_M_PER_S: f64 = 2.0;
 
@@ -63,22 +65,41 @@ impl Character {
         let grip = if self.is_grounded { gait.grip_m_per_s2 } else { gait.air_control_m_per_s2 };
         let level = self.velocity.with_y(0.0).move_towards(heading(input, self.look.axes()) * speed, grip * seconds);
         if input.jump && self.is_grounded {
-            self.velocity.y = gait.jump_m_per_s;
+            (self.velocity.y, self.is_grounded) = (gait.jump_m_per_s, false);
             step.emit(Jumped);
         }
-        self.velocity = level.with_y(self.velocity.y - gait.gravity_m_per_s2 * seconds);
+        // Gravity would have it creep down a slope that it stands on.
+        let pull = if self.is_grounded { 0.0 } else { gait.gravity_m_per_s2 };
+        self.velocity = level.with_y(self.velocity.y - pull * seconds);
 
         let (before, was_grounded, fall) = (self.position, self.is_grounded, -self.velocity.y);
-        let slide = collision.slide(self.figure(), before, self.velocity * seconds);
-        self.position = slide.position;
-        self.is_grounded = slide.normals.iter().any(|normal| normal.y >= MIN_FLOOR_NORMAL_Y);
-        for normal in slide.normals {
-            self.velocity -= normal * self.velocity.dot(normal).min(0.0);
-        }
+        self.travel(collision, seconds);
         if self.is_grounded && was_grounded {
             self.stride_on(self.position.distance(before) / gait.step_m, step);
         } else if self.is_grounded && fall >= MIN_LANDING_M_PER_S {
             step.emit(Landed { speed_m_per_s: fall as f32 });
+        }
+    }
+
+    /// Moves by its velocity, and keeps to the floor that it was on.
+    fn travel(&mut self, collision: &dyn Collision, seconds: f64) {
+        let is_floor = |normal: &DVec3| normal.y >= MIN_FLOOR_NORMAL_Y;
+        let slide = collision.slide(self.figure(), self.position, self.velocity * seconds);
+        self.position = slide.position;
+        for wall in slide.normals.into_iter().filter(|normal| !is_floor(normal)) {
+            self.velocity -= wall * self.velocity.dot(wall).min(0.0);
+        }
+        let mut floor = slide.normals.into_iter().find(is_floor);
+        if self.is_grounded && floor.is_none() {
+            let reach = self.velocity.length() * seconds * 2.0 + FLOOR_REACH_M;
+            let probe = collision.slide(self.figure(), self.position, DVec3::NEG_Y * reach);
+            floor = probe.normals.into_iter().find(is_floor);
+            // The probe has slid along the floor, so this is the point of it that is straight below.
+            self.position.y -= floor.map_or(0.0, |normal| (self.position - probe.position).dot(normal) / normal.y);
+        }
+        self.is_grounded = floor.is_some();
+        if let Some(normal) = floor {
+            self.velocity.y = -self.velocity.with_y(0.0).dot(normal) / normal.y;
         }
     }
 

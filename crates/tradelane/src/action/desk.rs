@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::{ActionId, Attempt, Ruling};
 use crate::event::Event;
 use crate::ids::{ClientId, NetId};
+use crate::link::{OrderedSender, Receipt};
 use crate::time::Tick;
 
 /// A player's [`Action`](crate::Action) whose tick has come, to [accept](crate::Server::accept) or
@@ -34,7 +35,7 @@ impl Request {
         self.attempt.body
     }
 
-    /// The entity that it is [aimed at](crate::Client::act_at), if that is live and the player sees it. It is the
+    /// The entity that it is [aimed at](crate::Client::act_at), if that is live and the player was sent it. It is the
     /// player's claim, so check it.
     pub fn target(&self) -> Option<NetId> {
         self.attempt.target
@@ -48,6 +49,12 @@ impl Request {
     /// The action's own type.
     pub fn kind(&self) -> std::any::TypeId {
         self.action.kind()
+    }
+
+    /// The tick that the client predicted it on. Time a cooldown by this, or jitter would refuse honest actions. But
+    /// the client chooses it, so believe it no further back than a limit of your own.
+    pub fn tick(&self) -> Tick {
+        self.attempt.tick.min(self.runs_on)
     }
 
     /// How many ticks after the one that it was predicted on it has come.
@@ -81,6 +88,14 @@ pub(crate) struct Account {
     /// The tick of the last, which no later one runs before.
     pub runs_on: Tick,
     pub rulings: Vec<Ruling>,
+    pub last_verdict: Receipt,
+}
+
+impl Account {
+    /// The body's state may come before a verdict, and the client must know which actions are in it.
+    pub fn count_to_report(&self, lane: &OrderedSender) -> Option<u8> {
+        (!lane.is_delivered(self.last_verdict)).then_some((self.actions_read - self.open as u64) as u8)
+    }
 }
 
 #[derive(Default)]

@@ -55,9 +55,9 @@ impl Forecast<'_> {
     /// An entity's `T`. One that is predicted by ticks is as it was just before the action's.
     pub fn get<T: Replicate + Default>(&self, entity: NetId) -> Option<T> {
         let component = self.schema.find::<T>(Role::Component)?;
-        let changed = [&self.changes, self.earlier].into_iter().find_map(|layer| layer.get(&entity)?.get(&component));
-        let (words, view) = match (self.predictor.track(entity, component), changed) {
-            (Some(track), _) if !self.changes.contains_key(&entity) => {
+        let [own, earlier] = [&self.changes, self.earlier].map(|layer| layer.get(&entity)?.get(&component));
+        let (words, view) = match (self.predictor.track(entity, component), own.or(earlier)) {
+            (Some(track), _) if own.is_none() => {
                 (track.state_after(self.tick().earlier_by(1).unwrap_or_default()), track.view)
             }
             (_, Some(changed)) => changed.as_ref().map(|(words, view)| (words.as_slice(), *view))?,

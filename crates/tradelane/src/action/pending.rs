@@ -6,7 +6,7 @@ use super::forecast::{Forecast, Overlay};
 use super::{ActionError, ActionId, Attempt};
 use crate::event::Event;
 use crate::ids::NetId;
-use crate::predict::Predictor;
+use crate::predict::{Orders, Predictor};
 use crate::replicate::Mirror;
 use crate::schema::Schema;
 use crate::time::Tick;
@@ -14,6 +14,8 @@ use crate::time::Tick;
 pub(crate) struct Pending {
     pub id: ActionId,
     pub attempt: Attempt,
+    /// The tick that its body is predicted to take it on, which moves if it is late.
+    pub expected_on: Tick,
     pub value: Arc<Event>,
     pub spawned: Vec<NetId>,
 }
@@ -38,11 +40,22 @@ impl PendingActions {
     /// Adds an action to the overlay, unless its prediction fails.
     pub fn add(&mut self, attempt: Attempt, value: Arc<Event>, world: World) -> Result<ActionId, ActionError> {
         let id = ActionId(self.actions_taken);
-        let mut pending = Pending { id, attempt, value, spawned: Vec::new() };
+        let mut pending = Pending { id, attempt, expected_on: attempt.tick, value, spawned: Vec::new() };
         pending.run(&mut self.overlay, &mut self.ids_made, world)?;
         self.actions.push(pending);
         self.actions_taken += 1;
         Ok(id)
+    }
+
+    /// The server has passed `tick`. Those that it had not run by then are expected on the next, so that a replay
+    /// does not take back what is still to come. `count_run` is as in its header.
+    pub fn postpone(&mut self, tick: Tick, count_run: Option<u8>, orders: &mut Orders) {
+        let first = self.actions.first().map_or(0, |first| first.id.0 as u8);
+        let have_run = count_run.map(|count| usize::from(count.wrapping_sub(first))).filter(|&run| run <= self.count());
+        for late in self.actions[have_run.unwrap_or(0)..].iter_mut().filter(|pending| pending.expected_on <= tick) {
+            let was_on = std::mem::replace(&mut late.expected_on, tick.next());
+            orders.move_action(late.attempt.body, late.id, was_on, Some(tick.next()));
+        }
     }
 
     /// The tick of the action that has spawned a provisional entity.

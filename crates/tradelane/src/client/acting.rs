@@ -101,12 +101,12 @@ impl Session {
         for Ruling { action, late_by, outcome } in rulings {
             let pending = self.actions.take(action).ok_or(Malformed::Unexpected("a verdict on no action"))?;
             let Attempt { tick, body, .. } = pending.attempt;
-            if (outcome.is_err() || late_by > 0)
-                && let Some(order) = self.predictor.orders.take_action(tick, body, action)
-                && outcome.is_ok()
-            {
-                self.predictor.orders.add(tick + late_by, body, order);
-            }
+            self.predictor.orders.move_action(
+                body,
+                action,
+                pending.expected_on,
+                outcome.is_ok().then_some(tick + late_by),
+            );
             let pairs = pending.spawned.into_iter().zip(outcome.iter().flatten());
             replaced.extend(pairs.filter_map(|(provisional, &real)| Some((provisional, real?))));
             verdicts.push(Verdict { action, outcome: outcome.map(drop) });
@@ -127,7 +127,7 @@ impl Session {
         if self.predictor.orders.count() < MAX_COMMANDS {
             command.build(&self.schema, &|entity| self.mirror.get(entity).is_some());
             self.predictor.orders.add(tick, body, Order { value: Arc::new(command), action: None });
-            self.predictor.revise(body, tick);
+            self.predictor.tracks_of(body).for_each(|track| track.revise(tick));
         }
     }
 }

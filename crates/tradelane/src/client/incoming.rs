@@ -68,6 +68,9 @@ impl Session {
         while let Some(message) = self.link.next_message(Lane::Ordered)? {
             has_news |= self.read_or_hold(message)?;
         }
+        if let Some(header) = header.filter(|header| header.tick == self.heard && !self.calendar.is_paused) {
+            self.actions.postpone(header.tick, header.actions_run, &mut self.predictor.orders);
+        }
         if has_news {
             self.refresh_forecast();
         }
@@ -201,7 +204,11 @@ impl Session {
                     .push(login.map_err(|cause| Disconnect::BadData(cause.to_string()))?, Delivery::Prompt);
                 self.phase = Phase::Open;
             }
-            (Handshake::Calendar(calendar), Phase::Open, _) => self.calendar = calendar,
+            (Handshake::Calendar(calendar), Phase::Open, _) => {
+                if std::mem::replace(&mut self.calendar, calendar).is_paused {
+                    self.resumed_on = calendar.since.min(self.heard);
+                }
+            }
             (Handshake::Welcome { client }, Phase::Open, _) if self.status == Status::Joining => {
                 self.status = Status::Joined(ClientId(client));
                 self.link.restart_silence(self.now);

@@ -40,7 +40,8 @@ pub enum ClientNotice {
     Despawned(NetId),
     /// The server has let go of an entity, which stays as a local one for the game to despawn.
     TornAway(NetId),
-    /// An entity with an interpolated component is [drawn](crate::Client::drawn) from now on.
+    /// An entity with an interpolated component is [drawn](crate::Client::drawn) from now on. Provisional and
+    /// local ones are drawn for as long as they are here, with no such notice.
     Appeared(NetId),
     /// It is drawn no longer. This comes a little after `Despawned`, or just before it if the entity was predicted.
     Vanished(NetId),

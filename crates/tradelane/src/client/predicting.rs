@@ -29,6 +29,12 @@ impl Client {
         controls.hold(target, &mut predictor.words, schema)
     }
 
+    /// Like [`set_input`](Self::set_input), for a game that keeps its input from frame to frame: it then sets the
+    /// `press` fields of `input` back to false, and changes nothing else.
+    pub fn take_input<I: Replicate + Default>(&mut self, body: NetId, input: &mut I) -> Result<(), PredictError> {
+        self.set_input(body, input).map(|()| input.release_presses())
+    }
+
     /// Steps a body that is this client's, or that its action has spawned, through this tick with its
     /// [input](Self::set_input), and queues that for the server. If the server has disagreed about an earlier tick,
     /// the body is first corrected and replayed, which happens at most once a frame.
@@ -47,13 +53,13 @@ impl Client {
         let target = Target { entity: body, input };
         session.give_input(target, tick)?;
 
-        let (rate, Session { schema, predictor, .. }) = (session.rate(), &mut *session);
+        let Session { schema, predictor, .. } = session;
         let track = &mut predictor.tracks[place];
         (track.is_stepped, track.stepped_on) = (true, Some(tick));
         if track.needs_replay {
             predictor.replays += u64::from(track.value.is_some());
-            predictor.echoes.rewind(body, track.confirmed_tick(), rate);
-            track.rewind(track.confirmed_tick(), present, schema);
+            predictor.echoes.rewind(body, [track.replay_start(), track.newest()]);
+            track.rewind(track.replay_start(), present, schema);
         }
         let mut value = track.value.take().and_then(|value| value.downcast::<T>().ok()).unwrap_or_default();
         let mut outcome = Ok(());
@@ -139,7 +145,7 @@ impl Session {
         let start = start.ok_or(PredictError::NotHere(entity))?;
         let spawned_after = self.actions.spawn_tick(entity).and_then(|tick| tick.earlier_by(1));
         let oldest = tick.earlier_by(self.rate().ticks_in(MAX_REPLAY)).unwrap_or_default();
-        let start = Confirmed { tick: spawned_after.unwrap_or(start.tick).max(oldest), ..start };
+        let start = Confirmed { tick: spawned_after.unwrap_or(start.tick).max(oldest).max(self.resumed_on), ..start };
 
         let stage = self.stage(When::Drawn(present)).filter(|_| !entity.is_provisional());
         let drawn = stage.as_ref().and_then(|stage| stage.stretch(entity, component));
@@ -197,7 +203,7 @@ impl Session {
     pub fn emit(&mut self, entity: NetId, tick: Tick, event: &dyn Emitted) -> Result<(), PredictError> {
         let (index, mut words, rate) = (event.index(&self.schema)?, Vec::new(), self.rate());
         event.run(self.schema.capture(&mut words, View::Others))?;
-        if self.predictor.echoes.admit(entity, index, [tick, self.tick.unwrap_or(tick)], rate) {
+        if self.predictor.echoes.admit(entity, index, tick, rate) {
             self.playback.deliver(Event::new(index, Some(entity), words), &mut self.notices);
         }
         Ok(())

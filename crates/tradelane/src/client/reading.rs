@@ -74,7 +74,8 @@ impl Client {
         self.session.present().map(|present| self.session.scene(When::Drawn(present))).unwrap_or_default()
     }
 
-    /// The time since the server's tick zero that an interpolated entity is drawn at, unless it is predicted.
+    /// The time since the server's tick zero that an interpolated entity is drawn at, unless it is predicted. For
+    /// one that has been despawned, there is a time until it has vanished.
     pub fn drawn_time_of(&self, entity: NetId) -> Option<Duration> {
         let rates = self.session.rates().filter(|_| !self.session.predictor.predicts(entity))?;
         Some(self.session.playback.moment_of(entity, rates)?.since(Moment(0), rates.tick))

@@ -16,6 +16,10 @@ impl Client {
     ///
     /// Call it on every frame, before [`next_replay`](Self::next_replay). It does nothing if the component is tracked
     /// already, and tracking ends with a pause, a long stall or a change of owner.
+    ///
+    /// A body that is not the player's, like a crate, should be [interpolated](crate::Protocol::interpolated) and sent
+    /// at the full rate. Its replay starts from what others than an owner are sent, so give it one fine `step`, and no
+    /// `owner_step` or `to = owner` fields.
     pub fn track<T: Replicate>(&mut self, entity: NetId) -> Result<(), PredictError> {
         let component = self.session.schema.require::<T>(Role::Component)?;
         if self.session.schema[component].declared.manner.is_ordered {
@@ -29,9 +33,14 @@ impl Client {
 
     /// Stops predicting a component, which is then drawn as any other. Returns whether it was predicted.
     pub fn untrack<T: Replicate>(&mut self, entity: NetId) -> bool {
-        let Session { schema, predictor, .. } = &mut self.session;
+        let (present, Session { schema, predictor, playback, .. }) = (self.session.present(), &mut self.session);
         let place = schema.find::<T>(Role::Component).and_then(|component| predictor.search(entity, component).ok());
-        place.map(|place| predictor.tracks.remove(place)).is_some()
+        let Some((track, present)) = place.map(|place| predictor.tracks.remove(place)).zip(present) else {
+            return false;
+        };
+        playback.take_over(entity, track.component, track.drawn(present), schema);
+        playback.smooth_handovers(schema);
+        true
     }
 
     /// If anything [tracked](Self::track) needs correcting, puts all of it back to an earlier tick, and then starts
@@ -39,8 +48,8 @@ impl Client {
     /// [`receive`](Self::receive), and none during a tick.
     pub fn next_replay(&mut self) -> Option<Tick> {
         let session = &mut self.session;
-        let (last, present, rate) = (session.tick.filter(|_| session.may_replay)?, session.present()?, session.rate());
-        let tick = session.predictor.next_replay(last, present, &session.schema, rate);
+        let (last, present) = (session.tick.filter(|_| session.may_replay)?, session.present()?);
+        let tick = session.predictor.next_replay(last, present, &session.schema);
         session.may_replay = tick.is_some();
         tick
     }

@@ -62,6 +62,8 @@ pub(super) struct Session {
     /// From when it has joined and knows the server's clock.
     pub is_playing: bool,
     pub calendar: Calendar,
+    /// The last tick of the last pause.
+    pub resumed_on: Tick,
     pub mirror: Mirror,
     pub playback: Playback,
     pub predictor: Predictor,
@@ -106,6 +108,7 @@ impl Session {
             may_replay: false,
             is_playing: false,
             calendar: Calendar::default(),
+            resumed_on: Tick(0),
             mirror: Mirror::default(),
             playback: Playback::default(),
             controls: Controls::default(),

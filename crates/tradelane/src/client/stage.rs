@@ -45,16 +45,14 @@ impl Stage for ClientStage<'_> {
         let shown = mirror.get(entity);
         let is_played = schema[component].is_interpolated() && shown.is_none_or(|shown| !shown.is_local);
         let newest = || shown?.get(component).map(|(words, view)| Stretch::still(words, view));
+        let smooth = |drawn| if is_smoothed { drawn } else { Stretch { offset: None, ..drawn } };
         match (predictor.track(entity, component).filter(|_| shown.is_some()), when) {
             (Some(track), When::After(tick)) => Some(Stretch::still(track.state_after(tick), track.view)),
-            (Some(track), When::Drawn(present)) => {
-                let drawn = track.drawn(present);
-                Some(Stretch { offset: drawn.offset.filter(|_| is_smoothed), ..drawn })
-            }
+            (Some(track), When::Drawn(present)) => Some(smooth(track.drawn(present))),
             (None, When::After(tick)) if is_played => playback.posed(entity, component, tick, rates),
             (None, When::After(_)) => newest(),
             _ if playback.is_still_to_appear(entity) && !predictor.predicts(entity) => None,
-            _ if is_played => playback.drawn(entity, component, rates),
+            _ if is_played => playback.drawn(entity, component).map(smooth),
             _ => newest().or_else(|| playback.remains(entity, component)),
         }
     }

@@ -93,29 +93,38 @@ impl Session {
         };
         clock.advance(self.now, &self.link, self.is_playing);
         let (rate, has_joined) = (clock.rates.tick, matches!(self.status, Status::Joined(_)));
-        let Some(due) = clock.due_tick().filter(|_| has_joined) else { return };
+        let Some(moment) = clock.predicted_moment().filter(|_| has_joined) else { return };
+        let (due, mut ended) = (moment.tick(), Vec::new());
         self.is_playing = true;
 
         let is_far_ahead =
             self.tick.is_some_and(|tick| tick.since(due.max(*heard)) > rate.ticks_in(MAX_WAIT_FOR_SERVER));
         if self.calendar.is_paused || is_far_ahead {
             self.tick.take().inspect(|_| controls.take_back_after(*heard));
-            predictor.tracks.clear();
+            ended.append(&mut predictor.tracks);
+        }
+        if self.tick.is_none() {
+            controls.drop_presses(schema);
         }
         if !self.calendar.is_paused {
             let last = self.tick.filter(|&last| due.since(last) <= rate.ticks_in(MAX_CATCH_UP).max(1));
             let tick = *self.tick.insert(last.or(due.earlier_by(1)).unwrap_or_default().max(*heard));
             let (quiet, sources) = (playback.quiet_until(), (&*mirror, &*controls, &*schema));
-            predictor.compare(
+            let overtaken = predictor.compare(
                 |track| confirmed((track.entity, track.component), quiet, sources),
                 *heard,
                 schema,
                 notices,
             );
+            ended.extend(overtaken);
             let oldest = predictor.forget_old(*heard, tick, rate);
             controls.forget_before(oldest, rate);
             controls.keep_owned(*heard, |entity| mirror.get(entity).is_some_and(|shown| shown.is_owned()));
         }
-        playback.advance(clock, |entity| predictor.predicts(entity), notices);
+        playback.advance(self.now, clock, |entity| predictor.predicts(entity), notices);
+        for track in &ended {
+            playback.take_over(track.entity, track.component, track.drawn(Present { moment, now: self.now }), schema);
+        }
+        playback.smooth_handovers(schema);
     }
 }

@@ -43,6 +43,22 @@ impl Drawing {
         drawing
     }
 
+    /// `other`, which is of the same type in any view, with the numbers of the fields that both have taken from this.
+    pub fn recast(&self, [own_shape, shape]: [&Shape; 2], other: &Self) -> Self {
+        let (mut numbers, mut recast) = (Vec::new(), other.clone());
+        own_shape.each_leaf([&self.words; 2], &mut |leaf| {
+            numbers.extend(leaf.is_continuous().then(|| (leaf.name, leaf.ranges()[0].len(), self.get(leaf, 0))));
+        });
+        shape.each_leaf([&other.words; 2], &mut |leaf| {
+            let is_alike =
+                |&(name, len, _): &_| leaf.is_continuous() && (name, len) == (leaf.name, leaf.ranges()[0].len());
+            if let Some(place) = numbers.iter().position(is_alike) {
+                recast.set(leaf, 0, numbers.remove(place).2);
+            }
+        });
+        recast
+    }
+
     /// A continuous leaf's number, where the leaf's `side` is laid out as this drawing.
     pub fn get(&self, leaf: &Leaf, side: usize) -> DVec4 {
         let (mut axes, range) = ([0.0; 4], leaf.ranges()[side].clone());

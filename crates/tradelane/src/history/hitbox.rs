@@ -9,7 +9,7 @@ use crate::ids::NetId;
 use crate::replicate::Position;
 use crate::value::Replicate;
 
-/// A solid in the world. In 2D, leave every z at zero.
+/// A solid in the world. In 2D, every position has a z of zero.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Volume {
@@ -98,7 +98,24 @@ pub trait Hitbox: Replicate + Default {
     fn parts(&self, entity: NetId, scene: &Scene) -> impl IntoIterator<Item = (Self::Part, Volume)>;
 }
 
+impl Ray {
+    /// From any 2D or 3D vectors.
+    pub fn new(origin: impl Into<Position>, direction: impl Into<Position>, length: f64) -> Self {
+        Self { origin: origin.into(), direction: direction.into().0, length }
+    }
+}
+
 impl Volume {
+    /// A box in 2D, turned from x towards y.
+    pub fn rectangle(centre: impl Into<Position>, half_extents: impl Into<Position>, angle_rad: f64) -> Self {
+        let [x, y, _] = half_extents.into().0;
+        Self::Cuboid {
+            centre: centre.into(),
+            rotation: Rotation::from_rotation_z(angle_rad).into(),
+            half_extents: [x, y, 1.0],
+        }
+    }
+
     /// Gives it relative to `origin`, so that precision does not depend on where in the world it is. `None` if
     /// it is no solid.
     fn with_shape<R>(self, origin: Position, ask: impl FnOnce(&Pose, &dyn Shape) -> Option<R>) -> Option<R> {

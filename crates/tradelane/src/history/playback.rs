@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
+use super::drawing::Drawing;
 use super::glance::Glance;
 use super::moment::Moment;
 use super::stretch::Stretch;
@@ -13,9 +14,11 @@ use crate::ids::NetId;
 use crate::inbox::Inbox;
 use crate::limits::{MAX_DELAYED_EVENTS, MAX_EXTRAPOLATION};
 use crate::link::{Clock, Rates};
+use crate::predict::Offset;
 use crate::replicate::{Shown, Snapshot};
 use crate::schema::{Schema, TypeIndex};
-use crate::time::Tick;
+use crate::time::{Tick, Time};
+use crate::value::View;
 
 const MAX_ROUNDS: usize = 256;
 const MAX_SPARE_SNAPSHOTS: usize = 4096;
@@ -30,7 +33,11 @@ pub(crate) struct Playback {
     /// The ticks of the latest sends that have come, in order.
     rounds: VecDeque<Tick>,
     events: Vec<Event>,
-    pub moment: Moment,
+    moment: Moment,
+    /// As of that moment, on the client's own clock.
+    frame: Option<(Time, Rates)>,
+    /// How components were last drawn, before their source changed in this frame.
+    handovers: Vec<(NetId, TypeIndex, View, Drawing)>,
     spare: Vec<Snapshot>,
 }
 
@@ -53,9 +60,49 @@ impl Playback {
     #[inline]
     pub fn add(&mut self, entity: NetId, sent: Sent, schema: &Schema) {
         if schema.pace.is_some_and(|pace| sent.snapshot.get(pace).is_some()) {
+            if self
+                .timelines
+                .get(&entity)
+                .is_some_and(|timeline| timeline.has_appeared && timeline.changes_view_with(sent))
+            {
+                for (component, _) in sent.snapshot.components() {
+                    let drawn =
+                        self.drawn(entity, component).map(|drawn| Self::handover(entity, component, drawn, schema));
+                    self.handovers.extend(drawn);
+                }
+            }
             let timeline = self.timelines.entry(entity).or_insert_with(|| Timeline::starting(sent));
             timeline.add(sent, schema, &mut self.spare);
             self.list(entity);
+        }
+    }
+
+    fn handover(
+        entity: NetId,
+        component: TypeIndex,
+        drawn: Stretch,
+        schema: &Schema,
+    ) -> (NetId, TypeIndex, View, Drawing) {
+        (entity, component, drawn.view, Drawing::of(schema[component].plain_shape(drawn.view), drawn))
+    }
+
+    /// Has a component that is no longer predicted go on from how it was drawn.
+    pub fn take_over(&mut self, entity: NetId, component: TypeIndex, drawn: Stretch, schema: &Schema) {
+        self.handovers.retain(|other| (other.0, other.1) != (entity, component));
+        self.handovers.push(Self::handover(entity, component, drawn, schema));
+    }
+
+    /// Smooths this frame's changes of source as it would corrections.
+    pub fn smooth_handovers(&mut self, schema: &Schema) {
+        for (entity, component, view, was) in std::mem::take(&mut self.handovers) {
+            let Some(((now, _), drawn)) = self.frame.zip(self.drawn(entity, component)) else { continue };
+            let registered = &schema[component];
+            let shapes = [view, drawn.view].map(|view| registered.plain_shape(view));
+            let (is, tuning) = (Drawing::of(shapes[1], Stretch { offset: None, ..drawn }), registered.declared.tuning);
+            let offset = Offset::between(shapes[1], [&was.recast(shapes, &is), &is], &tuning.unwrap_or_default(), now);
+            let Some(Timeline { offsets, .. }) = self.timelines.get_mut(&entity) else { continue };
+            offsets.retain(|(other, _)| *other != component);
+            offsets.extend(offset.map(|offset| (component, offset)));
         }
     }
 
@@ -107,9 +154,16 @@ impl Playback {
     }
 
     /// Moves to the clock's drawn moment.
-    pub fn advance(&mut self, clock: &Clock, is_predicted: impl Fn(NetId) -> bool, notices: &mut Inbox<ClientNotice>) {
+    pub fn advance(
+        &mut self,
+        now: Time,
+        clock: &Clock,
+        is_predicted: impl Fn(NetId) -> bool,
+        notices: &mut Inbox<ClientNotice>,
+    ) {
         let (Some(shared), rates) = (clock.drawn_moment(), clock.rates) else { return };
         let elapsed = shared.since(std::mem::replace(&mut self.moment, shared), rates.tick);
+        self.frame = Some((now, rates));
         let mut ended = Vec::new();
         self.listed.retain(|&entity| {
             let timeline = self.timelines.get_mut(&entity).expect("an entity is unlisted when its timeline ends");
@@ -157,9 +211,11 @@ impl Playback {
         Some(self.timelines.get(&entity)?.moment(self.moment, rates))
     }
 
-    pub fn drawn(&self, entity: NetId, component: TypeIndex, rates: Rates) -> Option<Stretch<'_>> {
-        let timeline = self.timelines.get(&entity)?;
-        timeline.stretch(component, timeline.moment(self.moment, rates), rates, MAX_EXTRAPOLATION)
+    pub fn drawn(&self, entity: NetId, component: TypeIndex) -> Option<Stretch<'_>> {
+        let (timeline, (now, rates)) = (self.timelines.get(&entity)?, self.frame?);
+        let stretch = timeline.stretch(component, timeline.moment(self.moment, rates), rates, MAX_EXTRAPOLATION)?;
+        let offset = timeline.offsets.iter().find(|(other, _)| *other == component);
+        Some(Stretch { offset: offset.and_then(|(_, offset)| Some((offset, offset.share(now)?))), ..stretch })
     }
 
     /// The best guess at the state after `tick`.

@@ -8,6 +8,7 @@ use super::moment::Moment;
 use super::pace::Pace;
 use super::stretch::{State, Stretch};
 use crate::link::{Clock, Rates};
+use crate::predict::Offset;
 use crate::replicate::Snapshot;
 use crate::schema::{Schema, TypeIndex};
 use crate::time::Tick;
@@ -56,11 +57,17 @@ pub(super) struct Timeline {
     gaps: (f64, u8),
     /// How much later than the rest it is drawn.
     lag: Duration,
+    /// For components that were lately predicted, or in another view.
+    pub offsets: Vec<(TypeIndex, Offset)>,
 }
 
 impl Timeline {
     pub fn starting(sent: Sent) -> Self {
         Self { appears_at: sent.as_of, view: sent.view, ..Self::default() }
+    }
+
+    pub fn changes_view_with(&self, sent: Sent) -> bool {
+        sent.view != self.view && sent.as_of >= self.as_of
     }
 
     pub fn add(&mut self, sent: Sent, schema: &Schema, spare: &mut Vec<Snapshot>) {
@@ -69,6 +76,7 @@ impl Timeline {
                 return;
             }
             spare.extend(self.samples.drain(..).map(|sample| sample.snapshot));
+            self.offsets.clear();
         }
         (self.view, self.as_of) = (sent.view, self.as_of.max(sent.as_of));
         self.appears_at = self.appears_at.min(sent.as_of);

@@ -82,27 +82,37 @@ pub(crate) struct ServerHeader {
     pub lateness: Duration,
     pub last_input: Option<InputReport>,
     pub inputs_on_time: Option<u64>,
+    /// The low bits of how many actions have been run, while the client may lack any of their verdicts.
+    pub actions_run: Option<u8>,
 }
 
 impl ServerHeader {
     pub fn write(&self, out: &mut BitWriter) {
         write_tick(self.tick, out);
         write_span(self.lateness, LATENESS_ORDER, out);
-        if out.write_flag(self.last_input.is_some() || self.inputs_on_time.is_some()) {
+        if out.write_flag(self.last_input.is_some() || self.inputs_on_time.is_some() || self.actions_run.is_some()) {
             out.write_flag(self.last_input.is_some());
             self.last_input.inspect(|report| report.write(self.tick, out));
             write_report(self.inputs_on_time, out);
+            out.write_flag(self.actions_run.is_some());
+            self.actions_run.inspect(|&count| out.write(count.into(), u8::BITS));
         }
     }
 
     /// With no tick known to be `near`, the header is skipped.
     pub fn read(near: Option<Tick>, input: &mut BitReader) -> Result<Option<Self>, Malformed> {
         let tick = read_tick(near.unwrap_or(Tick(1 << COUNTER_BITS)), input)?;
-        let mut header =
-            Self { tick, lateness: read_span(LATENESS_ORDER, input)?, last_input: None, inputs_on_time: None };
+        let mut header = Self {
+            tick,
+            lateness: read_span(LATENESS_ORDER, input)?,
+            last_input: None,
+            inputs_on_time: None,
+            actions_run: None,
+        };
         if input.read_flag()? {
             header.last_input = input.read_flag()?.then(|| InputReport::read(tick, input)).transpose()?;
             header.inputs_on_time = read_report(input)?;
+            header.actions_run = input.read_flag()?.then(|| input.read(u8::BITS)).transpose()?.map(|count| count as u8);
         }
         Ok(near.map(|_| header))
     }

@@ -10,6 +10,7 @@ mod packet_log;
 mod rate;
 mod reason;
 mod received;
+mod runs;
 mod sent;
 mod traffic;
 mod unreliable;
@@ -28,6 +29,7 @@ pub(crate) use packet_log::PacketLog;
 pub(crate) use reason::Ending;
 pub use reason::{Disconnect, Mismatch, Refusal};
 use received::ReceivedPackets;
+pub(crate) use runs::Loss;
 pub(crate) use sent::Fate;
 use sent::{AckSample, SentPackets};
 pub(crate) use traffic::Counters;
@@ -103,6 +105,11 @@ impl Link {
 
     pub fn restart_silence(&mut self, now: Time) {
         self.last_ack_at = now;
+    }
+
+    /// Of this side's packets, and of the peer's.
+    pub fn losses(&self) -> [Loss; 2] {
+        [self.sent.runs.with_share(self.sent.loss()), self.received.runs.with_share(self.received.loss())]
     }
 
     /// How far round trips stray from their mean.

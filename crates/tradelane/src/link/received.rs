@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use super::header::write_delay;
+use super::runs::Runs;
 use super::{COUNTER_BITS, PacketNumber, expand};
 use crate::time::Time;
 use crate::wire::BitWriter;
@@ -33,11 +34,12 @@ pub(super) struct ReceivedPackets {
     seen: [u64; WINDOW as usize / 64],
     /// Sorted by number.
     unconfirmed: VecDeque<Unconfirmed>,
+    pub runs: Runs,
 }
 
 impl Default for ReceivedPackets {
     fn default() -> Self {
-        Self { end: 0, seen: [0; _], unconfirmed: VecDeque::new() }
+        Self { end: 0, seen: [0; _], unconfirmed: VecDeque::new(), runs: Runs::default() }
     }
 }
 
@@ -61,7 +63,9 @@ impl ReceivedPackets {
         }
         let (word, bit) = ring_place(number);
         self.seen[word] |= bit;
+        let judged = self.end.max(number.saturating_sub(LOSS_SAMPLE)).saturating_sub(LOSS_LAG);
         self.end = self.end.max(number + 1);
+        (judged..self.end.saturating_sub(LOSS_LAG)).for_each(|passed| self.runs.add(!self.has(passed)));
     }
 
     pub fn acknowledge(&mut self, number: PacketNumber, arrived: Time) {

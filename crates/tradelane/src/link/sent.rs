@@ -8,6 +8,7 @@ use std::time::Duration;
 use super::header::read_delay;
 use super::rate::RateControl;
 use super::received::{GAP_ORDER, RUN_ORDER, WINDOW};
+use super::runs::Runs;
 use super::{COUNTER_BITS, PacketNumber, expand};
 use crate::time::Time;
 use crate::wire::{BitReader, Malformed};
@@ -72,6 +73,7 @@ pub(super) struct SentPackets {
     /// From sending to the ack, with the peer's wait and lost acks included.
     ack_time: Option<Smoothed>,
     loss: f32,
+    pub runs: Runs,
     pub rate: RateControl,
 }
 
@@ -121,6 +123,7 @@ impl SentPackets {
         while let Some(packet) = self.older_than(self.next_judged, (overdue_after * 2).min(FORGET_AFTER), now) {
             let lost = f32::from(u8::from(!packet.acked));
             self.next_judged += 1;
+            self.runs.add(lost > 0.0);
             self.loss += (lost - self.loss) / self.next_judged.min(LOSS_MEMORY) as f32;
         }
         while self.first < self.next_judged

@@ -87,6 +87,13 @@ impl Controls {
         Ok(())
     }
 
+    /// For presses that no tick is there to take.
+    pub fn drop_presses(&mut self, schema: &Schema) {
+        for stream in &mut self.streams {
+            presses::release(schema[stream.target.input].shape(View::Others), &mut stream.held);
+        }
+    }
+
     /// Makes the held input that of `tick`, unless that has one.
     pub fn give(&mut self, target: Target, tick: Tick, schema: &Schema) -> Result<(), PredictError> {
         let mut words = self.spare.pop().unwrap_or_default();

@@ -15,32 +15,33 @@ struct Fired {
     entity: NetId,
     event: TypeIndex,
     tick: Tick,
-    is_free: bool,
+    /// While it is free, the last tick whose event can be taken for it.
+    free_until: Option<Tick>,
 }
 
 #[derive(Default)]
 pub(crate) struct Echoes(Vec<Fired>);
 
 impl Echoes {
-    /// The entity's ticks after `tick` are to be run again.
-    pub fn rewind(&mut self, entity: NetId, tick: Tick, rate: Hertz) {
-        let replayed = self.0.iter_mut().filter(|fired| fired.entity == entity);
-        replayed.for_each(|fired| fired.is_free |= tick.since(fired.tick) <= rate.ticks_in(NEAR));
+    const EVER: Tick = Tick(u64::MAX);
+
+    /// The entity's ticks after `start` are to be run again, up to `end`.
+    pub fn rewind(&mut self, entity: NetId, [start, end]: [Tick; 2]) {
+        for fired in self.0.iter_mut().filter(|fired| fired.entity == entity) {
+            // An earlier one has most likely happened as it was heard, so it must not swallow what comes next.
+            fired.free_until = fired.free_until.max(Some(if fired.tick > start { Self::EVER } else { end }));
+        }
     }
 
-    /// Whether an event that is emitted on `tick` is to fire. One that a replay finds long after its time is not.
-    pub fn admit(&mut self, entity: NetId, event: TypeIndex, [tick, present]: [Tick; 2], rate: Hertz) -> bool {
+    /// Whether an event that is emitted on `tick` is to fire.
+    pub fn admit(&mut self, entity: NetId, event: TypeIndex, tick: Tick, rate: Hertz) -> bool {
         let distance = |fired: &Fired| fired.tick.0.abs_diff(tick.0);
-        let alike =
-            self.0.iter_mut().filter(|fired| (fired.entity, fired.event, fired.is_free) == (entity, event, true));
-        match alike.filter(|fired| distance(fired) <= rate.ticks_in(NEAR)).min_by_key(|fired| distance(fired)) {
-            Some(echoed) => (echoed.tick, echoed.is_free) = (tick, false),
-            None => {
-                self.0.push(Fired { entity, event, tick, is_free: false });
-                return present.since(tick) <= rate.ticks_in(NEAR);
-            }
-        }
-        false
+        let alike = self.0.iter_mut().filter(|fired| (fired.entity, fired.event) == (entity, event));
+        let near = alike.filter(|fired| fired.free_until >= Some(tick) && distance(fired) <= rate.ticks_in(NEAR));
+        let echoed = near.min_by_key(|fired| (fired.free_until != Some(Self::EVER), distance(fired)));
+        let is_new = echoed.map(|echoed| (echoed.tick, echoed.free_until) = (tick, None)).is_none();
+        self.0.extend(is_new.then_some(Fired { entity, event, tick, free_until: None }));
+        is_new
     }
 
     pub fn rename(&mut self, old: NetId, new: NetId) {

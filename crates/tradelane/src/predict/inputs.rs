@@ -7,8 +7,8 @@ use crate::time::Tick;
 use crate::value::View;
 use crate::wire::{BitReader, BitWriter, Elapsed, Malformed};
 
-/// The most inputs in one run.
-pub(super) const MAX_RUN: usize = 64;
+/// The most inputs in one run, which covers a second at any tick rate.
+pub(super) const MAX_RUN: usize = 256;
 const COUNT_ORDER: u32 = 3;
 
 /// Says what a run drives.

@@ -40,11 +40,16 @@ impl Orders {
         self.by_tick.get(&(tick, body)).map_or(&[], Vec::as_slice)
     }
 
-    pub fn take_action(&mut self, tick: Tick, body: NetId, action: ActionId) -> Option<Order> {
-        let orders = self.by_tick.get_mut(&(tick, body))?;
-        let order = orders.remove(orders.iter().position(|order| order.action == Some(action))?);
+    /// With no tick to go to, it is dropped.
+    pub fn move_action(&mut self, body: NetId, action: ActionId, from: Tick, to: Option<Tick>) {
+        let Some(orders) = self.by_tick.get_mut(&(from, body)).filter(|_| Some(from) != to) else { return };
+        let Some(place) = orders.iter().position(|order| order.action == Some(action)) else { return };
+        let order = orders.remove(place);
         self.count -= 1;
-        Some(order)
+        if let Some(to) = to {
+            self.add(to, body, order);
+            self.by_tick.entry((to, body)).or_default().sort_by_key(|order| order.action);
+        }
     }
 
     pub fn forget_before(&mut self, tick: Tick) {
@@ -55,9 +60,12 @@ impl Orders {
 
     /// Moves those for earlier ticks, which a pause has skipped, to this one.
     pub fn postpone_to(&mut self, tick: Tick) {
-        while let Some(last) = self.by_tick.keys().take_while(|(due, _)| *due < tick).last().copied() {
-            let skipped = self.by_tick.remove(&last).unwrap_or_default();
-            self.by_tick.entry((tick, last.1)).or_default().splice(..0, skipped);
+        let mut skipped = BTreeMap::<NetId, Vec<Order>>::new();
+        while let Some(first) = self.by_tick.first_entry().filter(|first| first.key().0 < tick) {
+            skipped.entry(first.key().1).or_default().extend(first.remove());
+        }
+        for (body, orders) in skipped {
+            self.by_tick.entry((tick, body)).or_default().splice(..0, orders);
         }
     }
 }

@@ -101,23 +101,17 @@ impl Predictor {
         }
     }
 
-    /// Has an entity replayed if `tick`, which has turned out otherwise, is predicted and not yet confirmed.
-    pub fn revise(&mut self, entity: NetId, tick: Tick) {
-        let is_affected = |track: &&mut Track| track.confirmed_tick() < tick && tick <= track.newest();
-        self.tracks_of(entity).filter(is_affected).for_each(|track| track.needs_replay = true);
-    }
-
-    /// Compares each track with the server's state, and ends those that have none or that it has overtaken.
+    /// Compares each track with the server's state, and returns those that have none or that it has overtaken.
     pub fn compare<'a>(
         &mut self,
         confirmed: impl Fn(&Track) -> Option<Confirmed<'a>>,
         heard: Tick,
         schema: &Schema,
         notices: &mut Inbox<ClientNotice>,
-    ) {
-        self.tracks.retain_mut(|track| {
+    ) -> Vec<Track> {
+        let ended = self.tracks.extract_if(.., |track| {
             let state = confirmed(track).filter(|state| state.view == track.view && track.newest() >= heard);
-            let Some(state) = state else { return false };
+            let Some(state) = state else { return true };
             if let Some(difference) = track.compare(state, schema) {
                 let declared = &schema[track.component].declared;
                 let (entity, tick, field) = (track.entity, state.tick, difference.wrong_field.unwrap_or_default());
@@ -132,8 +126,9 @@ impl Predictor {
                 notices.push(ClientNotice::Corrected(correction));
                 self.corrections += 1;
             }
-            true
+            false
         });
+        ended.collect()
     }
 
     /// Returns the oldest tick that is still kept.
@@ -147,8 +142,8 @@ impl Predictor {
     }
 
     /// The next tick of the game's replay, which ends with `last`.
-    pub fn next_replay(&mut self, last: Tick, present: Present, schema: &Schema, rate: Hertz) -> Option<Tick> {
-        let done = self.replaying.or_else(|| self.begin_replay(last, present, schema, rate))?;
+    pub fn next_replay(&mut self, last: Tick, present: Present, schema: &Schema) -> Option<Tick> {
+        let done = self.replaying.or_else(|| self.begin_replay(last, present, schema))?;
         self.replaying = Some(done);
         if done >= last {
             self.close_tick(last, present, schema);
@@ -160,16 +155,16 @@ impl Predictor {
         self.replaying
     }
 
-    fn begin_replay(&mut self, last: Tick, present: Present, schema: &Schema, rate: Hertz) -> Option<Tick> {
+    fn begin_replay(&mut self, last: Tick, present: Present, schema: &Schema) -> Option<Tick> {
         let start = |track: &Track| match track.needs_replay {
-            true => Some(track.confirmed_tick()),
+            true => Some(track.replay_start()),
             // The clock has jumped.
             false => Some(track.newest()).filter(|&newest| newest < last),
         };
         let from = self.tracks.iter().filter(|track| !track.is_stepped).filter_map(start).min()?;
         for track in self.tracks.iter_mut().filter(|track| !track.is_stepped) {
             track.rewind(from, present, schema);
-            self.echoes.rewind(track.entity, from, rate);
+            self.echoes.rewind(track.entity, [from, last]);
         }
         self.replays += 1;
         Some(from)

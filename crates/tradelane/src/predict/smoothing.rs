@@ -28,7 +28,7 @@ fn is_smoothed(leaf: &Leaf) -> bool {
 
 impl Offset {
     /// `None` if the correction is to snap.
-    pub(super) fn between(shape: &Shape, [was, is]: [&Drawing; 2], tuning: &Tuning, now: Time) -> Option<Self> {
+    pub fn between(shape: &Shape, [was, is]: [&Drawing; 2], tuning: &Tuning, now: Time) -> Option<Self> {
         let quantity_of = Quantity::classifier(shape, &is.words);
         let (mut ways, mut snaps) = (is.clone(), tuning.absorb_in.is_zero());
         ways.numbers.fill(0.0);
@@ -49,7 +49,7 @@ impl Offset {
     }
 
     /// How much of it still shows. It goes by time alone, so frames make no difference.
-    pub(super) fn share(&self, now: Time) -> Option<f64> {
+    pub fn share(&self, now: Time) -> Option<f64> {
         Some(0.1f64.powf(now.since(self.made_at).div_duration_f64(self.absorb_in))).filter(|&share| share > FADED)
     }
 

@@ -11,6 +11,9 @@ use crate::schema::{Schema, TypeIndex};
 use crate::time::{Tick, Time};
 use crate::value::View;
 
+/// One is seldom too few, but it may start from another entity's wrong state. A noisy step never settles.
+const MAX_SETTLINGS: u8 = 4;
+
 /// The server's state after a tick.
 #[derive(Clone, Copy)]
 pub(crate) struct Confirmed<'a> {
@@ -53,10 +56,12 @@ pub(crate) struct Track {
     confirmed: (Tick, Vec<i64>),
     teleports: Option<u8>,
     pub needs_replay: bool,
+    /// A tick that is to be run again for the sake of its events, even if it is confirmed.
+    revised: Option<Tick>,
     /// Whether the next replay is to show at once.
     snaps: bool,
-    /// Whether it has been replayed since the server's state last changed.
-    is_settled: bool,
+    /// The replays for small errors since the server's state last changed, and the newest tick at the last of them.
+    settlings: (u8, Tick),
     /// What was drawn before the replay, with the newest tick then, if it was predicted.
     drawn_before: Option<(Option<Tick>, Drawing)>,
     offset: Option<Offset>,
@@ -79,8 +84,9 @@ impl Track {
             confirmed: (start.tick, start.words.into()),
             teleports: start.teleports,
             needs_replay: true,
+            revised: None,
             snaps: false,
-            is_settled: false,
+            settlings: (0, start.tick),
             drawn_before: drawn.map(|drawing| (None, drawing)),
             offset: None,
         }
@@ -94,9 +100,17 @@ impl Track {
         self.first + (self.frames.len() as u64 - 1)
     }
 
-    /// Where a replay starts.
-    pub fn confirmed_tick(&self) -> Tick {
-        self.confirmed.0.max(self.first)
+    /// The tick after which a replay starts.
+    pub fn replay_start(&self) -> Tick {
+        let before_revised = self.revised.and_then(|tick| tick.earlier_by(1));
+        before_revised.map_or(self.confirmed.0, |tick| tick.min(self.confirmed.0)).max(self.first)
+    }
+
+    /// Says that a tick has turned out otherwise than it was predicted.
+    pub fn revise(&mut self, tick: Tick) {
+        if self.first < tick && tick <= self.newest() {
+            (self.needs_replay, self.revised) = (true, Some(self.revised.map_or(tick, |other| other.min(tick))));
+        }
     }
 
     fn place(&self, tick: Tick) -> usize {
@@ -148,7 +162,7 @@ impl Track {
             return None;
         }
         let is_at_rest = confirmed.words == self.confirmed.1;
-        self.is_settled &= is_at_rest;
+        self.settlings.0 *= u8::from(is_at_rest);
         self.confirmed.0 = confirmed.tick;
         confirmed.words.clone_into(&mut self.confirmed.1);
         let teleports = std::mem::replace(&mut self.teleports, confirmed.teleports);
@@ -158,8 +172,10 @@ impl Track {
         let difference = Difference::between(registered.plain_shape(self.view), [predicted, confirmed.words], &tuning);
         if difference.wrong_field.is_none() {
             // An error within the thresholds would otherwise stay for as long as the body rests.
-            let settles = is_at_rest && predicted != confirmed.words && !self.is_settled;
-            (self.needs_replay, self.is_settled) = (self.needs_replay || settles, self.is_settled || settles);
+            let (count, replayed_to) = self.settlings;
+            if is_at_rest && predicted != confirmed.words && count < MAX_SETTLINGS && confirmed.tick >= replayed_to {
+                (self.needs_replay, self.settlings) = (true, (count + 1, self.newest()));
+            }
             return None;
         }
         self.snaps |= teleports.is_some_and(|before| Some(before) != confirmed.teleports);
@@ -174,7 +190,7 @@ impl Track {
             let drawn = Drawing::of(schema[self.component].plain_shape(self.view), self.drawn(present));
             self.drawn_before = Some((Some(self.newest()), drawn));
         }
-        (self.at, self.needs_replay) = (tick.clamp(self.first, self.newest()), false);
+        (self.at, self.needs_replay, self.revised) = (tick.clamp(self.first, self.newest()), false, None);
         if self.at == self.confirmed.0 {
             let place = self.place(self.at);
             self.frames[place].words.clone_from(&self.confirmed.1);

@@ -28,10 +28,11 @@ impl Server {
                 continue;
             }
             // A player may not point at what it does not see.
-            let is_seen = |entity| self.replicator.is_seen_by(entity, seat);
+            self.clamp_glances(&mut request, seat);
+            let (replicator, then) = (&self.replicator, request.attempt.glance.at.tick());
+            let is_seen = |entity| replicator.is_seen_by(entity, seat) || replicator.was_seen_by(entity, seat, then);
             request.action.build(&self.schema, &is_seen);
             request.attempt.target = request.attempt.target.filter(|&target| is_seen(target));
-            self.clamp_glances(&mut request, seat);
             self.desk.handed_out.push((request.client, request.id));
             return Some(request);
         }
@@ -124,6 +125,7 @@ impl Server {
             let spawned = rulings.iter().flat_map(|ruling| ruling.outcome.iter().flatten().flatten());
             spawned.for_each(|&entity| self.replicator.hold_until(receipt, entity, seat));
             connection.actions.open -= rulings.len();
+            connection.actions.last_verdict = receipt;
         }
     }
 }

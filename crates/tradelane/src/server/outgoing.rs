@@ -158,6 +158,7 @@ impl Server {
                 .last_input
                 .take()
                 .map(|(tick, at)| InputReport { tick, waited: ticker.now.since(at) }),
+            actions_run: connection.actions.count_to_report(&connection.link.outgoing),
             inputs_on_time: reports.then_some(connection.inputs.on_time),
         }
     }

@@ -13,32 +13,34 @@ use crate::time::Tick;
 
 /// A run of lost packets is allowed for until it is this unlikely.
 const UNLIKELY: f32 = 0.002;
-const MAX_LOST_IN_A_ROW: f32 = 16.0;
+const MAX_LOST_IN_A_ROW: f32 = 32.0;
 /// For a client's long frames, and its clocks' slewing.
 const SLACK: Duration = Duration::from_millis(70);
 
 impl Connection {
     /// What a message down and its answer up seldom take longer than, with their waits for packets.
     pub fn worst_round_trip(&self, rates: Rates) -> Duration {
-        let packets = |loss: f32| UNLIKELY.log(loss.clamp(1e-9, 0.99)).ceil().clamp(1.0, MAX_LOST_IN_A_ROW) as u32;
-        let stats = self.link.stats();
-        let waits = rates.tick.time_of(Tick(rates.ticks_per_round())) * packets(stats.loss_out)
-            + rates.client_send.interval() * packets(stats.loss_in);
-        stats.round_trip + self.link.jitter() * 6 + waits
+        let [down, up] = self.link.losses().map(|loss| loss.packets_for(UNLIKELY).min(MAX_LOST_IN_A_ROW) as u32);
+        let waits = rates.tick.time_of(Tick(rates.ticks_per_round())) * down + rates.client_send.interval() * up;
+        self.link.stats().round_trip + self.link.jitter() * 6 + waits
     }
 }
 
 impl Server {
     /// The world as a player had drawn it when it took an action, to test a shot against.
     ///
-    /// It has the entities that the player is sent. Their interpolated components are rebuilt from the same two
-    /// states and the same fraction as the client's, so they are the same to a fraction of a step. The player's
-    /// own entities are as they are now. It goes back no further than the player's link explains, and than
+    /// It has the entities that the player was being sent then. Their interpolated components are blended from the
+    /// same two states as on the client. If the client had other states of an entity than of the rest, because that
+    /// is sent seldom or one of a send's several packets was lost, it is exact only as the action's
+    /// [target](crate::Client::act_at). It goes back no further than the player's link explains, and than
     /// [`ServerConfig::max_rewind`](super::ServerConfig::max_rewind).
+    ///
+    /// The player's own entities are as they are now. It also saw in the present whatever else it predicts, such as
+    /// crates, so test those against [`scene`](Self::scene).
     pub fn rewind(&self, request: &Request) -> Scene<'_> {
         let attempt = &request.attempt;
         let seen_by = |&seat| When::SeenBy(seat, attempt.glance, attempt.target.zip(attempt.targets_glance));
-        self.connections.players.get(&request.client).map(|seat| self.scene(seen_by(seat))).unwrap_or_default()
+        self.connections.players.get(&request.client).map(|seat| self.scene_at(seen_by(seat))).unwrap_or_default()
     }
 
     pub(super) fn clamp_glances(&self, request: &mut Request, seat: Seat) {

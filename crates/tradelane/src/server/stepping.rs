@@ -21,7 +21,7 @@ impl Server {
         let target = Target { entity, input: self.schema.require::<T::Input>(Role::Input)? };
         let (tick, input) = (self.tick(), self.take_input::<T::Input>(target)?);
         let mut step = Step {
-            others: self.others().without(entity),
+            others: self.scene().without(entity),
             orders: self.orders.on(tick, entity),
             ..Step::new(tick, self.tick_rate(), context)
         };
@@ -42,7 +42,7 @@ impl Server {
         Ok(events.iter().try_for_each(|event| self.emit_from(entity, is_predicted, &**event))?)
     }
 
-    /// Has a body's step apply `command` on the next tick: a teleport, an impulse, a change of mode. Its owner is
+    /// Has a body's step apply `command` on the next tick: a teleport, an impulse, a change of mode. Its present owner is
     /// sent it, and applies it on that tick in every replay, so it is no correction. But the owner has predicted
     /// past that tick already, so the change is smoothed in, unless it is a teleport.
     pub fn command<M: Replicate>(&mut self, body: NetId, command: &M) -> Result<(), SendError> {
@@ -101,7 +101,12 @@ impl Server {
         self.queue_captured(index, Some(entity), to.map_or(To::All, To::AllBut), self.tick())
     }
 
-    pub(super) fn scene<'a>(&'a self, when: When<'a>) -> Scene<'a> {
+    /// Every entity as it was before this tick's steps, as players other than its owner are sent it.
+    pub fn scene(&self) -> Scene<'_> {
+        self.scene_at(When::Before(&self.before_step))
+    }
+
+    pub(super) fn scene_at<'a>(&'a self, when: When<'a>) -> Scene<'a> {
         ServerStage { replicator: &self.replicator, schema: &self.schema, rates: self.ticker.rates, when }.into()
     }
 }
@@ -128,7 +133,7 @@ impl Simulation for Server {
     }
 
     fn others(&self) -> Scene<'_> {
-        self.scene(When::Before(&self.before_step))
+        self.scene()
     }
 
     fn commit<T: Replicate>(&mut self, entity: NetId, value: &mut T) -> Result<(), PredictError> {

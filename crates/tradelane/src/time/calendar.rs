@@ -38,7 +38,7 @@ impl Clocks {
 /// How the clocks stood at their last change, from which anyone can work them out.
 #[derive(crate::Replicate, Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Calendar {
-    since: Tick,
+    pub since: Tick,
     game: Duration,
     pub world: Duration,
     pub world_speed: f64,

@@ -82,7 +82,8 @@ impl Tick {
         Self(self.0 + 1)
     }
 
-    pub(crate) fn earlier_by(self, ticks: u64) -> Option<Self> {
+    /// The tick that many before this one, unless that is before tick zero.
+    pub fn earlier_by(self, ticks: u64) -> Option<Self> {
         self.0.checked_sub(ticks).map(Self)
     }
 }

@@ -11,6 +11,10 @@ use crate::wire::{Kind, Length, SMALL_COLLECTION, Shape};
 impl<T: Replicate> Replicate for Option<T> {
     const TAKES: Takes = T::TAKES.wrapped();
 
+    fn release_presses(&mut self) {
+        self.iter_mut().for_each(T::release_presses);
+    }
+
     fn shape(options: &Options, shaping: &mut Shaping) -> Shape {
         shaping.choice(&[("None", &[]), ("Some", &[Member::plain::<T>("0", options)])])
     }
@@ -38,6 +42,15 @@ impl<T: Replicate> Replicate for Option<T> {
 
 impl<T: Replicate> Replicate for Box<T> {
     const TAKES: Takes = T::TAKES;
+    const HAS_CUSTOM_BLEND: bool = T::HAS_CUSTOM_BLEND;
+
+    fn blend_custom(&mut self, from: &Self, to: &Self, fraction: f32) {
+        T::blend_custom(self, from, to, fraction);
+    }
+
+    fn release_presses(&mut self) {
+        T::release_presses(self);
+    }
 
     fn shape(options: &Options, shaping: &mut Shaping) -> Shape {
         T::shape(options, shaping)
@@ -90,6 +103,10 @@ macro_rules! tuple {
             fn restore_into(&mut self, options: &Options, input: &mut Restore) {
                 $(self.$index.restore_into(options, input);)*
             }
+
+            fn release_presses(&mut self) {
+                $(self.$index.release_presses();)*
+            }
         }
     };
 }
@@ -104,6 +121,10 @@ const fn is_vector<T: Replicate, const N: usize>() -> bool {
 
 impl<T: Replicate, const N: usize> Replicate for [T; N] {
     const TAKES: Takes = if is_vector::<T, N>() { Takes::floats(N) } else { T::TAKES.wrapped() };
+
+    fn release_presses(&mut self) {
+        self.iter_mut().for_each(T::release_presses);
+    }
 
     fn shape(options: &Options, shaping: &mut Shaping) -> Shape {
         let element = T::shape(options, shaping);
@@ -143,6 +164,10 @@ macro_rules! sequence {
     ($list:ident) => {
         impl<T: Replicate> Replicate for $list<T> {
             const TAKES: Takes = T::TAKES.collected();
+
+            fn release_presses(&mut self) {
+                self.iter_mut().for_each(T::release_presses);
+            }
 
             fn shape(options: &Options, shaping: &mut Shaping) -> Shape {
                 list_shape(T::shape(&options.for_elements(), shaping), Length::AtMost(options.max_len()), false)

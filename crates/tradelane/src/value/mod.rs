@@ -143,6 +143,10 @@ pub trait Replicate: Sized + 'static {
         false
     }
 
+    /// Sets the `press` fields to false.
+    #[doc(hidden)]
+    fn release_presses(&mut self) {}
+
     /// Whether [`blend_custom`](Self::blend_custom) does anything.
     #[doc(hidden)]
     const HAS_CUSTOM_BLEND: bool = false;

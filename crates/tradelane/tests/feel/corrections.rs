@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tradelane::glam::{DQuat, DVec2};
 use tradelane::{Hertz, Protocol, ProtocolError, SendError, Server, ServerConfig, SetupError, Tuning};
-use tradelane_sim::Link;
+use tradelane_sim::{Direction, Link};
 
 use crate::rink::*;
 
@@ -230,4 +230,35 @@ fn a_body_that_follows_another_collides_with_it_in_prediction_and_in_replays() {
     rink.run(5.0);
     assert!((rink.puck(leader).position.x - rink.puck(follower).position.x - 1.05).abs() < 0.02);
     assert_eq!(rink.corrections(guest).iter().map(|one| one.field).collect::<Vec<_>>(), ["presses"]);
+}
+
+#[test]
+fn an_action_that_comes_late_is_not_taken_back_and_shown_again() {
+    for outage_s in [0.08, 0.3] {
+        let mut rink = Rink::new(1);
+        let (guest, puck) = rink.player(Link::clean(), Stick::RIGHT);
+        rink.sim.cable(guest).set_one_way(Direction::Up, Link::cut());
+        rink.sim[guest].act(puck, &Dash).unwrap();
+        rink.run(outage_s);
+        rink.sim.cable(guest).set(Link::clean());
+        rink.run(2.0);
+        let heights: Vec<_> = rink.path(guest, puck).iter().map(|(_, position)| position.y).collect();
+        assert!(
+            heights[6..].iter().all(|y| (y - 1.0).abs() < 1e-9) && rink.puck(puck).position.y == 1.0,
+            "{heights:?}"
+        );
+    }
+}
+
+#[test]
+fn a_body_that_changes_hands_jumps_for_neither_player() {
+    let mut rink = Rink::new(1);
+    let (taker, (giver, puck)) = (rink.watcher(Link::rough()), rink.player(Link::rough(), Stick::RIGHT));
+    rink.screen(taker).stick = Stick::RIGHT;
+    rink.sim.server.set_owner(puck, rink.sim.id(taker)).unwrap();
+    rink.run(3.0);
+    assert!(rink.sim[taker].predicted::<Puck>(puck).is_some() && rink.sim[giver].predicted::<Puck>(puck).is_none());
+    for guest in [giver, taker] {
+        assert!(longest(rink.moves(guest, puck).iter().map(|one| one.length())) < 0.09);
+    }
 }

@@ -58,6 +58,7 @@ fn the_lead_follows_a_link_that_gets_slower_or_lossy_and_comes_back() {
         ("delay 120ms", 3, 0, 0.0..100.0),
         ("delay 400ms", 3, 0, 0.0..330.0),
         ("lossy", 10, 5, 110.0..200.0),
+        ("delay 50ms loss 10% 80%", 30, 25, 90.0..260.0),
         ("clean", 60, 0, 0.0..25.0),
     ] {
         rink.sim.cable(guest).set(words.parse().unwrap());
@@ -169,4 +170,14 @@ fn only_an_owned_body_takes_an_input_of_a_registered_type() {
     let [(guest, own), (_, others)] = [(); 2].map(|()| rink.player(Link::clean(), Stick::RIGHT));
     assert_eq!(rink.sim[guest].set_input(others, &Stick::RIGHT), Err(PredictError::NotOwned(others)));
     assert!(rink.sim[guest].set_input(own, &1i32).unwrap_err().to_string().contains("add `.input::<i32>()`"));
+}
+
+#[test]
+fn taking_an_input_releases_its_presses_and_leaves_the_rest_unrounded() {
+    let mut rink = Rink::new(1);
+    let (guest, puck) = rink.player(Link::clean(), Stick::default());
+    let mut stick = Stick { tilt: DVec2::splat(0.123_456), button: true };
+    rink.sim[guest].take_input(puck, &mut stick).unwrap();
+    rink.run(1.0);
+    assert_eq!((stick.tilt.x, stick.button, rink.puck(puck).presses), (0.123_456, false, 1));
 }

@@ -2,6 +2,7 @@
 
 mod blending;
 mod corrections;
+mod emitted;
 mod inputs;
 mod projectiles;
 mod remote;

@@ -33,6 +33,9 @@ impl Predicted for Bolt {
     }
 }
 
+#[derive(Replicate, Default)]
+struct Ammo(u8);
+
 #[derive(Replicate)]
 struct Fire {
     ticks: u32,
@@ -47,6 +50,8 @@ impl Fire {
 
 impl Action for Fire {
     fn predict(&self, forecast: &mut Forecast) -> Result<(), ActionError> {
+        // Changing one of the body's components must not hide the prediction of another.
+        forecast.set(forecast.body(), &Ammo(0))?;
         let (shooter, bolt) = (forecast.get(forecast.body()).ok_or("no body")?, forecast.spawn()?);
         forecast.set(bolt, &self.bolt(&shooter))
     }
@@ -99,12 +104,18 @@ impl Game for Gallery {
 
 /// Fires once, just as the server moves the shooter without its knowing. Returns what the shooter and a watcher drew.
 fn fire(link: Link, seed: u64, fire: Fire) -> (Rink, [(Guest, Frames); 2]) {
-    let mut rink = Rink::with(Protocol::new().predicted::<Bolt>().action::<Fire>(), ServerConfig::default(), seed);
+    let mut rink = Rink::with(
+        Protocol::new().predicted::<Bolt>().action::<Fire>().ordered_component::<Ammo>(),
+        ServerConfig::default(),
+        seed,
+    );
     let watcher = rink.watcher(Link::clean());
     let (shooter, body) = rink.player(link, Stick::RIGHT);
     rink.puck(body).position.x += 0.5;
     rink.sim[shooter].act(body, &fire).unwrap();
-    assert_eq!(rink.sim[shooter].drawn().iter::<Bolt>().count(), 1);
+    let muzzle = rink.sim[shooter].predicted::<Puck>(body).unwrap().position;
+    let shown: Vec<_> = rink.sim[shooter].drawn().iter::<Bolt>().collect();
+    assert!(matches!(shown[..], [(_, bolt)] if bolt.position.abs_diff_eq(muzzle, 0.001)));
 
     let Rink { mut sim, play } = rink;
     let mut gallery = Gallery { play, bolts: BTreeMap::new(), frames: BTreeMap::new() };

@@ -205,13 +205,16 @@ fn no_link_explains_more_than_the_servers_limit() {
 }
 
 #[test]
-fn what_a_player_is_not_sent_cannot_be_hit_and_the_past_takes_no_memory_once_all_rests() {
-    let mut range = Range::on(Link::clean(), ServerConfig::default());
+fn a_target_can_be_hit_just_while_it_was_drawn_and_the_past_takes_no_memory_once_all_rests() {
+    let mut range = Range::on(Link::rough(), ServerConfig::default());
     let versions = range.rink.sim.server.stats().versions;
-    range.rink.sim.server.set_visibility(range.target, Visibility::Owner).unwrap();
-    range.shoot(range.seen().position.x);
-    range.swing(10.0);
-    assert_eq!(range.judged.borrow_mut().pop().unwrap().target, None);
+    for visibility in [Visibility::Owner, Visibility::Everyone, Visibility::Owner] {
+        let seen = range.rink.sim[range.shooter].drawn().get::<Puck>(range.target);
+        range.shoot(0.0);
+        range.rink.sim.server.set_visibility(range.target, visibility).unwrap();
+        range.swing(3.0);
+        assert_eq!(range.judged.borrow_mut().pop().unwrap().target, seen);
+    }
     assert!(versions > 40 && range.rink.sim.server.stats().versions <= versions);
     range.rink.run(3.0);
     assert!(range.rink.sim.server.stats().versions <= 4);
@@ -220,10 +223,8 @@ fn what_a_player_is_not_sent_cannot_be_hit_and_the_past_takes_no_memory_once_all
 #[test]
 fn volumes_are_as_exact_far_out_and_nonsense_hits_nothing() {
     let far = |x: f64, y: f64| Position([2e8 + x, y, 0.0]);
-    let eighth = std::f64::consts::FRAC_PI_8.sin_cos();
-    let diamond =
-        Volume::Cuboid { centre: far(0.0, 0.0), rotation: [0.0, 0.0, eighth.0, eighth.1], half_extents: [1.0; 3] };
-    let ray = Ray { origin: far(-5.0, 0.0), direction: [2.0, 0.0, 0.0], length: 10.0 };
+    let diamond = Volume::rectangle(far(0.0, 0.0), [1.0, 1.0], std::f64::consts::FRAC_PI_4);
+    let ray = Ray::new(far(-5.0, 0.0), [2.0, 0.0], 10.0);
     assert!((diamond.cast_ray(ray).unwrap() - (5.0 - 2f64.sqrt())).abs() < 1e-9);
     assert_eq!(diamond.cast_ray(Ray { origin: far(0.5, 0.0), ..ray }), Some(0.0));
     for wrong in [

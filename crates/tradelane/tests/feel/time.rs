@@ -19,6 +19,7 @@ fn a_pause_stops_game_time_and_ticks_on_both_sides_and_what_was_due_waits() {
     let (before, paused_at) = (rink.sim.server.clocks(), rink.puck(puck).position);
     rink.run(1.0);
     rink.sim[guest].act(puck, &Dash).unwrap();
+    rink.screen(guest).stick.button = true;
     let newcomer = rink.watcher(Link::rough());
     rink.run(20.0);
     for clocks in [rink.sim.server.clocks(), rink.sim[guest].clocks().unwrap(), rink.sim[newcomer].clocks().unwrap()] {
@@ -32,7 +33,8 @@ fn a_pause_stops_game_time_and_ticks_on_both_sides_and_what_was_due_waits() {
     let moved = rink.puck(puck).position - paused_at;
     assert!(moved.x > 8.0 && moved.y > 1.5, "{moved}");
     assert!((ms(rink.sim.server.clocks().game - before.game) - 2000.0).abs() < 17.0);
-    assert!(rink.corrections(guest).len() <= 1);
+    assert!(rink.corrections(guest).len() <= 1 && rink.puck(puck).presses == 0);
+    assert!(longest(rink.moves(guest, puck).iter().map(|one| one.x)) < 0.06);
     assert_eq!(rink.sim[guest].predicted::<Puck>(puck).unwrap().position.y, rink.puck(puck).position.y);
 }
 

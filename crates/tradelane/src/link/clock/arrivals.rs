@@ -7,6 +7,7 @@
 use std::time::Duration;
 
 use super::samples::Samples;
+use crate::link::Loss;
 use crate::time::{Time, nanos};
 
 const LEVEL_SAMPLES: usize = 21;
@@ -30,7 +31,7 @@ pub(super) struct Demand {
     pub interval: Duration,
     /// The first packet that can serve leaves up to this much after it is needed.
     pub wait: Duration,
-    pub loss: f32,
+    pub loss: Loss,
     /// The chance of a miss that is as bad as a margin of 100 ms. A margin twice as long is eight times as bad, so
     /// a good link gets a wide berth, which also covers faults that come in runs.
     pub price: f32,
@@ -89,9 +90,10 @@ impl Arrivals {
 
     /// Works out the margin anew. `elapsed` is since the last time.
     pub fn review(&mut self, elapsed: Duration, Demand { interval, wait, loss, price }: Demand) {
+        let Loss { share: loss, again } = loss;
         let (kept, noise) =
             ((-elapsed.div_duration_f32(MEMORY)).exp(), 2.0 * (loss * (1.0 - loss) / LOSS_SAMPLES).sqrt());
-        self.steady_loss = (loss + (self.steady_loss - loss) * kept).max(loss - noise).min(loss + noise);
+        self.steady_loss = (loss + (self.steady_loss - loss) * kept).max(loss - noise).min(loss + noise.min(loss));
         let total: f32 = self.strays.iter().sum();
         if total <= 0.0 {
             self.margin_nanos = nanos(wait);
@@ -102,15 +104,19 @@ impl Arrivals {
         let spread = wait.min(Duration::from_millis(100));
         let (interval_ms, spread_ms) = (in_ms(interval), in_ms(spread));
 
-        // The chance that no packet has come by each bin, for one that left at once, and then over all waits.
-        let (mut missed, mut come, mut over_waits) = ([1.0f32; BINS], 0.0, spread_ms as f32);
+        // By bin, the chance that no packet has come in time, and that besides the first of them was lost.
+        let (loss, again) = (self.steady_loss, again.max(self.steady_loss));
+        let after_arrival = loss * (1.0 - again) / (1.0 - loss).max(1e-6);
+        let (mut chances, mut come, mut over_waits) = ([[1.0, loss]; BINS], 0.0, spread_ms as f32);
         let mut best = (f32::INFINITY, 0);
         for bin in 0..BINS {
             come += self.strays[bin];
-            let earlier = |by: usize| bin.checked_sub(by).map_or(1.0, |earlier| missed[earlier]);
-            let chance = (1.0 - (1.0 - self.steady_loss) * come / total) * earlier(interval_ms);
-            over_waits += chance - earlier(spread_ms);
-            missed[bin] = chance;
+            let earlier = |by: usize| bin.checked_sub(by).map_or([1.0, loss], |earlier| chances[earlier]);
+            let [rest_missed, next_lost] = earlier(interval_ms);
+            let lost = next_lost * again + (rest_missed - next_lost) * after_arrival;
+            let missed = lost + (rest_missed - lost) * (1.0 - come / total);
+            over_waits += missed - earlier(spread_ms)[0];
+            chances[bin] = [missed, lost];
             let cost = over_waits / spread_ms as f32 + price * (bin.saturating_sub(EARLIEST_MS) as f32 / 100.0).powi(3);
             best = if cost < best.0 { (cost, bin) } else { best };
         }
@@ -126,7 +132,7 @@ impl Arrivals {
 mod tests {
     use super::*;
 
-    fn margin_ms(loss: f32) -> i64 {
+    fn margin_ms(loss: Loss) -> i64 {
         let (mut arrivals, interval) = (Arrivals::default(), Duration::from_millis(20));
         (0..100).for_each(|_| arrivals.add(Time::ZERO, 5_000_000_000));
         arrivals.review(MEMORY * 100, Demand { interval, wait: Duration::from_millis(10), loss, price: 1e-3 });
@@ -137,6 +143,7 @@ mod tests {
     fn another_packet_is_waited_for_while_that_is_worth_its_price() {
         // At half loss, 170 ms makes misses rarer by 0.002 than 150 ms does, at a price of 0.0015. 190 ms saves 0.001
         // more, for 0.0019.
-        assert_eq!([0.0, 0.005, 0.5].map(margin_ms), [10, 30, 170]);
+        assert_eq!([0.0, 0.005, 0.5].map(|share| margin_ms(Loss { share, again: 0.0 })), [10, 30, 170]);
+        assert_eq!([0.0, 0.8].map(|again| margin_ms(Loss { share: 0.1, again })), [70, 210]);
     }
 }

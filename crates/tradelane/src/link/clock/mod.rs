@@ -191,15 +191,15 @@ impl Clock {
     }
 
     fn review(&mut self, link: &Link) {
-        let (stats, rates) = (link.stats(), self.rates);
+        let ([loss_out, loss_in], rates) = (link.losses(), self.rates);
         let elapsed = self.now.since(self.reviewed_at.replace(self.now).unwrap_or(self.now));
         // An input waits for the next frame and the next packet.
         let ticks_per_packet = rates.tick.per_second().div_ceil(rates.client_send.per_second());
         let wait = self.frames.longest + rates.tick.interval() * u32::from(ticks_per_packet - 1);
         let interval = rates.client_send.interval().max(self.frames.longest);
-        self.inputs.review(elapsed, Demand { interval, wait, loss: stats.loss_out, price: MISSED_INPUT_PRICE });
+        self.inputs.review(elapsed, Demand { interval, wait, loss: loss_out, price: MISSED_INPUT_PRICE });
         let round = self.round();
-        let demand = Demand { interval: round, wait: round, loss: stats.loss_in, price: EXTRAPOLATION_PRICE };
+        let demand = Demand { interval: round, wait: round, loss: loss_in, price: EXTRAPOLATION_PRICE };
         self.states.review(elapsed, demand);
     }
 

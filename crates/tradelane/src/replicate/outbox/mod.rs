@@ -59,7 +59,9 @@ pub(super) struct Outbox {
     free: NumberSet,
     /// Those that changed, or whose last record seems lost.
     dirty: NumberSet,
-    /// Those of them that were picked for this round.
+    /// Those that are dirty in every round until they are acked.
+    insistent: NumberSet,
+    /// The dirty ones that were picked for this round.
     planned: NumberSet,
     /// Whether the last round left records waiting, or had no room for any.
     pub is_behind: bool,
@@ -131,6 +133,7 @@ impl Outbox {
 
     pub fn depart(&mut self, alias: Alias, is_kept: bool, versions: &mut Versions) {
         self.dirty.remove(alias);
+        self.insistent.remove(alias);
         let track = self.drop_baseline(alias, versions);
         track.hold = Hold::Nothing;
         if track.known != Known::No {
@@ -163,6 +166,10 @@ impl Outbox {
     #[inline]
     pub fn mark(&mut self, alias: Alias) {
         self.dirty.insert(alias);
+    }
+
+    pub fn set_insistent(&mut self, alias: Alias, is_insistent: bool) {
+        if is_insistent { self.insistent.insert(alias) } else { self.insistent.remove(alias) }
     }
 
     /// The baseline, if there is one and a record is likely to go in this round.

@@ -27,6 +27,15 @@ impl Outbox {
     /// Returns about how many bits the records take. At least one is picked if any is due.
     pub fn plan(&mut self, budget_bits: usize, mut source: Source, round: Round, link: &mut Link) -> usize {
         self.queue_large(&mut source, round, link);
+        let mut next = self.insistent.first_from(0);
+        while let Some(alias) = next {
+            let track = &self.tracks[alias as usize];
+            match track.baseline.is_some() && track.needs(self.request(alias, source.entities).new) {
+                true => self.dirty.insert(alias),
+                false => self.insistent.remove(alias),
+            }
+            next = self.insistent.first_from(alias + 1);
+        }
 
         // With room to spare nothing need be ranked. A wrong guess only leaves some for the next round.
         match self.usual_bits.map(|usual| usual * self.dirty.count()) {

@@ -1,6 +1,6 @@
 //! What a send adds for interpolated entities: their pace, and the past that a rewind needs.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use rustc_hash::FxHashMap;
 
@@ -8,6 +8,7 @@ use super::{Replicator, live};
 use crate::error::EntityError;
 use crate::history::Pace;
 use crate::ids::NetId;
+use crate::replicate::entity::Seat;
 use crate::replicate::number_set::NumberSet;
 use crate::replicate::outbox::Round;
 use crate::replicate::versions::{VersionId, Versions};
@@ -21,11 +22,17 @@ pub(super) struct Motion {
     pub bearers: Vec<NumberSet>,
     /// Those that moved in the last round, and so must be told of if they stop.
     pub moving: NumberSet,
-    last_round: Tick,
+    /// The ticks of the last round and of this one.
+    rounds: [Tick; 2],
+    /// Only an action can ask for a rewind.
+    keeps_past: bool,
     /// The versions that others than the owner were sent, oldest first. Each is held.
     pub past: FxHashMap<NetId, VecDeque<VersionId>>,
     /// When each of those was published over.
     superseded: VecDeque<(Tick, NetId)>,
+    /// Whether a client was sent an entity before each time that that changed, and those times in order.
+    crossings: BTreeMap<(NetId, Seat, Tick), bool>,
+    crossed: VecDeque<(NetId, Seat, Tick)>,
     past_ticks: u64,
 }
 
@@ -39,8 +46,25 @@ impl Motion {
         &mut self.bearers[usize::from(component.0)]
     }
 
-    pub fn end_round(&mut self, tick: Tick, versions: &mut Versions) {
-        self.last_round = tick;
+    pub fn start_round(&mut self, round: Round) {
+        (self.rounds, self.keeps_past) =
+            ([self.rounds[1], round.tick], round.schema.has_actions && self.past_ticks > 0);
+    }
+
+    /// An entity has entered a client's view, or left it.
+    #[inline]
+    pub fn on_crossing(&mut self, id: NetId, seat: Seat, was_seen: bool) {
+        if self.keeps_past {
+            self.crossings.entry((id, seat, self.rounds[1])).or_insert(was_seen);
+            self.crossed.push_back((id, seat, self.rounds[1]));
+        }
+    }
+
+    pub fn end_round(&mut self, versions: &mut Versions) {
+        let tick = self.rounds[1];
+        while let Some(crossing) = self.crossed.pop_front_if(|(.., then)| tick.since(*then) > self.past_ticks) {
+            self.crossings.remove(&crossing);
+        }
         while let Some((_, id)) = self.superseded.pop_front_if(|(then, _)| tick.since(*then) > self.past_ticks) {
             let Some(past) = self.past.get_mut(&id) else { continue };
             versions.release(past.pop_front());
@@ -64,6 +88,12 @@ impl Replicator {
         Ok(())
     }
 
+    /// Whether a client was being sent a live entity on a recent tick. It is known only for interpolated ones.
+    pub fn was_seen_by(&self, id: NetId, seat: Seat, tick: Tick) -> bool {
+        let next_crossing = self.motion.crossings.range((id, seat, tick.next())..=(id, seat, Tick(u64::MAX))).next();
+        next_crossing.map_or_else(|| self.is_seen_by(id, seat), |(_, &was_seen)| was_seen && self.contains(id))
+    }
+
     pub fn send_rate(&self, id: NetId) -> Option<Hertz> {
         self.present(id)?.send_rate
     }
@@ -81,7 +111,7 @@ impl Replicator {
         let old = Pace::of(new, schema);
         let pace = Pace {
             is_moving,
-            rested_until: if is_moving && !old.is_moving { motion.last_round.0 as u16 } else { old.rested_until },
+            rested_until: if is_moving && !old.is_moving { motion.rounds[0].0 as u16 } else { old.rested_until },
             teleports: old.teleports.wrapping_add(std::mem::take(&mut entity.has_teleported).into()),
         };
         if is_moving {
@@ -92,8 +122,7 @@ impl Replicator {
             schema.capture(words, View::Others).run(&pace).expect("a pace is three small numbers");
             entity.distinct_views().iter().for_each(|&view| entity.draft(view, tick, versions).set(component, words));
         }
-        // Only an action can ask for a rewind.
-        if let Some(published) = published.filter(|_| schema.has_actions && motion.past_ticks > 0) {
+        if let Some(published) = published.filter(|_| motion.keeps_past) {
             motion.past.entry(entity.id).or_default().push_back(versions.hold(published));
             motion.superseded.push_back((tick, entity.id));
         }

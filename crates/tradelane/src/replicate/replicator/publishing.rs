@@ -28,6 +28,7 @@ impl Replicator {
     pub fn publish(&mut self, round: Round, links: &mut impl Links) {
         self.sharing.start_round(self.cache.deltas, self.drafted.count());
         self.cache.clear(round.tick);
+        self.motion.start_round(round);
         self.update_watchers(round.schema);
         self.queue_departures(round, links);
         self.newcomers.sort_unstable();
@@ -38,7 +39,7 @@ impl Replicator {
         self.motion.moving.take_all(|index| drafted.insert(index));
         drafted.take_all(|index| self.publish_entity(index, round, links));
         self.drafted = drafted;
-        self.motion.end_round(round.tick, &mut self.versions);
+        self.motion.end_round(&mut self.versions);
         while let Some(due) = self.throttled.first_entry().filter(|due| *due.key() <= round.tick) {
             for index in due.remove() {
                 let entity = &mut self.entities[index as usize];
@@ -101,6 +102,12 @@ impl Replicator {
         let due = || entity.watchers.iter().filter(|watcher| by_view[watcher.view() as usize]);
         self.visits += 1 + entity.watchers.len() as u64;
         due().for_each(|watcher| self.spectators.at(watcher.seat()).outbox.mark(watcher.alias));
+        if entity.is_paced {
+            // No next state makes up for a resting entity's lost record, and a client takes silence for rest.
+            let is_resting = self.motion.moving.first_from(index) != Some(index);
+            due()
+                .for_each(|watcher| self.spectators.at(watcher.seat()).outbox.set_insistent(watcher.alias, is_resting));
+        }
         for watcher in due() {
             let Some(baseline) = self.spectators.at(watcher.seat()).outbox.likely_baseline(watcher.alias) else {
                 continue;

@@ -107,7 +107,11 @@ impl Stage for ServerStage<'_> {
     fn contains(&self, id: NetId) -> bool {
         match self.when {
             When::Before(_) => self.replicator.contains(id),
-            When::SeenBy(seat, ..) => self.replicator.is_seen_by(id, seat),
+            When::SeenBy(seat, ..) if self.replicator.owner(id) == Some(seat) => true,
+            When::SeenBy(seat, _, Some((target, glance))) if target == id => {
+                self.replicator.was_seen_by(id, seat, glance.at.tick())
+            }
+            When::SeenBy(seat, glance, _) => self.replicator.was_seen_by(id, seat, glance.at.tick()),
         }
     }
 }

@@ -131,6 +131,9 @@ impl Replicator {
     fn reconcile(&mut self, index: u32, seat: Seat, place: Option<usize>, schema: &Schema) {
         self.visits += 1;
         let (due, entity) = (self.view_due(index, seat, schema), &mut self.entities[index as usize]);
+        if entity.is_paced && place.is_some() != due.is_some() {
+            self.motion.on_crossing(entity.id, seat, place.is_some());
+        }
         let starts_afresh = match (place, due) {
             (Some(place), None) => {
                 self.spectators.at(seat).outbox.depart(
