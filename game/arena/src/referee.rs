@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use tradelane::{ClientId, NetId, Request, Server, ServerNotice, Simulation, Tick, To};
+use tradelane::{ClientId, NetId, Request, Server, ServerNotice, Tick, To};
 
 use crate::Vec2;
 use crate::map::{CRATES, PLAYER_RADIUS_M, SPAWNS, WALL_THICKNESS_M};
@@ -103,7 +103,7 @@ impl Referee {
         let shot = *request.get::<Shot>().ok_or("that is not a shot")?;
         let shooter = self.contestants.get_mut(&request.body()).ok_or("only players shoot")?;
         // Jitter bunches honest shots up, so count from when each was fired. The cap keeps a cheat from saving them up.
-        let fired_on = Tick(now.0.saturating_sub(request.late_by().min(COOLDOWN_TICKS)));
+        let fired_on = request.tick().max(now.earlier_by(COOLDOWN_TICKS).unwrap_or_default());
         if fired_on < shooter.may_fire_on {
             return Err("the gun is not ready");
         }
@@ -117,7 +117,7 @@ impl Referee {
     fn fire(&mut self, server: &mut Server, request: Request, shot: Shot) -> Result<()> {
         let shooter = request.body();
         // The shooter saw other players in the past, but it predicts the crates, and so saw those in the present.
-        let (tracer, victim) = shot.trace(server.rewind(&request).without(shooter), server.others());
+        let (tracer, victim) = shot.trace(server.rewind(&request).without(shooter), server.scene());
         server.send_event(To::AllBut(request.client()), &tracer)?;
         server.accept(request, &[])?;
         victim.map_or(Ok(()), |victim| self.wound(server, shooter, victim))

@@ -28,9 +28,7 @@ impl Hitbox for Crate {
 }
 
 fn rectangle(centre: Vec2, half_size: Vec2, angle_deg: f32) -> Volume {
-    let (sin, cos) = f64::from(angle_deg.to_radians() / 2.0).sin_cos();
-    let half_extents = [half_size.x.into(), half_size.y.into(), 1.0];
-    Volume::Cuboid { centre: centre.to_array().into(), rotation: [0.0, 0.0, sin, cos], half_extents }
+    Volume::rectangle(centre.to_array(), half_size.to_array(), angle_deg.to_radians().into())
 }
 
 impl Shot {
@@ -43,11 +41,7 @@ impl Shot {
     /// different times. Leave the shooter out of `players`.
     pub fn trace(&self, players: Scene, crates: Scene) -> (Tracer, Option<NetId>) {
         let direction = Vec2::from_angle(self.aim_deg.to_radians());
-        let ray = Ray {
-            origin: self.from.to_array().into(),
-            direction: [direction.x.into(), direction.y.into(), 0.0],
-            length: RANGE_M,
-        };
+        let ray = Ray::new(self.from.to_array(), direction.to_array(), RANGE_M);
         let walls = WALLS.iter().filter_map(|wall| rectangle(wall.centre, wall.half_size, 0.0).cast_ray(ray));
         let crates = crates.cast_ray::<Crate>(ray).into_iter().map(|hit| hit.distance);
         let clear_m = walls.chain(crates).fold(RANGE_M, f64::min);

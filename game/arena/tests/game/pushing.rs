@@ -104,6 +104,11 @@ fn contest(seed: u64, feint: f32, feint_frames: usize) {
 }
 
 #[test]
+fn two_players_who_push_and_let_go_contest_a_crate_without_a_storm() {
+    SEEDS.into_iter().for_each(|seed| contest(seed, 0.0, 30));
+}
+
+#[test]
 fn two_players_who_push_and_back_off_contest_a_crate_without_a_storm() {
     SEEDS.into_iter().for_each(|seed| contest(seed, -1.0, 15));
 }

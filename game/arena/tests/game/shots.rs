@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use tradelane::Simulation;
 use tradelane_arena::Vec2;
 use tradelane_arena::map::SPAWNS;
 use tradelane_arena::pilot::Intent;
@@ -42,7 +41,7 @@ fn shots_at_a_runner_are_judged_as_the_shooter_saw_them() {
                 hits_by_tick.insert(tick, Shot::between(tracer.from, tracer.to));
             }
             if let Some(shot) = hits_by_tick.get(&table.sim.server.tick()) {
-                let present = table.sim.server.others();
+                let present = table.sim.server.scene();
                 hits_without_rewind += usize::from(shot.trace(present.without(shooter), present).0.is_hit);
             }
         }
