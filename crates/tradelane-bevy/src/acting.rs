@@ -9,6 +9,7 @@ use crate::presence::Provisional;
 use crate::ticks::Phase;
 
 /// Triggered for the player as it takes an action, once the forecast is in the world: the time for a muzzle flash.
+/// For an action that an observer of the binding's own events takes, the forecast follows within the frame.
 #[derive(Event, Debug)]
 pub struct Acted<A: Action> {
     /// What it does.

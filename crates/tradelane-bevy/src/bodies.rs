@@ -22,7 +22,8 @@ pub trait BodyCommands {
     fn command_body_at<M: Replicate + Send + Sync>(&mut self, body: Entity, tick: Tick, command: M);
 
     /// In [`Simulate`](crate::Simulate), causes a server event that is aimed at the body. Each player gets it once
-    /// as a [`FromServer`]: the owner from its own prediction, however often that is replayed.
+    /// as a [`FromServer`]: the owner from its own prediction, however often that is replayed. So a system that only
+    /// the server runs needs [`send_to_clients`](crate::SendEvents::send_to_clients) instead.
     fn emit<E: Replicate + Send + Sync>(&mut self, body: Entity, event: E);
 
     /// Says that the entity jumps to its new place, so that nobody draws or hits it on the way. Use it in

@@ -26,6 +26,11 @@ pub(crate) fn bound_in(client: &mut Client, id: NetId) -> Option<Entity> {
     client.handles().get(id).and_then(|Handle(bits)| Entity::try_from_bits(bits))
 }
 
+/// Any observer may have taken the client out of the world.
+fn with_client(world: &mut World, change: impl FnOnce(&mut NetClient)) {
+    world.get_resource_mut::<NetClient>().map(|client| change(client.into_inner())).unwrap_or_default();
+}
+
 pub(crate) fn bound(world: &mut World, id: NetId) -> Option<Entity> {
     bound_in(world.get_resource_mut::<NetClient>()?.into_inner(), id)
 }
@@ -57,14 +62,14 @@ pub(crate) fn on_spawned(world: &mut World, id: NetId, is_remote: bool) {
     }
     let entity = match (is_remote, id.is_provisional()) {
         (false, true) => {
-            world.resource_mut::<NetClient>().unshown.insert(id, Vec::new());
+            with_client(world, |client| _ = client.unshown.insert(id, Vec::new()));
             None
         }
         (false, false) => world.resource::<NetEntities>().get(id),
         (true, false) => Some(world.spawn(NetEntity(id)).id()),
         (true, true) => Some(world.spawn((NetEntity(id), Provisional, OnStage(id))).id()),
     };
-    entity.inspect(|&entity| world.resource_mut::<NetClient>().handles().bind(id, handle(entity)));
+    entity.inspect(|&entity| with_client(world, |client| client.handles().bind(id, handle(entity))));
 }
 
 pub(crate) fn on_replaced(world: &mut World, provisional: NetId, real: NetId) {
@@ -76,10 +81,11 @@ pub(crate) fn on_replaced(world: &mut World, provisional: NetId, real: NetId) {
     let mut client = world.resource_mut::<NetClient>();
     client.handles().unbind(provisional);
     client.handles().bind(real, handle(entity));
-    world.entity_mut(entity).remove::<(NetEntity, Provisional)>().insert((NetEntity(real), OnStage(real)));
+    world.entity_mut(entity).remove::<(NetEntity, Provisional)>();
+    world.get_entity_mut(entity).map(|mut copy| _ = copy.insert((NetEntity(real), OnStage(real)))).unwrap_or_default();
     // No notice tells of a component that only the forecast had.
     for mirror in world.resource::<Registry>().mirrors.clone() {
-        if world.get_entity(entity).is_ok() {
+        if world.get_entity(entity).is_ok() && world.contains_resource::<NetClient>() {
             mirror(world, real, entity);
         }
     }
@@ -98,7 +104,7 @@ pub(crate) fn on_despawned(world: &mut World, id: NetId, is_remote: bool) {
     world.resource_mut::<NetClient>().unshown.remove(&id);
     find(world, id).map(|mut copy| _ = copy.remove::<Owned>()).unwrap_or_default();
     if world.resource::<Registry>().uses.drawing {
-        world.resource_mut::<NetClient>().leaving.push(id);
+        with_client(world, |client| client.leaving.push(id));
     } else {
         let_go(world, id, is_remote);
     }
@@ -106,9 +112,10 @@ pub(crate) fn on_despawned(world: &mut World, id: NetId, is_remote: bool) {
 
 pub(crate) fn on_torn_away(world: &mut World, id: NetId) {
     find(world, id).map(|mut copy| _ = copy.remove::<(NetEntity, Owned, OnStage)>()).unwrap_or_default();
-    let mut client = world.resource_mut::<NetClient>();
-    client.handles().unbind(id);
-    client.despawn_local(id);
+    with_client(world, |client| {
+        client.handles().unbind(id);
+        client.despawn_local(id);
+    });
 }
 
 /// Ends the despawned entities that are not drawn any more. It comes after all notices, which may still name them.

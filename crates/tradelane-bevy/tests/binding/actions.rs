@@ -190,3 +190,27 @@ fn an_observer_can_act_while_entities_arrive() {
     assert_eq!(all::<Dart>(&mut play.guest).len(), 1);
     assert_eq!(log(&play.guest), ["acted", "whoosh", "done"]);
 }
+
+#[test]
+fn an_observer_can_end_the_client_when_its_body_goes() {
+    let mut play = Play::new(Player::Clean, |app| {
+        game(app.add_observer(|_: On<Remove, Owned>, mut commands: Commands| commands.remove_resource::<NetClient>()))
+    });
+    let (original, _) = play.spawn_own(Quiver(1));
+    play.server.world_mut().despawn(original);
+    play.run(60);
+    assert!(!play.guest.world().contains_resource::<NetClient>());
+}
+
+#[test]
+fn an_observer_can_despawn_a_provisional_entity_at_its_verdict() {
+    let mut play = Play::new(Player::Clean, |app| {
+        game(app.add_observer(|replaced: On<Remove, Provisional>, mut commands: Commands| {
+            commands.entity(replaced.entity).try_despawn();
+        }))
+    });
+    let (_, body) = play.spawn_own(Quiver(1));
+    play.on_player(|commands| commands.act(body, Throw));
+    play.run(60);
+    assert!(all::<Dart>(&mut play.guest).is_empty() && log(&play.guest).contains(&"done".into()));
+}

@@ -28,8 +28,9 @@ pub fn draw(client: &Client) {
     if let Status::Disconnected(reason) = client.status() {
         let centre = vec2(screen_width(), screen_height()) / 2.0;
         draw_rectangle(0.0, 0.0, screen_width(), screen_height(), Color { a: 0.7, ..BLACK });
-        draw_centred(&format!("Game over: {reason}"), centre, 32, WHITE);
-        draw_centred("Press Escape", centre + vec2(0.0, 32.0), 16, LIGHTGRAY);
+        draw_centred("Game over", centre, 32, WHITE);
+        draw_centred(&reason.to_string(), centre + vec2(0.0, 32.0), 16, WHITE);
+        draw_centred("Press Escape", centre + vec2(0.0, 56.0), 16, LIGHTGRAY);
     }
 }
 
