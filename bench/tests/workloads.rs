@@ -154,6 +154,8 @@ fn a_crowd_costs_its_changes_and_an_idle_one_nothing() {
                 ("packets_per_tick", 100.0..=100.0),
                 ("allocations_per_tick", 0.0..=5.0),
                 ("work_per_tick", 6000.0..=50_000.0),
+                #[cfg(target_os = "linux")]
+                ("peak_rss_mib", 10.0..=45.0),
             ],
         ),
         (
