@@ -65,8 +65,16 @@ pub enum EntityError {
         /// What it was to be given to.
         owner: NetId,
     },
-    /// The chain of ownership would be beyond [`MAX_CHAIN`].
-    #[error("a chain of ownership is at most {MAX_CHAIN} entities long")]
+    /// The entity would end up carrying itself.
+    #[error("{entity} cannot be attached to {parent}, which is it or is attached to it")]
+    AttachmentCycle {
+        /// What was to be attached.
+        entity: NetId,
+        /// What it was to be attached to.
+        parent: NetId,
+    },
+    /// The chain of ownership, or of attachments, would be beyond [`MAX_CHAIN`].
+    #[error("a chain of ownership or of attachments is at most {MAX_CHAIN} entities long")]
     ChainTooLong,
     /// An argument breaks the rule that this states.
     #[error("{0}")]

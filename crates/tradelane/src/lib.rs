@@ -55,6 +55,7 @@
 extern crate self as tradelane;
 
 mod action;
+mod attach;
 mod bandwidth;
 mod client;
 mod common;
@@ -82,6 +83,7 @@ pub use mint;
 pub use tradelane_derive::Replicate;
 
 pub use action::{Action, ActionError, ActionId, Forecast, Request, Verdict};
+pub use attach::{AttachedTo, NearPose, Origin, Pose, Posed};
 pub use bandwidth::{Bandwidth, BandwidthError};
 pub use client::{Client, ClientConfig, ClientNotice, Credentials, Status};
 pub use common::{Parent, PlayerInfo};
@@ -89,7 +91,7 @@ pub use error::{EntityError, SendError, SetError, SetupError};
 pub use event::{Event, To};
 pub use history::Scene;
 #[cfg(feature = "hitboxes")]
-pub use history::{Hit, Hitbox, Ray, Volume};
+pub use history::{Hit, Hitbox, Ray, Touch, Volume};
 pub use ids::{ClientId, NetId};
 pub use link::{Bits, Disconnect, Flow, Lane, LinkStats, Mismatch, PROTOCOL_VERSION, Refusal, Traffic, TypeFlow};
 pub use memory::{MemoryConnector, MemoryTransport};

@@ -52,7 +52,7 @@ pub const MAX_BULK_BACKLOG_BYTES: usize = 64 << 20;
 /// See [`MAX_BULK_BACKLOG_BYTES`].
 pub const MAX_BULK_PAYLOADS: usize = 16_384;
 
-/// Entities in one chain of ownership. Beyond it, setting an owner is an error.
+/// Entities in one chain of ownership, or of attachments. Beyond it, setting an owner or a parent is an error.
 pub const MAX_CHAIN: usize = 16;
 
 /// One client's viewpoints. Beyond it, setting them is an error.

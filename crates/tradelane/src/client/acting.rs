@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::session::Session;
+use super::stage::When;
 use super::writing::check_room;
 use super::{Client, ClientNotice, Status};
 use crate::action::{Action, ActionError, ActionId, Attempt, Ruling, Verdict};
@@ -26,7 +27,8 @@ impl Client {
     }
 
     /// Like [`act`](Self::act), but names an entity that the server has sent, such as a chest or whatever a shot
-    /// seemed to hit. A target that is sent less often than the rest is then rewound exactly too.
+    /// seemed to hit. A target that is sent less often than the rest is then rewound exactly too, or if it is
+    /// attached, the entity that carries it.
     pub fn act_at<A: Action>(&mut self, body: NetId, target: NetId, action: &A) -> Result<ActionId, ActionError> {
         let Session { mirror, playback, .. } = &self.session;
         if mirror.get(target).is_none_or(|shown| shown.is_local) && !playback.has_left(target) {
@@ -52,6 +54,8 @@ impl Session {
     fn act<A: Action>(&mut self, body: NetId, target: Option<NetId>, action: &A) -> Result<ActionId, ActionError> {
         let rates = self.rates().filter(|_| matches!(self.status, Status::Joined(_))).ok_or(SendError::NotJoined)?;
         let tick = self.tick_to_act_on(body);
+        let scene = self.present().map(|present| self.scene(When::Drawn(present))).unwrap_or_default();
+        let mover = target.map(|target| scene.topmost(target));
         let Self { schema, mirror, predictor, playback, actions, link, adjustments, .. } = self;
         let (index, mut words) = (schema.require::<A>(Role::Action)?, Vec::new());
         mirror.get(body).filter(|shown| shown.is_owned()).ok_or(ActionError::NotOwned(body))?;
@@ -60,7 +64,7 @@ impl Session {
         }
         schema.capture(&mut words, View::Others).counting(adjustments).run(action)?;
         let glance = playback.glance(rates);
-        let targets_glance = target.and_then(|target| playback.glance_at(target, rates)).filter(|own| *own != glance);
+        let targets_glance = mover.and_then(|mover| playback.glance_at(mover, rates)).filter(|own| *own != glance);
         let (attempt, mut costs) = (Attempt { body, tick, glance, target, targets_glance }, Vec::new());
         let mut message = attempt.encode((index, &words), schema, &mut costs);
         check_room(message.finish(), link)?;

@@ -17,7 +17,7 @@ pub struct ClientConfig {
     pub name: String,
     /// What the server's login hook is shown. Nothing by default.
     pub credentials: Credentials,
-    /// How long joining may take, and how long the server may go unheard. 10 s by default.
+    /// How long joining may take, and how long the server may go unheard. 20 s by default.
     pub timeout: Duration,
     /// Asks the server to send no more than this, as on a metered connection. No limit by default.
     pub downstream: Option<Bandwidth>,
@@ -35,7 +35,7 @@ impl ClientConfig {
         Self {
             name: name.into(),
             credentials: Credentials::new(|_| Vec::new()),
-            timeout: Duration::from_secs(10),
+            timeout: Duration::from_secs(20),
             downstream: None,
         }
     }

@@ -8,7 +8,9 @@ use crate::event::Event;
 use crate::history::{Drawing, Entities, Scene, Stage};
 use crate::ids::NetId;
 use crate::limits::MAX_REPLAY;
-use crate::predict::{Confirmed, Emitted, Outcome, PredictError, Predicted, PredictionStats, Step, Target, Track};
+use crate::predict::{
+    Confirmed, Emitted, Outcome, PredictError, Predicted, PredictionStats, ServersInput, Shift, Step, Target, Track,
+};
 use crate::schema::{Role, TypeIndex};
 use crate::time::{Hertz, Tick};
 use crate::value::{Replicate, View};
@@ -73,10 +75,10 @@ impl Client {
     }
 
     /// [Predicts](Self::predict) every entity with a `T` that is this client's or that its actions have spawned,
-    /// such as its projectiles. It looks at each interpolated entity.
+    /// such as its projectiles. It looks at each entity that has one.
     pub fn predict_all<T: Predicted>(&mut self, context: &T::Context) -> Result<(), PredictError> {
         let (session, (component, _)) = (&self.session, self.session.indices::<T>()?);
-        let candidates = session.playback.entities().chain(session.mirror.locals());
+        let candidates = session.playback.bearers(component).chain(session.mirror.locals());
         let bodies: Entities = candidates.filter(|&body| session.may_step(body, component)).collect();
         // One that fails must not leave the rest standing still.
         bodies.into_iter().map(|body| self.predict::<T>(body, context)).reduce(Result::and).unwrap_or(Ok(()))
@@ -98,6 +100,12 @@ impl Client {
         let words = track.state_after(predictor.replaying.unwrap_or(track.at()));
         schema.restore(words, track.view).resolving(&is_here).update(value);
         true
+    }
+
+    /// Whether the server [drives](crate::Server::drive) a body of this client's on the tick being predicted, so that
+    /// the player's inputs are set aside.
+    pub fn is_driven(&self, body: NetId) -> bool {
+        self.session.is_driven(body, self.tick().unwrap_or(self.session.heard))
     }
 
     /// Corrections, how many inputs were on time, and the delays that the link calls for.
@@ -162,7 +170,21 @@ impl Session {
         if is_steered { self.controls.give(target, tick, &self.schema) } else { Ok(()) }
     }
 
+    fn is_driven(&self, body: NetId, tick: Tick) -> bool {
+        let shown = self.mirror.get(body).filter(|shown| shown.is_owned());
+        shown.and_then(|shown| Shift::of(&shown.latest.snapshot, &self.schema)).is_some_and(|shift| shift.covers(tick))
+    }
+
+    fn servers_input<I: Replicate>(&self, body: NetId, tick: Tick) -> Option<I> {
+        self.is_driven(body, tick).then_some(())?;
+        let (words, view) = self.mirror.get(body)?.get(self.schema.find::<ServersInput<I>>(Role::Component)?)?;
+        self.schema.restore(words, view).finite_only().build::<ServersInput<I>>().0
+    }
+
     pub fn recall_input<I: Replicate>(&mut self, target: Target, tick: Tick) -> I {
+        if let Some(input) = self.servers_input(target.entity, tick) {
+            return input;
+        }
         self.controls.recall(target, (tick, self.rate()), &self.schema, &mut self.predictor.words);
         self.schema.restore_input(&self.predictor.words)
     }
@@ -203,7 +225,8 @@ impl Session {
     pub fn emit(&mut self, entity: NetId, tick: Tick, event: &dyn Emitted) -> Result<(), PredictError> {
         let (index, mut words, rate) = (event.index(&self.schema)?, Vec::new(), self.rate());
         event.run(self.schema.capture(&mut words, View::Others))?;
-        if self.predictor.echoes.admit(entity, index, tick, rate) {
+        // The server sends the events of what it drives, as its presses are not foreseen.
+        if !self.is_driven(entity, tick) && self.predictor.echoes.admit(entity, index, tick, rate) {
             self.playback.deliver(Event::new(index, Some(entity), words), &mut self.notices);
         }
         Ok(())

@@ -38,7 +38,7 @@ impl Client {
         let Some((track, present)) = place.map(|place| predictor.tracks.remove(place)).zip(present) else {
             return false;
         };
-        playback.take_over(entity, track.component, track.drawn(present), schema);
+        playback.take_over(&track, present, schema);
         playback.smooth_handovers(schema);
         true
     }
@@ -51,6 +51,7 @@ impl Client {
         let (last, present) = (session.tick.filter(|_| session.may_replay)?, session.present()?);
         let tick = session.predictor.next_replay(last, present, &session.schema);
         session.may_replay = tick.is_some();
+        session.has_replayed |= tick.is_some();
         tick
     }
 }

@@ -59,6 +59,8 @@ pub(super) struct Session {
     /// Whether that tick is being run, and whether this frame may still have a replay.
     pub is_in_tick: bool,
     pub may_replay: bool,
+    /// Whether the game has run a replay since it last asked for a tick.
+    pub has_replayed: bool,
     /// From when it has joined and knows the server's clock.
     pub is_playing: bool,
     pub calendar: Calendar,
@@ -106,6 +108,7 @@ impl Session {
             tick: None,
             is_in_tick: false,
             may_replay: false,
+            has_replayed: false,
             is_playing: false,
             calendar: Calendar::default(),
             resumed_on: Tick(0),

@@ -1,5 +1,6 @@
 //! A client's entities at one moment: as drawn, or as of a predicted tick.
 
+use crate::attach::Pose;
 use crate::history::{Entities, Playback, Stage, Stretch};
 use crate::ids::NetId;
 use crate::link::Rates;
@@ -31,8 +32,9 @@ impl Stage for ClientStage<'_> {
     }
 
     fn candidates(&self, component: TypeIndex) -> Entities {
-        let mut entities: Entities = self.playback.entities().chain(self.mirror.locals()).collect();
+        let mut entities: Entities = self.playback.bearers(component).chain(self.mirror.locals()).collect();
         if !self.schema[component].is_interpolated() {
+            entities.extend(self.playback.entities());
             entities.extend(self.mirror.iter().filter(|(_, shown)| shown.get(component).is_some()).map(|(id, _)| id));
         }
         entities.sort_unstable();
@@ -59,5 +61,13 @@ impl Stage for ClientStage<'_> {
 
     fn contains(&self, entity: NetId) -> bool {
         self.mirror.get(entity).is_some() || self.playback.has_left(entity)
+    }
+
+    fn is_smoothed(&self) -> bool {
+        self.is_smoothed && matches!(self.when, When::Drawn(_))
+    }
+
+    fn smooth(&self, entity: NetId, pose: Pose) -> Pose {
+        if Stage::is_smoothed(self) { self.playback.seams.smooth(entity, pose) } else { pose }
     }
 }

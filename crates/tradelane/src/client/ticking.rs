@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use super::session::Session;
+use super::stage::When;
 use super::{Client, Status};
 use crate::history::Pace;
 use crate::ids::NetId;
 use crate::limits::MAX_CATCH_UP;
 use crate::link::Rates;
-use crate::predict::{Confirmed, Controls, Present};
+use crate::predict::{Confirmed, Controls, Present, Shift};
 use crate::replicate::Mirror;
 use crate::schema::{Schema, TypeIndex};
 use crate::time::{Clocks, Hertz, Tick};
@@ -22,9 +23,13 @@ impl Client {
     /// joined, or while the game is paused.
     pub fn next_tick(&mut self) -> Option<Tick> {
         let session = &mut self.session;
+        let has_moved = session.is_in_tick || std::mem::take(&mut session.has_replayed);
         session.close_tick();
         let (last, due) = (session.tick?, session.present()?.moment.tick());
         if due <= last || !matches!(session.status, Status::Joined(_)) {
+            if has_moved {
+                session.mend_seams();
+            }
             return None;
         }
         (session.tick, session.is_in_tick, session.may_replay) = (Some(last.next()), true, false);
@@ -66,7 +71,9 @@ pub(super) fn confirmed<'a>(
     // A body that is given inputs is sent in every round, so its silence is loss.
     let is_quiet = !(pace.is_moving || shown.is_local || controls.last_given(entity).is_some());
     let tick = if is_quiet { shown.as_of.max(quiet) } else { shown.as_of };
-    Some(Confirmed { tick, words, view: shown.latest.view, teleports: (!shown.is_local).then_some(pace.teleports) })
+    let is_driven = shown.is_owned() && Shift::of(&shown.latest.snapshot, schema).is_some();
+    let teleports = (!shown.is_local).then_some(pace.teleports);
+    Some(Confirmed { tick, words, view: shown.latest.view, teleports, is_driven })
 }
 
 impl Session {
@@ -75,7 +82,8 @@ impl Session {
     }
 
     pub fn present(&self) -> Option<Present> {
-        Some(Present { moment: self.clock.as_ref()?.predicted_moment()?, now: self.now })
+        let clock = self.clock.as_ref()?;
+        Some(Present { moment: clock.predicted_moment()?, now: self.now, rate: clock.rates.tick })
     }
 
     pub fn close_tick(&mut self) {
@@ -123,8 +131,29 @@ impl Session {
         }
         playback.advance(self.now, clock, |entity| predictor.predicts(entity), notices);
         for track in &ended {
-            playback.take_over(track.entity, track.component, track.drawn(Present { moment, now: self.now }), schema);
+            playback.take_over(track, Present { moment, now: self.now, rate }, schema);
         }
         playback.smooth_handovers(schema);
+        self.mend_seams();
+    }
+
+    /// Notes how whatever may change its parent is drawn, and hides any change since the last frame.
+    fn mend_seams(&mut self) {
+        let Some(present) = self.present() else { return };
+        for track in self.predictor.tracks.iter().filter(|track| self.schema[track.component].can_attach()) {
+            self.playback.seams.watch(track.entity, None, self.now);
+        }
+        // A child may have come before its parent.
+        for _ in 0..2 {
+            let mut has_changed = false;
+            for entity in self.playback.seams.watched() {
+                let frame =
+                    self.playback.seams.frame_of(entity, self.now, self.scene(When::Drawn(present)), &self.schema);
+                has_changed |= self.playback.seams.set_frame(entity, frame);
+            }
+            if !has_changed {
+                break;
+            }
+        }
     }
 }

@@ -18,7 +18,8 @@ pub(crate) struct Drawing {
 
 impl Drawing {
     pub fn of(shape: &Shape, stretch: Stretch) -> Self {
-        let side = usize::from(stretch.is_predicted || stretch.elapsed_s >= stretch.span_s);
+        let stretch = stretch.with_one_parent(shape);
+        let side = usize::from(stretch.is_at_later());
         let words = stretch.ends[side];
         let mut drawing = Self { words: words.into(), numbers: SmallVec::from_elem(0.0, words.len()) };
         // What only this end has is not visited with the other.
@@ -41,6 +42,17 @@ impl Drawing {
         });
         stretch.offset.inspect(|(offset, share)| offset.add_to(&mut drawing, shape, *share));
         drawing
+    }
+
+    /// As it would be after going on at its rates.
+    pub fn advanced(mut self, shape: &Shape, seconds: f64) -> Self {
+        let words = self.words.clone();
+        shape.each_leaf([&words; 2], &mut |leaf| {
+            if let Some([rate, _]) = leaf.rates().filter(|_| seconds > 0.0) {
+                self.set(leaf, 0, leaf.moved(self.get(leaf, 0), rate * seconds));
+            }
+        });
+        self
     }
 
     /// `other`, which is of the same type in any view, with the numbers of the fields that both have taken from this.
@@ -77,15 +89,15 @@ fn blend(leaf: &Leaf, stretch: Stretch) -> Option<DVec4> {
     let Stretch { span_s, elapsed_s, .. } = stretch;
     let ([from, to], beyond_s) = (leaf.numbers(), elapsed_s - span_s);
     // A body that is held in place may still have a speed.
-    if !leaf.differs() && (span_s > 0.0 || beyond_s <= 0.0) {
+    if !leaf.differs() && (span_s > 0.0 || beyond_s == 0.0) {
         return None;
     }
     let (way, t) = (leaf.way(from, to), stretch.fraction());
     let is_curved = !stretch.is_predicted && leaf.feel.blend.is_none_or(|blend| blend == Blend::Hermite);
     let blended = match leaf.rates() {
-        Some([_, rate]) if beyond_s > 0.0 => leaf.moved(to, rate * beyond_s),
+        Some([_, rate]) if beyond_s > 0.0 || span_s == 0.0 => leaf.moved(to, rate * beyond_s),
         None if beyond_s > 0.0 && span_s > 0.0 && !leaf.is_rate => leaf.moved(to, way * (beyond_s / span_s).min(1.0)),
-        _ if beyond_s >= 0.0 => return None,
+        _ if beyond_s >= 0.0 || span_s == 0.0 => return None,
         Some([leaving, arriving]) if is_curved => {
             let bend = (leaving * (1.0 - t) - arriving * t) * span_s + way * (2.0 * t - 1.0);
             leaf.moved(from, way * t + bend * t * (1.0 - t))

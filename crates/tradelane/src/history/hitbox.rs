@@ -63,6 +63,17 @@ pub struct Hit<P> {
     pub point: Position,
 }
 
+/// Where a moving ball first meets a solid.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Touch {
+    /// The share of the motion before that, from 0 to 1.
+    pub fraction: f64,
+    /// The unit vector out of the solid.
+    pub normal: [f64; 3],
+    /// How far the ball was inside at the start, if it was.
+    pub depth: f64,
+}
+
 /// A component that gives its entity a shape to be hit.
 ///
 /// The parts follow from replicated state alone, such as a pose and the phase of a stride. So a server with no
@@ -141,6 +152,39 @@ impl Volume {
         let from_origin = query::Ray::new(Vector::ZERO, Vector::from(ray.direction).try_normalize()?);
         let distance = self.with_shape(ray.origin, |pose, shape| shape.cast_ray(pose, &from_origin, f64::MAX, true));
         distance.filter(|&distance| distance <= ray.length)
+    }
+
+    /// Where a ball that moves from `from` by `motion` first meets it.
+    pub fn sweep_ball(self, radius: f64, from: impl Into<Position>, motion: impl Into<Position>) -> Option<Touch> {
+        let (ball, motion) = (Ball::new(radius), Vector::from(motion.into().0));
+        (radius >= 0.0 && radius.is_finite() && motion.is_finite()).then_some(())?;
+        self.with_shape(from.into(), |pose, shape| {
+            let bounds = shape.compute_bounding_sphere(pose);
+            (bounds.center.length() <= bounds.radius + radius + motion.length()).then_some(())?;
+            let nearest = query::contact(pose, shape, &Pose::IDENTITY, &ball, motion.length()).ok()??;
+            if nearest.dist <= 0.0 {
+                return Some(Touch { fraction: 0.0, normal: nearest.normal1.into(), depth: -nearest.dist });
+            }
+            // Casting is slow, and needless if the ball stays on its side of the plane between the two.
+            (nearest.dist + motion.dot(nearest.normal1) <= 0.0).then_some(())?;
+            let options = query::ShapeCastOptions::with_max_time_of_impact(1.0);
+            let hit = query::cast_shapes(pose, Vector::ZERO, shape, &Pose::IDENTITY, motion, &ball, options).ok()??;
+            Some(Touch { fraction: hit.time_of_impact, normal: (pose.rotation * hit.normal1).into(), depth: 0.0 })
+        })
+    }
+
+    /// This, which is in a body's own axes, where `pose` puts it.
+    #[must_use]
+    pub fn placed(self, pose: &crate::Pose) -> Self {
+        let point = |own: Position| pose.point(own.0.into()).into();
+        match self {
+            Self::Ball { centre, radius } => Self::Ball { centre: point(centre), radius },
+            Self::Capsule { ends, radius } => Self::Capsule { ends: ends.map(point), radius },
+            Self::Cuboid { centre, rotation, half_extents } => {
+                let rotation = (pose.rotation * glam::DQuat::from_array(rotation)).into();
+                Self::Cuboid { centre: point(centre), rotation, half_extents }
+            }
+        }
     }
 
     /// Whether the two have any point in common.

@@ -4,6 +4,7 @@
 
 mod drawing;
 mod glance;
+mod handover;
 #[cfg(feature = "hitboxes")]
 mod hitbox;
 mod moment;
@@ -16,7 +17,7 @@ mod timeline;
 pub(crate) use drawing::Drawing;
 pub(crate) use glance::Glance;
 #[cfg(feature = "hitboxes")]
-pub use hitbox::{Hit, Hitbox, Ray, Volume};
+pub use hitbox::{Hit, Hitbox, Ray, Touch, Volume};
 pub(crate) use moment::Moment;
 pub(crate) use pace::Pace;
 pub(crate) use playback::Playback;

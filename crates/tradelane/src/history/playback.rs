@@ -1,24 +1,24 @@
 //! A client's delayed timeline: interpolated entities, their coming and going, and the events that go with them.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
-use super::drawing::Drawing;
 use super::glance::Glance;
+use super::handover::Handover;
 use super::moment::Moment;
 use super::stretch::Stretch;
 use super::timeline::{Sent, Timeline};
+use crate::attach::{Seams, local_pose};
 use crate::client::ClientNotice;
 use crate::event::Event;
 use crate::ids::NetId;
 use crate::inbox::Inbox;
 use crate::limits::{MAX_DELAYED_EVENTS, MAX_EXTRAPOLATION};
 use crate::link::{Clock, Rates};
-use crate::predict::Offset;
+use crate::predict::{Present, Track};
 use crate::replicate::{Shown, Snapshot};
 use crate::schema::{Schema, TypeIndex};
 use crate::time::{Tick, Time};
-use crate::value::View;
 
 const MAX_ROUNDS: usize = 256;
 const MAX_SPARE_SNAPSHOTS: usize = 4096;
@@ -28,6 +28,8 @@ const MAX_POSING: Duration = Duration::from_secs(1);
 #[derive(Default)]
 pub(crate) struct Playback {
     timelines: BTreeMap<NetId, Timeline>,
+    /// Those that have had each component.
+    bearers: BTreeMap<TypeIndex, BTreeSet<NetId>>,
     /// Those that have something still to show.
     listed: Vec<NetId>,
     /// The ticks of the latest sends that have come, in order.
@@ -37,7 +39,8 @@ pub(crate) struct Playback {
     /// As of that moment, on the client's own clock.
     frame: Option<(Time, Rates)>,
     /// How components were last drawn, before their source changed in this frame.
-    handovers: Vec<(NetId, TypeIndex, View, Drawing)>,
+    handovers: Vec<Handover>,
+    pub seams: Seams,
     spare: Vec<Snapshot>,
 }
 
@@ -60,46 +63,48 @@ impl Playback {
     #[inline]
     pub fn add(&mut self, entity: NetId, sent: Sent, schema: &Schema) {
         if schema.pace.is_some_and(|pace| sent.snapshot.get(pace).is_some()) {
-            if self
-                .timelines
-                .get(&entity)
-                .is_some_and(|timeline| timeline.has_appeared && timeline.changes_view_with(sent))
-            {
-                for (component, _) in sent.snapshot.components() {
-                    let drawn =
-                        self.drawn(entity, component).map(|drawn| Self::handover(entity, component, drawn, schema));
-                    self.handovers.extend(drawn);
-                }
-            }
+            self.note_changes_of_source(entity, sent, schema);
             let timeline = self.timelines.entry(entity).or_insert_with(|| Timeline::starting(sent));
             timeline.add(sent, schema, &mut self.spare);
+            for (component, _) in sent.snapshot.components() {
+                if schema[component].is_interpolated() && !timeline.components.contains(&component) {
+                    timeline.components.push(component);
+                    self.bearers.entry(component).or_default().insert(entity);
+                }
+            }
             self.list(entity);
         }
     }
 
-    fn handover(
-        entity: NetId,
-        component: TypeIndex,
-        drawn: Stretch,
-        schema: &Schema,
-    ) -> (NetId, TypeIndex, View, Drawing) {
-        (entity, component, drawn.view, Drawing::of(schema[component].plain_shape(drawn.view), drawn))
+    /// Keeps how an entity was last drawn, if `sent` gives it another view or another parent.
+    fn note_changes_of_source(&mut self, entity: NetId, sent: Sent, schema: &Schema) {
+        let timeline = self.timelines.get(&entity).filter(|timeline| timeline.has_appeared);
+        let Some((timeline, (then, _))) = timeline.zip(self.frame) else { return };
+        let changes_view = timeline.changes_view_with(sent);
+        if changes_view || timeline.changes_parent_with(sent, schema) {
+            for (component, _) in sent.snapshot.components() {
+                let Some(drawn) = self.drawn(entity, component) else { continue };
+                let sighting = local_pose(schema, component, drawn).filter(|_| schema[component].can_attach());
+                let handover = || Handover::new((entity, component), drawn, (then, Duration::ZERO), schema);
+                self.handovers.extend(changes_view.then(handover));
+                sighting.inspect(|&sighting| self.seams.watch(entity, Some(sighting), then));
+            }
+        }
     }
 
     /// Has a component that is no longer predicted go on from how it was drawn.
-    pub fn take_over(&mut self, entity: NetId, component: TypeIndex, drawn: Stretch, schema: &Schema) {
-        self.handovers.retain(|other| (other.0, other.1) != (entity, component));
-        self.handovers.push(Self::handover(entity, component, drawn, schema));
+    pub fn take_over(&mut self, track: &Track, present: Present, schema: &Schema) {
+        let key = (track.entity, track.component);
+        self.handovers.retain(|other| (other.entity, other.component) != key);
+        self.handovers.push(Handover::new(key, track.drawn(present), (present.now, track.lag(present)), schema));
     }
 
     /// Smooths this frame's changes of source as it would corrections.
     pub fn smooth_handovers(&mut self, schema: &Schema) {
-        for (entity, component, view, was) in std::mem::take(&mut self.handovers) {
+        for handover in std::mem::take(&mut self.handovers) {
+            let Handover { entity, component, .. } = handover;
             let Some(((now, _), drawn)) = self.frame.zip(self.drawn(entity, component)) else { continue };
-            let registered = &schema[component];
-            let shapes = [view, drawn.view].map(|view| registered.plain_shape(view));
-            let (is, tuning) = (Drawing::of(shapes[1], Stretch { offset: None, ..drawn }), registered.declared.tuning);
-            let offset = Offset::between(shapes[1], [&was.recast(shapes, &is), &is], &tuning.unwrap_or_default(), now);
+            let offset = handover.offset(drawn, now, schema);
             let Some(Timeline { offsets, .. }) = self.timelines.get_mut(&entity) else { continue };
             offsets.retain(|(other, _)| *other != component);
             offsets.extend(offset.map(|offset| (component, offset)));
@@ -132,6 +137,10 @@ impl Playback {
             return;
         }
         let timeline = self.timelines.remove(&entity);
+        self.seams.forget(entity);
+        for component in timeline.iter().flat_map(|timeline| &timeline.components) {
+            self.bearers.entry(*component).or_default().remove(&entity);
+        }
         if timeline.as_ref().is_some_and(|timeline| timeline.is_listed) {
             self.listed.retain(|&listed| listed != entity);
         }
@@ -164,6 +173,7 @@ impl Playback {
         let (Some(shared), rates) = (clock.drawn_moment(), clock.rates) else { return };
         let elapsed = shared.since(std::mem::replace(&mut self.moment, shared), rates.tick);
         self.frame = Some((now, rates));
+        self.seams.start_frame(now);
         let mut ended = Vec::new();
         self.listed.retain(|&entity| {
             let timeline = self.timelines.get_mut(&entity).expect("an entity is unlisted when its timeline ends");
@@ -190,6 +200,11 @@ impl Playback {
 
     pub fn entities(&self) -> impl Iterator<Item = NetId> {
         self.timelines.keys().copied()
+    }
+
+    /// At least all that have an interpolated component.
+    pub fn bearers(&self, component: TypeIndex) -> impl Iterator<Item = NetId> {
+        self.bearers.get(&component).into_iter().flatten().copied()
     }
 
     /// Whether the entity is here, but its tick is not yet drawn.

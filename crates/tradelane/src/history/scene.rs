@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 
-use super::drawing::Drawing;
 use super::stretch::Stretch;
+use crate::attach::Pose;
 use crate::client::ClientStage;
 use crate::ids::NetId;
 use crate::replicate::ServerStage;
@@ -19,6 +19,16 @@ pub(crate) trait Stage {
     fn candidates(&self, component: TypeIndex) -> Entities;
     fn stretch(&self, entity: NetId, component: TypeIndex) -> Option<Stretch<'_>>;
     fn contains(&self, entity: NetId) -> bool;
+
+    /// Whether it hides corrections and changes of parent.
+    fn is_smoothed(&self) -> bool {
+        false
+    }
+
+    /// An entity's pose with what is left of a change of parent.
+    fn smooth(&self, _entity: NetId, pose: Pose) -> Pose {
+        pose
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -52,7 +62,11 @@ impl<'a> From<ServerStage<'a>> for Scene<'a> {
 }
 
 impl<'a> Scene<'a> {
-    fn stage(&self) -> Option<&dyn Stage> {
+    pub(crate) fn leaves_out(&self, entity: NetId) -> bool {
+        self.left_out == Some(entity)
+    }
+
+    pub(crate) fn stage(&self) -> Option<&dyn Stage> {
         match &self.source {
             Source::Empty => None,
             Source::Client(stage) => Some(stage),
@@ -84,21 +98,10 @@ impl<'a> Scene<'a> {
     /// Like [`get`](Self::get), but keeps the skipped fields of `value`. Returns false, and leaves it alone, if
     /// there is no `T`.
     pub fn get_into<T: Replicate>(&self, entity: NetId, value: &mut T) -> bool {
-        let Some(stage) = self.stage().filter(|_| self.left_out != Some(entity)) else { return false };
-        let (schema, is_here) = (stage.schema(), |entity| stage.contains(entity));
-        let Some(component) = schema.find::<T>(Role::Component) else { return false };
+        let Some(stage) = self.stage().filter(|_| !self.leaves_out(entity)) else { return false };
+        let Some(component) = stage.schema().find::<T>(Role::Component) else { return false };
         let Some(stretch) = stage.stretch(entity, component) else { return false };
-        let restore = |words| schema.restore(words, stretch.view).resolving(&is_here);
-        if stretch.span_s == 0.0 && stretch.elapsed_s == 0.0 && stretch.offset.is_none() {
-            restore(stretch.ends[1]).update(value);
-            return true;
-        }
-        let drawing = Drawing::of(schema[component].plain_shape(stretch.view), stretch);
-        restore(&drawing.words).with_numbers(&drawing.numbers).update(value);
-        if T::HAS_CUSTOM_BLEND && stretch.fraction() < 1.0 {
-            let [from, to] = stretch.ends.map(|words| restore(words).build::<T>());
-            value.blend_custom(&from, &to, stretch.fraction() as f32);
-        }
+        stretch.read_into(value, (stage.schema(), component), &|entity| stage.contains(entity));
         true
     }
 

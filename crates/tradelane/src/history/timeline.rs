@@ -3,6 +3,8 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use smallvec::SmallVec;
+
 use super::glance::Glance;
 use super::moment::Moment;
 use super::pace::Pace;
@@ -46,6 +48,10 @@ pub(super) struct Timeline {
     /// Sorted by tick. There is always one.
     samples: VecDeque<Sample>,
     view: View,
+    /// Whether it lost its samples to another view, and so may be drawn from before its first.
+    has_changed_view: bool,
+    /// The interpolated ones that it has had.
+    pub components: SmallVec<[TypeIndex; 4]>,
     as_of: Tick,
     pub appears_at: Tick,
     pub has_appeared: bool,
@@ -70,6 +76,15 @@ impl Timeline {
         sent.view != self.view && sent.as_of >= self.as_of
     }
 
+    pub fn changes_parent_with(&self, sent: Sent, schema: &Schema) -> bool {
+        let newest = self.samples.back().filter(|_| sent.view == self.view);
+        sent.snapshot.components().filter(|(one, _)| schema[*one].can_attach()).any(|(component, words)| {
+            let (shape, old) =
+                (schema[component].plain_shape(self.view), newest.and_then(|one| one.snapshot.get(component)));
+            old.is_some_and(|old| shape.parent(old) != shape.parent(words))
+        })
+    }
+
     pub fn add(&mut self, sent: Sent, schema: &Schema, spare: &mut Vec<Snapshot>) {
         if sent.view != self.view {
             if sent.as_of < self.as_of {
@@ -77,6 +92,7 @@ impl Timeline {
             }
             spare.extend(self.samples.drain(..).map(|sample| sample.snapshot));
             self.offsets.clear();
+            self.has_changed_view = true;
         }
         (self.view, self.as_of) = (sent.view, self.as_of.max(sent.as_of));
         self.appears_at = self.appears_at.min(sent.as_of);
@@ -171,6 +187,11 @@ impl Timeline {
         });
         // It has the component for as long as its state says so.
         let current = if at.tick() < to.0 { from.1 } else { to.1 }?;
+        if self.has_changed_view && at.tick() < current.tick && current.pace.is_moving {
+            let (elapsed_s, teleports) =
+                (-Moment::from(current.tick).since(at, rates.tick).as_secs_f64(), current.pace.teleports);
+            return Some(Stretch { elapsed_s, teleports, ..Stretch::still(current.words, self.view) });
+        }
         Some(Stretch::between([from.1, to.1].map(|state| state.unwrap_or(current)), self.view, at, rates, most_beyond))
     }
 }

@@ -16,11 +16,11 @@ fn pressed_in(shape: &Shape, input: &[i64], other: &[i64]) -> SmallVec<[usize; 8
     places
 }
 
-pub(super) fn release(shape: &Shape, input: &mut [i64]) {
+pub(crate) fn release(shape: &Shape, input: &mut [i64]) {
     pressed_in(shape, input, input).into_iter().for_each(|place| input[place] = 0);
 }
 
 /// Adds the presses of an input that no tick has used.
-pub(super) fn carry_over(shape: &Shape, unused: &[i64], input: &mut [i64]) {
+pub(crate) fn carry_over(shape: &Shape, unused: &[i64], input: &mut [i64]) {
     pressed_in(shape, input, unused).into_iter().for_each(|place| input[place] = 1);
 }

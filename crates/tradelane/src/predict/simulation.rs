@@ -44,7 +44,8 @@ pub trait Simulation {
     /// Whether a client is running an earlier tick again.
     fn is_replay(&self) -> bool;
 
-    /// A body's input for this tick. It is the default for a body with no owner, and on a client for another's.
+    /// A body's input for this tick. It is the default for a body that nobody owns or drives, and on a client for
+    /// another's.
     fn input<I: Replicate + Default>(&mut self, body: NetId) -> Result<I, PredictError>;
 
     /// See [`Step::commands`](crate::Step::commands). A client has only those for its own entities.

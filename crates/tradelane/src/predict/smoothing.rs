@@ -1,5 +1,6 @@
 //! Hiding a correction: the drawn value keeps the old error, which fades.
 
+use std::f64::consts::LN_10;
 use std::time::Duration;
 
 use glam::DVec4;
@@ -12,14 +13,52 @@ use crate::wire::{Blend, Leaf, Shape};
 
 /// A fast body's corrections are long, and look no worse for it.
 const UNNOTICED_TRAVEL: Duration = Duration::from_millis(250);
+/// What is predicted is drawn ahead of what is played back, by up to this much on a bad link.
+pub(crate) const HANDOVER_TRAVEL: Duration = Duration::from_millis(1500);
 /// An offset ends when this share of it is left.
 const FADED: f64 = 1e-4;
+const MAX_EXCESS: f64 = 20.0;
+
+/// How an offset dies away. It goes by time alone, so frames make no difference.
+#[derive(Clone, Copy)]
+pub(crate) struct Fade {
+    made_at: Time,
+    absorb_in: Duration,
+    /// How many times too long the offset is to fade as usual. It shrinks at a steady speed until that is 1.
+    excess: f64,
+}
+
+impl Fade {
+    /// It never undoes more than half of a fast body's speed. `None` if the type is not smoothed.
+    pub fn new(size_m: f64, speed_m_per_s: f64, tuning: &Tuning, now: Time) -> Option<Self> {
+        let absorb_in = Some(tuning.absorb_in).filter(|time| !time.is_zero())?;
+        let usual_m = tuning.snap_beyond_m.max(speed_m_per_s / 2.0 * absorb_in.as_secs_f64() / LN_10);
+        let excess = if size_m > usual_m { (size_m / usual_m).min(MAX_EXCESS) } else { 1.0 };
+        Some(Self { made_at: now, absorb_in, excess })
+    }
+
+    /// How much of it still shows.
+    pub fn share(self, now: Time) -> Option<f64> {
+        let steady_left = self.excess - 1.0 - LN_10 * now.since(self.made_at).div_duration_f64(self.absorb_in);
+        let left = if steady_left > 0.0 { 1.0 + steady_left } else { steady_left.exp() };
+        (left > FADED).then_some(left / self.excess)
+    }
+}
+
+/// Why a drawn value has changed, which says how far it may have moved and still be smoothed.
+#[derive(Clone, Copy)]
+pub(crate) enum Cause {
+    /// With how much of an earlier offset still showed.
+    Correction { left_m: f64 },
+    /// It has started or stopped being predicted, or changed hands.
+    Handover,
+}
 
 /// The way from each corrected number back to where it was drawn.
 pub(crate) struct Offset {
     ways: Drawing,
-    made_at: Time,
-    absorb_in: Duration,
+    size_m: f64,
+    fade: Fade,
 }
 
 fn is_smoothed(leaf: &Leaf) -> bool {
@@ -28,9 +67,14 @@ fn is_smoothed(leaf: &Leaf) -> bool {
 
 impl Offset {
     /// `None` if the correction is to snap.
-    pub fn between(shape: &Shape, [was, is]: [&Drawing; 2], tuning: &Tuning, now: Time) -> Option<Self> {
+    pub fn between(shape: &Shape, [was, is]: [&Drawing; 2], cause: Cause, tuning: &Tuning, now: Time) -> Option<Self> {
+        let (left_m, travel) = match cause {
+            Cause::Correction { left_m } => (left_m, UNNOTICED_TRAVEL),
+            Cause::Handover => (0.0, HANDOVER_TRAVEL),
+        };
         let quantity_of = Quantity::classifier(shape, &is.words);
-        let (mut ways, mut snaps) = (is.clone(), tuning.absorb_in.is_zero());
+        let (mut ways, mut snaps) = (is.clone(), shape.parent(&was.words) != shape.parent(&is.words));
+        let (mut size_m, mut speed_m_per_s) = (0.0, 0.0);
         ways.numbers.fill(0.0);
         shape.each_leaf([&was.words, &is.words], &mut |leaf| {
             if !is_smoothed(leaf) {
@@ -39,21 +83,29 @@ impl Offset {
             let way = leaf.way(is.get(leaf, 1), was.get(leaf, 0));
             let speed = leaf.rates().map_or(0.0, |[was, is]| was.length().max(is.length()));
             let (size, quantity) = (leaf.size(way), quantity_of(leaf));
-            snaps |= !size.is_finite()
-                || (quantity == Quantity::Position
-                    && size > tuning.snap_beyond_m + speed * UNNOTICED_TRAVEL.as_secs_f64());
+            snaps |= !size.is_finite();
+            if quantity == Quantity::Position {
+                snaps |= size > tuning.snap_beyond_m + left_m + speed * travel.as_secs_f64();
+                (size_m, speed_m_per_s) = if size > size_m { (size, speed) } else { (size_m, speed_m_per_s) };
+            }
             let turns_at_once = quantity == Quantity::Orientation && size > tuning.snap_beyond_deg;
             ways.set(leaf, 1, if turns_at_once { DVec4::ZERO } else { way });
         });
-        (!snaps).then_some(Self { ways, made_at: now, absorb_in: tuning.absorb_in })
+        Some(Self { ways, size_m, fade: Fade::new(size_m, speed_m_per_s, tuning, now).filter(|_| !snaps)? })
     }
 
-    /// How much of it still shows. It goes by time alone, so frames make no difference.
     pub fn share(&self, now: Time) -> Option<f64> {
-        Some(0.1f64.powf(now.since(self.made_at).div_duration_f64(self.absorb_in))).filter(|&share| share > FADED)
+        self.fade.share(now)
+    }
+
+    pub fn left_m(&self, now: Time) -> f64 {
+        self.size_m * self.share(now).unwrap_or_default()
     }
 
     pub fn add_to(&self, drawing: &mut Drawing, shape: &Shape, share: f64) {
+        if shape.parent(&self.ways.words) != shape.parent(&drawing.words) {
+            return;
+        }
         let words = drawing.words.clone();
         shape.each_leaf([&self.ways.words, &words], &mut |leaf| {
             if is_smoothed(leaf) {

@@ -2,17 +2,20 @@
 
 use std::any::Any;
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use super::difference::Difference;
-use super::smoothing::Offset;
+use super::smoothing::{Cause, Offset};
 use crate::history::{Drawing, Moment, Stretch};
 use crate::ids::NetId;
 use crate::schema::{Schema, TypeIndex};
-use crate::time::{Tick, Time};
+use crate::time::{Hertz, Tick, Time};
 use crate::value::View;
 
 /// One is seldom too few, but it may start from another entity's wrong state. A noisy step never settles.
 const MAX_SETTLINGS: u8 = 4;
+/// The server's inputs bring a small error with every packet, and a player who is not steering feels no lag.
+const DRIVEN_SLOWING: u32 = 3;
 
 /// The server's state after a tick.
 #[derive(Clone, Copy)]
@@ -22,6 +25,8 @@ pub(crate) struct Confirmed<'a> {
     pub view: View,
     /// `None` for an entity that an action has spawned, and the server has not yet.
     pub teleports: Option<u8>,
+    /// Whether the server gives the body its inputs, or is about to.
+    pub is_driven: bool,
 }
 
 /// This frame, on the clock of the client's ticks and on its own.
@@ -29,6 +34,7 @@ pub(crate) struct Confirmed<'a> {
 pub(crate) struct Present {
     pub moment: Moment,
     pub now: Time,
+    pub rate: Hertz,
 }
 
 #[derive(Default)]
@@ -55,11 +61,14 @@ pub(crate) struct Track {
     /// The newest state from the server, which a replay takes in passing.
     confirmed: (Tick, Vec<i64>),
     teleports: Option<u8>,
+    is_driven: bool,
     pub needs_replay: bool,
     /// A tick that is to be run again for the sake of its events, even if it is confirmed.
     revised: Option<Tick>,
     /// Whether the next replay is to show at once.
     snaps: bool,
+    /// Counts the times that the drawn value has jumped, and wraps.
+    jumps: u8,
     /// The replays for small errors since the server's state last changed, and the newest tick at the last of them.
     settlings: (u8, Tick),
     /// What was drawn before the replay, with the newest tick then, if it was predicted.
@@ -83,9 +92,11 @@ impl Track {
             at: start.tick,
             confirmed: (start.tick, start.words.into()),
             teleports: start.teleports,
+            is_driven: start.is_driven,
             needs_replay: true,
             revised: None,
             snaps: false,
+            jumps: 0,
             settlings: (0, start.tick),
             drawn_before: drawn.map(|drawing| (None, drawing)),
             offset: None,
@@ -146,8 +157,12 @@ impl Track {
         let place = self.place(self.at);
         // One that a replay only repeats is long over.
         if !std::mem::replace(&mut self.frames[place].is_teleport, true) {
-            (self.drawn_before, self.offset) = (None, None);
+            self.jump();
         }
+    }
+
+    fn jump(&mut self) {
+        (self.drawn_before, self.offset, self.jumps) = (None, None, self.jumps.wrapping_add(1));
     }
 
     pub fn forget_before(&mut self, tick: Tick) {
@@ -163,29 +178,34 @@ impl Track {
         }
         let is_at_rest = confirmed.words == self.confirmed.1;
         self.settlings.0 *= u8::from(is_at_rest);
-        self.confirmed.0 = confirmed.tick;
+        (self.confirmed.0, self.is_driven) = (confirmed.tick, confirmed.is_driven);
         confirmed.words.clone_into(&mut self.confirmed.1);
         let teleports = std::mem::replace(&mut self.teleports, confirmed.teleports);
 
         let (registered, predicted) = (&schema[self.component], self.state_after(confirmed.tick));
         let tuning = registered.declared.tuning.unwrap_or_default();
-        let difference = Difference::between(registered.plain_shape(self.view), [predicted, confirmed.words], &tuning);
+        let shape = registered.plain_shape(self.view);
+        let difference = Difference::between(shape, [predicted, confirmed.words], &tuning);
+        // Neither the server's inputs nor boarding are the player's to foresee.
+        let is_excused = confirmed.is_driven || shape.parent(predicted) != shape.parent(confirmed.words);
         if difference.wrong_field.is_none() {
             // An error within the thresholds would otherwise stay for as long as the body rests.
             let (count, replayed_to) = self.settlings;
             if is_at_rest && predicted != confirmed.words && count < MAX_SETTLINGS && confirmed.tick >= replayed_to {
                 (self.needs_replay, self.settlings) = (true, (count + 1, self.newest()));
             }
+            // The inputs for the ticks since may have changed.
+            self.needs_replay |= confirmed.is_driven;
             return None;
         }
         self.snaps |= teleports.is_some_and(|before| Some(before) != confirmed.teleports);
-        (!std::mem::replace(&mut self.needs_replay, true) && !self.snaps).then_some(difference)
+        (!std::mem::replace(&mut self.needs_replay, true) && !self.snaps && !is_excused).then_some(difference)
     }
 
     /// Goes back to the state after `tick`.
     pub fn rewind(&mut self, tick: Tick, present: Present, schema: &Schema) {
         if std::mem::take(&mut self.snaps) {
-            (self.drawn_before, self.offset) = (None, None);
+            self.jump();
         } else if self.drawn_before.is_none() && self.frames.len() > 1 {
             let drawn = Drawing::of(schema[self.component].plain_shape(self.view), self.drawn(present));
             self.drawn_before = Some((Some(self.newest()), drawn));
@@ -201,22 +221,40 @@ impl Track {
     pub fn end_replay(&mut self, present: Present, schema: &Schema) {
         let Some((tick, was)) = self.drawn_before.take() else { return };
         let registered = &schema[self.component];
-        let (shape, tuning) = (registered.plain_shape(self.view), registered.declared.tuning.unwrap_or_default());
-        let is = Drawing::of(shape, self.leading_to(tick.unwrap_or(self.at).min(self.at), present.moment));
-        self.offset = Offset::between(shape, [&was, &is], &tuning, present.now);
+        let (shape, mut tuning) = (registered.plain_shape(self.view), registered.declared.tuning.unwrap_or_default());
+        tuning.absorb_in = tuning.absorb_in.saturating_mul(if self.is_driven { DRIVEN_SLOWING } else { 1 });
+        let is = Drawing::of(shape, self.leading_to(tick.unwrap_or(self.at).min(self.at), present));
+        let left_m = self.offset.as_ref().map_or(0.0, |offset| offset.left_m(present.now));
+        let (is, cause) = match tick {
+            Some(_) => (is, Cause::Correction { left_m }),
+            None => (is.advanced(shape, self.lag(present).as_secs_f64()), Cause::Handover),
+        };
+        self.offset = Offset::between(shape, [&was, &is], cause, &tuning, present.now);
+    }
+
+    /// How far what is drawn is behind this frame, while ticks are still to be run.
+    pub fn lag(&self, present: Present) -> Duration {
+        present.moment.since(self.at.next().into(), present.rate)
     }
 
     /// A tick's movement is drawn during the tick that follows it.
-    fn leading_to(&self, tick: Tick, moment: Moment) -> Stretch<'_> {
+    fn leading_to(&self, tick: Tick, present: Present) -> Stretch<'_> {
         let to = &self.frames[self.place(tick)];
         let from = if to.is_teleport { to } else { &self.frames[self.place(tick).saturating_sub(1)] };
-        let (ends, elapsed_s) = ([&from.words[..], &to.words], moment.ticks_since(tick).min(1.0));
-        // Straight lines need no true times.
-        Stretch { ends, span_s: 1.0, elapsed_s, is_predicted: true, ..Stretch::still(&to.words, self.view) }
+        let (ends, span_s) = ([&from.words[..], &to.words], present.rate.interval().as_secs_f64());
+        let elapsed_s = present.moment.ticks_since(tick).min(1.0) * span_s;
+        Stretch {
+            ends,
+            span_s,
+            elapsed_s,
+            is_predicted: true,
+            teleports: self.jumps,
+            ..Stretch::still(&to.words, self.view)
+        }
     }
 
     pub fn drawn(&self, present: Present) -> Stretch<'_> {
         let offset = self.offset.as_ref().and_then(|offset| Some((offset, offset.share(present.now)?)));
-        Stretch { offset, ..self.leading_to(self.at, present.moment) }
+        Stretch { offset, ..self.leading_to(self.at, present) }
     }
 }

@@ -4,6 +4,7 @@ use super::declared::{Declared, Role};
 use super::protocol::Protocol;
 use crate::limits::{MAX_NAME_BYTES, MAX_NESTING, MAX_TYPES};
 use crate::value::{Rule, ShapeError, ValueError};
+use crate::wire::Shape;
 
 /// Why a protocol cannot be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -38,6 +39,12 @@ pub enum ProtocolError {
     /// A type's [`Tuning`](crate::Tuning) has a number that is negative or NaN.
     #[error("the tuning of `{0}` has a threshold that is negative or not a number")]
     Tuning(String),
+    /// A component's [`AttachedTo`](crate::AttachedTo) is not where the engine can follow it.
+    #[error(
+        "`{0}` has an `AttachedTo` that cannot be followed: give it one, sent to everyone, outside any option, enum or \
+         collection, in a component that is posed or interpolated"
+    )]
+    MisplacedAttachment(String),
     /// The protocol is beyond [`MAX_TYPES`].
     #[error("a protocol has room for {MAX_TYPES} types")]
     TooManyTypes,
@@ -86,6 +93,14 @@ impl Protocol {
             }
             if *role != Role::Component && others.shape != owner.shape {
                 return Err(ProtocolError::AudienceOutsideComponent(name.clone()));
+            }
+            let is_followed = |shape: &Shape| shape.can_attach && shape.attachments() == 1 && manner.is_interpolated;
+            let shapes = [&others.shape, &owner.shape];
+            if *role == Role::Component
+                && shapes.iter().any(|shape| shape.attachments() > 0)
+                && !shapes.into_iter().all(is_followed)
+            {
+                return Err(ProtocolError::MisplacedAttachment(name.clone()));
             }
             if self.types[..place].iter().any(|earlier| earlier.role == *role && earlier.name == *name) {
                 return Err(ProtocolError::DuplicateName(name.clone()));

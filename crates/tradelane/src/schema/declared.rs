@@ -4,6 +4,7 @@ use std::any::{Any, TypeId};
 use std::fmt;
 
 use crate::action::ForecastFn;
+use crate::attach::PoseFn;
 use crate::predict::Tuning;
 use crate::value::{Capture, Layout, Options, Replicate, Restore, ShapeError, Shaping, View};
 
@@ -61,6 +62,8 @@ pub(crate) struct Manner {
     pub is_interpolated: bool,
     /// Whether each value says which tick it is for.
     pub is_timed: bool,
+    /// For the engine's own components, which games are not told of.
+    pub is_hidden: bool,
 }
 
 #[derive(Clone)]
@@ -75,6 +78,7 @@ pub(crate) struct Declared {
     pub restore_boxed: Option<fn(Restore) -> Box<dyn Any + Send + Sync>>,
     pub tuning: Option<Tuning>,
     pub forecast: Option<ForecastFn>,
+    pub pose: Option<PoseFn>,
 }
 
 impl Declared {
@@ -91,11 +95,16 @@ impl Declared {
             restore_boxed: None,
             tuning: None,
             forecast: None,
+            pose: None,
         }
     }
 
     pub(super) fn with_default<T: Replicate + Default>(role: Role) -> Self {
         Self { capture_default: Some(|out| T::default().capture(&Options::NONE, out)), ..Self::new::<T>(role) }
+    }
+
+    pub(super) fn hidden<T: Replicate + Default>() -> Self {
+        Self { manner: Manner { is_hidden: true, ..Manner::default() }, ..Self::with_default::<T>(Role::Component) }
     }
 
     pub(super) fn message<T: Replicate + Send + Sync>(role: Role) -> Self {

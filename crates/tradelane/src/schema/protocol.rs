@@ -3,9 +3,10 @@
 use super::checks::ProtocolError;
 use super::declared::{Declared, Manner, Role};
 use crate::action::{Action, forecast_of};
+use crate::attach::{Posed, pose_of};
 use crate::common::{Parent, PlayerInfo};
 use crate::history::Pace;
-use crate::predict::{Predicted, Tuning};
+use crate::predict::{Predicted, ServersInput, Shift, Tuning};
 use crate::value::{AssetName, Replicate};
 
 /// Everything that a server and its clients must agree on.
@@ -69,7 +70,16 @@ impl Protocol {
     #[must_use]
     pub fn interpolated<T: Replicate + Default>(self) -> Self {
         let manner = Manner { is_interpolated: true, ..Manner::default() };
-        self.declare(Declared { manner, ..Declared::with_default::<T>(Role::Component) }).component::<Pace>()
+        self.declare(Declared { manner, ..Declared::with_default::<T>(Role::Component) })
+            .declare(Declared::hidden::<Pace>())
+    }
+
+    /// Registers `T` as an [interpolated](Self::interpolated) component that says where its entity is, for
+    /// [`Scene::pose`](crate::Scene::pose). An entity has at most one.
+    #[must_use]
+    pub fn posed<T: Posed>(self) -> Self {
+        let declared = Declared { pose: Some(pose_of::<T>), ..Declared::with_default::<T>(Role::Component) };
+        self.interpolated::<T>().declare(declared)
     }
 
     /// Registers `T` as an [interpolated](Self::interpolated) component that its owner drives and predicts, and
@@ -79,10 +89,17 @@ impl Protocol {
         T::declare(self.interpolated::<T>().input::<T::Input>())
     }
 
-    /// Lets a client give the entities that it owns an `I` on each tick.
+    /// Lets a client give the entities that it owns an `I` on each tick, and the server [drive](crate::Server::drive)
+    /// any with one.
     #[must_use]
     pub fn input<I: Replicate + Default>(self) -> Self {
-        self.declare(Declared::with_default::<I>(Role::Input))
+        let input = Declared::with_default::<I>(Role::Input);
+        if !input.layouts.as_ref().is_ok_and(|[layout, _]| !layout.shape.is_empty()) {
+            return self.declare(input);
+        }
+        let servers =
+            Declared { name: format!("tradelane::Drive<{}>", input.name), ..Declared::hidden::<ServersInput<I>>() };
+        self.declare(input).declare(servers).declare(Declared::hidden::<Shift>())
     }
 
     /// Sets how the component `T` is corrected where it is predicted. Only the client's own protocol counts.
@@ -160,8 +177,8 @@ impl Protocol {
 
     fn declare(mut self, new: Declared) -> Self {
         match self.types.iter_mut().find(|old| (old.role, old.type_id) == (new.role, new.type_id)) {
-            Some(Declared { manner, tuning, .. }) => {
-                *tuning = new.tuning.or(*tuning);
+            Some(Declared { manner, tuning, pose, .. }) => {
+                (*tuning, *pose) = (new.tuning.or(*tuning), new.pose.or(*pose));
                 manner.is_interpolated |= new.manner.is_interpolated;
                 manner.is_timed |= new.manner.is_timed;
                 manner.is_ordered |= new.manner.is_ordered;

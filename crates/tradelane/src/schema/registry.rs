@@ -8,6 +8,7 @@ use super::costs::{COUNTERS_PER_BLOCK, Cost, Tally};
 use super::declared::{Declared, Role};
 use super::gates::{Gate, Passage, Predicate, with_passages};
 use crate::history::Pace;
+use crate::predict::Shift;
 use crate::value::{AssetAccess, AssetTable, Capture, Handles, Replicate, Restore, Rule, View};
 use crate::wire::{BitReader, BitWriter, Decoder, Elapsed, Encoder, Malformed, Shape, differs};
 
@@ -116,6 +117,11 @@ impl Registered {
         self.declared.manner.is_interpolated
     }
 
+    #[inline]
+    pub fn can_attach(&self) -> bool {
+        self.shapes[0].can_attach
+    }
+
     pub fn default_words(&self, view: View) -> &[i64] {
         &self.defaults[view as usize]
     }
@@ -210,6 +216,9 @@ pub(crate) struct Schema {
     pub handles: Handles,
     /// There is one if any type is interpolated.
     pub pace: Option<TypeIndex>,
+    /// Likewise if any has an input.
+    pub shift: Option<TypeIndex>,
+    pub posed: Vec<TypeIndex>,
     pub has_actions: bool,
 }
 
@@ -220,8 +229,9 @@ impl Schema {
         self.indices
             .insert((registered.declared.role, registered.declared.type_id), TypeIndex(self.types.len() as u16));
         self.has_actions |= registered.declared.role == Role::Action;
+        self.posed.extend(registered.declared.pose.map(|_| TypeIndex(self.types.len() as u16)));
         self.types.push(registered);
-        self.pace = self.find::<Pace>(Role::Component);
+        (self.pace, self.shift) = (self.find::<Pace>(Role::Component), self.find::<Shift>(Role::Component));
     }
 
     #[inline]

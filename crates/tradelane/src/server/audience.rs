@@ -65,7 +65,8 @@ impl Server {
     }
 
     /// Says where an entity is, for ranges and priorities. This is not sent to anyone. An entity that
-    /// is not placed is wherever the nearest one above it in its chain is.
+    /// is not placed is wherever the nearest one above it in its chain is. One that is
+    /// [attached](crate::AttachedTo) is wherever its parent is, whatever is said here.
     #[inline]
     pub fn place(&mut self, entity: NetId, position: impl Into<Position>) -> Result<(), EntityError> {
         let position = position.into();

@@ -22,7 +22,8 @@ pub struct ServerConfig {
     pub client_send_rate: Hertz,
     /// With this many players in the game, more are refused. 64 by default.
     pub max_players: usize,
-    /// How long joining may take, and how long a player may go unheard. 10 s by default.
+    /// How long joining may take, and how long a player may go unheard. 20 s by default, so that a player whose
+    /// window stalls for ten comes back.
     pub timeout: Duration,
     /// The tick at which the server starts, for a world that has run before. Zero by default.
     pub start_tick: Tick,
@@ -46,7 +47,7 @@ impl Default for ServerConfig {
             send_rate: Hertz::new(30),
             client_send_rate: Hertz::new(60),
             max_players: 64,
-            timeout: Duration::from_secs(10),
+            timeout: Duration::from_secs(20),
             start_tick: Tick(0),
             upstream: None,
             adapts_to_links: true,

@@ -6,6 +6,7 @@ mod budget;
 mod bulk;
 mod config;
 mod connections;
+mod driving;
 mod entities;
 mod events;
 mod incoming;
@@ -19,7 +20,7 @@ mod ticker;
 mod ticking;
 
 use core::net::SocketAddr;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use budget::Upstream;
@@ -65,6 +66,7 @@ pub struct Server {
     last_run: Tick,
     before_step: BeforeStep,
     orders: Orders,
+    drivers: BTreeMap<NetId, driving::Driver>,
     desk: Desk,
     awaiting_verdicts: BTreeSet<ClientId>,
     schema: Schema,
@@ -163,6 +165,7 @@ impl Server {
             last_run: config.start_tick,
             before_step: BeforeStep::default(),
             orders: Orders::default(),
+            drivers: BTreeMap::new(),
             desk: Desk::default(),
             awaiting_verdicts: BTreeSet::new(),
             replicator: Replicator::new(config.hysteresis, config.past_ticks()),

@@ -6,6 +6,7 @@ use super::Server;
 use super::connections::Connection;
 use crate::action::Request;
 use crate::history::{Glance, Moment, Scene};
+use crate::ids::ClientId;
 use crate::limits::MAX_EXTRAPOLATION;
 use crate::link::Rates;
 use crate::replicate::{Seat, When};
@@ -20,7 +21,12 @@ const SLACK: Duration = Duration::from_millis(70);
 impl Connection {
     /// What a message down and its answer up seldom take longer than, with their waits for packets.
     pub fn worst_round_trip(&self, rates: Rates) -> Duration {
-        let [down, up] = self.link.losses().map(|loss| loss.packets_for(UNLIKELY).min(MAX_LOST_IN_A_ROW) as u32);
+        self.round_trip_but_for(UNLIKELY, rates)
+    }
+
+    /// Likewise, but for runs of losses that have at most this chance.
+    pub fn round_trip_but_for(&self, chance: f32, rates: Rates) -> Duration {
+        let [down, up] = self.link.losses().map(|loss| loss.packets_for(chance).min(MAX_LOST_IN_A_ROW) as u32);
         let waits = rates.tick.time_of(Tick(rates.ticks_per_round())) * down + rates.client_send.interval() * up;
         self.link.stats().round_trip + self.link.jitter() * 6 + waits
     }
@@ -39,8 +45,19 @@ impl Server {
     /// crates, so test those against [`scene`](Self::scene).
     pub fn rewind(&self, request: &Request) -> Scene<'_> {
         let attempt = &request.attempt;
-        let seen_by = |&seat| When::SeenBy(seat, attempt.glance, attempt.target.zip(attempt.targets_glance));
+        let mover = attempt.target.map(|target| self.replicator.topmost(target));
+        let seen_by = |&seat| When::SeenBy(seat, attempt.glance, mover.zip(attempt.targets_glance));
         self.connections.players.get(&request.client).map(|seat| self.scene_at(seen_by(seat))).unwrap_or_default()
+    }
+
+    /// The world as a player would draw it if that were `delay` behind this tick, within
+    /// [`ServerConfig::max_rewind`](super::ServerConfig::max_rewind). With the [`Request::rewind`] of the action that
+    /// fired it, a projectile hits what its shooter sees it hit. It is exact only where the player lost no packet.
+    pub fn rewind_by(&self, client: ClientId, delay: Duration) -> Scene<'_> {
+        let (rates, now) = (self.ticker.rates, Moment::from(self.tick()));
+        let at = now.earlier_by(delay.min(self.config.max_rewind), rates.tick);
+        let seen_by = |&seat| When::SeenBy(seat, Glance::plain(at, rates.ticks_per_round()), None);
+        self.connections.players.get(&client).map(|seat| self.scene_at(seen_by(seat))).unwrap_or_default()
     }
 
     pub(super) fn clamp_glances(&self, request: &mut Request, seat: Seat) {
@@ -48,7 +65,8 @@ impl Server {
         let waited = rates.tick.time_of(Tick(now.since(request.arrived_on)));
         let explained = connection.worst_round_trip(rates) + waited + SLACK;
         // A target that is sent seldom, by the game's choice or for want of budget, is drawn later than the rest.
-        let targets_rate = request.target().and_then(|target| self.replicator.send_rate(target));
+        let targets_rate =
+            request.target().and_then(|target| self.replicator.send_rate(self.replicator.topmost(target)));
         let for_target = match targets_rate {
             _ if connection.share.is_backlogged => Duration::MAX,
             Some(rate) => explained + rate.interval() * 2,

@@ -16,7 +16,7 @@ use crate::value::{Replicate, View};
 
 impl Server {
     /// Runs this tick for `body` with its owner's input, rounds it to the owner's precision, and
-    /// [`set`](Self::set)s it. A body with no owner gets the default input.
+    /// [`set`](Self::set)s it. A body that has no owner and is not [driven](Self::drive) gets the default input.
     pub fn step<T: Predicted>(&mut self, entity: NetId, body: &mut T, context: &T::Context) -> Result<(), EntityError> {
         let target = Target { entity, input: self.schema.require::<T::Input>(Role::Input)? };
         let (tick, input) = (self.tick(), self.take_input::<T::Input>(target)?);
@@ -85,7 +85,8 @@ impl Server {
         let (clock, schema) = ((self.tick(), self.tick_rate()), &self.schema);
         let queues = self.replicator.owner(target.entity).map(|seat| &mut self.connections[seat].inputs);
         let given = queues.and_then(|queues| queues.take(target, clock, schema));
-        Ok(schema.restore_input(given.unwrap_or(schema[target.input].default_words(View::Others))))
+        let players = schema.restore_input(given.unwrap_or(schema[target.input].default_words(View::Others)));
+        Ok(self.driven_input(target)?.unwrap_or(players))
     }
 
     fn round_and_set<T: Replicate>(&mut self, entity: NetId, value: &mut T) -> Result<(), EntityError> {
@@ -96,7 +97,8 @@ impl Server {
     }
 
     fn emit_from(&mut self, entity: NetId, is_predicted: bool, event: &dyn Emitted) -> Result<(), SendError> {
-        let (index, to) = (event.index(&self.schema)?, self.owner(entity).filter(|_| is_predicted));
+        let to = self.owner(entity).filter(|_| is_predicted && !self.is_driven(entity));
+        let index = event.index(&self.schema)?;
         event.run(self.capturing(View::Others))?;
         self.queue_captured(index, Some(entity), to.map_or(To::All, To::AllBut), self.tick())
     }

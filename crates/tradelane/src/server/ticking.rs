@@ -20,6 +20,7 @@ impl Server {
         self.orders.forget_before(self.last_run.next());
         self.orders.postpone_to(tick);
         self.before_step.clear();
+        self.end_shifts(tick);
         self.last_run = tick;
         Some(tick)
     }

@@ -54,7 +54,8 @@ use crate::wire::Shape;
 /// }
 /// ```
 ///
-/// Fields may be integers, floats, `bool`, `char`, `String`, [`AssetName`], [`EntityRef`], the engine's ids and ticks,
+/// Fields may be integers, floats, `bool`, `char`, `String`, [`AssetName`], [`EntityRef`],
+/// [`AttachedTo`](crate::AttachedTo), the engine's ids and ticks,
 /// `Duration`, `Option`,
 /// `Box`, tuples of up to four, arrays, `Vec`, `VecDeque`, maps, sets, the vectors and quaternions
 /// of glam 0.32 and mint, and other types that derive this trait. A type cannot contain itself.

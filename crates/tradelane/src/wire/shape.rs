@@ -23,6 +23,8 @@ pub struct Shape {
     pub(super) slots: Option<Box<[Slot]>>,
     /// Whether it is four exact floats that make a rotation.
     pub(crate) is_quaternion: bool,
+    /// Whether it is an `AttachedTo`, or a struct with one at any depth.
+    pub(crate) can_attach: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -132,7 +134,8 @@ impl Shape {
         };
         let is_moving = matches!(&kind, Kind::Struct(fields) if fields.iter().any(|field| field.rate.is_some()));
         let slots = if let Kind::Struct(fields) = &kind { flat::slots(fields) } else { None };
-        Self { kind, width, is_moving, slots, is_quaternion: false }
+        let can_attach = matches!(&kind, Kind::Struct(fields) if fields.iter().any(|field| field.shape.can_attach));
+        Self { kind, width, is_moving, slots, is_quaternion: false, can_attach }
     }
 
     /// Whether an array of `count` floats is laid out as one vector, with no count.
@@ -151,6 +154,28 @@ impl Shape {
 
     pub(crate) fn into_quaternion(self) -> Self {
         Self { is_quaternion: true, ..self }
+    }
+
+    pub(crate) fn into_attachment(self) -> Self {
+        Self { can_attach: true, ..self }
+    }
+
+    /// The entity that the value is attached to.
+    pub(crate) fn parent(&self, words: &[i64]) -> Option<NetId> {
+        self.can_attach.then_some(())?;
+        let Kind::Struct(fields) = &self.kind else { return NetId::from_word(words[0]) };
+        let place = fields.iter().position(|field| field.shape.can_attach)?;
+        fields[place].shape.parent(&words[offset_after(&fields[..place], words)..])
+    }
+
+    /// How many `AttachedTo` it has anywhere, also where [`parent`](Self::parent) does not look.
+    pub(crate) fn attachments(&self) -> usize {
+        match &self.kind {
+            Kind::Struct(fields) => fields.iter().map(|field| field.shape.attachments()).sum(),
+            Kind::Enum(variants) => variants.iter().map(|variant| variant.shape.attachments()).sum(),
+            Kind::List { element, .. } => element.attachments(),
+            _ => self.can_attach.into(),
+        }
     }
 
     /// The number of words in the value at the start of `words`.

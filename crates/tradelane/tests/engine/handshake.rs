@@ -177,7 +177,7 @@ fn both_ends_are_told_of_another_module_version_or_protocol_version() {
 fn both_ends_time_out_when_joining_stalls() {
     let mut sim = server_with(protocol());
     assert_eq!(sim.join(Link::cut()), Err(Refusal::TimedOut));
-    assert_eq!(sim.now().since(Duration::ZERO.into()).as_secs(), 10);
+    assert_eq!(sim.now().since(Duration::ZERO.into()).as_secs(), 20);
     assert_eq!(refusals(&mut sim), [Refusal::TimedOut]);
     assert!(sim.server.is_drained());
 }

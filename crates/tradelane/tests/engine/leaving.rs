@@ -62,7 +62,7 @@ fn a_link_that_dies_in_either_direction_is_lost_at_the_timeout() {
     for direction in [Direction::Up, Direction::Down] {
         let (mut sim, guest) = joined(Link::clean());
         sim.cable(guest).set_one_way(direction, Link::cut());
-        wait(&mut sim, 9.8);
+        wait(&mut sim, 19.8);
         assert!(sim.id(guest).is_some() && departures(&mut sim).is_empty());
         wait(&mut sim, 0.5);
         assert_eq!(*sim[guest].status(), Status::Disconnected(Disconnect::Lost));

@@ -1,7 +1,9 @@
 //! Stories of prediction, smoothing, interpolation, rewinding and actions, in virtual time.
 
+mod attachment;
 mod blending;
 mod corrections;
+mod driving;
 mod emitted;
 mod inputs;
 mod projectiles;

@@ -72,10 +72,11 @@ pub(super) struct Stage {
     changed: Vec<TypeIndex>,
 }
 
-/// `None` for the engine's own component, which games are not told of.
+/// `None` for the engine's own components, which games are not told of.
 #[inline]
 fn kind(component: TypeIndex, schema: &Schema) -> Option<ComponentKind> {
-    (Some(component) != schema.pace).then(|| ComponentKind(schema[component].declared.type_id))
+    let declared = &schema[component].declared;
+    (!declared.manner.is_hidden).then_some(ComponentKind(declared.type_id))
 }
 
 impl Stage {

@@ -1,11 +1,12 @@
 //! The server's entities. This file has their lives and their components; `arranging` has the game's
-//! choices of who sees what, `watching` works those out, and `publishing` is the rest of a send. `pacing` and
+//! choices of who sees what, `attaching` their parents, `watching` works those out, and `publishing` is the rest of a send. `pacing` and
 //! `stage` are for interpolated entities.
 //!
 //! Nothing visits an entity that did not change, except when a client joins, leaves, changes rooms
 //! or is filtered again.
 
 mod arranging;
+mod attaching;
 mod pacing;
 mod publishing;
 mod stage;
@@ -192,6 +193,14 @@ impl Replicator {
         by_view: [&[i64]; 2],
         tick: Tick,
     ) -> Result<(), EntityError> {
+        if registered.can_attach() {
+            let parent = registered.shape(View::Others).parent(by_view[0]);
+            if self.check_parent(id, parent)? {
+                self.set_in_any_way(id, (component, registered), by_view, tick)?;
+                self.set_parent(id, parent);
+                return Ok(());
+            }
+        }
         let entity = live(&mut self.entities, id)?;
         let is_plain = !(registered.is_gated() || registered.has_two_views) && entity.distinct_views().len() == 1;
         if is_plain && let Some(is_new) = entity.overwrite(component, by_view[0], tick, &mut self.versions) {
@@ -263,6 +272,9 @@ impl Replicator {
             for &view in entity.distinct_views() {
                 entity.draft(view, tick, &mut self.versions).remove(component);
             }
+        }
+        if registered.can_attach() {
+            self.set_parent(id, None);
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! Making each entity's watchers the clients that should see it.
 
 use super::{Replicator, enlist};
-use crate::replicate::audience::{Chain, Holder, Visibility};
+use crate::replicate::audience::{Chain, Holder, Seer, Visibility};
 use crate::replicate::entity::{Life, Listed, Seat, Watcher};
 use crate::replicate::grid::Anchor;
 use crate::replicate::questions::{Copies, Sighting};
@@ -12,14 +12,23 @@ use crate::value::View;
 impl Replicator {
     pub(super) fn update_watchers(&mut self, schema: &Schema) {
         self.orphan_what_the_dying_hold();
-        while let Some(index) = self.unsettled.pop() {
+        self.unload_the_dying();
+        let mut next = 0;
+        while let Some(&index) = self.unsettled.get(next) {
             self.settle_in_index(index);
+            next += 1;
         }
+        // Only now, as owners and parents together can lead back to where they began.
+        self.unsettled.drain(..).for_each(|index| self.entities[index as usize].listed.unsettled = false);
         self.look_around();
         self.check_clients(schema);
         let mut next = 0;
         while let Some(&index) = self.unchecked.get(next) {
-            self.enlist_held(index, |listed| &mut listed.unchecked, |this| &mut this.unchecked);
+            self.enlist_below(index, |listed| &mut listed.unchecked, |this| &mut this.unchecked);
+            // Whoever owns it is due its parent.
+            if let Some(parent) = Chain::from(&self.entities, index).parent().map(Chain::id) {
+                enlist(&mut self.unchecked, &mut self.entities[parent.index as usize].listed.unchecked, parent);
+            }
             next += 1;
         }
         // The order would show in a client's aliases, and depends on what other clients do.
@@ -47,14 +56,23 @@ impl Replicator {
         }
     }
 
+    fn unload_the_dying(&mut self) {
+        for place in 0..self.dying.len() {
+            let index = self.dying[place];
+            let entity = &self.entities[index as usize];
+            let (id, parent, riders) = (entity.id, entity.audience.parent(), entity.audience.riders().to_vec());
+            riders.into_iter().for_each(|rider| _ = self.recheck(self.entities[rider as usize].id));
+            parent.inspect(|&parent| self.drop_rider(parent, id));
+        }
+    }
+
     fn settle_in_index(&mut self, index: u32) {
         self.visits += 1;
         let chain = Chain::from(&self.entities, index);
         let (room, position) = (chain.room(), chain.position());
         let entity = &mut self.entities[index as usize];
         let audience = &mut entity.audience;
-        entity.listed.unsettled = false;
-        let wanted = match (audience.visibility, position) {
+        let wanted = match (audience.visibility, position.filter(|_| audience.parent().is_none())) {
             (Visibility::Within { range }, Some(position)) => Some(Anchor { room, range, position }),
             _ => None,
         };
@@ -74,16 +92,18 @@ impl Replicator {
                 enlist(&mut self.unchecked, &mut entity.listed.unchecked, entity.id);
             }
         }
-        audience.leeway = audience.anchor.filter(|_| audience.held.is_empty()).map(Anchor::leeway).unwrap_or_default();
-        self.enlist_held(index, |listed| &mut listed.unsettled, |this| &mut this.unsettled);
+        let is_alone = audience.held.is_empty() && audience.ties.is_none();
+        audience.leeway = audience.anchor.filter(|_| is_alone).map(Anchor::leeway).unwrap_or_default();
+        self.enlist_below(index, |listed| &mut listed.unsettled, |this| &mut this.unsettled);
     }
 
-    /// Puts all that an entity holds on one of the lists.
-    fn enlist_held(&mut self, index: u32, flag: fn(&mut Listed) -> &mut bool, list: fn(&mut Self) -> &mut Vec<u32>) {
-        for place in 0..self.entities[index as usize].audience.held.len() {
-            let held = self.entities[index as usize].audience.held[place];
-            if !std::mem::replace(flag(&mut self.entities[held as usize].listed), true) {
-                list(self).push(held);
+    /// Puts all that an entity holds or carries on one of the lists.
+    fn enlist_below(&mut self, index: u32, flag: fn(&mut Listed) -> &mut bool, list: fn(&mut Self) -> &mut Vec<u32>) {
+        for place in 0.. {
+            let audience = &self.entities[index as usize].audience;
+            let Some(&below) = audience.held.iter().chain(audience.riders()).nth(place) else { break };
+            if !std::mem::replace(flag(&mut self.entities[below as usize].listed), true) {
+                list(self).push(below);
             }
         }
     }
@@ -124,7 +144,7 @@ impl Replicator {
         let passes = |entity| {
             self.filter.as_ref().is_none_or(|filter| filter(&Sighting { client: spectator.id, entity, copies }))
         };
-        Chain::from(&self.entities, index).view_for(seat, &spectator.rooms, passes)
+        Chain::from(&self.entities, index).view_for(Seer { seat, rooms: &spectator.rooms, passes: &passes })
     }
 
     /// Makes one client's watch of an entity what is due. `place` is where it is among the watchers.
@@ -191,7 +211,7 @@ impl Replicator {
         }
         let (chain, watched) = (Chain::from(&self.entities, index), seats.len());
         let candidates =
-            chain.is_public().then_some(all).into_iter().flatten().chain(chain.candidates().filter(is_listed));
+            chain.may_be_public().then_some(all).into_iter().flatten().chain(chain.candidates().filter(is_listed));
         seats.extend(candidates.filter(|seat| !std::mem::replace(&mut self.is_watching[seat.index()], true)));
         seats[watched..].iter().for_each(|&seat| self.reconcile(index, seat, None, schema));
         seats.drain(..).for_each(|seat| self.is_watching[seat.index()] = false);

@@ -1,0 +1,127 @@
+//! Hiding a change of parent: the drawn pose goes on from where it was, and eases to its place.
+//!
+//! A player is drawn in the present and another's ship in the past, so boarding at speed is a long way even when the
+//! two were side by side on the server.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use glam::{DQuat, DVec3};
+use smallvec::SmallVec;
+
+use super::pose::Pose;
+use crate::history::Scene;
+use crate::ids::NetId;
+use crate::predict::{Fade, HANDOVER_TRAVEL};
+use crate::schema::{Schema, TypeIndex};
+use crate::time::Time;
+
+/// A state that has arrived is drawn well within this.
+const WATCHED_FOR: Duration = Duration::from_secs(3);
+/// The way to a seat or a berth, which is eased however slow the parent is.
+const BOARDING_REACH_M: f64 = 30.0;
+/// A longer frame is a stall, after which nothing is smooth anyway.
+const MAX_FRAME: Duration = Duration::from_millis(250);
+
+/// An entity's pose as its component gives it.
+#[derive(Clone, Copy)]
+pub(crate) struct Sighting {
+    pub pose: Pose,
+    pub component: TypeIndex,
+    pub is_predicted: bool,
+    pub teleports: u8,
+}
+
+/// The way from a pose back to where it was drawn, in its parent's axes.
+#[derive(Clone, Copy)]
+struct Seam {
+    position: DVec3,
+    turn: DVec3,
+    fade: Fade,
+}
+
+/// How an entity is drawn in one frame.
+#[derive(Clone, Copy)]
+pub(crate) struct Frame {
+    sighting: Sighting,
+    at: Time,
+    seam: Option<Seam>,
+}
+
+impl Frame {
+    fn smooth(&self, pose: Pose) -> Pose {
+        let seam = self.seam.filter(|_| pose.parent == self.sighting.pose.parent);
+        let Some((seam, share)) = seam.and_then(|seam| Some((seam, seam.fade.share(self.at)?))) else { return pose };
+        let rotation = DQuat::from_scaled_axis(seam.turn * share) * pose.rotation;
+        Pose { position: pose.position + seam.position * share, rotation, ..pose }
+    }
+
+    fn next_seam(&self, new: Sighting, now: Time, scene: Scene, schema: &Schema) -> Option<Seam> {
+        let (old, elapsed) = (self.sighting, now.since(self.at));
+        if (old.is_predicted == new.is_predicted && old.teleports != new.teleports) || elapsed > MAX_FRAME {
+            return None;
+        }
+        if old.pose.parent == new.pose.parent {
+            return self.seam.filter(|seam| seam.fade.share(now).is_some());
+        }
+        let was = scene.reattach(&self.smooth(old.pose).advanced(elapsed.as_secs_f64()), new.pose.parent)?;
+        let (position, turn) = (was.position - new.pose.position, was.rotation * new.pose.rotation.conjugate());
+        let speed = scene.in_world(&was)?.velocity.length();
+        let tuning = schema[new.component].declared.tuning.unwrap_or_default();
+        let is_near = position.length() <= BOARDING_REACH_M + speed * HANDOVER_TRAVEL.as_secs_f64();
+        let fade = Fade::new(position.length(), speed, &tuning, now).filter(|_| is_near)?;
+        Some(Seam { position, turn: if turn.w < 0.0 { -turn } else { turn }.to_scaled_axis(), fade })
+    }
+}
+
+#[derive(Default)]
+struct Watch {
+    until: Time,
+    last: Option<Frame>,
+    current: Option<Frame>,
+}
+
+/// The entities whose parent may be about to change, or lately has.
+#[derive(Default)]
+pub(crate) struct Seams(BTreeMap<NetId, Watch>);
+
+impl Seams {
+    /// `drawn` is how it looked at `now`, if that is known.
+    pub fn watch(&mut self, entity: NetId, drawn: Option<Sighting>, now: Time) {
+        let watch = self.0.entry(entity).or_default();
+        watch.until = now + WATCHED_FOR;
+        watch.current = watch.current.or(drawn.map(|sighting| Frame { sighting, at: now, seam: None }));
+    }
+
+    pub fn forget(&mut self, entity: NetId) {
+        self.0.remove(&entity);
+    }
+
+    pub fn start_frame(&mut self, now: Time) {
+        self.0.retain(|_, watch| {
+            watch.last = watch.current;
+            now < watch.until || watch.last.is_some_and(|last| last.seam.is_some())
+        });
+    }
+
+    pub fn watched(&self) -> SmallVec<[NetId; 16]> {
+        self.0.keys().copied().collect()
+    }
+
+    /// This frame as `scene` has it so far. It may be worked out again after the frame's ticks.
+    pub fn frame_of(&self, entity: NetId, now: Time, scene: Scene, schema: &Schema) -> Option<Frame> {
+        let (sighting, last) = (scene.local(entity)?, self.0.get(&entity)?.last);
+        Some(Frame { sighting, at: now, seam: last.and_then(|last| last.next_seam(sighting, now, scene, schema)) })
+    }
+
+    /// Returns whether the parent has changed, which moves all that the entity carries.
+    pub fn set_frame(&mut self, entity: NetId, frame: Option<Frame>) -> bool {
+        let Some(watch) = self.0.get_mut(&entity) else { return false };
+        watch.current = frame;
+        watch.last.zip(frame).is_some_and(|(last, frame)| last.sighting.pose.parent != frame.sighting.pose.parent)
+    }
+
+    pub fn smooth(&self, entity: NetId, pose: Pose) -> Pose {
+        self.0.get(&entity).and_then(|watch| watch.current).map_or(pose, |frame| frame.smooth(pose))
+    }
+}
