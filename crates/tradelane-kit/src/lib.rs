@@ -1,4 +1,4 @@
-//! Reusable gameplay for Tradelane, built on its public API alone.
+//! Reusable gameplay for Tradelane, built on its public API alone: a [`Character`], a [`Ship`] and [`Prop`]s.
 //!
 //! The rules are plain functions that collide through a trait, so they run the same on a server, in
 //! a client's prediction and in its replays. Units are metres, seconds and degrees, and y is up.
@@ -17,9 +17,25 @@
 
 mod character;
 mod collision;
+mod combat;
+mod fixture;
+mod props;
+mod route;
+mod ship;
 
 pub use character::{
-    BodyPart, Character, CharacterCommand, CharacterInput, Footstep, Gait, Jumped, Landed, Look, Mode, Surroundings,
+    BodyPart, Character, CharacterCommand, CharacterInput, Deck, Footstep, Gait, Jumped, Landed, Look, Mode,
+    Surroundings,
 };
-pub use collision::{Collision, Figure, FlatGround, Slide};
+pub use collision::{Collision, Figure, FlatGround, Scenery, Slide};
+pub use combat::{Armour, Bolt, Discharge, Fire, Guns, Misfire, Strike, Weapon, first_hit};
+pub use fixture::Fixture;
 pub use glam;
+#[cfg(feature = "rapier")]
+pub use props::PropWorld;
+pub use props::{Prop, PropShape};
+pub use route::Route;
+pub use ship::{
+    Berth, Bumped, Flight, Handling, LaneTrip, Rebound, Ship, ShipCommand, ShipInput, ShipPart, Space, Station,
+    TradeLane,
+};

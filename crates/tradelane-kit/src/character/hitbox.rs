@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use glam::DVec3;
-use tradelane::{Hitbox, NetId, Scene, Volume};
+use tradelane::{Hitbox, NetId, Posed, Scene, Volume};
 
 use super::{Character, Mode};
 
@@ -26,7 +26,7 @@ pub enum BodyPart {
 }
 
 impl Character {
-    /// Where it sees and shoots from.
+    /// Where it sees and shoots from, in the axes of its position.
     pub fn eye(&self) -> DVec3 {
         self.position + DVec3::Y * (self.figure().height_m - HEAD_RADIUS_M)
     }
@@ -36,15 +36,15 @@ impl Character {
 impl Hitbox for Character {
     type Part = BodyPart;
 
-    fn parts(&self, _: NetId, _: &Scene) -> impl IntoIterator<Item = (BodyPart, Volume)> {
-        let ([ahead, right], head) = (self.look.axes(), self.eye());
-        let hips = self.position + DVec3::Y * self.figure().height_m / 2.0;
+    fn parts(&self, entity: NetId, scene: &Scene) -> impl IntoIterator<Item = (BodyPart, Volume)> {
+        let (ahead, right, head) = (DVec3::NEG_Z, DVec3::X, self.eye() - self.position);
+        let hips = DVec3::Y * self.figure().height_m / 2.0;
         let shoulders = head - DVec3::Y * (HEAD_RADIUS_M + TORSO_RADIUS_M);
         let vigour = (self.velocity.with_y(0.0).length() / FULL_SWING_M_PER_S).min(1.0);
         let swing = ahead * (SWING_M * vigour * libm::sin(f64::from(self.stride) * TAU));
         let capsule = |a: DVec3, b: DVec3, radius| Volume::Capsule { ends: [a.into(), b.into()], radius };
         let leg = |side: f64| {
-            let foot = self.position + DVec3::Y * LEG_RADIUS_M - swing * side;
+            let foot = DVec3::Y * LEG_RADIUS_M - swing * side;
             capsule(hips + right * HIP_OFFSET_M * side, foot + right * HIP_OFFSET_M * side, LEG_RADIUS_M)
         };
         let parts = [
@@ -53,6 +53,7 @@ impl Hitbox for Character {
             (BodyPart::LeftLeg, leg(-1.0)),
             (BodyPart::RightLeg, leg(1.0)),
         ];
-        parts.into_iter().take(if self.mode == Mode::Ghost { 0 } else { usize::MAX })
+        let pose = scene.pose(entity).or_else(|| scene.in_world(&self.pose())).filter(|_| self.mode != Mode::Ghost);
+        parts.into_iter().filter_map(move |(part, volume)| Some((part, volume.placed(&pose?))))
     }
 }

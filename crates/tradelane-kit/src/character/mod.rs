@@ -1,13 +1,15 @@
 //! A character: its state, its input, and what it is told and tells.
 
+mod deck;
 mod gait;
 mod hitbox;
 mod movement;
 
+pub use deck::Deck;
 pub use gait::{Gait, Surroundings};
-use glam::DVec3;
+use glam::{DQuat, DVec3};
 pub use hitbox::BodyPart;
-use tradelane::{Predicted, Protocol, Replicate, Step};
+use tradelane::{AttachedTo, NetId, Pose, Posed, Predicted, Protocol, Replicate, Step};
 
 /// Which way a character faces. The next input replaces it, so only a large error is worth a correction.
 #[derive(Replicate, Clone, Copy, Debug, Default, PartialEq)]
@@ -35,7 +37,7 @@ impl Look {
     }
 }
 
-/// How a character gets about. Only the server changes it, with [`CharacterCommand::SetMode`].
+/// How a character gets about. Only the server changes it, with a [`CharacterCommand`].
 #[derive(Replicate, Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Mode {
     /// On foot.
@@ -43,6 +45,8 @@ pub enum Mode {
     Walking,
     /// Flying where it looks, through everything. It makes no sound and cannot be hit.
     Ghost,
+    /// Held in its place, where it can only look around.
+    Seated,
 }
 
 /// A character's predicted state. Register it with `Protocol::predicted::<Character>()`.
@@ -79,6 +83,8 @@ pub enum Mode {
 #[derive(Replicate, Clone, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "bevy", derive(bevy_ecs::component::Component))]
 pub struct Character {
+    /// What it rides. Its position, velocity and look are then in that entity's axes.
+    pub parent: AttachedTo,
     /// Where its feet are. Others see it to 1 cm, and its owner to 1 mm.
     #[replicate(step = 0.01, owner_step = 0.001, rate = velocity)]
     pub position: DVec3,
@@ -122,12 +128,24 @@ pub struct CharacterInput {
 #[derive(Replicate, Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum CharacterCommand {
-    /// Puts its feet at a place, at rest.
+    /// Puts its feet at a place in the world, at rest and on nothing.
     Teleport(#[replicate(step = 0.001)] DVec3),
     /// Adds to its velocity.
     Impulse(#[replicate(step = 0.01)] DVec3),
     /// Changes how it gets about.
     SetMode(Mode),
+    /// Attaches it to a posed entity, from where it is. It then walks on that one's [`Deck`], or with none holds still.
+    Board(NetId),
+    /// Attaches it to a posed entity, and seats it there.
+    Sit {
+        /// The entity.
+        parent: NetId,
+        /// Where its feet go, in that one's axes.
+        #[replicate(step = 0.001)]
+        seat: DVec3,
+    },
+    /// Detaches it where it is, with the speed that it had. Its parent must still be there.
+    Leave,
 }
 
 /// The event of a foot landing. It is unreliable, as the next is never far off.
@@ -149,6 +167,14 @@ pub struct Landed {
     pub speed_m_per_s: f32,
 }
 
+impl Posed for Character {
+    fn pose(&self) -> Pose {
+        let Self { parent, position, velocity, .. } = *self;
+        let rotation = DQuat::from_rotation_y(f64::from(self.look.yaw_deg).to_radians());
+        Pose { parent, position, velocity, rotation, spin: DVec3::ZERO }
+    }
+}
+
 impl Predicted for Character {
     type Input = CharacterInput;
     type Context = Surroundings;
@@ -158,7 +184,8 @@ impl Predicted for Character {
     }
 
     fn declare(protocol: Protocol) -> Protocol {
-        let events = protocol.delayed_server_event::<Jumped>().delayed_server_event::<Landed>();
+        let bodies = protocol.posed::<Self>().component::<Deck>();
+        let events = bodies.delayed_server_event::<Jumped>().delayed_server_event::<Landed>();
         events.delayed_server_event::<Footstep>().unreliable_server_event::<Footstep>().command::<CharacterCommand>()
     }
 }

@@ -1,9 +1,9 @@
 //! The rule that a character moves by.
 
 use glam::DVec3;
-use tradelane::Step;
+use tradelane::{AttachedTo, Posed, Step};
 
-use super::{Character, CharacterCommand, CharacterInput, Footstep, Gait, Jumped, Landed, Mode};
+use super::{Character, CharacterCommand, CharacterInput, Deck, Footstep, Gait, Jumped, Landed, Mode};
 use crate::collision::{Collision, Figure};
 
 /// A surface whose normal has at least this much y can be stood on: up to about 45°.
@@ -34,9 +34,31 @@ impl Character {
     ) {
         step.commands().for_each(|&command| self.obey(command, step));
         self.look = input.look.unwrap_or(self.look);
-        match self.mode {
-            Mode::Walking => self.walk(input, gait, collision, step),
-            Mode::Ghost => self.fly(input, gait, step.delta.as_secs_f64()),
+        match (self.mode, self.parent.0.map(|parent| step.others.get::<Deck>(parent))) {
+            (Mode::Ghost, _) => self.fly(input, gait, step.delta.as_secs_f64()),
+            (Mode::Seated, _) | (_, Some(None)) => self.velocity = DVec3::ZERO,
+            (Mode::Walking, None) => self.walk(input, gait, collision, step),
+            (Mode::Walking, Some(Some(deck))) => {
+                // The others are as before this tick, so the change of axes comes before the move.
+                if deck.is_left_by(self.position) && self.reattach(AttachedTo::NOTHING, step) {
+                    return self.walk(input, gait, collision, step);
+                }
+                self.walk(input, gait, &deck, step);
+            }
+        }
+    }
+
+    /// Keeps its place and speed in the world. Returns false, and does nothing, if either parent is not there.
+    fn reattach<C: ?Sized>(&mut self, parent: AttachedTo, step: &Step<C>) -> bool {
+        let Some(pose) = step.others.reattach(&self.pose(), parent) else { return false };
+        (self.parent, self.position, self.velocity, self.is_grounded) = (parent, pose.position, pose.velocity, false);
+        self.unseat();
+        true
+    }
+
+    fn unseat(&mut self) {
+        if self.mode == Mode::Seated {
+            self.mode = Mode::Walking;
         }
     }
 
@@ -44,6 +66,8 @@ impl Character {
         match command {
             CharacterCommand::Teleport(position) => {
                 (self.position, self.velocity, self.is_grounded) = (position, DVec3::ZERO, false);
+                self.parent = AttachedTo::NOTHING;
+                self.unseat();
                 step.mark_teleport();
             }
             CharacterCommand::Impulse(change) => {
@@ -51,6 +75,13 @@ impl Character {
                 self.is_grounded &= change.y <= 0.0;
             }
             CharacterCommand::SetMode(mode) => self.mode = mode,
+            CharacterCommand::Board(parent) => _ = self.reattach(parent.into(), step),
+            CharacterCommand::Sit { parent, seat } => {
+                if self.reattach(parent.into(), step) {
+                    (self.position, self.mode) = (seat, Mode::Seated);
+                }
+            }
+            CharacterCommand::Leave => _ = self.reattach(AttachedTo::NOTHING, step),
         }
     }
 

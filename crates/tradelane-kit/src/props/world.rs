@@ -1,0 +1,196 @@
+//! The server's simulation of props, by rapier.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use glam::{DQuat, DVec3};
+use rapier3d_f64::math::{Pose as Placement, Rotation, Vector};
+use rapier3d_f64::prelude::{ColliderBuilder, PhysicsWorld, RigidBody, RigidBodyBuilder, RigidBodyHandle, SharedShape};
+use tradelane::{Pose, Volume};
+
+use super::{Prop, PropShape};
+use crate::collision::{Figure, FlatGround};
+
+const MIN_SIZE_M: f64 = 0.01;
+/// Without it a ball would roll for ever, and never sleep.
+const SPIN_DAMPING_PER_S: f64 = 1.0;
+/// A pusher that moves faster has teleported, and sweeps nothing along.
+const MAX_PUSH_M_PER_S: f64 = 400.0;
+
+struct Pusher {
+    handle: RigidBodyHandle,
+    figure: Figure,
+    feet: DVec3,
+    is_renewed: bool,
+}
+
+/// Props, the solids that they lie on, and the bodies that push them. `K` is the game's name for an entity.
+///
+/// Pushers are never pushed back, so a player's prediction need not know of props. A step visits only the props that
+/// are awake.
+///
+/// ```
+/// use std::time::Duration;
+/// use tradelane::Pose;
+/// use tradelane_kit::{FlatGround, PropShape, PropWorld, glam::DVec3};
+///
+/// let mut props = PropWorld::new(DVec3::NEG_Y * 20.0);
+/// props.add_ground(FlatGround::default());
+/// props.insert("crate", PropShape::default(), &Pose::at(DVec3::Y * 3.0));
+/// let mut height_m = 3.0;
+/// for _ in 0..180 {
+///     props.step(Duration::from_secs(1) / 60, |_, prop| height_m = prop.position.y);
+/// }
+/// assert!((height_m - 0.5).abs() < 0.01 && props.awake() == 0);
+/// ```
+pub struct PropWorld<K> {
+    world: PhysicsWorld,
+    props: BTreeMap<K, RigidBodyHandle>,
+    /// By a handle's index.
+    keys: Vec<Option<K>>,
+    pushers: BTreeMap<K, Pusher>,
+    /// The props that were awake after the last step.
+    awake: Vec<RigidBodyHandle>,
+}
+
+fn vector(vector: DVec3) -> Vector {
+    vector.to_array().into()
+}
+
+fn placement(position: impl Into<[f64; 3]>, rotation: impl Into<[f64; 4]>) -> Placement {
+    Placement::from_parts(position.into().into(), Rotation::from_array(rotation.into()).normalize())
+}
+
+fn prop_of(body: &RigidBody) -> Prop {
+    Prop {
+        position: body.translation().to_array().into(),
+        velocity: if body.is_sleeping() { DVec3::ZERO } else { body.linvel().to_array().into() },
+        rotation: DQuat::from_array(body.rotation().to_array()),
+    }
+}
+
+impl<K: Copy + Ord> PropWorld<K> {
+    /// With nothing in it. Gravity is in metres a second squared.
+    pub fn new(gravity: DVec3) -> Self {
+        let world = PhysicsWorld { gravity: vector(gravity), ..PhysicsWorld::default() };
+        Self { world, props: BTreeMap::new(), keys: Vec::new(), pushers: BTreeMap::new(), awake: Vec::new() }
+    }
+
+    /// Adds a floor without end.
+    pub fn add_ground(&mut self, ground: FlatGround) {
+        let floor = ColliderBuilder::new(SharedShape::halfspace(Vector::Y));
+        self.world.insert_collider(floor.translation(Vector::Y * ground.height_m), None);
+    }
+
+    /// Adds a solid that never moves.
+    pub fn add_solid(&mut self, solid: Volume) {
+        let collider = match solid {
+            Volume::Ball { centre, radius } => ColliderBuilder::ball(radius).translation(centre.0.into()),
+            Volume::Capsule { ends: [a, b], radius } => {
+                ColliderBuilder::capsule_from_endpoints(a.0.into(), b.0.into(), radius)
+            }
+            Volume::Cuboid { centre, rotation, half_extents: [x, y, z] } => {
+                ColliderBuilder::cuboid(x, y, z).position(placement(centre.0, rotation))
+            }
+            _ => unreachable!("the kit is released with the engine, and knows each of its volumes"),
+        };
+        self.world.insert_collider(collider, None);
+    }
+
+    /// Adds a prop at a pose in the world, in place of any with this key. Rapier sets aside one whose numbers are not
+    /// finite, and it is never reported.
+    pub fn insert(&mut self, key: K, shape: PropShape, pose: &Pose) {
+        self.remove(key);
+        let collider = match shape {
+            PropShape::Ball { radius_m } => ColliderBuilder::ball(radius_m.max(MIN_SIZE_M)),
+            PropShape::Crate { half_size } => {
+                let [x, y, z] = half_size.to_array().map(|half| half.max(MIN_SIZE_M));
+                ColliderBuilder::cuboid(x, y, z)
+            }
+        };
+        let body = RigidBodyBuilder::dynamic()
+            .pose(placement(pose.position, pose.rotation))
+            .linvel(vector(pose.velocity))
+            .angvel(vector(pose.spin))
+            .angular_damping(SPIN_DAMPING_PER_S);
+        let (handle, _) = self.world.insert(body, collider);
+        let index = handle.into_raw_parts().0 as usize;
+        self.keys.resize(self.keys.len().max(index + 1), None);
+        self.keys[index] = Some(key);
+        self.props.insert(key, handle);
+    }
+
+    /// Takes a prop out, if it is there. What lay on it wakes.
+    pub fn remove(&mut self, key: K) {
+        if let Some(handle) = self.props.remove(&key) {
+            self.keys[handle.into_raw_parts().0 as usize] = None;
+            self.world.remove_body(handle);
+        }
+    }
+
+    /// Adds to a prop's velocity, as a blast does, and wakes it.
+    pub fn shove(&mut self, key: K, change: DVec3) {
+        if let Some(&handle) = self.props.get(&key) {
+            let body = &mut self.world.bodies[handle];
+            body.set_linvel(body.linvel() + vector(change), true);
+        }
+    }
+
+    /// Says where a body that pushes props is after this tick. Call it before each step, or the body is taken out.
+    pub fn push_with(&mut self, key: K, figure: Figure, feet: DVec3) {
+        if let Some(resized) = self.pushers.get(&key).filter(|pusher| pusher.figure != figure) {
+            self.world.remove_body(resized.handle);
+            self.pushers.remove(&key);
+        }
+        let pusher = self.pushers.entry(key).or_insert_with(|| {
+            let capsule =
+                ColliderBuilder::capsule_y((figure.height_m / 2.0 - figure.radius_m).max(0.0), figure.radius_m);
+            let body = RigidBodyBuilder::kinematic_position_based().translation(vector(feet));
+            // With friction it would drag a prop down into the floor as it passed.
+            let capsule = capsule.translation(Vector::Y * figure.height_m / 2.0).friction(0.0);
+            Pusher { handle: self.world.insert(body, capsule).0, figure, feet, is_renewed: true }
+        });
+        (pusher.feet, pusher.is_renewed) = (feet, true);
+    }
+
+    /// Runs one tick. It calls `moved` for each prop that is awake, and once more for one that has fallen asleep.
+    pub fn step(&mut self, delta: Duration, mut moved: impl FnMut(K, Prop)) {
+        self.move_pushers(delta);
+        self.world.integration_parameters.dt = delta.as_secs_f64();
+        self.world.step();
+        let Self { world, keys, awake, .. } = self;
+        let key_of = |handle: RigidBodyHandle| keys.get(handle.into_raw_parts().0 as usize).copied().flatten();
+        for handle in awake.drain(..) {
+            let asleep = world.bodies.get(handle).filter(|body| body.is_sleeping());
+            key_of(handle).zip(asleep).into_iter().for_each(|(key, body)| moved(key, prop_of(body)));
+        }
+        for (handle, body) in world.active_bodies().filter(|(_, body)| !body.is_sleeping() && body.is_enabled()) {
+            if let Some(key) = key_of(handle) {
+                awake.push(handle);
+                moved(key, prop_of(body));
+            }
+        }
+    }
+
+    fn move_pushers(&mut self, delta: Duration) {
+        let Self { world, pushers, .. } = self;
+        pushers.retain(|_, pusher| {
+            if !std::mem::take(&mut pusher.is_renewed) {
+                world.remove_body(pusher.handle);
+                return false;
+            }
+            let (from, to) = (world.bodies[pusher.handle].translation(), vector(pusher.feet));
+            if from.distance(to) > MAX_PUSH_M_PER_S * delta.as_secs_f64() {
+                world.bodies[pusher.handle].set_translation(to, true);
+            } else if from != to {
+                world.bodies[pusher.handle].set_next_kinematic_translation(to);
+            }
+            true
+        });
+    }
+
+    /// How many props were awake after the last step.
+    pub fn awake(&self) -> usize {
+        self.awake.len()
+    }
+}

@@ -1,0 +1,96 @@
+//! Docking and launching. The server gives out berths, and the ship's own step flies it in.
+
+use glam::{DQuat, DVec3};
+use tradelane::{AttachedTo, NetId, Pose, Replicate, Step};
+
+use super::{Flight, Handling, Ship, Space};
+
+/// How much of the way to its berth a ship covers in a second, and the least speed that it arrives with.
+const APPROACH_PER_S: f64 = 1.5;
+const ARRIVAL_M_PER_S: f64 = 0.5;
+/// Nearer than this to its berth, in metres and in radians, a ship is in it.
+const SNUG: f64 = 0.01;
+const LAUNCH_M_PER_S: f64 = 40.0;
+/// Between a station's surface and its berths.
+const CLEARANCE_M: f64 = 3.0 * Ship::RADIUS_M;
+/// It spreads any number of berths evenly.
+const GOLDEN_ANGLE_RAD: f64 = 2.399_963;
+
+/// A place for a ship, in a station's axes.
+#[derive(Replicate, Clone, Copy, Debug, Default, PartialEq)]
+pub struct Berth {
+    /// Where the ship rests.
+    #[replicate(step = 0.01)]
+    pub position: DVec3,
+    /// How it is turned, and so which way it launches.
+    #[replicate(degrees = 0.05)]
+    pub rotation: DQuat,
+}
+
+/// A ball with berths all round it. Its entity also needs a pose, such as a [`Fixture`](crate::Fixture), and ships
+/// collide with it only if it is in the [`Space`]'s scenery.
+#[derive(Replicate, Clone, Copy, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "bevy", derive(bevy_ecs::component::Component))]
+pub struct Station {
+    /// Of the ball.
+    pub radius_m: f64,
+    /// How near to its surface a ship must be to dock.
+    pub reach_m: f64,
+    /// How many berths it has.
+    pub berths: u16,
+}
+
+impl Station {
+    /// Each berth, facing outwards.
+    pub fn each_berth(self) -> impl Iterator<Item = Berth> {
+        (0..self.berths).map(move |number| {
+            let y = 1.0 - (2.0 * f64::from(number) + 1.0) / f64::from(self.berths);
+            let out = DVec3::new((1.0 - y * y).sqrt(), y, 0.0).rotate_y(f64::from(number) * GOLDEN_ANGLE_RAD);
+            Berth {
+                position: out * (self.radius_m + CLEARANCE_M),
+                rotation: DQuat::from_rotation_arc(DVec3::NEG_Z, out),
+            }
+        })
+    }
+
+    /// Whether a ship at a place in the station's axes is near enough to dock.
+    pub fn reaches(self, position: DVec3) -> bool {
+        position.length() <= self.radius_m + self.reach_m
+    }
+}
+
+impl Ship {
+    /// At rest in a berth.
+    pub fn docked(station: NetId, berth: Berth) -> Self {
+        let pose = Pose { parent: station.into(), rotation: berth.rotation, ..Pose::at(berth.position) };
+        Self { flight: Flight::Docked(berth), ..Self::at(pose) }
+    }
+
+    pub(super) fn begin_docking(&mut self, station: NetId, berth: Berth, step: &Step<Space>) {
+        if let Some(pose) = step.others.reattach(&self.pose, station.into()) {
+            *self = Self { flight: Flight::Docking(berth), ..Self::at(pose) };
+        }
+    }
+
+    pub(super) fn approach(&mut self, berth: Berth, handling: &Handling, seconds: f64) {
+        let (way, turn) = (berth.position - self.pose.position, berth.rotation * self.pose.rotation.conjugate());
+        let turn = turn.xyz() * 2f64.copysign(turn.w);
+        let speed = (way.length() * APPROACH_PER_S + ARRIVAL_M_PER_S).min(handling.speed_m_per_s);
+        let wanted = (way / seconds).clamp_length_max(speed);
+        self.pose.velocity = self.pose.velocity.move_towards(wanted, handling.cruise_acceleration_m_per_s2 * seconds);
+        self.guide(turn, handling, seconds);
+        self.pose = self.pose.advanced(seconds);
+        let is_in =
+            way.length() <= SNUG && turn.length() <= SNUG && self.pose.velocity.length() <= 2.0 * ARRIVAL_M_PER_S;
+        if let Some(station) = self.pose.parent.0.filter(|_| is_in) {
+            *self = Self::docked(station, berth);
+        }
+    }
+
+    pub(super) fn launch(&mut self, step: &Step<Space>) {
+        let pose = Pose { velocity: self.pose.velocity + self.ahead() * LAUNCH_M_PER_S, ..self.pose };
+        if let Some(pose) = step.others.in_world(&pose).filter(|_| pose.parent != AttachedTo::NOTHING) {
+            *self = Self::at(pose);
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! Inputs that fly a ship somewhere, for patrols, autopilots and bots.
+
+use glam::DVec3;
+
+use super::{LaneTrip, Ship, ShipInput, TradeLane};
+
+/// The stick is at its edge for an error of this many radians.
+const FULL_STICK_RAD: f64 = 0.5;
+/// The throttle closes over this last stretch, which is wider than a ship's turning circle.
+const SLOWING_M: f64 = 160.0;
+const CRUISE_BEYOND_M: f64 = 1200.0;
+const CRUISE_WITHIN_RAD: f64 = 0.3;
+
+impl Ship {
+    /// Turns it towards a point in the world, flies there and stops. It cruises if that is far, and avoids nothing.
+    pub fn steer_to(&self, target: DVec3) -> ShipInput {
+        let way = self.pose.rotation.conjugate() * (target - self.pose.position);
+        let Some(heading) = way.try_normalize() else { return ShipInput::default() };
+        let off_rad = heading.angle_between(DVec3::NEG_Z);
+        let stick = DVec3::NEG_Z.cross(heading).normalize_or(DVec3::Y) * (off_rad / FULL_STICK_RAD).min(1.0);
+        ShipInput {
+            pitch: stick.x as f32,
+            yaw: stick.y as f32,
+            throttle: ((way.length() / SLOWING_M).min(1.0) * (-heading.z).max(0.0)) as f32,
+            cruise: way.length() > CRUISE_BEYOND_M && off_rad < CRUISE_WITHIN_RAD,
+            ..ShipInput::default()
+        }
+    }
+
+    /// Flies it to a trip's first gate, turns it there and enters.
+    pub fn steer_into(&self, trip: LaneTrip, lanes: &[TradeLane]) -> ShipInput {
+        let Some([start, end]) = trip.gates(lanes) else { return ShipInput::default() };
+        let is_in_gate = start.distance(self.pose.position) < lanes[usize::from(trip.lane)].gate_radius_m * 0.7;
+        let input = if is_in_gate {
+            ShipInput { throttle: 0.0, cruise: false, ..self.steer_to(end) }
+        } else {
+            self.steer_to(start)
+        };
+        ShipInput { take_lane: self.trip_from_here(lanes) == Some(trip), ..input }
+    }
+}
