@@ -3,19 +3,20 @@
 use bevy_app::{App, Last, PreUpdate};
 use bevy_ecs::component::Mutable;
 use bevy_ecs::prelude::*;
-use tradelane::{Action, ComponentKind, Position, Predicted, Protocol, Replicate, Tuning};
+use tradelane::{Action, ComponentKind, Posed, Position, Predicted, Protocol, Replicate, Tuning};
 
 use crate::audience::{self, Locator};
 use crate::drawn::{self, Drawable};
 use crate::events::Triggers;
 use crate::mode::{is_client, is_remote};
 use crate::plugin::{Capture, NetSystems};
+use crate::poses::DrawOrigin;
 use crate::predict::{self, StepContext};
 use crate::registry::{Handlers, NO_PLUGIN, Registry, Use, add_in_turn, declare, is_first};
 use crate::requests::Askers;
 use crate::server::NetServer;
 use crate::ticks::{self, NetTick, Phase};
-use crate::{client, controls, server, simulate};
+use crate::{client, controls, drive, poses, server, simulate};
 
 /// Registers types with an app. The methods named like those of [`Protocol`] mean the same, and make
 /// the events arrive as [`FromServer`](crate::FromServer) and [`FromClient`](crate::FromClient).
@@ -32,6 +33,10 @@ pub trait ReplicateApp {
 
     /// Replicates `T`, and gives its entities a smooth [`Drawn<T>`](crate::Drawn). The server can rewind it.
     fn interpolate<T: Drawable>(&mut self) -> &mut Self;
+
+    /// Interpolates `T`, places its entities by it, and gives them a [`DrawnPose`](crate::DrawnPose). It may be predicted
+    /// or simulated too.
+    fn posed<T: Drawable + Posed>(&mut self) -> &mut Self;
 
     /// Interpolates `T`, and steps it on every tick, on the server and on its owner's client. There it needs
     /// [`Controls`](crate::Controls), unless its input is `()` or it is [`Provisional`](crate::Provisional), and `T`
@@ -128,6 +133,8 @@ fn use_controls<I: Replicate + Default + Send + Sync>(app: &mut App) {
     use_steps(app);
     if is_first::<I>(app, Use::Controls) {
         add_in_turn(app, Phase::Hand, controls::hand_over::<I>);
+        add_in_turn(app, Phase::Drive, drive::hand_over::<I>.run_if(resource_exists::<NetServer>));
+        app.add_observer(drive::release::<I>);
     }
 }
 
@@ -159,6 +166,17 @@ impl ReplicateApp for App {
             add_in_turn(self, Phase::Draw, drawn::draw::<T>);
         }
         self.replicate::<T>()
+    }
+
+    fn posed<T: Drawable + Posed>(&mut self) -> &mut Self {
+        declare(self.interpolate::<T>(), Protocol::posed::<T>);
+        if is_first::<DrawOrigin>(self, Use::Posed) {
+            self.init_resource::<DrawOrigin>().add_systems(Phase::Centre, poses::move_origin);
+        }
+        if is_first::<T>(self, Use::Posed) {
+            add_in_turn(self, Phase::Draw, poses::draw::<T>).place_by::<T>(|body| body.pose().position.into());
+        }
+        self
     }
 
     fn predict<T>(&mut self, context: T::Context) -> &mut Self

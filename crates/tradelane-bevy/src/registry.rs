@@ -32,6 +32,7 @@ pub(crate) struct Uses {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Use {
     Drawn,
+    Posed,
     Stepped,
     Simulated,
     /// Stepped or simulated.

@@ -19,6 +19,8 @@ pub struct NetTick;
 pub(crate) enum Phase {
     /// Gives the client its controls.
     Hand,
+    /// Gives the server its own inputs.
+    Drive,
     /// Steps predicted components.
     Step,
     /// A tick of a listen server's own client, which leaves the world alone.
@@ -29,6 +31,8 @@ pub(crate) enum Phase {
     Load,
     /// After it.
     Commit,
+    /// Moves the origin, once a frame.
+    Centre,
     /// Updates what is drawn.
     Draw,
 }
@@ -68,6 +72,7 @@ pub(crate) fn run(world: &mut World) {
         // The events that steps have emitted go with this frame's picture.
         client::drain(world);
         if NetMode::of(world) != NetMode::Headless {
+            Phase::Centre.run(world);
             Phase::Draw.run(world);
         }
     }
@@ -76,9 +81,7 @@ pub(crate) fn run(world: &mut World) {
 /// All of [`NetSystems::Step`](crate::NetSystems::Step).
 pub(crate) fn step(world: &mut World) {
     let is_remote = NetMode::of(world) == NetMode::Client;
-    if is_remote {
-        Phase::Hand.run(world);
-    }
+    if is_remote { Phase::Hand } else { Phase::Drive }.run(world);
     Phase::Step.run(world);
     if world.resource::<Registry>().uses.simulation {
         if !is_remote {

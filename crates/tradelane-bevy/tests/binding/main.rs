@@ -6,6 +6,7 @@ mod drawing;
 mod mirroring;
 mod modes;
 mod play;
+mod posing;
 mod relations;
 mod simulating;
 mod steering;

@@ -1,0 +1,34 @@
+//! The server's own inputs.
+
+use bevy_ecs::prelude::*;
+use tradelane::Replicate;
+
+use crate::entities::NetEntity;
+use crate::server::{NetServer, Replicated, report};
+
+/// On the server, what a body is asked to do in place of any owner's [`Controls`](crate::Controls): a creature, a
+/// patrol or an autopilot. Write it in [`NetTick`](crate::NetTick) before [`NetSystems::Step`](crate::NetSystems::Step),
+/// and remove it to hand the body back. Its presses are taken as those of `Controls` are. See
+/// [`Server::drive`](tradelane::Server::drive).
+#[derive(Component, Clone, Debug, Default)]
+pub struct Drive<I: Send + Sync + 'static>(pub I);
+
+/// An observer, as a removal that falls in a pause would be missed by the next tick.
+pub(crate) fn release<I: Send + Sync + 'static>(
+    removed: On<Remove, Drive<I>>,
+    server: Option<ResMut<NetServer>>,
+    ids: Query<&NetEntity>,
+) {
+    if let Some((mut server, &NetEntity(id))) = server.zip(ids.get(removed.entity).ok()) {
+        server.release(id);
+    }
+}
+
+pub(crate) fn hand_over<I: Replicate + Default + Send + Sync>(
+    mut server: ResMut<NetServer>,
+    mut bodies: Query<(&NetEntity, &mut Drive<I>), With<Replicated>>,
+) {
+    for (entity, mut drive) in &mut bodies {
+        report(entity, server.take_drive(entity.0, &mut drive.bypass_change_detection().0));
+    }
+}
