@@ -35,6 +35,9 @@ pub struct ServeArgs {
     /// How many bots join from this process, over the same socket as other players
     #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(u16).range(0..=MAX_BOTS))]
     pub bots: u16,
+    /// What those bots do
+    #[arg(long, value_enum, default_value_t)]
+    pub script: Script,
     /// With this many players in the game, bots included, more are refused
     #[arg(long, value_name = "N", default_value_t = 256, value_parser = value_parser!(u16).range(1..=4000))]
     pub max_players: u16,
@@ -75,6 +78,8 @@ pub enum Script {
     /// Walk, turn and jump at random
     #[default]
     Walk,
+    /// Take a ship, ride the lane to the station, dock, launch and return, shooting at patrols
+    Fly,
 }
 
 fn duration(text: &str) -> Result<Duration, String> {

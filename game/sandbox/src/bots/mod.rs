@@ -1,6 +1,7 @@
 //! Bots: clients with no Bevy world, played by a script.
 
 mod bot;
+mod flier;
 mod walker;
 
 use std::collections::BTreeMap;
@@ -13,7 +14,8 @@ use serde::Serialize;
 use tradelane::{Client, ClientConfig, Status};
 use tradelane_quic::{QuicTransport, SeenKey, Trust};
 
-pub use bot::Bot;
+pub use bot::{Bot, Mind};
+use flier::Flier;
 
 use crate::cli::{BotsArgs, Script};
 use crate::console::Console;
@@ -31,6 +33,10 @@ pub struct Summary {
     pub corrections_per_min: f64,
     pub inputs_on_time: f64,
     pub distance_m: f64,
+    /// These three are over all bots.
+    pub lane_trips: u64,
+    pub dockings: u64,
+    pub shots: u64,
 }
 
 impl Summary {
@@ -39,6 +45,8 @@ impl Summary {
         let total = |figure: fn(&Bot) -> f64| bots.iter().map(figure).sum::<f64>();
         let count = |test: fn(&Status) -> bool| bots.iter().filter(|bot| test(bot.client.status())).count();
         let joined = count(|status| matches!(status, Status::Joined(_) | Status::Disconnected(_)));
+        let fliers = bots.iter().filter_map(|bot| if let Mind::Flier(flier) = &bot.mind { Some(flier) } else { None });
+        let flown = |figure: fn(&Flier) -> u64| fliers.clone().map(figure).sum();
         Self {
             joined,
             connected: count(|status| matches!(status, Status::Joined(_))),
@@ -51,15 +59,23 @@ impl Summary {
                 total(|bot| bot.client.prediction().inputs_due as f64),
             ),
             distance_m: ratio(total(|bot| bot.distance_m), joined as f64),
+            lane_trips: flown(|flier| flier.lane_trips),
+            dockings: flown(|flier| flier.dockings),
+            shots: flown(|flier| flier.shots),
         }
     }
 }
 
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { joined, connected, corrections_per_min, inputs_on_time, distance_m } = self;
+        let Self { joined, connected, corrections_per_min, inputs_on_time, distance_m, lane_trips, dockings, shots } =
+            self;
         write!(f, "{joined} joined, {connected} connected, {corrections_per_min:.1} corrections a minute, ")?;
-        write!(f, "{:.1}% of inputs on time, {distance_m:.0} m walked each", inputs_on_time * 100.0)
+        write!(f, "{:.1}% of inputs on time, {distance_m:.0} m travelled each", inputs_on_time * 100.0)?;
+        if lane_trips + dockings + shots > 0 {
+            write!(f, "; lane trips {lane_trips}, dockings {dockings}, shots {shots}")?;
+        }
+        Ok(())
     }
 }
 
@@ -71,14 +87,14 @@ pub struct Flock {
 }
 
 impl Flock {
-    pub fn connect(server: SocketAddr, trust: Trust, count: u16, name: &str) -> Result<Self> {
+    pub fn connect(server: SocketAddr, trust: Trust, (count, script): (u16, Script), name: &str) -> Result<Self> {
         let mut seen_key = SeenKey::default();
         let connect = |number| -> Result<Bot> {
             let transport =
                 QuicTransport::connect(server, trust).with_context(|| format!("cannot start bot {number}"))?;
             seen_key = transport.seen_key();
             let client = Client::new(rules::protocol(), ClientConfig::named(format!("{name} {number}")), transport)?;
-            Ok(Bot::new(client, u64::from(number)))
+            Ok(Bot::new(client, script, u64::from(number)))
         };
         let bots = (1..=count).map(connect).collect::<Result<_>>()?;
         Ok(Self { bots, seen_key, started: Instant::now() })
@@ -121,11 +137,10 @@ impl Flock {
 }
 
 pub fn run(args: &BotsArgs) -> Result<()> {
-    let Script::Walk = args.script;
     let (mut console, server) = (Console::new(), args.address.resolve()?);
     let stop = Stop::on_signal_or_after(args.run.duration)?;
     console.line(format_args!("Joining {server}"));
-    let mut flock = Flock::connect(server, args.address.trust(), args.count, "bot")?;
+    let mut flock = Flock::connect(server, args.address.trust(), (args.count, args.script), "bot")?;
 
     let mut is_key_untold = args.address.trust() == Trust::AnyKey;
     flock.play(&stop, |flock| {

@@ -71,7 +71,7 @@ pub fn run(args: &ServeArgs) -> Result<()> {
     host.console.line(format_args!("Listening on {bound}"));
     host.console
         .line(format_args!("Join with: tradelane-sandbox bots {}", ServerAddress::new(nearby, key.fingerprint())));
-    let mut flock = Flock::connect(nearby, Trust::Key(key.fingerprint()), args.bots, "local bot")?;
+    let mut flock = Flock::connect(nearby, Trust::Key(key.fingerprint()), (args.bots, args.script), "local bot")?;
     // They play until the server tells them that it has shut down.
     let bots = thread::spawn(move || flock.play(&Stop::default(), |_| {}));
 

@@ -1,0 +1,163 @@
+//! The `fly` script: take a ship, ride the lane up, dock, launch, and have the autopilot bring it back. It shoots at
+//! any patrol that passes.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+use tradelane::limits::MAX_PENDING_ACTIONS;
+use tradelane::{Client, NetId, Tick};
+use tradelane_kit::glam::DVec3;
+use tradelane_kit::{Character, Fire, Flight, Guns, LaneTrip, Ship, ShipInput, Space, Station, Weapon};
+
+use crate::rules::{Ask, BOARDING_REACH_M, Helm};
+
+const UP: LaneTrip = LaneTrip { lane: 0, is_return: false };
+/// Longer than a verdict and its result take on a bad link, and also how long it stays docked.
+const ASKS_EVERY: Duration = Duration::from_secs(2);
+const SHOOTS_WITHIN_M: f64 = 1500.0;
+const SHOOTS_WITHIN_RAD: f64 = 0.9;
+/// Each bot makes for a point of its own, up to this far off, or they would all collide.
+const SPREAD_M: f64 = 90.0;
+/// It climbs this high, over the other ships on their pads, before it flies on.
+const TAKE_OFF_M: f64 = 16.0;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Leg {
+    ToLane,
+    ToStation,
+    Home,
+}
+
+pub struct Flier {
+    rng: Pcg64Mcg,
+    offset: DVec3,
+    leg: Leg,
+    flight: Flight,
+    wanted_ship: Option<NetId>,
+    next_ask: Tick,
+    guns: Guns,
+    pub lane_trips: u64,
+    pub dockings: u64,
+    pub shots: u64,
+}
+
+impl Flier {
+    pub fn new(seed: u64) -> Self {
+        let mut rng = Pcg64Mcg::seed_from_u64(seed);
+        let offset = DVec3::from([(); 3].map(|()| rng.random_range(-1.0..1.0))).clamp_length_max(1.0) * SPREAD_M;
+        let (flight, wanted_ship, next_ask, guns, lane_trips, dockings, shots) = Default::default();
+        Self { rng, offset, leg: Leg::ToLane, flight, wanted_ship, next_ask, guns, lane_trips, dockings, shots }
+    }
+
+    pub fn tick(&mut self, client: &mut Client, body: NetId, space: &Space) -> Result<()> {
+        let Some(entity) = client.owned::<Ship>() else { return self.find_ship(client, body) };
+        let confirmed = client.get::<Ship>(entity).unwrap_or_default();
+        let ship = client.predicted(entity).unwrap_or(confirmed);
+        self.follow(confirmed.flight, client);
+        let input = match (confirmed.flight, self.leg) {
+            (Flight::Docked(_), _) => self.ask(client, body, None, Ask::Launch).map(|()| ShipInput::default())?,
+            (Flight::Free, Leg::ToLane) => self.steer_to_lane(&ship, space),
+            (Flight::Free, Leg::ToStation) => self.approach_station(client, body, &ship)?,
+            (Flight::Free, Leg::Home) if !client.is_driven(entity) => {
+                self.ask(client, body, None, Ask::Autopilot(true)).map(|()| ShipInput::default())?
+            }
+            _ => ShipInput::default(),
+        };
+        client.set_input(entity, &input)?;
+        if ship.flight == Flight::Free { self.shoot(client, entity, &ship) } else { Ok(()) }
+    }
+
+    fn follow(&mut self, flight: Flight, client: &Client) {
+        match (std::mem::replace(&mut self.flight, flight), flight) {
+            (Flight::InLane(trip), Flight::Free) => {
+                self.leg = if trip == UP { Leg::ToStation } else { Leg::ToLane };
+                self.lane_trips += 1;
+            }
+            (Flight::Docked(_), _) => {}
+            (before, Flight::Docked(_)) => {
+                self.leg = Leg::Home;
+                self.dockings += u64::from(before != Flight::Free);
+                self.wait(client);
+            }
+            _ => {}
+        }
+    }
+
+    fn wait(&mut self, client: &Client) {
+        self.next_ask =
+            client.tick().unwrap_or_default() + client.tick_rate().map_or(0, |rate| rate.ticks_in(ASKS_EVERY));
+    }
+
+    fn ask(&mut self, client: &mut Client, body: NetId, target: Option<NetId>, ask: Ask) -> Result<()> {
+        if client.tick() >= Some(self.next_ask) && client.pending_actions() == 0 {
+            self.wait(client);
+            match target {
+                Some(target) => client.act_at(body, target, &ask)?,
+                None => client.act(body, &ask)?,
+            };
+        }
+        Ok(())
+    }
+
+    fn find_ship(&mut self, client: &mut Client, body: NetId) -> Result<()> {
+        (self.leg, self.flight) = (Leg::ToLane, Flight::Free);
+        let is_free = |ship: &NetId| client.get::<Helm>(*ship).is_some_and(|helm| !helm.is_taken);
+        self.wanted_ship = self.wanted_ship.filter(is_free).or_else(|| {
+            let mut free: Vec<_> = client.iter::<Helm>().map(|(ship, _)| ship).filter(is_free).collect();
+            free.sort_unstable();
+            free.get(self.rng.random_range(0..free.len().max(1))).copied()
+        });
+        let character = client.predicted::<Character>(body).unwrap_or_default();
+        let target = self.wanted_ship.and_then(|ship| Some((ship, client.get::<Ship>(ship)?.pose.position)));
+        let mut input = target.map(|(_, position)| character.steer_to(position)).unwrap_or_default();
+        input.run = true;
+        client.set_input(body, &input)?;
+        match target.filter(|(_, position)| position.distance(character.position) < BOARDING_REACH_M * 0.8) {
+            Some((ship, _)) => self.ask(client, body, Some(ship), Ask::Pilot),
+            None => Ok(()),
+        }
+    }
+
+    fn steer_to_lane(&self, ship: &Ship, space: &Space) -> ShipInput {
+        let gate = space.lanes[0].gates[0];
+        match ship.pose.position {
+            position if position.y < TAKE_OFF_M => ShipInput { up: 1.0, ..ship.steer_to(gate) },
+            position if position.distance(gate) > space.lanes[0].gate_radius_m => ship.steer_to(gate + self.offset),
+            _ => ship.steer_into(UP, &space.lanes),
+        }
+    }
+
+    fn approach_station(&mut self, client: &mut Client, body: NetId, ship: &Ship) -> Result<ShipInput> {
+        let place = |(entity, station)| Some((entity, station, client.drawn().pose(entity)?.position));
+        let stations = client.iter::<Station>().filter_map(place);
+        let nearest = stations.min_by_key(|(.., centre)| centre.distance(ship.pose.position) as u64);
+        let Some((entity, station, centre)) = nearest else { return Ok(ShipInput::default()) };
+        if station.reaches((ship.pose.position - centre) * 1.1) {
+            self.ask(client, body, Some(entity), Ask::Dock)?;
+        }
+        Ok(ship.steer_to(centre + (DVec3::NEG_Y * SPREAD_M + self.offset).normalize() * (station.radius_m + SPREAD_M)))
+    }
+
+    fn shoot(&mut self, client: &mut Client, entity: NetId, ship: &Ship) -> Result<()> {
+        let Some((tick, tick_rate)) = client.tick().zip(client.tick_rate()) else { return Ok(()) };
+        // Looking is costly, so it is done only as often as firing.
+        for weapon in
+            [Weapon::Gun, Weapon::Launcher].into_iter().filter(|&weapon| self.guns.pull(weapon, tick, tick_rate))
+        {
+            let fire = Fire::new(weapon, ship);
+            let mut near = client.drawn().near::<Ship>(fire.from.into(), SHOOTS_WITHIN_M);
+            let is_ahead = |position: DVec3| (position - fire.from).angle_between(fire.towards) < SHOOTS_WITHIN_RAD;
+            let found = near.find(|&(other, pose)| client.get::<Helm>(other).is_none() && is_ahead(pose.position));
+            drop(near);
+            if let Some((patrol, pose)) =
+                found.filter(|&(patrol, _)| client.contains(patrol) && client.pending_actions() < MAX_PENDING_ACTIONS)
+            {
+                client.act_at(entity, patrol, &Fire { towards: (pose.position - fire.from).normalize(), ..fire })?;
+                self.shots += 1;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,97 @@
+//! Players arriving and leaving. One who leaves while docked comes back so, for as long as the server runs.
+
+use std::collections::VecDeque;
+
+use bevy_app::App;
+use bevy_ecs::prelude::*;
+use tradelane::Pose;
+use tradelane_bevy::{Connection, Connections, NetEntity, Owner, PlayerCharacter, PlayerInfo};
+use tradelane_kit::glam::DVec3;
+use tradelane_kit::{Armour, Character, Mode, Ship};
+
+use super::boarding::{Piloting, SEAT, take_helm};
+use super::fleet::{Scrap, player_ship};
+use super::seen_within;
+use super::stations::{Berths, Moored};
+
+pub const SEEN_WITHIN_M: f64 = 100.0;
+const SPAWN_RING_M: f64 = 5.0;
+/// The golden angle, which spreads any number of players evenly round the ring.
+const SPAWN_STEP_RAD: f64 = 2.399_963;
+/// Beyond this, the player who has been away longest starts afresh.
+const MAX_ABSENT: usize = 10_000;
+
+#[derive(Resource, Default)]
+pub struct SpawnRing(u32);
+
+impl SpawnRing {
+    pub fn next_place(&mut self) -> DVec3 {
+        self.0 = self.0.wrapping_add(1);
+        (DVec3::X * SPAWN_RING_M).rotate_y(f64::from(self.0) * SPAWN_STEP_RAD)
+    }
+}
+
+/// The docked ships of players who are away, by name.
+#[derive(Resource, Default)]
+struct Absent(VecDeque<(String, Moored, Armour)>);
+
+/// On a ship that has no id yet for its pilot's character to be attached to.
+#[derive(Component)]
+struct Returning(Entity);
+
+pub fn plugin(app: &mut App) {
+    app.init_resource::<SpawnRing>().init_resource::<Absent>();
+    app.add_observer(give_body).add_observer(seat_returning).add_observer(put_ship_away);
+}
+
+fn give_body(
+    added: On<Add, PlayerCharacter>,
+    mut commands: Commands,
+    (mut ring, mut absent, berths): (ResMut<SpawnRing>, ResMut<Absent>, Berths),
+    (owners, connections, names): (Query<&Owner>, Query<&Connection>, Query<&PlayerInfo>),
+    by_client: Res<Connections>,
+) -> Result {
+    let owner = *owners.get(added.entity)?;
+    let name = &names.get(connections.get(by_client.get(owner.0).ok_or("a player has a connection")?)?.info)?.name;
+    let place = absent.0.iter().position(|(other, ..)| other == name);
+    let kept = place.and_then(|place| absent.0.remove(place));
+    let berthed =
+        kept.and_then(|(_, moored, armour)| Some((berths.free_near(moored.station, moored.berth.position)?, armour)));
+    let Some(((moored, station), armour)) = berthed else {
+        let character = Character { position: ring.next_place(), ..Default::default() };
+        commands.entity(added.entity).insert((character, seen_within(SEEN_WITHIN_M)));
+        return Ok(());
+    };
+    let mut ship = commands.spawn(player_ship(Pose::default()));
+    let ship = ship.insert((Ship::docked(station, moored.berth), moored, armour, Returning(added.entity))).id();
+    take_helm(&mut commands, added.entity, ship, owner.0);
+    Ok(())
+}
+
+fn seat_returning(named: On<Add, NetEntity>, mut commands: Commands, ships: Query<(&NetEntity, &Returning)>) {
+    if let Ok((ship, &Returning(pilot))) = ships.get(named.entity) {
+        let character =
+            Character { parent: ship.id().into(), position: SEAT, mode: Mode::Seated, ..Default::default() };
+        commands.entity(pilot).try_insert((character, seen_within(SEEN_WITHIN_M)));
+        commands.entity(named.entity).remove::<Returning>();
+    }
+}
+
+fn put_ship_away(
+    left: On<Remove, Connection>,
+    mut commands: Commands,
+    mut absent: ResMut<Absent>,
+    (connections, names): (Query<&Connection>, Query<&PlayerInfo>),
+    (pilots, docked): (Query<&Piloting>, Query<(&Moored, &Armour)>),
+) -> Result {
+    let Connection { info, character, .. } = *connections.get(left.entity)?;
+    let Ok(&Piloting(ship)) = pilots.get(character) else { return Ok(()) };
+    if let Ok((&moored, &armour)) = docked.get(ship) {
+        if absent.0.len() == MAX_ABSENT {
+            absent.0.pop_front();
+        }
+        absent.0.push_back((names.get(info)?.name.clone(), moored, armour));
+    }
+    commands.trigger(Scrap { entity: ship });
+    Ok(())
+}

@@ -1,0 +1,56 @@
+//! A stack of crates and some balls, for characters and ships to knock about.
+
+use bevy_app::App;
+use bevy_ecs::prelude::*;
+use tradelane::{AttachedTo, Posed};
+use tradelane_bevy::{NetServer, Replicated};
+use tradelane_kit::glam::DVec3;
+use tradelane_kit::{Character, Figure, FlatGround, Gait, Mode, Prop, PropShape, PropWorld, Ship};
+
+use super::seen_within;
+
+pub const STACK: DVec3 = DVec3::new(-15.0, 0.0, 5.0);
+const STACK_ROWS: u8 = 5;
+const SEEN_WITHIN_M: f64 = 200.0;
+const SHIP: Figure = Figure { radius_m: Ship::RADIUS_M, height_m: 2.0 * Ship::RADIUS_M };
+/// No prop gets this high, so a ship that is higher is left out.
+const CEILING_M: f64 = 100.0;
+
+#[derive(Resource)]
+pub struct Props(pub PropWorld<Entity>);
+
+pub fn plugin(app: &mut App) {
+    let mut props = PropWorld::new(DVec3::NEG_Y * Gait::default().gravity_m_per_s2);
+    props.add_ground(FlatGround::default());
+    let places = (0..STACK_ROWS).flat_map(|row| (row..STACK_ROWS).map(move |place| [row, place].map(f64::from)));
+    let crates =
+        places.map(|[row, place]| (PropShape::default(), DVec3::new(0.0, row + 0.5, (place - row / 2.0 - 2.0) * 1.1)));
+    let balls = [-3.0, 0.0, 3.0].map(|z| (PropShape::Ball { radius_m: 0.6 }, DVec3::new(4.0, 0.6, z + 8.0)));
+    for (shape, offset) in crates.chain(balls) {
+        let prop = Prop { position: STACK + offset, ..Prop::default() };
+        let entity = app.world_mut().spawn((Replicated, shape, prop, seen_within(SEEN_WITHIN_M))).id();
+        props.insert(entity, shape, &prop.pose());
+    }
+    app.insert_resource(Props(props));
+}
+
+pub fn step(
+    server: Res<NetServer>,
+    mut world: ResMut<Props>,
+    characters: Query<(Entity, &Character)>,
+    ships: Query<(Entity, &Ship)>,
+    mut props: Query<&mut Prop>,
+) {
+    let Props(world) = &mut *world;
+    for (entity, character) in &characters {
+        if character.parent == AttachedTo::NOTHING && character.mode == Mode::Walking {
+            world.push_with(entity, character.figure(), character.position);
+        }
+    }
+    for (entity, Ship { pose, .. }) in &ships {
+        if pose.parent == AttachedTo::NOTHING && pose.position.y < CEILING_M {
+            world.push_with(entity, SHIP, pose.position - DVec3::Y * Ship::RADIUS_M);
+        }
+    }
+    world.step(server.tick_rate().interval(), |entity, moved| _ = props.get_mut(entity).map(|mut prop| *prop = moved));
+}
