@@ -5,9 +5,11 @@
 mod body;
 pub mod command;
 pub mod correction;
+pub mod dogfight;
 pub mod feel;
 pub mod motion;
 pub mod pair;
+pub mod props;
 pub mod recording;
 pub mod scale;
 pub mod sockets;

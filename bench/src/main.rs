@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use clap::{Args, Parser, Subcommand};
 use tradelane_bench::command::{Options, exit_code};
 use tradelane_bench::scale::{self, Resize, Tradelane, Workload};
-use tradelane_bench::{correction, feel, motion, pair, recording, sockets};
+use tradelane_bench::{correction, dogfight, feel, motion, pair, props, recording, sockets};
 use tradelane_sim::Link;
 
 /// Tradelane's benchmarks. Each but `sockets` runs in virtual time, and fails if a client holds a wrong value.
@@ -39,6 +39,10 @@ enum Command {
         #[arg(long, value_name = "HZ", default_value = "60")]
         tick_rate: NonZeroU8,
     },
+    /// A client's time to replay 30 ticks of a ship among 50 others, with collisions. Takes no --link.
+    Dogfight,
+    /// Bytes for 900 crates that rapier simulates, while they tumble and once they sleep.
+    Props,
     /// Plots the true, the predicted and the drawn path of a character that the server shoves.
     Correction {
         /// The SVG to write
@@ -96,6 +100,9 @@ fn run(Cli { command, options }: Cli) -> Result<()> {
         Command::Motion { file } => options.print(&motion::run(&recording::read(&file)?, link, seed)?),
         Command::Pair => options.print(&pair::run(link, seed)?),
         Command::Feel { body, tick_rate } => options.print(&feel::run(body, tick_rate.into(), link, seed)?),
+        Command::Dogfight if link != Link::clean() => bail!("this command has a link of its own, and takes no --link"),
+        Command::Dogfight => options.print(&dogfight::run(seed)?),
+        Command::Props => options.print(&props::run(link, seed)?),
         Command::Correction { file } => options.print(&correction::plot(&file, link, seed)?),
         Command::Dense(args) => run_scale(Workload::Dense, args),
         Command::Crowd(args) => run_scale(Workload::Crowd, args),

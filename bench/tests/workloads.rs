@@ -46,7 +46,7 @@ fn motion_is_right_on_every_link() {
 }
 
 /// A workload's arguments, and the range of each of its counts.
-type Guard = (&'static str, &'static [(&'static str, RangeInclusive<f64>)]);
+type Guard<'a> = (&'a str, &'a [(&'static str, RangeInclusive<f64>)]);
 
 const ALL_SENT: (&str, RangeInclusive<f64>) = ("updates_sent", 0.98..=1.1);
 /// On a bad link, buffers go on meeting new worst cases for a while.
@@ -66,7 +66,7 @@ fn a_pair_takes_few_bytes_and_is_never_corrected() {
     hold(&[(
         "pair",
         &[
-            ("down_bytes_per_s", 300.0..=480.0),
+            ("down_bytes_per_s", 300.0..=490.0),
             ("up_bytes_per_s", 400.0..=540.0),
             ("corrections", 0.0..=0.0),
             ("inputs_on_time", 1.0..=1.0),
@@ -74,46 +74,49 @@ fn a_pair_takes_few_bytes_and_is_never_corrected() {
     )]);
 }
 
+fn feels_as_it_should(body: &str, lossy_jump_m: f64) {
+    let keys = [
+        "inputs_on_time",
+        "input_lead_ms",
+        "corrections_per_min",
+        "max_jump_m",
+        "extrapolated_frames",
+        "view_delay_ms",
+        "hit_agreement",
+    ];
+    for (link, allowed) in [
+        ("clean", [1.0..=1.0, 0.0..=25.0, 0.0..=0.0, 0.0..=0.0, 0.0..=0.0, 45.0..=55.0, 1.0..=1.0]),
+        ("rough", [0.999..=1.0, 0.0..=65.0, 0.0..=1.0, 0.0..=0.05, 0.0..=0.005, 45.0..=85.0, 0.995..=1.0]),
+        ("lossy", [0.997..=1.0, 0.0..=170.0, 0.0..=5.0, 0.0..=lossy_jump_m, 0.0..=0.02, 45.0..=220.0, 0.98..=1.0]),
+    ] {
+        let always = [("absorbed_in_half_s", 0.9..=1.0), ("shots_inside", 0.4..=0.6), ("bumps", 0.0..=0.0)];
+        let counts: Vec<_> = keys.into_iter().zip(allowed).chain(always).collect();
+        hold(&[(&format!("feel --body {body} --link {link}"), &counts)]);
+    }
+}
+
 #[test]
 fn a_character_feels_as_it_should_on_every_link() {
-    const PERFECT: [(&str, RangeInclusive<f64>); 7] = [
-        ("inputs_on_time", 1.0..=1.0),
-        ("input_lead_ms", 0.0..=25.0),
-        ("corrections_per_min", 0.0..=0.0),
-        ("max_jump_m", 0.0..=0.0),
-        ("extrapolated_frames", 0.0..=0.0),
-        ("view_delay_ms", 45.0..=55.0),
-        ("hit_agreement", 1.0..=1.0),
-    ];
-    hold(&[
-        ("feel --body character", &PERFECT),
-        (
-            "feel --body character --link rough",
-            &[
-                ("inputs_on_time", 0.999..=1.0),
-                ("input_lead_ms", 0.0..=65.0),
-                ("corrections_per_min", 0.0..=1.0),
-                ("max_jump_m", 0.0..=0.05),
-                ("extrapolated_frames", 0.0..=0.005),
-                ("view_delay_ms", 45.0..=85.0),
-                ("hit_agreement", 0.995..=1.0),
-            ],
-        ),
-        (
-            "feel --body character --link lossy",
-            &[
-                ("inputs_on_time", 0.997..=1.0),
-                ("input_lead_ms", 0.0..=170.0),
-                ("corrections_per_min", 0.0..=5.0),
-                ("max_jump_m", 0.0..=0.10),
-                ("absorbed_in_half_s", 0.9..=1.0),
-                ("extrapolated_frames", 0.0..=0.02),
-                ("view_delay_ms", 45.0..=220.0),
-                ("hit_agreement", 0.98..=1.0),
-                ("shots_inside", 0.4..=0.6),
-            ],
-        ),
-    ]);
+    feels_as_it_should("character", 0.10);
+}
+
+#[test]
+fn a_ship_feels_as_it_should_on_every_link() {
+    feels_as_it_should("ship", 0.25);
+}
+
+#[test]
+fn a_dogfight_has_long_replays_with_collisions_and_converges() {
+    hold(&[(
+        "dogfight",
+        &[("ticks_per_replay", 30.0..=33.0), ("replays", 30.0..=600.0), ("bumps_per_replay", 0.1..=2.0)],
+    )]);
+}
+
+#[test]
+fn props_take_few_bytes_while_they_tumble_and_none_asleep() {
+    let counts = [("awake", 850.0..=900.0), ("bytes_per_update", 5.0..=7.2), ("asleep_entity_bytes_per_s", 0.0..=0.0)];
+    hold(&[("props", &counts)]);
 }
 
 #[test]

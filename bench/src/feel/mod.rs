@@ -1,19 +1,23 @@
 //! `feel`: four players who move, turn and shoot at each other.
 
-mod player;
+mod avatar;
+pub(crate) mod pilot;
 mod shots;
+mod walker;
 mod watch;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use player::Player;
+use avatar::Avatar;
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64Mcg;
 use serde::Serialize;
 use shots::{Referee, Shot};
 use tradelane::{Client, Hertz, NetId, Protocol, Server, ServerConfig, ServerNotice, Status, Tick, Time};
 use tradelane_kit::glam::DVec3;
-use tradelane_kit::{Character, FlatGround, Gait, Surroundings};
+use tradelane_kit::{Bumped, Character, Ship};
 use tradelane_sim::{Game, Guest, Link, Sim};
 use watch::{Tally, Truth, Watch};
 
@@ -22,15 +26,18 @@ const WARM_UP: Duration = Duration::from_secs(5);
 const MEASURED: Duration = Duration::from_secs(300);
 /// For the last shots to be judged.
 const WIND_DOWN: Duration = Duration::from_secs(3);
+const SHOTS_PER_SECOND: f64 = 2.0;
 const FRAME: Duration = Hertz::new(144).interval();
 const CENTRE: DVec3 = DVec3::new(200_000.0, 0.0, 0.0);
-const VALID: &str = "the character is registered, live and owned";
+const VALID: &str = "the body is registered, live and owned";
 
 /// What the players are.
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Body {
     /// The kit's character, at 5 m/s.
     Character,
+    /// The kit's ship, at 80 m/s with spells of cruise at 300.
+    Ship,
 }
 
 /// What `feel` reports, over all players.
@@ -52,12 +59,23 @@ pub struct Figures {
     shots_inside: f64,
     shots_clamped: usize,
     mean_speed_m_per_s: f64,
+    max_speed_m_per_s: f64,
+    /// Times that a ship hit another, which the players do not mean to.
+    bumps: usize,
 }
 
-struct Match {
-    surroundings: Surroundings,
-    characters: BTreeMap<NetId, Character>,
-    players: Vec<(Player, Watch)>,
+struct Player<B: Avatar> {
+    rng: Pcg64Mcg,
+    hands: B::Hands,
+    home: Option<DVec3>,
+    watch: Watch,
+}
+
+struct Match<B: Avatar> {
+    context: B::Context,
+    bodies: BTreeMap<NetId, B>,
+    players: Vec<Player<B>>,
+    bumps: usize,
     referee: Referee,
     truth: Truth,
     tally: Tally,
@@ -66,53 +84,56 @@ struct Match {
     now: Time,
 }
 
-impl Game for Match {
+impl<B: Avatar> Game for Match<B> {
     fn server_frame(&mut self, server: &mut Server) {
         while let Some(notice) = server.poll() {
+            self.bumps += usize::from(matches!(&notice, ServerNotice::Sent(event) if event.get::<Bumped>().is_some()));
             if let ServerNotice::Joined(client) = notice {
                 let entity = server.spawn().expect(VALID);
                 server.set_owner(entity, client).expect(VALID);
-                let position = CENTRE + (DVec3::X * 10.0).rotate_y(self.characters.len() as f64 * 1.5);
-                self.characters.insert(entity, Character { position, ..Default::default() });
+                let position = CENTRE + (DVec3::X * B::RING_M).rotate_y(self.bodies.len() as f64 * 1.5);
+                self.bodies.insert(entity, B::start_at(position));
             }
         }
     }
 
     fn server_tick(&mut self, server: &mut Server, tick: Tick) {
-        self.referee.judge(server);
-        for (&entity, character) in &mut self.characters {
-            server.step(entity, character, &self.surroundings).expect(VALID);
-            self.truth.add(entity, tick, character);
+        self.referee.judge::<B>(server);
+        for (&entity, body) in &mut self.bodies {
+            server.step(entity, body, &self.context).expect(VALID);
+            self.truth.add(entity, tick, body.pose().position);
         }
         self.truth.set_time_of(tick, self.now);
     }
 
     fn client_frame(&mut self, guest: Guest, client: &mut Client) {
         while client.poll().is_some() {}
-        let Some(body) = client.owned::<Character>() else { return };
-        let (player, _) = &mut self.players[guest.number()];
-        let position = client.drawn().get::<Character>(body).map_or(CENTRE, |drawn| drawn.position);
-        client.set_input(body, &player.input(position - CENTRE, FRAME)).expect(VALID);
-        if self.is_measuring && player.wants_to_shoot(FRAME) {
-            self.referee.shoot(client, body, &mut player.rng);
+        let Some(body) = client.owned::<B>() else { return };
+        let Player { rng, hands, home, .. } = &mut self.players[guest.number()];
+        let start = || client.get::<B>(body).filter(|_| B::KEEPS_APART).map_or(CENTRE, |start| start.pose().position);
+        let home = *home.get_or_insert_with(start);
+        let drawn = client.drawn().get(body).unwrap_or_else(|| B::start_at(home));
+        client.set_input(body, &drawn.input(hands, home, FRAME, rng)).expect(VALID);
+        if self.is_measuring && rng.random_bool(SHOTS_PER_SECOND * FRAME.as_secs_f64()) {
+            self.referee.shoot::<B>(client, body, rng);
         }
     }
 
     fn client_tick(&mut self, guest: Guest, client: &mut Client, tick: Tick) {
-        if let Some(body) = client.owned::<Character>() {
-            client.predict::<Character>(body, &self.surroundings).expect(VALID);
-            self.players[guest.number()].1.on_input(tick);
+        if let Some(body) = client.owned::<B>() {
+            client.predict::<B>(body, &self.context).expect(VALID);
+            self.players[guest.number()].watch.on_input(tick);
         }
     }
 
     fn client_draw(&mut self, guest: Guest, client: &mut Client, now: Time) {
         let mut unmeasured = Tally::default();
         let tally = if self.is_measuring { &mut self.tally } else { &mut unmeasured };
-        self.players[guest.number()].1.on_frame(client, now, &self.truth, tally);
+        self.players[guest.number()].watch.on_frame::<B>(client, now, &self.truth, tally);
     }
 }
 
-impl Match {
+impl<B: Avatar> Match<B> {
     fn play(&mut self, sim: &mut Sim, time: Duration) {
         let end = sim.now() + time;
         while sim.now() < end {
@@ -123,13 +144,27 @@ impl Match {
 }
 
 /// Plays for five minutes after a warm-up.
-pub fn run(Body::Character: Body, tick_rate: Hertz, link: Link, seed: u64) -> Result<Figures> {
-    let protocol = Protocol::new().predicted::<Character>().action::<Shot>();
+pub fn run(body: Body, tick_rate: Hertz, link: Link, seed: u64) -> Result<Figures> {
+    match body {
+        Body::Character => run_as::<Character>(tick_rate, link, seed),
+        Body::Ship => run_as::<Ship>(tick_rate, link, seed),
+    }
+}
+
+fn run_as<B: Avatar>(tick_rate: Hertz, link: Link, seed: u64) -> Result<Figures> {
+    let protocol = Protocol::new().predicted::<B>().action::<Shot>();
     let mut sim = Sim::new(protocol, ServerConfig { tick_rate, ..Default::default() }, seed)?;
-    let mut game = Match {
-        surroundings: Surroundings::new(FlatGround::default(), Gait::default()),
-        characters: BTreeMap::new(),
-        players: (0..PLAYERS as u64).map(|number| (Player::new(seed << 8 | number), Watch::default())).collect(),
+    let player = |number| Player {
+        rng: Pcg64Mcg::seed_from_u64(seed << 8 | number),
+        hands: Default::default(),
+        home: None,
+        watch: Watch::default(),
+    };
+    let mut game = Match::<B> {
+        context: B::context(),
+        bodies: BTreeMap::new(),
+        players: (0..PLAYERS as u64).map(player).collect(),
+        bumps: 0,
         referee: Referee::default(),
         truth: Truth::new(tick_rate),
         tally: Tally::default(),
@@ -165,7 +200,7 @@ pub fn run(Body::Character: Body, tick_rate: Hertz, link: Link, seed: u64) -> Re
     game.play(&mut sim, WIND_DOWN);
 
     guests.iter().try_for_each(|&guest| sim.id(guest).map(drop).context("a player lost its connection"))?;
-    let Match { tally, referee, truth, .. } = game;
+    let Match { tally, referee, truth, bumps, .. } = game;
     tally.wrong_state.map_or(Ok(()), Err)?;
     let [due, on_time, corrections] = [0, 1, 2].map(|place| after[place] - before[place]);
     let beyond_link_ms = |seconds: f64| (seconds - link.delay.as_secs_f64()) * 1000.0;
@@ -185,5 +220,7 @@ pub fn run(Body::Character: Body, tick_rate: Hertz, link: Link, seed: u64) -> Re
         shots_inside: referee.share_inside(),
         shots_clamped: referee.clamped,
         mean_speed_m_per_s: tally.speeds / tally.remote_frames as f64,
+        max_speed_m_per_s: tally.max_speed,
+        bumps,
     })
 }

@@ -3,14 +3,13 @@
 use rand::RngExt;
 use rand::seq::IteratorRandom;
 use rand_pcg::Pcg64Mcg;
-use tradelane::{Action, Client, Hitbox, NetId, Ray, Replicate, Scene, Server, Volume};
-use tradelane_kit::Character;
+use tradelane::{Action, Client, NetId, Ray, Replicate, Scene, Server, Volume};
 use tradelane_kit::glam::DVec3;
+
+use super::avatar::Avatar;
 
 /// How far inside or outside the edge a shot passes.
 const MARGINS_M: [f64; 2] = [0.05, 0.10];
-/// Nearer than this, two players would be touching.
-const MIN_RANGE_M: f64 = 2.0;
 
 #[derive(Replicate)]
 pub struct Shot {
@@ -28,8 +27,8 @@ impl Shot {
         Ray { origin: self.from.into(), direction: self.towards.into(), length: f64::INFINITY }
     }
 
-    fn hits(&self, target: NetId, scene: Scene) -> bool {
-        scene.cast_ray::<Character>(self.ray()).iter().any(|hit| hit.entity == target)
+    fn hits<B: Avatar>(&self, target: NetId, scene: Scene) -> bool {
+        scene.cast_ray::<B>(self.ray()).iter().any(|hit| hit.entity == target)
     }
 
     /// Whether it would hit if the target were this much fatter.
@@ -37,7 +36,7 @@ impl Shot {
         let grown = |part: &Volume| match *part {
             Volume::Ball { centre, radius } => Volume::Ball { centre, radius: radius + by_m },
             Volume::Capsule { ends, radius } => Volume::Capsule { ends, radius: radius + by_m },
-            other => unreachable!("a character is balls and capsules, not {other:?}"),
+            other => unreachable!("each body is balls and capsules, not {other:?}"),
         };
         parts.iter().any(|part| grown(part).cast_ray(self.ray()).is_some())
     }
@@ -58,33 +57,33 @@ pub struct Referee {
 
 impl Referee {
     /// Fires at some other player, if one is drawn. The shot does not name its target.
-    pub fn shoot(&mut self, client: &mut Client, body: NetId, rng: &mut Pcg64Mcg) {
+    pub fn shoot<B: Avatar>(&mut self, client: &mut Client, body: NetId, rng: &mut Pcg64Mcg) {
         let scene = client.drawn();
-        let Some(from) = scene.get::<Character>(body).map(|me| me.eye()) else { return };
-        let others = scene.without(body).iter::<Character>();
-        let Some((target, drawn)) = others.filter(|(_, one)| one.eye().distance(from) > MIN_RANGE_M).choose(rng) else {
+        let Some(from) = scene.get::<B>(body).map(|me| me.muzzle()) else { return };
+        let others = scene.without(body).iter::<B>();
+        let Some((target, drawn)) = others.filter(|(_, one)| one.muzzle().distance(from) > B::MIN_RANGE_M).choose(rng)
+        else {
             return;
         };
         let parts: Vec<_> = drawn.parts(target, &scene).into_iter().map(|(_, volume)| volume).collect();
         let [near, far] = MARGINS_M;
         let growths = if rng.random() { [-near, -far] } else { [far, near] };
         let mut aim = || {
-            let point =
-                drawn.position + DVec3::from([-0.7..0.7, -0.2..2.0, -0.7..0.7].map(|all| rng.random_range(all)));
+            let point = drawn.pose().position + DVec3::from(B::AIM.map(|all| rng.random_range(all)));
             Shot { number: self.records.len() as u32, from, towards: point - from }
         };
         let is_at_edge = |shot: &Shot| growths.map(|by_m| shot.hits_grown(&parts, by_m)) == [true, false];
         let shot = std::iter::repeat_with(&mut aim).find(is_at_edge).expect("the aiming goes on until it succeeds");
-        self.records.push(Record { target, was_seen_to_hit: shot.hits(target, scene), was_judged_to_hit: None });
+        self.records.push(Record { target, was_seen_to_hit: shot.hits::<B>(target, scene), was_judged_to_hit: None });
         // One that cannot be sent is a lost shot, which disagrees.
         client.act(body, &shot).ok();
     }
 
-    pub fn judge(&mut self, server: &mut Server) {
+    pub fn judge<B: Avatar>(&mut self, server: &mut Server) {
         while let Some(request) = server.next_action() {
             if let Some(shot) = request.get::<Shot>() {
                 let record = &mut self.records[shot.number as usize];
-                record.was_judged_to_hit = Some(shot.hits(record.target, server.rewind(&request)));
+                record.was_judged_to_hit = Some(shot.hits::<B>(record.target, server.rewind(&request)));
             }
             self.clamped += usize::from(request.was_clamped());
             server.accept(request, &[]).expect("it is answered at once");

@@ -5,15 +5,15 @@ use std::time::Duration;
 
 use anyhow::{Error, anyhow};
 use tradelane::{Client, Hertz, NetId, Tick, Time};
-use tradelane_kit::Character;
 use tradelane_kit::glam::DVec3;
 
 use super::FRAME;
+use super::avatar::Avatar;
 use crate::body::is_nearest_step;
 
 const HALF_SECOND: Duration = Duration::from_millis(500);
 
-/// Where each character was after each of the server's ticks, and when that ran.
+/// Where each body was after each of the server's ticks, and when that ran.
 pub struct Truth {
     tick_rate: Hertz,
     positions: BTreeMap<(NetId, Tick), DVec3>,
@@ -25,8 +25,8 @@ impl Truth {
         Self { tick_rate, positions: BTreeMap::new(), times: BTreeMap::new() }
     }
 
-    pub fn add(&mut self, entity: NetId, tick: Tick, character: &Character) {
-        self.positions.insert((entity, tick), character.position);
+    pub fn add(&mut self, entity: NetId, tick: Tick, position: DVec3) {
+        self.positions.insert((entity, tick), position);
     }
 
     pub fn set_time_of(&mut self, tick: Tick, time: Time) {
@@ -60,6 +60,7 @@ pub struct Tally {
     pub view_age_s: f64,
     pub max_view_error_m: f64,
     pub speeds: f64,
+    pub max_speed: f64,
     pub wrong_state: Option<Error>,
 }
 
@@ -82,17 +83,18 @@ impl Watch {
         self.ticks_this_frame.push(tick);
     }
 
-    pub fn on_frame(&mut self, client: &Client, now: Time, truth: &Truth, tally: &mut Tally) {
+    pub fn on_frame<B: Avatar>(&mut self, client: &Client, now: Time, truth: &Truth, tally: &mut Tally) {
         tally.inputs.extend(self.ticks_this_frame.drain(..).map(|tick| (tick, now)));
-        for (entity, drawn) in client.drawn().iter::<Character>() {
+        for (entity, drawn) in client.drawn().iter::<B>() {
+            let drawn = drawn.pose();
             let newest = client.tick_of(entity).unwrap_or_default();
-            let held = client.get::<Character>(entity).map(|copy| copy.position);
+            let held = client.get::<B>(entity).map(|copy| copy.pose().position);
             let actual = truth.positions.get(&(entity, newest)).copied();
             if !held.zip(actual).is_some_and(|(held, actual)| is_nearest_step(held - actual, DVec3::ZERO)) {
                 tally.wrong_state = Some(anyhow!("a client holds {held:?} where the server had {actual:?}"));
             }
             if client.owns(entity) {
-                let predicted = client.drawn().unsmoothed().get::<Character>(entity).unwrap_or_default().position;
+                let predicted = client.drawn().unsmoothed().get::<B>(entity).unwrap_or_default().pose().position;
                 self.watch_own(drawn.position, predicted, (now, client.prediction().replays), tally);
             } else if let Some(time) = client.drawn_time_of(entity)
                 && let Some((position, age_s)) = truth.at(entity, time, now)
@@ -101,7 +103,8 @@ impl Watch {
                 tally.extrapolated_frames += u64::from(time > truth.tick_rate.time_of(newest));
                 tally.view_age_s += age_s;
                 tally.max_view_error_m = tally.max_view_error_m.max(drawn.position.distance(position));
-                tally.speeds += drawn.velocity.with_y(0.0).length();
+                tally.speeds += drawn.velocity.length();
+                tally.max_speed = tally.max_speed.max(drawn.velocity.length());
             }
         }
     }
