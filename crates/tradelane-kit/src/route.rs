@@ -47,7 +47,7 @@ impl Character {
     /// Faces a point, in the axes of its position, and walks there.
     pub fn steer_to(&self, target: DVec3) -> CharacterInput {
         let back = (self.position - target).with_y(0.0);
-        let look = Look { yaw_deg: back.x.atan2(back.z).to_degrees() as f32, pitch_deg: 0.0 };
+        let look = Look { yaw_deg: back.x.atan2(back.z).to_degrees() as f32 - self.turned_deg, pitch_deg: 0.0 };
         CharacterInput { forward: back.length().min(1.0) as f32, look: Some(look), ..CharacterInput::default() }
     }
 }

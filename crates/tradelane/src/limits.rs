@@ -55,6 +55,10 @@ pub const MAX_BULK_PAYLOADS: usize = 16_384;
 /// Entities in one chain of ownership, or of attachments. Beyond it, setting an owner or a parent is an error.
 pub const MAX_CHAIN: usize = 16;
 
+/// The ticks for which the server's scene knows where a despawned parent was, so that its children can leave it there.
+/// After that they are nowhere, until they are given a pose in the world.
+pub const LOST_PARENT_TICKS: u32 = 60;
+
 /// One client's viewpoints. Beyond it, setting them is an error.
 pub const MAX_VIEWPOINTS: usize = 16;
 

@@ -93,6 +93,9 @@ pub struct Character {
     pub velocity: DVec3,
     /// Which way it faces.
     pub look: Look,
+    /// What is added to an input's yaw. It changes on boarding and leaving, so that the same input faces the same way.
+    #[replicate(step = 0.25, wrap = 360, blend = step, to = owner)]
+    pub turned_deg: f32,
     /// How far it is through a pair of steps, from 0 to 1. The left foot lands at 0.25 and the right at 0.75.
     #[replicate(step = 1.0 / 32.0, owner_step = 1.0 / 512.0, wrap = 1, threshold = 0.25)]
     pub stride: f32,
@@ -113,7 +116,7 @@ pub struct CharacterInput {
     /// From −1, to the left, to 1. Going diagonally is no faster.
     #[replicate(step = 1.0 / 32.0, min = -1, max = 1)]
     pub right: f32,
-    /// Which way to face, or `None` to stay as it is.
+    /// Which way to face, or `None` to stay as it is. [`Character::look_for`] gives the result, for a camera.
     pub look: Option<Look>,
     /// Jumps once, if the character is on a floor. Set it in the frame that the button goes down.
     #[replicate(press)]
@@ -144,7 +147,7 @@ pub enum CharacterCommand {
         #[replicate(step = 0.001)]
         seat: DVec3,
     },
-    /// Detaches it where it is, with the speed that it had. Its parent must still be there.
+    /// Detaches it where it is, with the speed that it had. It does so by itself when its parent is despawned.
     Leave,
 }
 

@@ -3,7 +3,7 @@
 use glam::DVec3;
 use tradelane::{AttachedTo, Posed, Step};
 
-use super::{Character, CharacterCommand, CharacterInput, Deck, Footstep, Gait, Jumped, Landed, Mode};
+use super::{Character, CharacterCommand, CharacterInput, Deck, Footstep, Gait, Jumped, Landed, Look, Mode};
 use crate::collision::{Collision, Figure};
 
 /// A surface whose normal has at least this much y can be stood on: up to about 45°.
@@ -24,6 +24,11 @@ impl Character {
         if self.is_crouching { Self::CROUCHING } else { Self::STANDING }
     }
 
+    /// Which way an input's look has it face, in the axes of its position.
+    pub fn look_for(&self, input: Look) -> Look {
+        Look { yaw_deg: input.yaw_deg + self.turned_deg, ..input }
+    }
+
     /// Runs one tick, for a game whose step has a context of its own, or that varies the gait.
     pub fn step_with<C: ?Sized>(
         &mut self,
@@ -33,7 +38,10 @@ impl Character {
         step: &mut Step<C>,
     ) {
         step.commands().for_each(|&command| self.obey(command, step));
-        self.look = input.look.unwrap_or(self.look);
+        if self.parent.0.is_some_and(|parent| step.others.pose(parent).is_none()) {
+            self.reattach(AttachedTo::NOTHING, step);
+        }
+        self.look = input.look.map_or(self.look, |look| self.look_for(look));
         match (self.mode, self.parent.0.map(|parent| step.others.get::<Deck>(parent))) {
             (Mode::Ghost, _) => self.fly(input, gait, step.delta.as_secs_f64()),
             (Mode::Seated, _) | (_, Some(None)) => self.velocity = DVec3::ZERO,
@@ -48,10 +56,13 @@ impl Character {
         }
     }
 
-    /// Keeps its place and speed in the world. Returns false, and does nothing, if either parent is not there.
+    /// Keeps its place, speed and heading in the world. Returns false, and does nothing, if either parent is not there.
     fn reattach<C: ?Sized>(&mut self, parent: AttachedTo, step: &Step<C>) -> bool {
         let Some(pose) = step.others.reattach(&self.pose(), parent) else { return false };
         (self.parent, self.position, self.velocity, self.is_grounded) = (parent, pose.position, pose.velocity, false);
+        let back = pose.rotation * DVec3::Z;
+        let yaw_deg = (libm::atan2(back.x, back.z).to_degrees() * 4.0).round() as f32 / 4.0;
+        self.turned_deg += yaw_deg - std::mem::replace(&mut self.look.yaw_deg, yaw_deg);
         self.unseat();
         true
     }

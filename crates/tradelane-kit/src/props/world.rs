@@ -16,6 +16,8 @@ const MIN_SIZE_M: f64 = 0.01;
 const SPIN_DAMPING_PER_S: f64 = 1.0;
 /// A pusher that moves faster has teleported, and sweeps nothing along.
 const MAX_PUSH_M_PER_S: f64 = 400.0;
+/// One that moves further in a tick could pass through a prop, so it is swept instead, and bats aside what it meets.
+const MAX_STEP_M: f64 = 0.3;
 
 struct Pusher {
     handle: RigidBodyHandle,
@@ -27,7 +29,7 @@ struct Pusher {
 /// Props, the solids that they lie on, and the bodies that push them. `K` is the game's name for an entity.
 ///
 /// Pushers are never pushed back, so a player's prediction need not know of props. A step visits only the props that
-/// are awake.
+/// are awake, unless a pusher is moving fast.
 ///
 /// ```
 /// use std::time::Duration;
@@ -51,6 +53,25 @@ pub struct PropWorld<K> {
     pushers: BTreeMap<K, Pusher>,
     /// The props that were awake after the last step.
     awake: Vec<RigidBodyHandle>,
+}
+
+impl Pusher {
+    /// Has a prop that it meets on its way from `start` get out of that way, and never downwards into its floor.
+    fn bat(&self, start: DVec3, seconds: f64, prop: RigidBodyHandle, world: &mut PhysicsWorld) {
+        let (Figure { radius_m, height_m }, motion) = (self.figure, self.feet - start);
+        let ends = [radius_m, radius_m.max(height_m - radius_m)].map(|up| (start + DVec3::Y * up).into());
+        let (Prop { position, velocity, .. }, collider) =
+            (prop_of(&world.bodies[prop]), world.bodies[prop].colliders()[0]);
+        let size_m = world.colliders[collider].shape().compute_local_bounding_sphere().radius;
+        let Some(touch) = Volume::Capsule { ends, radius: radius_m }.sweep_ball(size_m, position, -motion) else {
+            return;
+        };
+        let away = DVec3::from(touch.normal).max(DVec3::NEG_ONE.with_y(0.0)).normalize_or_zero();
+        let closing = (motion / seconds - velocity).dot(away);
+        if closing > 0.0 {
+            world.bodies[prop].set_linvel(vector(velocity + away * closing), true);
+        }
+    }
 }
 
 fn vector(vector: DVec3) -> Vector {
@@ -128,16 +149,20 @@ impl<K: Copy + Ord> PropWorld<K> {
         }
     }
 
-    /// Adds to a prop's velocity, as a blast does, and wakes it.
+    /// Adds to a prop's velocity, as a blast does, and wakes it. A change that is not finite is passed over.
     pub fn shove(&mut self, key: K, change: DVec3) {
-        if let Some(&handle) = self.props.get(&key) {
+        if let Some(&handle) = self.props.get(&key).filter(|_| change.is_finite()) {
             let body = &mut self.world.bodies[handle];
             body.set_linvel(body.linvel() + vector(change), true);
         }
     }
 
-    /// Says where a body that pushes props is after this tick. Call it before each step, or the body is taken out.
+    /// Says where a body that pushes props is after this tick. Call it before each step, or the body is taken out,
+    /// as it is for numbers that are not finite.
     pub fn push_with(&mut self, key: K, figure: Figure, feet: DVec3) {
+        if !(feet.is_finite() && figure.radius_m > 0.0 && (figure.radius_m + figure.height_m).is_finite()) {
+            return;
+        }
         if let Some(resized) = self.pushers.get(&key).filter(|pusher| pusher.figure != figure) {
             self.world.remove_body(resized.handle);
             self.pushers.remove(&key);
@@ -173,14 +198,23 @@ impl<K: Copy + Ord> PropWorld<K> {
     }
 
     fn move_pushers(&mut self, delta: Duration) {
-        let Self { world, pushers, .. } = self;
+        let Self { world, pushers, props, .. } = self;
         pushers.retain(|_, pusher| {
             if !std::mem::take(&mut pusher.is_renewed) {
                 world.remove_body(pusher.handle);
                 return false;
             }
             let (from, to) = (world.bodies[pusher.handle].translation(), vector(pusher.feet));
-            if from.distance(to) > MAX_PUSH_M_PER_S * delta.as_secs_f64() {
+            let is_fast = from.distance(to) > MAX_STEP_M;
+            let capsule = world.bodies[pusher.handle].colliders()[0];
+            if world.colliders[capsule].is_enabled() == is_fast {
+                world.colliders[capsule].set_enabled(!is_fast);
+            }
+            if is_fast {
+                let (start, seconds) = (DVec3::from(from.to_array()), delta.as_secs_f64());
+                if from.distance(to) <= MAX_PUSH_M_PER_S * seconds {
+                    props.values().for_each(|&prop| pusher.bat(start, seconds, prop, world));
+                }
                 world.bodies[pusher.handle].set_translation(to, true);
             } else if from != to {
                 world.bodies[pusher.handle].set_next_kinematic_translation(to);

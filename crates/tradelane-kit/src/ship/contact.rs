@@ -34,6 +34,14 @@ pub struct Rebound {
     pub until: Tick,
 }
 
+/// Two ships share a bump equally. A gentler touch stops the one that is moving in, and leaves the other be: a client
+/// could not foresee a ship that it was shoving along, and would be corrected for as long as it shoved.
+fn share_of_touch(normal: DVec3, own: DVec3, other: DVec3) -> f64 {
+    let is_bump = (other - own).dot(normal) >= MIN_BUMP_M_PER_S;
+    let [own, other] = [-own.dot(normal), other.dot(normal)].map(|approach| approach.max(0.0));
+    if is_bump || own + other == 0.0 { 0.5 } else { own / (own + other) }
+}
+
 impl Ship {
     pub(super) fn bounce_off_ships(&mut self, step: &mut Step<Space>) {
         self.rebound.take_if(|rebound| rebound.until <= step.tick);
@@ -56,8 +64,8 @@ impl Ship {
                 self.pose.position += normal * PARTING_M_PER_S * seconds;
                 continue;
             }
-            let unturned = self.pose.velocity;
-            if self.bounce(normal, velocity, 0.5, step) {
+            let (unturned, share) = (self.pose.velocity, share_of_touch(normal, before.velocity, other.velocity));
+            if self.bounce(normal, velocity, share, step) {
                 // It is over before their engines could have brought the two together again.
                 let Handling { bounce, acceleration_m_per_s2, .. } = step.context.handling;
                 let apart_s = -velocity.dot(normal) * bounce / acceleration_m_per_s2;
@@ -66,7 +74,7 @@ impl Ship {
             }
             // The whole tick is then flown at the new velocity.
             self.pose.position +=
-                (unturned - self.pose.velocity) * seconds * touch.fraction + normal * touch.depth / 2.0;
+                (unturned - self.pose.velocity) * seconds * touch.fraction + normal * touch.depth * share;
         }
     }
 

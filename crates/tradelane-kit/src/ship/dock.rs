@@ -77,7 +77,10 @@ impl Ship {
         let turn = turn.xyz() * 2f64.copysign(turn.w);
         let speed = (way.length() * APPROACH_PER_S + ARRIVAL_M_PER_S).min(handling.speed_m_per_s);
         let wanted = (way / seconds).clamp_length_max(speed);
-        self.pose.velocity = self.pose.velocity.move_towards(wanted, handling.cruise_acceleration_m_per_s2 * seconds);
+        // However fast it comes, it stops short of its berth, and so of the station behind that.
+        let braking = self.pose.velocity.length_squared() / way.length().max(Self::RADIUS_M);
+        let acceleration = handling.cruise_acceleration_m_per_s2.max(braking);
+        self.pose.velocity = self.pose.velocity.move_towards(wanted, acceleration * seconds);
         self.guide(turn, handling, seconds);
         self.pose = self.pose.advanced(seconds);
         let is_in =

@@ -4,15 +4,17 @@ use glam::DVec3;
 
 use super::{Handling, Ship, ShipInput};
 
-/// The drive loses its charge this many times as fast as it gains it, so a short gap in the inputs costs little.
+/// The drive loses its charge this many times as fast as it gains it, and from its fullest still cruises for an eighth
+/// of its charging time. So a short gap in the inputs costs nothing.
 const DRAIN: f64 = 4.0;
+const FULLEST: f64 = 1.5;
 /// How much of an error in its heading a guided ship turns through in a second.
 const GUIDANCE_PER_S: f64 = 3.0;
 
 impl Ship {
     pub(super) fn fly(&mut self, input: &ShipInput, handling: &Handling, seconds: f64) {
         let gain = seconds / handling.charge_s * if input.cruise { 1.0 } else { -DRAIN };
-        self.charge = (f64::from(self.charge) + gain).clamp(0.0, 1.0) as f32;
+        self.charge = (f64::from(self.charge) + gain).clamp(0.0, FULLEST) as f32;
 
         let (speed, agility) = match (self.is_cruising(), input.thrust) {
             (true, _) => (handling.cruise_m_per_s, handling.cruise_turn_share),

@@ -40,8 +40,8 @@ pub struct Ship {
     pub pose: Pose,
     /// What is moving it.
     pub flight: Flight,
-    /// Its cruise drive's, from 0. It cruises at 1.
-    #[replicate(step = 1.0 / 16.0, owner_step = 1.0 / 4096.0, min = 0, max = 1, threshold = 0.25)]
+    /// Its cruise drive's, from 0. It cruises from 1 up, and what it holds beyond that bridges a gap in the inputs.
+    #[replicate(step = 1.0 / 16.0, owner_step = 1.0 / 4096.0, min = 0, max = 1.5, threshold = 0.25)]
     pub charge: f32,
     /// The ship that it has just bounced off.
     #[replicate(to = owner)]
@@ -99,7 +99,7 @@ pub enum ShipCommand {
         /// In that one's axes.
         berth: Berth,
     },
-    /// Sends it off the way that it faces, if it is docking or docked. Its station must still be there.
+    /// Sends it off the way that it faces, if it is docking or docked. It does so by itself when its station is despawned.
     Launch,
 }
 
@@ -156,6 +156,9 @@ impl Predicted for Ship {
 
     fn step(&mut self, input: &ShipInput, step: &mut Step<Space>) {
         step.commands().for_each(|&command| self.obey(command, step));
+        if self.pose.parent.0.is_some_and(|station| step.others.pose(station).is_none()) {
+            self.launch(step);
+        }
         let (Space { lanes, handling, .. }, seconds) = (step.context, step.delta.as_secs_f64());
         if let Some(trip) =
             (self.flight == Flight::Free && input.take_lane).then(|| self.trip_from_here(lanes)).flatten()

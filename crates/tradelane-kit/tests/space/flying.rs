@@ -41,7 +41,7 @@ fn it_cruises_only_once_charged_and_stops_with_no_input() {
     assert_eq!(speed(in_void(1.95, Ship::default(), CRUISE)), 80.0);
     let cruising = in_void(4.0, Ship::default(), CRUISE);
     assert!(cruising.is_cruising() && speed(cruising) == 300.0);
-    let stopped = in_void(3.0, cruising, ShipInput::default());
+    let stopped = in_void(3.2, cruising, ShipInput::default());
     assert_eq!((speed(stopped), stopped.charge), (0.0, 0.0));
 }
 

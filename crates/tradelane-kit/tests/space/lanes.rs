@@ -60,7 +60,10 @@ fn s1_holds_on_bad_links_where_others_see_the_stalled_ship_go_on_smoothly() {
             assert!(sector.sim.id(guest).is_some());
             assert!(sector.ship(ship).pose.position.distance(HERE + DVec3::NEG_Z * LENGTH_M) < 60.0);
         }
-        assert!(largest(sector.moves(players[0].0, players[1].1).iter().map(|moved| moved.z)) < 1.0);
+        let (watcher, stalled) = (players[0].0, players[1].1);
+        assert!(sector.drawn(watcher, stalled).position.distance(sector.ship(stalled).pose.position) < 0.01);
+        // It moves 17 m a frame.
+        assert!(sector.largest_jump_m(watcher, stalled) < 4.0, "{}", sector.largest_jump_m(watcher, stalled));
     }
 }
 

@@ -1,6 +1,6 @@
 //! Props that rapier simulates.
 
-use tradelane::{Lane, NetId, Pose};
+use tradelane::{Hertz, Lane, NetId, Pose};
 use tradelane_kit::glam::DVec3;
 use tradelane_kit::*;
 use tradelane_sim::Link;
@@ -65,4 +65,23 @@ fn a_prop_that_is_not_a_number_harms_no_other() {
     sector.run(3.0);
     assert!((sector.sim.server.scene().pose(sound).unwrap().position.y - 0.5).abs() < 0.02);
     assert_eq!((sector.world.props.awake(), sector.sim.server.adjusted().count()), (0, 0));
+}
+
+#[test]
+fn a_ship_knocks_a_crate_onwards_at_any_speed_and_numbers_that_are_not_finite_do_no_harm() {
+    let ship = Figure { radius_m: Ship::RADIUS_M, height_m: 2.0 * Ship::RADIUS_M };
+    for (speed_m_per_s, phase) in
+        [10.0, 80.0, 140.0, 300.0].into_iter().flat_map(|speed| (0..5).map(move |phase| (speed, phase)))
+    {
+        let (mut props, mut last) = (PropWorld::new(DVec3::NEG_Y * 20.0), Prop::default());
+        props.add_ground(FlatGround::default());
+        props.insert("crate", PropShape::default(), &Pose::at(DVec3::Y * 0.5));
+        props.shove("crate", DVec3::NAN);
+        for tick in -200..200 {
+            let x = (f64::from(tick) + f64::from(phase) / 5.0) * speed_m_per_s / 60.0;
+            props.push_with("ship", ship, if tick == -190 { DVec3::NAN } else { DVec3::X * x });
+            props.step(Hertz::new(60).interval(), |_, prop| last = prop);
+        }
+        assert!(last.position.x > 3.0 && last.position.y > 0.4, "{speed_m_per_s} {phase}: {last:?}");
+    }
 }

@@ -56,3 +56,20 @@ fn ships_that_start_inside_each_other_drift_apart_unhurt() {
     let [a, b] = ships.map(|ship| sector.ship(ship).pose.position);
     assert!((7.9..8.5).contains(&a.distance(b)) && sector.world.bumps.is_empty(), "{a} {b}");
 }
+
+#[test]
+fn s3_leaning_on_a_parked_ship_brings_no_storm_of_corrections() {
+    for (link, aside_m) in bad_links().into_iter().flat_map(|link| [(link, 0.0), (link, 0.5)]) {
+        let mut sector = Sector::new(2);
+        let guest = sector.join(link);
+        sector.add_ship(Some(guest), flying(DVec3::ZERO, 0.0));
+        let parked = sector.add_ship(None, flying(DVec3::new(aside_m, 0.0, -30.0), 0.0));
+        sector.warm_up();
+        sector.screen(guest).stick = FULL;
+        sector.run(10.0);
+        let at_first = sector.corrections(guest);
+        assert!(at_first <= 16 && sector.ship(parked).pose.position.z < -35.0, "{link:?}: {at_first}");
+        sector.run(20.0);
+        assert!(sector.corrections(guest) <= at_first + 2, "{link:?}: {}", sector.corrections(guest));
+    }
+}

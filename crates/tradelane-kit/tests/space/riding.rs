@@ -1,7 +1,7 @@
 //! Passengers, pilots and platforms.
 
 use tradelane::{AttachedTo, NetId, Pose};
-use tradelane_kit::glam::{DVec2, DVec3};
+use tradelane_kit::glam::{DQuat, DVec2, DVec3};
 use tradelane_kit::*;
 use tradelane_sim::{Guest, Link};
 
@@ -159,4 +159,28 @@ fn a_seat_is_eased_into_and_a_teleport_out_of_it_is_not() {
     let jumped = longest_moves(&mut sector, CharacterCommand::Teleport(HERE));
     assert!(jumped.iter().all(|&moved| moved > 10.0), "{jumped:?}");
     assert_eq!((sector.world.characters[&body].mode, sector.corrections(guest)), (Mode::Walking, 0));
+}
+
+#[test]
+fn a_character_walks_straight_on_over_a_deck_that_is_turned() {
+    for turn_deg in [0.0f64, 90.0, 180.0] {
+        let mut sector = Sector::new(1);
+        let guest = sector.join(Link::rough());
+        let pose = Pose { rotation: DQuat::from_rotation_y(turn_deg.to_radians()), ..Pose::at(HERE) };
+        let (platform, deck) = (sector.add_fixture(pose), Deck { half_size: DVec2::splat(10.0), ..Deck::default() });
+        sector.sim.server.set(platform, &deck).unwrap();
+        let body = sector.add_character(Some(guest), Character { position: HERE, ..Default::default() });
+        let look = Look { yaw_deg: 30.0, pitch_deg: 0.0 };
+        sector.screen(guest).feet.look = Some(look);
+        sector.warm_up();
+        sector.sim.server.command(body, &CharacterCommand::Board(platform)).unwrap();
+        sector.run(2.0);
+        assert_eq!(sector.world.characters[&body].parent, platform.into());
+        sector.screen(guest).feet.forward = 1.0;
+        sector.run(5.0);
+        let turned = |pose: &Pose| (pose.rotation * DVec3::NEG_Z).angle_between(look.direction()).to_degrees();
+        assert!(largest(sector.path(guest, body).iter().map(turned)) < 1.0, "{turn_deg}");
+        assert_eq!(sector.world.characters[&body].parent, AttachedTo::NOTHING);
+        assert!(sector.drawn(guest, body).position.distance(HERE + look.direction() * 24.5) < 1.0, "{turn_deg}");
+    }
 }

@@ -48,20 +48,23 @@ impl<'a> Scene<'a> {
         self.in_world(&self.smooth_local(entity).filter(|_| !self.leaves_out(entity))?)
     }
 
-    /// A pose that may be relative to a parent, as it is in the world.
+    /// A pose that may be relative to a parent, as it is in the world. On the server, a parent that has
+    /// [just been despawned](crate::limits::LOST_PARENT_TICKS) counts as being where it last was.
     pub fn in_world(&self, pose: &Pose) -> Option<Pose> {
         let mut pose = *pose;
         for _ in 0..MAX_CHAIN {
             let Some(parent) = pose.parent.0 else { return Some(pose) };
-            pose = self.smooth_local(parent)?.carry(&pose);
+            pose = self.smooth_local(parent).or_else(|| self.stage()?.lost_parent(parent))?.carry(&pose);
         }
         None
     }
 
     /// The same place and motion, relative to another parent or to none. This is all that boarding and leaving take.
+    /// `None` if a parent is not there, or if the new one rides on the entity that the scene is without.
     pub fn reattach(&self, pose: &Pose, to: AttachedTo) -> Option<Pose> {
         let in_world = self.in_world(pose)?;
         let Some(parent) = to.0 else { return Some(in_world) };
+        self.carriers(parent).all(|carrier| !self.leaves_out(carrier)).then_some(())?;
         Some(self.in_world(&self.smooth_local(parent)?)?.take_aboard(parent, &in_world))
     }
 
@@ -85,8 +88,12 @@ impl<'a> Scene<'a> {
 
     /// The entity that carries this one and is carried by none, or else itself.
     pub(crate) fn topmost(&self, entity: NetId) -> NetId {
-        let parents = std::iter::successors(Some(entity), |&entity| self.local(entity)?.pose.parent.0);
-        parents.take(MAX_CHAIN).last().unwrap_or(entity)
+        self.carriers(entity).last().unwrap_or(entity)
+    }
+
+    /// The entity, and then its parents.
+    fn carriers(&self, entity: NetId) -> impl Iterator<Item = NetId> {
+        std::iter::successors(Some(entity), |&entity| self.local(entity)?.pose.parent.0).take(MAX_CHAIN)
     }
 
     /// An entity that the scene leaves out still carries others.

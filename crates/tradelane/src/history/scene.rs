@@ -20,6 +20,11 @@ pub(crate) trait Stage {
     fn stretch(&self, entity: NetId, component: TypeIndex) -> Option<Stretch<'_>>;
     fn contains(&self, entity: NetId) -> bool;
 
+    /// Where a parent that has just been despawned was in the world.
+    fn lost_parent(&self, _entity: NetId) -> Option<Pose> {
+        None
+    }
+
     /// Whether it hides corrections and changes of parent.
     fn is_smoothed(&self) -> bool {
         false

@@ -16,14 +16,20 @@ impl Server {
 
     /// Ends an entity. Its id is never used again, and events that were aimed at it still arrive first.
     pub fn despawn(&mut self, entity: NetId) -> Result<(), EntityError> {
-        self.replicator.despawn(entity, false)
+        self.end_entity(entity, false)
     }
 
     /// Sends the entity, as it is now, to those who see it at the next send, and ends it here. Their
     /// copies stay as their own, as suits debris and tracers. It may have been spawned in this tick. What it
     /// owns does not go along: tear that away too.
     pub fn tear_away(&mut self, entity: NetId) -> Result<(), EntityError> {
-        self.replicator.despawn(entity, true)
+        self.end_entity(entity, true)
+    }
+
+    fn end_entity(&mut self, entity: NetId, is_torn_away: bool) -> Result<(), EntityError> {
+        let pose = self.replicator.has_riders(entity).then(|| self.scene().pose(entity)).flatten();
+        pose.inspect(|&pose| self.before_step.lose_parent(entity, pose));
+        self.replicator.despawn(entity, is_torn_away)
     }
 
     /// Whether the entity is live.

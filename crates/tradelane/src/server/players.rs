@@ -1,18 +1,21 @@
 //! The server's methods for players: admitting them, looking at them and removing them.
 
 use core::net::SocketAddr;
+use std::time::Duration;
 
 use super::connections::Connection;
 use super::{Login, Server};
 use crate::ids::ClientId;
 use crate::link::{Disconnect, LinkStats, Traffic};
 use crate::schema::Schema;
+use crate::time::Time;
 
 /// A look at one player's connection.
 #[derive(Clone, Copy)]
 pub struct Player<'a> {
     connection: &'a Connection,
     schema: &'a Schema,
+    now: Time,
 }
 
 impl<'a> Player<'a> {
@@ -34,6 +37,11 @@ impl<'a> Player<'a> {
     /// The round trip, loss and byte totals, as the server sees them.
     pub fn link(self) -> LinkStats {
         self.connection.link.stats()
+    }
+
+    /// How long it has been since anything came from the player.
+    pub fn silence(self) -> Duration {
+        self.connection.link.silence(self.now)
     }
 
     /// The bytes in each direction by lane, type and field.
@@ -62,15 +70,20 @@ impl Server {
 
     /// The players in the game, in the order that they connected.
     pub fn players(&self) -> impl ExactSizeIterator<Item = Player<'_>> {
-        self.connections
-            .players
-            .values()
-            .map(|&seat| Player { connection: &self.connections[seat], schema: &self.schema })
+        self.connections.players.values().map(|&seat| Player {
+            connection: &self.connections[seat],
+            schema: &self.schema,
+            now: self.ticker.now,
+        })
     }
 
     /// One player, if it is in the game.
     pub fn player(&self, client: ClientId) -> Option<Player<'_>> {
-        self.connections.player(client).map(|connection| Player { connection, schema: &self.schema })
+        self.connections.player(client).map(|connection| Player {
+            connection,
+            schema: &self.schema,
+            now: self.ticker.now,
+        })
     }
 
     /// Removes a player, who is shown the first 320 bytes of `reason`. Returns whether it was here.

@@ -17,6 +17,7 @@ use crate::value::{Replicate, View};
 impl Server {
     /// Runs this tick for `body` with its owner's input, rounds it to the owner's precision, and
     /// [`set`](Self::set)s it. A body that has no owner and is not [driven](Self::drive) gets the default input.
+    /// If the result cannot be set, as when it would close a cycle of parents, the body goes back to what it was.
     pub fn step<T: Predicted>(&mut self, entity: NetId, body: &mut T, context: &T::Context) -> Result<(), EntityError> {
         let target = Target { entity, input: self.schema.require::<T::Input>(Role::Input)? };
         let (tick, input) = (self.tick(), self.take_input::<T::Input>(target)?);
@@ -90,10 +91,17 @@ impl Server {
     }
 
     fn round_and_set<T: Replicate>(&mut self, entity: NetId, value: &mut T) -> Result<(), EntityError> {
-        self.before_step.keep(entity, self.schema.require::<T>(Role::Component)?, &self.replicator);
-        self.capture(value, View::Owner)?;
-        self.schema.restore(&self.words[View::Owner as usize], View::Owner).keeping_hidden().update(value);
-        self.set(entity, value)
+        let component = self.schema.require::<T>(Role::Component)?;
+        self.before_step.keep(entity, component, &self.replicator);
+        let outcome = self.capture(value, View::Owner).map_err(EntityError::from).and_then(|()| {
+            self.schema.restore(&self.words[View::Owner as usize], View::Owner).keeping_hidden().update(value);
+            self.set(entity, value)
+        });
+        // Otherwise every later step would start from what was refused, and fail too.
+        if let Some(words) = outcome.is_err().then(|| self.replicator.last_written(entity, component)).flatten() {
+            self.schema.restore(words, View::Owner).keeping_hidden().update(value);
+        }
+        outcome
     }
 
     fn emit_from(&mut self, entity: NetId, is_predicted: bool, event: &dyn Emitted) -> Result<(), SendError> {

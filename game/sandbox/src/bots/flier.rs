@@ -91,7 +91,7 @@ impl Flier {
     }
 
     fn ask(&mut self, client: &mut Client, body: NetId, target: Option<NetId>, ask: Ask) -> Result<()> {
-        if client.tick() >= Some(self.next_ask) && client.pending_actions() == 0 {
+        if client.tick() >= Some(self.next_ask) && client.pending_actions() < MAX_PENDING_ACTIONS {
             self.wait(client);
             match target {
                 Some(target) => client.act_at(body, target, &ask)?,

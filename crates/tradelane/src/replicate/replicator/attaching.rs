@@ -13,6 +13,10 @@ impl Replicator {
         self.carriers(id).last().unwrap_or(id)
     }
 
+    pub fn has_riders(&self, id: NetId) -> bool {
+        self.present(id).is_some_and(|entity| !entity.audience.riders().is_empty())
+    }
+
     /// The entity if it is live, and then its parents.
     fn carriers(&self, id: NetId) -> impl Iterator<Item = NetId> {
         let first = self.contains(id).then(|| Chain::from(&self.entities, id.index));

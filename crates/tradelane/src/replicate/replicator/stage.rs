@@ -5,9 +5,10 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::Replicator;
+use crate::attach::Pose;
 use crate::history::{Entities, Glance, Pace, Stage, State, Stretch};
 use crate::ids::NetId;
-use crate::limits::MAX_EXTRAPOLATION;
+use crate::limits::{LOST_PARENT_TICKS, MAX_EXTRAPOLATION};
 use crate::link::Rates;
 use crate::replicate::entity::{Entity, Life, Seat};
 use crate::schema::{Schema, TypeIndex};
@@ -19,12 +20,19 @@ use crate::value::View;
 pub(crate) struct BeforeStep {
     places: FxHashMap<(NetId, TypeIndex), Range<usize>>,
     words: Vec<i64>,
+    /// Where despawned parents last were in the world, and for how many more ticks that is known.
+    lost_parents: FxHashMap<NetId, (Pose, u32)>,
 }
 
 impl BeforeStep {
     pub fn clear(&mut self) {
         self.places.clear();
         self.words.clear();
+        self.lost_parents.retain(|_, (_, left)| left.checked_sub(1).map(|fewer| *left = fewer).is_some());
+    }
+
+    pub fn lose_parent(&mut self, parent: NetId, pose: Pose) {
+        self.lost_parents.insert(parent, (pose, LOST_PARENT_TICKS));
     }
 
     pub fn keep(&mut self, id: NetId, component: TypeIndex, replicator: &Replicator) {
@@ -52,6 +60,13 @@ pub(crate) struct ServerStage<'a> {
     pub schema: &'a Schema,
     pub rates: Rates,
     pub when: When<'a>,
+}
+
+impl Replicator {
+    /// A component as it was last written, in its owner's view.
+    pub fn last_written(&self, id: NetId, component: TypeIndex) -> Option<&[i64]> {
+        self.present(id)?.written(component, View::Owner, &self.versions)
+    }
 }
 
 impl ServerStage<'_> {
@@ -102,6 +117,11 @@ impl Stage for ServerStage<'_> {
             When::SeenBy(_, _, Some((target, glance))) if target == id => self.rewound(entity, component, glance),
             When::SeenBy(_, glance, _) => self.rewound(entity, component, glance),
         }
+    }
+
+    fn lost_parent(&self, id: NetId) -> Option<Pose> {
+        let When::Before(before) = self.when else { return None };
+        before.lost_parents.get(&id).map(|&(pose, _)| pose)
     }
 
     fn contains(&self, id: NetId) -> bool {

@@ -41,7 +41,8 @@ pub fn build(config: ServerConfig, gait: Gait, transport: impl Transport) -> Res
     app.add_plugins((players::plugin, boarding::plugin, stations::plugin, combat::plugin));
     app.add_plugins((fleet::plugin, creatures::plugin, lift::plugin, props::plugin));
 
-    let before = (creatures::stroll, creatures::patrol, creatures::aim_turrets, fleet::fly_autopilots);
+    let before =
+        (players::give_bodies, creatures::stroll, creatures::patrol, creatures::aim_turrets, fleet::fly_autopilots);
     let after =
         (combat::strike, combat::recharge, combat::wreck, lift::run, lift::take_aboard, props::step, fleet::tend);
     app.add_systems(NetTick, (before.chain().before(NetSystems::Step), after.chain().after(NetSystems::Step)));

@@ -1,11 +1,12 @@
 //! Players arriving and leaving. One who leaves while docked comes back so, for as long as the server runs.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use bevy_app::App;
 use bevy_ecs::prelude::*;
 use tradelane::Pose;
-use tradelane_bevy::{Connection, Connections, NetEntity, Owner, PlayerCharacter, PlayerInfo};
+use tradelane_bevy::{Connection, NetEntity, NetServer, Owner, PlayerCharacter, PlayerInfo};
 use tradelane_kit::glam::DVec3;
 use tradelane_kit::{Armour, Character, Mode, Ship};
 
@@ -20,6 +21,8 @@ const SPAWN_RING_M: f64 = 5.0;
 const SPAWN_STEP_RAD: f64 = 2.399_963;
 /// Beyond this, the player who has been away longest starts afresh.
 const MAX_ABSENT: usize = 10_000;
+/// A newcomer takes the place of a player of the same name who has been silent for this long, as after a crash.
+const CRASHED_AFTER: Duration = Duration::from_secs(1);
 
 #[derive(Resource, Default)]
 pub struct SpawnRing(u32);
@@ -33,39 +36,61 @@ impl SpawnRing {
 
 /// The docked ships of players who are away, by name.
 #[derive(Resource, Default)]
-struct Absent(VecDeque<(String, Moored, Armour)>);
+pub struct Absent(VecDeque<(String, Moored, Armour)>);
 
 /// On a ship that has no id yet for its pilot's character to be attached to.
 #[derive(Component)]
 struct Returning(Entity);
 
+/// On a player's character that has no body yet.
+#[derive(Component)]
+pub struct Arriving;
+
 pub fn plugin(app: &mut App) {
     app.init_resource::<SpawnRing>().init_resource::<Absent>();
-    app.add_observer(give_body).add_observer(seat_returning).add_observer(put_ship_away);
+    app.add_observer(arrive).add_observer(seat_returning).add_observer(put_ship_away);
 }
 
-fn give_body(
+fn arrive(
     added: On<Add, PlayerCharacter>,
     mut commands: Commands,
+    mut server: ResMut<NetServer>,
+    owners: Query<&Owner>,
+) {
+    commands.entity(added.entity).insert(Arriving);
+    let Some(new) = owners.get(added.entity).ok().and_then(|owner| server.player(owner.0)) else { return };
+    let mut namesakes = server.players().filter(|other| other.id() != new.id() && other.name() == new.name());
+    let crashed = namesakes.find(|other| other.silence() >= CRASHED_AFTER).map(|other| other.id());
+    drop(namesakes);
+    if let Some(crashed) = crashed {
+        server.kick(crashed, "a player of this name has joined again");
+    }
+}
+
+pub fn give_bodies(
+    mut commands: Commands,
     (mut ring, mut absent, berths): (ResMut<SpawnRing>, ResMut<Absent>, Berths),
-    (owners, connections, names): (Query<&Owner>, Query<&Connection>, Query<&PlayerInfo>),
-    by_client: Res<Connections>,
-) -> Result {
-    let owner = *owners.get(added.entity)?;
-    let name = &names.get(connections.get(by_client.get(owner.0).ok_or("a player has a connection")?)?.info)?.name;
-    let place = absent.0.iter().position(|(other, ..)| other == name);
+    server: Res<NetServer>,
+    arriving: Query<(Entity, &Owner), With<Arriving>>,
+) {
+    // One a tick, so that each sees which berth the last has taken.
+    let Some((entity, player)) = arriving.iter().find_map(|(entity, owner)| Some((entity, server.player(owner.0)?)))
+    else {
+        return;
+    };
+    commands.entity(entity).remove::<Arriving>();
+    let place = absent.0.iter().position(|(other, ..)| other == player.name());
     let kept = place.and_then(|place| absent.0.remove(place));
     let berthed =
         kept.and_then(|(_, moored, armour)| Some((berths.free_near(moored.station, moored.berth.position)?, armour)));
     let Some(((moored, station), armour)) = berthed else {
         let character = Character { position: ring.next_place(), ..Default::default() };
-        commands.entity(added.entity).insert((character, seen_within(SEEN_WITHIN_M)));
-        return Ok(());
+        commands.entity(entity).insert((character, seen_within(SEEN_WITHIN_M)));
+        return;
     };
     let mut ship = commands.spawn(player_ship(Pose::default()));
-    let ship = ship.insert((Ship::docked(station, moored.berth), moored, armour, Returning(added.entity))).id();
-    take_helm(&mut commands, added.entity, ship, owner.0);
-    Ok(())
+    let ship = ship.insert((Ship::docked(station, moored.berth), moored, armour, Returning(entity))).id();
+    take_helm(&mut commands, entity, ship, player.id());
 }
 
 fn seat_returning(named: On<Add, NetEntity>, mut commands: Commands, ships: Query<(&NetEntity, &Returning)>) {

@@ -143,14 +143,14 @@ fn s2_a_player_who_docks_on_a_lossy_link_and_logs_out_returns_docked() {
         play.until(90.0, |play| play.ship_of(0).is_some_and(|ship| matches!(ship.flight, Flight::Docked(_))));
         play.bots[0].mind = Mind::Puppet;
         let (docked, entity) = (play.ship_of(0).unwrap(), play.bots[0].client.owned::<Ship>().unwrap());
-        // The last seed's client crashes.
+        // The last seed's client crashes, and is back before it has timed out.
         if seed < 2 {
             play.bots[0].client.disconnect()
         } else {
             play.bots.clear()
         }
-        play.run(25.0);
-        assert!(!play.server().contains(entity));
+        play.run(4.0);
+        assert_eq!(play.server().contains(entity), seed == 2);
         play.bots.clear();
 
         let [stranger, body] = ["Bea", "Ada"].map(|name| play.puppet(name, Link::lossy()));
@@ -182,7 +182,7 @@ fn one_player_pilots_and_another_rides_until_they_land_or_are_wrecked() {
     let ashore = [Some((None, Mode::Walking)); 2];
     assert_eq!((places(&play), play.ship_of(1)), (aboard, None));
 
-    play.bots[0].client.set_input(ship, &ShipInput { up: 1.0, ..Default::default() }).unwrap();
+    play.bots[0].client.set_input(ship, &ShipInput { up: 1.0, throttle: 0.1, ..Default::default() }).unwrap();
     [Ask::Launch, Ask::Dock, Ask::Leave].into_iter().for_each(|ask| play.ask(0, None, ask));
     assert!(places(&play) == aboard && play.bots[1].client.drawn().pose(passenger).unwrap().position.y > 100.0);
     play.bots[0].client.set_input(ship, &ShipInput { up: -1.0, ..Default::default() }).unwrap();
