@@ -22,12 +22,14 @@
 //! [`Sim`] runs the main loops for you. A game whose server or clients live inside something else,
 //! such as a Bevy app, takes transports from a [`Network`] instead.
 
+mod delays;
 mod link;
 mod network;
 mod pipe;
 mod sim;
 mod words;
 
+pub use delays::Delays;
 pub use link::{Chance, Distribution, Link};
 pub use network::{Cable, Direction, Network, SimTransport};
 pub use pipe::{Pipe, PipeStats, WIRE_OVERHEAD_BYTES};

@@ -58,6 +58,10 @@ impl PendingActions {
         }
     }
 
+    pub fn expected_on(&self, action: ActionId) -> Option<Tick> {
+        self.actions.iter().find(|pending| pending.id == action).map(|pending| pending.expected_on)
+    }
+
     /// The tick of the action that has spawned a provisional entity.
     pub fn spawn_tick(&self, entity: NetId) -> Option<Tick> {
         self.actions.iter().find(|pending| pending.spawned.contains(&entity)).map(|pending| pending.attempt.tick)

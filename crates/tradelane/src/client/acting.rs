@@ -37,6 +37,11 @@ impl Client {
         self.session.act(body, Some(target), action)
     }
 
+    /// The tick that an action is expected to run on, until its verdict. It moves on if the action is late.
+    pub fn tick_of_action(&self, action: ActionId) -> Option<Tick> {
+        self.session.actions.expected_on(action)
+    }
+
     /// How many actions await their verdicts.
     pub fn pending_actions(&self) -> usize {
         self.session.actions.count()

@@ -125,8 +125,12 @@ impl OrderedSender {
         self.fragments.len() >= WINDOW
     }
 
+    pub fn backlog_bytes(&self) -> usize {
+        self.backlog_bytes + self.reserved_bytes
+    }
+
     pub fn has_room_for(&self, message: &[u8]) -> bool {
-        self.backlog_bytes + self.reserved_bytes + weight(message) <= MAX_ORDERED_BACKLOG_BYTES
+        self.backlog_bytes() + weight(message) <= MAX_ORDERED_BACKLOG_BYTES
     }
 
     /// Returns false if there is no room.

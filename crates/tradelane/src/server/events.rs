@@ -4,7 +4,7 @@ use super::connections::Phase;
 use super::{Server, ServerNotice};
 use crate::error::SendError;
 use crate::event::{Event, To};
-use crate::ids::NetId;
+use crate::ids::{ClientId, NetId};
 use crate::link::{Delivery, MessageKind, ValueMessage};
 use crate::replicate::{Round, Seat};
 use crate::schema::{Role, TypeIndex};
@@ -13,6 +13,8 @@ use crate::value::{Replicate, View};
 
 pub(super) struct PendingEvent {
     to: To,
+    /// If it is for some players only, those.
+    among: Option<Vec<ClientId>>,
     target: Option<NetId>,
     message: ValueMessage,
 }
@@ -41,6 +43,19 @@ impl Server {
         self.queue_event(Some(target), to.into(), event)
     }
 
+    /// Like [`send_event`](Self::send_event) to all, for some players only. It is coded once. Any who have left are
+    /// passed over.
+    pub fn send_event_among<E: Replicate>(
+        &mut self,
+        players: impl IntoIterator<Item = ClientId>,
+        event: &E,
+    ) -> Result<(), SendError> {
+        self.queue_event(None, To::All, event)?;
+        let among = std::collections::BTreeSet::from_iter(players).into_iter().collect();
+        self.events.last_mut().expect("it has just been queued").among = Some(among);
+        Ok(())
+    }
+
     fn queue_event<E: Replicate>(&mut self, target: Option<NetId>, to: To, event: &E) -> Result<(), SendError> {
         let to = match to {
             To::Owner => To::Client(target.and_then(|target| self.owner(target)).ok_or(SendError::NoOwner)?),
@@ -66,7 +81,7 @@ impl Server {
                 return Err(SendError::Backlog);
             }
         }
-        self.events.push(PendingEvent { to, target, message });
+        self.events.push(PendingEvent { to, among: None, target, message });
         if self.schema[index].declared.role == Role::ServerEvent {
             let echo = Event::new(index, target, self.words[View::Others as usize].clone());
             self.notices.push_event(echo, ServerNotice::Sent);
@@ -76,6 +91,9 @@ impl Server {
 
     fn recipients(&self, event: &PendingEvent) -> Vec<Seat> {
         let players = &self.connections.players;
+        if let Some(among) = &event.among {
+            return among.iter().filter_map(|client| players.get(client).copied()).collect();
+        }
         let (mut seats, instigator): (Vec<_>, _) = match (event.to, event.target) {
             (To::Client(client), _) => return players.get(&client).copied().into_iter().collect(),
             (to, Some(target)) => (self.replicator.watchers(target).collect(), to),

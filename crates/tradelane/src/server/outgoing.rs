@@ -137,7 +137,9 @@ impl Server {
         let mut records = 0;
         if with_records {
             inputs.driven(round.tick, round.tick_rate).for_each(|entity| self.replicator.confirm(seat, entity));
-            records = self.replicator.plan(seat, left, round, link);
+            // An overdraft is mostly another lane's large fragment, and state is not to go stale while that is repaid.
+            let least = (earned * (1.0 - ORDERED_SHARE - BULK_SHARE)) as usize;
+            records = self.replicator.plan(seat, left.max(least.saturating_sub(events)), round, link);
         }
         let for_events = events + left.saturating_sub(records);
         let dropped_events = link.unreliable.trim(for_events);

@@ -44,6 +44,13 @@ impl<'a> Player<'a> {
         self.connection.link.silence(self.now)
     }
 
+    /// What the ordered lane holds for the player that is not acked, as counted against
+    /// [`MAX_ORDERED_BACKLOG_BYTES`](crate::limits::MAX_ORDERED_BACKLOG_BYTES). A game that can merge what it has to say
+    /// holds back while this is high.
+    pub fn backlog_bytes(self) -> usize {
+        self.connection.link.outgoing.backlog_bytes()
+    }
+
     /// The bytes in each direction by lane, type and field.
     pub fn traffic(self) -> Traffic {
         self.connection.link.traffic(self.schema)
