@@ -1,0 +1,215 @@
+//! The part of the world that a client holds.
+
+mod editing;
+mod holding;
+
+use std::collections::{BTreeSet, VecDeque};
+use std::sync::Arc;
+
+use editing::Edits;
+use holding::Holdings;
+use tradelane::{ActionId, Client, ClientNotice, Printable, Status};
+
+use crate::blocks::Blocks;
+use crate::codec::ChunkError;
+use crate::generator::Heights;
+use crate::light::{ChunkLight, Light, Lighting};
+use crate::limits::MAX_CACHED_CHUNKS;
+use crate::messages::{CHUNK_TAG, Change, Changes, MAX_FAILURE_BYTES, Report};
+use crate::position::{BlockPos, ChunkPos};
+use crate::types::BlockTypes;
+use crate::view::ViewDistance;
+
+/// What a client asks of the world. Write `..Default::default()` for the rest, as more may be added.
+#[derive(Clone, Copy, Debug)]
+pub struct ViewConfig {
+    /// How far to see, if the server allows it. 4 by default.
+    pub distance: ViewDistance,
+    /// How many chunks to keep once they have left the view, at about a kilobyte each. 4,096 by default.
+    pub cached_chunks: usize,
+    /// Whether to work out light, as it does by default. A bot has no use for it.
+    pub has_light: bool,
+}
+
+impl Default for ViewConfig {
+    fn default() -> Self {
+        Self { distance: ViewDistance::new(4), cached_chunks: 4096, has_light: true }
+    }
+}
+
+/// Why a client cannot follow the server's world. The server is told, and disconnects it with this as the reason.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum StreamError {
+    /// The server uses a block that is not among this client's types.
+    #[error("this client lacks the block `{}`", Printable(.0))]
+    LacksBlock(String),
+    /// A chunk did not decode.
+    #[error(transparent)]
+    Chunk(#[from] ChunkError),
+    /// What the server sent does not follow from what came before.
+    #[error("the world is out of step with the server's, which sent {0}")]
+    OutOfStep(&'static str),
+}
+
+/// How much of its view a client has, for a loading screen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The chunks in view that are here.
+    pub held: usize,
+    /// All that are in view.
+    pub wanted: usize,
+    /// Whether those around the player are here, which is all that spawning waits for.
+    pub has_ground: bool,
+}
+
+impl Progress {
+    /// From 0 to 1.
+    pub fn share(self) -> f32 {
+        if self.wanted == 0 { f32::from(self.has_ground) } else { self.held as f32 / self.wanted as f32 }
+    }
+}
+
+/// What has come since the last update, in order.
+enum News {
+    Payload(Vec<u8>),
+    Change(Change),
+    Verdict { action: ActionId, is_accepted: bool },
+}
+
+/// A client's copy of the land around its player. It serves one connection, like its `Client`.
+///
+/// Each frame, show it every one of the client's notices with [`notice`](Self::notice), and then call
+/// [`update`](Self::update), before the frame's ticks.
+#[cfg_attr(feature = "bevy", derive(bevy_ecs::resource::Resource))]
+pub struct ClientWorld {
+    config: ViewConfig,
+    is_wish_sent: bool,
+    news: VecDeque<News>,
+    blocks: Blocks,
+    holdings: Holdings,
+    edits: Edits,
+    lighting: Option<Lighting>,
+    changed: BTreeSet<ChunkPos>,
+    failure: Option<StreamError>,
+}
+
+impl ClientWorld {
+    /// A world with nothing in it, for a client whose protocol has been through [`declare`](crate::declare).
+    pub fn new(types: Arc<BlockTypes>, config: ViewConfig) -> Self {
+        let (blocks, lighting) = (Blocks::on_client(types), config.has_light.then(Lighting::new));
+        let (is_wish_sent, news, edits, changed, failure) = Default::default();
+        Self { config, is_wish_sent, news, blocks, holdings: Holdings::new(), edits, lighting, changed, failure }
+    }
+
+    /// The blocks that are here, with this player's pending edits.
+    pub fn blocks(&self) -> &Blocks {
+        &self.blocks
+    }
+
+    /// Takes what is the world's from one of the client's notices. Returns whether the game can pass over it.
+    pub fn notice(&mut self, notice: &ClientNotice) -> bool {
+        match notice {
+            ClientNotice::Bulk { tag: CHUNK_TAG, bytes } => self.news.push_back(News::Payload(bytes.clone())),
+            ClientNotice::BulkCancelled(CHUNK_TAG) => {}
+            ClientNotice::Event(event) if let Some(Changes(changes)) = event.get() => {
+                self.news.extend(changes.iter().cloned().map(News::Change));
+            }
+            ClientNotice::Verdict(verdict) => {
+                self.news.push_back(News::Verdict { action: verdict.action, is_accepted: verdict.outcome.is_ok() });
+                return false;
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    /// Applies what has arrived, and does a few milliseconds of lighting at most. After an error it changes no more, and
+    /// gives the same error.
+    pub fn update(&mut self, client: &mut Client) -> Result<(), StreamError> {
+        self.changed.clear();
+        if self.failure.is_none()
+            && let Err(failure) = self.follow(client)
+        {
+            let mut reason = failure.to_string();
+            reason.truncate(reason.floor_char_boundary(MAX_FAILURE_BYTES));
+            client.send_event(&Report::Failed(reason)).ok();
+            self.failure = Some(failure);
+        }
+        self.news.clear();
+        self.failure.clone().map_or(Ok(()), Err)
+    }
+
+    fn follow(&mut self, client: &mut Client) -> Result<(), StreamError> {
+        let Some(&heights) = client.settings::<Heights>() else { return Ok(()) };
+        self.blocks.write().ceiling = heights.ceiling();
+        self.lighting.iter_mut().for_each(|lighting| lighting.daylight = heights.daylight());
+        if !self.is_wish_sent && matches!(client.status(), Status::Joined(_)) {
+            let (distance, cache) = (self.config.distance, self.config.cached_chunks.min(MAX_CACHED_CHUNKS) as u16);
+            self.is_wish_sent = client.send_event(&Report::Wish { distance, cache }).is_ok();
+        }
+        while let Some(news) = self.news.pop_front() {
+            match news {
+                News::Payload(bytes) => self.holdings.stage(bytes)?,
+                News::Change(Change::Ground(number)) => _ = client.send_event(&Report::HasGround(number)),
+                News::Change(change) => self.apply(change)?,
+                News::Verdict { action, is_accepted } => self.on_verdict(action, is_accepted),
+            }
+        }
+        self.retime_edits(client);
+
+        let writes = std::mem::take(&mut self.blocks.write().writes);
+        for (chunk, writes) in writes {
+            self.changed.insert(chunk);
+            self.lighting.iter_mut().for_each(|lighting| lighting.revisit(chunk, writes.cells()));
+        }
+        self.lighting.iter_mut().for_each(|lighting| lighting.update(&self.blocks, &mut self.changed));
+        Ok(())
+    }
+
+    /// The chunks that came, went, were written to or were lit anew, as of the last update and since the one before.
+    pub fn changed(&self) -> impl Iterator<Item = ChunkPos> {
+        self.changed.iter().copied()
+    }
+
+    /// Asks to see further or less far from now on.
+    pub fn set_view_distance(&mut self, distance: ViewDistance) {
+        self.is_wish_sent &= std::mem::replace(&mut self.config.distance, distance) == distance;
+    }
+
+    /// The distance that the server has granted, once it has begun to send land.
+    pub fn view_distance(&self) -> Option<ViewDistance> {
+        self.holdings.view.map(|view| view.distance)
+    }
+
+    /// How much of the view is here. It looks at each chunk of that.
+    pub fn progress(&self) -> Progress {
+        let (grid, Some(view)) = (self.blocks.read(), self.holdings.view) else { return Progress::default() };
+        let is_held = |chunk| grid.chunk(chunk).is_some();
+        let count = |[held, wanted]: [usize; 2], chunk| [held + usize::from(is_held(chunk)), wanted + 1];
+        let [held, wanted] = view.chunks(grid.ceiling).fold([0; 2], count);
+        Progress { held, wanted, has_ground: view.ground(grid.ceiling).all(is_held) }
+    }
+
+    /// How many chunks are in the cache.
+    pub fn cached(&self) -> usize {
+        self.holdings.cached()
+    }
+
+    /// The light in a block, once its chunk has been lit.
+    pub fn light(&self, at: BlockPos) -> Option<Light> {
+        let (lighting, is_sky) = (self.lighting.as_ref()?, at.chunk().y >= self.blocks.read().ceiling);
+        if is_sky { Some(Light::DAY) } else { Some(lighting.of(at.chunk())?.get(at.cell())) }
+    }
+
+    /// Likewise for a whole chunk, as it is now.
+    pub fn light_of(&self, chunk: ChunkPos) -> Option<ChunkLight> {
+        self.lighting.as_ref()?.of(chunk).cloned()
+    }
+
+    /// Whether the light has caught up with the blocks, as of the last update.
+    pub fn is_lit(&self) -> bool {
+        self.lighting.as_ref().is_none_or(Lighting::is_settled)
+    }
+}

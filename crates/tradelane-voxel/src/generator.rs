@@ -1,0 +1,57 @@
+//! Where land comes from.
+
+use tradelane::Replicate;
+
+use crate::chunk::Chunk;
+use crate::position::{ChunkPos, SIDE};
+
+/// What a world is like from top to bottom. Both are in blocks, and are rounded up to whole chunks.
+#[derive(Replicate, Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Heights {
+    /// From here up is open sky, which is never loaded or sent, and where nothing can be built. So flying there is free.
+    /// With `i32::MAX` there is none.
+    pub ceiling_y: i32,
+    /// About where the ground is. For its light, a client takes land that it lacks for open sky from here up, and for
+    /// rock below.
+    pub daylight_y: i32,
+}
+
+impl Heights {
+    fn in_chunks(y: i32) -> i32 {
+        y.div_euclid(SIDE) + i32::from(y % SIDE != 0)
+    }
+
+    pub(crate) fn ceiling(self) -> i32 {
+        Self::in_chunks(self.ceiling_y)
+    }
+
+    pub(crate) fn daylight(self) -> i32 {
+        Self::in_chunks(self.daylight_y).min(self.ceiling())
+    }
+}
+
+/// Makes a world's land. [`Hills`](crate::Hills) is a ready-made one.
+///
+/// ```
+/// use tradelane_voxel::{Block, Chunk, ChunkPos, Generator, Heights};
+///
+/// struct Plain(Block);
+///
+/// impl Generator for Plain {
+///     fn heights(&self) -> Heights {
+///         Heights { ceiling_y: 64, daylight_y: 0 }
+///     }
+///
+///     fn generate(&self, at: ChunkPos) -> Chunk {
+///         Chunk::filled(if at.y < 0 { self.0 } else { Block::AIR })
+///     }
+/// }
+/// ```
+pub trait Generator: Send + Sync + 'static {
+    /// It is asked once.
+    fn heights(&self) -> Heights;
+
+    /// It runs in a [`Job`](crate::Job), and must give the same chunk each time: land that nobody has changed is
+    /// forgotten when it is unloaded, and clients keep it in their caches.
+    fn generate(&self, at: ChunkPos) -> Chunk;
+}

@@ -1,0 +1,27 @@
+//! The ids that blocks go by on the wire.
+
+use crate::codec::BlockId;
+use crate::types::{Block, BlockTypes};
+
+pub(super) struct Ids {
+    /// By block.
+    ids: Vec<Option<BlockId>>,
+    /// By id.
+    pub blocks: Vec<Block>,
+}
+
+impl Ids {
+    pub fn new(types: &BlockTypes) -> Self {
+        let mut ids = Self { ids: vec![None; types.blocks().len()], blocks: Vec::new() };
+        ids.of(Block::AIR);
+        ids
+    }
+
+    /// Gives it the next one if this is its first use.
+    pub fn of(&mut self, block: Block) -> BlockId {
+        *self.ids[usize::from(block.0)].get_or_insert_with(|| {
+            self.blocks.push(block);
+            BlockId((self.blocks.len() - 1) as u16)
+        })
+    }
+}

@@ -1,0 +1,124 @@
+//! Which chunks a player holds. Both sides work this out alike, so leaving the view takes no message of its own.
+
+use std::fmt;
+use std::str::FromStr;
+
+use glam::{I64Vec3, IVec3};
+use lru::LruCache;
+use rustc_hash::FxBuildHasher;
+use tradelane::Replicate;
+
+use crate::limits::MAX_CACHED_CHUNKS;
+use crate::position::ChunkPos;
+
+/// How far a player sees, in chunks from the one that it is in. The view is a ball.
+#[derive(Replicate, Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ViewDistance(#[replicate(min = 1, max = 32)] u8);
+
+impl ViewDistance {
+    /// The chunks that touch the player's.
+    pub const MIN: Self = Self(1);
+    /// A kilometre.
+    pub const MAX: Self = Self(32);
+
+    /// Clamped to [`MIN`](Self::MIN) and [`MAX`](Self::MAX).
+    pub const fn new(chunks: u8) -> Self {
+        match chunks {
+            0 => Self::MIN,
+            33.. => Self::MAX,
+            _ => Self(chunks),
+        }
+    }
+
+    /// From 1 to 32.
+    pub fn chunks(self) -> u8 {
+        self.0
+    }
+}
+
+impl fmt::Display for ViewDistance {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl FromStr for ViewDistance {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let distance = text.trim().parse().ok().map(Self).filter(|distance| (Self::MIN..=Self::MAX).contains(distance));
+        distance.ok_or("write a number of chunks from 1 to 32")
+    }
+}
+
+#[derive(Replicate, Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct View {
+    pub centre: ChunkPos,
+    pub distance: ViewDistance,
+}
+
+impl View {
+    fn is_within(self, chunk: ChunkPos, radius: i64) -> bool {
+        let way = (I64Vec3::from(IVec3::from(chunk)) - I64Vec3::from(IVec3::from(self.centre))).abs();
+        way.max_element() <= 1 || (way.max_element() <= radius && way.length_squared() <= radius * radius + radius)
+    }
+
+    /// It reaches one further than [`chunks`](Self::chunks), so that pacing across a border drops nothing.
+    pub fn keeps(self, chunk: ChunkPos) -> bool {
+        self.is_within(chunk, i64::from(self.distance.0) + 1)
+    }
+
+    /// Those that a player is to be sent, which are below the ceiling.
+    pub fn chunks(self, ceiling: i32) -> impl Iterator<Item = ChunkPos> {
+        let radius = i32::from(self.distance.0);
+        let [low, high] = [-radius, radius].map(|reach| self.centre.offset([reach; 3]));
+        let cube = ChunkPos::between(low, high).take_while(move |chunk| chunk.y < ceiling);
+        cube.filter(move |&chunk| self.is_within(chunk, radius.into()))
+    }
+
+    /// Those of them that the player could touch.
+    pub fn ground(self, ceiling: i32) -> impl Iterator<Item = ChunkPos> {
+        Self { distance: ViewDistance::MIN, ..self }.chunks(ceiling)
+    }
+}
+
+/// The chunks that a client has dropped most lately. The server keeps a twin that holds their versions, and as both
+/// follow one stream of changes, it knows what the client has without asking.
+pub(crate) struct Cache<T> {
+    kept: LruCache<ChunkPos, T, FxBuildHasher>,
+    capacity: usize,
+}
+
+impl<T> Cache<T> {
+    pub fn new() -> Self {
+        Self { kept: LruCache::unbounded_with_hasher(FxBuildHasher), capacity: 0 }
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.capacity
+    }
+
+    pub fn len(&self) -> usize {
+        self.kept.len()
+    }
+
+    pub fn resize(&mut self, capacity: usize) {
+        self.capacity = capacity.min(MAX_CACHED_CHUNKS);
+        while self.kept.len() > self.capacity {
+            self.kept.pop_lru();
+        }
+    }
+
+    pub fn put(&mut self, chunk: ChunkPos, value: T) {
+        self.kept.put(chunk, value);
+        self.resize(self.capacity);
+    }
+
+    pub fn peek(&self, chunk: ChunkPos) -> Option<&T> {
+        self.kept.peek(&chunk)
+    }
+
+    pub fn take(&mut self, chunk: ChunkPos) -> Option<T> {
+        self.kept.pop(&chunk)
+    }
+}

@@ -1,0 +1,10 @@
+//! The voxel world, through its public API.
+
+mod blocks;
+mod codec;
+mod edits;
+mod faults;
+mod light;
+mod realm;
+mod simulation;
+mod streaming;
