@@ -1,7 +1,8 @@
 //! Reusable gameplay for Tradelane, built on its public API alone: a [`Character`], a [`Ship`] and [`Prop`]s.
 //!
 //! The rules are plain functions that collide through a trait, so they run the same on a server, in
-//! a client's prediction and in its replays. Units are metres, seconds and degrees, and y is up.
+//! a client's prediction and in its replays. Units are metres, seconds and degrees, and y is up. With the feature
+//! `voxel`, a voxel world's `Blocks` are both a [`Collision`] and a [`Scenery`].
 //!
 //! ```
 //! use tradelane::{Hertz, Predicted, Step, Tick};
@@ -22,6 +23,8 @@ mod fixture;
 mod props;
 mod route;
 mod ship;
+#[cfg(feature = "voxel")]
+mod terrain;
 
 pub use character::{
     BodyPart, Character, CharacterCommand, CharacterInput, Deck, Footstep, Gait, Jumped, Landed, Look, Mode,

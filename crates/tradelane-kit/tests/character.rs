@@ -17,15 +17,15 @@ const WALL_Z: f64 = -40.00037;
 const ROOF_Y: f64 = 1.5;
 
 impl Collision for Room {
-    fn slide(&self, figure: Figure, from: DVec3, motion: DVec3) -> Slide {
-        let Slide { mut position, mut normals } = FlatGround::default().slide(figure, from, motion);
+    fn slide(&self, figure: Figure, from: DVec3, motion: DVec3, tick: Tick) -> Slide {
+        let Slide { mut position, mut normals } = FlatGround::default().slide(figure, from, motion, tick);
         if position.z <= WALL_Z + figure.radius_m {
             (position.z, normals[1]) = (WALL_Z + figure.radius_m, DVec3::Z);
         }
         Slide { position, normals }
     }
 
-    fn has_room(&self, figure: Figure, feet: DVec3) -> bool {
+    fn has_room(&self, figure: Figure, feet: DVec3, _: Tick) -> bool {
         feet.x > -1.0 || feet.y + figure.height_m <= ROOF_Y
     }
 }
@@ -78,13 +78,13 @@ fn it_stays_crouched_until_there_is_room_to_stand() {
 struct Slope(DVec3);
 
 impl Collision for Slope {
-    fn slide(&self, _: Figure, from: DVec3, motion: DVec3) -> Slide {
+    fn slide(&self, _: Figure, from: DVec3, motion: DVec3, _: Tick) -> Slide {
         let depth = (from + motion).dot(self.0).min(0.0);
         let normal = if depth < 0.0 { self.0 } else { DVec3::ZERO };
         Slide { position: from + motion - self.0 * depth, normals: [normal, DVec3::ZERO, DVec3::ZERO] }
     }
 
-    fn has_room(&self, _: Figure, _: DVec3) -> bool {
+    fn has_room(&self, _: Figure, _: DVec3, _: Tick) -> bool {
         true
     }
 }

@@ -1,7 +1,7 @@
 //! A floor that moves.
 
 use glam::{DVec2, DVec3, Vec3Swizzles};
-use tradelane::Replicate;
+use tradelane::{Replicate, Tick};
 
 use crate::collision::{Collision, Figure, FlatGround, Slide};
 
@@ -34,8 +34,9 @@ impl Deck {
 }
 
 impl Collision for Deck {
-    fn slide(&self, figure: Figure, from: DVec3, motion: DVec3) -> Slide {
-        let Slide { mut position, mut normals } = FlatGround { height_m: self.height_m }.slide(figure, from, motion);
+    fn slide(&self, figure: Figure, from: DVec3, motion: DVec3, tick: Tick) -> Slide {
+        let Slide { mut position, mut normals } =
+            FlatGround { height_m: self.height_m }.slide(figure, from, motion, tick);
         for (axis, half, normal) in [(0, self.half_size.x, 1), (2, self.half_size.y, 2)] {
             let rail = (half - figure.radius_m).max(0.0);
             if self.has_rails && position[axis].abs() >= rail {
@@ -46,7 +47,7 @@ impl Collision for Deck {
         Slide { position, normals }
     }
 
-    fn has_room(&self, _: Figure, _: DVec3) -> bool {
+    fn has_room(&self, _: Figure, _: DVec3, _: Tick) -> bool {
         true
     }
 }

@@ -13,6 +13,10 @@ pub struct Gait {
     pub run_m_per_s: f64,
     /// The speed when crouching.
     pub crouch_m_per_s: f64,
+    /// The speed of swimming.
+    pub swim_m_per_s: f64,
+    /// The highest step that it walks up without jumping.
+    pub climb_m: f64,
     /// How many times as fast a ghost is.
     pub ghost_factor: f64,
     /// How fast speed changes on a floor, and for a ghost.
@@ -33,6 +37,8 @@ impl Default for Gait {
             walk_m_per_s: 5.0,
             run_m_per_s: 8.0,
             crouch_m_per_s: 2.0,
+            swim_m_per_s: 3.0,
+            climb_m: 1.0,
             ghost_factor: 3.0,
             grip_m_per_s2: 40.0,
             air_control_m_per_s2: 10.0,

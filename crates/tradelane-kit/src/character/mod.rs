@@ -4,6 +4,7 @@ mod deck;
 mod gait;
 mod hitbox;
 mod movement;
+mod walking;
 
 pub use deck::Deck;
 pub use gait::{Gait, Surroundings};
@@ -40,7 +41,7 @@ impl Look {
 /// How a character gets about. Only the server changes it, with a [`CharacterCommand`].
 #[derive(Replicate, Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Mode {
-    /// On foot.
+    /// On foot, or swimming.
     #[default]
     Walking,
     /// Flying where it looks, through everything. It makes no sound and cannot be hit.
@@ -123,7 +124,7 @@ pub struct CharacterInput {
     pub jump: bool,
     /// Goes faster while it is held, unless the character is crouching.
     pub run: bool,
-    /// Crouches while it is held.
+    /// Crouches while it is held, or in water dives.
     pub crouch: bool,
 }
 

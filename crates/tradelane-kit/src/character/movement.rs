@@ -1,17 +1,10 @@
-//! The rule that a character moves by.
+//! A character's tick: its commands, its parent, and which way of moving applies.
 
 use glam::DVec3;
 use tradelane::{AttachedTo, Posed, Step};
 
-use super::{Character, CharacterCommand, CharacterInput, Deck, Footstep, Gait, Jumped, Landed, Look, Mode};
+use super::{Character, CharacterCommand, CharacterInput, Deck, Gait, Look, Mode};
 use crate::collision::{Collision, Figure};
-
-/// A surface whose normal has at least this much y can be stood on: up to about 45°.
-const MIN_FLOOR_NORMAL_Y: f64 = 0.7;
-/// A floor this far below is still stood on, as is one that a tick's move down a slope explains.
-const FLOOR_REACH_M: f64 = 0.01;
-/// Slower than this, reaching a floor is no landing.
-const MIN_LANDING_M_PER_S: f64 = 2.0;
 
 impl Character {
     /// Its size when it stands.
@@ -96,66 +89,6 @@ impl Character {
         }
     }
 
-    fn walk<C: ?Sized>(&mut self, input: &CharacterInput, gait: &Gait, collision: &dyn Collision, step: &mut Step<C>) {
-        let seconds = step.delta.as_secs_f64();
-        self.is_crouching = input.crouch || (self.is_crouching && !collision.has_room(Self::STANDING, self.position));
-        let speed = match (self.is_crouching, input.run) {
-            (true, _) => gait.crouch_m_per_s,
-            (false, true) => gait.run_m_per_s,
-            (false, false) => gait.walk_m_per_s,
-        };
-        let grip = if self.is_grounded { gait.grip_m_per_s2 } else { gait.air_control_m_per_s2 };
-        let level = self.velocity.with_y(0.0).move_towards(heading(input, self.look.axes()) * speed, grip * seconds);
-        if input.jump && self.is_grounded {
-            (self.velocity.y, self.is_grounded) = (gait.jump_m_per_s, false);
-            step.emit(Jumped);
-        }
-        // Gravity would have it creep down a slope that it stands on.
-        let pull = if self.is_grounded { 0.0 } else { gait.gravity_m_per_s2 };
-        self.velocity = level.with_y(self.velocity.y - pull * seconds);
-
-        let (before, was_grounded, fall) = (self.position, self.is_grounded, -self.velocity.y);
-        self.travel(collision, seconds);
-        if self.is_grounded && was_grounded {
-            self.stride_on(self.position.distance(before) / gait.step_m, step);
-        } else if self.is_grounded && fall >= MIN_LANDING_M_PER_S {
-            step.emit(Landed { speed_m_per_s: fall as f32 });
-        }
-    }
-
-    /// Moves by its velocity, and keeps to the floor that it was on.
-    fn travel(&mut self, collision: &dyn Collision, seconds: f64) {
-        let is_floor = |normal: &DVec3| normal.y >= MIN_FLOOR_NORMAL_Y;
-        let slide = collision.slide(self.figure(), self.position, self.velocity * seconds);
-        self.position = slide.position;
-        for wall in slide.normals.into_iter().filter(|normal| !is_floor(normal)) {
-            self.velocity -= wall * self.velocity.dot(wall).min(0.0);
-        }
-        let mut floor = slide.normals.into_iter().find(is_floor);
-        if self.is_grounded && floor.is_none() {
-            let reach = self.velocity.length() * seconds * 2.0 + FLOOR_REACH_M;
-            let probe = collision.slide(self.figure(), self.position, DVec3::NEG_Y * reach);
-            floor = probe.normals.into_iter().find(is_floor);
-            // The probe has slid along the floor, so this is the point of it that is straight below.
-            self.position.y -= floor.map_or(0.0, |normal| (self.position - probe.position).dot(normal) / normal.y);
-        }
-        self.is_grounded = floor.is_some();
-        if let Some(normal) = floor {
-            self.velocity.y = -self.velocity.with_y(0.0).dot(normal) / normal.y;
-        }
-    }
-
-    fn stride_on<C: ?Sized>(&mut self, steps: f64, step: &mut Step<C>) {
-        let before = f64::from(self.stride);
-        // Rounding here, as the engine would after, keeps it from carrying the stride past a footstep unheard.
-        let after = ((before + steps.min(1.0) / 2.0) * 512.0).round() / 512.0;
-        let [earlier, later] = [before, after].map(|stride| (stride * 2.0 + 0.5).floor() as i32);
-        if later > earlier {
-            step.emit(Footstep { is_left: later % 2 == 1 });
-        }
-        self.stride = after.fract() as f32;
-    }
-
     fn fly(&mut self, input: &CharacterInput, gait: &Gait, seconds: f64) {
         let speed = gait.ghost_factor * if input.run { gait.run_m_per_s } else { gait.walk_m_per_s };
         let wanted = heading(input, [self.look.direction(), self.look.axes()[1]]) * speed;
@@ -166,6 +99,6 @@ impl Character {
 }
 
 /// Where the stick points in the world, at most 1 long.
-fn heading(input: &CharacterInput, [forward, right]: [DVec3; 2]) -> DVec3 {
+pub(super) fn heading(input: &CharacterInput, [forward, right]: [DVec3; 2]) -> DVec3 {
     (forward * f64::from(input.forward) + right * f64::from(input.right)).clamp_length_max(1.0)
 }

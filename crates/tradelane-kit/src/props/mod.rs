@@ -1,5 +1,7 @@
 //! Loose things that the server simulates, and that clients only draw.
 
+#[cfg(all(feature = "rapier", feature = "voxel"))]
+mod terrain;
 #[cfg(feature = "rapier")]
 mod world;
 

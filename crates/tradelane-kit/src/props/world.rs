@@ -46,13 +46,15 @@ struct Pusher {
 /// assert!((height_m - 0.5).abs() < 0.01 && props.awake() == 0);
 /// ```
 pub struct PropWorld<K> {
-    world: PhysicsWorld,
-    props: BTreeMap<K, RigidBodyHandle>,
+    pub(super) world: PhysicsWorld,
+    pub(super) props: BTreeMap<K, RigidBodyHandle>,
     /// By a handle's index.
     keys: Vec<Option<K>>,
     pushers: BTreeMap<K, Pusher>,
-    /// The props that were awake after the last step.
-    awake: Vec<RigidBodyHandle>,
+    /// The props that were awake after the last step, or have been woken since.
+    pub(super) awake: Vec<RigidBodyHandle>,
+    #[cfg(feature = "voxel")]
+    pub(super) terrain: super::terrain::Terrain,
 }
 
 impl Pusher {
@@ -74,7 +76,7 @@ impl Pusher {
     }
 }
 
-fn vector(vector: DVec3) -> Vector {
+pub(super) fn vector(vector: DVec3) -> Vector {
     vector.to_array().into()
 }
 
@@ -82,10 +84,10 @@ fn placement(position: impl Into<[f64; 3]>, rotation: impl Into<[f64; 4]>) -> Pl
     Placement::from_parts(position.into().into(), Rotation::from_array(rotation.into()).normalize())
 }
 
-fn prop_of(body: &RigidBody) -> Prop {
+pub(super) fn prop_of(body: &RigidBody) -> Prop {
     Prop {
         position: body.translation().to_array().into(),
-        velocity: if body.is_sleeping() { DVec3::ZERO } else { body.linvel().to_array().into() },
+        velocity: if body.is_sleeping() || !body.is_enabled() { DVec3::ZERO } else { body.linvel().to_array().into() },
         rotation: DQuat::from_array(body.rotation().to_array()),
     }
 }
@@ -94,7 +96,16 @@ impl<K: Copy + Ord> PropWorld<K> {
     /// With nothing in it. Gravity is in metres a second squared.
     pub fn new(gravity: DVec3) -> Self {
         let world = PhysicsWorld { gravity: vector(gravity), ..PhysicsWorld::default() };
-        Self { world, props: BTreeMap::new(), keys: Vec::new(), pushers: BTreeMap::new(), awake: Vec::new() }
+        let (props, keys, pushers, awake) = Default::default();
+        Self {
+            world,
+            props,
+            keys,
+            pushers,
+            awake,
+            #[cfg(feature = "voxel")]
+            terrain: Default::default(),
+        }
     }
 
     /// Adds a floor without end.
@@ -139,6 +150,7 @@ impl<K: Copy + Ord> PropWorld<K> {
         self.keys.resize(self.keys.len().max(index + 1), None);
         self.keys[index] = Some(key);
         self.props.insert(key, handle);
+        self.awake.push(handle);
     }
 
     /// Takes a prop out, if it is there. What lay on it wakes.
@@ -154,6 +166,7 @@ impl<K: Copy + Ord> PropWorld<K> {
         if let Some(&handle) = self.props.get(&key).filter(|_| change.is_finite()) {
             let body = &mut self.world.bodies[handle];
             body.set_linvel(body.linvel() + vector(change), true);
+            self.awake.push(handle);
         }
     }
 
@@ -186,7 +199,8 @@ impl<K: Copy + Ord> PropWorld<K> {
         let Self { world, keys, awake, .. } = self;
         let key_of = |handle: RigidBodyHandle| keys.get(handle.into_raw_parts().0 as usize).copied().flatten();
         for handle in awake.drain(..) {
-            let asleep = world.bodies.get(handle).filter(|body| body.is_sleeping());
+            let is_waiting = |body: &RigidBody| !body.is_enabled() && body.translation().is_finite();
+            let asleep = world.bodies.get(handle).filter(|body| body.is_sleeping() || is_waiting(body));
             key_of(handle).zip(asleep).into_iter().for_each(|(key, body)| moved(key, prop_of(body)));
         }
         for (handle, body) in world.active_bodies().filter(|(_, body)| !body.is_sleeping() && body.is_enabled()) {
@@ -223,7 +237,7 @@ impl<K: Copy + Ord> PropWorld<K> {
         });
     }
 
-    /// How many props were awake after the last step.
+    /// How many props were awake after the last step, or have been added or shoved since.
     pub fn awake(&self) -> usize {
         self.awake.len()
     }

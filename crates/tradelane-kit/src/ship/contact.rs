@@ -84,6 +84,9 @@ impl Ship {
         self.pose.rotation = self.pose.advanced(seconds).rotation;
         for _ in 0..MAX_BOUNCES_PER_TICK {
             let motion = self.pose.velocity * seconds;
+            if !step.context.scenery.is_ready(Self::RADIUS_M, self.pose.position, motion) {
+                return;
+            }
             let Some(touch) = step.context.scenery.sweep(Self::RADIUS_M, self.pose.position, motion) else {
                 self.pose.position += motion;
                 return;

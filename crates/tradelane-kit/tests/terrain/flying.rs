@@ -1,0 +1,47 @@
+//! Ships and shots among blocks.
+
+use tradelane::{Pose, Scene};
+use tradelane_kit::glam::DVec3;
+use tradelane_kit::*;
+use tradelane_sim::Link;
+
+use crate::country::*;
+
+fn hovering(link: Link) -> Country<Ship> {
+    Country::on_plain(Ship::at(Pose::at(DVec3::Y * 10.0)), link)
+}
+
+#[test]
+fn a_ship_lands_skims_the_ground_and_bounces_off_a_thin_wall_with_no_correction() {
+    let mut country = hovering(Link::rough());
+    country.build([-20, 0, -60], [20, 30, -60], KINDS.hills.stone);
+    country.rules.input = ShipInput { up: -0.1, ..Default::default() };
+    country.run(4.0);
+    assert!((country.position().y - Ship::RADIUS_M).abs() < 0.02 && country.rules.bumps == 0, "{}", country.position());
+    country.rules.input.throttle = 1.0;
+    let path = country.path(2.0);
+    let first_bounce = path.windows(2).position(|pair| pair[1].z > pair[0].z).unwrap();
+    assert!(path[first_bounce].z < -53.5 && path.iter().all(|at| at.z > -55.01 && at.y > 3.99), "{path:?}");
+    assert!(country.rules.bumps > 0 && country.corrections() == 0);
+}
+
+#[test]
+fn a_cruising_ship_waits_unhurt_for_land_that_the_server_has_not_made() {
+    let mut country = hovering(Link::clean());
+    (country.rules.is_stalled, country.rules.input.cruise) = (true, true);
+    country.run(6.0);
+    assert!(country.position().z > -64.0 && country.rules.body.is_cruising());
+    country.rules.is_stalled = false;
+    country.run(2.0);
+    assert!(country.position().z < -500.0 && country.rules.bumps == 0, "{}", country.position());
+}
+
+#[test]
+fn a_shot_stops_at_a_block_and_goes_through_water() {
+    let mut country = hovering(Link::clean());
+    country.build([0, 10, -9], [0, 10, -9], KINDS.hills.water);
+    country.build([0, 10, -20], [0, 10, -20], KINDS.slab);
+    let space = Ship::context(country.rules.copy.blocks());
+    let hit = |y, length| first_hit(DVec3::new(0.5, y, 0.0), DVec3::NEG_Z * length, Scene::default(), &space);
+    assert_eq!([hit(10.2, 2000.0), hit(10.2, 18.9), hit(10.6, 2000.0)], [Some(None), None, None]);
+}
