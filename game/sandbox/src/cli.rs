@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use tradelane_quic::ServerAddress;
+use tradelane_voxel::ViewDistance;
 
 /// Each bot has a socket and a thread.
 const MAX_BOTS: i64 = 1000;
@@ -35,9 +36,14 @@ pub struct ServeArgs {
     /// How many bots join from this process, over the same socket as other players
     #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(u16).range(0..=MAX_BOTS))]
     pub bots: u16,
-    /// What those bots do
-    #[arg(long, value_enum, default_value_t)]
-    pub script: Script,
+    #[command(flatten)]
+    pub play: PlayArgs,
+    /// Decides the land
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+    /// The furthest that a player may see, in chunks of 32 m
+    #[arg(long, value_name = "CHUNKS", default_value = "8")]
+    pub max_view: ViewDistance,
     /// With this many players in the game, bots included, more are refused
     #[arg(long, value_name = "N", default_value_t = 256, value_parser = value_parser!(u16).range(1..=4000))]
     pub max_players: u16,
@@ -56,11 +62,20 @@ pub struct BotsArgs {
     /// How many bots join
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u16).range(1..=MAX_BOTS))]
     pub count: u16,
+    #[command(flatten)]
+    pub play: PlayArgs,
+    #[command(flatten)]
+    pub run: RunArgs,
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct PlayArgs {
     /// What the bots do
     #[arg(long, value_enum, default_value_t)]
     pub script: Script,
-    #[command(flatten)]
-    pub run: RunArgs,
+    /// How far the bots see, in chunks of 32 m
+    #[arg(long, value_name = "CHUNKS", default_value = "3")]
+    pub view: ViewDistance,
 }
 
 #[derive(Args)]
@@ -80,6 +95,8 @@ pub enum Script {
     Walk,
     /// Take a ship, ride the lane to the station, dock, launch and return, shooting at patrols
     Fly,
+    /// Walk about, digging and placing blocks
+    Build,
 }
 
 fn duration(text: &str) -> Result<Duration, String> {

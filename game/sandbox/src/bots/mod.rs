@@ -1,6 +1,7 @@
 //! Bots: clients with no Bevy world, played by a script.
 
 mod bot;
+mod builder;
 mod flier;
 mod walker;
 
@@ -15,9 +16,10 @@ use tradelane::{Client, ClientConfig, Status};
 use tradelane_quic::{QuicTransport, SeenKey, Trust};
 
 pub use bot::{Bot, Mind};
+use builder::Builder;
 use flier::Flier;
 
-use crate::cli::{BotsArgs, Script};
+use crate::cli::{BotsArgs, PlayArgs};
 use crate::console::Console;
 use crate::rules;
 use crate::stop::Stop;
@@ -33,7 +35,11 @@ pub struct Summary {
     pub corrections_per_min: f64,
     pub inputs_on_time: f64,
     pub distance_m: f64,
-    /// These three are over all bots.
+    /// The share of the chunks in their views that they hold.
+    pub land_held: f64,
+    /// These are over all bots.
+    pub digs: u64,
+    pub placements: u64,
     pub lane_trips: u64,
     pub dockings: u64,
     pub shots: u64,
@@ -47,6 +53,8 @@ impl Summary {
         let joined = count(|status| matches!(status, Status::Joined(_) | Status::Disconnected(_)));
         let fliers = bots.iter().filter_map(|bot| if let Mind::Flier(flier) = &bot.mind { Some(flier) } else { None });
         let flown = |figure: fn(&Flier) -> u64| fliers.clone().map(figure).sum();
+        let builders = bots.iter().filter_map(|bot| if let Mind::Builder(one) = &bot.mind { Some(one) } else { None });
+        let built = |figure: fn(&Builder) -> u64| builders.clone().map(figure).sum();
         Self {
             joined,
             connected: count(|status| matches!(status, Status::Joined(_))),
@@ -59,6 +67,9 @@ impl Summary {
                 total(|bot| bot.client.prediction().inputs_due as f64),
             ),
             distance_m: ratio(total(|bot| bot.distance_m), joined as f64),
+            land_held: ratio(total(|bot| bot.world.progress().share().into()), joined as f64),
+            digs: built(|builder| builder.digs),
+            placements: built(|builder| builder.placements),
             lane_trips: flown(|flier| flier.lane_trips),
             dockings: flown(|flier| flier.dockings),
             shots: flown(|flier| flier.shots),
@@ -68,10 +79,14 @@ impl Summary {
 
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { joined, connected, corrections_per_min, inputs_on_time, distance_m, lane_trips, dockings, shots } =
-            self;
-        write!(f, "{joined} joined, {connected} connected, {corrections_per_min:.1} corrections a minute, ")?;
+        let Self { joined, connected, corrections_per_min, inputs_on_time, distance_m, land_held, .. } = self;
+        let Self { digs, placements, lane_trips, dockings, shots, .. } = self;
+        write!(f, "{joined} joined, {connected} connected, {:.0}% of their land loaded, ", land_held * 100.0)?;
+        write!(f, "{corrections_per_min:.1} corrections a minute, ")?;
         write!(f, "{:.1}% of inputs on time, {distance_m:.0} m travelled each", inputs_on_time * 100.0)?;
+        if digs + placements > 0 {
+            write!(f, "; digs {digs}, placements {placements}")?;
+        }
         if lane_trips + dockings + shots > 0 {
             write!(f, "; lane trips {lane_trips}, dockings {dockings}, shots {shots}")?;
         }
@@ -87,14 +102,14 @@ pub struct Flock {
 }
 
 impl Flock {
-    pub fn connect(server: SocketAddr, trust: Trust, (count, script): (u16, Script), name: &str) -> Result<Self> {
+    pub fn connect(server: SocketAddr, trust: Trust, (count, play): (u16, PlayArgs), name: &str) -> Result<Self> {
         let mut seen_key = SeenKey::default();
         let connect = |number| -> Result<Bot> {
             let transport =
                 QuicTransport::connect(server, trust).with_context(|| format!("cannot start bot {number}"))?;
             seen_key = transport.seen_key();
             let client = Client::new(rules::protocol(), ClientConfig::named(format!("{name} {number}")), transport)?;
-            Ok(Bot::new(client, script, u64::from(number)))
+            Ok(Bot::new(client, play, u64::from(number)))
         };
         let bots = (1..=count).map(connect).collect::<Result<_>>()?;
         Ok(Self { bots, seen_key, started: Instant::now() })
@@ -140,7 +155,7 @@ pub fn run(args: &BotsArgs) -> Result<()> {
     let (mut console, server) = (Console::new(), args.address.resolve()?);
     let stop = Stop::on_signal_or_after(args.run.duration)?;
     console.line(format_args!("Joining {server}"));
-    let mut flock = Flock::connect(server, args.address.trust(), (args.count, args.script), "bot")?;
+    let mut flock = Flock::connect(server, args.address.trust(), (args.count, args.play), "bot")?;
 
     let mut is_key_untold = args.address.trust() == Trust::AnyKey;
     flock.play(&stop, |flock| {

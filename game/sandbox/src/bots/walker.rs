@@ -8,8 +8,8 @@ use tradelane_kit::glam::DVec3;
 use tradelane_kit::{CharacterInput, Look};
 
 const CHANGES_PER_SECOND: f64 = 2.0;
-/// Beyond this a walker heads back, so that players stay in sight of each other.
-const ROAMING_M: f64 = 60.0;
+/// Beyond this a walker heads back, so that players keep meeting.
+const ROAMING_M: f64 = 110.0;
 
 pub struct Walker {
     rng: Pcg64Mcg,

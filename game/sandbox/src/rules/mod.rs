@@ -1,5 +1,6 @@
 //! What the server and its clients agree on.
 
+pub mod blocks;
 pub mod map;
 
 use tradelane::{Action, Protocol, Replicate};
@@ -47,5 +48,5 @@ pub fn protocol() -> Protocol {
     let bodies =
         module.predicted::<Character>().predicted::<Ship>().predicted::<Bolt>().posed::<Fixture>().posed::<Prop>();
     let parts = bodies.component::<Armour>().component::<Helm>().component::<Model>().component::<PropShape>();
-    parts.component::<Station>().action::<Ask>().action::<Fire>()
+    tradelane_voxel::declare(parts.component::<Station>().action::<Ask>().action::<Fire>())
 }

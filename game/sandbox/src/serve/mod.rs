@@ -1,6 +1,7 @@
 //! The dedicated server.
 
 mod status;
+mod workers;
 mod world;
 
 use std::fmt;
@@ -17,14 +18,16 @@ use cpu_time::ProcessTime;
 use serde::Serialize;
 use tradelane::{ServerConfig, Time};
 use tradelane_bevy::{NetServer, ServerMessage};
-use tradelane_kit::Gait;
 use tradelane_quic::{QuicError, QuicTransport, ServerAddress, ServerKey, SocketCounts, Trust};
+use tradelane_voxel::{ServerWorld, WorldConfig};
 
 use crate::bots::Flock;
 use crate::cli::ServeArgs;
 use crate::console::Console;
 use crate::stop::Stop;
 use status::Status;
+use workers::Workers;
+use world::Setup;
 
 const DEFAULT_PORT: u16 = 7450;
 
@@ -34,6 +37,7 @@ struct Summary {
     /// Those that finished after the next was due.
     late_ticks: u64,
     peak_players: usize,
+    peak_chunks: usize,
     /// Only Linux tells.
     peak_rss_mib: Option<f64>,
     /// Of the whole process, so with its own bots.
@@ -64,19 +68,21 @@ pub fn run(args: &ServeArgs) -> Result<()> {
     let transport = listen(args.listen, &key, &console)?;
     let meter = transport.meter();
     let (bound, stop) = (transport.local_address(), Stop::on_signal_or_after(args.run.duration)?);
-    let config = ServerConfig { max_players: args.max_players.into(), upstream: args.upstream, ..Default::default() };
-    let mut host = Host::new(world::build(config, Gait::default(), transport)?, console);
+    let server = ServerConfig { max_players: args.max_players.into(), upstream: args.upstream, ..Default::default() };
+    let world = WorldConfig { max_distance: args.max_view, ..Default::default() };
+    let app = world::build(Setup { server, world, seed: args.seed, ..Default::default() }, transport)?;
+    let mut host = Host::new(app, Workers::start()?, console);
 
     let nearby = reachable_here(bound);
     host.console.line(format_args!("Listening on {bound}"));
     host.console
         .line(format_args!("Join with: tradelane-sandbox bots {}", ServerAddress::new(nearby, key.fingerprint())));
-    let mut flock = Flock::connect(nearby, Trust::Key(key.fingerprint()), (args.bots, args.script), "local bot")?;
+    let mut flock = Flock::connect(nearby, Trust::Key(key.fingerprint()), (args.bots, args.play), "local bot")?;
     // They play until the server tells them that it has shut down.
     let bots = thread::spawn(move || flock.play(&Stop::default(), |_| {}));
 
     while !stop.is_due() {
-        host.frame();
+        host.frame()?;
         host.show_status();
     }
     let SocketCounts { packets_in, packets_out, calls: socket_calls, .. } = meter.read();
@@ -84,7 +90,7 @@ pub fn run(args: &ServeArgs) -> Result<()> {
     let summary = Summary { peak_rss_mib, cpu_s, packets_in, packets_out, socket_calls, ..host.summary };
     host.app.world_mut().resource_mut::<NetServer>().shutdown();
     while !host.server().is_drained() {
-        host.frame();
+        host.frame()?;
     }
     bots.join().map_err(|_| anyhow!("the bots' thread panicked"))??;
     host.console.finish(&summary, args.run.json);
@@ -117,6 +123,7 @@ fn peak_rss_mib() -> Option<f64> {
 /// Runs the app on the real clock.
 struct Host {
     app: App,
+    workers: Workers,
     /// The app's time zero.
     origin: Option<Instant>,
     console: Console,
@@ -126,9 +133,10 @@ struct Host {
 }
 
 impl Host {
-    fn new(app: App, console: Console) -> Self {
+    fn new(app: App, workers: Workers, console: Console) -> Self {
         Self {
             app,
+            workers,
             origin: None,
             console,
             status: Status::default(),
@@ -142,14 +150,16 @@ impl Host {
     }
 
     /// Waits for the next tick, and runs it with any others that are due.
-    fn frame(&mut self) {
+    fn frame(&mut self) -> Result<()> {
         let origin = *self.origin.get_or_insert_with(Instant::now);
         let clock = || Time::from(origin.elapsed());
         thread::sleep(self.server().next_tick_at().since(clock()));
         let (before, is_first) = (self.server().tick(), self.server().next_tick_at() == Time::ZERO);
         *self.app.world_mut().resource_mut() =
             TimeUpdateStrategy::ManualInstant(if is_first { origin } else { Instant::now() });
+        self.workers.take_results(&mut self.app.world_mut().resource_mut());
         self.app.update();
+        self.workers.hand_out(&mut self.app.world_mut().resource_mut())?;
 
         let world = self.app.world();
         let server = world.resource::<NetServer>();
@@ -163,6 +173,8 @@ impl Host {
         for ServerMessage(notice) in self.notices.read(world.resource::<Messages<ServerMessage>>()) {
             self.status.follow(notice, server).inspect(|line| self.console.line(line));
         }
+        self.summary.peak_chunks = self.summary.peak_chunks.max(world.resource::<ServerWorld>().stats().loaded);
+        Ok(())
     }
 
     fn show_status(&mut self) {

@@ -39,7 +39,7 @@ pub fn plugin(app: &mut App) {
         world.spawn((Replicated, Model::Creature, body, ring(position, radius_m), drive, seen_within(SEEN_WITHIN_M)));
     }
     for centre in
-        [DVec3::Y * 150.0, DVec3::Y * 250.0].into_iter().chain(STATIONS.map(|centre| centre + DVec3::Y * 400.0))
+        [DVec3::Y * 220.0, DVec3::Y * 300.0].into_iter().chain(STATIONS.map(|centre| centre + DVec3::Y * 400.0))
     {
         world.spawn((any_ship(Pose::at(centre)), Home(centre), ring(centre, 600.0), Drive(ShipInput::default())));
     }

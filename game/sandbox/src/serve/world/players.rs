@@ -9,6 +9,7 @@ use tradelane::Pose;
 use tradelane_bevy::{Connection, NetEntity, NetServer, Owner, PlayerCharacter, PlayerInfo};
 use tradelane_kit::glam::DVec3;
 use tradelane_kit::{Armour, Character, Mode, Ship};
+use tradelane_voxel::ServerWorld;
 
 use super::boarding::{Piloting, SEAT, take_helm};
 use super::fleet::{Scrap, player_ship};
@@ -42,9 +43,9 @@ pub struct Absent(VecDeque<(String, Moored, Armour)>);
 #[derive(Component)]
 struct Returning(Entity);
 
-/// On a player's character that has no body yet.
+/// On a player's character that has no body yet, where it would start on foot.
 #[derive(Component)]
-pub struct Arriving;
+pub struct Arriving(DVec3);
 
 pub fn plugin(app: &mut App) {
     app.init_resource::<SpawnRing>().init_resource::<Absent>();
@@ -54,10 +55,10 @@ pub fn plugin(app: &mut App) {
 fn arrive(
     added: On<Add, PlayerCharacter>,
     mut commands: Commands,
-    mut server: ResMut<NetServer>,
+    (mut server, mut ring): (ResMut<NetServer>, ResMut<SpawnRing>),
     owners: Query<&Owner>,
 ) {
-    commands.entity(added.entity).insert(Arriving);
+    commands.entity(added.entity).insert(Arriving(ring.next_place()));
     let Some(new) = owners.get(added.entity).ok().and_then(|owner| server.player(owner.0)) else { return };
     let mut namesakes = server.players().filter(|other| other.id() != new.id() && other.name() == new.name());
     let crashed = namesakes.find(|other| other.silence() >= CRASHED_AFTER).map(|other| other.id());
@@ -69,28 +70,30 @@ fn arrive(
 
 pub fn give_bodies(
     mut commands: Commands,
-    (mut ring, mut absent, berths): (ResMut<SpawnRing>, ResMut<Absent>, Berths),
-    server: Res<NetServer>,
-    arriving: Query<(Entity, &Owner), With<Arriving>>,
+    (mut absent, berths): (ResMut<Absent>, Berths),
+    (server, mut world): (Res<NetServer>, ResMut<ServerWorld>),
+    arriving: Query<(Entity, &Owner, &Arriving)>,
 ) {
-    // One a tick, so that each sees which berth the last has taken.
-    let Some((entity, player)) = arriving.iter().find_map(|(entity, owner)| Some((entity, server.player(owner.0)?)))
-    else {
-        return;
-    };
-    commands.entity(entity).remove::<Arriving>();
-    let place = absent.0.iter().position(|(other, ..)| other == player.name());
-    let kept = place.and_then(|place| absent.0.remove(place));
-    let berthed =
-        kept.and_then(|(_, moored, armour)| Some((berths.free_near(moored.station, moored.berth.position)?, armour)));
-    let Some(((moored, station), armour)) = berthed else {
-        let character = Character { position: ring.next_place(), ..Default::default() };
-        commands.entity(entity).insert((character, seen_within(SEEN_WITHIN_M)));
-        return;
-    };
-    let mut ship = commands.spawn(player_ship(Pose::default()));
-    let ship = ship.insert((Ship::docked(station, moored.berth), moored, armour, Returning(entity))).id();
-    take_helm(&mut commands, entity, ship, player.id());
+    for (entity, &Owner(player), &Arriving(position)) in &arriving {
+        let name = server.player(player).map(|player| player.name());
+        let place = absent.0.iter().position(|(other, ..)| Some(other.as_str()) == name);
+        let kept = place.and_then(|place| absent.0.remove(place));
+        let berthed = kept
+            .and_then(|(_, moored, armour)| Some((berths.free_near(moored.station, moored.berth.position)?, armour)));
+        if let Some(((moored, station), armour)) = berthed {
+            let mut ship = commands.spawn(player_ship(Pose::default()));
+            let ship = ship.insert((Ship::docked(station, moored.berth), moored, armour, Returning(entity))).id();
+            take_helm(&mut commands, entity, ship, player);
+            commands.entity(entity).remove::<Arriving>();
+            // The next waits a tick, to see which berth this one has taken.
+            return;
+        }
+        world.set_focus(player, position, DVec3::ZERO);
+        if world.has_ground(player) {
+            let character = Character { position, ..Default::default() };
+            commands.entity(entity).remove::<Arriving>().insert((character, seen_within(SEEN_WITHIN_M)));
+        }
+    }
 }
 
 fn seat_returning(named: On<Add, NetEntity>, mut commands: Commands, ships: Query<(&NetEntity, &Returning)>) {

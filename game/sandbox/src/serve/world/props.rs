@@ -5,7 +5,8 @@ use bevy_ecs::prelude::*;
 use tradelane::{AttachedTo, Posed};
 use tradelane_bevy::{NetServer, Replicated};
 use tradelane_kit::glam::DVec3;
-use tradelane_kit::{Character, Figure, FlatGround, Gait, Mode, Prop, PropShape, PropWorld, Ship};
+use tradelane_kit::{Character, Figure, Gait, Mode, Prop, PropShape, PropWorld, Ship};
+use tradelane_voxel::Blocks;
 
 use super::seen_within;
 
@@ -21,7 +22,6 @@ pub struct Props(pub PropWorld<Entity>);
 
 pub fn plugin(app: &mut App) {
     let mut props = PropWorld::new(DVec3::NEG_Y * Gait::default().gravity_m_per_s2);
-    props.add_ground(FlatGround::default());
     let places = (0..STACK_ROWS).flat_map(|row| (row..STACK_ROWS).map(move |place| [row, place].map(f64::from)));
     let crates =
         places.map(|[row, place]| (PropShape::default(), DVec3::new(0.0, row + 0.5, (place - row / 2.0 - 2.0) * 1.1)));
@@ -35,7 +35,7 @@ pub fn plugin(app: &mut App) {
 }
 
 pub fn step(
-    server: Res<NetServer>,
+    (server, blocks): (Res<NetServer>, Res<Blocks>),
     mut world: ResMut<Props>,
     characters: Query<(Entity, &Character)>,
     ships: Query<(Entity, &Ship)>,
@@ -52,5 +52,6 @@ pub fn step(
             world.push_with(entity, SHIP, pose.position - DVec3::Y * Ship::RADIUS_M);
         }
     }
+    world.follow_terrain(&blocks, server.tick_rate().interval());
     world.step(server.tick_rate().interval(), |entity, moved| _ = props.get_mut(entity).map(|mut prop| *prop = moved));
 }

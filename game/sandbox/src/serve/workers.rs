@@ -1,0 +1,44 @@
+//! The threads that generate and code chunks.
+
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::{Arc, Mutex};
+use std::thread::{self, JoinHandle};
+
+use anyhow::{Result, ensure};
+use tradelane_voxel::{Done, Job, ServerWorld};
+
+const MAX_THREADS: usize = 8;
+
+/// They end when this is dropped.
+pub struct Workers {
+    jobs: Sender<Job>,
+    results: Receiver<Done>,
+    threads: Vec<JoinHandle<()>>,
+}
+
+impl Workers {
+    /// One for each core but the game's.
+    pub fn start() -> Result<Self> {
+        let ((jobs, queue), (done, results)) = (channel::<Job>(), channel());
+        let queue = Arc::new(Mutex::new(queue));
+        let start = |_| {
+            let (queue, done) = (queue.clone(), done.clone());
+            let next = move || queue.lock().ok()?.recv().ok();
+            let work = move || _ = std::iter::from_fn(next).try_for_each(|job| done.send(job.run()).ok());
+            thread::Builder::new().name("land".into()).spawn(work)
+        };
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let threads = (0..(cores - 1).clamp(1, MAX_THREADS)).map(start).collect::<Result<_, _>>()?;
+        Ok(Self { jobs, results, threads })
+    }
+
+    pub fn take_results(&self, world: &mut ServerWorld) {
+        self.results.try_iter().for_each(|done| world.finish(done));
+    }
+
+    pub fn hand_out(&self, world: &mut ServerWorld) -> Result<()> {
+        let are_sent = std::iter::from_fn(|| world.next_job()).all(|job| self.jobs.send(job).is_ok());
+        ensure!(are_sent && !self.threads.iter().any(JoinHandle::is_finished), "a thread that makes land has panicked");
+        Ok(())
+    }
+}
