@@ -7,11 +7,15 @@ pub mod command;
 pub mod correction;
 pub mod dogfight;
 pub mod feel;
+pub mod join;
+mod land;
+pub mod landscape;
 pub mod motion;
 pub mod pair;
 pub mod props;
 pub mod recording;
 pub mod scale;
 pub mod sockets;
+pub mod terrain;
 
 pub use body::Body;

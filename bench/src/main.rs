@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use clap::{Args, Parser, Subcommand};
 use tradelane_bench::command::{Options, exit_code};
 use tradelane_bench::scale::{self, Resize, Tradelane, Workload};
-use tradelane_bench::{correction, dogfight, feel, motion, pair, props, recording, sockets};
+use tradelane_bench::{correction, dogfight, feel, join, landscape, motion, pair, props, recording, sockets, terrain};
 use tradelane_sim::Link;
 
 /// Tradelane's benchmarks. Each but `sockets` runs in virtual time, and fails if a client holds a wrong value.
@@ -38,6 +38,19 @@ enum Command {
         /// Ticks a second. At most 60 packets go up and 30 down, whatever it is
         #[arg(long, value_name = "HZ", default_value = "60")]
         tick_rate: NonZeroU8,
+        /// Play on streamed hills, in place of flat ground or empty space
+        #[arg(long)]
+        terrain: bool,
+    },
+    /// Bytes and time for coding each chunk of some recorded terrain, beside zstd. Takes no --link.
+    Terrain {
+        /// Gzip of VOXL, three u32 sizes, and a u16 block id for each cell
+        file: PathBuf,
+    },
+    /// The time for four walking players to download some recorded terrain over one 512 kbit/s upstream.
+    Join {
+        /// As for `terrain`
+        file: PathBuf,
     },
     /// A client's time to replay 30 ticks of a ship among 50 others, with collisions. Takes no --link.
     Dogfight,
@@ -99,7 +112,11 @@ fn run(Cli { command, options }: Cli) -> Result<()> {
     match command {
         Command::Motion { file } => options.print(&motion::run(&recording::read(&file)?, link, seed)?),
         Command::Pair => options.print(&pair::run(link, seed)?),
-        Command::Feel { body, tick_rate } => options.print(&feel::run(body, tick_rate.into(), link, seed)?),
+        Command::Feel { body, tick_rate, terrain } => {
+            let ground = if terrain { feel::Ground::Hills } else { feel::Ground::Plain };
+            options.print(&feel::run((body, ground), tick_rate.into(), link, seed)?)
+        }
+        Command::Join { file } => options.print(&join::run(&landscape::read(&file)?, link, seed)?),
         Command::Dogfight if link != Link::clean() => bail!("this command has a link of its own, and takes no --link"),
         Command::Dogfight => options.print(&dogfight::run(seed)?),
         Command::Props => options.print(&props::run(link, seed)?),
@@ -108,9 +125,12 @@ fn run(Cli { command, options }: Cli) -> Result<()> {
         Command::Crowd(args) => run_scale(Workload::Crowd, args),
         Command::Idle(args) => run_scale(Workload::Idle, args),
         Command::Universe(args) => run_scale(Workload::Universe, args),
-        Command::Sockets { .. } | Command::Replay { .. } if (link, seed) != (Link::clean(), 1) => {
+        Command::Sockets { .. } | Command::Replay { .. } | Command::Terrain { .. }
+            if (link, seed) != (Link::clean(), 1) =>
+        {
             bail!("this command simulates no link, and takes neither --link nor --seed")
         }
+        Command::Terrain { file } => options.print(&terrain::run(&landscape::read(&file)?)?),
         Command::Sockets { clients } => options.print(&sockets::run(clients)?),
         Command::SocketClients { carrier, port, count } => sockets::play(carrier, port, count),
         Command::Replay { file } => options.print(&scale::replay(&Tradelane, &file, count_allocations)?),

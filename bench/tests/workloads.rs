@@ -96,6 +96,11 @@ fn feels_as_it_should(body: &str, lossy_jump_m: f64) {
 }
 
 #[test]
+fn a_character_feels_as_it_should_on_terrain() {
+    feels_as_it_should("character --terrain", 0.10);
+}
+
+#[test]
 fn a_character_feels_as_it_should_on_every_link() {
     feels_as_it_should("character", 0.10);
 }
@@ -181,4 +186,53 @@ fn a_crowd_costs_its_changes_and_an_idle_one_nothing() {
 fn a_link_that_holds_updates_back_is_told_apart() {
     let figures = bench(&["dense", "--clients", "2", "--ticks", "30", "--link", "delay 50ms rate 500kbit"]);
     assert!(number(&figures, "updates_sent") < 0.5, "{figures}");
+}
+
+/// Generated hills, in the format of recorded terrain.
+fn terrain_file(name: &str, damage: impl FnOnce(&mut Vec<u8>)) -> String {
+    use std::io::Write;
+    use tradelane_voxel::{BlockPos, BlockTypes, ChunkPos, Generator, HillBlocks, Hills};
+
+    let mut types = BlockTypes::default();
+    let hills = Hills::new(HillBlocks::add_to(&mut types).unwrap(), 1);
+    let places = ChunkPos::between(ChunkPos::new(0, -2, 0), ChunkPos::new(3, 1, 3));
+    let chunks: std::collections::BTreeMap<_, _> = places.map(|at| (at, hills.generate(at))).collect();
+    let cells = BlockPos::between(BlockPos::new(0, -64, 0), BlockPos::new(127, 63, 127));
+    let id =
+        |at: BlockPos| types.blocks().position(|block| block == chunks[&at.chunk()].get(at.cell())).unwrap() as u16;
+    let mut bytes = [*b"VOXL", 128u32.to_le_bytes(), 128u32.to_le_bytes(), 128u32.to_le_bytes()].concat();
+    bytes.extend(cells.flat_map(|at| id(at).to_le_bytes()));
+    damage(&mut bytes);
+    let path = format!("{}/{name}.voxl.gz", env!("CARGO_TARGET_TMPDIR"));
+    let mut file = flate2::write::GzEncoder::new(std::fs::File::create(&path).unwrap(), flate2::Compression::fast());
+    file.write_all(&bytes).unwrap();
+    file.finish().unwrap();
+    path
+}
+
+#[test]
+fn terrain_is_coded_small_and_joined_within_the_upstream() {
+    let file = terrain_file("hills", |_| {});
+    let coded = bench(&["terrain", &file]);
+    assert!(number(&coded, "chunks") == 64.0 && number(&coded, "share_of_zstd3") <= 0.45, "{coded}");
+    let joined = bench(&["join", &file]);
+    // Half of the upstream is left for chunks, after the second that joining takes.
+    let most_s = 1.0 + 4.0 * number(&coded, "bytes") / 32_000.0;
+    assert!(number(&joined, "seconds") <= most_s && number(&joined, "max_state_gap_ms") <= 70.0, "{most_s} {joined}");
+    assert!((30_000.0..=64_000.0).contains(&number(&joined, "peak_wire_bytes_per_s")), "{joined}");
+}
+
+#[test]
+fn a_bad_terrain_file_is_refused_with_its_cause() {
+    type Damage = fn(&mut Vec<u8>);
+    let cases: [(Damage, _); 3] = [
+        (|bytes| bytes[0] = b'X', "does not start with VOXL"),
+        (|bytes| bytes.truncate(100), "cells that its header says"),
+        (|bytes| bytes[4..16].fill(0xff), "is not from 1 to"),
+    ];
+    for (damage, cause) in cases {
+        let file = terrain_file("damaged", damage);
+        let output = Command::new(env!("CARGO_BIN_EXE_tradelane-bench")).args(["terrain", &file]).output().unwrap();
+        assert!(!output.status.success() && String::from_utf8_lossy(&output.stderr).contains(cause), "{output:?}");
+    }
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use rand_pcg::Pcg64Mcg;
 use tradelane::{Hitbox, Posed, Predicted};
 use tradelane_kit::glam::DVec3;
+use tradelane_voxel::{Blocks, ViewDistance};
 
 /// How often a player changes its controls, on average.
 pub const CHANGES_PER_SECOND: f64 = 2.0;
@@ -23,7 +24,10 @@ pub trait Avatar: Predicted<Context: Sized> + Posed + Hitbox {
     /// Around its position, a box that holds its hitbox with room to miss.
     const AIM: [Range<f64>; 3];
 
-    fn context() -> Self::Context;
+    /// How far it sees land, and how high above that it starts.
+    const ON_HILLS: (ViewDistance, f64);
+
+    fn context(land: Option<&Blocks>) -> Self::Context;
 
     fn start_at(position: DVec3) -> Self;
 
@@ -32,4 +36,9 @@ pub trait Avatar: Predicted<Context: Sized> + Posed + Hitbox {
 
     /// For one frame, in which it is drawn as `self`. It heads for `centre` when it has strayed.
     fn input(&self, hands: &mut Self::Hands, centre: DVec3, frame: Duration, rng: &mut Pcg64Mcg) -> Self::Input;
+
+    /// What it makes of an input among hills.
+    fn among_hills(input: Self::Input) -> Self::Input {
+        input
+    }
 }

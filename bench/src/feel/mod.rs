@@ -15,11 +15,14 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use serde::Serialize;
 use shots::{Referee, Shot};
-use tradelane::{Client, Hertz, NetId, Protocol, Server, ServerConfig, ServerNotice, Status, Tick, Time};
+use tradelane::{Client, ClientId, Hertz, NetId, Protocol, Server, ServerConfig, ServerNotice, Status, Tick, Time};
 use tradelane_kit::glam::DVec3;
 use tradelane_kit::{Bumped, Character, Ship};
 use tradelane_sim::{Game, Guest, Link, Sim};
+use tradelane_voxel::{BlockPos, BlockTypes, HillBlocks, Hills, ViewConfig};
 use watch::{Tally, Truth, Watch};
+
+use crate::land::Land;
 
 const PLAYERS: usize = 4;
 const WARM_UP: Duration = Duration::from_secs(5);
@@ -38,6 +41,15 @@ pub enum Body {
     Character,
     /// The kit's ship, at 80 m/s with spells of cruise at 300.
     Ship,
+}
+
+/// What the players move over.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ground {
+    /// A level floor for characters, and nothing for ships.
+    Plain,
+    /// Generated land, streamed as they play.
+    Hills,
 }
 
 /// What `feel` reports, over all players.
@@ -67,12 +79,17 @@ pub struct Figures {
 struct Player<B: Avatar> {
     rng: Pcg64Mcg,
     hands: B::Hands,
+    context: B::Context,
     home: Option<DVec3>,
     watch: Watch,
 }
 
 struct Match<B: Avatar> {
     context: B::Context,
+    land: Option<Land>,
+    /// Where the players start, and those who wait for the land there.
+    starts: Vec<DVec3>,
+    waiting: Vec<(ClientId, DVec3)>,
     bodies: BTreeMap<NetId, B>,
     players: Vec<Player<B>>,
     bumps: usize,
@@ -88,12 +105,21 @@ impl<B: Avatar> Game for Match<B> {
     fn server_frame(&mut self, server: &mut Server) {
         while let Some(notice) = server.poll() {
             self.bumps += usize::from(matches!(&notice, ServerNotice::Sent(event) if event.get::<Bumped>().is_some()));
+            self.land.iter_mut().for_each(|land| _ = land.world.notice(&notice));
             if let ServerNotice::Joined(client) = notice {
-                let entity = server.spawn().expect(VALID);
-                server.set_owner(entity, client).expect(VALID);
-                let position = CENTRE + (DVec3::X * B::RING_M).rotate_y(self.bodies.len() as f64 * 1.5);
-                self.bodies.insert(entity, B::start_at(position));
+                self.waiting.push((client, self.starts.remove(0)));
             }
+        }
+        let may_start = |&mut (client, position): &mut (ClientId, DVec3)| {
+            self.land.as_mut().is_none_or(|Land { world, .. }| {
+                world.set_focus(client, position, DVec3::ZERO);
+                world.has_ground(client)
+            })
+        };
+        for (client, position) in self.waiting.extract_if(.., may_start) {
+            let entity = server.spawn().expect(VALID);
+            server.set_owner(entity, client).expect(VALID);
+            self.bodies.insert(entity, B::start_at(position));
         }
     }
 
@@ -102,18 +128,24 @@ impl<B: Avatar> Game for Match<B> {
         for (&entity, body) in &mut self.bodies {
             server.step(entity, body, &self.context).expect(VALID);
             self.truth.add(entity, tick, body.pose().position);
+            if let Some((land, owner)) = self.land.as_mut().zip(server.owner(entity)) {
+                land.world.set_focus(owner, body.pose().position, body.pose().velocity);
+            }
         }
+        self.land.iter_mut().for_each(|land| land.end_tick(server));
         self.truth.set_time_of(tick, self.now);
     }
 
     fn client_frame(&mut self, guest: Guest, client: &mut Client) {
+        self.land.iter_mut().for_each(|land| land.follow(guest, client));
         while client.poll().is_some() {}
         let Some(body) = client.owned::<B>() else { return };
         let Player { rng, hands, home, .. } = &mut self.players[guest.number()];
         let start = || client.get::<B>(body).filter(|_| B::KEEPS_APART).map_or(CENTRE, |start| start.pose().position);
         let home = *home.get_or_insert_with(start);
         let drawn = client.drawn().get(body).unwrap_or_else(|| B::start_at(home));
-        client.set_input(body, &drawn.input(hands, home, FRAME, rng)).expect(VALID);
+        let input = drawn.input(hands, home, FRAME, rng);
+        client.set_input(body, &if self.land.is_some() { B::among_hills(input) } else { input }).expect(VALID);
         if self.is_measuring && rng.random_bool(SHOTS_PER_SECOND * FRAME.as_secs_f64()) {
             self.referee.shoot::<B>(client, body, rng);
         }
@@ -121,7 +153,7 @@ impl<B: Avatar> Game for Match<B> {
 
     fn client_tick(&mut self, guest: Guest, client: &mut Client, tick: Tick) {
         if let Some(body) = client.owned::<B>() {
-            client.predict::<B>(body, &self.context).expect(VALID);
+            client.predict::<B>(body, &self.players[guest.number()].context).expect(VALID);
             self.players[guest.number()].watch.on_input(tick);
         }
     }
@@ -144,26 +176,46 @@ impl<B: Avatar> Match<B> {
 }
 
 /// Plays for five minutes after a warm-up.
-pub fn run(body: Body, tick_rate: Hertz, link: Link, seed: u64) -> Result<Figures> {
+pub fn run((body, ground): (Body, Ground), tick_rate: Hertz, link: Link, seed: u64) -> Result<Figures> {
     match body {
-        Body::Character => run_as::<Character>(tick_rate, link, seed),
-        Body::Ship => run_as::<Ship>(tick_rate, link, seed),
+        Body::Character => run_as::<Character>(ground, tick_rate, link, seed),
+        Body::Ship => run_as::<Ship>(ground, tick_rate, link, seed),
     }
 }
 
-fn run_as<B: Avatar>(tick_rate: Hertz, link: Link, seed: u64) -> Result<Figures> {
+/// Also lifts the starts to above its ground.
+fn make_hills<B: Avatar>(server: &mut Server, starts: &mut [DVec3], seed: u64) -> Result<Land> {
+    let (mut types, (distance, height_m)) = (BlockTypes::default(), B::ON_HILLS);
+    let hills = Hills::new(HillBlocks::add_to(&mut types)?, seed);
+    for start in starts {
+        let ground_y =
+            if B::KEEPS_APART { 0 } else { hills.surface(BlockPos::containing(*start)).y.max(Hills::WATER_Y) };
+        start.y = f64::from(ground_y) + height_m;
+    }
+    Land::new(server, (types.into(), hills), (PLAYERS, ViewConfig { distance, ..Default::default() }), seed)
+}
+
+fn run_as<B: Avatar>(ground: Ground, tick_rate: Hertz, link: Link, seed: u64) -> Result<Figures> {
     let protocol = Protocol::new().predicted::<B>().action::<Shot>();
+    let protocol = if ground == Ground::Hills { tradelane_voxel::declare(protocol) } else { protocol };
     let mut sim = Sim::new(protocol, ServerConfig { tick_rate, ..Default::default() }, seed)?;
+    let start = |number| CENTRE + (DVec3::X * B::RING_M).rotate_y(number as f64 * 1.5);
+    let mut starts: Vec<_> = (0..PLAYERS).map(start).collect();
+    let land = (ground == Ground::Hills).then(|| make_hills::<B>(&mut sim.server, &mut starts, seed)).transpose()?;
     let player = |number| Player {
+        context: B::context(land.as_ref().map(|land| land.copies[number as usize].blocks())),
         rng: Pcg64Mcg::seed_from_u64(seed << 8 | number),
         hands: Default::default(),
         home: None,
         watch: Watch::default(),
     };
     let mut game = Match::<B> {
-        context: B::context(),
-        bodies: BTreeMap::new(),
+        context: B::context(land.as_ref().map(|land| land.world.blocks())),
         players: (0..PLAYERS as u64).map(player).collect(),
+        land,
+        starts,
+        waiting: Vec::new(),
+        bodies: BTreeMap::new(),
         bumps: 0,
         referee: Referee::default(),
         truth: Truth::new(tick_rate),
@@ -184,6 +236,10 @@ fn run_as<B: Avatar>(tick_rate: Hertz, link: Link, seed: u64) -> Result<Figures>
             game.play(&mut sim, FRAME);
         }
     }
+    while !game.waiting.is_empty() {
+        ensure!(guests.iter().all(|&guest| sim.id(guest).is_some()), "a player lost its connection");
+        game.play(&mut sim, FRAME);
+    }
     game.play(&mut sim, WARM_UP);
 
     let totals = |sim: &Sim| {
@@ -200,6 +256,7 @@ fn run_as<B: Avatar>(tick_rate: Hertz, link: Link, seed: u64) -> Result<Figures>
     game.play(&mut sim, WIND_DOWN);
 
     guests.iter().try_for_each(|&guest| sim.id(guest).map(drop).context("a player lost its connection"))?;
+    game.land.iter().try_for_each(Land::check)?;
     let Match { tally, referee, truth, bumps, .. } = game;
     tally.wrong_state.map_or(Ok(()), Err)?;
     let [due, on_time, corrections] = [0, 1, 2].map(|place| after[place] - before[place]);

@@ -8,6 +8,7 @@ use rand_pcg::Pcg64Mcg;
 use tradelane::{Pose, Volume};
 use tradelane_kit::glam::DVec3;
 use tradelane_kit::{Ship, ShipInput, Space};
+use tradelane_voxel::{Blocks, ViewDistance};
 
 use super::avatar::{Avatar, CHANGES_PER_SECOND};
 
@@ -30,9 +31,15 @@ impl Avatar for Ship {
     const KEEPS_APART: bool = true;
     const MIN_RANGE_M: f64 = 3.0 * Ship::RADIUS_M;
     const AIM: [Range<f64>; 3] = [-4.5..4.5, -4.5..4.5, -4.5..4.5];
+    const ON_HILLS: (ViewDistance, f64) = (ViewDistance::new(2), 90.0);
 
-    fn context() -> Space {
-        Space::new(Vec::<Volume>::new())
+    fn context(land: Option<&Blocks>) -> Space {
+        land.map_or_else(|| Space::new(Vec::<Volume>::new()), |blocks| Space::new(blocks.clone()))
+    }
+
+    /// It stays level, so that it neither crashes nor leaves the land behind.
+    fn among_hills(input: ShipInput) -> ShipInput {
+        ShipInput { pitch: 0.0, roll: 0.0, up: 0.0, ..input }
     }
 
     fn start_at(position: DVec3) -> Self {

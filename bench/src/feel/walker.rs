@@ -8,6 +8,7 @@ use rand::RngExt;
 use rand_pcg::Pcg64Mcg;
 use tradelane_kit::glam::DVec3;
 use tradelane_kit::{Character, CharacterInput, FlatGround, Gait, Look, Surroundings};
+use tradelane_voxel::{Blocks, ViewDistance};
 
 use super::avatar::{Avatar, CHANGES_PER_SECOND};
 
@@ -31,9 +32,13 @@ impl Avatar for Character {
     const KEEPS_APART: bool = false;
     const MIN_RANGE_M: f64 = 2.0;
     const AIM: [Range<f64>; 3] = [-0.7..0.7, -0.2..2.0, -0.7..0.7];
+    const ON_HILLS: (ViewDistance, f64) = (ViewDistance::new(4), 10.0);
 
-    fn context() -> Surroundings {
-        Surroundings::new(FlatGround::default(), Gait::default())
+    fn context(land: Option<&Blocks>) -> Surroundings {
+        match land {
+            Some(blocks) => Surroundings::new(blocks.clone(), Gait::default()),
+            None => Surroundings::new(FlatGround::default(), Gait::default()),
+        }
     }
 
     fn start_at(position: DVec3) -> Self {
@@ -46,7 +51,8 @@ impl Avatar for Character {
 
     /// The stick is always at its edge, in one of eight directions.
     fn input(&self, hands: &mut Hands, centre: DVec3, frame: Duration, rng: &mut Pcg64Mcg) -> CharacterInput {
-        let (changes, to_centre) = (rng.random_bool(CHANGES_PER_SECOND * frame.as_secs_f64()), centre - self.position);
+        let (changes, to_centre) =
+            (rng.random_bool(CHANGES_PER_SECOND * frame.as_secs_f64()), (centre - self.position).with_y(0.0));
         if changes {
             hands.turning = [rng.random_range(-120.0..120.0), rng.random_range(-20.0..20.0)];
             let [ahead, right] = hands.look.axes().map(|axis| to_centre.dot(axis) as f32);
