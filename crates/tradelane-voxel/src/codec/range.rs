@@ -1,5 +1,4 @@
-//! A binary arithmetic coder. It is written here because the model asks some 40,000 questions of a chunk, each with
-//! odds of its own, and general coders take several times as long over that.
+//! A binary arithmetic coder. Each answer has odds of its own.
 
 /// The chance of a yes, in 65,536ths.
 pub(super) type Chance = u16;
