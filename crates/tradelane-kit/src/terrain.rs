@@ -8,6 +8,8 @@ use crate::collision::{Collision, Figure, Scenery, Slide};
 
 /// How far beyond a move a character may look for a step to climb or a floor to keep to.
 const LOOKS_AROUND_M: f64 = 1.25;
+/// The furthest that a block pushes a ball out of itself.
+const MAX_PUSH_M: f64 = 0.05;
 
 impl Figure {
     /// The box that it is to blocks.
@@ -44,6 +46,15 @@ fn reach(radius_m: f64, from: DVec3, motion: DVec3) -> Bounds {
     Bounds { min: from, max: from }.grown(radius_m).swept(motion)
 }
 
+/// A block that was put within a ball only keeps it from going deeper. To push it out could be to push it into others.
+fn eased(touch: Touch, motion: DVec3) -> Option<Touch> {
+    if touch.depth <= MAX_PUSH_M {
+        Some(touch)
+    } else {
+        (motion.dot(touch.normal.into()) < 0.0).then_some(Touch { depth: 0.0, ..touch })
+    }
+}
+
 impl Scenery for Blocks {
     fn sweep(&self, radius_m: f64, from: DVec3, motion: DVec3) -> Option<Touch> {
         let length_m = Some(motion.length()).filter(|&length_m| length_m > 0.0)?;
@@ -67,7 +78,10 @@ impl Scenery for Blocks {
             }
             let (centre, half_extents) = (solid.centre().into(), ((solid.max - solid.min) / 2.0).into());
             let cuboid = Volume::Cuboid { centre, rotation: DQuat::IDENTITY.into(), half_extents };
-            first = crate::collision::first([first, cuboid.sweep_ball(radius_m, from, motion)]);
+            first = crate::collision::first([
+                first,
+                cuboid.sweep_ball(radius_m, from, motion).and_then(|touch| eased(touch, motion)),
+            ]);
         }
         first
     }

@@ -35,13 +35,11 @@ fn ten_minutes_at_cruise_leave_memory_flat_and_the_flight_as_precise_as_at_first
         (HEAP.peak_usage(), loaded, held)
     });
     println!("{minutes:?}");
-    let (first_bytes, first_loaded, first_held) = minutes[0];
-    for (bytes, loaded, held) in minutes {
-        assert!(
-            bytes < first_bytes * 5 / 4 && loaded < first_loaded * 5 / 4 && held < first_held * 5 / 4,
-            "{minutes:?}"
-        );
-    }
+    // The land decides each minute's peak. A leak of 8 bytes a chunk on either side would add over 600 kB.
+    let least = |minutes: &[(usize, usize, usize)]| minutes.iter().map(|&(bytes, ..)| bytes).min().unwrap();
+    assert!(least(&minutes[7..]) < least(&minutes[..3]) + 256 * 1024, "{minutes:?}");
+    let (_, first_loaded, first_held) = minutes[0];
+    assert!(minutes.iter().all(|&(_, loaded, held)| loaded < first_loaded * 5 / 4 && held < first_held * 5 / 4));
     assert!(country.position().z < -180_000.0 && country.rules.world.stats().parked == 0);
 
     country.rules.input = ShipInput { up: -0.2, ..Default::default() };

@@ -25,7 +25,7 @@ pub enum WriteError {
 /// The blocks that this machine holds. A clone is another handle to the same ones, such as for a body's step to collide
 /// with.
 ///
-/// A server's write reaches its clients by itself. A client's write stays on that client, until the server writes that
+/// A server's write reaches its clients by itself. A client's write stays on that client, until the server changes that
 /// block or sends its chunk afresh. To ask the server for one, use [`ClientWorld::edit`](crate::ClientWorld::edit).
 #[derive(Clone)]
 #[cfg_attr(feature = "bevy", derive(bevy_ecs::resource::Resource))]

@@ -12,6 +12,8 @@ use crate::types::Block;
 
 /// Positions are rounded after each tick, so a box may start this far inside what it rests against.
 const SLACK_M: f64 = 0.002;
+/// A box that is no further inside than this is put back outside, as after a teleport.
+const MAX_EJECTION_M: f64 = 0.5;
 
 /// How far a box got.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -72,9 +74,16 @@ impl Blocks {
     }
 
     /// Moves a box among the solid blocks, first up or down and then along each level axis, as far as each allows.
-    /// Blocks that it starts within do not hold it. `on` is as for [`boxes_in`](Self::boxes_in).
+    /// If it starts up to half a metre within any, it first goes out by the shortest way that is clear. Those that it is
+    /// deeper in do not hold it. `on` is as for [`boxes_in`](Self::boxes_in).
     pub fn slide(&self, mut body: Bounds, motion: DVec3, on: Option<Tick>) -> Slid {
-        let solids = self.boxes_in(body.swept(motion).grown(SLACK_M), Matter::Solid, on);
+        let solids_for = |body: Bounds| self.boxes_in(body.swept(motion).grown(SLACK_M), Matter::Solid, on);
+        let mut solids = solids_for(body);
+        let ejection = self.way_out(body, &solids, on);
+        if let Some(way) = ejection {
+            body = body.moved(way);
+            solids = solids_for(body);
+        }
         let mut slid = Slid { motion, stopped: IVec3::ZERO };
         let level = if motion.x.abs() >= motion.z.abs() { [0, 2] } else { [2, 0] };
         for axis in [1, level[0], level[1]].into_iter().filter(|&axis| motion[axis] != 0.0) {
@@ -94,7 +103,16 @@ impl Blocks {
             }
             body = body.moved(DVec3::AXES[axis] * slid.motion[axis]);
         }
-        slid
+        Slid { motion: slid.motion + ejection.unwrap_or_default(), ..slid }
+    }
+
+    fn way_out(&self, body: Bounds, solids: &[Bounds], on: Option<Tick>) -> Option<DVec3> {
+        let holding = solids.iter().copied().filter(|solid| solid.overlaps(body.grown(-SLACK_M)));
+        let all = holding.reduce(|a, b| Bounds { min: a.min.min(b.min), max: a.max.max(b.max) })?;
+        let ways =
+            DVec3::AXES.into_iter().flat_map(|axis| [all.max - body.min, all.min - body.max].map(|way| way * axis));
+        let clear = ways.filter(|&way| way.length() <= MAX_EJECTION_M && self.has_room(body.moved(way), on));
+        clear.min_by(|a, b| a.length().total_cmp(&b.length()))
     }
 
     /// Whether a box is clear of solid blocks. It may touch them.

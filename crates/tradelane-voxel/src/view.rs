@@ -63,6 +63,11 @@ impl View {
         way.max_element() <= 1 || (way.max_element() <= radius && way.length_squared() <= radius * radius + radius)
     }
 
+    /// Whether a player at its centre could touch a chunk.
+    pub fn touches(self, chunk: ChunkPos) -> bool {
+        self.is_within(chunk, 1)
+    }
+
     /// It reaches one further than [`chunks`](Self::chunks), so that pacing across a border drops nothing.
     pub fn keeps(self, chunk: ChunkPos) -> bool {
         self.is_within(chunk, i64::from(self.distance.0) + 1)
@@ -116,6 +121,10 @@ impl<T> Cache<T> {
 
     pub fn peek(&self, chunk: ChunkPos) -> Option<&T> {
         self.kept.peek(&chunk)
+    }
+
+    pub fn peek_mut(&mut self, chunk: ChunkPos) -> Option<&mut T> {
+        self.kept.peek_mut(&chunk)
     }
 
     pub fn take(&mut self, chunk: ChunkPos) -> Option<T> {

@@ -45,3 +45,17 @@ fn a_shot_stops_at_a_block_and_goes_through_water() {
     let hit = |y, length| first_hit(DVec3::new(0.5, y, 0.0), DVec3::NEG_Z * length, Scene::default(), &space);
     assert_eq!([hit(10.2, 2000.0), hit(10.2, 18.9), hit(10.6, 2000.0)], [Some(None), None, None]);
 }
+
+#[test]
+fn a_block_that_is_put_inside_a_landed_ship_neither_sinks_it_nor_holds_it() {
+    for y in [5, 7] {
+        let mut country = Country::on_plain(Ship::at(Pose::at(DVec3::new(0.5, 4.01, 0.5))), Link::clean());
+        country.build([0, y, 0], [0, y, 0], KINDS.hills.stone);
+        country.rules.input = ShipInput { throttle: 0.2, up: -0.1, ..Default::default() };
+        assert!(
+            country.path(2.0).iter().all(|at| at.y > 3.95) && country.position().z < -10.0,
+            "{}",
+            country.position()
+        );
+    }
+}

@@ -125,3 +125,16 @@ fn it_moves_as_precisely_100_km_out_as_at_the_origin() {
     });
     assert!(near[239].z < -10.0 && near.iter().zip(far).all(|(near, far)| near.distance(far) < 1e-6));
 }
+
+#[test]
+fn one_that_is_put_a_little_inside_a_floor_or_a_wall_comes_back_out() {
+    let mut country = standing(Link::clean());
+    country.build([-9, 20, -9], [9, 20, 9], KINDS.hills.stone);
+    country.build([-9, 21, -4], [9, 25, -4], KINDS.hills.stone);
+    country.rules.input.forward = 1.0;
+    for inside in [DVec3::new(0.5, 20.99, 0.5), DVec3::new(0.5, 20.6, 0.5), DVec3::new(0.5, 21.0, -2.709)] {
+        country.sim.server.command(country.entity, &CharacterCommand::Teleport(inside)).unwrap();
+        country.run(2.0);
+        assert!(country.position().distance(DVec3::new(0.5, 21.0, -2.7)) < 0.002, "{inside}: {}", country.position());
+    }
+}

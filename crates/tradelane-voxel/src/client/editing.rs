@@ -112,6 +112,11 @@ impl ClientWorld {
     fn lift(&mut self, is_over: impl Fn(&Pending) -> bool) {
         let Some(place) = self.edits.pending.iter().position(is_over) else { return };
         let at = self.edits.pending.remove(place).edit.at;
+        self.revert(at);
+    }
+
+    /// Takes back a local write to a block, and leaves the server's block with any pending edit on top.
+    pub fn revert(&mut self, at: BlockPos) {
         if let Some(block) = self.edits.pending_at(at).or(self.holdings.confirmed(at)) {
             self.blocks.write().set(at, block);
         }

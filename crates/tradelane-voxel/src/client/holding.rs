@@ -1,6 +1,6 @@
 //! Following the server's changes to what a client holds.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -15,13 +15,20 @@ use crate::types::Block;
 use crate::view::{Cache, View};
 
 const MIN_PAYLOAD_WEIGHT: usize = 256;
+const CODINGS_PER_UPDATE: usize = 2;
 
 /// What a chunk leaves in the cache.
 enum Keepsake {
     Nothing,
     Coded(CodedChunk),
-    /// It has been edited, and is coded as it goes.
+    /// It has been edited, so its blocks.
     Recoded,
+}
+
+enum Cached {
+    Coded(CodedChunk),
+    /// Until an update has time to code it.
+    Plain(Arc<Chunk>),
 }
 
 /// A chunk as the server has sent it. It shares its cells with the one that the game sees until either is written.
@@ -36,20 +43,32 @@ pub(super) struct Holdings {
     table: Vec<Block>,
     ids: FxHashMap<Block, BlockId>,
     held: FxHashMap<ChunkPos, Held>,
-    cache: Cache<CodedChunk>,
+    cache: Cache<Cached>,
+    uncoded: BTreeSet<ChunkPos>,
     staged: VecDeque<Vec<u8>>,
     staged_bytes: usize,
 }
 
 impl Holdings {
     pub fn new() -> Self {
-        let (view, held, staged, staged_bytes) = Default::default();
+        let (view, held, uncoded, staged, staged_bytes) = Default::default();
         let ids = [(Block::AIR, BlockId(0))].into_iter().collect();
-        Self { view, table: vec![Block::AIR], ids, held, cache: Cache::new(), staged, staged_bytes }
+        Self { view, table: vec![Block::AIR], ids, held, cache: Cache::new(), uncoded, staged, staged_bytes }
     }
 
     pub fn cached(&self) -> usize {
         self.cache.len()
+    }
+
+    pub fn shrink_cache(&mut self) {
+        self.uncoded.retain(|&at| matches!(self.cache.peek(at), Some(Cached::Plain(_))));
+        for at in std::iter::from_fn(|| self.uncoded.pop_first()).take(CODINGS_PER_UPDATE) {
+            if let Some(cached) = self.cache.peek_mut(at)
+                && let Cached::Plain(chunk) = cached
+            {
+                *cached = Cached::Coded(CodedChunk::new(chunk));
+            }
+        }
     }
 
     pub fn id_of(&self, block: Block) -> Option<BlockId> {
@@ -109,8 +128,10 @@ impl ClientWorld {
             }
             Change::Restored(near) => {
                 let at = holdings.place(near)?;
-                let coded = holdings.cache.take(at).ok_or(StreamError::OutOfStep("for a chunk that is not cached"))?;
-                self.install(at, coded.decode()?, Keepsake::Coded(coded));
+                match holdings.cache.take(at).ok_or(StreamError::OutOfStep("for a chunk that is not cached"))? {
+                    Cached::Coded(coded) => self.install(at, coded.decode()?, Keepsake::Coded(coded)),
+                    Cached::Plain(chunk) => self.install(at, Arc::unwrap_or_clone(chunk), Keepsake::Recoded),
+                }
             }
             Change::Edited(near, runs) => self.write_runs(self.holdings.place(near)?, &runs)?,
             Change::Lagging(serial) => self.on_lagging(serial),
@@ -127,8 +148,11 @@ impl ClientWorld {
         for (at, Held { confirmed, keepsake }) in dropped {
             match keepsake {
                 Keepsake::Nothing => {}
-                Keepsake::Coded(coded) => self.holdings.cache.put(at, coded),
-                Keepsake::Recoded => self.holdings.cache.put(at, CodedChunk::new(&confirmed)),
+                Keepsake::Coded(coded) => self.holdings.cache.put(at, Cached::Coded(coded)),
+                Keepsake::Recoded => {
+                    self.holdings.cache.put(at, Cached::Plain(confirmed));
+                    self.holdings.uncoded.insert(at);
+                }
             }
             self.blocks.write().put(at, None);
             self.lighting.iter_mut().for_each(|lighting| lighting.remove(at));

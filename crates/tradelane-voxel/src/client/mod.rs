@@ -158,6 +158,7 @@ impl ClientWorld {
             }
         }
         self.retime_edits(client);
+        self.holdings.shrink_cache();
 
         let writes = std::mem::take(&mut self.blocks.write().writes);
         for (chunk, writes) in writes {

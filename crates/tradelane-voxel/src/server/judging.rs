@@ -44,6 +44,8 @@ impl ServerWorld {
         let edit = Edit::new(at, old, new, blocks.types())?;
         permit(edit).map_err(EditError::Forbidden)?;
         blocks.set(at, new)?;
+        // Another edit may put the same type back before the next update.
+        self.bound.check(at.chunk(), blocks);
         let uncounted = blocks.read().writes.get(&at.chunk()).map_or(0, |writes| writes.count);
         stream.on_accepted(*serial, at.chunk(), self.land.loaded[&at.chunk()].version + uncounted);
         Ok(edit)

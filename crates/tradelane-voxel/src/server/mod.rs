@@ -187,12 +187,18 @@ impl ServerWorld {
         let writes = std::mem::take(&mut land.blocks.write().writes);
         for (chunk, writes) in writes {
             land.count_writes(chunk, &writes);
-            bound.check(chunk, &land.blocks, server, notices);
+            bound.check(chunk, &land.blocks);
             for watcher in &land.loaded[&chunk].watchers {
                 streams.get_mut(watcher).expect("a stream unwatches as it ends").on_written(chunk);
             }
         }
         land.take_in_results(notices);
+        for notice in &*notices {
+            if let &WorldNotice::Loaded(chunk) = notice {
+                bound.check(chunk, &land.blocks);
+            }
+        }
+        bound.report(server, notices);
 
         let (max_distance, max_cache) = (config.max_distance, config.max_cached_chunks);
         let mut turn = Turn { server, land, bound, max_distance, max_cache };
@@ -238,12 +244,11 @@ impl ServerWorld {
         server.send_event_among(self.holders(at), &AtBlock { at, event })
     }
 
-    /// Makes an entity a loaded block's, such as a chest's. It gets a [`BlockEntity`], and is seen by just those who hold
+    /// Makes an entity a block's, loaded or not, such as a chest's. It gets a [`BlockEntity`], and is seen by just those who hold
     /// the chunk, as is all that it owns unless that says otherwise. It stays bound while the chunk is unloaded and while
-    /// the block's states change, until the block's type does or the entity is despawned.
+    /// the block's states change, until the entity is despawned, or the block is of another type after a
+    /// player's edit or at an update.
     pub fn bind(&mut self, server: &mut Server, at: BlockPos, entity: NetId) -> Result<(), EntityError> {
-        let block = self.blocks().chunk(at.chunk()).map(|chunk| chunk.get(at.cell()));
-        let block = block.ok_or(EntityError::BadArgument("an entity is bound to a block that is loaded"))?;
         if self.entity_at(server, at).is_some_and(|other| other != entity) {
             return Err(EntityError::BadArgument("a block has one entity: despawn the last one first"));
         }
@@ -254,7 +259,7 @@ impl ServerWorld {
         server.clear_viewers(entity)?;
         // One may have left since the last update.
         self.holders(at).for_each(|client| _ = server.add_viewer(entity, client));
-        self.bound.insert(at, entity, self.land.blocks.types().type_of(block));
+        self.bound.insert(at, entity, &self.land.blocks);
         Ok(())
     }
 

@@ -49,6 +49,9 @@ fn a_clients_write_stays_local_until_the_server_overwrites_it_and_never_reaches_
     realm.truth().set(beside, KINDS.hills.log).unwrap();
     realm.run(1.0);
     assert_eq!(places.map(|at| realm.shown(ada, at)), [KINDS.glass, KINDS.hills.log].map(Some));
+    realm.copy(ada).blocks().set(beside, KINDS.glass).unwrap();
+    realm.screen(ada).world.revert(beside);
+    assert_eq!(realm.shown(ada, beside), Some(KINDS.hills.log));
     for x in [500.0, HOME.x] {
         realm.figure(ada).position.x = x;
         realm.load(ada);

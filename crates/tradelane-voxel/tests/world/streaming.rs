@@ -189,3 +189,32 @@ fn a_truncated_or_oversized_chunk_from_the_server_ends_the_connection_with_its_c
         );
     }
 }
+
+#[test]
+fn a_block_beside_a_player_does_not_wait_behind_far_chunks_that_changed_before_it() {
+    let mut realm = Realm::new(1);
+    let ada = realm.arrive(slow(), view(5));
+    let far = realm.truth().chunks().into_iter().filter(|chunk| chunk.x.abs() > 1 && chunk.y < 0);
+    for (chunk, step) in far.flat_map(|chunk| (0..600).map(move |step| (chunk, step * 7919 % CELLS))) {
+        realm.truth().set(chunk.block(Cell::all().nth(step).unwrap()), KINDS.glass).unwrap();
+    }
+    realm.run(1.0);
+    for at in [BlockPos::containing(HOME), BlockPos::new(100, 70, 16)] {
+        realm.truth().set(at, KINDS.glass).unwrap();
+        realm.until(1.0, |realm| realm.shown(ada, at) == Some(KINDS.glass));
+    }
+    assert!(realm.wrong_chunk(ada).is_some());
+    realm.until(60.0, |realm| realm.sim.server.tick().0 % 60 == 0 && realm.wrong_chunk(ada).is_none());
+}
+
+#[test]
+fn a_block_that_is_dug_and_put_back_in_one_tick_loses_its_entity() {
+    let (mut realm, at) = (Realm::new(1), BlockPos::new(16, -1, 16));
+    let entity = realm.sim.server.spawn().unwrap();
+    realm.rules.world.bind(&mut realm.sim.server, at, entity).unwrap();
+    let ada = realm.arrive(Link::clean(), view(1));
+    assert_eq!(BlockEntity::find(&realm.sim[ada.guest], at), Some(entity));
+    [Block::AIR, KINDS.hills.grass].into_iter().for_each(|block| realm.edit(ada, at, block).unwrap());
+    realm.run(1.0);
+    assert!(realm.rules.notices.contains(&WorldNotice::EntityLost { at, entity }));
+}

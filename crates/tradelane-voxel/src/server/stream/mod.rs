@@ -31,6 +31,16 @@ struct Entry {
     is_stale: bool,
 }
 
+/// The chunks that have changed since they were shown, each in one line, and the longest ago first.
+#[derive(Default)]
+struct Stale {
+    /// Those that the player could touch.
+    near: VecDeque<ChunkPos>,
+    far: VecDeque<ChunkPos>,
+    /// Far ones that are to go whole and cannot yet, and must not hold up small edits.
+    waiting: VecDeque<ChunkPos>,
+}
+
 /// A payload that has been sent and not yet placed.
 struct Flight {
     /// `None` if the view has left it, too late to cancel it.
@@ -92,8 +102,7 @@ pub(super) struct Stream {
     entries: FxHashMap<ChunkPos, Entry>,
     /// The chunks in view that have no entry, the most urgent first.
     wanted: VecDeque<ChunkPos>,
-    /// Those that have changed since they were shown, the longest ago first.
-    stale: VecDeque<ChunkPos>,
+    stale: Stale,
     flights: BTreeMap<BulkId, Flight>,
     /// In the order that the client got them.
     delivered: VecDeque<BulkId>,
@@ -154,8 +163,12 @@ impl Stream {
 
     pub fn on_written(&mut self, chunk: ChunkPos) {
         if self.entries.get_mut(&chunk).is_some_and(|entry| !std::mem::replace(&mut entry.is_stale, true)) {
-            self.stale.push_back(chunk);
+            if self.is_near(chunk) { &mut self.stale.near } else { &mut self.stale.far }.push_back(chunk);
         }
+    }
+
+    fn is_near(&self, chunk: ChunkPos) -> bool {
+        self.view.is_some_and(|view| view.touches(chunk))
     }
 
     pub fn unsettled_edits(&self) -> usize {

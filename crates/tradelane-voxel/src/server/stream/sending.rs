@@ -1,9 +1,10 @@
 //! Choosing how a chunk reaches a client: from its cache, as one block, as edits, or whole on the bulk lane.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::viewing::priority;
-use super::{Entry, Flight, Letter, Stream, Turn};
+use super::{Entry, Flight, Letter, Stale, Stream, Turn};
 use crate::messages::{CHUNK_TAG, Change, Near, Run};
 use crate::position::ChunkPos;
 use crate::view::View;
@@ -97,18 +98,29 @@ impl Stream {
         }
     }
 
+    /// Each line takes its turn at being first, so that none starves when there is little room.
     pub(super) fn refresh_stale(&mut self, view: View, turn: &mut Turn, letter: &mut Letter) {
-        let mut passed = 0;
-        while let Some(&chunk) = self.stale.get(passed).filter(|_| letter.backlog_bytes < EDIT_BACKLOG_BYTES) {
-            if passed == LOOKAHEAD + MAX_REFRESH_FLIGHTS {
-                break;
-            }
-            self.entry(chunk, turn).is_stale = false;
-            self.stale.remove(passed);
-            if !self.refresh(chunk, view, turn, letter) {
+        type Line = fn(&mut Stale) -> &mut VecDeque<ChunkPos>;
+        let (near, far, waiting): (Line, Line, Line) =
+            (|all| &mut all.near, |all| &mut all.far, |all| &mut all.waiting);
+        let mut lines = [(near, None), (far, Some(waiting)), (waiting, None)];
+        lines.rotate_left((turn.land.now.0 % 3) as usize);
+        for (line, aside) in lines {
+            let mut passed = 0;
+            while letter.backlog_bytes < EDIT_BACKLOG_BYTES
+                && passed < LOOKAHEAD
+                && let Some(chunk) = line(&mut self.stale).remove(passed)
+            {
+                self.entry(chunk, turn).is_stale = false;
+                if self.refresh(chunk, view, turn, letter) {
+                    continue;
+                }
                 self.entry(chunk, turn).is_stale = true;
-                self.stale.insert(passed, chunk);
-                passed += 1;
+                match aside {
+                    Some(aside) => aside(&mut self.stale).push_back(chunk),
+                    None => line(&mut self.stale).insert(passed, chunk),
+                }
+                passed += usize::from(aside.is_none());
             }
         }
     }
@@ -139,7 +151,9 @@ impl Stream {
         }
         let most = if is_refresh { MAX_REFRESH_FLIGHTS } else { MAX_NEW_FLIGHTS };
         let has_room = self.flights.values().filter(|flight| flight.is_refresh == is_refresh).count() < most;
-        let Some(priority) = self.focus.filter(|_| has_room).map(|focus| priority(focus, chunk, sent_on, turn)) else {
+        let Some(priority) =
+            self.focus.filter(|_| has_room || view.touches(chunk)).map(|focus| priority(focus, chunk, sent_on, turn))
+        else {
             return false;
         };
         // The game's own payloads may have filled the lane.

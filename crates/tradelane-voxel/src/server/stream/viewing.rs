@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tradelane::{Priority, Tick};
 
-use super::{Entry, Ground, Letter, Stream, Turn};
+use super::{Entry, Ground, Letter, Stale, Stream, Turn};
 use crate::messages::Change;
 use crate::position::ChunkPos;
 use crate::server::focus::Focus;
@@ -65,7 +65,12 @@ impl Stream {
                 None => {}
             }
         }
-        self.stale.retain(|chunk| self.entries.contains_key(chunk));
+        let Stale { near, far, waiting } = &mut self.stale;
+        far.append(near);
+        for line in [far, waiting] {
+            near.extend(line.iter().filter(|&&chunk| view.touches(chunk)));
+            line.retain(|&chunk| !view.touches(chunk) && self.entries.contains_key(&chunk));
+        }
     }
 
     fn sort(&mut self, view: View, focus: Focus, turn: &mut Turn) {

@@ -21,7 +21,7 @@ fn is_chest(block: Block) -> bool {
 fn permit(Edit { at, new, .. }: Edit, characters: &Query<&Character>) -> Result<(), &'static str> {
     let material = KINDS.types.material(new);
     let is_in_the_way = |character: &Character| {
-        let body = character.figure().bounds(character.position).grown(-0.01);
+        let body = character.figure().bounds(character.position).grown(-0.001);
         let is_loose = character.parent == AttachedTo::NOTHING && character.mode == Mode::Walking;
         is_loose && material.shape.iter().any(|part| part.moved(at.bounds().min).overlaps(body))
     };
