@@ -113,7 +113,7 @@ impl Session {
         if MessageKind::read(&mut input)? == MessageKind::Group {
             match (read_group(&mut input)?, self.group.take()) {
                 (rulings, None) if rulings.is_empty() => self.group = Some(Default::default()),
-                (rulings, Some((messages, _))) if !rulings.is_empty() => self.read_group(messages, rulings)?,
+                (rulings, Some((messages, _))) => self.read_group(messages, rulings)?,
                 _ => return Err(Malformed::Unexpected("a group's start or end").into()),
             }
             return Ok(false);

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::sent::Fate;
 use super::{COUNTER_BITS, PacketLog, PacketNumber, expand};
+use crate::action::group_start;
 use crate::limits::MAX_ORDERED_BACKLOG_BYTES;
 use crate::time::Time;
 use crate::wire::{BitReader, BitWriter, Malformed};
@@ -113,6 +114,7 @@ pub(crate) struct OrderedSender {
     waiting: Option<(u64, Time)>,
     /// Runs of fragments that the peer holds back until it has all of one.
     groups: VecDeque<Range<u64>>,
+    open_group: Option<Receipt>,
 }
 
 impl OrderedSender {
@@ -163,9 +165,22 @@ impl OrderedSender {
         Receipt(self.first + self.fragments.len() as u64)
     }
 
-    /// Says that the messages after `start` take effect together, so none is delivered until all are.
-    pub fn group_since(&mut self, start: Receipt) {
-        self.groups.push_back(start.0..self.last_receipt().0);
+    /// Starts a run of messages that take effect together, so that none is delivered until all are, unless one is open.
+    pub fn open_group(&mut self) {
+        if self.open_group.is_none() {
+            self.open_group = Some(self.last_receipt());
+            self.push(group_start().finish(), Delivery::Prompt);
+        }
+    }
+
+    pub fn has_open_group(&self) -> bool {
+        self.open_group.is_some()
+    }
+
+    pub fn close_group(&mut self, last: &[u8]) -> Receipt {
+        let end = self.push(last, Delivery::Prompt);
+        self.groups.extend(self.open_group.take().map(|start| start.0..end.0));
+        end
     }
 
     /// Whether the peer has taken the message, and every one before it, off the lane.

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use super::Server;
-use crate::action::{ActionError, ActionId, Attempt, Request, Ruling, group_end, group_start};
+use crate::action::{ActionError, ActionId, Attempt, Request, Ruling, group_end};
 use crate::ids::{ClientId, NetId};
 use crate::limits::{MAX_ACTION_SPAWNS, MAX_INPUT_LEAD, MAX_PENDING_ACTIONS};
-use crate::link::{Delivery, Receipt};
 use crate::predict::Order;
 use crate::replicate::{Round, Seat};
 use crate::wire::{BitReader, Malformed};
@@ -97,35 +96,36 @@ impl Server {
     }
 
     /// Starts a group for each player that has verdicts due, ahead of a send's messages.
-    pub(super) fn open_groups(&mut self) -> Vec<(Seat, Receipt)> {
+    pub(super) fn open_groups(&mut self) {
         let mut unanswered = std::mem::take(&mut self.desk.handed_out);
         unanswered.extend(std::iter::from_fn(|| self.desk.next_due(self.last_run)).map(|one| (one.client, one.id)));
         unanswered.into_iter().for_each(|(client, action)| self.rule(client, action, 0, Err(NOT_ANSWERED.into())));
-        let open = |client| {
-            let seat = *self.connections.players.get(&client)?;
-            let lane = &mut self.connections[seat].link.outgoing;
-            let start = lane.last_receipt();
-            lane.push(group_start().finish(), Delivery::Prompt);
-            Some((seat, start))
-        };
-        std::mem::take(&mut self.awaiting_verdicts).into_iter().filter_map(open).collect()
+        for client in std::mem::take(&mut self.awaiting_verdicts) {
+            if let Some(&seat) = self.connections.players.get(&client) {
+                self.connections[seat].link.outgoing.open_group();
+            }
+        }
     }
 
     /// What an action spawned goes in its group, and in no packet that could come before that.
-    pub(super) fn close_groups(&mut self, groups: Vec<(Seat, Receipt)>) {
+    pub(super) fn close_groups(&mut self) {
         let round = Round { tick: self.ticker.tick, tick_rate: self.ticker.rates.tick, schema: &self.schema };
-        for (seat, start) in groups {
-            let connection = &mut self.connections[seat];
+        for seat in self.connections.seats() {
+            let Some(connection) = self.connections.get_mut(seat).filter(|one| one.link.outgoing.has_open_group())
+            else {
+                continue;
+            };
             let (link, mut rulings) = (&mut connection.link, std::mem::take(&mut connection.actions.rulings));
             for spawned in rulings.iter_mut().flat_map(|ruling| ruling.outcome.iter_mut().flatten()) {
                 *spawned = spawned.filter(|&entity| self.replicator.announce(entity, seat, false, round, link));
             }
-            let receipt = link.outgoing.push(group_end(&rulings).finish(), Delivery::Prompt);
-            link.outgoing.group_since(start);
+            let receipt = link.outgoing.close_group(group_end(&rulings).finish());
             let spawned = rulings.iter().flat_map(|ruling| ruling.outcome.iter().flatten().flatten());
             spawned.for_each(|&entity| self.replicator.hold_until(receipt, entity, seat));
             connection.actions.open -= rulings.len();
-            connection.actions.last_verdict = receipt;
+            if !rulings.is_empty() {
+                connection.actions.last_verdict = receipt;
+            }
         }
     }
 }

@@ -225,11 +225,12 @@ impl Server {
         let sends_state = self.ticker.close();
         self.send_table_growth();
         if sends_state {
-            let (tick, tick_rate, groups) = (self.ticker.tick, self.ticker.rates.tick, self.open_groups());
+            let (tick, tick_rate) = (self.ticker.tick, self.ticker.rates.tick);
+            self.open_groups();
             self.replicator.publish(Round { tick, tick_rate, schema: &self.schema }, &mut self.connections);
             self.deliver_events();
             self.replicator.bury(Round { tick, tick_rate, schema: &self.schema }, &mut self.connections);
-            self.close_groups(groups);
+            self.close_groups();
         }
         self.send_rounds(sends_state);
         self.transports.iter_mut().for_each(|transport| transport.flush());

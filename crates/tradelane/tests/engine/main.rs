@@ -9,6 +9,7 @@ mod fields;
 mod handshake;
 mod leaving;
 mod misuse;
+mod ordered;
 mod prediction;
 mod replication;
 mod support;

@@ -173,6 +173,8 @@ impl Replicator {
 
     fn send_ordered(&mut self, watcher: Watcher, (bytes, costs): &OrderedState, round: Round, links: &mut impl Links) {
         let (link, (outbox, source)) = (links.link(watcher.seat()), self.outbox_and_source(watcher.seat()));
+        // What moves from one entity to another must not show in both.
+        link.outgoing.open_group();
         outbox.announce(watcher.alias, false, source, round, link);
         link.outgoing.push(bytes.clone(), Delivery::Prompt);
         link.counted_out.add_costs(costs);
