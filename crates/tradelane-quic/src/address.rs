@@ -24,6 +24,11 @@ impl ServerAddress {
         Self { host_and_port: address.to_string(), key: Some(key) }
     }
 
+    /// The address without any key.
+    pub fn host_and_port(&self) -> &str {
+        &self.host_and_port
+    }
+
     /// The key in the address, or any key if it has none.
     pub fn trust(&self) -> Trust {
         self.key.map_or(Trust::AnyKey, Trust::Key)

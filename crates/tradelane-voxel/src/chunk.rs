@@ -110,6 +110,14 @@ impl Chunk {
         cells
     }
 
+    /// In order, each block that it holds, and perhaps some that have been overwritten.
+    pub(crate) fn palette(&self) -> Vec<Block> {
+        let mut blocks = if self.bits == WIDE_BITS { self.to_cells() } else { self.palette.clone() };
+        blocks.sort_unstable();
+        blocks.dedup();
+        blocks
+    }
+
     /// Whether it may hold such a block. It is quick, and can say yes for one that has been overwritten.
     pub fn may_have(&self, is_wanted: impl Fn(Block) -> bool) -> bool {
         self.bits == WIDE_BITS || self.palette.iter().copied().any(is_wanted)

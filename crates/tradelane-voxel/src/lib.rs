@@ -82,7 +82,7 @@ pub use messages::{CHUNK_TAG, declare};
 pub use naming::{AtBlock, BlockEntity};
 pub use position::{BlockPos, CELLS, Cell, ChunkPos, Face, SIDE};
 pub use ray::BlockHit;
-pub use server::{Done, Job, ServerWorld, WorldConfig, WorldNotice, WorldStats};
+pub use server::{ChangedChunk, Done, Job, RestoreError, ServerWorld, WorldConfig, WorldNotice, WorldStats};
 pub use solids::Slid;
 pub use types::{Block, BlockTypes, State, TypeError};
 pub use view::ViewDistance;

@@ -1,7 +1,7 @@
 //! Loading and unloading the server's chunks, and keeping their versions.
 
 use std::cmp::Reverse;
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -59,7 +59,9 @@ pub(super) struct Land {
     pub loaded: FxHashMap<ChunkPos, Loaded>,
     generator: Arc<dyn Generator>,
     /// The chunks that were changed and are not loaded.
-    parked: FxHashMap<ChunkPos, (u64, Arc<[u8]>)>,
+    pub parked: FxHashMap<ChunkPos, (u64, Arc<[u8]>)>,
+    /// Those that have been written to since the game last took them.
+    pub unsaved: BTreeSet<ChunkPos>,
     /// What has been asked for since the last update, each with its place in its asker's line.
     asked: Vec<(Reverse<usize>, ChunkPos)>,
     /// The same from before it, the most urgent last.
@@ -72,8 +74,8 @@ pub(super) struct Land {
 impl Land {
     pub fn new(blocks: Blocks, generator: Arc<dyn Generator>) -> Self {
         let (ids, ceiling) = (Ids::new(blocks.types()), blocks.read().ceiling);
-        let (now, loaded, parked, asked, due, busy, finished, encodes) = Default::default();
-        Self { blocks, ids, ceiling, now, loaded, generator, parked, asked, due, busy, finished, encodes }
+        let (now, loaded, parked, unsaved, asked, due, busy, finished, encodes) = Default::default();
+        Self { blocks, ids, ceiling, now, loaded, generator, parked, unsaved, asked, due, busy, finished, encodes }
     }
 
     /// Keeps a chunk loaded, or else asks for it. Returns whether it is here.
@@ -130,6 +132,7 @@ impl Land {
     pub fn count_writes(&mut self, at: ChunkPos, writes: &Writes) {
         let loaded = self.loaded.get_mut(&at).expect("a chunk's writes are dropped with it");
         loaded.version += writes.count;
+        self.unsaved.insert(at);
         match writes.cells() {
             Some(cells) => loaded.log.extend(cells),
             None => loaded.log.clear(),

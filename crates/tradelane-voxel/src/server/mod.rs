@@ -6,6 +6,7 @@ mod ids;
 mod jobs;
 mod judging;
 mod land;
+mod saving;
 mod stream;
 
 use std::collections::BTreeMap;
@@ -17,6 +18,7 @@ use focus::Focus;
 use glam::DVec3;
 pub use jobs::{Done, Job};
 use land::Land;
+pub use saving::{ChangedChunk, RestoreError};
 use stream::{Stream, Turn};
 use tradelane::{ClientId, EntityError, Hertz, NetId, Replicate, SendError, Server, ServerNotice, Tick, Visibility};
 

@@ -1,0 +1,48 @@
+//! Saves that are whole or did not happen, and files for private keys. It starts no thread.
+//!
+//! A save is records, each with a kind and a name. A game takes a [`Snapshot`] of one tick, which only moves values in,
+//! and has a [`Save`] write that on another thread. Values are serde's, with their fields named, so a game can reorder or
+//! remove fields, and add any that have `#[serde(default)]`. For other changes its [`Format`] has migrations.
+//!
+//! ```
+//! use tradelane_store::{Format, Save, Snapshot, Sqlite};
+//!
+//! #[derive(serde::Serialize, serde::Deserialize, PartialEq, Debug)]
+//! struct Player {
+//!     coins: u32,
+//! }
+//!
+//! const FORMAT: Format = Format { game: "coins", migrations: &[] };
+//! let folder = tempfile::tempdir()?;
+//! let path = folder.path().join("world.db");
+//!
+//! let (mut save, _) = Save::open(Sqlite::open_or_create(&path)?, &FORMAT)?;
+//! let mut snapshot = Snapshot::default();
+//! snapshot.put("player", "Ada", Player { coins: 3 });
+//! save.write(snapshot)?;
+//! drop(save);
+//!
+//! let (_, records) = Save::open(Sqlite::open(&path)?, &FORMAT)?;
+//! assert_eq!(records.get("player", "Ada")?, Some(Player { coins: 3 }));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#[cfg(feature = "bevy")]
+mod entities;
+mod error;
+mod key_file;
+mod records;
+mod save;
+mod snapshot;
+#[cfg(feature = "sqlite")]
+mod sqlite;
+
+#[cfg(feature = "bevy")]
+pub use entities::{Persistence, Persistent};
+pub use error::StoreError;
+pub use key_file::{KeyFileError, read_or_make_key};
+pub use records::{Key, Records};
+pub use save::{Change, Format, Migration, Save, Store};
+pub use snapshot::Snapshot;
+#[cfg(feature = "sqlite")]
+pub use sqlite::Sqlite;

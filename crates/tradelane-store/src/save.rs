@@ -1,0 +1,99 @@
+//! Opening a save, migrating it, and writing snapshots to it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_128;
+
+use crate::error::StoreError;
+use crate::records::{Key, Records};
+use crate::snapshot::Snapshot;
+
+/// The kind of the one record that says which game a save is of.
+const STAMP: &str = "format";
+
+/// A record's new bytes, or `None` to delete it.
+pub type Change<'a> = (&'a Key, Option<&'a [u8]>);
+
+/// Where records are kept.
+pub trait Store: Send {
+    /// Everything, or an error if it is not just what was committed.
+    fn load(&mut self) -> Result<Records, StoreError>;
+
+    /// Makes all of the changes for good, or none, even if the process is killed or the power fails.
+    fn commit(&mut self, changes: &mut dyn Iterator<Item = Change>) -> Result<(), StoreError>;
+}
+
+/// Changes a save from one version of a game's format to the next.
+pub type Migration = fn(&mut Records) -> Result<(), StoreError>;
+
+/// A game's format. Its version is 1, and one more for each migration.
+#[derive(Clone, Copy, Debug)]
+pub struct Format {
+    /// It tells this game's saves from others.
+    pub game: &'static str,
+    /// The first is from version 1 to 2. Only ever add to the end.
+    pub migrations: &'static [Migration],
+}
+
+#[derive(Serialize, Deserialize)]
+struct Stamp {
+    game: String,
+    version: u32,
+}
+
+/// An open save.
+pub struct Save {
+    store: Box<dyn Store>,
+    /// A hash of each record, as it will be once `unwritten` is.
+    hashes: BTreeMap<Key, u128>,
+    unwritten: BTreeMap<Key, Option<Vec<u8>>>,
+}
+
+impl Save {
+    /// Reads a save, and migrates what it gives. The store itself changes only with the first write.
+    pub fn open(mut store: impl Store + 'static, format: &Format) -> Result<(Self, Records), StoreError> {
+        let (mut records, known) = (store.load()?, format.migrations.len() as u32 + 1);
+        let hashes = records.0.iter().map(|(key, bytes)| (key.clone(), xxh3_128(bytes))).collect();
+        let version = match records.get(STAMP, "")? {
+            None if records.0.is_empty() => known,
+            None | Some(Stamp { version: 0, .. }) => return Err(StoreError::Damaged("it has no version".into())),
+            Some(Stamp { game, .. }) if game != format.game => return Err(StoreError::OtherGame(game)),
+            Some(Stamp { version, .. }) if version > known => return Err(StoreError::Newer { found: version, known }),
+            Some(Stamp { version, .. }) => version,
+        };
+        format.migrations[version as usize - 1..].iter().try_for_each(|migrate| migrate(&mut records))?;
+        records.set(STAMP, "", &Stamp { game: format.game.into(), version: known })?;
+
+        let mut save = Self { store: Box::new(store), hashes, unwritten: BTreeMap::new() };
+        save.delete(|key| !records.0.contains_key(key));
+        records.0.iter().for_each(|(key, bytes)| save.stage(key, bytes));
+        Ok((save, records))
+    }
+
+    fn stage(&mut self, key: &Key, bytes: &[u8]) {
+        let hash = xxh3_128(bytes);
+        if self.hashes.get(key) != Some(&hash) {
+            self.hashes.insert(key.clone(), hash);
+            self.unwritten.insert(key.clone(), Some(bytes.into()));
+        }
+    }
+
+    fn delete(&mut self, is_gone: impl Fn(&Key) -> bool) {
+        self.unwritten.extend(self.hashes.extract_if(.., |key, _| is_gone(key)).map(|(key, _)| (key, None)));
+    }
+
+    /// Writes those of a snapshot's records that have changed, all or none. If that fails, the last save stands, and they
+    /// go along with the next snapshot.
+    pub fn write(&mut self, Snapshot { records, whole_kinds }: Snapshot) -> Result<(), StoreError> {
+        let encoded: BTreeMap<_, _> = records.into_iter().map(|(key, encode)| (key.clone(), encode(&key))).collect();
+        self.delete(|key| whole_kinds.contains(&key.kind) && !encoded.contains_key(key));
+        encoded.iter().for_each(|(key, bytes)| bytes.iter().for_each(|bytes| self.stage(key, bytes)));
+        encoded.into_values().try_for_each(|bytes| bytes.map(drop))?;
+        if !self.unwritten.is_empty() {
+            self.store.commit(&mut self.unwritten.iter().map(|(key, bytes)| (key, bytes.as_deref())))?;
+        }
+        self.unwritten.clear();
+        Ok(())
+    }
+}

@@ -1,0 +1,41 @@
+//! One tick of a game, on its way to being saved.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use crate::error::StoreError;
+use crate::records::Key;
+
+type Encode = Box<dyn FnOnce(&Key) -> Result<Vec<u8>, StoreError> + Send>;
+
+/// Records to be written together. They are encoded only then, so taking it costs the tick little.
+///
+/// What it does not mention stays as it was saved, so it needs only what has changed since the last one.
+#[derive(Default)]
+pub struct Snapshot {
+    pub(crate) records: Vec<(Key, Encode)>,
+    pub(crate) whole_kinds: BTreeSet<String>,
+}
+
+impl Snapshot {
+    /// Adds or replaces a record.
+    pub fn put(&mut self, kind: &str, name: impl Into<String>, value: impl Serialize + Send + 'static) {
+        self.records.push((Key::new(kind, name), Box::new(move |key| key.encode(&value))));
+    }
+
+    /// Likewise, for one that has a format of its own.
+    pub fn put_bytes(
+        &mut self,
+        kind: &str,
+        name: impl Into<String>,
+        encode: impl FnOnce() -> Vec<u8> + Send + 'static,
+    ) {
+        self.records.push((Key::new(kind, name), Box::new(move |_| Ok(encode()))));
+    }
+
+    /// Says that this has all records of a kind, so that any others are deleted.
+    pub fn has_all_of(&mut self, kind: &str) {
+        self.whole_kinds.insert(kind.into());
+    }
+}
