@@ -1,4 +1,5 @@
-//! Reusable gameplay for Tradelane, built on its public API alone: a [`Character`], a [`Ship`] and [`Prop`]s.
+//! Reusable gameplay for Tradelane, built on its public API alone: a [`Character`], a [`Ship`], [`Prop`]s, an
+//! [`Inventory`], [`Health`], a [`Roster`] of players, chat and commands. Each part can be used without the rest.
 //!
 //! The rules are plain functions that collide through a trait, so they run the same on a server, in
 //! a client's prediction and in its replays. Units are metres, seconds and degrees, and y is up. With the feature
@@ -20,9 +21,16 @@ mod character;
 mod collision;
 mod combat;
 mod fixture;
+mod hands;
+mod health;
+mod items;
+mod players;
 mod props;
 mod route;
 mod ship;
+mod sound;
+#[cfg(feature = "commands")]
+mod talk;
 #[cfg(feature = "voxel")]
 mod terrain;
 
@@ -34,6 +42,17 @@ pub use collision::{Collision, Figure, FlatGround, Scenery, Slide};
 pub use combat::{Armour, Bolt, Discharge, Fire, Guns, Misfire, Strike, Weapon, first_hit};
 pub use fixture::Fixture;
 pub use glam;
+pub use hands::{Aim, Grip, Hands, Misuse, Use, Verb};
+pub use health::{Cause, Died, Health};
+pub use items::{
+    Carried, Held, Inventory, Item, ItemError, Lids, Loot, PickUp, Place, Select, Side, Slot, Slots, Stack, Toss,
+    Transfer,
+};
+pub use players::{
+    Authenticator, Departure, Gate, Identity, Member, Permission, Presence, Rejoin, Roster, RosterError,
+};
+#[cfg(feature = "identity")]
+pub use players::{KeyError, KeyLogin, PlayerKey};
 #[cfg(feature = "rapier")]
 pub use props::PropWorld;
 pub use props::{Prop, PropShape};
@@ -41,4 +60,10 @@ pub use route::Route;
 pub use ship::{
     Berth, Bumped, Flight, Handling, LaneTrip, Rebound, Ship, ShipCommand, ShipInput, ShipPart, Space, Station,
     TradeLane,
+};
+pub use sound::Sound;
+#[cfg(feature = "commands")]
+pub use talk::{
+    Caller, Chat, ChatLine, CommandLine, CommandList, CommandSet, Filter, Host, NameTaken, Reply, Typed, Voice,
+    WordList,
 };

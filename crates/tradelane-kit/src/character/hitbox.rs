@@ -32,7 +32,7 @@ impl Character {
     }
 }
 
-/// The legs swing with the stride. A ghost has no parts.
+/// The legs swing with the stride. Ghosts and the dead have no parts.
 impl Hitbox for Character {
     type Part = BodyPart;
 
@@ -53,7 +53,10 @@ impl Hitbox for Character {
             (BodyPart::LeftLeg, leg(-1.0)),
             (BodyPart::RightLeg, leg(1.0)),
         ];
-        let pose = scene.pose(entity).or_else(|| scene.in_world(&self.pose())).filter(|_| self.mode != Mode::Ghost);
+        let pose = scene
+            .pose(entity)
+            .or_else(|| scene.in_world(&self.pose()))
+            .filter(|_| !matches!(self.mode, Mode::Ghost | Mode::Dead));
         parts.into_iter().filter_map(move |(part, volume)| Some((part, volume.placed(&pose?))))
     }
 }

@@ -48,6 +48,8 @@ pub enum Mode {
     Ghost,
     /// Held in its place, where it can only look around.
     Seated,
+    /// It falls, and takes no input but its look. It cannot be hit.
+    Dead,
 }
 
 /// A character's predicted state. Register it with `Protocol::predicted::<Character>()`.

@@ -35,11 +35,12 @@ impl Character {
             self.reattach(AttachedTo::NOTHING, step);
         }
         self.look = input.look.map_or(self.look, |look| self.look_for(look));
+        let input = if self.mode == Mode::Dead { &CharacterInput::default() } else { input };
         match (self.mode, self.parent.0.map(|parent| step.others.get::<Deck>(parent))) {
             (Mode::Ghost, _) => self.fly(input, gait, step.delta.as_secs_f64()),
             (Mode::Seated, _) | (_, Some(None)) => self.velocity = DVec3::ZERO,
-            (Mode::Walking, None) => self.walk(input, gait, collision, step),
-            (Mode::Walking, Some(Some(deck))) => {
+            (Mode::Walking | Mode::Dead, None) => self.walk(input, gait, collision, step),
+            (Mode::Walking | Mode::Dead, Some(Some(deck))) => {
                 // The others are as before this tick, so the change of axes comes before the move.
                 if deck.is_left_by(self.position) && self.reattach(AttachedTo::NOTHING, step) {
                     return self.walk(input, gait, collision, step);

@@ -1,0 +1,43 @@
+//! Who players are, who may join, and who is still in the world.
+
+mod gate;
+#[cfg(feature = "identity")]
+mod key;
+mod presence;
+mod rejoin;
+mod roster;
+
+use std::fmt;
+
+pub use gate::Gate;
+#[cfg(feature = "commands")]
+pub(crate) use gate::lock;
+#[cfg(feature = "identity")]
+pub use key::{KeyError, KeyLogin, PlayerKey};
+pub use presence::{Departure, Presence};
+pub use rejoin::Rejoin;
+pub use roster::{Member, Permission, Roster, RosterError};
+use tradelane::{Login, Printable};
+
+/// What a player is known by from one visit to the next, such as a public key or an account's id.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Identity(pub String);
+
+impl fmt::Display for Identity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Printable(&self.0).fmt(f)
+    }
+}
+
+/// A way of logging in. The kit's own is `KeyLogin`, and a closure is one too.
+pub trait Authenticator: Send + Sync + 'static {
+    /// Who a login is from, or the reason to show for refusing it. It runs on the tick thread, so it must not wait.
+    fn identify(&self, login: &Login) -> Result<Identity, String>;
+}
+
+impl<F: Fn(&Login) -> Result<Identity, String> + Send + Sync + 'static> Authenticator for F {
+    fn identify(&self, login: &Login) -> Result<Identity, String> {
+        self(login)
+    }
+}

@@ -1,0 +1,63 @@
+//! A client's side of resuming.
+
+use std::time::Duration;
+
+use tradelane::{Client, Disconnect, Refusal, Status, Time};
+
+const TRY_EVERY: Duration = Duration::from_secs(1);
+
+/// Whether a connection ended without either side meaning it to.
+pub(super) fn is_mishap(reason: &Disconnect) -> bool {
+    matches!(reason, Disconnect::Lost | Disconnect::Network(_) | Disconnect::TooSlow)
+}
+
+/// Joins again by itself when a connection is lost. With the same identity, the server's [`Presence`](crate::Presence)
+/// gives the new client the same character.
+pub struct Rejoin {
+    /// For how long after a loss it starts new attempts. 75 s by default.
+    pub patience: Duration,
+    connect: Box<dyn FnMut() -> Option<Client> + Send + Sync>,
+    /// When the connection was found lost, and when the last attempt was.
+    trying: Option<[Time; 2]>,
+    has_given_up: bool,
+}
+
+impl Rejoin {
+    /// `connect` makes a client as the first was made, or `None` if it cannot just now.
+    pub fn new(connect: impl FnMut() -> Option<Client> + Send + Sync + 'static) -> Self {
+        Self { patience: Duration::from_secs(75), connect: Box::new(connect), trying: None, has_given_up: false }
+    }
+
+    /// Call it on each frame. When it gives a client, use that in place of the old one, and drop what came from that.
+    pub fn follow(&mut self, client: &Client, now: impl Into<Time>) -> Option<Client> {
+        let now = now.into();
+        let may_retry = match client.status() {
+            Status::Joining => return None,
+            Status::Joined(_) => false,
+            Status::Disconnected(reason) => is_mishap(reason),
+            Status::Refused(Refusal::TimedOut | Refusal::Full) => self.trying.is_some(),
+            Status::Refused(refusal) => {
+                self.trying.is_some() && matches!(refusal, Refusal::Interrupted(why) if is_mishap(why))
+            }
+        };
+        if !may_retry || self.has_given_up {
+            self.trying = None;
+            return None;
+        }
+        let is_first = self.trying.is_none();
+        let [lost_at, tried_at] = self.trying.get_or_insert([now; 2]);
+        self.has_given_up = now.since(*lost_at) > self.patience;
+        (!self.has_given_up && (is_first || now.since(*tried_at) >= TRY_EVERY)).then(|| *tried_at = now)?;
+        (self.connect)()
+    }
+
+    /// Makes no more attempts, as when the player leaves.
+    pub fn give_up(&mut self) {
+        (self.has_given_up, self.trying) = (true, None);
+    }
+
+    /// Whether it is between a loss and getting back in, or giving up.
+    pub fn is_trying(&self) -> bool {
+        self.trying.is_some()
+    }
+}

@@ -1,0 +1,172 @@
+//! Registering commands, and running a line.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Mutex;
+use std::time::Duration;
+
+use tradelane::{ClientId, Printable};
+
+use super::list::{CommandList, Usage, unknown};
+use super::{ChatLine, Host, Typed};
+use crate::players::{Permission, lock};
+
+/// A player may type a line this often, and so many at once.
+const LINE_EVERY: Duration = Duration::from_secs(1);
+const BURST: u32 = 6;
+
+/// What a command says to whoever ran it. An empty `Ok` says nothing.
+pub type Reply = Result<String, String>;
+
+/// Who runs a command.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Caller {
+    /// `None` for the machine's own user.
+    pub player: Option<ClientId>,
+    /// What it is called in chat.
+    pub name: String,
+    /// The names of its permissions.
+    pub permissions: BTreeSet<String>,
+}
+
+impl Caller {
+    /// Whoever is at this machine, who may do everything. No player can have its name.
+    pub fn console() -> Self {
+        Self { player: None, name: "[server]".into(), permissions: [Permission::OPERATOR.0.into()].into() }
+    }
+}
+
+/// A command of that name is there already.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("there is a command /{0} already")]
+pub struct NameTaken(pub String);
+
+type Handler<C> = Box<dyn Fn(&mut C, &Caller, &clap::ArgMatches) -> Reply + Send + Sync>;
+
+struct Entry<C> {
+    parser: clap::Command,
+    usage: Usage,
+    permission: Permission,
+    run: Handler<C>,
+}
+
+/// Commands that act on a game's state `C`. Those of a server run there, and those of a [`CommandLine`](crate::CommandLine)
+/// on its client.
+///
+/// A command is a type that derives clap's `Parser`, which gives its name, its help and its typed arguments. They are all
+/// positional, and are split at spaces. One named `PLAYER` completes to players' names, and one with possible values to those.
+///
+/// ```
+/// use tradelane_kit::{Caller, CommandSet, Permission};
+///
+/// /// Sets the strength of the wind
+/// #[derive(clap::Parser)]
+/// #[command(name = "wind")]
+/// struct Wind {
+///     knots: u8,
+/// }
+///
+/// let (mut commands, mut wind) = (CommandSet::default(), 0);
+/// commands.add(Permission("weather"), |wind: &mut u8, _, Wind { knots }| {
+///     *wind = knots;
+///     Ok(format!("The wind is {knots} knots"))
+/// })?;
+/// assert_eq!(commands.run(&mut wind, &Caller::console(), "wind 12"), Ok("The wind is 12 knots".into()));
+/// assert!(commands.run(&mut wind, &Caller::console(), "wind gale").unwrap_err().ends_with("Write /wind KNOTS"));
+/// # Ok::<(), tradelane_kit::NameTaken>(())
+/// ```
+pub struct CommandSet<C> {
+    entries: BTreeMap<String, Entry<C>>,
+    /// The real time by which each player's lines so far are paid for.
+    paid_by: Mutex<BTreeMap<ClientId, Duration>>,
+}
+
+impl<C> Default for CommandSet<C> {
+    fn default() -> Self {
+        Self { entries: BTreeMap::new(), paid_by: Mutex::default() }
+    }
+}
+
+impl<C> CommandSet<C> {
+    /// Adds a command that needs a permission.
+    pub fn add<A: clap::Parser>(
+        &mut self,
+        permission: Permission,
+        run: impl Fn(&mut C, &Caller, A) -> Reply + Send + Sync + 'static,
+    ) -> Result<(), NameTaken> {
+        let parser = A::command().disable_help_flag(true).no_binary_name(true);
+        let (usage, name) = (Usage::of(&parser), parser.get_name().to_ascii_lowercase());
+        if name == "help" || self.entries.contains_key(&name) {
+            return Err(NameTaken(name));
+        }
+        let run = Box::new(move |context: &mut C, caller: &Caller, matches: &clap::ArgMatches| {
+            run(context, caller, A::from_arg_matches(matches).map_err(|error| error.to_string())?)
+        });
+        self.entries.insert(name, Entry { parser, usage, permission, run });
+        Ok(())
+    }
+
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.entries.contains_key(&name.to_ascii_lowercase())
+    }
+
+    /// Those that a caller may run.
+    pub fn list(&self, caller: &Caller) -> CommandList {
+        let allowed = self.entries.values().filter(|entry| entry.permission.is_among(&caller.permissions));
+        CommandList(allowed.map(|entry| entry.usage.clone()).collect())
+    }
+
+    /// Runs a line, with or without its `/`. Control characters in it are escaped before any command sees them.
+    pub fn run(&self, context: &mut C, caller: &Caller, line: &str) -> Reply {
+        let mut words = line.trim_start().strip_prefix('/').unwrap_or(line).split_whitespace();
+        let name = words.next().unwrap_or_default().to_ascii_lowercase();
+        if name == "help" {
+            return self.list(caller).help(words.next());
+        }
+        let Entry { parser, usage, permission, run } = self.entries.get(&name).ok_or_else(|| unknown(&name))?;
+        if !permission.is_among(&caller.permissions) {
+            return Err(format!("/{name} needs the permission `{}`", permission.0));
+        }
+        // After `--`, a word that starts with a minus is no flag.
+        let arguments = ["--"].into_iter().chain(words).map(|word| Printable(word).to_string());
+        let matches = parser.clone().try_get_matches_from(arguments).map_err(|error| {
+            let text = error.to_string();
+            let cause = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
+            format!("{}. Write {}", cause.split_whitespace().collect::<Vec<_>>().join(" "), usage.synopsis())
+        })?;
+        run(context, caller, &matches)
+    }
+
+    /// On a server, runs what a player has typed, within its permissions and a line a second, and sends it the reply.
+    pub fn serve(&self, host: &Host<C>, context: &mut C, player: ClientId, Typed(line): &Typed) {
+        let (now, Some(caller)) = ((host.server)(context).clocks().real, caller_of(host, player)) else { return };
+        let reply = match line.trim_start() {
+            _ if !self.pay_for_line(player, now) => Err("you are typing too fast".into()),
+            "" => return,
+            line if line.starts_with('/') => self.run(context, &caller, line),
+            line => self.run(context, &caller, &format!("say {line}")),
+        };
+        if reply != Ok(String::new()) {
+            (host.server)(context).send_event_among([player], &ChatLine::from(reply)).ok();
+        }
+    }
+
+    fn pay_for_line(&self, player: ClientId, now: Duration) -> bool {
+        let mut paid_by = lock(&self.paid_by);
+        paid_by.retain(|_, until| *until > now);
+        let until = paid_by.entry(player).or_insert(now);
+        (*until + LINE_EVERY <= now + LINE_EVERY * BURST).then(|| *until += LINE_EVERY).is_some()
+    }
+
+    /// On a server, tells a player which commands it may run. Do so when it joins, and when its permissions change.
+    pub fn tell(&self, host: &Host<C>, context: &mut C, player: ClientId) {
+        if let Some(caller) = caller_of(host, player) {
+            (host.server)(context).send_event_among([player], &self.list(&caller)).ok();
+        }
+    }
+}
+
+fn caller_of<C>(host: &Host<C>, player: ClientId) -> Option<Caller> {
+    let member = host.gate.roster().get(&host.gate.identity(player)?)?.clone();
+    Some(Caller { player: Some(player), name: member.name().into(), permissions: member.permissions })
+}
