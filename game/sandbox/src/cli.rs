@@ -1,5 +1,6 @@
 //! The command line.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
@@ -24,11 +25,34 @@ pub enum Command {
     Serve(ServeArgs),
     /// Join a game with bots. Fails unless all of them join.
     Bots(BotsArgs),
+    /// Check a world's save, and count its items. Fails unless it is whole.
+    #[cfg(feature = "server")]
+    Check(CheckArgs),
+}
+
+#[cfg(feature = "server")]
+#[derive(Args)]
+pub struct CheckArgs {
+    /// The world's folder
+    #[arg(value_name = "DIR")]
+    pub folder: PathBuf,
+    /// End with the figures as one line of JSON
+    #[arg(long)]
+    pub json: bool,
 }
 
 #[cfg(feature = "server")]
 #[derive(Args)]
 pub struct ServeArgs {
+    /// The folder for the world's save, key and config.toml, which is made if need be [default: save nothing]
+    #[arg(long, value_name = "DIR")]
+    pub world: Option<PathBuf>,
+    /// The settings, which these flags override [default: config.toml in the world's folder]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// How often to save [default: 60s]
+    #[arg(long, value_name = "TIME", value_parser = autosave)]
+    pub autosave: Option<Duration>,
     /// The IP address and UDP port to listen on. 0.0.0.0:7450 lets other machines join, and port 0
     /// takes any free port [default: 127.0.0.1:7450, or a free port if that is taken]
     #[arg(long, value_name = "ADDR", value_parser = listen_address)]
@@ -38,15 +62,15 @@ pub struct ServeArgs {
     pub bots: u16,
     #[command(flatten)]
     pub play: PlayArgs,
-    /// Decides the land
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    pub seed: u64,
-    /// The furthest that a player may see, in chunks of 32 m
-    #[arg(long, value_name = "CHUNKS", default_value = "8")]
-    pub max_view: ViewDistance,
-    /// With this many players in the game, bots included, more are refused
-    #[arg(long, value_name = "N", default_value_t = 256, value_parser = value_parser!(u16).range(1..=4000))]
-    pub max_players: u16,
+    /// Decides the land of a new world [default: 0]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// The furthest that a player may see, in chunks of 32 m [default: 8]
+    #[arg(long, value_name = "CHUNKS")]
+    pub max_view: Option<ViewDistance>,
+    /// With this many players in the game, bots included, more are refused [default: 256]
+    #[arg(long, value_name = "N", value_parser = max_players)]
+    pub max_players: Option<u16>,
     /// The most to send to all players together, such as 512kbit [default: no limit]
     #[arg(long, value_name = "RATE")]
     pub upstream: Option<tradelane::Bandwidth>,
@@ -62,6 +86,9 @@ pub struct BotsArgs {
     /// How many bots join
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u16).range(1..=MAX_BOTS))]
     pub count: u16,
+    /// The folder for the bots' keys and known servers [default: be new players, and trust any server]
+    #[arg(long, value_name = "DIR")]
+    pub profile: Option<PathBuf>,
     #[command(flatten)]
     pub play: PlayArgs,
     #[command(flatten)]
@@ -97,14 +124,28 @@ pub enum Script {
     Fly,
     /// Walk about, digging and placing blocks
     Build,
+    /// Move items among the market's chests, drop them, pick them up, and fight over them
+    Trade,
+    /// Each of those in turn
+    Mixed,
 }
 
-fn duration(text: &str) -> Result<Duration, String> {
+pub fn duration(text: &str) -> Result<Duration, String> {
     humantime::parse_duration(text.trim()).map_err(|_| "write a time with its unit, such as 30s or 5m".into())
 }
 
 #[cfg(feature = "server")]
-fn listen_address(text: &str) -> Result<std::net::SocketAddr, String> {
+pub fn autosave(text: &str) -> Result<Duration, String> {
+    Some(duration(text)?).filter(|every| every.as_millis() >= 50).ok_or("write at least 50ms".into())
+}
+
+#[cfg(feature = "server")]
+pub fn max_players(text: &str) -> Result<u16, &'static str> {
+    text.trim().parse().ok().filter(|count| (1..=4000).contains(count)).ok_or("write a number from 1 to 4000")
+}
+
+#[cfg(feature = "server")]
+pub fn listen_address(text: &str) -> Result<std::net::SocketAddr, String> {
     let text = text.trim().replacen("localhost:", "127.0.0.1:", 1);
     text.parse().map_err(|_| "write an IP address and a port, such as 127.0.0.1:7450, 0.0.0.0:7450 or [::]:7450".into())
 }

@@ -20,6 +20,8 @@ fn main() -> ExitCode {
     let outcome = match command {
         #[cfg(feature = "server")]
         Command::Serve(args) => serve::run(&args),
+        #[cfg(feature = "server")]
+        Command::Check(args) => serve::check(&args),
         Command::Bots(args) => bots::run(&args),
     };
     if let Err(error) = &outcome {

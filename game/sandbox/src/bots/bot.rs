@@ -3,64 +3,99 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use tradelane::{Client, ClientNotice, NetId, Pose, Posed, Time};
-use tradelane_kit::{Bolt, Character, Gait, Handling, Ship, Space, Surroundings};
-use tradelane_voxel::{ClientWorld, ViewConfig};
+use serde::Serialize;
+use tradelane::{Client, ClientNotice, NetId, Pose, Posed, PredictionStats, Time};
+use tradelane_kit::{
+    Bolt, Carried, Character, Died, Gait, Handling, Health, Inventory, Rejoin, Ship, Space, Surroundings,
+};
+use tradelane_voxel::{ClientWorld, ViewConfig, ViewDistance};
 
 use super::builder::Builder;
 use super::flier::Flier;
+use super::trader::Trader;
 use super::walker::Walker;
 use crate::cli::{PlayArgs, Script};
 use crate::rules::blocks::KINDS;
-use crate::rules::map;
+use crate::rules::items::Bag;
+use crate::rules::{Ask, map};
 
 pub enum Mind {
     Walker(Walker),
     Flier(Flier),
     Builder(Builder),
-    /// The test has the controls.
+    Trader(Trader),
+    /// The test has the controls, and these notices.
     #[cfg(all(test, feature = "server"))]
-    Puppet,
+    Puppet(Vec<ClientNotice>),
+}
+
+/// How a bot first found its character.
+#[derive(Serialize, Clone)]
+pub struct Arrival {
+    pub name: String,
+    pub position: [f64; 3],
+    pub items: u64,
+}
+
+/// What a bot has been through, over all of its connections.
+#[derive(Default)]
+pub struct Log {
+    pub has_joined: bool,
+    pub arrival: Option<Arrival>,
+    /// The length of the path that the server has confirmed.
+    pub distance_m: f64,
+    pub played: Duration,
+    pub deaths: u64,
+    /// Of the connections before this one.
+    pub earlier: Vec<PredictionStats>,
+    last_confirmed: Option<(NetId, Pose)>,
 }
 
 pub struct Bot {
     pub client: Client,
     pub world: ClientWorld,
     pub mind: Mind,
+    pub rejoin: Rejoin,
+    pub log: Log,
+    name: String,
+    view: ViewDistance,
     surroundings: Surroundings,
     space: Space,
-    last_confirmed: Option<(NetId, Pose)>,
-    /// The length of the path that the server has confirmed.
-    pub distance_m: f64,
-    pub played: Duration,
+}
+
+fn empty_land(distance: ViewDistance) -> (ClientWorld, Surroundings, Space) {
+    let world = ClientWorld::new(KINDS.types.clone(), ViewConfig { distance, has_light: false, ..Default::default() });
+    let (surroundings, space) =
+        (map::surroundings(world.blocks(), Gait::default()), map::space(world.blocks(), Handling::default()));
+    (world, surroundings, space)
 }
 
 impl Bot {
-    pub fn new(client: Client, PlayArgs { script, view }: PlayArgs, seed: u64) -> Self {
-        let mind = match script {
-            Script::Walk => Mind::Walker(Walker::new(seed)),
-            Script::Fly => Mind::Flier(Flier::new(seed)),
-            Script::Build => Mind::Builder(Builder::new(seed)),
+    pub fn new(
+        name: &str,
+        mut connect: impl FnMut() -> Result<Client> + Send + Sync + 'static,
+        PlayArgs { script, view }: PlayArgs,
+        seed: u64,
+    ) -> Result<Self> {
+        let mind = match (script, seed % 4) {
+            (Script::Walk, _) | (Script::Mixed, 1) => Mind::Walker(Walker::new(seed)),
+            (Script::Fly, _) | (Script::Mixed, 2) => Mind::Flier(Flier::new(seed)),
+            (Script::Build, _) | (Script::Mixed, 3) => Mind::Builder(Builder::new(seed)),
+            (Script::Trade | Script::Mixed, _) => Mind::Trader(Trader::new(seed)),
         };
-        let config = ViewConfig { distance: view, has_light: false, ..Default::default() };
-        let world = ClientWorld::new(KINDS.types.clone(), config);
-        let surroundings = map::surroundings(world.blocks(), Gait::default());
-        let space = map::space(world.blocks(), Handling::default());
-        Self { client, world, mind, surroundings, space, last_confirmed: None, distance_m: 0.0, played: Duration::ZERO }
+        let (client, (world, surroundings, space)) = (connect()?, empty_land(view));
+        let rejoin = Rejoin::new(move || connect().ok());
+        Ok(Self { client, world, mind, rejoin, log: Log::default(), name: name.into(), view, surroundings, space })
     }
 
     pub fn frame(&mut self, now: Time) -> Result<()> {
+        if let Some(client) = self.rejoin.follow(&self.client, now) {
+            self.log.earlier.push(std::mem::replace(&mut self.client, client).prediction());
+            (self.world, self.surroundings, self.space) = empty_land(self.view);
+        }
         self.client.receive(now);
         while let Some(notice) = self.client.poll() {
-            self.world.notice(&notice);
-            match (notice, &mut self.mind) {
-                (ClientNotice::Joined(_) | ClientNotice::SettingsChanged, _) => {
-                    self.surroundings.gait = self.client.settings().copied().unwrap_or_default();
-                    self.space.handling = self.client.settings().copied().unwrap_or_default();
-                }
-                (ClientNotice::Verdict(verdict), Mind::Builder(builder)) => builder.on_verdict(&verdict),
-                _ => {}
-            }
+            self.take(notice);
         }
         // The server disconnects a client that cannot follow its world, with this error as the reason.
         self.world.update(&mut self.client).ok();
@@ -71,16 +106,45 @@ impl Bot {
         Ok(())
     }
 
+    fn take(&mut self, notice: ClientNotice) {
+        self.world.notice(&notice);
+        match (&notice, &mut self.mind) {
+            (ClientNotice::Joined(_) | ClientNotice::SettingsChanged, _) => {
+                self.surroundings.gait = self.client.settings().copied().unwrap_or_default();
+                self.space.handling = self.client.settings().copied().unwrap_or_default();
+                self.log.has_joined = true;
+            }
+            (ClientNotice::Event(event), _) if event.get::<Died>().is_some() => {
+                self.log.deaths += u64::from(event.target().is_some_and(|target| self.client.owns(target)));
+            }
+            (ClientNotice::Verdict(verdict), Mind::Builder(builder)) => builder.on_verdict(verdict),
+            _ => {}
+        }
+        #[cfg(all(test, feature = "server"))]
+        if let Mind::Puppet(notices) = &mut self.mind {
+            notices.push(notice);
+        }
+    }
+
     fn tick(&mut self) -> Result<()> {
-        let Self { client, world, mind, surroundings, space, .. } = self;
+        let Self { client, world, mind, surroundings, space, log, name, .. } = self;
         let (Some(body), Some(tick_rate)) = (client.owned::<Character>(), client.tick_rate()) else { return Ok(()) };
         let (character, ship) = (client.get::<Character>(body).unwrap_or_default(), client.owned::<Ship>());
+        if log.arrival.is_none() {
+            let Some(Carried::<Bag>(bag)) = client.get(body) else { return Ok(()) };
+            let items = bag.stacks().map(|stack| u64::from(stack.count)).sum();
+            log.arrival = Some(Arrival { name: name.clone(), position: character.position.into(), items });
+        }
         match mind {
+            #[cfg(all(test, feature = "server"))]
+            Mind::Puppet(_) => {}
+            _ if client.get::<Health>(body).is_some_and(Health::is_dead) => {
+                (client.pending_actions() == 0).then(|| client.act(body, &Ask::Respawn)).transpose()?;
+            }
             Mind::Walker(walker) => client.set_input(body, &walker.input(character.position, tick_rate.interval()))?,
             Mind::Flier(flier) => flier.tick(client, body, space)?,
             Mind::Builder(builder) => builder.tick(client, body, world)?,
-            #[cfg(all(test, feature = "server"))]
-            Mind::Puppet => {}
+            Mind::Trader(trader) => trader.tick(client, body)?,
         }
         // A pilot's character sits still, and needs no inputs.
         match ship {
@@ -90,14 +154,16 @@ impl Bot {
         client.predict_all::<Bolt>(&())?;
 
         let confirmed = ship.and_then(|ship| Some((ship, client.get::<Ship>(ship)?.pose)));
-        self.measure(confirmed.unwrap_or((body, character.pose())));
-        self.played += tick_rate.interval();
+        log.measure(confirmed.unwrap_or((body, character.pose())), client.get(body).is_some_and(Health::is_dead));
+        log.played += tick_rate.interval();
         Ok(())
     }
+}
 
+impl Log {
     /// Boarding, docking and respawning change the body or its axes, and are no travel.
-    fn measure(&mut self, (entity, pose): (NetId, Pose)) {
-        let last = self.last_confirmed.replace((entity, pose));
+    fn measure(&mut self, (entity, pose): (NetId, Pose), is_dead: bool) {
+        let last = std::mem::replace(&mut self.last_confirmed, (!is_dead).then_some((entity, pose)));
         let last = last.filter(|&(other, last)| (other, last.parent) == (entity, pose.parent));
         self.distance_m += last.map_or(0.0, |(_, last)| last.position.distance(pose.position));
     }

@@ -1,16 +1,19 @@
-//! The `build` script: walk about, and dig or place a block about twice a second.
+//! The `build` script: walk about, dig or place a block about twice a second, and pick up what falls.
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use rand::seq::IteratorRandom;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use tradelane::{ActionId, Client, NetId, Verdict};
-use tradelane_kit::{Character, Look};
+use tradelane_kit::{Carried, Character, Hands, Look, Select, Slot, Verb};
 use tradelane_voxel::{Block, BlockPos, Blocks, ClientWorld, Face, Material};
 
+use super::hands::{pick_up, reach_for};
 use super::walker::Walker;
 use crate::rules::blocks::{FACING, KINDS};
+use crate::rules::items::{Bag, Item, Wield};
 use crate::rules::map::PROTECTED_M;
 
 const EDITS_PER_SECOND: f64 = 2.0;
@@ -21,6 +24,7 @@ const ELBOW_ROOM_M: f64 = 0.5;
 pub struct Builder {
     walker: Walker,
     rng: Pcg64Mcg,
+    hands: Hands,
     asked: BTreeMap<ActionId, Block>,
     /// These two count what the server has accepted.
     pub digs: u64,
@@ -38,7 +42,7 @@ fn would_trap(at: BlockPos, blocks: &Blocks) -> bool {
 impl Builder {
     pub fn new(seed: u64) -> Self {
         let (walker, rng) = (Walker::new(seed), Pcg64Mcg::seed_from_u64(!seed));
-        Self { walker, rng, asked: BTreeMap::new(), digs: 0, placements: 0 }
+        Self { walker, rng, hands: Hands::default(), asked: BTreeMap::new(), digs: 0, placements: 0 }
     }
 
     pub fn on_verdict(&mut self, verdict: &Verdict) {
@@ -53,28 +57,44 @@ impl Builder {
         let (Some(rate), character) = (client.tick_rate(), client.predicted::<Character>(body)) else { return Ok(()) };
         let character = character.unwrap_or_default();
         let is_time = self.rng.random::<f64>() < EDITS_PER_SECOND * rate.interval().as_secs_f64();
-        if let Some((at, block)) = is_time.then(|| self.choose(&character, world.blocks())).flatten() {
-            // A place may be taken, and a stalled link fills up with pending edits.
-            self.asked.extend(world.edit(client, body, at, block).ok().map(|action| (action, block)));
+        if is_time {
+            pick_up(client, body, character.position);
+            self.work(client, (body, &character), world);
         }
         Ok(client.set_input(body, &self.walker.input(character.position, rate.interval()))?)
     }
 
-    fn choose(&mut self, character: &Character, blocks: &Blocks) -> Option<(BlockPos, Block)> {
+    /// `None` if what it chose cannot be done.
+    fn work(
+        &mut self,
+        client: &mut Client,
+        (body, character): (NetId, &Character),
+        world: &mut ClientWorld,
+    ) -> Option<()> {
+        let Carried(bag) = client.get::<Carried<Bag>>(body)?;
+        let placeable = bag.iter().filter_map(|(slot, stack)| Some((slot, stack?.item.block()?)));
+        let (slot, block) =
+            placeable.choose(&mut self.rng).filter(|_| self.rng.random_bool(0.6)).unwrap_or((Slot::At(0), Block::AIR));
+        let block = KINDS.types.with_state(block, FACING, self.rng.random_range(0..FACING.values)).unwrap_or(block);
+        let at = self.choose_place(block, character, world.blocks())?;
+        if slot != bag.selected() {
+            client.act(body, &Select::<Item>::from(slot)).ok()?;
+        }
+        let verb = if block == Block::AIR { Verb::Attack } else { Verb::Apply };
+        let using = reach_for(client, body, &mut self.hands, (verb, at.bounds().centre()))?;
+        let action = world.edit_within(client, body, at, block, |edit| Wield { using, edit: Some(edit) }).ok()?;
+        self.asked.insert(action, block);
+        Some(())
+    }
+
+    fn choose_place(&mut self, block: Block, character: &Character, blocks: &Blocks) -> Option<BlockPos> {
         let look = Look { pitch_deg: self.rng.random_range(-90.0..-20.0), ..character.look };
         let hit = blocks.cast_ray(character.eye(), look.direction() * REACH_M, Material::is_tangible)?;
-        let block = match self.rng.random_range(0..20) {
-            0 => KINDS.types.with_state(KINDS.chest, FACING, self.rng.random_range(0..FACING.values))?,
-            1..3 => KINDS.torch,
-            3..6 => KINDS.slab,
-            6..12 => KINDS.planks,
-            _ => Block::AIR,
-        };
         let (at, own) = (if block == Block::AIR { hit.at } else { hit.at.beside(hit.face) }, character.figure());
         let is_unwise = match block {
             Block::AIR => would_trap(at, blocks),
             _ => at.bounds().overlaps(own.bounds(character.position).grown(ELBOW_ROOM_M)),
         };
-        (!is_unwise && at.bounds().centre().with_y(0.0).length() >= PROTECTED_M).then_some((at, block))
+        (!is_unwise && at.bounds().centre().with_y(0.0).length() >= PROTECTED_M).then_some(at)
     }
 }

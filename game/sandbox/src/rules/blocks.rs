@@ -10,10 +10,8 @@ pub const FACING: State = State { name: "facing", values: 4 };
 pub struct Kinds {
     pub types: Arc<BlockTypes>,
     pub hills: HillBlocks,
-    pub planks: Block,
-    pub slab: Block,
-    pub torch: Block,
     pub chest: Block,
+    pub bookshelf: Block,
 }
 
 pub static KINDS: LazyLock<Kinds> = LazyLock::new(|| Kinds::new().expect("the game's own types are valid"));
@@ -23,12 +21,14 @@ impl Kinds {
         let mut types = BlockTypes::default();
         let flame = Material::passable(Bounds::new([0.4375, 0.0, 0.4375], [0.5625, 0.625, 0.5625]));
         let coffer = Material::shaped([Bounds::new([0.0625, 0.0, 0.0625], [0.9375, 0.875, 0.9375])]);
+        let hills = HillBlocks::add_to(&mut types)?;
+        types.add("planks", Material::solid())?;
+        types.add("slab", Material::shaped([Bounds::new([0.0; 3], [1.0, 0.5, 1.0])]))?;
+        types.add("torch", Material { emission: Level::new(14), ..flame })?;
         Ok(Self {
-            hills: HillBlocks::add_to(&mut types)?,
-            planks: types.add("planks", Material::solid())?,
-            slab: types.add("slab", Material::shaped([Bounds::new([0.0; 3], [1.0, 0.5, 1.0])]))?,
-            torch: types.add("torch", Material { emission: Level::new(14), ..flame })?,
+            hills,
             chest: types.add_with_states("chest", [FACING], |_| coffer.clone())?,
+            bookshelf: types.add("bookshelf", Material::solid())?,
             types: Arc::new(types),
         })
     }

@@ -3,10 +3,13 @@
 use tradelane::Volume;
 use tradelane_kit::glam::DVec3;
 use tradelane_kit::{Gait, Handling, Space, Surroundings, TradeLane};
-use tradelane_voxel::Blocks;
+use tradelane_voxel::{BlockPos, Blocks};
 
 /// Nobody digs or builds this near to the spawn.
 pub const PROTECTED_M: f64 = 12.0;
+/// Three chests and a bookshelf that anyone can use.
+pub const MARKET: [BlockPos; 4] =
+    [BlockPos::new(-4, 0, 9), BlockPos::new(-1, 0, 9), BlockPos::new(2, 0, 9), BlockPos::new(5, 0, 9)];
 pub const STATION_RADIUS_M: f64 = 200.0;
 /// The first is 41 km above the spawn, and the second 250 km from the first.
 pub const STATIONS: [DVec3; 2] = [DVec3::new(0.0, 40_900.0, -600.0), DVec3::new(250_000.0, 40_900.0, -600.0)];

@@ -1,10 +1,13 @@
 //! What the server and its clients agree on.
 
 pub mod blocks;
+pub mod items;
 pub mod map;
 
+use items::{Bag, Item, Wield};
 use tradelane::{Action, Protocol, Replicate};
 use tradelane_kit::{Armour, Bolt, Character, Fire, Fixture, Gait, Handling, Prop, PropShape, Ship, Station};
+use tradelane_kit::{Carried, Died, Health, Held, Loot, PickUp, Select, Sound, Toss, Transfer, Typed};
 
 /// How near a character must be to a ship's centre to board it.
 pub const BOARDING_REACH_M: f64 = 12.0;
@@ -22,6 +25,10 @@ pub enum Ask {
     Leave,
     /// To have the server fly the ship into the nearest lane, or to stop that.
     Autopilot(bool),
+    /// To close the container that it has open.
+    Close,
+    /// To live again, at the spawn.
+    Respawn,
 }
 
 impl Action for Ask {}
@@ -48,5 +55,9 @@ pub fn protocol() -> Protocol {
     let bodies =
         module.predicted::<Character>().predicted::<Ship>().predicted::<Bolt>().posed::<Fixture>().posed::<Prop>();
     let parts = bodies.component::<Armour>().component::<Helm>().component::<Model>().component::<PropShape>();
-    tradelane_voxel::declare(parts.component::<Station>().action::<Ask>().action::<Fire>())
+    let space = parts.component::<Station>().action::<Ask>().action::<Fire>();
+    let items = space.ordered_component::<Carried<Bag>>().ordered_component::<Bag>().ordered_component::<Loot<Item>>();
+    let moves = items.action::<Transfer<Item>>().action::<Select<Item>>().action::<PickUp<Bag>>().action::<Toss<Bag>>();
+    let life = moves.action::<Wield>().component::<Held<Item>>().component::<Health>().server_event::<Died>();
+    Typed::declare(tradelane_voxel::declare(life.delayed_server_event::<Sound>()))
 }

@@ -5,7 +5,7 @@ use bevy_ecs::prelude::*;
 use tradelane::{ClientId, NetId};
 use tradelane_bevy::{BodyCommands, NetEntities, NetEntity, NetServer, Owner, Requested};
 use tradelane_kit::glam::DVec3;
-use tradelane_kit::{Character, CharacterCommand, Ship};
+use tradelane_kit::{Character, CharacterCommand, Mode, Ship};
 use tradelane_voxel::{Blocks, Material};
 
 use super::fleet::Autopilot;
@@ -45,7 +45,7 @@ fn board(
     mut commands: Commands,
     server: Res<NetServer>,
     ships: Query<(&NetEntity, Option<&Helm>), With<Ship>>,
-    characters: Query<(), (With<Character>, Without<Piloting>)>,
+    characters: Query<&Character, Without<Piloting>>,
 ) {
     let ask @ (Ask::Pilot | Ask::Ride) = *asked.action() else { return };
     let Some((ship, (id, helm))) = asked.target.and_then(|ship| Some((ship, ships.get(ship).ok()?))) else {
@@ -54,8 +54,8 @@ fn board(
     let (scene, id) = (server.scene(), id.id());
     let distance = scene.pose(asked.request().body()).zip(scene.pose(id)).map(|(a, b)| a.position.distance(b.position));
     let command = match ask {
-        _ if !characters.contains(asked.body) => {
-            return asked.refuse("only a character that flies no ship can board one");
+        _ if !characters.get(asked.body).is_ok_and(|character| character.mode != Mode::Dead) => {
+            return asked.refuse("only a living character that flies no ship can board one");
         }
         _ if distance.is_none_or(|distance| distance > BOARDING_REACH_M) => {
             return asked.refuse("the ship is out of reach");

@@ -1,14 +1,15 @@
-//! Shots, damage and wrecks. Characters stop shots, and take no damage.
+//! Ships' shots, damage and wrecks.
 
 use bevy_app::App;
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemParam;
 use tradelane::NetId;
 use tradelane_bevy::{BodyCommands, NetEntities, NetServer, Owner, Replicated, Requested, Sent, StepContext};
-use tradelane_kit::{Armour, Bolt, Bumped, Discharge, Fire, Guns, Ship, ShipCommand, Space, Strike, Weapon};
+use tradelane_kit::{Armour, Bolt, Bumped, Cause, Discharge, Fire, Guns, Ship, ShipCommand, Space, Strike, Weapon};
 
 use super::creatures::Home;
 use super::fleet::Scrap;
+use super::life::Hurt;
 use super::seen_within;
 use super::stations::Moored;
 
@@ -17,14 +18,19 @@ const BOLT_SEEN_WITHIN_M: f64 = 2000.0;
 /// A ship at a station is safe.
 #[derive(SystemParam)]
 pub struct Targets<'w, 's> {
+    commands: Commands<'w, 's>,
     entities: Res<'w, NetEntities>,
     armours: Query<'w, 's, &'static mut Armour, Without<Moored>>,
 }
 
 impl Targets<'_, '_> {
     fn hit(&mut self, target: NetId, weapon: Weapon) {
-        if let Some(mut armour) = self.entities.get(target).and_then(|target| self.armours.get_mut(target).ok()) {
-            armour.take(weapon.damage());
+        let Some(entity) = self.entities.get(target) else { return };
+        match self.armours.get_mut(entity) {
+            Ok(mut armour) => armour.take(weapon.damage()),
+            Err(_) => {
+                self.commands.trigger(Hurt { entity, damage: weapon.damage(), cause: Cause::Attack("a ship".into()) })
+            }
         }
     }
 }

@@ -9,8 +9,8 @@ use tradelane_bevy::{BodyCommands, Drive, NetEntity, NetServer, Replicated, Requ
 use tradelane_kit::glam::{DVec2, DVec3};
 use tradelane_kit::{Armour, Character, CharacterCommand, Deck, Flight, Guns, LaneTrip, Ship, ShipInput, Space};
 
+use super::arrival::SpawnRing;
 use super::boarding::{Pilot, Piloting};
-use super::players::SpawnRing;
 use super::seen_within;
 use super::stations::Moored;
 use crate::rules::{Ask, Helm};

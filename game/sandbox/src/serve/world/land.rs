@@ -2,9 +2,10 @@
 
 use bevy_app::{App, PreUpdate};
 use bevy_ecs::prelude::*;
-use tradelane_bevy::{NetEntity, NetServer, NetSystems, Owner, PlayerCharacter, ServerMessage};
+use tradelane_bevy::{NetServer, NetSystems, Owner, ServerMessage};
 use tradelane_voxel::{ChunkPos, Hills, ServerWorld};
 
+use super::players::Whereabouts;
 use crate::rules::blocks::KINDS;
 
 /// The level ground around the spawn.
@@ -24,14 +25,8 @@ fn listen(mut notices: MessageReader<ServerMessage>, mut world: ResMut<ServerWor
     notices.read().for_each(|ServerMessage(notice)| _ = world.notice(notice));
 }
 
-pub fn stream(
-    mut server: ResMut<NetServer>,
-    mut world: ResMut<ServerWorld>,
-    players: Query<(&NetEntity, &Owner), With<PlayerCharacter>>,
-) {
-    for (character, &Owner(player)) in &players {
-        server.scene().pose(character.id()).inspect(|pose| world.set_focus(player, pose.position, pose.velocity));
-    }
+pub fn stream(mut server: ResMut<NetServer>, mut world: ResMut<ServerWorld>, players: Query<(&Whereabouts, &Owner)>) {
+    players.iter().for_each(|(at, &Owner(player))| world.set_focus(player, at.feet, at.velocity));
     ChunkPos::between(SPAWN[0], SPAWN[1]).for_each(|chunk| _ = world.keep_loaded(chunk));
     world.update(&mut server);
 }

@@ -1,125 +1,140 @@
-//! Players arriving and leaving. One who leaves while docked comes back so, for as long as the server runs.
+//! Players joining, resuming and leaving.
 
-use std::collections::VecDeque;
-use std::time::Duration;
+use std::collections::{BTreeMap, BTreeSet};
 
-use bevy_app::App;
+use bevy_app::{App, PreUpdate};
+use bevy_ecs::message::MessageCursor;
 use bevy_ecs::prelude::*;
-use tradelane::Pose;
-use tradelane_bevy::{Connection, NetEntity, NetServer, Owner, PlayerCharacter, PlayerInfo};
+use tradelane::{ClientId, Disconnect, Posed, ServerNotice};
+use tradelane_bevy::{Connection, Connections, NetServer, NetSystems, Owner, Replicated, ServerMessage, Viewpoints};
 use tradelane_kit::glam::DVec3;
-use tradelane_kit::{Armour, Character, Mode, Ship};
-use tradelane_voxel::ServerWorld;
+use tradelane_kit::{Carried, Character, Departure, Gate, Hands, Held, Identity, Presence};
 
-use super::boarding::{Piloting, SEAT, take_helm};
-use super::fleet::{Scrap, player_ship};
-use super::seen_within;
-use super::stations::{Berths, Moored};
+use super::arrival::{Arriving, SpawnRing};
+use super::belongings::Ledger;
+use super::boarding::Piloting;
+use super::fleet::Scrap;
+use super::kept::KeptPlayer;
+use super::{seen_within, talk};
 
 pub const SEEN_WITHIN_M: f64 = 100.0;
-const SPAWN_RING_M: f64 = 5.0;
-/// The golden angle, which spreads any number of players evenly round the ring.
-const SPAWN_STEP_RAD: f64 = 2.399_963;
-/// Beyond this, the player who has been away longest starts afresh.
-const MAX_ABSENT: usize = 10_000;
-/// A newcomer takes the place of a player of the same name who has been silent for this long, as after a crash.
-const CRASHED_AFTER: Duration = Duration::from_secs(1);
 
-#[derive(Resource, Default)]
-pub struct SpawnRing(u32);
-
-impl SpawnRing {
-    pub fn next_place(&mut self) -> DVec3 {
-        self.0 = self.0.wrapping_add(1);
-        (DVec3::X * SPAWN_RING_M).rotate_y(f64::from(self.0) * SPAWN_STEP_RAD)
-    }
+/// On a player's character, which outlives a lost connection. It has an [`Owner`] while its player is connected.
+#[derive(Component)]
+pub struct Avatar {
+    pub identity: Identity,
+    pub name: String,
 }
 
-/// The docked ships of players who are away, by name.
+/// Where an avatar is in the world as of the last tick, or is about to appear.
+#[derive(Component, Clone, Copy)]
+pub struct Whereabouts {
+    pub feet: DVec3,
+    pub velocity: DVec3,
+}
+
+#[derive(Resource)]
+pub struct Avatars(pub Presence<Entity>);
+
+/// The players who are not in the world, and which of them have left since the last save.
 #[derive(Resource, Default)]
-pub struct Absent(VecDeque<(String, Moored, Armour)>);
-
-/// On a ship that has no id yet for its pilot's character to be attached to.
-#[derive(Component)]
-struct Returning(Entity);
-
-/// On a player's character that has no body yet, where it would start on foot.
-#[derive(Component)]
-pub struct Arriving(DVec3);
+pub struct Absent {
+    pub players: BTreeMap<Identity, KeptPlayer>,
+    pub unsaved: BTreeSet<Identity>,
+}
 
 pub fn plugin(app: &mut App) {
-    app.init_resource::<SpawnRing>().init_resource::<Absent>();
-    app.add_observer(arrive).add_observer(seat_returning).add_observer(put_ship_away);
+    app.init_resource::<Absent>().add_systems(PreUpdate, attend.after(NetSystems::Receive));
 }
 
-fn arrive(
-    added: On<Add, PlayerCharacter>,
-    mut commands: Commands,
-    (mut server, mut ring): (ResMut<NetServer>, ResMut<SpawnRing>),
-    owners: Query<&Owner>,
-) {
-    commands.entity(added.entity).insert(Arriving(ring.next_place()));
-    let Some(new) = owners.get(added.entity).ok().and_then(|owner| server.player(owner.0)) else { return };
-    let mut namesakes = server.players().filter(|other| other.id() != new.id() && other.name() == new.name());
-    let crashed = namesakes.find(|other| other.silence() >= CRASHED_AFTER).map(|other| other.id());
-    drop(namesakes);
-    if let Some(crashed) = crashed {
-        server.kick(crashed, "a player of this name has joined again");
-    }
+pub fn avatar_of(world: &World, player: ClientId) -> Option<Entity> {
+    world.resource::<Avatars>().0.character(&world.resource::<Gate>().identity(player)?)
 }
 
-pub fn give_bodies(
-    mut commands: Commands,
-    (mut absent, berths): (ResMut<Absent>, Berths),
-    (server, mut world): (Res<NetServer>, ResMut<ServerWorld>),
-    arriving: Query<(Entity, &Owner, &Arriving)>,
-) {
-    for (entity, &Owner(player), &Arriving(position)) in &arriving {
-        let name = server.player(player).map(|player| player.name());
-        let place = absent.0.iter().position(|(other, ..)| Some(other.as_str()) == name);
-        let kept = place.and_then(|place| absent.0.remove(place));
-        let berthed = kept
-            .and_then(|(_, moored, armour)| Some((berths.free_near(moored.station, moored.berth.position)?, armour)));
-        if let Some(((moored, station), armour)) = berthed {
-            let mut ship = commands.spawn(player_ship(Pose::default()));
-            let ship = ship.insert((Ship::docked(station, moored.berth), moored, armour, Returning(entity))).id();
-            take_helm(&mut commands, entity, ship, player);
-            commands.entity(entity).remove::<Arriving>();
-            // The next waits a tick, to see which berth this one has taken.
-            return;
-        }
-        world.set_focus(player, position, DVec3::ZERO);
-        if world.has_ground(player) {
-            let character = Character { position, ..Default::default() };
-            commands.entity(entity).remove::<Arriving>().insert((character, seen_within(SEEN_WITHIN_M)));
+fn with_presence<R>(world: &mut World, act: impl FnOnce(&mut Presence<Entity>, &mut NetServer, &mut World) -> R) -> R {
+    world.resource_scope(|world, mut avatars: Mut<Avatars>| {
+        world.resource_scope(|world, mut server: Mut<NetServer>| act(&mut avatars.0, &mut server, world))
+    })
+}
+
+fn attend(world: &mut World, mut notices: Local<MessageCursor<ServerMessage>>) {
+    let coming_or_going = |ServerMessage(notice): &ServerMessage| match notice {
+        &ServerNotice::Joined(player) => Some((player, None)),
+        ServerNotice::Left { client, reason } => Some((*client, Some(reason.clone()))),
+        _ => None,
+    };
+    for (player, reason) in notices.read(world.resource()).filter_map(coming_or_going).collect::<Vec<_>>() {
+        match reason {
+            None => _ = welcome(world, player),
+            Some(reason) => see_off(world, player, &reason),
         }
     }
+    with_presence(world, |presence, server, _| presence.expired(server))
+        .into_iter()
+        .for_each(|avatar| retire(world, avatar));
 }
 
-fn seat_returning(named: On<Add, NetEntity>, mut commands: Commands, ships: Query<(&NetEntity, &Returning)>) {
-    if let Ok((ship, &Returning(pilot))) = ships.get(named.entity) {
-        let character =
-            Character { parent: ship.id().into(), position: SEAT, mode: Mode::Seated, ..Default::default() };
-        commands.entity(pilot).try_insert((character, seen_within(SEEN_WITHIN_M)));
-        commands.entity(named.entity).remove::<Returning>();
+/// `None` if it has left again already.
+fn welcome(world: &mut World, player: ClientId) -> Option<()> {
+    let name = world.resource::<NetServer>().player(player)?.name().to_owned();
+    let (identity, connection) =
+        (world.resource::<Gate>().identity(player)?, world.resource::<Connections>().get(player)?);
+    let avatar = with_presence(world, |presence, server, world| {
+        presence.arrive(server, (identity.clone(), player), || world.spawn_empty().id())
+    });
+    let is_new = !world.entity(avatar).contains::<Avatar>();
+    if is_new {
+        let kept = world.resource_mut::<Absent>().players.remove(&identity);
+        let kept = kept.unwrap_or_else(|| KeptPlayer::newcomer(&mut world.resource_mut::<Ledger>()));
+        let KeptPlayer { bag, health, place, .. } = kept.revived();
+        let arriving = Arriving::new(place, &mut world.resource_mut::<SpawnRing>());
+        let whereabouts = Whereabouts { feet: arriving.feet, velocity: DVec3::ZERO };
+        let body = (Replicated, seen_within(SEEN_WITHIN_M), arriving, whereabouts, Hands::default());
+        world.entity_mut(avatar).insert((body, Held::of(&bag), Carried(bag), health));
     }
+    talk::tell_all(world, format!("{name} {}", if is_new { "has joined" } else { "is back" }));
+    world.entity_mut(avatar).insert(Avatar { identity, name });
+    set_owner(world, avatar, Some(player));
+    // The binding's own character would end with the connection.
+    world.despawn(world.get::<Connection>(connection)?.character);
+    world.entity_mut(connection).insert(Viewpoints(vec![avatar]));
+    Some(())
 }
 
-fn put_ship_away(
-    left: On<Remove, Connection>,
-    mut commands: Commands,
-    mut absent: ResMut<Absent>,
-    (connections, names): (Query<&Connection>, Query<&PlayerInfo>),
-    (pilots, docked): (Query<&Piloting>, Query<(&Moored, &Armour)>),
-) -> Result {
-    let Connection { info, character, .. } = *connections.get(left.entity)?;
-    let Ok(&Piloting(ship)) = pilots.get(character) else { return Ok(()) };
-    if let Ok((&moored, &armour)) = docked.get(ship) {
-        if absent.0.len() == MAX_ABSENT {
-            absent.0.pop_front();
+fn set_owner(world: &mut World, avatar: Entity, player: Option<ClientId>) {
+    for entity in [Some(avatar), world.get::<Piloting>(avatar).map(|piloting| piloting.0)].into_iter().flatten() {
+        match player {
+            Some(player) => _ = world.entity_mut(entity).insert(Owner(player)),
+            None => _ = world.entity_mut(entity).remove::<Owner>(),
         }
-        absent.0.push_back((names.get(info)?.name.clone(), moored, armour));
     }
-    commands.trigger(Scrap { entity: ship });
-    Ok(())
+}
+
+fn see_off(world: &mut World, player: ClientId, reason: &Disconnect) {
+    world.resource::<Gate>().forget(player);
+    match with_presence(world, |presence, server, _| presence.depart(server, player, reason)) {
+        Some(Departure::Leaves(avatar)) => retire(world, avatar),
+        Some(Departure::Lingers(avatar)) => set_owner(world, avatar, None),
+        None => {}
+    }
+}
+
+fn retire(world: &mut World, avatar: Entity) {
+    let Some((identity, kept)) = KeptPlayer::of(world, avatar) else { return };
+    talk::tell_all(world, format!("{} has left", kept.name));
+    let mut absent = world.resource_mut::<Absent>();
+    absent.unsaved.insert(identity.clone());
+    absent.players.insert(identity, kept);
+    let ship = world.get::<Piloting>(avatar).map(|piloting| piloting.0);
+    world.despawn(avatar);
+    ship.inspect(|&entity| world.trigger(Scrap { entity }));
+    world.flush();
+}
+
+pub fn locate(server: Res<NetServer>, mut avatars: Query<(&Character, &mut Whereabouts)>) {
+    for (character, mut whereabouts) in &mut avatars {
+        if let Some(pose) = server.scene().in_world(&character.pose()) {
+            *whereabouts = Whereabouts { feet: pose.position, velocity: pose.velocity };
+        }
+    }
 }

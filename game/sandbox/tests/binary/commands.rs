@@ -1,59 +1,6 @@
-//! The real binary, over real sockets on loopback.
-#![cfg(feature = "server")]
+//! Hosting and joining.
 
-use std::io::{BufRead, BufReader, Read};
-use std::process::{Child, ChildStdout, Command, Output, Stdio};
-
-use serde_json::Value;
-
-fn sandbox(words: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_tradelane-sandbox"));
-    command.args(words.split(' '));
-    command
-}
-
-fn text(bytes: &[u8]) -> &str {
-    str::from_utf8(bytes).unwrap()
-}
-
-fn figures(stdout: &str) -> Value {
-    serde_json::from_str(stdout.lines().last().unwrap()).unwrap()
-}
-
-struct Served {
-    child: Child,
-    stdout: BufReader<ChildStdout>,
-    /// With its key.
-    address: String,
-}
-
-impl Served {
-    fn start(flags: &str) -> Self {
-        let mut child =
-            sandbox(&format!("serve --listen 127.0.0.1:0 --json {flags}")).stdout(Stdio::piped()).spawn().unwrap();
-        let mut stdout = BufReader::new(child.stdout.take().unwrap());
-        let invitation =
-            stdout.by_ref().lines().map(Result::unwrap).find(|line| line.starts_with("Join with")).unwrap();
-        Self { child, stdout, address: invitation.rsplit(' ').next().unwrap().into() }
-    }
-
-    fn bots(&self, flags: &str) -> Output {
-        sandbox(&format!("bots {} --json {flags}", self.address)).output().unwrap()
-    }
-
-    fn rest_of_output(&mut self) -> String {
-        let mut rest = String::new();
-        self.stdout.read_to_string(&mut rest).unwrap();
-        assert!(self.child.wait().unwrap().success());
-        rest
-    }
-}
-
-impl Drop for Served {
-    fn drop(&mut self) {
-        _ = (self.child.kill(), self.child.wait());
-    }
-}
+use super::*;
 
 #[test]
 fn bots_from_this_process_and_another_play_together_until_the_server_stops() {
@@ -65,9 +12,7 @@ fn bots_from_this_process_and_another_play_together_until_the_server_stops() {
     assert!(bots["distance_m"].as_f64() > Some(1.0) && bots["inputs_on_time"].as_f64() > Some(0.0), "{bots}");
 
     let log = served.rest_of_output();
-    for expected in
-        ["local bot 4 joined from 127.0.0.1:", "round trip", "loss in", "B/s out", "corrections", "\n  bot 2 "]
-    {
+    for expected in [" joined from 127.0.0.1:", "round trip", "loss in", "B/s out", "corrections", "\n  bot-"] {
         assert!(log.contains(expected), "no {expected:?} in:\n{log}");
     }
     let server = figures(&log);

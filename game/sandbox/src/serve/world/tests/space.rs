@@ -1,108 +1,6 @@
-//! The whole game, played by bots in virtual time.
-
-use std::time::Duration;
-
-use bevy_time::TimeUpdateStrategy;
-use tradelane::{AttachedTo, Client, ClientConfig, NetId, PlayerInfo, Pose};
-use tradelane_bevy::NetEntities;
-use tradelane_kit::glam::DVec3;
-use tradelane_kit::{CharacterCommand, CharacterInput, Flight, Mode, ShipCommand, ShipInput};
-use tradelane_sim::{Delays, Link, Network};
-use tradelane_voxel::{Block, BlockPos, Blocks, Done, ViewDistance};
+//! Walking, flying, riding and pushing.
 
 use super::*;
-use crate::bots::{Bot, Mind, Summary};
-use crate::cli::{PlayArgs, Script};
-
-const FRAME: Duration = tradelane::Hertz::new(60).interval();
-
-struct Play {
-    network: Network,
-    app: App,
-    jobs: Delays<Done>,
-    bots: Vec<Bot>,
-}
-
-impl Play {
-    fn new(seed: u64, gait: Gait) -> Self {
-        let network = Network::new(seed);
-        let mut app = build(Setup { gait, ..Default::default() }, network.listen()).unwrap();
-        app.insert_resource(TimeUpdateStrategy::ManualDuration(FRAME));
-        Self { network, app, jobs: Delays::new(seed, Duration::ZERO..=FRAME * 3), bots: Vec::new() }
-    }
-
-    fn join(&mut self, name: &str, link: Link, script: Script) {
-        let client = Client::new(rules::protocol(), ClientConfig::named(name), self.network.connect(link).0).unwrap();
-        self.bots.push(Bot::new(client, PlayArgs { script, view: ViewDistance::new(2) }, self.bots.len() as u64));
-    }
-
-    /// A player whose inputs the test gives. Returns its character.
-    fn puppet(&mut self, name: &str, link: Link) -> NetId {
-        self.join(name, link, Script::Walk);
-        let bot = self.bots.len() - 1;
-        self.bots[bot].mind = Mind::Puppet;
-        self.until(20.0, |play| play.bots[bot].client.owned::<Character>().is_some());
-        self.bots[bot].client.owned::<Character>().unwrap()
-    }
-
-    fn run(&mut self, seconds: f64) {
-        for _ in 0..(seconds * 60.0) as u32 {
-            self.network.advance(FRAME);
-            self.app.update();
-            let mut world = self.app.world_mut().resource_mut::<ServerWorld>();
-            std::iter::from_fn(|| world.next_job()).for_each(|job| self.jobs.push(self.network.now(), job.run()));
-            std::iter::from_fn(|| self.jobs.pop(self.network.now())).for_each(|done| world.finish(done));
-            self.bots.iter_mut().for_each(|bot| bot.frame(self.network.now()).unwrap());
-        }
-    }
-
-    #[track_caller]
-    fn until(&mut self, most_s: f64, is_done: impl Fn(&Self) -> bool) {
-        let is_done = (0..(most_s * 10.0) as u32).any(|_| {
-            self.run(0.1);
-            is_done(self)
-        });
-        assert!(is_done, "it did not happen in {most_s} s");
-    }
-
-    fn server(&mut self) -> Mut<'_, NetServer> {
-        self.app.world_mut().resource_mut()
-    }
-
-    fn truth<C: Component>(&self, entity: NetId) -> Option<&C> {
-        self.app.world().get(self.app.world().resource::<NetEntities>().get(entity)?)
-    }
-
-    fn ship_of(&self, bot: usize) -> Option<Ship> {
-        let client = &self.bots[bot].client;
-        client.get(client.owned::<Ship>()?)
-    }
-
-    fn teleport(&mut self, body: NetId, place: DVec3) {
-        self.server().command(body, &CharacterCommand::Teleport(place)).unwrap();
-        self.run(1.0);
-    }
-
-    fn ask(&mut self, bot: usize, target: Option<NetId>, ask: Ask) {
-        let client = &mut self.bots[bot].client;
-        let body = client.owned::<Character>().unwrap();
-        match target {
-            Some(target) => client.act_at(body, target, &ask).unwrap(),
-            None => client.act(body, &ask).unwrap(),
-        };
-        self.run(1.5);
-    }
-
-    fn free_ship(&self) -> (NetId, Pose) {
-        let client = &self.bots[0].client;
-        let (ship, _) = client.iter::<Helm>().find(|(_, helm)| !helm.is_taken).unwrap();
-        (ship, client.get::<Ship>(ship).unwrap().pose)
-    }
-}
-
-fn links() -> [(&'static str, Link); 4] {
-    [("clean", Link::clean()), ("typical", Link::typical()), ("rough", Link::rough()), ("lossy", Link::lossy())]
-}
 
 #[test]
 fn bots_walk_by_the_servers_settings_on_every_link_and_leave_no_character_behind() {
@@ -146,7 +44,7 @@ fn s2_a_player_who_docks_on_a_lossy_link_and_logs_out_returns_docked() {
         let mut play = Play::new(seed, Gait::default());
         play.join("Ada", Link::lossy(), Script::Fly);
         play.until(90.0, |play| play.ship_of(0).is_some_and(|ship| matches!(ship.flight, Flight::Docked(_))));
-        play.bots[0].mind = Mind::Puppet;
+        play.bots[0].mind = Mind::Puppet(Vec::new());
         let (docked, entity) = (play.ship_of(0).unwrap(), play.bots[0].client.owned::<Ship>().unwrap());
         // The last seed's client crashes, and is back before it has timed out.
         if seed < 2 {
@@ -240,57 +138,4 @@ fn patrols_carry_their_turrets_and_a_wrecked_one_starts_again() {
     play.run(0.1);
     assert_eq!(play.truth(patrol), Some(&Armour::default()));
     assert!(play.truth::<Ship>(patrol).unwrap().pose.position.with_y(0.0).length() < 1.0);
-}
-
-#[test]
-fn bots_build_on_every_link_and_end_with_the_servers_blocks_and_chests() {
-    let mut play = Play::new(1, Gait::default());
-    links().into_iter().for_each(|(name, link)| play.join(name, link, Script::Build));
-    play.run(60.0);
-    for summary in play.bots.chunks(1).map(Summary::of) {
-        assert!(summary.digs > 20 && summary.placements > 10 && summary.distance_m > 150.0, "{summary}");
-    }
-    for bot in &mut play.bots {
-        bot.mind = Mind::Puppet;
-        bot.client.set_input(bot.client.owned::<Character>().unwrap(), &CharacterInput::default()).unwrap();
-    }
-    play.run(8.0);
-    let (truth, mut all_chests) = (play.app.world().resource::<Blocks>(), 0);
-    for Bot { client, world, .. } in &play.bots {
-        let (mut chests, chunks) = (Vec::new(), world.blocks().chunks());
-        for (at, chunk) in chunks.into_iter().map(|at| (at, world.blocks().chunk(at))) {
-            assert_eq!(chunk, truth.chunk(at), "{at}");
-            let is_chest = |&cell: &_| KINDS.types.type_of(chunk.as_ref().unwrap().get(cell)) == KINDS.chest;
-            chests.extend(tradelane_voxel::Cell::all().filter(is_chest).map(|cell| at.block(cell)));
-        }
-        let mut entities: Vec<_> = client.iter().map(|(_, BlockEntity(at))| at).collect();
-        [&mut chests, &mut entities].into_iter().for_each(|places| places.sort());
-        assert_eq!(chests, entities);
-        all_chests += chests.len();
-    }
-    assert!(all_chests > 0);
-}
-
-#[test]
-fn a_player_spawns_only_on_ground_that_it_holds_and_may_not_build_at_the_spawn_or_on_another() {
-    let mut play = Play::new(1, Gait::default());
-    play.join("Ada", "delay 100ms loss 30% rate 64kbit".parse().unwrap(), Script::Walk);
-    play.bots[0].mind = Mind::Puppet;
-    while play.bots[0].client.owned::<Character>().is_none() {
-        let has_ground = play.bots[0].world.progress().has_ground;
-        play.run(0.02);
-        assert!(has_ground || play.bots[0].client.owned::<Character>().is_none());
-    }
-    let body = play.bots[0].client.owned::<Character>().unwrap();
-    let mut try_edit = |stand_at: DVec3, at: BlockPos, block: Block| {
-        play.teleport(body, stand_at);
-        let Bot { client, world, .. } = &mut play.bots[0];
-        world.edit(client, body, at, block).unwrap();
-        play.until(20.0, |play| play.bots[0].world.pending_edits() == 0);
-        play.bots[0].world.blocks().get(at) == Some(block)
-    };
-    assert!(!try_edit(DVec3::ZERO, BlockPos::new(1, -1, 0), Block::AIR));
-    assert!(!try_edit(DVec3::Z * 20.5, BlockPos::new(0, 1, 20), KINDS.planks));
-    assert!(try_edit(DVec3::Z * 20.5, BlockPos::new(0, 0, 20), KINDS.torch));
-    assert!(try_edit(DVec3::Z * 20.5, BlockPos::new(1, -1, 20), Block::AIR));
 }

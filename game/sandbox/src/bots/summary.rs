@@ -1,0 +1,86 @@
+//! The bots' figures.
+
+use std::fmt;
+
+use serde::Serialize;
+use tradelane::{PredictionStats, Status};
+
+use super::bot::{Arrival, Bot, Mind};
+
+#[derive(Serialize, Default)]
+pub struct Summary {
+    pub joined: usize,
+    pub connected: usize,
+    /// For each bot.
+    pub corrections_per_min: f64,
+    pub inputs_on_time: f64,
+    pub distance_m: f64,
+    /// The share of the chunks in their views that they hold.
+    pub land_held: f64,
+    /// These are over all bots.
+    pub digs: u64,
+    pub placements: u64,
+    pub item_moves: u64,
+    pub deaths: u64,
+    pub lane_trips: u64,
+    pub dockings: u64,
+    pub shots: u64,
+    pub arrivals: Vec<Arrival>,
+}
+
+impl Summary {
+    pub fn of(bots: &[Bot]) -> Self {
+        let ratio = |part: f64, whole: f64| if whole > 0.0 { part / whole } else { 0.0 };
+        let total = |figure: fn(&Bot) -> f64| bots.iter().map(figure).sum::<f64>();
+        let connections = bots.iter().flat_map(|bot| bot.log.earlier.iter().copied().chain([bot.client.prediction()]));
+        let predicted = |figure: fn(PredictionStats) -> u64| connections.clone().map(figure).sum::<u64>() as f64;
+        let joined = bots.iter().filter(|bot| bot.log.has_joined).count();
+        let mut summary = Self {
+            joined,
+            connected: bots.iter().filter(|bot| matches!(bot.client.status(), Status::Joined(_))).count(),
+            corrections_per_min: ratio(
+                predicted(|one| one.corrections),
+                total(|bot| bot.log.played.as_secs_f64() / 60.0),
+            ),
+            inputs_on_time: ratio(predicted(|one| one.inputs_on_time), predicted(|one| one.inputs_due)),
+            distance_m: ratio(total(|bot| bot.log.distance_m), joined as f64),
+            land_held: ratio(total(|bot| bot.world.progress().share().into()), joined as f64),
+            deaths: bots.iter().map(|bot| bot.log.deaths).sum(),
+            arrivals: bots.iter().filter_map(|bot| bot.log.arrival.clone()).collect(),
+            ..Self::default()
+        };
+        bots.iter().for_each(|bot| summary.count_deeds(&bot.mind));
+        summary
+    }
+
+    fn count_deeds(&mut self, mind: &Mind) {
+        match mind {
+            Mind::Builder(builder) => {
+                (self.digs, self.placements) = (self.digs + builder.digs, self.placements + builder.placements)
+            }
+            Mind::Trader(trader) => self.item_moves += trader.moves,
+            Mind::Flier(flier) => {
+                self.lane_trips += flier.lane_trips;
+                (self.dockings, self.shots) = (self.dockings + flier.dockings, self.shots + flier.shots);
+            }
+            _ => {}
+        }
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { joined, connected, corrections_per_min, inputs_on_time, distance_m, land_held, .. } = self;
+        write!(f, "{joined} joined, {connected} connected, {:.0}% of their land loaded, ", land_held * 100.0)?;
+        write!(f, "{corrections_per_min:.1} corrections a minute, ")?;
+        write!(f, "{:.1}% of inputs on time, {distance_m:.0} m travelled each", inputs_on_time * 100.0)?;
+        let names = ["digs", "placements", "item moves", "deaths", "lane trips", "dockings", "shots"];
+        let counts =
+            [self.digs, self.placements, self.item_moves, self.deaths, self.lane_trips, self.dockings, self.shots];
+        names
+            .iter()
+            .zip(counts)
+            .filter(|&(_, count)| count > 0)
+            .try_for_each(|(name, count)| write!(f, "; {name} {count}"))
+    }
+}

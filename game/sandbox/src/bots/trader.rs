@@ -1,0 +1,91 @@
+//! The `trade` script: move items among the market's chests, drop them, pick them up, and fight over them.
+
+use anyhow::Result;
+use rand::seq::IteratorRandom;
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+use tradelane::{Client, NetId};
+use tradelane_kit::glam::DVec3;
+use tradelane_kit::{Carried, Character, Hands, Health, Place, Side, Slot, Stack, Toss, Transfer, Verb};
+
+use super::hands::{pick_up, reach_for};
+use crate::rules::Ask;
+use crate::rules::items::{Bag, Item, Wield};
+use crate::rules::map::MARKET;
+
+const DEEDS_PER_SECOND: f64 = 5.0;
+const STANDS_OFF_M: f64 = 1.5;
+const STRIKES_WITHIN_M: f64 = 4.0;
+
+pub struct Trader {
+    rng: Pcg64Mcg,
+    hands: Hands,
+    /// The middle of the chest that it makes for.
+    stall: DVec3,
+    /// The moves that it has asked for.
+    pub moves: u64,
+}
+
+impl Trader {
+    pub fn new(seed: u64) -> Self {
+        Self {
+            rng: Pcg64Mcg::seed_from_u64(seed),
+            hands: Hands::default(),
+            stall: MARKET[0].bounds().centre(),
+            moves: 0,
+        }
+    }
+
+    pub fn tick(&mut self, client: &mut Client, body: NetId) -> Result<()> {
+        let (Some(rate), character) = (client.tick_rate(), client.predicted::<Character>(body)) else { return Ok(()) };
+        let character = character.unwrap_or_default();
+        if self.rng.random::<f64>() < DEEDS_PER_SECOND * rate.interval().as_secs_f64() {
+            self.act(client, body, character.position);
+        }
+        Ok(client.set_input(body, &character.steer_to(self.stall - DVec3::Z * STANDS_OFF_M))?)
+    }
+
+    fn some_of(&mut self, slots: &Bag) -> Option<(Slot, Stack<Item>)> {
+        let all = slots.iter().chain([(Slot::Cursor, slots.get(Slot::Cursor))]);
+        let (slot, stack) = all.filter_map(|(slot, stack)| Some((slot, stack?))).choose(&mut self.rng)?;
+        let count = if self.rng.random() { stack.count } else { self.rng.random_range(1..=stack.count) };
+        Some((slot, Stack { item: stack.item.clone(), count }))
+    }
+
+    /// `None` if what it chose cannot be done.
+    fn act(&mut self, client: &mut Client, body: NetId, feet: DVec3) -> Option<()> {
+        let (Carried(bag), chest) = (client.get::<Carried<Bag>>(body)?, client.iter::<Bag>().next());
+        let wield = |client: &mut Client, aim, hands: &mut Hands| {
+            client.act(body, &Wield { using: reach_for(client, body, hands, aim)?, edit: None }).ok().map(drop)
+        };
+        match (self.rng.random_range(0..40), chest) {
+            (0, _) => self.stall = MARKET[self.rng.random_range(0..MARKET.len())].bounds().centre(),
+            (1, Some(_)) => _ = client.act(body, &Ask::Close).ok()?,
+            (2..5, _) => {
+                let (slot, stack) = self.some_of(&bag)?;
+                client.act(body, &Toss::<Bag> { stack, from: Some(slot), at: feet + DVec3::Y }).ok()?;
+            }
+            (5..14, _) => pick_up(client, body, feet),
+            (14..17, _) => {
+                let near = client.drawn().without(body).near::<Character>(feet.into(), STRIKES_WITHIN_M);
+                let (_, rival) =
+                    near.filter(|&(other, _)| client.get::<Health>(other).is_some()).choose(&mut self.rng)?;
+                wield(client, (Verb::Attack, rival.position + DVec3::Y * 1.2), &mut self.hands)?;
+            }
+            (_, None) => wield(client, (Verb::Interact, self.stall), &mut self.hands)?,
+            (_, Some((entity, chest))) => {
+                let [from, to] = [(); 2].map(|()| if self.rng.random() { Side::Own } else { Side::Container });
+                let (slot, stack) = self.some_of(if from == Side::Own { &bag } else { &chest })?;
+                let places = [
+                    Place::Anywhere(to),
+                    Place::Slot(to, Slot::At(self.rng.random_range(0..9))),
+                    Place::Slot(Side::Own, Slot::Cursor),
+                ];
+                let to = places[self.rng.random_range(0..places.len())];
+                client.act_at(body, entity, &Transfer { stack, from: (from, slot), to }).ok()?;
+                self.moves += 1;
+            }
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,67 @@
+//! The game's items, and what hands do with them.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use tradelane::{Action, ActionError, Forecast, Replicate};
+use tradelane_kit::{Carried, Grip, Inventory, Slots, Use, Verb};
+use tradelane_voxel::{Block, BlockEdit};
+
+use super::blocks::KINDS;
+
+/// The tag of what a bookshelf takes.
+pub const BOOKS: &str = "books";
+
+#[derive(Replicate, Serialize, Deserialize, Clone, Debug, PartialEq, Eq)]
+pub enum Item {
+    /// By the name of its type.
+    Block(#[replicate(max_len = 32)] String),
+    /// With how many more uses it has.
+    Pick { durability: u16 },
+    /// No two have the same number.
+    Book { number: u64 },
+}
+
+pub type Bag = Slots<Item>;
+
+impl tradelane_kit::Item for Item {
+    fn max_stack(&self) -> u16 {
+        if let Self::Block(_) = self { 64 } else { 1 }
+    }
+
+    fn has_tag(&self, tag: &str) -> bool {
+        tag == BOOKS && matches!(self, Self::Book { .. })
+    }
+}
+
+impl Item {
+    /// What it places, with its states at 0.
+    pub fn block(&self) -> Option<Block> {
+        if let Self::Block(name) = self { KINDS.types.find(name) } else { None }
+    }
+}
+
+pub fn grip(verb: Verb, held: Option<&Item>) -> Grip {
+    let cooldown_ms = match (verb, held) {
+        (Verb::Attack, Some(Item::Pick { .. })) => 200,
+        (Verb::Attack, _) => 400,
+        _ => 150,
+    };
+    Grip { reach_m: 5.0, cooldown: Duration::from_millis(cooldown_ms) }
+}
+
+/// All that a character does with its hands. With an edit, an attack digs and applying places.
+#[derive(Replicate, Clone, Debug)]
+pub struct Wield {
+    pub using: Use,
+    pub edit: Option<BlockEdit>,
+}
+
+impl Action for Wield {
+    fn predict(&self, forecast: &mut Forecast) -> Result<(), ActionError> {
+        match (self.using.verb, &self.edit) {
+            (Verb::Apply, Some(_)) => Carried::change(forecast, Bag::spend_held).map(drop),
+            _ => Ok(()),
+        }
+    }
+}

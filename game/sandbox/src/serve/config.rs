@@ -1,0 +1,203 @@
+//! The server's settings: its file, with the command line on top.
+
+use std::fmt::Display;
+use std::io::{ErrorKind, Write};
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+use tradelane::{Bandwidth, Printable};
+use tradelane_kit::WordList;
+use tradelane_voxel::{ViewDistance, WorldConfig};
+
+use super::world::Rules;
+use crate::cli::{self, ServeArgs};
+
+const TEMPLATE: &str = include_str!("config.toml");
+
+#[derive(Deserialize, Debug, PartialEq)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    #[serde(deserialize_with = "version")]
+    version: (),
+    #[serde(deserialize_with = "listen")]
+    pub listen: Option<SocketAddr>,
+    #[serde(deserialize_with = "max_players")]
+    pub max_players: u16,
+    #[serde(deserialize_with = "upstream")]
+    pub upstream: Option<Bandwidth>,
+    #[serde(deserialize_with = "max_view")]
+    pub max_view: ViewDistance,
+    #[serde(deserialize_with = "autosave")]
+    pub autosave: Duration,
+    #[serde(deserialize_with = "seed")]
+    pub seed: Option<u64>,
+    pvp: bool,
+    #[serde(deserialize_with = "duration")]
+    linger: Duration,
+    #[serde(deserialize_with = "duration")]
+    loot_lifetime: Duration,
+    word_list: PathBuf,
+    #[serde(skip)]
+    pub words: WordList,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        let (Rules { pvp, linger, loot_lifetime }, max_view) = (Rules::default(), WorldConfig::default().max_distance);
+        let (version, listen, upstream, seed, word_list, words) = Default::default();
+        let (max_players, autosave) = (256, Duration::from_secs(60));
+        Self {
+            version,
+            listen,
+            max_players,
+            upstream,
+            max_view,
+            autosave,
+            seed,
+            pvp,
+            linger,
+            loot_lifetime,
+            word_list,
+            words,
+        }
+    }
+}
+
+/// A value is read as its flag is, whether or not it is in quotes.
+fn as_flag<'de, D: Deserializer<'de>, T, E: Display>(
+    value: D,
+    read: impl Fn(&str) -> Result<T, E>,
+) -> Result<T, D::Error> {
+    match toml::Value::deserialize(value)? {
+        toml::Value::String(text) => read(&text),
+        other => read(&other.to_string()),
+    }
+    .map_err(D::Error::custom)
+}
+
+fn version<'de, D: Deserializer<'de>>(value: D) -> Result<(), D::Error> {
+    as_flag(value, |text| (text == "1").then_some(()).ok_or("this program reads version 1"))
+}
+
+fn listen<'de, D: Deserializer<'de>>(value: D) -> Result<Option<SocketAddr>, D::Error> {
+    as_flag(value, cli::listen_address).map(Some)
+}
+
+fn max_players<'de, D: Deserializer<'de>>(value: D) -> Result<u16, D::Error> {
+    as_flag(value, cli::max_players)
+}
+
+fn upstream<'de, D: Deserializer<'de>>(value: D) -> Result<Option<Bandwidth>, D::Error> {
+    as_flag(value, |text| (text != "none").then(|| text.parse()).transpose())
+}
+
+fn max_view<'de, D: Deserializer<'de>>(value: D) -> Result<ViewDistance, D::Error> {
+    as_flag(value, str::parse)
+}
+
+fn autosave<'de, D: Deserializer<'de>>(value: D) -> Result<Duration, D::Error> {
+    as_flag(value, cli::autosave)
+}
+
+fn seed<'de, D: Deserializer<'de>>(value: D) -> Result<Option<u64>, D::Error> {
+    as_flag(value, |text| text.parse().map(Some).map_err(|_| "write a whole number from 0"))
+}
+
+fn duration<'de, D: Deserializer<'de>>(value: D) -> Result<Duration, D::Error> {
+    as_flag(value, cli::duration)
+}
+
+fn read_text(path: &Path) -> Result<String> {
+    match std::fs::read_to_string(path) {
+        Err(cause) if cause.kind() == ErrorKind::InvalidData => Err(anyhow!("save it as UTF-8")),
+        outcome => outcome.map_err(Into::into),
+    }
+    .with_context(|| format!("cannot read {}", path.display()))
+}
+
+impl Config {
+    fn parse(text: &str) -> Result<Self> {
+        toml::from_str(text).map_err(|error| {
+            let start = text.floor_char_boundary(error.span().unwrap_or_default().start);
+            let number = text[..start].matches('\n').count();
+            let line = text.lines().nth(number).unwrap_or_default().trim_start_matches('\u{feff}').trim();
+            anyhow!("line {}, `{}`: {}", number + 1, Printable(line), Printable(error.message()))
+        })
+    }
+
+    fn read(path: &Path) -> Result<Self> {
+        let mut config = Self::parse(&read_text(path)?).with_context(|| format!("in {}", path.display()))?;
+        if config.word_list != PathBuf::new() {
+            let path = path.with_file_name("").join(&config.word_list);
+            config.words = read_text(&path)?.parse().map_err(|cause| anyhow!("in {}: {cause}", path.display()))?;
+        }
+        Ok(config)
+    }
+
+    /// From `--config`, or else the world's folder.
+    pub fn load(args: &ServeArgs) -> Result<Self> {
+        let own = args.world.as_ref().map(|folder| folder.join("config.toml")).filter(|path| path.exists());
+        let file = args.config.clone().or(own).map_or(Ok(Self::default()), |path| Self::read(&path))?;
+        Ok(Self {
+            listen: args.listen.or(file.listen),
+            max_players: args.max_players.unwrap_or(file.max_players),
+            upstream: args.upstream.or(file.upstream),
+            max_view: args.max_view.unwrap_or(file.max_view),
+            autosave: args.autosave.unwrap_or(file.autosave),
+            seed: args.seed.or(file.seed),
+            ..file
+        })
+    }
+
+    /// Gives a world's folder a file to edit, unless it has one.
+    pub fn offer_template(folder: &Path) -> std::io::Result<()> {
+        match std::fs::File::create_new(folder.join("config.toml")) {
+            Err(cause) if cause.kind() == ErrorKind::AlreadyExists => Ok(()),
+            file => file?.write_all(TEMPLATE.as_bytes()),
+        }
+    }
+
+    pub fn rules(&self) -> Rules {
+        Rules { pvp: self.pvp, linger: self.linger, loot_lifetime: self.loot_lifetime }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_template_shows_the_defaults_and_reads_the_same_from_any_editor() {
+        let opened = TEMPLATE.replace("\n#", "\n").replace("\n ", "\n# ");
+        let listen = Some("127.0.0.1:7450".parse().unwrap());
+        assert_eq!(opened.lines().filter(|line| !line.starts_with('#') && line.contains(" = ")).count(), 11);
+        for text in [opened.clone(), format!("\u{feff}{}", opened.replace('\n', "\r\n"))] {
+            assert_eq!(Config::parse(&text).unwrap(), Config { listen, seed: Some(0), ..Config::default() });
+        }
+        assert_eq!(Config::parse(TEMPLATE).unwrap(), Config::default());
+    }
+
+    #[test]
+    fn a_wrong_key_or_value_names_its_line_and_what_is_allowed() {
+        for (line, allowed) in [
+            ("max_player = 8", "`max_players`, `upstream`"),
+            ("max_players = 0", "from 1 to 4000"),
+            ("max_view = 1.5", "from 1 to 32"),
+            ("autosave = 60", "such as 30s"),
+            ("autosave = \"0s\"", "at least 50ms"),
+            ("upstream = \"fast\"", "such as 512kbit"),
+            ("listen = 7450", "such as 127.0.0.1:7450"),
+            ("pvp = \"no\"", "expected a boolean"),
+            ("seed = -1", "from 0"),
+            ("version = 2", "reads version 1"),
+            ("linger = 60s", "quoted"),
+        ] {
+            let error = Config::parse(&format!("\u{feff}# Zoë's\r\n\r\n{line}\r\n")).unwrap_err().to_string();
+            assert!(error.starts_with(&format!("line 3, `{line}`: ")) && error.contains(allowed), "{error}");
+        }
+    }
+}

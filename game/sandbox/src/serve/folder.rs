@@ -1,0 +1,51 @@
+//! A world's folder, and the `check` command.
+
+use std::fmt;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use tradelane_quic::ServerKey;
+use tradelane_store::{Records, Save, Sqlite, read_or_make_key};
+
+use super::world::{Audit, FORMAT};
+use crate::cli::CheckArgs;
+use crate::console::Console;
+
+pub const SAVE_FILE: &str = "world.db";
+
+/// Makes it if it is not there.
+pub fn open(folder: &Path) -> Result<(Save, Records)> {
+    let path = folder.join(SAVE_FILE);
+    std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+    Sqlite::open_or_create(&path)
+        .and_then(|store| Save::open(store, &FORMAT))
+        .with_context(|| format!("cannot open {}", path.display()))
+}
+
+pub fn server_key(folder: &Path) -> Result<ServerKey> {
+    let path = folder.join("server.key");
+    let secret = read_or_make_key(&path, "server", &ServerKey::generate()?.to_pkcs8())?;
+    ServerKey::from_pkcs8(&secret).with_context(|| format!("cannot use {}", path.display()))
+}
+
+impl fmt::Display for Audit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { ok, players, items_held, items_created, items_destroyed, chests, changed_chunks, .. } = self;
+        writeln!(f, "The save is {}", if *ok { "whole" } else { "not usable as it is" })?;
+        writeln!(f, "Players: {players}. Chests: {chests}. Changed chunks: {changed_chunks}")?;
+        write!(f, "Items: {items_held} held, {items_created} created, {items_destroyed} destroyed")
+    }
+}
+
+pub fn check(args: &CheckArgs) -> Result<()> {
+    let path = args.folder.join(SAVE_FILE);
+    let opened = Sqlite::open(&path).and_then(|store| Save::open(store, &FORMAT));
+    let audit = opened.map_err(Into::into).and_then(|(_, records)| Audit::of_save(&records));
+    match &audit {
+        Ok(audit) => Console::new().finish(audit, args.json),
+        Err(_) if args.json => Console::new().line(serde_json::json!(Audit::default())),
+        Err(_) => {}
+    }
+    ensure!(audit.with_context(|| format!("cannot use {}", path.display()))?.ok, "the items do not add up");
+    Ok(())
+}

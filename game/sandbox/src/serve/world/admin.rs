@@ -1,0 +1,121 @@
+//! The commands that act on this game's world and server.
+
+use bevy_ecs::prelude::{Entity, Mut, Resource, World};
+use clap::Parser;
+use clap::builder::PossibleValuesParser;
+use tradelane_bevy::BodyCommands;
+use tradelane_kit::glam::DVec3;
+use tradelane_kit::{
+    Caller, Carried, Character, CharacterCommand, CommandSet, Host, Mode, NameTaken, Permission, Reply,
+};
+
+use super::belongings::{Ledger, item_names};
+use super::boarding::Piloting;
+use super::players::avatar_of;
+use crate::rules::items::Bag;
+
+const FURTHEST_M: f64 = 1e9;
+
+/// What commands have asked of the server's main loop.
+#[derive(Resource, Default)]
+pub struct Orders {
+    /// Those who wait to hear how a save went.
+    pub save: Vec<Caller>,
+    pub stop: bool,
+}
+
+/// Moves a player's character to a place
+#[derive(Parser)]
+#[command(name = "teleport")]
+struct Teleport {
+    player: String,
+    #[arg(value_parser = coordinate)]
+    x: f64,
+    #[arg(value_parser = coordinate)]
+    y: f64,
+    #[arg(value_parser = coordinate)]
+    z: f64,
+}
+
+/// Has a player, or you, fly through everything, or walk again
+#[derive(Parser)]
+#[command(name = "ghost")]
+struct Ghost {
+    player: Option<String>,
+}
+
+/// Makes items in a player's inventory
+#[derive(Parser)]
+#[command(name = "give")]
+struct Give {
+    player: String,
+    #[arg(value_parser = PossibleValuesParser::new(item_names()))]
+    item: String,
+    #[arg(default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=4096))]
+    count: u16,
+}
+
+/// Saves the world now
+#[derive(Parser)]
+#[command(name = "save")]
+struct Save;
+
+/// Saves the world, and stops the server
+#[derive(Parser)]
+#[command(name = "stop")]
+struct Stop;
+
+fn coordinate(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|metres: &f64| metres.abs() <= FURTHEST_M).ok_or("it is not a number within a billion")
+}
+
+pub fn add_to(commands: &mut CommandSet<World>, host: &Host<World>) -> Result<(), NameTaken> {
+    let [for_teleport, for_ghost, for_give] = [(); 3].map(|()| host.clone());
+    commands.add(Permission("teleport"), move |world, _, Teleport { player, x, y, z }| {
+        let (body, _) = living(&for_teleport, world, &player)?;
+        order(world, body, CharacterCommand::Teleport(DVec3::new(x, y, z)));
+        Ok(format!("{player} is at {x} {y} {z}"))
+    })?;
+    commands.add(Permission("ghost"), move |world, caller, Ghost { player }| {
+        let name = player.or(caller.player.map(|_| caller.name.clone())).ok_or("name a player")?;
+        let (body, mode) = living(&for_ghost, world, &name)?;
+        let (mode, outcome) = if mode == Mode::Ghost { (Mode::Walking, "walks") } else { (Mode::Ghost, "is a ghost") };
+        order(world, body, CharacterCommand::Leave);
+        order(world, body, CharacterCommand::SetMode(mode));
+        Ok(format!("{name} {outcome}"))
+    })?;
+    commands.add(Permission("give"), move |world, _, arguments| give(&for_give, world, arguments))?;
+    commands.add(Permission("save"), |world, caller, Save| {
+        world.resource_mut::<Orders>().save.push(caller.clone());
+        Ok(String::new())
+    })?;
+    commands.add(Permission("stop"), |world, _, Stop| {
+        world.resource_mut::<Orders>().stop = true;
+        Ok("Stopping".into())
+    })
+}
+
+fn living(host: &Host<World>, world: &mut World, name: &str) -> Result<(Entity, Mode), String> {
+    let player = host.player(world, name)?;
+    let found = avatar_of(world, player).and_then(|body| Some((body, world.get::<Character>(body)?.mode)));
+    found.filter(|&(_, mode)| mode != Mode::Dead).ok_or_else(|| format!("{name} is dead, or has not spawned yet"))
+}
+
+/// It takes the character from any helm.
+fn order(world: &mut World, body: Entity, command: CharacterCommand) {
+    world.entity_mut(body).remove::<Piloting>();
+    world.commands().command_body(body, command);
+    world.flush();
+}
+
+fn give(host: &Host<World>, world: &mut World, Give { player, item, count }: Give) -> Reply {
+    let (body, _) = living(host, world, &player)?;
+    let given = world.resource_scope(|world, mut ledger: Mut<Ledger>| {
+        world.get_mut::<Carried<Bag>>(body).map_or(0, |mut bag| ledger.give(&mut bag.0, &item, count))
+    });
+    if given == count {
+        Ok(format!("Gave {player} {count} {item}"))
+    } else {
+        Err(format!("{player} had room for only {given}"))
+    }
+}

@@ -1,0 +1,76 @@
+//! Chat and commands, from players and from the console.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use bevy_app::App;
+use bevy_ecs::prelude::*;
+use tradelane::{ClientId, To};
+use tradelane_bevy::{FromClient, NetServer};
+use tradelane_kit::{Caller, Chat, ChatLine, CommandSet, Gate, Host, Typed, Voice, WordList};
+
+use super::admin;
+use super::players::{Whereabouts, avatar_of};
+
+/// How often players' permissions are looked at, to tell them of new commands.
+const LISTING_TICKS: u64 = 15;
+
+/// What has been said to all, until the console has shown it.
+#[derive(Resource, Default)]
+pub struct Overheard(pub Vec<ChatLine>);
+
+#[derive(Resource)]
+pub struct Switchboard {
+    commands: CommandSet<World>,
+    host: Host<World>,
+    /// The permissions that each player's list of commands is for.
+    told: BTreeMap<ClientId, BTreeSet<String>>,
+}
+
+pub fn install(app: &mut App, gate: Gate, words: WordList) -> Result<()> {
+    let host = Host::<World> {
+        gate,
+        server: |world| &mut **world.resource_mut::<NetServer>().into_inner(),
+        position: |world, player| Some(world.get::<Whereabouts>(avatar_of(world, player)?)?.feet),
+        overhear: |world, message| world.resource_mut::<Overheard>().0.push(message.clone()),
+    };
+    let mut commands = CommandSet::default();
+    Chat::add_to(&mut commands, &host, words)?;
+    host.add_moderation(&mut commands)?;
+    admin::add_to(&mut commands, &host)?;
+    app.init_resource::<Overheard>().init_resource::<admin::Orders>().add_observer(on_typed);
+    app.insert_resource(Switchboard { commands, host, told: BTreeMap::new() });
+    Ok(())
+}
+
+fn on_typed(typed: On<FromClient<Typed>>, mut commands: Commands) {
+    let (player, line) = (typed.client, typed.event.clone());
+    commands.queue(move |world: &mut World| {
+        world.resource_scope(|world, board: Mut<Switchboard>| board.commands.serve(&board.host, world, player, &line));
+    });
+}
+
+/// Runs a line from the console.
+pub fn run_line(world: &mut World, line: &str) -> ChatLine {
+    world.resource_scope(|world, board: Mut<Switchboard>| board.commands.run(world, &Caller::console(), line)).into()
+}
+
+pub fn tell_all(world: &mut World, text: String) {
+    world.resource_mut::<NetServer>().send_event(To::All, &ChatLine { voice: Voice::Notice, text }).ok();
+}
+
+pub fn list_commands(world: &mut World) {
+    if !world.resource::<NetServer>().tick().0.is_multiple_of(LISTING_TICKS) {
+        return;
+    }
+    world.resource_scope(|world, board: Mut<Switchboard>| {
+        let Switchboard { commands, host, told } = board.into_inner();
+        let permissions =
+            |player| Some((player, host.gate.roster().get(&host.gate.identity(player)?)?.permissions.clone()));
+        let now: BTreeMap<_, _> =
+            world.resource::<NetServer>().players().map(|one| one.id()).filter_map(permissions).collect();
+        let changed = now.iter().filter(|&(player, permissions)| told.get(player) != Some(permissions));
+        changed.for_each(|(&player, _)| commands.tell(host, world, player));
+        *told = now;
+    });
+}
