@@ -28,6 +28,7 @@ impl<F: Fn(&Caller, &str) -> Result<String, String> + Send + Sync + 'static> Fil
 ///
 /// let words: WordList = "# Not in front of the children\r\nDrat\r\n".parse()?;
 /// assert_eq!(words.filter(&Caller::console(), "DRAT! Dratted thing.")?, "****! Dratted thing.");
+/// assert_eq!(words, "# Lines may end in any way\rdrat".parse()?);
 /// # Ok::<(), String>(())
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -44,8 +45,8 @@ impl FromStr for WordList {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let lines =
-            text.trim_start_matches('\u{feff}').lines().map(|line| line.split('#').next().unwrap_or_default().trim());
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let lines = text.split(['\n', '\r']).map(|line| line.split('#').next().unwrap_or_default().trim());
         let word = |(number, word): (usize, &str)| match word.chars().all(char::is_alphanumeric) {
             true => Ok(word.to_lowercase()),
             false => {

@@ -29,7 +29,11 @@ impl Store for Watched {
             files.for_each(|file| _ = std::fs::copy(file.path(), copy.path().join(file.file_name())).unwrap());
             self.copies.lock().unwrap().push(copy);
         };
-        self.store.commit(&mut std::iter::from_fn(|| Some(copy()).and(changes.next()))).map(|()| copy())
+        let mut watched = std::iter::from_fn(|| {
+            copy();
+            changes.next()
+        });
+        self.store.commit(&mut watched).inspect(|()| copy())
     }
 }
 
