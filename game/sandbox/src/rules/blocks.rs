@@ -7,6 +7,7 @@ use tradelane_voxel::{Block, BlockTypes, Bounds, HillBlocks, Level, Material, St
 /// In quarter turns to the left from −z.
 pub const FACING: State = State { name: "facing", values: 4 };
 
+#[cfg_attr(not(feature = "server"), expect(dead_code, reason = "only the server places named blocks"))]
 pub struct Kinds {
     pub types: Arc<BlockTypes>,
     pub hills: HillBlocks,
