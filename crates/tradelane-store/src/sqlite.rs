@@ -2,6 +2,7 @@
 
 use std::fs::{File, TryLockError};
 use std::path::Path;
+use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension};
 use xxhash_rust::xxh3::Xxh3;
@@ -21,10 +22,11 @@ const TABLES: &str = "
     INSERT INTO seal VALUES (0);";
 
 /// A store in one SQLite file, which only one program has open at a time. Beside it is an empty file with the extension
-/// `lock`, and during a commit SQLite's journal.
+/// `lock`, and while it is open SQLite's journal.
 pub struct Sqlite {
     connection: Connection,
-    /// The system lets go of it however the process ends.
+    /// SQLite's own lock is lost on Unix if this process so much as reads the file. The system lets go of this one only
+    /// when the process ends.
     _lock: File,
 }
 
@@ -83,6 +85,7 @@ impl Sqlite {
 
     fn connect(path: &Path, lock: File) -> Result<Self, StoreError> {
         let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        connection.busy_timeout(Duration::ZERO)?;
         let setting = |name| connection.pragma_query_value(None, name, |row| row.get::<_, i32>(0));
         match (setting("application_id")?, setting("user_version")? as u32) {
             (APPLICATION_ID, VERSION) => {}
@@ -90,6 +93,8 @@ impl Sqlite {
             _ => return Err(StoreError::Damaged("it does not start as a save does".into())),
         }
         connection.execute_batch("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA trusted_schema = OFF;")?;
+        // The lock file can be deleted, or passed by through a link, so the database itself is locked too.
+        connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT;")?;
         Ok(Self { connection, _lock: lock })
     }
 

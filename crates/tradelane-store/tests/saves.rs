@@ -69,6 +69,11 @@ fn a_save_that_is_open_newer_cut_short_or_changed_anywhere_is_refused_and_left_u
     let mut save = open(&path, &FIRST).unwrap().0;
     (0..40).for_each(|number| save.write(snapshot_of(&number.to_string(), "x".repeat(number * 9))).unwrap());
     assert_eq!(Sqlite::open(&path).err(), Some(StoreError::InUse));
+    #[cfg(unix)]
+    {
+        std::fs::remove_file(path.with_extension("lock")).unwrap();
+        assert_eq!(Sqlite::open(&path).err(), Some(StoreError::InUse), "a host may take the lock for a stale one");
+    }
     drop(save);
     let (whole, records) = (std::fs::read(&path).unwrap(), open(&path, &FIRST).unwrap().1);
     let after = |change: &dyn Fn(&mut Vec<u8>)| {
