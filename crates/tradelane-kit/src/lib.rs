@@ -45,8 +45,8 @@ pub use glam;
 pub use hands::{Aim, Grip, Hands, Misuse, Use, Verb};
 pub use health::{Cause, Died, Health};
 pub use items::{
-    Carried, Held, Inventory, Item, ItemError, Lids, Loot, PickUp, Place, Select, Side, Slot, Slots, Stack, Toss,
-    Transfer,
+    Carried, Exchange, Held, Inventory, Item, ItemError, Lids, Loot, PickUp, Place, Select, Side, Slot, Slots, Stack,
+    Toss, Transfer,
 };
 pub use players::{
     Authenticator, Departure, Gate, Identity, Member, Permission, Presence, Rejoin, Roster, RosterError,

@@ -98,7 +98,7 @@ pub use memory::{MemoryConnector, MemoryTransport};
 pub use predict::{Correction, PredictError, Predicted, PredictionStats, Simulation, Step, Tuning};
 pub use replicate::{Condition, FieldWrite, Owner, Position, Room, Sighting, Viewpoint, Visibility};
 pub use schema::{ComponentKind, Protocol, ProtocolError, Role, Unregistered};
-pub use server::{Login, Player, Server, ServerConfig, ServerNotice, ServerStats};
+pub use server::{Denial, Login, Player, Server, ServerConfig, ServerNotice, ServerStats};
 pub use stream::{BulkId, BulkProgress, BulkTag, Priority};
 pub use text::Printable;
 pub use time::{ClockKind, Clocks, Hertz, Tick, Time, TimerId, Timers};

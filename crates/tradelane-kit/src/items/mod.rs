@@ -1,10 +1,12 @@
 //! Items, and what holds them.
 
+mod exchange;
 mod lids;
 mod loot;
 mod slots;
 mod transfer;
 
+pub use exchange::Exchange;
 pub use lids::Lids;
 pub use loot::{Loot, PickUp, Toss};
 pub use slots::{Slot, Slots};
@@ -68,7 +70,7 @@ impl From<ItemError> for ActionError {
     }
 }
 
-/// What a player carries. [`Slots`] is the kit's own. Picking up, dropping and dying work with any other too.
+/// What a player carries. [`Slots`] is the kit's own. Picking up, dropping, containers and dying work with any other too.
 pub trait Inventory: Replicate + Default + Clone + Send + Sync {
     /// What it holds.
     type Item: Item;

@@ -1,9 +1,9 @@
 //! Checking logins against the roster.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use tradelane::{ClientId, Server};
+use tradelane::{ClientId, Denial, Server};
 
 use super::{Authenticator, Identity, Roster};
 
@@ -13,6 +13,7 @@ use super::{Authenticator, Identity, Roster};
 pub struct Gate {
     roster: Arc<Mutex<Roster>>,
     admitted: Arc<Mutex<BTreeMap<ClientId, Identity>>>,
+    held_seats: Arc<Mutex<BTreeSet<Identity>>>,
 }
 
 pub(crate) fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -22,15 +23,37 @@ pub(crate) fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Gate {
     /// Has a server admit only logins that the authenticator and the roster both take.
     pub fn install(server: &mut Server, roster: Roster, authenticator: impl Authenticator) -> Self {
-        let gate = Self { roster: Arc::new(Mutex::new(roster)), admitted: Arc::default() };
+        let gate = Self { roster: Arc::new(Mutex::new(roster)), admitted: Arc::default(), held_seats: Arc::default() };
         let own = gate.clone();
-        server.on_login(move |login| {
-            let identity = authenticator.identify(login)?;
-            own.roster().admit(&identity, login.name)?;
+        server.on_login_even_if_full(move |login| {
+            let identity = authenticator.identify(login).map_err(Denial::Reason)?;
+            if !own.has_seat(&identity, login.free_seats) {
+                return Err(Denial::Full);
+            }
+            own.roster().admit(&identity, login.name).map_err(|cause| Denial::Reason(cause.into()))?;
             lock(&own.admitted).insert(login.client, identity);
             Ok(())
         });
         gate
+    }
+
+    fn has_seat(&self, identity: &Identity, free_seats: usize) -> bool {
+        let (admitted, held) = (lock(&self.admitted), lock(&self.held_seats));
+        let connected: BTreeSet<_> = admitted.values().collect();
+        let connections = admitted.values().filter(|&other| other == identity).count();
+        (held.contains(identity) && connections <= 1)
+            || free_seats > held.iter().filter(|one| !connected.contains(one)).count()
+    }
+
+    /// Keeps a seat for an identity, as while it has a character in the world. No newcomer gets the seat, and the identity
+    /// can join a full server, even before its last connection is found to be lost.
+    pub fn hold_seat(&self, identity: Identity) {
+        lock(&self.held_seats).insert(identity);
+    }
+
+    /// Undoes [`hold_seat`](Self::hold_seat).
+    pub fn free_seat(&self, identity: &Identity) {
+        lock(&self.held_seats).remove(identity);
     }
 
     /// The roster, locked. Let go of it before the server next receives.

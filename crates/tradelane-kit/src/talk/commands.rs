@@ -7,7 +7,7 @@ use std::time::Duration;
 use tradelane::{ClientId, Printable};
 
 use super::list::{CommandList, Usage, unknown};
-use super::{ChatLine, Host, Typed};
+use super::{ChatLine, Host, Typed, Voice};
 use crate::players::{Permission, lock};
 
 /// A player may type a line this often, and so many at once.
@@ -143,12 +143,26 @@ impl<C> CommandSet<C> {
         let reply = match line.trim_start() {
             _ if !self.pay_for_line(player, now) => Err("you are typing too fast".into()),
             "" => return,
-            line if line.starts_with('/') => self.run(context, &caller, line),
+            line if line.starts_with('/') => {
+                if self.is_privileged(&caller, &line[1..]) {
+                    let text = format!("{} runs {line}", caller.name);
+                    (host.overhear)(context, &ChatLine { voice: Voice::Notice, text });
+                }
+                self.run(context, &caller, line)
+            }
             line => self.run(context, &caller, &format!("say {line}")),
         };
         if reply != Ok(String::new()) {
             (host.server)(context).send_event_among([player], &ChatLine::from(reply)).ok();
         }
+    }
+
+    /// Whether a line is a command that the caller may run and others may not.
+    fn is_privileged(&self, caller: &Caller, line: &str) -> bool {
+        let entry = line.split_whitespace().next().and_then(|name| self.entries.get(&name.to_ascii_lowercase()));
+        entry.is_some_and(|Entry { permission, .. }| {
+            !permission.is_among(&BTreeSet::new()) && permission.is_among(&caller.permissions)
+        })
     }
 
     fn pay_for_line(&self, player: ClientId, now: Duration) -> bool {

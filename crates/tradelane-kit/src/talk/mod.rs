@@ -90,7 +90,7 @@ pub struct Host<C> {
     pub server: fn(&mut C) -> &mut Server,
     /// Where a player's character is in the world.
     pub position: fn(&C, ClientId) -> Option<DVec3>,
-    /// Is shown what is said to all, for the server's log.
+    /// Is shown what is said to all, and the commands that players run by permission, for the server's log.
     pub overhear: fn(&mut C, &ChatLine),
 }
 

@@ -72,6 +72,7 @@ impl<V: Inventory<Item = Thing>> Action for Saw<V> {
 struct Rules<V> {
     body: NetId,
     inventory: V,
+    chest: (NetId, Slots<Thing>),
     health: Health,
     damage: f32,
     lying: BTreeMap<NetId, (Loot<Thing>, Fixture)>,
@@ -90,6 +91,8 @@ impl<V: Inventory<Item = Thing>> Game for Rules<V> {
         while let Some(request) = server.next_action() {
             let outcome = if let Some(toss) = request.get::<Toss<V>>() {
                 toss.judge(&mut self.inventory, DVec3::ZERO).map(|loot| vec![self.lay(server, loot)])
+            } else if let Some(exchange) = request.get::<Exchange<V>>() {
+                exchange.apply(&mut self.inventory, &mut self.chest.1).map(|()| vec![])
             } else if request.get::<Saw<V>>().is_some() {
                 saw(&mut self.inventory).map(|()| vec![])
             } else {
@@ -109,6 +112,7 @@ impl<V: Inventory<Item = Thing>> Game for Rules<V> {
             server.set(entity, loot).and(server.set(entity, place)).unwrap();
             loot.0.is_some() || server.despawn(entity).is_err()
         });
+        server.set(self.chest.0, &self.chest.1).unwrap();
         server.set(self.body, &Carried(self.inventory.clone())).unwrap();
     }
 }
@@ -123,11 +127,17 @@ impl<V: Inventory<Item = Thing>> Camp<V> {
     fn new(inventory: V, seed: u64) -> Self {
         let things =
             Protocol::new().ordered_component::<Carried<V>>().ordered_component::<Loot<Thing>>().posed::<Fixture>();
-        let protocol = things.action::<PickUp<V>>().action::<Toss<V>>().action::<Saw<V>>();
+        let protocol = things
+            .ordered_component::<Slots<Thing>>()
+            .action::<Exchange<V>>()
+            .action::<PickUp<V>>()
+            .action::<Toss<V>>()
+            .action::<Saw<V>>();
         let mut sim = Sim::new(protocol, ServerConfig::default(), seed).unwrap();
         let (guest, body) = (sim.join(Link::lossy()).unwrap(), sim.server.spawn().unwrap());
         sim.server.set_owner(body, sim.id(guest)).unwrap();
-        let rules = Rules { body, inventory, health: Health::default(), damage: 0.0, lying: BTreeMap::new() };
+        let chest = (sim.server.spawn().unwrap(), Slots::new(1));
+        let rules = Rules { body, inventory, chest, health: Health::default(), damage: 0.0, lying: BTreeMap::new() };
         let mut camp = Self { sim, guest, rules };
         camp.sim.run(Duration::from_secs(3), &mut camp.rules);
         camp
@@ -187,6 +197,22 @@ fn pickups_drops_and_death_work_with_slots() {
 #[test]
 fn pickups_drops_and_death_work_unchanged_with_an_inventory_by_weight() {
     picks_up_drops_and_dies(Sack::default(), 5);
+}
+
+#[test]
+fn an_inventory_by_weight_uses_containers() {
+    let mut camp = Camp::new(Sack(vec![stack(Log, 5)]), 1);
+    let (body, chest) = (camp.rules.body, camp.rules.chest.0);
+    camp.rules.chest.1.add(stack(Log, 6));
+    camp.settle(Log);
+    let mut exchange = |count, take_from| {
+        let outcome = camp.client().act_at(body, chest, &Exchange::<Sack> { stack: stack(Log, count), take_from });
+        (outcome.map(drop), camp.settle(Log), camp.rules.chest.1.count(&Log))
+    };
+    assert_eq!(exchange(5, None), (Err(ItemError::NoRoom.into()), vec![[5, 0]], 6));
+    assert_eq!(exchange(4, None), (Ok(()), vec![[1, 0]], 10));
+    assert_eq!(exchange(5, Some(Slot::At(0))), (Err(ItemError::NoRoom.into()), vec![[1, 0]], 10));
+    assert_eq!(exchange(3, Some(Slot::At(0))), (Ok(()), vec![[4, 0]], 7));
 }
 
 #[test]

@@ -98,4 +98,15 @@ pub struct Login<'a> {
     pub binding: ChannelBinding,
     /// Where the player is, if the transport has addresses.
     pub address: Option<SocketAddr>,
+    /// How many more players the server has room for.
+    pub free_seats: usize,
+}
+
+/// Why the hook given to [`Server::on_login_even_if_full`](super::Server::on_login_even_if_full) turns a player away.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Denial {
+    /// There is no seat for it.
+    Full,
+    /// It is shown this.
+    Reason(String),
 }

@@ -8,7 +8,7 @@
 use core::net::SocketAddr;
 
 use super::connections::{Connection, Phase, Route};
-use super::{Login, Server, ServerNotice};
+use super::{Denial, Login, Server, ServerNotice};
 use crate::client::is_valid_player_name;
 use crate::limits::{MAX_CLIENT_MESSAGE_BYTES, MAX_JOINING};
 use crate::link::{
@@ -81,7 +81,11 @@ impl Server {
         if self.is_shut_down {
             return Err(Disconnect::Shutdown.into());
         }
-        if self.connections.players.len() < self.config.max_players { Ok(()) } else { Err(Refusal::Full.into()) }
+        if self.hook_gives_seats || self.free_seats() > 0 { Ok(()) } else { Err(Refusal::Full.into()) }
+    }
+
+    fn free_seats(&self) -> usize {
+        self.config.max_players.saturating_sub(self.connections.players.len())
     }
 
     pub(super) fn on_login_message(&mut self, seat: Seat, name: String, credentials: &[u8]) -> Result<(), Ending> {
@@ -89,10 +93,15 @@ impl Server {
             return Err(Malformed::Unexpected("a blank name, or one with control characters,").into());
         }
         self.check_room()?;
+        let free_seats = self.free_seats();
         let connection = &mut self.connections[seat];
         let Connection { id: client, binding, address, .. } = *connection;
         if let Some(hook) = &mut self.login_hook {
-            hook(&Login { client, name: &name, credentials, binding, address }).map_err(Refusal::Login)?;
+            match hook(&Login { client, name: &name, credentials, binding, address, free_seats }) {
+                Ok(()) => {}
+                Err(Denial::Full) => return Err(Refusal::Full.into()),
+                Err(Denial::Reason(reason)) => return Err(Refusal::Login(reason).into()),
+            }
         }
         self.settings.iter().for_each(|(_, message)| message.queue(&mut connection.link));
         if self.calendar != Calendar::default() {

@@ -24,7 +24,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use budget::Upstream;
-pub use config::{Login, ServerConfig};
+pub use config::{Denial, Login, ServerConfig};
 use connections::Connections;
 use events::PendingEvent;
 pub use players::Player;
@@ -45,7 +45,7 @@ use crate::transport::Transport;
 use crate::value::{Adjusted, Adjustments};
 use crate::wire::BitWriter;
 
-type LoginHook = Box<dyn FnMut(&Login) -> Result<(), String> + Send + Sync>;
+type LoginHook = Box<dyn FnMut(&Login) -> Result<(), Denial> + Send + Sync>;
 
 /// The authority over a game's state, which it replicates to its clients.
 ///
@@ -85,6 +85,7 @@ pub struct Server {
     transports: Vec<Box<dyn Transport>>,
     connections: Connections,
     login_hook: Option<LoginHook>,
+    hook_gives_seats: bool,
     is_shut_down: bool,
     notices: Inbox<ServerNotice>,
     adjustments: Adjustments,
@@ -183,6 +184,7 @@ impl Server {
             transports: Vec::new(),
             connections: Connections::default(),
             login_hook: None,
+            hook_gives_seats: false,
             is_shut_down: false,
             notices: Inbox::default(),
             adjustments: Adjustments::default(),

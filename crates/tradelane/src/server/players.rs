@@ -4,7 +4,7 @@ use core::net::SocketAddr;
 use std::time::Duration;
 
 use super::connections::Connection;
-use super::{Login, Server};
+use super::{Denial, Login, Server};
 use crate::ids::ClientId;
 use crate::link::{Disconnect, LinkStats, Traffic};
 use crate::schema::Schema;
@@ -71,8 +71,16 @@ impl<'a> Player<'a> {
 
 impl Server {
     /// Decides who may join. An `Err` is shown to the player. Without a hook, everyone may.
-    pub fn on_login(&mut self, hook: impl FnMut(&Login) -> Result<(), String> + Send + Sync + 'static) {
+    pub fn on_login(&mut self, mut hook: impl FnMut(&Login) -> Result<(), String> + Send + Sync + 'static) {
+        self.login_hook = Some(Box::new(move |login| hook(login).map_err(Denial::Reason)));
+        self.hook_gives_seats = false;
+    }
+
+    /// Like [`on_login`](Self::on_login), but the hook also decides whether there is room, and may go beyond
+    /// [`max_players`](super::ServerConfig::max_players). So a player can replace its own dead connection on a full server.
+    pub fn on_login_even_if_full(&mut self, hook: impl FnMut(&Login) -> Result<(), Denial> + Send + Sync + 'static) {
         self.login_hook = Some(Box::new(hook));
+        self.hook_gives_seats = true;
     }
 
     /// The players in the game, in the order that they connected.
