@@ -1,10 +1,12 @@
-//! When to stop: at Ctrl-C or SIGTERM, after a set time, or when told to.
+//! When to stop: at Ctrl-C or SIGTERM, when the terminal closes, or after a set time.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
 
 /// Clones share their state.
 #[derive(Clone, Default)]
@@ -16,13 +18,17 @@ pub struct Stop {
 impl Stop {
     pub fn on_signal_or_after(duration: Option<Duration>) -> Result<Self> {
         let stop = Self { at: duration.and_then(|duration| Instant::now().checked_add(duration)), ..Self::default() };
-        let for_handler = stop.clone();
-        ctrlc::set_handler(move || for_handler.request()).context("cannot handle Ctrl-C")?;
+        for signal in [SIGINT, SIGTERM] {
+            flag::register(signal, Arc::clone(&stop.is_requested)).context("cannot handle Ctrl-C")?;
+        }
+        // Output that goes elsewhere, as under `nohup`, is meant to outlive the terminal.
+        #[cfg(unix)]
+        {
+            let is_on_terminal = std::io::IsTerminal::is_terminal(&std::io::stdout());
+            let on_hangup = if is_on_terminal { Arc::clone(&stop.is_requested) } else { Arc::default() };
+            flag::register(signal_hook::consts::SIGHUP, on_hangup).context("cannot handle a hangup")?;
+        }
         Ok(stop)
-    }
-
-    pub fn request(&self) {
-        self.is_requested.store(true, Ordering::Relaxed);
     }
 
     pub fn is_due(&self) -> bool {

@@ -12,18 +12,39 @@ use crate::cli::CheckArgs;
 use crate::console::Console;
 
 pub const SAVE_FILE: &str = "world.db";
+const KEY_FILE: &str = "server.key";
 
-/// Makes it if it is not there.
-pub fn open(folder: &Path) -> Result<(Save, Records)> {
+/// Makes it if it is not there, and says what it finds.
+pub fn open(folder: &Path, console: &Console) -> Result<(Save, Records)> {
     let path = folder.join(SAVE_FILE);
     std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
-    Sqlite::open_or_create(&path)
+    let (had_save, had_key) = (path.exists(), folder.join(KEY_FILE).exists());
+    let (save, records) = Sqlite::open_or_create(&path)
         .and_then(|store| Save::open(store, &FORMAT))
-        .with_context(|| format!("cannot open {}", path.display()))
+        .with_context(|| format!("cannot open {}", path.display()))?;
+    let audit = Audit::of_save(&records).with_context(|| format!("cannot use {}", path.display()))?;
+    let Audit { players, changed_chunks, .. } = audit;
+    console.line(match had_save {
+        true => format!("Opened {}. Players: {players}. Changed chunks: {changed_chunks}", path.display()),
+        false => format!("Made a new world in {}", folder.display()),
+    });
+    for (is_so, warning) in [
+        (had_key && !had_save, "world.db is missing. If this is not a fresh start, stop and restore the folder"),
+        (
+            had_save && !had_key,
+            "server.key is missing, so there is a new one. Players who knew the old one need the new address",
+        ),
+        (!audit.ok, "the save's items do not add up, so some were made or lost outside the game's rules"),
+    ] {
+        if is_so {
+            console.line(format_args!("Warning: {warning}"));
+        }
+    }
+    Ok((save, records))
 }
 
 pub fn server_key(folder: &Path) -> Result<ServerKey> {
-    let path = folder.join("server.key");
+    let path = folder.join(KEY_FILE);
     let secret = read_or_make_key(&path, "server", &ServerKey::generate()?.to_pkcs8())?;
     ServerKey::from_pkcs8(&secret).with_context(|| format!("cannot use {}", path.display()))
 }

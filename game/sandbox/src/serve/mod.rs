@@ -36,7 +36,7 @@ pub fn run(args: &ServeArgs) -> Result<()> {
     let (config, console) = (Config::load(args)?, Console::new());
     let Config { max_players, upstream, max_view, seed, .. } = config;
     ensure!(args.bots <= max_players, "--bots {} is more than --max-players {max_players}: raise that", args.bots);
-    let (save, records) = args.world.as_deref().map(folder::open).transpose()?.unzip();
+    let (save, records) = args.world.as_deref().map(|path| folder::open(path, &console)).transpose()?.unzip();
     let key = args.world.as_deref().map_or_else(|| Ok(ServerKey::generate()?), folder::server_key)?;
     let transport = listen(config.listen, &key, &console)?;
     let (meter, bound, stop) =

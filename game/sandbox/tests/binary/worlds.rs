@@ -85,6 +85,35 @@ fn the_console_runs_commands_and_a_server_saves_when_it_is_stopped() {
     }
 }
 
+#[cfg(unix)]
+#[test]
+fn a_server_whose_output_is_not_read_plays_on_through_a_hangup_and_saves_at_sigterm() {
+    let (_kept, world) = folder();
+    let mut served = Served::start(&format!("--world {world} --for 60s"));
+    let id = served.child.id();
+    let signal = |name| Command::new("sh").args(["-c", &format!("kill -{name} {id}")]).status().unwrap();
+    // The replies are more than a pipe holds.
+    (0..150).for_each(|_| writeln!(served.child.stdin.as_ref().unwrap(), "help").unwrap());
+    std::thread::sleep(Duration::from_secs(3));
+    assert!(signal("HUP").success() && served.bots("--for 2s").status.success());
+    assert!(signal("TERM").success() && served.child.wait().unwrap().success());
+    assert_eq!(check(&world)["players"], 1);
+}
+
+#[test]
+fn a_server_says_whether_its_world_is_new_and_warns_of_a_file_that_is_missing() {
+    let (_kept, world) = folder();
+    let serve = || sandbox(&format!("serve --listen 127.0.0.1:0 --for 100ms --world {world}")).output().unwrap().stdout;
+    for start in ["Made a new world", "Opened"] {
+        let output = serve();
+        assert!(text(&output).starts_with(start) && !text(&output).contains("Warning"), "{}", text(&output));
+    }
+    for file in ["world.db", "server.key"] {
+        std::fs::remove_file(Path::new(&world).join(file)).unwrap();
+        assert!(text(&serve()).contains(&format!("Warning: {file} is missing")));
+    }
+}
+
 #[test]
 fn a_damaged_save_is_refused_and_left_as_it_is() {
     let (_kept, world) = folder();

@@ -6,11 +6,12 @@ use clap::builder::PossibleValuesParser;
 use tradelane_bevy::BodyCommands;
 use tradelane_kit::glam::DVec3;
 use tradelane_kit::{
-    Caller, Carried, Character, CharacterCommand, CommandSet, Host, Mode, NameTaken, Permission, Reply,
+    Caller, Carried, Cause, Character, CharacterCommand, CommandSet, Health, Host, Mode, NameTaken, Permission, Reply,
 };
 
 use super::belongings::{Ledger, item_names};
 use super::boarding::Piloting;
+use super::life::Hurt;
 use super::players::avatar_of;
 use crate::rules::items::Bag;
 
@@ -55,6 +56,11 @@ struct Give {
     count: u16,
 }
 
+/// Ends your life where you are, as when you are stuck
+#[derive(Parser)]
+#[command(name = "die")]
+struct Die;
+
 /// Saves the world now
 #[derive(Parser)]
 #[command(name = "save")]
@@ -70,7 +76,7 @@ fn coordinate(text: &str) -> Result<f64, &'static str> {
 }
 
 pub fn add_to(commands: &mut CommandSet<World>, host: &Host<World>) -> Result<(), NameTaken> {
-    let [for_teleport, for_ghost, for_give] = [(); 3].map(|()| host.clone());
+    let [for_teleport, for_ghost, for_give, for_die] = [(); 4].map(|()| host.clone());
     commands.add(Permission("teleport"), move |world, _, Teleport { player, x, y, z }| {
         let (body, _) = living(&for_teleport, world, &player)?;
         order(world, body, CharacterCommand::Teleport(DVec3::new(x, y, z)));
@@ -85,6 +91,12 @@ pub fn add_to(commands: &mut CommandSet<World>, host: &Host<World>) -> Result<()
         Ok(format!("{name} {outcome}"))
     })?;
     commands.add(Permission("give"), move |world, _, arguments| give(&for_give, world, arguments))?;
+    commands.add(Permission::ANYONE, move |world, caller, Die| {
+        let (entity, _) = living(&for_die, world, &caller.name)?;
+        world.trigger(Hurt { entity, damage: Health::FULL, cause: Cause::Other("gave up".into()) });
+        world.flush();
+        Ok(String::new())
+    })?;
     commands.add(Permission("save"), |world, caller, Save| {
         world.resource_mut::<Orders>().save.push(caller.clone());
         Ok(String::new())

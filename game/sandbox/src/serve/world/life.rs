@@ -65,7 +65,7 @@ fn hurt(
         commands.command_body(entity, CharacterCommand::SetMode(Mode::Dead));
         commands.send_to_clients(To::All, Some(entity), Died(cause.clone()));
         let notice = format!("{} {cause}", avatar.name);
-        commands.queue(move |world: &mut World| talk::tell_all(world, notice));
+        commands.queue(move |world: &mut World| talk::tell_all_and_log(world, notice));
     }
 }
 

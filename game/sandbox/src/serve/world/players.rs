@@ -84,6 +84,7 @@ fn welcome(world: &mut World, player: ClientId) -> Option<()> {
     });
     let is_new = !world.entity(avatar).contains::<Avatar>();
     if is_new {
+        world.resource::<Gate>().hold_seat(identity.clone());
         let kept = world.resource_mut::<Absent>().players.remove(&identity);
         let kept = kept.unwrap_or_else(|| KeptPlayer::newcomer(&mut world.resource_mut::<Ledger>()));
         let KeptPlayer { bag, health, place, .. } = kept.revived();
@@ -122,6 +123,7 @@ fn see_off(world: &mut World, player: ClientId, reason: &Disconnect) {
 fn retire(world: &mut World, avatar: Entity) {
     let Some((identity, kept)) = KeptPlayer::of(world, avatar) else { return };
     talk::tell_all(world, format!("{} has left", kept.name));
+    world.resource::<Gate>().free_seat(&identity);
     let mut absent = world.resource_mut::<Absent>();
     absent.unsaved.insert(identity.clone());
     absent.players.insert(identity, kept);

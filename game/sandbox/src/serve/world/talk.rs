@@ -15,7 +15,7 @@ use super::players::{Whereabouts, avatar_of};
 /// How often players' permissions are looked at, to tell them of new commands.
 const LISTING_TICKS: u64 = 15;
 
-/// What has been said to all, until the console has shown it.
+/// What has been said to all, deaths, and what operators have run, until the console has shown it.
 #[derive(Resource, Default)]
 pub struct Overheard(pub Vec<ChatLine>);
 
@@ -57,6 +57,11 @@ pub fn run_line(world: &mut World, line: &str) -> ChatLine {
 
 pub fn tell_all(world: &mut World, text: String) {
     world.resource_mut::<NetServer>().send_event(To::All, &ChatLine { voice: Voice::Notice, text }).ok();
+}
+
+pub fn tell_all_and_log(world: &mut World, text: String) {
+    world.resource_mut::<Overheard>().0.push(ChatLine { voice: Voice::Notice, text: text.clone() });
+    tell_all(world, text);
 }
 
 pub fn list_commands(world: &mut World) {

@@ -71,3 +71,23 @@ fn a_character_leaves_the_world_after_lingering_or_at_once_if_the_game_says_so()
         assert!(!play.server().contains(body) && play.audit().players == 1);
     }
 }
+
+#[test]
+fn a_full_server_keeps_the_seat_of_each_character_for_its_player() {
+    let server = tradelane::ServerConfig { max_players: 1, ..Default::default() };
+    let mut play = Play::start(1, Setup { server, ..Default::default() }, &Records::default());
+    let body = play.puppet("Ada", Link::clean());
+    // Her connection is not yet found to be lost, and then it is.
+    for away_s in [1.0, 30.0] {
+        play.bots.clear();
+        play.run(away_s);
+        play.join("Bea", Link::clean(), Script::Walk);
+        play.run(1.0);
+        assert_eq!(play.bots.pop().unwrap().client.status(), &Status::Refused(Refusal::Full));
+        assert_eq!(play.puppet("Ada", Link::clean()), body);
+        assert_eq!(play.server().players().len(), 1);
+    }
+    play.bots.clear();
+    play.run(81.0);
+    assert_ne!(play.puppet("Bea", Link::clean()), body);
+}

@@ -46,7 +46,7 @@ fn commands_need_their_permissions_and_say_what_is_wrong() {
         play.notices(0, |notice| line.notice(&notice));
         line.complete(&play.bots[0].client, text).join("|")
     };
-    assert_eq!(completions(&mut play, "/"), "/help|/nearby|/players|/say|/whisper");
+    assert_eq!(completions(&mut play, "/"), "/die|/help|/nearby|/players|/say|/whisper");
     assert_eq!(play.type_line(0, "/give Ada torch")[0], "/give needs the permission `give`");
     play.console("op Ada give");
     assert_eq!(
@@ -71,6 +71,7 @@ fn commands_need_their_permissions_and_say_what_is_wrong() {
         (ghost.mode, ghost.position, orders.save.len(), orders.stop),
         (Mode::Ghost, DVec3::new(-30.0, 50.5, 2.0), 1, true)
     );
+    assert!(play.app.world().resource::<Overheard>().0.iter().any(|line| line.text == "Ada runs /stop"));
     play.console("deop Ada");
     assert_eq!(completions(&mut play, "/g"), "");
 }
@@ -99,4 +100,14 @@ fn kicks_bans_and_the_allow_list_keep_out_whom_they_name() {
     assert_eq!(refusal("allow add Ada", "Ada", "Ada"), "Joined");
     assert_eq!(refusal("allow add cy", "Cy", "Cy"), "Joined");
     assert_eq!(refusal("allow off", "Di", "Di Di"), RosterError::BadName.to_string());
+}
+
+#[test]
+fn a_player_who_is_buried_can_give_up() {
+    let mut play = Play::with_puppets(["Ada"], Link::clean());
+    play.console("teleport Ada 0 -20 0");
+    assert_eq!(play.type_line(0, "/die"), ["* Ada gave up"]);
+    assert!(play.truth::<Health>(play.body(0)).unwrap().is_dead());
+    assert_eq!(play.app.world().resource::<Overheard>().0.last().unwrap().text, "Ada gave up");
+    play.audit();
 }
