@@ -8,8 +8,6 @@ use tradelane::{Action, Hertz, NetId, Posed, Ray, Replicate, Request, Scene, Ser
 use crate::character::{BodyPart, Character, Mode};
 use crate::collision::Scenery;
 
-/// A use that arrives later than this is judged as if it were this late.
-const MAX_LATE: Duration = Duration::from_secs(1);
 /// How far off a client's idea of its own eye may be, as before a correction.
 const SLACK_M: f64 = 2.0;
 const SLACK_M_PER_S: f64 = 10.0;
@@ -129,11 +127,10 @@ impl Hands {
         scenery: &dyn Scenery,
     ) -> Result<Aim, Misuse> {
         let (rate, scene) = (server.tick_rate(), server.rewind(request));
-        let late = request.late_by().min(rate.ticks_in(MAX_LATE));
+        let (used_on, late) = crate::lateness::done_on(request, server);
         matches!(character.mode, Mode::Walking | Mode::Ghost).then_some(()).ok_or(Misuse::Unable)?;
-        let slack_m = SLACK_M + SLACK_M_PER_S * rate.time_of(Tick(late)).as_secs_f64();
+        let slack_m = SLACK_M + SLACK_M_PER_S * late.as_secs_f64();
         eye_in_world(character, scene).filter(|eye| eye.distance(using.from) <= slack_m).ok_or(Misuse::Astray)?;
-        let used_on = server.tick().earlier_by(late).unwrap_or_default();
         self.begin(using.verb, grip, used_on, rate).then_some(()).ok_or(Misuse::TooSoon)?;
         Ok(using.aim(grip.reach_m, scene.without(request.body()), scenery))
     }

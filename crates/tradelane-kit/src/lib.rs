@@ -24,6 +24,7 @@ mod fixture;
 mod hands;
 mod health;
 mod items;
+mod lateness;
 mod players;
 mod props;
 mod route;

@@ -1,6 +1,6 @@
 //! A long flight over land, alone in its process so that all memory is its own.
 
-#[allow(dead_code)]
+#[expect(dead_code, reason = "the terrain tests use the rest of it")]
 #[path = "terrain/country.rs"]
 mod country;
 

@@ -8,8 +8,7 @@ use anyhow::{Context, Result};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 
-/// Clones share their state.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Stop {
     is_requested: Arc<AtomicBool>,
     at: Option<Instant>,

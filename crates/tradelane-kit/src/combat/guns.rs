@@ -10,8 +10,6 @@ use super::bolt::{Bolt, Shooter};
 use super::first_hit;
 use crate::ship::{Flight, Ship, Space};
 
-/// A shot that arrives later than this is judged as if it were this late.
-const MAX_LATE: Duration = Duration::from_secs(1);
 /// How far off a client's idea of its own ship may be, in metres and in metres a second, as before a correction.
 const SLACK: f64 = 20.0;
 /// The cosine of the widest angle between a shot and the nose. It allows for a late shot from a turning ship.
@@ -169,10 +167,9 @@ impl Guns {
         space: &Space,
     ) -> Result<Discharge, Misfire> {
         let (rate, shooter) = (server.tick_rate(), request.body());
-        let late = request.late_by().min(rate.ticks_in(MAX_LATE));
+        let (fired_on, late) = crate::lateness::done_on(request, server);
         (ship.flight == Flight::Free).then_some(()).ok_or(Misfire::NotFlying)?;
-        fire.fits(ship, rate.time_of(Tick(late)).as_secs_f64(), space).then_some(()).ok_or(Misfire::Astray)?;
-        let fired_on = server.tick().earlier_by(late).unwrap_or_default();
+        fire.fits(ship, late.as_secs_f64(), space).then_some(()).ok_or(Misfire::Astray)?;
         self.pull(fire.weapon, fired_on, rate).then_some(()).ok_or(Misfire::TooSoon)?;
         let (player, fired_on) = (Some((request.client(), request.rewind())), server.tick());
         Ok(fire.discharge(Shooter { ship: shooter, player, fired_on }, server.rewind(request), space))

@@ -20,7 +20,8 @@ pub struct ServerConfig {
     pub send_rate: Hertz,
     /// How often clients send their inputs, at most once a tick. 60 Hz by default.
     pub client_send_rate: Hertz,
-    /// With this many players in the game, more are refused. 64 by default.
+    /// With this many players in the game, more are refused, unless a
+    /// [hook](crate::Server::on_login_even_if_full) lets them in. 64 by default.
     pub max_players: usize,
     /// How long joining may take, and how long a player may go unheard. 20 s by default, so that a player whose
     /// window stalls for ten comes back.
