@@ -23,6 +23,7 @@
 //! such as a Bevy app, takes transports from a [`Network`] instead.
 
 mod delays;
+mod impaired;
 mod link;
 mod network;
 mod pipe;
@@ -30,6 +31,7 @@ mod sim;
 mod words;
 
 pub use delays::Delays;
+pub use impaired::{Impaired, LinkSwitch};
 pub use link::{Chance, Distribution, Link};
 pub use network::{Cable, Direction, Network, SimTransport};
 pub use pipe::{Pipe, PipeStats, WIRE_OVERHEAD_BYTES};

@@ -1,12 +1,14 @@
 //! The command line.
 
 use std::path::PathBuf;
+use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
-use tradelane_quic::ServerAddress;
+use tradelane_quic::{QuicError, ServerAddress};
 use tradelane_voxel::ViewDistance;
 
+pub const DEFAULT_PORT: u16 = 7450;
 /// Each bot has a socket and a thread.
 const MAX_BOTS: i64 = 1000;
 
@@ -81,7 +83,7 @@ pub struct ServeArgs {
 #[derive(Args)]
 pub struct BotsArgs {
     /// The server, as HOST:PORT, or as HOST:PORT#KEY to refuse any server that lacks that key
-    #[arg(value_name = "ADDR")]
+    #[arg(value_name = "ADDR", value_parser = server_address)]
     pub address: ServerAddress,
     /// How many bots join
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u16).range(1..=MAX_BOTS))]
@@ -130,6 +132,31 @@ pub enum Script {
     Mixed,
 }
 
+/// Runs `tradelane-sandbox` with this process's arguments.
+pub fn run() -> ExitCode {
+    let Cli { command } = Cli::parse();
+    tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).init();
+    let outcome = match command {
+        #[cfg(feature = "server")]
+        Command::Serve(args) => crate::serve::run(&args),
+        #[cfg(feature = "server")]
+        Command::Check(args) => crate::serve::check(&args),
+        Command::Bots(args) => crate::bots::run(&args),
+    };
+    if let Err(error) = &outcome {
+        eprintln!("error: {error:#}");
+    }
+    if outcome.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+/// Reads a server's address as a person types it, with or without the usual port.
+pub fn server_address(text: &str) -> Result<ServerAddress, String> {
+    let (host, key) = text.trim().split_at(text.trim().find('#').unwrap_or(text.trim().len()));
+    let with_port = |error: QuicError| format!("{host}:{DEFAULT_PORT}{key}").parse().map_err(|_| error.to_string());
+    text.trim().parse().or_else(with_port)
+}
+
+/// Reads a time as a person types it, such as `30s`.
 pub fn duration(text: &str) -> Result<Duration, String> {
     humantime::parse_duration(text.trim()).map_err(|_| "write a time with its unit, such as 30s or 5m".into())
 }
@@ -144,7 +171,7 @@ pub fn max_players(text: &str) -> Result<u16, &'static str> {
     text.trim().parse().ok().filter(|count| (1..=4000).contains(count)).ok_or("write a number from 1 to 4000")
 }
 
-#[cfg(feature = "server")]
+/// Reads an IP address and a port to listen on, as a person types them.
 pub fn listen_address(text: &str) -> Result<std::net::SocketAddr, String> {
     let text = text.trim().replacen("localhost:", "127.0.0.1:", 1);
     text.parse().map_err(|_| "write an IP address and a port, such as 127.0.0.1:7450, 0.0.0.0:7450 or [::]:7450".into())

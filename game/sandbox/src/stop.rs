@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 
+/// When a program is to stop. The default is never.
 #[derive(Default)]
 pub struct Stop {
     is_requested: Arc<AtomicBool>,
@@ -15,6 +16,7 @@ pub struct Stop {
 }
 
 impl Stop {
+    /// At Ctrl-C or SIGTERM, when the terminal closes, or after any `duration`.
     pub fn on_signal_or_after(duration: Option<Duration>) -> Result<Self> {
         let stop = Self { at: duration.and_then(|duration| Instant::now().checked_add(duration)), ..Self::default() };
         for signal in [SIGINT, SIGTERM] {
@@ -30,6 +32,7 @@ impl Stop {
         Ok(stop)
     }
 
+    /// Whether that time has come.
     pub fn is_due(&self) -> bool {
         self.is_requested.load(Ordering::Relaxed) || self.at.is_some_and(|at| Instant::now() >= at)
     }

@@ -68,6 +68,13 @@ impl Fire {
         Self { weapon, from, towards: ship.ahead(), velocity: ship.pose.velocity }
     }
 
+    /// The same shot, along the direction nearest to `wanted` that the weapon can turn to. Call it on a [new](Self::new) one.
+    #[must_use]
+    pub fn aimed(self, wanted: DVec3) -> Self {
+        let widest_rad = libm::acos(MIN_AIM) * 0.8;
+        Self { towards: self.towards.rotate_towards(wanted.normalize_or(self.towards), widest_rad), ..self }
+    }
+
     /// From the muzzle to the end of the gun's range, for [`first_hit`].
     pub fn way(&self) -> DVec3 {
         self.towards.normalize_or_zero() * Self::GUN_RANGE_M

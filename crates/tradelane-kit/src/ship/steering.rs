@@ -6,6 +6,8 @@ use super::{LaneTrip, Ship, ShipInput, TradeLane};
 
 /// The stick is at its edge for an error of this many radians.
 const FULL_STICK_RAD: f64 = 0.5;
+const FULL_ROLL_RAD: f64 = 1.0;
+const BANK_RAD: f64 = 0.5;
 /// The throttle closes over this last stretch, which is wider than a ship's turning circle.
 const SLOWING_M: f64 = 160.0;
 const CRUISE_BEYOND_M: f64 = 1200.0;
@@ -25,6 +27,14 @@ impl Ship {
             cruise: way.length() > CRUISE_BEYOND_M && off_rad < CRUISE_WITHIN_RAD,
             ..ShipInput::default()
         }
+    }
+
+    /// Only turns it: its nose along `heading`, and its top towards `up`, banking on the way. So a player can fly by looking.
+    pub fn turn_to(&self, heading: DVec3, up: DVec3) -> ShipInput {
+        let ShipInput { pitch, yaw, .. } = self.steer_to(self.pose.position + heading);
+        let up = self.pose.rotation.conjugate() * up;
+        let off_rad = libm::atan2(-up.x, up.y) + f64::from(yaw) * BANK_RAD;
+        ShipInput { pitch, yaw, roll: (off_rad / FULL_ROLL_RAD).clamp(-1.0, 1.0) as f32, ..ShipInput::default() }
     }
 
     /// Flies it to a trip's first gate, turns it there and enters.

@@ -62,12 +62,18 @@ pub struct Progress {
     pub wanted: usize,
     /// Whether those around the player are here, which is all that spawning waits for.
     pub has_ground: bool,
+    ground: [usize; 2],
 }
 
 impl Progress {
     /// From 0 to 1.
     pub fn share(self) -> f32 {
         if self.wanted == 0 { f32::from(self.has_ground) } else { self.held as f32 / self.wanted as f32 }
+    }
+
+    /// Likewise for the chunks that spawning waits for.
+    pub fn ground_share(self) -> f32 {
+        Self { held: self.ground[0], wanted: self.ground[1], ..self }.share()
     }
 }
 
@@ -190,7 +196,8 @@ impl ClientWorld {
         let is_held = |chunk| grid.chunk(chunk).is_some();
         let count = |[held, wanted]: [usize; 2], chunk| [held + usize::from(is_held(chunk)), wanted + 1];
         let [held, wanted] = view.chunks(grid.ceiling).fold([0; 2], count);
-        Progress { held, wanted, has_ground: view.ground(grid.ceiling).all(is_held) }
+        let ground = view.ground(grid.ceiling).fold([0; 2], count);
+        Progress { held, wanted, has_ground: ground[0] == ground[1], ground }
     }
 
     /// How many chunks are in the cache.

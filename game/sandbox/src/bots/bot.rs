@@ -5,9 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Serialize;
 use tradelane::{Client, ClientNotice, NetId, Pose, Posed, PredictionStats, Time};
-use tradelane_kit::{
-    Bolt, Carried, Character, Died, Gait, Handling, Health, Inventory, Rejoin, Ship, Space, Surroundings,
-};
+use tradelane_kit::{Carried, Character, Died, Health, Inventory, Rejoin, Ship};
 use tradelane_voxel::{ClientWorld, ViewConfig, ViewDistance};
 
 use super::builder::Builder;
@@ -15,9 +13,10 @@ use super::flier::Flier;
 use super::trader::Trader;
 use super::walker::Walker;
 use crate::cli::{PlayArgs, Script};
+use crate::rules::Ask;
 use crate::rules::blocks::KINDS;
 use crate::rules::items::Bag;
-use crate::rules::{Ask, map};
+use crate::rules::physics::Physics;
 
 pub enum Mind {
     Walker(Walker),
@@ -59,15 +58,12 @@ pub struct Bot {
     pub log: Log,
     name: String,
     view: ViewDistance,
-    surroundings: Surroundings,
-    space: Space,
+    physics: Physics,
 }
 
-fn empty_land(distance: ViewDistance) -> (ClientWorld, Surroundings, Space) {
+fn empty_land(distance: ViewDistance) -> (Physics, ClientWorld) {
     let world = ClientWorld::new(KINDS.types.clone(), ViewConfig { distance, has_light: false, ..Default::default() });
-    let (surroundings, space) =
-        (map::surroundings(world.blocks(), Gait::default()), map::space(world.blocks(), Handling::default()));
-    (world, surroundings, space)
+    (Physics::new(world.blocks()), world)
 }
 
 impl Bot {
@@ -83,15 +79,15 @@ impl Bot {
             (Script::Build, _) | (Script::Mixed, 3) => Mind::Builder(Builder::new(seed)),
             (Script::Trade | Script::Mixed, _) => Mind::Trader(Trader::new(seed)),
         };
-        let (client, (world, surroundings, space)) = (connect()?, empty_land(view));
+        let (client, (physics, world)) = (connect()?, empty_land(view));
         let rejoin = Rejoin::new(move || connect().ok());
-        Ok(Self { client, world, mind, rejoin, log: Log::default(), name: name.into(), view, surroundings, space })
+        Ok(Self { client, world, mind, rejoin, log: Log::default(), name: name.into(), view, physics })
     }
 
     pub fn frame(&mut self, now: Time) -> Result<()> {
         if let Some(client) = self.rejoin.follow(&self.client, now) {
             self.log.earlier.push(std::mem::replace(&mut self.client, client).prediction());
-            (self.world, self.surroundings, self.space) = empty_land(self.view);
+            (self.physics, self.world) = empty_land(self.view);
         }
         self.client.receive(now);
         while let Some(notice) = self.client.poll() {
@@ -108,12 +104,9 @@ impl Bot {
 
     fn take(&mut self, notice: ClientNotice) {
         self.world.notice(&notice);
+        self.physics.notice(&notice, &self.client);
         match (&notice, &mut self.mind) {
-            (ClientNotice::Joined(_) | ClientNotice::SettingsChanged, _) => {
-                self.surroundings.gait = self.client.settings().copied().unwrap_or_default();
-                self.space.handling = self.client.settings().copied().unwrap_or_default();
-                self.log.has_joined = true;
-            }
+            (ClientNotice::Joined(_), _) => self.log.has_joined = true,
             (ClientNotice::Event(event), _) if event.get::<Died>().is_some() => {
                 self.log.deaths += u64::from(event.target().is_some_and(|target| self.client.owns(target)));
             }
@@ -127,7 +120,7 @@ impl Bot {
     }
 
     fn tick(&mut self) -> Result<()> {
-        let Self { client, world, mind, surroundings, space, log, name, .. } = self;
+        let Self { client, world, mind, physics, log, name, .. } = self;
         let (Some(body), Some(tick_rate)) = (client.owned::<Character>(), client.tick_rate()) else { return Ok(()) };
         let (character, ship) = (client.get::<Character>(body).unwrap_or_default(), client.owned::<Ship>());
         if log.arrival.is_none() {
@@ -142,16 +135,11 @@ impl Bot {
                 (client.pending_actions() == 0).then(|| client.act(body, &Ask::Respawn)).transpose()?;
             }
             Mind::Walker(walker) => client.set_input(body, &walker.input(character.position, tick_rate.interval()))?,
-            Mind::Flier(flier) => flier.tick(client, body, space)?,
+            Mind::Flier(flier) => flier.tick(client, body, &physics.space)?,
             Mind::Builder(builder) => builder.tick(client, body, world)?,
             Mind::Trader(trader) => trader.tick(client, body)?,
         }
-        // A pilot's character sits still, and needs no inputs.
-        match ship {
-            Some(ship) => client.predict::<Ship>(ship, space).map(|()| _ = client.untrack::<Character>(body))?,
-            None => client.predict::<Character>(body, surroundings)?,
-        }
-        client.predict_all::<Bolt>(&())?;
+        physics.predict(client, body)?;
 
         let confirmed = ship.and_then(|ship| Some((ship, client.get::<Ship>(ship)?.pose)));
         log.measure(confirmed.unwrap_or((body, character.pose())), client.get(body).is_some_and(Health::is_dead));

@@ -14,7 +14,7 @@ use super::hands::{pick_up, reach_for};
 use super::walker::Walker;
 use crate::rules::blocks::{FACING, KINDS};
 use crate::rules::items::{Bag, Item, Wield};
-use crate::rules::map::PROTECTED_M;
+use crate::rules::map::is_protected;
 
 const EDITS_PER_SECOND: f64 = 2.0;
 const REACH_M: f64 = 5.0;
@@ -95,6 +95,6 @@ impl Builder {
             Block::AIR => would_trap(at, blocks),
             _ => at.bounds().overlaps(own.bounds(character.position).grown(ELBOW_ROOM_M)),
         };
-        (!is_unwise && at.bounds().centre().with_y(0.0).length() >= PROTECTED_M).then_some(at)
+        (!is_unwise && !is_protected(at)).then_some(at)
     }
 }

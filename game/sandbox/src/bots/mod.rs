@@ -22,10 +22,10 @@ pub use summary::Summary;
 use tradelane::{Client, Refusal, Status};
 use tradelane_kit::PlayerKey;
 use tradelane_quic::{Fingerprint, KnownServers, QuicTransport, SeenKey, Trust};
-use tradelane_store::read_or_make_key;
 
 use crate::cli::{BotsArgs, PlayArgs};
 use crate::console::Console;
+use crate::player::player_key;
 use crate::rules;
 use crate::stop::Stop;
 
@@ -41,11 +41,7 @@ pub struct Flock {
 }
 
 fn key_of(number: u16, profile: Option<&Path>) -> Result<PlayerKey> {
-    let fresh = PlayerKey::generate()?;
-    let Some(folder) = profile else { return Ok(fresh) };
-    let path = folder.join(format!("bot-{number}.key"));
-    PlayerKey::from_bytes(&read_or_make_key(&path, "player", &fresh.to_bytes())?)
-        .with_context(|| format!("cannot use {}", path.display()))
+    profile.map_or_else(|| Ok(PlayerKey::generate()?), |folder| player_key(&folder.join(format!("bot-{number}.key"))))
 }
 
 impl Flock {

@@ -7,17 +7,32 @@ use tradelane_voxel::{Block, BlockTypes, Bounds, HillBlocks, Level, Material, St
 /// In quarter turns to the left from −z.
 pub const FACING: State = State { name: "facing", values: 4 };
 
-#[cfg_attr(not(feature = "server"), expect(dead_code, reason = "only the server places named blocks"))]
+/// The game's blocks.
 pub struct Kinds {
+    /// All of them.
     pub types: Arc<BlockTypes>,
+    /// Those that the land is made of.
     pub hills: HillBlocks,
+    /// It has a [`FACING`].
     pub chest: Block,
+    /// It holds only books.
     pub bookshelf: Block,
 }
 
+/// The only one.
 pub static KINDS: LazyLock<Kinds> = LazyLock::new(|| Kinds::new().expect("the game's own types are valid"));
 
 impl Kinds {
+    /// Whether a block holds items.
+    pub fn is_container(&self, block: Block) -> bool {
+        [self.chest, self.bookshelf].contains(&self.types.type_of(block))
+    }
+
+    /// The name of a block's type, without its states.
+    pub fn name(&self, block: Block) -> &str {
+        self.types.name(block).split('[').next().unwrap_or_default()
+    }
+
     fn new() -> Result<Self, TypeError> {
         let mut types = BlockTypes::default();
         let flame = Material::passable(Bounds::new([0.4375, 0.0, 0.4375], [0.5625, 0.625, 0.5625]));

@@ -12,16 +12,24 @@ use super::blocks::KINDS;
 /// The tag of what a bookshelf takes.
 pub const BOOKS: &str = "books";
 
-#[derive(Replicate, Serialize, Deserialize, Clone, Debug, PartialEq, Eq)]
+/// What can be carried.
+#[derive(Replicate, Serialize, Deserialize, Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Item {
     /// By the name of its type.
     Block(#[replicate(max_len = 32)] String),
-    /// With how many more uses it has.
-    Pick { durability: u16 },
-    /// No two have the same number.
-    Book { number: u64 },
+    /// It digs faster and hits harder than a hand.
+    Pick {
+        /// How many more uses it has, of [`Item::PICK_USES`].
+        durability: u16,
+    },
+    /// What a bookshelf takes.
+    Book {
+        /// No two have the same.
+        number: u64,
+    },
 }
 
+/// A player's inventory, or a container's.
 pub type Bag = Slots<Item>;
 
 impl tradelane_kit::Item for Item {
@@ -35,6 +43,9 @@ impl tradelane_kit::Item for Item {
 }
 
 impl Item {
+    /// The durability of a new pick.
+    pub const PICK_USES: u16 = 250;
+
     /// What it places, with its states at 0.
     pub fn block(&self) -> Option<Block> {
         if let Self::Block(name) = self { KINDS.types.find(name) } else { None }

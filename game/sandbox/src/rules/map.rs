@@ -1,21 +1,50 @@
 //! What never moves: the spawn, two stations, and the lanes that lead to them.
 
-use tradelane::Volume;
+use std::time::Duration;
+
+use tradelane::{Pose, Volume};
 use tradelane_kit::glam::DVec3;
 use tradelane_kit::{Gait, Handling, Space, Surroundings, TradeLane};
-use tradelane_voxel::{BlockPos, Blocks};
+use tradelane_voxel::{BlockPos, Blocks, Material};
 
 /// Nobody digs or builds this near to the spawn.
-pub const PROTECTED_M: f64 = 12.0;
+const PROTECTED_M: f64 = 12.0;
 /// Three chests and a bookshelf that anyone can use.
 pub const MARKET: [BlockPos; 4] =
     [BlockPos::new(-4, 0, 9), BlockPos::new(-1, 0, 9), BlockPos::new(2, 0, 9), BlockPos::new(5, 0, 9)];
+/// A station is a ball.
 pub const STATION_RADIUS_M: f64 = 200.0;
 /// The first is 41 km above the spawn, and the second 250 km from the first.
 pub const STATIONS: [DVec3; 2] = [DVec3::new(0.0, 40_900.0, -600.0), DVec3::new(250_000.0, 40_900.0, -600.0)];
 const GROUND_GATE: DVec3 = DVec3::new(0.0, 600.0, -600.0);
 /// From a station's centre to a gate. A ship that leaves a lane stops well short of the berths.
 const GATE_OFFSET_M: f64 = 900.0;
+/// From one sunrise to the next, on the world's clock.
+pub const DAY: Duration = Duration::from_secs(24 * 60);
+const FIRST_HOUR: f64 = 8.0;
+/// A ship has landed if it is this near to the ground below it, and this slow.
+const LANDED_M: f64 = 12.0;
+const LANDED_M_PER_S: f64 = 10.0;
+
+/// The time of day, from 0 to 24, at a reading of the world's clock.
+pub fn hour_at(clock: Duration) -> f64 {
+    (FIRST_HOUR + clock.div_duration_f64(DAY) * 24.0) % 24.0
+}
+
+pub fn is_protected(at: BlockPos) -> bool {
+    at.bounds().centre().with_y(0.0).length() < PROTECTED_M
+}
+
+pub fn has_landed(ship: &Pose, blocks: &Blocks) -> bool {
+    ship.velocity.length() <= LANDED_M_PER_S
+        && blocks.cast_ray(ship.position, DVec3::NEG_Y * LANDED_M, Material::is_solid).is_some()
+}
+
+/// From above the spawn to the first station, and from that to the second.
+pub fn lanes() -> [TradeLane; 2] {
+    let ([near, far], outwards) = (STATIONS, DVec3::X * GATE_OFFSET_M);
+    [[GROUND_GATE, near - DVec3::Y * GATE_OFFSET_M], [near + outwards, far - outwards]].map(TradeLane::between)
+}
 
 pub fn surroundings(blocks: &Blocks, gait: Gait) -> Surroundings {
     Surroundings::new(blocks.clone(), gait)
@@ -23,7 +52,5 @@ pub fn surroundings(blocks: &Blocks, gait: Gait) -> Surroundings {
 
 pub fn space(blocks: &Blocks, handling: Handling) -> Space {
     let stations = STATIONS.map(|centre| Volume::Ball { centre: centre.into(), radius: STATION_RADIUS_M });
-    let ([near, far], outwards) = (STATIONS, DVec3::X * GATE_OFFSET_M);
-    let lanes = [[GROUND_GATE, near - DVec3::Y * GATE_OFFSET_M], [near + outwards, far - outwards]];
-    Space { lanes: lanes.map(TradeLane::between).into(), handling, ..Space::new((blocks.clone(), stations.to_vec())) }
+    Space { lanes: lanes().into(), handling, ..Space::new((blocks.clone(), stations.to_vec())) }
 }

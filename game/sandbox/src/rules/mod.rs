@@ -3,11 +3,14 @@
 pub mod blocks;
 pub mod items;
 pub mod map;
+pub mod physics;
+pub mod shows;
 
 use items::{Bag, Item, Wield};
+use shows::{Burst, Rewound, Scored, Shot, Swung, WatchRewinds};
 use tradelane::{Action, Protocol, Replicate};
 use tradelane_kit::{Armour, Bolt, Character, Fire, Fixture, Gait, Handling, Prop, PropShape, Ship, Station};
-use tradelane_kit::{Carried, Died, Health, Held, Loot, PickUp, Select, Sound, Toss, Transfer, Typed};
+use tradelane_kit::{Carried, Died, Health, Held, Loot, PickUp, Roster, Select, Sound, Toss, Transfer, Typed};
 
 /// How near a character must be to a ship's centre to board it.
 pub const BOARDING_REACH_M: f64 = 12.0;
@@ -44,11 +47,19 @@ pub struct Helm {
 #[derive(Replicate, Clone, Copy, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "server", derive(bevy_ecs::component::Component))]
 pub enum Model {
+    /// It strolls, and does no harm.
     #[default]
     Creature,
+    /// A platform that rises and sinks.
     Lift,
+    /// On a patrol.
     Turret,
 }
+
+/// On a player's character, that player's name.
+#[derive(Replicate, Clone, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "server", derive(bevy_ecs::component::Component))]
+pub struct Nameplate(#[replicate(max_len = Roster::MAX_NAME_BYTES)] pub String);
 
 pub fn protocol() -> Protocol {
     let module = Protocol::new().module("sandbox", env!("CARGO_PKG_VERSION")).settings::<Gait>().settings::<Handling>();
@@ -59,5 +70,9 @@ pub fn protocol() -> Protocol {
     let items = space.ordered_component::<Carried<Bag>>().ordered_component::<Bag>().ordered_component::<Loot<Item>>();
     let moves = items.action::<Transfer<Item>>().action::<Select<Item>>().action::<PickUp<Bag>>().action::<Toss<Bag>>();
     let life = moves.action::<Wield>().component::<Held<Item>>().component::<Health>().server_event::<Died>();
-    Typed::declare(tradelane_voxel::declare(life.delayed_server_event::<Sound>()))
+    let sights = life.component::<Nameplate>().component::<Burst>().delayed_server_event::<Sound>();
+    let passing = sights.delayed_server_event::<Shot>().unreliable_server_event::<Shot>();
+    let passing = passing.delayed_server_event::<Swung>().unreliable_server_event::<Swung>();
+    let hits = passing.server_event::<Scored>().client_event::<WatchRewinds>().server_event::<Rewound>();
+    Typed::declare(tradelane_voxel::declare(hits))
 }

@@ -138,10 +138,14 @@ impl Config {
         Ok(config)
     }
 
+    pub fn of_world(folder: Option<&Path>) -> Result<Self> {
+        let own = folder.map(|folder| folder.join("config.toml")).filter(|path| path.exists());
+        own.map_or(Ok(Self::default()), |path| Self::read(&path))
+    }
+
     /// From `--config`, or else the world's folder.
     pub fn load(args: &ServeArgs) -> Result<Self> {
-        let own = args.world.as_ref().map(|folder| folder.join("config.toml")).filter(|path| path.exists());
-        let file = args.config.clone().or(own).map_or(Ok(Self::default()), |path| Self::read(&path))?;
+        let file = args.config.as_deref().map_or_else(|| Self::of_world(args.world.as_deref()), Self::read)?;
         Ok(Self {
             listen: args.listen.or(file.listen),
             max_players: args.max_players.unwrap_or(file.max_players),

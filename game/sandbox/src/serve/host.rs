@@ -1,28 +1,30 @@
 //! Running the game on the real clock, with its threads and its console.
 
 use std::fmt;
-use std::sync::mpsc::Receiver;
+use std::path::Path;
 use std::thread;
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use bevy_app::App;
 use bevy_ecs::message::{MessageCursor, Messages};
 use bevy_time::TimeUpdateStrategy;
 use serde::Serialize;
-use tradelane::Time;
+use tradelane::{ServerConfig, Time, Transport};
 use tradelane_bevy::{NetServer, ServerMessage};
 use tradelane_kit::{ChatLine, Reply};
-use tradelane_voxel::ServerWorld;
+use tradelane_quic::ServerKey;
+use tradelane_voxel::{ServerWorld, WorldConfig};
 
-use super::keyboard;
+use super::config::Config;
+use super::folder;
 use super::saver::Saver;
 use super::status::Status;
 use super::workers::Workers;
-use super::world::{self, Orders, Overheard};
+use super::world::{self, Orders, Overheard, Setup};
 use crate::console::Console;
 
-#[derive(Serialize, Default)]
+#[derive(Serialize, Clone, Copy, Default)]
 pub struct Summary {
     pub ticks: u64,
     /// Those that finished after the next was due.
@@ -55,8 +57,8 @@ pub struct Host {
     pub console: Console,
     pub saver: Option<Saver>,
     pub summary: Summary,
+    pub key: ServerKey,
     workers: Workers,
-    typed: Receiver<String>,
     /// The app's time zero.
     origin: Option<Instant>,
     status: Status,
@@ -64,26 +66,65 @@ pub struct Host {
 }
 
 impl Host {
-    pub fn new(app: App, console: Console, saver: Option<Saver>) -> Result<Self> {
-        let (workers, typed, (summary, origin, status, notices)) =
-            (Workers::start()?, keyboard::listen()?, Default::default());
-        Ok(Self { app, console, saver, summary, workers, typed, origin, status, notices })
+    /// Opens a world's folder, or with none makes a world that is not kept. It has no transport yet.
+    pub fn open(config: Config, folder: Option<&Path>) -> Result<Self> {
+        let (Config { max_players, upstream, max_view, seed, autosave, .. }, console) = (&config, Console::new());
+        let (save, records) = folder.map(|path| folder::open(path, &console)).transpose()?.unzip();
+        let key = folder.map_or_else(|| Ok(ServerKey::generate()?), folder::server_key)?;
+        let saver = save.map(|save| Saver::start(save, *autosave)).transpose()?;
+
+        let server = ServerConfig { max_players: (*max_players).into(), upstream: *upstream, ..Default::default() };
+        let world = WorldConfig { max_distance: *max_view, ..Default::default() };
+        let setup =
+            Setup { server, world, seed: *seed, rules: config.rules(), words: config.words, ..Default::default() };
+        let app = world::build(setup, &records.unwrap_or_default()).context("cannot start the world")?;
+        match folder.map(Config::offer_template) {
+            Some(Err(cause)) => console.line(format_args!("No config.toml was written: {cause}")),
+            Some(Ok(())) => {}
+            None => console.line("Nothing will be saved: --world DIR keeps a world"),
+        }
+        let (summary, origin, status, notices) = Default::default();
+        Ok(Self { app, console, saver, summary, key, workers: Workers::start()?, origin, status, notices })
+    }
+
+    pub fn add_transport(&mut self, transport: impl Transport) {
+        self.app.world_mut().resource_mut::<NetServer>().add_transport(transport);
+    }
+
+    /// Saves for the last time, and tells the players that the server has shut down.
+    pub fn close(&mut self) -> Result<()> {
+        let saved = self.saver.take().map(|saver| saver.finish(world::snapshot(self.app.world_mut())));
+        if let Some(saved) = &saved {
+            *if saved.is_ok() { &mut self.summary.saves } else { &mut self.summary.failed_saves } += 1;
+        }
+        let summary = self.summary;
+        self.app.world_mut().resource_mut::<NetServer>().shutdown();
+        while !self.server().is_drained() {
+            self.frame().ok();
+        }
+        self.summary = summary;
+        saved.unwrap_or(Ok(())).context("saving failed, and the last save stands")
     }
 
     pub fn is_told_to_stop(&self) -> bool {
         self.app.world().resource::<Orders>().stop
     }
 
-    /// Runs what the host has typed, shows chat and the status, and keeps the saves going.
-    pub fn attend(&mut self) {
-        let world = self.app.world_mut();
-        if let Some(reply) =
-            self.typed.try_recv().ok().map(|line| world::run_line(world, &line)).filter(|one| !one.text.is_empty())
-        {
+    /// Runs a line that the host has typed.
+    pub fn obey(&mut self, line: &str) {
+        let reply = world::run_line(self.app.world_mut(), line);
+        if !reply.text.is_empty() {
             self.console.line(reply);
         }
-        world.resource_mut::<Overheard>().0.drain(..).for_each(|message| self.console.line(message));
+    }
+
+    /// Logs chat, and keeps the saves going.
+    pub fn attend(&mut self) {
+        self.app.world_mut().resource_mut::<Overheard>().0.drain(..).for_each(|message| self.console.line(message));
         self.keep_saving();
+    }
+
+    pub fn show_status(&mut self) {
         self.console.refresh(|most_rows| self.status.table(self.app.world().resource::<NetServer>(), most_rows));
     }
 

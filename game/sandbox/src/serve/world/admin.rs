@@ -3,17 +3,18 @@
 use bevy_ecs::prelude::{Entity, Mut, Resource, World};
 use clap::Parser;
 use clap::builder::PossibleValuesParser;
-use tradelane_bevy::BodyCommands;
+use tradelane_bevy::{BodyCommands, NetServer};
 use tradelane_kit::glam::DVec3;
 use tradelane_kit::{
     Caller, Carried, Cause, Character, CharacterCommand, CommandSet, Health, Host, Mode, NameTaken, Permission, Reply,
 };
 
-use super::belongings::{Ledger, item_names};
+use super::belongings::{Dropped, Ledger, item_names};
 use super::boarding::Piloting;
 use super::life::Hurt;
 use super::players::avatar_of;
 use crate::rules::items::Bag;
+use crate::rules::map::{DAY, hour_at};
 
 const FURTHEST_M: f64 = 1e9;
 
@@ -61,6 +62,14 @@ struct Give {
 #[command(name = "die")]
 struct Die;
 
+/// Moves the world's clock on to an hour of the day
+#[derive(Parser)]
+#[command(name = "time")]
+struct Time {
+    #[arg(value_parser = hour)]
+    hour: f64,
+}
+
 /// Saves the world now
 #[derive(Parser)]
 #[command(name = "save")]
@@ -73,6 +82,10 @@ struct Stop;
 
 fn coordinate(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|metres: &f64| metres.abs() <= FURTHEST_M).ok_or("it is not a number within a billion")
+}
+
+fn hour(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|hour| (0.0..=24.0).contains(hour)).ok_or("it is not a number from 0 to 24")
 }
 
 pub fn add_to(commands: &mut CommandSet<World>, host: &Host<World>) -> Result<(), NameTaken> {
@@ -93,10 +106,11 @@ pub fn add_to(commands: &mut CommandSet<World>, host: &Host<World>) -> Result<()
     commands.add(Permission("give"), move |world, _, arguments| give(&for_give, world, arguments))?;
     commands.add(Permission::ANYONE, move |world, caller, Die| {
         let (entity, _) = living(&for_die, world, &caller.name)?;
-        world.trigger(Hurt { entity, damage: Health::FULL, cause: Cause::Other("gave up".into()) });
+        world.trigger(Hurt { entity, damage: Health::FULL, cause: Cause::Other("gave up".into()), by: None });
         world.flush();
         Ok(String::new())
     })?;
+    commands.add(Permission("time"), |world, _, Time { hour }| skip_to(world, hour))?;
     commands.add(Permission("save"), |world, caller, Save| {
         world.resource_mut::<Orders>().save.push(caller.clone());
         Ok(String::new())
@@ -118,6 +132,16 @@ fn order(world: &mut World, body: Entity, command: CharacterCommand) {
     world.entity_mut(body).remove::<Piloting>();
     world.commands().command_body(body, command);
     world.flush();
+}
+
+fn skip_to(world: &mut World, hour: f64) -> Reply {
+    let mut server = world.resource_mut::<NetServer>();
+    let now = server.clocks().world;
+    let skipped = DAY.mul_f64((hour - hour_at(now)).rem_euclid(24.0) / 24.0);
+    server.set_world_clock(now + skipped, 1.0).map_err(|error| error.to_string())?;
+    // What lies on the ground is no older for it.
+    world.query::<&mut Dropped>().iter_mut(world).for_each(|mut dropped| dropped.since += skipped);
+    Ok(format!("The hour is {hour}"))
 }
 
 fn give(host: &Host<World>, world: &mut World, Give { player, item, count }: Give) -> Reply {

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, ensure};
 use bevy_ecs::prelude::*;
 use serde::Serialize;
-use tradelane::MemoryTransport;
 use tradelane_kit::{Carried, Inventory, Loot};
 use tradelane_store::Records;
 use tradelane_voxel::{BlockId, CodedChunk};
@@ -65,7 +64,7 @@ impl Audit {
 
     /// Loads a save as a server would, decodes every chunk, and finds each chest's block.
     pub fn of_save(records: &Records) -> Result<Self> {
-        let mut app = build(Setup::default(), records, MemoryTransport::listen().0)?;
+        let mut app = build(Setup::default(), records)?;
         let (world, names) = (app.world_mut(), archive::header(records)?.unwrap_or_default().block_names);
         let mut chests = BTreeMap::<_, Vec<_>>::new();
         world

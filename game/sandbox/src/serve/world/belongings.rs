@@ -11,14 +11,14 @@ use tradelane_kit::{
     Carried, Fixture, Health, Held, Inventory, ItemError, Lids, Loot, PickUp, Select, Sound, Stack, Toss, Transfer,
 };
 use tradelane_store::Persistent;
-use tradelane_voxel::{Block, Blocks};
+use tradelane_voxel::Blocks;
 
 use super::players::Whereabouts;
 use super::{Rules, seen_within};
 use crate::rules::blocks::KINDS;
 use crate::rules::items::{Bag, Item};
 
-const NEW_PICK: Item = Item::Pick { durability: 250 };
+const NEW_PICK: Item = Item::Pick { durability: Item::PICK_USES };
 const LOOT_SEEN_WITHIN_M: f64 = 48.0;
 /// How often loot at rest looks at what is under it.
 const RESTING_TICKS: u64 = 16;
@@ -30,14 +30,12 @@ pub struct Ledger {
     pub destroyed: u64,
 }
 
-/// The name of a block's item.
-pub fn item_name(block: Block) -> &'static str {
-    KINDS.types.name(block).split('[').next().unwrap_or_default()
-}
-
 pub fn item_names() -> impl Iterator<Item = &'static str> {
     let types = KINDS.types.blocks().filter(|&block| KINDS.types.type_of(block) == block);
-    types.filter(|&block| KINDS.types.material(block).is_tangible()).map(item_name).chain(["pick", "book"])
+    types
+        .filter(|&block| KINDS.types.material(block).is_tangible())
+        .map(|block| KINDS.name(block))
+        .chain(["pick", "book"])
 }
 
 impl Ledger {

@@ -6,16 +6,13 @@ use tradelane::{ClientId, NetId};
 use tradelane_bevy::{BodyCommands, NetEntities, NetEntity, NetServer, Owner, Requested};
 use tradelane_kit::glam::DVec3;
 use tradelane_kit::{Character, CharacterCommand, Mode, Ship};
-use tradelane_voxel::{Blocks, Material};
+use tradelane_voxel::Blocks;
 
 use super::fleet::Autopilot;
-use crate::rules::{Ask, BOARDING_REACH_M, Helm};
+use crate::rules::{Ask, BOARDING_REACH_M, Helm, map};
 
 /// Within the hull.
 pub const SEAT: DVec3 = DVec3::new(0.0, -1.0, -1.0);
-/// A ship has landed if it is this near to the ground below it, and this slow.
-const LANDED_M: f64 = 12.0;
-const LANDED_M_PER_S: f64 = 10.0;
 
 /// On a character, the ship that it flies.
 #[derive(Component, Clone, Copy)]
@@ -81,10 +78,9 @@ fn leave(
     let Ask::Leave = asked.action() else { return };
     let is_ship = |parent: &NetId| entities.get(*parent).is_some_and(|parent| ships.contains(parent));
     let ship = characters.get(asked.body).ok().and_then(|character| character.parent.0).filter(is_ship);
-    let is_low = |position| blocks.cast_ray(position, DVec3::NEG_Y * LANDED_M, Material::is_solid).is_some();
     match ship.and_then(|ship| server.scene().pose(ship)) {
         None => asked.refuse("the character is not aboard a ship"),
-        Some(pose) if !is_low(pose.position) || pose.velocity.length() > LANDED_M_PER_S => asked.refuse("land first"),
+        Some(pose) if !map::has_landed(&pose, &blocks) => asked.refuse("land first"),
         Some(_) => {
             commands.entity(asked.body).remove::<Piloting>();
             commands.command_body(asked.body, CharacterCommand::Leave);

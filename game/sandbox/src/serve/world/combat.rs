@@ -3,7 +3,7 @@
 use bevy_app::App;
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemParam;
-use tradelane::NetId;
+use tradelane::{ClientId, NetId, To};
 use tradelane_bevy::{BodyCommands, NetEntities, NetServer, Owner, Replicated, Requested, Sent, StepContext};
 use tradelane_kit::{Armour, Bolt, Bumped, Cause, Discharge, Fire, Guns, Ship, ShipCommand, Space, Strike, Weapon};
 
@@ -11,7 +11,9 @@ use super::creatures::Home;
 use super::fleet::Scrap;
 use super::life::Hurt;
 use super::seen_within;
+use super::shows::{RewindWatchers, burst};
 use super::stations::Moored;
+use crate::rules::shows::{Burst, Scored, Shot};
 
 const BOLT_SEEN_WITHIN_M: f64 = 2000.0;
 
@@ -20,17 +22,19 @@ const BOLT_SEEN_WITHIN_M: f64 = 2000.0;
 pub struct Targets<'w, 's> {
     commands: Commands<'w, 's>,
     entities: Res<'w, NetEntities>,
+    server: ResMut<'w, NetServer>,
     armours: Query<'w, 's, &'static mut Armour, Without<Moored>>,
 }
 
 impl Targets<'_, '_> {
-    fn hit(&mut self, target: NetId, weapon: Weapon) {
-        let Some(entity) = self.entities.get(target) else { return };
+    fn hit(&mut self, target: NetId, weapon: Weapon, by: Option<ClientId>) {
+        let (Some(entity), damage) = (self.entities.get(target), weapon.damage()) else { return };
         match self.armours.get_mut(entity) {
-            Ok(mut armour) => armour.take(weapon.damage()),
-            Err(_) => {
-                self.commands.trigger(Hurt { entity, damage: weapon.damage(), cause: Cause::Attack("a ship".into()) })
+            Ok(mut armour) => {
+                armour.take(damage);
+                self.server.send_event_among(by, &Scored).ok();
             }
+            Err(_) => self.commands.trigger(Hurt { entity, damage, cause: Cause::Attack("a ship".into()), by }),
         }
     }
 }
@@ -42,22 +46,26 @@ pub fn plugin(app: &mut App) {
 fn fire(
     mut asked: On<Requested<Fire>>,
     mut commands: Commands,
-    (server, space): (Res<NetServer>, Res<StepContext<Space>>),
+    (space, watchers): (Res<StepContext<Space>>, Res<RewindWatchers>),
     mut ships: Query<(&Ship, &mut Guns)>,
     mut targets: Targets,
 ) {
     let Ok((ship, mut guns)) = ships.get_mut(asked.body) else { return asked.refuse("only a ship has guns") };
-    match guns.judge((asked.request(), asked.action()), ship, &server, &space.0) {
+    let (fire, player) = (*asked.action(), asked.client);
+    match guns.judge((asked.request(), &fire), ship, &targets.server, &space.0) {
         Ok(Discharge::Beam(hit)) => {
-            hit.inspect(|&target| targets.hit(target, Weapon::Gun));
+            hit.inspect(|&target| targets.hit(target, Weapon::Gun, Some(player)));
+            watchers.tell(&mut targets.server, asked.request(), (fire.from, fire.way()));
             asked.accept();
         }
         Ok(Discharge::Bolt(bolt)) => {
-            let bolt = commands.spawn((Replicated, bolt, Owner(asked.client), seen_within(BOLT_SEEN_WITHIN_M))).id();
+            let bolt = commands.spawn((Replicated, bolt, Owner(player), seen_within(BOLT_SEEN_WITHIN_M))).id();
             asked.accept_with([bolt]);
         }
-        Err(misfire) => asked.refuse(misfire),
+        Err(misfire) => return asked.refuse(misfire),
     }
+    let shot = Shot { weapon: fire.weapon, towards: fire.towards.normalize_or_zero() };
+    targets.server.send_event_at(asked.request().body(), To::AllBut(player), &shot).ok();
 }
 
 fn bump(bumped: On<Sent<Bumped>>, mut targets: Targets) {
@@ -68,14 +76,16 @@ fn bump(bumped: On<Sent<Bumped>>, mut targets: Targets) {
 
 pub fn strike(
     mut commands: Commands,
-    (server, space): (Res<NetServer>, Res<StepContext<Space>>),
-    bolts: Query<(Entity, &Bolt)>,
+    space: Res<StepContext<Space>>,
+    bolts: Query<(Entity, &Bolt, Option<&Owner>)>,
     mut targets: Targets,
 ) {
-    for (entity, strike) in bolts.iter().filter_map(|(entity, bolt)| Some((entity, bolt.strike(&server, &space.0)?))) {
+    for (entity, bolt, owner) in &bolts {
+        let Some(strike) = bolt.strike(&targets.server, &space.0) else { continue };
         if let Strike::Hit(target) = strike {
-            targets.hit(target, Weapon::Launcher);
+            targets.hit(target, Weapon::Launcher, owner.map(|owner| owner.0));
         }
+        commands.spawn(burst(Burst::Sparks, bolt.position));
         commands.entity(entity).despawn();
     }
 }
@@ -87,8 +97,9 @@ pub fn recharge(server: Res<NetServer>, mut armours: Query<&mut Armour>) {
 }
 
 /// A patrol starts again from its home.
-pub fn wreck(mut commands: Commands, mut ships: Query<(Entity, &mut Armour, Option<&Home>)>) {
-    for (entity, mut armour, home) in ships.iter_mut().filter(|(_, armour, _)| armour.is_destroyed()) {
+pub fn wreck(mut commands: Commands, mut ships: Query<(Entity, &Ship, &mut Armour, Option<&Home>)>) {
+    for (entity, ship, mut armour, home) in ships.iter_mut().filter(|(.., armour, _)| armour.is_destroyed()) {
+        commands.spawn(burst(Burst::Wreck, ship.pose.position));
         match home {
             Some(&Home(position)) => {
                 *armour = Armour::default();

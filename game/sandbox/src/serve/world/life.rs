@@ -14,6 +14,7 @@ use super::players::{Avatar, Whereabouts};
 use super::{Rules, talk};
 use crate::rules::Ask;
 use crate::rules::items::Bag;
+use crate::rules::shows::Scored;
 
 const HEALING_PER_S: f32 = 1.0;
 
@@ -22,6 +23,8 @@ pub struct Hurt {
     pub entity: Entity,
     pub damage: f32,
     pub cause: Cause,
+    /// The player who is told if it does damage.
+    pub by: Option<ClientId>,
 }
 
 #[derive(Event)]
@@ -43,21 +46,22 @@ fn sound(noise: On<Noise>, mut server: ResMut<NetServer>, listeners: Query<(&Own
 
 fn land(landed: On<Sent<Landed>>, mut commands: Commands) {
     if let Some(entity) = landed.target.filter(|_| landed.event.damage() > 0.0) {
-        commands.trigger(Hurt { entity, damage: landed.event.damage(), cause: Cause::Fall });
+        commands.trigger(Hurt { entity, damage: landed.event.damage(), cause: Cause::Fall, by: None });
     }
 }
 
 fn hurt(
     hurt: On<Hurt>,
     mut commands: Commands,
-    (server, rules): (Res<NetServer>, Res<Rules>),
+    (mut server, rules): (ResMut<NetServer>, Res<Rules>),
     mut avatars: Query<(&Avatar, &Whereabouts, &mut Health, &mut Carried<Bag>)>,
 ) {
-    let Hurt { entity, damage, ref cause } = *hurt;
+    let Hurt { entity, damage, ref cause, by } = *hurt;
     let Ok((avatar, at, mut health, mut bag)) = avatars.get_mut(entity) else { return };
     if health.is_dead() || (matches!(cause, Cause::Attack(_)) && !rules.pvp) {
         return;
     }
+    server.send_event_among(by, &Scored).ok();
     commands.trigger(Noise { name: "hurt", position: at.feet, instigator: None });
     if health.take(damage) {
         Loot::eject(&mut bag.0, at.feet).into_iter().for_each(|loot| _ = spawn_loot(&mut commands, &server, loot));

@@ -16,6 +16,7 @@ mod life;
 mod lift;
 mod players;
 mod props;
+mod shows;
 mod stations;
 mod talk;
 #[cfg(test)]
@@ -32,7 +33,7 @@ use bevy_app::App;
 use bevy_ecs::prelude::*;
 use bevy_time::TimePlugin;
 pub use talk::{Overheard, run_line};
-use tradelane::{Server, ServerConfig, Transport, Visibility};
+use tradelane::{Server, ServerConfig, Visibility};
 use tradelane_bevy::{NetServer, NetSystems, NetTick, NetVisibility, ReplicateApp, TradelanePlugin};
 use tradelane_kit::{
     Armour, Bolt, Bumped, Carried, Character, Deck, Died, Fire, Fixture, Gait, Gate, Handling, Health, Held, KeyLogin,
@@ -43,7 +44,8 @@ use tradelane_voxel::{BlockEntity, ServerWorld, WorldConfig};
 
 use crate::rules::blocks::KINDS;
 use crate::rules::items::{Bag, Item, Wield};
-use crate::rules::{self, Ask, Helm, Model, map};
+use crate::rules::shows::{Burst, WatchRewinds};
+use crate::rules::{self, Ask, Helm, Model, Nameplate, map};
 
 fn seen_within(range: f64) -> NetVisibility {
     NetVisibility(Visibility::Within { range })
@@ -75,7 +77,7 @@ pub struct Setup {
 }
 
 /// From a save's records, which may be none. The app's [`ServerWorld`] hands out jobs, which are its caller's to run.
-pub fn build(setup: Setup, records: &Records, transport: impl Transport) -> Result<App> {
+pub fn build(setup: Setup, records: &Records) -> Result<App> {
     let seed = match (setup.seed, archive::header(records)?.map(|header| header.seed)) {
         (Some(asked), Some(saved)) if asked != saved => bail!("this world was made with the seed {saved}, not {asked}"),
         (asked, saved) => saved.or(asked).unwrap_or_default(),
@@ -84,7 +86,6 @@ pub fn build(setup: Setup, records: &Records, transport: impl Transport) -> Resu
     let mut server = Server::new(rules::protocol(), setup.server)?;
     server.set_settings(&gait)?;
     server.set_settings(&handling)?;
-    server.add_transport(transport);
     let world = ServerWorld::new(&mut server, KINDS.types.clone(), land::generator(seed), setup.world)?;
     let (gate, mut presence) = (Gate::install(&mut server, archive::roster(records)?, KeyLogin), Presence::default());
     presence.linger = setup.rules.linger;
@@ -107,6 +108,7 @@ fn register(app: &mut App) {
     app.posed::<Character>().posed::<Ship>().posed::<Bolt>().posed::<Fixture>().posed::<Prop>();
     app.replicate::<Armour>().replicate::<Deck>().replicate::<Helm>().replicate::<Model>().replicate::<PropShape>();
     app.replicate::<Station>().replicate::<BlockEntity>().replicate::<Health>().replicate::<Held<Item>>();
+    app.replicate::<Nameplate>().replicate::<Burst>().client_event::<WatchRewinds>();
     app.replicate_ordered::<Carried<Bag>>().replicate_ordered::<Bag>().replicate_ordered::<Loot<Item>>();
     app.delayed_server_event::<Bumped>()
         .delayed_server_event::<Landed>()
@@ -126,7 +128,7 @@ fn schedule(app: &mut App) {
         life::plugin,
     ));
     app.add_plugins((boarding::plugin, stations::plugin, combat::plugin, fleet::plugin));
-    app.add_plugins((creatures::plugin, lift::plugin, props::plugin, land::plugin));
+    app.add_plugins((creatures::plugin, lift::plugin, props::plugin, land::plugin, shows::plugin));
 
     let before =
         (arrival::give_bodies, creatures::stroll, creatures::patrol, creatures::aim_turrets, fleet::fly_autopilots);

@@ -16,6 +16,7 @@ use super::boarding::Piloting;
 use super::fleet::Scrap;
 use super::kept::KeptPlayer;
 use super::{seen_within, talk};
+use crate::rules::Nameplate;
 
 pub const SEEN_WITHIN_M: f64 = 100.0;
 
@@ -94,7 +95,7 @@ fn welcome(world: &mut World, player: ClientId) -> Option<()> {
         world.entity_mut(avatar).insert((body, Held::of(&bag), Carried(bag), health));
     }
     talk::tell_all(world, format!("{name} {}", if is_new { "has joined" } else { "is back" }));
-    world.entity_mut(avatar).insert(Avatar { identity, name });
+    world.entity_mut(avatar).insert((Nameplate(name.clone()), Avatar { identity, name }));
     set_owner(world, avatar, Some(player));
     // The binding's own character would end with the connection.
     world.despawn(world.get::<Connection>(connection)?.character);

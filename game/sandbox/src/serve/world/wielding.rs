@@ -3,7 +3,7 @@
 use bevy_app::App;
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemParam;
-use tradelane::{AttachedTo, ClientId, Pose};
+use tradelane::{AttachedTo, ClientId, Pose, To};
 use tradelane_bevy::{NetEntities, NetEntity, NetServer, Requested};
 use tradelane_kit::glam::DVec3;
 use tradelane_kit::{
@@ -11,13 +11,15 @@ use tradelane_kit::{
 };
 use tradelane_voxel::{Block, BlockEdit, BlockPos, Edit, ServerWorld};
 
-use super::belongings::{Ledger, item_name, spawn_loot};
+use super::belongings::{Ledger, spawn_loot};
 use super::chests::{self, Chest};
 use super::life::{Hurt, Noise};
 use super::players::Avatar;
+use super::shows::{RewindWatchers, burst};
 use crate::rules::blocks::KINDS;
 use crate::rules::items::{Bag, Item, Wield, grip};
-use crate::rules::map::PROTECTED_M;
+use crate::rules::map::is_protected;
+use crate::rules::shows::{Burst, Swung};
 
 const FIST_DAMAGE: f32 = 10.0;
 const PICK_DAMAGE: f32 = 20.0;
@@ -35,6 +37,7 @@ struct Surrounds<'w, 's> {
     ledger: ResMut<'w, Ledger>,
     lids: ResMut<'w, Lids>,
     entities: Res<'w, NetEntities>,
+    watchers: Res<'w, RewindWatchers>,
     ids: Query<'w, 's, &'static NetEntity>,
     chests: Query<'w, 's, &'static Chest>,
     characters: Query<'w, 's, &'static Character>,
@@ -50,13 +53,21 @@ fn wield(mut asked: On<Requested<Wield>>, mut around: Surrounds, mut wielders: Q
     let (Wield { using, edit }, player, Carried(bag)) = (asked.action(), asked.client, &mut *bag);
     let grip = grip(using.verb, bag.held().map(|(_, held)| &held.item));
     let aim = hands.judge((asked.request(), using), (character, grip), &around.server, around.world.blocks());
+    if aim.is_ok() {
+        around.server.send_event_at(asked.request().body(), To::AllBut(player), &Swung).ok();
+    }
+    if aim.is_ok() && (using.verb, edit.is_none()) == (Verb::Attack, true) {
+        let way = using.towards.normalize_or_zero() * grip.reach_m;
+        around.watchers.tell(&mut around.server, asked.request(), (using.from, way));
+    }
     let outcome = aim.map_err(String::from).and_then(|aim| match (using.verb, edit, aim) {
         (Verb::Attack | Verb::Apply, Some(edit), _) => around.edit((player, using.from), (using.verb, edit), bag),
         (Verb::Attack, None, Aim::Body(target, part)) => {
             let damage = if around.wear_pick(bag) { PICK_DAMAGE } else { FIST_DAMAGE };
             let (damage, cause) =
                 (damage * if part == BodyPart::Head { HEAD_FACTOR } else { 1.0 }, Cause::Attack(avatar.name.clone()));
-            around.entities.get(target).inspect(|&entity| around.commands.trigger(Hurt { entity, damage, cause }));
+            let hurt = |entity| Hurt { entity, damage, cause, by: Some(player) };
+            around.entities.get(target).map(hurt).into_iter().for_each(|hurt| around.commands.trigger(hurt));
             Ok(())
         }
         (Verb::Interact, None, Aim::Scenery(point)) => around.open(player, BlockPos::containing(point)),
@@ -88,9 +99,9 @@ impl Surrounds<'_, '_> {
     ) -> Result<(), String> {
         let held = bag.held().and_then(|(_, held)| held.item.block());
         let wanted = if verb == Verb::Attack { Some(Block::AIR) } else { held };
-        let permit = |edit: Edit| match edit.at.bounds().centre().with_y(0.0).length() {
+        let permit = |edit: Edit| match () {
             _ if wanted != Some(KINDS.types.type_of(edit.new)) => Err("the character does not hold that block".into()),
-            ..PROTECTED_M => Err("the spawn is protected".into()),
+            _ if is_protected(edit.at) => Err("the spawn is protected".into()),
             _ if is_in_the_way(edit, &self.characters, &self.ships) => Err("someone is in the way".into()),
             _ => Ok(()),
         };
@@ -98,8 +109,9 @@ impl Surrounds<'_, '_> {
         let position = at.bounds().centre();
         // A placement knocks out a torch that was there.
         if KINDS.types.material(old).is_tangible() {
-            let loot = Loot(Some(self.ledger.create(item_name(old))));
+            let loot = Loot(Some(self.ledger.create(KINDS.name(old))));
             spawn_loot(&mut self.commands, &self.server, (loot, Fixture(Pose::at(position))));
+            self.commands.spawn(burst(Burst::Rubble { block: KINDS.name(old).into(), digger: Some(player) }, position));
         }
         if new == Block::AIR {
             self.wear_pick(bag);

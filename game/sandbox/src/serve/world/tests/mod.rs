@@ -60,7 +60,8 @@ impl Play {
 
     fn start(seed: u64, setup: Setup, records: &Records) -> Self {
         let network = Network::new(seed);
-        let mut app = build(setup, records, network.listen()).unwrap();
+        let mut app = build(setup, records).unwrap();
+        app.world_mut().resource_mut::<NetServer>().add_transport(network.listen());
         app.insert_resource(TimeUpdateStrategy::ManualDuration(FRAME));
         Self { network, app, jobs: Delays::new(seed, Duration::ZERO..=FRAME * 3), bots: Vec::new(), lines: Vec::new() }
     }

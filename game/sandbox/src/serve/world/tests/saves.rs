@@ -113,7 +113,7 @@ fn a_world_comes_back_as_it_was_saved_and_only_with_its_own_seed() {
     std::env::var_os("TRADELANE_KEEP_SAVE").map(|path| std::fs::copy(folder.path().join("world.db"), path).unwrap());
     let records = records_in(folder.path());
     holds_what_was_lived_in(&records);
-    let refused = build(Setup { seed: Some(6), ..Default::default() }, &records, Network::new(1).listen());
+    let refused = build(Setup { seed: Some(6), ..Default::default() }, &records);
     assert_eq!(refused.err().unwrap().to_string(), "this world was made with the seed 5, not 6");
 }
 

@@ -1,0 +1,124 @@
+//! A real transport with a link's faults on top, so that a player can feel them.
+
+use std::net::SocketAddr;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use tradelane::{ChannelBinding, CloseCause, PeerId, Time, Transport, TransportEvent};
+
+use crate::link::Link;
+use crate::pipe::{Pipe, WIRE_OVERHEAD_BYTES};
+
+/// In a pipe, each datagram has its peer in front.
+const PEER_BYTES: usize = size_of::<u64>();
+
+/// Changes the faults of an [`Impaired`] transport once a client has that. A clone is another handle to the same.
+#[derive(Clone, Default)]
+pub struct LinkSwitch(Arc<Mutex<Option<Link>>>);
+
+impl LinkSwitch {
+    /// Applies to both directions from now on. `None` adds no faults, and packets in flight keep their fate.
+    pub fn set(&self, link: impl Into<Option<Link>>) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = link.into();
+    }
+
+    /// What was last set.
+    pub fn get(&self) -> Option<Link> {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Wraps a client's transport, and delays, drops and repeats its datagrams. Making the connection is not impaired.
+///
+/// Datagrams move on when it is polled or flushed, so delays are only as exact as the main loop is quick.
+pub struct Impaired<T> {
+    inner: T,
+    clock: Box<dyn Fn() -> Time + Send + Sync>,
+    switch: LinkSwitch,
+    incoming: Pipe,
+    outgoing: Pipe,
+    /// An end waits for the datagrams before it, which may say why.
+    closed: Vec<(PeerId, CloseCause)>,
+    closing: Vec<PeerId>,
+    polled: Vec<u8>,
+}
+
+fn labelled(peer: PeerId, datagram: &[u8]) -> Vec<u8> {
+    [&peer.0.to_le_bytes(), datagram].concat()
+}
+
+fn unlabelled(packet: &[u8]) -> (PeerId, &[u8]) {
+    let (peer, datagram) = packet.split_first_chunk().expect("it was labelled");
+    (PeerId(u64::from_le_bytes(*peer)), datagram)
+}
+
+impl<T: Transport> Impaired<T> {
+    /// It has the faults that `switch` is set to, drawn from `seed`. `clock` is any monotonic one.
+    pub fn new(inner: T, switch: &LinkSwitch, seed: u64, clock: impl Fn() -> Time + Send + Sync + 'static) -> Self {
+        let [incoming, outgoing] = [seed, !seed].map(|seed| {
+            let mut pipe = Pipe::new(Link::default(), seed);
+            pipe.overhead_bytes = WIRE_OVERHEAD_BYTES - PEER_BYTES;
+            pipe
+        });
+        let (closed, closing, polled) = Default::default();
+        Self { inner, clock: Box::new(clock), switch: switch.clone(), incoming, outgoing, closed, closing, polled }
+    }
+
+    fn link(&self) -> Link {
+        self.switch.get().unwrap_or(Link { limit_packets: usize::MAX, ..Link::default() })
+    }
+
+    /// Up to the next new connection, which it returns.
+    fn take_in(&mut self, now: Time) -> Option<(PeerId, ChannelBinding, Option<SocketAddr>)> {
+        self.incoming.link = self.link();
+        loop {
+            match self.inner.poll()? {
+                TransportEvent::Connected { peer, binding, address } => return Some((peer, binding, address)),
+                TransportEvent::Datagram { peer, bytes, waited } => {
+                    self.incoming.push(now.since(Time::ZERO).saturating_sub(waited).into(), &labelled(peer, bytes));
+                }
+                TransportEvent::Closed { peer, cause } => self.closed.push((peer, cause)),
+            }
+        }
+    }
+}
+
+impl<T: Transport> Transport for Impaired<T> {
+    fn poll(&mut self) -> Option<TransportEvent<'_>> {
+        let now = (self.clock)();
+        if let Some((peer, binding, address)) = self.take_in(now) {
+            return Some(TransportEvent::Connected { peer, binding, address });
+        }
+        if let Some((arrival, packet)) = self.incoming.pop(now) {
+            self.polled = packet;
+            let (peer, bytes) = unlabelled(&self.polled);
+            return Some(TransportEvent::Datagram { peer, bytes, waited: now.since(arrival) });
+        }
+        self.flush();
+        let (peer, cause) = self.closed.pop_if(|_| self.incoming.next_arrival().is_none())?;
+        Some(TransportEvent::Closed { peer, cause })
+    }
+
+    fn send(&mut self, peer: PeerId, datagram: &[u8]) {
+        self.outgoing.link = self.link();
+        self.outgoing.push((self.clock)(), &labelled(peer, datagram));
+    }
+
+    fn flush(&mut self) {
+        while let Some((_, packet)) = self.outgoing.pop((self.clock)()) {
+            let (peer, datagram) = unlabelled(&packet);
+            self.inner.send(peer, datagram);
+        }
+        if self.outgoing.next_arrival().is_none() {
+            self.closing.drain(..).for_each(|peer| self.inner.close(peer));
+        }
+        self.inner.flush();
+    }
+
+    fn close(&mut self, peer: PeerId) {
+        self.closing.push(peer);
+    }
+
+    fn overhead_bytes(&self) -> Option<usize> {
+        self.inner.overhead_bytes()
+    }
+}

@@ -1,0 +1,185 @@
+//! Keys and the mouse, outside of windows.
+
+use bevy::ecs::system::SystemParam;
+use bevy::input::keyboard::KeyboardInput;
+use bevy::input::mouse::{AccumulatedMouseMotion, AccumulatedMouseScroll, MouseScrollUnit};
+use bevy::prelude::*;
+use bevy::window::{CursorGrabMode, CursorOptions, WindowFocused, WindowMode};
+use tradelane_kit::Slot;
+use tradelane_sandbox::{Controls, Deed, Me, Portion, TestLink};
+
+use crate::game::{Lobby, Phase, Screen, Shown, Wishes};
+use crate::settings::Settings;
+use crate::ui::Chat;
+
+const DEG_PER_COUNT: f32 = 0.12;
+const ARROW_DEG_PER_S: f32 = 110.0;
+const PIXELS_PER_NOTCH: f32 = 40.0;
+#[rustfmt::skip]
+const DIGITS: [KeyCode; Me::HOTBAR_SLOTS as usize] = [
+    KeyCode::Digit1, KeyCode::Digit2, KeyCode::Digit3, KeyCode::Digit4, KeyCode::Digit5, KeyCode::Digit6,
+    KeyCode::Digit7, KeyCode::Digit8, KeyCode::Digit9,
+];
+
+#[derive(SystemParam)]
+struct Keyboard<'w> {
+    screen: ResMut<'w, Screen>,
+    wishes: ResMut<'w, Wishes>,
+    chat: ResMut<'w, Chat>,
+    lobby: Res<'w, Lobby>,
+    shown: Res<'w, Shown>,
+    held: Res<'w, ButtonInput<KeyCode>>,
+}
+
+impl Keyboard<'_> {
+    fn press_in_world(&mut self, key: KeyCode, me: &Me) {
+        let deed = match key {
+            KeyCode::Escape => return *self.screen = Screen::Pause,
+            KeyCode::KeyT | KeyCode::Enter | KeyCode::Slash => {
+                self.chat.open(if key == KeyCode::Slash { "/" } else { "" });
+                return *self.screen = Screen::Chat;
+            }
+            KeyCode::Space if me.health.is_dead() => Deed::Respawn,
+            _ if me.health.is_dead() => return,
+            KeyCode::KeyE => return *self.screen = Screen::Items,
+            KeyCode::KeyF => Deed::Accept,
+            KeyCode::KeyR => Deed::Ride,
+            KeyCode::KeyL => Deed::Autopilot,
+            KeyCode::KeyQ => Deed::Drop(
+                me.bag.selected(),
+                if self.held.pressed(KeyCode::ShiftLeft) { Portion::All } else { Portion::One },
+            ),
+            _ if let Some(slot) = DIGITS.iter().position(|&digit| digit == key) => Deed::Select(Slot::At(slot as u8)),
+            _ => return,
+        };
+        self.wishes.deeds.push(deed);
+    }
+
+    fn press(&mut self, key: KeyCode) {
+        let is_playing = self.lobby.game.is_some();
+        match (*self.screen, key) {
+            (_, KeyCode::F3) => self.wishes.is_inspecting ^= true,
+            (_, KeyCode::F4) => {
+                let next = TestLink::ALL[(self.shown.picture.link as usize + 1) % TestLink::ALL.len()];
+                self.wishes.deeds.push(Deed::Feel(next));
+            }
+            (Screen::Items, KeyCode::Escape | KeyCode::KeyE) => {
+                self.wishes.deeds.push(Deed::Close);
+                *self.screen = Screen::World;
+            }
+            (Screen::Pause | Screen::Chat, KeyCode::Escape) => *self.screen = Screen::World,
+            (Screen::Settings, KeyCode::Escape) if is_playing => *self.screen = Screen::Pause,
+            (Screen::Solo | Screen::Host | Screen::Join | Screen::Settings, KeyCode::Escape) => {
+                *self.screen = Screen::Title
+            }
+            (Screen::Loading, KeyCode::Escape) => self.lobby.game.iter().for_each(|game| game.leave()),
+            _ => {}
+        }
+    }
+}
+
+/// In the order that they came, as one slow frame may hold a key that opens the chat and then a whole line.
+fn read_presses(mut keyboard: Keyboard, mut presses: MessageReader<KeyboardInput>, shown: Res<Shown>) {
+    for press in presses.read().filter(|press| press.state.is_pressed()) {
+        let is_early_text = *keyboard.screen == Screen::Chat && keyboard.chat.is_opening();
+        match (&shown.picture.me, press.text.as_deref()) {
+            _ if is_early_text && press.key_code == KeyCode::Enter && !press.repeat => {
+                keyboard.wishes.deeds.extend(keyboard.chat.submit());
+                *keyboard.screen = Screen::World;
+            }
+            (_, Some(text)) if is_early_text && !text.contains(char::is_control) => keyboard.chat.line += text,
+            _ if press.repeat => {}
+            (Some(me), text)
+                if *keyboard.screen == Screen::World && !matches!(press.key_code, KeyCode::F3 | KeyCode::F4) =>
+            {
+                keyboard.press_in_world(if text == Some("/") { KeyCode::Slash } else { press.key_code }, me);
+            }
+            _ => keyboard.press(press.key_code),
+        }
+    }
+}
+
+fn read_controls(
+    (keys, buttons): (Res<ButtonInput<KeyCode>>, Res<ButtonInput<MouseButton>>),
+    (motion, time, settings): (Res<AccumulatedMouseMotion>, Res<Time<Real>>, Res<Settings>),
+    (screen, cursor): (Res<Screen>, Single<&CursorOptions>),
+    mut wishes: ResMut<Wishes>,
+    mut is_click_ours: Local<bool>,
+) {
+    // What was pressed for a window, or in the frame that one closed, is not for the character.
+    if *screen != Screen::World || cursor.visible {
+        return (wishes.controls, *is_click_ours) = Default::default();
+    }
+    *is_click_ours |= buttons.get_just_pressed().next().is_some();
+    // A tap may be over within the frame.
+    let down = |key| keys.pressed(key) || keys.just_pressed(key);
+    let clicked = |button| *is_click_ours && (buttons.pressed(button) || buttons.just_pressed(button));
+    let axis = |less, more| f32::from(down(more)) - f32::from(down(less));
+    let arrows = vec2(axis(KeyCode::ArrowRight, KeyCode::ArrowLeft), axis(KeyCode::ArrowDown, KeyCode::ArrowUp));
+    let mouse = motion.delta * vec2(-1.0, if settings.invert_mouse { 1.0 } else { -1.0 }) * settings.mouse_speed;
+    wishes.controls = Controls {
+        stick: vec2(axis(KeyCode::KeyA, KeyCode::KeyD), axis(KeyCode::KeyS, KeyCode::KeyW)),
+        turn_deg: mouse * DEG_PER_COUNT + arrows * ARROW_DEG_PER_S * time.delta_secs(),
+        rise: down(KeyCode::Space),
+        sink: down(KeyCode::ControlLeft) || down(KeyCode::KeyC),
+        hurry: down(KeyCode::ShiftLeft),
+        cruise: down(KeyCode::KeyX),
+        primary: clicked(MouseButton::Left),
+        secondary: clicked(MouseButton::Right),
+    };
+}
+
+fn scroll_hotbar(
+    (scroll, screen, shown): (Res<AccumulatedMouseScroll>, Res<Screen>, Res<Shown>),
+    mut wishes: ResMut<Wishes>,
+    mut notches: Local<f32>,
+) {
+    let Some(Slot::At(held)) =
+        shown.picture.me.as_ref().filter(|_| *screen == Screen::World).map(|me| me.bag.selected())
+    else {
+        return;
+    };
+    *notches += scroll.delta.y / if scroll.unit == MouseScrollUnit::Line { 1.0 } else { PIXELS_PER_NOTCH };
+    if notches.abs() >= 1.0 {
+        let slot = (i32::from(held) - notches.trunc() as i32).rem_euclid(Me::HOTBAR_SLOTS.into());
+        wishes.deeds.push(Deed::Select(Slot::At(slot as u8)));
+        *notches = notches.fract();
+    }
+}
+
+/// Opens and closes the items' window along with a container, and takes the mouse while the character has it.
+fn follow_screen(
+    (mut screen, shown, keys): (ResMut<Screen>, Res<Shown>, Res<ButtonInput<KeyCode>>),
+    window: Single<(&mut Window, &mut CursorOptions)>,
+    mut focus: MessageReader<WindowFocused>,
+    mut had_container: Local<bool>,
+) {
+    let (me, (mut window, mut cursor)) = (shown.picture.me.as_ref(), window.into_inner());
+    let (has_container, is_dead) =
+        (me.is_some_and(|me| me.container.is_some()), me.is_some_and(|me| me.health.is_dead()));
+    let has_lost_focus = focus.read().last().is_some_and(|focus| !focus.focused);
+    *screen = match (*screen, std::mem::replace(&mut *had_container, has_container), has_container) {
+        (Screen::World, false, true) => Screen::Items,
+        (Screen::Items, ..) if is_dead => Screen::World,
+        (Screen::World, ..) if has_lost_focus => Screen::Pause,
+        (same, ..) => same,
+    };
+    let is_free = *screen != Screen::World || is_dead || !window.focused;
+    if cursor.visible != is_free {
+        (cursor.visible, cursor.grab_mode) =
+            (is_free, if is_free { CursorGrabMode::None } else { CursorGrabMode::Locked });
+        if *screen == Screen::Items || !is_free {
+            let middle = window.size() / 2.0;
+            window.set_cursor_position(Some(middle));
+        }
+    }
+    if keys.just_pressed(KeyCode::F11) {
+        let full = WindowMode::BorderlessFullscreen(MonitorSelection::Current);
+        window.mode = if window.mode == WindowMode::Windowed { full } else { WindowMode::Windowed };
+    }
+}
+
+pub fn plugin(app: &mut App) {
+    app.add_systems(Update, (read_presses, read_controls, scroll_hotbar).chain().in_set(Phase::Input));
+    app.add_systems(Update, follow_screen.in_set(Phase::Show));
+}

@@ -1,0 +1,68 @@
+//! Sound effects, a ship's engine and music, all of which are computed.
+
+mod effects;
+mod mixing;
+mod music;
+
+use bevy::prelude::*;
+use mixing::Desk;
+use rodio::mixer::Mixer;
+use tradelane_kit::Voice;
+use tradelane_sandbox::{Burst, Happening};
+
+use crate::game::{Phase, Shown};
+use crate::settings::Settings;
+use crate::view::Lens;
+
+/// A ship is heard from so many times as far as a character.
+const SHIP_SCALE: f32 = 15.0;
+
+/// Why nothing can be heard, if so.
+#[derive(Resource, Default)]
+pub struct Silence(pub Option<String>);
+
+/// The device stays open for as long as the app has it.
+#[cfg(any(feature = "sound", not(target_os = "linux")))]
+fn open_device(app: &mut App) -> Result<Mixer, String> {
+    let mut device =
+        rodio::DeviceSinkBuilder::open_default_sink().map_err(|cause| format!("There is no sound: {cause}"))?;
+    device.log_on_drop(false);
+    let mixer = device.mixer().clone();
+    app.insert_non_send(device);
+    Ok(mixer)
+}
+
+#[cfg(not(any(feature = "sound", not(target_os = "linux"))))]
+fn open_device(_: &mut App) -> Result<Mixer, String> {
+    Err("This build has no sound. Build it with --features sound".into())
+}
+
+fn play(mut desk: ResMut<Desk>, shown: Res<Shown>, lens: Res<Lens>, settings: Res<Settings>) {
+    let speed = shown.picture.me.as_ref().and_then(|me| me.cockpit).map(|cockpit| cockpit.ship.pose.velocity.length());
+    desk.set_volumes(settings.music_volume, settings.effects_volume);
+    desk.set_engine(speed.map(|speed| speed as f32));
+    for happening in &shown.happenings {
+        let (name, position) = match happening {
+            Happening::Sound(sound) => (&*sound.name, sound.position),
+            Happening::Burst(Burst::Wreck, position) => ("wreck", Some(*position)),
+            Happening::Burst(Burst::Sparks, position) => ("bump", Some(*position)),
+            Happening::Scored => ("scored", None),
+            Happening::Said(line) if matches!(line.voice, Voice::Say(_) | Voice::Whisper(_) | Voice::Nearby(_)) => {
+                ("chat", None)
+            }
+            _ => continue,
+        };
+        let scale = if matches!(name, "gun" | "launcher" | "bump" | "wreck") { SHIP_SCALE } else { 1.0 };
+        desk.play(name, position.map_or(Vec3::ZERO, |position| lens.way_to(position) / scale));
+    }
+}
+
+pub fn plugin(app: &mut App) {
+    match open_device(app) {
+        Ok(mixer) => app
+            .init_resource::<Silence>()
+            .insert_resource(Desk::new(mixer))
+            .add_systems(Update, play.after(Phase::Show)),
+        Err(reason) => app.insert_resource(Silence(Some(reason))),
+    };
+}

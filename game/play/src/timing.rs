@@ -1,0 +1,72 @@
+//! How long frames take, for the overlay and for `--json`.
+
+use std::time::{Duration, Instant};
+
+use bevy::prelude::*;
+use serde_json::json;
+
+use crate::game::{Phase, Screen};
+use crate::view::Land;
+
+#[derive(Default)]
+struct Tally {
+    count: u32,
+    total: Duration,
+    longest: Duration,
+}
+
+impl Tally {
+    fn add(&mut self, time: Duration) {
+        *self = Self { count: self.count + 1, total: self.total + time, longest: self.longest.max(time) };
+    }
+
+    fn figures(&self) -> serde_json::Value {
+        let mean = self.total / self.count.max(1);
+        json!({ "count": self.count, "mean_ms": mean.as_secs_f64() * 1e3, "longest_ms": self.longest.as_secs_f64() * 1e3 })
+    }
+}
+
+#[derive(Resource, Default)]
+pub struct Timing {
+    /// Smoothed.
+    pub frame: Duration,
+    still: Tally,
+    streaming: Tally,
+    /// The part of a streaming frame that is ours and not the renderer's.
+    updates: Tally,
+    started: Option<Instant>,
+    /// Of the last few frames, a bit for each that took on meshes. The renderer works a frame or two behind.
+    arrivals: u8,
+}
+
+impl Timing {
+    pub fn figures(&self) -> serde_json::Value {
+        let Self { still, streaming, updates, .. } = self;
+        let frames = still.count + streaming.count;
+        json!({
+            "frames": frames,
+            "fps": f64::from(frames) / (still.total + streaming.total).as_secs_f64().max(f64::MIN_POSITIVE),
+            "still_frames": still.figures(),
+            "streaming_frames": streaming.figures(),
+            "streaming_updates": updates.figures(),
+        })
+    }
+}
+
+fn record(mut timing: ResMut<Timing>, time: Res<Time<Real>>, screen: Res<Screen>, land: Res<Land>) {
+    timing.frame = (timing.frame * 7 + time.delta()) / 8;
+    timing.arrivals = (timing.arrivals << 1 | u8::from(land.arrivals > 0)) & 0b111;
+    match timing.started.filter(|_| *screen == Screen::World) {
+        Some(_) if timing.arrivals == 0 => timing.still.add(time.delta()),
+        Some(started) => {
+            timing.streaming.add(time.delta());
+            timing.updates.add(started.elapsed());
+        }
+        None => {}
+    }
+}
+
+pub fn plugin(app: &mut App) {
+    let start = |mut timing: ResMut<Timing>| timing.started = Some(Instant::now());
+    app.init_resource::<Timing>().add_systems(Update, (start.before(Phase::Input), record.after(Phase::Show)));
+}

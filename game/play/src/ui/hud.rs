@@ -1,0 +1,160 @@
+//! The crosshair, the hotbar, health, prompts and death.
+
+use std::time::Duration;
+
+use bevy::prelude::{Real, Res, ResMut, Resource, Result, Time};
+use bevy_egui::EguiContexts;
+use bevy_egui::egui::*;
+use tradelane::Printable;
+use tradelane_kit::{Health, Inventory, Slot};
+use tradelane_sandbox::{Deed, Happening, Item, Me, Offer, Picture, TestLink};
+
+use super::icons::{Icons, SLOT, name_of};
+use super::theme::{ACCENT, GLASS, RED, TEXT, backdrop, bar, caption, chip, dialog, sentence, wide_button};
+use crate::game::{Screen, Shown, Wishes};
+
+const WORRYING_SILENCE: Duration = Duration::from_secs(2);
+
+/// For how many more seconds each passing thing is shown.
+#[derive(Resource, Default)]
+pub struct Cues {
+    scored_s: f32,
+    hurt_s: f32,
+    welcome_s: f32,
+    message_s: f32,
+    message: (String, Color32),
+    /// As of the last frame.
+    last: Option<(f32, Option<Item>)>,
+}
+
+pub fn listen(mut cues: ResMut<Cues>, shown: Res<Shown>, screen: Res<Screen>, time: Res<Time<Real>>) {
+    let Some(me) = shown.picture.me.as_ref().filter(|_| *screen != Screen::Loading) else {
+        return *cues = Cues { welcome_s: 10.0, ..Cues::default() };
+    };
+    let Cues { scored_s, hurt_s, welcome_s, message_s, message, last } = &mut *cues;
+    [&mut *scored_s, hurt_s, welcome_s, message_s].into_iter().for_each(|left| *left -= time.delta_secs());
+    let soundness = me
+        .cockpit
+        .map_or(me.health.points(), |cockpit| me.health.points() + cockpit.armour.hull + cockpit.armour.shield - 200.0);
+    // A pick that wears is not a new thing in the hand.
+    let held = me.bag.held().map(|(_, stack)| {
+        if let Item::Pick { .. } = stack.item { Item::Pick { durability: 0 } } else { stack.item.clone() }
+    });
+    if let Some((soundness_before, held_before)) = last.replace((soundness, held.clone())) {
+        *hurt_s = if soundness < soundness_before { 0.5 } else { *hurt_s };
+        if let Some((_, stack)) = me.bag.held().filter(|_| held != held_before) {
+            (*message, *message_s) = ((name_of(&stack.item), TEXT), 1.5);
+        }
+    }
+    for happening in &shown.happenings {
+        match happening {
+            Happening::Scored => *scored_s = 0.3,
+            Happening::Refused(reason) => {
+                (*message, *message_s) = ((sentence(&Printable(reason).to_string()), ACCENT), 2.5)
+            }
+            _ => {}
+        }
+    }
+}
+
+pub fn show(
+    mut contexts: EguiContexts,
+    (shown, screen, cues, icons): (Res<Shown>, Res<Screen>, Res<Cues>, Res<Icons>),
+    mut wishes: ResMut<Wishes>,
+) -> Result {
+    let (ctx, Some(me)) = (contexts.ctx_mut()?, &shown.picture.me) else { return Ok(()) };
+    let (painter, room) = (backdrop(ctx), ctx.content_rect());
+    if me.health.is_dead() || cues.hurt_s > 0.0 {
+        let strength = if me.health.is_dead() { 0.45 } else { cues.hurt_s * 0.6 };
+        painter.rect_filled(room, 0, Color32::from_rgb(150, 10, 10).gamma_multiply(strength));
+    }
+    warn_of_link(&painter, room, &shown.picture, wishes.is_inspecting);
+    if me.health.is_dead() {
+        wishes.deeds.extend((*screen == Screen::World && death(ctx, me)).then_some(Deed::Respawn));
+        return Ok(());
+    }
+    if me.cockpit.is_none() && *screen != Screen::Items {
+        hotbar(&painter, room.center_bottom() - vec2(0.0, 10.0), me, &icons);
+    }
+    if cues.message_s > 0.0 {
+        let above = if *screen == Screen::Items { 22.0 } else { 88.0 };
+        chip(&painter, room.center_bottom() - vec2(0.0, above), &cues.message.0, 15.0, cues.message.1);
+    }
+    if *screen == Screen::World {
+        crosshair(&painter, room.center(), cues.scored_s > 0.0);
+        if let Some(offer) = me.offer {
+            chip(&painter, room.center() + vec2(0.0, 56.0), prompt(offer), 16.0, TEXT);
+        }
+        if cues.welcome_s > 0.0 && !wishes.is_inspecting {
+            chip(
+                &painter,
+                room.center_top() + vec2(0.0, 60.0),
+                "Esc: menu and keys     E: items     T: chat     F3: network",
+                15.0,
+                TEXT,
+            );
+        }
+    }
+    Ok(())
+}
+
+fn prompt(offer: Offer) -> &'static str {
+    match offer {
+        Offer::Open => "F  Open",
+        Offer::Pilot(_) => "F  Fly this ship      R  Ride on it",
+        Offer::Ride(_) => "F  Ride on this ship",
+        Offer::Leave => "F  Get out",
+        Offer::TakeLane => "F  Enter the lane",
+        Offer::Dock(_) => "F  Dock",
+        Offer::Launch => "F  Launch",
+    }
+}
+
+fn warn_of_link(painter: &Painter, room: Rect, Picture { silence, link, .. }: &Picture, is_inspecting: bool) {
+    let at = room.center_top() + vec2(0.0, 22.0);
+    if *silence > WORRYING_SILENCE {
+        chip(painter, at, &format!("No word from the server for {} s", silence.as_secs()), 16.0, RED);
+    } else if *link != TestLink::Direct && !is_inspecting {
+        chip(painter, at, &format!("Link: {link}  (F4)"), 14.0, ACCENT);
+    }
+}
+
+fn crosshair(painter: &Painter, centre: Pos2, has_scored: bool) {
+    for stroke in [Stroke::new(3.5, Color32::from_black_alpha(110)), Stroke::new(1.5, TEXT)] {
+        for way in [Vec2::X, Vec2::Y, -Vec2::X, -Vec2::Y] {
+            painter.line_segment([centre + way * 3.0, centre + way * 9.0], stroke);
+        }
+    }
+    for way in [vec2(1.0, 1.0), vec2(1.0, -1.0), vec2(-1.0, 1.0), vec2(-1.0, -1.0)].into_iter().filter(|_| has_scored) {
+        painter.line_segment([centre + way * 8.0, centre + way * 17.0], Stroke::new(3.0, RED));
+    }
+}
+
+fn hotbar(painter: &Painter, bottom: Pos2, me: &Me, icons: &Icons) {
+    let whole = Align2::CENTER_BOTTOM.anchor_size(bottom, vec2(f32::from(Me::HOTBAR_SLOTS) * (SLOT + 3.0) - 3.0, SLOT));
+    for number in 0..Me::HOTBAR_SLOTS {
+        let place = Rect::from_min_size(whole.min + vec2(f32::from(number) * (SLOT + 3.0), 0.0), Vec2::splat(SLOT));
+        let edge = if me.bag.selected() == Slot::At(number) { Stroke::new(2.0, ACCENT) } else { Stroke::NONE };
+        painter.rect(place, 4, GLASS, edge, StrokeKind::Middle);
+        me.bag.get(Slot::At(number)).inspect(|stack| icons.draw(painter, place, stack));
+    }
+    let health = Rect::from_min_size(whole.min + vec2(1.5, -14.0), vec2(166.0, 7.0));
+    bar(painter, health, me.health.points() / Health::FULL, RED);
+    caption(
+        painter,
+        health.right_center() + vec2(7.0, 0.0),
+        Align2::LEFT_CENTER,
+        &format!("{:.0}", me.health.points()),
+        14.0,
+        TEXT,
+    );
+}
+
+/// Returns whether the player asks to respawn.
+fn death(ctx: &Context, me: &Me) -> bool {
+    dialog(ctx, "You died", 320.0, |ui| {
+        me.death.iter().for_each(|cause| _ = ui.label(format!("Your character {cause}.")));
+        ui.label("What you carried lies where you fell.");
+        wide_button(ui, "Respawn (Space)")
+    })
+}

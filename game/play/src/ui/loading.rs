@@ -1,0 +1,43 @@
+//! The screen between the menu and the world, each way.
+
+use bevy::prelude::{Real, Res, Result, Time};
+use bevy_egui::EguiContexts;
+use bevy_egui::egui::*;
+use tradelane_sandbox::{Destination, Stage};
+
+use super::theme::{ACCENT, backdrop, bar, dialog, wide_button};
+use crate::game::{Lobby, Shown};
+
+pub fn show(mut contexts: EguiContexts, (shown, lobby, time): (Res<Shown>, Res<Lobby>, Res<Time<Real>>)) -> Result {
+    let (ctx, Some((stage, (_, destination)))) = (contexts.ctx_mut()?, shown.stage.as_ref().zip(lobby.last.as_ref()))
+    else {
+        return Ok(());
+    };
+    let (step, share) = match (stage, destination) {
+        (Stage::Opening, Destination::Host(_)) => ("Opening the world".into(), None),
+        (Stage::Opening | Stage::Joining, Destination::Join(address)) => {
+            (format!("Reaching {}", address.host_and_port()), None)
+        }
+        (Stage::Joining, _) => ("Joining".into(), None),
+        (Stage::Loading(land), _) => (format!("Receiving land: {} chunks", land.held), Some(0.9 * land.ground_share())),
+        (Stage::Playing, _) => ("Lighting the land".into(), Some(0.95)),
+        (_, Destination::Host(_)) => ("Saving the world".into(), None),
+        (_, Destination::Join(_)) => ("Saying goodbye".into(), None),
+    };
+    // It hides land that is half there.
+    backdrop(ctx).rect_filled(ctx.content_rect(), 0, Color32::from_rgb(24, 33, 54));
+    let is_leaving = matches!(stage, Stage::Closing | Stage::Over(_));
+    dialog(ctx, if is_leaving { "Leaving" } else { "Loading" }, 380.0, |ui| {
+        ui.label(step);
+        let (place, _) = ui.allocate_exact_size(vec2(ui.available_width(), 10.0), Sense::hover());
+        bar(ui.painter(), place, share.unwrap_or(0.0), ACCENT);
+        if share.is_none() {
+            let left = place.left() + (place.width() - 60.0) * (0.5 + 0.5 * (time.elapsed_secs() * 2.5).sin());
+            ui.painter().rect_filled(Rect::from_x_y_ranges(left..=left + 60.0, place.y_range()), 2, ACCENT);
+        }
+        if !is_leaving && wide_button(ui, "Cancel") {
+            lobby.game.iter().for_each(|game| game.leave());
+        }
+    });
+    Ok(())
+}

@@ -1,0 +1,196 @@
+//! The screens before a game.
+
+use std::net::{Ipv4Addr, SocketAddr};
+
+use bevy::prelude::{AppExit, Local, MessageWriter, Res, ResMut, Result};
+use bevy_egui::EguiContexts;
+use bevy_egui::egui::*;
+use tradelane_sandbox::{Destination, Guests, Hosting, Profile, server_address};
+
+use super::theme::{ACCENT, FAINT, PANEL, RED, TEXT, backdrop, caption, dialog, panel, sentence, wide_button};
+use crate::cli::MOST_BOTS;
+use crate::game::{Lobby, Screen};
+use crate::settings::{Settings, SettingsFile};
+use crate::worlds;
+
+const MARGIN: f32 = 48.0;
+
+/// What has been typed and chosen.
+#[derive(Default)]
+pub struct Forms {
+    worlds: Vec<String>,
+    world: String,
+    seed: String,
+    bots: u16,
+    port: String,
+    is_public: bool,
+    address: String,
+    /// Why the last try to start did not.
+    mistake: Option<String>,
+}
+
+pub fn show(
+    mut contexts: EguiContexts,
+    (mut screen, mut lobby, mut settings): (ResMut<Screen>, ResMut<Lobby>, ResMut<Settings>),
+    (file, mut exit): (Res<SettingsFile>, MessageWriter<AppExit>),
+    mut forms: Local<Forms>,
+) -> Result {
+    let ctx = contexts.ctx_mut()?;
+    let (heading, verb) = match *screen {
+        Screen::Solo => ("Single player", "Play"),
+        Screen::Host => ("Host a game", "Host"),
+        Screen::Join => ("Join a game", "Join"),
+        _ => {
+            match title(ctx) {
+                Some(Some(next)) => (*screen, _) = (next, forms.refresh(&lobby.profile, &settings)),
+                Some(None) => _ = exit.write(AppExit::Success),
+                None => {}
+            }
+            return Ok(troubles(ctx, &mut lobby, &settings, &file));
+        }
+    };
+    dialog(ctx, heading, 440.0, |ui| {
+        Grid::new("form").num_columns(2).min_col_width(90.0).show(ui, |ui| {
+            field(ui, "Your name", &mut settings.name, "");
+            if *screen == Screen::Join {
+                forms.server_rows(ui, &settings)
+            } else {
+                forms.world_rows(ui, *screen == Screen::Host)
+            }
+        });
+        forms.mistake.iter().for_each(|mistake| _ = ui.colored_label(RED, sentence(mistake)));
+        let [is_back, is_go] =
+            ui.columns(2, |halves| [wide_button(&mut halves[0], "Back"), wide_button(&mut halves[1], verb)]);
+        if is_back {
+            *screen = Screen::Title;
+        } else if is_go || ui.input(|input| input.key_pressed(Key::Enter)) {
+            let name = settings.name.trim().to_owned();
+            match Profile::check_name(&name)
+                .map_err(String::from)
+                .and_then(|()| forms.destination(*screen, &lobby.profile))
+            {
+                Ok(destination) => lobby.start(name, destination, &settings),
+                Err(mistake) => forms.mistake = Some(mistake),
+            }
+        }
+    });
+    Ok(())
+}
+
+/// What was chosen, with `None` within for quitting.
+fn title(ctx: &Context) -> Option<Option<Screen>> {
+    let (painter, corner) = (backdrop(ctx), ctx.content_rect().left_center() + vec2(MARGIN, -150.0));
+    caption(&painter, corner, Align2::LEFT_BOTTOM, "TRADELANE", 58.0, TEXT);
+    painter.hline(corner.x + 3.0..=corner.x + 310.0, corner.y + 2.0, Stroke::new(2.0, ACCENT));
+    caption(
+        &painter,
+        corner + vec2(3.0, 10.0),
+        Align2::LEFT_TOP,
+        "Dig, build, trade and fly, on any connection",
+        16.0,
+        TEXT,
+    );
+    let screens = [
+        ("Single player", Screen::Solo),
+        ("Host a game", Screen::Host),
+        ("Join a game", Screen::Join),
+        ("Settings", Screen::Settings),
+    ];
+    panel(ctx, "title", (Align2::LEFT_CENTER, vec2(MARGIN, 30.0)), PANEL, |ui| {
+        ui.set_width(220.0);
+        let choices = screens.map(|(label, screen)| (label, Some(screen))).into_iter().chain([("Quit", None)]);
+        choices.fold(None, |chosen, (label, choice)| if wide_button(ui, label) { Some(choice) } else { chosen })
+    })
+}
+
+fn troubles(ctx: &Context, lobby: &mut Lobby, settings: &Settings, file: &SettingsFile) {
+    if lobby.reason.is_none() && file.trouble.is_none() {
+        return;
+    }
+    panel(ctx, "troubles", (Align2::RIGHT_CENTER, vec2(-MARGIN, 30.0)), PANEL, |ui| {
+        ui.set_width(420.0);
+        if let Some((reason, (name, destination))) = lobby.reason.clone().zip(lobby.last.clone()) {
+            ui.colored_label(
+                ACCENT,
+                if let Destination::Join(address) = &destination { address.host_and_port() } else { "Your game" },
+            );
+            ui.label(RichText::new(sentence(&reason)).size(if reason.len() < 80 { 22.0 } else { 16.0 }));
+            if wide_button(ui, if let Destination::Join(_) = destination { "Join again" } else { "Try again" }) {
+                lobby.start(name, destination, settings);
+            }
+        }
+        file.trouble.iter().for_each(|trouble| _ = ui.colored_label(RED, sentence(trouble)));
+    });
+}
+
+fn field(ui: &mut Ui, label: &str, text: &mut String, hint: &str) {
+    ui.label(label);
+    ui.add(TextEdit::singleline(text).hint_text(hint).char_limit(300).margin(5).desired_width(f32::INFINITY));
+    ui.end_row();
+}
+
+/// Buttons that fill a field in.
+fn suggest(ui: &mut Ui, label: &str, text: &mut String, choices: &[String]) {
+    if !choices.is_empty() {
+        ui.colored_label(FAINT, label);
+        ScrollArea::vertical().id_salt(label).max_height(96.0).min_scrolled_height(96.0).show(ui, |ui| {
+            ui.horizontal_wrapped(|ui| {
+                choices.iter().for_each(|choice| _ = ui.selectable_value(text, choice.clone(), choice))
+            });
+        });
+        ui.end_row();
+    }
+}
+
+impl Forms {
+    fn refresh(&mut self, profile: &Profile, settings: &Settings) {
+        (self.worlds, self.mistake) = (worlds::list(profile), None);
+        self.world = self.worlds.first().map_or(worlds::FIRST, String::as_str).into();
+        if self.address.is_empty() {
+            self.address = settings.recent_servers.first().cloned().unwrap_or_default();
+        }
+    }
+
+    fn server_rows(&mut self, ui: &mut Ui, settings: &Settings) {
+        field(ui, "Address", &mut self.address, "HOST, HOST:PORT or HOST:PORT#KEY");
+        suggest(ui, "Recent", &mut self.address, &settings.recent_servers);
+    }
+
+    fn is_world_new(&self) -> bool {
+        !self.worlds.iter().any(|world| world == self.world.trim())
+    }
+
+    fn world_rows(&mut self, ui: &mut Ui, has_guests: bool) {
+        field(ui, "World", &mut self.world, "A new name makes a new world");
+        suggest(ui, "Saved", &mut self.world, &self.worlds);
+        if self.is_world_new() {
+            field(ui, "Seed", &mut self.seed, "A number, which decides the land");
+        }
+        ui.label("Bots");
+        ui.add(Slider::new(&mut self.bots, 0..=MOST_BOTS));
+        ui.end_row();
+        if has_guests {
+            field(ui, "Port", &mut self.port, "7450");
+            ui.label("");
+            ui.checkbox(&mut self.is_public, "Let other machines join");
+            ui.end_row();
+        }
+    }
+
+    fn destination(&self, screen: Screen, profile: &Profile) -> Result<Destination, String> {
+        if screen == Screen::Join {
+            return server_address(&self.address).map(Destination::Join);
+        }
+        let (world, seed, port) = (self.world.trim(), self.seed.trim(), self.port.trim());
+        let seed = match self.is_world_new() {
+            true => worlds::check_name(world).map(|()| (!seed.is_empty()).then(|| seed.parse()))?,
+            false => None,
+        };
+        let seed = seed.transpose().map_err(|_| "a seed is a whole number from 0")?;
+        let ip = if self.is_public { Ipv4Addr::UNSPECIFIED } else { Ipv4Addr::LOCALHOST };
+        let port =
+            || if port.is_empty() { Ok(7450) } else { port.parse().map_err(|_| "a port is a number up to 65535") };
+        let guests = if screen == Screen::Host { Guests::At(SocketAddr::from((ip, port()?))) } else { Guests::Nobody };
+        Ok(Destination::Host(Hosting { folder: worlds::folder(profile, world), seed, guests, bots: self.bots }))
+    }
+}

@@ -1,0 +1,118 @@
+//! Keeping a mesh for each chunk. They are made on other threads, nearest first, and taken on a few at a time.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use bevy::camera::primitives::Aabb;
+use bevy::prelude::*;
+use bevy::tasks::futures::check_ready;
+use bevy::tasks::{AsyncComputeTaskPool, Task};
+use tradelane_sandbox::LitChunk;
+use tradelane_voxel::{Block, BlockPos, ChunkPos, Face, SIDE};
+
+use super::lens::{Lens, Placed};
+use super::mesher::mesh;
+use super::paint::{Finish, Paints};
+use super::shapes::Shape;
+
+const MOST_TASKS: usize = 32;
+/// A frame stops taking on meshes once they have this many vertices, which is about a megabyte.
+const VERTICES_PER_FRAME: usize = 30_000;
+/// A chunk waits this long for missing neighbours, as each that comes has it meshed again.
+const PATIENCE: Duration = Duration::from_millis(700);
+
+/// One finish's part of a chunk.
+struct Piece {
+    finish: Finish,
+    mesh: Mesh,
+    bounds: Aabb,
+}
+
+#[derive(Resource, Default)]
+pub struct Land {
+    chunks: BTreeMap<ChunkPos, LitChunk>,
+    /// With when each became so.
+    stale: BTreeMap<ChunkPos, Duration>,
+    meshing: Vec<(ChunkPos, Task<Vec<Piece>>)>,
+    drawn: BTreeMap<ChunkPos, Vec<Entity>>,
+    gone: Vec<Entity>,
+    /// How many meshes this frame has taken on.
+    pub arrivals: usize,
+}
+
+fn around(at: ChunkPos) -> impl Iterator<Item = ChunkPos> {
+    ChunkPos::between(at.offset([-1; 3]), at.offset([1; 3]))
+}
+
+fn piece((finish, shape): (Finish, Shape)) -> Option<Piece> {
+    Some(Piece { finish, bounds: Aabb::enclosing(&shape.positions).filter(|_| !shape.is_empty())?, mesh: shape.into() })
+}
+
+impl Land {
+    pub fn change(&mut self, at: ChunkPos, chunk: Option<LitChunk>, now: Duration) {
+        let Some(chunk) = chunk else {
+            self.chunks.remove(&at);
+            self.stale.remove(&at);
+            self.meshing.retain(|(other, _)| *other != at);
+            return self.gone.extend(self.drawn.remove(&at).unwrap_or_default());
+        };
+        self.chunks.insert(at, chunk);
+        let has_blocks =
+            |at: &ChunkPos| self.chunks.get(at).is_some_and(|one| one.blocks.may_have(|block| block != Block::AIR));
+        for near in around(at).filter(|near| has_blocks(near) || self.drawn.contains_key(near)).collect::<Vec<_>>() {
+            self.stale.entry(near).or_insert(now);
+        }
+    }
+
+    pub fn clear(&mut self) {
+        let drawn = std::mem::take(&mut self.drawn).into_values().flatten();
+        *self = Self { gone: self.gone.drain(..).chain(drawn).collect(), ..default() };
+    }
+
+    /// Whether all that is around a place is here, and has been meshed at least once.
+    pub fn is_shown_around(&self, at: BlockPos) -> bool {
+        let is_awaited = |at| self.stale.contains_key(&at) || self.meshing.iter().any(|(other, _)| *other == at);
+        around(at.chunk()).all(|at| self.chunks.contains_key(&at) && (self.drawn.contains_key(&at) || !is_awaited(at)))
+    }
+
+    fn start_meshing(&mut self, eye: ChunkPos, now: Duration) {
+        let distance = |at: &ChunkPos| IVec3::new(at.x - eye.x, at.y - eye.y, at.z - eye.z).length_squared();
+        let is_ready = |&(at, &since): &(&ChunkPos, &Duration)| {
+            let is_whole = || Face::ALL.iter().all(|&face| self.chunks.contains_key(&at.beside(face)));
+            (distance(at) <= 3 || now > since + PATIENCE || is_whole())
+                && self.meshing.iter().all(|(other, _)| other != at)
+        };
+        let mut ready: Vec<_> = self.stale.iter().filter(is_ready).map(|(&at, _)| at).collect();
+        ready.sort_by_key(distance);
+        for at in ready.into_iter().take(MOST_TASKS - self.meshing.len()) {
+            self.stale.remove(&at);
+            let chunks: Vec<_> = around(at).map(|near| self.chunks.get(&near).cloned()).collect();
+            let work = async move {
+                let meshed = mesh(at, &chunks);
+                [(Finish::Solid, meshed.solid), (Finish::Water, meshed.water)].into_iter().filter_map(piece).collect()
+            };
+            self.meshing.push((at, AsyncComputeTaskPool::get().spawn(work)));
+        }
+    }
+}
+
+pub fn keep_meshed(
+    mut commands: Commands,
+    (mut land, mut meshes): (ResMut<Land>, ResMut<Assets<Mesh>>),
+    (lens, paints, time): (Res<Lens>, Res<Paints>, Res<Time<Real>>),
+) {
+    let (Land { meshing, drawn, gone, arrivals, .. }, mut vertices) = (&mut *land, 0);
+    *arrivals = 0;
+    meshing.retain_mut(|(at, task)| {
+        let Some(pieces) = (vertices < VERTICES_PER_FRAME).then(|| check_ready(task)).flatten() else { return true };
+        let corner = Placed(IVec3::new(at.x, at.y, at.z).as_dvec3() * f64::from(SIDE));
+        let spawn = |Piece { finish, mesh, bounds }| {
+            (vertices, *arrivals) = (vertices + mesh.count_vertices(), *arrivals + 1);
+            commands.spawn((Mesh3d(meshes.add(mesh)), paints.get(finish), bounds, corner)).id()
+        };
+        gone.extend(drawn.insert(*at, pieces.into_iter().map(spawn).collect()).unwrap_or_default());
+        false
+    });
+    gone.drain(..).for_each(|entity| commands.entity(entity).despawn());
+    land.start_meshing(BlockPos::containing(lens.eye.position).chunk(), time.elapsed());
+}

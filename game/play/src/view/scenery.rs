@@ -1,0 +1,53 @@
+//! What is there whatever the server says: the sky, the lanes' rings, and the ship behind the menu.
+
+use bevy::camera::visibility::NoFrustumCulling;
+use bevy::math::{DQuat, DVec3};
+use bevy::prelude::*;
+use tradelane::Pose;
+use tradelane_sandbox::lanes;
+
+use super::cast::Cast;
+use super::lens::{Lens, MENU_EYE};
+use super::models::{Design, Models};
+use super::paint::{Finish, shine};
+use super::things;
+use crate::game::Shown;
+
+const RING_EVERY_M: f64 = 1250.0;
+const RINGS_SEEN_WITHIN_M: f64 = 9000.0;
+/// Those between the gates are this much smaller.
+const LESSER_RING: f64 = 0.8;
+
+pub fn spawn_sky(mut commands: Commands, mut models: Models) {
+    // Compiling a shader takes a long frame, so none waits for the first lake or shadow.
+    for design in
+        [Design::Sky, Design::Speck(Finish::Solid), Design::Speck(Finish::Water), Design::Speck(Finish::Shadow)]
+    {
+        commands.spawn((models.get(design), NoFrustumCulling));
+    }
+}
+
+pub fn show(shown: Res<Shown>, lens: Res<Lens>, time: Res<Time<Real>>, mut cast: ResMut<Cast>) {
+    let day = shine(None, false);
+    for lane in lanes() {
+        let [start, end] = lane.gates;
+        let (rotation, gaps) = (
+            DQuat::from_rotation_arc(DVec3::Z, (end - start).normalize()),
+            (start.distance(end) / RING_EVERY_M) as u32,
+        );
+        for ring in 0..=gaps {
+            let pose = Pose { rotation, ..Pose::at(start.lerp(end, f64::from(ring) / f64::from(gaps))) };
+            let radius_m = lane.gate_radius_m * if ring % gaps == 0 { 1.0 } else { LESSER_RING };
+            if pose.position.distance(lens.eye.position) < RINGS_SEEN_WITHIN_M {
+                cast.add(Design::Ring, &pose, Transform::from_scale(Vec3::splat(radius_m as f32)), &day);
+            }
+        }
+    }
+    if shown.picture.me.is_none() {
+        let sway = (time.elapsed_secs_f64() * 0.6).sin();
+        let rotation = DQuat::from_euler(EulerRot::YXZ, 2.35, 0.12, -0.3 + 0.1 * sway);
+        let position = MENU_EYE + DVec3::new(-13.0, -1.6 + 0.25 * sway, -5.0);
+        let pose = Pose { rotation, velocity: rotation * DVec3::NEG_Z * 110.0, ..Pose::at(position) };
+        things::ship(&mut cast, &pose, false, &day, time.elapsed_secs());
+    }
+}

@@ -1,0 +1,36 @@
+//! Opening the window, or saying why not.
+
+use std::panic::{self, AssertUnwindSafe};
+
+use anyhow::{Result, anyhow};
+use bevy::app::{PanicHandlerPlugin, TerminalCtrlCHandlerPlugin};
+use bevy::log::{Level, LogPlugin};
+use bevy::pbr::PbrPlugin;
+use bevy::prelude::*;
+
+const ADVICE: &str = "A server needs no window: run `tradelane-sandbox serve`";
+
+pub fn open(size: UVec2) -> Result<App> {
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    if cfg!(all(unix, not(target_os = "macos"))) && !is_set("DISPLAY") {
+        let hint = if is_set("WAYLAND_DISPLAY") { " On Wayland it needs XWayland." } else { "" };
+        return Err(anyhow!("there is no display, as DISPLAY is not set.{hint} {ADVICE}"));
+    }
+    let window = Window { title: "Tradelane".into(), resolution: size.into(), ..default() };
+    let plugins = DefaultPlugins
+        .set(WindowPlugin { primary_window: Some(window), ..default() })
+        .set(LogPlugin { level: Level::ERROR, ..default() })
+        .set(PbrPlugin { add_default_deferred_lighting_plugin: false, ..default() })
+        .disable::<PanicHandlerPlugin>()
+        .disable::<TerminalCtrlCHandlerPlugin>();
+
+    // Bevy has no other way to say that it lacks a display, a library or a GPU.
+    let (mut app, usual_hook) = (App::new(), panic::take_hook());
+    panic::set_hook(Box::new(|_| {}));
+    let outcome = panic::catch_unwind(AssertUnwindSafe(|| _ = app.add_plugins(plugins)));
+    panic::set_hook(usual_hook);
+    outcome.map(|()| app).map_err(|panic| {
+        let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        anyhow!("cannot open a window on the display: {}\n{ADVICE}", cause.unwrap_or("the cause is unknown"))
+    })
+}

@@ -1,0 +1,179 @@
+//! A [`Session`] on the real clock, with its sockets, its keys and any server that it hosts.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow, bail};
+use tradelane::{Disconnect, Refusal, Status, Time, Transport};
+use tradelane_quic::{QuicTransport, ServerAddress, Trust};
+use tradelane_voxel::ViewDistance;
+
+use super::{Controls, Deed, Frame, Profile, Session, Stage};
+use crate::serve::{Hosting, ListenServer};
+
+/// The longest that the connection goes unattended. It is a few times a tick, so that inputs leave on time.
+const KEEP_UP_EVERY: Duration = Duration::from_millis(5);
+
+/// Where to play.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Destination {
+    /// On a server in this process.
+    Host(Hosting),
+    /// On another's server.
+    Join(ServerAddress),
+}
+
+#[derive(Default)]
+struct Shared {
+    session: Mutex<Option<Session>>,
+    is_leaving: AtomicBool,
+    invitation: OnceLock<String>,
+}
+
+impl Shared {
+    fn session(&self) -> MutexGuard<'_, Option<Session>> {
+        self.session.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// A game that a person plays. A thread keeps it going between frames, so it plays the same at any frame rate.
+///
+/// Dropping it leaves, and waits until any hosted world is saved.
+pub struct Game {
+    shared: Arc<Shared>,
+    origin: Instant,
+    /// Its error is why the game ended.
+    keeper: Option<JoinHandle<Result<()>>>,
+    reason: Option<String>,
+}
+
+impl Game {
+    /// Returns at once. Whatever goes wrong comes as [`Stage::Over`].
+    pub fn start(profile: Profile, name: &str, destination: Destination, view: ViewDistance) -> Self {
+        let (shared, origin) = (Arc::<Shared>::default(), Instant::now());
+        let keeper = Keeper { shared: shared.clone(), origin, profile, name: name.into(), view };
+        let keeper = thread::Builder::new().name("connection".into()).spawn(move || keeper.run(destination));
+        Self { shared, origin, reason: keeper.as_ref().err().map(ToString::to_string), keeper: keeper.ok() }
+    }
+
+    /// As [`Session::frame`]. The stage is [`Stage::Over`] only once a hosted world can be opened again.
+    pub fn frame(&mut self, controls: Controls, deeds: impl IntoIterator<Item = Deed>) -> Frame {
+        if let Some(keeper) = self.keeper.take_if(|keeper| keeper.is_finished()) {
+            self.reason = outcome_of(keeper).err().map(|error| format!("{error:#}"));
+        }
+        if self.keeper.is_none() {
+            return Stage::Over(self.reason.clone()).into();
+        }
+        let is_leaving = self.shared.is_leaving.load(Ordering::Relaxed);
+        let play = |session: &mut Session| session.frame(self.origin.elapsed().into(), controls, deeds);
+        match self.shared.session().as_mut().map(play) {
+            Some(frame) if !is_leaving && !matches!(frame.stage, Stage::Over(_)) => frame,
+            None if !is_leaving => Stage::Opening.into(),
+            _ => Stage::Closing.into(),
+        }
+    }
+
+    /// As [`Session::complete`].
+    pub fn complete(&self, line: &str) -> Vec<String> {
+        self.shared.session().as_ref().map(|session| session.complete(line)).unwrap_or_default()
+    }
+
+    /// While hosting for guests, the address that they join.
+    pub fn invitation(&self) -> Option<&str> {
+        self.shared.invitation.get().map(String::as_str)
+    }
+
+    /// Starts leaving. Frames go on until [`Stage::Over`].
+    pub fn leave(&self) {
+        self.shared.is_leaving.store(true, Ordering::Relaxed);
+    }
+}
+
+impl Drop for Game {
+    fn drop(&mut self) {
+        self.leave();
+        if let Some(Err(error)) = self.keeper.take().map(outcome_of) {
+            eprintln!("error: {error:#}");
+        }
+    }
+}
+
+fn outcome_of(keeper: JoinHandle<Result<()>>) -> Result<()> {
+    keeper.join().map_err(|_| anyhow!("the connection's thread panicked"))?
+}
+
+struct Keeper {
+    shared: Arc<Shared>,
+    origin: Instant,
+    profile: Profile,
+    name: String,
+    view: ViewDistance,
+}
+
+impl Keeper {
+    fn run(&self, destination: Destination) -> Result<()> {
+        match destination {
+            Destination::Host(hosting) => {
+                let server = ListenServer::start(hosting)?;
+                server.invitation().map(|invitation| self.shared.invitation.set(invitation));
+                let played = self.play(server.connect(), || Ok(())).and_then(ending);
+                // A save that failed matters more than why the game ended.
+                server.stop().and(played)
+            }
+            Destination::Join(address) => self.join(&address),
+        }
+    }
+
+    fn join(&self, address: &ServerAddress) -> Result<()> {
+        let known = self.profile.known_servers();
+        let trust = known.trust(address)?;
+        let transport = QuicTransport::connect(address.resolve()?, trust)?;
+        let mut unpinned = Some(transport.seen_key());
+        let pin = || match unpinned.take_if(|seen| seen.get().is_some()).and_then(|seen| seen.get()) {
+            Some(key) => known.pin(address, key).context("cannot keep the server's key"),
+            None => Ok(()),
+        };
+        match self.play(transport, pin)? {
+            Status::Refused(refusal @ Refusal::WrongServerKey { .. }) if address.trust() == Trust::AnyKey => {
+                bail!("{refusal}. If its host says that the key is new, join once with #KEY after the address")
+            }
+            status => ending(status),
+        }
+    }
+
+    /// Returns how the connection ended.
+    fn play(&self, transport: impl Transport, mut attend: impl FnMut() -> Result<()>) -> Result<Status> {
+        let (login, origin) = (self.profile.key(&self.name)?.login_as(&self.name), self.origin);
+        let clock = move || Time::from(origin.elapsed());
+        *self.shared.session() = Some(Session::new(login, self.view, transport, clock)?);
+        loop {
+            thread::sleep(KEEP_UP_EVERY);
+            attend()?;
+            let mut session = self.shared.session();
+            let session = session.as_mut().expect("it was just put there");
+            if self.shared.is_leaving.load(Ordering::Relaxed) {
+                if *session.client.status() == Status::Joining && session.client.link().bytes_in == 0 {
+                    return Ok(Status::Disconnected(Disconnect::Left));
+                }
+                session.client.disconnect();
+            }
+            if clock().since(session.now) >= KEEP_UP_EVERY {
+                session.keep_up(clock());
+            }
+            if session.client.is_drained() {
+                return Ok(session.client.status().clone());
+            }
+        }
+    }
+}
+
+fn ending(status: Status) -> Result<()> {
+    match status {
+        Status::Disconnected(Disconnect::Left) | Status::Refused(Refusal::Interrupted(Disconnect::Left)) => Ok(()),
+        Status::Disconnected(reason) => bail!(reason),
+        Status::Refused(refusal) => bail!(refusal),
+        Status::Joining | Status::Joined(_) => Ok(()),
+    }
+}

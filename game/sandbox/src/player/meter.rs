@@ -1,0 +1,103 @@
+//! Measuring the connection, and making it worse on purpose.
+
+use std::fmt;
+use std::time::Duration;
+
+use clap::ValueEnum;
+use tradelane::{Client, Lane, Time};
+use tradelane_sim::Link;
+
+/// The faults that a player can add to its own connection, in both directions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum TestLink {
+    /// None
+    #[default]
+    Direct,
+    /// 50 ms each way
+    Clean,
+    /// Also a little jitter, and 1% loss
+    Typical,
+    /// 100 ms each way, with heavy jitter and reordering
+    Rough,
+    /// 100 ms each way, and half of all packets lost
+    Lossy,
+}
+
+impl TestLink {
+    /// From the best to the worst.
+    pub const ALL: [Self; 5] = [Self::Direct, Self::Clean, Self::Typical, Self::Rough, Self::Lossy];
+
+    pub(super) fn faults(self) -> Option<Link> {
+        [None, Some(Link::clean()), Some(Link::typical()), Some(Link::rough()), Some(Link::lossy())][self as usize]
+    }
+}
+
+impl fmt::Display for TestLink {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.to_possible_value().expect("none is hidden").get_name())
+    }
+}
+
+/// The connection over one [`NetSample::SPAN`].
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct NetSample {
+    /// Smoothed.
+    pub round_trip: Duration,
+    /// The share of recent packets that were lost, down and up.
+    pub loss: [f32; 2],
+    /// Of payload from the server: in the latest, ordered and bulk lanes, and in headers.
+    pub down_bytes_per_s: [f32; 4],
+    /// Of all payload to the server.
+    pub up_bytes_per_s: f32,
+    /// How long inputs wait on the server.
+    pub input_lead: Duration,
+    /// How late others are drawn, beyond the link's own delay.
+    pub view_delay: Duration,
+    /// Within this span.
+    pub corrections: u64,
+}
+
+impl NetSample {
+    /// The least time between two.
+    pub const SPAN: Duration = Duration::from_millis(250);
+}
+
+#[derive(Default)]
+pub(super) struct Meter {
+    sampled_at: Time,
+    /// Down by lane, and then up.
+    bytes: [f64; 5],
+    corrections: u64,
+    /// When the count of bytes from the server last changed, and that count.
+    heard: (Time, u64),
+}
+
+impl Meter {
+    pub fn silence(&self, now: Time) -> Duration {
+        now.since(self.heard.0)
+    }
+
+    /// Gives a sample when one is due.
+    pub fn follow(&mut self, client: &Client, now: Time) -> Option<NetSample> {
+        let link = client.link();
+        if link.bytes_in != self.heard.1 {
+            self.heard = (now, link.bytes_in);
+        }
+        let span = Some(now.since(self.sampled_at)).filter(|&span| span >= NetSample::SPAN)?;
+        let (down, prediction) = (client.traffic().received, client.prediction());
+        let [latest, ordered, bulk] = [Lane::Latest, Lane::Ordered, Lane::Bulk].map(|lane| down.lane(lane).bytes());
+        let bytes = [latest, ordered, bulk, down.overhead().bytes(), link.bytes_out as f64];
+        let rate = |place: usize| ((bytes[place] - self.bytes[place]).max(0.0) / span.as_secs_f64()) as f32;
+        let sample = NetSample {
+            round_trip: link.round_trip,
+            loss: [link.loss_in, link.loss_out],
+            down_bytes_per_s: [0, 1, 2, 3].map(rate),
+            up_bytes_per_s: rate(4),
+            input_lead: prediction.input_lead,
+            view_delay: prediction.view_delay,
+            corrections: prediction.corrections - self.corrections,
+        };
+        (self.sampled_at, self.bytes, self.corrections) = (now, bytes, prediction.corrections);
+        Some(sample)
+    }
+}

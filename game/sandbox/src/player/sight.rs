@@ -1,0 +1,79 @@
+//! Where the player looks, and from where.
+
+use tradelane::{Client, NetId, Pose, Posed};
+use tradelane_kit::glam::{DQuat, DVec3, Vec2};
+use tradelane_kit::{Character, Look, Mode, Ship, Space};
+
+const STEEPEST_DEG: f32 = 89.0;
+/// The chase camera, in the axes of the look.
+const CHASE_OFFSET: DVec3 = DVec3::new(0.0, 4.2, 14.0);
+const CAMERA_RADIUS_M: f64 = 0.5;
+/// The camera and the guns meet this far ahead.
+const CONVERGENCE_M: f64 = 300.0;
+const DEAD_EYE_M: f64 = 0.3;
+
+#[derive(Default)]
+pub(super) struct Sight {
+    /// As a character's input has it, or at a helm in the world.
+    pub look: Look,
+    /// What the look was last for.
+    driven: Option<NetId>,
+}
+
+pub(super) fn rotation_of(look: Look) -> DQuat {
+    let [yaw, pitch] = [look.yaw_deg, look.pitch_deg].map(|degrees| f64::from(degrees).to_radians());
+    DQuat::from_rotation_y(yaw) * DQuat::from_rotation_x(pitch)
+}
+
+impl Sight {
+    pub fn turn(&mut self, by_deg: Vec2) {
+        if by_deg.is_finite() {
+            self.look.yaw_deg = (self.look.yaw_deg + by_deg.x).rem_euclid(360.0);
+            self.look.pitch_deg = (self.look.pitch_deg + by_deg.y).clamp(-STEEPEST_DEG, STEEPEST_DEG);
+        }
+    }
+
+    /// Turns a share of the way to a direction in the world.
+    pub fn turn_towards(&mut self, direction: DVec3, share: f32) {
+        let DVec3 { x, y, z } = direction;
+        let to_yaw_deg = ((-x).atan2(-z).to_degrees() as f32 - self.look.yaw_deg + 180.0).rem_euclid(360.0) - 180.0;
+        let to_pitch_deg = y.clamp(-1.0, 1.0).asin().to_degrees() as f32 - self.look.pitch_deg;
+        // Straight up has no yaw.
+        self.turn(Vec2::new(if y.abs() < 0.99 { to_yaw_deg } else { 0.0 }, to_pitch_deg) * share);
+    }
+
+    /// On spawning, boarding and leaving, takes up the way that the new body faces.
+    pub fn follow(&mut self, client: &Client) {
+        let Some(driven) = client.owned::<Ship>().or(client.owned::<Character>()) else { return };
+        match (client.get::<Character>(driven), client.get::<Ship>(driven)) {
+            _ if self.driven == Some(driven) => {}
+            (Some(character), _) if self.driven.is_none() => {
+                self.look = character.look;
+                self.turn(Vec2::NEG_X * character.turned_deg);
+            }
+            (Some(character), _) => self.turn(Vec2::NEG_X * character.turned_deg),
+            (None, Some(ship)) => match client.drawn().in_world(&ship.pose) {
+                Some(pose) => self.turn_towards(pose.rotation * DVec3::NEG_Z, 1.0),
+                None => return,
+            },
+            (None, None) => return,
+        }
+        self.driven = Some(driven);
+    }
+
+    /// Through the eyes of a character that is drawn at `pose`.
+    pub fn first_person(&self, character: &Character, pose: &Pose) -> Pose {
+        let height_m = if character.mode == Mode::Dead { DEAD_EYE_M } else { (character.eye() - character.position).y };
+        let to_world = pose.rotation * character.pose().rotation.conjugate();
+        let rotation = to_world * rotation_of(character.look_for(self.look));
+        Pose { position: pose.point(DVec3::Y * height_m), rotation, ..*pose }
+    }
+
+    /// From behind a ship, but in front of any scenery.
+    pub fn chase(&self, ship: &Pose, space: &Space) -> Pose {
+        let back = rotation_of(self.look) * CHASE_OFFSET;
+        let free = space.scenery.sweep(CAMERA_RADIUS_M, ship.position, back).map_or(1.0, |touch| touch.fraction);
+        let rotation = rotation_of(self.look) * DQuat::from_rotation_x(-CHASE_OFFSET.y * free / CONVERGENCE_M);
+        Pose { position: ship.position + back * free, rotation, ..*ship }
+    }
+}

@@ -1,0 +1,55 @@
+//! Chat, and the commands that run on the client.
+
+use clap::Parser;
+use tradelane_kit::glam::DVec3;
+use tradelane_kit::{CommandLine, Permission};
+
+use super::{Happening, Session, TestLink};
+
+/// What this client's own commands can see and change.
+pub(super) struct Local {
+    link: TestLink,
+    position: Option<DVec3>,
+}
+
+/// Adds a link's delay and loss to your own connection
+#[derive(Parser)]
+#[command(name = "link")]
+struct SetLink {
+    #[arg(value_enum)]
+    name: TestLink,
+}
+
+/// Says where you are
+#[derive(Parser)]
+#[command(name = "where")]
+struct Where;
+
+pub(super) fn command_line() -> CommandLine<Local> {
+    let mut line = CommandLine::default();
+    let link = line.local.add(Permission::ANYONE, |local: &mut Local, _, SetLink { name }| {
+        local.link = name;
+        Ok(format!("Your link is {name}"))
+    });
+    let place = line.local.add(Permission::ANYONE, |local, _, Where| {
+        let DVec3 { x, y, z } = local.position.ok_or("you have not spawned yet")?;
+        Ok(format!("You are at {x:.1} {y:.1} {z:.1}"))
+    });
+    link.and(place).expect("their names differ");
+    line
+}
+
+impl Session {
+    /// Each whole line that the last word of a typed one could be completed to.
+    pub fn complete(&self, line: &str) -> Vec<String> {
+        self.commands.complete(&self.client, line)
+    }
+
+    pub(super) fn submit(&mut self, line: &str) {
+        let position = self.body().and_then(|body| Some(self.client.drawn().pose(body)?.position));
+        let mut local = Local { link: self.link, position };
+        let reply = self.commands.submit(&mut self.client, &mut local, line);
+        self.feel(local.link);
+        reply.into_iter().for_each(|reply| self.tell(Happening::Said(reply)));
+    }
+}

@@ -1,0 +1,38 @@
+//! What a client predicts with.
+
+use tradelane::{Client, ClientNotice, NetId, PredictError};
+use tradelane_kit::{Bolt, Character, Gait, Handling, Ship, Space, Surroundings};
+use tradelane_voxel::Blocks;
+
+use super::map;
+
+pub struct Physics {
+    pub surroundings: Surroundings,
+    pub space: Space,
+}
+
+impl Physics {
+    pub fn new(blocks: &Blocks) -> Self {
+        Self {
+            surroundings: map::surroundings(blocks, Gait::default()),
+            space: map::space(blocks, Handling::default()),
+        }
+    }
+
+    pub fn notice(&mut self, notice: &ClientNotice, client: &Client) {
+        if let ClientNotice::Joined(_) | ClientNotice::SettingsChanged = notice {
+            self.surroundings.gait = client.settings().copied().unwrap_or_default();
+            self.space.handling = client.settings().copied().unwrap_or_default();
+        }
+    }
+
+    /// Runs a tick for all that is the player's.
+    pub fn predict(&self, client: &mut Client, body: NetId) -> Result<(), PredictError> {
+        // A pilot's character sits still, and needs no inputs.
+        match client.owned::<Ship>() {
+            Some(ship) => client.predict::<Ship>(ship, &self.space).map(|()| _ = client.untrack::<Character>(body))?,
+            None => client.predict::<Character>(body, &self.surroundings)?,
+        }
+        client.predict_all::<Bolt>(&())
+    }
+}
