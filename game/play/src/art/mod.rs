@@ -4,7 +4,7 @@ mod noise;
 mod sprites;
 mod tiles;
 
-pub use noise::{clouds, speck};
+pub use noise::{bumps, clouds, speck};
 pub use sprites::Sprite;
 pub use tiles::Tile;
 

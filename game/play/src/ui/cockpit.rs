@@ -8,7 +8,7 @@ use tradelane_kit::{Armour, Flight};
 use tradelane_sandbox::{Cockpit, Form, STATIONS, lanes};
 
 use super::marks::on_screen;
-use super::theme::{ACCENT, CYAN, FAINT, GLASS, GREEN, RED, TEXT, backdrop, bar, caption};
+use super::theme::{ACCENT, CYAN, FAINT, GLASS, GREEN, RED, TEXT, backdrop, bar, caption, chip};
 use crate::art::speck;
 use crate::game::Shown;
 use crate::view::Lens;
@@ -34,7 +34,7 @@ pub fn show(mut contexts: EguiContexts, shown: Res<Shown>, lens: Res<Lens>) -> R
     for (name, place, colour) in
         [("Lane", gate, CYAN), ("Station", station, ACCENT), ("Spawn", Some(DVec3::ZERO), GREEN)]
     {
-        let place = place.filter(|place| place.distance(pose.position) > if name == "Station" { 300.0 } else { 150.0 });
+        let place = place.filter(|place| place.distance(pose.position) > if name == "Station" { 520.0 } else { 150.0 });
         place.inspect(|&place| waypoint(&painter, &lens, room, (name, place.distance(pose.position)), place, colour));
     }
     for thing in shown.picture.things.iter().filter(|thing| thing.entity != cockpit.entity) {
@@ -71,17 +71,17 @@ fn waypoint(painter: &Painter, lens: &Lens, room: Rect, (name, metres): (&str, f
                 [Vec2::X, Vec2::Y, -Vec2::X, -Vec2::Y].map(|corner| at + corner * 7.0).into(),
                 stroke,
             ));
-            at + vec2(0.0, -20.0)
+            at + vec2(0.0, -28.0)
         }
         None => {
             let towards = vec2(way.x, -way.y - 1e-3).normalized();
-            let tip = room.center() + towards * room.height() * 0.33;
+            let tip = room.center() + towards * room.size() * vec2(0.3, 0.4);
             let wings = [towards.rot90(), -towards.rot90()].map(|side| tip - towards * 11.0 + side * 7.0);
             painter.add(Shape::convex_polygon(vec![tip, wings[0], wings[1]], colour, Stroke::NONE));
             tip - towards * vec2(62.0, 26.0)
         }
     };
-    caption(painter, at, Align2::CENTER_CENTER, &format!("{name}  {}", distance(metres)), 14.0, colour);
+    chip(painter, at, &format!("{name}  {}", distance(metres)), 13.0, colour);
 }
 
 fn dust(painter: &Painter, lens: &Lens, room: Rect, velocity: DVec3) {

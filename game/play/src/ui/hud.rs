@@ -120,7 +120,7 @@ fn warn_of_link(painter: &Painter, room: Rect, Picture { silence, link, .. }: &P
 }
 
 fn crosshair(painter: &Painter, centre: Pos2, has_scored: bool) {
-    for stroke in [Stroke::new(3.5, Color32::from_black_alpha(110)), Stroke::new(1.5, TEXT)] {
+    for stroke in [Stroke::new(3.5, Color32::from_black_alpha(210)), Stroke::new(1.5, TEXT)] {
         for way in [Vec2::X, Vec2::Y, -Vec2::X, -Vec2::Y] {
             painter.line_segment([centre + way * 3.0, centre + way * 9.0], stroke);
         }

@@ -10,7 +10,7 @@ use crate::game::{Lobby, Screen, Shown};
 
 const MOST_LISTED: usize = 45;
 const PLAYERS_PER_COLUMN: usize = 15;
-const KEYS: [[&str; 3]; 13] = [
+const KEYS: [[&str; 3]; 14] = [
     ["", "On foot", "At the helm"],
     ["Mouse", "Look", "Steer"],
     ["W A S D", "Walk", "Throttle, strafe"],
@@ -19,7 +19,8 @@ const KEYS: [[&str; 3]; 13] = [
     ["Left button", "Dig, strike", "Gun"],
     ["Right button", "Place, open", "Launcher"],
     ["F", "Board, open", "Lane, dock, leave"],
-    ["R; X, L", "Ride a ship", "Cruise, autopilot"],
+    ["R", "Ride on a ship", ""],
+    ["X, L", "", "Cruise, autopilot"],
     ["E, Q, 1 to 9", "Items, drop, hold", ""],
     ["T, Tab", "Chat, players", ""],
     ["F3, F4", "Network, bad link", ""],
@@ -50,7 +51,7 @@ pub fn show(mut contexts: EguiContexts, mut screen: ResMut<Screen>, lobby: Res<L
                 }
             });
             ui.add_space(12.0);
-            Grid::new("keys").spacing([16.0, 3.0]).show(ui, |ui| {
+            Grid::new("keys").min_row_height(0.0).spacing([16.0, 3.0]).show(ui, |ui| {
                 for (row, texts) in KEYS.into_iter().enumerate() {
                     let colours = if row == 0 {
                         [FAINT; 3]
@@ -85,7 +86,7 @@ pub fn show_players(
     panel(contexts.ctx_mut()?, "players", (Align2::CENTER_TOP, vec2(0.0, 24.0)), PANEL, |ui| {
         ui.style_mut().wrap_mode = Some(TextWrapMode::Extend);
         ui.colored_label(ACCENT, format!("{} playing", players.len()));
-        Grid::new("names").spacing([20.0, 3.0]).show(ui, |ui| {
+        Grid::new("names").min_row_height(0.0).spacing([20.0, 3.0]).show(ui, |ui| {
             for row in 0..rows {
                 for player in listed.iter().skip(row).step_by(rows) {
                     ui.label(Printable(&player.name).to_string());

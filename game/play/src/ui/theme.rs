@@ -10,8 +10,8 @@ pub const RED: Color32 = Color32::from_rgb(0xff, 0x6a, 0x5c);
 pub const GREEN: Color32 = Color32::from_rgb(0x7c, 0xe0, 0x8a);
 pub const TEXT: Color32 = Color32::from_rgb(0xf2, 0xf5, 0xfa);
 pub const FAINT: Color32 = Color32::from_rgb(0xb0, 0xba, 0xcc);
-pub const PANEL: Color32 = Color32::from_rgba_premultiplied(13, 18, 30, 238);
-pub const GLASS: Color32 = Color32::from_rgba_premultiplied(8, 11, 19, 170);
+pub const PANEL: Color32 = Color32::from_rgba_premultiplied(18, 24, 38, 253);
+pub const GLASS: Color32 = Color32::from_rgba_premultiplied(12, 16, 26, 224);
 /// Every screen fits in this many points.
 const LEAST_ROOM: Vec2 = vec2(860.0, 484.0);
 /// On a large window they take up this many.
@@ -37,13 +37,14 @@ fn restyle(style: &mut Style) {
     }
     (style.spacing.item_spacing, style.spacing.button_padding) = (vec2(10.0, 8.0), vec2(12.0, 5.0));
     (style.spacing.slider_width, style.interaction.selectable_labels, style.animation_time) = (200.0, false, 0.0);
+    (style.spacing.interact_size.y, style.spacing.icon_width, style.spacing.icon_width_inner) = (30.0, 22.0, 13.0);
     let Visuals { widgets, selection, extreme_bg_color, slider_trailing_fill, .. } = &mut style.visuals;
     (*extreme_bg_color, *slider_trailing_fill) = (Color32::from_rgb(6, 9, 16), true);
     (selection.bg_fill, selection.stroke) = (Color32::from_rgb(0xa8, 0x62, 0x18), Stroke::new(1.0, TEXT));
     widgets.noninteractive.fg_stroke.color = TEXT;
     for (widget, fill) in [
-        (&mut widgets.inactive, [42, 54, 78]),
-        (&mut widgets.hovered, [62, 80, 114]),
+        (&mut widgets.inactive, [50, 64, 92]),
+        (&mut widgets.hovered, [70, 90, 126]),
         (&mut widgets.active, [80, 100, 140]),
     ] {
         let fill = Color32::from_rgb(fill[0], fill[1], fill[2]);

@@ -71,7 +71,7 @@ impl Atmosphere {
             sunset: vec3(0.85, 0.26, -0.12) * dusk * ramp(-0.12, 0.0, sun.y),
             fog_start: view_m * 0.6,
             fog_end: view_m,
-            planet: ramp(50.0, 150.0, height_m),
+            planet: ramp(25.0, 90.0, height_m),
             wind: if is_day { 1.0 } else { -1.0 },
             ..default()
         }

@@ -19,7 +19,7 @@ const STEP_M: f64 = 1.3;
 const STEP_EASING_PER_S: f64 = 14.0;
 /// The view widens by up to so much with a ship's speed.
 const RUSH_DEG: f32 = 16.0;
-pub const MENU_EYE: DVec3 = DVec3::new(900.0, 520.0, -1000.0);
+pub const MENU_EYE: DVec3 = DVec3::new(520.0, 440.0, -420.0);
 
 /// Where an entity is in the world. Its `Transform`'s translation follows from this.
 #[derive(Component, Clone, Copy, PartialEq)]

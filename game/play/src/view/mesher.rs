@@ -7,11 +7,11 @@ use tradelane_sandbox::{KINDS, LitChunk};
 use tradelane_voxel::{Block, BlockPos, Bounds, Cell, ChunkPos, Face, Matter, SIDE};
 
 use super::shapes::{CORNERS, Coat, Lit, Shape, axes};
-use crate::art::{Tile, speck};
+use crate::art::{Tile, bumps, speck};
 
 const PADDED: i32 = SIDE + 2;
 /// By how many of the three blocks round a corner are in the way.
-const OPENNESS: [u8; 4] = [255, 185, 140, 100];
+const OPENNESS: [u8; 4] = [255, 195, 155, 115];
 const WATER_LEVEL: f32 = 0.875;
 /// Merged faces overlap by this, or the sky would glint through where their corners do not meet.
 const OVERLAP_M: f32 = 0.0015;
@@ -50,6 +50,10 @@ fn fill_of(block: Block) -> Fill {
 /// A chunk and the blocks that touch it.
 struct Surrounded(Vec<Voxel>);
 
+fn padded() -> impl Iterator<Item = BlockPos> {
+    BlockPos::between(BlockPos::new(-1, -1, -1), BlockPos::new(SIDE, SIDE, SIDE))
+}
+
 impl Surrounded {
     fn new(chunks: &[Option<LitChunk>]) -> Self {
         let mut last = (Block::AIR, Fill::Air);
@@ -64,7 +68,7 @@ impl Surrounded {
             }
             Voxel { block, fill: last.1, sun: light.sun().get(), glow: light.glow().get() }
         };
-        Self(BlockPos::between(BlockPos::new(-1, -1, -1), BlockPos::new(SIDE, SIDE, SIDE)).map(voxel).collect())
+        Self(padded().map(voxel).collect())
     }
 
     fn get(&self, at: IVec3) -> Voxel {
@@ -95,7 +99,7 @@ impl Voxel {
 }
 
 /// The evenly lit faces of one plane, by their two other axes in turn.
-type Sheet = Box<[[Option<(Tile, Lit)>; SIDE as usize]; SIDE as usize]>;
+type Sheet = Box<[[Option<(Coat, Lit)>; SIDE as usize]; SIDE as usize]>;
 
 #[derive(Default)]
 pub struct Meshed {
@@ -113,13 +117,17 @@ struct Mesher {
 
 /// `chunks` are the 27 with the one at `at` in their middle, in the order of [`ChunkPos::between`].
 pub fn mesh(at: ChunkPos, chunks: &[Option<LitChunk>]) -> Meshed {
-    let (voxels, mut mesher) = (Surrounded::new(chunks), Mesher::default());
+    mesh_voxels(at, &Surrounded::new(chunks))
+}
+
+fn mesh_voxels(at: ChunkPos, voxels: &Surrounded) -> Meshed {
+    let mut mesher = Mesher::default();
     for cell in Cell::all() {
         let (offset, voxel) = (cell.offset(), voxels.get(cell.offset()));
         match voxel.fill {
             Fill::Air | Fill::Unknown => {}
             Fill::Shaped => mesher.add_shaped(offset, voxel),
-            Fill::Cube | Fill::Liquid => mesher.add_cube(offset, &voxels),
+            Fill::Cube | Fill::Liquid => mesher.add_cube(offset, at.block(cell), voxels),
         }
         let above = voxels.get(offset + IVec3::Y);
         if voxel.block == KINDS.hills.grass && above.fill == Fill::Air && above.sun > 12 {
@@ -132,21 +140,34 @@ pub fn mesh(at: ChunkPos, chunks: &[Option<LitChunk>]) -> Meshed {
     mesher.meshed
 }
 
+/// Grass has broad patches, and each tree a shade of its own. There are few shades, so that faces still merge.
+fn tinted(tile: Tile, BlockPos { x, z, .. }: BlockPos) -> Coat {
+    let tint = match tile {
+        Tile::Turf => {
+            let richness = bumps(IVec2::new(x & 1022, z & 1022).as_vec2() / 1024.0, 64, 0);
+            [0xffffe8, 0xf6fbf0, 0xebf5f2, 0xe0eef4][(richness * 4.0) as usize % 4]
+        }
+        Tile::Leaves => [0xffffff, 0xe0f0f0, 0xfff0b0, 0xc8e0d8][(speck((x >> 3, z >> 3)) * 4.0) as usize],
+        _ => 0xffffff,
+    };
+    Coat::new(tile, tint)
+}
+
 impl Mesher {
     fn tile(&mut self, block: Block, side: usize) -> Tile {
         self.tiles.entry(block).or_insert_with(|| Face::ALL.map(|face| Tile::of(block, face)))[side]
     }
 
-    fn add_face(&mut self, [min, mut max]: [Vec3; 2], face: Face, tile: Tile, lit: [Lit; 4]) {
-        if tile == Tile::Water {
+    fn add_face(&mut self, [min, mut max]: [Vec3; 2], face: Face, coat: Coat, lit: [Lit; 4]) {
+        if coat.tile == Tile::Water {
             max.y -= if face == Face::Up { 1.0 - WATER_LEVEL } else { 0.0 };
-            self.meshed.water.side([min, max], face, tile.into(), lit);
+            self.meshed.water.side([min, max], face, coat, lit);
         } else {
-            self.meshed.solid.side([min, max], face, tile.into(), lit);
+            self.meshed.solid.side([min, max], face, coat, lit);
         }
     }
 
-    fn add_cube(&mut self, at: IVec3, voxels: &Surrounded) {
+    fn add_cube(&mut self, at: IVec3, place: BlockPos, voxels: &Surrounded) {
         let Voxel { block, fill, .. } = voxels.get(at);
         for (side, face) in Face::ALL.into_iter().enumerate() {
             let front = voxels.get(at + face.normal());
@@ -155,12 +176,12 @@ impl Mesher {
             }
             let lit =
                 if fill == Fill::Liquid { [front.lit(); 4] } else { voxels.corner_lights(at + face.normal(), face) };
-            let (tile, axis) = (self.tile(block, side), side / 2);
+            let (coat, axis) = (tinted(self.tile(block, side), place), side / 2);
             if lit == [lit[0]; 4] {
                 let sheet = self.sheets.entry((side, at[axis])).or_default();
-                sheet[at[(axis + 1) % 3] as usize][at[(axis + 2) % 3] as usize] = Some((tile, lit[0]));
+                sheet[at[(axis + 1) % 3] as usize][at[(axis + 2) % 3] as usize] = Some((coat, lit[0]));
             } else {
-                self.add_face([at.as_vec3(), at.as_vec3() + 1.0], face, tile, lit);
+                self.add_face([at.as_vec3(), at.as_vec3() + 1.0], face, coat, lit);
             }
         }
     }
@@ -170,7 +191,7 @@ impl Mesher {
             for (side, face) in Face::ALL.into_iter().enumerate() {
                 let (tile, corners) =
                     (self.tile(voxel.block, side), [part.min, part.max].map(|corner| corner.as_vec3() + at.as_vec3()));
-                self.add_face(corners, face, tile, [voxel.lit(); 4]);
+                self.add_face(corners, face, tile.into(), [voxel.lit(); 4]);
             }
         }
     }
@@ -214,20 +235,58 @@ impl Mesher {
     fn merge(&mut self, side: usize, plane: i32, sheet: &mut Sheet) {
         let (axis, length) = (side / 2, SIDE as usize);
         for (row, column) in (0..length).flat_map(|row| (0..length).map(move |column| (row, column))) {
-            let Some(same @ (tile, lit)) = sheet[row][column] else { continue };
+            let Some(same @ (coat, lit)) = sheet[row][column] else { continue };
             let columns = column..column + sheet[row][column..].iter().take_while(|&&face| face == Some(same)).count();
             let rows = sheet[row..]
                 .iter()
                 .take_while(|line| line[columns.clone()].iter().all(|&face| face == Some(same)))
                 .count();
             sheet[row..row + rows].iter_mut().for_each(|line| line[columns.clone()].fill(None));
-            let overlap = if tile == Tile::Water { 0.0 } else { OVERLAP_M };
+            let overlap = if coat.tile == Tile::Water { 0.0 } else { OVERLAP_M };
             let corner = |plane: i32, row: usize, column: usize, by: f32| {
                 let parts = [plane as f32, row as f32 + by, column as f32 + by];
                 Vec3::from([0, 1, 2].map(|to| parts[(to + 3 - axis) % 3]))
             };
             let corners = [corner(plane, row, column, -overlap), corner(plane + 1, row + rows, columns.end, overlap)];
-            self.add_face(corners, Face::ALL[side], tile, [lit; 4]);
+            self.add_face(corners, Face::ALL[side], coat, [lit; 4]);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A floor of stone at y = 0 under the open sky, with a block on it at each of these places.
+    fn floor_with(blocks: &[IVec3]) -> Shape {
+        let voxel = |at: BlockPos| match at.y <= 0 || blocks.contains(&IVec3::new(at.x, at.y, at.z)) {
+            true => Voxel { block: KINDS.hills.stone, fill: Fill::Cube, sun: 0, glow: 0 },
+            false => Voxel { block: Block::AIR, fill: Fill::Air, sun: 15, glow: u8::from(!blocks.is_empty()) * 5 },
+        };
+        mesh_voxels(ChunkPos::default(), &Surrounded(padded().map(voxel).collect())).solid
+    }
+
+    #[test]
+    fn an_evenly_lit_floor_is_one_face() {
+        let floor = floor_with(&[]);
+        assert_eq!(floor.lights, [[255, 0, 255, Tile::Stone as u8]; 4]);
+        assert!(
+            floor
+                .positions
+                .iter()
+                .all(|corner| corner.y == 1.0 && (corner.xz() - 16.0).abs().abs_diff_eq(Vec2::splat(16.0), 0.01))
+        );
+    }
+
+    #[test]
+    fn corners_darken_by_the_blocks_around_them_and_keep_the_light_of_the_air() {
+        let shape = floor_with(&[IVec3::new(5, 1, 4), IVec3::new(4, 1, 5)]);
+        let darkest_at = |corner: Vec3| {
+            let here = shape.positions.iter().zip(&shape.lights).filter(|(at, _)| at.distance(corner) < 0.01);
+            here.map(|(_, light)| light[2]).min()
+        };
+        let corners = [vec3(5.0, 1.0, 5.0), vec3(6.0, 1.0, 4.0), vec3(6.0, 2.0, 4.0)];
+        assert_eq!(corners.map(darkest_at), [OPENNESS[3], OPENNESS[2], OPENNESS[0]].map(Some));
+        assert!(shape.lights.iter().all(|light| light[..2] == [255, 85]));
     }
 }

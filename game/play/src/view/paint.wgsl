@@ -63,7 +63,7 @@ fn surface_vertex(in: Vertex) -> Point {
     if (tag & OWN_LIGHT) != 0u {
         levels = vec3(f32(tag & 15u) / 15.0, f32((tag >> 4u) & 15u) / 15.0, levels.z);
     }
-    let facing = 0.78 + 0.22 * normal.y + 0.06 * normal.z;
+    let facing = 0.88 + 0.12 * normal.y + 0.07 * normal.z;
     let direct = max(dot(normal, sky.sun_direction), 0.0) * smoothstep(0.8, 1.0, levels.x);
     let day = (sky.skylight * facing + sky.sunlight * direct) * brightness(levels.x);
     let glow = TORCH * brightness(levels.y) * facing;
@@ -182,7 +182,7 @@ fn heavens(in: Point) -> @location(0) vec4<f32> {
     let towards = dot(direction, sky.sun_direction);
     let disc = smoothstep(0.9988, 0.9992, towards) * select(vec3(0.75, 0.8, 0.9), vec3(4.0, 3.4, 2.2), sky.wind >= 0.0);
     let near = saturate(towards * 25.0 - 24.0);
-    let lights = disc + near * near * near * near * sky.sunlight * 0.6 + starlight(direction) * sky.stars;
+    let lights = disc + near * near * near * near * sky.sunlight * (0.08 + 0.5 * sky.air) + starlight(direction) * sky.stars;
     var colour = backdrop(direction) + lights * above * (1.0 - sky.submerged);
 
     let distance = (CLOUDS_M - eye.y) / direction.y;

@@ -16,7 +16,7 @@ use crate::game::Shown;
 
 /// Beyond it, the oldest go early.
 const MOST_PARTICLES: usize = 400;
-const BEAM_S: f32 = 0.09;
+const BEAM_S: f32 = 0.14;
 
 pub struct Particle {
     design: Design,
@@ -62,8 +62,8 @@ fn spray(burst: &Burst, centre: DVec3, rng: &mut Pcg64Mcg) -> Vec<Particle> {
 
 fn beam([from, to]: [DVec3; 2]) -> Particle {
     let rotation = DQuat::from_rotation_arc(DVec3::Z, (to - from).normalize_or(DVec3::Z));
-    let (pose, size) = (Pose { rotation, ..Pose::at(from.midpoint(to)) }, vec3(0.22, 0.22, from.distance(to) as f32));
-    Particle { design: Design::Spark(rgb(0x9af0ff)), pose, size, gravity_m_per_s2: 0.0, life_s: BEAM_S, age_s: 0.0 }
+    let (pose, size) = (Pose { rotation, ..Pose::at(from.midpoint(to)) }, vec3(0.3, 0.3, from.distance(to) as f32));
+    Particle { design: Design::Spark(rgb(0xff5a3c)), pose, size, gravity_m_per_s2: 0.0, life_s: BEAM_S, age_s: 0.0 }
 }
 
 pub fn show(shown: Res<Shown>, time: Res<Time<Real>>, mut cast: ResMut<Cast>, mut particles: Local<Vec<Particle>>) {

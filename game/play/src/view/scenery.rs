@@ -45,8 +45,8 @@ pub fn show(shown: Res<Shown>, lens: Res<Lens>, time: Res<Time<Real>>, mut cast:
     }
     if shown.picture.me.is_none() {
         let sway = (time.elapsed_secs_f64() * 0.6).sin();
-        let rotation = DQuat::from_euler(EulerRot::YXZ, 2.35, 0.12, -0.3 + 0.1 * sway);
-        let position = MENU_EYE + DVec3::new(-13.0, -1.6 + 0.25 * sway, -5.0);
+        let rotation = DQuat::from_euler(EulerRot::YXZ, 2.35, 0.12, 0.45 + 0.1 * sway);
+        let position = MENU_EYE + DVec3::new(-15.0, -2.2 + 0.25 * sway, -5.0);
         let pose = Pose { rotation, velocity: rotation * DVec3::NEG_Z * 110.0, ..Pose::at(position) };
         things::ship(&mut cast, &pose, false, &day, time.elapsed_secs());
     }

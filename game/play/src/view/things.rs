@@ -141,7 +141,7 @@ fn gripped(design: Design) -> Transform {
                 Quat::from_rotation_x(-FRAC_PI_2) * Quat::from_rotation_y(FRAC_PI_2) * Quat::from_rotation_z(upright);
             sized([0.55; 3]).with_rotation(rotation).with_translation(vec3(0.0, -0.52, -0.18))
         }
-        _ => sized([0.26; 3]).with_rotation(Quat::from_rotation_x(-FRAC_PI_2)).with_translation(vec3(0.0, -0.62, -0.1)),
+        _ => sized([0.3; 3]).with_rotation(Quat::from_rotation_x(-FRAC_PI_2)).with_translation(vec3(0.0, -0.62, -0.1)),
     }
 }
 
@@ -160,8 +160,8 @@ fn own_hand(cast: &mut Cast, (me, eye): (&Me, &Pose), Person { name, character, 
     let (strike, (sway, bob)) = ((swing * PI).sin(), (character.stride * TAU).sin_cos());
     let vigour = (character.velocity.with_y(0.0).length() as f32 / 5.0).min(1.0) * 0.015;
     let shoulder =
-        vec3(0.5 + sway * vigour - strike * 0.12, -0.52 + bob.abs() * vigour + strike * 0.12, -0.3 - strike * 0.15);
-    let rotation = Quat::from_rotation_y(0.12 + strike * 0.3) * Quat::from_rotation_x(1.72 - strike * 0.4);
+        vec3(0.72 + sway * vigour - strike * 0.12, -0.72 + bob.abs() * vigour + strike * 0.12, -0.62 - strike * 0.15);
+    let rotation = Quat::from_rotation_y(0.25 + strike * 0.3) * Quat::from_rotation_x(1.85 - strike * 0.4);
     let arm = sized([HAND_SCALE; 3]) * Transform::from_translation(shoulder).with_rotation(rotation);
     let tag = shine(me.light, false);
     cast.add(Design::Limb(Limb::Arm, Outfit::of(name.as_deref())), eye, arm, &tag);

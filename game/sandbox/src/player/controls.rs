@@ -27,6 +27,20 @@ pub struct Controls {
     pub secondary: bool,
 }
 
+impl Controls {
+    /// Nothing is held.
+    pub const NONE: Self = Self {
+        stick: Vec2::ZERO,
+        turn_deg: Vec2::ZERO,
+        rise: false,
+        sink: false,
+        hurry: false,
+        cruise: false,
+        primary: false,
+        secondary: false,
+    };
+}
+
 /// How much of a stack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Portion {

@@ -31,6 +31,7 @@ pub use archive::{FORMAT, snapshot};
 pub use audit::Audit;
 use bevy_app::App;
 use bevy_ecs::prelude::*;
+use bevy_ecs::schedule::SingleThreadedExecutor;
 use bevy_time::TimePlugin;
 pub use talk::{Overheard, run_line};
 use tradelane::{Server, ServerConfig, Visibility};
@@ -100,6 +101,10 @@ pub fn build(setup: Setup, records: &Records) -> Result<App> {
     server.extend_protocol(app.protocol())?;
     app.insert_resource(NetServer::new(server)).insert_resource(world).insert_resource(blocks).insert_resource(gate);
     app.insert_resource(players::Avatars(presence)).insert_resource(archive::Seed(seed)).insert_resource(setup.rules);
+    // In a program with a renderer, Bevy would run these on its shared threads: in no fixed order, and behind slow frames.
+    for (_, schedule) in app.world_mut().resource_mut::<Schedules>().iter_mut() {
+        schedule.set_executor(SingleThreadedExecutor::new());
+    }
     archive::restore(app.world_mut(), records)?;
     Ok(app)
 }

@@ -2,6 +2,7 @@
 
 mod items;
 mod land;
+mod person;
 mod presence;
 mod saves;
 mod simulation;
