@@ -88,8 +88,10 @@ fn play(
     if *link != TestLink::Direct && !matches!(shown.stage, None | Some(Stage::Opening)) {
         deeds.push(Deed::Feel(std::mem::take(link)));
     }
-    let Frame { stage, picture, happenings, land: changes } = game.frame(wishes.controls, deeds);
+    let Frame { stage, mut picture, happenings, land: changes } = game.frame(wishes.controls, deeds);
     changes.into_iter().for_each(|(at, chunk)| land.change(at, chunk, time.elapsed()));
+    // A character has no place for the moment that what it rides is gone.
+    picture.me = picture.me.or(shown.picture.me.take().filter(|_| stage == Stage::Playing));
     *shown = Shown { stage: Some(stage), picture, happenings };
 }
 

@@ -89,7 +89,7 @@ impl Tile {
         match self {
             Self::Crystal if self.patches(x, y, 5) > 0.52 => Some(shaded(0x8cf0ff, 0.7 + 0.3 * speck((x, y)))),
             Self::Torch if y < 9 => Some(rgb(if y < 8 { 0xfff0a0 } else { 0xffa030 })),
-            Self::Windows if x % 4 != 0 && y % 4 == 2 && speck((x / 4, y)) > 0.3 => Some(rgb(0xffdf9a)),
+            Self::Windows if !x.is_multiple_of(4) && y % 4 == 2 && speck((x / 4, y)) > 0.3 => Some(rgb(0xffdf9a)),
             _ => None,
         }
     }
@@ -113,7 +113,7 @@ impl Tile {
             Self::Water => shaded(0x2f78b4, mottled(4, 0.15)),
             Self::Bark => shaded(0x6a4c2e, 0.75 + 0.3 * speck(x) + 0.15 * speck((x, (y + x * 5) / 4))),
             Self::Rings if from_edge == 0 => Self::Bark.paint(x, y),
-            Self::Rings => shaded(if from_edge % 2 == 0 { 0xa98450 } else { 0xc29d64 }, grain(0.06)),
+            Self::Rings => shaded(if from_edge.is_multiple_of(2) { 0xa98450 } else { 0xc29d64 }, grain(0.06)),
             Self::Leaves if speck((x, y)) < 0.14 => rgb(0x24501f),
             Self::Leaves => shaded(0x549632, mottled(8, 0.4)),
             Self::Coal if self.patches(x, y, 6) > 0.66 => shaded(0x2a2a30, grain(0.4)),
@@ -135,7 +135,7 @@ impl Tile {
             Self::Books if y % 8 < 1 + (speck((x / 2, y / 8)) * 2.5) as u32 => rgb(0x33241a),
             Self::Books => {
                 let covers = [0xa83c38, 0x3c62a8, 0x3f8a52, 0xc9a23c, 0x7a4a94];
-                shaded(covers[(speck((y / 8, x / 2, 1)) * 5.0) as usize], if x % 2 == 0 { 1.0 } else { 0.8 })
+                shaded(covers[(speck((y / 8, x / 2, 1)) * 5.0) as usize], if x.is_multiple_of(2) { 1.0 } else { 0.8 })
             }
             Self::Crate if from_edge < 2 || x.abs_diff(y) < 2 => shaded(0x96703c, grain(0.12)),
             Self::Crate => shaded(0xd0a866, if x % 4 == 1 { 0.75 } else { board(y, x) }),
@@ -143,7 +143,7 @@ impl Tile {
             Self::Plating if (IVec2::new(x as i32, y as i32) - 8).abs() == IVec2::splat(6) => rgb(0xc4c8d0),
             Self::Plating => shaded(0xeceff4, mottled(2, 0.05)),
             Self::Windows => rgb(0x566074),
-            Self::Grating => rgb(if x % 4 == 0 || y % 4 == 0 { 0xa8adb6 } else { 0x555a64 }),
+            Self::Grating => rgb(if x.is_multiple_of(4) || y.is_multiple_of(4) { 0xa8adb6 } else { 0x555a64 }),
         }
     }
 }

@@ -102,7 +102,8 @@ pub fn show(
 ) -> Result {
     let ctx = contexts.ctx_mut()?;
     if *screen != Screen::Chat {
-        return Ok(fresh_lines(ctx, &chat, time.elapsed()));
+        fresh_lines(ctx, &chat, time.elapsed());
+        return Ok(());
     }
     if !chat.completions.contains(&chat.line) {
         chat.completions = lobby.game.as_ref().map(|game| game.complete(&chat.line)).unwrap_or_default();

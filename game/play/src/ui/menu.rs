@@ -42,11 +42,15 @@ pub fn show(
         Screen::Join => ("Join a game", "Join"),
         _ => {
             match title(ctx) {
-                Some(Some(next)) => (*screen, _) = (next, forms.refresh(&lobby.profile, &settings)),
+                Some(Some(next)) => {
+                    forms.refresh(&lobby.profile, &settings);
+                    *screen = next;
+                }
                 Some(None) => _ = exit.write(AppExit::Success),
                 None => {}
             }
-            return Ok(troubles(ctx, &mut lobby, &settings, &file));
+            troubles(ctx, &mut lobby, &settings, &file);
+            return Ok(());
         }
     };
     dialog(ctx, heading, 440.0, |ui| {

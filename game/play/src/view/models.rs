@@ -38,8 +38,6 @@ pub enum Design {
     Shadow,
     /// It covers the screen.
     Sky,
-    /// It covers nothing, and keeps a finish's shader ready.
-    Speck(Finish),
 }
 
 impl Design {
@@ -51,7 +49,6 @@ impl Design {
         match self {
             Self::Shadow => Finish::Shadow,
             Self::Sky => Finish::Sky,
-            Self::Speck(finish) => finish,
             _ => Finish::Solid,
         }
     }
@@ -88,7 +85,6 @@ impl Design {
                 [Lit::DAY; 4],
             ),
             Self::Sky => shape.panel(square.map(|at| at.extend(0.0)), Vec2::ONE, Tile::Plain.into()),
-            Self::Speck(_) => shape.panel([Vec3::ZERO; 4], Vec2::ONE, Tile::Plain.into()),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The one material, and the textures that it reads.
 
 use bevy::asset::{RenderAssetUsages, embedded_asset};
+use bevy::camera::visibility::NoFrustumCulling;
 use bevy::image::{ImageAddressMode, ImageFilterMode, ImageSampler, ImageSamplerDescriptor};
 use bevy::mesh::{MeshTag, MeshVertexBufferLayoutRef};
 use bevy::pbr::{MaterialPipeline, MaterialPipelineKey};
@@ -12,7 +13,7 @@ use bevy::shader::ShaderRef;
 use tradelane_voxel::Light;
 
 use super::atmosphere::Atmosphere;
-use super::shapes;
+use super::shapes::{self, Shape};
 use crate::art::{self, SIDE, Tile};
 
 const SHADER: &str = "embedded://tradelane_play/view/paint.wgsl";
@@ -160,7 +161,22 @@ fn noise() -> Image {
     Image { sampler: repeating(ImageFilterMode::Linear), ..image }
 }
 
+/// Keeps every shader in use, on a face of no size. Compiling one takes a long frame, or hides what waits for it.
+fn keep_warm(
+    mut commands: Commands,
+    paints: Res<Paints>,
+    mut assets: ResMut<Assets<Paint>>,
+    mut meshes: ResMut<Assets<Mesh>>,
+) {
+    let speck = meshes.add(Shape::of(|shape| shape.panel([Vec3::ZERO; 4], Vec2::ONE, Tile::Plain.into())));
+    for (handle, planet) in paints.0.iter().flat_map(|handle| [(handle, 0.0), (handle, 1.0)]) {
+        let Some(mut paint) = assets.get(handle).cloned() else { continue };
+        paint.atmosphere.planet = planet;
+        commands.spawn((Mesh3d(speck.clone()), MeshMaterial3d(assets.add(paint)), NoFrustumCulling));
+    }
+}
+
 pub fn plugin(app: &mut App) {
     embedded_asset!(app, "paint.wgsl");
-    app.add_plugins(MaterialPlugin::<Paint>::default()).init_resource::<Paints>();
+    app.add_plugins(MaterialPlugin::<Paint>::default()).init_resource::<Paints>().add_systems(Startup, keep_warm);
 }

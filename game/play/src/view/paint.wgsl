@@ -28,7 +28,7 @@ struct Atmosphere {
 const PLANET_KM: f32 = 900.0;
 const CLOUDS_M: f32 = 260.0;
 const TORCH: vec3<f32> = vec3(1.25, 0.82, 0.45);
-// These are the bits of `Shine`.
+// These are the bits that `shine` sets.
 const OWN_LIGHT: u32 = 256u;
 const FLASH: u32 = 512u;
 
@@ -122,7 +122,11 @@ fn fogged(colour: vec3<f32>, way: vec3<f32>) -> vec3<f32> {
     let is_low = 1.0 - smoothstep(55.0, 90.0, way.y + view.world_position.y + sky.origin.y);
     let edge = smoothstep(sky.fog_start, sky.fog_end, distance) * max(is_low, sky.submerged);
     let thin = distance / (distance + 1800.0) * sky.air * 0.8;
-    return mix(colour, backdrop(way / distance), max(edge, thin));
+    let faded = mix(colour, sky.horizon, thin);
+    if edge <= 0.0 {
+        return faded;
+    }
+    return mix(faded, backdrop(way / distance), edge);
 }
 
 @fragment

@@ -9,7 +9,7 @@ use tradelane_sandbox::lanes;
 use super::cast::Cast;
 use super::lens::{Lens, MENU_EYE};
 use super::models::{Design, Models};
-use super::paint::{Finish, shine};
+use super::paint::shine;
 use super::things;
 use crate::game::Shown;
 
@@ -19,12 +19,7 @@ const RINGS_SEEN_WITHIN_M: f64 = 9000.0;
 const LESSER_RING: f64 = 0.8;
 
 pub fn spawn_sky(mut commands: Commands, mut models: Models) {
-    // Compiling a shader takes a long frame, so none waits for the first lake or shadow.
-    for design in
-        [Design::Sky, Design::Speck(Finish::Solid), Design::Speck(Finish::Water), Design::Speck(Finish::Shadow)]
-    {
-        commands.spawn((models.get(design), NoFrustumCulling));
-    }
+    commands.spawn((models.get(Design::Sky), NoFrustumCulling));
 }
 
 pub fn show(shown: Res<Shown>, lens: Res<Lens>, time: Res<Time<Real>>, mut cast: ResMut<Cast>) {
