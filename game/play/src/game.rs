@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use bevy::prelude::*;
+use tradelane_quic::ServerAddress;
 use tradelane_sandbox::{Controls, Deed, Destination, Frame, Game, Happening, Picture, Profile, Stage, TestLink};
 use tradelane_voxel::{BlockPos, ViewDistance};
 
@@ -60,6 +61,8 @@ pub struct Lobby {
     pub last: Option<(String, Destination)>,
     /// Why that ended, unless the player chose to leave.
     pub reason: Option<String>,
+    /// If that was a key that has changed, the address that trusts the new one.
+    pub new_key: Option<ServerAddress>,
     /// For the first game.
     pub link: TestLink,
     spawned_at: Option<Duration>,
@@ -67,7 +70,7 @@ pub struct Lobby {
 
 impl Lobby {
     pub fn new(profile: Profile, link: TestLink) -> Self {
-        Self { profile, game: None, last: None, reason: None, link, spawned_at: None }
+        Self { profile, game: None, last: None, reason: None, new_key: None, link, spawned_at: None }
     }
 
     /// The screen follows by itself.
@@ -103,6 +106,7 @@ fn follow_stage(
         (None, _) => {}
         (Some(Stage::Over(reason)), _) => {
             reason.iter().for_each(|reason| eprintln!("The game has ended: {reason}"));
+            lobby.new_key = lobby.game.as_ref().and_then(Game::address_with_new_key).cloned();
             (lobby.game, lobby.reason, *screen) = (None, reason.clone(), Screen::Title);
             land.clear();
         }

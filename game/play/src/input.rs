@@ -147,22 +147,20 @@ fn scroll_hotbar(
     }
 }
 
-/// Opens and closes the items' window along with a container, and takes the mouse while the character has it.
+/// Opens the items' window for a container, and takes the mouse while the character has it.
 fn follow_screen(
     (mut screen, shown, keys): (ResMut<Screen>, Res<Shown>, Res<ButtonInput<KeyCode>>),
     window: Single<(&mut Window, &mut CursorOptions)>,
     mut focus: MessageReader<WindowFocused>,
-    mut had_container: Local<bool>,
 ) {
     let (me, (mut window, mut cursor)) = (shown.picture.me.as_ref(), window.into_inner());
-    let (has_container, is_dead) =
-        (me.is_some_and(|me| me.container.is_some()), me.is_some_and(|me| me.health.is_dead()));
+    let is_dead = me.is_some_and(|me| me.health.is_dead());
     let has_lost_focus = focus.read().last().is_some_and(|focus| !focus.focused);
-    *screen = match (*screen, std::mem::replace(&mut *had_container, has_container), has_container) {
-        (Screen::World, false, true) => Screen::Items,
-        (Screen::Items, ..) if is_dead => Screen::World,
-        (Screen::World, ..) if has_lost_focus => Screen::Pause,
-        (same, ..) => same,
+    *screen = match *screen {
+        Screen::World if !is_dead && me.is_some_and(|me| me.container.is_some()) => Screen::Items,
+        Screen::Items if is_dead => Screen::World,
+        Screen::World if has_lost_focus => Screen::Pause,
+        same => same,
     };
     let is_free = *screen != Screen::World || is_dead || !window.focused;
     if cursor.visible != is_free {

@@ -39,12 +39,13 @@ fn run(cli: Cli) -> Result<()> {
     let mut app = window::open(cli.size)?;
     let (file, mut settings) = SettingsFile::open(&profile);
     settings.view_distance = cli.view.map_or(settings.view_distance, |view| view.chunks());
+    settings.name = cli.name.clone().unwrap_or(settings.name);
     if settings.name.is_empty() {
         settings.name = format!("Pilot{}", std::process::id() % 10_000);
     }
     let mut lobby = Lobby::new(profile, cli.link);
     if let Some(destination) = cli.destination(&lobby.profile) {
-        lobby.start(cli.name.clone().unwrap_or(settings.name.clone()), destination, &settings);
+        lobby.start(settings.name.clone(), destination, &settings);
     }
     app.insert_resource(file).insert_resource(settings).insert_resource(lobby);
     app.add_plugins((game::plugin, input::plugin, view::plugin, ui::plugin, sound::plugin, timing::plugin));

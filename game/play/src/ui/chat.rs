@@ -127,9 +127,14 @@ pub fn show(
 
 fn fresh_lines(ctx: &Context, chat: &Chat, now: Duration) {
     let (painter, mut corner) = (backdrop(ctx), ctx.content_rect().left_bottom() + CORNER);
-    for (_, text, colour) in chat.lines.iter().rev().take(FRESH_LINES).take_while(|(at, ..)| now < *at + FRESH_FOR) {
+    let fresh = chat.lines.iter().rev().take(FRESH_LINES).take_while(|(at, ..)| now < *at + FRESH_FOR);
+    for (age, (_, text, colour)) in fresh.enumerate() {
         let galley = painter.layout(text.clone(), FontId::proportional(15.0), *colour, WIDTH);
         corner.y -= galley.size().y + 2.0;
+        // The newest is always shown, and the rest keep below the crosshair.
+        if age > 0 && corner.y < ctx.content_rect().center().y + 20.0 {
+            break;
+        }
         painter.rect_filled(Rect::from_min_size(corner, galley.size() + vec2(12.0, 2.0)), 0, GLASS);
         painter.galley(corner + vec2(6.0, 1.0), galley, *colour);
     }

@@ -131,7 +131,7 @@ fn gauges(painter: &Painter, room: Rect, Cockpit { ship, armour, is_on_autopilot
         painter,
         inside.left_bottom() + vec2(0.0, 3.0),
         Align2::LEFT_BOTTOM,
-        "X  Cruise      L  Autopilot to a lane",
+        "X Cruise    L Autopilot    F Get out",
         13.0,
         FAINT,
     );

@@ -10,7 +10,7 @@ use tradelane_kit::{Health, Inventory, Slot};
 use tradelane_sandbox::{Deed, Happening, Item, Me, Offer, Picture, TestLink};
 
 use super::icons::{Icons, SLOT, name_of};
-use super::theme::{ACCENT, GLASS, RED, TEXT, backdrop, bar, caption, chip, dialog, sentence, wide_button};
+use super::theme::{ACCENT, GLASS, PANEL, RED, TEXT, backdrop, bar, caption, chip, panel, sentence, wide_button};
 use crate::game::{Screen, Shown, Wishes};
 
 const WORRYING_SILENCE: Duration = Duration::from_secs(2);
@@ -65,7 +65,7 @@ pub fn show(
     let (ctx, Some(me)) = (contexts.ctx_mut()?, &shown.picture.me) else { return Ok(()) };
     let (painter, room) = (backdrop(ctx), ctx.content_rect());
     if me.health.is_dead() || cues.hurt_s > 0.0 {
-        let strength = if me.health.is_dead() { 0.45 } else { cues.hurt_s * 0.6 };
+        let strength = if me.health.is_dead() { 0.25 } else { cues.hurt_s * 0.6 };
         painter.rect_filled(room, 0, Color32::from_rgb(150, 10, 10).gamma_multiply(strength));
     }
     warn_of_link(&painter, room, &shown.picture, wishes.is_inspecting);
@@ -83,7 +83,13 @@ pub fn show(
     if *screen == Screen::World {
         crosshair(&painter, room.center(), cues.scored_s > 0.0);
         if let Some(offer) = me.offer {
-            chip(&painter, room.center() + vec2(0.0, 56.0), prompt(offer), 16.0, TEXT);
+            // A pilot has waypoints all round the middle.
+            let at = if me.cockpit.is_some() {
+                room.right_bottom() - vec2(127.0, 164.0)
+            } else {
+                room.center() + vec2(0.0, 56.0)
+            };
+            chip(&painter, at, prompt(offer), 16.0, TEXT);
         }
         if cues.welcome_s > 0.0 && !wishes.is_inspecting {
             chip(
@@ -152,7 +158,9 @@ fn hotbar(painter: &Painter, bottom: Pos2, me: &Me, icons: &Icons) {
 
 /// Returns whether the player asks to respawn.
 fn death(ctx: &Context, me: &Me) -> bool {
-    dialog(ctx, "You died", 320.0, |ui| {
+    panel(ctx, "death", (Align2::CENTER_TOP, vec2(0.0, 50.0)), PANEL, |ui| {
+        ui.set_width(320.0);
+        ui.heading("You died");
         me.death.iter().for_each(|cause| _ = ui.label(format!("Your character {cause}.")));
         ui.label("What you carried lies where you fell.");
         wide_button(ui, "Respawn (Space)")

@@ -59,8 +59,8 @@ impl Layout {
 /// Turns presses and releases into deeds. A stack can be dragged, or clicked up and clicked down.
 #[derive(Default)]
 pub struct Gesture {
-    /// Where the button went down, if that took up a stack.
-    dragged_from: Option<Spot>,
+    /// Where the button went down, if that took up a stack, and how much of it.
+    dragged_from: Option<(Spot, Portion)>,
 }
 
 /// What the pointer is over.
@@ -79,8 +79,9 @@ impl Gesture {
             Over::Slot((side, slot)) if is_shifted => Some(Deed::Shift(side, slot)),
             Over::Slot((side, slot)) if is_carrying => Some(Deed::Put(side, slot, put)),
             Over::Slot((side, slot)) => {
-                self.dragged_from = Some((side, slot));
-                Some(Deed::Take(side, slot, if is_secondary { Portion::Half } else { Portion::All }))
+                let taken = if is_secondary { Portion::Half } else { Portion::All };
+                self.dragged_from = Some(((side, slot), taken));
+                Some(Deed::Take(side, slot, taken))
             }
             Over::World if is_carrying => Some(Deed::Drop(Slot::Cursor, put)),
             _ => None,
@@ -88,14 +89,17 @@ impl Gesture {
     }
 
     fn release(&mut self, over: Over) -> Vec<Deed> {
-        let Some(from) = self.dragged_from.take().filter(|&from| over != Over::Slot(from)) else { return Vec::new() };
+        let Some((from, taken)) = self.dragged_from.take().filter(|&(from, _)| over != Over::Slot(from)) else {
+            return Vec::new();
+        };
         let dropped = match over {
             Over::Slot((side, slot)) => Some(Deed::Put(side, slot, Portion::All)),
             Over::World => Some(Deed::Drop(Slot::Cursor, Portion::All)),
             Over::Window => None,
         };
-        // What is displaced, or has no room, goes where the drag began.
-        dropped.into_iter().chain([Deed::Put(from.0, from.1, Portion::All)]).collect()
+        // What is displaced, or has no room, goes where the drag began, unless half a stack is still there.
+        let back = (taken == Portion::All || dropped.is_none()).then_some(Deed::Put(from.0, from.1, Portion::All));
+        dropped.into_iter().chain(back).collect()
     }
 }
 
@@ -179,5 +183,7 @@ mod tests {
         }
         assert_eq!(gesture.press(Over::Slot(to), [true, false, true]), Some(Deed::Put(to.0, to.1, Portion::One)));
         assert_eq!(gesture.release(Over::World), []);
+        gesture.press(Over::Slot(from), [true, false, false]);
+        assert_eq!(gesture.release(Over::Slot(to)), [put(to)]);
     }
 }

@@ -7,13 +7,15 @@ use bevy_egui::EguiContexts;
 use bevy_egui::egui::*;
 use tradelane_sandbox::{Destination, Guests, Hosting, Profile, server_address};
 
-use super::theme::{ACCENT, FAINT, PANEL, RED, TEXT, backdrop, caption, dialog, panel, sentence, wide_button};
+use super::theme::{ACCENT, PANEL, RED, TEXT, backdrop, caption, dialog, panel, sentence, wide_button};
 use crate::cli::MOST_BOTS;
 use crate::game::{Lobby, Screen};
 use crate::settings::{Settings, SettingsFile};
 use crate::worlds;
 
 const MARGIN: f32 = 48.0;
+const LABEL_WIDTH: f32 = 86.0;
+const LIST_HEIGHT: f32 = 76.0;
 
 /// What has been typed and chosen.
 #[derive(Default)]
@@ -54,14 +56,12 @@ pub fn show(
         }
     };
     dialog(ctx, heading, 440.0, |ui| {
-        Grid::new("form").num_columns(2).min_col_width(90.0).show(ui, |ui| {
-            field(ui, "Your name", &mut settings.name, "");
-            if *screen == Screen::Join {
-                forms.server_rows(ui, &settings)
-            } else {
-                forms.world_rows(ui, *screen == Screen::Host)
-            }
-        });
+        field(ui, "Your name", &mut settings.name, "");
+        if *screen == Screen::Join {
+            forms.server_rows(ui, &settings)
+        } else {
+            forms.world_rows(ui, *screen == Screen::Host)
+        }
         forms.mistake.iter().for_each(|mistake| _ = ui.colored_label(RED, sentence(mistake)));
         let [is_back, is_go] =
             ui.columns(2, |halves| [wide_button(&mut halves[0], "Back"), wide_button(&mut halves[1], verb)]);
@@ -119,7 +119,12 @@ fn troubles(ctx: &Context, lobby: &mut Lobby, settings: &Settings, file: &Settin
                 if let Destination::Join(address) = &destination { address.host_and_port() } else { "Your game" },
             );
             ui.label(RichText::new(sentence(&reason)).size(if reason.len() < 80 { 22.0 } else { 16.0 }));
-            if wide_button(ui, if let Destination::Join(_) = destination { "Join again" } else { "Try again" }) {
+            let (label, destination) = match (&lobby.new_key, destination) {
+                (Some(address), _) => ("Trust the new key, and join", Destination::Join(address.clone())),
+                (None, same @ Destination::Join(_)) => ("Join again", same),
+                (None, same) => ("Try again", same),
+            };
+            if wide_button(ui, label) {
                 lobby.start(name, destination, settings);
             }
         }
@@ -127,22 +132,32 @@ fn troubles(ctx: &Context, lobby: &mut Lobby, settings: &Settings, file: &Settin
     });
 }
 
-fn field(ui: &mut Ui, label: &str, text: &mut String, hint: &str) {
-    ui.label(label);
-    ui.add(TextEdit::singleline(text).hint_text(hint).char_limit(300).margin(5).desired_width(f32::INFINITY));
-    ui.end_row();
+fn row<R>(ui: &mut Ui, label: &str, add: impl FnOnce(&mut Ui) -> R) -> R {
+    let line = ui.horizontal_top(|ui| {
+        let (place, _) = ui.allocate_exact_size(vec2(LABEL_WIDTH, ui.spacing().interact_size.y), Sense::hover());
+        ui.painter().text(place.left_center(), Align2::LEFT_CENTER, label, TextStyle::Body.resolve(ui.style()), TEXT);
+        add(ui)
+    });
+    line.inner
+}
+
+fn field(ui: &mut Ui, label: &str, text: &mut String, hint: &str) -> Response {
+    row(ui, label, |ui| {
+        ui.add(TextEdit::singleline(text).hint_text(hint).char_limit(300).margin(6).desired_width(f32::INFINITY))
+    })
 }
 
 /// Buttons that fill a field in.
 fn suggest(ui: &mut Ui, label: &str, text: &mut String, choices: &[String]) {
+    let buttons = |ui: &mut Ui| {
+        ui.spacing_mut().item_spacing = Vec2::splat(3.0);
+        choices
+            .iter()
+            .for_each(|choice| _ = ui.selectable_value(text, choice.clone(), RichText::new(choice).size(15.0)));
+    };
     if !choices.is_empty() {
-        ui.colored_label(FAINT, label);
-        ScrollArea::vertical().id_salt(label).max_height(96.0).min_scrolled_height(96.0).show(ui, |ui| {
-            ui.horizontal_wrapped(|ui| {
-                choices.iter().for_each(|choice| _ = ui.selectable_value(text, choice.clone(), choice))
-            });
-        });
-        ui.end_row();
+        let list = ScrollArea::vertical().id_salt(label).max_height(LIST_HEIGHT).min_scrolled_height(LIST_HEIGHT);
+        row(ui, label, |ui| ui.vertical(|ui| list.show(ui, |ui| ui.horizontal_wrapped(buttons))));
     }
 }
 
@@ -156,7 +171,10 @@ impl Forms {
     }
 
     fn server_rows(&mut self, ui: &mut Ui, settings: &Settings) {
-        field(ui, "Address", &mut self.address, "HOST, HOST:PORT or HOST:PORT#KEY");
+        let address = field(ui, "Address", &mut self.address, "HOST, HOST:PORT or HOST:PORT#KEY");
+        if ui.memory(|memory| memory.focused().is_none()) {
+            address.request_focus();
+        }
         suggest(ui, "Recent", &mut self.address, &settings.recent_servers);
     }
 
@@ -170,20 +188,17 @@ impl Forms {
         if self.is_world_new() {
             field(ui, "Seed", &mut self.seed, "A number, which decides the land");
         }
-        ui.label("Bots");
-        ui.add(Slider::new(&mut self.bots, 0..=MOST_BOTS));
-        ui.end_row();
+        row(ui, "Bots", |ui| ui.add(Slider::new(&mut self.bots, 0..=MOST_BOTS)));
         if has_guests {
             field(ui, "Port", &mut self.port, "7450");
-            ui.label("");
-            ui.checkbox(&mut self.is_public, "Let other machines join");
-            ui.end_row();
+            row(ui, "", |ui| ui.checkbox(&mut self.is_public, "Let other machines join"));
         }
     }
 
     fn destination(&self, screen: Screen, profile: &Profile) -> Result<Destination, String> {
         if screen == Screen::Join {
-            return server_address(&self.address).map(Destination::Join);
+            let typed = Some(self.address.trim()).filter(|address| !address.is_empty());
+            return server_address(typed.ok_or("write the server's address")?).map(Destination::Join);
         }
         let (world, seed, port) = (self.world.trim(), self.seed.trim(), self.port.trim());
         let seed = match self.is_world_new() {

@@ -9,7 +9,7 @@ pub const CYAN: Color32 = Color32::from_rgb(0x7f, 0xdc, 0xff);
 pub const RED: Color32 = Color32::from_rgb(0xff, 0x6a, 0x5c);
 pub const GREEN: Color32 = Color32::from_rgb(0x7c, 0xe0, 0x8a);
 pub const TEXT: Color32 = Color32::from_rgb(0xf2, 0xf5, 0xfa);
-pub const FAINT: Color32 = Color32::from_rgb(0xb0, 0xba, 0xcc);
+pub const FAINT: Color32 = Color32::from_rgb(0xc6, 0xd0, 0xe0);
 pub const PANEL: Color32 = Color32::from_rgba_premultiplied(18, 24, 38, 253);
 pub const GLASS: Color32 = Color32::from_rgba_premultiplied(12, 16, 26, 224);
 /// Every screen fits in this many points.
@@ -103,7 +103,7 @@ pub fn chip(painter: &Painter, at: Pos2, text: &str, size: f32, colour: Color32)
 }
 
 pub fn bar(painter: &Painter, place: Rect, share: f32, colour: Color32) {
-    painter.rect_filled(place.expand(1.5), 3, GLASS);
+    painter.rect_filled(place.expand(1.5), 3, Color32::from_rgb(44, 54, 76));
     painter.rect_filled(place.with_max_x(place.left() + place.width() * share.clamp(0.0, 1.0)), 2, colour);
 }
 

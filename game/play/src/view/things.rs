@@ -23,6 +23,8 @@ use crate::game::Shown;
 
 const SWING: Duration = Duration::from_millis(220);
 const FLASH: Duration = Duration::from_millis(200);
+/// A figure whose shoulders are nearer than this would fill the view.
+const INSIDE_M: f64 = 0.6;
 /// The own hand is drawn this small and near, so that it never sinks into a wall.
 const HAND_SCALE: f32 = 0.25;
 
@@ -77,10 +79,11 @@ pub fn show(
         let tag = shine(thing.light, memory.follow(&thing.form, now));
         let is_small = matches!(thing.form, Form::Person(_) | Form::Prop(_) | Form::Loot(_));
         match &thing.form {
-            Form::Person(person) if thing.entity == me.body => {
+            Form::Person(person) if thing.entity == me.body && !me.health.is_dead() => {
                 own_hand(&mut cast, (me, &lens.eye), person, memory.swing())
             }
             _ if is_small && thing.pose.position.distance(lens.eye.position) > view_m(&shown).max(100.0).into() => {}
+            Form::Person(_) if thing.pose.point(DVec3::Y * 1.4).distance(lens.eye.position) < INSIDE_M => {}
             Form::Person(person) if person.character.mode == Mode::Seated => {}
             Form::Person(person) => figure(&mut cast, (&thing.pose, &tag), person, memory.swing()),
             _ => object(&mut cast, thing, &tag, now.as_secs_f32()),

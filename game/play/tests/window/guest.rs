@@ -149,8 +149,9 @@ fn a_guest_walks_digs_stores_chats_and_flies_and_is_told_why_the_game_ends() {
         ListenServer::start(Hosting { folder: folder.path().join("world"), seed: None, guests, bots: 0 }).unwrap();
     let address = server.address().unwrap().to_string();
     let desk = Desk::open(folder.path(), &["--join", &address, "--name", "Ada"]);
-    let login = PlayerKey::generate().unwrap().login_as("Host");
-    let host = Session::new(login, ViewDistance::MIN, server.connect(), move || started.elapsed().into()).unwrap();
+    let key = PlayerKey::generate().unwrap();
+    let own = server.connect_as(key.identity(), "Host").unwrap();
+    let host = Session::new(key.login_as("Host"), ViewDistance::MIN, own, move || started.elapsed().into()).unwrap();
     let mut table = Table { server, desk, host, started };
 
     until("the guest joins", || table.look(guest));
@@ -171,5 +172,16 @@ fn a_guest_walks_digs_stores_chats_and_flies_and_is_told_why_the_game_ends() {
     table.server.stop().unwrap();
     table.desk.wait_for("The server shut down");
     table.desk.wait_for("Single player");
+
+    // Another world at the same address has another key.
+    let guests = Guests::At(address.split('#').next().unwrap().parse().unwrap());
+    let other =
+        ListenServer::start(Hosting { folder: folder.path().join("other"), seed: None, guests, bots: 0 }).unwrap();
+    table.desk.click("Join a game");
+    table.desk.wait_for("Recent");
+    table.desk.send("key Return");
+    table.desk.click("Trust the new");
+    until("the guest is in the other world", || other.with_world(guest).unwrap());
     assert!(table.desk.program.terminate());
+    other.stop().unwrap();
 }

@@ -17,6 +17,8 @@ pub(super) struct Afoot {
     wants_jump: bool,
     /// A container opens once for each press.
     has_opened: bool,
+    /// From asking for a container until closing it. The server follows a round trip later.
+    pub wants_container: bool,
 }
 
 impl Afoot {
@@ -84,7 +86,7 @@ impl Session {
     pub(super) fn open(&mut self) -> Option<()> {
         let (using, _) = self.reach(Verb::Interact).filter(|_| !self.afoot.has_opened)?;
         self.swing(Verb::Interact)?;
-        self.afoot.has_opened = true;
+        (self.afoot.has_opened, self.afoot.wants_container) = (true, true);
         self.act(None, &Wield { using, edit: None }).map(drop)
     }
 

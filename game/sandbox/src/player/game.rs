@@ -30,6 +30,7 @@ struct Shared {
     session: Mutex<Option<Session>>,
     is_leaving: AtomicBool,
     invitation: OnceLock<String>,
+    new_key: OnceLock<ServerAddress>,
 }
 
 impl Shared {
@@ -85,6 +86,11 @@ impl Game {
         self.shared.invitation.get().map(String::as_str)
     }
 
+    /// If the game is over because the server's key is not the pinned one, the address that trusts and pins the new one.
+    pub fn address_with_new_key(&self) -> Option<&ServerAddress> {
+        self.shared.new_key.get()
+    }
+
     /// Starts leaving. Frames go on until [`Stage::Over`].
     pub fn leave(&self) {
         self.shared.is_leaving.store(true, Ordering::Relaxed);
@@ -118,7 +124,8 @@ impl Keeper {
             Destination::Host(hosting) => {
                 let server = ListenServer::start(hosting)?;
                 server.invitation().map(|invitation| self.shared.invitation.set(invitation));
-                let played = self.play(server.connect(), || Ok(())).and_then(ending);
+                let own = self.profile.key(&self.name).and_then(|key| server.connect_as(key.identity(), &self.name));
+                let played = own.and_then(|transport| self.play(transport, || Ok(()))).and_then(ending);
                 // A save that failed matters more than why the game ended.
                 server.stop().and(played)
             }
@@ -136,8 +143,12 @@ impl Keeper {
             None => Ok(()),
         };
         match self.play(transport, pin)? {
-            Status::Refused(refusal @ Refusal::WrongServerKey { .. }) if address.trust() == Trust::AnyKey => {
-                bail!("{refusal}. If its host says that the key is new, join once with #KEY after the address")
+            Status::Refused(Refusal::WrongServerKey { expected, found }) if address.trust() == Trust::AnyKey => {
+                self.shared.new_key.set(format!("{}#{found}", address.host_and_port()).parse()?).ok();
+                bail!(
+                    "the server's key starts with {found:.12}, and last time with {expected:.12}. Another world has another \
+                     key, but so does someone who poses as this server. Ask its host which key is right"
+                )
             }
             status => ending(status),
         }

@@ -29,7 +29,7 @@ impl Session {
 
     /// The server sends only the one that is open.
     pub(super) fn container(&self) -> Option<(NetId, Bag)> {
-        self.client.iter::<Bag>().next()
+        self.client.iter::<Bag>().next().filter(|_| self.afoot.wants_container)
     }
 
     fn some_of(&self, (side, slot): (Side, Slot), portion: Portion) -> Option<Stack<Item>> {
@@ -87,7 +87,9 @@ impl Session {
         self.transfer(CURSOR, Portion::All, Place::Anywhere(Side::Own));
         // What there is no room for is dropped.
         self.toss(Slot::Cursor, Portion::All);
-        self.container().and_then(|_| self.act(None, &Ask::Close));
+        if std::mem::take(&mut self.afoot.wants_container) {
+            self.act(None, &Ask::Close);
+        }
     }
 
     pub(super) fn gather(&mut self, body: NetId) -> Option<()> {

@@ -42,16 +42,19 @@ impl Session {
             .map(|(ship, _)| ship)
     }
 
+    fn aboard(&self) -> Option<NetId> {
+        let parent = self.client.get::<Character>(self.body()?)?.parent.0;
+        parent.filter(|&parent| self.client.get::<Ship>(parent).is_some())
+    }
+
     pub(super) fn offer(&self) -> Option<Offer> {
         if let Some(ship) = self.client.owned::<Ship>() {
             return self.offer_at_helm(&self.client.predicted(ship)?);
         }
         let is_free = |ship| self.client.get::<Helm>(ship).is_some_and(|helm| !helm.is_taken);
-        let parent = self.client.get::<Character>(self.body()?)?.parent.0;
-        let aboard = parent.filter(|&parent| self.client.get::<Ship>(parent).is_some());
-        match (self.reach(Verb::Interact)?.1, aboard) {
+        match (self.reach(Verb::Interact)?.1, self.aboard()) {
             (Reach::Block(hit), _) if KINDS.is_container(hit.block) => Some(Offer::Open),
-            (_, Some(ship)) if map::has_landed(&self.client.drawn().pose(ship)?, self.world.blocks()) => {
+            (_, Some(ship)) if map::landing_place(&self.client.drawn().pose(ship)?, self.world.blocks()).is_some() => {
                 Some(Offer::Leave)
             }
             (_, Some(ship)) => is_free(ship).then_some(Offer::Pilot(ship)),
@@ -67,14 +70,15 @@ impl Session {
         match ship.flight {
             Flight::Docked(_) => Some(Offer::Launch),
             Flight::Free if ship.trip_from_here(&self.physics.space.lanes).is_some() => Some(Offer::TakeLane),
-            Flight::Free if map::has_landed(&ship.pose, self.world.blocks()) => Some(Offer::Leave),
+            Flight::Free if map::landing_place(&ship.pose, self.world.blocks()).is_some() => Some(Offer::Leave),
             Flight::Free => self.client.iter::<Station>().find(in_reach).map(|(station, _)| Offer::Dock(station)),
             _ => None,
         }
     }
 
     pub(super) fn accept_offer(&mut self) -> Option<()> {
-        let (target, ask) = match self.offer()? {
+        // In the air, the server says why not.
+        let (target, ask) = match self.offer().or(self.aboard().map(|_| Offer::Leave))? {
             Offer::Open => return self.open(),
             Offer::TakeLane => {
                 self.helm.wants_lane = true;

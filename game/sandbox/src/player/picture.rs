@@ -201,9 +201,11 @@ impl Session {
             Some(Cockpit { entity, ship, armour: client.get(entity)?, is_on_autopilot: client.is_driven(entity) })
         });
         let (character, health) = (scene.get(body).or(client.get::<Character>(body))?, client.get::<Health>(body)?);
+        let pose = scene.pose(body).or(scene.in_world(&character.pose()))?;
         let eye = match cockpit {
             Some(Cockpit { ship, .. }) => self.sight.chase(&ship.pose, &self.physics.space),
-            None => self.sight.first_person(&character, &scene.pose(body).or(scene.in_world(&character.pose()))?),
+            None if health.is_dead() => self.sight.wake(&pose, &self.physics.space),
+            None => self.sight.first_person(&character, &pose),
         };
         let (at, material) = (BlockPos::containing(eye.position), |block| KINDS.types.material(block));
         let pointed_at = match self.reach(Verb::Attack) {

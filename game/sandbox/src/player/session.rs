@@ -212,7 +212,7 @@ impl Session {
                 let is_on = self.client.owned::<Ship>().map(|ship| self.client.is_driven(ship));
                 is_on.and_then(|is_on| self.act(None, &Ask::Autopilot(!is_on)));
             }
-            Deed::Respawn => _ = self.act(None, &Ask::Respawn),
+            Deed::Respawn => _ = self.act(None, &Ask::Respawn).inspect(|_| self.sight.look.pitch_deg = 0.0),
             Deed::Select(slot) => _ = self.select(slot),
             Deed::Take(side, slot, portion) => _ = self.take((side, slot), portion),
             Deed::Put(side, slot, portion) => _ = self.put((side, slot), portion),

@@ -2,7 +2,7 @@
 
 use tradelane::{Client, NetId, Pose, Posed};
 use tradelane_kit::glam::{DQuat, DVec3, Vec2};
-use tradelane_kit::{Character, Look, Mode, Ship, Space};
+use tradelane_kit::{Character, Look, Ship, Space};
 
 const STEEPEST_DEG: f32 = 89.0;
 /// The chase camera, in the axes of the look.
@@ -10,7 +10,8 @@ const CHASE_OFFSET: DVec3 = DVec3::new(0.0, 4.2, 14.0);
 const CAMERA_RADIUS_M: f64 = 0.5;
 /// The camera and the guns meet this far ahead.
 const CONVERGENCE_M: f64 = 300.0;
-const DEAD_EYE_M: f64 = 0.3;
+/// The dead are watched from this share of that distance.
+const WAKE_SHARE: f64 = 0.35;
 
 #[derive(Default)]
 pub(super) struct Sight {
@@ -63,17 +64,25 @@ impl Sight {
 
     /// Through the eyes of a character that is drawn at `pose`.
     pub fn first_person(&self, character: &Character, pose: &Pose) -> Pose {
-        let height_m = if character.mode == Mode::Dead { DEAD_EYE_M } else { (character.eye() - character.position).y };
+        let height_m = (character.eye() - character.position).y;
         let to_world = pose.rotation * character.pose().rotation.conjugate();
         let rotation = to_world * rotation_of(character.look_for(self.look));
         Pose { position: pose.point(DVec3::Y * height_m), rotation, ..*pose }
     }
 
-    /// From behind a ship, but in front of any scenery.
     pub fn chase(&self, ship: &Pose, space: &Space) -> Pose {
-        let back = rotation_of(self.look) * CHASE_OFFSET;
-        let free = space.scenery.sweep(CAMERA_RADIUS_M, ship.position, back).map_or(1.0, |touch| touch.fraction);
+        self.behind(ship, 1.0, space)
+    }
+
+    pub fn wake(&self, body: &Pose, space: &Space) -> Pose {
+        self.behind(&Pose::at(body.position + DVec3::Y), WAKE_SHARE, space)
+    }
+
+    /// At a share of the chase camera's distance, but in front of any scenery.
+    fn behind(&self, subject: &Pose, share: f64, space: &Space) -> Pose {
+        let back = rotation_of(self.look) * CHASE_OFFSET * share;
+        let free = space.scenery.sweep(CAMERA_RADIUS_M, subject.position, back).map_or(1.0, |touch| touch.fraction);
         let rotation = rotation_of(self.look) * DQuat::from_rotation_x(-CHASE_OFFSET.y * free / CONVERGENCE_M);
-        Pose { position: ship.position + back * free, rotation, ..*ship }
+        Pose { position: subject.position + back * free, rotation, ..*subject }
     }
 }

@@ -17,7 +17,7 @@ pub(super) struct Local {
 #[command(name = "link")]
 struct SetLink {
     #[arg(value_enum)]
-    name: TestLink,
+    name: Option<TestLink>,
 }
 
 /// Says where you are
@@ -28,8 +28,8 @@ struct Where;
 pub(super) fn command_line() -> CommandLine<Local> {
     let mut line = CommandLine::default();
     let link = line.local.add(Permission::ANYONE, |local: &mut Local, _, SetLink { name }| {
-        local.link = name;
-        Ok(format!("Your link is {name}"))
+        local.link = name.unwrap_or(local.link);
+        Ok(format!("Your link is {}, of {}", local.link, TestLink::ALL.map(|link| link.to_string()).join(", ")))
     });
     let place = line.local.add(Permission::ANYONE, |local, _, Where| {
         let DVec3 { x, y, z } = local.position.ok_or("you have not spawned yet")?;

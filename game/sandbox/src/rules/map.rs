@@ -35,9 +35,11 @@ pub fn is_protected(at: BlockPos) -> bool {
     at.bounds().centre().with_y(0.0).length() < PROTECTED_M
 }
 
-pub fn has_landed(ship: &Pose, blocks: &Blocks) -> bool {
-    ship.velocity.length() <= LANDED_M_PER_S
-        && blocks.cast_ray(ship.position, DVec3::NEG_Y * LANDED_M, Material::is_solid).is_some()
+/// If a ship has landed, where those aboard get out: the ground below it.
+pub fn landing_place(ship: &Pose, blocks: &Blocks) -> Option<DVec3> {
+    let is_slow = ship.velocity.length() <= LANDED_M_PER_S;
+    let hit = blocks.cast_ray(ship.position, DVec3::NEG_Y * LANDED_M, Material::is_solid).filter(|_| is_slow)?;
+    Some(hit.at.bounds().centre().with_y(ship.position.y - hit.distance_m))
 }
 
 /// From above the spawn to the first station, and from that to the second.

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, Sender, TryRecvError, channel};
 use std::thread::{self, JoinHandle};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use bevy_ecs::world::World;
 use tradelane::{MemoryConnector, MemoryTransport};
-use tradelane_kit::{Gate, Permission};
+use tradelane_kit::{Gate, Identity, Permission, Roster, RosterError};
 use tradelane_quic::{Fingerprint, ServerAddress};
 use tradelane_voxel::ViewDistance;
 
@@ -43,8 +43,7 @@ pub struct Hosting {
     pub bots: u16,
 }
 
-/// Where a hosted game listens.
-#[derive(Clone)]
+/// The ways into a hosted game.
 struct Opened {
     connector: MemoryConnector,
     door: Option<(SocketAddr, ServerAddress, Fingerprint)>,
@@ -68,9 +67,12 @@ impl ListenServer {
         }
     }
 
-    /// The host's own connection. Whoever joins by it is made an operator.
-    pub fn connect(&self) -> MemoryTransport {
-        self.opened.connector.connect()
+    /// The host's own connection. It makes that player an operator, whom no ban or allow list keeps out.
+    pub fn connect_as(&self, identity: Identity, name: &str) -> Result<MemoryTransport> {
+        let name = name.to_owned();
+        self.with_world(move |world| appoint(&mut world.resource::<Gate>().roster(), &identity, &name))
+            .context("the server has stopped")??;
+        Ok(self.opened.connector.connect())
     }
 
     /// For a guest on this machine.
@@ -127,11 +129,10 @@ fn run(hosting: &Hosting, ready: &Sender<Opened>, errands: &Receiver<Errand>) ->
     public.inspect(|door| host.console.line(format_args!("Listening on {}. Join {}", door.bound, door.address())));
     ready.send(Opened { connector, door: public.map(|door| (door.bound, door.address(), door.key)) }).ok();
 
-    let (mut outcome, mut has_operator) = (Ok(()), false);
+    let mut outcome = Ok(());
     while outcome.is_ok() && !host.is_told_to_stop() {
         outcome = host.frame();
         host.attend();
-        has_operator = has_operator || appoint_operator(&host).is_some();
         match errands.try_recv() {
             Ok(errand) => errand(host.app.world_mut()),
             Err(TryRecvError::Empty) => {}
@@ -142,10 +143,32 @@ fn run(hosting: &Hosting, ready: &Sender<Opened>, errands: &Receiver<Errand>) ->
     door.map_or(Ok(()), Door::see_bots_off).and(outcome)
 }
 
-/// Only the host has no address.
-fn appoint_operator(host: &Host) -> Option<()> {
-    let player = host.server().players().find(|player| player.address().is_none())?;
-    let mut roster = host.app.world().resource::<Gate>().roster();
-    roster.named(player.name()).ok()?.permissions.insert(Permission::OPERATOR.0.into());
-    Some(())
+fn appoint(roster: &mut Roster, identity: &Identity, name: &str) -> Result<(), RosterError> {
+    if let Some(known_as) = roster.get(identity).map(|member| member.name().to_owned()) {
+        roster.named(&known_as)?.ban = None;
+    }
+    let has_allow_list = std::mem::take(&mut roster.has_allow_list);
+    let admitted = roster.admit(identity, name);
+    roster.has_allow_list = has_allow_list;
+    admitted?;
+    roster.named(name)?.permissions.insert(Permission::OPERATOR.0.into());
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_host_gets_into_its_own_world_past_a_ban_and_an_allow_list_but_takes_nobodys_name() {
+        let ([ada, bob], mut roster) = (["a", "b"].map(|key| Identity(key.into())), Roster::default());
+        roster.admit(&ada, "Ada").unwrap();
+        (roster.named("Ada").unwrap().ban, roster.has_allow_list) = (Some("no".into()), true);
+        assert!(matches!(appoint(&mut roster, &bob, "Ada"), Err(RosterError::NameTaken(_))));
+        for (identity, name) in [(ada, "Ada"), (bob, "Bob")] {
+            assert!(roster.admit(&identity, name).is_err());
+            appoint(&mut roster, &identity, name).unwrap();
+            assert!(roster.admit(&identity, name).is_ok() && roster.has_allow_list);
+        }
+    }
 }

@@ -78,12 +78,14 @@ fn leave(
     let Ask::Leave = asked.action() else { return };
     let is_ship = |parent: &NetId| entities.get(*parent).is_some_and(|parent| ships.contains(parent));
     let ship = characters.get(asked.body).ok().and_then(|character| character.parent.0).filter(is_ship);
-    match ship.and_then(|ship| server.scene().pose(ship)) {
+    match ship.and_then(|ship| server.scene().pose(ship)).map(|pose| map::landing_place(&pose, &blocks)) {
         None => asked.refuse("the character is not aboard a ship"),
-        Some(pose) if !map::has_landed(&pose, &blocks) => asked.refuse("land first"),
-        Some(_) => {
+        Some(None) => asked.refuse("land first"),
+        Some(Some(ground)) => {
             commands.entity(asked.body).remove::<Piloting>();
             commands.command_body(asked.body, CharacterCommand::Leave);
+            // A ship hovers, and the drop would hurt.
+            commands.command_body(asked.body, CharacterCommand::Teleport(ground));
             asked.accept();
         }
     }

@@ -295,6 +295,42 @@ fn a_pilot_steers_by_looking_is_seen_to_fire_and_rides_the_lane_to_dock() {
 }
 
 #[test]
+fn a_container_shows_from_when_it_arrives_until_it_is_closed_whatever_is_in_flight() {
+    let mut table = Table::new(Link::rough(), &["Ada"]);
+    table.stand(0, DVec3::new(-0.5, 0.0, 6.0), MARKET[1].bounds().centre());
+    table.perform([Deed::Accept, Deed::Close]);
+    assert!(table.seats[0].me().container.is_none() && table.seats[0].session.client.iter::<Bag>().next().is_none());
+    table.perform([Deed::Accept]);
+    table.perform([Deed::Close, Deed::Accept]);
+    assert!(table.seats[0].me().container.is_some());
+    table.seats[0].deeds.push(Deed::Close);
+    table.run(1.0 / 60.0);
+    assert!(table.seats[0].me().container.is_none());
+}
+
+#[test]
+fn getting_out_of_a_ship_does_not_hurt_and_in_the_air_is_refused_with_the_reason() {
+    let mut table = Table::new(Link::typical(), &["Ada"]);
+    for board in [Deed::Ride, Deed::Accept] {
+        table.stand(0, DVec3::new(7.0, 0.0, -25.0), DVec3::new(7.0, 4.0, -30.0));
+        table.perform([board]);
+        assert!(table.truth::<Character>(0).parent.0.is_some());
+        table.perform([Deed::Accept]);
+        let Character { parent, position, mode, .. } = table.truth(0);
+        assert!(parent.0.is_none() && position.y == 0.0 && *mode == Mode::Walking, "{position}");
+        assert_eq!(table.truth::<Health>(0).points(), Health::FULL);
+    }
+    table.perform([Deed::Accept]);
+    table.seats[0].controls = Controls { rise: true, ..Controls::NONE };
+    table.run(2.0);
+    table.perform([Deed::Accept]);
+    assert_eq!(
+        table.seats[0].take(|one| if let Happening::Refused(reason) = one { Some(reason) } else { None }),
+        ["land first"]
+    );
+}
+
+#[test]
 fn the_time_command_moves_the_clock_on_and_ages_no_loot() {
     let mut table = Table::new(Link::clean(), &["Ada"]);
     table.perform([Deed::Drop(Slot::At(1), Portion::All)]);
