@@ -80,8 +80,12 @@ impl Sight {
 
     /// At a share of the chase camera's distance, but in front of any scenery.
     fn behind(&self, subject: &Pose, share: f64, space: &Space) -> Pose {
-        let back = rotation_of(self.look) * CHASE_OFFSET * share;
-        let free = space.scenery.sweep(CAMERA_RADIUS_M, subject.position, back).map_or(1.0, |touch| touch.fraction);
+        let free_of =
+            |way| space.scenery.sweep(CAMERA_RADIUS_M, subject.position, way).map_or(1.0, |touch| touch.fraction);
+        // What pushes it forward does not push it down, or the subject would fill the view.
+        let nearer = CHASE_OFFSET.with_z(CHASE_OFFSET.z * free_of(rotation_of(self.look) * CHASE_OFFSET * share));
+        let back = rotation_of(self.look) * nearer * share;
+        let free = free_of(back);
         let rotation = rotation_of(self.look) * DQuat::from_rotation_x(-CHASE_OFFSET.y * free / CONVERGENCE_M);
         Pose { position: subject.position + back * free, rotation, ..*subject }
     }

@@ -7,6 +7,8 @@ use tradelane_kit::{Character, Ship, Weapon};
 const MOST_REWOUND_BODIES: usize = 4;
 /// A body further than this from a shot's line is no near miss.
 const NEAR_MISS_M: f64 = 15.0;
+/// Nor is one this far behind its start, like the pilot of the ship that fires.
+const BEHIND_M: f64 = 2.5;
 
 /// Something that has broken. Its entity is torn away, so each client that is near makes particles of its own.
 #[derive(Replicate, Clone, Debug, Default, PartialEq)]
@@ -85,7 +87,9 @@ impl Capsule {
 fn near_line<H: Hitbox + Posed>(from: DVec3, way: DVec3, scene: Scene) -> impl Iterator<Item = (f64, Vec<Capsule>)> {
     scene.near::<H>(from.into(), way.length() + NEAR_MISS_M).filter_map(move |(entity, pose)| {
         let share = ((pose.position - from).dot(way) / way.length_squared()).clamp(0.0, 1.0);
-        let off_m = Some(pose.position.distance(from + way * share)).filter(|&off_m| off_m < NEAR_MISS_M)?;
+        let is_behind = (pose.position - from).dot(way.normalize_or_zero()) < -BEHIND_M;
+        let off_m =
+            Some(pose.position.distance(from + way * share)).filter(|&off_m| off_m < NEAR_MISS_M && !is_behind)?;
         Some((off_m, Capsule::all(scene.get::<H>(entity)?.parts(entity, &scene)).collect()))
     })
 }
