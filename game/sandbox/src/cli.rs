@@ -176,3 +176,21 @@ pub fn listen_address(text: &str) -> Result<std::net::SocketAddr, String> {
     let text = text.trim().replacen("localhost:", "127.0.0.1:", 1);
     text.parse().map_err(|_| "write an IP address and a port, such as 127.0.0.1:7450, 0.0.0.0:7450 or [::]:7450".into())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_without_a_port_gets_the_usual_one() {
+        let key = "ab".repeat(32);
+        for (typed, meant) in [(" host ", "host:7450"), ("host:9", "host:9"), ("[::1]", "[::1]:7450")] {
+            assert_eq!(server_address(typed).unwrap().to_string(), meant);
+            assert_eq!(
+                server_address(&format!("{}#{key}", typed.trim())).unwrap().to_string(),
+                format!("{meant}#{key}")
+            );
+        }
+        assert!(["", "host:", "host:port", "host#abc"].iter().all(|typed| server_address(typed).is_err()));
+    }
+}

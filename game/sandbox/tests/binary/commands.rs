@@ -42,7 +42,7 @@ fn wrong_arguments_say_what_to_write() {
         ("serve --listen 7450", "such as 127.0.0.1:7450"),
         ("serve --bots 5 --max-players 4", "raise that"),
         ("serve --upstream 512", "such as 512kbit"),
-        ("bots localhost", "write HOST:PORT"),
+        ("bots localhost:port", "write HOST:PORT"),
         ("bots localhost:7450#abc", "64 hexadecimal digits"),
     ] {
         let output = sandbox(words).output().unwrap();
