@@ -110,6 +110,8 @@ impl Bot {
             (ClientNotice::Event(event), _) if event.get::<Died>().is_some() => {
                 self.log.deaths += u64::from(event.target().is_some_and(|target| self.client.owns(target)));
             }
+            // It is only there to be seen, and would stay for good.
+            (&ClientNotice::TornAway(entity), _) => _ = self.client.despawn_local(entity),
             (ClientNotice::Verdict(verdict), Mind::Builder(builder)) => builder.on_verdict(verdict),
             _ => {}
         }

@@ -60,3 +60,14 @@ fn a_player_spawns_only_on_ground_that_it_holds_and_may_not_build_at_the_spawn_o
     assert_eq!(try_edit(outside, BlockPos::new(0, 0, 20), block("torch"), 3), "");
     assert_eq!(try_edit(outside, BlockPos::new(1, -1, 20), Block::AIR, 0), "");
 }
+
+#[test]
+fn a_bot_keeps_none_of_the_rubble_that_is_torn_away() {
+    let mut play = Play::new(1, Gait::default());
+    let body = play.puppet("Ada", Link::clean());
+    play.teleport(body, DVec3::new(0.5, 0.0, 20.5));
+    play.wield(0, Verb::Attack, DVec3::new(0.5, -0.5, 22.5), Some(Block::AIR));
+    play.run(1.0);
+    assert_eq!(play.notices(0, |notice| matches!(notice, ClientNotice::TornAway(_)).then_some(())).len(), 1);
+    assert_eq!(play.bots[0].client.iter::<Burst>().count(), 0);
+}
