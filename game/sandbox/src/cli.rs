@@ -8,6 +8,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use tradelane_quic::{QuicError, ServerAddress};
 use tradelane_voxel::ViewDistance;
 
+/// Where a server listens unless it is told otherwise.
 pub const DEFAULT_PORT: u16 = 7450;
 /// Each bot has a socket and a thread.
 const MAX_BOTS: i64 = 1000;

@@ -12,7 +12,7 @@ mod rules;
 mod serve;
 mod stop;
 
-pub use cli::{duration, listen_address, run, server_address};
+pub use cli::{DEFAULT_PORT, duration, listen_address, run, server_address};
 pub use player::*;
 pub use rules::blocks::{FACING, KINDS, Kinds};
 pub use rules::items::{Bag, Item};

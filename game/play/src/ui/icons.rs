@@ -10,7 +10,7 @@ use tradelane_voxel::{Block, Face};
 
 use super::theme::{GREEN, TEXT, bar, caption, sentence};
 use crate::art::{SIDE, Sprite, Tile};
-use crate::view::axes;
+use crate::view::{CORNERS, axes};
 
 pub const SLOT: f32 = 40.0;
 const ROWS: usize = Tile::ALL.len() + Sprite::ALL.len();
@@ -39,7 +39,7 @@ fn add_block(mesh: &mut Mesh, place: Rect, block: Block) {
     let Some(part) = KINDS.types.material(block).shape.first() else { return };
     for (face, brightness) in [(Face::Up, 255), (Face::North, 215), (Face::West, 160)] {
         let ([normal, right, up], first) = (axes(face).map(|axis| axis.as_dvec3()), mesh.vertices.len() as u32);
-        for [x, y] in [[-1.0, -1.0], [1.0, -1.0], [1.0, 1.0], [-1.0, 1.0]] {
+        for [x, y] in CORNERS.map(|corner| corner.map(f64::from)) {
             let at = (part.centre() + (normal + right * x + up * y) * (part.max - part.min) / 2.0) - 0.5;
             let flat = vec2((at.z - at.x) as f32 * 0.46, (-0.25 * (at.x + at.z) - 0.54 * at.y) as f32);
             let within = vec2(0.5 + at.dot(right) as f32, 0.5 - at.dot(up) as f32);

@@ -5,7 +5,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use bevy::prelude::{AppExit, Local, MessageWriter, Res, ResMut, Result};
 use bevy_egui::EguiContexts;
 use bevy_egui::egui::*;
-use tradelane_sandbox::{Destination, Guests, Hosting, Profile, server_address};
+use tradelane_sandbox::{DEFAULT_PORT, Destination, Guests, Hosting, Profile, server_address};
 
 use super::theme::{ACCENT, PANEL, RED, TEXT, backdrop, caption, dialog, panel, sentence, wide_button};
 use crate::cli::MOST_BOTS;
@@ -190,7 +190,7 @@ impl Forms {
         }
         row(ui, "Bots", |ui| ui.add(Slider::new(&mut self.bots, 0..=MOST_BOTS)));
         if has_guests {
-            field(ui, "Port", &mut self.port, "7450");
+            field(ui, "Port", &mut self.port, &DEFAULT_PORT.to_string());
             row(ui, "", |ui| ui.checkbox(&mut self.is_public, "Let other machines join"));
         }
     }
@@ -207,8 +207,9 @@ impl Forms {
         };
         let seed = seed.transpose().map_err(|_| "a seed is a whole number from 0")?;
         let ip = if self.is_public { Ipv4Addr::UNSPECIFIED } else { Ipv4Addr::LOCALHOST };
-        let port =
-            || if port.is_empty() { Ok(7450) } else { port.parse().map_err(|_| "a port is a number up to 65535") };
+        let port = || {
+            if port.is_empty() { Ok(DEFAULT_PORT) } else { port.parse().map_err(|_| "a port is a number up to 65535") }
+        };
         let guests = if screen == Screen::Host { Guests::At(SocketAddr::from((ip, port()?))) } else { Guests::Nobody };
         Ok(Destination::Host(Hosting { folder: worlds::folder(profile, world), seed, guests, bots: self.bots }))
     }

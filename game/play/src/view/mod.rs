@@ -17,7 +17,7 @@ mod vessels;
 use bevy::prelude::*;
 pub use land::Land;
 pub use lens::Lens;
-pub use shapes::axes;
+pub use shapes::{CORNERS, axes};
 
 use crate::game::Phase;
 
