@@ -1,6 +1,6 @@
 //! A client's attempts to reach its server.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -14,6 +14,17 @@ use crate::tuning;
 /// QUIC doubles its wait after each loss, so past this a fresh attempt is quicker. It is also
 /// longer than any round trip that the engine can use.
 pub(crate) const ATTEMPT_FOR: Duration = Duration::from_secs(4);
+
+/// Where a client's socket is bound. It is on loopback if its server is.
+pub(crate) fn local_address_for(server: SocketAddr) -> SocketAddr {
+    let ip: IpAddr = match (server.is_ipv4(), server.ip().is_loopback()) {
+        (true, true) => Ipv4Addr::LOCALHOST.into(),
+        (true, false) => Ipv4Addr::UNSPECIFIED.into(),
+        (false, true) => Ipv6Addr::LOCALHOST.into(),
+        (false, false) => Ipv6Addr::UNSPECIFIED.into(),
+    };
+    (ip, 0).into()
+}
 
 pub(crate) struct Dial {
     server: SocketAddr,

@@ -1,12 +1,12 @@
 //! All the connections on one UDP port, with no socket or clock of its own.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use quinn_proto::{ConnectionHandle, DatagramEvent, EndpointEvent, Event, Incoming, ServerConfig};
-use tradelane::{ChannelBinding, CloseCause, PeerId};
+use tradelane::{ChannelBinding, CloseCause, PeerId, TransportEvent};
 
 use crate::dial::{ATTEMPT_FOR, Dial};
 use crate::error::QuicError;
@@ -22,11 +22,27 @@ const SERVER_HANDSHAKE_FOR: Duration = Duration::from_secs(10);
 /// What a client calls its server.
 const THE_SERVER: PeerId = PeerId(0);
 
-/// A [`TransportEvent`](tradelane::TransportEvent) that owns its data.
+/// A [`TransportEvent`] that owns its data.
 pub(crate) enum Happening {
     Connected { peer: PeerId, binding: ChannelBinding, address: SocketAddr },
     Datagram { peer: PeerId, bytes: Bytes, arrived: Instant },
     Closed { peer: PeerId, cause: CloseCause },
+}
+
+impl Happening {
+    /// A datagram's bytes move to `held`.
+    pub fn into_event(self, held: &mut Bytes) -> TransportEvent<'_> {
+        match self {
+            Self::Connected { peer, binding, address } => {
+                TransportEvent::Connected { peer, binding, address: Some(address) }
+            }
+            Self::Closed { peer, cause } => TransportEvent::Closed { peer, cause },
+            Self::Datagram { peer, bytes, arrived } => {
+                *held = bytes;
+                TransportEvent::Datagram { peer, bytes: held, waited: arrived.elapsed() }
+            }
+        }
+    }
 }
 
 pub(crate) struct Endpoint {
@@ -40,7 +56,7 @@ pub(crate) struct Endpoint {
     /// Each session's alarm. Most packets put a timer off, which leaves the alarm as it is.
     alarms: BTreeSet<(Instant, ConnectionHandle)>,
     pub is_accepting: bool,
-    pub happenings: Vec<Happening>,
+    pub happenings: VecDeque<Happening>,
     buffer: Vec<u8>,
 }
 
@@ -55,7 +71,7 @@ impl Endpoint {
             dial,
             alarms: BTreeSet::new(),
             is_accepting: true,
-            happenings: Vec::new(),
+            happenings: VecDeque::new(),
             buffer: Vec::new(),
         }
     }
@@ -90,7 +106,7 @@ impl Endpoint {
             }
             Err(cause) => self
                 .happenings
-                .push(Happening::Closed { peer: THE_SERVER, cause: CloseCause::Failed(cause.to_string()) }),
+                .push_back(Happening::Closed { peer: THE_SERVER, cause: CloseCause::Failed(cause.to_string()) }),
         }
     }
 
@@ -207,7 +223,7 @@ impl Endpoint {
                     let Some(binding) = session.open() else { continue };
                     self.dial.iter().for_each(Dial::on_connected);
                     self.handles.insert(peer, handle);
-                    self.happenings.push(Happening::Connected {
+                    self.happenings.push_back(Happening::Connected {
                         peer,
                         binding,
                         address: session.connection.remote_address(),
@@ -221,13 +237,13 @@ impl Endpoint {
             && let Some(bytes) = session.connection.datagrams().recv()
         {
             session.is_flowing = true;
-            self.happenings.push(Happening::Datagram { peer, bytes, arrived: now });
+            self.happenings.push_back(Happening::Datagram { peer, bytes, arrived: now });
         }
         if let Some(reason) = ending {
             session.stage = Stage::Ended;
             if self.handles.remove(&peer).is_some() || self.dial.is_some() {
                 let cause = self.dial.as_ref().and_then(Dial::wrong_key).unwrap_or_else(|| close_cause(reason));
-                self.happenings.push(Happening::Closed { peer, cause });
+                self.happenings.push_back(Happening::Closed { peer, cause });
             }
         }
         while let Some(event) = session.connection.poll_endpoint_events() {

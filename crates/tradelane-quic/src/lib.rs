@@ -1,7 +1,7 @@
 //! Tradelane's transport for real networks: encrypted QUIC datagrams over UDP.
 //!
 //! There is no async runtime. Each [`QuicTransport`] has one thread, which does the socket calls and
-//! the cryptography, so neither costs the game's tick anything.
+//! the cryptography, so neither costs the game's tick anything. A [`PolledQuicClient`] has none.
 //!
 //! ```
 //! use tradelane::{Client, ClientConfig, Protocol, Server, ServerConfig};
@@ -29,6 +29,7 @@ mod endpoint;
 mod error;
 mod key;
 mod known;
+mod polled;
 mod queues;
 mod session;
 mod socket;
@@ -43,4 +44,5 @@ pub use counts::{SocketCounts, SocketMeter};
 pub use error::QuicError;
 pub use key::{Fingerprint, SeenKey, ServerKey, Trust};
 pub use known::{KnownServers, KnownServersError};
+pub use polled::PolledQuicClient;
 pub use transport::QuicTransport;

@@ -183,7 +183,7 @@ fn a_connection_survives_a_change_of_the_clients_address() {
     pair.client.address.set_port(3);
     pair.server.endpoint.happenings.truncate(1);
     pair.chat(60, 20);
-    let after = &pair.server.endpoint.happenings[1..];
+    let after = &pair.server.endpoint.happenings.make_contiguous()[1..];
     assert!(after.len() >= 55 && after.iter().all(|happening| matches!(happening, Happening::Datagram { .. })));
 }
 
@@ -194,6 +194,8 @@ fn another_key_is_refused_and_named() {
     pair.run(Duration::from_secs(10));
     let expected =
         CloseCause::WrongServerKey { expected: trusted.to_string(), found: actual.fingerprint().to_string() };
-    assert!(matches!(&pair.client.endpoint.happenings[..], [Happening::Closed { cause, .. }] if *cause == expected));
+    assert!(
+        matches!(&*pair.client.endpoint.happenings.make_contiguous(), [Happening::Closed { cause, .. }] if *cause == expected)
+    );
     assert!(pair.server.endpoint.happenings.is_empty());
 }

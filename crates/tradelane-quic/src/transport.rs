@@ -1,7 +1,7 @@
 //! The handle that a game gives to its server or client.
 
 use std::collections::VecDeque;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::Instant;
@@ -10,7 +10,7 @@ use bytes::Bytes;
 use tradelane::{PeerId, Transport, TransportEvent};
 
 use crate::counts::SocketMeter;
-use crate::dial::Dial;
+use crate::dial::{Dial, local_address_for};
 use crate::driver::{self, Started};
 use crate::endpoint::{Endpoint, Happening};
 use crate::error::QuicError;
@@ -43,15 +43,9 @@ impl QuicTransport {
     /// A client's transport. It returns at once, and keeps trying for as long as it exists; the
     /// [`Client`](tradelane::Client) reports how that went.
     pub fn connect(server: SocketAddr, trust: Trust) -> Result<Self, QuicError> {
-        let local_ip: IpAddr = match (server.is_ipv4(), server.ip().is_loopback()) {
-            (true, true) => Ipv4Addr::LOCALHOST.into(),
-            (true, false) => Ipv4Addr::UNSPECIFIED.into(),
-            (false, true) => Ipv6Addr::LOCALHOST.into(),
-            (false, false) => Ipv6Addr::UNSPECIFIED.into(),
-        };
         let seen_key = SeenKey::default();
         Self::start(
-            (local_ip, 0).into(),
+            local_address_for(server),
             Endpoint::client(Instant::now(), Dial::new(server, trust, seen_key.clone())),
             seen_key,
         )
@@ -94,16 +88,7 @@ impl Transport for QuicTransport {
             self.shared.queues().take_happenings(&mut self.batch);
         }
         self.is_in_batch = !self.batch.is_empty();
-        Some(match self.batch.pop_front()? {
-            Happening::Connected { peer, binding, address } => {
-                TransportEvent::Connected { peer, binding, address: Some(address) }
-            }
-            Happening::Closed { peer, cause } => TransportEvent::Closed { peer, cause },
-            Happening::Datagram { peer, bytes, arrived } => {
-                self.polled = bytes;
-                TransportEvent::Datagram { peer, bytes: &self.polled, waited: arrived.elapsed() }
-            }
-        })
+        Some(self.batch.pop_front()?.into_event(&mut self.polled))
     }
 
     fn send(&mut self, peer: PeerId, datagram: &[u8]) {

@@ -66,6 +66,8 @@ pub struct Hills {
     blocks: HillBlocks,
     seed: u64,
     clearing_m: Option<f64>,
+    /// From one clearing to the next.
+    spacing_m: Option<f64>,
     land: FastNoiseLite,
     woods: FastNoiseLite,
     caves: [FastNoiseLite; 2],
@@ -114,13 +116,19 @@ impl Hills {
             noise
         };
         let (land, woods, caves) = (noise(420.0, 5), noise(200.0, 1), [noise(90.0, 1), noise(70.0, 1)]);
-        Self { blocks, seed, clearing_m: None, land, woods, caves }
+        Self { blocks, seed, clearing_m: None, spacing_m: None, land, woods, caves }
     }
 
     /// With level, open ground at y = 0 for this far around the origin.
     #[must_use]
     pub fn with_clearing(self, radius_m: f64) -> Self {
         Self { clearing_m: Some(radius_m), ..self }
+    }
+
+    /// With such a clearing at every multiple of `spacing_m` along x and z.
+    #[must_use]
+    pub fn with_clearings(self, radius_m: f64, spacing_m: f64) -> Self {
+        Self { spacing_m: Some(spacing_m), ..self.with_clearing(radius_m) }
     }
 
     /// The first block above the ground at a place, whatever its y. A lake, a tree or a cave's mouth may be there.
@@ -130,7 +138,9 @@ impl Hills {
 
     /// From 0 in the clearing to 1.
     fn wildness(&self, column: IVec2) -> f64 {
-        let beyond = |radius_m| (column.as_dvec2().length() - radius_m) / CLEARING_EDGE_M;
+        let column = column.as_dvec2();
+        let centre = self.spacing_m.map_or(DVec2::ZERO, |spacing_m| (column / spacing_m).round() * spacing_m);
+        let beyond = |radius_m| (column.distance(centre) - radius_m) / CLEARING_EDGE_M;
         let share = self.clearing_m.map_or(1.0, beyond).clamp(0.0, 1.0);
         share * share * (3.0 - 2.0 * share)
     }

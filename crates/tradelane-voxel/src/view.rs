@@ -13,6 +13,7 @@ use crate::position::ChunkPos;
 
 /// How far a player sees, in chunks from the one that it is in. The view is a ball.
 #[derive(Replicate, Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(from = "u8"))]
 pub struct ViewDistance(#[replicate(min = 1, max = 32)] u8);
 
 impl ViewDistance {
@@ -33,6 +34,12 @@ impl ViewDistance {
     /// From 1 to 32.
     pub fn chunks(self) -> u8 {
         self.0
+    }
+}
+
+impl From<u8> for ViewDistance {
+    fn from(chunks: u8) -> Self {
+        Self::new(chunks)
     }
 }
 

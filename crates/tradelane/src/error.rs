@@ -28,6 +28,9 @@ pub enum SetupError {
     /// The hysteresis is not from 0 to 1.
     #[error("the hysteresis is a share of the range, from 0 to 1")]
     Hysteresis,
+    /// The limit on a client's messages is zero, which leaves none to log in with.
+    #[error("a client must be allowed at least one message a second")]
+    MessageRate,
     /// The server's start tick is more than 100 years in.
     #[error("the start tick is more than 100 years of ticks in")]
     StartTick,

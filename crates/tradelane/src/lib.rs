@@ -59,6 +59,7 @@ mod attach;
 mod bandwidth;
 mod client;
 mod common;
+mod digest;
 mod error;
 mod event;
 mod history;
@@ -87,13 +88,16 @@ pub use attach::{AttachedTo, NearPose, Origin, Pose, Posed};
 pub use bandwidth::{Bandwidth, BandwidthError};
 pub use client::{Client, ClientConfig, ClientNotice, Credentials, Status};
 pub use common::{Parent, PlayerInfo};
+pub use digest::Digest;
 pub use error::{EntityError, SendError, SetError, SetupError};
 pub use event::{Event, To};
 pub use history::Scene;
 #[cfg(feature = "hitboxes")]
 pub use history::{Hit, Hitbox, Ray, Touch, Volume};
 pub use ids::{ClientId, NetId};
-pub use link::{Bits, Disconnect, Flow, Lane, LinkStats, Mismatch, PROTOCOL_VERSION, Refusal, Traffic, TypeFlow};
+pub use link::{
+    Bits, Disconnect, Flow, Lane, LinkStats, Mismatch, Offence, PROTOCOL_VERSION, Refusal, Traffic, TypeFlow,
+};
 pub use memory::{MemoryConnector, MemoryTransport};
 pub use predict::{Correction, PredictError, Predicted, PredictionStats, Simulation, Step, Tuning};
 pub use replicate::{Condition, FieldWrite, Owner, Position, Room, Sighting, Viewpoint, Visibility};

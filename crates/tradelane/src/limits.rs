@@ -111,6 +111,18 @@ pub const MAX_REPLAY: Duration = Duration::from_secs(4);
 /// How much missed time is made up with extra ticks. The rest is skipped.
 pub const MAX_CATCH_UP: Duration = Duration::from_millis(250);
 
+/// Datagrams from a client for each of its sends, which is twice the most that it writes. Beyond that rate by
+/// [`FLOOD_BURST`], it is disconnected.
+pub const MAX_DATAGRAMS_PER_SEND: usize = 16;
+
+/// A client may be ahead of its rate of datagrams, and of
+/// [`max_client_messages_per_s`](crate::ServerConfig::max_client_messages_per_s), by this long's worth.
+pub const FLOOD_BURST: Duration = Duration::from_secs(4);
+
+/// What a client sends that is [not its to send](crate::Player::ignored) may come at half of its send rate, with a
+/// packet's inputs counting once. Beyond that by this long's worth, it is disconnected.
+pub const LIE_BURST: Duration = Duration::from_secs(10);
+
 /// Connections that have not finished joining. Beyond it, newcomers are refused as by a full server.
 pub const MAX_JOINING: usize = 1024;
 

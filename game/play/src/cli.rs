@@ -49,6 +49,9 @@ pub struct Cli {
     /// Add a link's delay and loss to the connection
     #[arg(long, value_name = "NAME", value_enum, default_value_t)]
     pub link: TestLink,
+    /// Write all that the first game's client is fed to a new file, for `tradelane-sandbox replay`
+    #[arg(long, value_name = "FILE")]
+    pub record: Option<PathBuf>,
     /// The window's size
     #[arg(long, value_name = "WxH", default_value = "1280x720", value_parser = size)]
     pub size: UVec2,

@@ -1,5 +1,6 @@
 //! Starting a game, running its frames, and which screen that leads to.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use bevy::prelude::*;
@@ -65,18 +66,20 @@ pub struct Lobby {
     pub new_key: Option<ServerAddress>,
     /// For the first game.
     pub link: TestLink,
+    /// Likewise.
+    recording: Option<PathBuf>,
     spawned_at: Option<Duration>,
 }
 
 impl Lobby {
-    pub fn new(profile: Profile, link: TestLink) -> Self {
-        Self { profile, game: None, last: None, reason: None, new_key: None, link, spawned_at: None }
+    pub fn new(profile: Profile, link: TestLink, recording: Option<PathBuf>) -> Self {
+        Self { profile, game: None, last: None, reason: None, new_key: None, link, recording, spawned_at: None }
     }
 
     /// The screen follows by itself.
     pub fn start(&mut self, name: String, destination: Destination, settings: &Settings) {
         let view = ViewDistance::new(settings.view_distance);
-        self.game = Some(Game::start(self.profile.clone(), &name, destination.clone(), view));
+        self.game = Some(Game::start(self.profile.clone(), &name, destination.clone(), view, self.recording.take()));
         (self.last, self.reason, self.spawned_at) = (Some((name, destination)), None, None);
     }
 }

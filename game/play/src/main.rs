@@ -43,7 +43,7 @@ fn run(cli: Cli) -> Result<()> {
     if settings.name.is_empty() {
         settings.name = format!("Pilot{}", std::process::id() % 10_000);
     }
-    let mut lobby = Lobby::new(profile, cli.link);
+    let mut lobby = Lobby::new(profile, cli.link, cli.record.clone());
     if let Some(destination) = cli.destination(&lobby.profile) {
         lobby.start(settings.name.clone(), destination, &settings);
     }

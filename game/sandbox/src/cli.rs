@@ -1,16 +1,18 @@
 //! The command line.
 
+use std::num::NonZeroU8;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+use serde::{Deserialize, Serialize};
 use tradelane_quic::{QuicError, ServerAddress};
 use tradelane_voxel::ViewDistance;
 
 /// Where a server listens unless it is told otherwise.
 pub const DEFAULT_PORT: u16 = 7450;
-/// Each bot has a socket and a thread.
+/// Each bot has a socket, and all share a thread.
 const MAX_BOTS: i64 = 1000;
 
 /// Tradelane's reference game: its dedicated server, and bots to play on it.
@@ -31,6 +33,20 @@ pub enum Command {
     /// Check a world's save, and count its items. Fails unless it is whole.
     #[cfg(feature = "server")]
     Check(CheckArgs),
+    /// Run a recording again, and sum it up. Fails unless every step comes out as it did.
+    #[cfg(feature = "server")]
+    Replay(ReplayArgs),
+}
+
+#[cfg(feature = "server")]
+#[derive(Args)]
+pub struct ReplayArgs {
+    /// What --record wrote, on a server, a bot or a player
+    #[arg(value_name = "FILE")]
+    pub file: PathBuf,
+    /// End with the figures as one line of JSON
+    #[arg(long)]
+    pub json: bool,
 }
 
 #[cfg(feature = "server")]
@@ -60,6 +76,9 @@ pub struct ServeArgs {
     /// takes any free port [default: 127.0.0.1:7450, or a free port if that is taken]
     #[arg(long, value_name = "ADDR", value_parser = listen_address)]
     pub listen: Option<std::net::SocketAddr>,
+    /// The IP address and TCP port for /health, /metrics and a live page, such as 127.0.0.1:7451. There is no login
+    #[arg(long, value_name = "ADDR", value_parser = listen_address)]
+    pub http: Option<std::net::SocketAddr>,
     /// How many bots join from this process, over the same socket as other players
     #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(u16).range(0..=MAX_BOTS))]
     pub bots: u16,
@@ -74,6 +93,9 @@ pub struct ServeArgs {
     /// With this many players in the game, bots included, more are refused [default: 256]
     #[arg(long, value_name = "N", value_parser = max_players)]
     pub max_players: Option<u16>,
+    /// With this many players in a town, newcomers start in the next, 4 km away [default: 16]
+    #[arg(long, value_name = "N", value_parser = max_players)]
+    pub town_size: Option<u16>,
     /// The most to send to all players together, such as 512kbit [default: no limit]
     #[arg(long, value_name = "RATE")]
     pub upstream: Option<tradelane::Bandwidth>,
@@ -98,14 +120,27 @@ pub struct BotsArgs {
     pub run: RunArgs,
 }
 
-#[derive(Args, Clone, Copy)]
+#[derive(Args, Serialize, Deserialize, Clone, Copy)]
 pub struct PlayArgs {
     /// What the bots do
     #[arg(long, value_enum, default_value_t)]
     pub script: Script,
     /// How far the bots see, in chunks of 32 m
-    #[arg(long, value_name = "CHUNKS", default_value = "3")]
+    #[arg(long, value_name = "CHUNKS", default_value_t = Self::default().view)]
     pub view: ViewDistance,
+    /// How many packets a second each bot sends, up to the server's 60
+    #[arg(long, value_name = "N", default_value_t = Self::default().send_rate, value_parser = send_rate)]
+    pub send_rate: NonZeroU8,
+}
+
+impl Default for PlayArgs {
+    fn default() -> Self {
+        Self { script: Script::default(), view: ViewDistance::new(3), send_rate: NonZeroU8::MIN.saturating_add(29) }
+    }
+}
+
+fn send_rate(text: &str) -> Result<NonZeroU8, &'static str> {
+    text.trim().parse().ok().filter(|rate: &NonZeroU8| rate.get() <= 60).ok_or("write a number from 1 to 60")
 }
 
 #[derive(Args)]
@@ -113,12 +148,15 @@ pub struct RunArgs {
     /// Stop after this long, such as 30s or 5m [default: at Ctrl-C]
     #[arg(long = "for", value_name = "TIME", value_parser = duration)]
     pub duration: Option<Duration>,
+    /// Write all that the server, or the first bot, is fed to a new file, for `replay`
+    #[arg(long, value_name = "FILE")]
+    pub record: Option<PathBuf>,
     /// End with the figures as one line of JSON
     #[arg(long)]
     pub json: bool,
 }
 
-#[derive(Clone, Copy, Default, ValueEnum)]
+#[derive(Serialize, Deserialize, Clone, Copy, Default, ValueEnum)]
 pub enum Script {
     /// Walk, turn and jump at random
     #[default]
@@ -142,6 +180,8 @@ pub fn run() -> ExitCode {
         Command::Serve(args) => crate::serve::run(&args),
         #[cfg(feature = "server")]
         Command::Check(args) => crate::serve::check(&args),
+        #[cfg(feature = "server")]
+        Command::Replay(args) => crate::replay::run(&args),
         Command::Bots(args) => crate::bots::run(&args),
     };
     if let Err(error) = &outcome {

@@ -6,6 +6,7 @@ use super::{Inventory, Item, ItemError, Stack};
 
 /// One place for a stack.
 #[derive(Replicate, Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Slot {
     /// Counted from 0.
     At(u8),

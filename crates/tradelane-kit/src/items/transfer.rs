@@ -8,6 +8,7 @@ use super::{Carried, Inventory, Item, ItemError, Slot, Slots, Stack};
 
 /// Whose slots.
 #[derive(Replicate, Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Side {
     /// The player's.
     Own,

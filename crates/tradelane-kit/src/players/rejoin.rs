@@ -8,7 +8,7 @@ const TRY_EVERY: Duration = Duration::from_secs(1);
 
 /// Whether a connection ended without either side meaning it to.
 pub(super) fn is_mishap(reason: &Disconnect) -> bool {
-    matches!(reason, Disconnect::Lost | Disconnect::Network(_) | Disconnect::TooSlow)
+    matches!(reason, Disconnect::Lost | Disconnect::NoAcks | Disconnect::Network(_) | Disconnect::TooSlow)
 }
 
 /// Joins again by itself when a connection is lost. With the same identity, the server's [`Presence`](crate::Presence)

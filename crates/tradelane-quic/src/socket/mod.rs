@@ -2,7 +2,6 @@
 
 #[cfg(target_os = "linux")]
 mod batched;
-#[cfg(any(test, not(target_os = "linux")))]
 mod one_by_one;
 
 use std::io;
@@ -11,6 +10,7 @@ use std::net::SocketAddr;
 #[cfg(target_os = "linux")]
 pub(crate) use batched::Batched as NativeCalls;
 use mio::net::UdpSocket;
+pub(crate) use one_by_one::OneByOne;
 #[cfg(not(target_os = "linux"))]
 pub(crate) use one_by_one::OneByOne as NativeCalls;
 use socket2::{Domain, Type};
@@ -31,9 +31,12 @@ pub(crate) struct Packet {
 }
 
 impl Packet {
+    pub fn blank() -> Self {
+        Self { address: ([0; 4], 0).into(), len: 0, room: [0; MAX_PACKET_BYTES] }
+    }
+
     pub fn blanks() -> Vec<Self> {
-        let blank = |_| Self { address: ([0; 4], 0).into(), len: 0, room: [0; MAX_PACKET_BYTES] };
-        (0..BATCH).map(blank).collect()
+        (0..BATCH).map(|_| Self::blank()).collect()
     }
 
     pub fn bytes(&self) -> &[u8] {

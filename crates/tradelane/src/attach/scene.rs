@@ -73,7 +73,8 @@ impl<'a> Scene<'a> {
     pub fn near<T: Posed>(&self, centre: Position, within_m: f64) -> impl Iterator<Item = (NetId, Pose)> + use<'a, T> {
         let (scene, centre) = (*self, DVec3::from(centre.0));
         let component = self.stage().and_then(|stage| stage.schema().find::<T>(Role::Component));
-        let candidates = self.stage().zip(component).map(|(stage, component)| stage.candidates(component));
+        let candidates =
+            self.stage().zip(component).map(|(stage, component)| stage.candidates_near(component, centre, within_m));
         candidates.into_iter().flatten().filter_map(move |entity| {
             let (stage, component) = scene.stage().zip(component).filter(|_| !scene.leaves_out(entity))?;
             let (schema, stretch) = (stage.schema(), stage.stretch(entity, component)?);

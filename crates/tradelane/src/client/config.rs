@@ -8,6 +8,7 @@ use crate::bandwidth::Bandwidth;
 use crate::error::{SetupError, check_timeout};
 use crate::limits::MAX_PLAYER_NAME_BYTES;
 use crate::text::is_control;
+use crate::time::Hertz;
 use crate::transport::ChannelBinding;
 
 /// A client's settings. Write `..Default::default()` for the rest, as more may be added.
@@ -21,6 +22,8 @@ pub struct ClientConfig {
     pub timeout: Duration,
     /// Asks the server to send no more than this, as on a metered connection. No limit by default.
     pub downstream: Option<Bandwidth>,
+    /// Sends inputs no more often than this, even if the server would take more. No limit by default.
+    pub max_send_rate: Option<Hertz>,
 }
 
 impl Default for ClientConfig {
@@ -37,6 +40,7 @@ impl ClientConfig {
             credentials: Credentials::new(|_| Vec::new()),
             timeout: Duration::from_secs(20),
             downstream: None,
+            max_send_rate: None,
         }
     }
 
@@ -62,7 +66,8 @@ impl Credentials {
         Self(Arc::new(make))
     }
 
-    pub(super) fn make(&self, binding: ChannelBinding) -> Vec<u8> {
+    /// The bytes for one connection.
+    pub fn make(&self, binding: ChannelBinding) -> Vec<u8> {
         self.0(binding)
     }
 }

@@ -191,14 +191,16 @@ impl Session {
 
     fn read_handshake(&mut self, message: Handshake) -> Result<(), Ending> {
         match (message, &self.phase, &self.clock) {
-            (Handshake::Offer { tick, rates }, _, None) => {
+            (Handshake::Offer { tick, mut rates }, _, None) => {
+                rates.client_send = rates.client_send.min(self.config.max_send_rate.unwrap_or(rates.client_send));
                 (self.heard, self.clock) = (Tick(tick), Some(Clock::new(self.now, rates, self.has_wire)));
             }
             (Handshake::Tables(entries), _, Some(_)) => self.read_tables(entries)?,
-            (Handshake::AwaitingLogin, Phase::Negotiating, Some(_)) => {
+            (Handshake::AwaitingLogin, Phase::Negotiating, Some(clock)) => {
                 let credentials =
                     self.server.map(|(_, binding)| self.config.credentials.make(binding)).unwrap_or_default();
-                let login = Handshake::Login { name: self.config.name.clone(), credentials }.try_encode();
+                let (name, send_rate) = (self.config.name.clone(), clock.rates.client_send);
+                let login = Handshake::Login { name, credentials, send_rate }.try_encode();
                 self.link
                     .outgoing
                     .push(login.map_err(|cause| Disconnect::BadData(cause.to_string()))?, Delivery::Prompt);

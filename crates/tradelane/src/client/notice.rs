@@ -1,5 +1,7 @@
 //! What a client tells its game.
 
+use std::fmt;
+
 use crate::action::Verdict;
 use crate::event::Event;
 use crate::ids::{ClientId, NetId};
@@ -8,7 +10,7 @@ use crate::predict::Correction;
 use crate::schema::ComponentKind;
 use crate::stream::BulkTag;
 
-/// Where a client stands with its server.
+/// Where a client stands with its server. It displays as words for the player.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Status {
     /// Not in the game yet.
@@ -19,6 +21,17 @@ pub enum Status {
     Refused(Refusal),
     /// It was in the game. Its entities stay as they were last seen.
     Disconnected(Disconnect),
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Joining => f.write_str("joining"),
+            Self::Joined(_) => f.write_str("in the game"),
+            Self::Refused(refusal) => refusal.fmt(f),
+            Self::Disconnected(reason) => reason.fmt(f),
+        }
+    }
 }
 
 /// Something that a client's game may want to know.

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::Status;
 use super::session::{Phase, Session};
 use crate::bandwidth::Bandwidth;
+use crate::limits::MAX_DATAGRAMS_PER_SEND;
 use crate::link::{
     Control, Delivery, FarewellStep, Handshake, Lane, MAX_DATAGRAM_BITS, PROTOCOL_VERSION, REPORT_EVERY, write_report,
 };
@@ -13,7 +14,7 @@ use crate::transport::{PeerId, Transport};
 
 /// How often to send until the server's clock is known.
 const JOINING_INTERVAL: Duration = Duration::from_millis(30);
-const MAX_PACKETS_PER_ROUND: usize = 8;
+const MAX_PACKETS_PER_ROUND: usize = MAX_DATAGRAMS_PER_SEND / 2;
 
 impl Session {
     pub fn send(&mut self, transport: &mut dyn Transport) {

@@ -75,11 +75,12 @@ impl Client {
     }
 
     /// [Predicts](Self::predict) every entity with a `T` that is this client's or that its actions have spawned,
-    /// such as its projectiles. It looks at each entity that has one.
+    /// such as its projectiles.
     pub fn predict_all<T: Predicted>(&mut self, context: &T::Context) -> Result<(), PredictError> {
         let (session, (component, _)) = (&self.session, self.session.indices::<T>()?);
-        let candidates = session.playback.bearers(component).chain(session.mirror.locals());
-        let bodies: Entities = candidates.filter(|&body| session.may_step(body, component)).collect();
+        let candidates = session.mirror.owned().map(|(entity, _)| entity).chain(session.mirror.locals());
+        let mut bodies: Entities = candidates.filter(|&body| session.may_step(body, component)).collect();
+        bodies.sort_unstable();
         // One that fails must not leave the rest standing still.
         bodies.into_iter().map(|body| self.predict::<T>(body, context)).reduce(Result::and).unwrap_or(Ok(()))
     }

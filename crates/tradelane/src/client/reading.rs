@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::Client;
 use super::stage::When;
+use crate::digest::{Digest, Digester};
 use crate::history::{Moment, Scene};
 use crate::ids::NetId;
 use crate::replicate::Shown;
@@ -59,11 +60,7 @@ impl Client {
     /// An entity of this client's that has a `T`, such as its player's body.
     pub fn owned<T: Replicate>(&self) -> Option<NetId> {
         let component = self.session.schema.find::<T>(Role::Component)?;
-        self.session
-            .mirror
-            .iter()
-            .find(|(_, shown)| shown.is_owned() && shown.get(component).is_some())
-            .map(|(entity, _)| entity)
+        self.session.mirror.owned().find(|(_, shown)| shown.get(component).is_some()).map(|(entity, _)| entity)
     }
 
     /// The world as it is to be drawn in this frame.
@@ -89,6 +86,22 @@ impl Client {
     /// The bulk payloads that have started to arrive.
     pub fn bulk_progress(&self) -> impl Iterator<Item = BulkProgress> {
         self.session.bulk.progress()
+    }
+
+    /// Of the tick, every entity's components, and the newest predicted state of each. It reads them all.
+    pub fn digest(&self) -> Digest {
+        let mut digester = Digester::default();
+        digester.add(self.session.tick.map_or(u64::MAX, |tick| tick.0));
+        for (entity, shown) in self.session.mirror.iter() {
+            digester.add_entity(entity);
+            let components = shown.parts().into_iter().flat_map(|(snapshot, _)| snapshot.components());
+            components.for_each(|component| digester.add_component(component));
+        }
+        for track in &self.session.predictor.tracks {
+            digester.add_entity(track.entity);
+            digester.add_component((track.component, track.state_after(track.newest())));
+        }
+        digester.finish()
     }
 
     fn read<T: Replicate + Default>(&self, shown: &Shown) -> Option<T> {

@@ -20,6 +20,11 @@ pub(crate) trait Stage {
     fn stretch(&self, entity: NetId, component: TypeIndex) -> Option<Stretch<'_>>;
     fn contains(&self, entity: NetId) -> bool;
 
+    /// Likewise, of a posed component, with at least all that are within a distance of a point.
+    fn candidates_near(&self, component: TypeIndex, _centre: glam::DVec3, _within_m: f64) -> Entities {
+        self.candidates(component)
+    }
+
     /// Where a parent that has just been despawned was in the world.
     fn lost_parent(&self, _entity: NetId) -> Option<Pose> {
         None

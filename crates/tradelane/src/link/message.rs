@@ -113,6 +113,8 @@ pub(crate) enum Handshake {
         name: String,
         #[replicate(max_len = MAX_CREDENTIAL_BYTES)]
         credentials: Vec<u8>,
+        #[replicate(with = PerSecond)]
+        send_rate: Hertz,
     },
     Calendar(Calendar),
     Welcome {

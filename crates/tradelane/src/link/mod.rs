@@ -27,7 +27,7 @@ use ordered::OrderedReceiver;
 pub(crate) use ordered::{Delivery, OrderedSender, Receipt};
 pub(crate) use packet_log::PacketLog;
 pub(crate) use reason::Ending;
-pub use reason::{Disconnect, Mismatch, Refusal};
+pub use reason::{Disconnect, Mismatch, Offence, Refusal};
 use received::ReceivedPackets;
 pub(crate) use runs::Loss;
 pub(crate) use sent::Fate;

@@ -119,6 +119,12 @@ pub enum Disconnect {
     /// Reliable data piled up faster than the connection took it.
     #[error("the connection is too slow for this game")]
     TooSlow,
+    /// The client's packets came for the length of the timeout, and acked nothing.
+    #[error("nothing from the server was acknowledged, so the connection seems to work one way only")]
+    NoAcks,
+    /// The client did what no honest one does.
+    #[error("cut off for {0}")]
+    Misbehaved(Offence),
     /// The server took on a module or a type in mid-game that the client does not match.
     #[error("the game now differs from the server's: {0}")]
     Mismatch(Mismatch),
@@ -128,6 +134,21 @@ pub enum Disconnect {
     /// The transport failed, in these words.
     #[error("the network failed: {}", Printable(.0))]
     Network(String),
+}
+
+/// What a client was cut off for.
+#[derive(Replicate, Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Offence {
+    /// It went beyond [`MAX_DATAGRAMS_PER_SEND`](crate::limits::MAX_DATAGRAMS_PER_SEND).
+    #[error("sending too many packets")]
+    PacketFlood,
+    /// It went beyond [`max_client_messages_per_s`](crate::ServerConfig::max_client_messages_per_s).
+    #[error("sending too many events, writes and actions")]
+    MessageFlood,
+    /// It went beyond [`LIE_BURST`](crate::limits::LIE_BURST).
+    #[error("sending again and again what is not its to send")]
+    Lies,
 }
 
 /// Either way for a connection to end.
@@ -166,6 +187,7 @@ impl Ending {
                 Disconnect::Mismatch(mismatch) => mismatch.texts(),
                 Disconnect::Kicked(text) | Disconnect::BadData(text) | Disconnect::Network(text) => vec![text],
                 Disconnect::Left | Disconnect::Shutdown | Disconnect::Lost | Disconnect::TooSlow => Vec::new(),
+                Disconnect::NoAcks | Disconnect::Misbehaved(_) => Vec::new(),
             },
         };
         texts.into_iter().for_each(|text| clip(text, MAX_TEXT_BYTES));

@@ -65,7 +65,7 @@ pub struct LinkStats {
     pub events_dropped: u64,
 }
 
-/// Everything that one connection has carried.
+/// Everything that a connection, or all of a server's, have carried.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Traffic {
     /// From this side.
@@ -125,7 +125,7 @@ impl TypeFlow {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Counters {
     packets: u64,
     pub(super) bytes: u64,
@@ -152,6 +152,14 @@ impl Counters {
         self.bytes += datagram.len() as u64;
     }
 
+    pub fn add_all(&mut self, other: &Self) {
+        (self.packets, self.bytes) = (self.packets + other.packets, self.bytes + other.bytes);
+        self.lanes = std::array::from_fn(|lane| self.lanes[lane] + other.lanes[lane]);
+        for (number, block) in other.blocks.iter().enumerate() {
+            self.block(number).iter_mut().zip(block).for_each(|(own, bits)| *own += bits);
+        }
+    }
+
     pub fn add_lane(&mut self, lane: Lane, bits: usize) {
         self.lanes[lane as usize].0 += bits as u64;
     }
@@ -174,7 +182,7 @@ impl Counters {
         }
     }
 
-    pub(super) fn flow(&self, schema: &Schema) -> Flow {
+    pub fn flow(&self, schema: &Schema) -> Flow {
         let bits = |counter: u32| Bits(self.blocks.as_flattened().get(counter as usize).copied().unwrap_or(0));
         let types = schema.types().iter().map(|registered| TypeFlow {
             role: registered.declared.role,

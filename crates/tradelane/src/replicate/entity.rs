@@ -172,7 +172,7 @@ impl Entity {
 
     /// The snapshots that hold what the game wrote. A gated component is in two, and the first counts.
     #[inline]
-    fn stores<'a>(&'a self, view: View, versions: &'a Versions) -> impl Iterator<Item = &'a Snapshot> {
+    pub fn stores<'a>(&'a self, view: View, versions: &'a Versions) -> impl Iterator<Item = &'a Snapshot> {
         let apart =
             self.apart.iter().flat_map(move |apart| [&apart.gated[view as usize], &apart.ordered[view as usize]]);
         apart.chain([self.latest(view, versions)])

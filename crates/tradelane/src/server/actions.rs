@@ -22,7 +22,6 @@ impl Server {
             let seat = self.connections.players[&request.client];
             request.runs_on = self.last_run;
             if self.replicator.owner(request.body()) != Some(seat) {
-                self.connections[seat].ignored += 1;
                 self.rule(request.client, request.id, 0, Err(NOT_OWNED.into()));
                 continue;
             }
@@ -76,6 +75,7 @@ impl Server {
         let (now, furthest) = (self.tick(), self.tick() + self.tick_rate().ticks_in(MAX_INPUT_LEAD));
         let connection = &mut self.connections[seat];
         let (attempt, action) = Attempt::read(now, &self.schema, input, &mut connection.link.counted_in)?;
+        connection.ignored += u64::from(self.replicator.owner(attempt.body) != Some(seat));
         let account = &mut connection.actions;
         if account.open == MAX_PENDING_ACTIONS {
             return Err(Malformed::TooLarge("the number of pending actions"));

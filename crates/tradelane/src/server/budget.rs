@@ -84,6 +84,8 @@ impl Upstream {
 pub(super) struct Share {
     /// What the client asked to be held to.
     pub asked: Option<Bandwidth>,
+    /// What it was given in the last round, unless nothing limited it.
+    pub granted: Option<f64>,
     pub credit: f64,
     pub ordered_credit: f64,
     pub bulk_credit: f64,

@@ -20,6 +20,9 @@ pub struct ServerConfig {
     pub send_rate: Hertz,
     /// How often clients send their inputs, at most once a tick. 60 Hz by default.
     pub client_send_rate: Hertz,
+    /// The events, writes and actions that a client may send in a second, with bursts of
+    /// [`FLOOD_BURST`](crate::limits::FLOOD_BURST)'s worth. One that sends more is disconnected. 1,000 by default.
+    pub max_client_messages_per_s: u32,
     /// With this many players in the game, more are refused, unless a
     /// [hook](crate::Server::on_login_even_if_full) lets them in. 64 by default.
     pub max_players: usize,
@@ -47,6 +50,7 @@ impl Default for ServerConfig {
             tick_rate: Hertz::new(60),
             send_rate: Hertz::new(30),
             client_send_rate: Hertz::new(60),
+            max_client_messages_per_s: 1000,
             max_players: 64,
             timeout: Duration::from_secs(20),
             start_tick: Tick(0),
@@ -69,6 +73,9 @@ impl ServerConfig {
         }
         if self.max_rewind > MAX_REWIND {
             return Err(SetupError::Rewind(self.max_rewind));
+        }
+        if self.max_client_messages_per_s == 0 {
+            return Err(SetupError::MessageRate);
         }
         check_timeout(self.timeout)
     }

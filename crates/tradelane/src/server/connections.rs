@@ -4,13 +4,14 @@ use core::net::SocketAddr;
 use std::collections::BTreeMap;
 
 use super::budget::Share;
+use super::conduct::Conduct;
 use crate::action::Account;
 use crate::ids::ClientId;
-use crate::link::{Farewell, Link, Receipt};
+use crate::link::{Counters, Farewell, Link, Receipt};
 use crate::predict::InputQueues;
 use crate::replicate::{Links, Seat};
 use crate::stream::BulkSender;
-use crate::time::{Tick, Time};
+use crate::time::{Hertz, Tick, Time};
 use crate::transport::{ChannelBinding, PeerId};
 
 /// A peer, and which of the server's transports reaches it.
@@ -36,6 +37,9 @@ pub(super) struct Connection {
     pub phase: Phase,
     pub link: Link,
     pub name: String,
+    /// How often it sends.
+    pub send_rate: Hertz,
+    pub conduct: Conduct,
     /// Records wait for this message, without which the client could not read or place them.
     pub records_after: Receipt,
     pub inputs: InputQueues,
@@ -60,6 +64,13 @@ pub(super) struct Connections {
     /// Those in the game.
     pub players: BTreeMap<ClientId, Seat>,
     opened: u64,
+    /// What those that are gone were sent, and sent.
+    gone: [Counters; 2],
+}
+
+fn add_traffic([sent, received]: &mut [Counters; 2], connection: &Connection) {
+    sent.add_all(&connection.link.counted_out);
+    received.add_all(&connection.link.counted_in);
 }
 
 impl Connections {
@@ -89,7 +100,15 @@ impl Connections {
     pub fn remove(&mut self, seat: Seat) -> Option<Connection> {
         self.seats[seat.index()].take().inspect(|connection| {
             self.by_route.remove(&connection.route);
+            add_traffic(&mut self.gone, connection);
         })
+    }
+
+    /// Out and in, of every connection that there has been.
+    pub fn traffic(&self) -> [Counters; 2] {
+        let mut total = self.gone.clone();
+        self.iter().for_each(|connection| add_traffic(&mut total, connection));
+        total
     }
 
     pub fn seat_at(&self, route: Route) -> Option<Seat> {

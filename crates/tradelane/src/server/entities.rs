@@ -47,6 +47,7 @@ impl Server {
         if has_two_views {
             self.capture(value, View::Owner)?;
         }
+        self.before_step.note_write(entity, component);
         let by_view = [&*self.words[0], &self.words[usize::from(has_two_views)]];
         self.replicator.set(entity, (component, &self.schema[component]), by_view, self.ticker.write_tick())
     }

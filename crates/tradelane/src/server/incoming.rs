@@ -1,5 +1,7 @@
 //! Reading what clients send.
 
+use std::time::Duration;
+
 use super::connections::{Phase, Route};
 use super::{Server, ServerNotice};
 use crate::bandwidth::Bandwidth;
@@ -10,6 +12,9 @@ use crate::schema::{Role, read_plain};
 use crate::time::Time;
 use crate::transport::{Transport, TransportEvent};
 use crate::wire::{BitReader, Malformed};
+
+/// A client that has acked nothing for this long may not know what is still its own.
+const OUT_OF_TOUCH: Duration = Duration::from_secs(1);
 
 /// What to do with a connection after one of its datagrams.
 enum After {
@@ -61,7 +66,9 @@ impl Server {
     }
 
     fn read_datagram(&mut self, seat: Seat, datagram: &[u8], arrived: Time) -> Result<After, Ending> {
-        self.connections[seat].link.counted_in.add_datagram(datagram);
+        let connection = &mut self.connections[seat];
+        connection.link.counted_in.add_datagram(datagram);
+        connection.conduct.count_datagram(arrived, connection.send_rate)?;
         if datagram.len() > MAX_DATAGRAM_BYTES {
             return Err(Malformed::TooLarge("a datagram").into());
         }
@@ -97,22 +104,45 @@ impl Server {
         connection.corrections = connection.corrections.max(read_report(input)?.unwrap_or(0));
         connection.link.read_fragments(Lane::Ordered, input)?;
         while let Some(message) = self.connections[seat].link.next_message(Lane::Ordered)? {
-            self.read_message(seat, &mut BitReader::new(&message))?;
+            self.judge(seat, arrived, |server| server.read_message(seat, &mut BitReader::new(&message)))?;
         }
 
         for message in self.connections[seat].link.read_unreliable(input)? {
             let mut input = BitReader::new(&message);
             MessageKind::read(&mut input)?;
-            self.read_event_message(seat, &mut input, true)?;
+            self.judge(seat, arrived, |server| Ok(server.read_event_message(seat, &mut input, true)?))?;
         }
 
         let (connection, start) = (&mut self.connections[seat], input.position_bits());
         let (clock, owns) =
             ((self.ticker.tick, self.ticker.rates.tick), |entity| self.replicator.owner(entity) == Some(seat));
+        let ignored = connection.inputs.ignored;
         let newest = connection.inputs.read(clock, &self.schema, input, &mut connection.link.counted_in, owns)?;
         connection.last_input = newest.map(|tick| (tick, arrived)).or(connection.last_input);
         connection.link.counted_in.add_lane(Lane::Latest, input.position_bits() - start);
         connection.link.accept(arrival.number, arrived);
+        if connection.inputs.ignored > ignored { self.count_lie(seat, arrived) } else { Ok(()) }
+    }
+
+    /// Counts a message against its sender's limits, and reads it.
+    fn judge(
+        &mut self,
+        seat: Seat,
+        arrived: Time,
+        read: impl FnOnce(&mut Self) -> Result<(), Ending>,
+    ) -> Result<(), Ending> {
+        let connection = &mut self.connections[seat];
+        connection.conduct.count_message(arrived, self.config.max_client_messages_per_s)?;
+        let ignored = connection.ignored;
+        read(self)?;
+        if self.connections[seat].ignored > ignored { self.count_lie(seat, arrived) } else { Ok(()) }
+    }
+
+    fn count_lie(&mut self, seat: Seat, arrived: Time) -> Result<(), Ending> {
+        let connection = &mut self.connections[seat];
+        if connection.link.silence(arrived) < OUT_OF_TOUCH {
+            connection.conduct.count_lie(arrived, connection.send_rate)?;
+        }
         Ok(())
     }
 
@@ -120,7 +150,10 @@ impl Server {
         let connection = &mut self.connections[seat];
         match (MessageKind::read(input)?, &connection.phase) {
             (MessageKind::Handshake, Phase::AwaitingLogin) => match read_plain(input)? {
-                Handshake::Login { name, credentials } => self.on_login_message(seat, name, &credentials),
+                Handshake::Login { name, credentials, send_rate } => {
+                    connection.send_rate = connection.send_rate.min(send_rate);
+                    self.on_login_message(seat, name, &credentials)
+                }
                 _ => Err(Malformed::Unexpected("a server's message").into()),
             },
             (MessageKind::Handshake, Phase::Playing) => {

@@ -40,6 +40,8 @@ impl Server {
                 phase: Phase::AwaitingHello,
                 link: Link::new(now, MAX_CLIENT_MESSAGE_BYTES),
                 name: String::new(),
+                send_rate: self.ticker.rates.client_send,
+                conduct: Default::default(),
                 records_after: Default::default(),
                 inputs: Default::default(),
                 last_input: None,
@@ -161,12 +163,15 @@ impl Server {
     pub(super) fn enforce_timeouts(&mut self) {
         let (now, timeout) = (self.ticker.now, self.config.timeout);
         for seat in self.connections.seats() {
-            let Some(Connection { phase, link, opened_at, .. }) = self.connections.get(seat) else { continue };
+            let Some(Connection { phase, link, opened_at, conduct, .. }) = self.connections.get(seat) else { continue };
             let ending = match phase {
                 Phase::AwaitingHello | Phase::AwaitingLogin if now.since(*opened_at) > timeout => {
                     Refusal::TimedOut.into()
                 }
-                Phase::Playing if link.silence(now) > timeout => Disconnect::Lost.into(),
+                Phase::Playing if link.silence(now) > timeout => {
+                    let is_talking = now.since(conduct.last_heard_at()) < timeout / 4;
+                    if is_talking { Disconnect::NoAcks } else { Disconnect::Lost }.into()
+                }
                 // Only a client that acks some packets but never these gets here.
                 Phase::Playing if link.outgoing.stall(now) > timeout * 2 => Disconnect::TooSlow.into(),
                 _ => continue,

@@ -4,6 +4,7 @@ mod actions;
 mod audience;
 mod budget;
 mod bulk;
+mod conduct;
 mod config;
 mod connections;
 mod driving;
@@ -16,6 +17,7 @@ mod outgoing;
 mod players;
 mod rewinding;
 mod stepping;
+mod survey;
 mod ticker;
 mod ticking;
 

@@ -12,6 +12,7 @@ use crate::transport::USUAL_OVERHEAD_BYTES;
 
 /// However large the budget, what does not fit in these waits for the next round.
 const MAX_PACKETS_PER_ROUND: usize = 64;
+const MAX_BYTES_PER_ROUND: f64 = (MAX_PACKETS_PER_ROUND * (MAX_DATAGRAM_BYTES + USUAL_OVERHEAD_BYTES)) as f64;
 const USUAL_HEADER_BYTES: f64 = 12.0;
 /// With less credit than this a client skips the round, as its packet would be mostly headers.
 const WORTHWHILE_BYTES: f64 = 2.0 * USUAL_OVERHEAD_BYTES as f64;
@@ -89,6 +90,7 @@ impl Server {
         self.replicator.settle(seat, &mut connection.link);
 
         let quantum = if connection.overhead_bytes.is_some() { cap.min(level) } else { cap };
+        connection.share.granted = Some(quantum).filter(|&quantum| quantum < MAX_BYTES_PER_ROUND);
         connection.share.credit = (connection.share.credit + quantum).min(quantum + WORTHWHILE_BYTES);
         let bytes_before = connection.link.wire_bytes;
         if !self.may_send(seat) {
@@ -221,7 +223,7 @@ fn cap(connection: &Connection, config: &ServerConfig) -> f64 {
     let by_link = if adapts { connection.link.bytes_per_s() } else { f64::INFINITY };
     let by_wish = connection.share.asked.map_or(f64::INFINITY, |asked| asked.bytes_per_s() as f64);
     let per_round = by_link.min(by_wish) * config.rates().server_send.interval().as_secs_f64();
-    per_round.min((MAX_PACKETS_PER_ROUND * (MAX_DATAGRAM_BYTES + USUAL_OVERHEAD_BYTES)) as f64)
+    per_round.min(MAX_BYTES_PER_ROUND)
 }
 
 /// Takes bits from a lane's own allotment, then from the spare, and the rest as a debt on its credit.

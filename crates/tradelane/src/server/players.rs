@@ -5,17 +5,16 @@ use std::time::Duration;
 
 use super::connections::Connection;
 use super::{Denial, Login, Server};
+use crate::bandwidth::Bandwidth;
 use crate::ids::ClientId;
 use crate::link::{Disconnect, LinkStats, Traffic};
-use crate::schema::Schema;
-use crate::time::Time;
+use crate::replicate::Position;
 
 /// A look at one player's connection.
 #[derive(Clone, Copy)]
 pub struct Player<'a> {
     connection: &'a Connection,
-    schema: &'a Schema,
-    now: Time,
+    server: &'a Server,
 }
 
 impl<'a> Player<'a> {
@@ -39,9 +38,9 @@ impl<'a> Player<'a> {
         self.connection.link.stats()
     }
 
-    /// How long it has been since anything came from the player.
+    /// How long it has been since the player acked anything.
     pub fn silence(self) -> Duration {
-        self.connection.link.silence(self.now)
+        self.connection.link.silence(self.server.ticker.now)
     }
 
     /// What the ordered lane holds for the player that is not acked, as counted against
@@ -51,9 +50,26 @@ impl<'a> Player<'a> {
         self.connection.link.outgoing.backlog_bytes()
     }
 
+    /// The most that the player could be sent at the last send: the least of what its link takes, what it asked for and
+    /// its share of the upstream. `None` if none of those limited it.
+    pub fn budget(self) -> Option<Bandwidth> {
+        let per_s = f64::from(self.server.ticker.rates.server_send.per_second());
+        self.connection.share.granted.map(|bytes| Bandwidth::from_bytes_per_s((bytes * per_s) as u64))
+    }
+
+    /// Whether the last send had more for the player than its budget took.
+    pub fn is_backlogged(self) -> bool {
+        self.connection.share.is_backlogged
+    }
+
+    /// Where its [viewpoints](Server::set_viewpoints) were at the last send.
+    pub fn viewpoints(self) -> &'a [Position] {
+        self.server.replicator.eyes(self.server.connections.players[&self.connection.id])
+    }
+
     /// The bytes in each direction by lane, type and field.
     pub fn traffic(self) -> Traffic {
-        self.connection.link.traffic(self.schema)
+        self.connection.link.traffic(&self.server.schema)
     }
 
     /// How often the client says that its prediction was corrected. It reports twice a second.
@@ -61,9 +77,9 @@ impl<'a> Player<'a> {
         self.connection.corrections
     }
 
-    /// Inputs, events and writes that were not the player's to send: for another's entity or one that
+    /// Inputs, events, writes and actions that were not the player's to send: for another's entity or one that
     /// is gone, of a type that only the server sends, or inputs for too many bodies or too far ahead.
-    /// A few are normal when an entity changes hands.
+    /// A few are normal when an entity changes hands, and a player who [keeps it up](crate::limits::LIE_BURST) is cut off.
     pub fn ignored(self) -> u64 {
         self.connection.inputs.ignored + self.connection.ignored
     }
@@ -85,20 +101,12 @@ impl Server {
 
     /// The players in the game, in the order that they connected.
     pub fn players(&self) -> impl ExactSizeIterator<Item = Player<'_>> {
-        self.connections.players.values().map(|&seat| Player {
-            connection: &self.connections[seat],
-            schema: &self.schema,
-            now: self.ticker.now,
-        })
+        self.connections.players.values().map(|&seat| Player { connection: &self.connections[seat], server: self })
     }
 
     /// One player, if it is in the game.
     pub fn player(&self, client: ClientId) -> Option<Player<'_>> {
-        self.connections.player(client).map(|connection| Player {
-            connection,
-            schema: &self.schema,
-            now: self.ticker.now,
-        })
+        self.connections.player(client).map(|connection| Player { connection, server: self })
     }
 
     /// Removes a player, who is shown the first 320 bytes of `reason`. Returns whether it was here.

@@ -6,6 +6,7 @@ mod corrections;
 mod driving;
 mod emitted;
 mod inputs;
+mod nearness;
 mod projectiles;
 mod remote;
 mod replays;

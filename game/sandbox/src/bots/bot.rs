@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use serde::Serialize;
-use tradelane::{Client, ClientNotice, NetId, Pose, Posed, PredictionStats, Time};
+use tradelane::{Client, ClientConfig, ClientNotice, NetId, Pose, Posed, PredictionStats, Time, Transport};
 use tradelane_kit::{Carried, Character, Died, Health, Inventory, Rejoin, Ship};
 use tradelane_voxel::{ClientWorld, ViewConfig, ViewDistance};
 
@@ -13,10 +13,11 @@ use super::flier::Flier;
 use super::trader::Trader;
 use super::walker::Walker;
 use crate::cli::{PlayArgs, Script};
-use crate::rules::Ask;
+use crate::recording::{Moment, Sink, Subject, Tape};
 use crate::rules::blocks::KINDS;
 use crate::rules::items::Bag;
 use crate::rules::physics::Physics;
+use crate::rules::{self, Ask};
 
 pub enum Mind {
     Walker(Walker),
@@ -59,6 +60,7 @@ pub struct Bot {
     name: String,
     view: ViewDistance,
     physics: Physics,
+    tape: Tape,
 }
 
 fn empty_land(distance: ViewDistance) -> (Physics, ClientWorld) {
@@ -67,13 +69,19 @@ fn empty_land(distance: ViewDistance) -> (Physics, ClientWorld) {
 }
 
 impl Bot {
-    pub fn new(
-        name: &str,
-        mut connect: impl FnMut() -> Result<Client> + Send + Sync + 'static,
-        PlayArgs { script, view }: PlayArgs,
-        seed: u64,
+    /// `dial` makes the transport for each of its connections.
+    pub fn new<T: Transport>(
+        login: ClientConfig,
+        mut dial: impl FnMut() -> Result<T> + Send + Sync + 'static,
+        (play, seed): (PlayArgs, u64),
+        recording: Option<Sink>,
     ) -> Result<Self> {
-        let mind = match (script, seed % 4) {
+        let (name, view) = (login.name.clone(), play.view);
+        let tape = Tape::start(recording, || Subject::Bot { name: name.clone(), play, seed, timeout: login.timeout })?;
+        let (taps, login) = (tape.clone(), ClientConfig { max_send_rate: Some(play.send_rate.into()), ..login });
+        let mut connect =
+            move || anyhow::Ok(Client::new(rules::protocol(), taps.tap_login(login.clone()), taps.tap(dial()?))?);
+        let mind = match (play.script, seed % 4) {
             (Script::Walk, _) | (Script::Mixed, 1) => Mind::Walker(Walker::new(seed)),
             (Script::Fly, _) | (Script::Mixed, 2) => Mind::Flier(Flier::new(seed)),
             (Script::Build, _) | (Script::Mixed, 3) => Mind::Builder(Builder::new(seed)),
@@ -81,10 +89,18 @@ impl Bot {
         };
         let (client, (physics, world)) = (connect()?, empty_land(view));
         let rejoin = Rejoin::new(move || connect().ok());
-        Ok(Self { client, world, mind, rejoin, log: Log::default(), name: name.into(), view, physics })
+        Ok(Self { client, world, mind, rejoin, log: Log::default(), name, view, physics, tape })
+    }
+
+    pub fn leave(&mut self) {
+        self.tape.begin(|| Moment::Leave);
+        self.rejoin.give_up();
+        self.client.disconnect();
+        self.tape.end(|| self.client.digest());
     }
 
     pub fn frame(&mut self, now: Time) -> Result<()> {
+        self.tape.begin(|| Moment::At(now.since(Time::ZERO)));
         if let Some(client) = self.rejoin.follow(&self.client, now) {
             self.log.earlier.push(std::mem::replace(&mut self.client, client).prediction());
             (self.physics, self.world) = empty_land(self.view);
@@ -99,6 +115,7 @@ impl Bot {
             self.tick()?;
         }
         self.client.send();
+        self.tape.end(|| self.client.digest());
         Ok(())
     }
 

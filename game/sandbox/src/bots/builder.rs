@@ -14,7 +14,7 @@ use super::hands::{pick_up, reach_for};
 use super::walker::Walker;
 use crate::rules::blocks::{FACING, KINDS};
 use crate::rules::items::{Bag, Item, Wield};
-use crate::rules::map::is_protected;
+use crate::rules::town::is_protected;
 
 const EDITS_PER_SECOND: f64 = 2.0;
 const REACH_M: f64 = 5.0;

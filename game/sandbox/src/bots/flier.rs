@@ -23,6 +23,10 @@ const SPREAD_M: f64 = 90.0;
 /// It climbs this high, over the other ships on their pads, before it flies on.
 const TAKE_OFF_M: f64 = 16.0;
 
+/// This far from the gate, the straight way would skim the hills, so it first climbs clear of them.
+const FAR_M: f64 = 1500.0;
+const ABOVE_LAND_M: f64 = 300.0;
+
 #[derive(Clone, Copy, PartialEq)]
 enum Leg {
     ToLane,
@@ -124,6 +128,9 @@ impl Flier {
         let gate = space.lanes[0].gates[0];
         match ship.pose.position {
             position if position.y < TAKE_OFF_M => ShipInput { up: 1.0, ..ship.steer_to(gate) },
+            position if position.y < ABOVE_LAND_M && position.distance(gate) > FAR_M => {
+                ship.steer_to(position + ((gate - position).normalize() + DVec3::Y) * ABOVE_LAND_M)
+            }
             position if position.distance(gate) > space.lanes[0].gate_radius_m => ship.steer_to(gate + self.offset),
             _ => ship.steer_into(UP, &space.lanes),
         }

@@ -19,18 +19,21 @@ pub use bot::Bot;
 #[cfg(all(test, feature = "server"))]
 pub use bot::Mind;
 pub use summary::Summary;
-use tradelane::{Client, Refusal, Status};
+use tradelane::{Refusal, Status};
 use tradelane_kit::PlayerKey;
-use tradelane_quic::{Fingerprint, KnownServers, QuicTransport, SeenKey, Trust};
+use tradelane_quic::{Fingerprint, KnownServers, PolledQuicClient, SeenKey, Trust};
 
 use crate::cli::{BotsArgs, PlayArgs};
 use crate::console::Console;
 use crate::player::player_key;
-use crate::rules;
+use crate::recording::{self, Sink};
 use crate::stop::Stop;
 
 /// A few frames to each tick, so that inputs are not held up by the bots' own loop.
 const FRAME: Duration = Duration::from_millis(4);
+/// Most frames would have nothing to do, so a large flock has fewer, down to one for each tick.
+const FRAME_PER_BOT: Duration = Duration::from_micros(100);
+const LONGEST_FRAME: Duration = Duration::from_millis(16);
 
 /// Bots on real sockets and the real clock.
 pub struct Flock {
@@ -50,21 +53,22 @@ impl Flock {
         trust: Trust,
         (count, play): (u16, PlayArgs),
         profile: Option<&Path>,
+        mut recording: Option<Sink>,
     ) -> Result<Self> {
         let seen_keys: Vec<Arc<OnceLock<SeenKey>>> = (0..count).map(|_| Arc::default()).collect();
         let start = |(number, seen): (u16, Arc<OnceLock<SeenKey>>)| -> Result<Bot> {
             let key = key_of(number, profile)?;
             // A name is its first key's for good, so each key has its own.
             let name = format!("bot-{:.8}", key.identity().0);
-            let config = key.login_as(&name);
-            let connect = move || {
+            let dial = move || {
                 // A bot that comes back insists on the server that it was on.
                 let transport =
-                    QuicTransport::connect(server, seen.get().and_then(SeenKey::get).map_or(trust, Trust::Key))?;
+                    PolledQuicClient::connect(server, seen.get().and_then(SeenKey::get).map_or(trust, Trust::Key))?;
                 seen.get_or_init(|| transport.seen_key());
-                Ok(Client::new(rules::protocol(), config.clone(), transport)?)
+                Ok(transport)
             };
-            Bot::new(&name, connect, play, number.into()).with_context(|| format!("cannot start bot {number}"))
+            Bot::new(key.login_as(&name), dial, (play, number.into()), recording.take())
+                .with_context(|| format!("cannot start bot {number}"))
         };
         let bots = (1..).zip(seen_keys.clone()).map(start).collect::<Result<_>>()?;
         Ok(Self { bots, seen_keys, started: Instant::now() })
@@ -77,21 +81,19 @@ impl Flock {
     /// Plays until `stop`, or until no bot is left.
     pub fn play(&mut self, stop: &Stop, mut after_frame: impl FnMut(&Self) -> Result<()>) -> Result<()> {
         let is_over = |bot: &Bot| bot.client.is_drained() && !bot.rejoin.is_trying();
-        let mut was_over = false;
+        let (frame, mut was_over) = ((FRAME_PER_BOT * self.bots.len() as u32).clamp(FRAME, LONGEST_FRAME), false);
         // A loss shows in one frame, and the attempt to come back starts in the next.
         while !(stop.is_due() || std::mem::replace(&mut was_over, self.bots.iter().all(is_over)) && was_over) {
+            let began = Instant::now();
             self.bots.iter_mut().try_for_each(|bot| bot.frame(self.started.elapsed().into()))?;
-            std::thread::sleep(FRAME);
+            std::thread::sleep(frame.saturating_sub(began.elapsed()));
             after_frame(self)?;
         }
         Ok(())
     }
 
     fn leave(mut self) -> Result<()> {
-        for bot in &mut self.bots {
-            bot.rejoin.give_up();
-            bot.client.disconnect();
-        }
+        self.bots.iter_mut().for_each(Bot::leave);
         self.play(&Stop::default(), |_| Ok(()))
     }
 
@@ -117,7 +119,8 @@ pub fn run(args: &BotsArgs) -> Result<()> {
     let trust = known.as_ref().map_or(Ok(args.address.trust()), |known| known.trust(&args.address))?;
     let stop = Stop::on_signal_or_after(args.run.duration)?;
     console.line(format_args!("Joining {server}"));
-    let mut flock = Flock::connect(server, trust, (args.count, args.play), args.profile.as_deref())?;
+    let recording = args.run.record.as_deref().map(recording::create).transpose()?;
+    let mut flock = Flock::connect(server, trust, (args.count, args.play), args.profile.as_deref(), recording)?;
 
     let mut is_key_new = true;
     flock.play(&stop, |flock| {

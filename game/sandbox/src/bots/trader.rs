@@ -11,7 +11,7 @@ use tradelane_kit::{Carried, Character, Hands, Health, Place, Side, Slot, Stack,
 use super::hands::{pick_up, reach_for};
 use crate::rules::Ask;
 use crate::rules::items::{Bag, Item, Wield};
-use crate::rules::map::MARKET;
+use crate::rules::town::Town;
 
 const DEEDS_PER_SECOND: f64 = 5.0;
 const STANDS_OFF_M: f64 = 1.5;
@@ -20,20 +20,15 @@ const STRIKES_WITHIN_M: f64 = 4.0;
 pub struct Trader {
     rng: Pcg64Mcg,
     hands: Hands,
-    /// The middle of the chest that it makes for.
-    stall: DVec3,
+    /// The chest that it makes for, in the nearest market.
+    stall: usize,
     /// The moves that it has asked for.
     pub moves: u64,
 }
 
 impl Trader {
     pub fn new(seed: u64) -> Self {
-        Self {
-            rng: Pcg64Mcg::seed_from_u64(seed),
-            hands: Hands::default(),
-            stall: MARKET[0].bounds().centre(),
-            moves: 0,
-        }
+        Self { rng: Pcg64Mcg::seed_from_u64(seed), hands: Hands::default(), stall: 0, moves: 0 }
     }
 
     pub fn tick(&mut self, client: &mut Client, body: NetId) -> Result<()> {
@@ -42,7 +37,12 @@ impl Trader {
         if self.rng.random::<f64>() < DEEDS_PER_SECOND * rate.interval().as_secs_f64() {
             self.act(client, body, character.position);
         }
-        Ok(client.set_input(body, &character.steer_to(self.stall - DVec3::Z * STANDS_OFF_M))?)
+        Ok(client
+            .set_input(body, &character.steer_to(self.stall_near(character.position) - DVec3::Z * STANDS_OFF_M))?)
+    }
+
+    fn stall_near(&self, feet: DVec3) -> DVec3 {
+        Town::nearest(feet).market()[self.stall].bounds().centre()
     }
 
     fn some_of(&mut self, slots: &Bag) -> Option<(Slot, Stack<Item>)> {
@@ -59,7 +59,7 @@ impl Trader {
             client.act(body, &Wield { using: reach_for(client, body, hands, aim)?, edit: None }).ok().map(drop)
         };
         match (self.rng.random_range(0..40), chest) {
-            (0, _) => self.stall = MARKET[self.rng.random_range(0..MARKET.len())].bounds().centre(),
+            (0, _) => self.stall = self.rng.random_range(0..Town::FIRST.market().len()),
             (1, Some(_)) => _ = client.act(body, &Ask::Close).ok()?,
             (2..5, _) => {
                 let (slot, stack) = self.some_of(&bag)?;
@@ -72,7 +72,7 @@ impl Trader {
                     near.filter(|&(other, _)| client.get::<Health>(other).is_some()).choose(&mut self.rng)?;
                 wield(client, (Verb::Attack, rival.position + DVec3::Y * 1.2), &mut self.hands)?;
             }
-            (_, None) => wield(client, (Verb::Interact, self.stall), &mut self.hands)?,
+            (_, None) => wield(client, (Verb::Interact, self.stall_near(feet)), &mut self.hands)?,
             (_, Some((entity, chest))) => {
                 let [from, to] = [(); 2].map(|()| if self.rng.random() { Side::Own } else { Side::Container });
                 let (slot, stack) = self.some_of(if from == Side::Own { &bag } else { &chest })?;

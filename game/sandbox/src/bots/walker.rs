@@ -7,8 +7,10 @@ use rand_pcg::Pcg64Mcg;
 use tradelane_kit::glam::DVec3;
 use tradelane_kit::{CharacterInput, Look};
 
+use crate::rules::town::Town;
+
 const CHANGES_PER_SECOND: f64 = 2.0;
-/// Beyond this a walker heads back, so that players keep meeting.
+/// This far from its town a walker heads back, so that players keep meeting.
 const ROAMING_M: f64 = 110.0;
 
 pub struct Walker {
@@ -29,8 +31,9 @@ impl Walker {
         if changes_mind {
             self.turn_deg_per_s = self.rng.random_range(-90.0..90.0);
             self.sidestep = [-1.0, 0.0, 0.0, 1.0][self.rng.random_range(0..4)];
-            if position.length() > ROAMING_M {
-                self.yaw_deg = position.x.atan2(position.z).to_degrees();
+            let away = position - Town::nearest(position).centre();
+            if away.length() > ROAMING_M {
+                self.yaw_deg = away.x.atan2(away.z).to_degrees();
             }
         }
         self.yaw_deg = (self.yaw_deg + self.turn_deg_per_s * tick.as_secs_f64()) % 360.0;

@@ -7,8 +7,8 @@ use tradelane_voxel::{Block, BlockHit, BlockPos, Material};
 use super::{Controls, Happening, Session};
 use crate::rules::blocks::{FACING, KINDS};
 use crate::rules::items::{Wield, grip};
-use crate::rules::map::is_protected;
 use crate::rules::shows::{Burst, Capsule};
+use crate::rules::town::is_protected;
 
 #[derive(Default)]
 pub(super) struct Afoot {
@@ -122,7 +122,7 @@ impl Session {
         let (body, centre) = (self.body()?, at.bounds().centre());
         self.swing(using.verb)?;
         if is_protected(at) {
-            self.tell(Happening::Refused("the spawn is protected".into()));
+            self.tell(Happening::Refused("a town's square is protected".into()));
             return None;
         }
         self.world.edit_within(&mut self.client, body, at, new, |edit| Wield { using, edit: Some(edit) }).ok()?;

@@ -1,5 +1,8 @@
 //! What a player asks for.
 
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
 use tradelane_kit::glam::Vec2;
 use tradelane_kit::{Side, Slot};
 use tradelane_voxel::ViewDistance;
@@ -7,11 +10,13 @@ use tradelane_voxel::ViewDistance;
 use super::TestLink;
 
 /// What is held down in one frame. The default does nothing.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Serialize, Deserialize, Clone, Copy, Debug, Default, PartialEq)]
 pub struct Controls {
     /// To the right and ahead, each from −1 to 1.
+    #[serde(with = "Pair")]
     pub stick: Vec2,
     /// To the left and up, since the last frame. A ship turns to where its pilot looks.
+    #[serde(with = "Pair")]
     pub turn_deg: Vec2,
     /// Jumps, or lifts a ship.
     pub rise: bool,
@@ -42,7 +47,7 @@ impl Controls {
 }
 
 /// How much of a stack.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Portion {
     /// The whole of it.
     All,
@@ -63,7 +68,7 @@ impl Portion {
 }
 
 /// What a player does once. One that makes no sense just then is passed over.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Serialize, Deserialize, Clone, Debug, PartialEq)]
 pub enum Deed {
     /// Takes the [`Offer`](super::Offer) that is shown.
     Accept,
@@ -71,7 +76,7 @@ pub enum Deed {
     Ride,
     /// Switches the autopilot on or off.
     Autopilot,
-    /// Lives again, at the spawn.
+    /// Lives again, in a town.
     Respawn,
     /// Holds a slot.
     Select(Slot),
@@ -93,4 +98,19 @@ pub enum Deed {
     Feel(TestLink),
     /// Has the picture include ghosts, and the server tell what it rewinds to.
     Inspect(bool),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Vec2")]
+struct Pair {
+    x: f32,
+    y: f32,
+}
+
+/// One step of a session's recording. Each is a call of the session's.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Move {
+    Frame(Duration, Controls, Vec<Deed>),
+    KeepUp(Duration),
+    Leave,
 }

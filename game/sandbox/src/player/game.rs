@@ -1,5 +1,6 @@
 //! A [`Session`] on the real clock, with its sockets, its keys and any server that it hosts.
 
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread::{self, JoinHandle};
@@ -11,6 +12,7 @@ use tradelane_quic::{QuicTransport, ServerAddress, Trust};
 use tradelane_voxel::ViewDistance;
 
 use super::{Controls, Deed, Frame, Profile, Session, Stage};
+use crate::recording;
 use crate::serve::{Hosting, ListenServer};
 
 /// The longest that the connection goes unattended. It is a few times a tick, so that inputs leave on time.
@@ -51,10 +53,17 @@ pub struct Game {
 }
 
 impl Game {
-    /// Returns at once. Whatever goes wrong comes as [`Stage::Over`].
-    pub fn start(profile: Profile, name: &str, destination: Destination, view: ViewDistance) -> Self {
+    /// Returns at once. Whatever goes wrong comes as [`Stage::Over`]. A `recording` is a new file for all that the
+    /// player's client is fed, which `tradelane-sandbox replay` reads.
+    pub fn start(
+        profile: Profile,
+        name: &str,
+        destination: Destination,
+        view: ViewDistance,
+        recording: Option<PathBuf>,
+    ) -> Self {
         let (shared, origin) = (Arc::<Shared>::default(), Instant::now());
-        let keeper = Keeper { shared: shared.clone(), origin, profile, name: name.into(), view };
+        let keeper = Keeper { shared: shared.clone(), origin, profile, name: name.into(), view, recording };
         let keeper = thread::Builder::new().name("connection".into()).spawn(move || keeper.run(destination));
         Self { shared, origin, reason: keeper.as_ref().err().map(ToString::to_string), keeper: keeper.ok() }
     }
@@ -116,6 +125,7 @@ struct Keeper {
     profile: Profile,
     name: String,
     view: ViewDistance,
+    recording: Option<PathBuf>,
 }
 
 impl Keeper {
@@ -158,7 +168,8 @@ impl Keeper {
     fn play(&self, transport: impl Transport, mut attend: impl FnMut() -> Result<()>) -> Result<Status> {
         let (login, origin) = (self.profile.key(&self.name)?.login_as(&self.name), self.origin);
         let clock = move || Time::from(origin.elapsed());
-        *self.shared.session() = Some(Session::new(login, self.view, transport, clock)?);
+        let recording = self.recording.as_deref().map(recording::create).transpose()?;
+        *self.shared.session() = Some(Session::recorded(login, self.view, transport, clock, recording)?);
         loop {
             thread::sleep(KEEP_UP_EVERY);
             attend()?;
@@ -168,7 +179,7 @@ impl Keeper {
                 if *session.client.status() == Status::Joining && session.client.link().bytes_in == 0 {
                     return Ok(Status::Disconnected(Disconnect::Left));
                 }
-                session.client.disconnect();
+                session.leave();
             }
             if clock().since(session.now) >= KEEP_UP_EVERY {
                 session.keep_up(clock());

@@ -4,11 +4,12 @@ use std::fmt;
 use std::time::Duration;
 
 use clap::ValueEnum;
+use serde::{Deserialize, Serialize};
 use tradelane::{Client, Lane, Time};
 use tradelane_sim::Link;
 
 /// The faults that a player can add to its own connection, in both directions.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+#[derive(Serialize, Deserialize, Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 pub enum TestLink {
     /// None
     #[default]

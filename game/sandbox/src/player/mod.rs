@@ -15,6 +15,8 @@ mod session;
 mod sight;
 mod talk;
 
+#[cfg(feature = "server")]
+pub(crate) use controls::Move;
 pub use controls::{Controls, Deed, Portion};
 #[cfg(feature = "server")]
 pub use game::{Destination, Game};

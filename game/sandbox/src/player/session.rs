@@ -4,18 +4,21 @@ use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use tradelane::{Action, ActionError, ActionId, Client, ClientConfig, NetId, SetupError, Status, Time, Transport};
+use anyhow::Result;
+use tradelane::{Action, ActionError, ActionId, Client, ClientConfig, NetId, Status, Time, Transport};
 use tradelane_kit::{Cause, Character, CommandLine, Ship};
 use tradelane_sim::{Impaired, LinkSwitch};
 use tradelane_voxel::{Chunk, ChunkLight, ChunkPos, ClientWorld, Progress, ViewConfig, ViewDistance};
 
 use super::afoot::Afoot;
+use super::controls::Move;
 use super::helm::AtHelm;
 use super::items::Gathering;
 use super::meter::Meter;
 use super::sight::Sight;
 use super::talk::{Local, command_line};
 use super::{Controls, Deed, Happening, Picture, TestLink};
+use crate::recording::{Sink, Subject, Tape};
 use crate::rules::blocks::KINDS;
 use crate::rules::physics::Physics;
 use crate::rules::shows::WatchRewinds;
@@ -84,6 +87,7 @@ pub struct Session {
     pub(super) commands: CommandLine<Local>,
     pub(super) link: TestLink,
     switch: LinkSwitch,
+    tape: Tape,
     pub(super) meter: Meter,
     pub(super) is_inspecting: bool,
     pub(super) death: Option<Cause>,
@@ -100,11 +104,29 @@ impl Session {
         distance: ViewDistance,
         transport: impl Transport,
         clock: impl Fn() -> Time + Send + Sync + 'static,
-    ) -> Result<Self, SetupError> {
+    ) -> Result<Self> {
+        Self::recorded(login, distance, transport, clock, None)
+    }
+
+    pub(crate) fn recorded(
+        login: ClientConfig,
+        view: ViewDistance,
+        transport: impl Transport,
+        clock: impl Fn() -> Time + Send + Sync + 'static,
+        recording: Option<Sink>,
+    ) -> Result<Self> {
         let (switch, now) = (LinkSwitch::default(), clock());
+        let subject = || Subject::Player { name: login.name.clone(), view, at: now.since(Time::ZERO) };
+        let tape = Tape::start(recording, subject)?;
+        let transport = tape.tap(Impaired::new(transport, &switch, 1, clock));
+        let client = Client::new(rules::protocol(), tape.tap_login(login), transport)?;
+        Ok(Self { switch, tape, ..Self::around(client, view, now) })
+    }
+
+    pub(crate) fn around(client: Client, distance: ViewDistance, now: Time) -> Self {
         let world = ClientWorld::new(KINDS.types.clone(), ViewConfig { distance, ..Default::default() });
-        Ok(Self {
-            client: Client::new(rules::protocol(), login, Impaired::new(transport, &switch, 1, clock))?,
+        Self {
+            client,
             physics: Physics::new(world.blocks()),
             world,
             now,
@@ -116,7 +138,8 @@ impl Session {
             gathering: Gathering::default(),
             commands: command_line(),
             link: TestLink::Direct,
-            switch,
+            switch: LinkSwitch::default(),
+            tape: Tape::default(),
             meter: Meter::default(),
             is_inspecting: false,
             death: None,
@@ -124,11 +147,13 @@ impl Session {
             torn_away: Vec::new(),
             happenings: VecDeque::new(),
             changed_land: BTreeSet::new(),
-        })
+        }
     }
 
     /// Runs the game up to `now`, does what the player asks, and says what to show.
     pub fn frame(&mut self, now: Time, controls: Controls, deeds: impl IntoIterator<Item = Deed>) -> Frame {
+        let deeds = Vec::from_iter(deeds);
+        self.tape.begin(|| Move::Frame(now.since(Time::ZERO), controls, deeds.clone()));
         self.sight.turn(controls.turn_deg);
         self.afoot.hold(&controls);
         (self.controls, self.controls_given_at) = (controls, now);
@@ -140,6 +165,7 @@ impl Session {
             None => _ = self.use_hands(),
         }
         self.client.send();
+        self.tape.end(|| self.client.digest());
 
         let (world, changed) = (&self.world, std::mem::take(&mut self.changed_land));
         let lit = |at| Some(LitChunk { blocks: world.blocks().chunk(at)?, light: world.light_of(at)? });
@@ -149,11 +175,20 @@ impl Session {
 
     /// Runs the game up to `now`, with the controls as they were. So the frame rate does not decide how it plays.
     pub fn keep_up(&mut self, now: Time) {
+        self.tape.begin(|| Move::KeepUp(now.since(Time::ZERO)));
         if now.since(self.controls_given_at) > CONTROLS_LAPSE {
             self.controls = Controls::default();
         }
         self.advance(now);
         self.client.send();
+        self.tape.end(|| self.client.digest());
+    }
+
+    /// Starts leaving. Keep it up until its stage is [`Stage::Over`], and for a moment longer.
+    pub fn leave(&mut self) {
+        self.tape.begin(|| Move::Leave);
+        self.client.disconnect();
+        self.tape.end(|| self.client.digest());
     }
 
     fn stage(&self) -> Stage {

@@ -1,17 +1,12 @@
-//! What never moves: the spawn, two stations, and the lanes that lead to them.
+//! What never moves: two stations, and the lanes that lead to them.
 
 use std::time::Duration;
 
 use tradelane::{Pose, Volume};
 use tradelane_kit::glam::DVec3;
 use tradelane_kit::{Gait, Handling, Space, Surroundings, TradeLane};
-use tradelane_voxel::{BlockPos, Blocks, Material};
+use tradelane_voxel::{Blocks, Material};
 
-/// Nobody digs or builds this near to the spawn.
-const PROTECTED_M: f64 = 12.0;
-/// Three chests and a bookshelf that anyone can use.
-pub const MARKET: [BlockPos; 4] =
-    [BlockPos::new(-4, 0, 9), BlockPos::new(-1, 0, 9), BlockPos::new(2, 0, 9), BlockPos::new(5, 0, 9)];
 /// A station is a ball.
 pub const STATION_RADIUS_M: f64 = 200.0;
 /// The first is 41 km above the spawn, and the second 250 km from the first.
@@ -29,10 +24,6 @@ const LANDED_M_PER_S: f64 = 10.0;
 /// The time of day, from 0 to 24, at a reading of the world's clock.
 pub fn hour_at(clock: Duration) -> f64 {
     (FIRST_HOUR + clock.div_duration_f64(DAY) * 24.0) % 24.0
-}
-
-pub fn is_protected(at: BlockPos) -> bool {
-    at.bounds().centre().with_y(0.0).length() < PROTECTED_M
 }
 
 /// If a ship has landed, where those aboard get out: the ground below it.

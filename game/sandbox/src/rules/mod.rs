@@ -5,6 +5,7 @@ pub mod items;
 pub mod map;
 pub mod physics;
 pub mod shows;
+pub mod town;
 
 use items::{Bag, Item, Wield};
 use shows::{Burst, Rewound, Scored, Shot, Swung, WatchRewinds};
@@ -30,14 +31,14 @@ pub enum Ask {
     Autopilot(bool),
     /// To close the container that it has open.
     Close,
-    /// To live again, at the spawn.
+    /// To live again, in a town.
     Respawn,
 }
 
 impl Action for Ask {}
 
 /// On a ship that players can fly.
-#[derive(Replicate, Clone, Copy, Default, PartialEq)]
+#[derive(Replicate, Clone, Copy, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "server", derive(bevy_ecs::component::Component))]
 pub struct Helm {
     pub is_taken: bool,

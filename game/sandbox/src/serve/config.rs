@@ -9,10 +9,11 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
-use tradelane::{Bandwidth, Printable};
+use tradelane::{Bandwidth, Printable, ServerConfig};
 use tradelane_kit::WordList;
 use tradelane_voxel::{ViewDistance, WorldConfig};
 
+use super::runner::Recipe;
 use super::world::Rules;
 use crate::cli::{self, ServeArgs};
 
@@ -25,6 +26,10 @@ pub struct Config {
     version: (),
     #[serde(deserialize_with = "listen")]
     pub listen: Option<SocketAddr>,
+    #[serde(deserialize_with = "http")]
+    pub http: Option<SocketAddr>,
+    #[serde(deserialize_with = "max_players")]
+    town_size: u16,
     #[serde(deserialize_with = "max_players")]
     pub max_players: u16,
     #[serde(deserialize_with = "upstream")]
@@ -42,17 +47,20 @@ pub struct Config {
     loot_lifetime: Duration,
     word_list: PathBuf,
     #[serde(skip)]
-    pub words: WordList,
+    words: String,
 }
 
 impl Default for Config {
     fn default() -> Self {
-        let (Rules { pvp, linger, loot_lifetime }, max_view) = (Rules::default(), WorldConfig::default().max_distance);
-        let (version, listen, upstream, seed, word_list, words) = Default::default();
+        let (Rules { pvp, linger, loot_lifetime, town_size }, max_view) =
+            (Rules::default(), WorldConfig::default().max_distance);
+        let (version, listen, http, upstream, seed, word_list, words) = Default::default();
         let (max_players, autosave) = (256, Duration::from_secs(60));
         Self {
             version,
             listen,
+            http,
+            town_size,
             max_players,
             upstream,
             max_view,
@@ -85,6 +93,10 @@ fn version<'de, D: Deserializer<'de>>(value: D) -> Result<(), D::Error> {
 
 fn listen<'de, D: Deserializer<'de>>(value: D) -> Result<Option<SocketAddr>, D::Error> {
     as_flag(value, cli::listen_address).map(Some)
+}
+
+fn http<'de, D: Deserializer<'de>>(value: D) -> Result<Option<SocketAddr>, D::Error> {
+    as_flag(value, |text| (text != "none").then(|| cli::listen_address(text)).transpose())
 }
 
 fn max_players<'de, D: Deserializer<'de>>(value: D) -> Result<u16, D::Error> {
@@ -120,7 +132,7 @@ fn read_text(path: &Path) -> Result<String> {
 }
 
 impl Config {
-    fn parse(text: &str) -> Result<Self> {
+    pub fn parse(text: &str) -> Result<Self> {
         toml::from_str(text).map_err(|error| {
             let start = text.floor_char_boundary(error.span().unwrap_or_default().start);
             let number = text[..start].matches('\n').count();
@@ -133,7 +145,8 @@ impl Config {
         let mut config = Self::parse(&read_text(path)?).with_context(|| format!("in {}", path.display()))?;
         if config.word_list != PathBuf::new() {
             let path = path.with_file_name("").join(&config.word_list);
-            config.words = read_text(&path)?.parse().map_err(|cause| anyhow!("in {}: {cause}", path.display()))?;
+            config.words = read_text(&path)?;
+            config.words.parse::<WordList>().map_err(|cause| anyhow!("in {}: {cause}", path.display()))?;
         }
         Ok(config)
     }
@@ -148,6 +161,8 @@ impl Config {
         let file = args.config.as_deref().map_or_else(|| Self::of_world(args.world.as_deref()), Self::read)?;
         Ok(Self {
             listen: args.listen.or(file.listen),
+            http: args.http.or(file.http),
+            town_size: args.town_size.unwrap_or(file.town_size),
             max_players: args.max_players.unwrap_or(file.max_players),
             upstream: args.upstream.or(file.upstream),
             max_view: args.max_view.unwrap_or(file.max_view),
@@ -165,8 +180,17 @@ impl Config {
         }
     }
 
-    pub fn rules(&self) -> Rules {
-        Rules { pvp: self.pvp, linger: self.linger, loot_lifetime: self.loot_lifetime }
+    pub fn recipe(&self) -> Recipe {
+        let Self { max_players, seed, pvp, linger, loot_lifetime, town_size, .. } = *self;
+        Recipe {
+            max_players,
+            upstream_bytes_per_s: self.upstream.map(Bandwidth::bytes_per_s),
+            timeout: ServerConfig::default().timeout,
+            max_view: self.max_view,
+            seed,
+            rules: Rules { pvp, linger, loot_lifetime, town_size },
+            words: self.words.clone(),
+        }
     }
 }
 
@@ -178,7 +202,7 @@ mod tests {
     fn the_template_shows_the_defaults_and_reads_the_same_from_any_editor() {
         let opened = TEMPLATE.replace("\n#", "\n").replace("\n ", "\n# ");
         let listen = Some("127.0.0.1:7450".parse().unwrap());
-        assert_eq!(opened.lines().filter(|line| !line.starts_with('#') && line.contains(" = ")).count(), 11);
+        assert_eq!(opened.lines().filter(|line| !line.starts_with('#') && line.contains(" = ")).count(), 13);
         for text in [opened.clone(), format!("\u{feff}{}", opened.replace('\n', "\r\n"))] {
             assert_eq!(Config::parse(&text).unwrap(), Config { listen, seed: Some(0), ..Config::default() });
         }
@@ -195,6 +219,8 @@ mod tests {
             ("autosave = \"0s\"", "at least 50ms"),
             ("upstream = \"fast\"", "such as 512kbit"),
             ("listen = 7450", "such as 127.0.0.1:7450"),
+            ("http = true", "such as 127.0.0.1:7450"),
+            ("town_size = 0", "from 1 to 4000"),
             ("pvp = \"no\"", "expected a boolean"),
             ("seed = -1", "from 0"),
             ("version = 2", "reads version 1"),

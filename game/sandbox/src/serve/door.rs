@@ -31,7 +31,7 @@ impl Door {
                 outcome => outcome,
             }?;
         let (bound, meter) = (transport.local_address(), transport.meter());
-        host.add_transport(transport);
+        host.game.add_transport(transport);
         Ok(Self { bound, key: host.key.fingerprint(), meter, bots: None })
     }
 
@@ -51,7 +51,7 @@ impl Door {
     /// They play until the server tells them that it has shut down.
     pub fn let_bots_in(&mut self, bots: (u16, PlayArgs), world: Option<&Path>) -> Result<()> {
         let profile = world.map(|folder| folder.join("bots"));
-        let mut flock = Flock::connect(self.reachable_here(), Trust::Key(self.key), bots, profile.as_deref())?;
+        let mut flock = Flock::connect(self.reachable_here(), Trust::Key(self.key), bots, profile.as_deref(), None)?;
         self.bots = Some(thread::spawn(move || flock.play(&Stop::default(), |_| Ok(()))));
         Ok(())
     }

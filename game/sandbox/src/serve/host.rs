@@ -6,23 +6,22 @@ use std::thread;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use bevy_app::App;
-use bevy_ecs::message::{MessageCursor, Messages};
-use bevy_time::TimeUpdateStrategy;
 use serde::Serialize;
-use tradelane::{ServerConfig, Time, Transport};
-use tradelane_bevy::{NetServer, ServerMessage};
+use tradelane::Time;
 use tradelane_kit::{ChatLine, Reply};
+use tradelane_monitor::Monitor;
 use tradelane_quic::ServerKey;
-use tradelane_voxel::{ServerWorld, WorldConfig};
+use tradelane_voxel::ServerWorld;
 
 use super::config::Config;
 use super::folder;
+use super::runner::Runner;
 use super::saver::Saver;
 use super::status::Status;
 use super::workers::Workers;
-use super::world::{self, Orders, Overheard, Setup};
+use super::world::Orders;
 use crate::console::Console;
+use crate::recording::Sink;
 
 #[derive(Serialize, Clone, Copy, Default)]
 pub struct Summary {
@@ -53,53 +52,45 @@ impl fmt::Display for Summary {
 }
 
 pub struct Host {
-    pub app: App,
+    pub game: Runner,
     pub console: Console,
     pub saver: Option<Saver>,
+    pub monitor: Option<Monitor>,
     pub summary: Summary,
     pub key: ServerKey,
     workers: Workers,
-    /// The app's time zero.
+    /// When the first frame was.
     origin: Option<Instant>,
     status: Status,
-    notices: MessageCursor<ServerMessage>,
 }
 
 impl Host {
     /// Opens a world's folder, or with none makes a world that is not kept. It has no transport yet.
-    pub fn open(config: Config, folder: Option<&Path>) -> Result<Self> {
-        let (Config { max_players, upstream, max_view, seed, autosave, .. }, console) = (&config, Console::new());
+    pub fn open(config: &Config, folder: Option<&Path>, recording: Option<Sink>) -> Result<Self> {
+        let console = Console::new();
         let (save, records) = folder.map(|path| folder::open(path, &console)).transpose()?.unzip();
         let key = folder.map_or_else(|| Ok(ServerKey::generate()?), folder::server_key)?;
-        let saver = save.map(|save| Saver::start(save, *autosave)).transpose()?;
-
-        let server = ServerConfig { max_players: (*max_players).into(), upstream: *upstream, ..Default::default() };
-        let world = WorldConfig { max_distance: *max_view, ..Default::default() };
-        let setup =
-            Setup { server, world, seed: *seed, rules: config.rules(), words: config.words, ..Default::default() };
-        let app = world::build(setup, &records.unwrap_or_default()).context("cannot start the world")?;
+        let saver = save.map(|save| Saver::start(save, config.autosave)).transpose()?;
+        let game = Runner::start(config.recipe(), &records.unwrap_or_default(), recording)
+            .context("cannot start the world")?;
         match folder.map(Config::offer_template) {
             Some(Err(cause)) => console.line(format_args!("No config.toml was written: {cause}")),
             Some(Ok(())) => {}
             None => console.line("Nothing will be saved: --world DIR keeps a world"),
         }
-        let (summary, origin, status, notices) = Default::default();
-        Ok(Self { app, console, saver, summary, key, workers: Workers::start()?, origin, status, notices })
-    }
-
-    pub fn add_transport(&mut self, transport: impl Transport) {
-        self.app.world_mut().resource_mut::<NetServer>().add_transport(transport);
+        let (monitor, summary, origin, status) = Default::default();
+        Ok(Self { game, console, saver, monitor, summary, key, workers: Workers::start()?, origin, status })
     }
 
     /// Saves for the last time, and tells the players that the server has shut down.
     pub fn close(&mut self) -> Result<()> {
-        let saved = self.saver.take().map(|saver| saver.finish(world::snapshot(self.app.world_mut())));
+        let saved = self.saver.take().map(|saver| saver.finish(self.game.snapshot()));
         if let Some(saved) = &saved {
             *if saved.is_ok() { &mut self.summary.saves } else { &mut self.summary.failed_saves } += 1;
         }
         let summary = self.summary;
-        self.app.world_mut().resource_mut::<NetServer>().shutdown();
-        while !self.server().is_drained() {
+        self.game.shutdown();
+        while !self.game.server().is_drained() {
             self.frame().ok();
         }
         self.summary = summary;
@@ -107,12 +98,12 @@ impl Host {
     }
 
     pub fn is_told_to_stop(&self) -> bool {
-        self.app.world().resource::<Orders>().stop
+        self.game.app.world().resource::<Orders>().stop
     }
 
     /// Runs a line that the host has typed.
     pub fn obey(&mut self, line: &str) {
-        let reply = world::run_line(self.app.world_mut(), line);
+        let reply = self.game.obey(line);
         if !reply.text.is_empty() {
             self.console.line(reply);
         }
@@ -120,23 +111,21 @@ impl Host {
 
     /// Logs chat, and keeps the saves going.
     pub fn attend(&mut self) {
-        self.app.world_mut().resource_mut::<Overheard>().0.drain(..).for_each(|message| self.console.line(message));
+        self.game.overheard().into_iter().for_each(|message| self.console.line(message));
         self.keep_saving();
     }
 
     pub fn show_status(&mut self) {
-        self.console.refresh(|most_rows| self.status.table(self.app.world().resource::<NetServer>(), most_rows));
+        self.console.refresh(|most_rows| self.status.table(self.game.server(), most_rows));
     }
 
     fn keep_saving(&mut self) {
-        let world = self.app.world_mut();
+        let waiting = &mut self.game.app.world_mut().resource_mut::<Orders>().into_inner().save;
         let (reply, askers): (Reply, _) = match &mut self.saver {
-            None => (
-                Err("this server saves nothing: start it with --world DIR".into()),
-                std::mem::take(&mut world.resource_mut::<Orders>().save),
-            ),
-            Some(saver) if saver.is_due(!world.resource::<Orders>().save.is_empty()) => {
-                return saver.begin(world::snapshot(world), std::mem::take(&mut world.resource_mut::<Orders>().save));
+            None => (Err("this server saves nothing: start it with --world DIR".into()), std::mem::take(waiting)),
+            Some(saver) if saver.is_due(!waiting.is_empty()) => {
+                let askers = std::mem::take(waiting);
+                return saver.begin(self.game.snapshot(), askers);
             }
             Some(saver) => {
                 let Some((outcome, askers)) = saver.poll() else { return };
@@ -147,46 +136,37 @@ impl Host {
                 (reply, askers)
             }
         };
-        let is_for_console =
-            (reply.is_err() && self.saver.is_some()) || askers.iter().any(|asker| asker.player.is_none());
-        let (message, players) = (ChatLine::from(reply), askers.iter().filter_map(|asker| asker.player));
-        if is_for_console {
-            self.console.line(&message);
+        if (reply.is_err() && self.saver.is_some()) || askers.iter().any(|asker| asker.player.is_none()) {
+            self.console.line(ChatLine::from(reply.clone()));
         }
         if !askers.is_empty() {
-            world.resource_mut::<NetServer>().send_event_among(players, &message).ok();
+            self.game.tell(askers.iter().filter_map(|asker| Some(asker.player?.number())).collect(), reply);
         }
-    }
-
-    pub fn server(&self) -> &NetServer {
-        self.app.world().resource()
     }
 
     /// Waits for the next tick, and runs it with any others that are due.
     pub fn frame(&mut self) -> Result<()> {
-        let origin = *self.origin.get_or_insert_with(Instant::now);
-        let clock = || Time::from(origin.elapsed());
-        thread::sleep(self.server().next_tick_at().since(clock()));
-        let (before, is_first) = (self.server().tick(), self.server().next_tick_at() == Time::ZERO);
-        *self.app.world_mut().resource_mut() =
-            TimeUpdateStrategy::ManualInstant(if is_first { origin } else { Instant::now() });
-        self.workers.take_results(&mut self.app.world_mut().resource_mut());
-        self.app.update();
-        self.workers.hand_out(&mut self.app.world_mut().resource_mut())?;
+        let due = self.game.server().next_tick_at();
+        self.origin.inspect(|origin| thread::sleep(due.since(origin.elapsed().into())));
+        let (before, began) = (self.game.server().tick(), Instant::now());
+        let origin = *self.origin.get_or_insert(began);
+        let jobs = self.game.frame(began - origin, self.workers.take_results());
+        self.workers.hand_out(jobs)?;
+        self.game.follow_notices(|notice, server| {
+            self.status.follow(notice, server).inspect(|line| self.console.line(line));
+        });
 
-        let world = self.app.world();
-        let server = world.resource::<NetServer>();
+        let server = self.game.server();
+        self.monitor.iter_mut().for_each(|monitor| monitor.observe(server, began.elapsed()));
         // Ticks that ran to catch up were all overtaken by the last of them.
-        let ran = server.tick().since(before);
+        let (ran, is_late) = (server.tick().since(before), Time::from(origin.elapsed()) > server.next_tick_at());
         self.summary.ticks += ran;
-        self.summary.late_ticks += if clock() > server.next_tick_at() { ran } else { ran.saturating_sub(1) };
+        self.summary.late_ticks += if is_late { ran } else { ran.saturating_sub(1) };
         self.summary.player_s +=
             server.tick_rate().interval().as_secs_f64() * (ran * server.players().len() as u64) as f64;
         self.summary.peak_players = self.summary.peak_players.max(server.players().len());
-        for ServerMessage(notice) in self.notices.read(world.resource::<Messages<ServerMessage>>()) {
-            self.status.follow(notice, server).inspect(|line| self.console.line(line));
-        }
-        self.summary.peak_chunks = self.summary.peak_chunks.max(world.resource::<ServerWorld>().stats().loaded);
+        let chunks = self.game.app.world().resource::<ServerWorld>().stats().loaded;
+        self.summary.peak_chunks = self.summary.peak_chunks.max(chunks);
         Ok(())
     }
 }

@@ -119,11 +119,14 @@ fn run(hosting: &Hosting, ready: &Sender<Opened>, errands: &Receiver<Errand>) ->
         Guests::AsConfigured => Some(config.listen),
         Guests::At(address) => Some(Some(address)),
     };
-    let (mut host, (own, connector)) = (Host::open(config, folder)?, MemoryTransport::listen());
-    host.add_transport(own);
+    let (mut host, (own, connector)) = (Host::open(&config, folder, None)?, MemoryTransport::listen());
+    host.game.add_transport(own);
     let mut door = listen.map(|address| Door::open(&mut host, address)).transpose()?;
     if let Some(door) = &mut door {
-        door.let_bots_in((bots, PlayArgs { script: Script::Mixed, view: ViewDistance::new(2) }), folder)?;
+        door.let_bots_in(
+            (bots, PlayArgs { script: Script::Mixed, view: ViewDistance::new(2), ..Default::default() }),
+            folder,
+        )?;
     }
     let public = door.as_ref().filter(|_| hosting.guests != Guests::Nobody);
     public.inspect(|door| host.console.line(format_args!("Listening on {}. Join {}", door.bound, door.address())));
@@ -134,7 +137,7 @@ fn run(hosting: &Hosting, ready: &Sender<Opened>, errands: &Receiver<Errand>) ->
         outcome = host.frame();
         host.attend();
         match errands.try_recv() {
-            Ok(errand) => errand(host.app.world_mut()),
+            Ok(errand) => errand(host.game.app.world_mut()),
             Err(TryRecvError::Empty) => {}
             Err(TryRecvError::Disconnected) => break,
         }

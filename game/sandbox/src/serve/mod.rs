@@ -3,32 +3,42 @@
 mod config;
 mod door;
 mod folder;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod host;
 mod keyboard;
 mod listen;
+mod runner;
 mod saver;
 mod status;
 mod workers;
 mod world;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use config::Config;
 use cpu_time::ProcessTime;
 use door::Door;
 pub use folder::check;
 use host::{Host, Summary};
 pub use listen::{Guests, Hosting, ListenServer};
+pub use runner::{Feed, Origin};
+pub use status::Status;
+use tradelane_monitor::Monitor;
 use tradelane_quic::SocketCounts;
 
 use crate::cli::ServeArgs;
+use crate::recording;
 use crate::stop::Stop;
 
 pub fn run(args: &ServeArgs) -> Result<()> {
     let config = Config::load(args)?;
-    let Config { max_players, listen, .. } = config;
+    let Config { max_players, listen, http, .. } = config;
     ensure!(args.bots <= max_players, "--bots {} is more than --max-players {max_players}: raise that", args.bots);
-    let mut host = Host::open(config, args.world.as_deref())?;
+    let watch = |address| Monitor::listen(address).with_context(|| format!("cannot serve HTTP on {address}"));
+    let (monitor, recording) = (http.map(watch).transpose()?, args.run.record.as_deref().map(recording::create));
+    let mut host = Host::open(&config, args.world.as_deref(), recording.transpose()?)?;
     let mut door = Door::open(&mut host, listen)?;
+    host.monitor = monitor.inspect(|one| host.console.line(format_args!("Watch it at http://{}", one.local_address())));
     let (stop, typed) = (Stop::on_signal_or_after(args.run.duration)?, keyboard::listen()?);
     host.console.line(format_args!("Listening on {}. Type `help` for the commands", door.bound));
     host.console

@@ -5,26 +5,27 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 
 use anyhow::{Result, ensure};
-use tradelane_voxel::{Done, Job, ServerWorld};
+use tradelane_voxel::{Done, Job};
 
 const MAX_THREADS: usize = 8;
 
 /// They end when this is dropped.
 pub struct Workers {
-    jobs: Sender<Job>,
-    results: Receiver<Done>,
+    jobs: Sender<(u64, Job)>,
+    results: Receiver<(u64, Done)>,
     threads: Vec<JoinHandle<()>>,
 }
 
 impl Workers {
     /// One for each core but the game's.
     pub fn start() -> Result<Self> {
-        let ((jobs, queue), (done, results)) = (channel::<Job>(), channel());
+        let ((jobs, queue), (done, results)) = (channel::<(u64, Job)>(), channel());
         let queue = Arc::new(Mutex::new(queue));
         let start = |_| {
             let (queue, done) = (queue.clone(), done.clone());
             let next = move || queue.lock().ok()?.recv().ok();
-            let work = move || _ = std::iter::from_fn(next).try_for_each(|job| done.send(job.run()).ok());
+            let work =
+                move || _ = std::iter::from_fn(next).try_for_each(|(number, job)| done.send((number, job.run())).ok());
             thread::Builder::new().name("land".into()).spawn(work)
         };
         let cores = thread::available_parallelism().map_or(1, usize::from);
@@ -32,12 +33,12 @@ impl Workers {
         Ok(Self { jobs, results, threads })
     }
 
-    pub fn take_results(&self, world: &mut ServerWorld) {
-        self.results.try_iter().for_each(|done| world.finish(done));
+    pub fn take_results(&self) -> Vec<(u64, Done)> {
+        self.results.try_iter().collect()
     }
 
-    pub fn hand_out(&self, world: &mut ServerWorld) -> Result<()> {
-        let are_sent = std::iter::from_fn(|| world.next_job()).all(|job| self.jobs.send(job).is_ok());
+    pub fn hand_out(&self, jobs: Vec<(u64, Job)>) -> Result<()> {
+        let are_sent = jobs.into_iter().all(|job| self.jobs.send(job).is_ok());
         ensure!(are_sent && !self.threads.iter().any(JoinHandle::is_finished), "a thread that makes land has panicked");
         Ok(())
     }

@@ -72,6 +72,8 @@ pub(crate) struct Mirror {
     /// By alias.
     slots: Vec<Slot>,
     aliases: FxHashMap<NetId, Alias>,
+    /// In order, at least all that this client owns.
+    once_owned: Vec<Alias>,
     departures: VecDeque<(Tick, Alias)>,
     awaiting_assets: Vec<Alias>,
     /// Entities that are this client's alone: those that it made, and those torn away.
@@ -109,6 +111,11 @@ impl Mirror {
         replicas
             .filter_map(|replica| Some((replica.id, replica.shown.as_ref()?)))
             .chain(self.locals.iter().map(|(id, shown)| (*id, shown)))
+    }
+
+    pub fn owned(&self) -> impl Iterator<Item = (NetId, &Shown)> {
+        let replicas = self.once_owned.iter().filter_map(|&alias| self.slots[alias as usize].present.as_ref());
+        replicas.filter_map(|replica| Some((replica.id, replica.shown.as_ref().filter(|shown| shown.is_owned())?)))
     }
 
     /// Reads records to the end of `input`. Returns false if one refers to a version that is no
@@ -191,6 +198,11 @@ impl Mirror {
         if replica.id != id {
             return Err(Malformed::Unexpected("a second entity for an alias"));
         }
+        if view == View::Owner
+            && let Err(place) = self.once_owned.binary_search(&alias)
+        {
+            self.once_owned.insert(place, alias);
+        }
         let kept = Kept { key, as_of: tick, newest_asset, snapshot };
         let is_first_and_showable =
             replica.history.newest_first().next().is_none() && newest_asset <= reading.schema.assets.len();
@@ -248,6 +260,7 @@ impl Mirror {
             (slot.vacated_at, slot.departed) = (tick, slot.present.take());
             let Some(replica) = &mut slot.departed else { continue };
             self.aliases.remove(&replica.id);
+            self.once_owned.binary_search(&alias).map(|place| self.once_owned.remove(place)).ok();
             self.departures.push_back((tick, alias));
             if replica.awaits_assets {
                 self.awaiting_assets.retain(|&waiting| waiting != alias);

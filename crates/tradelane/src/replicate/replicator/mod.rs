@@ -7,9 +7,12 @@
 
 mod arranging;
 mod attaching;
+mod nearby;
 mod pacing;
 mod publishing;
 mod stage;
+mod survey;
+mod trails;
 mod watching;
 
 use std::collections::BTreeMap;

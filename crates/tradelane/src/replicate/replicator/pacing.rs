@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use glam::DVec3;
 use rustc_hash::FxHashMap;
 
+use super::trails::Trails;
 use super::{Replicator, live};
 use crate::error::EntityError;
-use crate::history::Pace;
+use crate::history::{Pace, Stretch};
 use crate::ids::NetId;
 use crate::replicate::entity::Seat;
 use crate::replicate::number_set::NumberSet;
@@ -34,6 +36,7 @@ pub(super) struct Motion {
     crossings: BTreeMap<(NetId, Seat, Tick), bool>,
     crossed: VecDeque<(NetId, Seat, Tick)>,
     past_ticks: u64,
+    trails: Trails,
 }
 
 impl Motion {
@@ -74,8 +77,16 @@ impl Motion {
         }
     }
 
+    /// False only if no state that is kept of a posed entity is within a distance of a point.
+    #[inline]
+    pub fn may_have_come(&self, id: NetId, near: (DVec3, f64), is_in_present: impl Fn(NetId) -> bool) -> bool {
+        let oldest = self.rounds[1].earlier_by(self.past_ticks).unwrap_or_default();
+        !self.keeps_past || self.trails.may_have_come(id, near, oldest, is_in_present)
+    }
+
     pub fn forget(&mut self, id: NetId, versions: &mut Versions) {
         self.moving.remove(id.index);
+        self.trails.forget(id.index);
         self.bearers.iter_mut().for_each(|bearers| bearers.remove(id.index));
         self.past.remove(&id).into_iter().flatten().for_each(|version| versions.release(version));
     }
@@ -99,7 +110,7 @@ impl Replicator {
     }
 
     /// Runs just before the entity is published.
-    pub(super) fn set_pace(&mut self, index: u32, Round { tick, schema, .. }: Round) {
+    pub(super) fn set_pace(&mut self, index: u32, Round { tick, tick_rate, schema }: Round) {
         let Self { entities, versions, motion, cache, .. } = self;
         let (entity, Some(component)) = (&mut entities[index as usize], schema.pace) else { return };
         let (published, new) = (entity.last_published(), entity.latest(View::Others, versions));
@@ -108,6 +119,11 @@ impl Replicator {
             let was = published.and_then(|old| versions[old].snapshot.get(one));
             was.is_none_or(|was| schema[one].is_update(View::Others, [was, now], &mut cache.scratch))
         });
+        if motion.keeps_past {
+            let pose =
+                |(one, words)| Some(schema[one].declared.pose?(schema, one, Stretch::still(words, View::Others)));
+            motion.trails.add(index, new.components().filter_map(pose), (tick, tick_rate), motion.past_ticks);
+        }
         let old = Pace::of(new, schema);
         let pace = Pace {
             is_moving,

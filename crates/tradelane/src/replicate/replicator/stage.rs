@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
+use glam::DVec3;
 use rustc_hash::FxHashMap;
 
 use super::Replicator;
+use super::nearby::Nearby;
 use crate::attach::Pose;
 use crate::history::{Entities, Glance, Pace, Stage, State, Stretch};
 use crate::ids::NetId;
@@ -20,6 +22,7 @@ use crate::value::View;
 pub(crate) struct BeforeStep {
     places: FxHashMap<(NetId, TypeIndex), Range<usize>>,
     words: Vec<i64>,
+    nearby: Nearby,
     /// Where despawned parents last were in the world, and for how many more ticks that is known.
     lost_parents: FxHashMap<NetId, (Pose, u32)>,
 }
@@ -28,7 +31,14 @@ impl BeforeStep {
     pub fn clear(&mut self) {
         self.places.clear();
         self.words.clear();
+        self.nearby.outdate(|_| true);
         self.lost_parents.retain(|_, (_, left)| left.checked_sub(1).map(|fewer| *left = fewer).is_some());
+    }
+
+    /// What has been stepped stays as it was, whatever is written to it.
+    #[inline]
+    pub fn note_write(&mut self, id: NetId, component: TypeIndex) {
+        self.nearby.outdate(|listed| listed == component && !self.places.contains_key(&(id, component)));
     }
 
     pub fn lose_parent(&mut self, parent: NetId, pose: Pose) {
@@ -99,6 +109,27 @@ impl Stage for ServerStage<'_> {
         let Some(bearers) = motion.bearers.get(usize::from(component.0)) else { return Entities::new() };
         let indices = std::iter::successors(bearers.first_from(0), |index| bearers.first_from(index + 1));
         indices.map(|index| entities[index as usize].id).collect()
+    }
+
+    fn candidates_near(&self, component: TypeIndex, centre: DVec3, within_m: f64) -> Entities {
+        let (replicator, near) = (self.replicator, (centre, within_m));
+        match (self.when, self.schema[component].declared.pose) {
+            (_, None) => self.candidates(component),
+            (When::Before(before), Some(pose_of)) => {
+                let place = |id| {
+                    let pose = pose_of(self.schema, component, self.stretch(id, component)?);
+                    Some((id, pose.parent.0.is_none().then_some(pose.position)))
+                };
+                before.nearby.find(component, near, || self.candidates(component).into_iter().filter_map(place))
+            }
+            // A player's own are as they were last written, which may not be published yet.
+            (When::SeenBy(seat, ..), Some(_)) => {
+                let mut candidates = self.candidates(component);
+                candidates
+                    .retain(|id| replicator.motion.may_have_come(*id, near, |id| replicator.owner(id) == Some(seat)));
+                candidates
+            }
+        }
     }
 
     fn stretch(&self, id: NetId, component: TypeIndex) -> Option<Stretch<'_>> {

@@ -11,7 +11,7 @@ use tradelane_store::{Format, Persistence, Records, Snapshot};
 use tradelane_voxel::{BlockEntity, ChunkPos, ServerWorld};
 
 use super::belongings::{Dropped, Ledger};
-use super::chests::{self, Chest, HasMarket};
+use super::chests::{self, Chest};
 use super::kept::KeptPlayer;
 use super::players::{Absent, Avatar};
 use crate::rules::items::{Bag, Item};
@@ -26,7 +26,6 @@ pub struct Header {
     pub clock: Duration,
     pub block_names: Vec<String>,
     pub ledger: Ledger,
-    pub has_market: bool,
 }
 
 #[derive(Resource)]
@@ -68,7 +67,6 @@ pub fn snapshot(world: &mut World) -> Snapshot {
         seed: world.resource::<Seed>().0,
         clock: world.resource::<NetServer>().clocks().world,
         ledger: *world.resource(),
-        has_market: world.resource::<HasMarket>().0,
     };
     snapshot.put("world", "", header);
     snapshot.put("roster", "", world.resource::<Gate>().roster().clone());
@@ -91,7 +89,6 @@ pub fn restore(world: &mut World, records: &Records) -> Result<()> {
     world.resource_mut::<ServerWorld>().restore(&header.block_names, chunks(records)?)?;
     world.resource_mut::<NetServer>().set_world_clock(header.clock, 1.0)?;
     world.insert_resource(header.ledger);
-    world.insert_resource(HasMarket(header.has_market));
     let players = records.all::<KeptPlayer>("player")?.into_iter();
     world.resource_mut::<Absent>().players.extend(players.map(|(identity, player)| (Identity(identity), player)));
 

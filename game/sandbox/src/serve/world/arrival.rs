@@ -12,21 +12,8 @@ use super::boarding::{SEAT, take_helm};
 use super::fleet::player_ship;
 use super::kept::Place;
 use super::stations::Berths;
+use super::towns::Towns;
 use crate::rules::map::STATIONS;
-
-const SPAWN_RING_M: f64 = 5.0;
-/// The golden angle, which spreads any number of players evenly round the ring.
-const SPAWN_STEP_RAD: f64 = 2.399_963;
-
-#[derive(Resource, Default)]
-pub struct SpawnRing(u32);
-
-impl SpawnRing {
-    pub fn next_place(&mut self) -> DVec3 {
-        self.0 = self.0.wrapping_add(1);
-        (DVec3::X * SPAWN_RING_M).rotate_y(f64::from(self.0) * SPAWN_STEP_RAD)
-    }
-}
 
 /// On an avatar that has no body yet.
 #[derive(Component, Clone, Copy)]
@@ -37,8 +24,11 @@ pub struct Arriving {
 }
 
 impl Arriving {
-    pub fn new(place: Place, ring: &mut SpawnRing) -> Self {
-        Self { place, feet: if let Place::Afoot { feet, .. } = place { feet.into() } else { ring.next_place() } }
+    pub fn new(place: Place, towns: &mut Towns) -> Self {
+        Self {
+            place,
+            feet: if let Place::Afoot { feet, .. } = place { feet.into() } else { towns.place_for_newcomer() },
+        }
     }
 }
 
@@ -47,7 +37,7 @@ impl Arriving {
 struct Returning(Entity);
 
 pub fn plugin(app: &mut App) {
-    app.init_resource::<SpawnRing>().add_observer(seat_returning);
+    app.add_observer(seat_returning);
 }
 
 pub fn give_bodies(

@@ -11,10 +11,11 @@ use tradelane_voxel::{Block, BlockEntity, BlockPos, ServerWorld, WorldNotice};
 
 use super::belongings::spawn_loot;
 use super::players::Whereabouts;
+use super::towns::Towns;
 use crate::rules::Ask;
 use crate::rules::blocks::KINDS;
 use crate::rules::items::{BOOKS, Bag};
-use crate::rules::map::MARKET;
+use crate::rules::town::Town;
 
 /// What a chest's entity and its contents' need besides what is saved. Those near it see the one, and those who have it open
 /// the other.
@@ -33,10 +34,6 @@ impl Chest {
         BlockPos::default().offset(self.at)
     }
 }
-
-/// Whether the market has been built, which is done once.
-#[derive(Resource, Default)]
-pub struct HasMarket(pub bool);
 
 /// Ends a chest, and spills its contents.
 #[derive(EntityEvent)]
@@ -59,7 +56,7 @@ pub fn furnish(commands: &mut Commands, at: BlockPos, block: Block) {
 }
 
 pub fn plugin(app: &mut App) {
-    app.init_resource::<Lids>().init_resource::<HasMarket>().add_observer(bind).add_observer(spill).add_observer(close);
+    app.init_resource::<Lids>().add_observer(bind).add_observer(spill).add_observer(close);
 }
 
 /// A chest is bound by its network id, so it waits for that.
@@ -97,10 +94,11 @@ fn close(mut asked: On<Requested<Ask>>, mut server: ResMut<NetServer>, mut lids:
     }
 }
 
-pub fn build_market(mut commands: Commands, mut has_market: ResMut<HasMarket>, world: Res<ServerWorld>) {
-    if !has_market.0 && MARKET.iter().all(|&at| world.blocks().get(at).is_some()) {
-        has_market.0 = true;
-        for (at, block) in MARKET.into_iter().zip([KINDS.chest, KINDS.chest, KINDS.chest, KINDS.bookshelf]) {
+/// Nobody can dig a market, so one that is not there has not been built yet.
+pub fn build_markets(mut commands: Commands, towns: Res<Towns>, world: Res<ServerWorld>) {
+    let is_bare = |market: &[BlockPos; 4]| market.iter().all(|&at| world.blocks().get(at) == Some(Block::AIR));
+    for market in towns.alive().map(Town::market).filter(is_bare) {
+        for (at, block) in market.into_iter().zip([KINDS.chest, KINDS.chest, KINDS.chest, KINDS.bookshelf]) {
             world.blocks().set(at, block).expect("it is loaded");
             furnish(&mut commands, at, block);
         }

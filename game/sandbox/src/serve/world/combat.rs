@@ -15,7 +15,7 @@ use super::shows::{RewindWatchers, burst};
 use super::stations::Moored;
 use crate::rules::shows::{Burst, Scored, Shot};
 
-const BOLT_SEEN_WITHIN_M: f64 = 2000.0;
+const BOLT_SEEN_WITHIN_M: f64 = 600.0;
 
 /// A ship at a station is safe.
 #[derive(SystemParam)]

@@ -1,21 +1,26 @@
 //! The ships that players fly: where they come from, their autopilot, and their end.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use bevy_app::App;
 use bevy_ecs::prelude::*;
 use tradelane::{Pose, Tick};
-use tradelane_bevy::{BodyCommands, Drive, NetEntity, NetServer, Replicated, Requested, StepContext};
+use tradelane_bevy::{BodyCommands, Drive, NetEntity, NetServer, NetVisibility, Replicated, Requested, StepContext};
 use tradelane_kit::glam::{DVec2, DVec3};
 use tradelane_kit::{Armour, Character, CharacterCommand, Deck, Flight, Guns, LaneTrip, Ship, ShipInput, Space};
 
-use super::arrival::SpawnRing;
 use super::boarding::{Pilot, Piloting};
+use super::players::Whereabouts;
 use super::seen_within;
 use super::stations::Moored;
+use super::towns::Towns;
+use crate::rules::town::Town;
 use crate::rules::{Ask, Helm};
 
 const SEEN_WITHIN_M: f64 = 3000.0;
+/// Of one that waits on its pad, as there are many.
+const PARKED_SEEN_WITHIN_M: f64 = 400.0;
 const PADS: u8 = 8;
 const PAD_SPACING_M: f64 = 14.0;
 const PADS_AT_Z: f64 = -30.0;
@@ -34,7 +39,7 @@ pub struct Autopilot(LaneTrip);
 #[derive(Component, Default)]
 pub struct LastUsed(Option<Tick>);
 
-/// Ends a ship, and sends all aboard back to the spawn.
+/// Ends a ship, and sends all aboard back to a town.
 #[derive(EntityEvent)]
 pub struct Scrap {
     pub entity: Entity,
@@ -52,44 +57,48 @@ pub fn player_ship(pose: Pose) -> impl Bundle {
     (any_ship(pose), Helm::default(), LastUsed::default())
 }
 
-fn pads() -> impl Iterator<Item = DVec3> {
-    let x = |pad| (f64::from(pad) - f64::from(PADS - 1) / 2.0) * PAD_SPACING_M;
-    (0..PADS).map(move |pad| DVec3::new(x(pad), Ship::RADIUS_M + 0.5, PADS_AT_Z))
+fn pad_place(town: Town, pad: u8) -> DVec3 {
+    let x = (f64::from(pad) - f64::from(PADS - 1) / 2.0) * PAD_SPACING_M;
+    town.centre() + DVec3::new(x, Ship::RADIUS_M + 0.5, PADS_AT_Z)
 }
 
 /// Fills the empty pads, and clears away abandoned ships.
 pub fn tend(
     mut commands: Commands,
-    server: Res<NetServer>,
-    mut ships: Query<(Entity, &Ship, &mut LastUsed, Has<Pilot>)>,
+    (server, towns): (Res<NetServer>, Res<Towns>),
+    mut ships: Query<(Entity, &Ship, &mut LastUsed, &mut NetVisibility, Has<Pilot>)>,
 ) {
-    let is_on =
-        |ship: &Ship, pad: DVec3| ship.pose.parent.0.is_none() && ship.pose.position.distance(pad) < PAD_CLEAR_M;
-    for pad in pads().filter(|&pad| !ships.iter().any(|(_, ship, ..)| is_on(ship, pad))) {
-        commands.spawn(player_ship(Pose::at(pad)));
-    }
+    let mut empty: BTreeSet<_> = towns.alive().flat_map(|town| (0..PADS).map(move |pad| (town, pad))).collect();
     let now = server.tick();
-    for (entity, ship, mut last_used, has_pilot) in &mut ships {
-        last_used.0.take_if(|_| has_pilot || pads().any(|pad| is_on(ship, pad)));
+    for (entity, Ship { pose, .. }, mut last_used, mut visibility, has_pilot) in &mut ships {
+        let (town, mut is_used) = (Town::nearest(pose.position), has_pilot);
+        let is_on = |&pad: &u8| pose.parent.0.is_none() && pose.position.distance(pad_place(town, pad)) < PAD_CLEAR_M;
+        for pad in (0..PADS).filter(is_on) {
+            empty.remove(&(town, pad));
+            is_used |= towns.is_alive(town);
+        }
+        last_used.0.take_if(|_| is_used);
+        visibility.set_if_neq(seen_within(if is_used && !has_pilot { PARKED_SEEN_WITHIN_M } else { SEEN_WITHIN_M }));
         if now.since(*last_used.0.get_or_insert(now)) > server.tick_rate().ticks_in(ABANDONED) {
             commands.trigger(Scrap { entity });
         }
     }
+    empty.into_iter().for_each(|(town, pad)| _ = commands.spawn(player_ship(Pose::at(pad_place(town, pad)))));
 }
 
 fn scrap(
     scrapped: On<Scrap>,
     mut commands: Commands,
-    mut ring: ResMut<SpawnRing>,
+    mut towns: ResMut<Towns>,
     ids: Query<&NetEntity>,
-    characters: Query<(Entity, &Character, Option<&Piloting>)>,
+    characters: Query<(Entity, &Character, &Whereabouts, Option<&Piloting>)>,
 ) {
     let id = ids.get(scrapped.entity).ok().map(NetEntity::id);
-    for (entity, character, piloting) in &characters {
+    for (entity, character, at, piloting) in &characters {
         // A pilot who has only just boarded is not attached yet.
         if (id.is_some() && character.parent.0 == id) || piloting.is_some_and(|piloting| piloting.0 == scrapped.entity)
         {
-            commands.command_body(entity, CharacterCommand::Teleport(ring.next_place()));
+            commands.command_body(entity, CharacterCommand::Teleport(towns.place_near(at.feet)));
         }
     }
     commands.entity(scrapped.entity).try_despawn();

@@ -3,18 +3,19 @@
 use bevy_app::{App, PreUpdate};
 use bevy_ecs::prelude::*;
 use tradelane_bevy::{NetServer, NetSystems, Owner, ServerMessage};
-use tradelane_voxel::{ChunkPos, Hills, ServerWorld};
+use tradelane_kit::glam::DVec3;
+use tradelane_voxel::{BlockPos, ChunkPos, Hills, ServerWorld};
 
 use super::players::Whereabouts;
+use super::towns::Towns;
 use crate::rules::blocks::KINDS;
+use crate::rules::town::Town;
 
-/// The level ground around the spawn.
-const CLEARING_M: f64 = 75.0;
-/// The corners of the land that the spawn's creatures, props and parked ships are on.
-const SPAWN: [ChunkPos; 2] = [ChunkPos::new(-2, -1, -2), ChunkPos::new(1, 0, 1)];
+/// From a town's centre, the corners of the land that its parked ships, and any creatures and props, are on.
+const TOWN: [DVec3; 2] = [DVec3::new(-64.0, -32.0, -64.0), DVec3::new(63.0, 31.0, 63.0)];
 
 pub fn generator(seed: u64) -> Hills {
-    Hills::new(KINDS.hills, seed).with_clearing(CLEARING_M)
+    Hills::new(KINDS.hills, seed).with_clearings(Town::RADIUS_M, Town::SPACING_M)
 }
 
 pub fn plugin(app: &mut App) {
@@ -25,8 +26,15 @@ fn listen(mut notices: MessageReader<ServerMessage>, mut world: ResMut<ServerWor
     notices.read().for_each(|ServerMessage(notice)| _ = world.notice(notice));
 }
 
-pub fn stream(mut server: ResMut<NetServer>, mut world: ResMut<ServerWorld>, players: Query<(&Whereabouts, &Owner)>) {
+pub fn stream(
+    (mut server, mut world): (ResMut<NetServer>, ResMut<ServerWorld>),
+    towns: Res<Towns>,
+    players: Query<(&Whereabouts, &Owner)>,
+) {
     players.iter().for_each(|(at, &Owner(player))| world.set_focus(player, at.feet, at.velocity));
-    ChunkPos::between(SPAWN[0], SPAWN[1]).for_each(|chunk| _ = world.keep_loaded(chunk));
+    for town in towns.alive() {
+        let [least, most] = TOWN.map(|corner| BlockPos::containing(town.centre() + corner).chunk());
+        ChunkPos::between(least, most).for_each(|chunk| _ = world.keep_loaded(chunk));
+    }
     world.update(&mut server);
 }

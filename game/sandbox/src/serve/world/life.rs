@@ -7,10 +7,10 @@ use tradelane_bevy::{BodyCommands, NetServer, Owner, Requested, SendEvents, Sent
 use tradelane_kit::glam::DVec3;
 use tradelane_kit::{Carried, Cause, CharacterCommand, Died, Health, Landed, Loot, Mode, Sound};
 
-use super::arrival::SpawnRing;
 use super::belongings::spawn_loot;
 use super::boarding::Piloting;
 use super::players::{Avatar, Whereabouts};
+use super::towns::Towns;
 use super::{Rules, talk};
 use crate::rules::Ask;
 use crate::rules::items::Bag;
@@ -76,15 +76,15 @@ fn hurt(
 fn respawn(
     mut asked: On<Requested<Ask>>,
     mut commands: Commands,
-    mut ring: ResMut<SpawnRing>,
-    mut healths: Query<&mut Health>,
+    mut towns: ResMut<Towns>,
+    mut avatars: Query<(&mut Health, &Whereabouts)>,
 ) {
     let Ask::Respawn = asked.action() else { return };
-    let Some(mut health) = healths.get_mut(asked.body).ok().filter(|health| health.is_dead()) else {
+    let Some((mut health, at)) = avatars.get_mut(asked.body).ok().filter(|(health, _)| health.is_dead()) else {
         return asked.refuse("only the dead respawn");
     };
     *health = Health::default();
-    commands.command_body(asked.body, CharacterCommand::Teleport(ring.next_place()));
+    commands.command_body(asked.body, CharacterCommand::Teleport(towns.place_near(at.feet)));
     commands.command_body(asked.body, CharacterCommand::SetMode(Mode::Walking));
     asked.accept();
 }

@@ -21,6 +21,7 @@ mod stations;
 mod talk;
 #[cfg(test)]
 mod tests;
+mod towns;
 mod wielding;
 
 use std::time::Duration;
@@ -33,6 +34,7 @@ use bevy_app::App;
 use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::SingleThreadedExecutor;
 use bevy_time::TimePlugin;
+use serde::{Deserialize, Serialize};
 pub use talk::{Overheard, run_line};
 use tradelane::{Server, ServerConfig, Visibility};
 use tradelane_bevy::{NetServer, NetSystems, NetTick, NetVisibility, ReplicateApp, TradelanePlugin};
@@ -53,16 +55,22 @@ fn seen_within(range: f64) -> NetVisibility {
 }
 
 /// What a host can choose of the game.
-#[derive(Resource, Clone, Copy, Debug, PartialEq)]
+#[derive(Resource, Serialize, Deserialize, Clone, Copy, Debug, PartialEq)]
 pub struct Rules {
     pub pvp: bool,
     pub linger: Duration,
     pub loot_lifetime: Duration,
+    pub town_size: u16,
 }
 
 impl Default for Rules {
     fn default() -> Self {
-        Self { pvp: true, linger: Presence::<()>::default().linger, loot_lifetime: Duration::from_secs(600) }
+        Self {
+            pvp: true,
+            linger: Presence::<()>::default().linger,
+            loot_lifetime: Duration::from_secs(600),
+            town_size: 16,
+        }
     }
 }
 
@@ -101,6 +109,7 @@ pub fn build(setup: Setup, records: &Records) -> Result<App> {
     server.extend_protocol(app.protocol())?;
     app.insert_resource(NetServer::new(server)).insert_resource(world).insert_resource(blocks).insert_resource(gate);
     app.insert_resource(players::Avatars(presence)).insert_resource(archive::Seed(seed)).insert_resource(setup.rules);
+    app.insert_resource(towns::Towns::new(setup.rules.town_size));
     // In a program with a renderer, Bevy would run these on its shared threads: in no fixed order, and behind slow frames.
     for (_, schedule) in app.world_mut().resource_mut::<Schedules>().iter_mut() {
         schedule.set_executor(SingleThreadedExecutor::new());
@@ -140,7 +149,7 @@ fn schedule(app: &mut App) {
     let space =
         (combat::strike, combat::recharge, combat::wreck, lift::run, lift::take_aboard, props::step, fleet::tend);
     let players = (players::locate, life::heal, belongings::show_held, belongings::tend_loot, talk::list_commands);
-    let land = (chests::build_market, land::stream, chests::tend);
+    let land = (towns::count_people, chests::build_markets, land::stream, chests::tend);
     let after = (space.chain(), players.chain(), land.chain()).chain();
     app.add_systems(NetTick, (before.chain().before(NetSystems::Step), after.after(NetSystems::Step)));
 }

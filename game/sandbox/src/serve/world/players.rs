@@ -10,11 +10,12 @@ use tradelane_bevy::{Connection, Connections, NetServer, NetSystems, Owner, Repl
 use tradelane_kit::glam::DVec3;
 use tradelane_kit::{Carried, Character, Departure, Gate, Hands, Held, Identity, Presence};
 
-use super::arrival::{Arriving, SpawnRing};
+use super::arrival::Arriving;
 use super::belongings::Ledger;
 use super::boarding::Piloting;
 use super::fleet::Scrap;
 use super::kept::KeptPlayer;
+use super::towns::Towns;
 use super::{seen_within, talk};
 use crate::rules::Nameplate;
 
@@ -89,7 +90,7 @@ fn welcome(world: &mut World, player: ClientId) -> Option<()> {
         let kept = world.resource_mut::<Absent>().players.remove(&identity);
         let kept = kept.unwrap_or_else(|| KeptPlayer::newcomer(&mut world.resource_mut::<Ledger>()));
         let KeptPlayer { bag, health, place, .. } = kept.revived();
-        let arriving = Arriving::new(place, &mut world.resource_mut::<SpawnRing>());
+        let arriving = Arriving::new(place, &mut world.resource_mut::<Towns>());
         let whereabouts = Whereabouts { feet: arriving.feet, velocity: DVec3::ZERO };
         let body = (Replicated, seen_within(SEEN_WITHIN_M), arriving, whereabouts, Hands::default());
         world.entity_mut(avatar).insert((body, Held::of(&bag), Carried(bag), health));

@@ -18,8 +18,8 @@ use super::players::Avatar;
 use super::shows::{RewindWatchers, burst};
 use crate::rules::blocks::KINDS;
 use crate::rules::items::{Bag, Item, Wield, grip};
-use crate::rules::map::is_protected;
 use crate::rules::shows::{Burst, Swung};
+use crate::rules::town::is_protected;
 
 const FIST_DAMAGE: f32 = 10.0;
 const PICK_DAMAGE: f32 = 20.0;
@@ -101,7 +101,7 @@ impl Surrounds<'_, '_> {
         let wanted = if verb == Verb::Attack { Some(Block::AIR) } else { held };
         let permit = |edit: Edit| match () {
             _ if wanted != Some(KINDS.types.type_of(edit.new)) => Err("the character does not hold that block".into()),
-            _ if is_protected(edit.at) => Err("the spawn is protected".into()),
+            _ if is_protected(edit.at) => Err("a town's square is protected".into()),
             _ if is_in_the_way(edit, &self.characters, &self.ships) => Err("someone is in the way".into()),
             _ => Ok(()),
         };

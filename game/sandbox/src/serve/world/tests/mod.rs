@@ -7,8 +7,11 @@ mod presence;
 mod saves;
 mod simulation;
 mod space;
+mod storm;
 mod talk;
+mod towns;
 
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use bevy_time::TimeUpdateStrategy;
@@ -16,13 +19,14 @@ use tradelane::{AttachedTo, Client, ClientNotice, NetId, PlayerInfo, Pose, Statu
 use tradelane_bevy::NetEntities;
 use tradelane_kit::glam::DVec3;
 use tradelane_kit::*;
-use tradelane_sim::{Cable, Delays, Link, Network};
+use tradelane_sim::{Cable, Delays, Link, Network, SimTransport};
 use tradelane_voxel::{Block, BlockPos, Blocks, Done, ViewDistance};
 
 use super::*;
 use crate::bots::{Bot, Mind, Summary};
 use crate::cli::{PlayArgs, Script};
 use crate::rules::items::Item;
+use crate::rules::town::Town;
 
 const FRAME: Duration = tradelane::Hertz::new(60).interval();
 
@@ -38,6 +42,21 @@ struct Play {
     lines: Vec<Line>,
 }
 
+fn dial(network: Network, line: Line) -> impl FnMut() -> Result<SimTransport> {
+    move || {
+        let (link, cable) = &mut *line.lock().unwrap();
+        let (transport, new) = network.connect(*link);
+        *cable = Some(new);
+        Ok(transport)
+    }
+}
+
+fn set_link(line: &Line, new: Link) {
+    let (link, cable) = &mut *line.lock().unwrap();
+    *link = new;
+    cable.iter().for_each(|cable| cable.set(new));
+}
+
 fn links() -> [(&'static str, Link); 4] {
     [("clean", Link::clean()), ("typical", Link::typical()), ("rough", Link::rough()), ("lossy", Link::lossy())]
 }
@@ -48,6 +67,13 @@ fn block(name: &str) -> Block {
 
 fn cut() -> Link {
     "loss 100%".parse().unwrap()
+}
+
+/// Those that `TRADELANE_SEEDS` names, or else the usual ones.
+fn seeds(usual: Range<u64>) -> Range<u64> {
+    let Ok(text) = std::env::var("TRADELANE_SEEDS") else { return usual };
+    let number = |text: &str| text.parse::<u64>().expect("TRADELANE_SEEDS is a number, or a range such as 0..500");
+    text.split_once("..").map_or_else(|| number(&text)..number(&text) + 1, |(from, to)| number(from)..number(to))
 }
 
 fn key_for(name: &str) -> PlayerKey {
@@ -74,20 +100,12 @@ impl Play {
     fn join_with(&mut self, key: &PlayerKey, name: &str, link: Link, script: Script) {
         let (network, config, line) = (self.network.clone(), key.login_as(name), Line::new((link, None).into()));
         self.lines.push(line.clone());
-        let connect = move || {
-            let (link, cable) = &mut *line.lock().unwrap();
-            let (transport, new) = network.connect(*link);
-            *cable = Some(new);
-            Ok(Client::new(rules::protocol(), config.clone(), transport)?)
-        };
-        let play = PlayArgs { script, view: ViewDistance::new(2) };
-        self.bots.push(Bot::new(name, connect, play, self.bots.len() as u64).unwrap());
+        let play = PlayArgs { script, view: ViewDistance::new(2), send_rate: 60.try_into().unwrap() };
+        self.bots.push(Bot::new(config, dial(network, line), (play, self.bots.len() as u64), None).unwrap());
     }
 
     fn set_link(&self, line: usize, new: Link) {
-        let (link, cable) = &mut *self.lines[line].lock().unwrap();
-        *link = new;
-        cable.iter().for_each(|cable| cable.set(new));
+        set_link(&self.lines[line], new);
     }
 
     /// A player whose inputs the test gives. Returns its character.

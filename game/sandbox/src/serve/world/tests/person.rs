@@ -7,7 +7,6 @@ use super::*;
 use crate::player::{
     Controls, Deed, Form, Happening, Me, NetSample, Offer, Picture, Portion, Session, Stage, TestLink,
 };
-use crate::rules::map::MARKET;
 use crate::rules::shows::Capsule;
 
 struct Seat {
@@ -177,7 +176,7 @@ fn a_dug_block_bursts_once_for_everyone_is_picked_up_and_can_be_replaced() {
 fn items_move_into_a_chest_and_what_is_dropped_stays_until_the_player_steps_to_it() {
     let (mut table, planks) = (Table::new(Link::rough(), &["Ada"]), Item::Block("planks".into()));
     let carried = |table: &Table| table.truth::<Carried<Bag>>(0).0.count(&planks);
-    table.stand(0, DVec3::new(-0.5, 0.0, 6.0), MARKET[1].bounds().centre());
+    table.stand(0, DVec3::new(-0.5, 0.0, 6.0), Town::FIRST.market()[1].bounds().centre());
     assert_eq!(table.seats[0].me().offer, Some(Offer::Open));
     table.click(SECONDARY);
     table.perform([
@@ -297,7 +296,7 @@ fn a_pilot_steers_by_looking_is_seen_to_fire_and_rides_the_lane_to_dock() {
 #[test]
 fn a_container_shows_from_when_it_arrives_until_it_is_closed_whatever_is_in_flight() {
     let mut table = Table::new(Link::rough(), &["Ada"]);
-    table.stand(0, DVec3::new(-0.5, 0.0, 6.0), MARKET[1].bounds().centre());
+    table.stand(0, DVec3::new(-0.5, 0.0, 6.0), Town::FIRST.market()[1].bounds().centre());
     table.perform([Deed::Accept, Deed::Close]);
     assert!(table.seats[0].me().container.is_none() && table.seats[0].session.client.iter::<Bag>().next().is_none());
     table.perform([Deed::Accept]);

@@ -8,7 +8,7 @@ use rand_pcg::Pcg64Mcg;
 use super::*;
 
 /// The numbers of all books that a client shows, wherever they are.
-fn books_shown(client: &Client) -> Vec<u64> {
+pub fn books_shown(client: &Client) -> Vec<u64> {
     let bags: Vec<Bag> = client.iter().map(|(_, Carried(bag))| bag).chain(client.iter().map(|(_, bag)| bag)).collect();
     let loot = client.iter::<Loot<Item>>().filter_map(|(_, Loot(stack))| stack);
     let stacks = bags.iter().flat_map(|bag| bag.stacks().cloned()).chain(loot);
@@ -17,11 +17,7 @@ fn books_shown(client: &Client) -> Vec<u64> {
 
 #[test]
 fn no_item_is_made_or_lost_and_no_client_ever_shows_one_twice() {
-    let seeds = std::env::var("TRADELANE_SEEDS").unwrap_or("0..3".into());
-    let number = |text: &str| text.parse::<u64>().expect("TRADELANE_SEEDS is a number, or a range such as 0..500");
-    for seed in
-        seeds.split_once("..").map_or_else(|| number(&seeds)..number(&seeds) + 1, |(from, to)| number(from)..number(to))
-    {
+    for seed in seeds(0..3) {
         let (mut play, mut rng) = (Play::new(seed, Gait::default()), Pcg64Mcg::seed_from_u64(seed));
         let names = ["Ada", "Bea", "Cy", "Di", "Ed"];
         let script = |bot| if bot == 4 { Script::Build } else { Script::Trade };

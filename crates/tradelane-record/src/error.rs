@@ -1,0 +1,42 @@
+//! What can go wrong with a recording.
+
+use std::io;
+
+use tradelane::Printable;
+
+/// Why a recording cannot be written, read or followed. Steps are counted from 1, and the setup is step 0.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum RecordingError {
+    /// Reading or writing failed.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    /// The file is something else.
+    #[error("it is not a recording")]
+    NotARecording,
+    /// A later release wrote it.
+    #[error("it is in version {0} of the format, which is newer than this program")]
+    Newer(u32),
+    /// It is of the game that has this name.
+    #[error("it is a recording of another game, `{}`", Printable(.0))]
+    OtherGame(String),
+    /// A step's bytes are not those that were written.
+    #[error("step {0} is damaged")]
+    Damaged(u64),
+    /// The setup or an input is not of the type that it is read as, or cannot be written.
+    #[error("step {step} does not fit this game: {}", Printable(cause))]
+    Unfit {
+        /// Which.
+        step: u64,
+        /// In serde's words.
+        cause: String,
+    },
+    /// The game did something else than when it was recorded.
+    #[error("the replay differs from the recording at step {step}, in {what}")]
+    Diverged {
+        /// The first that differs.
+        step: u64,
+        /// What does.
+        what: &'static str,
+    },
+}

@@ -1,0 +1,82 @@
+//! The transports of a replay.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use serde_bytes::ByteBuf;
+use tradelane::{ClientConfig, Credentials, PeerId, Transport, TransportEvent};
+
+use crate::error::RecordingError;
+use crate::replay::ReplayStats;
+use crate::step::{Happened, Passage, Polled};
+
+/// What the game has not yet taken of the step that is being replayed.
+#[derive(Default)]
+pub(crate) struct Supply {
+    pub taps: VecDeque<Option<u16>>,
+    pub credentials: VecDeque<ByteBuf>,
+    pub events: VecDeque<Polled>,
+    pub passage: Passage,
+    pub stats: ReplayStats,
+    taps_taken: u32,
+}
+
+/// Stands in for what a [`Recorder`](crate::Recorder) tapped. Clones share it.
+#[derive(Clone, Default)]
+pub struct Transports(Arc<Mutex<Supply>>);
+
+impl Transports {
+    pub(crate) fn supply(&self) -> MutexGuard<'_, Supply> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The next transport. Take it where the recorded game called [`tap`](crate::Recorder::tap).
+    pub fn take(&self) -> Result<Playback, RecordingError> {
+        let mut supply = self.supply();
+        let diverged = RecordingError::Diverged { step: supply.stats.steps, what: "its transports" };
+        let overhead_bytes = supply.taps.pop_front().ok_or(diverged)?.map(usize::from);
+        supply.taps_taken += 1;
+        Ok(Playback { transports: self.clone(), number: supply.taps_taken - 1, overhead_bytes, polled: None })
+    }
+
+    /// Gives a client the credentials that [`tap_login`](crate::Recorder::tap_login) recorded.
+    pub fn login(&self, config: ClientConfig) -> ClientConfig {
+        let transports = self.clone();
+        let recorded = move |_| transports.supply().credentials.pop_front().unwrap_or_default().into_vec();
+        ClientConfig { credentials: Credentials::new(recorded), ..config }
+    }
+}
+
+/// A transport that gives what was recorded, and sends nothing.
+pub struct Playback {
+    transports: Transports,
+    number: u32,
+    overhead_bytes: Option<usize>,
+    polled: Option<Happened>,
+}
+
+impl Transport for Playback {
+    fn poll(&mut self) -> Option<TransportEvent<'_>> {
+        let mut supply = self.transports.supply();
+        let turn = (self.number, supply.passage.count_poll());
+        let Polled(.., peer, happened) = supply.events.pop_front_if(|next| (next.0, next.1) == turn)?;
+        if let Happened::Datagram(bytes, _) = &happened {
+            supply.stats.datagrams_in += 1;
+            supply.stats.bytes_in += bytes.len() as u64;
+        }
+        Some(self.polled.insert(happened).event(PeerId(peer)))
+    }
+
+    fn send(&mut self, peer: PeerId, datagram: &[u8]) {
+        let mut supply = self.transports.supply();
+        supply.passage.add_sent(peer, datagram);
+        supply.stats.datagrams_out += 1;
+        supply.stats.bytes_out += datagram.len() as u64;
+    }
+
+    fn close(&mut self, _: PeerId) {}
+
+    fn overhead_bytes(&self) -> Option<usize> {
+        self.overhead_bytes
+    }
+}

@@ -1,0 +1,124 @@
+//! Ways into the game's private decoders, for the project's fuzzer.
+
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use anyhow::Result;
+use tradelane::{ClientConfig, Hertz, MemoryConnector, MemoryTransport, Time};
+use tradelane_kit::glam::Vec2;
+use tradelane_kit::{ChatLine, PlayerKey, Slot, Voice};
+use tradelane_store::Records;
+use tradelane_voxel::{Done, Job, ViewDistance};
+
+use super::config::Config;
+use super::runner::{Recipe, Runner};
+use super::world::Audit;
+use crate::bots::Bot;
+use crate::cli::{PlayArgs, Script};
+use crate::player::{Controls, Deed, Portion, Session};
+use crate::recording::{Sink, create};
+
+const FRAME: Duration = Hertz::new(60).interval();
+
+/// As the text of `config.toml`.
+pub fn read_config(text: &str) -> Result<()> {
+    Config::parse(text).map(drop)
+}
+
+/// As the `replay` command does.
+pub fn replay(recording: &[u8]) -> Result<()> {
+    crate::replay::replay(recording, &mut drop)?.1
+}
+
+/// Checks a save as a server does, and then lets Ada in for a few ticks.
+pub fn host_save(records: &Records) -> Result<()> {
+    Audit::of_save(records)?;
+    let mut table = Table::start(records, [None, None])?;
+    // Making land would take nearly all of the time.
+    (0..12).for_each(|_| drop(table.frame_with(Vec::new())));
+    Ok(())
+}
+
+/// Of a server, a bot and a player.
+pub fn record_a_short_game(folder: &Path) -> [Vec<u8>; 3] {
+    let paths = ["server", "bot", "player"].map(|name| folder.join(name));
+    let [of_server, of_bot, of_player] = paths.each_ref().map(|path| create(path).ok());
+    let mut table = Table::start(&Records::default(), [of_server, of_bot]).unwrap();
+    let (time, transport) = (Arc::new(Mutex::new(Time::ZERO)), table.connector.connect());
+    let clock = time.clone();
+    let mut session =
+        Session::recorded(login("Bea"), ViewDistance::MIN, transport, move || *clock.lock().unwrap(), of_player)
+            .unwrap();
+    for frame in 0..50 {
+        table.frame();
+        *time.lock().unwrap() = table.now.into();
+        let deeds = [Deed::Type("/players".into()), Deed::Select(Slot::At(1)), Deed::Drop(Slot::At(1), Portion::One)];
+        let controls = Controls { stick: Vec2::Y, turn_deg: Vec2::new(1.0, -2.0), primary: true, ..Controls::NONE };
+        session.frame(table.now.into(), controls, deeds.into_iter().filter(|_| frame == 40));
+    }
+    table.type_line("give Ada book");
+    drop((table, session));
+    paths.map(|path| std::fs::read(path).unwrap())
+}
+
+fn login(name: &str) -> ClientConfig {
+    PlayerKey::from_bytes(format!("{name:32}").as_bytes()).unwrap().login_as(name)
+}
+
+/// A server, and a bot called Ada.
+pub struct Table {
+    game: Runner,
+    connector: MemoryConnector,
+    bot: Bot,
+    now: Duration,
+    finished: Vec<(u64, Done)>,
+}
+
+impl Table {
+    /// Once she has a character.
+    pub fn seated() -> Self {
+        let mut table = Self::start(&Records::default(), [None, None]).unwrap();
+        while table.bot.log.arrival.is_none() {
+            table.frame();
+        }
+        table
+    }
+
+    fn start(records: &Records, [of_server, of_bot]: [Option<Sink>; 2]) -> Result<Self> {
+        let mut game =
+            Runner::start(Recipe { max_view: ViewDistance::MIN, ..Config::default().recipe() }, records, of_server)?;
+        let (listener, connector) = MemoryTransport::listen();
+        game.add_transport(listener);
+        let (dial, play) =
+            (connector.clone(), PlayArgs { script: Script::Trade, view: ViewDistance::MIN, ..Default::default() });
+        let bot = Bot::new(login("Ada"), move || Ok(dial.connect()), (play, 1), of_bot)?;
+        Ok(Self { game, connector, bot, now: Duration::ZERO, finished: Vec::new() })
+    }
+
+    fn frame_with(&mut self, finished: Vec<(u64, Done)>) -> Vec<(u64, Job)> {
+        let jobs = self.game.frame(self.now, finished);
+        self.bot.frame(self.now.into()).unwrap();
+        self.now += FRAME;
+        jobs
+    }
+
+    fn frame(&mut self) {
+        let finished = std::mem::take(&mut self.finished);
+        self.finished = self.frame_with(finished).into_iter().map(|(number, job)| (number, job.run())).collect();
+    }
+
+    /// Whether Ada is still in the game.
+    pub fn has_player(&self) -> bool {
+        self.game.server().players().len() > 0
+    }
+
+    /// On the console. What is accepted is then played for a tick.
+    pub fn type_line(&mut self, line: &str) -> ChatLine {
+        let reply = self.game.obey(line);
+        if reply.voice == Voice::Reply {
+            self.frame();
+        }
+        reply
+    }
+}

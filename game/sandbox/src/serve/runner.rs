@@ -1,0 +1,148 @@
+//! The server's game with no clock, thread or file. All that it depends on comes through here, and so can be recorded.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow};
+use bevy_app::App;
+use bevy_ecs::message::{MessageCursor, Messages};
+use bevy_time::TimeUpdateStrategy;
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+use tradelane::{Bandwidth, ServerConfig, ServerNotice, Transport};
+use tradelane_bevy::{NetServer, ServerMessage};
+use tradelane_kit::{ChatLine, Reply};
+use tradelane_store::{Key, Records, Snapshot};
+use tradelane_voxel::{Done, Job, ServerWorld, ViewDistance, WorldConfig};
+
+use super::world::{self, Overheard, Rules, Setup};
+use crate::recording::{Sink, Subject, Tape};
+
+/// The settings that the game itself depends on.
+#[derive(Serialize, Deserialize, Clone)]
+pub struct Recipe {
+    pub max_players: u16,
+    pub upstream_bytes_per_s: Option<u64>,
+    pub timeout: Duration,
+    pub max_view: ViewDistance,
+    pub seed: Option<u64>,
+    pub rules: Rules,
+    /// The text of the word list.
+    pub words: String,
+}
+
+/// What a recording of a server starts from: its settings and its whole save.
+#[derive(Serialize, Deserialize)]
+pub struct Origin {
+    recipe: Recipe,
+    records: Vec<(String, String, ByteBuf)>,
+}
+
+/// One step of a recording. Each is a call of the runner's.
+#[derive(Serialize, Deserialize)]
+pub enum Feed {
+    /// With the numbers of the jobs that have finished.
+    Frame(Duration, Vec<u64>),
+    Transport,
+    Line(String),
+    Snapshot,
+    /// With the numbers of the players.
+    Tell(Vec<u64>, Reply),
+    Shutdown,
+}
+
+pub struct Runner {
+    pub app: App,
+    /// Bevy takes the time as an instant.
+    time_zero: Instant,
+    jobs_handed_out: u64,
+    notices: MessageCursor<ServerMessage>,
+    tape: Tape,
+}
+
+impl Origin {
+    pub fn start(self) -> Result<Runner> {
+        let records = self.records.into_iter().map(|(kind, name, bytes)| (Key { kind, name }, bytes.into_vec()));
+        Runner::start(self.recipe, &Records(records.collect()), None)
+    }
+}
+
+impl Runner {
+    pub fn start(recipe: Recipe, records: &Records, recording: Option<Sink>) -> Result<Self> {
+        let Recipe { max_players, upstream_bytes_per_s, timeout, max_view, seed, rules, ref words } = recipe;
+        let upstream = upstream_bytes_per_s.map(Bandwidth::from_bytes_per_s);
+        let server = ServerConfig { max_players: max_players.into(), upstream, timeout, ..Default::default() };
+        let world = WorldConfig { max_distance: max_view, ..Default::default() };
+        let words = words.parse().map_err(|cause| anyhow!("in the word list: {cause}"))?;
+        let app = world::build(Setup { server, world, seed, rules, words, ..Default::default() }, records)?;
+
+        let copy = |(key, bytes): (&Key, &Vec<u8>)| (key.kind.clone(), key.name.clone(), bytes.clone().into());
+        let origin = || Subject::Server(Origin { recipe, records: records.0.iter().map(copy).collect() });
+        let tape = Tape::start(recording, origin)?;
+        Ok(Self { app, time_zero: Instant::now(), jobs_handed_out: 0, notices: Default::default(), tape })
+    }
+
+    pub fn server(&self) -> &NetServer {
+        self.app.world().resource()
+    }
+
+    fn step<R>(&mut self, feed: Feed, act: impl FnOnce(&mut App, &Tape) -> R) -> R {
+        self.tape.begin(|| feed);
+        let result = act(&mut self.app, &self.tape);
+        self.tape.end(|| self.app.world().resource::<NetServer>().digest());
+        result
+    }
+
+    /// Runs the ticks that are due. The first frame is at zero. Returns the new jobs, each with its number.
+    pub fn frame(&mut self, now: Duration, finished: Vec<(u64, Done)>) -> Vec<(u64, Job)> {
+        let (numbers, results): (_, Vec<_>) = finished.into_iter().unzip();
+        self.app.insert_resource(TimeUpdateStrategy::ManualInstant(self.time_zero + now));
+        self.step(Feed::Frame(now, numbers), |app, _| {
+            results.into_iter().for_each(|done| app.world_mut().resource_mut::<ServerWorld>().finish(done));
+            app.update();
+        });
+        let mut world = self.app.world_mut().resource_mut::<ServerWorld>();
+        let jobs: Vec<_> = (self.jobs_handed_out..).zip(std::iter::from_fn(|| world.next_job())).collect();
+        self.jobs_handed_out += jobs.len() as u64;
+        jobs
+    }
+
+    pub fn add_transport(&mut self, transport: impl Transport) {
+        self.step(Feed::Transport, |app, tape| server_of(app).add_transport(tape.tap(transport)));
+    }
+
+    /// Runs a line from the console.
+    pub fn obey(&mut self, line: &str) -> ChatLine {
+        self.step(Feed::Line(line.into()), |app, _| world::run_line(app.world_mut(), line))
+    }
+
+    pub fn snapshot(&mut self) -> Snapshot {
+        self.step(Feed::Snapshot, |app, _| world::snapshot(app.world_mut()))
+    }
+
+    pub fn tell(&mut self, players: Vec<u64>, reply: Reply) {
+        let ids = self.server().players().map(|player| player.id());
+        let (ids, line) =
+            (Vec::from_iter(ids.filter(|id| players.contains(&id.number()))), ChatLine::from(reply.clone()));
+        self.step(Feed::Tell(players, reply), |app, _| server_of(app).send_event_among(ids, &line).ok());
+    }
+
+    pub fn shutdown(&mut self) {
+        self.step(Feed::Shutdown, |app, _| server_of(app).shutdown());
+    }
+
+    /// Shows each of the last frame's notices once.
+    pub fn follow_notices(&mut self, mut follow: impl FnMut(&ServerNotice, &NetServer)) {
+        let world = self.app.world();
+        let notices = self.notices.read(world.resource::<Messages<ServerMessage>>());
+        notices.for_each(|ServerMessage(notice)| follow(notice, world.resource()));
+    }
+
+    /// What is for the log, since this was last called.
+    pub fn overheard(&mut self) -> Vec<ChatLine> {
+        std::mem::take(&mut self.app.world_mut().resource_mut::<Overheard>().0)
+    }
+}
+
+fn server_of(app: &mut App) -> &mut NetServer {
+    app.world_mut().resource_mut::<NetServer>().into_inner()
+}

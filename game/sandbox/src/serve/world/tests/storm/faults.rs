@@ -1,0 +1,127 @@
+//! What goes wrong.
+
+use tradelane_sim::Direction;
+
+use super::*;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Restarts {
+    Never,
+    Sometimes,
+}
+
+impl Storm {
+    /// Plays with faults about `apart_s` from each other, and checks safety throughout.
+    pub fn rage(&mut self, seconds: f64, apart_s: f64, restarts: Restarts) {
+        for frame in 0..(seconds * 60.0) as u64 {
+            if self.rng.random_bool(1.0 / (apart_s * 60.0)) {
+                self.strike(restarts);
+            }
+            self.frame();
+            self.check_clients();
+            if frame % 15 == 0 {
+                self.check_server();
+                self.bring_back_the_stranded();
+            }
+        }
+    }
+
+    fn strike(&mut self, restarts: Restarts) {
+        let (guest, roll) = (self.rng.random_range(0..self.guests.len()), self.rng.random_range(0..24));
+        // Some outlast the timeout.
+        let until = self.network.now() + TIMEOUT.mul_f64(self.rng.random::<f64>().powi(2) * 1.5);
+        let what = match roll {
+            0..5 => {
+                let way = [Some(Direction::Up), Some(Direction::Down), None][self.rng.random_range(0..3)];
+                self.guests[guest].cut(way, until);
+                "partitions"
+            }
+            5 => {
+                self.guests.iter_mut().for_each(|guest| guest.cut(None, until));
+                "partitions"
+            }
+            6..9 => {
+                self.guests[guest].clock.stalled_until = until;
+                "client stalls"
+            }
+            9 => {
+                self.host.clock.stalled_until = until;
+                "server stalls"
+            }
+            10..12 => {
+                self.guests[guest].clock.speed = self.rng.random_range(0.97..1.03);
+                "clock changes"
+            }
+            12..14 => {
+                self.replace(guest);
+                "client crashes"
+            }
+            14..16 => {
+                let line = ["teleport {} 0 26 6", "teleport {} 20 1 20"][self.rng.random_range(0..2)];
+                self.host.game.obey(&line.replace("{}", NAMES[guest]));
+                "teleports"
+            }
+            20..22 if restarts == Restarts::Sometimes => {
+                self.restart();
+                "server crashes"
+            }
+            22 if restarts == Restarts::Sometimes => {
+                self.save();
+                self.host.game.shutdown();
+                self.run(0.3);
+                self.restart();
+                "server stops"
+            }
+            _ => {
+                self.save();
+                "saves"
+            }
+        };
+        self.count(what, 1);
+    }
+
+    pub fn save(&mut self) {
+        self.saved = checks::Inventory::of(&mut self.host.game);
+        self.host.save.write(self.host.game.snapshot()).unwrap();
+    }
+
+    pub fn restart(&mut self) {
+        self.host = Host::start(&self.recipe, (&self.disk, &self.network), &mut self.rng, None);
+        self.saved.check_against(&mut self.host.game);
+    }
+
+    /// The player starts its game again, and its last connection is left without a word.
+    pub fn replace(&mut self, guest: usize) {
+        self.count_deeds(guest);
+        self.guests[guest] = Guest::join(NAMES[guest], script_of(guest), &self.network, &mut self.rng, None);
+    }
+
+    pub fn count_deeds(&mut self, guest: usize) {
+        let bot = &self.guests[guest].bot;
+        let Summary { digs, placements, item_moves, deaths, .. } = Summary::of(std::slice::from_ref(bot));
+        let rejoins = bot.log.earlier.len() as u64;
+        let deeds =
+            [("edits", digs + placements), ("item moves", item_moves), ("deaths", deaths), ("rejoins", rejoins)];
+        deeds.into_iter().for_each(|(what, how_many)| self.count(what, how_many));
+    }
+
+    /// One that was told of a shutdown, or never got in, does not try again by itself.
+    pub fn bring_back_the_stranded(&mut self) {
+        for guest in 0..self.guests.len() {
+            let Bot { client, rejoin, .. } = &self.guests[guest].bot;
+            if client.is_drained() && !rejoin.is_trying() {
+                self.replace(guest);
+            }
+        }
+    }
+}
+
+impl Guest {
+    fn cut(&mut self, way: Option<Direction>, until: Time) {
+        self.cut_until = Some(until);
+        match way {
+            Some(way) => self.line.lock().unwrap().1.iter().for_each(|cable| cable.set_one_way(way, cut())),
+            None => set_link(&self.line, cut()),
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! The whole game through partitions, stalls, skewed clocks, crashes and restarts, all from one seed.
+//!
+//! This file has the machines, `faults` what befalls them, and `checks` what must hold.
+
+mod checks;
+mod faults;
+mod replays;
+mod runs;
+
+use std::collections::BTreeMap;
+
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+use tradelane::{ClientConfig, Tick, Time};
+use tradelane_store::{Change, Save, Store, StoreError};
+
+use super::*;
+use crate::recording::Sink;
+use crate::serve::runner::{Recipe, Runner};
+
+const NAMES: [&str; 4] = ["Ada", "Bea", "Cy", "Di"];
+/// Short, so that a few seconds have lost connections in them.
+const TIMEOUT: Duration = Duration::from_secs(3);
+
+#[derive(Clone, Default)]
+struct Disk(Arc<Mutex<Records>>);
+
+impl Store for Disk {
+    fn load(&mut self) -> Result<Records, StoreError> {
+        Ok(self.0.lock().unwrap().clone())
+    }
+
+    fn commit(&mut self, changes: &mut dyn Iterator<Item = Change>) -> Result<(), StoreError> {
+        let Records(records) = &mut *self.0.lock().unwrap();
+        for (key, bytes) in changes {
+            match bytes {
+                Some(bytes) => records.insert(key.clone(), bytes.into()),
+                None => records.remove(key),
+            };
+        }
+        Ok(())
+    }
+}
+
+/// A machine's own time.
+struct Clock {
+    reading: Duration,
+    speed: f64,
+    stalled_until: Time,
+}
+
+impl Clock {
+    fn new(rng: &mut Pcg64Mcg) -> Self {
+        Self { reading: Duration::ZERO, speed: rng.random_range(0.99..1.01), stalled_until: Time::ZERO }
+    }
+
+    /// The time of its frame, unless it is stalled.
+    fn advance(&mut self, now: Time) -> Option<Duration> {
+        let reading = self.reading;
+        self.reading += FRAME.mul_f64(self.speed);
+        (now >= self.stalled_until).then_some(reading)
+    }
+}
+
+struct Host {
+    game: Runner,
+    save: Save,
+    clock: Clock,
+    jobs: Delays<(u64, Done)>,
+}
+
+struct Guest {
+    bot: Bot,
+    clock: Clock,
+    line: Line,
+    usual_link: Link,
+    cut_until: Option<Time>,
+    /// The tick that each entity was last shown as of, and on which of its connections.
+    shown: (usize, BTreeMap<NetId, Tick>),
+}
+
+struct Storm {
+    rng: Pcg64Mcg,
+    network: Network,
+    recipe: Recipe,
+    disk: Disk,
+    host: Host,
+    guests: Vec<Guest>,
+    /// The world as it was at the last save.
+    saved: checks::Inventory,
+    tally: BTreeMap<&'static str, u64>,
+}
+
+impl Host {
+    fn start(recipe: &Recipe, (disk, network): (&Disk, &Network), rng: &mut Pcg64Mcg, recording: Option<Sink>) -> Self {
+        let (save, records) = Save::open(disk.clone(), &FORMAT).unwrap();
+        let mut game = Runner::start(recipe.clone(), &records, recording).unwrap();
+        game.add_transport(network.listen());
+        Self { game, save, clock: Clock::new(rng), jobs: Delays::new(rng.random(), Duration::ZERO..=FRAME * 3) }
+    }
+
+    fn frame(&mut self, now: Time) {
+        let Some(reading) = self.clock.advance(now) else { return };
+        let finished = std::iter::from_fn(|| self.jobs.pop(now)).collect();
+        self.game
+            .frame(reading, finished)
+            .into_iter()
+            .for_each(|(number, job)| self.jobs.push(now, (number, job.run())));
+        self.game.overheard();
+        self.game.follow_notices(|notice, _| checks::nobody_honest_is_accused(notice));
+    }
+}
+
+impl Guest {
+    fn join(name: &str, script: Script, network: &Network, rng: &mut Pcg64Mcg, recording: Option<Sink>) -> Self {
+        let usual_link = links()[rng.random_range(0..4)].1;
+        let (line, network) = (Line::new((usual_link, None).into()), network.clone());
+        let send_rate = [30, 60][rng.random_range(0..2)].try_into().unwrap();
+        let login = ClientConfig { timeout: TIMEOUT, ..key_for(name).login_as(name) };
+        let play = PlayArgs { script, view: ViewDistance::MIN, send_rate };
+        let bot = Bot::new(login, dial(network, line.clone()), (play, rng.random()), recording).unwrap();
+        let clock = Clock { reading: Duration::from_secs(rng.random_range(0..1_000_000)), ..Clock::new(rng) };
+        Self { bot, clock, line, usual_link, cut_until: None, shown: Default::default() }
+    }
+}
+
+impl Storm {
+    /// A trader, a builder, and so many more of any kind. The recordings are of the first server and the first bot.
+    fn new(seed: u64, others: usize, [of_server, mut of_bot]: [Option<Sink>; 2]) -> Self {
+        let (mut rng, network, disk) = (Pcg64Mcg::seed_from_u64(seed), Network::new(seed), Disk::default());
+        let recipe = Recipe {
+            max_players: 8,
+            upstream_bytes_per_s: rng.random_bool(0.2).then_some(64_000),
+            timeout: TIMEOUT,
+            max_view: ViewDistance::MIN,
+            seed: Some(seed),
+            rules: Rules { linger: Duration::from_secs(rng.random_range(0..4)), ..Default::default() },
+            words: String::new(),
+        };
+        let mut host = Host::start(&recipe, (&disk, &network), &mut rng, of_server);
+        let join = |guest| Guest::join(NAMES[guest], script_of(guest), &network, &mut rng, of_bot.take());
+        let (guests, saved) = ((0..2 + others).map(join).collect(), checks::Inventory::of(&mut host.game));
+        Self { rng, network, recipe, disk, host, guests, saved, tally: BTreeMap::new() }
+    }
+
+    fn count(&mut self, what: &'static str, how_many: u64) {
+        *self.tally.entry(what).or_default() += how_many;
+    }
+
+    fn frame(&mut self) {
+        self.network.advance(FRAME);
+        let now = self.network.now();
+        self.host.frame(now);
+        for guest in &mut self.guests {
+            if guest.cut_until.take_if(|until| *until <= now).is_some() {
+                set_link(&guest.line, guest.usual_link);
+            }
+            if let Some(reading) = guest.clock.advance(now) {
+                guest.bot.frame(reading.into()).unwrap();
+            }
+        }
+    }
+
+    fn run(&mut self, seconds: f64) {
+        (0..(seconds * 60.0) as u32).for_each(|_| self.frame());
+    }
+}
+
+fn script_of(guest: usize) -> Script {
+    [Script::Trade, Script::Build, Script::Mixed, Script::Fly][guest]
+}
