@@ -81,3 +81,21 @@ fn a_clients_own_command_runs_there_and_any_other_line_goes_to_the_server() {
     sim.run(Duration::from_secs(1), &mut listener);
     assert_eq!(listener.0, ["/weather", "hello"].map(|text| Typed(text.into())));
 }
+
+#[test]
+fn a_roster_has_limits_on_names_and_on_members_and_a_line_on_its_length() {
+    let (mut roster, ada) = (Roster::default(), Identity("ada".into()));
+    let outcomes = [1, 0].map(|beyond| roster.admit(&ada, &"x".repeat(Roster::MAX_NAME_BYTES + beyond)));
+    assert_eq!(outcomes, [Err(RosterError::BadName), Ok(())]);
+    (1..Roster::MAX_MEMBERS).for_each(|n| roster.admit(&Identity(n.to_string()), &format!("Bea{n}")).unwrap());
+    assert_eq!(
+        (roster.admit(&Identity("cy".into()), "Cy"), roster.admit(&ada, "Ada")),
+        (Err(RosterError::Full), Ok(()))
+    );
+
+    let (mut sim, _) = sim_with(|_: &Login| Ok(Identity("ada".into())));
+    let guest = sim.connect_as(Typed::declare(Protocol::new()), ClientConfig::named("Ada"), Link::clean()).unwrap();
+    sim.finish_joining(guest, &mut ()).unwrap();
+    let is_sent = [0, 1].map(|beyond| sim[guest].send_event(&Typed("x".repeat(Typed::MAX_BYTES + beyond))).is_ok());
+    assert_eq!(is_sent, [true, false]);
+}

@@ -15,9 +15,9 @@ use crate::session::{Session, Stage, Wire, close_cause};
 use crate::{tls, tuning};
 
 /// Beyond this, newcomers are refused as by a full server.
-const MAX_CONNECTIONS: usize = 4096;
+pub(crate) const MAX_CONNECTIONS: usize = 4096;
 /// Beyond this, a newcomer must first prove its address, which costs it a round trip and us nothing.
-const MAX_UNPROVEN_HANDSHAKES: usize = 256;
+pub(crate) const MAX_UNPROVEN_HANDSHAKES: usize = 256;
 const SERVER_HANDSHAKE_FOR: Duration = Duration::from_secs(10);
 /// What a client calls its server.
 const THE_SERVER: PeerId = PeerId(0);

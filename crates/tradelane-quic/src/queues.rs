@@ -110,3 +110,26 @@ impl Shared {
         drop(self.commanded.wait_timeout_while(self.queues(), at_most, |queues| queues.commands.list.is_empty()));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_waits_for_either_thread_is_bounded_and_one_peer_cannot_take_it_all() {
+        let mut queues = Queues::default();
+        let mut flood = |peers: std::ops::Range<u64>| {
+            for peer in peers.flat_map(|peer| [PeerId(peer); 3000]) {
+                queues.add(Happening::Datagram { peer, bytes: Default::default(), arrived: std::time::Instant::now() });
+            }
+            (queues.happenings.len(), queues.has_room())
+        };
+        assert_eq!([flood(0..1), flood(1..20)], [(MAX_UNPOLLED_PER_PEER, true), (MAX_UNPOLLED, false)]);
+
+        for _ in 0..MAX_UNSENT {
+            let list = vec![Command::Send(PeerId(0), 1), Command::Close(PeerId(0))];
+            queues.commands.take_from(&mut Commands { list, bytes: vec![0] });
+        }
+        assert_eq!((queues.commands.bytes.len(), queues.commands.list.len()), (MAX_UNSENT / 2, MAX_UNSENT * 3 / 2));
+    }
+}

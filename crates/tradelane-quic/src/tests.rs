@@ -8,7 +8,7 @@ use tradelane::{CloseCause, PeerId, Time};
 use tradelane_sim::{Link, Pipe, WIRE_OVERHEAD_BYTES};
 
 use crate::dial::Dial;
-use crate::endpoint::{Endpoint, Happening};
+use crate::endpoint::{Endpoint, Happening, MAX_CONNECTIONS, MAX_UNPROVEN_HANDSHAKES};
 use crate::session::Wire;
 use crate::{SeenKey, ServerKey, Trust};
 
@@ -198,4 +198,44 @@ fn another_key_is_refused_and_named() {
         matches!(&*pair.client.endpoint.happenings.make_contiguous(), [Happening::Closed { cause, .. }] if *cause == expected)
     );
     assert!(pair.server.endpoint.happenings.is_empty());
+}
+
+impl Pair {
+    /// Another client starts to connect, from a port of its own.
+    fn dial_again(&mut self, port: u16) {
+        let dial = Dial::new(self.server.address, Trust::AnyKey, SeenKey::default());
+        (self.client.endpoint, self.client.address) =
+            (Endpoint::client(self.clock(), dial), ([127, 0, 0, 1], port).into());
+        [&mut self.client, &mut self.server]
+            .into_iter()
+            .for_each(|end| end.outlet.pipe = Pipe::new(Link::default(), 1));
+    }
+}
+
+#[test]
+fn with_many_handshakes_unfinished_a_newcomer_proves_its_address_and_still_gets_in() {
+    let mut pair = Pair::new(&ServerKey::generate().unwrap(), Trust::AnyKey, Link::default(), 1);
+    let answers = (10..).take(MAX_UNPROVEN_HANDSHAKES + 1).map(|port| {
+        pair.dial_again(port);
+        let (clock, End { endpoint, outlet, .. }) = (pair.clock(), &mut pair.client);
+        endpoint.on_timers(clock, outlet);
+        pair.server.take_from(&mut pair.client, clock, Time::ZERO);
+        pair.server.udp_bytes_sent()
+    });
+    assert_eq!(answers.take_while(|&bytes| bytes > 1000).count(), MAX_UNPROVEN_HANDSHAKES);
+    pair.run(Duration::from_millis(20));
+    assert!(pair.client.peer().is_some());
+}
+
+#[test]
+#[ignore = "it makes 4,096 connections"]
+fn a_server_with_all_its_connections_refuses_the_next_as_full() {
+    let mut pair = Pair::new(&ServerKey::generate().unwrap(), Trust::AnyKey, Link::default(), 1);
+    let gets_in = |&port: &u16| {
+        pair.dial_again(port);
+        pair.run(Duration::from_millis(4));
+        pair.client.peer().is_some()
+    };
+    assert_eq!((10..9000).take_while(gets_in).count(), MAX_CONNECTIONS);
+    assert!(matches!(pair.client.endpoint.happenings[0], Happening::Closed { cause: CloseCause::Full, .. }));
 }

@@ -138,3 +138,16 @@ impl<T> Cache<T> {
         self.kept.pop(&chunk)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cache_holds_no_more_than_the_limit_whatever_is_asked_and_drops_the_oldest() {
+        let mut cache = Cache::new();
+        cache.resize(usize::MAX);
+        (0..=MAX_CACHED_CHUNKS as i32).for_each(|x| cache.put(ChunkPos::new(x, 0, 0), ()));
+        assert_eq!((cache.len(), cache.peek(ChunkPos::new(0, 0, 0))), (MAX_CACHED_CHUNKS, None));
+    }
+}

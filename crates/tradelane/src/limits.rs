@@ -115,8 +115,7 @@ pub const MAX_CATCH_UP: Duration = Duration::from_millis(250);
 /// [`FLOOD_BURST`], it is disconnected.
 pub const MAX_DATAGRAMS_PER_SEND: usize = 16;
 
-/// A client may be ahead of its rate of datagrams, and of
-/// [`max_client_messages_per_s`](crate::ServerConfig::max_client_messages_per_s), by this long's worth.
+/// A client may be ahead of its rate of datagrams by this long's worth.
 pub const FLOOD_BURST: Duration = Duration::from_secs(4);
 
 /// What a client sends that is [not its to send](crate::Player::ignored) may come at half of its send rate, with a

@@ -78,13 +78,33 @@ impl From<RosterError> for String {
 /// Everyone who has ever joined. A name belongs to the first identity that joins under it, whatever its case, until that
 /// joins under another.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(default))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(from = "Stored"))]
 pub struct Roster {
     members: BTreeMap<Identity, Member>,
+    /// By name in lower case.
+    #[cfg_attr(feature = "serde", serde(skip))]
+    owners: BTreeMap<String, Identity>,
     /// The names on the allow list that nobody has joined under yet, in lower case.
     invited: BTreeSet<String>,
     /// Whether only those on the allow list, and operators, may join.
     pub has_allow_list: bool,
+}
+
+#[cfg(feature = "serde")]
+#[derive(serde::Deserialize, Default)]
+#[serde(default)]
+struct Stored {
+    members: BTreeMap<Identity, Member>,
+    invited: BTreeSet<String>,
+    has_allow_list: bool,
+}
+
+#[cfg(feature = "serde")]
+impl From<Stored> for Roster {
+    fn from(Stored { members, invited, has_allow_list }: Stored) -> Self {
+        let owners = members.iter().map(|(identity, one)| (one.name.to_ascii_lowercase(), identity.clone())).collect();
+        Self { members, owners, invited, has_allow_list }
+    }
 }
 
 fn check_name(name: &str) -> Result<(), RosterError> {
@@ -116,14 +136,14 @@ impl Roster {
         }
         let member = self.members.entry(identity.clone()).or_default();
         member.is_allowed |= self.invited.remove(&name.to_ascii_lowercase());
-        member.name = name.into();
+        self.owners.remove(&std::mem::replace(&mut member.name, name.into()).to_ascii_lowercase());
+        self.owners.insert(name.to_ascii_lowercase(), identity.clone());
         Ok(())
     }
 
     /// Who has a name.
     pub fn find(&self, name: &str) -> Result<Identity, RosterError> {
-        let found = self.members.iter().find(|(_, member)| member.name.eq_ignore_ascii_case(name));
-        found.map(|(identity, _)| identity.clone()).ok_or_else(|| RosterError::Unknown(name.into()))
+        self.owners.get(&name.to_ascii_lowercase()).cloned().ok_or_else(|| RosterError::Unknown(name.into()))
     }
 
     /// One who has joined.

@@ -5,6 +5,7 @@ mod codec;
 mod edits;
 mod faults;
 mod light;
+mod limits;
 mod realm;
 mod simulation;
 mod streaming;

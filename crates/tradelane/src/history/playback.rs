@@ -253,3 +253,18 @@ impl Playback {
         timeline.glance(timeline.moment(self.moment, rates))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn with_too_many_events_waiting_the_oldest_fires_early() {
+        let (mut playback, mut notices) = (Playback::default(), Inbox::default());
+        for tick in 0..=MAX_DELAYED_EVENTS as u64 {
+            playback.deliver(Event::new(TypeIndex(0), None, Vec::new()).on(Some(Tick(tick))), &mut notices);
+        }
+        assert!(matches!(notices.pop(), Some(ClientNotice::Event(event)) if event.tick == Some(Tick(0))));
+        assert!(notices.pop().is_none());
+    }
+}

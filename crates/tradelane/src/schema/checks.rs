@@ -109,3 +109,18 @@ impl Protocol {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn there_is_room_for_just_so_many_types() {
+        let mut protocol = Protocol::new().component::<u8>();
+        let copy = |number: usize| Declared { name: number.to_string(), ..protocol.types[0].clone() };
+        protocol.types = (0..=MAX_TYPES).map(copy).collect();
+        assert_eq!(protocol.check(), Err(ProtocolError::TooManyTypes));
+        protocol.types.pop();
+        assert_eq!(protocol.check(), Ok(()));
+    }
+}

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::ServerConfig;
 use crate::limits::{FLOOD_BURST, LIE_BURST, MAX_DATAGRAMS_PER_SEND};
 use crate::link::{Disconnect, Offence};
 use crate::time::{Hertz, Time};
@@ -43,8 +44,12 @@ impl Conduct {
         verdict(self.datagrams.admits(arrived, per_s, FLOOD_BURST), Offence::PacketFlood)
     }
 
-    pub fn count_message(&mut self, arrived: Time, most_per_s: u32) -> Result<(), Disconnect> {
-        verdict(self.messages.admits(arrived, most_per_s.into(), FLOOD_BURST), Offence::MessageFlood)
+    /// An outage holds reliable messages back for up to the timeout, and then they come all at once.
+    pub fn count_message(&mut self, arrived: Time, config: &ServerConfig) -> Result<(), Disconnect> {
+        verdict(
+            self.messages.admits(arrived, config.max_client_messages_per_s.into(), config.timeout),
+            Offence::MessageFlood,
+        )
     }
 
     /// When an entity changes hands, an honest client's packets are all lies for a round trip.

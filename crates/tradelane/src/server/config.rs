@@ -20,8 +20,8 @@ pub struct ServerConfig {
     pub send_rate: Hertz,
     /// How often clients send their inputs, at most once a tick. 60 Hz by default.
     pub client_send_rate: Hertz,
-    /// The events, writes and actions that a client may send in a second, with bursts of
-    /// [`FLOOD_BURST`](crate::limits::FLOOD_BURST)'s worth. One that sends more is disconnected. 1,000 by default.
+    /// The events, writes and actions that a client may send in a second, with bursts of a
+    /// [`timeout`](Self::timeout)'s worth. One that sends more is disconnected. 1,000 by default.
     pub max_client_messages_per_s: u32,
     /// With this many players in the game, more are refused, unless a
     /// [hook](crate::Server::on_login_even_if_full) lets them in. 64 by default.

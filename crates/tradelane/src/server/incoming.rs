@@ -132,7 +132,7 @@ impl Server {
         read: impl FnOnce(&mut Self) -> Result<(), Ending>,
     ) -> Result<(), Ending> {
         let connection = &mut self.connections[seat];
-        connection.conduct.count_message(arrived, self.config.max_client_messages_per_s)?;
+        connection.conduct.count_message(arrived, &self.config)?;
         let ignored = connection.ignored;
         read(self)?;
         if self.connections[seat].ignored > ignored { self.count_lie(seat, arrived) } else { Ok(()) }

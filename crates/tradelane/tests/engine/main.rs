@@ -3,6 +3,7 @@
 mod audience;
 mod bad_bytes;
 mod budget;
+mod conduct;
 mod events;
 mod faults;
 mod fields;
