@@ -28,16 +28,24 @@ const GROVE: i32 = 8;
 
 /// The types of block that [`Hills`] are made of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub struct HillBlocks {
+    /// All that is deep.
     pub stone: Block,
+    /// A few blocks under the grass.
     pub dirt: Block,
+    /// The top of dry land.
     pub grass: Block,
+    /// Shores, and the beds of lakes.
     pub sand: Block,
+    /// Lakes.
     pub water: Block,
+    /// Trees' trunks.
     pub log: Block,
+    /// Their crowns, which dim the light.
     pub leaves: Block,
+    /// Veins in the stone.
     pub coal_ore: Block,
+    /// Rarer ones.
     pub iron_ore: Block,
     /// It is rare and deep, and glows.
     pub crystal: Block,

@@ -70,7 +70,7 @@ mod view;
 pub use blocks::{Blocks, WriteError};
 pub use bounds::Bounds;
 pub use chunk::Chunk;
-pub use client::{ClientWorld, Progress, StreamError, ViewConfig};
+pub use client::{ChunkPool, ClientWorld, Progress, StreamError, ViewConfig};
 pub use codec::{BlockId, ChunkError, CodedChunk};
 pub use edit::{BlockEdit, Edit, EditError};
 pub use generator::{Generator, Heights};

@@ -15,19 +15,23 @@ pub const CELLS: usize = 1 << (3 * SHIFT);
 
 /// A block's place, which is its lowest corner. It can be a field of any component or event.
 #[derive(Replicate, Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[allow(missing_docs)]
 pub struct BlockPos {
+    /// East.
     pub x: i32,
+    /// Up.
     pub y: i32,
+    /// South.
     pub z: i32,
 }
 
 /// A chunk's place, counted in chunks.
 #[derive(Replicate, Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[allow(missing_docs)]
 pub struct ChunkPos {
+    /// East.
     pub x: i32,
+    /// Up.
     pub y: i32,
+    /// South.
     pub z: i32,
 }
 

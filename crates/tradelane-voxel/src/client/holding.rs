@@ -118,19 +118,19 @@ impl ClientWorld {
             Change::View(view) => self.move_view(view),
             Change::Filled(near, id) => {
                 let (at, block) = (holdings.place(near)?, holdings.block(id)?);
-                self.install(at, Chunk::filled(block), Keepsake::Nothing);
+                self.install(at, Chunk::filled(block).into(), Keepsake::Nothing);
             }
             Change::Arrived(None) => _ = holdings.unstage()?,
             Change::Arrived(Some(near)) => {
                 let (at, payload) = (holdings.place(near)?, holdings.unstage()?);
                 let coded = CodedChunk::from_bytes(&payload, |id| holdings.block(id).ok())?;
-                self.install(at, coded.decode()?, Keepsake::Coded(coded));
+                self.install_coded(at, coded)?;
             }
             Change::Restored(near) => {
                 let at = holdings.place(near)?;
                 match holdings.cache.take(at).ok_or(StreamError::OutOfStep("for a chunk that is not cached"))? {
-                    Cached::Coded(coded) => self.install(at, coded.decode()?, Keepsake::Coded(coded)),
-                    Cached::Plain(chunk) => self.install(at, Arc::unwrap_or_clone(chunk), Keepsake::Recoded),
+                    Cached::Coded(coded) => self.install_coded(at, coded)?,
+                    Cached::Plain(chunk) => self.install(at, chunk, Keepsake::Recoded),
                 }
             }
             Change::Edited(near, runs) => self.write_runs(self.holdings.place(near)?, &runs)?,
@@ -160,8 +160,13 @@ impl ClientWorld {
         }
     }
 
-    fn install(&mut self, at: ChunkPos, chunk: Chunk, keepsake: Keepsake) {
-        let confirmed = Arc::new(chunk);
+    fn install_coded(&mut self, at: ChunkPos, coded: CodedChunk) -> Result<(), StreamError> {
+        let chunk = self.pool.as_ref().map_or_else(|| coded.decode().map(Arc::new), |pool| pool.decode(&coded))?;
+        self.install(at, chunk, Keepsake::Coded(coded));
+        Ok(())
+    }
+
+    fn install(&mut self, at: ChunkPos, confirmed: Arc<Chunk>, keepsake: Keepsake) {
         self.holdings.cache.take(at);
         self.holdings.held.insert(at, Held { confirmed: confirmed.clone(), keepsake });
         let mut grid = self.blocks.write();

@@ -2,12 +2,14 @@
 
 mod editing;
 mod holding;
+mod pool;
 
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use editing::Edits;
 use holding::Holdings;
+pub use pool::ChunkPool;
 use tradelane::{ActionId, Client, ClientNotice, Printable, Status};
 
 use crate::blocks::Blocks;
@@ -99,14 +101,20 @@ pub struct ClientWorld {
     lighting: Option<Lighting>,
     changed: BTreeSet<ChunkPos>,
     failure: Option<StreamError>,
+    pool: Option<ChunkPool>,
 }
 
 impl ClientWorld {
     /// A world with nothing in it, for a client whose protocol has been through [`declare`](crate::declare).
     pub fn new(types: Arc<BlockTypes>, config: ViewConfig) -> Self {
         let (blocks, lighting) = (Blocks::on_client(types), config.has_light.then(Lighting::new));
-        let (is_wish_sent, news, edits, changed, failure) = Default::default();
-        Self { config, is_wish_sent, news, blocks, holdings: Holdings::new(), edits, lighting, changed, failure }
+        let (is_wish_sent, news, edits, changed, failure, pool) = Default::default();
+        Self { config, is_wish_sent, news, blocks, holdings: Holdings::new(), edits, lighting, changed, failure, pool }
+    }
+
+    /// Shares the chunks that it decodes with the other worlds that have this pool.
+    pub fn with_pool(self, pool: ChunkPool) -> Self {
+        Self { pool: Some(pool), ..self }
     }
 
     /// The blocks that are here, with this player's pending edits.

@@ -52,7 +52,7 @@ pub enum ChunkError {
 /// assert_eq!(CodedChunk::from_bytes(&bytes, |id| table.get(usize::from(id.0)).copied())?.decode()?, chunk);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct CodedChunk {
     /// The commonest first. It is never empty.
     palette: Box<[Block]>,

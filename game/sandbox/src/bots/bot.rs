@@ -1,12 +1,13 @@
 //! One bot's main loop, which is all that any client needs.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::Result;
 use serde::Serialize;
 use tradelane::{Client, ClientConfig, ClientNotice, NetId, Pose, Posed, PredictionStats, Time, Transport};
 use tradelane_kit::{Carried, Character, Died, Health, Inventory, Rejoin, Ship};
-use tradelane_voxel::{ClientWorld, ViewConfig, ViewDistance};
+use tradelane_voxel::{ChunkPool, ClientWorld, ViewConfig, ViewDistance};
 
 use super::builder::Builder;
 use super::flier::Flier;
@@ -64,7 +65,10 @@ pub struct Bot {
 }
 
 fn empty_land(distance: ViewDistance) -> (Physics, ClientWorld) {
-    let world = ClientWorld::new(KINDS.types.clone(), ViewConfig { distance, has_light: false, ..Default::default() });
+    // Each bot is sent its own land, but a flock would spend most of its thread decoding the same chunks.
+    static POOL: LazyLock<ChunkPool> = LazyLock::new(ChunkPool::default);
+    let config = ViewConfig { distance, has_light: false, ..Default::default() };
+    let world = ClientWorld::new(KINDS.types.clone(), config).with_pool(POOL.clone());
     (Physics::new(world.blocks()), world)
 }
 

@@ -31,9 +31,9 @@ use crate::stop::Stop;
 
 /// A few frames to each tick, so that inputs are not held up by the bots' own loop.
 const FRAME: Duration = Duration::from_millis(4);
-/// Most frames would have nothing to do, so a large flock has fewer, down to one for each tick.
-const FRAME_PER_BOT: Duration = Duration::from_micros(100);
-const LONGEST_FRAME: Duration = Duration::from_millis(16);
+/// Most frames would have nothing to do, so a large flock has fewer, down to little more than one for each packet.
+const FRAME_PER_BOT: Duration = Duration::from_micros(250);
+const LONGEST_FRAME_IN_SENDS: f64 = 0.85;
 
 /// Bots on real sockets and the real clock.
 pub struct Flock {
@@ -41,6 +41,7 @@ pub struct Flock {
     /// Of each bot's first connection.
     seen_keys: Vec<Arc<OnceLock<SeenKey>>>,
     started: Instant,
+    frame: Duration,
 }
 
 fn key_of(number: u16, profile: Option<&Path>) -> Result<PlayerKey> {
@@ -71,7 +72,9 @@ impl Flock {
                 .with_context(|| format!("cannot start bot {number}"))
         };
         let bots = (1..).zip(seen_keys.clone()).map(start).collect::<Result<_>>()?;
-        Ok(Self { bots, seen_keys, started: Instant::now() })
+        let longest_frame = Duration::from_secs_f64(LONGEST_FRAME_IN_SENDS / f64::from(play.send_rate.get().max(30)));
+        let frame = (FRAME_PER_BOT * count.into()).clamp(FRAME, longest_frame);
+        Ok(Self { bots, seen_keys, started: Instant::now(), frame })
     }
 
     fn seen_key(&self) -> Option<Fingerprint> {
@@ -81,12 +84,12 @@ impl Flock {
     /// Plays until `stop`, or until no bot is left.
     pub fn play(&mut self, stop: &Stop, mut after_frame: impl FnMut(&Self) -> Result<()>) -> Result<()> {
         let is_over = |bot: &Bot| bot.client.is_drained() && !bot.rejoin.is_trying();
-        let (frame, mut was_over) = ((FRAME_PER_BOT * self.bots.len() as u32).clamp(FRAME, LONGEST_FRAME), false);
+        let mut was_over = false;
         // A loss shows in one frame, and the attempt to come back starts in the next.
         while !(stop.is_due() || std::mem::replace(&mut was_over, self.bots.iter().all(is_over)) && was_over) {
             let began = Instant::now();
             self.bots.iter_mut().try_for_each(|bot| bot.frame(self.started.elapsed().into()))?;
-            std::thread::sleep(frame.saturating_sub(began.elapsed()));
+            std::thread::sleep(self.frame.saturating_sub(began.elapsed()));
             after_frame(self)?;
         }
         Ok(())

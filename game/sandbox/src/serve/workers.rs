@@ -5,9 +5,12 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 
 use anyhow::{Result, ensure};
+use thread_priority::{ThreadPriority, set_current_thread_priority};
 use tradelane_voxel::{Done, Job};
 
 const MAX_THREADS: usize = 8;
+/// Of 99. It is below the usual on each system, so that a tick does not wait for land.
+const PRIORITY: u8 = 25;
 
 /// They end when this is dropped.
 pub struct Workers {
@@ -24,8 +27,11 @@ impl Workers {
         let start = |_| {
             let (queue, done) = (queue.clone(), done.clone());
             let next = move || queue.lock().ok()?.recv().ok();
-            let work =
-                move || _ = std::iter::from_fn(next).try_for_each(|(number, job)| done.send((number, job.run())).ok());
+            let work = move || {
+                // The game goes on if the system refuses.
+                _ = PRIORITY.try_into().map(ThreadPriority::Crossplatform).map(set_current_thread_priority);
+                std::iter::from_fn(next).try_for_each(|(number, job)| done.send((number, job.run())).ok());
+            };
             thread::Builder::new().name("land".into()).spawn(work)
         };
         let cores = thread::available_parallelism().map_or(1, usize::from);
