@@ -9,6 +9,7 @@ use std::time::Instant;
 use bytes::Bytes;
 use tradelane::{PeerId, Transport, TransportEvent};
 
+use crate::address::ServerAddress;
 use crate::counts::SocketMeter;
 use crate::dial::{Dial, local_address_for};
 use crate::driver::{self, Started};
@@ -49,6 +50,11 @@ impl QuicTransport {
             Endpoint::client(Instant::now(), Dial::new(server, trust, seen_key.clone())),
             seen_key,
         )
+    }
+
+    /// Like [`connect`](Self::connect), to an address as a person types it. It blocks while it looks the host up.
+    pub fn join(server: &ServerAddress) -> Result<Self, QuicError> {
+        Self::connect(server.resolve()?, server.trust())
     }
 
     fn start(address: SocketAddr, endpoint: Endpoint, seen_key: SeenKey) -> Result<Self, QuicError> {

@@ -7,7 +7,7 @@ use tradelane::{
     Client, ClientConfig, Credentials, Disconnect, MemoryTransport, PeerId, Protocol, Refusal, Replicate, Server,
     ServerConfig, Status, Transport,
 };
-use tradelane_quic::{QuicError, QuicTransport, ServerAddress, ServerKey, Trust};
+use tradelane_quic::{PolledQuicClient, QuicError, QuicTransport, ServerAddress, ServerKey, Trust};
 
 #[derive(Replicate, Default, Debug, PartialEq)]
 struct Sign(String);
@@ -42,7 +42,7 @@ impl Clock {
 }
 
 #[test]
-fn a_guest_over_quic_and_a_host_in_memory_share_a_server_until_it_shuts_down() {
+fn guests_over_quic_and_a_host_in_memory_share_a_server_until_it_shuts_down() {
     let key = ServerKey::from_pkcs8(&ServerKey::generate().unwrap().to_pkcs8()).unwrap();
     let (mut server, address) = host(&key);
     let (listener, connector) = MemoryTransport::listen();
@@ -56,6 +56,7 @@ fn a_guest_over_quic_and_a_host_in_memory_share_a_server_until_it_shuts_down() {
     let seen_key = transport.seen_key();
     let mut clients = [
         Client::new(protocol(), config.clone(), transport).unwrap(),
+        Client::new(protocol(), config.clone(), PolledQuicClient::connect(address, Trust::AnyKey).unwrap()).unwrap(),
         Client::new(protocol(), config, connector.connect()).unwrap(),
     ];
     let clock = Clock(Instant::now());
@@ -76,7 +77,7 @@ fn a_server_with_another_key_is_refused() {
     let (mut server, address) = host(&actual);
     let typed: ServerAddress =
         format!(" localhost:{}#{}\r\n", address.port(), trusted.to_string().to_uppercase()).parse().unwrap();
-    let transport = QuicTransport::connect(typed.resolve().unwrap(), typed.trust()).unwrap();
+    let transport = QuicTransport::join(&typed).unwrap();
     let mut clients = [Client::new(protocol(), ClientConfig::default(), transport).unwrap()];
     Clock(Instant::now()).run_until(&mut server, &mut clients, |_, clients| clients[0].is_drained());
     let refusal = Refusal::WrongServerKey { expected: trusted.to_string(), found: actual.fingerprint().to_string() };

@@ -43,7 +43,7 @@ fn main() -> ExitCode {
 }
 
 fn join(address: &ServerAddress, name: &str) -> Result<()> {
-    let transport = QuicTransport::connect(address.resolve()?, address.trust())?;
+    let transport = QuicTransport::join(address)?;
     println!("Joining {address}");
     window::play(Session::join(name, transport)?)
 }

@@ -99,6 +99,9 @@ pub struct ServeArgs {
     /// The most to send to all players together, such as 512kbit [default: no limit]
     #[arg(long, value_name = "RATE")]
     pub upstream: Option<tradelane::Bandwidth>,
+    /// Leave out the table of players, as for a system's log
+    #[arg(long)]
+    pub quiet: bool,
     #[command(flatten)]
     pub run: RunArgs,
 }

@@ -17,7 +17,7 @@ impl Permission {
     pub const OPERATOR: Self = Self("op");
 
     /// Whether it is among those with these names.
-    pub fn is_among(self, granted: &BTreeSet<String>) -> bool {
+    pub(crate) fn is_among(self, granted: &BTreeSet<String>) -> bool {
         self == Self::ANYONE || granted.contains(self.0) || granted.contains(Self::OPERATOR.0)
     }
 }

@@ -2,6 +2,8 @@
 
 const MARGIN = 0.85;
 const LEAST_SPAN = 20;
+// An entity is left out of a fit if it is this many times as far from the chosen player as most that it sees.
+const OUTLYING = 5;
 const POINTER_REACH_PX = 12;
 
 export const colour = name => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
@@ -76,8 +78,14 @@ export class WorldMap {
 
   fitTo(marks, size) {
     const isWanted = mark => mark.kind === "seen" || (mark.player && [null, mark.player.id].includes(this.state.chosen));
-    const wanted = marks.some(isWanted) ? marks.filter(isWanted) : marks;
+    let wanted = marks.some(isWanted) ? marks.filter(isWanted) : marks;
     if (!wanted.length) return;
+    const eye = wanted.find(mark => mark.player?.id === this.state.chosen);
+    if (eye) {
+      const distance = mark => Math.hypot(mark.flat[0] - eye.flat[0], mark.flat[1] - eye.flat[1]);
+      const usual = wanted.map(distance).sort((a, b) => a - b)[Math.floor(wanted.length * 0.75)];
+      wanted = wanted.filter(mark => distance(mark) <= OUTLYING * Math.max(LEAST_SPAN, usual));
+    }
     const ends = [0, 1].map(axis => [Math.min, Math.max].map(pick => pick(...wanted.map(mark => mark.flat[axis]))));
     const scales = ends.map(([least, most], axis) => MARGIN * size[axis] / Math.max(LEAST_SPAN, most - least));
     this.view = { centre: ends.map(([least, most]) => (least + most) / 2), scale: Math.min(...scales) };
@@ -99,6 +107,9 @@ export class WorldMap {
     pen.fillStyle = colour("dim");
     pen.fillRect(10, size[1] - 10, length * scale, 2);
     pen.fillText(length.toLocaleString("en"), 10, size[1] - 15);
+    const beyond = this.drawn.filter(({ kind, px }) => kind !== "unseen" && px.some((axis, place) => axis < 0 || axis > size[place]));
+    pen.textAlign = "right";
+    if (beyond.length) pen.fillText(`${beyond.length} beyond the edge`, size[0] - 10, size[1] - 10);
   }
 
   // The chosen player's goes first, and one that would cover another is left out.

@@ -48,7 +48,9 @@ function lines({ lanes, types }) {
   const ofType = type => {
     const name = `${type.name} (${type.role})`;
     const ofField = field => ({ key: `${name}.${field.name}`, className: "field", ...field });
-    return [{ key: name, className: "type", name, bytes: type.bytes }, ...largestFirst(type.fields).map(ofField)];
+    // A wrapper's one field would only repeat its type's line.
+    const fields = type.fields.length === 1 && type.fields[0].name === "0" ? [] : largestFirst(type.fields);
+    return [{ key: name, className: "type", name, bytes: type.bytes }, ...fields.map(ofField)];
   };
   const ofLane = ({ name, bytes }) => ({ key: name, className: "lane", name: name === "headers" ? name : `${name} lane`, bytes });
   return [...lanes.map(ofLane), ...largestFirst(types).flatMap(ofType)];

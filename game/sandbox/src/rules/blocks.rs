@@ -24,7 +24,7 @@ pub static KINDS: LazyLock<Kinds> = LazyLock::new(|| Kinds::new().expect("the ga
 
 impl Kinds {
     /// Whether a block holds items.
-    pub fn is_container(&self, block: Block) -> bool {
+    pub(crate) fn is_container(&self, block: Block) -> bool {
         [self.chest, self.bookshelf].contains(&self.types.type_of(block))
     }
 

@@ -35,14 +35,16 @@ pub fn run(args: &ServeArgs) -> Result<()> {
     let Config { max_players, listen, http, .. } = config;
     ensure!(args.bots <= max_players, "--bots {} is more than --max-players {max_players}: raise that", args.bots);
     let watch = |address| Monitor::listen(address).with_context(|| format!("cannot serve HTTP on {address}"));
-    let (monitor, recording) = (http.map(watch).transpose()?, args.run.record.as_deref().map(recording::create));
-    let mut host = Host::open(&config, args.world.as_deref(), recording.transpose()?)?;
-    let mut door = Door::open(&mut host, listen)?;
-    host.monitor = monitor.inspect(|one| host.console.line(format_args!("Watch it at http://{}", one.local_address())));
+    let (monitor, record) = (http.map(watch).transpose()?, args.run.record.as_deref());
+    let opened = Host::open(&config, args.world.as_deref(), record.map(recording::create).transpose()?);
+    let started = opened.and_then(|mut host| Ok((Door::open(&mut host, listen)?, host)));
+    // A recording of nothing would only be in the way of the next try.
+    let (mut door, mut host) = started.inspect_err(|_| _ = record.map(std::fs::remove_file))?;
     let (stop, typed) = (Stop::on_signal_or_after(args.run.duration)?, keyboard::listen()?);
     host.console.line(format_args!("Listening on {}. Type `help` for the commands", door.bound));
     host.console
         .line(format_args!("Join with `tradelane-play --join`, or with: tradelane-sandbox bots {}", door.address()));
+    host.monitor = monitor.inspect(|one| host.console.line(format_args!("Watch it at http://{}", one.local_address())));
     door.let_bots_in((args.bots, args.play), args.world.as_deref())?;
 
     let mut outcome = Ok(());
@@ -50,7 +52,9 @@ pub fn run(args: &ServeArgs) -> Result<()> {
         outcome = host.frame();
         typed.try_recv().iter().for_each(|line| host.obey(line));
         host.attend();
-        host.show_status();
+        if !args.quiet {
+            host.show_status();
+        }
     }
     let SocketCounts { packets_in, packets_out, calls: socket_calls, .. } = door.meter.read();
     let (peak_rss_mib, cpu_s) = (peak_rss_mib(), ProcessTime::now().as_duration().as_secs_f64());

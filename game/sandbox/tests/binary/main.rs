@@ -2,6 +2,7 @@
 #![cfg(feature = "server")]
 
 mod commands;
+mod watching;
 mod worlds;
 
 use std::io::{BufRead, BufReader, Read, Write};

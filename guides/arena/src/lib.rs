@@ -1,0 +1,3 @@
+pub mod pilot;
+pub mod referee;
+pub mod rules;
