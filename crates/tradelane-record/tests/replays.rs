@@ -202,7 +202,9 @@ fn the_step_that_panics_is_in_the_file() {
 #[test]
 fn a_file_of_version_1_opens_whole() {
     // To make the fixture of a new version, name a file for it.
-    std::env::var_os("TRADELANE_KEEP_RECORDING").map(|path| std::fs::write(path, &recordings().0[1]).unwrap());
+    if let Some(path) = std::env::var_os("TRADELANE_KEEP_RECORDING") {
+        std::fs::write(path, &recordings().0[1]).unwrap();
+    }
     let (mut replay, setup): (_, u8) = Replay::open(&include_bytes!("version-1.rec")[..], "walk").unwrap();
     let (mut transport, mut sticks) = (replay.transports().take().unwrap(), 0);
     while let Some((_, stick)) = replay.next_input::<(Duration, u32)>().unwrap() {

@@ -18,6 +18,7 @@ impl Town {
     pub const FIRST: Self = Self { x: 0, z: 0 };
     pub const SPACING_M: f64 = 4096.0;
     /// How far its level ground reaches.
+    #[cfg(feature = "server")]
     pub const RADIUS_M: f64 = 75.0;
 
     /// Whatever the height.
@@ -27,6 +28,7 @@ impl Town {
     }
 
     /// From the first outwards, a ring at a time.
+    #[cfg(feature = "server")]
     pub fn all() -> impl Iterator<Item = Self> {
         (0..).flat_map(|ring: i32| {
             let square = (-ring..=ring).flat_map(move |z| (-ring..=ring).map(move |x| Self { x, z }));

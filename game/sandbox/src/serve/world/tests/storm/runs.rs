@@ -24,7 +24,9 @@ fn every_storm_ends_with_all_back_in_one_world_that_is_saved_whole() {
         }
     }
     eprintln!("seeds {seeds:?}: {tally:?}");
-    failures.pop().map(resume_unwind);
+    if let Some(panic) = failures.pop() {
+        resume_unwind(panic)
+    }
     assert!(seeds.count() < 24 || (tally.len() == 13 && tally.values().all(|&count| count > 0)), "too little happened");
 }
 
