@@ -11,6 +11,7 @@ use crate::ticks::Phase;
 /// Triggered for the player as it takes an action, once the forecast is in the world: the time for a muzzle flash.
 /// For an action that an observer of the binding's own events takes, the forecast follows within the frame.
 #[derive(Event, Debug)]
+#[non_exhaustive]
 pub struct Acted<A: Action> {
     /// What it does.
     pub action: A,
@@ -23,6 +24,7 @@ pub struct Acted<A: Action> {
 /// Triggered for the player once for each action: when the server's verdict and all that it changed are in the world,
 /// or at once, with no [`Acted`], if it could not be taken. None comes after the connection has ended.
 #[derive(Event, Debug)]
+#[non_exhaustive]
 pub struct Answered<A: Action> {
     /// What it did.
     pub action: A,

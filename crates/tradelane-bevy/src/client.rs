@@ -62,6 +62,7 @@ pub struct ClientMessage(pub ClientNotice);
 
 /// Triggered on a client when a prediction was wrong, before it is replayed.
 #[derive(EntityEvent, Debug)]
+#[non_exhaustive]
 pub struct Corrected {
     /// What was predicted.
     pub entity: Entity,

@@ -12,6 +12,7 @@ use crate::server::NetServer;
 
 /// Triggered where a player gets an event from the server: on a client, and for a listen server's host.
 #[derive(Event, Debug)]
+#[non_exhaustive]
 pub struct FromServer<E: Send + Sync + 'static> {
     /// What was sent.
     pub event: E,
@@ -21,6 +22,7 @@ pub struct FromServer<E: Send + Sync + 'static> {
 
 /// Triggered on the server for an event from a player.
 #[derive(Event, Debug)]
+#[non_exhaustive]
 pub struct FromClient<E: Send + Sync + 'static> {
     /// The sender.
     pub client: ClientId,
@@ -33,6 +35,7 @@ pub struct FromClient<E: Send + Sync + 'static> {
 /// Triggered at once where an event is sent, so that the sender can predict it. The server also gets it for an
 /// event that a body emits, just after that tick.
 #[derive(Event, Debug)]
+#[non_exhaustive]
 pub struct Sent<E: Send + Sync + 'static> {
     /// What is being sent.
     pub event: E,

@@ -20,6 +20,7 @@ use crate::ticks::{self, NetTick};
 
 /// The binding's systems, for a game to order its own against.
 #[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum NetSystems {
     /// In `PreUpdate`: reads the network, updates entities, triggers events and writes the messages.
     Receive,

@@ -14,6 +14,7 @@ const SLACK_M_PER_S: f64 = 10.0;
 
 /// What a player does with its hands. The game says what each comes to, for each item and target.
 #[derive(Replicate, Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Verb {
     /// Hits or digs.
     Attack,

@@ -10,6 +10,6 @@ const MAX_LATE: Duration = Duration::from_secs(1);
 /// The tick that an action counts as done on, and how long ago that is.
 pub(crate) fn done_on(request: &Request, server: &Server) -> (Tick, Duration) {
     let rate = server.tick_rate();
-    let late = request.late_by().min(rate.ticks_in(MAX_LATE));
-    (server.tick().earlier_by(late).unwrap_or_default(), rate.time_of(Tick(late)))
+    let late = request.ticks_late().min(rate.ticks_in(MAX_LATE));
+    (server.tick().earlier_by(late), rate.time_of(Tick(late)))
 }

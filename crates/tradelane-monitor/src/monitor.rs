@@ -42,6 +42,12 @@ pub struct Monitor {
     thread: Option<JoinHandle<()>>,
 }
 
+impl std::fmt::Debug for Monitor {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Monitor").field("local_address", &self.local_address).finish_non_exhaustive()
+    }
+}
+
 impl Monitor {
     /// With port 0 the system picks one. On a loopback address, it answers only requests that name it by an IP address
     /// or as `localhost`, so that no other web page can read it through a name of its own.
@@ -50,14 +56,23 @@ impl Monitor {
         listener.set_nonblocking(true)?;
         let (local_address, now, pulse) = (listener.local_addr()?, Instant::now(), Pulse::default());
         let (game, requests) = mpsc::channel(http::MAX_CONNECTIONS);
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;
         let site = http::Site { game, pulse: pulse.clone(), is_private: address.ip().is_loopback() };
+        // The runtime is made on its own thread, as the caller's may be within another.
+        let (report, started) = std::sync::mpsc::channel();
         let serve = move || {
-            runtime.spawn(site.clone().serve(listener));
-            runtime.block_on(site.game.closed());
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+            let outcome = runtime.and_then(|runtime| {
+                runtime.block_on(async {
+                    tokio::spawn(site.clone().serve(tokio::net::TcpListener::from_std(listener)?));
+                    report.send(Ok(())).ok();
+                    site.game.closed().await;
+                    Ok(())
+                })
+            });
+            report.send(outcome).ok();
         };
         let thread = Some(thread::Builder::new().name("tradelane-monitor".into()).spawn(serve)?);
+        started.recv().map_err(io::Error::other)??;
         Ok(Self { local_address, started: now, rests_until: now, ticks: TickTimes::default(), pulse, requests, thread })
     }
 

@@ -29,7 +29,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     while start.elapsed() < Duration::from_secs(3) {
         server.receive(start.elapsed());
         while let Some(notice) = server.poll() {
-            if let ServerNotice::Joined(owner) = notice {
+            if let ServerNotice::Joined(owner) = notice
+                && server.player(owner).is_some()
+            {
                 let entity = server.spawn()?;
                 server.set_owner(entity, owner)?;
                 players.push((entity, Player::default()));

@@ -84,6 +84,7 @@ impl FromStr for Fingerprint {
 
 /// Which server a client will talk to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Trust {
     /// Only the one with this key. Any other gives [`Refusal::WrongServerKey`](tradelane::Refusal::WrongServerKey).
     Key(Fingerprint),

@@ -35,6 +35,12 @@ pub struct QuicTransport {
     polled: Bytes,
 }
 
+impl std::fmt::Debug for QuicTransport {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("QuicTransport").field("local_address", &self.local_address).finish_non_exhaustive()
+    }
+}
+
 impl QuicTransport {
     /// A server's transport. With port 0 the system picks one.
     pub fn listen(address: SocketAddr, key: &ServerKey) -> Result<Self, QuicError> {

@@ -51,6 +51,12 @@ impl Drop for Tape {
     }
 }
 
+impl std::fmt::Debug for Recorder {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Recorder").finish_non_exhaustive()
+    }
+}
+
 impl Recorder {
     /// Starts a recording of the game that has this name. `setup` is all that a replay needs to start from the same state.
     pub fn start(

@@ -15,6 +15,7 @@ pub struct Chance {
 
 /// How delays are spread around their mean.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Distribution {
     /// Evenly, up to the jitter either way.
     #[default]

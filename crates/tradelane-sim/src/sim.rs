@@ -89,6 +89,15 @@ pub struct Sim {
     connected: usize,
 }
 
+impl std::fmt::Debug for Sim {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Sim")
+            .field("server", &self.server)
+            .field("guests", &self.machines.len())
+            .finish_non_exhaustive()
+    }
+}
+
 impl Sim {
     /// A server with no clients. All faults follow from `seed`.
     pub fn new(protocol: Protocol, config: ServerConfig, seed: u64) -> Result<Self, SetupError> {

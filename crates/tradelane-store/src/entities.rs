@@ -42,7 +42,7 @@ type Restore = fn(&Key, &[u8], &mut World, &mut Restored) -> Result<(), StoreErr
 pub struct Persistence(BTreeMap<String, (Capture, Restore)>);
 
 fn capture<T: Component + Clone + Serialize>(kind: &str, world: &mut World, snapshot: &mut Snapshot) {
-    snapshot.has_all_of(kind);
+    snapshot.replace_all_of(kind);
     for (entity, value) in world.query_filtered::<(Entity, &T), With<Persistent>>().iter(world) {
         snapshot.put(kind, entity.to_bits().to_string(), value.clone());
     }

@@ -35,7 +35,7 @@ impl Snapshot {
     }
 
     /// Says that this has all records of a kind, so that any others are deleted.
-    pub fn has_all_of(&mut self, kind: &str) {
+    pub fn replace_all_of(&mut self, kind: &str) {
         self.whole_kinds.insert(kind.into());
     }
 }

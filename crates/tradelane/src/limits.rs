@@ -18,7 +18,7 @@ pub const MAX_NUMBERS: usize = 1 << 18;
 /// Levels of nested types. Beyond it, making a server or client is an error.
 pub const MAX_NESTING: usize = 16;
 
-/// Registered components, inputs, events and settings. Beyond it, registering is an error.
+/// Registered types of every role. Beyond it, making a server or a client is an error.
 pub const MAX_TYPES: usize = 4096;
 
 /// Distinct asset names in one server's run. Beyond it, writing a new one is an error.
@@ -110,6 +110,9 @@ pub const MAX_REPLAY: Duration = Duration::from_secs(4);
 
 /// How much missed time is made up with extra ticks. The rest is skipped.
 pub const MAX_CATCH_UP: Duration = Duration::from_millis(250);
+
+/// Entities that one [`Scene`](crate::Scene::without) leaves out. Beyond it, the first of them is back.
+pub const MAX_LEFT_OUT: usize = 4;
 
 /// Datagrams from a client for each of its sends, which is twice the most that it writes. Beyond that rate by
 /// [`FLOOD_BURST`], it is disconnected.

@@ -103,7 +103,7 @@ impl Referee {
         let shot = *request.get::<Shot>().ok_or("that is not a shot")?;
         let shooter = self.contestants.get_mut(&request.body()).ok_or("only players shoot")?;
         // Jitter bunches honest shots up, so count from when each was fired. The cap keeps a cheat from saving them up.
-        let fired_on = request.tick().max(now.earlier_by(COOLDOWN_TICKS).unwrap_or_default());
+        let fired_on = request.tick().max(now.earlier_by(COOLDOWN_TICKS));
         if fired_on < shooter.may_fire_on {
             return Err("the gun is not ready");
         }

@@ -15,7 +15,7 @@ impl Hitbox for Player {
     type Part = ();
 
     fn parts(&self, _: NetId, _: &Scene) -> impl IntoIterator<Item = ((), Volume)> {
-        [((), Volume::Ball { centre: self.position.to_array().into(), radius: PLAYER_RADIUS_M.into() })]
+        [((), Volume::ball(self.position.to_array(), PLAYER_RADIUS_M.into()))]
     }
 }
 
@@ -46,7 +46,7 @@ impl Shot {
         let crates = crates.cast_ray::<Crate>(ray).into_iter().map(|hit| hit.distance);
         let clear_m = walls.chain(crates).fold(RANGE_M, f64::min);
 
-        let hit = players.cast_ray::<Player>(Ray { length: clear_m, ..ray }).into_iter().next();
+        let hit = players.first_hit::<Player>(Ray { length: clear_m, ..ray });
         let to = self.from + direction * hit.map_or(clear_m, |hit| hit.distance) as f32;
         (Tracer { from: self.from, to, is_hit: hit.is_some() }, hit.map(|hit| hit.entity))
     }

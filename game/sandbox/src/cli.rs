@@ -77,8 +77,9 @@ pub struct ServeArgs {
     #[arg(long, value_name = "ADDR", value_parser = listen_address)]
     pub listen: Option<std::net::SocketAddr>,
     /// The IP address and TCP port for /health, /metrics and a live page, such as 127.0.0.1:7451. There is no login
-    #[arg(long, value_name = "ADDR", value_parser = listen_address)]
-    pub http: Option<std::net::SocketAddr>,
+    /// [default: none]
+    #[arg(long, value_name = "ADDR", value_parser = http)]
+    pub http: Option<OrNone<std::net::SocketAddr>>,
     /// How many bots join from this process, over the same socket as other players
     #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(u16).range(0..=MAX_BOTS))]
     pub bots: u16,
@@ -96,9 +97,9 @@ pub struct ServeArgs {
     /// With this many players in a town, newcomers start in the next, 4 km away [default: 16]
     #[arg(long, value_name = "N", value_parser = max_players)]
     pub town_size: Option<u16>,
-    /// The most to send to all players together, such as 512kbit [default: no limit]
-    #[arg(long, value_name = "RATE")]
-    pub upstream: Option<tradelane::Bandwidth>,
+    /// The most to send to all players together, such as 512kbit [default: none]
+    #[arg(long, value_name = "RATE", value_parser = upstream)]
+    pub upstream: Option<OrNone<tradelane::Bandwidth>>,
     /// Leave out the table of players, as for a system's log
     #[arg(long)]
     pub quiet: bool,
@@ -213,6 +214,26 @@ pub fn autosave(text: &str) -> Result<Duration, String> {
 #[cfg(feature = "server")]
 pub fn max_players(text: &str) -> Result<u16, &'static str> {
     text.trim().parse().ok().filter(|count| (1..=4000).contains(count)).ok_or("write a number from 1 to 4000")
+}
+
+/// A setting that the word `none` turns off.
+#[cfg(feature = "server")]
+#[derive(Clone, Copy)]
+pub struct OrNone<T>(pub Option<T>);
+
+#[cfg(feature = "server")]
+fn or_none<T, E>(text: &str, read: impl FnOnce(&str) -> Result<T, E>) -> Result<OrNone<T>, E> {
+    (!text.trim().eq_ignore_ascii_case("none")).then(|| read(text)).transpose().map(OrNone)
+}
+
+#[cfg(feature = "server")]
+pub fn http(text: &str) -> Result<OrNone<std::net::SocketAddr>, &'static str> {
+    or_none(text, listen_address).map_err(|_| "write none, or an IP address and a port, such as 127.0.0.1:7451")
+}
+
+#[cfg(feature = "server")]
+pub fn upstream(text: &str) -> Result<OrNone<tradelane::Bandwidth>, String> {
+    or_none(text, str::parse::<tradelane::Bandwidth>).map_err(|error| error.to_string())
 }
 
 /// Reads an IP address and a port to listen on, as a person types them.

@@ -1,7 +1,7 @@
 //! Tradelane's reference game: its rules, its server, its bots, and a person's side of it with no window.
 //!
 //! A front end starts a [`Game`]. In each frame it gives that the player's [`Controls`] and [`Deed`]s, and shows the
-//! [`Frame`] that it gets back.
+//! [`Frame`] that it gets back. This library is there for `tradelane-play`, and changes with the game.
 
 mod bots;
 mod cli;

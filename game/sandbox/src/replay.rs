@@ -121,7 +121,13 @@ impl Rerun<'_> {
                     jobs.extend(game.frame(now, finished.ok_or(diverged)?));
                 }
                 Feed::Transport => game.add_transport(self.replay.transports().take()?),
-                Feed::Line(line) => self.log(format_args!("> {}: {}", Printable(&line), game.obey(&line))),
+                Feed::Line(line) => {
+                    self.log(format_args!("> {}", Printable(&line)));
+                    let reply = game.obey(&line);
+                    if !reply.text.is_empty() {
+                        self.log(reply);
+                    }
+                }
                 Feed::Snapshot => drop(game.snapshot()),
                 Feed::Tell(players, reply) => game.tell(players, reply),
                 Feed::Shutdown => game.shutdown(),
@@ -206,8 +212,12 @@ pub fn replay(recording: impl Read, log: &mut dyn FnMut(String)) -> Result<(Summ
 
 pub fn run(args: &ReplayArgs) -> Result<()> {
     let (console, trouble) = (Console::new(), || format!("cannot replay {}", args.file.display()));
-    let file = File::open(&args.file).with_context(trouble)?;
-    let (summary, outcome) = replay(file, &mut |line| console.line(line)).with_context(trouble)?;
+    let replayed =
+        File::open(&args.file).map_err(Into::into).and_then(|file| replay(file, &mut |line| console.line(line)));
+    if replayed.is_err() && args.json {
+        console.line(serde_json::json!(Summary::default()));
+    }
+    let (summary, outcome) = replayed.with_context(trouble)?;
     console.finish(&summary, args.json);
     outcome.with_context(trouble)
 }

@@ -53,7 +53,7 @@ impl Referee {
         let (id, now) = (request.body(), server.tick());
         let (Some(&shot), Some(shooter)) = (request.get::<Shot>(), self.0.get_mut(&id)) else { return Ok(()) };
         // A bad link bunches shots up, so count from when each was fired, but let nobody save many.
-        let fired_on = request.tick().max(now.earlier_by(COOLDOWN_TICKS).unwrap_or_default());
+        let fired_on = request.tick().max(now.earlier_by(COOLDOWN_TICKS));
         if fired_on < shooter.may_fire_on || shot.from.distance(shooter.player.position) > 1.4 {
             return Ok(server.refuse(request, "it is too soon, or not from where you are")?);
         }

@@ -73,7 +73,7 @@ impl Hitbox for Player {
     type Part = ();
 
     fn parts(&self, _: NetId, _: &Scene) -> impl IntoIterator<Item = ((), Volume)> {
-        [((), Volume::Ball { centre: self.position.into(), radius: RADIUS.into() })]
+        [((), Volume::ball(self.position, RADIUS.into()))]
     }
 }
 
@@ -84,7 +84,7 @@ impl Shot {
         let ray = Ray::new(self.from, way, 30.0);
         let walls = WALLS.iter().filter_map(|&[centre, half]| Volume::rectangle(centre, half, 0.0).cast_ray(ray));
         let length = walls.fold(ray.length, f64::min);
-        let hit = scene.cast_ray::<Player>(Ray { length, ..ray }).into_iter().next();
+        let hit = scene.first_hit::<Player>(Ray { length, ..ray });
         let end = self.from + way * hit.map_or(length, |hit| hit.distance) as f32;
         (Tracer([self.from, end]), hit.map(|hit| hit.entity))
     }

@@ -40,6 +40,7 @@ impl Look {
 
 /// How a character gets about. Only the server changes it, with a [`CharacterCommand`].
 #[derive(Replicate, Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Mode {
     /// On foot, or swimming.
     #[default]

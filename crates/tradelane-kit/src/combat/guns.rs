@@ -17,6 +17,7 @@ const MIN_AIM: f64 = 0.5;
 
 /// One of a ship's two.
 #[derive(Replicate, Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Weapon {
     /// Hits at once, up to [`Fire::GUN_RANGE_M`] away.
     Gun,

@@ -34,6 +34,7 @@ impl Posed for Prop {
 /// A prop's solid. Register it with `Protocol::component::<PropShape>()`.
 #[derive(Replicate, Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "bevy", derive(bevy_ecs::component::Component))]
+#[non_exhaustive]
 pub enum PropShape {
     /// A ball.
     Ball {

@@ -18,6 +18,7 @@ use tradelane::{NetId, Pose, Posed, Predicted, Protocol, Replicate, Step};
 
 /// What is moving a ship. All of it follows from the ship's state, so it goes on when a player's inputs stop.
 #[derive(Replicate, Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub enum Flight {
     /// Its inputs.
     #[default]

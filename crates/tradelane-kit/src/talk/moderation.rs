@@ -151,6 +151,7 @@ impl<C: 'static> Host<C> {
         }
         let (state, names) =
             (if roster.has_allow_list { "on" } else { "off" }, Vec::from_iter(roster.allowed()).join(", "));
-        Ok(format!("The allow list is {state}, for those who join from now on: [{names}]"))
+        let names = if names.is_empty() { "no names" } else { &names };
+        Ok(format!("The allow list is {state} for those who join from now on. It has {names}"))
     }
 }

@@ -84,3 +84,15 @@ fn connections_that_say_nothing_are_closed_and_only_delay_others() {
         assert_eq!(silent[0].read(&mut [0]).unwrap(), 0);
     });
 }
+
+#[test]
+fn it_starts_and_stops_within_a_games_own_runtime() {
+    let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+    runtime.block_on(async {
+        let monitor = Monitor::listen("127.0.0.1:0".parse().unwrap()).unwrap();
+        let (mut stream, mut answer) = (TcpStream::connect(monitor.local_address()).unwrap(), String::new());
+        stream.write_all(b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n").unwrap();
+        stream.read_to_string(&mut answer).unwrap();
+        assert!(answer.starts_with("HTTP/1.1 503"), "{answer}");
+    });
+}

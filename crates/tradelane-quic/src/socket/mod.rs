@@ -61,6 +61,10 @@ pub(crate) fn bind(address: SocketAddr) -> io::Result<UdpSocket> {
     {
         resized.unwrap_or_else(|cause| tracing::debug!("the socket keeps its default buffer: {cause}"));
     }
+    // Windows takes no IPv4 on such a socket unless it is asked to.
+    if address.is_ipv6() {
+        socket.set_only_v6(false).unwrap_or_else(|cause| tracing::debug!("the socket takes only IPv6: {cause}"));
+    }
     socket.set_nonblocking(true)?;
     socket.bind(&address.into())?;
     Ok(UdpSocket::from_std(socket.into()))

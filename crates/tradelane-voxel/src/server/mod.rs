@@ -209,7 +209,7 @@ impl ServerWorld {
         let linger = self.tick_rate.ticks_in(LINGER);
         if land.now.since(self.swept_on) >= linger / 4 {
             self.swept_on = land.now;
-            land.unload_idle(land.now.earlier_by(linger).unwrap_or_default(), notices);
+            land.unload_idle(land.now.earlier_by(linger), notices);
         }
         land.line_up_jobs();
     }

@@ -58,7 +58,7 @@ impl Request {
     }
 
     /// How many ticks after the one that it was predicted on it has come.
-    pub fn late_by(&self) -> u64 {
+    pub fn ticks_late(&self) -> u64 {
         self.runs_on.since(self.attempt.tick)
     }
 

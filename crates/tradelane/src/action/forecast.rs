@@ -57,9 +57,7 @@ impl Forecast<'_> {
         let component = self.schema.find::<T>(Role::Component)?;
         let [own, earlier] = [&self.changes, self.earlier].map(|layer| layer.get(&entity)?.get(&component));
         let (words, view) = match (self.predictor.track(entity, component), own.or(earlier)) {
-            (Some(track), _) if own.is_none() => {
-                (track.state_after(self.tick().earlier_by(1).unwrap_or_default()), track.view)
-            }
+            (Some(track), _) if own.is_none() => (track.state_after(self.tick().earlier_by(1)), track.view),
             (_, Some(changed)) => changed.as_ref().map(|(words, view)| (words.as_slice(), *view))?,
             _ => self.mirror.unforecast(entity, component, self.schema)?,
         };

@@ -60,7 +60,7 @@ impl<'a> Scene<'a> {
     }
 
     /// The same place and motion, relative to another parent or to none. This is all that boarding and leaving take.
-    /// `None` if a parent is not there, or if the new one rides on the entity that the scene is without.
+    /// `None` if a parent is not there, or if the new one rides on an entity that the scene is without.
     pub fn reattach(&self, pose: &Pose, to: AttachedTo) -> Option<Pose> {
         let in_world = self.in_world(pose)?;
         let Some(parent) = to.0 else { return Some(in_world) };

@@ -140,3 +140,43 @@ impl Session {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use crate::limits::MAX_PENDING_ACTIONS;
+    use crate::{Action, Client, ClientConfig, MemoryTransport, Protocol, Replicate, Server, ServerConfig};
+
+    #[derive(Replicate)]
+    struct Wave;
+
+    impl Action for Wave {}
+
+    #[test]
+    fn a_client_with_too_many_pending_actions_is_cut_off() {
+        let (protocol, (listener, connector)) = (Protocol::new().action::<Wave>(), MemoryTransport::listen());
+        let mut server = Server::new(protocol.clone(), ServerConfig::default()).unwrap();
+        let mut client = Client::new(protocol, ClientConfig::named("Ada"), connector.connect()).unwrap();
+        server.add_transport(listener);
+        let body = server.spawn().unwrap();
+        for frame in 0..200 {
+            let now = Duration::from_millis(10 * frame);
+            server.receive(now);
+            while server.next_tick().is_some() {}
+            let player = server.players().next().map(|player| player.id());
+            player.into_iter().for_each(|player| server.set_owner(body, player).unwrap());
+            server.send();
+            client.receive(now);
+            while client.next_tick().is_some() {}
+            for _ in (0..=MAX_PENDING_ACTIONS).filter(|_| frame == 100) {
+                // As a cheat would, it forgets what is pending.
+                client.session.actions = Default::default();
+                client.act(body, &Wave).unwrap();
+            }
+            client.send();
+        }
+        let status = client.status().to_string();
+        assert!(status.contains("the number of pending actions"), "{status}");
+    }
+}

@@ -43,6 +43,12 @@ pub struct Client {
     session: Session,
 }
 
+impl std::fmt::Debug for Client {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Client").field("status", &self.status()).field("tick", &self.tick()).finish_non_exhaustive()
+    }
+}
+
 impl Client {
     /// A client that starts joining the server at the other end of `transport`.
     pub fn new(protocol: Protocol, config: ClientConfig, transport: impl Transport) -> Result<Self, SetupError> {

@@ -110,7 +110,8 @@ impl Session {
         match (&self.status, &self.clock) {
             (Status::Joined(_), Some(clock)) => {
                 // A tick of slack, for a server that runs a little behind its schedule.
-                let estimate = clock.server_time().and_then(|time| clock.rates.tick.tick_at(nanos(time)).earlier_by(1));
+                let estimate =
+                    clock.server_time().and_then(|time| clock.rates.tick.tick_at(nanos(time)).checked_earlier_by(1));
                 estimate.unwrap_or_default().max(self.heard)
             }
             _ => Tick(u64::MAX),

@@ -152,8 +152,8 @@ impl Session {
         let (tick, present) = self.tick.zip(self.present()).ok_or(PredictError::NoTick)?;
         let start = confirmed((entity, component), self.heard, (&self.mirror, &self.controls, &self.schema));
         let start = start.ok_or(PredictError::NotHere(entity))?;
-        let spawned_after = self.actions.spawn_tick(entity).and_then(|tick| tick.earlier_by(1));
-        let oldest = tick.earlier_by(self.rate().ticks_in(MAX_REPLAY)).unwrap_or_default();
+        let spawned_after = self.actions.spawn_tick(entity).and_then(|tick| tick.checked_earlier_by(1));
+        let oldest = tick.earlier_by(self.rate().ticks_in(MAX_REPLAY));
         let start = Confirmed { tick: spawned_after.unwrap_or(start.tick).max(oldest).max(self.resumed_on), ..start };
 
         let stage = self.stage(When::Drawn(present)).filter(|_| !entity.is_provisional());

@@ -83,7 +83,7 @@ impl Simulation for Client {
     }
 
     fn others(&self) -> Scene<'_> {
-        self.session.scene(When::After(self.current_tick().earlier_by(1).unwrap_or_default()))
+        self.session.scene(When::After(self.current_tick().earlier_by(1)))
     }
 
     fn commit<T: Replicate>(&mut self, entity: NetId, value: &mut T) -> Result<(), PredictError> {
@@ -92,7 +92,7 @@ impl Simulation for Client {
         let place = predictor.search(entity, schema.require::<T>(Role::Component)?).ok();
         let track = place.map(|place| &mut predictor.tracks[place]).filter(|track| !track.is_stepped);
         let track = track.ok_or(PredictError::NotTracked(entity))?;
-        track.carry_to(tick.earlier_by(1).unwrap_or_default(), &mut predictor.words);
+        track.carry_to(tick.earlier_by(1), &mut predictor.words);
         schema.capture(&mut predictor.words, track.view).counting(adjustments).run(value)?;
         track.write(tick, &predictor.words);
         schema.restore(track.state_after(tick), track.view).keeping_hidden().update(value);

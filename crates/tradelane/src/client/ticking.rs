@@ -116,7 +116,7 @@ impl Session {
         }
         if !self.calendar.is_paused {
             let last = self.tick.filter(|&last| due.since(last) <= rate.ticks_in(MAX_CATCH_UP).max(1));
-            let tick = *self.tick.insert(last.or(due.earlier_by(1)).unwrap_or_default().max(*heard));
+            let tick = *self.tick.insert(last.or(due.checked_earlier_by(1)).unwrap_or_default().max(*heard));
             let (quiet, sources) = (playback.quiet_until(), (&*mirror, &*controls, &*schema));
             let overtaken = predictor.compare(
                 |track| confirmed((track.entity, track.component), quiet, sources),

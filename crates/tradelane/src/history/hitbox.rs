@@ -114,9 +114,19 @@ impl Ray {
     pub fn new(origin: impl Into<Position>, direction: impl Into<Position>, length: f64) -> Self {
         Self { origin: origin.into(), direction: direction.into().0, length }
     }
+
+    /// The point at a distance along it. With no direction, that is its origin.
+    pub fn at(self, distance: f64) -> Position {
+        Position((Vector::from(self.origin.0) + Vector::from(self.direction).normalize_or_zero() * distance).into())
+    }
 }
 
 impl Volume {
+    /// A ball, or in 2D a disc.
+    pub fn ball(centre: impl Into<Position>, radius: f64) -> Self {
+        Self::Ball { centre: centre.into(), radius }
+    }
+
     /// A box in 2D, turned from x towards y.
     pub fn rectangle(centre: impl Into<Position>, half_extents: impl Into<Position>, angle_rad: f64) -> Self {
         let [x, y, _] = half_extents.into().0;
@@ -206,12 +216,16 @@ impl Scene<'_> {
             let parts = hitbox.parts(entity, self).into_iter();
             let met = parts.filter_map(|(part, volume)| Some((part, volume.cast_ray(ray)?)));
             let (part, distance) = met.min_by(|a, b| a.1.total_cmp(&b.1))?;
-            let point = Vector::from(ray.origin.0) + Vector::from(ray.direction).normalize() * distance;
-            Some(Hit { entity, part, distance, point: Position(point.into()) })
+            Some(Hit { entity, part, distance, point: ray.at(distance) })
         };
         let mut hits: Vec<_> = self.iter().filter_map(first_hit).collect();
         hits.sort_by(|a, b| a.distance.total_cmp(&b.distance));
         hits
+    }
+
+    /// The nearest of those.
+    pub fn first_hit<H: Hitbox>(&self, ray: Ray) -> Option<Hit<H::Part>> {
+        self.cast_ray::<H>(ray).into_iter().next()
     }
 
     /// Every part of an entity with an `H` that overlaps a volume.

@@ -27,6 +27,6 @@ impl Pace {
 
     /// The whole tick, for a state from `tick`.
     pub fn rested_until(self, tick: Tick) -> Tick {
-        tick.earlier_by((tick.0 as u16).wrapping_sub(self.rested_until).into()).unwrap_or_default()
+        tick.earlier_by((tick.0 as u16).wrapping_sub(self.rested_until).into())
     }
 }

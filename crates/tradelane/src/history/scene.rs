@@ -6,6 +6,7 @@ use super::stretch::Stretch;
 use crate::attach::Pose;
 use crate::client::ClientStage;
 use crate::ids::NetId;
+use crate::limits::MAX_LEFT_OUT;
 use crate::replicate::ServerStage;
 use crate::schema::{Role, Schema, TypeIndex};
 use crate::value::Replicate;
@@ -56,24 +57,25 @@ enum Source<'a> {
 #[derive(Clone, Copy, Default)]
 pub struct Scene<'a> {
     source: Source<'a>,
-    left_out: Option<NetId>,
+    /// The latest first.
+    left_out: [Option<NetId>; MAX_LEFT_OUT],
 }
 
 impl<'a> From<ClientStage<'a>> for Scene<'a> {
     fn from(stage: ClientStage<'a>) -> Self {
-        Self { source: Source::Client(stage), left_out: None }
+        Self { source: Source::Client(stage), ..Self::default() }
     }
 }
 
 impl<'a> From<ServerStage<'a>> for Scene<'a> {
     fn from(stage: ServerStage<'a>) -> Self {
-        Self { source: Source::Server(stage), left_out: None }
+        Self { source: Source::Server(stage), ..Self::default() }
     }
 }
 
 impl<'a> Scene<'a> {
     pub(crate) fn leaves_out(&self, entity: NetId) -> bool {
-        self.left_out == Some(entity)
+        self.left_out.contains(&Some(entity))
     }
 
     pub(crate) fn stage(&self) -> Option<&dyn Stage> {
@@ -84,10 +86,14 @@ impl<'a> Scene<'a> {
         }
     }
 
-    /// The scene without one entity, such as a shooter, in place of any that it left out before.
+    /// The scene without one entity, such as a shooter. Calls add up, to [`MAX_LEFT_OUT`].
     #[must_use]
-    pub fn without(self, entity: NetId) -> Self {
-        Self { left_out: Some(entity), ..self }
+    pub fn without(mut self, entity: NetId) -> Self {
+        if !self.leaves_out(entity) {
+            self.left_out.rotate_right(1);
+            self.left_out[0] = Some(entity);
+        }
+        self
     }
 
     /// A client's drawn scene as it would be if corrections snapped, for a debugging view.

@@ -61,7 +61,7 @@ impl<'a> Stretch<'a> {
             _ if from.pace.is_moving => from.tick,
             woke if (from.tick..to.tick).contains(&woke) => woke,
             // Only what the owner alone sees has changed.
-            _ => to.tick.earlier_by(rates.ticks_per_round()).unwrap_or_default().max(from.tick),
+            _ => to.tick.earlier_by(rates.ticks_per_round()).max(from.tick),
         };
         let span_s = seconds(to.tick.into(), start);
         let elapsed_s = if is_past { span_s + beyond(to) } else { seconds(at, start) };

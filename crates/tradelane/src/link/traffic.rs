@@ -67,6 +67,7 @@ pub struct LinkStats {
 
 /// Everything that a connection, or all of a server's, have carried.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Traffic {
     /// From this side.
     pub sent: Flow,

@@ -133,7 +133,9 @@ impl Predictor {
 
     /// Returns the oldest tick that is still kept.
     pub fn forget_old(&mut self, heard: Tick, tick: Tick, rate: Hertz) -> Tick {
-        let oldest = heard.earlier_by(rate.ticks_in(KEPT_AFTER_HEARD)).max(tick.earlier_by(rate.ticks_in(MAX_REPLAY)));
+        let oldest = heard
+            .checked_earlier_by(rate.ticks_in(KEPT_AFTER_HEARD))
+            .max(tick.checked_earlier_by(rate.ticks_in(MAX_REPLAY)));
         let oldest = oldest.unwrap_or_default();
         self.tracks.iter_mut().for_each(|track| track.forget_before(oldest));
         self.orders.forget_before(oldest);

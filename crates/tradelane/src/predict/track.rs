@@ -113,7 +113,7 @@ impl Track {
 
     /// The tick after which a replay starts.
     pub fn replay_start(&self) -> Tick {
-        let before_revised = self.revised.and_then(|tick| tick.earlier_by(1));
+        let before_revised = self.revised.and_then(|tick| tick.checked_earlier_by(1));
         before_revised.map_or(self.confirmed.0, |tick| tick.min(self.confirmed.0)).max(self.first)
     }
 

@@ -36,6 +36,7 @@ pub enum Visibility {
 
 /// What an entity belongs to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Owner {
     /// Nothing.
     #[default]

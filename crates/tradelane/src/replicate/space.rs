@@ -49,6 +49,7 @@ by_way_of_arrays!(glam::Vec2 as [f32; 2], glam::Vec3 as [f32; 3], glam::DVec2 as
 
 /// A place that a player sees from.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Viewpoint {
     /// Wherever this entity, or the nearest one above it in its chain, is [placed](crate::Server::place).
     Entity(NetId),

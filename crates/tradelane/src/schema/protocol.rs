@@ -33,6 +33,12 @@ pub(super) struct Module {
     pub version: String,
 }
 
+impl std::fmt::Debug for Protocol {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Protocol").field("types", &self.types.len()).finish_non_exhaustive()
+    }
+}
+
 impl Protocol {
     /// An empty protocol.
     pub fn new() -> Self {

@@ -238,3 +238,16 @@ impl TableReader {
         members.iter().map(read).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_client_takes_only_so_many_names() {
+        let (mut reader, mut schema) = (TableReader::new(Protocol::new()).unwrap(), Schema::default());
+        let mut read = |len| reader.read(Entry::Name("x".repeat(len)), &mut schema);
+        assert!(read(MAX_NAMES_BYTES - size_of::<String>()).is_ok());
+        assert!(matches!(read(0), Err(TableError::Malformed(Malformed::TooLarge("the table of names")))));
+    }
+}

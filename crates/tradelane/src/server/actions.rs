@@ -60,7 +60,7 @@ impl Server {
     fn answer(&mut self, request: &Request, outcome: Result<Vec<Option<NetId>>, String>) -> Result<(), ActionError> {
         let place = self.desk.handed_out.iter().rposition(|&open| open == (request.client, request.id));
         self.desk.handed_out.remove(place.ok_or(ActionError::AnsweredTooLate)?);
-        self.rule(request.client, request.id, request.late_by(), outcome);
+        self.rule(request.client, request.id, request.ticks_late(), outcome);
         Ok(())
     }
 

@@ -112,6 +112,7 @@ pub struct Login<'a> {
 
 /// Why the hook given to [`Server::on_login_even_if_full`](super::Server::on_login_even_if_full) turns a player away.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Denial {
     /// There is no seat for it.
     Full,

@@ -158,6 +158,15 @@ pub struct ServerStats {
     pub notices_dropped: u64,
 }
 
+impl std::fmt::Debug for Server {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Server")
+            .field("tick", &self.tick())
+            .field("players", &self.players().len())
+            .finish_non_exhaustive()
+    }
+}
+
 impl Server {
     /// A server with no entities and no transport.
     pub fn new(protocol: Protocol, config: ServerConfig) -> Result<Self, SetupError> {

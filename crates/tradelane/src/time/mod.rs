@@ -82,8 +82,14 @@ impl Tick {
         Self(self.0 + 1)
     }
 
+    /// The tick that many before this one, or tick zero if that is later.
+    #[must_use]
+    pub fn earlier_by(self, ticks: u64) -> Self {
+        Self(self.0.saturating_sub(ticks))
+    }
+
     /// The tick that many before this one, unless that is before tick zero.
-    pub fn earlier_by(self, ticks: u64) -> Option<Self> {
+    pub fn checked_earlier_by(self, ticks: u64) -> Option<Self> {
         self.0.checked_sub(ticks).map(Self)
     }
 }

@@ -46,6 +46,7 @@ pub enum ValueError {
 
 /// How often a field's values had to be changed to fit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Adjusted {
     /// Numbers that were out of range.
     pub clamped: u64,

@@ -136,14 +136,10 @@ fn a_number_that_does_not_fit_is_clamped_and_counted_and_never_wraps() {
         let held = sim[guest].get::<Gauges>(entity).unwrap();
         assert_eq!(((held.bounded, held.free, held.whole), held.turn), (expected, DQuat::IDENTITY));
     }
-    let counts = |clamped, not_a_number| Adjusted { clamped, not_a_number };
-    let expected = [
-        ("Gauges.bounded", counts(2, 1)),
-        ("Gauges.free", counts(2, 1)),
-        ("Gauges.turn", counts(0, 2)),
-        ("Gauges.whole", counts(2, 0)),
-    ];
-    assert_eq!(sim.server.adjusted().collect::<Vec<_>>(), expected);
+    let counts =
+        sim.server.adjusted().map(|(field, Adjusted { clamped, not_a_number, .. })| (field, clamped, not_a_number));
+    let expected = [("Gauges.bounded", 2, 1), ("Gauges.free", 2, 1), ("Gauges.turn", 0, 2), ("Gauges.whole", 2, 0)];
+    assert_eq!(counts.collect::<Vec<_>>(), expected);
 }
 
 #[test]

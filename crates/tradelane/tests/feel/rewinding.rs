@@ -226,6 +226,7 @@ fn volumes_are_as_exact_far_out_and_nonsense_hits_nothing() {
     let diamond = Volume::rectangle(far(0.0, 0.0), [1.0, 1.0], std::f64::consts::FRAC_PI_4);
     let ray = Ray::new(far(-5.0, 0.0), [2.0, 0.0], 10.0);
     assert!((diamond.cast_ray(ray).unwrap() - (5.0 - 2f64.sqrt())).abs() < 1e-9);
+    assert_eq!([ray.at(3.0), Ray { direction: [0.0; 3], ..ray }.at(3.0)], [far(-2.0, 0.0), ray.origin]);
     assert_eq!(diamond.cast_ray(Ray { origin: far(0.5, 0.0), ..ray }), Some(0.0));
     for wrong in [
         Ray { length: 3.0, ..ray },

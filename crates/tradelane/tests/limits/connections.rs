@@ -16,6 +16,22 @@ fn a_datagram() {
 }
 
 #[test]
+fn the_datagrams_of_one_send() {
+    let (mut sim, guest, _) = joined(Protocol::new().server_event::<Text>().client_event::<Text>());
+    for _ in 0..20 {
+        sim.server.send_event(To::All, &text(60_000)).and(sim[guest].send_event(&text(60_000))).unwrap();
+    }
+    sim.cable(guest).record(Direction::Down);
+    sim.cable(guest).record(Direction::Up);
+    let most = (0..20).fold([0, 0], |[down, up], _| {
+        sim.step(&mut ());
+        let count = |direction| sim.cable(guest).take_recorded(direction).len();
+        [down.max(count(Direction::Down)), up.max(count(Direction::Up))]
+    });
+    assert_eq!(most, [64, MAX_DATAGRAMS_PER_SEND / 2]);
+}
+
+#[test]
 fn a_login() {
     let mut sim = Sim::new(Protocol::new(), ServerConfig::default(), 1).unwrap();
     let mut join = |name_len, credentials_len| {

@@ -56,6 +56,19 @@ fn viewpoints() {
 }
 
 #[test]
+fn what_a_scene_leaves_out() {
+    let mut server = server(Protocol::new().component::<Count>()).unwrap();
+    let all: Vec<_> = (0..=MAX_LEFT_OUT).map(|_| server.spawn().unwrap()).collect();
+    all.iter().for_each(|&entity| server.set(entity, &Count(1)).unwrap());
+    let left = |without: &[NetId]| {
+        let scene = without.iter().fold(server.scene(), |scene, &entity| scene.without(entity).without(entity));
+        scene.iter::<Count>().map(|(entity, _)| entity).collect::<Vec<_>>()
+    };
+    assert_eq!(left(&all[..MAX_LEFT_OUT]), [all[MAX_LEFT_OUT]]);
+    assert_eq!(left(&all), [all[0]]);
+}
+
+#[test]
 fn torn_away_entities() {
     let (mut sim, guest, _) = joined(Protocol::new());
     let mut torn = Vec::new();

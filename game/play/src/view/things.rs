@@ -121,7 +121,7 @@ fn object(cast: &mut Cast, Thing { pose, form, entity, .. }: &Thing, tag: &MeshT
         Form::Fixture(Model::Lift) => (Design::Lift, Transform::IDENTITY),
         Form::Fixture(Model::Turret) => (Design::Turret, Transform::IDENTITY),
         Form::Station => (Design::Station, Transform::IDENTITY),
-        Form::Fixture(Model::Creature) | Form::Person(_) => return,
+        Form::Fixture(Model::Creature) | Form::Person(_) | Form::Prop(_) => return,
     };
     cast.add(design, pose, within, tag);
 }

@@ -136,7 +136,7 @@ pub fn run(args: &BotsArgs) -> Result<()> {
                         args.address
                     ));
                 }
-                (None, Trust::Key(_)) => {}
+                (None, _) => {}
             }
         }
         console.refresh(|_| Summary::of(&flock.bots).to_string());

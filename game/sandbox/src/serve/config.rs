@@ -96,7 +96,7 @@ fn listen<'de, D: Deserializer<'de>>(value: D) -> Result<Option<SocketAddr>, D::
 }
 
 fn http<'de, D: Deserializer<'de>>(value: D) -> Result<Option<SocketAddr>, D::Error> {
-    as_flag(value, |text| (text != "none").then(|| cli::listen_address(text)).transpose())
+    as_flag(value, cli::http).map(|address| address.0)
 }
 
 fn max_players<'de, D: Deserializer<'de>>(value: D) -> Result<u16, D::Error> {
@@ -104,7 +104,7 @@ fn max_players<'de, D: Deserializer<'de>>(value: D) -> Result<u16, D::Error> {
 }
 
 fn upstream<'de, D: Deserializer<'de>>(value: D) -> Result<Option<Bandwidth>, D::Error> {
-    as_flag(value, |text| (text != "none").then(|| text.parse()).transpose())
+    as_flag(value, cli::upstream).map(|rate| rate.0)
 }
 
 fn max_view<'de, D: Deserializer<'de>>(value: D) -> Result<ViewDistance, D::Error> {
@@ -161,10 +161,10 @@ impl Config {
         let file = args.config.as_deref().map_or_else(|| Self::of_world(args.world.as_deref()), Self::read)?;
         Ok(Self {
             listen: args.listen.or(file.listen),
-            http: args.http.or(file.http),
+            http: args.http.map_or(file.http, |address| address.0),
             town_size: args.town_size.unwrap_or(file.town_size),
             max_players: args.max_players.unwrap_or(file.max_players),
-            upstream: args.upstream.or(file.upstream),
+            upstream: args.upstream.map_or(file.upstream, |rate| rate.0),
             max_view: args.max_view.unwrap_or(file.max_view),
             autosave: args.autosave.unwrap_or(file.autosave),
             seed: args.seed.or(file.seed),
@@ -210,6 +210,21 @@ mod tests {
     }
 
     #[test]
+    fn a_flag_turns_off_what_the_file_turns_on() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, "http = \"127.0.0.1:9\"\nupstream = \"1mbit\"").unwrap();
+        let load = |flags: &[&str]| {
+            let words = ["sandbox", "serve", "--config", file.path().to_str().unwrap()];
+            let parsed: cli::Cli = clap::Parser::parse_from(words.iter().chain(flags));
+            let cli::Command::Serve(args) = parsed.command else { unreachable!() };
+            Config::load(&args).map(|config| (config.http.is_some(), config.upstream.is_some())).unwrap()
+        };
+        assert_eq!(load(&[]), (true, true));
+        assert_eq!(load(&["--http", "none"]), (false, true));
+        assert_eq!(load(&["--upstream", "none"]), (true, false));
+    }
+
+    #[test]
     fn a_wrong_key_or_value_names_its_line_and_what_is_allowed() {
         for (line, allowed) in [
             ("max_player = 8", "`max_players`, `upstream`"),
@@ -219,7 +234,7 @@ mod tests {
             ("autosave = \"0s\"", "at least 50ms"),
             ("upstream = \"fast\"", "such as 512kbit"),
             ("listen = 7450", "such as 127.0.0.1:7450"),
-            ("http = true", "such as 127.0.0.1:7450"),
+            ("http = true", "such as 127.0.0.1:7451"),
             ("town_size = 0", "from 1 to 4000"),
             ("pvp = \"no\"", "expected a boolean"),
             ("seed = -1", "from 0"),

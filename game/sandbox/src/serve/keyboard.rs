@@ -1,10 +1,20 @@
 //! The lines that the host types.
 
+use std::fmt;
 use std::io::{BufRead, Read, stdin};
 use std::sync::mpsc::{Receiver, sync_channel};
 
-/// A longer line is cut into several.
-const MAX_LINE_BYTES: u64 = 4096;
+const MAX_LINE_BYTES: usize = 4096;
+
+/// A line that was passed over whole, since a part of it could be another command.
+#[derive(Debug, PartialEq)]
+pub struct TooLong;
+
+impl fmt::Display for TooLong {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "That line was not run, as it is over {MAX_LINE_BYTES} bytes")
+    }
+}
 
 /// A job that reads its terminal from the background is stopped by the system.
 fn wait_for_foreground() {
@@ -14,16 +24,36 @@ fn wait_for_foreground() {
     }
 }
 
+fn read_line(mut input: impl BufRead) -> Option<Result<String, TooLong>> {
+    let mut line = Vec::new();
+    input.by_ref().take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut line).ok().filter(|&len| len > 0)?;
+    if line.strip_suffix(b"\n").unwrap_or(&line).len() > MAX_LINE_BYTES {
+        return input.skip_until(b'\n').ok().map(|_| Err(TooLong));
+    }
+    Some(Ok(String::from_utf8_lossy(&line).trim().to_owned()))
+}
+
 /// The end of the input does not stop the server, which may have none.
-pub fn listen() -> std::io::Result<Receiver<String>> {
+pub fn listen() -> std::io::Result<Receiver<Result<String, TooLong>>> {
     let (lines, receiver) = sync_channel(16);
-    let next = || {
+    let typed = std::iter::from_fn(|| {
         wait_for_foreground();
-        let mut line = Vec::new();
-        stdin().lock().take(MAX_LINE_BYTES).read_until(b'\n', &mut line).ok().filter(|&len| len > 0)?;
-        Some(String::from_utf8_lossy(&line).trim().to_owned())
-    };
-    let read =
-        move || _ = std::iter::from_fn(next).filter(|line| !line.is_empty()).try_for_each(|line| lines.send(line));
+        read_line(stdin().lock())
+    });
+    let read = move || _ = typed.filter(|line| line.as_deref() != Ok("")).try_for_each(|line| lines.send(line));
     std::thread::Builder::new().name("keyboard".into()).spawn(read).map(|_| receiver)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_part_of_a_line_that_is_too_long_is_run() {
+        let longest = "x".repeat(MAX_LINE_BYTES);
+        let text = format!("{longest}\n{longest}stop\n save\r\n{longest}x");
+        let mut input = text.as_bytes();
+        let lines = Vec::from_iter(std::iter::from_fn(|| read_line(&mut input)));
+        assert_eq!(lines, [Ok(longest), Err(TooLong), Ok("save".into()), Err(TooLong)]);
+    }
 }

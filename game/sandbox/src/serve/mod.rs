@@ -50,7 +50,11 @@ pub fn run(args: &ServeArgs) -> Result<()> {
     let mut outcome = Ok(());
     while outcome.is_ok() && !stop.is_due() && !host.is_told_to_stop() {
         outcome = host.frame();
-        typed.try_recv().iter().for_each(|line| host.obey(line));
+        match typed.try_recv() {
+            Ok(Ok(line)) => host.obey(&line),
+            Ok(Err(refusal)) => host.console.line(refusal),
+            Err(_) => {}
+        }
         host.attend();
         if !args.quiet {
             host.show_status();

@@ -157,7 +157,7 @@ impl Mirror {
         let (Stamp { view, age, .. }, span) = (stamp, stamp.span());
         let key_before = |later: Tick, ticks| {
             later
-                .earlier_by(ticks)
+                .checked_earlier_by(ticks)
                 .map(|tick| VersionKey { view, tick })
                 .ok_or(Malformed::OutOfRange("a version's tick"))
         };

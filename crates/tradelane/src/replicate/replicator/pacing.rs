@@ -80,7 +80,7 @@ impl Motion {
     /// False only if no state that is kept of a posed entity is within a distance of a point.
     #[inline]
     pub fn may_have_come(&self, id: NetId, near: (DVec3, f64), is_in_present: impl Fn(NetId) -> bool) -> bool {
-        let oldest = self.rounds[1].earlier_by(self.past_ticks).unwrap_or_default();
+        let oldest = self.rounds[1].earlier_by(self.past_ticks);
         !self.keeps_past || self.trails.may_have_come(id, near, oldest, is_in_present)
     }
 

@@ -46,7 +46,7 @@ fn a_server_a_bot_and_a_player_replay_tick_for_tick() {
     assert!(session.client.owned::<Character>().is_some(), "{}", session.client.status());
 
     let last = [storm.host.game.server().digest(), storm.guests[0].bot.client.digest(), session.client.digest()];
-    let told = ["> give Zoe book 2: Gave Zoe 2 book", "the connection was lost", "hello"];
+    let told = ["Gave Zoe 2 book", "the connection was lost", "hello"];
     for ((path, digest), told) in [server, bot, player].into_iter().zip(last).zip(told) {
         let mut log = String::new();
         let (summary, outcome) = replay(File::open(&path).unwrap(), &mut |line| log += &line).unwrap();
