@@ -17,9 +17,9 @@ fn a_datagram() {
 
 #[test]
 fn the_datagrams_of_one_send() {
-    let (mut sim, guest, _) = joined(Protocol::new().server_event::<Text>().client_event::<Text>());
-    for _ in 0..20 {
-        sim.server.send_event(To::All, &text(60_000)).and(sim[guest].send_event(&text(60_000))).unwrap();
+    let (mut sim, guest, _) = joined(Protocol::new().server_event::<Text>().unreliable_client_event::<Text>());
+    for _ in 0..60 {
+        sim.server.send_event(To::All, &text(20_000)).and(sim[guest].send_event(&text(240))).unwrap();
     }
     sim.cable(guest).record(Direction::Down);
     sim.cable(guest).record(Direction::Up);
