@@ -65,9 +65,14 @@ impl Browser {
 
     /// The pixels of the map that have a colour of the page's.
     fn pixels(&self, colour: &str) -> u64 {
+        // From a copy, as Chromium warns of a canvas that is read twice.
         let count = format!(
-            "(map => new Uint32Array(map.getContext('2d').getImageData(0, 0, map.width, map.height).data.buffer)
-                .filter(pixel => pixel === 0xff{colour}).length)(document.getElementById('map'))"
+            "(map => {{
+                const copy = new OffscreenCanvas(map.width, map.height).getContext('2d');
+                copy.drawImage(map, 0, 0);
+                return new Uint32Array(copy.getImageData(0, 0, map.width, map.height).data.buffer)
+                    .filter(pixel => pixel === 0xff{colour}).length;
+            }})(document.getElementById('map'))"
         );
         self.value(&count).as_u64().unwrap()
     }
