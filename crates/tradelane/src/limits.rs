@@ -40,6 +40,10 @@ pub const MAX_CLIENT_MESSAGE_BYTES: usize = 1 << 16;
 /// a client that cannot take a broadcast is disconnected as too slow.
 pub const MAX_ORDERED_BACKLOG_BYTES: usize = 8 << 20;
 
+/// Packets that a client may ack while its oldest ordered message stays unacked. Beyond it, once that has also lasted
+/// for two timeouts, it is disconnected as too slow. Time alone would blame it for outages and chance.
+pub const MAX_ACKS_PAST_A_MESSAGE: u32 = 600;
+
 /// The coded size of an unreliable event. Beyond it, sending is an error.
 pub const MAX_UNRELIABLE_EVENT_BYTES: usize = 256;
 

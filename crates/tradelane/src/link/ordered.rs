@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::sent::Fate;
 use super::{COUNTER_BITS, PacketLog, PacketNumber, expand};
 use crate::action::group_start;
-use crate::limits::MAX_ORDERED_BACKLOG_BYTES;
+use crate::limits::{MAX_ACKS_PAST_A_MESSAGE, MAX_ORDERED_BACKLOG_BYTES};
 use crate::time::Time;
 use crate::wire::{BitReader, BitWriter, Malformed};
 
@@ -94,6 +94,14 @@ impl Fragment {
     }
 }
 
+/// How long a fragment has been the oldest that is unacked.
+#[derive(Clone, Copy)]
+struct Wait {
+    fragment: u64,
+    since: Time,
+    packets_acked: u32,
+}
+
 fn weight(message: &[u8]) -> usize {
     message.len() + message.len().div_ceil(FRAGMENT_BYTES) * FRAGMENT_OVERHEAD_BYTES
 }
@@ -110,8 +118,7 @@ pub(crate) struct OrderedSender {
     /// The next place to consider in this round.
     cursor: usize,
     repeats_left_bytes: usize,
-    /// The oldest unacked fragment, and since when it has been that.
-    waiting: Option<(u64, Time)>,
+    wait: Option<Wait>,
     /// Runs of fragments that the peer holds back until it has all of one.
     groups: VecDeque<Range<u64>>,
     open_group: Option<Receipt>,
@@ -188,16 +195,21 @@ impl OrderedSender {
         self.groups.front().map_or(self.first, |group| group.start.min(self.first)) >= receipt.0
     }
 
-    /// How long the oldest unacked fragment has held up the lane.
-    pub fn stall(&self, now: Time) -> Duration {
-        self.waiting.filter(|(number, _)| *number == self.first).map_or(Duration::ZERO, |(_, since)| now.since(since))
+    fn current_wait(&self) -> Option<Wait> {
+        self.wait.filter(|wait| wait.fragment == self.first)
+    }
+
+    /// Whether one fragment has held up the lane for longer than `patience`, while many packets got through.
+    pub fn is_stuck(&self, now: Time, patience: Duration) -> bool {
+        self.current_wait()
+            .is_some_and(|wait| wait.packets_acked > MAX_ACKS_PAST_A_MESSAGE && now.since(wait.since) > patience)
     }
 
     pub(super) fn start_round(&mut self, now: Time) {
         self.cursor = 0;
         self.repeats_left_bytes = REPEATED_BYTES_PER_ROUND;
-        let still_waiting = self.waiting.filter(|(number, _)| *number == self.first);
-        self.waiting = still_waiting.or((!self.is_empty()).then_some((self.first, now)));
+        let fresh = Wait { fragment: self.first, since: now, packets_acked: 0 };
+        self.wait = self.current_wait().or((!self.is_empty()).then_some(fresh));
     }
 
     fn is_due(&self, fragment: &Fragment) -> bool {
@@ -258,6 +270,9 @@ impl OrderedSender {
     }
 
     pub(super) fn on_fate(&mut self, packet: PacketNumber, fate: Fate) {
+        if let Some(wait) = &mut self.wait {
+            wait.packets_acked += u32::from(fate == Fate::Acked);
+        }
         for number in self.carried.items(packet) {
             let Some(place) = number.checked_sub(self.first) else { continue };
             let progress = &mut self.fragments[place as usize].progress;

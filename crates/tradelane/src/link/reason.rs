@@ -116,7 +116,7 @@ pub enum Disconnect {
     /// The game removed the player, in these words.
     #[error("removed from the server: {}", Printable(.0))]
     Kicked(String),
-    /// Reliable data piled up faster than the connection took it.
+    /// Reliable data piled up faster than the connection took it, or never got through while other packets did.
     #[error("the connection is too slow for this game")]
     TooSlow,
     /// The client's packets came for the length of the timeout, and acked nothing.

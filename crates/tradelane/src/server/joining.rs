@@ -172,8 +172,7 @@ impl Server {
                     let is_talking = now.since(conduct.last_heard_at()) < timeout / 4;
                     if is_talking { Disconnect::NoAcks } else { Disconnect::Lost }.into()
                 }
-                // Only a client that acks some packets but never these gets here.
-                Phase::Playing if link.outgoing.stall(now) > timeout * 2 => Disconnect::TooSlow.into(),
+                Phase::Playing if link.outgoing.is_stuck(now, timeout * 2) => Disconnect::TooSlow.into(),
                 _ => continue,
             };
             self.end(seat, ending);

@@ -3,6 +3,7 @@
 mod connections;
 mod prediction;
 mod state;
+mod stuck_lane;
 
 use std::time::Duration;
 
