@@ -156,26 +156,28 @@ impl RateControl {
         if !was_limiting && delivered_per_s < MIN_BYTES_PER_S {
             return;
         }
-        // Of a few windows, a low percentile is the minimum, which may have been all packets that overtook.
-        let is_young = self.past.len() < YOUNG_WINDOWS;
-        let percent = if is_young && self.overtaken_s > QUEUE_S { 34 } else { 4 };
-        let queue_s = delay_s - self.usual(|past| past.delay_s, percent);
+        let is_young = self.is_young();
         let noise_s = self.past.iter().map(|past| past.reversal_s).sum::<f64>() / self.past.len() as f64;
-        let usual_loss = if is_young { loss } else { self.usual(|past| past.loss, 25) };
-        // On a link that is or may be noisy, one slow window proves nothing.
-        let lasting_queue_s = if noise_s > QUIET_S || is_young { queue_s.min(queue_s - change_s) } else { queue_s };
         // Where packets overtake, a few windows are all quick ones, and make the usual delay look low.
         let tolerated_s = QUEUE_S + NOISE_ALLOWED * noise_s + self.overtaken_s;
+        // A percentile is slow to find, and makes no difference where no window was much quicker than this one.
+        let may_be_queued = self.is_draining || self.past.iter().any(|past| delay_s - past.delay_s > tolerated_s);
+        let queue_s = if may_be_queued { delay_s - self.usual_delay_s() } else { 0.0 };
+        // On a link that is or may be noisy, one slow window proves nothing.
+        let lasting_queue_s = if noise_s > QUIET_S || is_young { queue_s.min(queue_s - change_s) } else { queue_s };
         self.at_minimum.take_if(|_| lasting_queue_s <= tolerated_s);
         if lasting_queue_s > tolerated_s {
-            self.ceiling = delivered_per_s / (1.0 - usual_loss).max(0.1);
+            self.ceiling = delivered_per_s / (1.0 - self.usual_loss(loss)).max(0.1);
             let draining = self.ceiling * (1.0 - queue_s / DRAIN_S).clamp(0.5, 0.85);
             if is_stale {
                 self.bytes_per_s = self.bytes_per_s.min(draining)
             } else {
                 self.back_off(now, draining, delay_s)
             }
-        } else if loss > usual_loss + UNUSUAL_LOSS && delivered_per_s > MIN_BYTES_PER_S * 4.0 {
+        } else if loss > UNUSUAL_LOSS
+            && loss > self.usual_loss(loss) + UNUSUAL_LOSS
+            && delivered_per_s > MIN_BYTES_PER_S * 4.0
+        {
             (self.bytes_per_s, self.growth) = (self.bytes_per_s * 0.95, GENTLEST_GROWTH);
         } else if self.is_draining {
             // A queue that is left standing would come to count as the link's usual delay.
@@ -222,6 +224,20 @@ impl RateControl {
             self.window.clear();
         }
         true
+    }
+
+    fn is_young(&self) -> bool {
+        self.past.len() < YOUNG_WINDOWS
+    }
+
+    fn usual_delay_s(&mut self) -> f64 {
+        // Of a few windows, a low percentile is the minimum, which may have been all packets that overtook.
+        let percent = if self.is_young() && self.overtaken_s > QUEUE_S { 34 } else { 4 };
+        self.usual(|past| past.delay_s, percent)
+    }
+
+    fn usual_loss(&mut self, latest: f64) -> f64 {
+        if self.is_young() { latest } else { self.usual(|past| past.loss, 25) }
     }
 
     fn usual(&mut self, figure: fn(&Past) -> f64, percent: usize) -> f64 {

@@ -145,8 +145,9 @@ impl<'a> Capture<'a> {
     /// Inlined, so that the grid's bounds are constants.
     #[inline(always)]
     pub(super) fn stepped<const N: usize>(&mut self, values: [f64; N], grid: &Grid) {
-        let (steps, allowed) = (values.map(|value| value * grid.steps_per_unit), grid.min as f64..=grid.max as f64);
-        if steps.iter().all(|steps| allowed.contains(steps) && steps.abs() < QUICK_BELOW) {
+        let steps = values.map(|value| value * grid.steps_per_unit);
+        let (least, most) = (grid.min.max(1 - QUICK_BELOW as i64) as f64, grid.max.min(QUICK_BELOW as i64 - 1) as f64);
+        if steps.iter().fold(true, |all, &steps| all & (least <= steps) & (steps <= most)) {
             self.words.extend(steps.map(round_quickly));
         } else {
             let fitted = values.map(|value| self.fit(value, grid));

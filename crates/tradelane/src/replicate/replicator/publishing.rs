@@ -101,7 +101,12 @@ impl Replicator {
         let entity = &self.entities[index as usize];
         let due = || entity.watchers.iter().filter(|watcher| by_view[watcher.view() as usize]);
         self.visits += 1 + entity.watchers.len() as u64;
-        due().for_each(|watcher| self.spectators.at(watcher.seat()).outbox.mark(watcher.alias));
+        let mark = |watcher: &Watcher| self.spectators.at(watcher.seat()).outbox.mark(watcher.alias);
+        if by_view == [true; 2] {
+            entity.watchers.iter().for_each(mark)
+        } else {
+            due().for_each(mark)
+        }
         if entity.is_paced {
             // No next state makes up for a resting entity's lost record, and a client takes silence for rest.
             let is_resting = self.motion.moving.first_from(index) != Some(index);
