@@ -13,7 +13,8 @@ fn a_host_takes_a_guest_and_on_closing_saves_and_tells_it() {
     let invitation = desk.output.by_ref().map(Result::unwrap).find(|line| line.starts_with("Listening")).unwrap();
     let address = server_address(invitation.rsplit(' ').next().unwrap()).unwrap();
     // The same profile, as with two windows on one machine.
-    let mut guest = Game::start(Profile(folder.path().into()), "Bob", Destination::Join(address), ViewDistance::MIN);
+    let mut guest =
+        Game::start(Profile(folder.path().into()), "Bob", Destination::Join(address), ViewDistance::MIN, None);
     let mut frame = || guest.frame(Controls::default(), []);
     until("both play", || {
         Some(frame()).filter(|frame| frame.stage == Stage::Playing && frame.picture.players.len() == 2)
