@@ -174,7 +174,7 @@ impl RateControl {
             } else {
                 self.back_off(now, draining, delay_s)
             }
-        } else if loss > UNUSUAL_LOSS
+        } else if loss > UNUSUAL_LOSS // The next implies it, but takes a percentile.
             && loss > self.usual_loss(loss) + UNUSUAL_LOSS
             && delivered_per_s > MIN_BYTES_PER_S * 4.0
         {

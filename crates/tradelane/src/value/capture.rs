@@ -147,6 +147,7 @@ impl<'a> Capture<'a> {
     pub(super) fn stepped<const N: usize>(&mut self, values: [f64; N], grid: &Grid) {
         let steps = values.map(|value| value * grid.steps_per_unit);
         let (least, most) = (grid.min.max(1 - QUICK_BELOW as i64) as f64, grid.max.min(QUICK_BELOW as i64 - 1) as f64);
+        // One branch for all axes.
         if steps.iter().fold(true, |all, &steps| all & (least <= steps) & (steps <= most)) {
             self.words.extend(steps.map(round_quickly));
         } else {

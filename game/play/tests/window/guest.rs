@@ -167,6 +167,7 @@ fn a_guest_walks_digs_stores_chats_and_flies_and_is_told_why_the_game_ends() {
     // Looking keeps the host's session going, whose next packet may not be due in that frame.
     until("the guest is removed", || table.look(guest).is_none().then_some(()));
     table.desk.wait_for("go home");
+    assert!(table.look(guest).is_none());
     table.desk.click("Join again");
     until("the guest is back", || table.look(guest));
 

@@ -102,6 +102,7 @@ impl Replicator {
         let due = || entity.watchers.iter().filter(|watcher| by_view[watcher.view() as usize]);
         self.visits += 1 + entity.watchers.len() as u64;
         let mark = |watcher: &Watcher| self.spectators.at(watcher.seat()).outbox.mark(watcher.alias);
+        // Nearly every change is for both views, and then no watcher need be asked for its own.
         if by_view == [true; 2] {
             entity.watchers.iter().for_each(mark)
         } else {
