@@ -177,10 +177,9 @@ impl Counters {
         costs.iter().for_each(|&cost| self.add(cost));
     }
 
-    pub fn add_packed(&mut self, costs: CostBlock) {
-        if costs.bits[0] > 0 {
-            self.add_block(costs.number * COUNTERS_PER_BLOCK as u32, costs.bits.map(u32::from));
-        }
+    #[inline]
+    pub fn add_cost_block(&mut self, costs: &CostBlock) {
+        self.add_block(costs.first, costs.bits);
     }
 
     pub fn flow(&self, schema: &Schema) -> Flow {

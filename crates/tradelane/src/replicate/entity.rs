@@ -207,15 +207,10 @@ impl Entity {
         });
     }
 
-    #[inline]
-    fn draft_id(&mut self, view: View, tick: Tick, versions: &mut Versions) -> VersionId {
-        let lineage = self.owners.as_mut().filter(|_| view == View::Owner).unwrap_or(&mut self.others);
-        *lineage.draft.get_or_insert_with(|| versions.create(lineage.published, tick))
-    }
-
     pub fn draft<'a>(&mut self, view: View, tick: Tick, versions: &'a mut Versions) -> &'a mut Snapshot {
         self.is_draft_new = false;
-        let draft = self.draft_id(view, tick, versions);
+        let lineage = self.owners.as_mut().filter(|_| view == View::Owner).unwrap_or(&mut self.others);
+        let draft = *lineage.draft.get_or_insert_with(|| versions.create(lineage.published, tick));
         versions.edit(draft, tick)
     }
 
@@ -229,13 +224,18 @@ impl Entity {
         tick: Tick,
         versions: &mut Versions,
     ) -> Option<bool> {
-        let (start, old) = self.latest(View::Others, versions).inline_start(component, words)?;
+        let Lineage { published, draft } = self.others;
+        let latest = draft.or(published)?;
+        let spot = versions[latest].spot(component)?;
+        let old = Some(versions[latest].snapshot.at(spot)).filter(|old| old.len() == words.len())?;
         let is_new = differs(old, words);
         if is_new {
             // A second write may undo the first.
-            self.is_draft_new = self.others.draft.is_none();
-            let draft = self.draft_id(View::Others, tick, versions);
-            versions.overwrite(draft, tick, start, words);
+            self.is_draft_new = draft.is_none();
+            match draft {
+                Some(draft) => versions.overwrite(draft, tick, spot, words),
+                None => self.others.draft = Some(versions.succeed(latest, tick, spot, words)),
+            }
         }
         Some(is_new)
     }

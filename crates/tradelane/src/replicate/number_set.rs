@@ -73,32 +73,38 @@ impl NumberSet {
             .or_else(|| (word / 64 + 1..self.summary.len()).find_map(|group| first_in_word(&self.summary, group * 64)))
     }
 
-    /// Takes out members in order, starting at `from`, until `take` refuses one, which is returned.
-    #[inline]
-    pub fn take_from(&mut self, from: u32, mut take: impl FnMut(u32) -> bool) -> Option<u32> {
-        let mut next = self.first_from(from);
-        while let Some(first) = next {
-            let word = first as usize / 64;
-            let offered = self.members[word] & u64::MAX << (first % 64);
-            let (mut left, lowest) = (offered, |left: u64| word as u32 * 64 + left.trailing_zeros());
-            while left != 0 && take(lowest(left)) {
-                left &= left - 1;
-            }
-            self.remove_in_word(word, offered & !left);
-            if left != 0 {
-                return Some(lowest(left));
-            }
-            next = self.first_from((word as u32 + 1) * 64);
-        }
-        None
-    }
-
+    /// Takes out all members, in order.
     #[inline]
     pub fn take_all(&mut self, mut each: impl FnMut(u32)) {
-        self.take_from(0, |number| {
-            each(number);
-            true
+        self.take_words(|first, mut left| {
+            while left != 0 {
+                each(first + left.trailing_zeros());
+                left &= left - 1;
+            }
         });
+    }
+
+    /// Likewise, and lists what `item` makes of each.
+    #[inline]
+    pub fn take_into<T>(&mut self, list: &mut Vec<T>, item: impl Fn(u32) -> T) {
+        self.take_words(|first, mut left| {
+            list.extend((0..left.count_ones()).map(|_| {
+                let lowest = first + left.trailing_zeros();
+                left &= left - 1;
+                item(lowest)
+            }));
+        });
+    }
+
+    /// Calls `each` with the first number that a word stands for, and its bits.
+    #[inline]
+    fn take_words(&mut self, mut each: impl FnMut(u32, u64)) {
+        let mut next = 0;
+        while let Some(word) = self.first_word_from(next) {
+            each(word as u32 * 64, self.members[word]);
+            self.remove_in_word(word, u64::MAX);
+            next = word + 1;
+        }
     }
 
     #[inline]
@@ -128,10 +134,13 @@ mod tests {
             let number = rng.random_range(0..20_000);
             assert_eq!(set.first_from(number), model.range(number..).next().copied());
             assert_eq!((set.count(), set.is_empty()), (model.len(), model.is_empty()));
-            if rng.random_bool(0.01) {
-                let refused = model.range(number..).nth(rng.random_range(0..5)).copied();
-                assert_eq!(set.take_from(number, |one| Some(one) != refused && model.remove(&one)), refused);
-                assert_eq!(model.range(number..).next().copied(), refused);
+            if rng.random_bool(0.001) {
+                let mut taken = Vec::new();
+                match rng.random() {
+                    true => set.take_all(|one| taken.push(one)),
+                    false => set.take_into(&mut taken, |one| one),
+                }
+                assert!(taken.into_iter().eq(std::mem::take(&mut model)));
             }
             match set.first_from(number).filter(|_| rng.random_bool(0.9)) {
                 Some(member) => (set.remove(member), model.remove(&member)),

@@ -45,7 +45,18 @@ pub(super) struct Heads {
 
 impl Heads {
     /// Aliases must rise within a packet.
+    #[inline]
     pub fn write(&mut self, alias: Alias, stamp: Stamp, out: &mut BitWriter) {
+        match self.alike(alias).filter(|_| stamp == self.stamp) {
+            Some(head) => {
+                out.put(head);
+                self.pass(alias);
+            }
+            None => self.write_unlike(alias, stamp, out),
+        }
+    }
+
+    fn write_unlike(&mut self, alias: Alias, stamp: Stamp, out: &mut BitWriter) {
         self.write_alias(alias, out);
         if out.write_flag(stamp != self.stamp) {
             if out.write_flag((stamp.view, stamp.age) != (self.stamp.view, self.stamp.age)) {
@@ -72,22 +83,10 @@ impl Heads {
         HEADS.get((alias - self.next_alias) as usize).map(|&(bits, len)| Code { bits: bits.into(), len: len.into() })
     }
 
-    /// What takes the place of the last bit of that head, for a record of the same view whose stamp is another.
-    /// Its age and span must be below [`Code::SHORT_VARINTS`].
+    /// Says that such a head was written.
     #[inline]
-    pub fn restamping(&self, Stamp { view, age, span_code }: Stamp) -> Code {
-        let flags = match age == self.stamp.age {
-            true => Code { bits: 0b01, len: 2 },
-            false => Code { bits: 0b11 | u64::from(view == View::Owner) << 2, len: 3 }.then(Code::short_varint(age, 0)),
-        };
-        flags.then(Code::short_varint(span_code, SPAN_ORDER))
-    }
-
-    /// Says that a head was written in one of those ways.
-    #[inline]
-    pub fn pass(&mut self, alias: Alias, new_stamp: Option<Stamp>) {
+    pub fn pass(&mut self, alias: Alias) {
         self.next_alias = alias + 1;
-        self.stamp = new_stamp.unwrap_or(self.stamp);
     }
 
     #[inline]
@@ -127,6 +126,12 @@ pub(super) struct Baseline<'a> {
 
 /// Two buffers of words that keep their room from one record to the next.
 pub(super) type Scratch = [Vec<i64>; 2];
+
+/// How a body starts if one component has changed, which is at `place` among `count`.
+#[inline]
+pub(super) fn sole_change(place: usize, count: usize) -> Code {
+    Code::flag(true).then(Code::choice(place, count))
+}
 
 /// How a snapshot differs from its baseline.
 enum Difference<'a> {
@@ -179,8 +184,7 @@ impl<'a> Baseline<'a> {
             let (registered, [for_was, for_now]) = (&self.schema[component], scratch);
             let (was, now) =
                 (registered.for_update(self.view, was, for_was), registered.for_update(self.view, now, for_now));
-            out.write_flag(true);
-            out.write_choice(place, count);
+            out.put(sole_change(place, count));
             registered.encode_change(self.view, Some((was, self.elapsed)), now, out, costs);
         } else {
             self.write_each(new, matches!(difference, Difference::InComponents), out, scratch, costs);

@@ -28,6 +28,33 @@ struct Place {
     shared: Range<usize>,
 }
 
+/// Where a component's words are, in a snapshot and in copies of it whose words have only been overwritten.
+#[derive(Clone, Copy)]
+#[repr(Rust, packed)]
+pub(crate) struct Spot {
+    pub component: TypeIndex,
+    start: u16,
+    len: u8,
+    /// Its place among the components, and their number.
+    pub place: u8,
+    pub count: u8,
+}
+
+impl Spot {
+    /// No component has this type.
+    pub const NONE: Self = Self { component: TypeIndex(u16::MAX), start: 0, len: 0, place: 0, count: 0 };
+
+    #[inline]
+    pub fn is_of(self, component: TypeIndex) -> bool {
+        component == { self.component }
+    }
+
+    #[inline]
+    fn words(self) -> Range<usize> {
+        usize::from(self.start)..usize::from(self.start) + usize::from(self.len)
+    }
+}
+
 #[inline]
 fn header(component: TypeIndex, len: usize) -> i64 {
     i64::from(component.0) << 16 | len as i64
@@ -135,18 +162,28 @@ impl Snapshot {
         !self.shared.is_empty()
     }
 
-    /// Where a component's words start and what they are, if there are as many as in `like` and they are
-    /// not shared. So they can be overwritten, here or in a copy.
-    #[inline]
-    pub fn inline_start(&self, component: TypeIndex, like: &[i64]) -> Option<(usize, &[i64])> {
-        let start = self.place(component).words.start;
-        let (found, words) = self.words.get(start..=start + like.len())?.split_first()?;
-        (*found == header(component, like.len()) && like.len() <= MAX_INLINE_WORDS).then_some((start + 1, words))
+    /// Where a component is, unless it is shared or too far in.
+    pub fn spot(&self, wanted: TypeIndex) -> Option<Spot> {
+        let (mut word, mut count, mut found) = (0, 0, None);
+        while let Some((component, len)) = self.words.get(word).copied().map(read_header) {
+            if component == wanted {
+                found = Some((word + 1, len, count));
+            }
+            (word, count) = (word + 1 + if len == SHARED { 0 } else { len }, count + 1);
+        }
+        let (start, len, place) = found?;
+        let [len, place, count] = [len, place, count].map(|number| u8::try_from(number).ok());
+        Some(Spot { component: wanted, start: start.try_into().ok()?, len: len?, place: place?, count: count? })
     }
 
     #[inline]
-    pub fn overwrite(&mut self, start: usize, words: &[i64]) {
-        self.words[start..start + words.len()].copy_from_slice(words);
+    pub fn at(&self, spot: Spot) -> &[i64] {
+        &self.words[spot.words()]
+    }
+
+    #[inline]
+    pub fn overwrite(&mut self, spot: Spot, words: &[i64]) {
+        self.words[spot.words()].copy_from_slice(words);
     }
 
     #[inline]

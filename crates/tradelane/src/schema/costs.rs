@@ -31,39 +31,27 @@ impl Tally for Vec<Cost> {
     }
 }
 
-/// Costs for one block of counters, of no more than a packet holds. Adding two is one instruction.
-#[derive(Clone, Copy, Default)]
+/// Costs for one block of counters.
+#[derive(Clone, Copy)]
 pub(crate) struct CostBlock {
-    pub number: u32,
-    pub bits: [u16; COUNTERS_PER_BLOCK],
+    /// The first counter.
+    pub first: u32,
+    pub bits: [u32; COUNTERS_PER_BLOCK],
 }
 
-impl CostBlock {
-    /// Both must have the same number.
-    #[inline]
-    pub fn add(&mut self, other: &Self) {
-        self.bits = std::array::from_fn(|place| self.bits[place] + other.bits[place]);
-    }
-}
-
-/// Packs the costs of the first type that it is given, and lists the rest.
-pub(crate) struct PackingTally<'a> {
-    pub block: Option<CostBlock>,
-    pub rest: &'a mut Vec<Cost>,
-}
-
-impl Tally for PackingTally<'_> {
-    fn add(&mut self, cost: Cost) {
-        self.rest.push(cost);
+impl Tally for Vec<CostBlock> {
+    /// A value ends with its first block, which this is never for, so two values share no block.
+    fn add(&mut self, Cost { counter, bits }: Cost) {
+        let place = counter as usize % COUNTERS_PER_BLOCK;
+        let first = counter - place as u32;
+        if self.last().is_none_or(|last| last.first != first) {
+            self.add_block(first, [0; _]);
+        }
+        self.last_mut().expect("one was there or was added").bits[place] += bits;
     }
 
     #[inline]
     fn add_block(&mut self, first: u32, bits: [u32; COUNTERS_PER_BLOCK]) {
-        if self.block.is_none() && bits[0] <= u16::MAX.into() {
-            self.block =
-                Some(CostBlock { number: first / COUNTERS_PER_BLOCK as u32, bits: bits.map(|bits| bits as u16) });
-        } else {
-            add_each(self, first, bits);
-        }
+        self.push(CostBlock { first, bits });
     }
 }

@@ -13,7 +13,7 @@ mod tables;
 pub(crate) use plain::{read_plain, write_plain};
 
 pub use checks::ProtocolError;
-pub(crate) use costs::{COUNTERS_PER_BLOCK, Cost, CostBlock, PackingTally, Tally};
+pub(crate) use costs::{COUNTERS_PER_BLOCK, Cost, CostBlock, Tally};
 pub use declared::Role;
 pub use protocol::Protocol;
 pub use registry::{ComponentKind, Unregistered};

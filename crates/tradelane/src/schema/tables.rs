@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 
 use super::checks::ProtocolError;
+use super::costs::Cost;
 use super::declared::{Declared, Role};
 use super::describe::{Description, describe};
 use super::plain::write_plain;
@@ -118,7 +119,7 @@ fn with_own_defaults(declared: &Declared, schema: &mut Schema) -> Result<(Regist
         declared.capture_default.inspect(|capture_default| capture_default(&mut capture));
         capture.finish().map_err(refuse)?;
         registered.open_gates(view, &mut words);
-        registered.encode(view, None, &words, &mut coded, &mut Vec::new());
+        registered.encode(view, None, &words, &mut coded, &mut Vec::<Cost>::new());
         registered.defaults[view as usize..].fill(words);
     }
     let defaults = coded.finish().to_vec();
@@ -183,7 +184,13 @@ impl TableReader {
                 let mut input = BitReader::new(&defaults);
                 for &view in default_views(&registered) {
                     let mut words = Vec::new();
-                    schema.check_asset(registered.decode(view, None, &mut input, &mut words, &mut Vec::new())?)?;
+                    schema.check_asset(registered.decode(
+                        view,
+                        None,
+                        &mut input,
+                        &mut words,
+                        &mut Vec::<Cost>::new(),
+                    )?)?;
                     registered.defaults[view as usize..].fill(words);
                 }
                 schema.add(registered);

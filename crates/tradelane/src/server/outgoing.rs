@@ -174,7 +174,7 @@ impl Server {
             let Self { connections, replicator, transports, ticker, schema, upstream, packet: out, .. } = self;
             let Connection { link, share, bulk, route, overhead_bytes, .. } = &mut connections[seat];
             bulk.feed(&mut link.bulk_out);
-            let has_records = with_records && replicator.has_planned(seat);
+            let has_records = with_records && replicator.has_planned();
             let wants_more = has_records
                 || link.unreliable.bits() > 0
                 || (left.ordered + left.spare > 0 && link.outgoing.has_due())

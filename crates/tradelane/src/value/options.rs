@@ -191,9 +191,10 @@ impl Options {
         suits(self.min, takes.int_range) && suits(self.max, takes.int_range)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn grid(&self, view: View) -> Option<&Grid> {
-        self.grids.as_ref().map(|grids| &grids[view as usize])
+        // They are mostly the same, and then the compiler knows the grid without knowing the view.
+        self.grids.as_ref().map(|grids| if grids[0] == grids[1] { &grids[0] } else { &grids[view as usize] })
     }
 
     #[inline]

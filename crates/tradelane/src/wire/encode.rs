@@ -1,6 +1,6 @@
 //! Writes a value as its difference from a baseline, or whole when there is none.
 
-use super::bits::{BitWriter, bit_length};
+use super::bits::{BitWriter, Code, bit_length};
 use super::edits::{self, Edit};
 use super::numbers::{self, Guess, by_axes, vector};
 use super::rotation;
@@ -39,13 +39,29 @@ impl Encoder<'_> {
     /// of its own fields.
     #[inline]
     pub fn root(&mut self, shape: &Shape, base: Option<&[i64]>, new: &[i64], on_field: impl FnMut(usize, usize)) {
-        match (&shape.kind, &shape.slots, base) {
-            (Kind::Struct(fields), Some(slots), Some(base)) => {
-                self.flat((fields, slots, shape.is_moving), base, new, on_field)
-            }
-            (Kind::Struct(_), ..) => self.fields(shape, base, new, on_field),
+        let tail = self.root_between(Code::default(), shape, base, new, on_field);
+        self.out.put(tail);
+    }
+
+    /// Likewise, after `lead`. Returns the last bits without writing them, and of a short change those are all.
+    #[inline(always)]
+    pub fn root_between(
+        &mut self,
+        lead: Code,
+        shape: &Shape,
+        base: Option<&[i64]>,
+        new: &[i64],
+        on_field: impl FnMut(usize, usize),
+    ) -> Code {
+        if let (Kind::Struct(fields), Some(slots), Some(base)) = (&shape.kind, &shape.slots, base) {
+            return self.flat(lead, (fields, slots, shape.is_moving), [base, new], on_field);
+        }
+        self.out.put(lead);
+        match shape.kind {
+            Kind::Struct(_) => self.fields(shape, base, new, on_field),
             _ => self.value(shape, base, new),
         }
+        Code::default()
     }
 
     /// `new` differs from `base`: the caller has said so, and a bool needs nothing more.

@@ -6,7 +6,7 @@
 
 use std::sync::OnceLock;
 
-use super::bits::{BitReader, BitWriter, Code, Malformed, bit_length, unzigzag, zigzag};
+use super::bits::{BitReader, BitWriter, Code, Malformed, Sink, bit_length, unzigzag, zigzag};
 use super::huffman::Huffman;
 
 /// An error has from 0 to 12 bits, or else all are escaped.
@@ -104,13 +104,13 @@ impl<const N: usize> Outlook<N> {
     }
 
     #[inline(always)]
-    pub fn write(self, errors: [i64; N], out: &mut BitWriter) {
+    pub fn write(self, errors: [i64; N], out: &mut impl Sink) {
         let (mut symbol, mut payload) = (0, Code::default());
         for axis in (0..N).rev() {
             let Some(&packed) =
                 usize::try_from(errors[axis].wrapping_add(MAX_ERROR)).ok().and_then(|place| PAYLOADS.get(place))
             else {
-                return self.write_escaped(errors, out);
+                return self.write_escaped(errors, out.writer());
             };
             let len = u32::from(packed % 16);
             symbol = symbol * LENGTHS + len as usize;

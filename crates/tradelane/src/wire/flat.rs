@@ -2,22 +2,22 @@
 //!
 //! It gives the same bits as the general way, which has to find each field anew.
 
-use std::ops::Range;
-
-use super::bits::Malformed;
+use super::bits::{Code, Gather, Malformed, Sink};
 use super::decode::Decoder;
 use super::encode::{Encoder, differs};
-use super::numbers::{Guess, vector};
+use super::numbers::{Guess, vector_at};
 use super::rotation;
 use super::shape::{Field, Grid, Kind, Rate};
-use super::travel::Travel;
+use super::travel::{Elapsed, Travel};
 
 /// Which fields have changed is kept in the bits of one word.
 const MAX_FIELDS: usize = u64::BITS as usize;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Slot {
-    words: Range<usize>,
+    /// Its first word.
+    start: u32,
+    width: u32,
     coding: Coding,
 }
 
@@ -27,7 +27,7 @@ pub(super) struct Slot {
 enum Coding {
     Vector(Grid),
     /// With the word at which its rate starts.
-    Travelling(Grid, Rate, usize),
+    Travelling(Grid, Rate, u32),
     Rotation(i64),
     Other,
 }
@@ -36,76 +36,86 @@ enum Coding {
 pub(super) fn slots(fields: &[Field]) -> Option<Box<[Slot]>> {
     let mut slots = Vec::<Slot>::new();
     for field in fields {
-        let start = slots.last().map_or(0, |last| last.words.end);
+        let start = slots.last().map_or(Some(0), |last| last.start.checked_add(last.width))?;
         let coding = match (&field.shape.kind, field.rate) {
-            (&Kind::Stepped { grid, axes: 3 }, Some(rate)) => {
-                Coding::Travelling(grid, rate, slots[rate.source].words.start)
-            }
+            (&Kind::Stepped { grid, axes: 3 }, Some(rate)) => Coding::Travelling(grid, rate, slots[rate.source].start),
             (&Kind::Stepped { grid, axes: 3 }, None) => Coding::Vector(grid),
             (&Kind::Rotation { scale }, _) => Coding::Rotation(scale),
             _ => Coding::Other,
         };
-        slots.push(Slot { words: start..start + field.shape.width?, coding });
+        slots.push(Slot { start, width: field.shape.width?.try_into().ok()?, coding });
     }
     (slots.len() <= MAX_FIELDS).then(|| slots.into())
 }
 
-#[inline]
-fn at<const N: usize>(words: &[i64], start: usize) -> &[i64] {
-    &words[start..start + N]
+#[inline(always)]
+fn differs_at<const N: usize>(base: &[i64], new: &[i64], start: u32) -> bool {
+    let (base, new) = (vector_at::<N>(base, start), vector_at::<N>(new, start));
+    (0..N).any(|word| base[word] != new[word])
 }
 
 impl Slot {
     #[inline]
+    fn words<'a>(&self, whole: &'a [i64]) -> &'a [i64] {
+        &whole[self.start as usize..][..self.width as usize]
+    }
+
+    #[inline(always)]
     fn differs(&self, base: &[i64], new: &[i64]) -> bool {
-        // Where anything has changed the first word mostly has, unless the field has none.
-        base.get(self.words.start) != new.get(self.words.start) && !self.words.is_empty()
-            || differs(&base[self.words.clone()], &new[self.words.clone()])
+        match self.width {
+            3 => differs_at::<3>(base, new, self.start),
+            4 => differs_at::<4>(base, new, self.start),
+            _ => differs(self.words(base), self.words(new)),
+        }
     }
 }
 
 impl Encoder<'_> {
-    #[inline]
+    /// Writes `lead` first, and leaves the last bits to the caller.
+    #[inline(always)]
     pub(super) fn flat(
         &mut self,
+        lead: Code,
         (fields, slots, is_moving): (&[Field], &[Slot], bool),
-        base: &[i64],
-        new: &[i64],
+        [base, new]: [&[i64]; 2],
         mut on_field: impl FnMut(usize, usize),
-    ) {
-        let new = &new[..base.len()];
+    ) -> Code {
+        let (new, elapsed, mut out) = (&new[..base.len()], self.elapsed, Gather::new(lead, self.out));
         let unchanged = slots.iter().rfold(0u64, |later, slot| later << 1 | u64::from(!slot.differs(base, new)));
-        let are_all_changed = is_moving && self.out.write_flag(unchanged == 0);
+        let are_all_changed = is_moving && out.put_flag(unchanged == 0);
         for (place, (field, slot)) in fields.iter().zip(slots).enumerate() {
             let is_implied = || place + 1 == slots.len() && unchanged == (1 << place) - 1;
-            if !(are_all_changed || is_implied() || self.out.write_flag(unchanged >> place & 1 == 0)) {
+            if !(are_all_changed || is_implied() || out.put_flag(unchanged >> place & 1 == 0)) {
                 continue;
             }
-            let (start_bits, start) = (self.out.len_bits(), slot.words.start);
+            let (start_bits, start) = (out.len_bits(), slot.start);
             match slot.coding {
                 Coding::Rotation(scale) => {
-                    rotation::write(self.out, scale, Some(at::<4>(base, start)), at::<4>(new, start));
+                    rotation::write(&mut out, scale, Some(vector_at::<4>(base, start)), vector_at::<4>(new, start));
                 }
                 Coding::Vector(ref grid) => {
-                    Guess::<3>::from_baseline(Some(at::<3>(base, start))).write(
-                        grid,
-                        vector(at::<3>(new, start)),
-                        self.out,
-                    );
+                    let guess = Guess::<3>::from_baseline(Some(vector_at::<3>(base, start)));
+                    guess.write(grid, *vector_at(new, start), &mut out);
                 }
                 Coding::Travelling(ref grid, rate, source) => {
-                    let rates = (rate, [at::<3>(base, source), at::<3>(new, source)]);
-                    let (travel, now) =
-                        (Travel::<3>::new(at::<3>(base, start), rates, self.elapsed), vector(at::<3>(new, start)));
-                    travel.write(now, self.out).write(grid, now, self.out);
+                    let (travel, now) = (travel(start, (rate, source), [base, new], elapsed), *vector_at(new, start));
+                    travel.write(now, &mut out).write(grid, now, &mut out);
                 }
                 Coding::Other => {
-                    self.field(fields, field, [base, new], [base, new].map(|words| &words[slot.words.clone()]))
+                    let words = [slot.words(base), slot.words(new)];
+                    Encoder { out: out.writer(), elapsed }.field(fields, field, [base, new], words);
                 }
             }
-            on_field(field.index, self.out.len_bits() - start_bits);
+            on_field(field.index, out.len_bits() - start_bits);
         }
+        out.finish()
     }
+}
+
+#[inline(always)]
+fn travel(start: u32, (rate, source): (Rate, u32), [base, new]: [&[i64]; 2], elapsed: Elapsed) -> Travel<3> {
+    let rates: [&[i64]; 2] = [vector_at::<3>(base, source), vector_at::<3>(new, source)];
+    Travel::new(vector_at::<3>(base, start), (rate, rates), elapsed)
 }
 
 impl Decoder<'_, '_> {
@@ -125,24 +135,24 @@ impl Decoder<'_, '_> {
                 unchanged += 1;
                 continue;
             }
-            let (start_bits, start, new) = (self.input.position_bits(), slot.words.start, &mut self.out[first_word..]);
+            let (start_bits, start) = (self.input.position_bits(), slot.start as usize);
+            let new = &mut self.out[first_word..];
             match slot.coding {
                 Coding::Rotation(scale) => {
-                    let now = rotation::read(self.input, scale, Some(at::<4>(base, start)))?;
+                    let now = rotation::read(self.input, scale, Some(vector_at::<4>(base, slot.start)))?;
                     new[start..start + 4].copy_from_slice(&now);
                 }
                 Coding::Vector(ref grid) => {
-                    let now = Guess::<3>::from_baseline(Some(at::<3>(base, start))).read(grid, self.input)?;
-                    new[start..start + 3].copy_from_slice(&now);
+                    let guess = Guess::<3>::from_baseline(Some(vector_at::<3>(base, slot.start)));
+                    new[start..start + 3].copy_from_slice(&guess.read(grid, self.input)?);
                 }
                 Coding::Travelling(ref grid, rate, source) => {
-                    let rates = (rate, [at::<3>(base, source), at::<3>(new, source)]);
-                    let guess = Travel::<3>::new(at::<3>(base, start), rates, self.elapsed).read(self.input)?;
+                    let guess = travel(slot.start, (rate, source), [base, new], self.elapsed).read(self.input)?;
                     new[start..start + 3].copy_from_slice(&guess.read(grid, self.input)?);
                 }
                 Coding::Other => {
                     let end = self.out.len();
-                    self.field(fields, field, (base, first_word), &base[slot.words.clone()])?;
+                    self.field(fields, field, (base, first_word), slot.words(base))?;
                     self.out.copy_within(end.., first_word + start);
                     self.out.truncate(end);
                 }

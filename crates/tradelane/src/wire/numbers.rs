@@ -1,6 +1,6 @@
 //! Codes for integers, floats and stepped vectors, each writer beside its reader.
 
-use super::bits::{BitReader, BitWriter, Malformed, bit_length, unzigzag, zigzag};
+use super::bits::{BitReader, BitWriter, Malformed, Sink, bit_length, unzigzag, zigzag};
 use super::errors::{Basis, Outlook, is_quiet};
 use super::shape::{Grid, IntRange};
 
@@ -24,7 +24,12 @@ pub(super) use by_axes;
 /// The vector at the start of `words`.
 #[inline]
 pub(super) fn vector<const N: usize>(words: &[i64]) -> [i64; N] {
-    *words.first_chunk().expect("words fit their shape")
+    *vector_at(words, 0)
+}
+
+#[inline(always)]
+pub(super) fn vector_at<const N: usize>(words: &[i64], start: u32) -> &[i64; N] {
+    words[start as usize..start as usize + N].as_array().expect("a range of N has N")
 }
 
 /// What both sides expect a stepped vector to be.
@@ -49,13 +54,13 @@ impl<const N: usize> Guess<N> {
     }
 
     #[inline(always)]
-    pub fn write(&self, grid: &Grid, new: [i64; N], out: &mut BitWriter) {
+    pub fn write(&self, grid: &Grid, new: [i64; N], out: &mut impl Sink) {
         let mut errors: [i64; N] = std::array::from_fn(|axis| new[axis].wrapping_sub(self.values[axis]));
         if grid.wraps {
             errors = std::array::from_fn(|axis| short_way_round(grid, self.values[axis], new[axis]));
         }
         match N {
-            1 => out.write_varint(zigzag(errors[0]), INT_ORDER),
+            1 => out.writer().write_varint(zigzag(errors[0]), INT_ORDER),
             3 => self.outlook::<3>(0).write(vector(&errors), out),
             _ => (0..N).step_by(2).for_each(|first| self.outlook::<2>(first).write(vector(&errors[first..]), out)),
         }

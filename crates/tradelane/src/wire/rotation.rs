@@ -4,22 +4,22 @@
 //! and the other three place it on that face. A new rotation is placed on its baseline's face, with the
 //! neighbouring faces unfolded around it, so that crossing an edge costs no more than any other step.
 
-use super::bits::{BitReader, BitWriter, Malformed};
+use super::bits::{BitReader, Malformed, Sink};
 use super::errors::{Basis, Outlook, is_quiet};
-use super::numbers::vector;
+use super::numbers::vector_at;
 
 type Quaternion = [i64; 4];
 
 /// The first axis that is as large as `scale`.
 #[inline]
-fn main_axis(rotation: Quaternion, scale: i64) -> usize {
+fn main_axis(rotation: &Quaternion, scale: i64) -> usize {
     (0..3).fold(8u32, |found, axis| found | u32::from(rotation[axis].abs() == scale) << axis).trailing_zeros() as usize
 }
 
 /// Picks one of `q` and `-q`, which are the same rotation, so that equal rotations compare equal.
 #[inline]
 pub(crate) fn canonical_rotation(rotation: Quaternion, scale: i64) -> Quaternion {
-    facing(rotation, main_axis(rotation, scale))
+    facing(rotation, main_axis(&rotation, scale))
 }
 
 /// Of `q` and `-q`, the one whose part on `axis` is not negative.
@@ -38,14 +38,15 @@ struct Face {
 }
 
 #[inline]
-fn minor_parts(rotation: Quaternion, main: usize) -> [i64; 3] {
+fn minor_parts(rotation: &Quaternion, main: usize) -> [i64; 3] {
     [1, 2, 3].map(|offset| rotation[(main + offset) % 4])
 }
 
 impl Face {
-    #[inline]
+    #[inline(always)]
     fn of(base: Option<&[i64]>, scale: i64) -> Self {
-        let rotation = base.map_or([0, 0, 0, scale], vector);
+        let identity = [0, 0, 0, scale];
+        let rotation = base.map_or(&identity, |base| vector_at(base, 0));
         let main = main_axis(rotation, scale);
         let guess = minor_parts(rotation, main);
         Self {
@@ -56,10 +57,14 @@ impl Face {
         }
     }
 
-    #[inline]
-    fn unfold(&self, rotation: Quaternion) -> [i64; 3] {
-        let rotation = facing(rotation, self.main);
-        let (mut place, beyond_edge) = (minor_parts(rotation, self.main), self.scale - rotation[self.main % 4]);
+    #[inline(always)]
+    fn unfold(&self, rotation: &Quaternion) -> [i64; 3] {
+        if rotation[self.main % 4] == self.scale {
+            return minor_parts(rotation, self.main);
+        }
+        std::hint::cold_path();
+        let rotation = facing(*rotation, self.main);
+        let (mut place, beyond_edge) = (minor_parts(&rotation, self.main), self.scale - rotation[self.main % 4]);
         if beyond_edge > 0
             && let Some(part) = place.iter_mut().find(|part| part.abs() == self.scale)
         {
@@ -84,9 +89,9 @@ impl Face {
 }
 
 #[inline(always)]
-pub(super) fn write(out: &mut BitWriter, scale: i64, base: Option<&[i64]>, new: &[i64]) {
+pub(super) fn write(out: &mut impl Sink, scale: i64, base: Option<&[i64]>, new: &[i64]) {
     let face = Face::of(base, scale);
-    let place = face.unfold(vector(new));
+    let place = face.unfold(vector_at(new, 0));
     face.outlook.write([0, 1, 2].map(|axis| place[axis] - face.guess[axis]), out);
 }
 
@@ -101,6 +106,7 @@ pub(super) fn read(input: &mut BitReader, scale: i64, base: Option<&[i64]>) -> R
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::wire::BitWriter;
 
     #[test]
     fn every_rotation_of_a_coarse_cube_is_read_back_from_every_other() {

@@ -2,7 +2,7 @@
 //!
 //! The guess uses integers only, so that every machine makes the same one.
 
-use super::bits::{BitReader, BitWriter, Malformed, unzigzag, zigzag};
+use super::bits::{BitReader, Code, Malformed, Sink, unzigzag, zigzag};
 use super::errors::{Basis, is_quiet};
 use super::numbers::{Guess, vector};
 use super::shape::{Field, Rate, offset_after};
@@ -90,14 +90,15 @@ impl<const N: usize> Travel<N> {
 
     /// Writes the slip, and returns the guess that it gives.
     #[inline(always)]
-    pub fn write(&self, new: [i64; N], out: &mut BitWriter) -> Guess<N> {
+    pub fn write(&self, new: [i64; N], out: &mut impl Sink) -> Guess<N> {
         let plain = self.guess(0);
-        let is_close = (0..N).fold(0, |all, axis| all | new[axis].abs_diff(plain.values[axis])) <= SMALL_ERROR;
+        let is_small = |error: i64| (error as u64).wrapping_add(SMALL_ERROR) <= 2 * SMALL_ERROR;
+        let is_close = (0..N).all(|axis| is_small(new[axis].wrapping_sub(plain.values[axis])));
         let slip = if is_close { 0 } else { self.fit_slip(plain.values, new) };
-        if !out.write_flag(slip != 0) {
+        if !out.put_flag(slip != 0) {
             return plain;
         }
-        out.write_varint(zigzag(slip) - 1, SLIP_ORDER);
+        out.put(Code::short_varint(zigzag(slip) - 1, SLIP_ORDER));
         self.guess(slip)
     }
 

@@ -7,6 +7,7 @@ mod writing;
 
 use std::collections::VecDeque;
 
+pub(super) use planning::Plan;
 use rustc_hash::FxHashMap;
 use track::{Hold, Known, ShortNumber, Track};
 
@@ -39,6 +40,7 @@ pub(super) struct Source<'a> {
     pub entities: &'a [Entity],
     pub versions: &'a mut Versions,
     pub cache: &'a mut RecordCache,
+    pub plan: &'a mut Plan,
     /// Scratch space.
     pub message: &'a mut BitWriter,
     /// The client's viewpoints.
@@ -61,8 +63,6 @@ pub(super) struct Outbox {
     dirty: NumberSet,
     /// Those that are dirty in every round until they are acked.
     insistent: NumberSet,
-    /// The dirty ones that were picked for this round.
-    planned: NumberSet,
     /// Whether the last round left records waiting, or had no room for any.
     pub is_behind: bool,
     /// Where writing stopped, so that a round which is cut short does not always cut the same ones.
@@ -205,25 +205,19 @@ impl Outbox {
 
     fn on_ack(&mut self, packet: PacketNumber, versions: &mut Versions) {
         let Some(carried) = self.in_flight.take(packet) else { return };
-        let (short, next, tracks) = (ShortNumber::from(packet), self.next_packet.into(), self.tracks.as_mut_slice());
+        let (short, tracks) = (ShortNumber::from(packet), self.tracks.as_mut_slice());
         // How many packets newer than a baseline this one must be to replace it.
         let least_gain = self.rounds.iter().rposition(|round| round.first_packet <= packet).map(|place| {
             let earlier = &self.rounds[place.saturating_sub(MOST_ROUNDS_WITHOUT)];
             if self.rounds[place].is_landmark { 0 } else { (packet - earlier.first_packet) as u32 }
         });
-        for &(alias, version) in &carried {
-            let track = &mut tracks[alias as usize];
-            let is_better = match least_gain {
-                Some(least) => short.since(track.relevant_from) >= least || track.baseline.is_none(),
-                // After this many rounds, newer versions may have pushed this one out of the client's history.
-                None => short == track.last_sent_in,
-            };
-            if is_better && track.is_about(short, next) {
-                (track.relevant_from, track.known) = ((packet + 1).into(), Known::Yes);
-                versions.release(track.baseline.replace(version));
-            } else {
-                versions.release(version);
-            }
+        match least_gain {
+            Some(0) => adopt(&carried, packet, self.next_packet, tracks, versions, |_| true),
+            Some(least) => adopt(&carried, packet, self.next_packet, tracks, versions, |track| {
+                short.since(track.relevant_from) >= least || track.baseline.is_none()
+            }),
+            // After this many rounds, newer versions may have pushed this one out of the client's history.
+            None => adopt(&carried, packet, self.next_packet, tracks, versions, |track| short == track.last_sent_in),
         }
         self.in_flight.recycle(carried);
     }
@@ -301,4 +295,24 @@ impl Outbox {
         self.newly_deferred.dedup();
         self.deferred.extend(self.newly_deferred.drain(..).map(|alias| (last, alias)));
     }
+}
+
+/// Makes baselines of the versions that an acked packet carried, where they are better. `next` is the next packet.
+#[inline(never)]
+fn adopt(
+    carried: &[(Alias, VersionId)],
+    packet: PacketNumber,
+    next: PacketNumber,
+    tracks: &mut [Track],
+    versions: &mut Versions,
+    is_better: impl Fn(&Track) -> bool,
+) {
+    versions.release_each(carried.iter().filter_map(|&(alias, version)| {
+        let track = &mut tracks[alias as usize];
+        if !(is_better(track) && track.is_about(packet.into(), next.into())) {
+            return Some(version);
+        }
+        (track.relevant_from, track.known) = ((packet + 1).into(), Known::Yes);
+        track.baseline.replace(version)
+    }));
 }

@@ -7,6 +7,7 @@ use crate::link::Link;
 use crate::replicate::audience::Chain;
 use crate::replicate::history::MAX_UNNAMED_VERSIONS;
 use crate::replicate::record::Alias;
+use crate::replicate::versions::VersionId;
 use crate::value::View;
 
 /// What a record's head is counted as.
@@ -15,6 +16,34 @@ const USUAL_HEAD_BITS: usize = 8;
 const USUAL_RANGE: f64 = 100.0;
 /// An entity at the viewpoint weighs eleven times as much as one at the edge of its range.
 const NEAREST_SHARE_OF_RANGE: f64 = 0.1;
+
+/// The records that were picked for the client whose packets are being written.
+#[derive(Default)]
+pub(in crate::replicate) struct Plan {
+    /// Each gets its version as it is written.
+    pub(super) records: Vec<(Alias, VersionId)>,
+    /// The aliases rise up to here, and again from here.
+    turn: usize,
+    pub(super) done: usize,
+}
+
+impl Plan {
+    pub fn is_done(&self) -> bool {
+        self.done == self.records.len()
+    }
+
+    /// For records in the order of their aliases.
+    fn start_at(&mut self, cursor: Alias) {
+        let before = if cursor == 0 { 0 } else { self.records.partition_point(|&(alias, _)| alias < cursor) };
+        self.records.rotate_left(before);
+        self.turn = self.records.len() - before;
+    }
+
+    /// Where the next packet must end at the latest, as its aliases must rise.
+    pub(super) fn end_of_rise(&self) -> usize {
+        if self.done < self.turn { self.turn } else { self.records.len() }
+    }
+}
 
 impl Outbox {
     pub fn start_round(&mut self, is_landmark: bool) {
@@ -38,21 +67,23 @@ impl Outbox {
         }
 
         // With room to spare nothing need be ranked. A wrong guess only leaves some for the next round.
-        match self.usual_bits.map(|usual| usual * self.dirty.count()) {
+        let bits = match self.usual_bits.map(|usual| usual * self.dirty.count()) {
             Some(guess) if guess + guess / 4 <= budget_bits => {
-                std::mem::swap(&mut self.dirty, &mut self.planned);
+                self.dirty.take_into(&mut source.plan.records, |alias| (alias, VersionId::PLACEHOLDER));
                 guess
             }
-            _ => self.pick_by_priority(budget_bits, source, round),
-        }
+            _ => self.pick_by_priority(budget_bits, &mut source, round),
+        };
+        source.plan.start_at(self.cursor);
+        bits
     }
 
-    fn pick_by_priority(&mut self, budget_bits: usize, source: Source, round: Round) -> usize {
+    fn pick_by_priority(&mut self, budget_bits: usize, source: &mut Source, round: Round) -> usize {
         self.ranking.clear();
         let mut next = self.dirty.first_from(0);
         while let Some(alias) = next {
             if self.tracks[alias as usize].needs(self.request(alias, source.entities).new) {
-                self.ranking.push((self.priority(alias, &source), alias));
+                self.ranking.push((self.priority(alias, source), alias));
             } else {
                 self.dirty.remove(alias);
             }
@@ -64,27 +95,24 @@ impl Outbox {
         let mut planned_bits = 0;
         for &(_, alias) in &self.ranking {
             let track = &self.tracks[alias as usize];
-            let body =
-                source.cache.body(self.request(alias, source.entities), source.versions, round.schema, round.tick_rate);
-            let bits = source.cache[body].bits as usize;
+            let body = source.cache.body(self.request(alias, source.entities), source.versions, round);
+            let bits = source.cache.outline(body).bits;
             let bits = if bits > MAX_PACKET_BODY_BITS { 0 } else { USUAL_HEAD_BITS + bits };
             if planned_bits > 0 && planned_bits + bits > budget_bits && !track.must_confirm {
                 break;
             }
             planned_bits += bits;
             self.dirty.remove(alias);
-            self.planned.insert(alias);
+            source.plan.records.push((alias, VersionId::PLACEHOLDER));
         }
+        source.plan.records.sort_unstable_by_key(|&(alias, _)| alias);
         planned_bits
     }
 
-    pub fn has_planned(&self) -> bool {
-        !self.planned.is_empty()
-    }
-
     /// Returns whether any records are left waiting.
-    pub fn end_round(&mut self) -> bool {
-        self.planned.take_all(|alias| self.dirty.insert(alias));
+    pub fn end_round(&mut self, plan: &mut Plan) -> bool {
+        plan.records[std::mem::take(&mut plan.done)..].iter().for_each(|&(alias, _)| self.dirty.insert(alias));
+        plan.records.clear();
         self.is_behind = !self.dirty.is_empty();
         self.is_behind
     }

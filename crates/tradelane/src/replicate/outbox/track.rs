@@ -43,7 +43,7 @@ impl ShortNumber {
 }
 
 /// Every record sent or acked touches one, so it is kept small.
-#[repr(align(16))]
+#[repr(C, align(16))]
 pub(super) struct Track {
     pub view: View,
     pub known: Known,
@@ -63,6 +63,14 @@ impl Track {
     #[inline]
     pub fn needs(&self, published: VersionId) -> bool {
         self.hold == Hold::Nothing && (self.baseline != Some(published) || self.must_confirm)
+    }
+
+    /// Whether a record of it has `view`, may go, and changes nothing here but `last_sent_in`.
+    #[inline(always)]
+    pub fn is_routine(&self, view: View) -> bool {
+        // As one comparison.
+        u32::from_le_bytes([self.view as u8, self.known as u8, self.must_confirm.into(), self.hold as u8])
+            == u32::from_le_bytes([view as u8, Known::Yes as u8, false.into(), Hold::Nothing as u8])
     }
 
     /// Whether `packet`, which came before `next`, is still about this track.

@@ -3,11 +3,11 @@
 use super::track::{Hold, Known, ShortNumber, Track};
 use super::{Outbox, Round, Source};
 use crate::link::{Counters, Delivery, Lane, Link, MAX_DATAGRAM_BITS, MessageKind, PacketNumber, Receipt};
-use crate::replicate::cache::{Likeness, RecordCache, Request};
-use crate::replicate::number_set::NumberSet;
+use crate::replicate::brief::{Brief, Likeness};
+use crate::replicate::cache::Request;
 use crate::replicate::record::{Alias, Heads, MAX_HEAD_BITS};
-use crate::replicate::versions::{VersionId, Versions};
-use crate::schema::CostBlock;
+use crate::replicate::versions::VersionId;
+use crate::schema::COUNTERS_PER_BLOCK;
 use crate::value::View;
 use crate::wire::{BitWriter, Code};
 
@@ -18,60 +18,47 @@ pub(super) const MAX_PACKET_BODY_BITS: usize = 900 * 8;
 struct Packing {
     number: ShortNumber,
     heads: Heads,
-    /// Of the last record.
-    last: (Likeness, View),
-    /// Not yet counted.
-    costs: CostBlock,
-    carried: Vec<(Alias, VersionId)>,
+    /// The view of the last record, and the likeness of briefs that have its stamp.
+    last: Option<(View, Likeness)>,
 }
 
-impl Track {
-    #[inline(always)]
-    fn note_sent(&mut self, packet: ShortNumber) {
-        (self.known, self.must_confirm, self.last_sent_in) = (self.known.max(Known::Maybe), false, packet);
-    }
+enum Outcome {
+    Written(VersionId),
+    /// It is not needed, or not in a packet.
+    Skipped,
+    NoRoom,
 }
 
-/// Writes planned records for as long as each is short, encoded already and of the last one's type, as
-/// nearly all are. Returns the first that is not. It is apart from its caller so that its state can stay in registers.
+/// Writes records for as long as each is a brief like the last, as nearly all are. Returns how many, and their
+/// costs. It is apart from its caller so that its state can stay in registers.
 #[inline(never)]
-fn write_usual(
-    (planned, from): (&mut NumberSet, Alias),
-    tracks: &mut [Track],
-    (cache, versions): (&RecordCache, &mut Versions),
+fn write_run(
+    records: &mut [(Alias, VersionId)],
+    (tracks, briefs): (&mut [Track], &[Brief]),
+    (view, likeness): (View, Likeness),
     packing: &mut Packing,
     out: &mut BitWriter,
-) -> Option<Alias> {
-    let Packing { number, mut heads, last: (mut likeness, view), mut costs, .. } = *packing;
-    let (mut carried, mut holds) = (std::mem::take(&mut packing.carried), versions.holds());
+) -> (usize, [u16; COUNTERS_PER_BLOCK]) {
+    let (number, mut heads, mut costs) = (packing.number, packing.heads, [0u16; _]);
     // It takes only what the other way would, or where a packet ends would tell what other clients are sent.
-    let (lookup, mut burst) = (cache.lookup(), out.burst(MAX_DATAGRAM_BITS - MAX_HEAD_BITS));
-    let mut write = |alias| {
-        let track = tracks.get_mut(alias as usize).filter(|track| track.view == view && track.hold == Hold::Nothing)?;
-        let (body, head) = (lookup.last_after(track.baseline?, view)?, heads.alike(alias)?);
-        if body.likeness == likeness && head.len + body.bits <= Code::MAX_BITS {
-            burst.put(head.then(body.code()))?;
-            heads.pass(alias, None);
-        } else {
-            std::hint::cold_path();
-            let stamp = Some(body.likeness.stamp_after(likeness, view)?).filter(|_| body.likeness != likeness);
-            let head = stamp.map_or(head, |stamp| Code { len: head.len - 1, ..head }.then(heads.restamping(stamp)));
-            burst.put_both(head, body.code())?;
-            heads.pass(alias, stamp);
-            likeness = body.likeness;
-        }
-        costs.add(&body.costs);
-        track.note_sent(number);
-        carried.push((alias, holds.add(body.new)));
+    let mut burst = out.burst(MAX_DATAGRAM_BITS - MAX_HEAD_BITS);
+    let mut write = |(alias, sent): &mut (Alias, VersionId)| {
+        let track = tracks.get_mut(*alias as usize).filter(|track| track.is_routine(view))?;
+        let brief = briefs.get(track.baseline?.index()).filter(|brief| brief.likeness == likeness)?;
+        let head = heads.alike(*alias).filter(|head| head.len + brief.code().len <= Code::MAX_BITS)?;
+        burst.put(head.then(brief.code()))?;
+        heads.pass(*alias);
+        costs = std::array::from_fn(|place| costs[place] + u16::from(brief.costs[place]));
+        (track.last_sent_in, *sent) = (number, brief.new);
         Some(())
     };
-    let unusual = planned.take_from(from, |alias| write(alias).is_some());
-    (packing.heads, packing.last.0, packing.costs, packing.carried) = (heads, likeness, costs, carried);
-    unusual
+    let written = records.iter_mut().position(|record| write(record).is_none()).unwrap_or(records.len());
+    packing.heads = heads;
+    (written, costs)
 }
 
 impl Outbox {
-    /// Deals with any record. Returns false if it must wait for the next packet.
+    #[inline(always)]
     fn write_any(
         &mut self,
         alias: Alias,
@@ -79,30 +66,67 @@ impl Outbox {
         round: Round,
         (packing, out): (&mut Packing, &mut BitWriter),
         counters: &mut Counters,
-    ) -> bool {
+    ) -> Outcome {
         let track = &self.tracks[alias as usize];
         let encoded = track.baseline.and_then(|baseline| cache.after(baseline, track.view));
         let encode = || {
             let request = Some(self.request(alias, entities)).filter(|request| track.needs(request.new))?;
-            Some(cache.body(request, versions, round.schema, round.tick_rate))
+            Some(cache.body(request, versions, round))
         };
-        let Some(id) = encoded.or_else(encode).filter(|&id| track.needs(cache[id].new)) else { return true };
-        let (track, body) = (&mut self.tracks[alias as usize], &cache[id]);
-        if body.bits as usize > MAX_PACKET_BODY_BITS {
+        let Some(id) = encoded.or_else(encode) else { return Outcome::Skipped };
+        let (track, body) = (&mut self.tracks[alias as usize], cache.outline(id));
+        if !track.needs(body.new) {
+            return Outcome::Skipped;
+        }
+        if body.bits > MAX_PACKET_BODY_BITS {
             track.hold = Hold::LargeRecord;
             self.large_waiting.push_back(alias);
-            return true;
+            return Outcome::Skipped;
         }
-        if out.len_bits() + MAX_HEAD_BITS + body.bits as usize > MAX_DATAGRAM_BITS {
-            return false;
+        if out.len_bits() + MAX_HEAD_BITS + body.bits > MAX_DATAGRAM_BITS {
+            return Outcome::NoRoom;
         }
-        packing.heads.write(alias, cache.stamp(id, track.view, round.tick), out);
-        cache.write(id, out, counters);
-        counters.add_packed(std::mem::replace(&mut packing.costs, body.costs));
-        packing.last = (body.likeness.to_follow(), track.view);
-        track.note_sent(packing.number);
-        packing.carried.push((alias, versions.hold(body.new)));
-        true
+        let stamp = body.stamp(track.view, round.tick);
+        packing.heads.write(alias, stamp, out);
+        let likeness = cache.write(id, out, counters).or_else(|| packing.last?.1.stamped(stamp.age, stamp.span_code));
+        packing.last = likeness.filter(|likeness| likeness.serves(stamp.view)).map(|likeness| (stamp.view, likeness));
+        (track.known, track.must_confirm, track.last_sent_in) = (track.known.max(Known::Maybe), false, packing.number);
+        Outcome::Written(body.new)
+    }
+
+    /// Returns what the packet carries.
+    fn fill_packet(
+        &mut self,
+        source: &mut Source,
+        round: Round,
+        packet: PacketNumber,
+        counters: &mut Counters,
+        out: &mut BitWriter,
+    ) -> Vec<(Alias, VersionId)> {
+        let mut packing = Packing { number: packet.into(), heads: Heads::default(), last: None };
+        let (mut carried, end) = (self.in_flight.blank(), source.plan.end_of_rise());
+        let (mut next, mut first_uncarried) = (source.plan.done, source.plan.done);
+        while let Some(&(alias, _)) = source.plan.records[..end].get(next) {
+            match self.write_any(alias, source, round, (&mut packing, out), counters) {
+                Outcome::Written(version) => source.plan.records[next].1 = version,
+                Outcome::Skipped => {
+                    carried.extend_from_slice(&source.plan.records[first_uncarried..next]);
+                    first_uncarried = next + 1;
+                }
+                Outcome::NoRoom => break,
+            }
+            next += 1;
+            if let Some(last) = packing.last {
+                let stores = (self.tracks.as_mut_slice(), source.cache.briefs());
+                let (written, costs) = write_run(&mut source.plan.records[next..end], stores, last, &mut packing, out);
+                counters.add_cost_block(&last.1.costs(costs));
+                next += written;
+            }
+        }
+        carried.extend_from_slice(&source.plan.records[first_uncarried..next]);
+        self.cursor = source.plan.records[..end].get(next).map_or(0, |&(alias, _)| alias);
+        source.plan.done = next;
+        carried
     }
 
     pub fn write_records(
@@ -115,26 +139,14 @@ impl Outbox {
     ) {
         debug_assert!(round.tick == source.cache.cleared_at, "a likeness has its age from the round's tick");
         self.next_packet = packet + 1;
-        let Some(first) = self.planned.first_from(self.cursor).or_else(|| self.planned.first_from(0)) else { return };
-        let (start_bits, mut left_over) = (out.len_bits(), Some(first));
-        let mut packing = Packing {
-            number: packet.into(),
-            heads: Heads::default(),
-            last: (Likeness::NONE, View::Others),
-            costs: CostBlock::default(),
-            carried: self.in_flight.blank(),
-        };
-        while let Some(alias) = left_over
-            && self.write_any(alias, &mut source, round, (&mut packing, out), &mut link.counted_out)
-        {
-            self.planned.remove(alias);
-            let stores = (&*source.cache, &mut *source.versions);
-            left_over = write_usual((&mut self.planned, alias), &mut self.tracks, stores, &mut packing, out);
+        if source.plan.is_done() {
+            return;
         }
-        let written = packing.carried.len();
-        self.in_flight.add(packet, packing.carried);
-        link.counted_out.add_packed(packing.costs);
-        self.cursor = left_over.unwrap_or(0);
+        let start_bits = out.len_bits();
+        let carried = self.fill_packet(&mut source, round, packet, &mut link.counted_out, out);
+        let written = carried.len();
+        source.versions.hold_each(carried.iter().map(|&(_, version)| version));
+        self.in_flight.add(packet, carried);
         self.visits += written as u64;
         source.cache.sent += written as u64;
         let bits = out.len_bits() - start_bits;
@@ -174,12 +186,11 @@ impl Outbox {
         link: &mut Link,
     ) -> (Receipt, Request) {
         let request = self.request(alias, source.entities);
-        let body = source.cache.body(request, source.versions, round.schema, round.tick_rate);
+        let body = source.cache.body(request, source.versions, round);
         let message = &mut *source.message;
         MessageKind::Record.restart_at(round.tick, message);
-        Heads::default().write(alias, source.cache.stamp(body, request.view, round.tick), message);
+        Heads::default().write(alias, source.cache.outline(body).stamp(request.view, round.tick), message);
         source.cache.write(body, message, &mut link.counted_out);
-        link.counted_out.add_packed(source.cache[body].costs);
         self.tracks[alias as usize].known = Known::Yes;
         (link.outgoing.push(message.finish(), delivery), request)
     }

@@ -25,7 +25,7 @@ use super::cache::RecordCache;
 use super::entity::{Entity, Life, Seat};
 use super::grid::SpatialIndex;
 use super::number_set::NumberSet;
-use super::outbox::Outbox;
+use super::outbox::{Outbox, Plan};
 use super::questions::Filter;
 use super::sharing::Sharing;
 use super::space::{Position, Room, Viewpoint};
@@ -97,6 +97,7 @@ pub(crate) struct Replicator {
     is_watching: Vec<bool>,
     seats: Vec<Seat>,
     cache: RecordCache,
+    plan: Plan,
     sharing: Sharing,
     motion: Motion,
     message: BitWriter,
@@ -137,6 +138,7 @@ impl Replicator {
             is_watching: Vec::new(),
             seats: Vec::new(),
             cache: RecordCache::default(),
+            plan: Plan::default(),
             sharing: Sharing::default(),
             motion: Motion::new(past_ticks),
             message: BitWriter::default(),

@@ -120,7 +120,7 @@ impl Replicator {
             };
             if self.cache.after(baseline, watcher.view()).is_none() {
                 let request = Request::of(entity, watcher.view(), Some(baseline));
-                self.cache.encode(request, &self.versions, round.schema, round.tick_rate);
+                self.cache.encode(request, &self.versions, round);
             }
             if !self.sharing.has_stragglers() {
                 break;
@@ -194,6 +194,7 @@ impl Replicator {
                 entities: &self.entities,
                 versions: &mut self.versions,
                 cache: &mut self.cache,
+                plan: &mut self.plan,
                 message: &mut self.message,
                 eyes: &spectator.eyes,
             },
@@ -267,7 +268,8 @@ impl Replicator {
         self.spectators.at(seat).outbox.is_out_of_aliases
     }
 
-    /// Picks this round's records, and returns about how many bits they take.
+    /// Picks this round's records, and returns about how many bits they take. The client's round must be
+    /// [ended](Self::end_round) before another's is planned.
     pub fn plan(&mut self, seat: Seat, budget_bits: usize, round: Round, link: &mut Link) -> usize {
         let is_landmark = self.sharing.is_landmark();
         let (outbox, source) = self.outbox_and_source(seat);
@@ -275,8 +277,8 @@ impl Replicator {
         outbox.plan(budget_bits, source, round, link)
     }
 
-    pub fn has_planned(&mut self, seat: Seat) -> bool {
-        self.spectators.at(seat).outbox.has_planned()
+    pub fn has_planned(&self) -> bool {
+        !self.plan.is_done()
     }
 
     /// Fills the rest of a packet with planned records.
@@ -294,7 +296,7 @@ impl Replicator {
 
     /// Returns whether any records are left waiting.
     pub fn end_round(&mut self, seat: Seat) -> bool {
-        self.spectators.at(seat).outbox.end_round()
+        self.spectators.at(seat).outbox.end_round(&mut self.plan)
     }
 }
 

@@ -1,8 +1,10 @@
 //! Bits, least significant first, and what their writer and reader have in common.
 
+mod gather;
 mod reader;
 mod writer;
 
+pub(super) use gather::{Gather, Sink};
 pub(crate) use reader::BitReader;
 pub(crate) use writer::BitWriter;
 
@@ -76,6 +78,21 @@ impl Code {
         Self { bits: self.bits | next.bits << self.len, len: self.len + next.len }
     }
 
+    #[inline]
+    pub const fn flag(flag: bool) -> Self {
+        Self { bits: flag as u64, len: 1 }
+    }
+
+    /// One of `count` choices in as few bits as may be. The first ones get the shorter codes.
+    #[inline]
+    pub fn choice(choice: usize, count: usize) -> Self {
+        let (len, short_codes) = choice_codes(count);
+        match choice.checked_sub(short_codes) {
+            None => Self { bits: choice as u64, len },
+            Some(beyond) => Self { bits: (short_codes + beyond / 2) as u64, len }.then(Self::flag(beyond % 2 == 1)),
+        }
+    }
+
     /// The first bits of `bytes`.
     #[inline]
     pub fn starting(bytes: &[u8], len: u32) -> Self {
@@ -124,7 +141,7 @@ mod tests {
     fn every_choice_is_read_back_and_every_code_is_a_choice() {
         for count in 1..70 {
             let mut out = BitWriter::default();
-            (0..count).for_each(|choice| out.write_choice(choice, count));
+            (0..count).for_each(|choice| out.put(Code::choice(choice, count)));
             let mut input = BitReader::new(out.finish());
             assert!((0..count).all(|choice| input.read_choice(count) == Ok(choice)));
             assert!((0..=u8::MAX).all(|byte| BitReader::new(&[byte]).read_choice(count).unwrap() < count));

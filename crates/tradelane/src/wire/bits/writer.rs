@@ -1,6 +1,6 @@
 //! Writing bits.
 
-use super::{Code, ESCAPE_BITS, UNARY_CLASSES, bit_length, choice_codes, low_bits};
+use super::{Code, ESCAPE_BITS, UNARY_CLASSES, bit_length, low_bits};
 
 /// Where a writer is.
 #[derive(Clone, Copy, Default)]
@@ -44,13 +44,6 @@ impl Burst<'_> {
         let place = self.bytes.get_mut(self.end.bits / 8..self.end.bits / 8 + 8)?;
         place.copy_from_slice(&self.end.pass(code).1);
         Some(())
-    }
-
-    /// Likewise, both or neither.
-    #[inline(always)]
-    pub fn put_both(&mut self, first: Code, second: Code) -> Option<()> {
-        self.bytes.get(self.end.bits / 8 + 16)?;
-        self.put(first).and(self.put(second))
     }
 }
 
@@ -112,7 +105,7 @@ impl BitWriter {
     /// Returns `flag`, so that a condition can be written and acted on at once.
     #[inline]
     pub fn write_flag(&mut self, flag: bool) -> bool {
-        self.put(Code { bits: flag.into(), len: 1 });
+        self.put(Code::flag(flag));
         flag
     }
 
@@ -135,16 +128,6 @@ impl BitWriter {
             self.write(escape, UNARY_CLASSES + ESCAPE_BITS);
         }
         self.write(value, order + class.saturating_sub(1));
-    }
-
-    /// Writes one of `count` choices in as few bits as may be. The first ones get the shorter codes.
-    #[inline(always)]
-    pub fn write_choice(&mut self, choice: usize, count: usize) {
-        let (len, short_codes) = choice_codes(count);
-        match choice.checked_sub(short_codes) {
-            None => self.write(choice as u64, len),
-            Some(beyond) => self.write((short_codes + beyond / 2) as u64 | (beyond as u64 % 2) << len, len + 1),
-        }
     }
 
     /// Appends the first `count` bits of `bytes`.

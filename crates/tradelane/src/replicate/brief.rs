@@ -1,0 +1,92 @@
+//! Record bodies of a few bytes, which nearly all are, in the form that is quickest to send.
+
+use super::versions::VersionId;
+use crate::schema::{COUNTERS_PER_BLOCK, CostBlock};
+use crate::value::View;
+use crate::wire::Code;
+
+/// Counts rounds from one, and starts again when it must.
+pub(super) type RoundNumber = u16;
+
+/// What records must have in common to be sent as one run: from the low bits up, the views that they are
+/// for, their span code, their age, their block of costs and their round.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Likeness(u64);
+
+impl Likeness {
+    const STAMP_PART_BITS: u32 = 15;
+    const SPAN_AT: u32 = 2;
+    const AGE_AT: u32 = Self::SPAN_AT + Self::STAMP_PART_BITS;
+    const BLOCK_AT: u32 = Self::AGE_AT + Self::STAMP_PART_BITS;
+    const ROUND_AT: u32 = Self::BLOCK_AT + u16::BITS;
+
+    /// With an age and a span code of zero. `None` if the block is too far on.
+    #[inline]
+    pub fn of(round: RoundNumber, [others, owner]: [bool; 2], costs: &CostBlock) -> Option<Self> {
+        let block = u16::try_from(costs.first as usize / COUNTERS_PER_BLOCK).ok()?;
+        let views = u64::from(others) | u64::from(owner) << 1;
+        Some(Self(u64::from(round) << Self::ROUND_AT | u64::from(block) << Self::BLOCK_AT | views))
+    }
+
+    /// `None` if either is too large.
+    #[inline]
+    pub fn stamped(self, age: u64, span_code: u64) -> Option<Self> {
+        let rest = self.0 & !((1 << Self::BLOCK_AT) - (1 << Self::SPAN_AT));
+        ((age | span_code) >> Self::STAMP_PART_BITS == 0)
+            .then_some(Self(rest | age << Self::AGE_AT | span_code << Self::SPAN_AT))
+    }
+
+    /// Its age, as of its round, and its span code.
+    #[inline]
+    pub fn stamp(self) -> [u64; 2] {
+        [Self::AGE_AT, Self::SPAN_AT].map(|at| (self.0 >> at) % (1 << Self::STAMP_PART_BITS))
+    }
+
+    #[inline]
+    pub fn is_of(self, round: RoundNumber) -> bool {
+        self.0 >> Self::ROUND_AT == round.into()
+    }
+
+    #[inline]
+    pub fn serves(self, view: View) -> bool {
+        self.0 >> u32::from(view == View::Owner) & 1 == 1
+    }
+
+    /// The costs of bodies that have this likeness.
+    #[inline]
+    pub fn costs(self, bits: [impl Into<u32>; COUNTERS_PER_BLOCK]) -> CostBlock {
+        let block = (self.0 >> Self::BLOCK_AT) as u16;
+        CostBlock { first: u32::from(block) * COUNTERS_PER_BLOCK as u32, bits: bits.map(Into::into) }
+    }
+}
+
+/// A body that is one [`Code`], has a baseline, and is about one type. The default is of no round.
+#[derive(Clone, Copy)]
+#[repr(align(32))]
+pub(super) struct Brief {
+    bits: u64,
+    len: u32,
+    pub new: VersionId,
+    pub likeness: Likeness,
+    pub costs: [u8; COUNTERS_PER_BLOCK],
+}
+
+const _: () = assert!(size_of::<Brief>() == 32);
+
+impl Brief {
+    #[inline]
+    pub fn new(Code { bits, len }: Code, new: VersionId, likeness: Likeness, costs: &CostBlock) -> Self {
+        Self { bits, len, new, likeness, costs: costs.bits.map(|bits| bits as u8) }
+    }
+
+    #[inline]
+    pub fn code(&self) -> Code {
+        Code { bits: self.bits, len: self.len }
+    }
+}
+
+impl Default for Brief {
+    fn default() -> Self {
+        Self { bits: 0, len: 0, new: VersionId::PLACEHOLDER, likeness: Likeness::default(), costs: [0; _] }
+    }
+}
