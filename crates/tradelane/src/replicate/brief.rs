@@ -76,7 +76,7 @@ const _: () = assert!(size_of::<Brief>() == 32);
 impl Brief {
     #[inline]
     pub fn new(Code { bits, len }: Code, new: VersionId, likeness: Likeness, costs: &CostBlock) -> Self {
-        Self { bits, len, new, likeness, costs: costs.bits.map(|bits| bits as u8) }
+        Self { bits, len, new, likeness, costs: std::array::from_fn(|place| costs.bits[place] as u8) }
     }
 
     #[inline]

@@ -3,36 +3,28 @@
 use rustc_hash::FxHashMap;
 
 use super::entity::Seat;
+use super::occupants::{Occupants, Offset};
 use super::space::Position;
 
 /// Emptied cells that are kept for their room, so that crossing into an empty one allocates nothing.
 const MAX_SPARE_CELLS: usize = 256;
+/// Further out than this many cells, rounding spoils an [`Offset`].
+const FURTHEST_OFFSET: f64 = 1e9;
 
 pub(super) type CellKey = [i64; 3];
 
-pub(super) struct Occupant {
-    pub entity: u32,
-    pub position: Position,
-    pub range: f64,
-}
-
-/// A viewpoint.
-pub(super) struct Eye {
-    pub seat: Seat,
-    pub position: Position,
-}
-
 #[derive(Default)]
 pub(super) struct Cell {
-    pub occupants: Vec<Occupant>,
-    pub eyes: Vec<Eye>,
+    pub occupants: Occupants,
+    /// In order, a client for each viewpoint that is in this cell or in one that touches it.
+    pub onlookers: Vec<Seat>,
 }
 
 pub(super) struct Cells {
     per_unit: f64,
     cells: FxHashMap<CellKey, Cell>,
     spare: Vec<Cell>,
-    /// The least and the greatest key ever used, which spares a flat world most of each search.
+    /// The least and the greatest key that ever had an occupant, which spares a flat world most of each search.
     bounds: [CellKey; 2],
 }
 
@@ -63,6 +55,21 @@ impl Cells {
         self.cells.get(&key)
     }
 
+    #[inline]
+    pub fn in_cells(&self, length: f64) -> f64 {
+        length * self.per_unit
+    }
+
+    #[inline]
+    pub fn offset(&self, key: CellKey, position: Position) -> Offset {
+        Offset::from_array(std::array::from_fn(|axis| (self.in_cells(position.0[axis]) - key[axis] as f64) as f32))
+    }
+
+    /// Whether offsets can be trusted around a position.
+    pub fn has_offsets_at(&self, position: Position) -> bool {
+        position.0.iter().all(|&coordinate| self.in_cells(coordinate).abs() < FURTHEST_OFFSET)
+    }
+
     /// At most the square of the distance from a position to anything in a cell.
     #[inline]
     pub fn gap_squared(&self, key: CellKey, position: Position) -> f64 {
@@ -75,29 +82,47 @@ impl Cells {
         (0..3).map(|axis| gap(axis).powi(2)).sum()
     }
 
-    /// The cell at a position, to put something in.
-    pub fn enter(&mut self, position: Position) -> &mut Cell {
-        let (key, [least, greatest]) = (self.key(position), &mut self.bounds);
-        self.cells.entry(key).or_insert_with(|| {
-            for axis in 0..3 {
-                (least[axis], greatest[axis]) = (least[axis].min(key[axis]), greatest[axis].max(key[axis]));
-            }
-            self.spare.pop().unwrap_or_default()
-        })
+    /// A cell to put an occupant in.
+    #[inline]
+    pub fn occupy(&mut self, key: CellKey) -> &mut Cell {
+        let [least, greatest] = &mut self.bounds;
+        for axis in 0..3 {
+            (least[axis], greatest[axis]) = (least[axis].min(key[axis]), greatest[axis].max(key[axis]));
+        }
+        self.enter(key)
     }
 
-    /// Has something taken out of the cell at a position.
-    pub fn leave(&mut self, position: Position, take_out: impl FnOnce(&mut Cell)) {
-        let key = self.key(position);
+    #[inline]
+    fn enter(&mut self, key: CellKey) -> &mut Cell {
+        self.cells.entry(key).or_insert_with(|| self.spare.pop().unwrap_or_default())
+    }
+
+    /// Has something taken out of a cell.
+    pub fn leave(&mut self, key: CellKey, take_out: impl FnOnce(&mut Cell)) {
         let Some(cell) = self.cells.get_mut(&key) else { return };
         take_out(cell);
-        if cell.occupants.is_empty() && cell.eyes.is_empty() {
+        if cell.occupants.all().is_empty() && cell.onlookers.is_empty() {
             let has_room = self.spare.len() < MAX_SPARE_CELLS;
             self.spare.extend(self.cells.remove(&key).filter(|_| has_room));
         }
     }
 
-    /// Names each cell that may have something within `reach`, which is at most a cell's size.
+    /// Moves one of a client's viewpoints, which may be new or gone.
+    pub fn move_onlooker(&mut self, seat: Seat, from: Option<Position>, to: Option<Position>) {
+        let [from, to] = [from, to].map(|position| position.map(|position| self.key(position)));
+        if from == to {
+            return;
+        }
+        for key in touching_only(to, from) {
+            let onlookers = &mut self.enter(key).onlookers;
+            onlookers.insert(onlookers.partition_point(|&other| other < seat), seat);
+        }
+        for key in touching_only(from, to) {
+            self.leave(key, |cell| _ = cell.onlookers.remove(cell.onlookers.partition_point(|&other| other < seat)));
+        }
+    }
+
+    /// Names each cell that may have an occupant within `reach`, which is at most a cell's size.
     #[inline]
     pub fn each_key_around(&self, position: Position, reach: f64, mut each: impl FnMut(CellKey)) {
         // The margin is for rounding, which must not hide a cell.
@@ -112,4 +137,12 @@ impl Cells {
             }
         }
     }
+}
+
+/// The cells that are or touch `one`, but not `other`.
+fn touching_only(one: Option<CellKey>, other: Option<CellKey>) -> impl Iterator<Item = CellKey> {
+    let around = |[x, y, z]: CellKey| (0..27).map(move |n| [x + n / 9 - 1, y + n / 3 % 3 - 1, z + n % 3 - 1]);
+    let is_apart =
+        move |key: &CellKey| other.is_none_or(|other| (0..3).any(|axis| key[axis].abs_diff(other[axis]) > 1));
+    one.into_iter().flat_map(around).filter(is_apart)
 }

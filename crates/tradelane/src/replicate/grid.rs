@@ -9,8 +9,9 @@ use std::collections::BTreeMap;
 
 use smallvec::SmallVec;
 
-use super::cells::{CellKey, Cells, Eye, Occupant};
+use super::cells::{Cell, CellKey, Cells};
 use super::entity::Seat;
+use super::occupants::{Occupant, Ring};
 use super::space::{Position, Room};
 
 /// How far from its anchor something may be, as a share of the range.
@@ -111,9 +112,8 @@ impl SpatialIndex {
         let Some(grid) = self.grids.get_mut(&anchor.key()) else { return };
         let place = self.places[entity as usize];
         grid.occupants -= 1;
-        grid.cells.leave(anchor.position, |cell| {
-            cell.occupants.swap_remove(place as usize);
-            cell.occupants.get(place as usize).inspect(|moved| self.places[moved.entity as usize] = place);
+        grid.cells.leave(grid.cells.key(anchor.position), |cell| {
+            cell.occupants.swap_remove(place as usize).inspect(|moved| self.places[moved.entity as usize] = place);
         });
     }
 
@@ -131,30 +131,33 @@ impl SpatialIndex {
             occupants: 0,
         });
         (grid.shortest_range, grid.longest_range) = (grid.shortest_range.min(range), grid.longest_range.max(range));
-        let (occupants, occupant) = (&mut grid.cells.enter(position).occupants, Occupant { entity, position, range });
+        let (cell_key, occupant) = (grid.cells.key(position), Occupant { entity, position, range });
+        let offset = grid.cells.offset(cell_key, position);
+        let cell = grid.cells.occupy(cell_key);
         if stays {
-            occupants[self.places[entity as usize] as usize] = occupant;
+            cell.occupants.replace(self.places[entity as usize] as usize, occupant, offset);
         } else {
             self.places.resize(self.places.len().max(entity as usize + 1), 0);
-            self.places[entity as usize] = occupants.len() as u32;
-            occupants.push(occupant);
+            self.places[entity as usize] = cell.occupants.push(occupant, offset) as u32;
             grid.occupants += 1;
         }
 
         let [enter, leave] = [ENTER, self.leave].map(|reach| (range * reach).powi(2));
-        self.seats.clear();
-        grid.cells.each_key_around(position, range * self.leave, |key| {
-            let eyes = grid.cells.get(key).map_or(&[][..], |cell| &cell.eyes);
-            self.distances_checked += eyes.len() as u64;
-            for eye in eyes {
-                let squared = eye.position.distance_squared(position);
-                if squared <= leave && (squared <= enter || near.binary_search(&eye.seat).is_ok()) {
-                    self.seats.push(eye.seat);
-                }
-            }
-        });
-        self.seats.sort_unstable();
+        let squared = |seat: Seat| nearest_squared(&grid.eyes[seat.index()], position);
+        self.distances_checked += cell.onlookers.len() as u64;
+        self.seats.clone_from(&cell.onlookers);
+        // Whether one is in reach is a toss-up, so nothing branches on it.
+        let mut in_reach = 0;
+        for &seat in &cell.onlookers {
+            self.seats[in_reach] = seat;
+            in_reach += usize::from(squared(seat) <= leave);
+        }
+        self.seats.truncate(in_reach);
+        if self.seats[..] == near[..] {
+            return false;
+        }
         self.seats.dedup();
+        self.seats.retain(|&seat| squared(seat) <= enter || near.binary_search(&seat).is_ok());
         let has_changed = self.seats[..] != near[..];
         if has_changed {
             near.clear();
@@ -213,8 +216,9 @@ impl Grid {
         let led =
             if let (&[was], &[now]) = (&old[..], eyes) { Some([ahead(was, now, self.shortest_range)]) } else { None };
         let eyes = led.as_ref().map_or(eyes, |led| led);
-        old.iter().for_each(|&position| self.cells.leave(position, |cell| cell.eyes.retain(|eye| eye.seat != seat)));
-        eyes.iter().for_each(|&position| self.cells.enter(position).eyes.push(Eye { seat, position }));
+        for place in 0..old.len().max(eyes.len()) {
+            self.cells.move_onlooker(seat, old.get(place).copied(), eyes.get(place).copied());
+        }
         keys.clear();
         for &position in old.iter().chain(eyes) {
             self.cells.each_key_around(position, self.longest_range * leave, |key| keys.push(key));
@@ -222,33 +226,31 @@ impl Grid {
         keys.sort_unstable();
         keys.dedup();
 
-        // Nothing nearer or further than this has crossed either edge.
-        let ring = match (&old[..], eyes) {
+        let short_move = match (&old[..], eyes) {
             (&[was], &[now]) if was.distance_squared(now) < self.longest_range.powi(2) => {
-                let moved = was.distance_squared(now).sqrt() + self.longest_range * ROUNDING;
-                let inner = (self.shortest_range * ENTER - moved).max(0.0);
-                Some((now, inner.powi(2)..=(self.longest_range * leave + moved).powi(2)))
+                Some((now, was.distance_squared(now).sqrt() + self.longest_range * ROUNDING))
             }
             _ => None,
         };
+        // Nothing outside these has crossed either edge.
+        let rings = short_move.filter(|&(eye, _)| self.cells.has_offsets_at(eye)).map(|(eye, moved)| {
+            let around = |reach: f64| {
+                let [inner, outer] = [self.shortest_range * reach - moved, self.longest_range * reach + moved];
+                Ring::between(self.cells.in_cells(inner)..=self.cells.in_cells(outer))
+            };
+            (eye, (self.longest_range * leave + moved).powi(2), [ENTER, leave].map(around))
+        });
         let mut looked_at = 0;
         for &key in keys.iter() {
-            let is_far = ring.as_ref().is_some_and(|(eye, ring)| self.cells.gap_squared(key, *eye) > *ring.end());
-            let Some(cell) = self.cells.get(key).filter(|_| !is_far) else { continue };
-            match &ring {
-                Some((eye, ring)) => {
-                    // One rare branch, where two comparisons would each be a toss-up.
-                    let (middle, half) = (ring.start().midpoint(*ring.end()), (ring.end() - ring.start()) / 2.0);
-                    let is_in_ring = |one: &&Occupant| {
-                        (eye.distance_squared(one.position) - middle).abs() <= half * (1.0 + ROUNDING)
-                    };
-                    for occupant in cell.occupants.iter().filter(is_in_ring) {
-                        find_crossing(occupant, [&old[..1], &eyes[..1]], leave, on_crossing);
-                    }
-                }
-                None => cell.occupants.iter().for_each(|one| find_crossing(one, [old, eyes], leave, on_crossing)),
+            let is_far = rings.is_some_and(|(eye, furthest, _)| self.cells.gap_squared(key, eye) > furthest);
+            let Some(Cell { occupants, .. }) = self.cells.get(key).filter(|_| !is_far) else { continue };
+            match rings {
+                Some((eye, _, rings)) => occupants.each_in_rings(self.cells.offset(key, eye), rings, |one| {
+                    find_crossing(one, [&old[..1], &eyes[..1]], leave, on_crossing);
+                }),
+                None => occupants.all().iter().for_each(|one| find_crossing(one, [old, eyes], leave, on_crossing)),
             }
-            looked_at += cell.occupants.len() as u64;
+            looked_at += occupants.all().len() as u64;
         }
         old.clear();
         old.extend_from_slice(eyes);
@@ -257,15 +259,18 @@ impl Grid {
 }
 
 #[inline(always)]
+fn nearest_squared(eyes: &[Position], position: Position) -> f64 {
+    match eyes {
+        [eye] => eye.distance_squared(position),
+        _ => eyes.iter().map(|eye| eye.distance_squared(position)).fold(f64::INFINITY, f64::min),
+    }
+}
+
+#[inline(always)]
 fn find_crossing(occupant: &Occupant, eyes: [&[Position]; 2], leave: f64, on_crossing: &mut impl FnMut(u32, bool)) {
-    let nearest = |eyes: &[Position]| {
-        let squares = eyes.iter().map(|eye| eye.distance_squared(occupant.position));
-        squares.reduce(f64::min).unwrap_or(f64::INFINITY)
-    };
-    let (was, now) = (nearest(eyes[0]), nearest(eyes[1]));
+    let [was, now] = [nearest_squared(eyes[0], occupant.position), nearest_squared(eyes[1], occupant.position)];
     let [enter, leave] = [ENTER, leave].map(|reach| (occupant.range * reach).powi(2));
     if u8::from(now <= enter) + u8::from(now <= leave) != u8::from(was <= enter) + u8::from(was <= leave) {
-        std::hint::cold_path();
         if now <= enter || now > leave {
             on_crossing(occupant.entity, now <= enter);
         }

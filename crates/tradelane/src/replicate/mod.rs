@@ -13,6 +13,7 @@ mod grid;
 mod history;
 mod mirror;
 mod number_set;
+mod occupants;
 mod outbox;
 mod questions;
 mod record;

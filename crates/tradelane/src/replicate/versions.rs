@@ -168,13 +168,15 @@ impl Versions {
 
     #[inline(always)]
     pub fn release(&mut self, id: impl Into<Option<VersionId>>) {
-        self.release_each(id.into());
+        self.release_each([id.into()], |id| id);
     }
 
+    /// Releases the version, if any, that each item gives.
     #[inline(always)]
-    pub fn release_each(&mut self, ids: impl IntoIterator<Item = VersionId>) {
+    pub fn release_each<T>(&mut self, items: impl IntoIterator<Item = T>, mut id: impl FnMut(T) -> Option<VersionId>) {
         let (tenures, mut freed) = (self.tenures.as_mut_slice(), 0);
-        for index in ids.into_iter().map(VersionId::index) {
+        for item in items {
+            let Some(index) = id(item).map(VersionId::index) else { continue };
             let tenure = &mut tenures[index];
             *tenure -= 1;
             if *tenure == MAY_SHARE {
@@ -186,6 +188,16 @@ impl Versions {
             freed += usize::from(*tenure == 0);
         }
         self.free_count += freed;
+    }
+
+    /// Brings versions into the processor's cache, which takes little longer for many than for one.
+    #[inline]
+    pub fn read_ahead(&self, ids: impl Iterator<Item = VersionId>) {
+        std::hint::black_box(ids.fold(0, |all, id| {
+            let Version { snapshot, last_written, .. } = &self[id];
+            let words = snapshot.at(*last_written);
+            words.first().zip(words.last()).map_or(all, |(first, last)| all ^ first ^ last)
+        }));
     }
 
     pub fn live(&self) -> usize {

@@ -117,6 +117,12 @@ impl Registered {
         self.declared.manner.is_interpolated
     }
 
+    /// Whether every client is sent it as it was written.
+    #[inline]
+    pub fn has_one_form(&self) -> bool {
+        !(self.is_gated || self.has_two_views)
+    }
+
     #[inline]
     pub fn can_attach(&self) -> bool {
         self.shapes[0].can_attach

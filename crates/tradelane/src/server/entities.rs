@@ -42,14 +42,21 @@ impl Server {
     #[inline]
     pub fn set<T: Replicate>(&mut self, entity: NetId, value: &T) -> Result<(), EntityError> {
         let component = self.schema.require::<T>(Role::Component)?;
-        let has_two_views = self.schema[component].has_two_views;
         self.capture(value, View::Others)?;
+        let (registered, tick) = (&self.schema[component], self.ticker.write_tick());
+        self.before_step.note_write(entity, component);
+        if registered.has_one_form()
+            && !registered.can_attach()
+            && self.replicator.overwrite(entity, component, &self.words[0], tick)
+        {
+            return Ok(());
+        }
+        let has_two_views = registered.has_two_views;
         if has_two_views {
             self.capture(value, View::Owner)?;
         }
-        self.before_step.note_write(entity, component);
         let by_view = [&*self.words[0], &self.words[usize::from(has_two_views)]];
-        self.replicator.set(entity, (component, &self.schema[component]), by_view, self.ticker.write_tick())
+        self.replicator.set(entity, (component, &self.schema[component]), by_view, tick)
     }
 
     /// Takes a component off an entity, if it has it.

@@ -81,7 +81,12 @@ impl Encoder<'_> {
         mut on_field: impl FnMut(usize, usize),
     ) -> Code {
         let (new, elapsed, mut out) = (&new[..base.len()], self.elapsed, Gather::new(lead, self.out));
-        let unchanged = slots.iter().rfold(0u64, |later, slot| later << 1 | u64::from(!slot.differs(base, new)));
+        let mut unchanged = 0u64;
+        for (place, slot) in slots.iter().enumerate() {
+            if !slot.differs(base, new) {
+                unchanged |= 1 << place;
+            }
+        }
         let are_all_changed = is_moving && out.put_flag(unchanged == 0);
         for (place, (field, slot)) in fields.iter().zip(slots).enumerate() {
             let is_implied = || place + 1 == slots.len() && unchanged == (1 << place) - 1;

@@ -10,16 +10,16 @@ use super::numbers::vector_at;
 
 type Quaternion = [i64; 4];
 
-/// The first axis that is as large as `scale`.
+/// The first axis whose part `is_main`, or else the last.
 #[inline]
-fn main_axis(rotation: &Quaternion, scale: i64) -> usize {
-    (0..3).fold(8u32, |found, axis| found | u32::from(rotation[axis].abs() == scale) << axis).trailing_zeros() as usize
+fn main_axis(rotation: &Quaternion, is_main: impl Fn(i64) -> bool) -> usize {
+    (0..3).fold(8u32, |found, axis| found | u32::from(is_main(rotation[axis])) << axis).trailing_zeros() as usize
 }
 
 /// Picks one of `q` and `-q`, which are the same rotation, so that equal rotations compare equal.
 #[inline]
 pub(crate) fn canonical_rotation(rotation: Quaternion, scale: i64) -> Quaternion {
-    facing(rotation, main_axis(&rotation, scale))
+    facing(rotation, main_axis(&rotation, |part| part.abs() == scale))
 }
 
 /// Of `q` and `-q`, the one whose part on `axis` is not negative.
@@ -47,7 +47,8 @@ impl Face {
     fn of(base: Option<&[i64]>, scale: i64) -> Self {
         let identity = [0, 0, 0, scale];
         let rotation = base.map_or(&identity, |base| vector_at(base, 0));
-        let main = main_axis(rotation, scale);
+        debug_assert_eq!(canonical_rotation(*rotation, scale), *rotation);
+        let main = main_axis(rotation, |part| part == scale);
         let guess = minor_parts(rotation, main);
         Self {
             main,

@@ -307,12 +307,13 @@ fn adopt(
     versions: &mut Versions,
     is_better: impl Fn(&Track) -> bool,
 ) {
-    versions.release_each(carried.iter().filter_map(|&(alias, version)| {
+    versions.release_each(carried, |&(alias, version)| {
         let track = &mut tracks[alias as usize];
         if !(is_better(track) && track.is_about(packet.into(), next.into())) {
+            std::hint::cold_path();
             return Some(version);
         }
         (track.relevant_from, track.known) = ((packet + 1).into(), Known::Yes);
         track.baseline.replace(version)
-    }));
+    });
 }

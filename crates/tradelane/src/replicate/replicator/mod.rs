@@ -1,12 +1,13 @@
 //! The server's entities. This file has their lives and their components; `arranging` has the game's
-//! choices of who sees what, `attaching` their parents, `watching` works those out, and `publishing` is the rest of a send. `pacing` and
-//! `stage` are for interpolated entities.
+//! choices of who sees what, `attaching` their parents, `watching` works those out, `marking` tells watchers of
+//! changes, and `publishing` is the rest of a send. `pacing` and `stage` are for interpolated entities.
 //!
 //! Nothing visits an entity that did not change, except when a client joins, leaves, changes rooms
 //! or is filtered again.
 
 mod arranging;
 mod attaching;
+mod marking;
 mod nearby;
 mod pacing;
 mod publishing;
@@ -17,6 +18,7 @@ mod watching;
 
 use std::collections::BTreeMap;
 
+use marking::Likely;
 use pacing::Motion;
 pub(crate) use stage::{BeforeStep, ServerStage, When};
 
@@ -97,6 +99,7 @@ pub(crate) struct Replicator {
     is_watching: Vec<bool>,
     seats: Vec<Seat>,
     cache: RecordCache,
+    likely: Vec<Likely>,
     plan: Plan,
     sharing: Sharing,
     motion: Motion,
@@ -138,6 +141,7 @@ impl Replicator {
             is_watching: Vec::new(),
             seats: Vec::new(),
             cache: RecordCache::default(),
+            likely: Vec::new(),
             plan: Plan::default(),
             sharing: Sharing::default(),
             motion: Motion::new(past_ticks),
@@ -189,8 +193,19 @@ impl Replicator {
         self.contains(id) && self.watchers(id).any(|watcher| watcher == seat)
     }
 
+    /// The quick way to write a component that [has one form](Registered::has_one_form) and keeps its parent.
+    /// Returns false, with nothing done, if [`set`](Self::set) is needed.
+    #[inline(never)]
+    pub fn overwrite(&mut self, id: NetId, component: TypeIndex, words: &[i64], tick: Tick) -> bool {
+        let entity = live(&mut self.entities, id).ok().filter(|entity| entity.distinct_views().len() == 1);
+        let is_new = entity.and_then(|entity| entity.overwrite(component, words, tick, &mut self.versions));
+        if is_new == Some(true) {
+            self.drafted.insert(id.index);
+        }
+        is_new.is_some()
+    }
+
     /// Writes a component's words, by view.
-    #[inline]
     pub fn set(
         &mut self,
         id: NetId,
@@ -205,15 +220,11 @@ impl Replicator {
                 self.set_parent(id, parent);
                 return Ok(());
             }
-        }
-        let entity = live(&mut self.entities, id)?;
-        let is_plain = !(registered.is_gated() || registered.has_two_views) && entity.distinct_views().len() == 1;
-        if is_plain && let Some(is_new) = entity.overwrite(component, by_view[0], tick, &mut self.versions) {
-            if is_new {
-                self.drafted.insert(id.index);
+            if registered.has_one_form() && self.overwrite(id, component, by_view[0], tick) {
+                return Ok(());
             }
-            return Ok(());
         }
+        live(&mut self.entities, id)?;
         self.set_in_any_way(id, (component, registered), by_view, tick)
     }
 

@@ -6,7 +6,6 @@
 use super::{Links, Replicator, enlist};
 use crate::ids::NetId;
 use crate::link::{Delivery, Link, MessageKind, PacketNumber, Receipt};
-use crate::replicate::cache::Request;
 use crate::replicate::entity::{Life, Seat, Watcher};
 use crate::replicate::outbox::{Outbox, Round, Source};
 use crate::replicate::questions::{Condition, Copies};
@@ -47,6 +46,7 @@ impl Replicator {
                 self.mark(index, [true, false], round);
             }
         }
+        self.encode_likely(round);
         for place in 0..self.newcomers.len() {
             let (index, seat) = self.newcomers[place];
             let entity = &self.entities[index as usize];
@@ -91,40 +91,6 @@ impl Replicator {
         self.mark(index, [for_others, for_owner], round);
         if has_apart {
             View::BOTH.into_iter().for_each(|view| self.publish_ordered(index, view, round, links));
-        }
-    }
-
-    /// The records of clients that keep up are encoded too. Going by entity reads memory in sequence, and
-    /// going by client later would not. While clients mostly share baselines, one of them is enough to ask.
-    #[inline]
-    fn mark(&mut self, index: u32, by_view: [bool; 2], round: Round) {
-        let entity = &self.entities[index as usize];
-        let due = || entity.watchers.iter().filter(|watcher| by_view[watcher.view() as usize]);
-        self.visits += 1 + entity.watchers.len() as u64;
-        let mark = |watcher: &Watcher| self.spectators.at(watcher.seat()).outbox.mark(watcher.alias);
-        // Nearly every change is for both views, and then no watcher need be asked for its own.
-        if by_view == [true; 2] {
-            entity.watchers.iter().for_each(mark)
-        } else {
-            due().for_each(mark)
-        }
-        if entity.is_paced {
-            // No next state makes up for a resting entity's lost record, and a client takes silence for rest.
-            let is_resting = self.motion.moving.first_from(index) != Some(index);
-            due()
-                .for_each(|watcher| self.spectators.at(watcher.seat()).outbox.set_insistent(watcher.alias, is_resting));
-        }
-        for watcher in due() {
-            let Some(baseline) = self.spectators.at(watcher.seat()).outbox.likely_baseline(watcher.alias) else {
-                continue;
-            };
-            if self.cache.after(baseline, watcher.view()).is_none() {
-                let request = Request::of(entity, watcher.view(), Some(baseline));
-                self.cache.encode(request, &self.versions, round);
-            }
-            if !self.sharing.has_stragglers() {
-                break;
-            }
         }
     }
 

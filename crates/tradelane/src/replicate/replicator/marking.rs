@@ -1,0 +1,78 @@
+//! Telling each watcher's outbox of a change, and encoding it ahead for those that keep up.
+//!
+//! Encoding by entity reads memory in sequence, and going by client later would not.
+
+use super::Replicator;
+use crate::replicate::cache::Request;
+use crate::replicate::entity::Watcher;
+use crate::replicate::outbox::Round;
+use crate::replicate::versions::VersionId;
+use crate::value::View;
+
+/// Marking and encoding take turns at about this many records, so that each finds its own data in the
+/// nearest cache and waits for several pieces of memory at once.
+const BATCH: usize = 64;
+
+/// A record that is likely to go in this round.
+#[derive(Clone, Copy)]
+pub(super) struct Likely {
+    entity: u32,
+    view: View,
+    baseline: VersionId,
+}
+
+impl Replicator {
+    /// [`encode_likely`](Self::encode_likely) must follow the round's last.
+    #[inline(always)]
+    pub(super) fn mark(&mut self, index: u32, by_view: [bool; 2], round: Round) {
+        let watchers = self.entities[index as usize].watchers.as_slice();
+        self.visits += 1 + watchers.len() as u64;
+        // Nearly every change is for both views, and then no watcher need be asked for its own.
+        if by_view == [true; 2] {
+            self.mark_watchers(index, |_| true);
+        } else {
+            std::hint::cold_path();
+            self.mark_watchers(index, |watcher| by_view[watcher.view() as usize]);
+        }
+        if self.likely.len() >= BATCH {
+            self.encode_likely(round);
+        }
+    }
+
+    #[inline(always)]
+    fn mark_watchers(&mut self, index: u32, is_due: impl Fn(&Watcher) -> bool) {
+        let entity = &self.entities[index as usize];
+        let due = entity.watchers.iter().copied().filter(&is_due);
+        due.clone().for_each(|watcher| self.spectators.at(watcher.seat()).outbox.mark(watcher.alias));
+        if entity.is_paced {
+            // No next state makes up for a resting entity's lost record, and a client takes silence for rest.
+            let is_resting = self.motion.moving.first_from(index) != Some(index);
+            for watcher in due.clone() {
+                self.spectators.at(watcher.seat()).outbox.set_insistent(watcher.alias, is_resting);
+            }
+        }
+        for watcher in due {
+            if let Some(baseline) = self.spectators.at(watcher.seat()).outbox.likely_baseline(watcher.alias) {
+                self.likely.push(Likely { entity: index, view: watcher.view(), baseline });
+                // While clients mostly share baselines, one of them is enough to ask.
+                if !self.sharing.has_stragglers() {
+                    break;
+                }
+            }
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn encode_likely(&mut self, round: Round) {
+        if !self.sharing.has_stragglers() {
+            self.versions.read_ahead(self.likely.iter().map(|likely| likely.baseline));
+        }
+        for &Likely { entity, view, baseline } in &self.likely {
+            if self.cache.after(baseline, view).is_none() {
+                let request = Request::of(&self.entities[entity as usize], view, Some(baseline));
+                self.cache.encode(request, &self.versions, round);
+            }
+        }
+        self.likely.clear();
+    }
+}
