@@ -282,7 +282,9 @@ impl RecordCache {
             BodyId::Listed(place) => {
                 let Listed { outline, first_byte, costs, .. } = &self.listed[place as usize];
                 out.append(self.bytes.bytes_from(*first_byte), outline.bits);
-                self.costs[costs.clone()].iter().for_each(|costs| counters.add_cost_block(costs));
+                for costs in &self.costs[costs.clone()] {
+                    counters.add_cost_block(costs);
+                }
                 None
             }
         }

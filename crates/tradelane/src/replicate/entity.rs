@@ -216,7 +216,7 @@ impl Entity {
 
     /// The quick way to write a component to an entity with one view. Returns whether the words were new,
     /// or `None` if the entity lacks the component, or has it at another size.
-    #[inline]
+    #[inline(always)]
     pub fn overwrite(
         &mut self,
         component: TypeIndex,

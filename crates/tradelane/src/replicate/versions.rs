@@ -21,7 +21,13 @@ impl VersionId {
 
     #[inline]
     pub fn index(self) -> usize {
-        self.0.get() as usize - 1
+        self.0.get() as usize
+    }
+
+    /// No version has place zero, so a table can answer for `None` there with no test for it.
+    #[inline]
+    pub fn index_or_zero(id: Option<Self>) -> usize {
+        id.map_or(0, Self::index)
     }
 }
 
@@ -39,6 +45,10 @@ pub(super) struct Version {
 const _: () = assert!(size_of::<Version>() <= 64);
 
 impl Version {
+    fn vacant() -> Self {
+        Self { snapshot: Snapshot::default(), tick: Tick(0), last_written: Spot::NONE, streak_ticks: 0 }
+    }
+
     #[inline]
     pub fn spot(&self, component: TypeIndex) -> Option<Spot> {
         if self.last_written.is_of(component) { Some(self.last_written) } else { self.snapshot.spot(component) }
@@ -71,19 +81,24 @@ impl Version {
 
 /// The number of a version's holders, and nothing if it is free. It is apart from its version, because every
 /// record sent or acked touches one.
-type Tenure = u32;
+type Tenure = i32;
 
-/// Set in the tenure of a version that may keep a large component alive, and so must be emptied when it is freed.
-const MAY_SHARE: Tenure = 1 << 31;
+/// Added to the tenure of a version that may keep a large component alive, and so must be emptied when it is
+/// freed. Taking away its last holder then overflows, which costs the others no test of their own.
+const MAY_SHARE: Tenure = Tenure::MAX;
 
-#[derive(Default)]
 pub(super) struct Versions {
     versions: Vec<Version>,
     tenures: Vec<Tenure>,
-    free_count: usize,
     /// Free places are used in turn from here. A tick's versions then lie close together and in the order
     /// of their entities, so that memory is read in sequence.
     cursor: usize,
+}
+
+impl Default for Versions {
+    fn default() -> Self {
+        Self { versions: vec![Version::vacant()], tenures: vec![1], cursor: 0 }
+    }
 }
 
 impl Versions {
@@ -105,7 +120,7 @@ impl Versions {
     #[inline(always)]
     fn copy(&mut self, source: Option<VersionId>) -> (VersionId, &mut Version) {
         let index = self.first_free_from(self.cursor).unwrap_or_else(|| self.wrap_or_grow());
-        (self.cursor, self.free_count) = (index + 1, self.free_count - 1);
+        self.cursor = index + 1;
         let new = match source {
             Some(source) => {
                 let [new, old] =
@@ -119,8 +134,8 @@ impl Versions {
                 &mut self.versions[index]
             }
         };
-        self.tenures[index] = if new.snapshot.shares_words() { MAY_SHARE + 1 } else { 1 };
-        (VersionId(NonZeroU32::new(index as u32 + 1).expect("memory runs out before 2^32 versions")), new)
+        self.tenures[index] = if new.snapshot.shares_words() { MAY_SHARE.wrapping_add(1) } else { 1 };
+        (VersionId(NonZeroU32::new(index as u32).expect("memory runs out before 2^32 versions")), new)
     }
 
     /// One pass over the places finds at least an eighth of them free, so on average this is quick.
@@ -132,19 +147,19 @@ impl Versions {
     /// With too few free, they would be the scattered ones that were freed last.
     #[cold]
     fn wrap_or_grow(&mut self) -> usize {
-        if self.free_count * MIN_FREE_ONE_IN > self.versions.len() {
-            return self.first_free_from(0).expect("free places are counted");
+        let places = self.versions.len();
+        if (places - 1 - self.live()) * MIN_FREE_ONE_IN > places {
+            return self.first_free_from(0).expect("free places were counted");
         }
-        self.free_count += 1;
-        let snapshot = Snapshot::default();
-        self.versions.push(Version { snapshot, tick: Tick(0), last_written: Spot::NONE, streak_ticks: 0 });
-        self.tenures.push(0);
-        self.versions.len() - 1
+        self.versions.resize_with(places + places.div_ceil(MIN_FREE_ONE_IN), Version::vacant);
+        self.tenures.resize(self.versions.len(), 0);
+        places
     }
 
     /// A draft, for any change.
     pub fn edit(&mut self, id: VersionId, tick: Tick) -> &mut Snapshot {
-        self.tenures[id.index()] |= MAY_SHARE;
+        let tenure = &mut self.tenures[id.index()];
+        *tenure = if *tenure > 0 { tenure.wrapping_add(MAY_SHARE) } else { *tenure };
         self.versions[id.index()].edit(tick)
     }
 
@@ -174,20 +189,17 @@ impl Versions {
     /// Releases the version, if any, that each item gives.
     #[inline(always)]
     pub fn release_each<T>(&mut self, items: impl IntoIterator<Item = T>, mut id: impl FnMut(T) -> Option<VersionId>) {
-        let (tenures, mut freed) = (self.tenures.as_mut_slice(), 0);
+        let tenures = self.tenures.as_mut_slice();
         for item in items {
             let Some(index) = id(item).map(VersionId::index) else { continue };
-            let tenure = &mut tenures[index];
-            *tenure -= 1;
-            if *tenure == MAY_SHARE {
+            let (tenure, was_last_of_sharer) = tenures[index].overflowing_sub(1);
+            tenures[index] = tenure;
+            if was_last_of_sharer {
                 std::hint::cold_path();
                 self.versions[index].snapshot.clear();
-                *tenure = 0;
+                tenures[index] = 0;
             }
-            // Which holder is the last is a toss-up, so nothing branches on it.
-            freed += usize::from(*tenure == 0);
         }
-        self.free_count += freed;
     }
 
     /// Brings versions into the processor's cache, which takes little longer for many than for one.
@@ -200,8 +212,9 @@ impl Versions {
         }));
     }
 
+    /// Takes a look at every place.
     pub fn live(&self) -> usize {
-        self.versions.len() - self.free_count
+        self.tenures[1..].iter().filter(|&&tenure| tenure != 0).count()
     }
 }
 

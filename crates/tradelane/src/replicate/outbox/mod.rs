@@ -172,11 +172,15 @@ impl Outbox {
         if is_insistent { self.insistent.insert(alias) } else { self.insistent.remove(alias) }
     }
 
-    /// The baseline, if there is one and a record is likely to go in this round.
     #[inline]
-    pub fn likely_baseline(&self, alias: Alias) -> Option<VersionId> {
-        let track = &self.tracks[alias as usize];
-        track.baseline.filter(|_| !self.is_behind && track.hold == Hold::Nothing)
+    pub fn baseline(&self, alias: Alias) -> Option<VersionId> {
+        self.tracks[alias as usize].baseline
+    }
+
+    /// Whether a record that is due is likely to go in this round.
+    #[inline]
+    pub fn is_likely_to_send(&self, alias: Alias) -> bool {
+        !self.is_behind && self.tracks[alias as usize].hold == Hold::Nothing
     }
 
     /// What to encode.

@@ -20,6 +20,17 @@ struct Packing {
     heads: Heads,
     /// The view of the last record, and the likeness of briefs that have its stamp.
     last: Option<(View, Likeness)>,
+    /// Of the runs since that changed, which are not yet counted.
+    costs: [u16; COUNTERS_PER_BLOCK],
+}
+
+impl Packing {
+    #[inline]
+    fn count_costs(&mut self, counters: &mut Counters) {
+        if let Some((_, likeness)) = self.last.filter(|_| self.costs[0] > 0) {
+            counters.add_cost_block(&likeness.costs(std::mem::take(&mut self.costs)));
+        }
+    }
 }
 
 enum Outcome {
@@ -29,8 +40,8 @@ enum Outcome {
     NoRoom,
 }
 
-/// Writes records for as long as each is a brief like the last, as nearly all are. Returns how many, and their
-/// costs. It is apart from its caller so that its state can stay in registers.
+/// Writes records for as long as each is a brief like the last, as nearly all are. Returns how many.
+/// It is apart from its caller so that its state can stay in registers.
 #[inline(never)]
 fn write_run(
     records: &mut [(Alias, VersionId)],
@@ -38,13 +49,13 @@ fn write_run(
     (view, likeness): (View, Likeness),
     packing: &mut Packing,
     out: &mut BitWriter,
-) -> (usize, [u16; COUNTERS_PER_BLOCK]) {
-    let (number, mut heads, mut costs) = (packing.number, packing.heads, [0u16; _]);
+) -> usize {
+    let Packing { number, mut heads, mut costs, .. } = *packing;
     // It takes only what the other way would, or where a packet ends would tell what other clients are sent.
     let mut burst = out.burst(MAX_DATAGRAM_BITS - MAX_HEAD_BITS);
     let mut write = |(alias, sent): &mut (Alias, VersionId)| {
         let track = tracks.get_mut(*alias as usize).filter(|track| track.is_routine(view))?;
-        let brief = briefs.get(track.baseline?.index()).filter(|brief| brief.likeness == likeness)?;
+        let brief = briefs.get(VersionId::index_or_zero(track.baseline)).filter(|brief| brief.likeness == likeness)?;
         let head = heads.alike(*alias).filter(|head| head.len + brief.code().len <= Code::MAX_BITS)?;
         burst.put(head.then(brief.code()))?;
         heads.pass(*alias);
@@ -53,8 +64,8 @@ fn write_run(
         Some(())
     };
     let written = records.iter_mut().position(|record| write(record).is_none()).unwrap_or(records.len());
-    packing.heads = heads;
-    (written, costs)
+    (packing.heads, packing.costs) = (heads, costs);
+    written
 }
 
 impl Outbox {
@@ -89,7 +100,11 @@ impl Outbox {
         let stamp = body.stamp(track.view, round.tick);
         packing.heads.write(alias, stamp, out);
         let likeness = cache.write(id, out, counters).or_else(|| packing.last?.1.stamped(stamp.age, stamp.span_code));
-        packing.last = likeness.filter(|likeness| likeness.serves(stamp.view)).map(|likeness| (stamp.view, likeness));
+        let last = likeness.filter(|likeness| likeness.serves(stamp.view)).map(|likeness| (stamp.view, likeness));
+        if last != packing.last {
+            packing.count_costs(counters);
+            packing.last = last;
+        }
         (track.known, track.must_confirm, track.last_sent_in) = (track.known.max(Known::Maybe), false, packing.number);
         Outcome::Written(body.new)
     }
@@ -103,7 +118,7 @@ impl Outbox {
         counters: &mut Counters,
         out: &mut BitWriter,
     ) -> Vec<(Alias, VersionId)> {
-        let mut packing = Packing { number: packet.into(), heads: Heads::default(), last: None };
+        let mut packing = Packing { number: packet.into(), heads: Heads::default(), last: None, costs: [0; _] };
         let (mut carried, end) = (self.in_flight.blank(), source.plan.end_of_rise());
         let (mut next, mut first_uncarried) = (source.plan.done, source.plan.done);
         while let Some(&(alias, _)) = source.plan.records[..end].get(next) {
@@ -118,11 +133,10 @@ impl Outbox {
             next += 1;
             if let Some(last) = packing.last {
                 let stores = (self.tracks.as_mut_slice(), source.cache.briefs());
-                let (written, costs) = write_run(&mut source.plan.records[next..end], stores, last, &mut packing, out);
-                counters.add_cost_block(&last.1.costs(costs));
-                next += written;
+                next += write_run(&mut source.plan.records[next..end], stores, last, &mut packing, out);
             }
         }
+        packing.count_costs(counters);
         carried.extend_from_slice(&source.plan.records[first_uncarried..next]);
         self.cursor = source.plan.records[..end].get(next).map_or(0, |&(alias, _)| alias);
         source.plan.done = next;

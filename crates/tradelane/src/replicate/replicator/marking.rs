@@ -12,6 +12,8 @@ use crate::value::View;
 /// Marking and encoding take turns at about this many records, so that each finds its own data in the
 /// nearest cache and waits for several pieces of memory at once.
 const BATCH: usize = 64;
+/// A multiplier that spreads any numbers over the top bits.
+const GOLDEN_RATIO: u64 = 0x9E37_79B9_7F4A_7C15;
 
 /// A record that is likely to go in this round.
 #[derive(Clone, Copy)]
@@ -25,8 +27,6 @@ impl Replicator {
     /// [`encode_likely`](Self::encode_likely) must follow the round's last.
     #[inline(always)]
     pub(super) fn mark(&mut self, index: u32, by_view: [bool; 2], round: Round) {
-        let watchers = self.entities[index as usize].watchers.as_slice();
-        self.visits += 1 + watchers.len() as u64;
         // Nearly every change is for both views, and then no watcher need be asked for its own.
         if by_view == [true; 2] {
             self.mark_watchers(index, |_| true);
@@ -42,8 +42,8 @@ impl Replicator {
     #[inline(always)]
     fn mark_watchers(&mut self, index: u32, is_due: impl Fn(&Watcher) -> bool) {
         let entity = &self.entities[index as usize];
-        let due = entity.watchers.iter().copied().filter(&is_due);
-        due.clone().for_each(|watcher| self.spectators.at(watcher.seat()).outbox.mark(watcher.alias));
+        let (mut due, mut baselines_seen) = (entity.watchers.iter().copied().filter(&is_due), 0u64);
+        self.visits += 1 + entity.watchers.len() as u64;
         if entity.is_paced {
             // No next state makes up for a resting entity's lost record, and a client takes silence for rest.
             let is_resting = self.motion.moving.first_from(index) != Some(index);
@@ -51,8 +51,14 @@ impl Replicator {
                 self.spectators.at(watcher.seat()).outbox.set_insistent(watcher.alias, is_resting);
             }
         }
-        for watcher in due {
-            if let Some(baseline) = self.spectators.at(watcher.seat()).outbox.likely_baseline(watcher.alias) {
+        for watcher in &mut due {
+            let outbox = &mut self.spectators.at(watcher.seat()).outbox;
+            outbox.mark(watcher.alias);
+            let Some(baseline) = outbox.baseline(watcher.alias) else { continue };
+            // Of two that have the same bit, the second is only encoded later.
+            let bit = 1 << ((baseline.index() as u64).wrapping_mul(GOLDEN_RATIO) >> (u64::BITS - u64::BITS.ilog2()));
+            if baselines_seen & bit == 0 && outbox.is_likely_to_send(watcher.alias) {
+                baselines_seen |= bit;
                 self.likely.push(Likely { entity: index, view: watcher.view(), baseline });
                 // While clients mostly share baselines, one of them is enough to ask.
                 if !self.sharing.has_stragglers() {
@@ -60,13 +66,12 @@ impl Replicator {
                 }
             }
         }
+        due.for_each(|watcher| self.spectators.at(watcher.seat()).outbox.mark(watcher.alias));
     }
 
     #[inline(never)]
     pub(super) fn encode_likely(&mut self, round: Round) {
-        if !self.sharing.has_stragglers() {
-            self.versions.read_ahead(self.likely.iter().map(|likely| likely.baseline));
-        }
+        self.versions.read_ahead(self.likely.iter().map(|likely| likely.baseline));
         for &Likely { entity, view, baseline } in &self.likely {
             if self.cache.after(baseline, view).is_none() {
                 let request = Request::of(&self.entities[entity as usize], view, Some(baseline));

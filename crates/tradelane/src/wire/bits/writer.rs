@@ -33,7 +33,9 @@ pub(crate) struct BitWriter {
 pub(crate) struct Burst<'a> {
     /// Up to the limit.
     bytes: &'a mut [u8],
-    end: End,
+    /// The byte that is not yet whole, and what it has.
+    at: usize,
+    last_byte: Code,
     writers_end: &'a mut End,
 }
 
@@ -41,8 +43,10 @@ impl Burst<'_> {
     /// `None`, with nothing written, near the limit.
     #[inline(always)]
     pub fn put(&mut self, code: Code) -> Option<()> {
-        let place = self.bytes.get_mut(self.end.bits / 8..self.end.bits / 8 + 8)?;
-        place.copy_from_slice(&self.end.pass(code).1);
+        let Code { bits, len } = self.last_byte.then(code);
+        *self.bytes.get_mut(self.at..self.at + 8)?.as_mut_array()? = bits.to_le_bytes();
+        self.at += len as usize / 8;
+        self.last_byte = Code { bits: bits >> (len & Code::MAX_BITS), len: len % 8 };
         Some(())
     }
 }
@@ -50,7 +54,7 @@ impl Burst<'_> {
 impl Drop for Burst<'_> {
     #[inline(always)]
     fn drop(&mut self) {
-        *self.writers_end = self.end;
+        *self.writers_end = End { bits: self.at * 8 + self.last_byte.len as usize, last_byte: self.last_byte.bits };
     }
 }
 
@@ -84,7 +88,8 @@ impl BitWriter {
         if self.bytes.len() < until_bits / 8 {
             self.bytes.resize(until_bits / 8, 0);
         }
-        Burst { bytes: &mut self.bytes[..until_bits / 8], end: self.end, writers_end: &mut self.end }
+        let (at, last_byte) = (self.end.bits / 8, Code { bits: self.end.last_byte, len: self.end.bits as u32 % 8 });
+        Burst { bytes: &mut self.bytes[..until_bits / 8], at, last_byte, writers_end: &mut self.end }
     }
 
     /// Writes the low `count` bits of `value`.
@@ -131,10 +136,13 @@ impl BitWriter {
     }
 
     /// Appends the first `count` bits of `bytes`.
-    pub fn append(&mut self, bytes: &[u8], count: usize) {
-        for done in (0..count).step_by(Code::MAX_BITS as usize) {
-            self.put(Code::starting(&bytes[done / 8..], (count - done).min(Code::MAX_BITS as usize) as u32));
+    #[inline]
+    pub fn append(&mut self, mut bytes: &[u8], mut count: usize) {
+        while count > Code::MAX_BITS as usize {
+            self.put(Code::starting(bytes, Code::MAX_BITS));
+            (bytes, count) = (&bytes[Code::MAX_BITS as usize / 8..], count - Code::MAX_BITS as usize);
         }
+        self.put(Code::starting(bytes, count as u32));
     }
 
     pub fn write_bytes(&mut self, bytes: &[u8]) {
