@@ -69,6 +69,7 @@ pub mod limits;
 mod link;
 mod memory;
 mod predict;
+mod prefetch;
 mod replicate;
 mod schema;
 mod server;

@@ -8,6 +8,9 @@ use crate::wire::Code;
 /// Counts rounds from one, and starts again when it must.
 pub(super) type RoundNumber = u16;
 
+/// One block of them, for a body of under 256 bits.
+pub(super) type SmallCosts = [u8; COUNTERS_PER_BLOCK];
+
 /// What records must have in common to be sent as one run: from the low bits up, the views that they are
 /// for, their span code, their age, their block of costs and their round.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -22,8 +25,8 @@ impl Likeness {
 
     /// With an age and a span code of zero. `None` if the block is too far on.
     #[inline]
-    pub fn of(round: RoundNumber, [others, owner]: [bool; 2], costs: &CostBlock) -> Option<Self> {
-        let block = u16::try_from(costs.first as usize / COUNTERS_PER_BLOCK).ok()?;
+    pub fn of(round: RoundNumber, [others, owner]: [bool; 2], first_counter: u32) -> Option<Self> {
+        let block = u16::try_from(first_counter as usize / COUNTERS_PER_BLOCK).ok()?;
         let views = u64::from(others) | u64::from(owner) << 1;
         Some(Self(u64::from(round) << Self::ROUND_AT | u64::from(block) << Self::BLOCK_AT | views))
     }
@@ -34,6 +37,12 @@ impl Likeness {
         let rest = self.0 & !((1 << Self::BLOCK_AT) - (1 << Self::SPAN_AT));
         ((age | span_code) >> Self::STAMP_PART_BITS == 0)
             .then_some(Self(rest | age << Self::AGE_AT | span_code << Self::SPAN_AT))
+    }
+
+    /// For one whose span code is zero.
+    #[inline]
+    pub fn with_span_code(self, span_code: u16) -> Self {
+        Self(self.0 | u64::from(span_code) << Self::SPAN_AT)
     }
 
     /// Its age, as of its round, and its span code.
@@ -68,15 +77,15 @@ pub(super) struct Brief {
     len: u32,
     pub new: VersionId,
     pub likeness: Likeness,
-    pub costs: [u8; COUNTERS_PER_BLOCK],
+    pub costs: SmallCosts,
 }
 
 const _: () = assert!(size_of::<Brief>() == 32);
 
 impl Brief {
     #[inline]
-    pub fn new(Code { bits, len }: Code, new: VersionId, likeness: Likeness, costs: &CostBlock) -> Self {
-        Self { bits, len, new, likeness, costs: std::array::from_fn(|place| costs.bits[place] as u8) }
+    pub fn new(Code { bits, len }: Code, new: VersionId, likeness: Likeness, costs: SmallCosts) -> Self {
+        Self { bits, len, new, likeness, costs }
     }
 
     #[inline]

@@ -5,15 +5,15 @@ use std::ops::Range;
 use super::brief::{Brief, Likeness, RoundNumber};
 use super::entity::Entity;
 use super::outbox::Round;
-use super::record::{self, Baseline, Scratch, Stamp};
+use super::record::{Baseline, Scratch, Stamp};
 use super::snapshot::Snapshot;
-use super::versions::{VersionId, Versions};
+use super::versions::{Version, VersionId, Versions, Write};
 use crate::ids::NetId;
 use crate::link::Counters;
-use crate::schema::CostBlock;
+use crate::schema::{COUNTERS_PER_BLOCK, CostBlock};
 use crate::time::Tick;
 use crate::value::View;
-use crate::wire::{BitWriter, Code, Elapsed, differs};
+use crate::wire::{BitWriter, Code, Elapsed, Encoder, Flat};
 
 /// What to encode.
 #[derive(Clone, Copy)]
@@ -32,6 +32,16 @@ impl Request {
         let published = View::BOTH.map(|view| entity.published(view));
         let new = published[view as usize];
         Self { entity: entity.id, view, serves: published.map(|other| other == new), baseline, new }
+    }
+
+    fn for_both_views(baseline: VersionId, new: VersionId) -> Self {
+        Self {
+            entity: NetId { index: 0, generation: 0 },
+            view: View::Others,
+            serves: [true; 2],
+            baseline: Some(baseline),
+            new,
+        }
     }
 }
 
@@ -77,6 +87,15 @@ impl Listed {
     fn key(&self) -> VersionId {
         self.baseline.unwrap_or(self.outline.new)
     }
+}
+
+/// What bodies have in common whose new versions had the same last write.
+struct SmallChange<'a> {
+    write: Write,
+    flat: Flat<'a>,
+    /// These two are for a span of zero.
+    likeness: Likeness,
+    elapsed: Elapsed,
 }
 
 const NOT_LISTED: u32 = u32::MAX;
@@ -147,6 +166,9 @@ impl RecordCache {
     }
 
     pub fn body(&mut self, request: Request, versions: &Versions, round: Round) -> BodyId {
+        if let (Some(baseline), [true, true]) = (request.baseline, request.serves) {
+            self.encode_alike(&[[baseline, request.new]], versions, round);
+        }
         let found = match request.baseline {
             Some(baseline) => self.after(baseline, request.view),
             None => self.search_list(request.new, None, request.view),
@@ -155,47 +177,94 @@ impl RecordCache {
         found.unwrap_or_else(|| self.encode(request, versions, round))
     }
 
-    /// For a body that is known not to be here.
-    #[inline]
-    pub fn encode(&mut self, request: Request, versions: &Versions, round: Round) -> BodyId {
-        self.encoded += 1;
-        self.deltas += usize::from(request.baseline.is_some());
-        self.encode_sole_change(request, versions, round).unwrap_or_else(|| self.encode_any(request, versions, round))
+    /// Encodes the bodies of entities with one view, unless they are here. Each is a baseline and a new version.
+    pub fn encode_ahead(&mut self, mut pairs: &[[VersionId; 2]], versions: &Versions, round: Round) {
+        while let Some(&[baseline, new]) = pairs.first() {
+            let done = self.encode_alike(pairs, versions, round);
+            if done == 0 && self.after(baseline, View::Others).is_none() {
+                self.encode(Request::for_both_views(baseline, new), versions, round);
+            }
+            pairs = &pairs[done.max(1)..];
+        }
     }
 
-    /// `None`, with nothing done, unless the versions know that only one component differs.
+    /// The quick way, for as long as each pair is like the first and known to differ in one small component.
+    /// Returns how many were dealt with.
     #[inline(never)]
-    fn encode_sole_change(&mut self, request: Request, versions: &Versions, round: Round) -> Option<BodyId> {
-        let (old, new) = (&versions[request.baseline?], &versions[request.new]);
-        let spot = new.sole_change_since(old)?;
-        let [was, now] = Some([old.snapshot.at(spot), new.snapshot.at(spot)]).filter(|[was, now]| differs(was, now))?;
-        debug_assert!(
-            (old.snapshot.components().zip(new.snapshot.components()))
-                .all(|(was, now)| was == now || (was.0 == now.0 && spot.is_of(now.0))),
-            "a streak is of writes to one component"
-        );
-        let (start, span) = (self.end(), new.tick.since(old.tick));
-        let (tail, costs) = round.schema[spot.component].encode_change_between(
-            record::sole_change(spot.place.into(), spot.count.into()),
-            request.view,
-            Some((was, Elapsed::of(span, round.tick_rate))),
-            now,
-            &mut self.bytes,
-            &mut self.costs,
-        );
-        let outline = Outline { new: request.new, bits: tail.len as usize, tick: new.tick, span_code: span + 1 };
-        let brief = if self.end() == start { self.file_brief(request, outline, tail, &costs) } else { None };
-        brief.or_else(|| {
-            self.bytes.put(tail);
-            self.costs.push(costs);
-            Some(self.file(request, start, outline))
+    fn encode_alike(&mut self, pairs: &[[VersionId; 2]], versions: &Versions, round: Round) -> usize {
+        let Some(change) = pairs.first().and_then(|&[_, new]| self.small_change(&versions[new], round)) else {
+            return 0;
+        };
+        let mut encode = |&[baseline, new]: &[VersionId; 2]| {
+            let (old, version) = (&versions[baseline], &versions[new]);
+            let span = version.streak_since(old).filter(|_| version.last_write() == change.write)?;
+            if self.after(baseline, View::Others).is_none() {
+                let words = [old.snapshot.at(change.write.spot), version.snapshot.at(change.write.spot)];
+                self.encode_small(&change, [baseline, new], words, span, round)?;
+            }
+            Some(())
+        };
+        pairs.iter().position(|pair| encode(pair).is_none()).unwrap_or(pairs.len())
+    }
+
+    #[inline(always)]
+    fn small_change<'a>(&self, new: &Version, round: Round<'a>) -> Option<SmallChange<'a>> {
+        let write = new.last_write();
+        let registered = round.schema.types().get(usize::from(write.spot.component.0))?;
+        let likeness = Likeness::of(self.round, [true; 2], registered.counter)?;
+        Some(SmallChange {
+            write,
+            flat: registered
+                .shape(View::Others)
+                .flat()
+                .filter(|_| registered.field_names.len() < COUNTERS_PER_BLOCK)?,
+            likeness: likeness.stamped(self.cleared_at.0.checked_sub(write.tick.0)?, 0)?,
+            elapsed: Elapsed::of(0, round.tick_rate),
         })
     }
 
-    #[inline(never)]
-    fn encode_any(&mut self, request: Request, versions: &Versions, round: Round) -> BodyId {
+    /// `None`, with nothing done, if the words are the same or their change is not small.
+    #[inline(always)]
+    fn encode_small(
+        &mut self,
+        change: &SmallChange,
+        [baseline, new]: [VersionId; 2],
+        words: [&[i64]; 2],
+        span: u8,
+        round: Round,
+    ) -> Option<()> {
+        let (first_bit, lead) = (self.bytes.len_bits(), change.write.spot.sole_change());
+        let elapsed = change.elapsed.with_ticks(span.into(), round.tick_rate);
+        // A byte for each counter. Any that overflows is found out by the total.
+        let mut costs = 0;
+        let count = |field, bits| costs |= (bits as u64) << (8 * (1 + field));
+        let tail = Encoder { out: &mut self.bytes, elapsed }.flat(lead, change.flat, words, count)?;
+        let written = self.bytes.len_bits() - first_bit;
+        let Ok(total) = u8::try_from(written + tail.len as usize - lead.len as usize) else {
+            self.bytes.truncate(first_bit / 8);
+            return None;
+        };
+        let (costs, span_code) = ((costs | u64::from(total)).to_le_bytes(), u16::from(span) + 1);
+        (self.encoded, self.deltas) = (self.encoded + 1, self.deltas + 1);
+        if written == 0 {
+            *self.brief_place(baseline) = Brief::new(tail, new, change.likeness.with_span_code(span_code), costs);
+        } else {
+            std::hint::cold_path();
+            self.bytes.put(tail);
+            self.costs.push(change.likeness.costs(costs));
+            let start = (first_bit, self.costs.len() - 1);
+            self.file(Request::for_both_views(baseline, new), start, change.write.tick, span_code.into());
+        }
+        Some(())
+    }
+
+    /// For a body that is known not to be here.
+    fn encode(&mut self, request: Request, versions: &Versions, round: Round) -> BodyId {
+        self.encoded += 1;
+        self.deltas += usize::from(request.baseline.is_some());
         let Request { entity, view, baseline, new, .. } = request;
-        let (start, version, old) = (self.end(), &versions[new], baseline.map(|baseline| &versions[baseline]));
+        let start = (self.bytes.len_bits(), self.costs.len());
+        let (version, old) = (&versions[new], baseline.map(|baseline| &versions[baseline]));
         let span = old.map(|old| version.tick.since(old.tick));
         if baseline.is_none() {
             entity.write(&mut self.bytes);
@@ -204,42 +273,52 @@ impl RecordCache {
         let elapsed = Elapsed::of(span.unwrap_or(0), round.tick_rate);
         let against = Baseline { schema: round.schema, view, snapshot, elapsed };
         against.write(&version.snapshot, &mut self.bytes, &mut self.scratch, &mut self.costs);
-        let span_code = span.map_or(0, |span| span + 1);
-        self.file(request, start, Outline { new, bits: 0, tick: version.tick, span_code })
+        self.file(request, start, version.tick, span.map_or(0, |span| span + 1))
     }
 
-    /// Where the next body's bits and costs start.
-    #[inline]
-    fn end(&self) -> (usize, usize) {
-        (self.bytes.len_bits(), self.costs.len())
-    }
-
-    /// `None` if it cannot be one, or if its baseline has one for the other view.
     #[inline(always)]
-    fn file_brief(&mut self, request: Request, outline: Outline, code: Code, costs: &CostBlock) -> Option<BodyId> {
-        let baseline = request.baseline.filter(|&baseline| baseline != request.new)?;
-        let age = self.cleared_at.0.checked_sub(outline.tick.0)?;
-        let likeness = Likeness::of(self.round, request.serves, costs)?.stamped(age, outline.span_code)?;
+    fn brief_place(&mut self, baseline: VersionId) -> &mut Brief {
         if baseline.index() >= self.briefs.len() {
             std::hint::cold_path();
             self.briefs.resize(baseline.index() + 1, Brief::default());
         }
-        let place = Some(&mut self.briefs[baseline.index()]).filter(|brief| !brief.likeness.is_of(self.round))?;
-        *place = Brief::new(code, request.new, likeness, costs);
+        &mut self.briefs[baseline.index()]
+    }
+
+    /// `None` if it cannot be one, or if its baseline has one for the other view.
+    fn file_brief(
+        &mut self,
+        request: Request,
+        outline: Outline,
+        first_byte: usize,
+        costs: CostBlock,
+    ) -> Option<BodyId> {
+        let baseline = request.baseline.filter(|&old| old != request.new && self.brief_after(old).is_none())?;
+        let len = u32::try_from(outline.bits).ok().filter(|&len| len <= Code::MAX_BITS)?;
+        let age = self.cleared_at.0.checked_sub(outline.tick.0)?;
+        let likeness = Likeness::of(self.round, request.serves, costs.first)?.stamped(age, outline.span_code)?;
+        let code = Code::starting(self.bytes.bytes_from(first_byte), len);
+        *self.brief_place(baseline) = Brief::new(code, request.new, likeness, costs.bits.map(|bits| bits as u8));
         Some(BodyId::Brief(baseline))
     }
 
-    /// For the body that was written from `start` on, which says how many bits it has.
+    /// For the body whose bits and costs were written from `start` on. `tick` is that of its new version.
     #[inline(never)]
-    fn file(&mut self, request: Request, (first_bit, first_cost): (usize, usize), outline: Outline) -> BodyId {
-        let (first_byte, outline) = (first_bit / 8, Outline { bits: self.bytes.len_bits() - first_bit, ..outline });
+    fn file(
+        &mut self,
+        request: Request,
+        (first_bit, first_cost): (usize, usize),
+        tick: Tick,
+        span_code: u64,
+    ) -> BodyId {
+        let first_byte = first_bit / 8;
+        let outline = Outline { new: request.new, bits: self.bytes.len_bits() - first_bit, tick, span_code };
         self.bytes.finish();
-        if let (&[costs], true) = (&self.costs[first_cost..], outline.bits <= Code::MAX_BITS as usize) {
-            let code = Code::starting(self.bytes.bytes_from(first_byte), outline.bits as u32);
-            if let Some(brief) = self.file_brief(request, outline, code, &costs) {
-                self.costs.pop();
-                return brief;
-            }
+        if let &[costs] = &self.costs[first_cost..]
+            && let Some(brief) = self.file_brief(request, outline, first_byte, costs)
+        {
+            self.costs.pop();
+            return brief;
         }
         let (key, place) = (request.baseline.unwrap_or(request.new).index(), self.listed.len() as u32);
         if key >= self.heads.len() {

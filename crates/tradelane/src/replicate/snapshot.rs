@@ -3,8 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::record;
+use crate::prefetch;
 use crate::schema::TypeIndex;
-use crate::wire::differs;
+use crate::wire::{Code, differs};
 
 /// A component longer than this is shared between versions rather than copied into each.
 const MAX_INLINE_WORDS: usize = 48;
@@ -29,24 +31,24 @@ struct Place {
 }
 
 /// Where a component's words are, in a snapshot and in copies of it whose words have only been overwritten.
-#[derive(Clone, Copy)]
-#[repr(Rust, packed)]
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(C)]
 pub(crate) struct Spot {
     pub component: TypeIndex,
-    start: u16,
+    start: u8,
     len: u8,
-    /// Its place among the components, and their number.
-    pub place: u8,
-    pub count: u8,
+    /// The bits and the length of [`sole_change`](Self::sole_change).
+    code: [u8; 2],
 }
 
 impl Spot {
     /// No component has this type.
-    pub const NONE: Self = Self { component: TypeIndex(u16::MAX), start: 0, len: 0, place: 0, count: 0 };
+    pub const NONE: Self = Self { component: TypeIndex(u16::MAX), start: 0, len: 0, code: [0; 2] };
 
+    /// How a record's body starts if only this component has changed.
     #[inline]
-    pub fn is_of(self, component: TypeIndex) -> bool {
-        component == { self.component }
+    pub fn sole_change(self) -> Code {
+        Code { bits: self.code[0].into(), len: self.code[1].into() }
     }
 
     #[inline]
@@ -172,13 +174,20 @@ impl Snapshot {
             (word, count) = (word + 1 + if len == SHARED { 0 } else { len }, count + 1);
         }
         let (start, len, place) = found?;
-        let [len, place, count] = [len, place, count].map(|number| u8::try_from(number).ok());
-        Some(Spot { component: wanted, start: start.try_into().ok()?, len: len?, place: place?, count: count? })
+        let code = record::sole_change(place, count);
+        let code = [code.bits.try_into().ok()?, code.len as u8];
+        Some(Spot { component: wanted, start: start.try_into().ok()?, len: len.try_into().ok()?, code })
     }
 
     #[inline]
     pub fn at(&self, spot: Spot) -> &[i64] {
         &self.words[spot.words()]
+    }
+
+    /// As many words as a small entity has.
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        prefetch::lines::<3, _>(&self.words);
     }
 
     #[inline]

@@ -7,10 +7,12 @@ use std::num::NonZeroU32;
 use std::ops::Index;
 
 use super::snapshot::{Snapshot, Spot};
+use crate::prefetch;
 use crate::schema::TypeIndex;
 use crate::time::Tick;
 
 const MIN_FREE_ONE_IN: usize = 8;
+const WRITES_AHEAD: usize = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct VersionId(NonZeroU32);
@@ -24,11 +26,18 @@ impl VersionId {
         self.0.get() as usize
     }
 
-    /// No version has place zero, so a table can answer for `None` there with no test for it.
+    /// Place zero has an empty version and no id, so a table can answer for `None` there with no test for it.
     #[inline]
     pub fn index_or_zero(id: Option<Self>) -> usize {
         id.map_or(0, Self::index)
     }
+}
+
+/// When and where a version was last written.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Write {
+    pub tick: Tick,
+    pub spot: Spot,
 }
 
 #[repr(align(64))]
@@ -49,28 +58,35 @@ impl Version {
         Self { snapshot: Snapshot::default(), tick: Tick(0), last_written: Spot::NONE, streak_ticks: 0 }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn spot(&self, component: TypeIndex) -> Option<Spot> {
-        if self.last_written.is_of(component) { Some(self.last_written) } else { self.snapshot.spot(component) }
+        if self.last_written.component == component { Some(self.last_written) } else { self.snapshot.spot(component) }
     }
 
-    /// The only component that may differ from an earlier version's, if that is known.
-    #[inline]
-    pub fn sole_change_since(&self, earlier: &Self) -> Option<Spot> {
-        (1..=self.streak_ticks.into()).contains(&self.tick.since(earlier.tick)).then_some(self.last_written)
+    #[inline(always)]
+    pub fn last_write(&self) -> Write {
+        Write { tick: self.tick, spot: self.last_written }
     }
 
-    /// Unless it `is_fresh`, it has been written since it was copied, and no earlier version is as it was then.
-    #[inline]
-    fn overwrite(&mut self, is_fresh: bool, tick: Tick, spot: Spot, words: &[i64]) {
-        let gained = u8::try_from(tick.since(self.tick)).unwrap_or(u8::MAX);
-        self.streak_ticks = match (self.last_written.is_of(spot.component), is_fresh) {
-            (true, _) => self.streak_ticks.saturating_add(gained),
-            (false, true) => gained,
-            (false, false) => 0,
-        };
-        (self.tick, self.last_written) = (tick, spot);
-        self.snapshot.overwrite(spot, words);
+    /// The ticks since an earlier version, if that is known to differ only where the last write was.
+    #[inline(always)]
+    pub fn streak_since(&self, earlier: &Self) -> Option<u8> {
+        let ticks = self.tick.0.wrapping_sub(earlier.tick.0);
+        let is_within = ticks.wrapping_sub(1) < self.streak_ticks.into();
+        debug_assert!(
+            !is_within
+                || (earlier.snapshot.components().zip(self.snapshot.components()))
+                    .all(|(was, now)| was == now || [was.0, now.0] == [self.last_written.component; 2]),
+            "a streak is of writes to one component"
+        );
+        is_within.then_some(ticks as u8)
+    }
+
+    /// The streak of a version that is this one with another value at `spot`.
+    #[inline(always)]
+    fn streak_after(&self, tick: Tick, spot: Spot) -> u8 {
+        let earlier = if self.last_written.component == spot.component { self.streak_ticks } else { 0 };
+        tick.since(self.tick).saturating_add(earlier.into()).try_into().unwrap_or(u8::MAX)
     }
 
     fn edit(&mut self, tick: Tick) -> &mut Snapshot {
@@ -104,38 +120,30 @@ impl Default for Versions {
 impl Versions {
     /// A copy of `source`, or an empty version, with one holder.
     pub fn create(&mut self, source: Option<VersionId>, tick: Tick) -> VersionId {
-        let (id, version) = self.copy(source);
-        version.edit(tick);
+        let (id, [new, _]) = self.copy(VersionId::index_or_zero(source));
+        new.edit(tick);
         id
     }
 
     /// A copy of `source` with one holder, and with other words for one component.
-    #[inline]
+    #[inline(always)]
     pub fn succeed(&mut self, source: VersionId, tick: Tick, spot: Spot, words: &[i64]) -> VersionId {
-        let (id, version) = self.copy(Some(source));
-        version.overwrite(true, tick, spot, words);
+        self.prefetch_next_writes(source);
+        let (id, [new, old]) = self.copy(source.index());
+        (new.tick, new.last_written, new.streak_ticks) = (tick, spot, old.streak_after(tick, spot));
+        new.snapshot.overwrite(spot, words);
         id
     }
 
+    /// Copies the snapshot at `source` to a free place. Returns that, and both versions.
     #[inline(always)]
-    fn copy(&mut self, source: Option<VersionId>) -> (VersionId, &mut Version) {
+    fn copy(&mut self, source: usize) -> (VersionId, [&mut Version; 2]) {
         let index = self.first_free_from(self.cursor).unwrap_or_else(|| self.wrap_or_grow());
         self.cursor = index + 1;
-        let new = match source {
-            Some(source) => {
-                let [new, old] =
-                    self.versions.get_disjoint_mut([index, source.index()]).expect("a held version is not free");
-                new.snapshot.copy_from(&old.snapshot);
-                (new.tick, new.last_written, new.streak_ticks) = (old.tick, old.last_written, old.streak_ticks);
-                new
-            }
-            None => {
-                self.versions[index].snapshot.clear();
-                &mut self.versions[index]
-            }
-        };
-        self.tenures[index] = if new.snapshot.shares_words() { MAY_SHARE.wrapping_add(1) } else { 1 };
-        (VersionId(NonZeroU32::new(index as u32).expect("memory runs out before 2^32 versions")), new)
+        let [new, old] = self.versions.get_disjoint_mut([index, source]).expect("a held version is not free");
+        self.tenures[index] = if old.snapshot.shares_words() { MAY_SHARE.wrapping_add(1) } else { 1 };
+        new.snapshot.copy_from(&old.snapshot);
+        (VersionId(NonZeroU32::new(index as u32).expect("memory runs out before 2^32 versions")), [new, old])
     }
 
     /// One pass over the places finds at least an eighth of them free, so on average this is quick.
@@ -164,9 +172,14 @@ impl Versions {
     }
 
     /// Replaces the words of one of a draft's components.
-    #[inline]
+    #[inline(never)]
     pub fn overwrite(&mut self, id: VersionId, tick: Tick, spot: Spot, words: &[i64]) {
-        self.versions[id.index()].overwrite(false, tick, spot, words);
+        let draft = &mut self.versions[id.index()];
+        // What it was before this write is no version, so the write starts no streak.
+        let is_same = draft.last_written.component == spot.component;
+        (draft.streak_ticks, draft.tick) = (if is_same { draft.streak_after(tick, spot) } else { 0 }, tick);
+        draft.last_written = spot;
+        draft.snapshot.overwrite(spot, words);
     }
 
     #[inline]
@@ -202,14 +215,14 @@ impl Versions {
         }
     }
 
-    /// Brings versions into the processor's cache, which takes little longer for many than for one.
-    #[inline]
-    pub fn read_ahead(&self, ids: impl Iterator<Item = VersionId>) {
-        std::hint::black_box(ids.fold(0, |all, id| {
-            let Version { snapshot, last_written, .. } = &self[id];
-            let words = snapshot.at(*last_written);
-            words.first().zip(words.last()).map_or(all, |(first, last)| all ^ first ^ last)
-        }));
+    /// A game mostly writes its entities in the same order as before, and so will next want the versions after
+    /// `source`, and the free places after the cursor.
+    #[inline(always)]
+    fn prefetch_next_writes(&self, source: VersionId) {
+        for from in [source.index(), self.cursor] {
+            prefetch::item(&self.versions, from + 2 * WRITES_AHEAD);
+            self.versions.get(from + WRITES_AHEAD).inspect(|version| version.snapshot.prefetch());
+        }
     }
 
     /// Takes a look at every place.

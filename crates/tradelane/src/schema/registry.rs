@@ -4,13 +4,13 @@ use std::any::TypeId;
 
 use rustc_hash::FxHashMap;
 
-use super::costs::{COUNTERS_PER_BLOCK, Cost, CostBlock, Tally};
+use super::costs::{COUNTERS_PER_BLOCK, Cost, Tally};
 use super::declared::{Declared, Role};
 use super::gates::{Gate, Passage, Predicate, with_passages};
 use crate::history::Pace;
 use crate::predict::Shift;
 use crate::value::{AssetAccess, AssetTable, Capture, Handles, Replicate, Restore, Rule, View};
-use crate::wire::{BitReader, BitWriter, Code, Decoder, Elapsed, Encoder, Malformed, Shape, differs};
+use crate::wire::{BitReader, BitWriter, Decoder, Elapsed, Encoder, Malformed, Shape, differs};
 
 /// A type's place in the server's table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -166,30 +166,13 @@ impl Registered {
         out: &mut BitWriter,
         costs: &mut impl Tally,
     ) {
-        let (tail, block) = self.encode_change_between(Code::default(), view, base, new, out, costs);
-        out.put(tail);
-        costs.add_block(block.first, block.bits);
-    }
-
-    /// Likewise, after `lead`. The last bits and the first block of costs are left to the caller.
-    #[inline(always)]
-    pub fn encode_change_between(
-        &self,
-        lead: Code,
-        view: View,
-        base: Option<(&[i64], Elapsed)>,
-        new: &[i64],
-        out: &mut BitWriter,
-        other_costs: &mut impl Tally,
-    ) -> (Code, CostBlock) {
-        let start = out.len_bits() + lead.len as usize;
+        let start = out.len_bits();
         let (base, elapsed) = base.unzip();
-        let mut bits = [0; _];
-        let on_field = |index, field_bits| self.count_field(index, field_bits, &mut bits, other_costs);
-        let mut encoder = Encoder { out, elapsed: elapsed.unwrap_or_default() };
-        let tail = encoder.root_between(lead, self.shape(view), base, new, on_field);
-        bits[0] = (out.len_bits() + tail.len as usize - start) as u32;
-        (tail, CostBlock { first: self.counter, bits })
+        let mut block = [0; _];
+        let on_field = |index, bits| self.count_field(index, bits, &mut block, costs);
+        Encoder { out, elapsed: elapsed.unwrap_or_default() }.root(self.shape(view), base, new, on_field);
+        block[0] = (out.len_bits() - start) as u32;
+        costs.add_block(self.counter, block);
     }
 
     /// Replaces `words` with the value, and returns the highest asset id that was read.

@@ -94,7 +94,6 @@ impl Server {
             return Err(Malformed::Unexpected("a packet before the greeting").into());
         }
         let Some(arrival) = connection.link.read_start(arrived, input)? else { return Ok(()) };
-        self.replicator.settle(seat, &mut connection.link);
         while let Some((id, tag)) = connection.bulk.next_delivered(&connection.link.bulk_out) {
             self.notices.push(ServerNotice::BulkDelivered { client: connection.id, id, tag });
         }

@@ -42,11 +42,9 @@ impl<'a, 'bytes> Decoder<'a, 'bytes> {
         base: Option<&[i64]>,
         on_field: impl FnMut(usize, usize),
     ) -> Result<(), Malformed> {
-        match (&shape.kind, &shape.slots, base) {
-            (Kind::Struct(fields), Some(slots), Some(base)) => {
-                self.flat((fields, slots, shape.is_moving), base, on_field)?
-            }
-            (Kind::Struct(_), ..) => self.fields(shape, base, on_field)?,
+        match (&shape.kind, shape.flat().zip(base)) {
+            (_, Some((flat, base))) => self.flat(flat, base, on_field)?,
+            (Kind::Struct(_), _) => self.fields(shape, base, on_field)?,
             _ => self.value(shape, base)?,
         }
         self.check_size()

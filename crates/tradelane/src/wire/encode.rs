@@ -39,29 +39,14 @@ impl Encoder<'_> {
     /// of its own fields.
     #[inline]
     pub fn root(&mut self, shape: &Shape, base: Option<&[i64]>, new: &[i64], on_field: impl FnMut(usize, usize)) {
-        let tail = self.root_between(Code::default(), shape, base, new, on_field);
-        self.out.put(tail);
-    }
-
-    /// Likewise, after `lead`. Returns the last bits without writing them, and of a short change those are all.
-    #[inline(always)]
-    pub fn root_between(
-        &mut self,
-        lead: Code,
-        shape: &Shape,
-        base: Option<&[i64]>,
-        new: &[i64],
-        on_field: impl FnMut(usize, usize),
-    ) -> Code {
-        if let (Kind::Struct(fields), Some(slots), Some(base)) = (&shape.kind, &shape.slots, base) {
-            return self.flat(lead, (fields, slots, shape.is_moving), [base, new], on_field);
-        }
-        self.out.put(lead);
-        match shape.kind {
-            Kind::Struct(_) => self.fields(shape, base, new, on_field),
+        match (&shape.kind, shape.flat().zip(base)) {
+            (_, Some((flat, base))) => {
+                let tail = self.flat(Code::default(), flat, [base, new], on_field);
+                self.out.put(tail.expect("a value differs from its baseline"));
+            }
+            (Kind::Struct(_), _) => self.fields(shape, base, new, on_field),
             _ => self.value(shape, base, new),
         }
-        Code::default()
     }
 
     /// `new` differs from `base`: the caller has said so, and a bool needs nothing more.
@@ -99,7 +84,9 @@ impl Encoder<'_> {
         let new = vector::<N>(new);
         match base.zip(rates) {
             Some((base, rates)) => {
-                Travel::new(base, rates, self.elapsed).write(new, self.out).write(grid, new, self.out)
+                let (slip, guess) = Travel::new(base, rates, self.elapsed).choose(new);
+                self.out.put(slip);
+                guess.write(grid, new, self.out);
             }
             None => Guess::from_baseline(base).write(grid, new, self.out),
         }

@@ -6,7 +6,7 @@
 
 use std::sync::OnceLock;
 
-use super::bits::{BitReader, BitWriter, Code, Malformed, Sink, bit_length, unzigzag, zigzag};
+use super::bits::{BitReader, BitWriter, Code, Malformed, bit_length, unzigzag, zigzag};
 use super::huffman::Huffman;
 
 /// An error has from 0 to 12 bits, or else all are escaped.
@@ -67,10 +67,17 @@ impl<const N: usize> Outlook<N> {
         Self { basis, quiet: is_quiet.iter().rfold(0, |mask, &is_quiet| mask * 2 + usize::from(is_quiet)) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn huffman(self) -> &'static Huffman {
         static BUILT: [[OnceLock<Huffman>; 16]; 2] = [const { [const { OnceLock::new() }; 16] }; 2];
-        BUILT[self.basis as usize][(1 << N | self.quiet) % 16].get_or_init(|| Huffman::new(&self.weights()))
+        let built = &BUILT[self.basis as usize][(1 << N | self.quiet) % 16];
+        built.get().unwrap_or_else(|| self.build(built))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn build(self, place: &OnceLock<Huffman>) -> &Huffman {
+        place.get_or_init(|| Huffman::new(&self.weights()))
     }
 
     #[inline]
@@ -103,20 +110,30 @@ impl<const N: usize> Outlook<N> {
         weights.chain([whole / 32]).collect()
     }
 
+    #[inline]
+    pub fn write(self, errors: [i64; N], out: &mut BitWriter) {
+        match self.code(errors) {
+            code if code.len <= Code::MAX_BITS => out.put(code),
+            _ => self.write_escaped(errors, out),
+        }
+    }
+
+    /// [`Code::TOO_LONG`] if they are escaped.
     #[inline(always)]
-    pub fn write(self, errors: [i64; N], out: &mut impl Sink) {
+    pub fn code(self, errors: [i64; N]) -> Code {
+        let huffman = self.huffman();
         let (mut symbol, mut payload) = (0, Code::default());
         for axis in (0..N).rev() {
             let Some(&packed) =
                 usize::try_from(errors[axis].wrapping_add(MAX_ERROR)).ok().and_then(|place| PAYLOADS.get(place))
             else {
-                return self.write_escaped(errors, out.writer());
+                return Code::TOO_LONG;
             };
             let len = u32::from(packed % 16);
             symbol = symbol * LENGTHS + len as usize;
             payload = Code { bits: (packed / 16).into(), len }.then(payload);
         }
-        out.put(self.huffman().code(symbol).then(payload));
+        huffman.code(symbol).then(payload)
     }
 
     #[cold]

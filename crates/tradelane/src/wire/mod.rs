@@ -21,6 +21,7 @@ mod travel;
 pub(crate) use bits::{BitReader, BitWriter, Code, Malformed, unzigzag, zigzag};
 pub(crate) use decode::{Decoder, text_from_words};
 pub(crate) use encode::{Encoder, differs, push_text};
+pub(crate) use flat::Flat;
 pub use leaves::Blend;
 pub(crate) use leaves::{Feel, Leaf, Nature};
 pub(crate) use rotation::canonical_rotation;

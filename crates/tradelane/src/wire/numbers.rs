@@ -1,6 +1,6 @@
 //! Codes for integers, floats and stepped vectors, each writer beside its reader.
 
-use super::bits::{BitReader, BitWriter, Malformed, Sink, bit_length, unzigzag, zigzag};
+use super::bits::{BitReader, BitWriter, Code, Malformed, bit_length, unzigzag, zigzag};
 use super::errors::{Basis, Outlook, is_quiet};
 use super::shape::{Grid, IntRange};
 
@@ -54,13 +54,18 @@ impl<const N: usize> Guess<N> {
     }
 
     #[inline(always)]
-    pub fn write(&self, grid: &Grid, new: [i64; N], out: &mut impl Sink) {
-        let mut errors: [i64; N] = std::array::from_fn(|axis| new[axis].wrapping_sub(self.values[axis]));
+    pub fn errors(&self, new: [i64; N]) -> [i64; N] {
+        std::array::from_fn(|axis| new[axis].wrapping_sub(self.values[axis]))
+    }
+
+    #[inline]
+    pub fn write(&self, grid: &Grid, new: [i64; N], out: &mut BitWriter) {
+        let mut errors = self.errors(new);
         if grid.wraps {
             errors = std::array::from_fn(|axis| short_way_round(grid, self.values[axis], new[axis]));
         }
         match N {
-            1 => out.writer().write_varint(zigzag(errors[0]), INT_ORDER),
+            1 => out.write_varint(zigzag(errors[0]), INT_ORDER),
             3 => self.outlook::<3>(0).write(vector(&errors), out),
             _ => (0..N).step_by(2).for_each(|first| self.outlook::<2>(first).write(vector(&errors[first..]), out)),
         }
@@ -85,6 +90,14 @@ impl<const N: usize> Guess<N> {
             }
         }
         Ok(values)
+    }
+}
+
+impl Guess<3> {
+    /// What [`write`](Self::write) gives on a grid that does not wrap.
+    #[inline(always)]
+    pub fn code(&self, new: [i64; 3]) -> Code {
+        self.outlook::<3>(0).code(self.errors(new))
     }
 }
 

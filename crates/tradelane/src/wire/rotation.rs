@@ -4,7 +4,7 @@
 //! and the other three place it on that face. A new rotation is placed on its baseline's face, with the
 //! neighbouring faces unfolded around it, so that crossing an edge costs no more than any other step.
 
-use super::bits::{BitReader, Malformed, Sink};
+use super::bits::{BitReader, BitWriter, Code, Malformed};
 use super::errors::{Basis, Outlook, is_quiet};
 use super::numbers::vector_at;
 
@@ -59,11 +59,12 @@ impl Face {
     }
 
     #[inline(always)]
+    fn errors(&self, place: [i64; 3]) -> [i64; 3] {
+        [place[0] - self.guess[0], place[1] - self.guess[1], place[2] - self.guess[2]]
+    }
+
+    #[inline]
     fn unfold(&self, rotation: &Quaternion) -> [i64; 3] {
-        if rotation[self.main % 4] == self.scale {
-            return minor_parts(rotation, self.main);
-        }
-        std::hint::cold_path();
         let rotation = facing(*rotation, self.main);
         let (mut place, beyond_edge) = (minor_parts(&rotation, self.main), self.scale - rotation[self.main % 4]);
         if beyond_edge > 0
@@ -89,11 +90,20 @@ impl Face {
     }
 }
 
-#[inline(always)]
-pub(super) fn write(out: &mut impl Sink, scale: i64, base: Option<&[i64]>, new: &[i64]) {
+pub(super) fn write(out: &mut BitWriter, scale: i64, base: Option<&[i64]>, new: &[i64]) {
     let face = Face::of(base, scale);
-    let place = face.unfold(vector_at(new, 0));
-    face.outlook.write([0, 1, 2].map(|axis| place[axis] - face.guess[axis]), out);
+    face.outlook.write(face.errors(face.unfold(vector_at(new, 0))), out);
+}
+
+/// What [`write`] gives, if the rotation is still on its baseline's face.
+#[inline(never)]
+pub(super) fn code(scale: i64, base: &Quaternion, new: &Quaternion) -> Code {
+    let face = Face::of(Some(base), scale);
+    if new[face.main % 4] == scale {
+        face.outlook.code(face.errors(minor_parts(new, face.main)))
+    } else {
+        Code::TOO_LONG
+    }
 }
 
 #[inline(always)]
@@ -107,7 +117,6 @@ pub(super) fn read(input: &mut BitReader, scale: i64, base: Option<&[i64]>) -> R
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::wire::BitWriter;
 
     #[test]
     fn every_rotation_of_a_coarse_cube_is_read_back_from_every_other() {

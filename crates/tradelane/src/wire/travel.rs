@@ -2,7 +2,7 @@
 //!
 //! The guess uses integers only, so that every machine makes the same one.
 
-use super::bits::{BitReader, Code, Malformed, Sink, unzigzag, zigzag};
+use super::bits::{BitReader, Code, Malformed, unzigzag, zigzag};
 use super::errors::{Basis, is_quiet};
 use super::numbers::{Guess, vector};
 use super::shape::{Field, Rate, offset_after};
@@ -27,13 +27,16 @@ pub(crate) struct Elapsed {
 impl Elapsed {
     #[inline]
     pub fn of(ticks: u64, rate: Hertz) -> Self {
-        let per_second = i64::from(rate.per_second());
+        let slip_q24 = (1 << 24) / (u32::from(rate.per_second()) * SLIPS_PER_TICK as u32);
+        Self { slips: 0, slip_q24: slip_q24.into() }.with_ticks(ticks, rate)
+    }
+
+    /// For the same rate.
+    #[inline]
+    pub fn with_ticks(self, ticks: u64, rate: Hertz) -> Self {
         // After a long gap the body was probably resting, and its speeds say nothing of its path.
-        let moving_ticks = if ticks > per_second as u64 { 0 } else { ticks as i64 };
-        Self {
-            slips: moving_ticks * SLIPS_PER_TICK,
-            slip_q24: ((1 << 24) / (per_second * SLIPS_PER_TICK) as u32).into(),
-        }
+        let moving_ticks = if ticks > rate.per_second().into() { 0 } else { ticks as i64 };
+        Self { slips: moving_ticks * SLIPS_PER_TICK, ..self }
     }
 }
 
@@ -65,7 +68,7 @@ impl<const N: usize> Travel<N> {
         Self { base: vector(base), rate_sum, ratio_q16: rate.ratio_q16, elapsed }
     }
 
-    #[inline]
+    #[inline(always)]
     fn guess(&self, slip: i64) -> Guess<N> {
         let factor_q41 = self.ratio_q16.saturating_mul((self.elapsed.slips + slip) * self.elapsed.slip_q24);
         let moved = |axis: usize| {
@@ -88,18 +91,23 @@ impl<const N: usize> Travel<N> {
         if slip.abs() <= MAX_SLIP as f64 { (slip + 0.5f64.copysign(slip)) as i64 } else { 0 }
     }
 
-    /// Writes the slip, and returns the guess that it gives.
-    #[inline(always)]
-    pub fn write(&self, new: [i64; N], out: &mut impl Sink) -> Guess<N> {
-        let plain = self.guess(0);
-        let is_small = |error: i64| (error as u64).wrapping_add(SMALL_ERROR) <= 2 * SMALL_ERROR;
-        let is_close = (0..N).all(|axis| is_small(new[axis].wrapping_sub(plain.values[axis])));
-        let slip = if is_close { 0 } else { self.fit_slip(plain.values, new) };
-        if !out.put_flag(slip != 0) {
-            return plain;
+    /// The code of the slip, and the guess that it gives.
+    #[inline]
+    pub fn choose(&self, new: [i64; N]) -> (Code, Guess<N>) {
+        match self.close_guess(new) {
+            Some(plain) => (Code::flag(false), plain),
+            None => match self.fit_slip(self.guess(0).values, new) {
+                0 => (Code::flag(false), self.guess(0)),
+                slip => (Code::flag(true).then(Code::short_varint(zigzag(slip) - 1, SLIP_ORDER)), self.guess(slip)),
+            },
         }
-        out.put(Code::short_varint(zigzag(slip) - 1, SLIP_ORDER));
-        self.guess(slip)
+    }
+
+    /// The guess with no slip, if no slip could pay.
+    #[inline(always)]
+    pub fn close_guess(&self, new: [i64; N]) -> Option<Guess<N>> {
+        let is_small = |error: &i64| (*error as u64).wrapping_add(SMALL_ERROR) <= 2 * SMALL_ERROR;
+        Some(self.guess(0)).filter(|plain| plain.errors(new).iter().all(is_small))
     }
 
     #[inline(always)]

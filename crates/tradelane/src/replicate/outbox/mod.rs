@@ -20,6 +20,7 @@ use super::space::Position;
 use super::versions::{VersionId, Versions};
 use crate::ids::NetId;
 use crate::link::{Delivery, Fate, MessageKind, OrderedSender, PacketLog, PacketNumber, Receipt};
+use crate::prefetch;
 use crate::schema::Schema;
 use crate::time::{Hertz, Tick};
 use crate::value::View;
@@ -175,6 +176,23 @@ impl Outbox {
     #[inline]
     pub fn baseline(&self, alias: Alias) -> Option<VersionId> {
         self.tracks[alias as usize].baseline
+    }
+
+    #[inline]
+    pub fn prefetch_track(&self, alias: Alias) {
+        prefetch::item(&self.tracks, alias as usize);
+    }
+
+    /// What a packet's fate will have read first.
+    #[inline]
+    pub fn prefetch_carried(&self, packet: PacketNumber) {
+        prefetch::lines::<8, _>(self.in_flight.items(packet));
+    }
+
+    /// And what it will have read next.
+    #[inline]
+    pub fn prefetch_tracks(&self, packet: PacketNumber) {
+        self.in_flight.items(packet).iter().take(96).for_each(|&(alias, _)| self.prefetch_track(alias));
     }
 
     /// Whether a record that is due is likely to go in this round.

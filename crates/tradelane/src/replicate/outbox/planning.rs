@@ -4,6 +4,7 @@ use super::track::ShortNumber;
 use super::writing::MAX_PACKET_BODY_BITS;
 use super::{Outbox, PastRound, Round, Source};
 use crate::link::Link;
+use crate::prefetch;
 use crate::replicate::audience::Chain;
 use crate::replicate::history::MAX_UNNAMED_VERSIONS;
 use crate::replicate::record::Alias;
@@ -75,6 +76,9 @@ impl Outbox {
             _ => self.pick_by_priority(budget_bits, &mut source, round),
         };
         source.plan.start_at(self.cursor);
+        for &(alias, _) in source.plan.records.iter().take(128) {
+            prefetch::item(source.cache.briefs(), VersionId::index_or_zero(self.baseline(alias)));
+        }
         bits
     }
 

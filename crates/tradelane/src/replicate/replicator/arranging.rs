@@ -81,7 +81,8 @@ impl Replicator {
         let entity = live(&mut self.entities, id)?;
         let Audience { leeway, position: placed, .. } = &mut entity.audience;
         let is_anchored = position.is_some_and(|position| leeway.holds(position));
-        if std::mem::replace(placed, position) != position && !is_anchored {
+        let was = std::mem::replace(placed, position);
+        if !is_anchored && was != position {
             enlist(&mut self.unsettled, &mut entity.listed.unsettled, id);
         }
         Ok(())

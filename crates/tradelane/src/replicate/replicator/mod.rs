@@ -18,7 +18,6 @@ mod watching;
 
 use std::collections::BTreeMap;
 
-use marking::Likely;
 use pacing::Motion;
 pub(crate) use stage::{BeforeStep, ServerStage, When};
 
@@ -31,7 +30,7 @@ use super::outbox::{Outbox, Plan};
 use super::questions::Filter;
 use super::sharing::Sharing;
 use super::space::{Position, Room, Viewpoint};
-use super::versions::Versions;
+use super::versions::{VersionId, Versions};
 use crate::error::EntityError;
 use crate::ids::{ClientId, NetId};
 use crate::limits::{MAX_ENTITIES, MAX_NUMBERS};
@@ -99,7 +98,8 @@ pub(crate) struct Replicator {
     is_watching: Vec<bool>,
     seats: Vec<Seat>,
     cache: RecordCache,
-    likely: Vec<Likely>,
+    /// The baselines and new versions of records that are likely to go in this round, and are yet to be encoded.
+    likely: Vec<[VersionId; 2]>,
     plan: Plan,
     sharing: Sharing,
     motion: Motion,

@@ -23,8 +23,25 @@ impl Replicator {
         spectator.outbox.on_deliveries(&link.outgoing, &mut self.versions);
     }
 
+    /// Each client's memory is fetched while those before it are dealt with.
+    fn settle_all(&mut self, links: &mut impl Links) {
+        for place in 0..self.spectators.0.len() + 2 {
+            let mut stage = |behind: usize| {
+                let place = place.checked_sub(behind)?;
+                let outbox = &self.spectators.0.get(place)?.as_ref()?.outbox;
+                Some((outbox, links.link(Seat(place as u32)).fates.first()?.0))
+            };
+            stage(0).inspect(|(outbox, packet)| outbox.prefetch_carried(*packet));
+            stage(1).inspect(|(outbox, packet)| outbox.prefetch_tracks(*packet));
+            if let Some(place) = place.checked_sub(2).filter(|&place| self.spectators.0[place].is_some()) {
+                self.settle(Seat(place as u32), links.link(Seat(place as u32)));
+            }
+        }
+    }
+
     /// Makes the writes and arrangements since the last send what clients are sent.
     pub fn publish(&mut self, round: Round, links: &mut impl Links) {
+        self.settle_all(links);
         self.sharing.start_round(self.cache.deltas, self.drafted.count());
         self.cache.clear(round.tick);
         self.motion.start_round(round);

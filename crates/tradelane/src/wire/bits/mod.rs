@@ -1,10 +1,8 @@
 //! Bits, least significant first, and what their writer and reader have in common.
 
-mod gather;
 mod reader;
 mod writer;
 
-pub(super) use gather::{Gather, Sink};
 pub(crate) use reader::BitReader;
 pub(crate) use writer::BitWriter;
 
@@ -70,6 +68,8 @@ pub(crate) struct Code {
 impl Code {
     /// What fits in a word beside the rest of a byte.
     pub const MAX_BITS: u32 = 56;
+    /// Stands for what must be written in another way, as does any that is longer than the most.
+    pub const TOO_LONG: Self = Self { bits: 0, len: u64::BITS };
     /// How many values have a short varint of order zero.
     pub const SHORT_VARINTS: u32 = 1 << (UNARY_CLASSES - 1);
 

@@ -1,0 +1,22 @@
+//! Asking for memory before it is read. A tick's data is rarely still in the processor's caches at the next tick.
+//!
+//! These are hints: they change no result, and any place may be named.
+
+use prefetch_index::prefetch_index;
+
+const LINE_BYTES: usize = 64;
+
+/// The start of `items[index]`, if there is one.
+#[inline(always)]
+pub(crate) fn item<T>(items: &[T], index: usize) {
+    prefetch_index(items, index);
+}
+
+/// Up to `LINES` cache lines of small items.
+#[inline(always)]
+pub(crate) fn lines<const LINES: usize, T>(items: &[T]) {
+    let per_line = LINE_BYTES / size_of::<T>();
+    for line in 0..LINES {
+        item(items, (line * per_line).min(items.len().saturating_sub(1)));
+    }
+}
