@@ -5,6 +5,8 @@
 use prefetch_index::prefetch_index;
 
 const LINE_BYTES: usize = 64;
+/// Longer lists of places tend to be in sequence, which a processor foresees by itself.
+pub(crate) const MOST_AT_ONCE: usize = 128;
 
 /// The start of `items[index]`, if there is one.
 #[inline(always)]

@@ -35,6 +35,14 @@ impl Watcher {
         Self { packed: seat.0 << 1 | u32::from(view == View::Owner), alias }
     }
 
+    /// Whether each of `later` is the one of `earlier` with the next alias.
+    #[inline]
+    pub fn all_follow(earlier: &[Self], later: &[Self]) -> bool {
+        // With no early end, several are compared at once.
+        let differences = earlier.iter().zip(later).map(|(a, b)| (b.packed ^ a.packed) | (b.alias ^ (a.alias + 1)));
+        earlier.len() == later.len() && differences.fold(0, |all, difference| all | difference) == 0
+    }
+
     #[inline]
     pub fn seat(self) -> Seat {
         Seat(self.packed >> 1)

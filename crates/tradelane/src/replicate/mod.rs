@@ -5,7 +5,6 @@
 //! from that. The client's [`Mirror`] keeps the versions that records may refer to, and shows the newest.
 
 mod audience;
-mod brief;
 mod cache;
 mod cells;
 mod entity;

@@ -1,5 +1,7 @@
 //! A set of small numbers that is cheap to walk in order, however sparse it is.
 
+use std::ops::Range;
+
 /// Bit `n` of `summary` says whether word `n` of `members` has any bit set.
 #[derive(Default)]
 pub(super) struct NumberSet {
@@ -40,6 +42,15 @@ impl NumberSet {
             self.words_in_use += 1;
         }
         *members |= 1 << (number % 64);
+    }
+
+    pub fn insert_all(&mut self, Range { mut start, end }: Range<u32>) {
+        while start < end {
+            let count = (end - start).min(64 - start % 64);
+            self.insert(start);
+            self.members[start as usize / 64] |= u64::MAX >> (64 - count) << (start % 64);
+            start += count;
+        }
     }
 
     #[cold]
@@ -88,6 +99,9 @@ impl NumberSet {
     #[inline]
     pub fn take_into<T>(&mut self, list: &mut Vec<T>, item: impl Fn(u32) -> T) {
         self.take_words(|first, mut left| {
+            if left == u64::MAX {
+                return list.extend((first..first + 64).map(&item));
+            }
             list.extend((0..left.count_ones()).map(|_| {
                 let lowest = first + left.trailing_zeros();
                 left &= left - 1;
@@ -134,6 +148,11 @@ mod tests {
             let number = rng.random_range(0..20_000);
             assert_eq!(set.first_from(number), model.range(number..).next().copied());
             assert_eq!((set.count(), set.is_empty()), (model.len(), model.is_empty()));
+            if rng.random_bool(0.01) {
+                let range = number..number + rng.random_range(0..200);
+                set.insert_all(range.clone());
+                model.extend(range);
+            }
             if rng.random_bool(0.001) {
                 let mut taken = Vec::new();
                 match rng.random() {

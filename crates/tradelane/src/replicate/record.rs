@@ -83,6 +83,17 @@ impl Heads {
         HEADS.get((alias - self.next_alias) as usize).map(|&(bits, len)| Code { bits: bits.into(), len: len.into() })
     }
 
+    /// Likewise, but only for the alias after that one's.
+    #[inline]
+    pub fn alike_and_next(&self, alias: Alias) -> Option<Code> {
+        (alias == self.next_alias).then_some(const { Code::short_varint(0, 0).then(Code::flag(false)) })
+    }
+
+    #[inline]
+    pub fn next_alias(&self) -> Alias {
+        self.next_alias
+    }
+
     /// Says that such a head was written.
     #[inline]
     pub fn pass(&mut self, alias: Alias) {

@@ -12,7 +12,7 @@ use crate::schema::TypeIndex;
 use crate::time::Tick;
 
 const MIN_FREE_ONE_IN: usize = 8;
-const WRITES_AHEAD: usize = 6;
+const PLACES_AHEAD: usize = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct VersionId(NonZeroU32);
@@ -128,7 +128,8 @@ impl Versions {
     /// A copy of `source` with one holder, and with other words for one component.
     #[inline(always)]
     pub fn succeed(&mut self, source: VersionId, tick: Tick, spot: Spot, words: &[i64]) -> VersionId {
-        self.prefetch_next_writes(source);
+        self.prefetch_after(source);
+        self.prefetch_from(self.cursor);
         let (id, [new, old]) = self.copy(source.index());
         (new.tick, new.last_written, new.streak_ticks) = (tick, spot, old.streak_after(tick, spot));
         new.snapshot.overwrite(spot, words);
@@ -215,14 +216,18 @@ impl Versions {
         }
     }
 
-    /// A game mostly writes its entities in the same order as before, and so will next want the versions after
-    /// `source`, and the free places after the cursor.
+    /// A game mostly writes its entities in the same order each time, so whoever needs one version will soon need
+    /// those that were placed after it.
     #[inline(always)]
-    fn prefetch_next_writes(&self, source: VersionId) {
-        for from in [source.index(), self.cursor] {
-            prefetch::item(&self.versions, from + 2 * WRITES_AHEAD);
-            self.versions.get(from + WRITES_AHEAD).inspect(|version| version.snapshot.prefetch());
-        }
+    pub fn prefetch_after(&self, id: VersionId) {
+        self.prefetch_from(id.index());
+    }
+
+    #[inline(always)]
+    fn prefetch_from(&self, index: usize) {
+        // Where a version's words are is known only once it has come.
+        prefetch::item(&self.versions, index + 2 * PLACES_AHEAD);
+        self.versions.get(index + PLACES_AHEAD).inspect(|version| version.snapshot.prefetch());
     }
 
     /// Takes a look at every place.

@@ -1,26 +1,27 @@
 //! What one client has been sent of each entity that it sees, and what it still needs. This file
-//! keeps that account; `planning` picks a round's records, and `writing` sends them.
+//! keeps that account; `planning` picks a round's records, `writing` sends them, and `fates` takes in the acks.
 
+mod fates;
+mod packing;
 mod planning;
 mod track;
 mod writing;
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 pub(super) use planning::Plan;
 use rustc_hash::FxHashMap;
-use track::{Hold, Known, ShortNumber, Track};
+use track::{Hold, Known, Track};
 
 use super::cache::{RecordCache, Request};
 use super::entity::Entity;
 use super::number_set::NumberSet;
 use super::record::{Alias, Heads, MAX_ALIASES};
-use super::sharing::MOST_ROUNDS_WITHOUT;
 use super::space::Position;
 use super::versions::{VersionId, Versions};
 use crate::ids::NetId;
-use crate::link::{Delivery, Fate, MessageKind, OrderedSender, PacketLog, PacketNumber, Receipt};
-use crate::prefetch;
+use crate::link::{Delivery, MessageKind, OrderedSender, PacketLog, PacketNumber, Receipt};
 use crate::schema::Schema;
 use crate::time::{Hertz, Tick};
 use crate::value::View;
@@ -169,6 +170,10 @@ impl Outbox {
         self.dirty.insert(alias);
     }
 
+    pub fn mark_all(&mut self, aliases: Range<Alias>) {
+        self.dirty.insert_all(aliases);
+    }
+
     pub fn set_insistent(&mut self, alias: Alias, is_insistent: bool) {
         if is_insistent { self.insistent.insert(alias) } else { self.insistent.remove(alias) }
     }
@@ -176,23 +181,6 @@ impl Outbox {
     #[inline]
     pub fn baseline(&self, alias: Alias) -> Option<VersionId> {
         self.tracks[alias as usize].baseline
-    }
-
-    #[inline]
-    pub fn prefetch_track(&self, alias: Alias) {
-        prefetch::item(&self.tracks, alias as usize);
-    }
-
-    /// What a packet's fate will have read first.
-    #[inline]
-    pub fn prefetch_carried(&self, packet: PacketNumber) {
-        prefetch::lines::<8, _>(self.in_flight.items(packet));
-    }
-
-    /// And what it will have read next.
-    #[inline]
-    pub fn prefetch_tracks(&self, packet: PacketNumber) {
-        self.in_flight.items(packet).iter().take(96).for_each(|&(alias, _)| self.prefetch_track(alias));
     }
 
     /// Whether a record that is due is likely to go in this round.
@@ -223,41 +211,6 @@ impl Outbox {
 
     pub fn is_announced(&self, alias: Alias) -> bool {
         self.tracks[alias as usize].known == Known::Yes
-    }
-
-    fn on_ack(&mut self, packet: PacketNumber, versions: &mut Versions) {
-        let Some(carried) = self.in_flight.take(packet) else { return };
-        let (short, tracks) = (ShortNumber::from(packet), self.tracks.as_mut_slice());
-        // How many packets newer than a baseline this one must be to replace it.
-        let least_gain = self.rounds.iter().rposition(|round| round.first_packet <= packet).map(|place| {
-            let earlier = &self.rounds[place.saturating_sub(MOST_ROUNDS_WITHOUT)];
-            if self.rounds[place].is_landmark { 0 } else { (packet - earlier.first_packet) as u32 }
-        });
-        match least_gain {
-            Some(0) => adopt(&carried, packet, self.next_packet, tracks, versions, |_| true),
-            Some(least) => adopt(&carried, packet, self.next_packet, tracks, versions, |track| {
-                short.since(track.relevant_from) >= least || track.baseline.is_none()
-            }),
-            // After this many rounds, newer versions may have pushed this one out of the client's history.
-            None => adopt(&carried, packet, self.next_packet, tracks, versions, |track| short == track.last_sent_in),
-        }
-        self.in_flight.recycle(carried);
-    }
-
-    pub fn on_fate(&mut self, packet: PacketNumber, fate: Fate, versions: &mut Versions) {
-        match fate {
-            Fate::Acked => self.on_ack(packet, versions),
-            Fate::Overdue => {
-                let (short, next) = (ShortNumber::from(packet), self.next_packet.into());
-                for &(alias, _) in self.in_flight.items(packet) {
-                    let track = &self.tracks[alias as usize];
-                    if short == track.last_sent_in && track.is_about(short, next) {
-                        self.dirty.insert(alias);
-                    }
-                }
-            }
-            Fate::Forgotten => self.in_flight.remove(packet, |(_, version)| versions.release(version)),
-        }
     }
 
     /// Takes in what the ordered lane has delivered.
@@ -317,25 +270,4 @@ impl Outbox {
         self.newly_deferred.dedup();
         self.deferred.extend(self.newly_deferred.drain(..).map(|alias| (last, alias)));
     }
-}
-
-/// Makes baselines of the versions that an acked packet carried, where they are better. `next` is the next packet.
-#[inline(never)]
-fn adopt(
-    carried: &[(Alias, VersionId)],
-    packet: PacketNumber,
-    next: PacketNumber,
-    tracks: &mut [Track],
-    versions: &mut Versions,
-    is_better: impl Fn(&Track) -> bool,
-) {
-    versions.release_each(carried, |&(alias, version)| {
-        let track = &mut tracks[alias as usize];
-        if !(is_better(track) && track.is_about(packet.into(), next.into())) {
-            std::hint::cold_path();
-            return Some(version);
-        }
-        (track.relevant_from, track.known) = ((packet + 1).into(), Known::Yes);
-        track.baseline.replace(version)
-    });
 }

@@ -76,8 +76,10 @@ impl Outbox {
             _ => self.pick_by_priority(budget_bits, &mut source, round),
         };
         source.plan.start_at(self.cursor);
-        for &(alias, _) in source.plan.records.iter().take(128) {
-            prefetch::item(source.cache.briefs(), VersionId::index_or_zero(self.baseline(alias)));
+        if source.plan.records.len() <= prefetch::MOST_AT_ONCE {
+            for &(alias, _) in &source.plan.records {
+                prefetch::item(source.cache.briefs(), VersionId::index_or_zero(self.baseline(alias)));
+            }
         }
         bits
     }

@@ -1,71 +1,22 @@
 //! Sending records, in packets and on the ordered lane.
 
-use super::track::{Hold, Known, ShortNumber, Track};
+use super::packing::Packing;
+use super::track::{Hold, Known};
 use super::{Outbox, Round, Source};
 use crate::link::{Counters, Delivery, Lane, Link, MAX_DATAGRAM_BITS, MessageKind, PacketNumber, Receipt};
-use crate::replicate::brief::{Brief, Likeness};
 use crate::replicate::cache::Request;
 use crate::replicate::record::{Alias, Heads, MAX_HEAD_BITS};
 use crate::replicate::versions::VersionId;
-use crate::schema::COUNTERS_PER_BLOCK;
-use crate::value::View;
-use crate::wire::{BitWriter, Code};
+use crate::wire::BitWriter;
 
 /// A body up to this size fits beside the largest header. A larger one takes the ordered lane.
 pub(super) const MAX_PACKET_BODY_BITS: usize = 900 * 8;
-
-/// The records of the packet that is being written.
-struct Packing {
-    number: ShortNumber,
-    heads: Heads,
-    /// The view of the last record, and the likeness of briefs that have its stamp.
-    last: Option<(View, Likeness)>,
-    /// Of the runs since that changed, which are not yet counted.
-    costs: [u16; COUNTERS_PER_BLOCK],
-}
-
-impl Packing {
-    #[inline]
-    fn count_costs(&mut self, counters: &mut Counters) {
-        if let Some((_, likeness)) = self.last.filter(|_| self.costs[0] > 0) {
-            counters.add_cost_block(&likeness.costs(std::mem::take(&mut self.costs)));
-        }
-    }
-}
 
 enum Outcome {
     Written(VersionId),
     /// It is not needed, or not in a packet.
     Skipped,
     NoRoom,
-}
-
-/// Writes records for as long as each is a brief like the last, as nearly all are. Returns how many.
-/// It is apart from its caller so that its state can stay in registers.
-#[inline(never)]
-fn write_run(
-    records: &mut [(Alias, VersionId)],
-    (tracks, briefs): (&mut [Track], &[Brief]),
-    (view, likeness): (View, Likeness),
-    packing: &mut Packing,
-    out: &mut BitWriter,
-) -> usize {
-    let Packing { number, mut heads, mut costs, .. } = *packing;
-    // It takes only what the other way would, or where a packet ends would tell what other clients are sent.
-    let mut burst = out.burst(MAX_DATAGRAM_BITS - MAX_HEAD_BITS);
-    let mut write = |(alias, sent): &mut (Alias, VersionId)| {
-        let track = tracks.get_mut(*alias as usize).filter(|track| track.is_routine(view))?;
-        let brief = briefs.get(VersionId::index_or_zero(track.baseline)).filter(|brief| brief.likeness == likeness)?;
-        let head = heads.alike(*alias).filter(|head| head.len + brief.code().len <= Code::MAX_BITS)?;
-        burst.put(head.then(brief.code()))?;
-        heads.pass(*alias);
-        costs = std::array::from_fn(|place| costs[place] + u16::from(brief.costs[place]));
-        (track.last_sent_in, *sent) = (number, brief.new);
-        Some(())
-    };
-    let written = records.iter_mut().position(|record| write(record).is_none()).unwrap_or(records.len());
-    (packing.heads, packing.costs) = (heads, costs);
-    written
 }
 
 impl Outbox {
@@ -99,12 +50,7 @@ impl Outbox {
         }
         let stamp = body.stamp(track.view, round.tick);
         packing.heads.write(alias, stamp, out);
-        let likeness = cache.write(id, out, counters).or_else(|| packing.last?.1.stamped(stamp.age, stamp.span_code));
-        let last = likeness.filter(|likeness| likeness.serves(stamp.view)).map(|likeness| (stamp.view, likeness));
-        if last != packing.last {
-            packing.count_costs(counters);
-            packing.last = last;
-        }
+        packing.follow(stamp, cache.write(id, out, counters), counters);
         (track.known, track.must_confirm, track.last_sent_in) = (track.known.max(Known::Maybe), false, packing.number);
         Outcome::Written(body.new)
     }
@@ -118,7 +64,7 @@ impl Outbox {
         counters: &mut Counters,
         out: &mut BitWriter,
     ) -> Vec<(Alias, VersionId)> {
-        let mut packing = Packing { number: packet.into(), heads: Heads::default(), last: None, costs: [0; _] };
+        let mut packing = Packing::new(packet);
         let (mut carried, end) = (self.in_flight.blank(), source.plan.end_of_rise());
         let (mut next, mut first_uncarried) = (source.plan.done, source.plan.done);
         while let Some(&(alias, _)) = source.plan.records[..end].get(next) {
@@ -131,10 +77,8 @@ impl Outbox {
                 Outcome::NoRoom => break,
             }
             next += 1;
-            if let Some(last) = packing.last {
-                let stores = (self.tracks.as_mut_slice(), source.cache.briefs());
-                next += write_run(&mut source.plan.records[next..end], stores, last, &mut packing, out);
-            }
+            next +=
+                packing.write_run(&mut source.plan.records[next..end], &mut self.tracks, source.cache.briefs(), out);
         }
         packing.count_costs(counters);
         carried.extend_from_slice(&source.plan.records[first_uncarried..next]);

@@ -1,6 +1,6 @@
-//! The server's entities. This file has their lives and their components; `arranging` has the game's
-//! choices of who sees what, `attaching` their parents, `watching` works those out, `marking` tells watchers of
-//! changes, and `publishing` is the rest of a send. `pacing` and `stage` are for interpolated entities.
+//! The server's entities. This file has their lives and their components. `arranging` has the game's choices of who
+//! sees what, `attaching` their parents, and `watching` works those out. `settling` takes in acks, `marking` tells
+//! watchers of changes, and `publishing` is the rest of a send. `pacing` and `stage` are for interpolated entities.
 //!
 //! Nothing visits an entity that did not change, except when a client joins, leaves, changes rooms
 //! or is filtered again.
@@ -11,6 +11,7 @@ mod marking;
 mod nearby;
 mod pacing;
 mod publishing;
+mod settling;
 mod stage;
 mod survey;
 mod trails;
@@ -18,6 +19,7 @@ mod watching;
 
 use std::collections::BTreeMap;
 
+use marking::Marking;
 use pacing::Motion;
 pub(crate) use stage::{BeforeStep, ServerStage, When};
 
@@ -30,7 +32,7 @@ use super::outbox::{Outbox, Plan};
 use super::questions::Filter;
 use super::sharing::Sharing;
 use super::space::{Position, Room, Viewpoint};
-use super::versions::{VersionId, Versions};
+use super::versions::Versions;
 use crate::error::EntityError;
 use crate::ids::{ClientId, NetId};
 use crate::limits::{MAX_ENTITIES, MAX_NUMBERS};
@@ -63,10 +65,15 @@ struct Spectator {
 #[derive(Default)]
 struct Spectators(Vec<Option<Spectator>>);
 
+#[inline]
+fn joined(place: &mut Option<Spectator>) -> &mut Spectator {
+    place.as_mut().expect("only clients that have joined watch entities")
+}
+
 impl Spectators {
     #[inline]
     fn at(&mut self, seat: Seat) -> &mut Spectator {
-        self.0[seat.index()].as_mut().expect("only clients that have joined watch entities")
+        joined(&mut self.0[seat.index()])
     }
 
     fn iter_mut(&mut self) -> impl Iterator<Item = (Seat, &mut Spectator)> {
@@ -98,8 +105,7 @@ pub(crate) struct Replicator {
     is_watching: Vec<bool>,
     seats: Vec<Seat>,
     cache: RecordCache,
-    /// The baselines and new versions of records that are likely to go in this round, and are yet to be encoded.
-    likely: Vec<[VersionId; 2]>,
+    marking: Marking,
     plan: Plan,
     sharing: Sharing,
     motion: Motion,
@@ -141,7 +147,7 @@ impl Replicator {
             is_watching: Vec::new(),
             seats: Vec::new(),
             cache: RecordCache::default(),
-            likely: Vec::new(),
+            marking: Marking::default(),
             plan: Plan::default(),
             sharing: Sharing::default(),
             motion: Motion::new(past_ticks),

@@ -16,29 +16,6 @@ use crate::value::View;
 use crate::wire::{BitWriter, Elapsed};
 
 impl Replicator {
-    /// Takes in what became of a client's packets and ordered messages.
-    pub fn settle(&mut self, seat: Seat, link: &mut Link) {
-        let Some(Some(spectator)) = self.spectators.0.get_mut(seat.index()) else { return link.fates.clear() };
-        link.fates.drain(..).for_each(|(packet, fate)| spectator.outbox.on_fate(packet, fate, &mut self.versions));
-        spectator.outbox.on_deliveries(&link.outgoing, &mut self.versions);
-    }
-
-    /// Each client's memory is fetched while those before it are dealt with.
-    fn settle_all(&mut self, links: &mut impl Links) {
-        for place in 0..self.spectators.0.len() + 2 {
-            let mut stage = |behind: usize| {
-                let place = place.checked_sub(behind)?;
-                let outbox = &self.spectators.0.get(place)?.as_ref()?.outbox;
-                Some((outbox, links.link(Seat(place as u32)).fates.first()?.0))
-            };
-            stage(0).inspect(|(outbox, packet)| outbox.prefetch_carried(*packet));
-            stage(1).inspect(|(outbox, packet)| outbox.prefetch_tracks(*packet));
-            if let Some(place) = place.checked_sub(2).filter(|&place| self.spectators.0[place].is_some()) {
-                self.settle(Seat(place as u32), links.link(Seat(place as u32)));
-            }
-        }
-    }
-
     /// Makes the writes and arrangements since the last send what clients are sent.
     pub fn publish(&mut self, round: Round, links: &mut impl Links) {
         self.settle_all(links);
@@ -63,7 +40,7 @@ impl Replicator {
                 self.mark(index, [true, false], round);
             }
         }
-        self.encode_likely(round);
+        self.end_marking(round);
         for place in 0..self.newcomers.len() {
             let (index, seat) = self.newcomers[place];
             let entity = &self.entities[index as usize];

@@ -63,11 +63,6 @@ impl BitWriter {
         self.end = End::default();
     }
 
-    /// Takes back all after a whole number of bytes.
-    pub fn truncate(&mut self, bytes: usize) {
-        self.end = End { bits: bytes * 8, last_byte: 0 };
-    }
-
     #[inline]
     pub fn len_bits(&self) -> usize {
         self.end.bits

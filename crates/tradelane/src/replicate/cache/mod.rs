@@ -1,24 +1,29 @@
 //! The record bodies of one round, each encoded once however many clients need it.
 
+mod brief;
+mod encoding;
+
 use std::ops::Range;
 
-use super::brief::{Brief, Likeness, RoundNumber};
+use brief::RoundNumber;
+pub(super) use brief::{Brief, Likeness};
+pub(super) use encoding::Pair;
+
 use super::entity::Entity;
-use super::outbox::Round;
-use super::record::{Baseline, Scratch, Stamp};
-use super::snapshot::Snapshot;
-use super::versions::{Version, VersionId, Versions, Write};
+use super::record::{Scratch, Stamp};
+use super::versions::VersionId;
 use crate::ids::NetId;
 use crate::link::Counters;
-use crate::schema::{COUNTERS_PER_BLOCK, CostBlock};
+use crate::schema::CostBlock;
 use crate::time::Tick;
 use crate::value::View;
-use crate::wire::{BitWriter, Code, Elapsed, Encoder, Flat};
+use crate::wire::{BitWriter, Code};
 
 /// What to encode.
 #[derive(Clone, Copy)]
 pub(super) struct Request {
-    pub entity: NetId,
+    /// The entity, if there is no baseline.
+    introduces: Option<NetId>,
     pub view: View,
     /// By view, whether `new` is the version that is published.
     serves: [bool; 2],
@@ -31,17 +36,12 @@ impl Request {
     pub fn of(entity: &Entity, view: View, baseline: Option<VersionId>) -> Self {
         let published = View::BOTH.map(|view| entity.published(view));
         let new = published[view as usize];
-        Self { entity: entity.id, view, serves: published.map(|other| other == new), baseline, new }
+        let introduces = baseline.is_none().then_some(entity.id);
+        Self { introduces, view, serves: published.map(|other| other == new), baseline, new }
     }
 
-    fn for_both_views(baseline: VersionId, new: VersionId) -> Self {
-        Self {
-            entity: NetId { index: 0, generation: 0 },
-            view: View::Others,
-            serves: [true; 2],
-            baseline: Some(baseline),
-            new,
-        }
+    fn for_both_views([baseline, new]: Pair) -> Self {
+        Self { introduces: None, view: View::Others, serves: [true; 2], baseline: Some(baseline), new }
     }
 }
 
@@ -87,15 +87,6 @@ impl Listed {
     fn key(&self) -> VersionId {
         self.baseline.unwrap_or(self.outline.new)
     }
-}
-
-/// What bodies have in common whose new versions had the same last write.
-struct SmallChange<'a> {
-    write: Write,
-    flat: Flat<'a>,
-    /// These two are for a span of zero.
-    likeness: Likeness,
-    elapsed: Elapsed,
 }
 
 const NOT_LISTED: u32 = u32::MAX;
@@ -163,117 +154,6 @@ impl RecordCache {
             Some(brief) if brief.likeness.serves(view) => Some(BodyId::Brief(baseline)),
             _ => self.search_list(baseline, Some(baseline), view),
         }
-    }
-
-    pub fn body(&mut self, request: Request, versions: &Versions, round: Round) -> BodyId {
-        if let (Some(baseline), [true, true]) = (request.baseline, request.serves) {
-            self.encode_alike(&[[baseline, request.new]], versions, round);
-        }
-        let found = match request.baseline {
-            Some(baseline) => self.after(baseline, request.view),
-            None => self.search_list(request.new, None, request.view),
-        };
-        debug_assert!(found.is_none_or(|found| self.outline(found).new == request.new), "entities are published first");
-        found.unwrap_or_else(|| self.encode(request, versions, round))
-    }
-
-    /// Encodes the bodies of entities with one view, unless they are here. Each is a baseline and a new version.
-    pub fn encode_ahead(&mut self, mut pairs: &[[VersionId; 2]], versions: &Versions, round: Round) {
-        while let Some(&[baseline, new]) = pairs.first() {
-            let done = self.encode_alike(pairs, versions, round);
-            if done == 0 && self.after(baseline, View::Others).is_none() {
-                self.encode(Request::for_both_views(baseline, new), versions, round);
-            }
-            pairs = &pairs[done.max(1)..];
-        }
-    }
-
-    /// The quick way, for as long as each pair is like the first and known to differ in one small component.
-    /// Returns how many were dealt with.
-    #[inline(never)]
-    fn encode_alike(&mut self, pairs: &[[VersionId; 2]], versions: &Versions, round: Round) -> usize {
-        let Some(change) = pairs.first().and_then(|&[_, new]| self.small_change(&versions[new], round)) else {
-            return 0;
-        };
-        let mut encode = |&[baseline, new]: &[VersionId; 2]| {
-            let (old, version) = (&versions[baseline], &versions[new]);
-            let span = version.streak_since(old).filter(|_| version.last_write() == change.write)?;
-            if self.after(baseline, View::Others).is_none() {
-                let words = [old.snapshot.at(change.write.spot), version.snapshot.at(change.write.spot)];
-                self.encode_small(&change, [baseline, new], words, span, round)?;
-            }
-            Some(())
-        };
-        pairs.iter().position(|pair| encode(pair).is_none()).unwrap_or(pairs.len())
-    }
-
-    #[inline(always)]
-    fn small_change<'a>(&self, new: &Version, round: Round<'a>) -> Option<SmallChange<'a>> {
-        let write = new.last_write();
-        let registered = round.schema.types().get(usize::from(write.spot.component.0))?;
-        let likeness = Likeness::of(self.round, [true; 2], registered.counter)?;
-        Some(SmallChange {
-            write,
-            flat: registered
-                .shape(View::Others)
-                .flat()
-                .filter(|_| registered.field_names.len() < COUNTERS_PER_BLOCK)?,
-            likeness: likeness.stamped(self.cleared_at.0.checked_sub(write.tick.0)?, 0)?,
-            elapsed: Elapsed::of(0, round.tick_rate),
-        })
-    }
-
-    /// `None`, with nothing done, if the words are the same or their change is not small.
-    #[inline(always)]
-    fn encode_small(
-        &mut self,
-        change: &SmallChange,
-        [baseline, new]: [VersionId; 2],
-        words: [&[i64]; 2],
-        span: u8,
-        round: Round,
-    ) -> Option<()> {
-        let (first_bit, lead) = (self.bytes.len_bits(), change.write.spot.sole_change());
-        let elapsed = change.elapsed.with_ticks(span.into(), round.tick_rate);
-        // A byte for each counter. Any that overflows is found out by the total.
-        let mut costs = 0;
-        let count = |field, bits| costs |= (bits as u64) << (8 * (1 + field));
-        let tail = Encoder { out: &mut self.bytes, elapsed }.flat(lead, change.flat, words, count)?;
-        let written = self.bytes.len_bits() - first_bit;
-        let Ok(total) = u8::try_from(written + tail.len as usize - lead.len as usize) else {
-            self.bytes.truncate(first_bit / 8);
-            return None;
-        };
-        let (costs, span_code) = ((costs | u64::from(total)).to_le_bytes(), u16::from(span) + 1);
-        (self.encoded, self.deltas) = (self.encoded + 1, self.deltas + 1);
-        if written == 0 {
-            *self.brief_place(baseline) = Brief::new(tail, new, change.likeness.with_span_code(span_code), costs);
-        } else {
-            std::hint::cold_path();
-            self.bytes.put(tail);
-            self.costs.push(change.likeness.costs(costs));
-            let start = (first_bit, self.costs.len() - 1);
-            self.file(Request::for_both_views(baseline, new), start, change.write.tick, span_code.into());
-        }
-        Some(())
-    }
-
-    /// For a body that is known not to be here.
-    fn encode(&mut self, request: Request, versions: &Versions, round: Round) -> BodyId {
-        self.encoded += 1;
-        self.deltas += usize::from(request.baseline.is_some());
-        let Request { entity, view, baseline, new, .. } = request;
-        let start = (self.bytes.len_bits(), self.costs.len());
-        let (version, old) = (&versions[new], baseline.map(|baseline| &versions[baseline]));
-        let span = old.map(|old| version.tick.since(old.tick));
-        if baseline.is_none() {
-            entity.write(&mut self.bytes);
-        }
-        let snapshot = old.map_or(Snapshot::EMPTY, |old| &old.snapshot);
-        let elapsed = Elapsed::of(span.unwrap_or(0), round.tick_rate);
-        let against = Baseline { schema: round.schema, view, snapshot, elapsed };
-        against.write(&version.snapshot, &mut self.bytes, &mut self.scratch, &mut self.costs);
-        self.file(request, start, version.tick, span.map_or(0, |span| span + 1))
     }
 
     #[inline(always)]
@@ -366,6 +246,26 @@ impl RecordCache {
                 }
                 None
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::replicate::versions::Versions;
+
+    #[test]
+    fn a_brief_is_never_taken_for_one_of_a_later_round() {
+        let (mut cache, mut versions) = (RecordCache::default(), Versions::default());
+        let [baseline, new] = [0, 1].map(|tick| versions.create(None, Tick(tick)));
+        cache.clear(Tick(1));
+        let likeness = Likeness::of(cache.round, [true; 2], 0).unwrap();
+        *cache.brief_place(baseline) = Brief::new(Code::flag(true), new, likeness, [0; _]);
+        assert!(cache.after(baseline, View::Others).is_some());
+        for tick in 2..3 * u64::from(RoundNumber::MAX) {
+            cache.clear(Tick(tick));
+            assert!(cache.after(baseline, View::Others).is_none(), "at tick {tick}");
         }
     }
 }

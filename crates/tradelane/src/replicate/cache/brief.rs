@@ -1,6 +1,6 @@
 //! Record bodies of a few bytes, which nearly all are, in the form that is quickest to send.
 
-use super::versions::VersionId;
+use crate::replicate::versions::VersionId;
 use crate::schema::{COUNTERS_PER_BLOCK, CostBlock};
 use crate::value::View;
 use crate::wire::Code;
@@ -9,12 +9,12 @@ use crate::wire::Code;
 pub(super) type RoundNumber = u16;
 
 /// One block of them, for a body of under 256 bits.
-pub(super) type SmallCosts = [u8; COUNTERS_PER_BLOCK];
+type SmallCosts = [u8; COUNTERS_PER_BLOCK];
 
 /// What records must have in common to be sent as one run: from the low bits up, the views that they are
 /// for, their span code, their age, their block of costs and their round.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct Likeness(u64);
+pub(in crate::replicate) struct Likeness(u64);
 
 impl Likeness {
     const STAMP_PART_BITS: u32 = 15;
@@ -72,7 +72,7 @@ impl Likeness {
 /// A body that is one [`Code`], has a baseline, and is about one type. The default is of no round.
 #[derive(Clone, Copy)]
 #[repr(align(32))]
-pub(super) struct Brief {
+pub(in crate::replicate) struct Brief {
     bits: u64,
     len: u32,
     pub new: VersionId,

@@ -1,0 +1,125 @@
+//! Encoding the bodies that the cache lacks.
+
+use super::brief::{Brief, Likeness};
+use super::{BodyId, RecordCache, Request};
+use crate::replicate::outbox::Round;
+use crate::replicate::record::Baseline;
+use crate::replicate::snapshot::Snapshot;
+use crate::replicate::versions::{Version, VersionId, Versions, Write};
+use crate::schema::{COUNTERS_PER_BLOCK, CostBlock, Registered};
+use crate::value::View;
+use crate::wire::{Elapsed, Encoder, Flat};
+
+/// A baseline and the new version, of an entity whose views are the same.
+pub(in crate::replicate) type Pair = [VersionId; 2];
+
+/// What is worked out once for all versions whose last write was at the same tick, to the same small component.
+struct SmallChange<'a> {
+    write: Write,
+    flat: Flat<'a>,
+    first_counter: u32,
+    /// These two are for a span of zero.
+    likeness: Likeness,
+    elapsed: Elapsed,
+}
+
+impl RecordCache {
+    /// Encodes it unless it is here.
+    pub fn body(&mut self, request: Request, versions: &Versions, round: Round) -> BodyId {
+        if let (Some(baseline), [true, true]) = (request.baseline, request.serves) {
+            self.encode_ahead(&[[baseline, request.new]], versions, round);
+        }
+        let found = match request.baseline {
+            Some(baseline) => self.after(baseline, request.view),
+            None => self.search_list(request.new, None, request.view),
+        };
+        debug_assert!(found.is_none_or(|found| self.outline(found).new == request.new), "entities are published first");
+        found.unwrap_or_else(|| self.encode_any(request, versions, round))
+    }
+
+    /// Encodes those that are not here.
+    #[inline(never)]
+    pub fn encode_ahead(&mut self, pairs: &[Pair], versions: &Versions, round: Round) {
+        let mut change = None::<SmallChange>;
+        for &[baseline, new] in pairs {
+            versions.prefetch_after(baseline);
+            if self.after(baseline, View::Others).is_some() {
+                continue;
+            }
+            let (old, version) = (&versions[baseline], &versions[new]);
+            if change.as_ref().is_none_or(|change| change.write != version.last_write()) {
+                change = self.small_change(version.last_write(), round);
+            }
+            let small =
+                change.as_ref().and_then(|change| self.encode_small(change, [baseline, new], [old, version], round));
+            if small.is_none() {
+                self.encode_any(Request::for_both_views([baseline, new]), versions, round);
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn small_change<'a>(&self, write: Write, round: Round<'a>) -> Option<SmallChange<'a>> {
+        let has_one_block = |registered: &&Registered| registered.field_names.len() < COUNTERS_PER_BLOCK;
+        let registered = round.schema.types().get(usize::from(write.spot.component.0)).filter(has_one_block)?;
+        let age = self.cleared_at.0.checked_sub(write.tick.0)?;
+        Some(SmallChange {
+            write,
+            flat: registered.shape(View::Others).flat()?,
+            first_counter: registered.counter,
+            likeness: Likeness::of(self.round, [true; 2], registered.counter)?.stamped(age, 0)?,
+            elapsed: Elapsed::of(0, round.tick_rate),
+        })
+    }
+
+    /// The quick way. `None`, with nothing done, unless that component differs and is known to be the only one.
+    #[inline(always)]
+    fn encode_small(
+        &mut self,
+        change: &SmallChange,
+        [baseline, new]: Pair,
+        [old, version]: [&Version; 2],
+        round: Round,
+    ) -> Option<()> {
+        let (span, spot, first_bit) = (version.streak_since(old)?, change.write.spot, self.bytes.len_bits());
+        let (lead, words) = (spot.sole_change(), [old.snapshot.at(spot), version.snapshot.at(spot)]);
+        // For a brief, the costs are also gathered in the bytes of a word, which stays in a register.
+        let (mut costs, mut cost_bytes) = ([0; COUNTERS_PER_BLOCK], 0);
+        let count = |field: usize, bits: usize| {
+            costs[(1 + field) % COUNTERS_PER_BLOCK] = bits as u32;
+            cost_bytes |= (bits as u64) << (8 * (1 + field));
+        };
+        let elapsed = change.elapsed.with_ticks(span.into(), round.tick_rate);
+        let tail = Encoder { out: &mut self.bytes, elapsed }.flat(lead, change.flat, words, count)?;
+        let span_code = u16::from(span) + 1;
+        (self.encoded, self.deltas) = (self.encoded + 1, self.deltas + 1);
+        if self.bytes.len_bits() == first_bit {
+            let costs = (cost_bytes | u64::from(tail.len - lead.len)).to_le_bytes();
+            *self.brief_place(baseline) = Brief::new(tail, new, change.likeness.with_span_code(span_code), costs);
+        } else {
+            std::hint::cold_path();
+            self.bytes.put(tail);
+            costs[0] = (self.bytes.len_bits() - first_bit) as u32 - lead.len;
+            let start = (first_bit, self.costs.len());
+            self.costs.push(CostBlock { first: change.first_counter, bits: costs });
+            self.file(Request::for_both_views([baseline, new]), start, version.tick, span_code.into());
+        }
+        Some(())
+    }
+
+    /// For a body that is known not to be here.
+    #[inline(never)]
+    fn encode_any(&mut self, request: Request, versions: &Versions, round: Round) -> BodyId {
+        let Request { introduces, view, baseline, new, .. } = request;
+        (self.encoded, self.deltas) = (self.encoded + 1, self.deltas + usize::from(baseline.is_some()));
+        let start = (self.bytes.len_bits(), self.costs.len());
+        let (version, old) = (&versions[new], baseline.map(|baseline| &versions[baseline]));
+        let span = old.map(|old| version.tick.since(old.tick));
+        introduces.inspect(|entity| entity.write(&mut self.bytes));
+        let snapshot = old.map_or(Snapshot::EMPTY, |old| &old.snapshot);
+        let elapsed = Elapsed::of(span.unwrap_or(0), round.tick_rate);
+        let against = Baseline { schema: round.schema, view, snapshot, elapsed };
+        against.write(&version.snapshot, &mut self.bytes, &mut self.scratch, &mut self.costs);
+        self.file(request, start, version.tick, span.map_or(0, |span| span + 1))
+    }
+}
