@@ -100,3 +100,36 @@ impl Occupants {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    #[test]
+    fn the_rings_find_all_that_are_in_them_and_few_more_as_occupants_come_and_go() {
+        let (mut rng, mut occupants) = (rand_pcg::Pcg64Mcg::seed_from_u64(1), Occupants::default());
+        for entity in 0..3000 {
+            let (position, place) = (Position(rng.random()), rng.random_range(0..=occupants.all().len()));
+            let (occupant, offset) = (Occupant { entity, position, range: 1.0 }, position.0.map(|x| x as f32).into());
+            match rng.random_range(0..10).max(if place == occupants.all().len() { 9 } else { 0 }) {
+                0..4 => _ = occupants.swap_remove(place),
+                4 => occupants.replace(place, occupant, offset),
+                _ => _ = occupants.push(occupant, offset),
+            }
+            // One occupant is on the very edge of each ring.
+            let (centre, mut found) = (Position(rng.random::<[f64; 3]>().map(|x| x * 3.0 - 1.0)), Vec::new());
+            let distance = |one: &Occupant| one.position.distance_squared(centre).sqrt();
+            let Some((first, last)) = occupants.all().first().zip(occupants.all().last()) else { continue };
+            let radii = [distance(first)..=distance(first) + 0.05, distance(last) - 0.05..=distance(last)];
+            let offset = centre.0.map(|x| x as f32).into();
+            occupants.each_in_rings(offset, radii.clone().map(Ring::between), |one| found.push(one.entity));
+            for one in occupants.all() {
+                let is_within =
+                    |margin| radii.iter().any(|r| (r.start() - margin..=r.end() + margin).contains(&distance(one)));
+                assert!(if found.contains(&one.entity) { is_within(0.011) } else { !is_within(0.0) });
+            }
+        }
+    }
+}

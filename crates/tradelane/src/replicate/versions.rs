@@ -244,3 +244,45 @@ impl Index<VersionId> for Versions {
         &self.versions[id.index()]
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LARGE: [i64; 100] = [7; _];
+
+    #[test]
+    fn a_streak_reaches_back_to_the_last_write_to_another_component() {
+        let (mut versions, [a, b]) = (Versions::default(), [0, 1].map(TypeIndex));
+        let mut line = vec![versions.create(None, Tick(0))];
+        [a, b].into_iter().for_each(|component| versions.edit(line[0], Tick(0)).set(component, &[0]));
+        for (tick, writes) in (1..).zip([&[a][..], &[a, a], &[b], &[b], &[b, a], &[a], &[a]]) {
+            let last = line[line.len() - 1];
+            let [first, second] = [0, writes.len() - 1].map(|write| versions[last].spot(writes[write]).unwrap());
+            let new = versions.succeed(last, Tick(tick), first, &[tick as i64]);
+            versions.overwrite(new, Tick(tick), second, &[tick as i64]);
+            line.push(new);
+        }
+        let reach = |new| line.iter().filter_map(|&old| versions[new].streak_since(&versions[old])).max();
+        assert!(line.iter().copied().map(reach).eq([None, Some(1), Some(2), Some(1), Some(2), None, Some(1), Some(2)]));
+    }
+
+    #[test]
+    fn places_are_used_again_and_a_freed_version_lets_go_of_its_large_components() {
+        let mut versions = Versions::default();
+        let mut line = vec![versions.create(None, Tick(0))];
+        versions.edit(line[0], Tick(0)).set(TypeIndex(0), &LARGE);
+        versions.edit(line[0], Tick(0));
+        for tick in 1..1000 {
+            line.insert(0, versions.create(Some(line[0]), Tick(tick)));
+            let old = line.get(20).map(|&old| versions.hold(old));
+            versions.release(line.get(20).copied());
+            assert!(line.iter().all(|&id| versions[id].snapshot.get(TypeIndex(0)) == Some(&LARGE)));
+            versions.release(old);
+            line.truncate(20);
+            assert!(old.is_none_or(|old| versions[old].snapshot.is_empty()));
+            assert_eq!(versions.live(), line.len());
+        }
+        assert!(versions.versions.len() < 30);
+    }
+}

@@ -4,6 +4,7 @@ mod audience;
 mod bad_bytes;
 mod budget;
 mod conduct;
+mod crowds;
 mod events;
 mod faults;
 mod fields;
