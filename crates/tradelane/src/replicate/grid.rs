@@ -270,9 +270,8 @@ fn nearest_squared(eyes: &[Position], position: Position) -> f64 {
 fn find_crossing(occupant: &Occupant, eyes: [&[Position]; 2], leave: f64, on_crossing: &mut impl FnMut(u32, bool)) {
     let [was, now] = [nearest_squared(eyes[0], occupant.position), nearest_squared(eyes[1], occupant.position)];
     let [enter, leave] = [ENTER, leave].map(|reach| (occupant.range * reach).powi(2));
-    if u8::from(now <= enter) + u8::from(now <= leave) != u8::from(was <= enter) + u8::from(was <= leave) {
-        if now <= enter || now > leave {
-            on_crossing(occupant.entity, now <= enter);
-        }
+    let edges_within = |squared| u8::from(squared <= enter) + u8::from(squared <= leave);
+    if edges_within(now) != edges_within(was) && edges_within(now) != 1 {
+        on_crossing(occupant.entity, now <= enter);
     }
 }

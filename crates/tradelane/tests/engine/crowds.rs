@@ -62,6 +62,7 @@ impl Herd {
             (1, _) => (wide.0, wide.8) = rng.random(),
             // It comes back to where its baseline was.
             (2, _) => mover.position[0] = 1.0 - mover.position[0],
+            (20..25, _) => count.0 += 1,
             _ => {
                 mover.velocity[0] += f64::from(rng.random_range(-1..=1));
                 mover.position[0] += f64::from(rng.random_range(0..3));
