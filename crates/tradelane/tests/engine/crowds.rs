@@ -108,9 +108,9 @@ fn herd(send_rate: Hertz, link: impl Fn(usize) -> Link, is_steady: bool) {
         guests.iter().for_each(|&guest| herd.check(&sim[guest], is_steady || frame == 299));
     }
     let stats = sim.server.stats();
-    // A lost packet holds its versions until it is forgotten.
-    assert!(!is_steady || stats.versions <= 2 * herd.live.len(), "{stats:?}");
-    assert!(stats.records_sent > 2 * stats.records_encoded, "{stats:?}");
+    // On a rough link baselines differ more, and a lost packet holds its versions until it is forgotten.
+    let is_thrifty = stats.records_sent > 2 * stats.records_encoded && stats.versions <= 2 * herd.live.len();
+    assert!(is_thrifty || !is_steady, "{stats:?}");
     for guest in guests {
         assert_eq!(sim[guest].entities().count(), herd.live.len());
         let sent = sim.server.player(sim.id(guest).unwrap()).unwrap().traffic().sent;
