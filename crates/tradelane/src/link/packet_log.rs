@@ -39,9 +39,10 @@ impl<T> PacketLog<T> {
     }
 
     fn find(&self, packet: PacketNumber) -> Option<usize> {
-        // It is mostly the oldest, and then one look is enough.
-        if self.packets.front()?.0 >= packet {
-            return (self.packets[0].0 == packet).then_some(0);
+        // Mostly none before it is left out, and then one look is enough.
+        let guess = usize::try_from(packet.checked_sub(self.packets.front()?.0)?).unwrap_or(usize::MAX);
+        if self.packets.get(guess).is_some_and(|(number, _)| *number == packet) {
+            return Some(guess);
         }
         self.packets.binary_search_by_key(&packet, |(number, _)| *number).ok()
     }
