@@ -35,7 +35,7 @@ impl VersionId {
 
 /// When and where a version was last written.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Write {
+pub(super) struct LastWrite {
     pub tick: Tick,
     pub spot: Spot,
 }
@@ -64,8 +64,8 @@ impl Version {
     }
 
     #[inline(always)]
-    pub fn last_write(&self) -> Write {
-        Write { tick: self.tick, spot: self.last_written }
+    pub fn last_write(&self) -> LastWrite {
+        LastWrite { tick: self.tick, spot: self.last_written }
     }
 
     /// The ticks since an earlier version, if that is known to differ only where the last write was.

@@ -40,7 +40,8 @@ pub(crate) struct CostBlock {
 }
 
 impl Tally for Vec<CostBlock> {
-    /// A value ends with its first block, which this is never for, so two values share no block.
+    /// This may add to the last block. That is never another value's, as each value ends by pushing its type's first
+    /// block, whose counters do not come this way.
     fn add(&mut self, Cost { counter, bits }: Cost) {
         let place = counter as usize % COUNTERS_PER_BLOCK;
         let first = counter - place as u32;

@@ -140,7 +140,8 @@ impl Server {
         let events = std::mem::take(&mut self.events);
         for event in &events {
             if self.recipients(event).contains(&seat) {
-                let is_seen = event.target.is_none_or(|target| self.replicator.is_announced(target, seat));
+                let link = &mut self.connections[seat].link;
+                let is_seen = event.target.is_none_or(|target| self.replicator.is_announced(target, seat, link));
                 self.hand_over(event, seat, is_seen);
             }
         }

@@ -1,6 +1,6 @@
 //! The ways that a player's game ends.
 
-use tradelane::{ClientNotice, Disconnect, Refusal, ServerConfig, ServerNotice, Status, To};
+use tradelane::{ClientNotice, Disconnect, Hertz, Refusal, ServerConfig, ServerNotice, Status, To};
 use tradelane_sim::{Direction, Link, Sim};
 
 use crate::support::*;
@@ -55,6 +55,25 @@ fn a_kick_carries_its_reason_cut_to_fit() {
     assert!(sim.server.kick(sim.id(guest).unwrap(), "é".repeat(5000)));
     wait(&mut sim, 0.5);
     assert_eq!(*sim[guest].status(), Status::Disconnected(Disconnect::Kicked("é".repeat(158) + "…")));
+}
+
+#[test]
+fn a_kick_between_sends_delivers_a_last_event_whose_target_was_just_acked() {
+    let rare_sends = ServerConfig { send_rate: Hertz::new(2), ..Default::default() };
+    let mut sim = Sim::new(protocol(), rare_sends, 1).unwrap();
+    let guest = sim.join(Link::clean()).unwrap();
+    wait(&mut sim, 2.0);
+    let (entity, id) = (spawn(&mut sim, &Count(1)), sim.id(guest).unwrap());
+    while !sim[guest].contains(entity) {
+        sim.step(&mut ());
+    }
+    // Long enough for the ack, and too short for the next send.
+    wait(&mut sim, 0.25);
+    sim.server.send_event_at(entity, id, &Say("goodbye".into())).unwrap();
+    assert!(sim.server.kick(id, "enough"));
+    wait(&mut sim, 2.1);
+    let seen = notices(&mut sim[guest]);
+    assert!(seen.iter().any(|notice| matches!(notice, ClientNotice::Event(_))), "{seen:?}");
 }
 
 #[test]

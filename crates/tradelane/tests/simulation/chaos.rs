@@ -24,11 +24,23 @@ const TIMEOUT: Duration = Duration::from_secs(60);
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
     Wild,
+    /// As wild, with enough players on like links that the server shares work between them.
+    Throng,
     /// There is no budget, and only the first client, the stranger, has a bad link. So nothing that the
     /// others are sent can change what it is.
     WithStranger {
         secrets_change: bool,
     },
+}
+
+impl Mode {
+    fn is_wild(self) -> bool {
+        matches!(self, Self::Wild | Self::Throng)
+    }
+
+    fn players_at_first(self) -> usize {
+        if self == Self::Throng { 10 } else { 3 }
+    }
 }
 
 pub struct Chaos {
@@ -49,7 +61,7 @@ impl Chaos {
     pub fn start(seed: u64, mode: Mode) -> (Sim, Self) {
         let mut rng = Pcg64Mcg::seed_from_u64(seed);
         let mut rate = || Hertz::new(*[20, 30, 60, 60, 144].choose(&mut rng).unwrap());
-        let (tick_rate, send_rate, client_send_rate, is_wild) = (rate(), rate(), rate(), mode == Mode::Wild);
+        let (tick_rate, send_rate, client_send_rate, is_wild) = (rate(), rate(), rate(), mode.is_wild());
         // Most runs cross a wrap of the ticks on the wire.
         let start_tick = Tick(65_536 * rng.random_range(1..4000) - rng.random_range(0..500));
         let upstream = (is_wild && rng.random_bool(0.3)).then(|| Bandwidth::from_kbit_per_s(rng.random_range(60..600)));
@@ -85,11 +97,14 @@ impl Chaos {
             hidden,
             has_crashed_player: false,
         };
-        (0..3).for_each(|_| chaos.connect(&mut sim));
+        (0..mode.players_at_first()).for_each(|_| chaos.connect(&mut sim));
         (sim, chaos)
     }
 
     fn link(&mut self) -> Link {
+        if self.mode == Mode::Throng && self.rng.random_bool(0.85) {
+            return Link::clean();
+        }
         let mut up_to = |most: u32| self.rng.random_range(0..=most);
         match up_to(9) {
             0 => Link::cut(),
@@ -111,7 +126,7 @@ impl Chaos {
     }
 
     fn connect(&mut self, sim: &mut Sim) {
-        let link = if self.mode == Mode::Wild { self.link() } else { Link::clean() };
+        let link = if self.mode.is_wild() { self.link() } else { Link::clean() };
         let guest = sim.connect_as(protocol(), ClientConfig { timeout: TIMEOUT, ..Default::default() }, link).unwrap();
         [Direction::Up, Direction::Down].into_iter().for_each(|way| sim.cable(guest).record(way));
         self.witnesses.insert(guest, Witness::default());
@@ -124,9 +139,9 @@ impl Chaos {
             return;
         }
         match self.rng.random_range(0..13) {
-            _ if self.mode != Mode::Wild && (guest.number() > 0 || self.upheaval.stranger.is_none()) => {}
-            0 if self.witnesses.len() < 5 && self.mode == Mode::Wild => self.connect(sim),
-            1 if self.witnesses.len() > 2 && self.mode == Mode::Wild => {
+            _ if !self.mode.is_wild() && (guest.number() > 0 || self.upheaval.stranger.is_none()) => {}
+            0 if self.witnesses.len() < self.mode.players_at_first() + 2 && self.mode.is_wild() => self.connect(sim),
+            1 if self.witnesses.len() >= self.mode.players_at_first() && self.mode.is_wild() => {
                 self.witnesses.remove(&guest);
                 if self.rng.random_bool(0.8) {
                     sim[guest].disconnect()
@@ -212,7 +227,7 @@ impl Game for Chaos {
                         accounts.insert(client, Account::default()).is_none()
                             && world.players.insert(client, Player::default()).is_none()
                     );
-                    *stranger = stranger.or(Some(client).filter(|_| self.mode != Mode::Wild));
+                    *stranger = stranger.or(Some(client).filter(|_| !self.mode.is_wild()));
                 }
                 ServerNotice::Left { client, reason: Disconnect::Left } => assert!(accounts.remove(&client).is_some()),
                 ServerNotice::Event { client, event } => match (event.get(), event.target()) {
@@ -280,7 +295,7 @@ impl Game for Chaos {
             (0..=1, ..) => client.send_event(&note(&mut witness.notes_sent, &mut self.rng)).unwrap(),
             (2..=4, Some(entity), _) => client.send_event_at(entity, &Poke(0)).unwrap(),
             // When an owner gets to write does depend on what it is sent.
-            (5..=9, _, Some(own)) if self.mode == Mode::Wild => {
+            (5..=9, _, Some(own)) if self.mode.is_wild() => {
                 client.set(own, &Pilot { paint, ..Default::default() }).unwrap();
                 assert_eq!(client.get::<Pilot>(own).unwrap().paint, paint);
                 witness.reread(client, own, ComponentKind::of::<Pilot>());

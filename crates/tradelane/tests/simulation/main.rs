@@ -81,6 +81,11 @@ fn clients_hold_whole_entities_in_order_and_converge() {
 }
 
 #[test]
+fn so_do_the_clients_of_a_throng() {
+    for_each_seed(3000..3020, |seed| _ = simulate(seed, Mode::Throng));
+}
+
+#[test]
 fn a_seed_gives_the_same_datagrams_twice() {
     for_each_seed(1000..1015, |seed| assert_eq!(simulate(seed, Mode::Wild), simulate(seed, Mode::Wild)));
     assert_ne!(simulate(1, Mode::Wild), simulate(2, Mode::Wild));

@@ -5,7 +5,7 @@ use super::{BodyId, RecordCache, Request};
 use crate::replicate::outbox::Round;
 use crate::replicate::record::Baseline;
 use crate::replicate::snapshot::Snapshot;
-use crate::replicate::versions::{Version, VersionId, Versions, Write};
+use crate::replicate::versions::{LastWrite, Version, VersionId, Versions};
 use crate::schema::{COUNTERS_PER_BLOCK, CostBlock, Registered};
 use crate::value::View;
 use crate::wire::{Elapsed, Encoder, Flat};
@@ -15,7 +15,7 @@ pub(in crate::replicate) type Pair = [VersionId; 2];
 
 /// What is worked out once for all versions whose last write was at the same tick, to the same small component.
 struct SmallChange<'a> {
-    write: Write,
+    write: LastWrite,
     flat: Flat<'a>,
     first_counter: u32,
     /// These two are for a span of zero.
@@ -59,7 +59,7 @@ impl RecordCache {
     }
 
     #[inline(never)]
-    fn small_change<'a>(&self, write: Write, round: Round<'a>) -> Option<SmallChange<'a>> {
+    fn small_change<'a>(&self, write: LastWrite, round: Round<'a>) -> Option<SmallChange<'a>> {
         let has_one_block = |registered: &&Registered| registered.field_names.len() < COUNTERS_PER_BLOCK;
         let registered = round.schema.types().get(usize::from(write.spot.component.0)).filter(has_one_block)?;
         let age = self.cleared_at.0.checked_sub(write.tick.0)?;

@@ -71,7 +71,7 @@ impl Outline {
 }
 
 /// A body that is not [`Brief`].
-struct Listed {
+struct ListedBody {
     baseline: Option<VersionId>,
     serves: [bool; 2],
     /// Another body that is filed under the same version.
@@ -81,7 +81,7 @@ struct Listed {
     costs: Range<usize>,
 }
 
-impl Listed {
+impl ListedBody {
     /// The version that it is filed under. A baseline has one successor in each view, so it is all
     /// that a search needs.
     fn key(&self) -> VersionId {
@@ -98,7 +98,7 @@ pub(super) struct RecordCache {
     round: RoundNumber,
     /// By version, the latest body listed under it, if that body agrees. So it is never cleared.
     heads: Vec<u32>,
-    listed: Vec<Listed>,
+    listed: Vec<ListedBody>,
     /// What ages are counted from.
     pub cleared_at: Tick,
     bytes: BitWriter,
@@ -205,7 +205,7 @@ impl RecordCache {
             self.heads.resize(key + 1, NOT_LISTED);
         }
         let earlier = std::mem::replace(&mut self.heads[key], place);
-        self.listed.push(Listed {
+        self.listed.push(ListedBody {
             baseline: request.baseline,
             serves: request.serves,
             next: if earlier < place { earlier } else { NOT_LISTED },
@@ -239,7 +239,7 @@ impl RecordCache {
                 Some(brief.likeness)
             }
             BodyId::Listed(place) => {
-                let Listed { outline, first_byte, costs, .. } = &self.listed[place as usize];
+                let ListedBody { outline, first_byte, costs, .. } = &self.listed[place as usize];
                 out.append(self.bytes.bytes_from(*first_byte), outline.bits);
                 for costs in &self.costs[costs.clone()] {
                     counters.add_cost_block(costs);

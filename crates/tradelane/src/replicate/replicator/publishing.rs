@@ -175,7 +175,9 @@ impl Replicator {
     }
 
     /// Whether the client has the entity, or will have by the lane's next message.
-    pub fn is_announced(&mut self, id: NetId, seat: Seat) -> bool {
+    pub fn is_announced(&mut self, id: NetId, seat: Seat, link: &mut Link) -> bool {
+        // This is asked between sends, when acks may be waiting.
+        self.settle(seat, link);
         self.watcher(id, seat).is_some_and(|watcher| self.spectators.at(seat).outbox.is_announced(watcher.alias))
     }
 

@@ -16,7 +16,7 @@ impl Replicator {
         spectator.outbox.on_deliveries(&link.outgoing, &mut self.versions);
     }
 
-    /// Acks wait for this, since nothing before a send needs them. Each client's memory can then be fetched while
+    /// Acks wait for this, unless a player is sent off first. Each client's memory can then be fetched while
     /// those before it are dealt with, and is still near when its records are marked.
     pub(super) fn settle_all(&mut self, links: &mut impl Links) {
         for place in 0..self.spectators.0.len() {

@@ -68,7 +68,7 @@ pub(crate) struct Code {
 impl Code {
     /// What fits in a word beside the rest of a byte.
     pub const MAX_BITS: u32 = 56;
-    /// Stands for what must be written in another way, as does any that is longer than the most.
+    /// For what must be written in another way. Any code of over [`MAX_BITS`](Self::MAX_BITS) means the same.
     pub const TOO_LONG: Self = Self { bits: 0, len: u64::BITS };
     /// How many values have a short varint of order zero.
     pub const SHORT_VARINTS: u32 = 1 << (UNARY_CLASSES - 1);
