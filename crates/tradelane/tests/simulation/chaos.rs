@@ -38,6 +38,11 @@ impl Mode {
         matches!(self, Self::Wild | Self::Throng)
     }
 
+    /// What is interpolated is always marked by itself.
+    fn interpolates(self) -> bool {
+        self != Self::Throng
+    }
+
     fn players_at_first(self) -> usize {
         if self == Self::Throng { 10 } else { 3 }
     }
@@ -75,7 +80,7 @@ impl Chaos {
             timeout: TIMEOUT,
             ..Default::default()
         };
-        let mut sim = Sim::new(protocol(), config, seed).unwrap();
+        let mut sim = Sim::new(protocol(mode.interpolates()), config, seed).unwrap();
         sim.frame = sim.frame.mul_f64(*[1.0, 1.0, 0.7].choose(&mut rng).unwrap());
 
         let mut upheaval = Upheaval::default();
@@ -127,9 +132,15 @@ impl Chaos {
 
     fn connect(&mut self, sim: &mut Sim) {
         let link = if self.mode.is_wild() { self.link() } else { Link::clean() };
-        let guest = sim.connect_as(protocol(), ClientConfig { timeout: TIMEOUT, ..Default::default() }, link).unwrap();
+        let guest = sim
+            .connect_as(
+                protocol(self.mode.interpolates()),
+                ClientConfig { timeout: TIMEOUT, ..Default::default() },
+                link,
+            )
+            .unwrap();
         [Direction::Up, Direction::Down].into_iter().for_each(|way| sim.cable(guest).record(way));
-        self.witnesses.insert(guest, Witness::default());
+        self.witnesses.insert(guest, Witness::new(self.mode.interpolates()));
     }
 
     /// Meddles with players and links, about twice a second.
@@ -263,6 +274,9 @@ impl Game for Chaos {
         }
         if !self.is_calm {
             (0..self.rng.random_range(0..5)).for_each(|_| self.upheaval.change(server, &mut self.rng));
+            if self.mode == Mode::Throng && self.rng.random_ratio(1, self.rates[0] as u32) {
+                self.upheaval.spawn_flock(server);
+            }
             self.upheaval.move_bodies(server);
             if self.mode == (Mode::WithStranger { secrets_change: true }) {
                 self.change_secrets(server, tick);

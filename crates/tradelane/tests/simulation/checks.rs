@@ -26,9 +26,15 @@ pub struct Witness {
     pub payloads: BTreeSet<BulkTag>,
     /// Those that have appeared and not vanished.
     appeared: BTreeSet<NetId>,
+    /// Only what is interpolated is said to appear.
+    interpolates: bool,
 }
 
 impl Witness {
+    pub fn new(interpolates: bool) -> Self {
+        Self { interpolates, ..Default::default() }
+    }
+
     pub fn check(&mut self, client: &mut Client, id: ClientId, history: &BTreeMap<Tick, World>) {
         while let Some(notice) = client.poll() {
             self.follow(notice, client);
@@ -36,7 +42,7 @@ impl Witness {
         assert!(self.noticed.keys().all(|&entity| client.contains(entity)), "a despawn went unannounced");
         let drawn = client.drawn();
         for entity in drawn.iter::<Motion>().map(|(one, _)| one).chain(drawn.iter::<Pilot>().map(|(one, _)| one)) {
-            assert!(self.appeared.contains(&entity), "{entity} is drawn unannounced");
+            assert_eq!(self.appeared.contains(&entity), self.interpolates, "{entity} is drawn unannounced");
         }
         for entity in client.entities().filter(|&entity| !client.is_local(entity)) {
             let tick = client.tick_of(entity).unwrap();

@@ -90,9 +90,12 @@ pub struct Poke(pub u32);
 #[derive(Replicate, Clone, Debug, PartialEq)]
 pub struct Spark(pub u32);
 
-pub fn protocol() -> Protocol {
-    let components =
-        Protocol::new().interpolated::<Motion>().interpolated::<Pilot>().component::<Hold>().component::<Docked>();
+pub fn protocol(interpolates: bool) -> Protocol {
+    let bodies = match interpolates {
+        true => Protocol::new().interpolated::<Motion>().interpolated::<Pilot>(),
+        false => Protocol::new().component::<Motion>().component::<Pilot>(),
+    };
+    let components = bodies.component::<Hold>().component::<Docked>();
     let notes = components.ordered_component::<Score>().server_event::<Note>().client_event::<Note>();
     notes.server_event::<Poke>().client_event::<Poke>().unreliable_server_event::<Spark>()
 }

@@ -12,7 +12,7 @@ use tradelane::{
 };
 
 use crate::checks::payload;
-use crate::components::{Poke, Spark, change_components, note, write};
+use crate::components::{Motion, Poke, Spark, change_components, note, write};
 use crate::model::{Entity, World};
 
 /// What the server has sent to one player, and had from it.
@@ -65,6 +65,15 @@ impl Upheaval {
                 assert!(self.world.entities.insert(server.spawn().unwrap(), Rc::default()).is_none())
             }
             _ => {}
+        }
+    }
+
+    /// Movers that come at once, which players who were there get under aliases that count up.
+    pub fn spawn_flock(&mut self, server: &mut Server) {
+        for _ in 0..6 {
+            let id = server.spawn().unwrap();
+            assert!(self.world.entities.insert(id, Rc::default()).is_none());
+            self.entity(id).components.motion = Some(Motion { position: [0.0; 3], velocity: [5.0; 3] });
         }
     }
 
