@@ -2,6 +2,8 @@
 //!
 //! These are hints: they change no result, and any place may be named.
 
+use std::collections::VecDeque;
+
 use prefetch_index::prefetch_index;
 
 const LINE_BYTES: usize = 64;
@@ -21,4 +23,24 @@ pub(crate) fn lines<const LINES: usize, T>(items: &[T]) {
     for line in 0..LINES {
         item(items, (line * per_line).min(items.len().saturating_sub(1)));
     }
+}
+
+/// The oldest and the newest of a queue, where it is read and written.
+#[inline(always)]
+pub(crate) fn ends<T>(queue: &VecDeque<T>) {
+    let (front, back) = queue.as_slices();
+    item(front, 0);
+    end(if back.is_empty() { front } else { back });
+}
+
+/// Where the next item will be pushed.
+#[inline(always)]
+pub(crate) fn end<T>(items: &[T]) {
+    item(items, items.len());
+}
+
+/// The start of a value.
+#[inline(always)]
+pub(crate) fn one<T>(value: &T) {
+    item(std::slice::from_ref(value), 0);
 }

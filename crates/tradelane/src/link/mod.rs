@@ -37,6 +37,7 @@ pub use traffic::{Bits, Flow, Lane, LinkStats, Traffic, TypeFlow};
 
 use crate::bandwidth::Bandwidth;
 use crate::limits::MAX_DATAGRAM_BYTES;
+use crate::prefetch;
 use crate::schema::Schema;
 use crate::stream::BulkReceiver;
 use crate::time::Time;
@@ -97,6 +98,14 @@ impl Link {
             counted_in: Counters::default(),
             last_ack_at: now,
         }
+    }
+
+    /// Asks at once for the buffers that any packet touches, which would otherwise be waited for one by one.
+    pub fn prefetch(&self) {
+        self.sent.prefetch();
+        self.received.prefetch();
+        self.outgoing.prefetch();
+        prefetch::end(&self.fates);
     }
 
     pub fn silence(&self, now: Time) -> Duration {

@@ -9,6 +9,7 @@ use super::sent::Fate;
 use super::{COUNTER_BITS, PacketLog, PacketNumber, expand};
 use crate::action::group_start;
 use crate::limits::{MAX_ACKS_PAST_A_MESSAGE, MAX_ORDERED_BACKLOG_BYTES};
+use crate::prefetch;
 use crate::time::Time;
 use crate::wire::{BitReader, BitWriter, Malformed};
 
@@ -125,6 +126,13 @@ pub(crate) struct OrderedSender {
 }
 
 impl OrderedSender {
+    pub fn prefetch(&self) {
+        if !self.is_empty() {
+            prefetch::ends(&self.fragments);
+        }
+        self.carried.prefetch();
+    }
+
     pub fn is_empty(&self) -> bool {
         self.fragments.is_empty()
     }

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use super::PacketNumber;
+use crate::prefetch;
 
 pub(crate) struct PacketLog<T> {
     /// Sorted by number. Packets that carried nothing are left out.
@@ -17,6 +18,13 @@ impl<T> Default for PacketLog<T> {
 }
 
 impl<T> PacketLog<T> {
+    pub fn prefetch(&self) {
+        if !self.packets.is_empty() {
+            prefetch::ends(&self.packets);
+            prefetch::end(&self.spare);
+        }
+    }
+
     /// An empty list, to fill and give to [`add`](Self::add).
     pub fn blank(&mut self) -> Vec<T> {
         self.spare.pop().unwrap_or_default()

@@ -8,6 +8,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use crate::prefetch;
 use crate::time::Time;
 
 const FIRST_BYTES_PER_S: f64 = 32_000.0;
@@ -107,6 +108,12 @@ fn percentile(values: &mut [f64], percent: usize) -> f64 {
 }
 
 impl RateControl {
+    pub fn prefetch(&self) {
+        prefetch::ends(&self.delivered);
+        prefetch::end(&self.window);
+        prefetch::ends(&self.past);
+    }
+
     /// `held` is how long the peer kept the newest packet that this ack is for.
     pub fn on_ack(&mut self, sent_at: Time, arrived: Time, held: Duration, wire_bytes: u32) {
         if arrived > self.acks_at[0] {

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use super::header::write_delay;
 use super::runs::Runs;
 use super::{COUNTER_BITS, PacketNumber, expand};
+use crate::prefetch;
 use crate::time::Time;
 use crate::wire::BitWriter;
 
@@ -48,6 +49,11 @@ fn ring_place(number: PacketNumber) -> (usize, u64) {
 }
 
 impl ReceivedPackets {
+    pub fn prefetch(&self) {
+        prefetch::ends(&self.unconfirmed);
+        prefetch::item(&self.seen, ring_place(self.end).0);
+    }
+
     fn has(&self, number: PacketNumber) -> bool {
         let (word, bit) = ring_place(number);
         number < self.end && self.seen[word] & bit != 0

@@ -10,6 +10,7 @@ use super::rate::RateControl;
 use super::received::{GAP_ORDER, RUN_ORDER, WINDOW};
 use super::runs::Runs;
 use super::{COUNTER_BITS, PacketNumber, expand};
+use crate::prefetch;
 use crate::time::Time;
 use crate::wire::{BitReader, Malformed};
 
@@ -78,6 +79,11 @@ pub(super) struct SentPackets {
 }
 
 impl SentPackets {
+    pub fn prefetch(&self) {
+        prefetch::ends(&self.packets);
+        self.rate.prefetch();
+    }
+
     fn next_number(&self) -> PacketNumber {
         self.first + self.packets.len() as u64
     }

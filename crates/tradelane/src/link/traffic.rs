@@ -4,6 +4,7 @@ use std::ops::{Add, Sub};
 use std::time::Duration;
 
 use crate::bandwidth::Bandwidth;
+use crate::prefetch;
 use crate::schema::{COUNTERS_PER_BLOCK, Cost, CostBlock, Role, Schema, Tally};
 
 /// An amount of payload. Fields do not end on byte boundaries, so it is counted in bits.
@@ -148,6 +149,10 @@ impl Tally for Counters {
 }
 
 impl Counters {
+    pub fn prefetch(&self) {
+        prefetch::lines::<8, _>(&self.blocks);
+    }
+
     pub fn add_datagram(&mut self, datagram: &[u8]) {
         self.packets += 1;
         self.bytes += datagram.len() as u64;

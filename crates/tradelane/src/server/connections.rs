@@ -119,6 +119,14 @@ impl Connections {
         self.seats[seat.index()].as_ref()
     }
 
+    /// What a send to the next seat will touch.
+    pub fn prefetch_after(&self, seat: Seat) {
+        if let Some(Some(next)) = self.seats.get(seat.index() + 1) {
+            next.link.prefetch();
+            next.link.counted_out.prefetch();
+        }
+    }
+
     pub fn get_mut(&mut self, seat: Seat) -> Option<&mut Connection> {
         self.seats[seat.index()].as_mut()
     }

@@ -67,6 +67,7 @@ impl Server {
 
     fn read_datagram(&mut self, seat: Seat, datagram: &[u8], arrived: Time) -> Result<After, Ending> {
         let connection = &mut self.connections[seat];
+        connection.link.prefetch();
         connection.link.counted_in.add_datagram(datagram);
         connection.conduct.count_datagram(arrived, connection.send_rate)?;
         if datagram.len() > MAX_DATAGRAM_BYTES {

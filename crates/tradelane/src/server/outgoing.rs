@@ -51,6 +51,7 @@ impl Server {
         // Whoever found the upstream used up last time goes first.
         let first = self.first_in_line.take().map_or(0, Seat::index);
         for seat in self.connections.seats().skip(first).chain(self.connections.seats().take(first)) {
+            self.connections.prefetch_after(seat);
             self.send_round(seat, level, sends_state);
         }
     }

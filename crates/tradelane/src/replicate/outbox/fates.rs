@@ -19,8 +19,13 @@ impl Outbox {
     #[inline]
     pub fn prefetch_tracks(&self, packet: PacketNumber) {
         for &(alias, _) in self.in_flight.items(packet).iter().take(prefetch::MOST_AT_ONCE) {
-            prefetch::item(&self.tracks, alias as usize);
+            self.prefetch_track(alias);
         }
+    }
+
+    #[inline]
+    pub fn prefetch_track(&self, alias: Alias) {
+        prefetch::item(&self.tracks, alias as usize);
     }
 
     fn on_ack(&mut self, packet: PacketNumber, versions: &mut Versions) {

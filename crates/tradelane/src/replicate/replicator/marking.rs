@@ -3,6 +3,7 @@
 //! Encoding by entity reads memory in sequence, and going by client later would not.
 
 use super::{Replicator, Spectators};
+use crate::prefetch;
 use crate::replicate::cache::{Pair, Request};
 use crate::replicate::entity::Watcher;
 use crate::replicate::outbox::Round;
@@ -13,6 +14,8 @@ use crate::value::View;
 const BATCH: usize = 64;
 /// With fewer watchers, marking each is as quick as comparing them with another entity's.
 const MANY_WATCHERS: usize = 8;
+/// How early a watcher's track is asked for. The entity that names the watcher is asked for twice as early.
+const ENTITIES_AHEAD: usize = 6;
 /// A multiplier that spreads any numbers over the top bits.
 const GOLDEN_RATIO: u64 = 0x9E37_79B9_7F4A_7C15;
 
@@ -47,6 +50,21 @@ impl Replicator {
         }
         if self.marking.unencoded.len() >= BATCH {
             self.encode_batch(round);
+        }
+    }
+
+    /// `coming` is the entities that will be marked next, in order.
+    #[inline(always)]
+    pub(super) fn prefetch_for_marking(&self, coming: &[u32]) {
+        if let Some(&far) = coming.get(2 * ENTITIES_AHEAD) {
+            let (near, far) = (&self.entities[coming[ENTITIES_AHEAD] as usize], &self.entities[far as usize]);
+            prefetch::one(&far.id);
+            prefetch::one(&far.watchers);
+            if let Some(watcher) = near.watchers.first()
+                && let Some(spectator) = &self.spectators.0[watcher.seat().index()]
+            {
+                spectator.outbox.prefetch_track(watcher.alias);
+            }
         }
     }
 

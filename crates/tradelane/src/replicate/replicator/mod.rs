@@ -89,6 +89,8 @@ pub(crate) struct Replicator {
     live: usize,
     /// Entities that were written to.
     drafted: NumberSet,
+    /// Room to list those in, so that publishing can look ahead.
+    publishing: Vec<u32>,
     /// Entities whose place in the spatial index may be out of date, along with all that they hold.
     unsettled: Vec<u32>,
     /// Entities whose watchers may not be those who should see them.
@@ -136,6 +138,7 @@ impl Replicator {
             vacant: Vec::new(),
             live: 0,
             drafted: NumberSet::default(),
+            publishing: Vec::new(),
             unsettled: Vec::new(),
             unchecked: Vec::new(),
             throttled: BTreeMap::new(),

@@ -28,10 +28,15 @@ impl Replicator {
         self.newcomers.dedup();
 
         // The order of writes would show in the order of messages, and some of those writes are secret.
-        let mut drafted = std::mem::take(&mut self.drafted);
-        self.motion.moving.take_all(|index| drafted.insert(index));
-        drafted.take_all(|index| self.publish_entity(index, round, links));
-        self.drafted = drafted;
+        self.motion.moving.take_all(|index| self.drafted.insert(index));
+        let mut due = std::mem::take(&mut self.publishing);
+        self.drafted.take_into(&mut due, |index| index);
+        for (place, &index) in due.iter().enumerate() {
+            self.prefetch_for_marking(&due[place..]);
+            self.publish_entity(index, round, links);
+        }
+        due.clear();
+        self.publishing = due;
         self.motion.end_round(&mut self.versions);
         while let Some(due) = self.throttled.first_entry().filter(|due| *due.key() <= round.tick) {
             for index in due.remove() {
