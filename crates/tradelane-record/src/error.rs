@@ -20,6 +20,9 @@ pub enum RecordingError {
     /// It is of the game that has this name.
     #[error("it is a recording of another game, `{}`", Printable(.0))]
     OtherGame(String),
+    /// The file ends before its setup does, so there is nothing to replay.
+    #[error("it is cut short before its first step")]
+    NoSetup,
     /// A step's bytes are not those that were written.
     #[error("step {0} is damaged")]
     Damaged(u64),

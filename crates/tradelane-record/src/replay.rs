@@ -42,7 +42,7 @@ impl<'a> Replay<'a> {
         let mut replay =
             Self { input: Box::new(BufReader::new(input)), transports: Default::default(), expected: None };
         block::read_start(&mut replay.input)?;
-        let (name, setup): (String, ByteBuf) = decode(0, &replay.read_step(0)?.ok_or(RecordingError::Damaged(0))?)?;
+        let (name, setup): (String, ByteBuf) = decode(0, &replay.read_step(0)?.ok_or(RecordingError::NoSetup)?)?;
         if name == game { Ok((replay, decode(0, &setup)?)) } else { Err(RecordingError::OtherGame(name)) }
     }
 

@@ -171,6 +171,7 @@ fn a_file_that_is_cut_anywhere_replays_up_to_there_and_a_changed_byte_is_found()
 fn other_files_are_named_for_what_they_are() {
     let ([server, client], _) = recordings();
     assert_eq!(error(replay_server(b"", 1)), "it is not a recording");
+    assert_eq!(error(replay_server(&server[..30], 1)), "it is cut short before its first step");
     assert!(error(replay_server(b"tradelane recording 2\n", 1)).contains("version 2"));
     assert_eq!(error(Replay::open::<u8>(&server[..], "chess")), "it is a recording of another game, `walk`");
     assert!(error(replay_server(&client, 1)).starts_with("step 1 does not fit this game"));

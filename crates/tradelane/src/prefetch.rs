@@ -10,7 +10,7 @@ const LINE_BYTES: usize = 64;
 /// Longer lists of places tend to be in sequence, which a processor foresees by itself.
 pub(crate) const MOST_AT_ONCE: usize = 128;
 
-/// The start of `items[index]`, if there is one.
+/// Where `items[index]` starts, or would.
 #[inline(always)]
 pub(crate) fn item<T>(items: &[T], index: usize) {
     prefetch_index(items, index);
@@ -25,7 +25,7 @@ pub(crate) fn lines<const LINES: usize, T>(items: &[T]) {
     }
 }
 
-/// The oldest and the newest of a queue, where it is read and written.
+/// Where a queue is next popped and pushed.
 #[inline(always)]
 pub(crate) fn ends<T>(queue: &VecDeque<T>) {
     let (front, back) = queue.as_slices();

@@ -61,10 +61,10 @@ impl fmt::Display for Summary {
         if self.is_cut_short {
             writeln!(f, "The recording is cut short, as by a crash")?;
         }
-        if self.ok {
-            write!(f, "Every step came out as it did. The last state is {digest}")
-        } else {
-            write!(f, "It stopped there")
+        match (self.ok, digest.is_empty()) {
+            (true, false) => write!(f, "Every step came out as it did. The last state is {digest}"),
+            (true, true) => write!(f, "It has no state to compare"),
+            (false, _) => write!(f, "It stopped there"),
         }
     }
 }

@@ -249,7 +249,7 @@ impl Server {
         self.transports.iter_mut().for_each(|transport| transport.flush());
     }
 
-    /// Counts of what the server holds and has done. Its time grows with the world, so it is not for every entity.
+    /// Counts of what the server holds and has done. It walks the world, so do not call it for each entity.
     pub fn stats(&self) -> ServerStats {
         ServerStats {
             events_without_target: self.events_without_target,

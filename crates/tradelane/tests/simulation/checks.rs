@@ -42,7 +42,7 @@ impl Witness {
         assert!(self.noticed.keys().all(|&entity| client.contains(entity)), "a despawn went unannounced");
         let drawn = client.drawn();
         for entity in drawn.iter::<Motion>().map(|(one, _)| one).chain(drawn.iter::<Pilot>().map(|(one, _)| one)) {
-            assert_eq!(self.appeared.contains(&entity), self.interpolates, "{entity} is drawn unannounced");
+            assert_eq!(self.appeared.contains(&entity), self.interpolates, "whether {entity} was said to appear");
         }
         for entity in client.entities().filter(|&entity| !client.is_local(entity)) {
             let tick = client.tick_of(entity).unwrap();
