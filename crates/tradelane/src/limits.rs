@@ -115,9 +115,6 @@ pub const MAX_REPLAY: Duration = Duration::from_secs(4);
 /// How much missed time is made up with extra ticks. The rest is skipped.
 pub const MAX_CATCH_UP: Duration = Duration::from_millis(250);
 
-/// Entities that one [`Scene`](crate::Scene::without) leaves out. Beyond it, the first of them is back.
-pub const MAX_LEFT_OUT: usize = 4;
-
 /// Datagrams from a client for each of its sends, which is twice the most that it writes. Beyond that rate by
 /// [`FLOOD_BURST`], it is disconnected.
 pub const MAX_DATAGRAMS_PER_SEND: usize = 16;

@@ -67,7 +67,7 @@ impl Frame {
         let was = scene.reattach(&self.smooth(old.pose).advanced(elapsed.as_secs_f64()), new.pose.parent)?;
         let (position, turn) = (was.position - new.pose.position, was.rotation * new.pose.rotation.conjugate());
         let speed = scene.in_world(&was)?.velocity.length();
-        let tuning = schema[new.component].declared.tuning.unwrap_or_default();
+        let tuning = schema[new.component].declared.tuning();
         let is_near = position.length() <= BOARDING_REACH_M + speed * HANDOVER_TRAVEL.as_secs_f64();
         let fade = Fade::new(position.length(), speed, &tuning, now).filter(|_| is_near)?;
         Some(Seam { position, turn: if turn.w < 0.0 { -turn } else { turn }.to_scaled_axis(), fade })

@@ -84,9 +84,10 @@ impl Client {
         self.session.is_drained()
     }
 
-    /// Adds modules and types, ahead of a server that takes them on in mid-game.
+    /// Adds modules and types, ahead of a server that takes them on in mid-game. A type that is in use can be tuned, but any
+    /// other change to it is an error.
     pub fn extend_protocol(&mut self, more: Protocol) -> Result<(), ProtocolError> {
-        self.session.tables.extend(more)
+        self.session.tables.extend(&mut self.session.schema, more)
     }
 
     /// Whether the client is in the game, or why not.

@@ -149,6 +149,7 @@ impl Session {
             Ok(place) => return Ok(place),
             Err(place) => place,
         };
+        self.schema[component].declared.check_predictable()?;
         let (tick, present) = self.tick.zip(self.present()).ok_or(PredictError::NoTick)?;
         let start = confirmed((entity, component), self.heard, (&self.mirror, &self.controls, &self.schema));
         let start = start.ok_or(PredictError::NotHere(entity))?;

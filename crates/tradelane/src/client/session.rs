@@ -9,6 +9,7 @@ use crate::action::PendingActions;
 use crate::bandwidth::Bandwidth;
 use crate::error::SetupError;
 use crate::event::Event;
+use crate::history::LeftOutArena;
 use crate::history::Playback;
 use crate::ids::NetId;
 use crate::inbox::Inbox;
@@ -68,6 +69,7 @@ pub(super) struct Session {
     pub resumed_on: Tick,
     pub mirror: Mirror,
     pub playback: Playback,
+    left_out: LeftOutArena,
     pub predictor: Predictor,
     pub controls: Controls,
     pub actions: PendingActions,
@@ -114,6 +116,7 @@ impl Session {
             resumed_on: Tick(0),
             mirror: Mirror::default(),
             playback: Playback::default(),
+            left_out: LeftOutArena::default(),
             controls: Controls::default(),
             actions: PendingActions::default(),
             group: None,
@@ -136,6 +139,7 @@ impl Session {
         (self.now, self.may_replay) = (self.now.max(now), true);
         self.notices.trim();
         self.mirror.ghosts.clear();
+        self.left_out.clear();
         self.is_polling = false;
         while self.read_event(transport) {}
 
@@ -210,8 +214,17 @@ impl Session {
     }
 
     pub fn stage(&self, when: When) -> Option<ClientStage<'_>> {
-        let Self { schema, mirror, playback, predictor, .. } = self;
-        Some(ClientStage { schema, mirror, playback, predictor, rates: self.rates()?, when, is_smoothed: true })
+        let Self { schema, mirror, playback, predictor, left_out, .. } = self;
+        Some(ClientStage {
+            schema,
+            mirror,
+            playback,
+            predictor,
+            rates: self.rates()?,
+            when,
+            left_out,
+            is_smoothed: true,
+        })
     }
 
     pub fn poll(&mut self) -> Option<ClientNotice> {

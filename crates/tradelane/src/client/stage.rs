@@ -1,6 +1,7 @@
 //! A client's entities at one moment: as drawn, or as of a predicted tick.
 
 use crate::attach::Pose;
+use crate::history::LeftOutArena;
 use crate::history::{Entities, Playback, Stage, Stretch};
 use crate::ids::NetId;
 use crate::link::Rates;
@@ -23,6 +24,7 @@ pub(crate) struct ClientStage<'a> {
     pub(super) predictor: &'a Predictor,
     pub(super) rates: Rates,
     pub(super) when: When,
+    pub left_out: &'a LeftOutArena,
     pub is_smoothed: bool,
 }
 
@@ -43,7 +45,7 @@ impl Stage for ClientStage<'_> {
     }
 
     fn stretch(&self, entity: NetId, component: TypeIndex) -> Option<Stretch<'_>> {
-        let Self { schema, mirror, playback, predictor, rates, when, is_smoothed } = *self;
+        let Self { schema, mirror, playback, predictor, rates, when, is_smoothed, .. } = *self;
         let shown = mirror.get(entity);
         let is_played = schema[component].is_interpolated() && shown.is_none_or(|shown| !shown.is_local);
         let newest = || shown?.get(component).map(|(words, view)| Stretch::still(words, view));

@@ -46,6 +46,6 @@ impl Handover {
         (shapes[0].parent(&self.was.words) == shapes[1].parent(&is.words)).then_some(())?;
         let lag = (now.since(self.drawn.0) + self.drawn.1).min(MAX_LAG);
         let was = self.was.advanced(shapes[0], lag.as_secs_f64()).recast(shapes, &is);
-        Offset::between(shapes[1], [&was, &is], Cause::Handover, &registered.declared.tuning.unwrap_or_default(), now)
+        Offset::between(shapes[1], [&was, &is], Cause::Handover, &registered.declared.tuning(), now)
     }
 }

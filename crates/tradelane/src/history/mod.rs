@@ -7,6 +7,7 @@ mod glance;
 mod handover;
 #[cfg(feature = "hitboxes")]
 mod hitbox;
+mod left_out;
 mod moment;
 mod pace;
 mod playback;
@@ -18,6 +19,7 @@ pub(crate) use drawing::Drawing;
 pub(crate) use glance::Glance;
 #[cfg(feature = "hitboxes")]
 pub use hitbox::{Hit, Hitbox, Ray, Touch, Volume};
+pub(crate) use left_out::LeftOutArena;
 pub(crate) use moment::Moment;
 pub(crate) use pace::Pace;
 pub(crate) use playback::Playback;

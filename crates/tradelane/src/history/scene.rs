@@ -2,11 +2,12 @@
 
 use smallvec::SmallVec;
 
+use super::left_out::{LeftOut, LeftOutArena};
 use super::stretch::Stretch;
 use crate::attach::Pose;
 use crate::client::ClientStage;
 use crate::ids::NetId;
-use crate::limits::MAX_LEFT_OUT;
+
 use crate::replicate::ServerStage;
 use crate::schema::{Role, Schema, TypeIndex};
 use crate::value::Replicate;
@@ -57,8 +58,7 @@ enum Source<'a> {
 #[derive(Clone, Copy, Default)]
 pub struct Scene<'a> {
     source: Source<'a>,
-    /// The latest first.
-    left_out: [Option<NetId>; MAX_LEFT_OUT],
+    left_out: LeftOut,
 }
 
 impl<'a> From<ClientStage<'a>> for Scene<'a> {
@@ -74,8 +74,19 @@ impl<'a> From<ServerStage<'a>> for Scene<'a> {
 }
 
 impl<'a> Scene<'a> {
+    /// `None` for the empty scene.
+    #[inline]
+    fn left_out_arena(&self) -> Option<&'a LeftOutArena> {
+        match self.source {
+            Source::Empty => None,
+            Source::Client(stage) => Some(stage.left_out),
+            Source::Server(stage) => Some(stage.left_out),
+        }
+    }
+
+    #[inline]
     pub(crate) fn leaves_out(&self, entity: NetId) -> bool {
-        self.left_out.contains(&Some(entity))
+        self.left_out_arena().is_some_and(|arena| self.left_out.contains(entity, arena))
     }
 
     pub(crate) fn stage(&self) -> Option<&dyn Stage> {
@@ -86,12 +97,11 @@ impl<'a> Scene<'a> {
         }
     }
 
-    /// The scene without one entity, such as a shooter. Calls add up, to [`MAX_LEFT_OUT`].
+    /// The scene without one entity, such as a shooter. Calls add up.
     #[must_use]
     pub fn without(mut self, entity: NetId) -> Self {
-        if !self.leaves_out(entity) {
-            self.left_out.rotate_right(1);
-            self.left_out[0] = Some(entity);
+        if let Some(arena) = self.left_out_arena() {
+            self.left_out.add(entity, arena);
         }
         self
     }

@@ -3,6 +3,7 @@
 use crate::error::{EntityError, SendError};
 use crate::ids::NetId;
 use crate::limits::{MAX_DRIVEN_BODIES, MAX_INPUT_BYTES, MAX_PREDICTED};
+use crate::schema::ProtocolError;
 use crate::schema::Unregistered;
 use crate::value::ValueError;
 
@@ -34,6 +35,9 @@ pub enum PredictError {
     /// The input is beyond [`MAX_INPUT_BYTES`].
     #[error("an input is at most {MAX_INPUT_BYTES} bytes: send large things as events")]
     InputTooLarge,
+    /// The component has a field that prediction would overwrite.
+    #[error(transparent)]
+    Protocol(#[from] ProtocolError),
     /// The type is not registered.
     #[error(transparent)]
     Unregistered(#[from] Unregistered),

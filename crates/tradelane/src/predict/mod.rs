@@ -51,7 +51,7 @@ use crate::value::Replicate;
 /// happens every tick: give positions a fine `owner_step`, or slow movement is rounded away.
 ///
 /// Whatever a step reads must reach the owner. A skipped or withheld field is neither sent nor rewound,
-/// so on a client it starts as in `Self::default()` and then goes its own way.
+/// so on a client it starts as in `Self::default()` and then goes its own way. A `from = owner` field is an error.
 ///
 /// Where bodies push each other, run the ticks yourself: see [`Simulation`].
 pub trait Predicted: Replicate + Default + Send + Sync {
@@ -67,7 +67,7 @@ pub trait Predicted: Replicate + Default + Send + Sync {
     fn step(&mut self, input: &Self::Input, step: &mut Step<Self::Context>);
 
     /// Registers the events that a step emits and the commands that it obeys, so that a game need only register
-    /// the type itself.
+    /// the type itself. A game that registers such an event too gets it as it is declared here.
     fn declare(protocol: Protocol) -> Protocol {
         protocol
     }

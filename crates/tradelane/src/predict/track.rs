@@ -183,7 +183,7 @@ impl Track {
         let teleports = std::mem::replace(&mut self.teleports, confirmed.teleports);
 
         let (registered, predicted) = (&schema[self.component], self.state_after(confirmed.tick));
-        let tuning = registered.declared.tuning.unwrap_or_default();
+        let tuning = registered.declared.tuning();
         let shape = registered.plain_shape(self.view);
         let difference = Difference::between(shape, [predicted, confirmed.words], &tuning);
         // Neither the server's inputs nor boarding are the player's to foresee.
@@ -221,7 +221,7 @@ impl Track {
     pub fn end_replay(&mut self, present: Present, schema: &Schema) {
         let Some((tick, was)) = self.drawn_before.take() else { return };
         let registered = &schema[self.component];
-        let (shape, mut tuning) = (registered.plain_shape(self.view), registered.declared.tuning.unwrap_or_default());
+        let (shape, mut tuning) = (registered.plain_shape(self.view), registered.declared.tuning());
         tuning.absorb_in = tuning.absorb_in.saturating_mul(if self.is_driven { DRIVEN_SLOWING } else { 1 });
         let is = Drawing::of(shape, self.leading_to(tick.unwrap_or(self.at).min(self.at), present));
         let left_m = self.offset.as_ref().map_or(0.0, |offset| offset.left_m(present.now));

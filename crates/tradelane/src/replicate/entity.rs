@@ -200,6 +200,10 @@ impl Entity {
         }
     }
 
+    pub fn written_by_view<'a>(&'a self, component: TypeIndex, versions: &'a Versions) -> Option<[&'a [i64]; 2]> {
+        Some([self.written(component, View::Others, versions)?, self.written(component, View::Owner, versions)?])
+    }
+
     /// The views that have versions of their own.
     #[inline]
     pub fn distinct_views(&self) -> &'static [View] {

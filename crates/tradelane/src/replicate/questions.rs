@@ -15,13 +15,16 @@ pub(super) struct Copies<'a> {
 }
 
 impl<'a> Copies<'a> {
-    fn words<T: Replicate>(self, id: NetId) -> Option<&'a [i64]> {
+    fn words<T: Replicate>(self, id: NetId) -> Option<[&'a [i64]; 2]> {
         let entity = self.entities.get(id.index as usize).filter(|entity| entity.is_present() && entity.id == id)?;
-        entity.written(self.schema.find::<T>(Role::Component)?, View::Owner, self.versions)
+        entity.written_by_view(self.schema.find::<T>(Role::Component)?, self.versions)
     }
 
     fn get<T: Replicate>(self, id: NetId) -> Option<T> {
-        self.words::<T>(id).map(|words| self.schema.restore(words, View::Owner).build())
+        let [others, owner] = self.words::<T>(id)?;
+        let mut value = self.schema.restore(others, View::Others).build();
+        self.schema.restore(owner, View::Owner).keeping_hidden().update(&mut value);
+        Some(value)
     }
 }
 
@@ -58,7 +61,7 @@ pub struct Condition<'a> {
 }
 
 impl Condition<'_> {
-    /// One of the entity's components, quantised as for its owner and with nothing withheld.
+    /// One of the entity's components, as [`Server::get`](crate::Server::get) gives it.
     pub fn get<T: Replicate>(&self) -> Option<T> {
         self.copies.get(self.entity)
     }
@@ -80,7 +83,7 @@ pub struct Sighting<'a> {
 }
 
 impl Sighting<'_> {
-    /// A component of any entity, quantised as for its owner.
+    /// A component of any entity, as [`Server::get`](crate::Server::get) gives it.
     pub fn get<T: Replicate>(&self, entity: NetId) -> Option<T> {
         self.copies.get(entity)
     }

@@ -3,6 +3,7 @@
 use super::declared::{Declared, Role};
 use super::protocol::Protocol;
 use crate::limits::{MAX_NAME_BYTES, MAX_NESTING, MAX_TYPES};
+use crate::predict::Tuning;
 use crate::value::{Rule, ShapeError, ValueError};
 use crate::wire::Shape;
 
@@ -39,6 +40,25 @@ pub enum ProtocolError {
     /// A type's [`Tuning`](crate::Tuning) has a number that is negative or NaN.
     #[error("the tuning of `{0}` has a threshold that is negative or not a number")]
     Tuning(String),
+    /// A type was given two different [`Tuning`](crate::Tuning)s.
+    #[error("`{0}` is tuned twice, differently: remove one")]
+    TwoTunings(String),
+    /// An event is registered both in the plain way, and in one that takes away a guarantee of that.
+    #[error("`{name}` is registered with `{plain}` and with `{special}`: remove one, or use two types")]
+    EventConflict {
+        /// The type.
+        name: String,
+        /// The one method.
+        plain: &'static str,
+        /// The other.
+        special: &'static str,
+    },
+    /// An extension of a protocol would change how a type that is in use travels or is drawn.
+    #[error("`{0}` is in use already, and cannot be registered in another way now: do that in the first protocol")]
+    TypeInUse(String),
+    /// A predicted component has a `from = owner` field, which each predicted tick would overwrite.
+    #[error("`{0}` is written by its owner, so it cannot be predicted too: move it to a component of its own")]
+    PredictedOwnerField(String),
     /// A component's [`AttachedTo`](crate::AttachedTo) is not where the engine can follow it.
     #[error(
         "`{0}` has an `AttachedTo` that cannot be followed: give it one, sent to everyone, outside any option, enum or \
@@ -73,7 +93,9 @@ impl Protocol {
                 return Err(ProtocolError::DuplicateModule(module.name.clone()));
             }
         }
-        for (place, Declared { role, name, manner, layouts, tuning, .. }) in self.types.iter().enumerate() {
+        for (place, declared) in self.types.iter().enumerate() {
+            let (Declared { role, name, manner, layouts, methods, .. }, tunings) =
+                (declared, declared.tunings_in_force());
             let [others, owner] = layouts.as_ref().map_err(|error| match error {
                 ShapeError::TooDeep => ProtocolError::TooDeep(name.clone()),
                 ShapeError::NestedRule => ProtocolError::MisplacedRule(name.clone()),
@@ -85,11 +107,22 @@ impl Protocol {
             if manner.is_ordered && rules.any(|(_, rule)| !matches!(rule, Rule::FromOwner)) {
                 return Err(ProtocolError::GateOnOrdered(name.clone()));
             }
-            if manner.is_ordered && (manner.is_interpolated || tuning.is_some()) {
+            if manner.is_ordered && (manner.is_interpolated || !tunings.is_empty()) {
                 return Err(ProtocolError::OrderedPrediction(name.clone()));
             }
-            if tuning.is_some_and(|tuning| !tuning.is_valid()) {
+            if !tunings.iter().all(Tuning::is_valid) {
                 return Err(ProtocolError::Tuning(name.clone()));
+            }
+            if tunings.len() > 1 {
+                return Err(ProtocolError::TwoTunings(name.clone()));
+            }
+            if let Some(&special) = methods.iter().find(|&&method| method != role.method())
+                && methods.contains(&role.method())
+            {
+                return Err(ProtocolError::EventConflict { name: name.clone(), plain: role.method(), special });
+            }
+            if declared.is_predicted {
+                declared.check_predictable()?;
             }
             if *role != Role::Component && others.shape != owner.shape {
                 return Err(ProtocolError::AudienceOutsideComponent(name.clone()));
@@ -107,6 +140,16 @@ impl Protocol {
             }
         }
         Ok(())
+    }
+}
+
+impl Declared {
+    pub fn check_predictable(&self) -> Result<(), ProtocolError> {
+        let Ok([_, owner]) = &self.layouts else { return Ok(()) };
+        let Some(&(place, _)) = owner.rules.iter().find(|(_, rule)| matches!(rule, Rule::FromOwner)) else {
+            return Ok(());
+        };
+        Err(ProtocolError::PredictedOwnerField(format!("{}.{}", self.name, owner.shape.fields()[place].name)))
     }
 }
 

@@ -54,7 +54,7 @@ impl fmt::Display for Role {
 }
 
 /// How a type travels, where that is not the usual way for its role.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Manner {
     pub is_ordered: bool,
     pub is_unreliable: bool,
@@ -76,7 +76,12 @@ pub(crate) struct Declared {
     pub(super) layouts: Result<[Layout; 2], ShapeError>,
     pub(super) capture_default: Option<fn(&mut Capture)>,
     pub restore_boxed: Option<fn(Restore) -> Box<dyn Any + Send + Sync>>,
-    pub tuning: Option<Tuning>,
+    /// The methods of [`Protocol`](super::Protocol) that the game registered an event with.
+    pub(super) methods: Vec<&'static str>,
+    /// The different tunings that the game gave it, and those that predicted types declared.
+    pub(super) tunings: Vec<Tuning>,
+    pub(super) default_tunings: Vec<Tuning>,
+    pub(super) is_predicted: bool,
     pub forecast: Option<ForecastFn>,
     pub pose: Option<PoseFn>,
 }
@@ -93,10 +98,43 @@ impl Declared {
             layouts,
             capture_default: None,
             restore_boxed: None,
-            tuning: None,
+            methods: Vec::new(),
+            tunings: Vec::new(),
+            default_tunings: Vec::new(),
+            is_predicted: false,
             forecast: None,
             pose: None,
         }
+    }
+
+    /// Adds another registration of the same type and role. [`Protocol::check`](super::Protocol::check) finds any conflict.
+    pub(super) fn merge(&mut self, new: Self) {
+        fn add_new<T: PartialEq>(list: &mut Vec<T>, items: Vec<T>) {
+            for item in items {
+                if !list.contains(&item) {
+                    list.push(item);
+                }
+            }
+        }
+        add_new(&mut self.methods, new.methods);
+        add_new(&mut self.tunings, new.tunings);
+        add_new(&mut self.default_tunings, new.default_tunings);
+        self.pose = new.pose.or(self.pose);
+        self.is_predicted |= new.is_predicted;
+        self.manner.is_interpolated |= new.manner.is_interpolated;
+        self.manner.is_timed |= new.manner.is_timed;
+        self.manner.is_ordered |= new.manner.is_ordered;
+        self.manner.is_unreliable |= new.manner.is_unreliable;
+        self.manner.aims_at_any |= new.manner.aims_at_any;
+    }
+
+    /// The game's tunings if it gave any. A valid protocol has at most one.
+    pub(super) fn tunings_in_force(&self) -> &[Tuning] {
+        if self.tunings.is_empty() { &self.default_tunings } else { &self.tunings }
+    }
+
+    pub fn tuning(&self) -> Tuning {
+        self.tunings_in_force().first().copied().unwrap_or_default()
     }
 
     pub(super) fn with_default<T: Replicate + Default>(role: Role) -> Self {

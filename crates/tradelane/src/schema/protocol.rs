@@ -11,8 +11,10 @@ use crate::value::{AssetName, Replicate};
 
 /// Everything that a server and its clients must agree on.
 ///
-/// The order of registration does not matter, and registering a type twice gives it the special ways of both. A client must
-/// have all that its server has, and may have more.
+/// The order of registration does not matter, and neither does registering a type twice in the same way. Registrations that
+/// can all hold add up: a component can be interpolated too, and an event both delayed and unreliable. Those that
+/// contradict each other, such as a reliable and an unreliable event of one type, are an error when a server or a client is
+/// made. A client must have all that its server has, and may have more.
 ///
 /// ```
 /// # use tradelane::{Protocol, Replicate};
@@ -25,6 +27,8 @@ pub struct Protocol {
     pub(super) modules: Vec<Module>,
     pub(super) types: Vec<Declared>,
     pub(super) assets: Vec<AssetName>,
+    /// Whether a predicted type is registering what it needs, rather than the game.
+    is_in_declare: bool,
 }
 
 #[derive(Clone, PartialEq)]
@@ -89,10 +93,13 @@ impl Protocol {
     }
 
     /// Registers `T` as an [interpolated](Self::interpolated) component that its owner drives and predicts, and
-    /// registers its [input](Self::input).
+    /// registers its [input](Self::input) and all that it [declares](Predicted::declare).
     #[must_use]
     pub fn predicted<T: Predicted>(self) -> Self {
-        T::declare(self.interpolated::<T>().input::<T::Input>())
+        let predicted = Declared { is_predicted: true, ..Declared::with_default::<T>(Role::Component) };
+        let (is_in_declare, protocol) =
+            (self.is_in_declare, self.interpolated::<T>().declare(predicted).input::<T::Input>());
+        Self { is_in_declare, ..T::declare(Self { is_in_declare: true, ..protocol }) }
     }
 
     /// Lets a client give the entities that it owns an `I` on each tick, and the server [drive](crate::Server::drive)
@@ -108,10 +115,13 @@ impl Protocol {
         self.declare(input).declare(servers).declare(Declared::hidden::<Shift>())
     }
 
-    /// Sets how the component `T` is corrected where it is predicted. Only the client's own protocol counts.
+    /// Sets how the component `T` is corrected where it is predicted. Only the client's own protocol counts. It takes
+    /// the place of a tuning that the type [declares](Predicted::declare) for itself.
     #[must_use]
     pub fn tuned<T: Replicate + Default>(self, tuning: Tuning) -> Self {
-        self.declare(Declared { tuning: Some(tuning), ..Declared::with_default::<T>(Role::Component) })
+        let mut declared = Declared::with_default::<T>(Role::Component);
+        if self.is_in_declare { &mut declared.default_tunings } else { &mut declared.tunings }.push(tuning);
+        self.declare(declared)
     }
 
     /// Lets clients [act](crate::Client::act) with an `A`.
@@ -130,42 +140,46 @@ impl Protocol {
     /// Lets the server send `E` to clients, reliably and in order.
     #[must_use]
     pub fn server_event<E: Replicate + Send + Sync>(self) -> Self {
-        self.declare(Declared::message::<E>(Role::ServerEvent))
+        self.event::<E>(Role::ServerEvent, "server_event", Manner::default())
     }
 
     /// Lets clients send `E` to the server, reliably and in order, aimed at none or at an entity of their own.
     #[must_use]
     pub fn client_event<E: Replicate + Send + Sync>(self) -> Self {
-        self.declare(Declared::message::<E>(Role::ClientEvent))
+        self.event::<E>(Role::ClientEvent, "client_event", Manner::default())
     }
 
     /// Like [`client_event`](Self::client_event), but `E` may be aimed at any entity that its sender sees.
     #[must_use]
     pub fn client_event_at_any<E: Replicate + Send + Sync>(self) -> Self {
-        let manner = Manner { aims_at_any: true, ..Manner::default() };
-        self.declare(Declared { manner, ..Declared::message::<E>(Role::ClientEvent) })
+        self.event::<E>(Role::ClientEvent, "client_event_at_any", Manner { aims_at_any: true, ..Manner::default() })
     }
 
     /// Like [`server_event`](Self::server_event), but `E` is sent once, and may be lost or overtaken.
     #[must_use]
     pub fn unreliable_server_event<E: Replicate + Send + Sync>(self) -> Self {
-        let manner = Manner { is_unreliable: true, ..Manner::default() };
-        self.declare(Declared { manner, ..Declared::message::<E>(Role::ServerEvent) })
+        self.event::<E>(
+            Role::ServerEvent,
+            "unreliable_server_event",
+            Manner { is_unreliable: true, ..Manner::default() },
+        )
     }
 
     /// Like [`client_event`](Self::client_event), but `E` is sent once, and may be lost or overtaken.
     #[must_use]
     pub fn unreliable_client_event<E: Replicate + Send + Sync>(self) -> Self {
-        let manner = Manner { is_unreliable: true, ..Manner::default() };
-        self.declare(Declared { manner, ..Declared::message::<E>(Role::ClientEvent) })
+        self.event::<E>(
+            Role::ClientEvent,
+            "unreliable_client_event",
+            Manner { is_unreliable: true, ..Manner::default() },
+        )
     }
 
     /// Like [`server_event`](Self::server_event), but a client holds `E` back until it draws the tick that `E` was
     /// sent on, so that a sound goes with what is seen. It may then follow later events that are not delayed.
     #[must_use]
     pub fn delayed_server_event<E: Replicate + Send + Sync>(self) -> Self {
-        let manner = Manner { is_timed: true, ..Manner::default() };
-        self.declare(Declared { manner, ..Declared::message::<E>(Role::ServerEvent) })
+        self.event::<E>(Role::ServerEvent, "delayed_server_event", Manner { is_timed: true, ..Manner::default() })
     }
 
     /// Lets the server give clients an `S`, which they hold by the time they have joined.
@@ -174,23 +188,21 @@ impl Protocol {
         self.declare(Declared::message::<S>(Role::Settings))
     }
 
-    /// Gives an asset name its id ahead of its first use, so that clients can send it.
+    /// Tells every client an asset name when it joins, so that it can send the name before it has seen it in a value.
     #[must_use]
     pub fn asset(mut self, name: impl Into<AssetName>) -> Self {
         self.assets.push(name.into());
         self
     }
 
+    fn event<E: Replicate + Send + Sync>(self, role: Role, method: &'static str, manner: Manner) -> Self {
+        let methods = Vec::from_iter((!self.is_in_declare).then_some(method));
+        self.declare(Declared { manner, methods, ..Declared::message::<E>(role) })
+    }
+
     fn declare(mut self, new: Declared) -> Self {
         match self.types.iter_mut().find(|old| (old.role, old.type_id) == (new.role, new.type_id)) {
-            Some(Declared { manner, tuning, pose, .. }) => {
-                (*tuning, *pose) = (new.tuning.or(*tuning), new.pose.or(*pose));
-                manner.is_interpolated |= new.manner.is_interpolated;
-                manner.is_timed |= new.manner.is_timed;
-                manner.is_ordered |= new.manner.is_ordered;
-                manner.is_unreliable |= new.manner.is_unreliable;
-                manner.aims_at_any |= new.manner.aims_at_any;
-            }
+            Some(old) => old.merge(new),
             None => self.types.push(new),
         }
         self

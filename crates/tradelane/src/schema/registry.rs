@@ -4,6 +4,7 @@ use std::any::TypeId;
 
 use rustc_hash::FxHashMap;
 
+use super::ProtocolError;
 use super::costs::{COUNTERS_PER_BLOCK, Cost, Tally};
 use super::declared::{Declared, Role};
 use super::gates::{Gate, Passage, Predicate, with_passages};
@@ -225,7 +226,6 @@ pub(crate) struct Schema {
     /// Likewise if any has an input.
     pub shift: Option<TypeIndex>,
     pub posed: Vec<TypeIndex>,
-    pub has_actions: bool,
 }
 
 impl Schema {
@@ -234,10 +234,28 @@ impl Schema {
         registered.counter = used.next_multiple_of(COUNTERS_PER_BLOCK) as u32;
         self.indices
             .insert((registered.declared.role, registered.declared.type_id), TypeIndex(self.types.len() as u16));
-        self.has_actions |= registered.declared.role == Role::Action;
+
         self.posed.extend(registered.declared.pose.map(|_| TypeIndex(self.types.len() as u16)));
         self.types.push(registered);
         (self.pace, self.shift) = (self.find::<Pace>(Role::Component), self.find::<Shift>(Role::Component));
+    }
+
+    /// Whether the types that are here still travel, and are drawn, as `declared` says.
+    pub(super) fn check_unchanged(&self, declared: &[Declared]) -> Result<(), ProtocolError> {
+        let has_changed = |new: &&Declared| {
+            let old = self.indices.get(&(new.role, new.type_id)).map(|&index| &self[index].declared);
+            old.is_some_and(|old| (old.manner, old.pose.is_some()) != (new.manner, new.pose.is_some()))
+        };
+        declared.iter().find(has_changed).map_or(Ok(()), |changed| Err(ProtocolError::TypeInUse(changed.name.clone())))
+    }
+
+    /// Takes on later registrations of the types that are here, such as their tunings.
+    pub(super) fn redeclare(&mut self, declared: &[Declared]) {
+        for new in declared {
+            if let Some(index) = self.indices.get(&(new.role, new.type_id)) {
+                self.types[usize::from(index.0)].declared = new.clone();
+            }
+        }
     }
 
     #[inline]

@@ -50,6 +50,7 @@ impl TableWriter {
     /// Adds what is new in `more` to the schema. On an error, no module or type is added.
     pub fn extend(&mut self, schema: &mut Schema, more: Protocol) -> Result<(), ProtocolError> {
         let merged = self.protocol.merged(more)?;
+        schema.check_unchanged(&merged.types)?;
         for asset in &merged.assets {
             let interned = schema.assets.intern(asset, "Protocol::asset");
             interned.map_err(|cause| ProtocolError::Value { name: asset.to_string(), cause })?;
@@ -155,8 +156,11 @@ impl TableReader {
     }
 
     /// Adds types that the server may name later.
-    pub fn extend(&mut self, more: Protocol) -> Result<(), ProtocolError> {
-        self.protocol = self.protocol.merged(more)?;
+    pub fn extend(&mut self, schema: &mut Schema, more: Protocol) -> Result<(), ProtocolError> {
+        let merged = self.protocol.merged(more)?;
+        schema.check_unchanged(&merged.types)?;
+        schema.redeclare(&merged.types);
+        self.protocol = merged;
         Ok(())
     }
 

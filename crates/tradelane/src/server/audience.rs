@@ -102,12 +102,17 @@ impl Server {
     }
 
     /// Lets the game forbid what would otherwise be seen, even by its owner. What is forbidden of an
-    /// entity is forbidden of all that it owns.
+    /// entity is forbidden of all that it owns. Filters add up, so that one part of a game cannot reveal what another hides.
     ///
     /// The filter is asked when an entity's audience is worked out, not on every tick. When its answers
     /// may have changed, call [`refilter_entity`](Self::refilter_entity) or [`refilter_client`](Self::refilter_client).
     pub fn set_filter(&mut self, filter: impl Fn(&Sighting) -> bool + Send + Sync + 'static) {
-        self.replicator.set_filter(Box::new(filter));
+        self.replicator.change_filters().push(Box::new(filter));
+    }
+
+    /// Removes every [filter](Self::set_filter).
+    pub fn clear_filters(&mut self) {
+        self.replicator.change_filters().clear();
     }
 
     /// Asks the filter again about an entity, and all that it owns.

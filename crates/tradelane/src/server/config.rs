@@ -39,8 +39,8 @@ pub struct ServerConfig {
     pub adapts_to_links: bool,
     /// How far beyond its range an entity must go to leave a view, as a share of that range. 0.1 by default.
     pub hysteresis: f64,
-    /// The furthest back that [`rewind`](super::Server::rewind) goes. If the protocol has an action, the states of
-    /// interpolated entities are kept for twice this long. 750 ms by default.
+    /// The furthest back that [`rewind`](super::Server::rewind) goes. The states of interpolated entities are kept for twice
+    /// this long, so a game that never rewinds saves work with zero. 750 ms by default.
     pub max_rewind: Duration,
 }
 

@@ -83,7 +83,7 @@ impl Server {
         if self.is_shut_down {
             return Err(Disconnect::Shutdown.into());
         }
-        if self.hook_gives_seats || self.free_seats() > 0 { Ok(()) } else { Err(Refusal::Full.into()) }
+        if !self.seat_hooks.is_empty() || self.free_seats() > 0 { Ok(()) } else { Err(Refusal::Full.into()) }
     }
 
     fn free_seats(&self) -> usize {
@@ -98,7 +98,7 @@ impl Server {
         let free_seats = self.free_seats();
         let connection = &mut self.connections[seat];
         let Connection { id: client, binding, address, .. } = *connection;
-        if let Some(hook) = &mut self.login_hook {
+        for hook in self.login_hooks.iter_mut().chain(&mut self.seat_hooks) {
             match hook(&Login { client, name: &name, credentials, binding, address, free_seats }) {
                 Ok(()) => {}
                 Err(Denial::Full) => return Err(Refusal::Full.into()),

@@ -30,7 +30,7 @@ impl Server {
     }
 
     /// Adds modules, types and asset names in mid-game. A player whose own protocol lacks one of
-    /// the modules or types is disconnected, and told which.
+    /// the modules or types is disconnected, and told which. Registering a type that is in use in another way is an error.
     pub fn extend_protocol(&mut self, more: Protocol) -> Result<(), ProtocolError> {
         self.tables.extend(&mut self.schema, more)?;
         self.send_table_growth();

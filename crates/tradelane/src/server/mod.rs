@@ -35,6 +35,7 @@ use ticker::Ticker;
 use crate::action::Desk;
 use crate::error::SetupError;
 use crate::event::Event;
+use crate::history::LeftOutArena;
 use crate::ids::{ClientId, NetId};
 use crate::inbox::Inbox;
 use crate::link::{Disconnect, Refusal, ValueMessage};
@@ -67,6 +68,7 @@ pub struct Server {
     /// The last tick that the game was given. A pause passes over some.
     last_run: Tick,
     before_step: BeforeStep,
+    left_out: LeftOutArena,
     orders: Orders,
     drivers: BTreeMap<NetId, driving::Driver>,
     desk: Desk,
@@ -86,8 +88,9 @@ pub struct Server {
     first_in_line: Option<Seat>,
     transports: Vec<Box<dyn Transport>>,
     connections: Connections,
-    login_hook: Option<LoginHook>,
-    hook_gives_seats: bool,
+    login_hooks: Vec<LoginHook>,
+    /// The hooks that also decide whether there is room.
+    seat_hooks: Vec<LoginHook>,
     is_shut_down: bool,
     notices: Inbox<ServerNotice>,
     adjustments: Adjustments,
@@ -176,6 +179,7 @@ impl Server {
             calendar: Calendar::default(),
             last_run: config.start_tick,
             before_step: BeforeStep::default(),
+            left_out: LeftOutArena::default(),
             orders: Orders::default(),
             drivers: BTreeMap::new(),
             desk: Desk::default(),
@@ -194,8 +198,8 @@ impl Server {
             first_in_line: None,
             transports: Vec::new(),
             connections: Connections::default(),
-            login_hook: None,
-            hook_gives_seats: false,
+            login_hooks: Vec::new(),
+            seat_hooks: Vec::new(),
             is_shut_down: false,
             notices: Inbox::default(),
             adjustments: Adjustments::default(),
@@ -215,6 +219,7 @@ impl Server {
     pub fn receive(&mut self, now: impl Into<Time>) {
         self.ticker.set_time(now.into());
         self.notices.trim();
+        self.left_out.clear();
         self.read_transports();
         self.enforce_timeouts();
     }

@@ -86,17 +86,17 @@ impl<'a> Player<'a> {
 }
 
 impl Server {
-    /// Decides who may join. An `Err` is shown to the player. Without a hook, everyone may.
+    /// Decides who may join. An `Err` is shown to the player. Without a hook, everyone may. With several, all must
+    /// agree, and they are asked in the order that they were added.
     pub fn on_login(&mut self, mut hook: impl FnMut(&Login) -> Result<(), String> + Send + Sync + 'static) {
-        self.login_hook = Some(Box::new(move |login| hook(login).map_err(Denial::Reason)));
-        self.hook_gives_seats = false;
+        self.login_hooks.push(Box::new(move |login| hook(login).map_err(Denial::Reason)));
     }
 
     /// Like [`on_login`](Self::on_login), but the hook also decides whether there is room, and may go beyond
     /// [`max_players`](super::ServerConfig::max_players). So a player can replace its own dead connection on a full server.
+    /// It is asked only once those of `on_login` have agreed.
     pub fn on_login_even_if_full(&mut self, hook: impl FnMut(&Login) -> Result<(), Denial> + Send + Sync + 'static) {
-        self.login_hook = Some(Box::new(hook));
-        self.hook_gives_seats = true;
+        self.seat_hooks.push(Box::new(hook));
     }
 
     /// The players in the game, in the order that they connected.

@@ -117,7 +117,14 @@ impl Server {
     }
 
     pub(super) fn scene_at<'a>(&'a self, when: When<'a>) -> Scene<'a> {
-        ServerStage { replicator: &self.replicator, schema: &self.schema, rates: self.ticker.rates, when }.into()
+        ServerStage {
+            replicator: &self.replicator,
+            schema: &self.schema,
+            rates: self.ticker.rates,
+            when,
+            left_out: &self.left_out,
+        }
+        .into()
     }
 }
 

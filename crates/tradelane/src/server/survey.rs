@@ -14,11 +14,13 @@ impl Server {
         self.replicator.entities()
     }
 
-    /// The quantised copy of a component, as it was last set and as players other than its owner are sent it.
+    /// The quantised copy of a component, as it was last set. It has every field that anyone is sent, at its owner's precision.
     pub fn get<T: Replicate + Default>(&self, entity: NetId) -> Option<T> {
-        let words = self.replicator.written(entity, self.schema.find::<T>(Role::Component)?)?;
-        let mut value = T::default();
-        self.schema.restore(words, View::Others).resolving(&|other| self.contains(other)).update(&mut value);
+        let by_view = self.replicator.written(entity, self.schema.find::<T>(Role::Component)?)?;
+        let (mut value, is_here) = (T::default(), |other| self.contains(other));
+        for (view, words) in View::BOTH.into_iter().zip(by_view) {
+            self.schema.restore(words, view).resolving(&is_here).keeping_hidden().update(&mut value);
+        }
         Some(value)
     }
 

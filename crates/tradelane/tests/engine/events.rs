@@ -7,6 +7,7 @@ use tradelane::{
 use tradelane_sim::{Direction, Link, Sim};
 
 use crate::support::*;
+use tradelane::Protocol;
 
 fn heard(client: &mut Client) -> Vec<String> {
     let said =
@@ -192,7 +193,7 @@ fn an_event_at_any_may_aim_and_point_only_at_what_its_sender_sees() {
 
 #[test]
 fn unreliable_events_are_sent_once_and_never_arrive_twice() {
-    let protocol = protocol().unreliable_server_event::<Say>().unreliable_client_event::<Say>();
+    let protocol = Protocol::new().unreliable_server_event::<Say>().unreliable_client_event::<Say>();
     let (mut sim, guest) = joined_with(protocol, "delay 50ms 20ms loss 50% duplicate 50%".parse().unwrap());
     for n in 0..1000 {
         sim.server.send_event(To::All, &Say(n.to_string())).and(sim[guest].send_event(&Say(n.to_string()))).unwrap();
@@ -231,7 +232,8 @@ fn an_event_reaches_an_entity_that_came_back_before_its_despawn_was_acked() {
 
 #[test]
 fn unreliable_events_use_an_idle_link_and_go_ahead_of_their_targets_despawn() {
-    let (mut sim, guest) = joined_with(protocol().unreliable_server_event::<Say>(), Link::clean());
+    let (mut sim, guest) =
+        joined_with(Protocol::new().component::<Count>().unreliable_server_event::<Say>(), Link::clean());
     let bullet = spawn(&mut sim, &Count(1));
     let mut flood = |frames| {
         for _ in 0..frames {

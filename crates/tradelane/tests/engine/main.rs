@@ -10,9 +10,11 @@ mod faults;
 mod fields;
 mod handshake;
 mod leaving;
+
 mod misuse;
 mod ordered;
 mod prediction;
+mod registration;
 mod replication;
 mod support;
 mod values;

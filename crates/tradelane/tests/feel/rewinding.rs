@@ -4,12 +4,12 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
-use tradelane::glam::DVec2;
+use tradelane::glam::{DVec2, DVec3};
 use tradelane::{
-    Action, Hertz, Hitbox, NetId, Position, Protocol, Ray, Replicate, Scene, ServerConfig, Simulation, Visibility,
-    Volume,
+    Action, Hertz, Hitbox, NetId, Pose, Position, Protocol, Ray, Replicate, Scene, Server, ServerConfig, Simulation,
+    Tick, Visibility, Volume,
 };
-use tradelane_sim::{Guest, Link};
+use tradelane_sim::{Game, Guest, Link, Sim};
 
 use crate::rink::*;
 
@@ -242,4 +242,21 @@ fn volumes_are_as_exact_far_out_and_nonsense_hits_nothing() {
         [rod(1.5, 0.1), rod(1.52, 0.1), rod(0.0, f64::NAN)].map(|rod| diamond.overlaps(rod)),
         [true, false, false]
     );
+}
+
+#[test]
+fn a_protocol_with_no_action_can_rewind_by_a_delay() {
+    struct Mover(NetId);
+    impl Game for Mover {
+        fn server_tick(&mut self, server: &mut Server, tick: Tick) {
+            server.set(self.0, &Pose { velocity: DVec3::X * 60.0, ..Pose::at(DVec3::X * tick.0 as f64) }).unwrap();
+        }
+    }
+    let mut sim = Sim::new(Protocol::new().posed::<Pose>(), ServerConfig::default(), 1).unwrap();
+    let (guest, mover) = (sim.join(Link::clean()).unwrap(), sim.server.spawn().unwrap());
+    sim.run(Duration::from_secs(2), &mut Mover(mover));
+    let (scene, x) =
+        (sim.server.rewind_by(sim.id(guest).unwrap(), Duration::from_millis(200)), sim.server.tick().0 as f64 - 12.0);
+    let found: Vec<_> = scene.near::<Pose>([x, 0.0, 0.0].into(), 0.05).map(|(entity, _)| entity).collect();
+    assert_eq!(found, [mover]);
 }

@@ -56,16 +56,22 @@ fn viewpoints() {
 }
 
 #[test]
-fn what_a_scene_leaves_out() {
+fn a_scene_leaves_out_any_number_of_entities() {
     let mut server = server(Protocol::new().component::<Count>()).unwrap();
-    let all: Vec<_> = (0..=MAX_LEFT_OUT).map(|_| server.spawn().unwrap()).collect();
+    let all: Vec<_> = (0..100).map(|_| server.spawn().unwrap()).collect();
     all.iter().for_each(|&entity| server.set(entity, &Count(1)).unwrap());
     let left = |without: &[NetId]| {
         let scene = without.iter().fold(server.scene(), |scene, &entity| scene.without(entity).without(entity));
         scene.iter::<Count>().map(|(entity, _)| entity).collect::<Vec<_>>()
     };
-    assert_eq!(left(&all[..MAX_LEFT_OUT]), [all[MAX_LEFT_OUT]]);
-    assert_eq!(left(&all), [all[0]]);
+    (0..=all.len()).for_each(|count| assert_eq!(left(&all[..count]), all[count..]));
+
+    // Scenes that start from the same one do not affect each other.
+    let shared = all[..50].iter().fold(server.scene(), |scene, &entity| scene.without(entity));
+    let halves = [&all[50..75], &all[75..]];
+    let scenes = halves.map(|half| half.iter().fold(shared, |scene, &entity| scene.without(entity)));
+    let kept = scenes.map(|scene| scene.iter::<Count>().map(|(entity, _)| entity).collect::<Vec<_>>());
+    assert_eq!(kept, [halves[1], halves[0]]);
 }
 
 #[test]

@@ -96,9 +96,10 @@ impl Replicator {
         live(&mut self.entities, id).map(|entity| entity.importance = importance)
     }
 
-    pub fn set_filter(&mut self, filter: Filter) {
-        self.filter = Some(filter);
+    /// The filters, which every client is checked against again at the next send.
+    pub fn change_filters(&mut self) -> &mut Vec<Filter> {
         self.spectators.iter_mut().for_each(|(_, spectator)| spectator.is_unchecked = true);
+        &mut self.filters
     }
 
     pub fn recheck_client(&mut self, seat: Seat) {

@@ -102,7 +102,7 @@ pub(crate) struct Replicator {
     newcomers: Vec<(u32, Seat)>,
     spectators: Spectators,
     index: SpatialIndex,
-    filter: Option<Filter>,
+    filters: Vec<Filter>,
     /// By seat: scratch space, all false between uses.
     is_watching: Vec<bool>,
     seats: Vec<Seat>,
@@ -146,7 +146,7 @@ impl Replicator {
             newcomers: Vec::new(),
             spectators: Spectators::default(),
             index: SpatialIndex::new(hysteresis),
-            filter: None,
+            filters: Vec::new(),
             is_watching: Vec::new(),
             seats: Vec::new(),
             cache: RecordCache::default(),

@@ -26,8 +26,7 @@ pub(super) struct Motion {
     pub moving: NumberSet,
     /// The ticks of the last round and of this one.
     rounds: [Tick; 2],
-    /// Only an action can ask for a rewind.
-    keeps_past: bool,
+
     /// The versions that others than the owner were sent, oldest first. Each is held.
     pub past: FxHashMap<NetId, VecDeque<VersionId>>,
     /// When each of those was published over.
@@ -50,14 +49,18 @@ impl Motion {
     }
 
     pub fn start_round(&mut self, round: Round) {
-        (self.rounds, self.keeps_past) =
-            ([self.rounds[1], round.tick], round.schema.has_actions && self.past_ticks > 0);
+        self.rounds = [self.rounds[1], round.tick];
+    }
+
+    #[inline]
+    fn keeps_past(&self) -> bool {
+        self.past_ticks > 0
     }
 
     /// An entity has entered a client's view, or left it.
     #[inline]
     pub fn on_crossing(&mut self, id: NetId, seat: Seat, was_seen: bool) {
-        if self.keeps_past {
+        if self.keeps_past() {
             self.crossings.entry((id, seat, self.rounds[1])).or_insert(was_seen);
             self.crossed.push_back((id, seat, self.rounds[1]));
         }
@@ -81,7 +84,7 @@ impl Motion {
     #[inline]
     pub fn may_have_come(&self, id: NetId, near: (DVec3, f64), is_in_present: impl Fn(NetId) -> bool) -> bool {
         let oldest = self.rounds[1].earlier_by(self.past_ticks);
-        !self.keeps_past || self.trails.may_have_come(id, near, oldest, is_in_present)
+        !self.keeps_past() || self.trails.may_have_come(id, near, oldest, is_in_present)
     }
 
     pub fn forget(&mut self, id: NetId, versions: &mut Versions) {
@@ -119,7 +122,7 @@ impl Replicator {
             let was = published.and_then(|old| versions[old].snapshot.get(one));
             was.is_none_or(|was| schema[one].is_update(View::Others, [was, now], &mut cache.scratch))
         });
-        if motion.keeps_past {
+        if motion.keeps_past() {
             let pose =
                 |(one, words)| Some(schema[one].declared.pose?(schema, one, Stretch::still(words, View::Others)));
             motion.trails.add(index, new.components().filter_map(pose), (tick, tick_rate), motion.past_ticks);
@@ -138,7 +141,7 @@ impl Replicator {
             schema.capture(words, View::Others).run(&pace).expect("a pace is three small numbers");
             entity.distinct_views().iter().for_each(|&view| entity.draft(view, tick, versions).set(component, words));
         }
-        if let Some(published) = published.filter(|_| motion.keeps_past) {
+        if let Some(published) = published.filter(|_| motion.keeps_past()) {
             motion.past.entry(entity.id).or_default().push_back(versions.hold(published));
             motion.superseded.push_back((tick, entity.id));
         }

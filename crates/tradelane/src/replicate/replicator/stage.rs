@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::Replicator;
 use super::nearby::Nearby;
 use crate::attach::Pose;
+use crate::history::LeftOutArena;
 use crate::history::{Entities, Glance, Pace, Stage, State, Stretch};
 use crate::ids::NetId;
 use crate::limits::{LOST_PARENT_TICKS, MAX_EXTRAPOLATION};
@@ -70,6 +71,7 @@ pub(crate) struct ServerStage<'a> {
     pub schema: &'a Schema,
     pub rates: Rates,
     pub when: When<'a>,
+    pub left_out: &'a LeftOutArena,
 }
 
 impl Replicator {

@@ -18,9 +18,9 @@ impl Replicator {
         self.living().map(|entity| entity.id)
     }
 
-    /// As others than its owner are sent it.
-    pub fn written(&self, id: NetId, component: TypeIndex) -> Option<&[i64]> {
-        self.present(id).filter(|_| self.contains(id))?.written(component, View::Others, &self.versions)
+    /// By view.
+    pub fn written(&self, id: NetId, component: TypeIndex) -> Option<[&[i64]; 2]> {
+        self.present(id).filter(|_| self.contains(id))?.written_by_view(component, &self.versions)
     }
 
     pub fn position(&self, id: NetId) -> Option<Position> {

@@ -141,9 +141,8 @@ impl Replicator {
     fn view_due(&self, index: u32, seat: Seat, schema: &Schema) -> Option<View> {
         let spectator = self.spectators.0[seat.index()].as_ref()?;
         let copies = Copies { entities: &self.entities, versions: &self.versions, schema };
-        let passes = |entity| {
-            self.filter.as_ref().is_none_or(|filter| filter(&Sighting { client: spectator.id, entity, copies }))
-        };
+        let passes =
+            |entity| self.filters.iter().all(|filter| filter(&Sighting { client: spectator.id, entity, copies }));
         Chain::from(&self.entities, index).view_for(Seer { seat, rooms: &spectator.rooms, passes: &passes })
     }
 
