@@ -1,15 +1,19 @@
-//! Finds the edits that turn one list into another, in linear time.
+//! Finds the edits that turn one list into another, in close to linear time.
 
 use std::cmp::Ordering;
 
 use smallvec::SmallVec;
 
+use super::anchors::{self, Anchor};
 use super::shape::{SMALL_COLLECTION, Shape};
 
 /// How far ahead a list is searched for the place where it agrees with the other again.
 const LOOKAHEAD: usize = 32;
 /// Elements that must agree for that; fewer would agree by chance in lists of few distinct values.
 const AGREEMENT: usize = 3;
+
+/// The lengths of the runs that are looked for anywhere in a list. The longer is for lists of few distinct values.
+const ANCHOR_WIDTHS: [usize; 2] = [AGREEMENT, 32];
 
 /// What to do with the next elements. The discriminant is the code on the wire.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,13 +41,16 @@ impl Script {
         }
     }
 
-    fn close(mut self, old_left: usize, new_left: usize) -> Self {
-        self.push(Edit::Remove, old_left);
-        self.push(Edit::Insert, new_left);
+    fn close(mut self) -> Self {
         if let Some((Edit::Keep, _)) = self.0.last() {
             self.0.pop();
         }
         self
+    }
+
+    fn replace(&mut self, old_count: usize, new_count: usize) {
+        self.push(Edit::Remove, old_count);
+        self.push(Edit::Insert, new_count);
     }
 
     /// Runs and elements to write, as a rough measure of size.
@@ -53,7 +60,7 @@ impl Script {
     }
 }
 
-type Elements<'a> = &'a [&'a [i64]];
+pub(super) type Elements<'a> = &'a [&'a [i64]];
 
 /// Edits between two lists of entries that are sorted by a leading `key`.
 pub(super) fn by_key(key: &Shape, mut old: Elements, mut new: Elements) -> Script {
@@ -68,23 +75,50 @@ pub(super) fn by_key(key: &Shape, mut old: Elements, mut new: Elements) -> Scrip
         };
         script.push(edit, 1);
     }
-    script.close(old.len(), new.len())
+    script.replace(old.len(), new.len());
+    script.close()
 }
 
 /// Edits between two lists whose order matters.
 pub(super) fn by_position(old: Elements, new: Elements) -> Script {
     let shared_end = old.iter().rev().zip(new.iter().rev()).take_while(|(was, now)| was == now).count();
     let (old, new) = (&old[..old.len() - shared_end], &new[..new.len() - shared_end]);
-    let in_place = align(old, new, 0);
+    let in_place = around(&[], old, new, 0);
     if in_place.cost() <= 3 {
         return in_place;
     }
-    let shifted = align(old, new, LOOKAHEAD);
-    if shifted.cost() < in_place.cost() { shifted } else { in_place }
+    let cheaper = |best: Script, other: Script| if other.cost() < best.cost() { other } else { best };
+    let mut best = cheaper(in_place, around(&[], old, new, LOOKAHEAD));
+    if best.cost() <= LOOKAHEAD {
+        return best;
+    }
+    let overlap = anchors::overlap(old, new);
+    best = cheaper(best, around(&[overlap], old, new, 0));
+    if overlap.len * 2 > new.len() && best.cost() <= new.len() - overlap.len + 3 {
+        return best;
+    }
+    let numbered = anchors::numbered([old, new]);
+    let chains =
+        ANCHOR_WIDTHS.into_iter().map(|width| anchors::unique_runs(&numbered, width)).filter(|chain| !chain.is_empty());
+    chains.map(|chain| around(&chain, old, new, LOOKAHEAD)).fold(best, cheaper)
 }
 
-fn align(mut old: Elements, mut new: Elements, lookahead: usize) -> Script {
-    let mut script = Script::default();
+/// Keeps the anchors, which are in order and may overlap, and aligns what is between them.
+fn around(anchors: &[Anchor], old: Elements, new: Elements, lookahead: usize) -> Script {
+    let (mut script, mut old_at, mut new_at) = (Script::default(), 0usize, 0usize);
+    for anchor in anchors {
+        let passed = old_at.saturating_sub(anchor.old).max(new_at.saturating_sub(anchor.new));
+        if passed < anchor.len {
+            align(&old[old_at..anchor.old + passed], &new[new_at..anchor.new + passed], lookahead, &mut script);
+            script.push(Edit::Keep, anchor.len - passed);
+            (old_at, new_at) = (anchor.old + anchor.len, anchor.new + anchor.len);
+        }
+    }
+    align(&old[old_at..], &new[new_at..], lookahead, &mut script);
+    script.close()
+}
+
+fn align(mut old: Elements, mut new: Elements, lookahead: usize, script: &mut Script) {
     while !old.is_empty() && !new.is_empty() {
         let (edit, count) = if old[0] == new[0] { (Edit::Keep, 1) } else { mend(old, new, lookahead) };
         script.push(edit, count);
@@ -95,7 +129,7 @@ fn align(mut old: Elements, mut new: Elements, lookahead: usize) -> Script {
             new = &new[count..];
         }
     }
-    script.close(old.len(), new.len())
+    script.replace(old.len(), new.len());
 }
 
 /// The edit to make where two lists disagree.

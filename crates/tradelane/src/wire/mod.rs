@@ -3,6 +3,7 @@
 //! A quantised value is a flat run of `i64` *words*, whose layout its [`Shape`] describes. All that
 //! is stored, compared or coded is in this form, so nothing past capture is generic.
 
+mod anchors;
 mod bits;
 mod decode;
 mod edits;

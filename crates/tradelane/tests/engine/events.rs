@@ -2,12 +2,11 @@
 
 use tradelane::limits::MAX_CLIENT_MESSAGE_BYTES;
 use tradelane::{
-    Client, ClientNotice, Disconnect, EntityRef, Replicate, SendError, ServerNotice, Status, To, Visibility,
+    Client, ClientNotice, Disconnect, EntityRef, Protocol, Replicate, SendError, ServerNotice, Status, To, Visibility,
 };
 use tradelane_sim::{Direction, Link, Sim};
 
 use crate::support::*;
-use tradelane::Protocol;
 
 fn heard(client: &mut Client) -> Vec<String> {
     let said =

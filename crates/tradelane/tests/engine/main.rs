@@ -11,6 +11,7 @@ mod fields;
 mod handshake;
 mod leaving;
 
+mod lists;
 mod misuse;
 mod ordered;
 mod prediction;
