@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use tradelane::limits::MAX_BULK_BACKLOG_BYTES;
 use tradelane::{
-    Bandwidth, BulkTag, ClientNotice, Hertz, Lane, NetId, Priority, SendError, Server, ServerConfig, ServerNotice,
-    Tick, Viewpoint, Visibility,
+    Bandwidth, BulkTag, Client, ClientNotice, Hertz, Lane, NetId, Priority, SendError, Server, ServerConfig,
+    ServerNotice, Simulation, Tick, Viewpoint, Visibility,
 };
 use tradelane_sim::{Direction, Game, Guest, Link, Sim};
 
@@ -273,4 +273,74 @@ fn a_payload_can_be_followed_overtaken_and_cancelled() {
         matches!(server_notices(&mut sim.server).last(), Some(ServerNotice::BulkDelivered { id, .. }) if *id == second)
     );
     assert!(!sim.server.cancel_bulk(id, second) && sim.server.bulk_progress(id, second).is_none());
+}
+
+/// Four walkers, and the longest that a client has gone without news of one.
+struct Walkers {
+    entities: [NetId; 4],
+    last_news: [(u32, Duration); 4],
+    longest_freeze: Duration,
+    now: Duration,
+}
+
+impl Game for Walkers {
+    fn server_tick(&mut self, server: &mut Server, tick: Tick) {
+        self.entities.iter().for_each(|&walker| server.set(walker, &Count(tick.0 as u32)).unwrap());
+        self.now += server.tick_rate().interval();
+    }
+
+    fn client_frame(&mut self, _: Guest, client: &mut Client) {
+        while client.poll().is_some() {}
+        for (&walker, (place, heard_at)) in self.entities.iter().zip(&mut self.last_news) {
+            self.longest_freeze = self.longest_freeze.max(self.now - *heard_at);
+            if let Some(Count(new)) = client.get(walker).filter(|new| *new != Count(*place)) {
+                (*place, *heard_at) = (new, self.now);
+            }
+        }
+    }
+}
+
+#[test]
+fn ten_thousand_props_that_spawn_or_change_at_once_do_not_freeze_the_walkers_beside_them() {
+    let mut sim = Sim::new(protocol(), ServerConfig::default(), 1).unwrap();
+    let guest = sim.join(Link::clean()).unwrap();
+    let entities = [(); 4].map(|()| spawn(&mut sim, &Count(0)));
+    let mut walkers =
+        Walkers { entities, last_news: Default::default(), longest_freeze: Duration::ZERO, now: Duration::ZERO };
+    sim.run(Duration::from_secs(2), &mut walkers);
+    let props: Vec<_> = (0..10_000).map(|_| sim.server.spawn().unwrap()).collect();
+    for value in [u32::MAX, 1 << 31] {
+        props.iter().for_each(|&prop| sim.server.set(prop, &Count(value)).unwrap());
+        let start = walkers.now;
+        walkers.longest_freeze = Duration::ZERO;
+        while !props.iter().all(|&prop| sim[guest].get(prop) == Some(Count(value))) {
+            sim.step(&mut walkers);
+        }
+        let (freeze, took) = (walkers.longest_freeze, walkers.now - start);
+        println!("froze for {freeze:?}, took {took:?}");
+        assert!(freeze < Duration::from_millis(100) && took < Duration::from_millis(1200), "{freeze:?} in {took:?}");
+        sim.run(Duration::from_secs(2), &mut walkers);
+    }
+}
+
+#[test]
+fn a_record_that_is_larger_than_a_round_does_not_wait_for_ever_behind_the_players_own_body() {
+    struct Steering(NetId);
+    impl Game for Steering {
+        fn client_tick(&mut self, _: Guest, client: &mut Client, _: Tick) {
+            if client.owns(self.0) {
+                client.set_input(self.0, &1u8).unwrap();
+                client.input::<u8>(self.0).unwrap();
+            }
+        }
+    }
+    let mut sim = Sim::new(protocol().input::<u8>(), ServerConfig::default(), 1).unwrap();
+    let (guest, body) = (sim.join(Link::clean()).unwrap(), spawn(&mut sim, &Count(0)));
+    sim.server.set_owner(body, sim.id(guest)).unwrap();
+    sim[guest].set_downstream(Bandwidth::from_kbit_per_s(40));
+    sim.run(Duration::from_secs(2), &mut Steering(body));
+    let large = spawn(&mut sim, &Pilot { name: "x".repeat(800), ..Default::default() });
+    let crowd: Vec<_> = (0..100).map(|count| spawn(&mut sim, &Count(count))).collect();
+    sim.run(Duration::from_secs(3), &mut Steering(body));
+    assert!(sim[guest].contains(large) && crowd.iter().all(|&one| sim[guest].contains(one)));
 }

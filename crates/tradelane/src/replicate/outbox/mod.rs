@@ -70,6 +70,8 @@ pub(super) struct Outbox {
     /// Where writing stopped, so that a round which is cut short does not always cut the same ones.
     cursor: Alias,
     ranking: Vec<(f32, Alias)>,
+    /// The tick of the last round.
+    planned_at: Tick,
     /// The smoothed size of a record.
     usual_bits: Option<usize>,
     /// Each holds its version.

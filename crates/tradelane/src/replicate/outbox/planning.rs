@@ -1,5 +1,6 @@
 //! Picking the records that fit in a round's share of the budget.
 
+use super::track::Known;
 use super::track::ShortNumber;
 use super::writing::MAX_PACKET_BODY_BITS;
 use super::{Outbox, PastRound, Round, Source};
@@ -17,6 +18,10 @@ const USUAL_HEAD_BITS: usize = 8;
 const USUAL_RANGE: f64 = 100.0;
 /// An entity at the viewpoint weighs eleven times as much as one at the edge of its range.
 const NEAREST_SHARE_OF_RANGE: f64 = 0.1;
+
+/// Entities that keep changing get up to this share of a round ahead of all others, so that they go on moving while a
+/// backlog of spawns or single changes is worked off.
+const CHANGING_SHARE: f64 = 0.5;
 
 /// The records that were picked for the client whose packets are being written.
 #[derive(Default)]
@@ -75,6 +80,7 @@ impl Outbox {
             }
             _ => self.pick_by_priority(budget_bits, &mut source, round),
         };
+        self.planned_at = round.tick;
         source.plan.start_at(self.cursor);
         if source.plan.records.len() <= prefetch::MOST_AT_ONCE {
             for &(alias, _) in &source.plan.records {
@@ -98,21 +104,53 @@ impl Outbox {
         self.visits += self.ranking.len() as u64;
         self.ranking.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
 
+        let ranking = std::mem::take(&mut self.ranking);
+        let ranked = || ranking.iter().map(|&(_, alias)| alias);
+        // The foremost goes whatever its size, or one that is larger than a round would hold up the rest for good.
+        let certain = ranked().take_while(|&alias| self.tracks[alias as usize].must_confirm).count() + 1;
         let mut planned_bits = 0;
-        for &(_, alias) in &self.ranking {
-            let track = &self.tracks[alias as usize];
-            let body = source.cache.body(self.request(alias, source.entities), source.versions, round);
-            let bits = source.cache.outline(body).bits;
-            let bits = if bits > MAX_PACKET_BODY_BITS { 0 } else { USUAL_HEAD_BITS + bits };
-            if planned_bits > 0 && planned_bits + bits > budget_bits && !track.must_confirm {
-                break;
+        for alias in ranked().take(certain) {
+            self.pick(alias, &mut planned_bits, usize::MAX, source, round);
+        }
+        let reserved_bits = planned_bits + (budget_bits.saturating_sub(planned_bits) as f64 * CHANGING_SHARE) as usize;
+        for (most_bits, takes_all) in [(reserved_bits, false), (budget_bits, true)] {
+            for alias in ranked().skip(certain) {
+                let is_candidate =
+                    self.dirty.first_from(alias) == Some(alias) && (takes_all || self.is_changing(alias, source));
+                if is_candidate && !self.pick(alias, &mut planned_bits, most_bits, source, round) {
+                    break;
+                }
             }
-            planned_bits += bits;
+        }
+        self.ranking = ranking;
+        source.plan.records.sort_unstable_by_key(|&(alias, _)| alias);
+        planned_bits
+    }
+
+    /// Plans a record and adds its size to `planned_bits`, unless that would exceed `most_bits`.
+    fn pick(
+        &mut self,
+        alias: Alias,
+        planned_bits: &mut usize,
+        most_bits: usize,
+        source: &mut Source,
+        round: Round,
+    ) -> bool {
+        let body = source.cache.body(self.request(alias, source.entities), source.versions, round);
+        let bits = source.cache.outline(body).bits;
+        let with_it = *planned_bits + if bits > MAX_PACKET_BODY_BITS { 0 } else { USUAL_HEAD_BITS + bits };
+        if with_it <= most_bits {
+            *planned_bits = with_it;
             self.dirty.remove(alias);
             source.plan.records.push((alias, VersionId::PLACEHOLDER));
         }
-        source.plan.records.sort_unstable_by_key(|&(alias, _)| alias);
-        planned_bits
+        with_it <= most_bits
+    }
+
+    /// Whether the client has been sent the entity, and it has changed since the client's last round.
+    fn is_changing(&self, alias: Alias, source: &Source) -> bool {
+        self.tracks[alias as usize].known != Known::No
+            && source.versions[self.request(alias, source.entities).new].tick > self.planned_at
     }
 
     /// Returns whether any records are left waiting.
