@@ -19,8 +19,8 @@ const NUMBERS: [(&str, &str); 9] = [
 ];
 
 /// Pairs in which the first means nothing without the second.
-const NEEDS: [(&str, &str); 5] =
-    [("validate", "from"), ("owner_step", "step"), ("wrap", "step"), ("rate", "step"), ("owner_degrees", "degrees")];
+const NEEDS: [(&str, &str); 4] =
+    [("validate", "from"), ("owner_step", "step"), ("wrap", "step"), ("owner_degrees", "degrees")];
 
 /// A field has at most one of these.
 const RULES: [&str; 3] = ["initial", "when", "from"];

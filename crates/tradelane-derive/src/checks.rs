@@ -44,6 +44,7 @@ fn field_assertions(record: &Record, field: &Field) -> Vec<TokenStream> {
         require("blend", quote!(#takes.step), "`angle` is for floats, so write `linear`, `step` or a function's name");
     }
     if !attributes.has("step") {
+        require("rate", quote!(#takes.degrees), "a float needs a step too, so add `step = 0.01`");
         for bound in ["min", "max"] {
             require(bound, quote!(!#takes.step), "a float needs a step too, so add `step = 0.01`");
             require(bound, quote!(#takes.bounds), "it is for numbers, so remove it");
@@ -53,7 +54,7 @@ fn field_assertions(record: &Record, field: &Field) -> Vec<TokenStream> {
     }
     if let Some(source) = record.rate_source(field).map(self::takes) {
         let alike = quote!(#takes.axes > 0 && #takes.axes == #source.axes);
-        require("rate", alike, "name a float or vector with as many axes as this one");
+        require("rate", alike, "name a float or vector with as many axes as this one, which is three for a quaternion");
     }
     found
 }

@@ -53,7 +53,7 @@ pub struct Pose {
     #[replicate(step = 0.01, threshold = 2)]
     pub velocity: DVec3,
     /// From its own axes to its parent's.
-    #[replicate(degrees = 0.05, owner_degrees = 0.002)]
+    #[replicate(degrees = 0.05, owner_degrees = 0.002, rate = spin)]
     pub rotation: DQuat,
     /// The axis that it turns about, scaled by radians a second.
     #[replicate(step = 0.01, owner_step = 0.001, threshold = 0.5)]

@@ -66,10 +66,16 @@ impl Frame {
         }
         let was = scene.reattach(&self.smooth(old.pose).advanced(elapsed.as_secs_f64()), new.pose.parent)?;
         let (position, turn) = (was.position - new.pose.position, was.rotation * new.pose.rotation.conjugate());
-        let speed = scene.in_world(&was)?.velocity.length();
+        let (was_in_world, is_in_world) = (scene.in_world(&was)?, scene.in_world(&new.pose)?);
+        let speed = was_in_world.velocity.length();
         let tuning = schema[new.component].declared.tuning();
         let is_near = position.length() <= BOARDING_REACH_M + speed * HANDOVER_TRAVEL.as_secs_f64();
-        let fade = Fade::new(position.length(), speed, &tuning, now).filter(|_| is_near)?;
+        // What is only ahead in time must not be pulled back faster than it moves, however short the way.
+        let ahead_m = (was_in_world.position - is_in_world.position).dot(was_in_world.velocity.normalize_or_zero());
+        let is_ahead = ahead_m > position.length() / 2.0 && position.length() <= speed * HANDOVER_TRAVEL.as_secs_f64();
+        let fade =
+            Fade::new([position.length(), if is_ahead { 0.0 } else { tuning.snap_beyond_m }], speed, &tuning, now)
+                .filter(|_| is_near)?;
         Some(Seam { position, turn: if turn.w < 0.0 { -turn } else { turn }.to_scaled_axis(), fade })
     }
 }

@@ -129,7 +129,7 @@ impl Session {
             controls.forget_before(oldest, rate);
             controls.keep_owned(*heard, |entity| mirror.get(entity).is_some_and(|shown| shown.is_owned()));
         }
-        playback.advance(self.now, clock, |entity| predictor.predicts(entity), notices);
+        playback.advance(self.now, (clock, schema), |entity| predictor.predicts(entity), notices);
         for track in &ended {
             playback.take_over(track, Present { moment, now: self.now, rate }, schema);
         }

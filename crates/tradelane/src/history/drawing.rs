@@ -88,16 +88,26 @@ impl Drawing {
 fn blend(leaf: &Leaf, stretch: Stretch) -> Option<DVec4> {
     let Stretch { span_s, elapsed_s, .. } = stretch;
     let ([from, to], beyond_s) = (leaf.numbers(), elapsed_s - span_s);
+    // A rotation with no spin may be one whose game does not fill that in.
+    let rates = leaf.rates().filter(|rates| leaf.nature != Nature::Rotation || *rates != [DVec4::ZERO; 2]);
+    let expected = rates.map_or(DVec4::ZERO, |[leaving, arriving]| (leaving + arriving) / 2.0 * span_s);
+    let is_winding = leaf.is_past_half_turn(expected * 2.0);
     // A body that is held in place may still have a speed.
-    if !leaf.differs() && (span_s > 0.0 || beyond_s == 0.0) {
+    if !leaf.differs() && (span_s > 0.0 || beyond_s == 0.0) && !leaf.is_past_half_turn(expected) {
         return None;
     }
-    let (way, t) = (leaf.way(from, to), stretch.fraction());
-    let is_curved = !stretch.is_predicted && leaf.feel.blend.is_none_or(|blend| blend == Blend::Hermite);
-    let blended = match leaf.rates() {
+    // The ends do not say how many turns lie between them, so what spins fast goes as far as its rates say, and then the
+    // shortest way from there.
+    let wound = if is_winding { expected } else { DVec4::ZERO };
+    let (rest, t) = (leaf.way(if is_winding { leaf.moved(from, wound) } else { from }, to), stretch.fraction());
+    let (way, is_curved) =
+        (wound + rest, !stretch.is_predicted && leaf.feel.blend.is_none_or(|blend| blend == Blend::Hermite));
+    let blended = match rates {
         Some([_, rate]) if beyond_s > 0.0 || span_s == 0.0 => leaf.moved(to, rate * beyond_s),
         None if beyond_s > 0.0 && span_s > 0.0 && !leaf.is_rate => leaf.moved(to, way * (beyond_s / span_s).min(1.0)),
         _ if beyond_s >= 0.0 || span_s == 0.0 => return None,
+        // Turns about different axes do not add up as vectors.
+        _ if leaf.nature == Nature::Rotation => leaf.moved(leaf.moved(from, wound * t), rest * t),
         Some([leaving, arriving]) if is_curved => {
             let bend = (leaving * (1.0 - t) - arriving * t) * span_s + way * (2.0 * t - 1.0);
             leaf.moved(from, way * t + bend * t * (1.0 - t))

@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
+use glam::DVec4;
+
 use super::drawing::Drawing;
 use super::stretch::Stretch;
 use crate::ids::NetId;
-use crate::predict::{Cause, Offset};
+use crate::predict::{Cause, FADED, HANDOVER_TRAVEL, Offset};
 use crate::schema::{Schema, TypeIndex};
 use crate::time::Time;
 use crate::value::View;
@@ -13,11 +15,15 @@ use crate::value::View;
 /// A longer frame is a stall or a pause, in which nothing was seen to move.
 const MAX_LAG: Duration = Duration::from_millis(100);
 
+/// At half of its speed, a body takes twice the longest lead to lose it. An offset that lasts longer is an error, and fades.
+const MAX_SLOWING: Duration = HANDOVER_TRAVEL.saturating_mul(2);
+
 pub(super) struct Handover {
     pub entity: NetId,
     pub component: TypeIndex,
     view: View,
     was: Drawing,
+    speed_m_per_s: f64,
     /// When it looked like that, and how far behind that time it was.
     drawn: (Time, Duration),
 }
@@ -29,23 +35,54 @@ impl Handover {
         drawn: (Time, Duration),
         schema: &Schema,
     ) -> Self {
-        Self {
-            entity,
-            component,
-            view: was.view,
-            was: Drawing::of(schema[component].plain_shape(was.view), was),
-            drawn,
-        }
+        let shape = schema[component].plain_shape(was.view);
+        Self { entity, component, view: was.view, was: Drawing::of(shape, was), speed_m_per_s: was.speed(shape), drawn }
     }
 
     /// What makes `is` look as the component would have by `now`.
-    pub fn offset(self, is: Stretch, now: Time, schema: &Schema) -> Option<Offset> {
+    pub fn offset(self, is: Stretch, now: Time, schema: &Schema) -> Option<HandoverOffset> {
         let registered = &schema[self.component];
-        let shapes = [self.view, is.view].map(|view| registered.plain_shape(view));
+        let (shapes, tuning) =
+            ([self.view, is.view].map(|view| registered.plain_shape(view)), registered.declared.tuning());
         let is = Drawing::of(shapes[1], Stretch { offset: None, ..is });
         (shapes[0].parent(&self.was.words) == shapes[1].parent(&is.words)).then_some(())?;
         let lag = (now.since(self.drawn.0) + self.drawn.1).min(MAX_LAG);
         let was = self.was.advanced(shapes[0], lag.as_secs_f64()).recast(shapes, &is);
-        Offset::between(shapes[1], [&was, &is], Cause::Handover, &registered.declared.tuning(), now)
+        let cause = Cause::Handover { speed_m_per_s: self.speed_m_per_s };
+        let offset = Offset::between(shapes[1], [&was, &is], cause, &tuning, now)?;
+        let position = offset.longest_in(&is, shapes[1]).map(|[position, _]| position);
+        Some(HandoverOffset { component: self.component, offset, share: 1.0, position, made_at: now, updated_at: now })
+    }
+}
+
+/// What is left of a handover on a component that is played back.
+///
+/// A body that was predicted was drawn ahead in time. Its offset shrinks by at most half of the distance that the played-back
+/// body moves, so the drawn body slows down and never goes backwards.
+pub(super) struct HandoverOffset {
+    pub component: TypeIndex,
+    pub offset: Offset,
+    /// How much of the offset still shows.
+    pub share: f64,
+    /// Where the body was played back in the last frame.
+    position: Option<DVec4>,
+    made_at: Time,
+    updated_at: Time,
+}
+
+impl HandoverOffset {
+    /// Moves on to a frame that plays back `stretch`. Returns whether any of the offset is left.
+    pub fn advance(&mut self, stretch: Stretch, is_waiting_for_state: bool, now: Time, schema: &Schema) -> bool {
+        let (registered, elapsed) = (&schema[self.component], now.since(std::mem::replace(&mut self.updated_at, now)));
+        let shape = registered.plain_shape(stretch.view);
+        let mut share = self.share * 0.1f64.powf(elapsed.div_duration_f64(registered.declared.tuning().absorb_in));
+        if let Some([position, way]) = self.offset.longest_in(&Drawing::of(shape, stretch), shape) {
+            let moved = position - self.position.replace(position).unwrap_or(position);
+            if (is_waiting_for_state || moved.dot(way) > 0.0) && now.since(self.made_at) < MAX_SLOWING {
+                share = share.max(self.share - moved.length() / 2.0 / way.length());
+            }
+        }
+        self.share = share;
+        share > FADED
     }
 }

@@ -106,8 +106,9 @@ impl Playback {
             let Some(((now, _), drawn)) = self.frame.zip(self.drawn(entity, component)) else { continue };
             let offset = handover.offset(drawn, now, schema);
             let Some(Timeline { offsets, .. }) = self.timelines.get_mut(&entity) else { continue };
-            offsets.retain(|(other, _)| *other != component);
-            offsets.extend(offset.map(|offset| (component, offset)));
+            offsets.retain(|other| other.component != component);
+            offsets.extend(offset);
+            self.list(entity);
         }
     }
 
@@ -166,7 +167,7 @@ impl Playback {
     pub fn advance(
         &mut self,
         now: Time,
-        clock: &Clock,
+        (clock, schema): (&Clock, &Schema),
         is_predicted: impl Fn(NetId) -> bool,
         notices: &mut Inbox<ClientNotice>,
     ) {
@@ -178,7 +179,9 @@ impl Playback {
         self.listed.retain(|&entity| {
             let timeline = self.timelines.get_mut(&entity).expect("an entity is unlisted when its timeline ends");
             let is_resting = timeline.advance(shared, elapsed, (clock, &self.rounds), &mut self.spare);
-            let drawn = timeline.moment(shared, rates).tick();
+            let drawn = timeline.moment(shared, rates);
+            timeline.advance_offsets(drawn, (now, rates), schema);
+            let drawn = drawn.tick();
             if !timeline.has_appeared && (timeline.appears_at <= drawn || is_predicted(entity)) {
                 timeline.has_appeared = true;
                 notices.push(ClientNotice::Appeared(entity));
@@ -227,10 +230,10 @@ impl Playback {
     }
 
     pub fn drawn(&self, entity: NetId, component: TypeIndex) -> Option<Stretch<'_>> {
-        let (timeline, (now, rates)) = (self.timelines.get(&entity)?, self.frame?);
+        let (timeline, (_, rates)) = (self.timelines.get(&entity)?, self.frame?);
         let stretch = timeline.stretch(component, timeline.moment(self.moment, rates), rates, MAX_EXTRAPOLATION)?;
-        let offset = timeline.offsets.iter().find(|(other, _)| *other == component);
-        Some(Stretch { offset: offset.and_then(|(_, offset)| Some((offset, offset.share(now)?))), ..stretch })
+        let offset = timeline.offsets.iter().find(|one| one.component == component);
+        Some(Stretch { offset: offset.map(|one| (&one.offset, one.share)), ..stretch })
     }
 
     /// The best guess at the state after `tick`.

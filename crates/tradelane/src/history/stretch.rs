@@ -11,7 +11,7 @@ use crate::predict::Offset;
 use crate::schema::{Schema, TypeIndex};
 use crate::time::Tick;
 use crate::value::{Replicate, View};
-use crate::wire::Shape;
+use crate::wire::{Nature, Shape};
 
 /// A component as it was from some tick on.
 #[derive(Clone, Copy)]
@@ -105,6 +105,18 @@ impl<'a> Stretch<'a> {
             let [from, to] = self.ends.map(|words| restore(words).build::<T>());
             value.blend_custom(&from, &to, self.fraction() as f32);
         }
+    }
+
+    /// How fast the fastest of its floats and vectors goes from the one end to the other.
+    pub fn speed(&self, shape: &Shape) -> f64 {
+        let mut longest = 0f64;
+        shape.each_leaf(self.ends, &mut |leaf| {
+            if leaf.nature == Nature::Linear && self.span_s > 0.0 {
+                let [from, to] = leaf.numbers();
+                longest = longest.max(from.distance(to) / self.span_s);
+            }
+        });
+        longest
     }
 
     /// From 0 at the first end to 1 at the second.

@@ -6,11 +6,14 @@ use std::time::Duration;
 use smallvec::SmallVec;
 
 use super::glance::Glance;
+use super::handover::HandoverOffset;
 use super::moment::Moment;
 use super::pace::Pace;
 use super::stretch::{State, Stretch};
+use crate::limits::MAX_EXTRAPOLATION;
 use crate::link::{Clock, Rates};
-use crate::predict::Offset;
+use crate::time::Time;
+
 use crate::replicate::Snapshot;
 use crate::schema::{Schema, TypeIndex};
 use crate::time::Tick;
@@ -64,7 +67,7 @@ pub(super) struct Timeline {
     /// How much later than the rest it is drawn.
     lag: Duration,
     /// For components that were lately predicted, or in another view.
-    pub offsets: Vec<(TypeIndex, Offset)>,
+    pub offsets: Vec<HandoverOffset>,
 }
 
 impl Timeline {
@@ -157,7 +160,23 @@ impl Timeline {
             }
             spare.extend(self.samples.pop_front().map(|sample| sample.snapshot));
         }
-        self.samples.len() == 1 && is_passed(self.samples.front())
+        self.samples.len() == 1 && is_passed(self.samples.front()) && self.offsets.is_empty()
+    }
+
+    /// Shrinks what is left of handovers, for a frame that draws `at`.
+    pub fn advance_offsets(&mut self, at: Moment, (now, rates): (Time, Rates), schema: &Schema) {
+        if self.offsets.is_empty() {
+            return;
+        }
+        let [from, to] = self.around(at);
+        let is_waiting_for_state =
+            (at.tick() < from.tick && from.pace.is_moving) || (at.tick() >= to.tick && to.pace.is_moving);
+        let mut offsets = std::mem::take(&mut self.offsets);
+        offsets.retain_mut(|offset| {
+            let stretch = self.stretch(offset.component, at, rates, MAX_EXTRAPOLATION);
+            stretch.is_some_and(|stretch| offset.advance(stretch, is_waiting_for_state, now, schema))
+        });
+        self.offsets = offsets;
     }
 
     /// Its own moment, for the one that all share.

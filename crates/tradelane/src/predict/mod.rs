@@ -30,7 +30,7 @@ pub use predictor::{Correction, PredictionStats};
 pub(crate) use queue::InputQueues;
 pub(crate) use shift::{ServersInput, Shift};
 pub use simulation::Simulation;
-pub(crate) use smoothing::{Cause, Fade, HANDOVER_TRAVEL, Offset};
+pub(crate) use smoothing::{Cause, FADED, Fade, HANDOVER_TRAVEL, Offset};
 pub use step::Step;
 pub(crate) use step::{Emitted, Outcome};
 pub(crate) use track::{Confirmed, Present, Track};

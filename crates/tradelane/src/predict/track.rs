@@ -223,11 +223,15 @@ impl Track {
         let registered = &schema[self.component];
         let (shape, mut tuning) = (registered.plain_shape(self.view), registered.declared.tuning());
         tuning.absorb_in = tuning.absorb_in.saturating_mul(if self.is_driven { DRIVEN_SLOWING } else { 1 });
-        let is = Drawing::of(shape, self.leading_to(tick.unwrap_or(self.at).min(self.at), present));
+        let stretch = self.leading_to(tick.unwrap_or(self.at).min(self.at), present);
+        let is = Drawing::of(shape, stretch);
         let left_m = self.offset.as_ref().map_or(0.0, |offset| offset.left_m(present.now));
         let (is, cause) = match tick {
             Some(_) => (is, Cause::Correction { left_m }),
-            None => (is.advanced(shape, self.lag(present).as_secs_f64()), Cause::Handover),
+            None => (
+                is.advanced(shape, self.lag(present).as_secs_f64()),
+                Cause::Handover { speed_m_per_s: stretch.speed(shape) },
+            ),
         };
         self.offset = Offset::between(shape, [&was, &is], cause, &tuning, present.now);
     }

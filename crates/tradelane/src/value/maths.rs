@@ -13,7 +13,7 @@ macro_rules! arrays {
 macro_rules! quaternion {
     ($quaternion:ty, $float:ty, $from_array:expr) => {
         impl Replicate for $quaternion {
-            const TAKES: Takes = Takes { degrees: true, ..Takes::NOTHING };
+            const TAKES: Takes = Takes { degrees: true, axes: 3, ..Takes::NOTHING };
 
             fn shape(options: &Options, shaping: &mut Shaping) -> Shape {
                 match options.rotation_scale(shaping.view) {

@@ -65,7 +65,7 @@ use crate::wire::Shape;
 /// | `step = 0.01` | floats and vectors | Rounds to the nearest multiple. Without it a float travels bit for bit. |
 /// | `min = 0`, `max = 100` | stepped floats, integers | Clamps. |
 /// | `wrap = 360` | stepped floats | An angle, kept in `min..min + wrap`; `min` defaults to 0. |
-/// | `rate = velocity` | stepped floats | Names the field that is this one's change per second, which saves bytes. |
+/// | `rate = velocity` | stepped floats, quaternions | Names the field that is this one's change per second, which saves bytes and steers blending. A quaternion's is its axis scaled by radians a second. |
 /// | `degrees = 0.25` | quaternions | Rounds the rotation, by at most this angle. |
 /// | `owner_step`, `owner_degrees` | as `step` and `degrees` | A finer precision for the owner, who predicts. |
 /// | `max_len = 40` | text, collections | The most bytes or elements. |
@@ -89,7 +89,7 @@ use crate::wire::Shape;
 /// |---|---|---|
 /// | `linear` | floats, vectors and quaternions | A straight line, or the shorter arc. An integer is rounded. |
 /// | `angle` | those with `wrap` | The short way round. Without `wrap`, the unit is radians. |
-/// | `hermite` | those with `rate` | A curve that has the right rate at both ends. |
+/// | `hermite` | those with `rate` | A curve that has the right rate at both ends. An angle or a quaternion makes as many turns as its rate says. |
 /// | `step` | all else | The earlier value. |
 /// | `your_function` | | `your_function(&earlier, &later, fraction: f32)`, for a field of a struct that is not within an option or a collection. |
 ///

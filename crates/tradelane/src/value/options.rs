@@ -55,7 +55,7 @@ pub struct Takes {
     pub degrees: bool,
     /// It has a length.
     pub max_len: bool,
-    /// Its axes if it is itself a float or a vector, or else 0.
+    /// Its axes if it is itself a float or a vector, those that it turns about if it is a quaternion, or else 0.
     pub axes: usize,
 }
 

@@ -109,6 +109,10 @@ fn rate_from(earlier: &[Field], source: &str, moved: &Shape) -> Option<Rate> {
             let ratio_q16 = (to.steps_per_unit / from.steps_per_unit * 65536.0).round().min(2f64.powi(48));
             Some(Rate { source, ratio_q16: ratio_q16 as i64 })
         }
+        // A spin steers only how a rotation is drawn, not how it is coded.
+        (Kind::Stepped { .. }, kind) if moved.is_quaternion || matches!(kind, Kind::Rotation { .. }) => {
+            Some(Rate { source, ratio_q16: 0 })
+        }
         _ => None,
     }
 }

@@ -183,6 +183,11 @@ impl<'a> Leaf<'a> {
         }
     }
 
+    /// Whether a move is more than half a turn, so that the shortest way is another.
+    pub fn is_past_half_turn(&self, way: DVec4) -> bool {
+        matches!(self.nature, Nature::Angle { .. } | Nature::Rotation) && self.size(way) > 180.0
+    }
+
     /// Undoes [`way`](Self::way), within the field's bounds.
     pub fn moved(&self, from: DVec4, way: DVec4) -> DVec4 {
         match (self.nature, &self.shape.kind) {
