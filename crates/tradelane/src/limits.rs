@@ -126,6 +126,13 @@ pub const FLOOD_BURST: Duration = Duration::from_secs(4);
 /// packet's inputs counting once. Beyond that by this long's worth, it is disconnected.
 pub const LIE_BURST: Duration = Duration::from_secs(10);
 
+/// How long leaving, a kick or a shutdown waits for the last reliable messages while none of their bytes is acked. Beyond
+/// it, the connection closes and the sender gets an `Undelivered` notice.
+pub const MAX_FLUSH_STALL: Duration = Duration::from_secs(5);
+
+/// How long it waits for them in all, with the same outcome.
+pub const MAX_FLUSH: Duration = Duration::from_secs(60);
+
 /// Connections that have not finished joining. Beyond it, newcomers are refused as by a full server.
 pub const MAX_JOINING: usize = 1024;
 

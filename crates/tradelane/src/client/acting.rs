@@ -11,7 +11,7 @@ use crate::error::SendError;
 use crate::event::Event;
 use crate::ids::NetId;
 use crate::limits::{MAX_COMMANDS, MAX_PENDING_ACTIONS};
-use crate::link::{Delivery, Ending};
+use crate::link::Ending;
 use crate::predict::Order;
 use crate::schema::Role;
 use crate::time::Tick;
@@ -78,7 +78,7 @@ impl Session {
         value.build(schema, &|entity| mirror.get(entity).is_some());
         let value = Arc::new(value);
         let id = actions.add(attempt, value.clone(), (schema, mirror, predictor))?;
-        link.outgoing.push(message.finish(), Delivery::Prompt);
+        link.outgoing.push_for_game(message.finish());
         link.counted_out.add_costs(&costs);
         predictor.orders.add(tick, body, Order { value, action: Some(id) });
         self.show_forecast();

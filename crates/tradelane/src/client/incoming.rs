@@ -24,6 +24,10 @@ impl Session {
         }
         match Control::decode(datagram)? {
             None => self.read_packet(&mut BitReader::new(datagram), arrived).map(|()| None),
+            Some(Control::Flushing) => {
+                self.link.on_peer_flushing(arrived);
+                Ok(None)
+            }
             Some(Control::Close(ending)) => Ok(Some(ending)),
             Some(Control::Closed) => Ok(Some(Disconnect::Lost.into())),
             Some(Control::WrongVersion(server)) => {

@@ -73,8 +73,9 @@ impl Client {
         self.transport.flush();
     }
 
-    /// Leaves the game. Keep the main loop going until [`is_drained`](Self::is_drained), at most
-    /// 2 s, so that the server gets the last events and does not wait for a timeout.
+    /// Leaves the game. Keep the main loop going until [`is_drained`](Self::is_drained), so that the server gets the
+    /// last events and does not wait for a timeout. That takes a round trip or two, and longer while a slow link
+    /// [makes progress](crate::limits::MAX_FLUSH_STALL) with them. If it stops, [`ClientNotice::Undelivered`] says so.
     pub fn disconnect(&mut self) {
         self.session.end(Disconnect::Left.into());
     }

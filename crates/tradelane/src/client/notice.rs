@@ -47,6 +47,11 @@ pub enum ClientNotice {
     Refused(Refusal),
     /// It is out of the game.
     Disconnected(Disconnect),
+    /// After a [`disconnect`](crate::Client::disconnect), the connection closed before the server had acked all that was sent.
+    Undelivered {
+        /// How many of the last reliable events, writes and actions may not have arrived.
+        messages: usize,
+    },
     /// An entity was spawned or came into view. `Added` follows for each of its components.
     Spawned(NetId),
     /// An entity was despawned or went out of view.

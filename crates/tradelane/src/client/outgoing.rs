@@ -20,13 +20,15 @@ impl Session {
     pub fn send(&mut self, transport: &mut dyn Transport) {
         let Some((peer, _)) = self.server else { return };
         if let Phase::Closing(farewell) = &mut self.phase {
-            match farewell.step(self.now, self.link.outgoing.is_empty()) {
-                FarewellStep::Flush => {}
+            match farewell.step(self.now, &self.link) {
+                FarewellStep::Flush(reminder) => {
+                    reminder.into_iter().for_each(|datagram| transport.send(peer, &datagram))
+                }
                 FarewellStep::Say(datagram) => return transport.send(peer, datagram),
                 FarewellStep::Wait => return,
                 FarewellStep::Done => {
                     transport.close(peer);
-                    self.phase = Phase::Closed;
+                    self.close();
                 }
             }
         }

@@ -180,7 +180,8 @@ impl Session {
     /// Leaves the game, and starts telling the server why.
     pub fn end(&mut self, ending: Ending) {
         let flush = matches!((&self.status, &ending), (Status::Joined(_), Ending::Disconnected(Disconnect::Left)));
-        let farewell = Farewell::new(self.now, &Control::Close(ending.clone()), flush);
+        let farewell = Farewell::new(&Control::Close(ending.clone()));
+        let farewell = if flush { farewell.flushing(self.now, &self.link, 0) } else { farewell };
         if self.announce_end(ending) {
             self.phase = if self.server.is_some() { Phase::Closing(farewell) } else { Phase::Closed };
         }
@@ -189,7 +190,14 @@ impl Session {
     /// Ends a connection whose other end is gone or done.
     fn forget(&mut self, ending: Ending) {
         self.announce_end(ending);
-        self.phase = Phase::Closed;
+        self.close();
+    }
+
+    pub fn close(&mut self) {
+        if let Phase::Closing(farewell) = std::mem::replace(&mut self.phase, Phase::Closed) {
+            self.notices
+                .extend(farewell.undelivered(&self.link).map(|messages| ClientNotice::Undelivered { messages }));
+        }
     }
 
     /// Returns false if the connection had ended already.

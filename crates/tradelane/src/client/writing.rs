@@ -7,7 +7,7 @@ use crate::error::{SendError, SetError};
 use crate::event::Event;
 use crate::ids::NetId;
 use crate::limits::MAX_CLIENT_MESSAGE_BYTES;
-use crate::link::{Delivery, Link, ValueMessage};
+use crate::link::{Link, ValueMessage};
 use crate::schema::Role;
 use crate::time::Tick;
 use crate::value::{Handles, Replicate, View};
@@ -68,7 +68,7 @@ impl Client {
         mirror.write((entity, component), &words, schema, |message| {
             matches!(status, Status::Joined(_)).then_some(()).ok_or(SendError::NotJoined)?;
             check_room(&message, link)?;
-            link.outgoing.push(message, Delivery::Prompt);
+            link.outgoing.push_for_game(message);
             Ok(())
         })
     }

@@ -7,12 +7,13 @@ use crate::schema::{read_plain, write_plain};
 use crate::wire::{BitReader, BitWriter, Malformed};
 
 /// The version of the wire format. A server refuses a client that has another.
-pub const PROTOCOL_VERSION: u16 = 5;
+pub const PROTOCOL_VERSION: u16 = 6;
 
 const HELLO: u64 = 1;
 const WRONG_VERSION: u64 = 3;
 const CLOSE: u64 = 5;
 const CLOSED: u64 = 7;
+const FLUSHING: u64 = 9;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Control {
@@ -20,6 +21,8 @@ pub(crate) enum Control {
     Hello(u16),
     /// With the server's version.
     WrongVersion(u16),
+    /// The sender is about to close. It is delivering its last messages, and takes and acks no more.
+    Flushing,
     Close(Ending),
     /// Answers `Close` and `WrongVersion`.
     Closed,
@@ -35,6 +38,7 @@ impl Control {
             WRONG_VERSION => Self::WrongVersion(input.read(16)? as u16),
             CLOSE => Self::Close(read_plain(&mut input)?),
             CLOSED => Self::Closed,
+            FLUSHING => Self::Flushing,
             _ => return Err(Malformed::OutOfRange("a datagram's kind")),
         }))
     }
@@ -49,6 +53,7 @@ impl Control {
                 write_plain(&ending.clone().clipped(), &mut out).expect("a clipped reason is small");
             }
             Self::Closed => out.write(CLOSED, 8),
+            Self::Flushing => out.write(FLUSHING, 8),
         }
         out.finish().to_vec()
     }

@@ -2,42 +2,74 @@
 
 use std::time::Duration;
 
-use super::control::Control;
+use super::{Control, Link};
+use crate::limits::{MAX_FLUSH, MAX_FLUSH_STALL};
 use crate::time::Time;
 
-/// The longest wait for the ordered lane to empty, and then for the peer to answer.
+/// The longest wait for the peer to answer the reason.
 const PATIENCE: Duration = Duration::from_secs(1);
 const REPEAT_EVERY: Duration = Duration::from_millis(30);
 
+/// How often a flush tells the peer why its packets are no longer acked.
+const REMIND_EVERY: Duration = Duration::from_millis(200);
+
 pub(crate) enum FarewellStep<'a> {
-    /// Go on sending packets.
-    Flush,
+    /// Go on sending packets, and send this datagram if there is one.
+    Flush(Option<Vec<u8>>),
     Say(&'a [u8]),
     Wait,
     /// Close the transport's connection.
     Done,
 }
 
+/// The wait for the ordered lane to empty.
+struct Flush {
+    started_at: Time,
+    reminded_at: Time,
+    /// The lane's count of acked fragments, and when that last grew.
+    progress: (u64, Time),
+}
+
 pub(crate) struct Farewell {
     datagram: Vec<u8>,
-    flush_until: Time,
+    flush: Option<Flush>,
+    /// If there was a flush, how many of the game's messages could not even be queued for it.
+    unsent: Option<usize>,
     /// The first and the last time that the reason was sent.
     said: Option<(Time, Time)>,
 }
 
 impl Farewell {
-    /// With `flush`, what is on the ordered lane goes first.
-    pub fn new(now: Time, last_word: &Control, flush: bool) -> Self {
-        Self { datagram: last_word.encode(), flush_until: if flush { now + PATIENCE } else { now }, said: None }
+    pub fn new(last_word: &Control) -> Self {
+        Self { datagram: last_word.encode(), flush: None, unsent: None, said: None }
     }
 
-    pub fn is_flushing(&self, now: Time) -> bool {
-        self.said.is_none() && now < self.flush_until
+    /// Has what is on the ordered lane go first.
+    pub fn flushing(self, now: Time, link: &Link, unsent: usize) -> Self {
+        let progress = (link.outgoing.fragments_acked, now.earlier_by(link.silence(now)));
+        Self { flush: Some(Flush { started_at: now, reminded_at: now, progress }), unsent: Some(unsent), ..self }
     }
 
-    pub fn step(&mut self, now: Time, lane_is_empty: bool) -> FarewellStep<'_> {
+    pub fn is_flushing(&self) -> bool {
+        self.flush.is_some()
+    }
+
+    pub fn step(&mut self, now: Time, link: &Link) -> FarewellStep<'_> {
+        if let Some(Flush { started_at, reminded_at, progress }) = &mut self.flush {
+            if link.outgoing.fragments_acked > progress.0 {
+                *progress = (link.outgoing.fragments_acked, now);
+            }
+            if !link.outgoing.is_empty()
+                && now.since(progress.1) < MAX_FLUSH_STALL
+                && now.since(*started_at) < MAX_FLUSH
+            {
+                let reminds = now.since(*reminded_at) >= REMIND_EVERY;
+                *reminded_at = if reminds { now } else { *reminded_at };
+                return FarewellStep::Flush(reminds.then(|| Control::Flushing.encode()));
+            }
+            self.flush = None;
+        }
         match self.said {
-            None if self.is_flushing(now) && !lane_is_empty => FarewellStep::Flush,
             Some((first, _)) if now.since(first) >= PATIENCE => FarewellStep::Done,
             Some((_, last)) if now.since(last) < REPEAT_EVERY => FarewellStep::Wait,
             said => {
@@ -45,5 +77,10 @@ impl Farewell {
                 FarewellStep::Say(&self.datagram)
             }
         }
+    }
+
+    /// For when the connection is let go: how many of the game's messages a flush did not get through, if any.
+    pub fn undelivered(&self, link: &Link) -> Option<usize> {
+        Some(self.unsent? + link.outgoing.undelivered_game_messages()).filter(|&count| count > 0)
     }
 }

@@ -3,7 +3,7 @@
 use std::num::NonZeroU8;
 use std::sync::Arc;
 
-use super::{Counters, Delivery, Link};
+use super::{Counters, Link};
 use crate::Replicate;
 use crate::error::SendError;
 use crate::event::Event;
@@ -172,7 +172,7 @@ impl ValueMessage {
         link.counted_out.add_costs(&self.costs);
         match self.is_unreliable {
             true => link.unreliable.push(self.bytes.clone()),
-            false => _ = link.outgoing.push(self.bytes.clone(), Delivery::Prompt),
+            false => link.outgoing.push_for_game(self.bytes.clone()),
         }
     }
 }

@@ -37,6 +37,7 @@ pub use traffic::{Bits, Flow, Lane, LinkStats, Traffic, TypeFlow};
 
 use crate::bandwidth::Bandwidth;
 use crate::limits::MAX_DATAGRAM_BYTES;
+use crate::limits::MAX_FLUSH;
 use crate::prefetch;
 use crate::schema::Schema;
 use crate::stream::BulkReceiver;
@@ -80,6 +81,8 @@ pub(crate) struct Link {
     pub counted_in: Counters,
     /// When the peer last showed that packets cross both ways.
     last_ack_at: Time,
+    /// When the peer first said that it is about to close.
+    peer_flushing_since: Option<Time>,
 }
 
 impl Link {
@@ -97,6 +100,7 @@ impl Link {
             counted_out: Counters::default(),
             counted_in: Counters::default(),
             last_ack_at: now,
+            peer_flushing_since: None,
         }
     }
 
@@ -114,6 +118,13 @@ impl Link {
 
     pub fn restart_silence(&mut self, now: Time) {
         self.last_ack_at = now;
+    }
+
+    /// A peer that is delivering its last messages acks nothing, and must not time out for that.
+    pub fn on_peer_flushing(&mut self, now: Time) {
+        if now.since(*self.peer_flushing_since.get_or_insert(now)) <= MAX_FLUSH {
+            self.last_ack_at = self.last_ack_at.max(now);
+        }
     }
 
     /// Of this side's packets, and of the peer's.

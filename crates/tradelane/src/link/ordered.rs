@@ -123,6 +123,10 @@ pub(crate) struct OrderedSender {
     /// Runs of fragments that the peer holds back until it has all of one.
     groups: VecDeque<Range<u64>>,
     open_group: Option<Receipt>,
+    /// The game's own messages that are not known to be delivered.
+    game_messages: VecDeque<Receipt>,
+    /// Grows for as long as the lane makes progress.
+    pub(super) fragments_acked: u64,
 }
 
 impl OrderedSender {
@@ -173,6 +177,16 @@ impl OrderedSender {
             self.fragments.push_back(fragment);
         }
         self.last_receipt()
+    }
+
+    /// Pushes an event, a write or an action: what the game is told of if the connection closes without it.
+    pub fn push_for_game(&mut self, message: impl Into<Message>) {
+        let receipt = self.push(message, Delivery::Prompt);
+        self.game_messages.push_back(receipt);
+    }
+
+    pub(super) fn undelivered_game_messages(&self) -> usize {
+        self.game_messages.len()
     }
 
     /// Stands for all that has been pushed.
@@ -285,7 +299,9 @@ impl OrderedSender {
             let Some(place) = number.checked_sub(self.first) else { continue };
             let progress = &mut self.fragments[place as usize].progress;
             match fate {
-                Fate::Acked => *progress = Progress::Acked,
+                Fate::Acked => {
+                    self.fragments_acked += u64::from(std::mem::replace(progress, Progress::Acked) != Progress::Acked)
+                }
                 _ if *progress == Progress::InFlight(packet) => *progress = Progress::Due,
                 _ => {}
             }
@@ -298,6 +314,9 @@ impl OrderedSender {
             self.first += 1;
         }
         while self.groups.pop_front_if(|group| group.end <= self.first).is_some() {}
+        while self.game_messages.front().is_some_and(|&receipt| self.is_delivered(receipt)) {
+            self.game_messages.pop_front();
+        }
     }
 }
 

@@ -19,6 +19,16 @@ pub(super) struct PendingEvent {
     message: ValueMessage,
 }
 
+impl PendingEvent {
+    /// Whether it goes to a player who sees its target.
+    fn is_for(&self, client: ClientId) -> bool {
+        match self.to {
+            To::Client(named) => named == client,
+            to => to != To::AllBut(client) && self.among.as_ref().is_none_or(|among| among.contains(&client)),
+        }
+    }
+}
+
 impl Server {
     /// Sends an event with the next state. A reliable one arrives once, and in order with the others.
     ///
@@ -135,17 +145,20 @@ impl Server {
         }
     }
 
-    /// For a player who will not be there at the next send.
-    pub(super) fn deliver_last_events(&mut self, seat: Seat) {
-        let events = std::mem::take(&mut self.events);
-        for event in &events {
-            if self.recipients(event).contains(&seat) {
-                let link = &mut self.connections[seat].link;
-                let is_seen = event.target.is_none_or(|target| self.replicator.is_announced(target, seat, link));
-                self.hand_over(event, seat, is_seen);
+    /// For a player who will not be there at the next send. Returns how many reliable events cannot go, because that send
+    /// would have been the first to give the player their targets.
+    pub(super) fn deliver_last_events(&mut self, seat: Seat) -> usize {
+        let (events, client, mut unsent) = (std::mem::take(&mut self.events), self.connections[seat].id, 0);
+        for event in events.iter().filter(|event| event.is_for(client)) {
+            let (link, sides) = (&mut self.connections[seat].link, (self.ticker.rates.tick, &self.schema));
+            match event.target.map_or(Some(true), |target| self.replicator.announce_last(target, seat, sides, link)) {
+                Some(is_seen) if is_seen || event.to == To::Client(client) => self.hand_over(event, seat, is_seen),
+                Some(_) => {}
+                None => unsent += usize::from(!event.message.is_unreliable),
             }
         }
         self.events = events;
+        unsent
     }
 
     /// Tells each owner that wrote to an entity what came of it, by sending the entity as it now is.

@@ -76,6 +76,7 @@ impl Server {
         match Control::decode(datagram)? {
             None => self.read_packet(seat, &mut BitReader::new(datagram), arrived)?,
             Some(Control::Hello(version)) => self.on_hello(seat, version)?,
+            Some(Control::Flushing) => self.connections[seat].link.on_peer_flushing(arrived),
             Some(Control::Close(ending)) => {
                 self.forget(seat, believable(ending));
                 return Ok(After::HangUp { answer: true });

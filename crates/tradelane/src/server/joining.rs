@@ -127,19 +127,29 @@ impl Server {
             _ => Control::Close(ending.clone()),
         };
         let is_orderly = matches!(ending, Ending::Disconnected(Disconnect::Kicked(_) | Disconnect::Shutdown));
-        let flush = is_orderly && matches!(self.connections[seat].phase, Phase::Playing);
-        if flush {
-            self.deliver_last_events(seat);
+        let mut farewell = Farewell::new(&last_word);
+        if is_orderly && matches!(self.connections[seat].phase, Phase::Playing) {
+            let unsent = self.deliver_last_events(seat);
+            farewell = farewell.flushing(self.ticker.now, &self.connections[seat].link, unsent);
         }
         if self.announce_end(seat, ending) {
-            self.connections[seat].phase = Phase::Closing(Farewell::new(self.ticker.now, &last_word, flush));
+            self.connections[seat].phase = Phase::Closing(farewell);
         }
     }
 
     /// Forgets a connection whose other end is gone or done.
     pub(super) fn forget(&mut self, seat: Seat, ending: Ending) {
         self.announce_end(seat, ending);
-        self.connections.remove(seat);
+        self.remove_connection(seat);
+    }
+
+    pub(super) fn remove_connection(&mut self, seat: Seat) {
+        if let Some(Connection { id: client, phase: Phase::Closing(farewell), link, .. }) =
+            self.connections.remove(seat)
+        {
+            self.notices
+                .extend(farewell.undelivered(&link).map(|messages| ServerNotice::Undelivered { client, messages }));
+        }
     }
 
     /// Returns false if the connection had ended already.

@@ -112,6 +112,13 @@ pub enum ServerNotice {
         /// Why.
         reason: Disconnect,
     },
+    /// After a kick or a shutdown, a player's connection closed before it had acked all that was sent to it.
+    Undelivered {
+        /// The player, who has [left](Self::Left).
+        client: ClientId,
+        /// How many of its last reliable events, commands and settings may not have arrived.
+        messages: usize,
+    },
     /// A connection ended before it joined.
     Refused {
         /// Where it was from.

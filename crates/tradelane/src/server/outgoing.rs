@@ -61,12 +61,13 @@ impl Server {
         else {
             return;
         };
-        match farewell.step(self.ticker.now, link.outgoing.is_empty()) {
-            FarewellStep::Flush | FarewellStep::Wait => {}
+        match farewell.step(self.ticker.now, link) {
+            FarewellStep::Flush(None) | FarewellStep::Wait => {}
+            FarewellStep::Flush(Some(reminder)) => self.transports[route.transport].send(route.peer, &reminder),
             FarewellStep::Say(datagram) => self.transports[route.transport].send(route.peer, datagram),
             FarewellStep::Done => {
                 self.transports[route.transport].close(route.peer);
-                self.connections.remove(seat);
+                self.remove_connection(seat);
             }
         }
     }
@@ -76,7 +77,7 @@ impl Server {
         let is_open = |connection: &&Connection| match &connection.phase {
             Phase::AwaitingHello => false,
             Phase::AwaitingLogin | Phase::Playing => true,
-            Phase::Closing(farewell) => farewell.is_flushing(now),
+            Phase::Closing(farewell) => farewell.is_flushing(),
         };
         let Some(cap) = self.connections.get(seat).filter(is_open).map(|connection| cap(connection, &self.config))
         else {

@@ -110,13 +110,17 @@ impl Server {
     }
 
     /// Removes a player, who is shown the first 320 bytes of `reason`. Returns whether it was here.
+    ///
+    /// The reason follows the player's last events, which are sent for as long as its link
+    /// [makes progress](crate::limits::MAX_FLUSH_STALL) with them. If it stops,
+    /// [`ServerNotice::Undelivered`](super::ServerNotice::Undelivered) says so.
     pub fn kick(&mut self, client: ClientId, reason: impl Into<String>) -> bool {
         let seat = self.connections.players.get(&client).copied();
         seat.inspect(|&seat| self.end(seat, Disconnect::Kicked(reason.into()).into())).is_some()
     }
 
-    /// Removes every player and admits no more. Keep the main loop going until
-    /// [`is_drained`](Self::is_drained), at most 2 s, so that they get their last events and the reason.
+    /// Removes every player, as [`kick`](Self::kick) does, and admits no more. Keep the main loop going until
+    /// [`is_drained`](Self::is_drained), so that they get their last events and the reason.
     pub fn shutdown(&mut self) {
         self.is_shut_down = true;
         for seat in self.connections.seats() {

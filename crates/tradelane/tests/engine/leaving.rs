@@ -104,3 +104,69 @@ fn a_stall_shorter_than_the_timeout_ends_nothing() {
     wait(&mut sim, 5.0);
     assert!(sim.id(guest).is_some() && sim[guest].contains(entity));
 }
+
+/// Sends one reliable event and ends the connection at once. Returns what the receiver and the sender then noticed.
+fn last_words(link: &str, bytes: usize, seed: u64, is_kick: bool, afterwards: Option<Link>) -> [String; 2] {
+    let mut sim = Sim::new(protocol(), ServerConfig::default(), seed).unwrap();
+    let guest = sim.join(link.parse().unwrap()).unwrap();
+    wait(&mut sim, 2.0);
+    let (id, words) = (sim.id(guest).unwrap(), Say("x".repeat(bytes)));
+    if is_kick {
+        sim.server.send_event(id, &words).unwrap();
+        sim.server.kick(id, "enough");
+    } else {
+        sim[guest].send_event(&words).unwrap();
+        sim[guest].disconnect();
+    }
+    afterwards.inspect(|&link| sim.cable(guest).set(link));
+    while !(if is_kick { sim.server.is_drained() } else { sim[guest].is_drained() }) {
+        sim.step(&mut ());
+    }
+    let [servers, clients] =
+        [format!("{:?}", server_notices(&mut sim.server)), format!("{:?}", notices(&mut sim[guest]))];
+    if is_kick { [clients, servers] } else { [servers, clients] }
+}
+
+#[test]
+fn a_last_event_arrives_for_as_long_as_the_link_makes_progress() {
+    // The last takes longer than the timeout.
+    let cases = [
+        ("lossy", 1000, 20),
+        ("lossy", 5000, 20),
+        ("clean rate 256kbit", 20_000, 20),
+        ("clean rate 24kbit", 60_000, 1),
+    ];
+    for (link, bytes, seeds) in cases {
+        for (seed, is_kick) in (0..seeds).flat_map(|seed| [(seed, false), (seed, true)]) {
+            let [receiver, sender] = last_words(link, bytes, seed, is_kick, None);
+            let case = format!("{bytes} B on {link} with seed {seed}: {receiver}, {sender}");
+            assert!(receiver.contains("Event") && !sender.contains("Undelivered"), "{case}");
+            assert!(receiver.contains(if is_kick { "Kicked" } else { "reason: Left" }), "{case}");
+        }
+    }
+}
+
+#[test]
+fn the_sender_is_told_of_a_last_event_that_a_dead_link_did_not_take() {
+    for is_kick in [false, true] {
+        let [receiver, sender] = last_words("clean", 10, 1, is_kick, Some(Link::cut()));
+        assert!(
+            !receiver.contains("Event") && sender.contains("Undelivered") && sender.contains("messages: 1"),
+            "{sender}"
+        );
+    }
+}
+
+#[test]
+fn a_kick_delivers_an_event_whose_target_is_on_its_way_and_reports_one_whose_target_was_never_sent() {
+    let (mut sim, guest) = joined("delay 200ms".parse().unwrap());
+    let (id, on_its_way) = (sim.id(guest).unwrap(), spawn(&mut sim, &Count(1)));
+    step_over(&mut sim, guest, Direction::Down, Link::cut());
+    let new = spawn(&mut sim, &Count(2));
+    [on_its_way, new].into_iter().for_each(|target| sim.server.send_event_at(target, id, &Say("bye".into())).unwrap());
+    sim.server.kick(id, "enough");
+    wait(&mut sim, 3.0);
+    let target = |notice| if let ClientNotice::Event(event) = notice { event.target() } else { None };
+    assert_eq!(notices(&mut sim[guest]).into_iter().filter_map(target).collect::<Vec<_>>(), [on_its_way]);
+    assert!(format!("{:?}", server_notices(&mut sim.server)).contains("messages: 1"));
+}

@@ -211,10 +211,6 @@ impl Outbox {
         }
     }
 
-    pub fn is_announced(&self, alias: Alias) -> bool {
-        self.tracks[alias as usize].known == Known::Yes
-    }
-
     /// Takes in what the ordered lane has delivered.
     pub fn on_deliveries(&mut self, lane: &OrderedSender, versions: &mut Versions) {
         while let Some((_, alias, version)) =

@@ -12,6 +12,8 @@ use crate::replicate::questions::{Condition, Copies};
 use crate::replicate::record::Baseline;
 use crate::replicate::snapshot::Snapshot;
 use crate::schema::Cost;
+use crate::schema::Schema;
+use crate::time::Hertz;
 use crate::value::View;
 use crate::wire::{BitWriter, Elapsed};
 
@@ -179,11 +181,23 @@ impl Replicator {
         true
     }
 
-    /// Whether the client has the entity, or will have by the lane's next message.
-    pub fn is_announced(&mut self, id: NetId, seat: Seat, link: &mut Link) -> bool {
-        // This is asked between sends, when acks may be waiting.
+    /// [Announces](Self::announce) an entity between sends, to a client that is about to be removed. Returns whether the
+    /// client may see it, or `None` if it could only be sent once it has been published.
+    pub fn announce_last(
+        &mut self,
+        id: NetId,
+        seat: Seat,
+        (tick_rate, schema): (Hertz, &Schema),
+        link: &mut Link,
+    ) -> Option<bool> {
+        // Acks may be waiting.
         self.settle(seat, link);
-        self.watcher(id, seat).is_some_and(|watcher| self.spectators.at(seat).outbox.is_announced(watcher.alias))
+        let Some(entity) = self.present(id) else { return Some(false) };
+        if self.watcher(id, seat).is_none() {
+            return (!entity.listed.unchecked).then_some(false);
+        }
+        let round = Round { tick: self.cache.cleared_at, tick_rate, schema };
+        Some(self.view_due(id.index, seat, schema).is_some() && self.announce(id, seat, false, round, link))
     }
 
     /// Ends the entities that were despawned or torn away.

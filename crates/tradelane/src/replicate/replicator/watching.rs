@@ -138,7 +138,7 @@ impl Replicator {
         self.index.drop_empty_grids();
     }
 
-    fn view_due(&self, index: u32, seat: Seat, schema: &Schema) -> Option<View> {
+    pub(super) fn view_due(&self, index: u32, seat: Seat, schema: &Schema) -> Option<View> {
         let spectator = self.spectators.0[seat.index()].as_ref()?;
         let copies = Copies { entities: &self.entities, versions: &self.versions, schema };
         let passes =
