@@ -61,12 +61,15 @@ pub struct PeerId(pub u64);
 
 /// A value that both ends of one connection share, and no other connection has.
 ///
-/// Credentials that sign or hash it cannot be replayed or relayed over another connection.
+/// Credentials that sign or hash it cannot be replayed or relayed over another connection. So it must follow from
+/// randomness that both ends contribute, and from who they are. Export it from the session's keys, or see the `own_transport`
+/// example.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct ChannelBinding(pub [u8; 32]);
 
 impl ChannelBinding {
-    /// A binding for a transport within one process, where nobody can listen in.
+    /// A binding for a transport within one process, where nobody can listen in. It is predictable, so over any network it
+    /// would let logins be replayed.
     pub fn from_serial(serial: u64) -> Self {
         let mut bytes = [0; 32];
         bytes[..8].copy_from_slice(&serial.to_le_bytes());
