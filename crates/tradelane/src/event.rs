@@ -34,18 +34,24 @@ pub struct Event {
     pub(crate) index: TypeIndex,
     /// For a delayed event or a command.
     pub(crate) tick: Option<Tick>,
+    /// For an event that a step emitted.
+    pub(crate) emitted_on: Option<Tick>,
     /// The value is built from these when it is polled, so that its references are as they are then.
-    words: Vec<i64>,
+    pub(crate) words: Vec<i64>,
     value: Box<dyn Any + Send + Sync>,
 }
 
 impl Event {
     pub(crate) fn new(index: TypeIndex, target: Option<NetId>, words: Vec<i64>) -> Self {
-        Self { target, index, tick: None, words, value: Box::new(()) }
+        Self { target, index, tick: None, emitted_on: None, words, value: Box::new(()) }
     }
 
     pub(crate) fn on(self, tick: Option<Tick>) -> Self {
         Self { tick, ..self }
+    }
+
+    pub(crate) fn emitted_on(self, emitted_on: Option<Tick>) -> Self {
+        Self { emitted_on, ..self }
     }
 
     /// A rough figure for the memory that it holds.

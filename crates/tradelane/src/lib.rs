@@ -43,7 +43,7 @@
 //!   it may see, and nothing else.
 //! - All that a client holds of one entity is from one tick, and never from an older tick than before.
 //! - A reliable event arrives after its target's spawn and before its despawn.
-//! - A field that a client may not see is in no byte sent to it. Ids and names are not secret.
+//! - A field that a client may not see is in no byte sent to it. Ids and the names of types are not secret.
 //! - An action shows at once and is never shown twice. Its verdict replaces or undoes it in one frame.
 //! - On one build, the same calls, times and datagrams give the same datagrams out.
 //! - A peer's bytes never cause a panic, and what the engine keeps is bounded by its [`limits`].

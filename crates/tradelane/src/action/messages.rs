@@ -50,7 +50,7 @@ impl Attempt {
         let (glance, target) = (Glance::read(tick, input)?, NetId::read_optional(input)?);
         let targets_glance = (target.is_some() && input.read_flag()?).then(|| Glance::read(tick, input)).transpose()?;
         let mut words = Vec::new();
-        schema.check_asset(schema[index].decode(View::Others, None, input, &mut words, counters)?)?;
+        schema[index].decode(View::Others, None, input, &mut words, counters)?;
         Ok((Self { body, tick, glance, target, targets_glance }, Event::new(index, target, words)))
     }
 }

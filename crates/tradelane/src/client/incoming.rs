@@ -13,6 +13,7 @@ use crate::link::{
 use crate::replicate::{Mirror, Reading};
 use crate::schema::{Entry, Role, TableError, read_plain};
 use crate::time::{Tick, Time};
+use crate::value::{AssetScope, View};
 use crate::wire::{BitReader, Malformed};
 
 impl Session {
@@ -162,12 +163,12 @@ impl Session {
         let has_joined = matches!(self.status, Status::Joined(_));
         let roles: &[Role] =
             if has_joined { &[Role::Settings, Role::ServerEvent, Role::Command] } else { &[Role::Settings] };
-        let value = read_value(roles, &self.schema, input, &mut self.link.counted_in)?;
+        let value = self.read_known_value(roles, input)?;
         let value = value.filter(|value| value.target().is_none_or(|target| self.mirror.get(target).is_some()));
         let mut value = value.ok_or(Malformed::Unexpected("an event that cannot be delivered"))?;
         let declared = &self.schema[value.index].declared;
         match declared.role {
-            Role::ServerEvent => self.playback.deliver(value, &mut self.notices),
+            Role::ServerEvent => self.deliver_event(value),
             Role::Command => self.on_command(value),
             _ => {
                 value.build(&self.schema, &|_| true);
@@ -178,17 +179,37 @@ impl Session {
         Ok(())
     }
 
+    /// Fires an event from the server, unless it has been predicted.
+    fn deliver_event(&mut self, event: Event) {
+        let (present, context) = (self.tick.unwrap_or(self.heard), (&self.schema, self.rate()));
+        if let Some(event) = self.predictor.fired.on_received(event, present, context) {
+            self.playback.deliver(event, &mut self.notices);
+        }
+    }
+
     fn decode_event(&mut self, message: &[u8]) -> Option<Event> {
         let mut input = BitReader::new(message);
         MessageKind::read(&mut input).ok()?;
-        read_value(&[Role::ServerEvent], &self.schema, &mut input, &mut self.link.counted_in).ok()?
+        self.read_known_value(&[Role::ServerEvent], &mut input).ok()?
+    }
+
+    /// `None` also if the value names an asset that is not known here, as an unreliable event that has overtaken the name may.
+    fn read_known_value(&mut self, roles: &[Role], input: &mut BitReader) -> Result<Option<Event>, Malformed> {
+        let Some(mut value) = read_value(roles, self.heard, &self.schema, input, &mut self.link.counted_in)? else {
+            return Ok(None);
+        };
+        let mut is_known = true;
+        self.schema[value.index]
+            .shape(View::Others)
+            .each_asset(&mut value.words, &mut |id| is_known &= self.schema.assets.name(*id).is_some());
+        Ok(is_known.then_some(value))
     }
 
     /// It may have overtaken anything that it needs, so one that could not be read is counted, not an error.
     fn deliver_unreliable(&mut self, event: Option<Event>) {
         let is_here = |target| self.mirror.get(target).is_some_and(|shown| !shown.is_local);
         match event.filter(|event| matches!(self.status, Status::Joined(_)) && event.target().is_none_or(is_here)) {
-            Some(event) => self.playback.deliver(event, &mut self.notices),
+            Some(event) => self.deliver_event(event),
             None => self.events_without_target += 1,
         }
     }
@@ -200,6 +221,7 @@ impl Session {
                 (self.heard, self.clock) = (Tick(tick), Some(Clock::new(self.now, rates, self.has_wire)));
             }
             (Handshake::Tables(entries), _, Some(_)) => self.read_tables(entries)?,
+            (Handshake::Assets(names), Phase::Open, _) => self.read_assets(names)?,
             (Handshake::AwaitingLogin, Phase::Negotiating, Some(clock)) => {
                 let credentials =
                     self.server.map(|(_, binding)| self.config.credentials.make(binding)).unwrap_or_default();
@@ -231,6 +253,13 @@ impl Session {
                 TableError::Mismatch(mismatch) => Ending::from(Disconnect::Mismatch(mismatch)),
                 TableError::Malformed(cause) => cause.into(),
             })?;
+        }
+        Ok(())
+    }
+
+    fn read_assets(&mut self, names: Vec<String>) -> Result<(), Malformed> {
+        for name in names {
+            self.schema.assets.learn(name.into(), AssetScope::Private)?;
         }
         if let Status::Joined(_) = self.status {
             self.with_mirror(|mirror, reading| {

@@ -60,7 +60,7 @@ impl Client {
         (track.is_stepped, track.stepped_on) = (true, Some(tick));
         if track.needs_replay {
             predictor.replays += u64::from(track.value.is_some());
-            predictor.echoes.rewind(body, [track.replay_start(), track.newest()]);
+            predictor.fired.rewind(body, [track.replay_start(), track.newest()]);
             track.rewind(track.replay_start(), present, schema);
         }
         let mut value = track.value.take().and_then(|value| value.downcast::<T>().ok()).unwrap_or_default();
@@ -228,8 +228,13 @@ impl Session {
         let (index, mut words, rate) = (event.index(&self.schema)?, Vec::new(), self.rate());
         event.run(self.schema.capture(&mut words, View::Others))?;
         // The server sends the events of what it drives, as its presses are not foreseen.
-        if !self.is_driven(entity, tick) && self.predictor.echoes.admit(entity, index, tick, rate) {
-            self.playback.deliver(Event::new(index, Some(entity), words), &mut self.notices);
+        if !self.is_driven(entity, tick)
+            && let Some(event) = self
+                .predictor
+                .fired
+                .on_predicted(Event::new(index, Some(entity), words).emitted_on(Some(tick)), (&self.schema, rate))
+        {
+            self.playback.deliver(event, &mut self.notices);
         }
         Ok(())
     }

@@ -7,6 +7,7 @@ use crate::error::{SendError, SetError};
 use crate::event::Event;
 use crate::ids::NetId;
 use crate::limits::MAX_CLIENT_MESSAGE_BYTES;
+use crate::link::ValueHead;
 use crate::link::{Link, ValueMessage};
 use crate::schema::Role;
 use crate::time::Tick;
@@ -41,11 +42,11 @@ impl Client {
         };
         let (index, mut words) = (schema.require::<E>(Role::ClientEvent)?, Vec::new());
         schema.capture(&mut words, View::Others).counting(adjustments).run(event)?;
-        let message = ValueMessage::new((index, &words), target, Tick(0), schema)?;
+        let message = ValueMessage::with_wire_ids(ValueHead::new(index, target, Tick(0)), &words, schema)?;
         if !message.is_unreliable {
             check_room(&message.bytes, link)?;
         }
-        message.queue(link);
+        message.queue(schema, link);
         notices.push_event(Event::new(index, target, words), ClientNotice::Sent);
         Ok(())
     }

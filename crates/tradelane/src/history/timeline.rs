@@ -106,6 +106,8 @@ impl Timeline {
                 place
             }
             Ok(_) => return,
+            // It is being drawn from its first state in this view, and an earlier one would pull it back.
+            Err(0) if self.has_changed_view && !self.samples.is_empty() => return,
             Err(place) => place,
         };
         let mut snapshot = spare.pop().unwrap_or_default();

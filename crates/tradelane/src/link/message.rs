@@ -3,19 +3,15 @@
 use std::num::NonZeroU8;
 use std::sync::Arc;
 
-use super::{Counters, Link};
 use crate::Replicate;
-use crate::error::SendError;
-use crate::event::Event;
-use crate::ids::NetId;
-use crate::limits::{MAX_CREDENTIAL_BYTES, MAX_PLAYER_NAME_BYTES, MAX_UNRELIABLE_EVENT_BYTES};
-use crate::schema::{Cost, Entry, Role, Schema, TypeIndex, write_plain};
+use crate::limits::{MAX_CREDENTIAL_BYTES, MAX_PLAYER_NAME_BYTES};
+use crate::schema::{Entry, write_plain};
 use crate::time::{Calendar, Hertz, Tick};
-use crate::value::{Adapter, ValueError, View};
+use crate::value::{Adapter, ValueError};
 use crate::wire::{BitReader, BitWriter, Malformed};
 
 /// Leaves room to count in parts of a tick.
-const MAX_TICK: u64 = 1 << 48;
+pub(super) const MAX_TICK: u64 = 1 << 48;
 
 /// The first bits of a message. The discriminant is the code on the wire.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,7 +35,7 @@ pub(crate) enum MessageKind {
 impl MessageKind {
     pub const COUNT_ORDER: u32 = 6;
     const BITS: u32 = 3;
-    const TICK_ORDER: u32 = 16;
+    pub(super) const TICK_ORDER: u32 = 16;
 
     pub fn start(self) -> BitWriter {
         let mut out = BitWriter::default();
@@ -97,8 +93,8 @@ impl Rates {
     }
 }
 
-/// In the order in which they are sent. `Login` and `Downstream` are the client's, and only `Tables`, `Calendar`
-/// and `Downstream` come again.
+/// In the order in which they are sent. `Login` and `Downstream` are the client's, and only `Tables`, `Assets`,
+/// `Calendar` and `Downstream` come again.
 #[derive(Replicate, Debug)]
 pub(crate) enum Handshake {
     Offer {
@@ -116,6 +112,8 @@ pub(crate) enum Handshake {
         #[replicate(with = PerSecond)]
         send_rate: Hertz,
     },
+    /// The next private asset names of this client.
+    Assets(Vec<String>),
     Calendar(Calendar),
     Welcome {
         client: u64,
@@ -136,62 +134,4 @@ impl Handshake {
     pub fn encode(&self) -> Arc<[u8]> {
         self.try_encode().expect("table entries are checked to fit when they are registered")
     }
-}
-
-/// An event or settings value, coded once for any number of connections.
-#[derive(Clone)]
-pub(crate) struct ValueMessage {
-    pub bytes: Arc<[u8]>,
-    pub is_unreliable: bool,
-    costs: Vec<Cost>,
-}
-
-impl ValueMessage {
-    /// The tick travels only for a timed type.
-    pub fn new(
-        (index, words): (TypeIndex, &[i64]),
-        target: Option<NetId>,
-        tick: Tick,
-        schema: &Schema,
-    ) -> Result<Self, SendError> {
-        let (mut out, mut costs, is_unreliable) =
-            (MessageKind::Value.start(), Vec::new(), schema[index].declared.manner.is_unreliable);
-        index.write(&mut out);
-        NetId::write_optional(target, &mut out);
-        if schema[index].declared.manner.is_timed {
-            out.write_varint(tick.0, MessageKind::TICK_ORDER);
-        }
-        schema[index].encode(View::Others, None, words, &mut out, &mut costs);
-        if is_unreliable && out.finish().len() > MAX_UNRELIABLE_EVENT_BYTES {
-            return Err(SendError::UnreliableTooLarge);
-        }
-        Ok(Self { bytes: out.finish().into(), is_unreliable, costs })
-    }
-
-    pub fn queue(&self, link: &mut Link) {
-        link.counted_out.add_costs(&self.costs);
-        match self.is_unreliable {
-            true => link.unreliable.push(self.bytes.clone()),
-            false => link.outgoing.push_for_game(self.bytes.clone()),
-        }
-    }
-}
-
-/// Reads an event or settings value. `None` if its type is in none of `roles`, or if it names an asset
-/// that is not known here, as an unreliable event that has overtaken the table may.
-pub(crate) fn read_value(
-    roles: &[Role],
-    schema: &Schema,
-    input: &mut BitReader,
-    counters: &mut Counters,
-) -> Result<Option<Event>, Malformed> {
-    let (index, target) = (schema.read_any_index(input)?, NetId::read_optional(input)?);
-    if !roles.contains(&schema[index].declared.role) {
-        return Ok(None);
-    }
-    let tick =
-        schema[index].declared.manner.is_timed.then(|| input.read_varint(MessageKind::TICK_ORDER)).transpose()?;
-    let (tick, mut words) = (tick.map(|tick| Tick(tick.min(MAX_TICK))), Vec::new());
-    let newest_asset = schema[index].decode(View::Others, None, input, &mut words, counters)?;
-    Ok(schema.check_asset(newest_asset).is_ok().then(|| Event::new(index, target, words).on(tick)))
 }

@@ -1,5 +1,6 @@
 //! One connection's packets: numbers, acks, the ordered lane, timing and byte counts.
 
+mod assets;
 mod clock;
 mod control;
 mod farewell;
@@ -14,15 +15,17 @@ mod runs;
 mod sent;
 mod traffic;
 mod unreliable;
+mod value_message;
 
 use std::time::Duration;
 
+pub(crate) use assets::ClientAssets;
 pub(crate) use clock::Clock;
 pub(crate) use control::Control;
 pub use control::PROTOCOL_VERSION;
 pub(crate) use farewell::{Farewell, FarewellStep};
 pub(crate) use header::{InputReport, REPORT_EVERY, ServerHeader, read_report, read_tick, write_report, write_tick};
-pub(crate) use message::{Handshake, MessageKind, Rates, ValueMessage, read_value};
+pub(crate) use message::{Handshake, MessageKind, Rates};
 use ordered::OrderedReceiver;
 pub(crate) use ordered::{Delivery, OrderedSender, Receipt};
 pub(crate) use packet_log::PacketLog;
@@ -34,6 +37,7 @@ pub(crate) use sent::Fate;
 use sent::{AckSample, SentPackets};
 pub(crate) use traffic::Counters;
 pub use traffic::{Bits, Flow, Lane, LinkStats, Traffic, TypeFlow};
+pub(crate) use value_message::{ValueHead, ValueMessage, read_value};
 
 use crate::bandwidth::Bandwidth;
 use crate::limits::MAX_DATAGRAM_BYTES;
@@ -73,6 +77,8 @@ pub(crate) struct Link {
     pub bulk_out: OrderedSender,
     bulk_in: OrderedReceiver,
     pub unreliable: unreliable::UnreliableQueue,
+    /// Only the server's side has any.
+    pub assets: ClientAssets,
     /// All that packets have taken on the wire.
     pub wire_bytes: u64,
     /// What became of sent packets, for the latest lane to drain.
@@ -95,6 +101,7 @@ impl Link {
             bulk_out: OrderedSender::default(),
             bulk_in: OrderedReceiver::new(BulkReceiver::MAX_MESSAGE_BYTES),
             unreliable: Default::default(),
+            assets: ClientAssets::default(),
             wire_bytes: 0,
             fates: Vec::new(),
             counted_out: Counters::default(),

@@ -1,7 +1,7 @@
 //! The wire format of inputs: for each body, a run of ticks, each coded against the one before.
 
 use crate::ids::NetId;
-use crate::link::{Counters, read_tick, write_tick};
+use crate::link::{Link, read_tick, write_tick};
 use crate::schema::{Cost, Role, Schema, TypeIndex};
 use crate::time::Tick;
 use crate::value::View;
@@ -42,8 +42,8 @@ pub(super) fn read_run(
     near: Tick,
     schema: &Schema,
     input: &mut BitReader,
-    counters: &mut Counters,
-    [previous, words]: &mut [Vec<i64>; 2],
+    link: &mut Link,
+    [previous, words, translated]: &mut [Vec<i64>; 3],
     mut each: impl FnMut(Target, Tick, &[i64]),
 ) -> Result<(), Malformed> {
     let target = Target { entity: NetId::read(input)?, input: schema.read_index(input, &[Role::Input])? };
@@ -53,11 +53,13 @@ pub(super) fn read_run(
     registered.default_words(View::Others).clone_into(previous);
     for offset in 0..count as u64 {
         let base = Some((previous.as_slice(), Elapsed::default()));
-        schema.check_asset(registered.decode(View::Others, base, input, words, counters)?)?;
+        registered.decode(View::Others, base, input, words, &mut link.counted_in)?;
         if words.len() > max_input_words(registered.default_words(View::Others)) {
             return Err(Malformed::TooLarge("an input"));
         }
-        each(target, first_tick + offset, words);
+        translated.clone_from(words);
+        link.assets.translate_from_client(registered.shape(View::Others), translated, schema)?;
+        each(target, first_tick + offset, translated);
         std::mem::swap(previous, words);
     }
     Ok(())

@@ -5,8 +5,8 @@
 
 mod controls;
 mod difference;
-mod echoes;
 mod error;
+mod event_dedup;
 mod inputs;
 mod orders;
 mod predictor;

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::echoes::Echoes;
 use super::error::PredictError;
+use super::event_dedup::EventDedup;
 use super::orders::Orders;
 use super::track::{Confirmed, Present, Track};
 use crate::client::ClientNotice;
@@ -57,7 +57,7 @@ pub(crate) struct Predictor {
     /// Sorted by entity and component.
     pub tracks: Vec<Track>,
     pub orders: Orders,
-    pub echoes: Echoes,
+    pub fired: EventDedup,
     /// The tick that the game is replaying.
     pub replaying: Option<Tick>,
     pub corrections: u64,
@@ -97,8 +97,8 @@ impl Predictor {
         if !self.predicts(real) {
             self.tracks_of(provisional).for_each(|track| track.entity = real);
             self.tracks.sort_by_key(|track| (track.entity, track.component));
-            self.echoes.rename(provisional, real);
         }
+        self.fired.rename(provisional, real);
     }
 
     /// Compares each track with the server's state, and returns those that have none or that it has overtaken.
@@ -139,7 +139,7 @@ impl Predictor {
         let oldest = oldest.unwrap_or_default();
         self.tracks.iter_mut().for_each(|track| track.forget_before(oldest));
         self.orders.forget_before(oldest);
-        self.echoes.forget_before(oldest);
+        self.fired.forget_before(oldest, rate);
         oldest
     }
 
@@ -166,7 +166,7 @@ impl Predictor {
         let from = self.tracks.iter().filter(|track| !track.is_stepped).filter_map(start).min()?;
         for track in self.tracks.iter_mut().filter(|track| !track.is_stepped) {
             track.rewind(from, present, schema);
-            self.echoes.rewind(track.entity, [from, last]);
+            self.fired.rewind(track.entity, [from, last]);
         }
         self.replays += 1;
         Some(from)

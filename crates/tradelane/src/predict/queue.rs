@@ -7,7 +7,7 @@ use super::inputs::{Target, read_run};
 use super::{presses, stands_in};
 use crate::ids::NetId;
 use crate::limits::{MAX_DRIVEN_BODIES, MAX_INPUT_LEAD};
-use crate::link::Counters;
+use crate::link::Link;
 use crate::schema::Schema;
 use crate::time::{Hertz, Tick};
 use crate::value::View;
@@ -31,7 +31,7 @@ struct Queue {
 pub(crate) struct InputQueues {
     queues: Vec<Queue>,
     spare: Vec<Vec<i64>>,
-    scratch: [Vec<i64>; 2],
+    scratch: [Vec<i64>; 3],
     /// Inputs that were used on their own tick.
     pub on_time: u64,
     /// Inputs for another's entity, for too many bodies, or too far ahead. Repeats count again.
@@ -45,7 +45,7 @@ impl InputQueues {
         (now, tick_rate): (Tick, Hertz),
         schema: &Schema,
         input: &mut BitReader,
-        counters: &mut Counters,
+        link: &mut Link,
         owns: impl Fn(NetId) -> bool,
     ) -> Result<Option<Tick>, Malformed> {
         let mut newest = None;
@@ -57,7 +57,7 @@ impl InputQueues {
             if input.at_padding() {
                 break;
             }
-            read_run(now, schema, input, counters, &mut scratch, |target, tick, words| {
+            read_run(now, schema, input, link, &mut scratch, |target, tick, words| {
                 let is_taken =
                     owns(target.entity) && tick <= furthest && self.add(target, (now, tick_rate), tick, words);
                 newest = newest.max(Some(tick));

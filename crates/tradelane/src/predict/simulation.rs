@@ -61,8 +61,7 @@ pub trait Simulation {
     /// that is not committed stays as it was.
     fn commit<T: Replicate>(&mut self, entity: NetId, value: &mut T) -> Result<(), PredictError>;
 
-    /// See [`Step::emit`](crate::Step::emit). The server never sends it to the entity's owner, who is taken to predict it.
-    /// On a client it does nothing for another's entity.
+    /// See [`Step::emit`](crate::Step::emit). On a client it does nothing for another's entity.
     fn emit<E: Replicate + Send + Sync>(&mut self, entity: NetId, event: &E) -> Result<(), PredictError>;
 
     /// See [`Step::mark_teleport`](crate::Step::mark_teleport). Call it after [`commit`](Self::commit). On the server

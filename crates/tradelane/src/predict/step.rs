@@ -68,8 +68,8 @@ impl<'a, C: ?Sized> Step<'a, C> {
         Order::of(self.orders, true)
     }
 
-    /// Causes a server event that is aimed at this body, such as a footstep. The owner gets it at once from its
-    /// own prediction, and only once however often the tick is replayed. Everyone else gets it from the server.
+    /// Causes a server event that is aimed at this body, such as a footstep. Each player who sees the body gets it
+    /// once: at once if its own prediction emits it, however often the tick is replayed, and otherwise from the server.
     pub fn emit<E: Replicate + Send + Sync>(&mut self, event: E) {
         self.outcome.events.push(Box::new(event));
     }

@@ -1,5 +1,7 @@
 //! What the server keeps of one entity's state.
 
+use std::collections::BTreeMap;
+
 use smallvec::SmallVec;
 
 use super::audience::Audience;
@@ -87,6 +89,8 @@ struct Lineage {
 pub(super) struct Apart {
     /// Gated components with nothing withheld, from which the drafts are made.
     pub gated: [Snapshot; 2],
+    /// How often each gated component has been removed.
+    pub removals: BTreeMap<TypeIndex, u32>,
     pub ordered: [Snapshot; 2],
     /// The ordered components as watchers have them.
     pub ordered_sent: [Snapshot; 2],

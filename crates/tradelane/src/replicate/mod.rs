@@ -13,6 +13,7 @@ mod history;
 mod mirror;
 mod number_set;
 mod occupants;
+mod ordered_state;
 mod outbox;
 mod questions;
 mod record;

@@ -5,6 +5,7 @@
 
 use super::snapshot::Snapshot;
 use crate::limits::{MAX_ENTITIES, MAX_NUMBERS};
+use crate::link::Link;
 use crate::schema::{Role, Schema, Tally, TypeIndex};
 use crate::value::View;
 use crate::wire::{BitReader, BitWriter, Code, Elapsed, Malformed};
@@ -173,7 +174,10 @@ impl<'a> Baseline<'a> {
         let (mut difference, mut changed, mut count) = (Difference::NoneOrSeveral, 0, 0);
         let mut others = new.components();
         for (component, was) in self.snapshot.components() {
-            let Some((_, now)) = others.next().filter(|(other, _)| *other == component) else {
+            let is_kept = |&(other, now): &(_, &[i64])| {
+                other == component && self.schema[component].is_same_addition(self.view, [was, now])
+            };
+            let Some((_, now)) = others.next().filter(is_kept) else {
                 return (Difference::InComponents, count);
             };
             if self.schema[component].is_update(self.view, [was, now], scratch) {
@@ -188,18 +192,51 @@ impl<'a> Baseline<'a> {
         }
     }
 
+    /// Returns whether the body has the server's ids for private asset names. It must then be thrown away, and
+    /// [written for each client](Self::write_for_client).
     #[inline]
-    pub fn write(self, new: &'a Snapshot, out: &mut BitWriter, scratch: &mut Scratch, costs: &mut impl Tally) {
+    #[must_use]
+    pub fn write(self, new: &'a Snapshot, out: &mut BitWriter, scratch: &mut Scratch, costs: &mut impl Tally) -> bool {
         let (difference, count) = self.compare(new, scratch);
         if let Difference::One(place, component, [was, now]) = difference {
             let (registered, [for_was, for_now]) = (&self.schema[component], scratch);
             let (was, now) =
                 (registered.for_update(self.view, was, for_was), registered.for_update(self.view, now, for_now));
             out.put(sole_change(place, count));
-            registered.encode_change(self.view, Some((was, self.elapsed)), now, out, costs);
+            registered.encode_change(self.view, Some((was, self.elapsed)), now, out, costs)
         } else {
-            self.write_each(new, matches!(difference, Difference::InComponents), out, scratch, costs);
+            self.write_each(new, matches!(difference, Difference::InComponents), out, scratch, costs)
         }
+    }
+
+    /// Writes a body with one client's asset ids, and tells the client the names that are new to it.
+    pub fn write_for_client(
+        self,
+        new: &Snapshot,
+        link: &mut Link,
+        out: &mut BitWriter,
+        scratch: &mut Scratch,
+        costs: &mut impl Tally,
+    ) {
+        let Self { schema, view, .. } = self;
+        let [snapshot, new] = [self.snapshot, new].map(|original| {
+            let mut translated = original.clone();
+            for (component, words) in original.components().filter(|(one, _)| schema[*one].shape(view).has_assets) {
+                // A later value of an initial field is not sent, and so neither are its names.
+                let is_update = self.continues(component, words);
+                let mut words =
+                    if is_update { schema[component].for_update(view, words, &mut scratch[0]) } else { words }.to_vec();
+                link.translate_for_client(schema[component].shape(view), &mut words, schema);
+                translated.set(component, &words);
+            }
+            translated
+        });
+        _ = Baseline { snapshot: &snapshot, ..self }.write(&new, out, scratch, costs);
+    }
+
+    /// Whether the baseline has a component, and it has not been removed and added again on its way to being `now`.
+    fn continues(self, component: TypeIndex, now: &[i64]) -> bool {
+        self.snapshot.get(component).is_some_and(|was| self.schema[component].is_same_addition(self.view, [was, now]))
     }
 
     fn write_each(
@@ -209,27 +246,29 @@ impl<'a> Baseline<'a> {
         out: &mut BitWriter,
         [for_was, for_now]: &mut Scratch,
         costs: &mut impl Tally,
-    ) {
-        let Self { schema, view, snapshot, elapsed } = self;
+    ) -> bool {
+        let (Self { schema, view, snapshot, elapsed }, mut has_private_ids) = (self, false);
         out.write(0, (!snapshot.is_empty()).into());
         out.write_flag(components_changed);
         for (component, was) in snapshot.components() {
-            let (registered, kept) = (&schema[component], new.get(component));
+            let registered = &schema[component];
+            let kept = new.get(component).filter(|now| registered.is_same_addition(view, [was, now]));
             out.write(kept.is_some().into(), components_changed.into());
             if let Some(now) = kept {
                 let (was, now) = (registered.for_update(view, was, for_was), registered.for_update(view, now, for_now));
-                registered.encode(view, Some((was, elapsed)), now, out, costs);
+                has_private_ids |= registered.encode(view, Some((was, elapsed)), now, out, costs);
             }
         }
         if components_changed {
-            for (component, now) in new.components().filter(|(component, _)| snapshot.get(*component).is_none()) {
+            for (component, now) in new.components().filter(|&(component, now)| !self.continues(component, now)) {
                 out.write_flag(true);
                 component.write(out);
                 let default = (schema[component].default_words(view), Elapsed::default());
-                schema[component].encode(view, Some(default), now, out, costs);
+                has_private_ids |= schema[component].encode(view, Some(default), now, out, costs);
             }
             out.write_flag(false);
         }
+        has_private_ids
     }
 
     /// Fills `new`, and returns the highest asset id that was read.
@@ -255,18 +294,14 @@ impl<'a> Baseline<'a> {
                 new.remove(component);
                 continue;
             }
-            let registered = &schema[component];
-            if only.is_some_and(|only| only != place) && !registered.is_gated() {
-                continue;
-            }
-            let was = registered.for_update(view, kept, for_was);
             if only.map_or_else(|| input.read_flag(), |only| Ok(only == place))? {
-                let asset = registered.decode_change(view, Some((was, elapsed)), input, words, costs)?;
-                newest_asset = newest_asset.max(asset);
+                let registered = &schema[component];
+                let was = registered.for_update(view, kept, for_was);
+                newest_asset =
+                    newest_asset.max(registered.decode_change(view, Some((was, elapsed)), input, words, costs)?);
+                registered.keep_first_sent(view, kept, words);
                 new.set(component, words);
                 check(new, MAX_NUMBERS * 4)?;
-            } else if registered.is_gated() && was != kept {
-                new.set(component, was);
             }
         }
         while components_changed && input.read_flag()? {

@@ -1,6 +1,7 @@
 //! A client's write to the fields that are its to write, and the wire format of one.
 
 use crate::ids::{ClientId, NetId};
+use crate::link::ClientAssets;
 use crate::link::MessageKind;
 use crate::schema::{ComponentKind, Registered, Role, Schema, TypeIndex};
 use crate::value::{Replicate, View};
@@ -42,22 +43,27 @@ pub(super) fn encode(entity: NetId, index: TypeIndex, fields: &Fields, schema: &
         out.write_flag(words.is_some());
         if let Some((_, words)) = words {
             let shape = &schema[index].shape(View::Owner).fields()[place].shape;
-            Encoder { out: &mut out, elapsed: Elapsed::default() }.root(shape, None, words, |_, _| {});
+            Encoder::new(&mut out, Elapsed::default()).root(shape, None, words, |_, _| {});
         }
     }
     out
 }
 
 impl FieldWrite {
-    pub(crate) fn read(client: ClientId, schema: &Schema, input: &mut BitReader) -> Result<Self, Malformed> {
+    pub(crate) fn read(
+        client: ClientId,
+        schema: &Schema,
+        assets: &ClientAssets,
+        input: &mut BitReader,
+    ) -> Result<Self, Malformed> {
         let (entity, index) = (NetId::read(input)?, schema.read_index(input, &[Role::Component])?);
         let (registered, mut fields) = (&schema[index], Fields::new());
         for &place in &registered.from_owner {
             if input.read_flag()? {
                 let mut words = Vec::new();
-                let mut decoder = Decoder::new(input, Elapsed::default(), &mut words);
-                decoder.root(&registered.shape(View::Owner).fields()[place].shape, None, |_, _| {})?;
-                schema.check_asset(decoder.newest_asset)?;
+                let shape = &registered.shape(View::Owner).fields()[place].shape;
+                Decoder::new(input, Elapsed::default(), &mut words).root(shape, None, |_, _| {})?;
+                assets.translate_from_client(shape, &mut words, schema)?;
                 fields.push((place, words));
             }
         }

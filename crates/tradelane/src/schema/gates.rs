@@ -1,7 +1,8 @@
 //! A component's fields that are not always sent: those marked `initial` or `when`.
 //!
 //! In a version, such a component's words end with one [`Passage`] for each gated field, and a field
-//! that is withheld holds its default. So the codec needs to know nothing of gates.
+//! that is withheld holds its default. So the codec needs to know nothing of gates. The last word counts how often the
+//! component has been removed from its entity, so that a client that missed a removal is still sent it afresh.
 
 use super::registry::Registered;
 use crate::ids::NetId;
@@ -27,15 +28,18 @@ pub(super) struct Gate {
     pub predicate: Predicate,
 }
 
-/// Adds a passage after the fields for each gate.
+/// Adds a passage after the fields for each gate, and then the count of removals.
 pub(super) fn with_passages(shape: &Shape, gates: &[Gate]) -> Shape {
     if gates.is_empty() {
         return shape.clone();
     }
-    let passage = Shape::new(Kind::Int(IntRange { min: 0, max: Passage::Open as i128 }));
-    let passages =
-        gates.iter().map(|gate| Field { shape: passage.clone(), rate: None, ..shape.fields()[gate.place].clone() });
-    Shape::new(Kind::Struct(shape.fields().iter().cloned().chain(passages).collect()))
+    let int = |gate: &Gate, max: i128| Field {
+        shape: Shape::new(Kind::Int(IntRange { min: 0, max })),
+        rate: None,
+        ..shape.fields()[gate.place].clone()
+    };
+    let tail = gates.iter().map(|gate| int(gate, Passage::Open as i128)).chain([int(&gates[0], u32::MAX.into())]);
+    Shape::new(Kind::Struct(shape.fields().iter().cloned().chain(tail).collect()))
 }
 
 impl Registered {
@@ -44,28 +48,47 @@ impl Registered {
         self.is_gated
     }
 
+    /// How many words follow the fields.
+    #[inline]
+    fn tail_len(&self, view: View) -> usize {
+        let gates = self.gates[view as usize].len();
+        gates + usize::from(gates > 0)
+    }
+
+    /// How often the component had been removed before it had these words.
+    #[inline]
+    pub fn removals(&self, view: View, words: &[i64]) -> i64 {
+        if self.tail_len(view) > 0 { words[words.len() - 1] } else { 0 }
+    }
+
+    /// Whether the component was not removed between two versions.
+    #[inline]
+    pub fn is_same_addition(&self, view: View, [was, now]: [&[i64]; 2]) -> bool {
+        self.removals(view, was) == self.removals(view, now)
+    }
+
     /// The words of the fields alone.
     #[inline]
     fn without_passages<'a>(&self, view: View, words: &'a [i64]) -> &'a [i64] {
-        &words[..words.len() - self.gates[view as usize].len()]
+        &words[..words.len() - self.tail_len(view)]
     }
 
     /// Calls `each` with every entity that the fields point at.
     pub fn references(&self, view: View, mut words: &[i64], each: &mut impl FnMut(NetId)) {
-        let (shape, gates) = (self.shape(view), self.gates[view as usize].len());
+        let shape = self.shape(view);
         match shape.fields() {
             [] => shape.references(words, each),
-            fields => fields[..fields.len() - gates]
+            fields => fields[..fields.len() - self.tail_len(view)]
                 .iter()
                 .for_each(|field| field.shape.references(field.shape.take(&mut words), each)),
         }
     }
 
-    /// Puts before the passages in `out` the fields of `words`, with the default for each that is withheld.
+    /// Puts before the tail in `out` the fields of `words`, with the default for each that is withheld.
     fn withhold(&self, view: View, mut words: &[i64], out: &mut Vec<i64>) {
         let (gates, fields, mut defaults) =
             (&self.gates[view as usize], self.shape(view).fields(), self.default_words(view));
-        for (place, field) in fields[..fields.len() - gates.len()].iter().enumerate() {
+        for (place, field) in fields[..fields.len() - self.tail_len(view)].iter().enumerate() {
             let (own, default) = (field.shape.take(&mut words), field.shape.take(&mut defaults));
             let gate = gates.iter().position(|gate| gate.place == place);
             out.extend_from_slice(if gate.is_some_and(|gate| out[gate] == Passage::Withheld as i64) {
@@ -74,15 +97,22 @@ impl Registered {
                 own
             });
         }
-        out.rotate_left(gates.len());
+        out.rotate_left(self.tail_len(view));
     }
 
     fn passages<'a>(&self, view: View, words: &'a [i64]) -> &'a [i64] {
-        &words[self.without_passages(view, words).len()..]
+        &words[self.without_passages(view, words).len()..][..self.gates[view as usize].len()]
     }
 
     /// Makes a version's words from all of the fields. `ask` runs a predicate, for a first send or not.
-    pub fn close_gates(&self, view: View, fields: &[i64], ask: impl Fn(Predicate, bool) -> bool, out: &mut Vec<i64>) {
+    pub fn close_gates(
+        &self,
+        view: View,
+        fields: &[i64],
+        ask: impl Fn(Predicate, bool) -> bool,
+        removals: u32,
+        out: &mut Vec<i64>,
+    ) {
         let passage = |gate: &Gate| match (ask(gate.predicate, false), ask(gate.predicate, true)) {
             (true, _) => Passage::Open,
             (false, true) => Passage::First,
@@ -90,6 +120,7 @@ impl Registered {
         };
         out.clear();
         out.extend(self.gates[view as usize].iter().map(|gate| passage(gate) as i64));
+        out.extend((self.tail_len(view) > 0).then_some(i64::from(removals)));
         self.withhold(view, fields, out);
     }
 
@@ -107,8 +138,27 @@ impl Registered {
         scratch.clear();
         let passages = self.passages(view, words).iter();
         scratch.extend(passages.map(|&passage| if passage == FIRST { Passage::Withheld as i64 } else { passage }));
+        scratch.push(self.removals(view, words));
         self.withhold(view, words, scratch);
         scratch
+    }
+
+    /// On a client, puts back in an update the fields that came only with the component, as it may not have shown them yet.
+    #[inline]
+    pub fn keep_first_sent(&self, view: View, baseline: &[i64], update: &mut Vec<i64>) {
+        let (shape, tail_len) = (self.shape(view), self.tail_len(view));
+        for (number, gate) in self.gates[view as usize].iter().enumerate() {
+            let passage = update.len() - tail_len + number;
+            if (self.passages(view, baseline)[number], update[passage])
+                == (Passage::First as i64, Passage::Withheld as i64)
+            {
+                update[passage] = Passage::First as i64;
+                update.splice(
+                    shape.field_range(gate.place, update),
+                    baseline[shape.field_range(gate.place, baseline)].iter().copied(),
+                );
+            }
+        }
     }
 
     /// Whether a client that has the component with the words `was` needs `now`.

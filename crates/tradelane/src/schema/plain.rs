@@ -10,7 +10,7 @@ fn shape<T: Replicate>() -> Shape {
 pub(crate) fn write_plain<T: Replicate>(value: &T, out: &mut BitWriter) -> Result<(), ValueError> {
     let mut words = Vec::new();
     Capture::new(&mut words, View::Others, AssetAccess::Fixed(&AssetTable::default())).run(value)?;
-    Encoder { out, elapsed: Elapsed::default() }.root(&shape::<T>(), None, &words, |_, _| {});
+    Encoder::new(out, Elapsed::default()).root(&shape::<T>(), None, &words, |_, _| {});
     Ok(())
 }
 

@@ -100,7 +100,8 @@ impl Registered {
 
     /// Makes the words of a value into those of a version in which every gate is open.
     pub(super) fn open_gates(&self, view: View, words: &mut Vec<i64>) {
-        words.extend(self.gates[view as usize].iter().map(|_| Passage::Open as i64));
+        let gates = &self.gates[view as usize];
+        words.extend(gates.iter().map(|_| Passage::Open as i64).chain(gates.first().map(|_| 0)));
     }
 
     #[inline]
@@ -142,7 +143,8 @@ impl Registered {
         }
     }
 
-    /// The flag that says whether a value differs from its baseline counts for its lane alone.
+    /// The flag that says whether a value differs from its baseline counts for its lane alone. Returns whether the id of a
+    /// private asset name was written.
     #[inline]
     pub fn encode(
         &self,
@@ -151,10 +153,9 @@ impl Registered {
         new: &[i64],
         out: &mut BitWriter,
         costs: &mut impl Tally,
-    ) {
-        if base.is_none_or(|(base, _)| out.write_flag(differs(base, new))) {
-            self.encode_change(view, base, new, out, costs);
-        }
+    ) -> bool {
+        base.is_none_or(|(base, _)| out.write_flag(differs(base, new)))
+            && self.encode_change(view, base, new, out, costs)
     }
 
     /// For a value that the reader knows to differ from its baseline.
@@ -166,14 +167,16 @@ impl Registered {
         new: &[i64],
         out: &mut BitWriter,
         costs: &mut impl Tally,
-    ) {
+    ) -> bool {
         let start = out.len_bits();
         let (base, elapsed) = base.unzip();
         let mut block = [0; _];
         let on_field = |index, bits| self.count_field(index, bits, &mut block, costs);
-        Encoder { out, elapsed: elapsed.unwrap_or_default() }.root(self.shape(view), base, new, on_field);
-        block[0] = (out.len_bits() - start) as u32;
+        let mut encoder = Encoder::new(out, elapsed.unwrap_or_default());
+        encoder.root(self.shape(view), base, new, on_field);
+        block[0] = (encoder.out.len_bits() - start) as u32;
         costs.add_block(self.counter, block);
+        encoder.has_private_ids
     }
 
     /// Replaces `words` with the value, and returns the highest asset id that was read.
@@ -307,7 +310,7 @@ impl Schema {
 
     /// For values that may only use asset names that are already known.
     pub fn check_asset(&self, newest_asset: usize) -> Result<(), Malformed> {
-        if newest_asset <= self.assets.len() { Ok(()) } else { Err(Malformed::OutOfRange("an asset id")) }
+        if newest_asset <= self.assets.newest_private() { Ok(()) } else { Err(Malformed::OutOfRange("an asset id")) }
     }
 }
 

@@ -1,6 +1,6 @@
 //! The name-to-id tables: one log of entries, which the server appends to and each client follows.
 //!
-//! A name's id is its place among the `Name` entries, and likewise for types and assets. A field's
+//! A name's id is its place among the `Name` entries, and likewise for types and public asset names. A field's
 //! or a variant's id is its place in wire order, which the same names give on both sides.
 
 use std::collections::HashMap;
@@ -15,6 +15,7 @@ use super::registry::{Registered, Schema};
 use crate::Replicate;
 use crate::limits::MAX_NUMBERS;
 use crate::link::Mismatch;
+use crate::value::AssetScope;
 use crate::value::{AssetAccess, AssetName, Capture, View};
 use crate::wire::{BitReader, BitWriter, Malformed};
 
@@ -52,7 +53,7 @@ impl TableWriter {
         let merged = self.protocol.merged(more)?;
         schema.check_unchanged(&merged.types)?;
         for asset in &merged.assets {
-            let interned = schema.assets.intern(asset, "Protocol::asset");
+            let interned = schema.assets.intern(asset, AssetScope::Public, "Protocol::asset");
             interned.map_err(|cause| ProtocolError::Value { name: asset.to_string(), cause })?;
         }
         let new_types = merged.types[self.protocol.types.len()..].iter().map(|new| with_own_defaults(new, schema));
@@ -84,11 +85,11 @@ impl TableWriter {
     }
 
     fn write_assets(&mut self, schema: &Schema) {
-        for asset in &schema.assets.names()[self.assets_written..] {
+        for asset in &schema.assets.public()[self.assets_written..] {
             let name = self.name(asset);
             self.fresh.push(Entry::Asset { name });
         }
-        self.assets_written = schema.assets.len();
+        self.assets_written = schema.assets.public().len();
     }
 
     fn name(&mut self, name: &str) -> NameId {
@@ -116,7 +117,7 @@ fn with_own_defaults(declared: &Declared, schema: &mut Schema) -> Result<(Regist
     let mut coded = BitWriter::default();
     for &view in default_views(&registered) {
         let mut words = Vec::new();
-        let mut capture = Capture::new(&mut words, view, AssetAccess::Growing(&mut schema.assets));
+        let mut capture = Capture::new(&mut words, view, AssetAccess::Growing(&mut schema.assets, AssetScope::Public));
         declared.capture_default.inspect(|capture_default| capture_default(&mut capture));
         capture.finish().map_err(refuse)?;
         registered.open_gates(view, &mut words);
@@ -174,12 +175,7 @@ impl TableReader {
                 self.names.push(name);
             }
             Entry::Module { name, version } => self.check_module(self.name(name)?, self.name(version)?)?,
-            Entry::Asset { name } => {
-                let id = schema.assets.intern(&AssetName::from(self.name(name)?), "the table");
-                if id != Ok(schema.assets.len()) {
-                    return Err(Malformed::Unexpected("a repeated or oversized asset name").into());
-                }
-            }
+            Entry::Asset { name } => schema.assets.learn(AssetName::from(self.name(name)?), AssetScope::Public)?,
             Entry::Type { role, name, members, defaults } => {
                 let mut registered = self.matching_type(role, self.name(name)?, &members)?;
                 if schema.has(&registered.declared) {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Server;
+use super::connections::Connection;
 use crate::action::{ActionError, ActionId, Attempt, Request, Ruling, group_end};
 use crate::ids::{ClientId, NetId};
 use crate::limits::{MAX_ACTION_SPAWNS, MAX_INPUT_LEAD, MAX_PENDING_ACTIONS};
@@ -74,7 +75,8 @@ impl Server {
     pub(super) fn read_action(&mut self, seat: Seat, input: &mut BitReader) -> Result<(), Malformed> {
         let (now, furthest) = (self.tick(), self.tick() + self.tick_rate().ticks_in(MAX_INPUT_LEAD));
         let connection = &mut self.connections[seat];
-        let (attempt, action) = Attempt::read(now, &self.schema, input, &mut connection.link.counted_in)?;
+        let (attempt, mut action) = Attempt::read(now, &self.schema, input, &mut connection.link.counted_in)?;
+        connection.link.assets.translate_event(&mut action, &self.schema)?;
         connection.ignored += u64::from(self.replicator.owner(attempt.body) != Some(seat));
         let account = &mut connection.actions;
         if account.open == MAX_PENDING_ACTIONS {
@@ -100,25 +102,34 @@ impl Server {
         let mut unanswered = std::mem::take(&mut self.desk.handed_out);
         unanswered.extend(std::iter::from_fn(|| self.desk.next_due(self.last_run)).map(|one| (one.client, one.id)));
         unanswered.into_iter().for_each(|(client, action)| self.rule(client, action, 0, Err(NOT_ANSWERED.into())));
-        for client in std::mem::take(&mut self.awaiting_verdicts) {
-            if let Some(&seat) = self.connections.players.get(&client) {
+        for client in &self.awaiting_verdicts {
+            if let Some(&seat) = self.connections.players.get(client) {
                 self.connections[seat].link.outgoing.open_group();
             }
         }
     }
 
-    /// What an action spawned goes in its group, and in no packet that could come before that.
-    pub(super) fn close_groups(&mut self) {
+    /// What an action spawned goes in its verdict's group, even if it has ended already, so that the client can tell that
+    /// its events are those of the provisional entity.
+    pub(super) fn announce_spawned(&mut self) {
         let round = Round { tick: self.ticker.tick, tick_rate: self.ticker.rates.tick, schema: &self.schema };
+        for client in std::mem::take(&mut self.awaiting_verdicts) {
+            let Some(&seat) = self.connections.players.get(&client) else { continue };
+            let Connection { link, actions, .. } = &mut self.connections[seat];
+            for spawned in actions.rulings.iter_mut().flat_map(|ruling| ruling.outcome.iter_mut().flatten()) {
+                *spawned = spawned.filter(|&entity| self.replicator.announce(entity, seat, false, round, link));
+            }
+        }
+    }
+
+    /// No packet that could come before its group has what an action spawned.
+    pub(super) fn close_groups(&mut self) {
         for seat in self.connections.seats() {
             let Some(connection) = self.connections.get_mut(seat).filter(|one| one.link.outgoing.has_open_group())
             else {
                 continue;
             };
-            let (link, mut rulings) = (&mut connection.link, std::mem::take(&mut connection.actions.rulings));
-            for spawned in rulings.iter_mut().flat_map(|ruling| ruling.outcome.iter_mut().flatten()) {
-                *spawned = spawned.filter(|&entity| self.replicator.announce(entity, seat, false, round, link));
-            }
+            let (link, rulings) = (&mut connection.link, std::mem::take(&mut connection.actions.rulings));
             let receipt = link.outgoing.close_group(group_end(&rulings).finish());
             let spawned = rulings.iter().flat_map(|ruling| ruling.outcome.iter().flatten().flatten());
             spawned.for_each(|&entity| self.replicator.hold_until(receipt, entity, seat));

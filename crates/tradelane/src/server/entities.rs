@@ -5,6 +5,7 @@ use crate::error::EntityError;
 use crate::ids::NetId;
 use crate::replicate::FieldWrite;
 use crate::schema::Role;
+use crate::value::AssetScope;
 use crate::value::{AssetAccess, Capture, Handles, Replicate, ValueError, View};
 
 impl Server {
@@ -91,7 +92,7 @@ impl Server {
 
     #[inline]
     pub(super) fn capturing(&mut self, view: View) -> Capture<'_> {
-        let assets = AssetAccess::Growing(&mut self.schema.assets);
+        let assets = AssetAccess::Growing(&mut self.schema.assets, AssetScope::Private);
         Capture::new(&mut self.words[view as usize], view, assets)
             .mapping(&self.schema.handles)
             .counting(&mut self.adjustments)

@@ -5,10 +5,10 @@ use super::{Server, ServerNotice};
 use crate::error::SendError;
 use crate::event::{Event, To};
 use crate::ids::{ClientId, NetId};
+use crate::link::ValueHead;
 use crate::link::{Delivery, MessageKind, ValueMessage};
 use crate::replicate::{Round, Seat};
-use crate::schema::{Role, TypeIndex};
-use crate::time::Tick;
+use crate::schema::Role;
 use crate::value::{Replicate, View};
 
 pub(super) struct PendingEvent {
@@ -73,18 +73,12 @@ impl Server {
         };
         let index = self.schema.require::<E>(Role::ServerEvent)?;
         self.capture(event, View::Others)?;
-        self.queue_captured(index, target, to, self.ticker.write_tick())
+        self.queue_captured(ValueHead::new(index, target, self.ticker.write_tick()), to)
     }
 
     /// For an event or a command that was last captured for others.
-    pub(super) fn queue_captured(
-        &mut self,
-        index: TypeIndex,
-        target: Option<NetId>,
-        to: To,
-        tick: Tick,
-    ) -> Result<(), SendError> {
-        let message = self.message(index, target, tick)?;
+    pub(super) fn queue_captured(&mut self, head: ValueHead, to: To) -> Result<(), SendError> {
+        let (ValueHead { index, target, .. }, message) = (head, self.message(head)?);
         if let To::Client(client) = to {
             let seat = *self.connections.players.get(&client).ok_or(SendError::NotJoined)?;
             if !message.is_unreliable && !self.connections[seat].link.outgoing.reserve(&message.bytes) {
@@ -134,7 +128,7 @@ impl Server {
         if matches!(event.to, To::Client(_)) && !event.message.is_unreliable {
             link.outgoing.release(&event.message.bytes);
         }
-        if is_seen { event.message.queue(link) } else { self.events_without_target += 1 }
+        if is_seen { event.message.queue(&self.schema, link) } else { self.events_without_target += 1 }
     }
 
     /// For a game that runs no ticks, and so has no sends of state to wait for.

@@ -118,7 +118,7 @@ impl Server {
         let (clock, owns) =
             ((self.ticker.tick, self.ticker.rates.tick), |entity| self.replicator.owner(entity) == Some(seat));
         let ignored = connection.inputs.ignored;
-        let newest = connection.inputs.read(clock, &self.schema, input, &mut connection.link.counted_in, owns)?;
+        let newest = connection.inputs.read(clock, &self.schema, input, &mut connection.link, owns)?;
         connection.last_input = newest.map(|tick| (tick, arrived)).or(connection.last_input);
         connection.link.counted_in.add_lane(Lane::Latest, input.position_bits() - start);
         connection.link.accept(arrival.number, arrived);
@@ -177,16 +177,20 @@ impl Server {
             return Err(Malformed::Unexpected("an event before the login"));
         }
         let event =
-            read_value(&[Role::ClientEvent], &self.schema, input, &mut connection.link.counted_in)?.filter(|event| {
-                let manner = self.schema[event.index].declared.manner;
-                let may_aim_at = |target| {
-                    self.replicator.owner(target) == Some(seat)
-                        || (manner.aims_at_any && self.replicator.is_seen_by(target, seat))
-                };
-                manner.is_unreliable == is_unreliable && event.target().is_none_or(may_aim_at)
-            });
+            read_value(&[Role::ClientEvent], self.ticker.tick, &self.schema, input, &mut connection.link.counted_in)?
+                .filter(|event| {
+                    let manner = self.schema[event.index].declared.manner;
+                    let may_aim_at = |target| {
+                        self.replicator.owner(target) == Some(seat)
+                            || (manner.aims_at_any && self.replicator.is_seen_by(target, seat))
+                    };
+                    manner.is_unreliable == is_unreliable && event.target().is_none_or(may_aim_at)
+                });
         match event {
-            Some(event) => self.notices.push_event(event, |event| ServerNotice::Event { client: connection.id, event }),
+            Some(mut event) => {
+                connection.link.assets.translate_event(&mut event, &self.schema)?;
+                self.notices.push_event(event, |event| ServerNotice::Event { client: connection.id, event });
+            }
             None => connection.ignored += 1,
         }
         Ok(())
@@ -194,7 +198,7 @@ impl Server {
 
     fn read_write(&mut self, seat: Seat, input: &mut BitReader) -> Result<(), Malformed> {
         let connection = &mut self.connections[seat];
-        let write = FieldWrite::read(connection.id, &self.schema, input)?;
+        let write = FieldWrite::read(connection.id, &self.schema, &connection.link.assets, input)?;
         connection.writes_read += 1;
         if self.replicator.is_seen_by(write.entity, seat) {
             self.unsettled_writes.insert((write.client, write.entity));

@@ -105,7 +105,7 @@ impl Server {
                 Err(Denial::Reason(reason)) => return Err(Refusal::Login(reason).into()),
             }
         }
-        self.settings.iter().for_each(|(_, message)| message.queue(&mut connection.link));
+        self.settings.iter().for_each(|(_, message)| message.queue(&self.schema, &mut connection.link));
         if self.calendar != Calendar::default() {
             connection.link.outgoing.push(Handshake::Calendar(self.calendar).encode(), Delivery::Prompt);
         }

@@ -3,10 +3,9 @@
 use super::Server;
 use super::connections::Phase;
 use crate::error::SendError;
-use crate::ids::NetId;
+use crate::link::ValueHead;
 use crate::link::{Delivery, Handshake, ValueMessage};
-use crate::schema::{Entry, Protocol, ProtocolError, Role, TypeIndex};
-use crate::time::Tick;
+use crate::schema::{Entry, Protocol, ProtocolError, Role};
 use crate::value::{Replicate, View};
 
 /// Keeps a message of names far below the limit on a value's size.
@@ -17,12 +16,12 @@ impl Server {
     pub fn set_settings<S: Replicate>(&mut self, settings: &S) -> Result<(), SendError> {
         let index = self.schema.require::<S>(Role::Settings)?;
         self.capture(settings, View::Others)?;
-        let message = self.message(index, None, self.tick())?;
-        if !self.settings.iter().any(|(_, current)| current.bytes == message.bytes) {
+        let message = self.message(ValueHead::new(index, None, self.tick()))?;
+        if !self.settings.iter().any(|(other, current)| *other == index && current.has_value_of(&message)) {
             self.connections
                 .iter_mut()
                 .filter(|connection| matches!(connection.phase, Phase::Playing))
-                .for_each(|player| message.queue(&mut player.link));
+                .for_each(|player| message.queue(&self.schema, &mut player.link));
             self.settings.retain(|(other, _)| *other != index);
             self.settings.push((index, message));
         }
@@ -32,24 +31,17 @@ impl Server {
     /// Adds modules, types and asset names in mid-game. A player whose own protocol lacks one of
     /// the modules or types is disconnected, and told which. Registering a type that is in use in another way is an error.
     pub fn extend_protocol(&mut self, more: Protocol) -> Result<(), ProtocolError> {
-        self.tables.extend(&mut self.schema, more)?;
+        let outcome = self.tables.extend(&mut self.schema, more);
         self.send_table_growth();
-        Ok(())
+        outcome
     }
 
     /// Of the value that was last captured for others.
-    pub(super) fn message(
-        &mut self,
-        index: TypeIndex,
-        target: Option<NetId>,
-        tick: Tick,
-    ) -> Result<ValueMessage, SendError> {
-        // The value may have brought new asset names, which must go ahead of it.
-        self.send_table_growth();
-        ValueMessage::new((index, &self.words[View::Others as usize]), target, tick, &self.schema)
+    pub(super) fn message(&self, head: ValueHead) -> Result<ValueMessage, SendError> {
+        ValueMessage::new(head, &self.words[View::Others as usize], &self.schema)
     }
 
-    pub(super) fn send_table_growth(&mut self) {
+    fn send_table_growth(&mut self) {
         let entries = self.tables.take_fresh(&self.schema);
         let is_type = |entry: &Entry| matches!(entry, Entry::Type { .. });
         // A type's entry can be large, so each goes alone.
@@ -58,10 +50,7 @@ impl Server {
             let message = Handshake::Tables(batch.to_vec()).encode();
             for connection in self.connections.iter_mut() {
                 if let Phase::AwaitingLogin | Phase::Playing = connection.phase {
-                    let receipt = connection.link.outgoing.push(message.clone(), Delivery::Patient);
-                    if is_type(&batch[0]) {
-                        connection.records_after = receipt;
-                    }
+                    connection.records_after = connection.link.outgoing.push(message.clone(), Delivery::Patient);
                 }
             }
             self.table_messages.push(message);

@@ -248,12 +248,13 @@ impl Server {
     /// Ends the frame, and sends whatever is due.
     pub fn send(&mut self) {
         let sends_state = self.ticker.close();
-        self.send_table_growth();
+
         if sends_state {
             let (tick, tick_rate) = (self.ticker.tick, self.ticker.rates.tick);
             self.open_groups();
             self.replicator.publish(Round { tick, tick_rate, schema: &self.schema }, &mut self.connections);
             self.deliver_events();
+            self.announce_spawned();
             self.replicator.bury(Round { tick, tick_rate, schema: &self.schema }, &mut self.connections);
             self.close_groups();
         }

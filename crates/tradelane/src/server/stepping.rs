@@ -8,6 +8,7 @@ use crate::event::{Event, To};
 use crate::history::Scene;
 use crate::ids::NetId;
 use crate::limits::MAX_COMMAND_LEAD;
+use crate::link::ValueHead;
 use crate::predict::{Emitted, Order, Outcome, PredictError, Predicted, Simulation, Step, Target};
 use crate::replicate::{ServerStage, When};
 use crate::schema::Role;
@@ -32,15 +33,7 @@ impl Server {
         if is_teleport {
             self.replicator.mark_teleport(entity)?;
         }
-        if events.is_empty() {
-            return Ok(());
-        }
-        // An owner that sends no inputs is not predicting, and so has not had them already.
-        let is_predicted = self.schema[target.input].shape(View::Others).is_empty()
-            || self.replicator.owner(entity).is_some_and(|seat| {
-                self.connections[seat].inputs.driven(tick, self.tick_rate()).any(|driven| driven == entity)
-            });
-        Ok(events.iter().try_for_each(|event| self.emit_from(entity, is_predicted, &**event))?)
+        Ok(events.iter().try_for_each(|event| self.emit_from(entity, &**event))?)
     }
 
     /// Has a body's step apply `command` on the next tick: a teleport, an impulse, a change of mode. Its present owner is
@@ -63,7 +56,7 @@ impl Server {
         self.capture(command, View::Others)?;
         let mut value = Event::new(index, Some(body), self.words[View::Others as usize].clone());
         if let Some(owner) = self.owner(body) {
-            self.queue_captured(index, Some(body), To::Client(owner), tick)?;
+            self.queue_captured(ValueHead::new(index, Some(body), tick), To::Client(owner))?;
         }
         value.build(&self.schema, &|entity| self.contains(entity));
         self.orders.add(tick, body, Order { value: Arc::new(value), action: None });
@@ -104,11 +97,11 @@ impl Server {
         outcome
     }
 
-    fn emit_from(&mut self, entity: NetId, is_predicted: bool, event: &dyn Emitted) -> Result<(), SendError> {
-        let to = self.owner(entity).filter(|_| is_predicted && !self.is_driven(entity));
+    /// It goes to all who see the entity, as only a client knows whether it has predicted it.
+    fn emit_from(&mut self, entity: NetId, event: &dyn Emitted) -> Result<(), SendError> {
         let index = event.index(&self.schema)?;
         event.run(self.capturing(View::Others))?;
-        self.queue_captured(index, Some(entity), to.map_or(To::All, To::AllBut), self.tick())
+        self.queue_captured(ValueHead { is_emitted: true, ..ValueHead::new(index, Some(entity), self.tick()) }, To::All)
     }
 
     /// Every entity as it was before this tick's steps, as players other than its owner are sent it.
@@ -159,7 +152,7 @@ impl Simulation for Server {
 
     fn emit<E: Replicate + Send + Sync>(&mut self, entity: NetId, event: &E) -> Result<(), PredictError> {
         self.contains(entity).then_some(()).ok_or(EntityError::NoSuchEntity(entity))?;
-        Ok(self.emit_from(entity, true, event)?)
+        Ok(self.emit_from(entity, event)?)
     }
 
     fn mark_teleport(&mut self, entity: NetId) {

@@ -3,17 +3,18 @@
 use std::collections::HashMap;
 use std::fmt;
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use super::{Capture, Options, Replicate, Restore, Shaping, ValueError};
 use crate::limits::{MAX_ASSETS, MAX_NAME_BYTES};
-use crate::wire::{Kind, Shape};
+use crate::wire::{Kind, Malformed, Shape, push_text};
 
 /// The name of a model, sound, item type or the like.
 ///
-/// The server gives a name an id the first time it is written, and tells each client once. A client
-/// shows an entity only when it knows all of its names. Every client is told every name, so a name
-/// is no place for a secret, and the table never shrinks, so it is no place for free text.
+/// A client is told a name once, when it is first sent a value that has it, and shows an entity only when it knows all of
+/// its names. So a name is as secret as the fields that hold it, unless it is given to
+/// [`Protocol::asset`](crate::Protocol::asset) or is in a type's default. A client can send only names that it has been told.
+/// The table never shrinks, so it is no place for free text.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct AssetName(Arc<str>);
 
@@ -55,67 +56,77 @@ impl fmt::Display for AssetName {
     }
 }
 
-/// Ids count from 1; 0 is the empty name.
+/// Who is told a name.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum AssetScope {
+    /// Every client, as the name is part of the protocol. Its id counts down from -1, and is the same everywhere.
+    Public,
+    /// Those who are sent a value with it. Its id counts up from 1, and the server and each client have their own.
+    Private,
+}
+
+/// The empty name has the id 0.
 #[derive(Default)]
 pub(crate) struct AssetTable {
-    names: Vec<AssetName>,
-    ids: HashMap<AssetName, usize>,
+    public: Vec<AssetName>,
+    private: Vec<AssetName>,
+    /// A name that was made public after its first use has two ids, and this has the public one.
+    ids: HashMap<AssetName, i64>,
 }
 
 impl AssetTable {
-    pub fn len(&self) -> usize {
-        self.names.len()
+    pub fn public(&self) -> &[AssetName] {
+        &self.public
     }
 
-    pub fn names(&self) -> &[AssetName] {
-        &self.names
+    pub fn newest_private(&self) -> usize {
+        self.private.len()
     }
 
-    fn id(&self, name: &AssetName) -> Option<usize> {
+    pub fn name(&self, id: i64) -> Option<&AssetName> {
+        static EMPTY: LazyLock<AssetName> = LazyLock::new(AssetName::default);
+        let names = if id < 0 { &self.public } else { &self.private };
+        (id.unsigned_abs() as usize).checked_sub(1).map_or(Some(&EMPTY), |place| names.get(place))
+    }
+
+    fn id(&self, name: &AssetName) -> Option<i64> {
         if name.is_empty() { Some(0) } else { self.ids.get(name).copied() }
     }
 
-    /// The name's id, which is the next one if it is new. `field` is for the error.
-    pub fn intern(&mut self, name: &AssetName, field: &'static str) -> Result<usize, ValueError> {
-        if let Some(id) = self.id(name) {
-            return Ok(id);
+    /// On the server: the name's id, which is the next one if it is new. `field` is for the error.
+    pub fn intern(&mut self, name: &AssetName, scope: AssetScope, field: &'static str) -> Result<i64, ValueError> {
+        match self.id(name) {
+            Some(id) if id <= 0 || scope == AssetScope::Private => Ok(id),
+            _ if name.len() > MAX_NAME_BYTES => Err(ValueError::AssetNameTooLong { field }),
+            None if self.ids.len() == MAX_ASSETS => Err(ValueError::TooManyAssets),
+            _ => Ok(self.add(name.clone(), scope)),
         }
-        if name.len() > MAX_NAME_BYTES {
-            return Err(ValueError::AssetNameTooLong { field });
+    }
+
+    /// On a client: takes the next name from the server.
+    pub fn learn(&mut self, name: AssetName, scope: AssetScope) -> Result<(), Malformed> {
+        if name.len() > MAX_NAME_BYTES || self.add(name, scope).unsigned_abs() > MAX_ASSETS as u64 {
+            return Err(Malformed::TooLarge("an asset name, or their table,"));
         }
-        if self.len() == MAX_ASSETS {
-            return Err(ValueError::TooManyAssets);
-        }
-        self.names.push(name.clone());
-        self.ids.insert(name.clone(), self.len());
-        Ok(self.len())
+        Ok(())
+    }
+
+    fn add(&mut self, name: AssetName, scope: AssetScope) -> i64 {
+        let (names, sign) = if scope == AssetScope::Public { (&mut self.public, -1) } else { (&mut self.private, 1) };
+        names.push(name.clone());
+        let id = sign * names.len() as i64;
+        self.ids.entry(name).and_modify(|other| *other = id.min(*other)).or_insert(id);
+        id
     }
 }
 
-/// Only the server adds names.
+/// What a capture makes of a name.
 pub(crate) enum AssetAccess<'a> {
-    Growing(&'a mut AssetTable),
+    /// Its id, which only the server can give.
+    Growing(&'a mut AssetTable, AssetScope),
     Fixed(&'a AssetTable),
-}
-
-impl AssetAccess<'_> {
-    pub(super) fn table(&self) -> &AssetTable {
-        match self {
-            Self::Growing(table) => table,
-            Self::Fixed(table) => table,
-        }
-    }
-
-    /// Renumbers the names after the first `known` alphabetically, and says whether any moved.
-    pub(super) fn sort_names_after(&mut self, known: usize) -> bool {
-        let Self::Growing(AssetTable { names, ids }) = self else { return false };
-        if names[known..].is_sorted() {
-            return false;
-        }
-        names[known..].sort();
-        ids.extend(names[known..].iter().cloned().zip(known + 1..));
-        true
-    }
+    /// Its text, to sort by.
+    Spelt,
 }
 
 impl Replicate for AssetName {
@@ -125,17 +136,18 @@ impl Replicate for AssetName {
 
     fn capture(&self, _: &Options, out: &mut Capture) {
         let id = match &mut out.assets {
-            AssetAccess::Growing(table) => table.intern(self, out.field),
+            AssetAccess::Growing(table, scope) => table.intern(self, *scope, out.field),
             AssetAccess::Fixed(table) => table.id(self).ok_or_else(|| ValueError::UnknownAsset(self.to_string())),
+            AssetAccess::Spelt => return push_text(out.words, self.as_bytes()),
         };
         match id {
-            Ok(id) => out.words.push(id as i64),
+            Ok(id) => out.words.push(id),
             Err(error) => out.fail(error),
         }
     }
 
     fn restore(_: &Options, input: &mut Restore) -> Self {
-        let index = (input.word() as usize).checked_sub(1);
-        index.and_then(|index| input.assets.names.get(index)).cloned().unwrap_or_default()
+        let id = input.word();
+        input.assets.name(id).cloned().unwrap_or_default()
     }
 }

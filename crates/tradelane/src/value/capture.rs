@@ -39,8 +39,8 @@ pub enum ValueError {
         /// The type and field.
         field: &'static str,
     },
-    /// A client named an asset that is not in the server's table, which only the server can add to.
-    #[error("the server has not named the asset {0:?}: add it there with `Protocol::asset`")]
+    /// A client named an asset that it has not been told.
+    #[error("the server has not told this client the asset name {0:?}: add it there with `Protocol::asset`")]
     UnknownAsset(String),
 }
 
@@ -118,6 +118,13 @@ impl<'a> Capture<'a> {
     #[inline]
     pub fn variant(&mut self, index: usize) {
         self.words.push(index as i64);
+    }
+
+    /// Appends words that sort a map's key alike on every machine, which the ids of asset names would not.
+    pub(super) fn sort_key<K: Replicate>(&mut self, key: &K) {
+        let (assets, adjustments) = (std::mem::replace(&mut self.assets, AssetAccess::Spelt), self.adjustments.take());
+        key.capture(&Options::NONE, self);
+        (self.assets, self.adjustments) = (assets, adjustments);
     }
 
     pub(super) fn fail(&mut self, error: ValueError) {

@@ -203,7 +203,7 @@ fn map_shape<K: Replicate, V: Replicate>(options: &Options, shaping: &mut Shapin
     list_shape(shaping.record(&entry), Length::AtMost(options.max_len()), true)
 }
 
-/// Sorts entries by their words, so that hash order never reaches the wire.
+/// Sorts entries by their keys, so that hash order never reaches the wire.
 fn capture_entries<'a, K: Replicate, V: Replicate>(
     entries: impl ExactSizeIterator<Item = (&'a K, &'a V)>,
     options: &Options,
@@ -214,32 +214,22 @@ fn capture_entries<'a, K: Replicate, V: Replicate>(
     }
     out.words.push(entries.len() as i64);
     let (field, first, options) = (out.field, out.words.len(), options.for_elements());
-    // New asset names get their ids in the order met, so that order is settled by name first.
-    let known_assets = out.assets.table().len();
-    let entries: SmallVec<[_; SMALL_COLLECTION]> = entries.collect();
-    let capture_all = |out: &mut Capture| -> SmallVec<[_; SMALL_COLLECTION]> {
-        let capture_one = |(key, value): &(&K, &V)| {
-            let start = out.words.len();
-            key.capture(&Options::NONE, out);
-            let key = start..out.words.len();
-            value.capture(&options, out);
-            (key, out.words.len())
-        };
-        entries.iter().map(capture_one).collect()
+    let with_sort_key = |entry: (&'a K, &'a V)| {
+        let start = out.words.len();
+        out.sort_key(entry.0);
+        (start..out.words.len(), entry)
     };
-    let mut spans = capture_all(out);
-    if out.assets.sort_names_after(known_assets) {
-        out.words.truncate(first);
-        spans = capture_all(out);
-    }
-    let unsorted = first..out.words.len();
-    let key = |(key, _): &(std::ops::Range<usize>, usize)| &out.words[key.clone()];
-    spans.sort_unstable_by(|a, b| key(a).cmp(key(b)));
-    if spans.windows(2).any(|pair| key(&pair[0]) == key(&pair[1])) {
+    let mut entries: SmallVec<[_; SMALL_COLLECTION]> = entries.map(with_sort_key).collect();
+    let sort_key = |(words, _): &(std::ops::Range<usize>, _)| &out.words[words.clone()];
+    entries.sort_unstable_by(|a, b| sort_key(a).cmp(sort_key(b)));
+    if entries.windows(2).any(|pair| sort_key(&pair[0]) == sort_key(&pair[1])) {
         out.fail(ValueError::DuplicateKey { field });
     }
-    spans.into_iter().for_each(|(key, end)| out.words.extend_from_within(key.start..end));
-    out.words.drain(unsorted);
+    out.words.truncate(first);
+    for (_, (key, value)) in entries {
+        key.capture(&Options::NONE, out);
+        value.capture(&options, out);
+    }
 }
 
 macro_rules! map {

@@ -13,7 +13,7 @@ mod shaping;
 
 pub use adapter::{Adapter, As, Each};
 pub use asset::AssetName;
-pub(crate) use asset::{AssetAccess, AssetTable};
+pub(crate) use asset::{AssetAccess, AssetScope, AssetTable};
 pub(crate) use capture::Adjustments;
 pub use capture::{Adjusted, Capture, ValueError};
 pub(crate) use options::View;

@@ -1,6 +1,7 @@
 //! Reads what the encoder wrote. Words that come out of here always fit their shape, so nothing
 //! later has to check them.
 
+use super::bits::unzigzag;
 use super::bits::{BitReader, Malformed};
 use super::edits::Edit;
 use super::encode::{ASSET_ORDER, LENGTH_ORDER, RUN_ORDER, push_text, tag_bits};
@@ -23,7 +24,7 @@ pub(crate) struct Decoder<'a, 'bytes> {
     pub(super) out: &'a mut Vec<i64>,
     /// Elements can be free of bits and words, so their number is bounded by itself.
     elements_left: usize,
-    /// The highest asset id read.
+    /// The highest id of a private asset name that was read.
     pub newest_asset: usize,
 }
 
@@ -85,9 +86,9 @@ impl<'a, 'bytes> Decoder<'a, 'bytes> {
                 push_text(self.out, &bytes);
             }
             Kind::Asset => {
-                let id = self.input.read_below(MAX_ASSETS + 1, ASSET_ORDER, "an asset id")?;
-                self.newest_asset = self.newest_asset.max(id);
-                self.out.push(id as i64);
+                let id = unzigzag(self.input.read_below(2 * MAX_ASSETS + 1, ASSET_ORDER, "an asset id")? as u64);
+                self.newest_asset = self.newest_asset.max(id.max(0) as usize);
+                self.out.push(id);
             }
             Kind::Entity => self.out.push(NetId::to_word(NetId::read_optional(self.input)?)),
             Kind::Struct(_) => self.fields(shape, base, |_, _| {})?,

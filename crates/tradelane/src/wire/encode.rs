@@ -1,5 +1,6 @@
 //! Writes a value as its difference from a baseline, or whole when there is none.
 
+use super::bits::zigzag;
 use super::bits::{BitWriter, Code, bit_length};
 use super::edits::{self, Edit};
 use super::numbers::{self, Guess, by_axes, vector};
@@ -32,9 +33,16 @@ pub(crate) fn differs(old: &[i64], new: &[i64]) -> bool {
 pub(crate) struct Encoder<'a> {
     pub out: &'a mut BitWriter,
     pub elapsed: Elapsed,
+    /// Whether the id of a private asset name has been written.
+    pub has_private_ids: bool,
 }
 
-impl Encoder<'_> {
+impl<'a> Encoder<'a> {
+    #[inline]
+    pub fn new(out: &'a mut BitWriter, elapsed: Elapsed) -> Self {
+        Self { out, elapsed, has_private_ids: false }
+    }
+
     /// Writes a registered type's value, which differs from any baseline, and reports the bits of each
     /// of its own fields.
     #[inline]
@@ -62,7 +70,10 @@ impl Encoder<'_> {
             Kind::Stepped { grid, .. } => by_axes!(new.len(), self.stepped(grid, base, None, new)),
             Kind::Rotation { scale } => rotation::write(self.out, *scale, base, new),
             Kind::Text { .. } => self.text(new),
-            Kind::Asset => self.out.write_varint(new[0] as u64, ASSET_ORDER),
+            Kind::Asset => {
+                self.has_private_ids |= new[0] > 0;
+                self.out.write_varint(zigzag(new[0]), ASSET_ORDER);
+            }
             Kind::Entity => NetId::write_optional(NetId::from_word(new[0]), self.out),
             Kind::Struct(_) => self.fields(shape, base, new, |_, _| {}),
             Kind::Enum(variants) => {
@@ -152,7 +163,8 @@ impl Encoder<'_> {
     fn edits(&mut self, element: &Shape, keyed: bool, base: &[i64], new: &[i64]) {
         let (old, new) = (element.elements(base), element.elements(new));
         let script = match &element.kind {
-            Kind::Struct(entry) if keyed => edits::by_key(&entry[0].shape, &old, &new),
+            // Asset names are sorted by their text, which their words do not show.
+            Kind::Struct(entry) if keyed && !entry[0].shape.has_assets => edits::by_key(&entry[0].shape, &old, &new),
             _ => edits::by_position(&old, &new),
         };
         let (mut old_at, mut new_at) = (0, 0);

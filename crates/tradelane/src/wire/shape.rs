@@ -25,6 +25,8 @@ pub struct Shape {
     pub(crate) is_quaternion: bool,
     /// Whether it is an `AttachedTo`, or a struct with one at any depth.
     pub(crate) can_attach: bool,
+    /// Whether it has an asset name at any depth.
+    pub(crate) has_assets: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -41,7 +43,7 @@ pub(crate) enum Kind {
     Rotation { scale: i64 },
     /// `[length in bytes, 8 bytes each...]`
     Text { max_len: usize },
-    /// `[id]`, where 0 is the empty name.
+    /// `[id]`, where 0 is the empty name, and those of private names are above it.
     Asset,
     /// `[network id]`, where 0 is none.
     Entity,
@@ -135,7 +137,13 @@ impl Shape {
         let is_moving = matches!(&kind, Kind::Struct(fields) if fields.iter().any(|field| field.rate.is_some()));
         let slots = if let Kind::Struct(fields) = &kind { flat::slots(fields) } else { None };
         let can_attach = matches!(&kind, Kind::Struct(fields) if fields.iter().any(|field| field.shape.can_attach));
-        Self { kind, width, is_moving, slots, is_quaternion: false, can_attach }
+        let has_assets = match &kind {
+            Kind::Struct(fields) => fields.iter().any(|field| field.shape.has_assets),
+            Kind::Enum(variants) => variants.iter().any(|variant| variant.shape.has_assets),
+            Kind::List { element, .. } => element.has_assets,
+            other => *other == Kind::Asset,
+        };
+        Self { kind, width, is_moving, slots, is_quaternion: false, can_attach, has_assets }
     }
 
     /// Whether an array of `count` floats is laid out as one vector, with no count.
@@ -239,6 +247,27 @@ impl Shape {
             }
             _ => {}
         }
+    }
+
+    /// Calls `each` with the id of every asset name in the value at the start of `words`.
+    pub(crate) fn each_asset(&self, words: &mut [i64], each: &mut impl FnMut(&mut i64)) {
+        match &self.kind {
+            _ if !self.has_assets => {}
+            Kind::Struct(fields) => {
+                _ = fields.iter().fold(0, |start, field| field.shape.each_asset_from(start, words, each))
+            }
+            Kind::Enum(variants) => _ = variants[words[0] as usize].shape.each_asset_from(1, words, each),
+            Kind::List { element, .. } => {
+                _ = (0..words[0]).fold(1, |start, _| element.each_asset_from(start, words, each))
+            }
+            _ => each(&mut words[0]),
+        }
+    }
+
+    /// Returns where the value ends.
+    fn each_asset_from(&self, start: usize, words: &mut [i64], each: &mut impl FnMut(&mut i64)) -> usize {
+        self.each_asset(&mut words[start..], each);
+        start + self.len(&words[start..])
     }
 
     /// Splits a list of this shape's values.

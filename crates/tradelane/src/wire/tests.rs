@@ -117,7 +117,7 @@ fn elapsed() -> Elapsed {
 
 fn encode<T: Replicate>(base: Option<&[i64]>, new: &[i64]) -> Vec<u8> {
     let (shape, mut out) = (shape_of::<T>(), BitWriter::default());
-    Encoder { out: &mut out, elapsed: elapsed() }.root(&shape, base, new, |_, _| {});
+    Encoder::new(&mut out, elapsed()).root(&shape, base, new, |_, _| {});
     out.finish().to_vec()
 }
 
@@ -170,7 +170,7 @@ proptest! {
         prop_assume!(base != new);
         let [quick, slow] = [&flat, &general].map(|shape| {
             let (mut out, mut costs, mut words) = (BitWriter::default(), Vec::new(), Vec::new());
-            Encoder { out: &mut out, elapsed: elapsed() }.root(shape, Some(&base), &new, |field, bits| costs.push((field, bits)));
+            Encoder::new(&mut out, elapsed()).root(shape, Some(&base), &new, |field, bits| costs.push((field, bits)));
             let mut input = BitReader::new(out.finish());
             let read = Decoder::new(&mut input, elapsed(), &mut words).root(shape, Some(&base), |field, bits| costs.push((field, bits)));
             (read.map(|()| words), out.finish().to_vec(), costs)

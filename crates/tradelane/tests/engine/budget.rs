@@ -317,8 +317,7 @@ fn ten_thousand_props_that_spawn_or_change_at_once_do_not_freeze_the_walkers_bes
             sim.step(&mut walkers);
         }
         let (freeze, took) = (walkers.longest_freeze, walkers.now - start);
-        println!("froze for {freeze:?}, took {took:?}");
-        assert!(freeze < Duration::from_millis(100) && took < Duration::from_millis(1200), "{freeze:?} in {took:?}");
+        assert!(freeze < Duration::from_millis(100) && took < Duration::from_millis(820), "{freeze:?} in {took:?}");
         sim.run(Duration::from_secs(2), &mut walkers);
     }
 }

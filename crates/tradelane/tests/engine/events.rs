@@ -192,7 +192,8 @@ fn an_event_at_any_may_aim_and_point_only_at_what_its_sender_sees() {
 
 #[test]
 fn unreliable_events_are_sent_once_and_never_arrive_twice() {
-    let protocol = Protocol::new().unreliable_server_event::<Say>().unreliable_client_event::<Say>();
+    let protocol =
+        Protocol::new().component::<Count>().unreliable_server_event::<Say>().unreliable_client_event::<Say>();
     let (mut sim, guest) = joined_with(protocol, "delay 50ms 20ms loss 50% duplicate 50%".parse().unwrap());
     for n in 0..1000 {
         sim.server.send_event(To::All, &Say(n.to_string())).and(sim[guest].send_event(&Say(n.to_string()))).unwrap();

@@ -171,3 +171,54 @@ fn a_rule_where_it_cannot_apply_is_an_error() {
         ProtocolError::GateOnOrdered("Barrel".into()).into()
     );
 }
+
+#[test]
+fn a_component_that_is_removed_and_added_again_has_its_new_initial_fields_however_much_the_client_missed() {
+    let labelled = |label: &str| Barrel { label: label.into(), ..Default::default() };
+    for frames_without in [0, 1, 20] {
+        let (mut sim, guest) = joined_with(barrels(), Link::clean());
+        let barrel = spawn(&mut sim, &labelled("rum"));
+        wait(&mut sim, 1.0);
+        for (label, link) in [("tar", Link::cut()), ("oil", Link::clean()), ("ale", Link::lossy())] {
+            sim.cable(guest).set(link);
+            sim.server.remove::<Barrel>(barrel).unwrap();
+            (0..frames_without).for_each(|_| sim.step(&mut ()));
+            sim.server.set(barrel, &labelled(label)).unwrap();
+            wait(&mut sim, 0.2);
+            sim.cable(guest).set(Link::clean());
+            wait(&mut sim, 2.0);
+            sim.server.set(barrel, &Barrel { limit: 1, ..labelled("never sent") }).unwrap();
+            wait(&mut sim, 1.0);
+            assert_eq!(sim[guest].get(barrel), Some(Barrel { limit: 1, ..labelled(label) }), "{frames_without}");
+        }
+    }
+}
+
+#[test]
+fn an_entity_that_waits_for_an_asset_name_keeps_its_initial_fields() {
+    let (mut sim, guest) = joined_with(barrels(), Link::clean());
+    // The name is behind this on the ordered lane, so the barrel is acked and updated before it can be shown.
+    sim.server.send_event(To::All, &Say("x".repeat(60_000))).unwrap();
+    wait(&mut sim, 0.05);
+    let mut barrel = Barrel { label: "rum".into(), ..Default::default() };
+    let entity = spawn(&mut sim, &barrel);
+    sim.server.set(entity, &Pilot { model: "barrels/oak".into(), ..Default::default() }).unwrap();
+    while !sim[guest].contains(entity) {
+        barrel.limit += 1;
+        sim.server.set(entity, &barrel).unwrap();
+        sim.step(&mut ());
+    }
+    assert!(barrel.limit > 20);
+    assert_eq!(sim[guest].get::<Barrel>(entity).unwrap().label, "rum");
+}
+
+#[test]
+fn the_server_and_its_filter_read_back_every_field_whoever_is_sent_it() {
+    let (mut sim, guest) = joined(Link::clean());
+    let pilot = Pilot { name: "Ada".into(), password: "swordfish".into(), rumour: "rich".into(), ..Default::default() };
+    let entity = spawn(&mut sim, &pilot);
+    assert_eq!(sim.server.get(entity), Some(pilot.clone()));
+    sim.server.set_filter(move |sighting| sighting.get(sighting.entity) == Some(pilot.clone()));
+    wait(&mut sim, 1.0);
+    assert!(sim[guest].contains(entity));
+}

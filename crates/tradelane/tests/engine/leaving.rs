@@ -105,17 +105,18 @@ fn a_stall_shorter_than_the_timeout_ends_nothing() {
     assert!(sim.id(guest).is_some() && sim[guest].contains(entity));
 }
 
-/// Sends one reliable event and ends the connection at once. Returns what the receiver and the sender then noticed.
+/// Sends reliable events of up to 60 kB each, and ends the connection at once. Returns what the receiver and the sender then noticed.
 fn last_words(link: &str, bytes: usize, seed: u64, is_kick: bool, afterwards: Option<Link>) -> [String; 2] {
     let mut sim = Sim::new(protocol(), ServerConfig::default(), seed).unwrap();
     let guest = sim.join(link.parse().unwrap()).unwrap();
     wait(&mut sim, 2.0);
-    let (id, words) = (sim.id(guest).unwrap(), Say("x".repeat(bytes)));
+    let (id, words) = (sim.id(guest).unwrap(), Say("x".repeat(bytes.min(60_000))));
+    let events = std::iter::repeat_n(&words, bytes.div_ceil(60_000));
     if is_kick {
-        sim.server.send_event(id, &words).unwrap();
+        events.for_each(|event| sim.server.send_event(id, event).unwrap());
         sim.server.kick(id, "enough");
     } else {
-        sim[guest].send_event(&words).unwrap();
+        events.for_each(|event| sim[guest].send_event(event).unwrap());
         sim[guest].disconnect();
     }
     afterwards.inspect(|&link| sim.cable(guest).set(link));
@@ -134,13 +135,16 @@ fn a_last_event_arrives_for_as_long_as_the_link_makes_progress() {
         ("lossy", 1000, 20),
         ("lossy", 5000, 20),
         ("clean rate 256kbit", 20_000, 20),
-        ("clean rate 24kbit", 60_000, 1),
+        ("clean rate 256kbit", 900_000, 1),
     ];
     for (link, bytes, seeds) in cases {
         for (seed, is_kick) in (0..seeds).flat_map(|seed| [(seed, false), (seed, true)]) {
             let [receiver, sender] = last_words(link, bytes, seed, is_kick, None);
             let case = format!("{bytes} B on {link} with seed {seed}: {receiver}, {sender}");
-            assert!(receiver.contains("Event") && !sender.contains("Undelivered"), "{case}");
+            assert!(
+                receiver.matches("target: None").count() == bytes.div_ceil(60_000) && !sender.contains("Undelivered"),
+                "{case}"
+            );
             assert!(receiver.contains(if is_kick { "Kicked" } else { "reason: Left" }), "{case}");
         }
     }

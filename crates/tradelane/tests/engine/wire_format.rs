@@ -74,6 +74,7 @@ impl Game for Errands {
             10 => server.command(body, &Ping(Some(body.into()))).and(server.send_event(To::All, &Ping(None))).unwrap(),
             11 => _ = server.send_bulk(player, BulkTag(1), [7; 5], Priority(0)).unwrap(),
             12 => server.set_world_clock(Duration::from_secs(9), 2.0).unwrap(),
+            13 => Simulation::emit(server, body, &Ping(None)).unwrap(),
             14 => server.drive(body, &true).unwrap(),
             16 => server.set_settings(&Count(3)).unwrap(),
             26 => {

@@ -91,3 +91,156 @@ fn the_owner_hears_what_a_command_causes_though_it_had_predicted_past_it() {
         assert_eq!(play(link, kick), ([[300, 20]; 2], 0), "{link:?}");
     }
 }
+
+#[derive(Replicate, Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Noise {
+    Tick,
+    Hurt(u8),
+    Launch,
+}
+
+/// Ticks by itself, and cries out when the server's game hurts it, which no prediction foresees.
+#[derive(Replicate, Default)]
+struct Clock {
+    #[replicate(skip)]
+    hurt: Option<u8>,
+    age: u32,
+}
+
+impl Predicted for Clock {
+    type Input = ();
+    type Context = ();
+
+    fn step(&mut self, _: &(), step: &mut Step<()>) {
+        self.hurt.take().into_iter().for_each(|damage| step.emit(Noise::Hurt(damage)));
+        match self.age {
+            0 => step.emit(Noise::Launch),
+            1..=600 if self.age.is_multiple_of(6) => step.emit(Noise::Tick),
+            // What the server's game causes may differ from this only in its number.
+            1..=600 if self.age % 60 == 1 => step.emit(Noise::Hurt(0)),
+            _ => {}
+        }
+        self.age += 1;
+    }
+
+    fn declare(protocol: Protocol) -> Protocol {
+        protocol.server_event::<Noise>()
+    }
+}
+
+#[derive(Replicate)]
+struct Throw;
+
+impl tradelane::Action for Throw {
+    fn predict(&self, forecast: &mut tradelane::Forecast) -> Result<(), tradelane::ActionError> {
+        let clock = forecast.spawn()?;
+        forecast.set(clock, &Clock::default())
+    }
+}
+
+#[derive(Default)]
+struct Shop {
+    clocks: Vec<(NetId, Clock)>,
+    gives_what_is_thrown: bool,
+    lifetime: u32,
+    heard: [Vec<Noise>; 2],
+}
+
+impl Game for Shop {
+    fn server_tick(&mut self, server: &mut Server, _: Tick) {
+        while let Some(request) = server.next_action() {
+            let entity = server.spawn().unwrap();
+            server.set_owner(entity, self.gives_what_is_thrown.then_some(request.client())).unwrap();
+            server.accept(request, &[entity]).unwrap();
+            self.clocks.push((entity, Clock::default()));
+        }
+        self.clocks.retain_mut(|(entity, clock)| {
+            server.step(*entity, clock, &()).unwrap();
+            clock.age < self.lifetime || server.despawn(*entity).is_err()
+        });
+    }
+
+    fn client_frame(&mut self, guest: Guest, client: &mut Client) {
+        while let Some(notice) = client.poll() {
+            if let ClientNotice::Event(event) = notice {
+                self.heard[guest.number()].push(*event.get().unwrap());
+            }
+        }
+    }
+
+    fn client_tick(&mut self, _: Guest, client: &mut Client, _: Tick) {
+        client.predict_all::<Clock>(&()).unwrap();
+    }
+}
+
+impl Shop {
+    /// With a player on `link`, and a watcher on a clean one.
+    fn open(link: Link, seed: u64) -> (Sim, [Guest; 2], Self) {
+        let protocol = Protocol::new().predicted::<Clock>().action::<Throw>();
+        let mut sim = Sim::new(protocol, ServerConfig::default(), seed).unwrap();
+        let guests = [link, Link::clean()].map(|link| sim.join(link).unwrap());
+        let mut shop = Self { lifetime: u32::MAX, ..Default::default() };
+        sim.run(Duration::from_secs(5), &mut shop);
+        (sim, guests, shop)
+    }
+
+    fn add_clock(&mut self, sim: &mut Sim, owner: Guest) -> NetId {
+        let entity = sim.server.spawn().unwrap();
+        sim.server.set_owner(entity, sim.id(owner)).unwrap();
+        self.clocks.push((entity, Clock::default()));
+        entity
+    }
+
+    fn sorted(self) -> [Vec<Noise>; 2] {
+        self.heard.map(|mut heard| {
+            heard.sort();
+            heard
+        })
+    }
+}
+
+#[test]
+fn the_owner_hears_once_what_only_the_servers_step_emits() {
+    for (link, seed) in [Link::clean(), Link::rough(), Link::lossy()].into_iter().zip(1..) {
+        let (mut sim, [owner, _], mut shop) = Shop::open(link, seed);
+        shop.add_clock(&mut sim, owner);
+        for damage in 1..=60 {
+            sim.run(Duration::from_millis(215), &mut shop);
+            shop.clocks[0].1.hurt = Some(damage);
+        }
+        sim.run(Duration::from_secs(5), &mut shop);
+        let [owners, watchers] = shop.sorted();
+        assert_eq!((watchers.len(), owners), (1 + 100 + 10 + 60, watchers), "{link:?}");
+    }
+}
+
+#[test]
+fn a_player_hears_the_first_events_of_what_it_throws_once_whoever_gets_it_and_however_briefly_it_lives() {
+    for link in [Link::clean(), Link::rough(), Link::lossy()] {
+        for (gives_what_is_thrown, lifetime) in [(false, u32::MAX), (true, u32::MAX), (false, 1), (true, 1)] {
+            let (mut sim, [thrower, _], shop) = Shop::open(link, 1);
+            let (mut shop, hand) = (Shop { gives_what_is_thrown, lifetime, ..shop }, sim.server.spawn().unwrap());
+            sim.server.set_owner(hand, sim.id(thrower)).unwrap();
+            sim.run(Duration::from_secs(2), &mut shop);
+            sim[thrower].act(hand, &Throw).unwrap();
+            sim.run(Duration::from_secs(15), &mut shop);
+            let [mut throwers, watchers] = shop.sorted();
+            // It cannot foresee that the server ends the clock at once.
+            throwers.retain(|&noise| lifetime > 1 || noise == Noise::Launch);
+            assert_eq!(throwers, watchers, "on {link:?}, given: {gives_what_is_thrown}, for {lifetime} ticks");
+        }
+    }
+}
+
+#[test]
+fn players_hear_each_event_once_while_a_body_passes_between_them() {
+    for link in [Link::clean(), Link::rough(), Link::lossy()] {
+        let (mut sim, guests, mut shop) = Shop::open(link, 1);
+        let clock = shop.add_clock(&mut sim, guests[0]);
+        for owner in guests.into_iter().cycle().take(14) {
+            sim.server.set_owner(clock, sim.id(owner)).unwrap();
+            sim.run(Duration::from_millis(1030), &mut shop);
+        }
+        assert_eq!(shop.heard.map(|heard| heard.len()), [111; 2], "{link:?}");
+    }
+}

@@ -9,12 +9,12 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use tradelane::{
     Bandwidth, Client, ClientConfig, ComponentKind, Disconnect, Hertz, NetId, Refusal, Room, Server, ServerConfig,
-    ServerNotice, Status, Tick,
+    ServerNotice, Status, Tick, To,
 };
 use tradelane_sim::{Direction, Game, Guest, Link, Sim};
 
 use crate::checks::Witness;
-use crate::components::{Note, Pilot, Poke, note, protocol};
+use crate::components::{Hold, Note, Pilot, Poke, asset, note, protocol};
 use crate::model::{Entity, Player, Seen, World};
 use crate::upheaval::{Account, Upheaval};
 
@@ -174,9 +174,18 @@ impl Chaos {
     fn change_secrets(&mut self, server: &mut Server, tick: Tick) {
         let secret = tick.0.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (tick.0 % 60);
         server.set(self.hidden, &Pilot { health: secret as u8, ..Default::default() }).unwrap();
+        let stock = [(format!("secret/{secret}").into(), 1), (asset(secret), 2)].into();
+        server.set(self.hidden, &Hold { stock, ..Default::default() }).unwrap();
+        server
+            .send_event_at(self.hidden, To::All, &Note { number: 0, padding: Vec::new(), stamp: asset(!secret) })
+            .unwrap();
         for (&id, entity) in &mut self.upheaval.world.entities {
+            if let Some(score) = &mut Rc::make_mut(entity).components.score {
+                score.prize = asset(secret / 7);
+                server.set(id, score).unwrap();
+            }
             if let Some(pilot) = &mut Rc::make_mut(entity).components.pilot {
-                (pilot.credits, pilot.plan) = (secret, !secret);
+                (pilot.credits, pilot.badge, pilot.plan) = (secret, asset(secret / 3), (!secret, asset(secret / 5)));
                 server.set(id, pilot).unwrap();
             }
         }

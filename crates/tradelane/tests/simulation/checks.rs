@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use tradelane::{BulkTag, Client, ClientId, ClientNotice, ComponentKind, Event, NetId, Tick};
 
-use crate::components::{Hold, Motion, Note, Pilot, Poke, Score, Spark};
+use crate::components::{Hold, Motion, Note, Pilot, Poke, Score, Spark, asset};
 use crate::model::{Seen, World};
 
 /// The bytes that a bulk payload has, given its tag.
@@ -93,7 +93,8 @@ impl Witness {
             "{event:?} has no target"
         );
         match (event.get(), event.get(), event.get()) {
-            (Some(&Note { number, .. }), ..) => {
+            (Some(&Note { number, ref stamp, .. }), ..) => {
+                assert_eq!(*stamp, asset(number.into()));
                 assert_eq!(number, std::mem::replace(&mut self.notes_received, number + 1))
             }
             (_, Some(&Poke(number)), _) => {

@@ -23,15 +23,20 @@ pub struct Pilot {
     pub shield: f64,
     #[replicate(to = owner)]
     pub credits: u64,
+    #[replicate(to = owner)]
+    pub badge: AssetName,
     #[replicate(to = others)]
     pub disguise: Option<bool>,
     /// Only ever rises.
     #[replicate(initial)]
     pub rank: u32,
+    /// Stays the same until the component is removed, and is never used again. Zero until it is written.
+    #[replicate(initial)]
+    pub serial: u32,
     #[replicate(when = is_docked)]
     pub berth: u8,
     #[replicate(when = is_owner)]
-    pub plan: u64,
+    pub plan: (u64, AssetName),
     #[replicate(from = owner, validate = unless_odd)]
     pub paint: u8,
     pub target: EntityRef,
@@ -73,6 +78,8 @@ pub struct Score {
     pub points: u32,
     #[replicate(to = owner)]
     pub bonus: u32,
+    #[replicate(to = owner)]
+    pub prize: AssetName,
 }
 
 /// Sent both ways, numbered from zero for each client.
@@ -80,6 +87,8 @@ pub struct Score {
 pub struct Note {
     pub number: u32,
     pub padding: Vec<u8>,
+    /// From the server, the name for its number.
+    pub stamp: AssetName,
 }
 
 /// Aimed at an entity, with a number that rises.
@@ -111,7 +120,12 @@ pub struct Components {
 
 pub fn note(count: &mut u32, rng: &mut Pcg64Mcg) -> Note {
     *count += 1;
-    Note { number: *count - 1, padding: vec![7; *[0, 0, 50, 3000].choose(rng).unwrap()] }
+    Note { number: *count - 1, padding: vec![7; *[0, 0, 50, 3000].choose(rng).unwrap()], stamp: AssetName::default() }
+}
+
+/// One of few enough names that they come up again, in fields that are hidden and that are not.
+pub fn asset(number: u64) -> AssetName {
+    format!("asset/{}", number % 300).into()
 }
 
 pub fn write(server: &mut Server, id: NetId, components: &Components) {
@@ -131,7 +145,7 @@ pub fn write(server: &mut Server, id: NetId, components: &Components) {
 /// Values come from small sets where they can, so that fields often go back to what they were.
 pub fn change_components(components: &mut Components, other: NetId, rng: &mut Pcg64Mcg) {
     let Components { motion, pilot, hold, docked, score } = components;
-    match rng.random_range(0..27) {
+    match rng.random_range(0..30) {
         0 => *motion = None,
         1 => *pilot = None,
         2 if rng.random_bool(0.3) => *hold = None,
@@ -147,23 +161,26 @@ pub fn change_components(components: &mut Components, other: NetId, rng: &mut Pc
         14 => pilot.get_or_insert_default().berth = rng.random_range(0..3),
         15..=16 => pilot.get_or_insert_default().target = rng.random_bool(0.9).then_some(other).into(),
         17..=18 => score.get_or_insert_default().points += 1,
-        19 => *score = rng.random_bool(0.7).then(|| Score { points: 0, bonus: rng.random() }),
+        19 => {
+            *score = rng.random_bool(0.7).then(|| Score { points: 0, bonus: rng.random(), prize: asset(rng.random()) })
+        }
+        20..=21 => *pilot = Some(Pilot::default()),
+        22 => pilot.get_or_insert_default().badge = asset(rng.random()),
         _ => change_hold(Rc::make_mut(hold.get_or_insert_default()), rng),
     }
 }
 
 fn change_hold(Hold { items, stock, log }: &mut Hold, rng: &mut Pcg64Mcg) {
-    let asset = |rng: &mut Pcg64Mcg| AssetName::from(format!("asset/{}", rng.random_range(0..300)));
     let item = match rng.random_range(0..3) {
         0 => Item::Rock,
         1 => Item::Ore(rng.random_range(0..3)),
-        _ => Item::Letter { text: "né".repeat(rng.random_range(0..9)), seal: asset(rng) },
+        _ => Item::Letter { text: "né".repeat(rng.random_range(0..9)), seal: asset(rng.random()) },
     };
     match rng.random_range(0..10) {
         0..=1 => items.insert(rng.random_range(0..=items.len()), item),
         2 => items.retain(|_| rng.random_bool(0.7)),
         3 => items.iter_mut().choose(rng).into_iter().for_each(|slot| *slot = item.clone()),
-        4..=5 => stock.extend([(); 3].map(|()| (asset(rng), rng.random_range(-2..2)))),
+        4..=5 => stock.extend([(); 3].map(|()| (asset(rng.random()), rng.random_range(-2..2)))),
         6 => stock.retain(|_, count| *count > 0),
         7 => *log = (0..*[0, 5, 220, 600].choose(rng).unwrap()).map(|_| rng.random()).collect(),
         _ => log.iter_mut().choose(rng).into_iter().for_each(|entry| *entry ^= 1),

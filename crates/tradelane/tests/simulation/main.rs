@@ -2,7 +2,7 @@
 //!
 //! It checks that a client's entities are each from one tick and never go back, that events come between
 //! their targets' spawns and despawns, that only owners are obeyed, that limits hold, that clients
-//! converge once the links heal, that secrets leave no trace, and that a seed gives the same datagrams
+//! converge once the links heal, that a component which is added again has its new initial fields, that secret values and asset names leave no trace, and that a seed gives the same datagrams
 //! twice. `TRADELANE_SEEDS=17` runs one seed again, and `TRADELANE_SEEDS=0..5000` runs many.
 
 mod chaos;

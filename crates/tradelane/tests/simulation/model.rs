@@ -26,14 +26,16 @@ impl Seen {
         }
     }
 
-    /// Blanks what depends on when the client got it: the initial field, and those being withheld.
+    /// Blanks what depends on when the client got it: the initial field that changes, and those being withheld.
     /// Unless `is_settled`, also what does not go with the rest: the ordered component, and its own writes.
     pub fn comparable(mut self, is_settled: bool) -> Self {
         let Components { pilot, docked, score, .. } = &mut self.components;
         score.take_if(|_| !is_settled);
         if let Some(pilot) = pilot {
             pilot.rank = 0;
-            pilot.plan *= u64::from(self.is_owned);
+            if !self.is_owned {
+                pilot.plan = Default::default();
+            }
             pilot.berth *= u8::from(docked.is_some());
             pilot.paint *= u8::from(is_settled || !self.is_owned);
         }
@@ -131,9 +133,11 @@ impl World {
         if let Some(pilot) = &mut components.pilot {
             pilot.shield = round(pilot.shield, if is_owned { 8.0 } else { 2.0 });
             pilot.target = EntityRef::from(pilot.target.get().filter(|&target| client.contains(target)));
-            if is_owned { pilot.disguise = None } else { pilot.credits = 0 }
+            if is_owned { pilot.disguise = None } else { (pilot.credits, pilot.badge) = Default::default() }
         }
-        components.score.iter_mut().for_each(|score| score.bonus *= u32::from(is_owned));
+        if let Some(score) = components.score.as_mut().filter(|_| !is_owned) {
+            (score.bonus, score.prize) = Default::default();
+        }
         Seen { is_owned, components }
     }
 }

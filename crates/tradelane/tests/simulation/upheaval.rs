@@ -12,7 +12,7 @@ use tradelane::{
 };
 
 use crate::checks::payload;
-use crate::components::{Motion, Poke, Spark, change_components, note, write};
+use crate::components::{Motion, Note, Pilot, Poke, Spark, asset, change_components, note, write};
 use crate::model::{Entity, World};
 
 /// What the server has sent to one player, and had from it.
@@ -53,8 +53,13 @@ impl Upheaval {
             (Some((id, other)), Some(player), 2..=24) => self.rearrange(id, other, player, server, rng),
             (Some((id, _)), Some(player), 25..=34) => self.send(id, player, server, rng),
             (Some((id, other)), _, 35..=94) => {
-                let components = &mut self.entity(id).components;
+                self.serial += 1;
+                let (serial, components) = (self.serial, &mut self.entity(id).components);
                 change_components(components, other, rng);
+                if let Some(new) = components.pilot.as_mut().filter(|pilot| pilot.serial == 0) {
+                    new.serial = serial;
+                    server.remove::<Pilot>(id).unwrap();
+                }
                 write(server, id, components);
                 match &components.motion {
                     Some(motion) => server.place(id, motion.position).unwrap(),
@@ -140,7 +145,10 @@ impl Upheaval {
         self.serial += 1;
         let account = self.accounts.get_mut(&player).unwrap();
         match rng.random_range(0..12) {
-            0..=2 => server.send_event(player, &note(&mut account.notes_sent, rng)).unwrap(),
+            0..=2 => {
+                let note = note(&mut account.notes_sent, rng);
+                server.send_event(player, &Note { stamp: asset(note.number.into()), ..note }).unwrap();
+            }
             3..=6 => {
                 self.pokes.push((self.serial, id));
                 server.send_event_at(id, To::All, &Poke(self.serial)).unwrap();

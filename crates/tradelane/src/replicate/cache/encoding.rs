@@ -2,6 +2,8 @@
 
 use super::brief::{Brief, Likeness};
 use super::{BodyId, RecordCache, Request};
+use super::{ListedBody, NOT_LISTED, Outline};
+use crate::link::Link;
 use crate::replicate::outbox::Round;
 use crate::replicate::record::Baseline;
 use crate::replicate::snapshot::Snapshot;
@@ -24,7 +26,41 @@ struct SmallChange<'a> {
 }
 
 impl RecordCache {
-    /// Encodes it unless it is here.
+    /// The body to send over `link`, which is encoded unless it is here.
+    pub fn body_for(&mut self, link: &mut Link, request: Request, versions: &Versions, round: Round) -> BodyId {
+        let shared = self.body(request, versions, round);
+        if self.outline(shared).is_per_client { self.for_client(link, request, versions, round) } else { shared }
+    }
+
+    /// Encodes a body with one client's asset ids. No search finds it.
+    #[cold]
+    pub fn for_client(&mut self, link: &mut Link, request: Request, versions: &Versions, round: Round) -> BodyId {
+        self.encoded += 1;
+        let (first_bit, first_cost) = (self.bytes.len_bits(), self.costs.len());
+        let (against, span_code) = self.start_body(request, versions, round);
+        let version = &versions[request.new];
+        against.write_for_client(&version.snapshot, link, &mut self.bytes, &mut self.scratch, &mut self.costs);
+        let outline = Outline {
+            new: request.new,
+            bits: self.bytes.len_bits() - first_bit,
+            tick: version.tick,
+            span_code,
+            is_per_client: false,
+        };
+        self.bytes.finish();
+        let (first_byte, costs) = (first_bit / 8, first_cost..self.costs.len());
+        self.listed.push(ListedBody {
+            baseline: request.baseline,
+            serves: [false; 2],
+            next: NOT_LISTED,
+            outline,
+            first_byte,
+            costs,
+        });
+        BodyId::Listed(self.listed.len() as u32 - 1)
+    }
+
+    /// The body that clients share, which is encoded unless it is here.
     pub fn body(&mut self, request: Request, versions: &Versions, round: Round) -> BodyId {
         if let (Some(baseline), [true, true]) = (request.baseline, request.serves) {
             self.encode_ahead(&[[baseline, request.new]], versions, round);
@@ -60,8 +96,10 @@ impl RecordCache {
 
     #[inline(never)]
     fn small_change<'a>(&self, write: LastWrite, round: Round<'a>) -> Option<SmallChange<'a>> {
-        let has_one_block = |registered: &&Registered| registered.field_names.len() < COUNTERS_PER_BLOCK;
-        let registered = round.schema.types().get(usize::from(write.spot.component.0)).filter(has_one_block)?;
+        let is_small = |registered: &&Registered| {
+            registered.field_names.len() < COUNTERS_PER_BLOCK && !registered.shape(View::Others).has_assets
+        };
+        let registered = round.schema.types().get(usize::from(write.spot.component.0)).filter(is_small)?;
         let age = self.cleared_at.0.checked_sub(write.tick.0)?;
         Some(SmallChange {
             write,
@@ -90,7 +128,7 @@ impl RecordCache {
             cost_bytes |= (bits as u64) << (8 * (1 + field));
         };
         let elapsed = change.elapsed.with_ticks(span.into(), round.tick_rate);
-        let tail = Encoder { out: &mut self.bytes, elapsed }.flat(lead, change.flat, words, count)?;
+        let tail = Encoder::new(&mut self.bytes, elapsed).flat(lead, change.flat, words, count)?;
         let span_code = u16::from(span) + 1;
         (self.encoded, self.deltas) = (self.encoded + 1, self.deltas + 1);
         if self.bytes.len_bits() == first_bit {
@@ -102,7 +140,7 @@ impl RecordCache {
             costs[0] = (self.bytes.len_bits() - first_bit) as u32 - lead.len;
             let start = (first_bit, self.costs.len());
             self.costs.push(CostBlock { first: change.first_counter, bits: costs });
-            self.file(Request::for_both_views([baseline, new]), start, version.tick, span_code.into());
+            self.file(Request::for_both_views([baseline, new]), start, (version.tick, span_code.into()), false);
         }
         Some(())
     }
@@ -110,16 +148,21 @@ impl RecordCache {
     /// For a body that is known not to be here.
     #[inline(never)]
     fn encode_any(&mut self, request: Request, versions: &Versions, round: Round) -> BodyId {
-        let Request { introduces, view, baseline, new, .. } = request;
-        (self.encoded, self.deltas) = (self.encoded + 1, self.deltas + usize::from(baseline.is_some()));
-        let start = (self.bytes.len_bits(), self.costs.len());
-        let (version, old) = (&versions[new], baseline.map(|baseline| &versions[baseline]));
-        let span = old.map(|old| version.tick.since(old.tick));
-        introduces.inspect(|entity| entity.write(&mut self.bytes));
+        (self.encoded, self.deltas) = (self.encoded + 1, self.deltas + usize::from(request.baseline.is_some()));
+        let (start, version) = ((self.bytes.len_bits(), self.costs.len()), &versions[request.new]);
+        let (against, span_code) = self.start_body(request, versions, round);
+        let is_per_client = against.write(&version.snapshot, &mut self.bytes, &mut self.scratch, &mut self.costs);
+        self.file(request, start, (version.tick, span_code), is_per_client)
+    }
+
+    /// Writes the entity's id if the body needs it. Returns what to code the rest against, and the body's span code.
+    #[inline]
+    fn start_body<'a>(&mut self, request: Request, versions: &'a Versions, round: Round<'a>) -> (Baseline<'a>, u64) {
+        let old = request.baseline.map(|baseline| &versions[baseline]);
+        let span = old.map(|old| versions[request.new].tick.since(old.tick));
+        request.introduces.inspect(|entity| entity.write(&mut self.bytes));
         let snapshot = old.map_or(Snapshot::EMPTY, |old| &old.snapshot);
         let elapsed = Elapsed::of(span.unwrap_or(0), round.tick_rate);
-        let against = Baseline { schema: round.schema, view, snapshot, elapsed };
-        against.write(&version.snapshot, &mut self.bytes, &mut self.scratch, &mut self.costs);
-        self.file(request, start, version.tick, span.map_or(0, |span| span + 1))
+        (Baseline { schema: round.schema, view: request.view, snapshot, elapsed }, span.map_or(0, |span| span + 1))
     }
 }

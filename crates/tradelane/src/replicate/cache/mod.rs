@@ -61,6 +61,8 @@ pub(super) struct Outline {
     /// Of the new version.
     pub tick: Tick,
     pub span_code: u64,
+    /// Whether it has private asset names, and so must not be written until it is [made a client's](RecordCache::for_client).
+    pub is_per_client: bool,
 }
 
 impl Outline {
@@ -173,7 +175,9 @@ impl RecordCache {
         first_byte: usize,
         costs: CostBlock,
     ) -> Option<BodyId> {
-        let baseline = request.baseline.filter(|&old| old != request.new && self.brief_after(old).is_none())?;
+        let baseline = request
+            .baseline
+            .filter(|&old| old != request.new && self.brief_after(old).is_none() && !outline.is_per_client)?;
         let len = u32::try_from(outline.bits).ok().filter(|&len| len <= Code::MAX_BITS)?;
         let age = self.cleared_at.0.checked_sub(outline.tick.0)?;
         let likeness = Likeness::of(self.round, request.serves, costs.first)?.stamped(age, outline.span_code)?;
@@ -188,11 +192,12 @@ impl RecordCache {
         &mut self,
         request: Request,
         (first_bit, first_cost): (usize, usize),
-        tick: Tick,
-        span_code: u64,
+        (tick, span_code): (Tick, u64),
+        is_per_client: bool,
     ) -> BodyId {
         let first_byte = first_bit / 8;
-        let outline = Outline { new: request.new, bits: self.bytes.len_bits() - first_bit, tick, span_code };
+        let outline =
+            Outline { new: request.new, bits: self.bytes.len_bits() - first_bit, tick, span_code, is_per_client };
         self.bytes.finish();
         if let &[costs] = &self.costs[first_cost..]
             && let Some(brief) = self.file_brief(request, outline, first_byte, costs)
@@ -222,7 +227,7 @@ impl RecordCache {
             BodyId::Brief(baseline) => {
                 let brief = &self.briefs[baseline.index()];
                 let ([age, span_code], bits) = (brief.likeness.stamp(), brief.code().len as usize);
-                Outline { new: brief.new, bits, tick: Tick(self.cleared_at.0 - age), span_code }
+                Outline { new: brief.new, bits, tick: Tick(self.cleared_at.0 - age), span_code, is_per_client: false }
             }
             BodyId::Listed(place) => self.listed[place as usize].outline,
         }
@@ -240,6 +245,7 @@ impl RecordCache {
             }
             BodyId::Listed(place) => {
                 let ListedBody { outline, first_byte, costs, .. } = &self.listed[place as usize];
+                debug_assert!(!outline.is_per_client, "the server's asset ids never reach the wire");
                 out.append(self.bytes.bytes_from(*first_byte), outline.bits);
                 for costs in &self.costs[costs.clone()] {
                     counters.add_cost_block(costs);

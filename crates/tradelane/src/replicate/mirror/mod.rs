@@ -205,7 +205,7 @@ impl Mirror {
         }
         let kept = Kept { key, as_of: tick, newest_asset, snapshot };
         let is_first_and_showable =
-            replica.history.newest_first().next().is_none() && newest_asset <= reading.schema.assets.len();
+            replica.history.newest_first().next().is_none() && newest_asset <= reading.schema.assets.newest_private();
         if replica.shown.is_none()
             && !is_first_and_showable
             && replica.history.stand_in.as_ref().is_none_or(|other| newest_asset < other.newest_asset)
@@ -216,7 +216,8 @@ impl Mirror {
         let grace_ticks = if self.newest_tick < self.wary_until { reading.grace_ticks() } else { 0 };
         replica.history.insert(kept, baseline_key, grace_ticks, &mut self.spare);
         self.spare.truncate(MAX_SPARE_SNAPSHOTS);
-        if newest_asset > reading.schema.assets.len() && !std::mem::replace(&mut replica.awaits_assets, true) {
+        if newest_asset > reading.schema.assets.newest_private() && !std::mem::replace(&mut replica.awaits_assets, true)
+        {
             self.awaiting_assets.push(alias);
         }
         self.stage.show_newest(replica, false, reading);
@@ -242,7 +243,7 @@ impl Mirror {
             &mut self.scratch,
             reading.counters,
         )?)?;
-        replica.ordered = Part { snapshot, view };
+        replica.ordered = Part { snapshot, view, ..Part::default() };
         self.stage.show_ordered(replica, reading);
         Ok(())
     }
@@ -295,7 +296,7 @@ impl Mirror {
             let Some(replica) = &mut self.slots[alias as usize].present else { return false };
             self.stage.show_newest(replica, false, reading);
             replica.awaits_assets =
-                replica.history.newest_first().any(|kept| kept.newest_asset > reading.schema.assets.len());
+                replica.history.newest_first().any(|kept| kept.newest_asset > reading.schema.assets.newest_private());
             replica.awaits_assets
         });
     }

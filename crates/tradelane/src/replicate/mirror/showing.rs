@@ -23,6 +23,8 @@ use crate::value::View;
 pub(crate) struct Part {
     pub snapshot: Snapshot,
     pub view: View,
+    /// For each gated component that had been removed before it was added as it is here, how often.
+    pub removals: Vec<(TypeIndex, i64)>,
 }
 
 /// A field that the client has written.
@@ -83,7 +85,8 @@ impl Stage {
     /// With `again`, a state that is already shown is put together once more.
     pub fn show_newest(&mut self, replica: &mut Replica, again: bool, reading: &mut Reading) {
         let Reading { schema, notices, playback, .. } = reading;
-        let Some(new) = replica.history.newest_first().find(|kept| kept.newest_asset <= schema.assets.len()) else {
+        let Some(new) = replica.history.newest_first().find(|kept| kept.newest_asset <= schema.assets.newest_private())
+        else {
             return;
         };
         if replica.shown.as_ref().is_some_and(|shown| shown.as_of > new.as_of || (shown.as_of == new.as_of && !again)) {
@@ -118,7 +121,7 @@ impl Stage {
     pub fn play_if_overtaken(&mut self, replica: &Replica, old: &Kept, reading: &mut Reading) {
         let Reading { schema, playback, .. } = reading;
         if let Some(shown) = replica.shown.as_ref().filter(|shown| schema.pace.is_some() && shown.as_of > old.as_of)
-            && old.newest_asset <= schema.assets.len()
+            && old.newest_asset <= schema.assets.newest_private()
         {
             self.compose(&old.snapshot, old.key.view, &shown.latest, &[], schema);
             let sent = Sent { tick: old.key.tick, as_of: old.as_of, view: old.key.view, snapshot: &self.next.snapshot };
@@ -128,7 +131,7 @@ impl Stage {
 
     /// Puts `snapshot` in the place of a part, for an entity that only this client has.
     pub fn show_whole(&mut self, entity: NetId, part: &mut Part, snapshot: Snapshot, reading: &mut Reading) {
-        self.next = Part { snapshot, view: part.view };
+        self.next = Part { snapshot, view: part.view, ..Part::default() };
         self.replace(entity, part, reading.schema, reading.notices);
     }
 
@@ -157,6 +160,7 @@ impl Stage {
     ) {
         self.next.snapshot.copy_from(&part.snapshot);
         self.next.view = part.view;
+        self.next.removals.clone_from(&part.removals);
         match words {
             Some(words) => self.next.snapshot.set(component, words),
             None => self.next.snapshot.remove(component),
@@ -203,13 +207,14 @@ impl Stage {
         let Self { next, words, .. } = self;
         next.snapshot.copy_from(sent);
         next.view = view;
+        next.removals.clear();
         for (component, sent) in sent.components().filter(|(component, _)| schema[*component].is_gated()) {
-            schema[component].keep_withheld(
-                view,
-                sent,
-                shown.snapshot.get(component).map(|kept| (kept, shown.view)),
-                words,
-            );
+            let removals = schema[component].removals(view, sent);
+            next.removals.extend((removals > 0).then_some((component, removals)));
+            let shown_removals =
+                shown.removals.iter().find(|(other, _)| *other == component).map_or(0, |&(_, count)| count);
+            let kept = shown.snapshot.get(component).filter(|_| removals == shown_removals);
+            schema[component].keep_withheld(view, sent, kept.map(|kept| (kept, shown.view)), words);
             next.snapshot.set(component, words);
         }
         for write in pending.iter().filter(|_| view == View::Owner) {

@@ -78,7 +78,7 @@ impl Outbox {
                 self.dirty.take_into(&mut source.plan.records, |alias| (alias, VersionId::PLACEHOLDER));
                 guess
             }
-            _ => self.pick_by_priority(budget_bits, &mut source, round),
+            _ => self.pick_by_priority(budget_bits, &mut source, round, link),
         };
         self.planned_at = round.tick;
         source.plan.start_at(self.cursor);
@@ -90,7 +90,7 @@ impl Outbox {
         bits
     }
 
-    fn pick_by_priority(&mut self, budget_bits: usize, source: &mut Source, round: Round) -> usize {
+    fn pick_by_priority(&mut self, budget_bits: usize, source: &mut Source, round: Round, link: &mut Link) -> usize {
         self.ranking.clear();
         let mut next = self.dirty.first_from(0);
         while let Some(alias) = next {
@@ -110,14 +110,14 @@ impl Outbox {
         let certain = ranked().take_while(|&alias| self.tracks[alias as usize].must_confirm).count() + 1;
         let mut planned_bits = 0;
         for alias in ranked().take(certain) {
-            self.pick(alias, &mut planned_bits, usize::MAX, source, round);
+            self.pick(alias, &mut planned_bits, usize::MAX, source, round, link);
         }
         let reserved_bits = planned_bits + (budget_bits.saturating_sub(planned_bits) as f64 * CHANGING_SHARE) as usize;
         for (most_bits, takes_all) in [(reserved_bits, false), (budget_bits, true)] {
             for alias in ranked().skip(certain) {
                 let is_candidate =
                     self.dirty.first_from(alias) == Some(alias) && (takes_all || self.is_changing(alias, source));
-                if is_candidate && !self.pick(alias, &mut planned_bits, most_bits, source, round) {
+                if is_candidate && !self.pick(alias, &mut planned_bits, most_bits, source, round, link) {
                     break;
                 }
             }
@@ -135,8 +135,9 @@ impl Outbox {
         most_bits: usize,
         source: &mut Source,
         round: Round,
+        link: &mut Link,
     ) -> bool {
-        let body = source.cache.body(self.request(alias, source.entities), source.versions, round);
+        let body = source.cache.body_for(link, self.request(alias, source.entities), source.versions, round);
         let bits = source.cache.outline(body).bits;
         let with_it = *planned_bits + if bits > MAX_PACKET_BODY_BITS { 0 } else { USUAL_HEAD_BITS + bits };
         if with_it <= most_bits {

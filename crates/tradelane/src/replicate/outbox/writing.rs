@@ -3,7 +3,7 @@
 use super::packing::Packing;
 use super::track::{Hold, Known};
 use super::{Outbox, Round, Source};
-use crate::link::{Counters, Delivery, Lane, Link, MAX_DATAGRAM_BITS, MessageKind, PacketNumber, Receipt};
+use crate::link::{Delivery, Lane, Link, MAX_DATAGRAM_BITS, MessageKind, PacketNumber, Receipt};
 use crate::replicate::cache::Request;
 use crate::replicate::record::{Alias, Heads, MAX_HEAD_BITS};
 use crate::replicate::versions::VersionId;
@@ -27,7 +27,7 @@ impl Outbox {
         Source { entities, versions, cache, .. }: &mut Source,
         round: Round,
         (packing, out): (&mut Packing, &mut BitWriter),
-        counters: &mut Counters,
+        link: &mut Link,
     ) -> Outcome {
         let track = &self.tracks[alias as usize];
         let encoded = track.baseline.and_then(|baseline| cache.after(baseline, track.view));
@@ -35,11 +35,16 @@ impl Outbox {
             let request = Some(self.request(alias, entities)).filter(|request| track.needs(request.new))?;
             Some(cache.body(request, versions, round))
         };
-        let Some(id) = encoded.or_else(encode) else { return Outcome::Skipped };
-        let (track, body) = (&mut self.tracks[alias as usize], cache.outline(id));
+        let Some(mut id) = encoded.or_else(encode) else { return Outcome::Skipped };
+        let mut body = cache.outline(id);
         if !track.needs(body.new) {
             return Outcome::Skipped;
         }
+        if body.is_per_client {
+            id = cache.for_client(link, self.request(alias, entities), versions, round);
+            body = cache.outline(id);
+        }
+        let (track, counters) = (&mut self.tracks[alias as usize], &mut link.counted_out);
         if body.bits > MAX_PACKET_BODY_BITS {
             track.hold = Hold::LargeRecord;
             self.large_waiting.push_back(alias);
@@ -61,14 +66,14 @@ impl Outbox {
         source: &mut Source,
         round: Round,
         packet: PacketNumber,
-        counters: &mut Counters,
+        link: &mut Link,
         out: &mut BitWriter,
     ) -> Vec<(Alias, VersionId)> {
         let mut packing = Packing::new(packet);
         let (mut carried, end) = (self.in_flight.blank(), source.plan.end_of_rise());
         let (mut next, mut first_uncarried) = (source.plan.done, source.plan.done);
         while let Some(&(alias, _)) = source.plan.records[..end].get(next) {
-            match self.write_any(alias, source, round, (&mut packing, out), counters) {
+            match self.write_any(alias, source, round, (&mut packing, out), link) {
                 Outcome::Written(version) => source.plan.records[next].1 = version,
                 Outcome::Skipped => {
                     carried.extend_from_slice(&source.plan.records[first_uncarried..next]);
@@ -80,7 +85,7 @@ impl Outbox {
             next +=
                 packing.write_run(&mut source.plan.records[next..end], &mut self.tracks, source.cache.briefs(), out);
         }
-        packing.count_costs(counters);
+        packing.count_costs(&mut link.counted_out);
         carried.extend_from_slice(&source.plan.records[first_uncarried..next]);
         self.cursor = source.plan.records[..end].get(next).map_or(0, |&(alias, _)| alias);
         source.plan.done = next;
@@ -101,7 +106,7 @@ impl Outbox {
             return;
         }
         let start_bits = out.len_bits();
-        let carried = self.fill_packet(&mut source, round, packet, &mut link.counted_out, out);
+        let carried = self.fill_packet(&mut source, round, packet, link, out);
         let written = carried.len();
         source.versions.hold_each(carried.iter().map(|&(_, version)| version));
         self.in_flight.add(packet, carried);
@@ -144,7 +149,7 @@ impl Outbox {
         link: &mut Link,
     ) -> (Receipt, Request) {
         let request = self.request(alias, source.entities);
-        let body = source.cache.body(request, source.versions, round);
+        let body = source.cache.body_for(link, request, source.versions, round);
         let message = &mut *source.message;
         MessageKind::Record.restart_at(round.tick, message);
         Heads::default().write(alias, source.cache.outline(body).stamp(request.view, round.tick), message);

@@ -293,6 +293,10 @@ impl Replicator {
             self.motion.bearers_of(component).remove(id.index);
         }
         entity.apart_for(registered).into_iter().flatten().for_each(|store| store.remove(component));
+        if let Some(apart) = entity.apart.as_mut().filter(|_| registered.is_gated()) {
+            let removals = apart.removals.entry(component).or_default();
+            *removals = removals.wrapping_add(1);
+        }
         if entity.latest(View::Others, &self.versions).get(component).is_some() {
             for &view in entity.distinct_views() {
                 entity.draft(view, tick, &mut self.versions).remove(component);

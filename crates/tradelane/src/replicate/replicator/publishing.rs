@@ -5,17 +5,16 @@
 
 use super::{Links, Replicator, enlist};
 use crate::ids::NetId;
-use crate::link::{Delivery, Link, MessageKind, PacketNumber, Receipt};
+use crate::link::{Link, PacketNumber, Receipt};
 use crate::replicate::entity::{Life, Seat, Watcher};
+use crate::replicate::ordered_state::OrderedState;
 use crate::replicate::outbox::{Outbox, Round, Source};
 use crate::replicate::questions::{Condition, Copies};
-use crate::replicate::record::Baseline;
 use crate::replicate::snapshot::Snapshot;
-use crate::schema::Cost;
 use crate::schema::Schema;
 use crate::time::Hertz;
 use crate::value::View;
-use crate::wire::{BitWriter, Elapsed};
+use crate::wire::BitWriter;
 
 impl Replicator {
     /// Makes the writes and arrangements since the last send what clients are sent.
@@ -55,8 +54,13 @@ impl Replicator {
             if let Some((watcher, apart)) = watcher.zip(entity.apart.as_ref())
                 && apart.ordered[watcher.view() as usize] != *Snapshot::EMPTY
             {
-                let message =
-                    ordered_state(entity.id, watcher.view(), None, &apart.ordered[watcher.view() as usize], round);
+                let message = OrderedState::new(
+                    entity.id,
+                    watcher.view(),
+                    None,
+                    &apart.ordered[watcher.view() as usize],
+                    round.schema,
+                );
                 self.send_ordered(watcher, &message, round, links);
             }
         }
@@ -103,11 +107,17 @@ impl Replicator {
                 let copies = Copies { entities: &self.entities, versions: &self.versions, schema: round.schema };
                 let entity = &self.entities[index as usize];
                 let gated = entity.apart.as_ref().and_then(|apart| apart.gated[view as usize].components().nth(place));
-                let Some((component, fields)) = gated else { break };
+                let Some(((component, fields), apart)) = gated.zip(entity.apart.as_ref()) else { break };
                 let ask = |predicate: fn(&Condition) -> bool, is_first| {
                     predicate(&Condition { is_first, is_owner: view == View::Owner, entity: entity.id, copies })
                 };
-                round.schema[component].close_gates(view, fields, ask, words);
+                round.schema[component].close_gates(
+                    view,
+                    fields,
+                    ask,
+                    apart.removals.get(&component).copied().unwrap_or(0),
+                    words,
+                );
                 if entity.latest(view, &self.versions).get(component) != Some(words) {
                     self.entities[index as usize].draft(view, round.tick, &mut self.versions).set(component, words);
                 }
@@ -123,7 +133,8 @@ impl Replicator {
             return;
         }
         // With nothing sent before, a watcher may not know of the view yet.
-        let message = ordered_state(entity.id, view, Some(&*sent).filter(|sent| *sent != Snapshot::EMPTY), new, round);
+        let message =
+            OrderedState::new(entity.id, view, Some(&*sent).filter(|sent| *sent != Snapshot::EMPTY), new, round.schema);
         let is_gone = *new == *Snapshot::EMPTY;
         sent.copy_from(new);
         for place in 0..entity.watchers.len() {
@@ -136,7 +147,7 @@ impl Replicator {
             } else if is_gone {
                 self.send_ordered(
                     watcher,
-                    &ordered_state(self.entities[index as usize].id, view, None, Snapshot::EMPTY, round),
+                    &OrderedState::new(self.entities[index as usize].id, view, None, Snapshot::EMPTY, round.schema),
                     round,
                     links,
                 );
@@ -144,13 +155,12 @@ impl Replicator {
         }
     }
 
-    fn send_ordered(&mut self, watcher: Watcher, (bytes, costs): &OrderedState, round: Round, links: &mut impl Links) {
+    fn send_ordered(&mut self, watcher: Watcher, message: &OrderedState, round: Round, links: &mut impl Links) {
         let (link, (outbox, source)) = (links.link(watcher.seat()), self.outbox_and_source(watcher.seat()));
         // What moves from one entity to another must not show in both.
         link.outgoing.open_group();
         outbox.announce(watcher.alias, false, source, round, link);
-        link.outgoing.push(bytes.clone(), Delivery::Prompt);
-        link.counted_out.add_costs(costs);
+        message.queue(round.schema, link);
     }
 
     fn outbox_and_source(&mut self, seat: Seat) -> (&mut Outbox, Source<'_>) {
@@ -279,18 +289,4 @@ impl Replicator {
     pub fn end_round(&mut self, seat: Seat) -> bool {
         self.spectators.at(seat).outbox.end_round(&mut self.plan)
     }
-}
-
-type OrderedState = (std::sync::Arc<[u8]>, Vec<Cost>);
-
-/// A message with an entity's ordered components, as their difference from the last or else whole.
-fn ordered_state(id: NetId, view: View, last: Option<&Snapshot>, new: &Snapshot, round: Round) -> OrderedState {
-    let (mut out, mut costs) = (MessageKind::OrderedState.start(), Vec::new());
-    id.write(&mut out);
-    out.write_flag(view == View::Owner);
-    out.write_flag(last.is_some());
-    let baseline =
-        Baseline { schema: round.schema, view, snapshot: last.unwrap_or(Snapshot::EMPTY), elapsed: Elapsed::default() };
-    baseline.write(new, &mut out, &mut Default::default(), &mut costs);
-    (out.finish().into(), costs)
 }
