@@ -12,6 +12,9 @@ pub enum StoreError {
     /// Another program has it open.
     #[error("another server has the save open: stop that one first")]
     InUse,
+    /// While it was open, its file was deleted, moved or replaced. Whatever is at its path is left as it is.
+    #[error("the save's file was deleted, moved or replaced while it was open")]
+    Displaced,
     /// A later release wrote it.
     #[error("the save is of version {found}, and this program reads up to {known}: use a newer one")]
     Newer {

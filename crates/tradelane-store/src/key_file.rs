@@ -1,7 +1,9 @@
 //! Files that hold a private key.
 
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+
+use crate::files::{Readers, create_with};
 
 const VERSION: u32 = 1;
 
@@ -34,9 +36,7 @@ pub enum KeyFileError {
 pub fn read_or_make_key(path: &Path, purpose: &str, fresh: &[u8]) -> Result<Vec<u8>, KeyFileError> {
     let expected = format!("tradelane {purpose} key {VERSION}");
     let read = || {
-        if !path.try_exists()? {
-            make(path, &format!("{expected}\n{}\n", hex::encode(fresh)))?;
-        }
+        create_with(path, Readers::Owner, |draft| writeln!(draft, "{expected}\n{}", hex::encode(fresh)))?;
         #[cfg(unix)]
         if std::os::unix::fs::PermissionsExt::mode(&path.metadata()?.permissions()) & 0o077 != 0 {
             std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
@@ -45,21 +45,9 @@ pub fn read_or_make_key(path: &Path, purpose: &str, fresh: &[u8]) -> Result<Vec<
     };
     let bytes = read().map_err(|cause| KeyFileError::Io { path: path.into(), cause })?;
     let text = String::from_utf8_lossy(&bytes);
-    let parts = text.trim_start_matches('\u{feff}').split_once('\n').filter(|(first, _)| first.trim() == expected);
-    parts
-        .and_then(|(_, digits)| hex::decode(digits.trim()).ok())
+    let digits = text.trim_start_matches('\u{feff}').trim_start().strip_prefix(&expected);
+    digits
+        .filter(|digits| digits.starts_with(char::is_whitespace))
+        .and_then(|digits| hex::decode(String::from_iter(digits.split_whitespace())).ok())
         .ok_or(KeyFileError::Unreadable { path: path.into(), expected })
-}
-
-/// It is private from the start, and appears whole. If another process gets there first, that one's key stands.
-fn make(path: &Path, text: &str) -> io::Result<()> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    std::fs::create_dir_all(folder)?;
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    draft.write_all(text.as_bytes())?;
-    draft.as_file().sync_all()?;
-    match draft.persist_noclobber(path) {
-        Err(failure) if failure.error.kind() != ErrorKind::AlreadyExists => Err(failure.error),
-        _ => Ok(()),
-    }
 }

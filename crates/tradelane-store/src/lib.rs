@@ -30,6 +30,7 @@
 #[cfg(feature = "bevy")]
 mod entities;
 mod error;
+mod files;
 mod key_file;
 mod records;
 mod save;
@@ -38,8 +39,9 @@ mod snapshot;
 mod sqlite;
 
 #[cfg(feature = "bevy")]
-pub use entities::{Persistence, Persistent};
+pub use entities::{Persistence, Persistent, including_disabled};
 pub use error::StoreError;
+pub use files::create_file;
 pub use key_file::{KeyFileError, read_or_make_key};
 pub use records::{Key, Records};
 pub use save::{Change, Format, Migration, Save, Store};

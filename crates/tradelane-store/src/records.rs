@@ -30,7 +30,10 @@ impl Key {
 
     pub(crate) fn encode(&self, value: &impl Serialize) -> Result<Vec<u8>, StoreError> {
         let mut bytes = Vec::new();
-        ciborium::into_writer(value, &mut bytes).map(|()| bytes).map_err(|cause| self.unfit(cause))
+        ciborium::into_writer(value, &mut bytes).map(|()| bytes).map_err(|error| match error {
+            ciborium::ser::Error::Value(cause) => self.unfit(cause),
+            ciborium::ser::Error::Io(cause) => self.unfit(cause),
+        })
     }
 
     pub(crate) fn decode<T: DeserializeOwned>(&self, bytes: &[u8]) -> Result<T, StoreError> {

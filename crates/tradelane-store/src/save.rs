@@ -20,7 +20,8 @@ pub trait Store: Send {
     /// Everything, or an error if it is not just what was committed.
     fn load(&mut self) -> Result<Records, StoreError>;
 
-    /// Makes all of the changes for good, or none, even if the process is killed or the power fails.
+    /// Makes all of the changes for good, or none, even if the process is killed or the power fails. With no
+    /// changes, it still fails if the store has lost what was committed before.
     fn commit(&mut self, changes: &mut dyn Iterator<Item = Change>) -> Result<(), StoreError>;
 }
 
@@ -42,30 +43,42 @@ struct Stamp {
     version: u32,
 }
 
+impl Format {
+    /// Brings records of this game up to its newest version. [`Save::open`] does that for a store's, so this is for records
+    /// that were kept elsewhere, as in a recording.
+    pub fn migrate(&self, records: &mut Records) -> Result<(), StoreError> {
+        let known = self.migrations.len() as u32 + 1;
+        let version = match records.get(STAMP, "")? {
+            None if records.0.is_empty() => known,
+            None | Some(Stamp { version: 0, .. }) => return Err(StoreError::Damaged("it has no version".into())),
+            Some(Stamp { game, .. }) if game != self.game => return Err(StoreError::OtherGame(game)),
+            Some(Stamp { version, .. }) if version > known => return Err(StoreError::Newer { found: version, known }),
+            Some(Stamp { version, .. }) => version,
+        };
+        self.migrations[version as usize - 1..].iter().try_for_each(|migrate| migrate(records))?;
+        records.set(STAMP, "", &Stamp { game: self.game.into(), version: known })
+    }
+}
+
 /// An open save.
 pub struct Save {
     store: Box<dyn Store>,
     /// A hash of each record, as it will be once `unwritten` is.
     hashes: BTreeMap<Key, u128>,
     unwritten: BTreeMap<Key, Option<Vec<u8>>>,
+    /// The records whose latest values did not encode. `unwritten` is not all of one tick while there are any.
+    unencodable: BTreeMap<Key, StoreError>,
 }
 
 impl Save {
     /// Reads a save, and migrates what it gives. The store itself changes only with the first write.
     pub fn open(mut store: impl Store + 'static, format: &Format) -> Result<(Self, Records), StoreError> {
-        let (mut records, known) = (store.load()?, format.migrations.len() as u32 + 1);
+        let mut records = store.load()?;
         let hashes = records.0.iter().map(|(key, bytes)| (key.clone(), xxh3_128(bytes))).collect();
-        let version = match records.get(STAMP, "")? {
-            None if records.0.is_empty() => known,
-            None | Some(Stamp { version: 0, .. }) => return Err(StoreError::Damaged("it has no version".into())),
-            Some(Stamp { game, .. }) if game != format.game => return Err(StoreError::OtherGame(game)),
-            Some(Stamp { version, .. }) if version > known => return Err(StoreError::Newer { found: version, known }),
-            Some(Stamp { version, .. }) => version,
-        };
-        format.migrations[version as usize - 1..].iter().try_for_each(|migrate| migrate(&mut records))?;
-        records.set(STAMP, "", &Stamp { game: format.game.into(), version: known })?;
+        format.migrate(&mut records)?;
 
-        let mut save = Self { store: Box::new(store), hashes, unwritten: BTreeMap::new() };
+        let mut save =
+            Self { store: Box::new(store), hashes, unwritten: BTreeMap::new(), unencodable: BTreeMap::new() };
         save.delete(|key| !records.0.contains_key(key));
         records.0.iter().for_each(|(key, bytes)| save.stage(key, bytes));
         Ok((save, records))
@@ -85,14 +98,23 @@ impl Save {
 
     /// Writes those of a snapshot's records that have changed, all or none. If that fails, the last save stands, and they
     /// go along with the next snapshot.
+    ///
+    /// Once a record has failed to encode, every write fails with that error until a snapshot replaces or deletes the record.
     pub fn write(&mut self, Snapshot { records, whole_kinds }: Snapshot) -> Result<(), StoreError> {
         let encoded: BTreeMap<_, _> = records.into_iter().map(|(key, encode)| (key.clone(), encode(&key))).collect();
         self.delete(|key| whole_kinds.contains(&key.kind) && !encoded.contains_key(key));
-        encoded.iter().for_each(|(key, bytes)| bytes.iter().for_each(|bytes| self.stage(key, bytes)));
-        encoded.into_values().try_for_each(|bytes| bytes.map(drop))?;
-        if !self.unwritten.is_empty() {
-            self.store.commit(&mut self.unwritten.iter().map(|(key, bytes)| (key, bytes.as_deref())))?;
+        self.unencodable.retain(|key, _| !whole_kinds.contains(&key.kind) && !encoded.contains_key(key));
+        for (key, bytes) in encoded {
+            match bytes {
+                Ok(Some(bytes)) => self.stage(&key, &bytes),
+                Ok(None) => self.unwritten.extend(self.hashes.remove(&key).map(|_| (key, None))),
+                Err(error) => _ = self.unencodable.insert(key, error),
+            }
         }
+        if let Some(error) = self.unencodable.values().next() {
+            return Err(error.clone());
+        }
+        self.store.commit(&mut self.unwritten.iter().map(|(key, bytes)| (key, bytes.as_deref())))?;
         self.unwritten.clear();
         Ok(())
     }

@@ -7,7 +7,8 @@ use serde::Serialize;
 use crate::error::StoreError;
 use crate::records::Key;
 
-type Encode = Box<dyn FnOnce(&Key) -> Result<Vec<u8>, StoreError> + Send>;
+/// Gives a record's bytes, or `None` to delete it.
+type Encode = Box<dyn FnOnce(&Key) -> Result<Option<Vec<u8>>, StoreError> + Send>;
 
 /// Records to be written together. They are encoded only then, so taking it costs the tick little.
 ///
@@ -21,17 +22,28 @@ pub struct Snapshot {
 impl Snapshot {
     /// Adds or replaces a record.
     pub fn put(&mut self, kind: &str, name: impl Into<String>, value: impl Serialize + Send + 'static) {
-        self.records.push((Key::new(kind, name), Box::new(move |key| key.encode(&value))));
+        self.records.push((Key::new(kind, name), Box::new(move |key| key.encode(&value).map(Some))));
     }
 
-    /// Likewise, for one that has a format of its own.
+    /// Adds or replaces a record that has a format of its own.
     pub fn put_bytes(
         &mut self,
         kind: &str,
         name: impl Into<String>,
         encode: impl FnOnce() -> Vec<u8> + Send + 'static,
     ) {
-        self.records.push((Key::new(kind, name), Box::new(move |_| Ok(encode()))));
+        self.records.push((Key::new(kind, name), Box::new(move |_| Ok(Some(encode())))));
+    }
+
+    /// Deletes a record, if there is one.
+    pub fn remove(&mut self, kind: &str, name: impl Into<String>) {
+        self.records.push((Key::new(kind, name), Box::new(|_| Ok(None))));
+    }
+
+    /// Adds a record that cannot be saved, so that the rest are not saved without it.
+    #[cfg(feature = "bevy")]
+    pub(crate) fn put_error(&mut self, key: Key, cause: &'static str) {
+        self.records.push((key, Box::new(move |key| Err(key.unfit(cause)))));
     }
 
     /// Says that this has all records of a kind, so that any others are deleted.

@@ -1,13 +1,15 @@
 //! A store in one SQLite file.
 
 use std::fs::{File, TryLockError};
-use std::path::Path;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::error::StoreError;
+use crate::files::{Readers, create_with};
 use crate::records::{Key, Records};
 use crate::save::{Change, Store};
 
@@ -23,12 +25,23 @@ const TABLES: &str = "
 
 /// A store in one SQLite file, which only one program has open at a time. Beside it is an empty file with the extension
 /// `lock`, and while it is open SQLite's journal.
+///
+/// If the file is deleted, moved or replaced while it is open, commits fail with [`StoreError::Displaced`], and
+/// [`continue_in`](Self::continue_in) can rescue the records.
 pub struct Sqlite {
     connection: Connection,
     /// SQLite's own lock is lost on Unix if this process so much as reads the file. The system lets go of this one only
     /// when the process ends.
-    _lock: File,
+    lock: File,
+    path: PathBuf,
+    /// Of the file that is open.
+    file_id: FileId,
+    /// The seal before the last commit and after it, which are alike unless that commit failed.
+    seals: [i64; 2],
 }
+
+/// A device and an inode. Windows needs none, as it refuses to delete or rename a file that SQLite has open.
+type FileId = Option<(u64, u64)>;
 
 impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
@@ -62,6 +75,49 @@ fn lock(path: &Path) -> Result<File, StoreError> {
     }
 }
 
+/// It does not open the file, since closing that again would release SQLite's lock.
+fn file_id(path: &Path) -> io::Result<FileId> {
+    #[cfg(unix)]
+    use std::os::unix::fs::MetadataExt;
+    #[cfg(unix)]
+    return path.metadata().map(|file| Some((file.dev(), file.ino())));
+    #[cfg(not(unix))]
+    path.metadata().map(|_| None)
+}
+
+fn read_seal(connection: &Connection) -> Result<i64, StoreError> {
+    Ok(connection.query_row("SELECT checksum FROM seal", [], |row| row.get(0))?)
+}
+
+/// Makes the changes within a transaction, and returns the new seal.
+fn apply(transaction: &Connection, changes: &mut dyn Iterator<Item = Change>) -> Result<i64, StoreError> {
+    let mut seal = read_seal(transaction)?;
+    for (key, value) in changes {
+        let mut delete =
+            transaction.prepare_cached("DELETE FROM record WHERE kind = ? AND name = ? RETURNING checksum")?;
+        seal ^= delete.query_row((&key.kind, &key.name), |row| row.get(0)).optional()?.unwrap_or(0);
+        if let Some((value, checksum)) = value.map(|value| (value, checksum(key, value))) {
+            let mut insert = transaction.prepare_cached("INSERT INTO record VALUES (?, ?, ?, ?)")?;
+            insert.execute((&key.kind, &key.name, value, checksum))?;
+            seal ^= checksum;
+        }
+    }
+    transaction.execute("UPDATE seal SET checksum = ?", [seal])?;
+    Ok(seal)
+}
+
+/// Makes a store unless there is a file, and returns whether it did. It appears whole, so an empty file is damage and not a
+/// first start that was cut short.
+fn create(path: &Path, Records(records): &Records) -> Result<bool, StoreError> {
+    create_with(path, Readers::Usual, |draft| {
+        let stamp = format!("PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION};");
+        let connection = Connection::open(draft.path())?;
+        connection.execute_batch(&format!("PRAGMA journal_mode = OFF; {stamp} {TABLES} BEGIN;"))?;
+        apply(&connection, &mut records.iter().map(|(key, value)| (key, Some(&value[..]))))?;
+        Ok(connection.execute_batch("COMMIT")?)
+    })
+}
+
 impl Sqlite {
     /// Opens one that is there.
     pub fn open(path: &Path) -> Result<Self, StoreError> {
@@ -71,15 +127,7 @@ impl Sqlite {
     /// Opens one, or makes an empty one if there is none.
     pub fn open_or_create(path: &Path) -> Result<Self, StoreError> {
         let lock = lock(path)?;
-        if !path.try_exists()? {
-            // It appears whole, so an empty file is damage and not a first start that was cut short.
-            let draft = path.with_extension("new");
-            File::create(&draft)?;
-            let stamp = format!("PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION};");
-            Connection::open(&draft)?.execute_batch(&format!("PRAGMA journal_mode = OFF; {stamp} {TABLES}"))?;
-            File::options().write(true).open(&draft)?.sync_all()?;
-            std::fs::rename(draft, path)?;
-        }
+        create(path, &Records::default())?;
         Self::connect(path, lock)
     }
 
@@ -95,7 +143,50 @@ impl Sqlite {
         connection.execute_batch("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA trusted_schema = OFF;")?;
         // The lock file can be deleted, or passed by through a link, so the database itself is locked too.
         connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT;")?;
-        Ok(Self { connection, _lock: lock })
+        let (path, seals) = (std::path::absolute(path)?, [read_seal(&connection)?; 2]);
+        Ok(Self { connection, lock, file_id: file_id(&path)?, path, seals })
+    }
+
+    /// Copies the records to a new file, and makes that the store. It works after the open file was
+    /// deleted, moved or had another renamed over it, but not after another was copied into it. It never replaces a file.
+    pub fn continue_in(&mut self, path: &Path) -> Result<(), StoreError> {
+        self.check_contents()?;
+        let records = self.load()?;
+        path.parent().map(std::fs::create_dir_all).transpose()?;
+        // The new file may have the same lock file.
+        self.lock.unlock()?;
+        let copy = lock(path).and_then(|lock| match create(path, &records)? {
+            true => Self::connect(path, lock),
+            false => Err(io::Error::from(ErrorKind::AlreadyExists).into()),
+        });
+        *self = copy.inspect_err(|_| _ = self.lock.try_lock())?;
+        Ok(())
+    }
+
+    /// Fails unless the path still leads to the file that is open.
+    fn check_path(&self) -> Result<(), StoreError> {
+        match file_id(&self.path) {
+            Ok(id) if id == self.file_id => Ok(()),
+            Err(cause) if !matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Err(cause.into()),
+            _ => Err(StoreError::Displaced),
+        }
+    }
+
+    /// Fails if something else was written into the file that is open, as `cp` does.
+    fn check_contents(&self) -> Result<(), StoreError> {
+        // With an exclusive lock, SQLite would answer from its cache.
+        self.connection.execute_batch("PRAGMA shrink_memory")?;
+        match read_seal(&self.connection) {
+            Ok(seal) if self.seals.contains(&seal) => Ok(()),
+            Ok(_) | Err(StoreError::Damaged(_)) => Err(StoreError::Displaced),
+            Err(other) => Err(other),
+        }
+    }
+
+    /// With an exclusive lock, SQLite keeps its journal open between commits, and at the end deletes whichever file has the
+    /// journal's name. This has it close the journal, and open it by name for the next commit.
+    fn close_journal(&self) -> Result<(), StoreError> {
+        Ok(self.connection.execute_batch("PRAGMA journal_mode = MEMORY; PRAGMA journal_mode = DELETE;")?)
     }
 
     /// Has commits fail as on a full disk if the file would grow beyond a size, or with `None` lifts that.
@@ -106,13 +197,22 @@ impl Sqlite {
     }
 }
 
+impl Drop for Sqlite {
+    fn drop(&mut self) {
+        // The journal at that path may be another server's by now.
+        if self.check_path().is_err() {
+            self.close_journal().ok();
+        }
+    }
+}
+
 impl Store for Sqlite {
     fn load(&mut self) -> Result<Records, StoreError> {
         let verdict: String = self.connection.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
         if verdict != "ok" {
             return Err(StoreError::Damaged(format!("SQLite says {verdict:?}")));
         }
-        let mut seal: i64 = self.connection.query_row("SELECT checksum FROM seal", [], |row| row.get(0))?;
+        let mut seal = read_seal(&self.connection)?;
         let (mut select, mut records) =
             (self.connection.prepare("SELECT kind, name, value, checksum FROM record")?, Records::default());
         for row in select.query_map([], |row| <(String, String, Vec<u8>, i64)>::try_from(row))? {
@@ -128,19 +228,17 @@ impl Store for Sqlite {
     }
 
     fn commit(&mut self, changes: &mut dyn Iterator<Item = Change>) -> Result<(), StoreError> {
-        let transaction = self.connection.transaction()?;
-        let mut seal: i64 = transaction.query_row("SELECT checksum FROM seal", [], |row| row.get(0))?;
-        for (key, value) in changes {
-            let mut delete =
-                transaction.prepare_cached("DELETE FROM record WHERE kind = ? AND name = ? RETURNING checksum")?;
-            seal ^= delete.query_row((&key.kind, &key.name), |row| row.get(0)).optional()?.unwrap_or(0);
-            if let Some((value, checksum)) = value.map(|value| (value, checksum(key, value))) {
-                let mut insert = transaction.prepare_cached("INSERT INTO record VALUES (?, ?, ?, ?)")?;
-                insert.execute((&key.kind, &key.name, value, checksum))?;
-                seal ^= checksum;
-            }
+        self.check_path().and_then(|()| self.check_contents())?;
+        let mut journal = self.connection.path().map_or(self.path.clone(), PathBuf::from).into_os_string();
+        journal.push("-journal");
+        if !Path::new(&journal).try_exists()? {
+            self.close_journal()?;
         }
-        transaction.execute("UPDATE seal SET checksum = ?", [seal])?;
-        Ok(transaction.commit()?)
+        let transaction = self.connection.transaction()?;
+        let (before, after) = (read_seal(&transaction)?, apply(&transaction, changes)?);
+        self.seals = [before, after];
+        transaction.commit()?;
+        self.seals = [after; 2];
+        self.check_path()
     }
 }

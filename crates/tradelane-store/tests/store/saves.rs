@@ -1,28 +1,6 @@
-//! Saves in SQLite, and key files.
+//! Writing, migrating and damaging saves.
 
-use std::path::{Path, PathBuf};
-
-use bevy_ecs::prelude::*;
-use serde::{Deserialize, Serialize};
-use tradelane_store::*;
-
-const FIRST: Format = Format { game: "test", migrations: &[] };
-
-fn place() -> (tempfile::TempDir, PathBuf) {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("world.db");
-    (folder, path)
-}
-
-fn open(path: &Path, format: &Format) -> Result<(Save, Records), StoreError> {
-    Save::open(Sqlite::open_or_create(path)?, format)
-}
-
-fn snapshot_of(name: &str, value: impl Serialize + Send + 'static) -> Snapshot {
-    let mut snapshot = Snapshot::default();
-    snapshot.put("thing", name, value);
-    snapshot
-}
+use super::*;
 
 #[test]
 fn a_game_can_add_reorder_and_remove_fields_and_migrate_the_rest() {
@@ -140,44 +118,32 @@ fn a_full_disk_keeps_the_last_save_and_what_failed_goes_with_the_next() {
 }
 
 #[test]
-fn entities_come_back_with_their_references_and_without_those_that_were_despawned() {
-    #[derive(Component, Serialize, Deserialize, Clone)]
-    struct Friend(String, #[entities] Entity);
-
-    let ((_folder, path), mut world, persistence) =
-        (place(), World::new(), Persistence::default().with::<Friend>("friend"));
-    let [passer_by, a, b, c, d] = [(); 5].map(|()| world.spawn_empty().id());
-    for (entity, name, friend) in [(a, "a", b), (b, "b", a), (c, "c", passer_by), (d, "d", d)] {
-        world.entity_mut(entity).insert((Persistent, Friend(name.into(), friend)));
+fn no_part_of_a_snapshot_is_committed_without_a_record_that_did_not_encode() {
+    struct Unwritable;
+    impl Serialize for Unwritable {
+        fn serialize<S: serde::Serializer>(&self, _: S) -> Result<S::Ok, S::Error> {
+            Err(serde::ser::Error::custom("it is broken"))
+        }
     }
-    let mut save = open(&path, &FIRST).unwrap().0;
-    for gone in [passer_by, d] {
-        let mut snapshot = Snapshot::default();
-        world.despawn(gone);
-        persistence.capture(&mut world, &mut snapshot);
-        save.write(snapshot).unwrap();
-    }
-    drop(save);
-    let (records, mut world) = (open(&path, &FIRST).unwrap().1, World::new());
-    assert!(
-        Persistence::default().restore(&records, &mut world).unwrap_err().to_string().contains("no such component")
-    );
-    persistence.restore(&records, &mut world).unwrap();
-    let name_of = |entity| world.get::<Friend>(entity).map_or("nobody", |friend| &friend.0).to_owned();
-    let mut pairs: Vec<_> =
-        world.try_query::<&Friend>().unwrap().iter(&world).map(|one| format!("{} {}", one.0, name_of(one.1))).collect();
-    pairs.sort();
-    assert_eq!(pairs, ["a b", "b a", "c nobody"]);
-}
-
-#[test]
-fn a_key_is_made_once_and_a_file_that_is_not_one_is_never_replaced() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("profile/player.key");
-    assert_eq!([[1, 2], [3, 4]].map(|fresh| read_or_make_key(&path, "player", &fresh).unwrap()), [[1, 2]; 2]);
-    assert_eq!(std::fs::read_to_string(&path).unwrap(), "tradelane player key 1\n0102\n");
-    assert!(
-        read_or_make_key(&path, "server", &[5]).unwrap_err().to_string().contains("is not `tradelane server key 1`")
-    );
-    assert_eq!(read_or_make_key(&path, "player", &[6]).unwrap(), [1, 2]);
+    let coins_after = |later: Vec<Snapshot>| {
+        let (_folder, path) = place();
+        let (mut save, mut before, mut after) =
+            (open(&path, &FIRST).unwrap().0, snapshot_of("chest", 5), snapshot_of("chest", 0));
+        before.put("thing", "purse", 0);
+        after.put("thing", "purse", Unwritable);
+        save.write(before).unwrap();
+        let outcomes = [after].into_iter().chain(later).map(|snapshot| save.write(snapshot));
+        let errors: Vec<_> = outcomes.filter_map(Result::err).collect();
+        assert!(errors.iter().all(|error| *error == Key::new("thing", "purse").unfit("it is broken")), "{errors:?}");
+        drop(save);
+        (errors.len(), Vec::from_iter(open(&path, &FIRST).unwrap().1.all::<u8>("thing").unwrap().into_values()))
+    };
+    assert_eq!(coins_after(vec![Snapshot::default(), snapshot_of("other", 1)]), (3, vec![5, 0]));
+    assert_eq!(coins_after(vec![snapshot_of("purse", 5)]), (1, vec![0, 5]), "the chest's change was kept for it");
+    let mut whole = snapshot_of("chest", 5);
+    whole.replace_all_of("thing");
+    assert_eq!(coins_after(vec![whole]), (1, vec![5]));
+    let mut removal = Snapshot::default();
+    removal.remove("thing", "purse");
+    assert_eq!(coins_after(vec![removal]), (1, vec![0]));
 }
