@@ -1,12 +1,15 @@
 //! Pinning a server's key on first use.
 
 use std::io::{self, ErrorKind, Write};
+use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use crate::address::ServerAddress;
 use crate::key::{Fingerprint, Trust};
 
 const HEADER: &str = "# tradelane known servers 1";
+/// All that Unicode counts as ending a line. If one were missed, the header's comment would swallow every pin.
+const LINE_ENDS: [char; 7] = ['\n', '\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}'];
 
 /// Why the file of known servers cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -35,6 +38,15 @@ pub enum KnownServersError {
 #[derive(Clone, Debug)]
 pub struct KnownServers(pub PathBuf);
 
+/// What all spellings of one address have in common.
+fn canonical(address: &ServerAddress) -> (String, Option<u16>) {
+    if let Ok(numeric) = address.host_and_port().parse::<SocketAddr>() {
+        return (numeric.ip().to_canonical().to_string(), Some(numeric.port()));
+    }
+    let (host, port) = address.host_and_port().rsplit_once(':').unwrap_or_default();
+    (host.trim_end_matches('.').to_ascii_lowercase(), port.parse().ok())
+}
+
 impl KnownServers {
     /// The key in the address if it has one, or else the pinned one, or else any.
     pub fn trust(&self, address: &ServerAddress) -> Result<Trust, KnownServersError> {
@@ -46,22 +58,20 @@ impl KnownServers {
             Err(cause) if cause.kind() == ErrorKind::NotFound => String::new(),
             outcome => outcome.map_err(|cause| KnownServersError::Io { path: self.0.clone(), cause })?,
         };
-        let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim));
-        lines.filter(|(_, text)| !text.is_empty() && !text.starts_with('#')).try_fold(
-            Trust::AnyKey,
-            |so_far, (line, text)| {
-                let known = text.parse::<ServerAddress>().ok().filter(|known| known.trust() != Trust::AnyKey);
-                let known = known.ok_or_else(|| KnownServersError::BadLine { path: self.0.clone(), line })?;
-                Ok(if known.host_and_port().eq_ignore_ascii_case(address.host_and_port()) {
-                    known.trust()
-                } else {
-                    so_far
-                })
-            },
-        )
+        let (text, mut trust) = (text.trim_start_matches('\u{feff}').replace("\r\n", "\n"), Trust::AnyKey);
+        let lines = (1..).zip(text.split(LINE_ENDS).map(str::trim));
+        for (line, text) in lines.filter(|(_, text)| !text.is_empty() && !text.starts_with('#')) {
+            let known = text.parse::<ServerAddress>().ok().filter(|known| known.trust() != Trust::AnyKey);
+            let known = known.ok_or_else(|| KnownServersError::BadLine { path: self.0.clone(), line })?;
+            if canonical(&known) == canonical(address) {
+                trust = known.trust();
+            }
+        }
+        Ok(trust)
     }
 
-    /// Trusts only this key at an address from now on. Call it with a connection's [`SeenKey`](crate::SeenKey).
+    /// Trusts only this key at an address from now on. Call it with a connection's [`SeenKey`](crate::SeenKey). If the
+    /// disk is full, the file stays as it was.
     pub fn pin(&self, address: &ServerAddress, key: Fingerprint) -> Result<(), KnownServersError> {
         if self.pinned(address)? == Trust::Key(key) {
             return Ok(());
@@ -69,9 +79,13 @@ impl KnownServers {
         let append = || {
             self.0.parent().map(std::fs::create_dir_all).transpose()?;
             let mut file = std::fs::File::options().create(true).append(true).open(&self.0)?;
+            let len = file.metadata()?.len();
             // Someone's editor may have left the last line open.
-            let before = if file.metadata()?.len() == 0 { HEADER } else { "" };
-            file.write_all(format!("{before}\n{}#{key}\n", address.host_and_port()).as_bytes())
+            let text = format!("{}\n{}#{key}\n", if len == 0 { HEADER } else { "" }, address.host_and_port());
+            // Appending keeps a pin that another process adds meanwhile. Half a line would have the whole file refused.
+            file.write_all(text.as_bytes()).and_then(|()| file.sync_all()).inspect_err(|_| {
+                std::fs::File::options().write(true).open(&self.0).and_then(|file| file.set_len(len)).ok();
+            })
         };
         append().map_err(|cause| KnownServersError::Io { path: self.0.clone(), cause })
     }
