@@ -65,6 +65,6 @@ pub use ship::{
 pub use sound::Sound;
 #[cfg(feature = "commands")]
 pub use talk::{
-    Caller, Chat, ChatLine, CommandLine, CommandList, CommandSet, Filter, Host, NameTaken, Reply, Typed, Voice,
-    WordList,
+    Caller, Chat, ChatLine, CommandLine, CommandList, CommandSet, Confirm, Filter, Host, NameTaken, Reply, Typed,
+    Voice, WordList,
 };

@@ -66,6 +66,12 @@ impl Gate {
         lock(&self.admitted).get(&player).cloned()
     }
 
+    /// The connections that an identity has.
+    #[cfg(feature = "commands")]
+    pub(crate) fn connections(&self, identity: &Identity) -> Vec<ClientId> {
+        lock(&self.admitted).iter().filter(|&(_, other)| other == identity).map(|(&client, _)| client).collect()
+    }
+
     /// Call it when a player has left.
     pub fn forget(&self, player: ClientId) {
         lock(&self.admitted).remove(&player);

@@ -161,6 +161,13 @@ impl<K: Copy + Ord> PropWorld<K> {
         }
     }
 
+    /// A prop's place, velocity and spin, for a save. [`insert`](Self::insert) puts it back.
+    pub fn pose(&self, key: K) -> Option<Pose> {
+        let body = &self.world.bodies[*self.props.get(&key)?];
+        let (Prop { position, rotation, .. }, velocity) = (prop_of(body), body.linvel().to_array().into());
+        Some(Pose { rotation, velocity, spin: body.angvel().to_array().into(), ..Pose::at(position) })
+    }
+
     /// Adds to a prop's velocity, as a blast does, and wakes it. A change that is not finite is passed over.
     pub fn shove(&mut self, key: K, change: DVec3) {
         if let Some(&handle) = self.props.get(&key).filter(|_| change.is_finite()) {

@@ -1,7 +1,7 @@
 //! Registering commands, and running a line.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tradelane::{ClientId, Printable};
@@ -77,13 +77,15 @@ struct Entry<C> {
 /// ```
 pub struct CommandSet<C> {
     entries: BTreeMap<String, Entry<C>>,
+    /// The names that `op` can grant. That command shares them, as more may be added after it.
+    pub(super) permissions: Arc<Mutex<BTreeSet<&'static str>>>,
     /// The real time by which each player's lines so far are paid for.
     paid_by: Mutex<BTreeMap<ClientId, Duration>>,
 }
 
 impl<C> Default for CommandSet<C> {
     fn default() -> Self {
-        Self { entries: BTreeMap::new(), paid_by: Mutex::default() }
+        Self { entries: BTreeMap::new(), permissions: Arc::default(), paid_by: Mutex::default() }
     }
 }
 
@@ -103,7 +105,14 @@ impl<C> CommandSet<C> {
             run(context, caller, A::from_arg_matches(matches).map_err(|error| error.to_string())?)
         });
         self.entries.insert(name, Entry { parser, usage, permission, run });
+        self.add_permission(permission);
         Ok(())
+    }
+
+    /// Lets `op` grant a permission that no command needs, for a game that looks for it in
+    /// [`Member::permissions`](crate::Member::permissions) itself.
+    pub fn add_permission(&mut self, permission: Permission) {
+        lock(&self.permissions).extend((permission != Permission::ANYONE).then_some(permission.0));
     }
 
     pub(super) fn has(&self, name: &str) -> bool {
@@ -121,7 +130,7 @@ impl<C> CommandSet<C> {
         let mut words = line.trim_start().strip_prefix('/').unwrap_or(line).split_whitespace();
         let name = words.next().unwrap_or_default().to_ascii_lowercase();
         if name == "help" {
-            return self.list(caller).help(words.next());
+            return self.list(caller).answer_help(words);
         }
         let Entry { parser, usage, permission, run } = self.entries.get(&name).ok_or_else(|| unknown(&name))?;
         if !permission.is_among(&caller.permissions) {

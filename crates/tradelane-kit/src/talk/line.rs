@@ -34,7 +34,7 @@ impl<C> CommandLine<C> {
     pub fn submit(&self, client: &mut Client, context: &mut C, line: &str) -> Option<ChatLine> {
         let mut words = line.trim_start().strip_prefix('/').unwrap_or_default().split_whitespace();
         let reply = match words.next() {
-            Some("help") => self.list().help(words.next()),
+            Some(name) if name.eq_ignore_ascii_case("help") => self.list().answer_help(words),
             Some(name) if self.local.has(name) => self.local.run(context, &Caller::console(), line),
             _ if line.len() > Typed::MAX_BYTES => Err(format!("a line is at most {} bytes", Typed::MAX_BYTES)),
             _ => Err(client.send_event(&Typed(line.into())).err()?.to_string()),

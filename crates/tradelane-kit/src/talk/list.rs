@@ -51,6 +51,12 @@ impl CommandList {
         if lines.is_empty() { Err(unknown(name.unwrap_or_default())) } else { Ok(lines.join("\n")) }
     }
 
+    /// The reply to `help` with these arguments.
+    pub(super) fn answer_help<'a>(&self, mut arguments: impl Iterator<Item = &'a str>) -> Result<String, String> {
+        let name = arguments.next();
+        arguments.next().map_or_else(|| self.help(name), |_| Err("name one command. Write /help [COMMAND]".into()))
+    }
+
     /// Each whole line that the last word of a line could be completed to, in order.
     pub fn complete(&self, line: &str, players: impl IntoIterator<Item = String>) -> Vec<String> {
         let Some(command) = line.strip_prefix('/') else { return Vec::new() };

@@ -15,6 +15,7 @@ pub use filter::{Filter, WordList};
 use glam::DVec3;
 pub use line::CommandLine;
 pub use list::CommandList;
+pub use moderation::Confirm;
 use tradelane::{ClientId, Printable, Protocol, Replicate, Server};
 
 use crate::players::Gate;

@@ -1,9 +1,12 @@
 //! The commands that change the roster.
 
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
+
 use clap::{Parser, ValueEnum};
 
-use super::{CommandSet, Host, NameTaken, Reply};
-use crate::players::{Member, Permission};
+use super::{Caller, CommandSet, Host, NameTaken, Reply};
+use crate::players::{Member, Permission, lock};
 
 const NO_REASON: &str = "no reason was given";
 
@@ -81,77 +84,140 @@ fn reason_from(words: &[String]) -> String {
     if words.is_empty() { NO_REASON.into() } else { words.join(" ") }
 }
 
+fn listed<T: AsRef<str>>(names: &BTreeSet<T>) -> String {
+    if names.is_empty() { "none".into() } else { Vec::from_iter(names.iter().map(T::as_ref)).join(", ") }
+}
+
+/// Is called once a command has changed the roster, with the words that confirm the change, and gives the command's reply.
+///
+/// A game that saves on another thread starts a save, and gives an empty `Ok`. When the save is over, it tells the caller
+/// either those words or why the save failed.
+pub type Confirm<C> = fn(&mut C, &Caller, String) -> Reply;
+
 impl<C: 'static> Host<C> {
-    /// Adds `kick`, `ban`, `unban`, `mute`, `unmute`, `allow`, `op` and `deop` to a server's commands. Each needs the
-    /// permission of its own name, or of the command that it undoes.
+    /// Adds `kick`, `ban`, `unban`, `mute`, `unmute`, `allow`, `op` and `deop` to the commands of a server that keeps its roster
+    /// only in memory. Each needs the permission of its own name, or of the command that it undoes.
     pub fn add_moderation(&self, commands: &mut CommandSet<C>) -> Result<(), NameTaken> {
-        self.add(commands, "kick", Self::kick)?;
-        self.add(commands, "ban", Self::ban)?;
-        self.add(commands, "ban", |host, _, Unban { player }| host.change(&player, "may join", |one| one.ban = None))?;
-        self.add(commands, "mute", |host, _, Mute { player }| {
-            host.change(&player, "is muted", |one| one.is_muted = true)
+        self.add_saved_moderation(commands, |_, _, words| Ok(words))
+    }
+
+    /// Adds the commands of [`add_moderation`](Self::add_moderation) for a server that saves its roster. A change takes effect
+    /// at once, and `confirm` holds back the reply until the change is saved.
+    pub fn add_saved_moderation(&self, commands: &mut CommandSet<C>, confirm: Confirm<C>) -> Result<(), NameTaken> {
+        let all = Arc::new(Moderation { host: self.clone(), confirm, permissions: commands.permissions.clone() });
+        all.add(commands, "kick", Moderation::kick)?;
+        all.add(commands, "ban", Moderation::ban)?;
+        all.add(commands, "ban", |all, _, Unban { player }| all.change(&player, "may join", |one| one.ban = None))?;
+        all.add(commands, "mute", |all, _, Mute { player }| {
+            all.change(&player, "is muted", |one| one.is_muted = true)
         })?;
-        self.add(commands, "mute", |host, _, Unmute { player }| {
-            host.change(&player, "may chat", |one| one.is_muted = false)
+        all.add(commands, "mute", |all, _, Unmute { player }| {
+            all.change(&player, "may chat", |one| one.is_muted = false)
         })?;
-        self.add(commands, "allow", Self::allow)?;
-        self.add(commands, "op", |host, _, Op { player, permission }| {
-            let permission = permission.unwrap_or(Permission::OPERATOR.0.into());
-            host.change(&player, &format!("has the permission `{permission}`"), |one| {
-                _ = one.permissions.insert(permission)
-            })
-        })?;
-        self.add(commands, "op", |host, _, Deop { player, permission }| {
-            let mut roster = host.gate.roster();
-            let left = &mut roster.named(&player)?.permissions;
-            left.retain(|other| permission.as_ref().is_some_and(|taken| taken != other));
-            Ok(format!("{player} has the permissions [{}]", Vec::from_iter(left.iter().cloned()).join(", ")))
+        all.add(commands, "allow", Moderation::allow)?;
+        all.add(commands, "op", Moderation::op)?;
+        all.add(commands, "op", Moderation::deop)
+    }
+}
+
+/// What a command that has succeeded says.
+enum Outcome {
+    /// It left the roster as it was.
+    Unchanged(String),
+    Changed(String),
+}
+
+struct Moderation<C> {
+    host: Host<C>,
+    confirm: Confirm<C>,
+    permissions: Arc<Mutex<BTreeSet<&'static str>>>,
+}
+
+impl<C: 'static> Moderation<C> {
+    fn add<A: Parser + 'static>(
+        self: &Arc<Self>,
+        commands: &mut CommandSet<C>,
+        permission: &'static str,
+        run: fn(&Self, &mut C, A) -> Result<Outcome, String>,
+    ) -> Result<(), NameTaken> {
+        let all = self.clone();
+        commands.add(Permission(permission), move |context, caller, arguments| match run(&all, context, arguments)? {
+            Outcome::Unchanged(words) => Ok(words),
+            Outcome::Changed(words) => (all.confirm)(context, caller, words),
         })
     }
 
-    fn add<A: Parser + 'static>(
-        &self,
-        commands: &mut CommandSet<C>,
-        permission: &'static str,
-        run: fn(&Self, &mut C, A) -> Reply,
-    ) -> Result<(), NameTaken> {
-        let host = self.clone();
-        commands.add(Permission(permission), move |context, _, arguments| run(&host, context, arguments))
+    fn change(&self, name: &str, result: &str, change: impl FnOnce(&mut Member)) -> Result<Outcome, String> {
+        change(self.host.gate.roster().named(name)?);
+        Ok(Outcome::Changed(format!("{name} {result}")))
     }
 
-    fn change(&self, name: &str, outcome: &str, change: impl FnOnce(&mut Member)) -> Reply {
-        change(self.gate.roster().named(name)?);
-        Ok(format!("{name} {outcome}"))
+    fn kick(&self, context: &mut C, Kick { player, reason }: Kick) -> Result<Outcome, String> {
+        let client = self.host.player(context, &player)?;
+        (self.host.server)(context).kick(client, reason_from(&reason));
+        Ok(Outcome::Unchanged(format!("{player} is removed")))
     }
 
-    fn kick(&self, context: &mut C, Kick { player, reason }: Kick) -> Reply {
-        let client = self.player(context, &player)?;
-        (self.server)(context).kick(client, reason_from(&reason));
-        Ok(format!("{player} is removed"))
-    }
-
-    fn ban(&self, context: &mut C, Ban { player, reason }: Ban) -> Reply {
+    fn ban(&self, context: &mut C, Ban { player, reason }: Ban) -> Result<Outcome, String> {
         let Some(player) = player else {
             let line = |one: &Member| Some(format!("\n{}: {}", one.name(), one.ban.as_ref()?));
-            return Ok(format!("Banned:{}", self.gate.roster().members().filter_map(line).collect::<String>()));
+            let lines: String = self.host.gate.roster().members().filter_map(line).collect();
+            return Ok(Outcome::Unchanged(format!("Banned:{lines}")));
         };
-        let reply = self.change(&player, "is banned", |one| one.ban = Some(reason_from(&reason)))?;
-        if let Ok(client) = self.player(context, &player) {
-            (self.server)(context).kick(client, format!("you are banned: {}", reason_from(&reason)));
+        let outcome = self.change(&player, "is banned", |one| one.ban = Some(reason_from(&reason)))?;
+        let identity = self.host.gate.roster().find(&player)?;
+        for client in self.host.gate.connections(&identity) {
+            (self.host.server)(context).kick(client, format!("you are banned: {}", reason_from(&reason)));
         }
-        Ok(reply)
+        Ok(outcome)
     }
 
-    fn allow(&self, _: &mut C, Allow { change, player }: Allow) -> Reply {
-        let mut roster = self.gate.roster();
-        match change {
-            Some(change @ (Change::On | Change::Off)) => roster.has_allow_list = matches!(change, Change::On),
-            Some(change) => roster.set_allowed(&player.unwrap_or_default(), matches!(change, Change::Add))?,
-            None => {}
+    fn allow(&self, _: &mut C, Allow { change, player }: Allow) -> Result<Outcome, String> {
+        let mut roster = self.host.gate.roster();
+        match (change, player) {
+            (Some(change @ (Change::On | Change::Off)), Some(name)) => {
+                let (word, meant) = if matches!(change, Change::On) { ("on", "add") } else { ("off", "remove") };
+                return Err(format!("/allow {word} takes no name. Write /allow {meant} {name}, or /allow {word}"));
+            }
+            (Some(change), Some(name)) => roster.set_allowed(&name, matches!(change, Change::Add))?,
+            (Some(change), None) => roster.has_allow_list = matches!(change, Change::On),
+            (None, _) => {}
         }
         let (state, names) =
             (if roster.has_allow_list { "on" } else { "off" }, Vec::from_iter(roster.allowed()).join(", "));
         let names = if names.is_empty() { "no names" } else { &names };
-        Ok(format!("The allow list is {state} for those who join from now on. It has {names}"))
+        let words = format!("The allow list is {state} for those who join from now on. It has {names}");
+        Ok(if change.is_some() { Outcome::Changed(words) } else { Outcome::Unchanged(words) })
+    }
+
+    fn op(&self, _: &mut C, Op { player, permission }: Op) -> Result<Outcome, String> {
+        let (permission, known) = (permission.unwrap_or(Permission::OPERATOR.0.into()), lock(&self.permissions));
+        if !known.contains(permission.as_str()) {
+            return Err(format!("there is no permission `{permission}`. There are: {}", listed(&known)));
+        }
+        self.change(&player, &format!("has the permission `{permission}`"), |one| {
+            _ = one.permissions.insert(permission)
+        })
+    }
+
+    fn deop(&self, _: &mut C, Deop { player, permission }: Deop) -> Result<Outcome, String> {
+        let mut roster = self.host.gate.roster();
+        let held = &mut roster.named(&player)?.permissions;
+        match permission {
+            None => held.clear(),
+            Some(one) if one != Permission::OPERATOR.0 && held.contains(Permission::OPERATOR.0) => {
+                return Err(format!(
+                    "{player} is an operator, which includes every permission. Write /deop {player}, and then grant the rest"
+                ));
+            }
+            Some(one) if held.remove(&one) => {}
+            Some(one) => {
+                return Err(format!("{player} does not have the permission `{one}`, but has: {}", listed(held)));
+            }
+        }
+        Ok(Outcome::Changed(format!(
+            "{player} has the permissions [{}]",
+            Vec::from_iter(held.iter().cloned()).join(", ")
+        )))
     }
 }
