@@ -85,6 +85,7 @@ impl Settings {
         std::fs::create_dir_all(&folder)?;
         let mut draft = tempfile::NamedTempFile::new_in(folder)?;
         draft.write_all(toml::to_string(self)?.as_bytes())?;
+        draft.as_file().sync_all()?;
         draft.persist(path)?;
         Ok(())
     }
@@ -146,6 +147,22 @@ mod tests {
         file.keep(&settings);
         assert_eq!(SettingsFile::open(&profile).1, settings);
         assert_eq!(settings.recent_servers, ["h4:1", "h7:1", "h6:1", "h5:1", "h3:1", "h2:1"]);
+    }
+
+    #[test]
+    fn a_file_of_version_1_reads_as_it_did() {
+        let expected = Settings {
+            version: 1,
+            name: "Ada".into(),
+            view_distance: 9,
+            field_of_view: 85.5,
+            mouse_speed: 2.3,
+            invert_mouse: true,
+            music_volume: 0,
+            effects_volume: 55,
+            recent_servers: vec!["host.example:7450".into(), "[::1]:7000".into()],
+        };
+        assert_eq!(Settings::parse(include_str!("../tests/settings-version-1.toml")).unwrap(), expected);
     }
 
     #[test]
