@@ -7,7 +7,10 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{as_variant, variant};
 
-const SAVE: &[u8] = include_bytes!("../../game/sandbox/tests/saves/version-1.db");
+const SAVES: [&[u8]; 2] = [
+    include_bytes!("../../game/sandbox/tests/saves/version-1.db"),
+    include_bytes!("../../game/sandbox/tests/saves/version-2.db"),
+];
 const RECORDING_START: &[u8] = b"tradelane recording 1\n";
 
 /// Each follows its length, as a little-endian `u16`.
@@ -47,9 +50,12 @@ pub fn feed_save(bytes: &[u8]) -> bool {
 }
 
 pub fn saves() -> Vec<Vec<u8>> {
-    let Records(records) = load(SAVE).unwrap();
-    let fields = records.iter().flat_map(|(key, value)| [key.kind.as_bytes(), key.name.as_bytes(), value]);
-    vec![as_variant(0, SAVE), as_variant(1, joined(fields))]
+    let variants = |file| {
+        let Records(records) = load(file).unwrap();
+        let fields = records.iter().flat_map(|(key, value)| [key.kind.as_bytes(), key.name.as_bytes(), value]);
+        [as_variant(0, file), as_variant(1, joined(fields))]
+    };
+    SAVES.into_iter().flat_map(variants).collect()
 }
 
 fn sealed(body: &[u8]) -> Vec<u8> {

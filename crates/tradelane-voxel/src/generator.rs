@@ -48,10 +48,21 @@ impl Heights {
 /// }
 /// ```
 pub trait Generator: Send + Sync + 'static {
-    /// It is asked once.
+    /// What a save knows it by. Put any seed and settings in it. Land that was saved under another name is refused.
+    fn name(&self) -> String {
+        "unnamed".into()
+    }
+
+    /// Raise it whenever the land changes. Land that was saved under another version is refused.
+    fn version(&self) -> u32 {
+        1
+    }
+
+    /// It must give the same each time.
     fn heights(&self) -> Heights;
 
     /// It runs in a [`Job`](crate::Job), and must give the same chunk each time: land that nobody has changed is
-    /// forgotten when it is unloaded, and clients keep it in their caches.
+    /// forgotten when it is unloaded, and clients keep it in their caches. A few chunks are also made on the caller's
+    /// thread, once, for a save's [`GeneratorStamp`](crate::GeneratorStamp).
     fn generate(&self, at: ChunkPos) -> Chunk;
 }

@@ -258,6 +258,12 @@ impl Hills {
 }
 
 impl Generator for Hills {
+    fn name(&self) -> String {
+        let setting = |name, metres: Option<f64>| metres.map(|metres| format!(",{name}={metres}")).unwrap_or_default();
+        let (clearing, spacing) = (setting("clearing", self.clearing_m), setting("spacing", self.spacing_m));
+        format!("hills[seed={}{clearing}{spacing}]", self.seed)
+    }
+
     fn heights(&self) -> Heights {
         HEIGHTS
     }

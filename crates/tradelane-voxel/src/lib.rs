@@ -64,6 +64,7 @@ mod position;
 mod ray;
 mod server;
 mod solids;
+mod stamp;
 mod types;
 mod view;
 
@@ -82,7 +83,10 @@ pub use messages::{CHUNK_TAG, declare};
 pub use naming::{AtBlock, BlockEntity};
 pub use position::{BlockPos, CELLS, Cell, ChunkPos, Face, SIDE};
 pub use ray::BlockHit;
-pub use server::{ChangedChunk, Done, Job, RestoreError, ServerWorld, WorldConfig, WorldNotice, WorldStats};
+pub use server::{
+    ChangedChunk, Done, Job, LandHeader, RestoreError, ServerWorld, WorldConfig, WorldNotice, WorldStats,
+};
 pub use solids::Slid;
+pub use stamp::GeneratorStamp;
 pub use types::{Block, BlockTypes, State, TypeError};
 pub use view::ViewDistance;

@@ -57,7 +57,7 @@ pub(super) struct Land {
     pub ceiling: i32,
     pub now: Tick,
     pub loaded: FxHashMap<ChunkPos, Loaded>,
-    generator: Arc<dyn Generator>,
+    pub generator: Arc<dyn Generator>,
     /// The chunks that were changed and are not loaded.
     pub parked: FxHashMap<ChunkPos, (u64, Arc<[u8]>)>,
     /// Those that have been written to since the game last took them.

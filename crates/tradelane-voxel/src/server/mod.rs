@@ -10,7 +10,7 @@ mod saving;
 mod stream;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use bound::Bound;
@@ -18,7 +18,7 @@ use focus::Focus;
 use glam::DVec3;
 pub use jobs::{Done, Job};
 use land::Land;
-pub use saving::{ChangedChunk, RestoreError};
+pub use saving::{ChangedChunk, LandHeader, RestoreError};
 use stream::{Stream, Turn};
 use tradelane::{ClientId, EntityError, Hertz, NetId, Replicate, SendError, Server, ServerNotice, Tick, Visibility};
 
@@ -27,6 +27,7 @@ use crate::generator::Generator;
 use crate::messages::{CHUNK_TAG, Report};
 use crate::naming::{AtBlock, BlockEntity};
 use crate::position::{BlockPos, ChunkPos};
+use crate::stamp::GeneratorStamp;
 use crate::types::BlockTypes;
 use crate::view::ViewDistance;
 
@@ -97,6 +98,8 @@ pub struct ServerWorld {
     /// It may be changed during play. A new limit on caches holds for later players.
     pub config: WorldConfig,
     land: Land,
+    /// It is made when a save first needs it.
+    stamp: OnceLock<GeneratorStamp>,
     bound: Bound,
     streams: BTreeMap<ClientId, Stream>,
     failures: BTreeMap<ClientId, String>,
@@ -121,6 +124,7 @@ impl ServerWorld {
         Ok(Self {
             config,
             land,
+            stamp: OnceLock::new(),
             bound,
             streams,
             failures,

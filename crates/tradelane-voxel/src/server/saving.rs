@@ -8,6 +8,7 @@ use super::ServerWorld;
 use crate::chunk::Chunk;
 use crate::codec::{BlockId, ChunkError, CodedChunk};
 use crate::position::ChunkPos;
+use crate::stamp::GeneratorStamp;
 use crate::types::Block;
 
 enum Form {
@@ -35,6 +36,16 @@ impl ChangedChunk {
     }
 }
 
+/// What saved chunks mean nothing without. Save it with them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct LandHeader {
+    /// What made the land around them.
+    pub generator: GeneratorStamp,
+    /// The name of each block id that has been given out, in order.
+    pub block_names: Vec<String>,
+}
+
 /// Why saved land was not taken. Drop the world then.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -42,6 +53,24 @@ pub enum RestoreError {
     /// The world has begun to load land.
     #[error("saved land is restored once, before the world's first update")]
     TooLate,
+    /// The world's generator has another name or version. To accept the new land, have a migration put those in the
+    /// [`LandHeader`], with no fingerprint.
+    #[error(
+        "the land was made by {saved}, and this game has {current}, so it would shift around what was built: use the game \
+         that saved it, or one that migrates it"
+    )]
+    OtherGenerator {
+        /// The save's.
+        saved: GeneratorStamp,
+        /// The world's.
+        current: GeneratorStamp,
+    },
+    /// The generator has the same name and version, but makes other land.
+    #[error(
+        "{0} makes other land than when this was saved, so it would shift around what was built: undo the change to the \
+         generator or its seed, or raise its version and migrate the save"
+    )]
+    ChangedGenerator(GeneratorStamp),
     /// The game no longer has the type.
     #[error("the saved land has the block `{}`, which this game lacks", Printable(.0))]
     UnknownBlock(String),
@@ -55,7 +84,7 @@ pub enum RestoreError {
 
 impl ServerWorld {
     /// The chunks that have been changed since this was last called, all as of now. Save them together with the
-    /// [`block_names`](Self::block_names) from after this call.
+    /// [`header`](Self::header) from after this call.
     pub fn take_changed(&mut self) -> Vec<ChangedChunk> {
         let land = &mut self.land;
         let grid = land.blocks.read();
@@ -76,18 +105,29 @@ impl ServerWorld {
         std::mem::take(&mut land.unsaved).into_iter().map(changed).collect()
     }
 
-    /// The name of each id that has been given out, in order.
-    pub fn block_names(&self) -> Vec<String> {
-        self.land.ids.blocks.iter().map(|&block| self.blocks().types().name(block).into()).collect()
+    fn stamp(&self) -> &GeneratorStamp {
+        self.stamp.get_or_init(|| GeneratorStamp::of(&*self.land.generator, self.blocks().types()))
     }
 
-    /// Gives a new world its saved ids and chunks. It checks each chunk's sizes and ids. A save must guard against other
-    /// damage, as a job panics on cells that do not decode.
+    /// The generator and the block ids, as of now.
+    pub fn header(&self) -> LandHeader {
+        let block_names = self.land.ids.blocks.iter().map(|&block| self.blocks().types().name(block).into()).collect();
+        LandHeader { generator: self.stamp().clone(), block_names }
+    }
+
+    /// Gives a new world its saved header and chunks. It refuses land that another generator made, and checks each chunk's
+    /// sizes and ids. A save must guard against other damage, as a job panics on cells that do not decode.
     pub fn restore<'a>(
         &mut self,
-        block_names: &[String],
+        LandHeader { generator: saved, block_names }: &LandHeader,
         chunks: impl IntoIterator<Item = (ChunkPos, &'a [u8])>,
     ) -> Result<(), RestoreError> {
+        let current = self.stamp().clone();
+        if (&saved.name, saved.version) != (&current.name, current.version) {
+            return Err(RestoreError::OtherGenerator { saved: saved.clone(), current });
+        } else if saved.fingerprint.is_some() && saved.fingerprint != current.fingerprint {
+            return Err(RestoreError::ChangedGenerator(current));
+        }
         let land = &mut self.land;
         (land.ids.blocks.len() == 1 && land.stats().encodes == 0).then_some(()).ok_or(RestoreError::TooLate)?;
         for (id, name) in block_names.iter().enumerate() {

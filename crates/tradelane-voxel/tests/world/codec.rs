@@ -60,6 +60,15 @@ fn the_format_is_as_documented() {
 }
 
 #[test]
+fn a_chunk_of_version_1_decodes_to_the_cells_that_were_coded() {
+    let chunk = decode(include_bytes!("version-1.chunk")).unwrap();
+    let ids: Vec<_> = chunk.blocks().map(|block| ALL.binary_search(&block).unwrap() as u8).collect();
+    let mut types = BlockTypes::default();
+    let made = Hills::new(HillBlocks::add_to(&mut types).unwrap(), 7).generate(ChunkPos::new(9, -1, 3));
+    assert!(made.blocks().map(|block| types.blocks().position(|one| one == block).unwrap() as u8).eq(ids));
+}
+
+#[test]
 fn generated_land_takes_under_a_kilobyte_a_chunk() {
     let chunks: Vec<_> = ChunkPos::between(ChunkPos::new(8, -3, 8), ChunkPos::new(11, 0, 11)).collect();
     let bytes: usize = chunks.iter().map(|&at| encode(&hills().generate(at)).len()).sum();

@@ -7,5 +7,6 @@ mod faults;
 mod light;
 mod limits;
 mod realm;
+mod saving;
 mod simulation;
 mod streaming;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Serialize;
 use tradelane::{Client, ClientConfig, ClientNotice, NetId, Pose, Posed, PredictionStats, Time, Transport};
-use tradelane_kit::{Carried, Character, Died, Health, Inventory, Rejoin, Ship};
+use tradelane_kit::{Carried, Character, Died, Flight, Health, Inventory, Rejoin, Ship};
 use tradelane_voxel::{ChunkPool, ClientWorld, ViewConfig, ViewDistance};
 
 use super::builder::Builder;
@@ -36,6 +36,8 @@ pub struct Arrival {
     pub name: String,
     pub position: [f64; 3],
     pub items: u64,
+    /// The lane that it was in, at a helm or on a deck.
+    pub lane: Option<u8>,
 }
 
 /// What a bot has been through, over all of its connections.
@@ -149,7 +151,10 @@ impl Bot {
         if log.arrival.is_none() {
             let Some(Carried::<Bag>(bag)) = client.get(body) else { return Ok(()) };
             let items = bag.stacks().map(|stack| u64::from(stack.count)).sum();
-            log.arrival = Some(Arrival { name: name.clone(), position: character.position.into(), items });
+            let Some(pose) = client.drawn().in_world(&character.pose()) else { return Ok(()) };
+            let flight = character.parent.0.and_then(|parent| client.get::<Ship>(parent)).map(|ship| ship.flight);
+            let lane = if let Some(Flight::InLane(trip)) = flight { Some(trip.lane) } else { None };
+            log.arrival = Some(Arrival { name: name.clone(), position: pose.position.into(), items, lane });
         }
         match mind {
             #[cfg(all(test, feature = "server"))]

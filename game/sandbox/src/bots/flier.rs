@@ -26,6 +26,8 @@ const TAKE_OFF_M: f64 = 16.0;
 /// This far from the gate, the straight way would skim the hills, so it first climbs clear of them.
 const FAR_M: f64 = 1500.0;
 const ABOVE_LAND_M: f64 = 300.0;
+/// From this height, a station is nearer than the ground.
+const IN_SPACE_M: f64 = 21_000.0;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Leg {
@@ -62,6 +64,10 @@ impl Flier {
         self.follow(confirmed.flight, client);
         let input = match (confirmed.flight, self.leg) {
             (Flight::Docked(_), _) => self.ask(client, body, None, Ask::Launch).map(|()| ShipInput::default())?,
+            // A bot that has come back to its ship knows nothing of its trip.
+            (Flight::Free, Leg::ToLane) if ship.pose.position.y > IN_SPACE_M => {
+                self.approach_station(client, body, &ship)?
+            }
             (Flight::Free, Leg::ToLane) => self.steer_to_lane(&ship, space),
             (Flight::Free, Leg::ToStation) => self.approach_station(client, body, &ship)?,
             (Flight::Free, Leg::Home) if !client.is_driven(entity) => {

@@ -1,9 +1,9 @@
 //! The server's settings: its file, with the command line on top.
 
 use std::fmt::Display;
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
@@ -11,12 +11,14 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use tradelane::{Bandwidth, Printable, ServerConfig};
 use tradelane_kit::WordList;
+use tradelane_store::create_file;
 use tradelane_voxel::{ViewDistance, WorldConfig};
 
 use super::runner::Recipe;
 use super::world::Rules;
 use crate::cli::{self, ServeArgs};
 
+const FILE: &str = "config.toml";
 const TEMPLATE: &str = include_str!("config.toml");
 
 #[derive(Deserialize, Debug, PartialEq)]
@@ -136,7 +138,8 @@ impl Config {
         toml::from_str(text).map_err(|error| {
             let start = text.floor_char_boundary(error.span().unwrap_or_default().start);
             let number = text[..start].matches('\n').count();
-            let line = text.lines().nth(number).unwrap_or_default().trim_start_matches('\u{feff}').trim();
+            let line = text.lines().nth(number).and_then(|line| line.split('\r').next()).unwrap_or_default();
+            let line = line.trim_start_matches('\u{feff}').trim();
             anyhow!("line {}, `{}`: {}", number + 1, Printable(line), Printable(error.message()))
         })
     }
@@ -152,7 +155,9 @@ impl Config {
     }
 
     pub fn of_world(folder: Option<&Path>) -> Result<Self> {
-        let own = folder.map(|folder| folder.join("config.toml")).filter(|path| path.exists());
+        let own = folder.map(|folder| folder.join(FILE));
+        // A link that leads nowhere is an error, and not a reason to run on the defaults.
+        let own = own.filter(|path| path.symlink_metadata().is_ok());
         own.map_or(Ok(Self::default()), |path| Self::read(&path))
     }
 
@@ -174,10 +179,15 @@ impl Config {
 
     /// Gives a world's folder a file to edit, unless it has one.
     pub fn offer_template(folder: &Path) -> std::io::Result<()> {
-        match std::fs::File::create_new(folder.join("config.toml")) {
-            Err(cause) if cause.kind() == ErrorKind::AlreadyExists => Ok(()),
-            file => file?.write_all(TEMPLATE.as_bytes()),
-        }
+        create_file(&folder.join(FILE), TEMPLATE.as_bytes()).map(drop)
+    }
+
+    /// The files of settings that are within a world's folder: their paths from there, and their text.
+    pub fn files_in(&self, folder: &Path) -> Vec<(PathBuf, String)> {
+        let is_within =
+            |name: &&Path| name.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+        let read = |name: &Path| Some((name.into(), read_text(&folder.join(name)).ok()?));
+        [Path::new(FILE), &self.word_list].into_iter().filter(is_within).filter_map(read).collect()
     }
 
     pub fn recipe(&self) -> Recipe {
@@ -207,6 +217,27 @@ mod tests {
             assert_eq!(Config::parse(&text).unwrap(), Config { listen, seed: Some(0), ..Config::default() });
         }
         assert_eq!(Config::parse(TEMPLATE).unwrap(), Config::default());
+    }
+
+    #[test]
+    fn a_file_of_version_1_reads_as_it_did() {
+        let config = Config::parse(include_str!("../../tests/saves/version-1/config.toml")).unwrap();
+        let expected = Config {
+            listen: "127.0.0.1:7000".parse().ok(),
+            http: "127.0.0.1:0".parse().ok(),
+            town_size: 12,
+            max_players: 40,
+            upstream: "10mbit".parse().ok(),
+            max_view: ViewDistance::new(4),
+            autosave: Duration::from_secs(30),
+            seed: Some(5),
+            pvp: false,
+            linger: Duration::from_secs(5),
+            loot_lifetime: Duration::from_secs(3600),
+            word_list: "words.txt".into(),
+            ..Config::default()
+        };
+        assert_eq!(config, expected);
     }
 
     #[test]

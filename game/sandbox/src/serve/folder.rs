@@ -2,25 +2,31 @@
 
 use std::fmt;
 use std::path::Path;
+use std::sync::mpsc::channel;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, ensure};
 use tradelane_quic::ServerKey;
 use tradelane_store::{Records, Save, Sqlite, read_or_make_key};
 
+use super::config::Config;
+use super::keeper::{Companions, Keeper};
+use super::saver::Saver;
 use super::world::{Audit, FORMAT};
 use crate::cli::CheckArgs;
 use crate::console::Console;
 
 pub const SAVE_FILE: &str = "world.db";
-const KEY_FILE: &str = "server.key";
+pub const KEY_FILE: &str = "server.key";
 
 /// Makes it if it is not there, and says what it finds.
-pub fn open(folder: &Path, console: &Console) -> Result<(Save, Records)> {
+pub fn open(folder: &Path, config: &Config, console: &Console) -> Result<(ServerKey, Saver, Records)> {
     let path = folder.join(SAVE_FILE);
     std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
     let (had_save, had_key) = (path.exists(), folder.join(KEY_FILE).exists());
+    let (companions, (warn, warnings)) = (Arc::new(OnceLock::new()), channel());
     let (save, records) = Sqlite::open_or_create(&path)
-        .and_then(|store| Save::open(store, &FORMAT))
+        .and_then(|sqlite| Save::open(Keeper::new(sqlite, folder, companions.clone(), warn), &FORMAT))
         .with_context(|| format!("cannot open {}", path.display()))?;
     let audit = Audit::of_save(&records).with_context(|| format!("cannot use {}", path.display()))?;
     let Audit { players, changed_chunks, .. } = audit;
@@ -40,10 +46,15 @@ pub fn open(folder: &Path, console: &Console) -> Result<(Save, Records)> {
             console.line(format_args!("Warning: {warning}"));
         }
     }
-    Ok((save, records))
+    let key = server_key(folder)?;
+    if let Err(cause) = Config::offer_template(folder) {
+        console.line(format_args!("No config.toml was written: {cause}"));
+    }
+    companions.get_or_init(|| Companions { key: key.to_pkcs8(), settings: config.files_in(folder) });
+    Ok((key, Saver::start(save, warnings, config.autosave)?, records))
 }
 
-pub fn server_key(folder: &Path) -> Result<ServerKey> {
+fn server_key(folder: &Path) -> Result<ServerKey> {
     let path = folder.join(KEY_FILE);
     let secret = read_or_make_key(&path, "server", &ServerKey::generate()?.to_pkcs8())?;
     ServerKey::from_pkcs8(&secret).with_context(|| format!("cannot use {}", path.display()))
@@ -51,9 +62,9 @@ pub fn server_key(folder: &Path) -> Result<ServerKey> {
 
 impl fmt::Display for Audit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { ok, players, items_held, items_created, items_destroyed, chests, changed_chunks, .. } = self;
+        let Self { ok, players, items_held, items_created, items_destroyed, chests, ships, changed_chunks, .. } = self;
         writeln!(f, "The save is {}", if *ok { "whole" } else { "not usable as it is" })?;
-        writeln!(f, "Players: {players}. Chests: {chests}. Changed chunks: {changed_chunks}")?;
+        writeln!(f, "Players: {players}. Chests: {chests}. Ships: {ships}. Changed chunks: {changed_chunks}")?;
         write!(f, "Items: {items_held} held, {items_created} created, {items_destroyed} destroyed")
     }
 }

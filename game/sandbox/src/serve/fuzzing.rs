@@ -13,7 +13,7 @@ use tradelane_voxel::{Done, Job, ViewDistance};
 
 use super::config::Config;
 use super::runner::{Recipe, Runner};
-use super::world::Audit;
+use super::world::{Audit, FORMAT};
 use crate::bots::Bot;
 use crate::cli::{PlayArgs, Script};
 use crate::player::{Controls, Deed, Portion, Session};
@@ -31,10 +31,12 @@ pub fn replay(recording: &[u8]) -> Result<()> {
     crate::replay::replay(recording, &mut drop)?.1
 }
 
-/// Checks a save as a server does, and then lets Ada in for a few ticks.
+/// Migrates and checks a save as a server does, and then lets Ada in for a few ticks.
 pub fn host_save(records: &Records) -> Result<()> {
-    Audit::of_save(records)?;
-    let mut table = Table::start(records, [None, None])?;
+    let mut records = records.clone();
+    FORMAT.migrate(&mut records)?;
+    Audit::of_save(&records)?;
+    let mut table = Table::start(&records, [None, None])?;
     // Making land would take nearly all of the time.
     (0..12).for_each(|_| drop(table.frame_with(Vec::new())));
     Ok(())

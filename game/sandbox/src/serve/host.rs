@@ -5,10 +5,9 @@ use std::path::Path;
 use std::thread;
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use serde::Serialize;
 use tradelane::Time;
-use tradelane_kit::{ChatLine, Reply};
 use tradelane_monitor::Monitor;
 use tradelane_quic::ServerKey;
 use tradelane_voxel::ServerWorld;
@@ -19,7 +18,7 @@ use super::runner::Runner;
 use super::saver::Saver;
 use super::status::Status;
 use super::workers::Workers;
-use super::world::Orders;
+use super::world::{Orders, SaveOutcome};
 use crate::console::Console;
 use crate::recording::Sink;
 
@@ -68,33 +67,40 @@ impl Host {
     /// Opens a world's folder, or with none makes a world that is not kept. It has no transport yet.
     pub fn open(config: &Config, folder: Option<&Path>, recording: Option<Sink>) -> Result<Self> {
         let console = Console::new();
-        let (save, records) = folder.map(|path| folder::open(path, &console)).transpose()?.unzip();
-        let key = folder.map_or_else(|| Ok(ServerKey::generate()?), folder::server_key)?;
-        let saver = save.map(|save| Saver::start(save, config.autosave)).transpose()?;
-        let game = Runner::start(config.recipe(), &records.unwrap_or_default(), recording)
-            .context("cannot start the world")?;
-        match folder.map(Config::offer_template) {
-            Some(Err(cause)) => console.line(format_args!("No config.toml was written: {cause}")),
-            Some(Ok(())) => {}
-            None => console.line("Nothing will be saved: --world DIR keeps a world"),
+        let (key, saver, records) = match folder {
+            Some(path) => {
+                folder::open(path, config, &console).map(|(key, saver, records)| (key, Some(saver), records))?
+            }
+            None => (ServerKey::generate()?, None, Default::default()),
+        };
+        let game = Runner::start(config.recipe(), &records, recording).context("cannot start the world")?;
+        if folder.is_none() {
+            console.line("Nothing will be saved: --world DIR keeps a world");
         }
         let (monitor, summary, origin, status) = Default::default();
         Ok(Self { game, console, saver, monitor, summary, key, workers: Workers::start()?, origin, status })
     }
 
-    /// Saves for the last time, and tells the players that the server has shut down.
-    pub fn close(&mut self) -> Result<()> {
-        let saved = self.saver.take().map(|saver| saver.finish(self.game.snapshot()));
-        if let Some(saved) = &saved {
-            *if saved.is_ok() { &mut self.summary.saves } else { &mut self.summary.failed_saves } += 1;
+    /// Saves for the last time, and tells the players that the server has shut down. Returns any warning about that save.
+    pub fn close(&mut self) -> Result<Option<String>> {
+        let mut outcome = SaveOutcome::NotKept;
+        if let Some(mut saver) = self.saver.take() {
+            saver.wait().inspect(|earlier| self.report_save(earlier));
+            saver.begin(self.game.snapshot());
+            outcome = saver.wait().unwrap_or(outcome);
         }
+        self.report_save(&outcome);
         let summary = self.summary;
         self.game.shutdown();
         while !self.game.server().is_drained() {
             self.frame().ok();
         }
         self.summary = summary;
-        saved.unwrap_or(Ok(())).context("saving failed, and the last save stands")
+        match outcome {
+            SaveOutcome::Saved { warning } => Ok(warning),
+            SaveOutcome::Failed(cause) => Err(anyhow!("saving failed, and the last save stands: {cause}")),
+            SaveOutcome::NotKept => Ok(None),
+        }
     }
 
     pub fn is_told_to_stop(&self) -> bool {
@@ -120,28 +126,17 @@ impl Host {
     }
 
     fn keep_saving(&mut self) {
-        let waiting = &mut self.game.app.world_mut().resource_mut::<Orders>().into_inner().save;
-        let (reply, askers): (Reply, _) = match &mut self.saver {
-            None => (Err("this server saves nothing: start it with --world DIR".into()), std::mem::take(waiting)),
-            Some(saver) if saver.is_due(!waiting.is_empty()) => {
-                let askers = std::mem::take(waiting);
-                return saver.begin(self.game.snapshot(), askers);
-            }
-            Some(saver) => {
-                let Some((outcome, askers)) = saver.poll() else { return };
-                *if outcome.is_ok() { &mut self.summary.saves } else { &mut self.summary.failed_saves } += 1;
-                let reply = outcome
-                    .map(|()| "Saved".into())
-                    .map_err(|cause| format!("Saving failed, and the last save stands: {cause}"));
-                (reply, askers)
-            }
-        };
-        if (reply.is_err() && self.saver.is_some()) || askers.iter().any(|asker| asker.player.is_none()) {
-            self.console.line(ChatLine::from(reply.clone()));
+        match &mut self.saver {
+            None => self.report_save(&SaveOutcome::NotKept),
+            Some(saver) if saver.is_due(self.game.is_save_requested()) => saver.begin(self.game.snapshot()),
+            Some(saver) => _ = saver.poll().inspect(|outcome| self.report_save(outcome)),
         }
-        if !askers.is_empty() {
-            self.game.tell(askers.iter().filter_map(|asker| Some(asker.player?.number())).collect(), reply);
-        }
+    }
+
+    fn report_save(&mut self, outcome: &SaveOutcome) {
+        self.summary.saves += u64::from(matches!(outcome, SaveOutcome::Saved { .. }));
+        self.summary.failed_saves += u64::from(matches!(outcome, SaveOutcome::Failed(_)));
+        self.game.report_save(outcome).into_iter().for_each(|line| self.console.line(line));
     }
 
     /// Waits for the next tick, and runs it with any others that are due.

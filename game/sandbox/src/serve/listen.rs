@@ -142,7 +142,8 @@ fn run(hosting: &Hosting, ready: &Sender<Opened>, errands: &Receiver<Errand>) ->
             Err(TryRecvError::Disconnected) => break,
         }
     }
-    let outcome = host.close().and(outcome);
+    // A player has no console, and is shown only why a game ended.
+    let outcome = host.close().and_then(|warning| warning.map_or(outcome, |warning| Err(anyhow!(warning))));
     door.map_or(Ok(()), Door::see_bots_off).and(outcome)
 }
 

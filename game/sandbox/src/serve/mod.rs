@@ -6,6 +6,7 @@ mod folder;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
 mod host;
+mod keeper;
 mod keyboard;
 mod listen;
 mod runner;

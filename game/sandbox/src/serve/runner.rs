@@ -14,7 +14,7 @@ use tradelane_kit::{ChatLine, Reply};
 use tradelane_store::{Key, Records, Snapshot};
 use tradelane_voxel::{Done, Job, ServerWorld, ViewDistance, WorldConfig};
 
-use super::world::{self, Overheard, Rules, Setup};
+use super::world::{self, FORMAT, Orders, Overheard, Rules, SaveOutcome, SaveRequest, Setup};
 use crate::recording::{Sink, Subject, Tape};
 
 /// The settings that the game itself depends on.
@@ -56,13 +56,17 @@ pub struct Runner {
     time_zero: Instant,
     jobs_handed_out: u64,
     notices: MessageCursor<ServerMessage>,
+    /// Those whose snapshot is being written.
+    awaiting_save: Vec<SaveRequest>,
     tape: Tape,
 }
 
 impl Origin {
     pub fn start(self) -> Result<Runner> {
         let records = self.records.into_iter().map(|(kind, name, bytes)| (Key { kind, name }, bytes.into_vec()));
-        Runner::start(self.recipe, &Records(records.collect()), None)
+        let mut records = Records(records.collect());
+        FORMAT.migrate(&mut records)?;
+        Runner::start(self.recipe, &records, None)
     }
 }
 
@@ -78,7 +82,8 @@ impl Runner {
         let copy = |(key, bytes): (&Key, &Vec<u8>)| (key.kind.clone(), key.name.clone(), bytes.clone().into());
         let origin = || Subject::Server(Origin { recipe, records: records.0.iter().map(copy).collect() });
         let tape = Tape::start(recording, origin)?;
-        Ok(Self { app, time_zero: Instant::now(), jobs_handed_out: 0, notices: Default::default(), tape })
+        let (jobs_handed_out, notices, awaiting_save) = Default::default();
+        Ok(Self { app, time_zero: Instant::now(), jobs_handed_out, notices, awaiting_save, tape })
     }
 
     pub fn server(&self) -> &NetServer {
@@ -115,8 +120,37 @@ impl Runner {
         self.step(Feed::Line(line.into()), |app, _| world::run_line(app.world_mut(), line))
     }
 
+    /// Whether somebody waits for a save that has not begun.
+    pub fn is_save_requested(&self) -> bool {
+        !self.app.world().resource::<Orders>().save.is_empty()
+    }
+
+    fn take_save_requests(&mut self) {
+        self.awaiting_save.append(&mut self.app.world_mut().resource_mut::<Orders>().save);
+    }
+
+    /// Call [`report_save`](Self::report_save) once it is written, and before taking another.
     pub fn snapshot(&mut self) -> Snapshot {
+        self.take_save_requests();
         self.step(Feed::Snapshot, |app, _| world::snapshot(app.world_mut()))
+    }
+
+    /// Answers the players who waited for a save, and returns the lines for the console.
+    pub fn report_save(&mut self, outcome: &SaveOutcome) -> Vec<ChatLine> {
+        if let SaveOutcome::NotKept = outcome {
+            self.take_save_requests();
+        }
+        let mut lines = Vec::new();
+        for SaveRequest { caller, change } in std::mem::take(&mut self.awaiting_save) {
+            match (caller.player, outcome.reply(change.as_deref())) {
+                (Some(player), reply) => self.tell(vec![player.number()], reply),
+                (None, reply) => lines.push(reply.into()),
+            }
+        }
+        if lines.is_empty() && matches!(outcome, SaveOutcome::Failed(_) | SaveOutcome::Saved { warning: Some(_) }) {
+            lines.push(outcome.reply(None).into());
+        }
+        lines
     }
 
     pub fn tell(&mut self, players: Vec<u64>, reply: Reply) {

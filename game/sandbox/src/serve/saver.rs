@@ -1,53 +1,60 @@
 //! Writing saves on a thread of their own.
 
-use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::mpsc::{Receiver, Sender, TryRecvError, channel};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
-use tradelane_kit::Caller;
-use tradelane_store::{Save, Snapshot, StoreError};
+use anyhow::Result;
+use tradelane_store::{Save, Snapshot};
+
+use super::world::SaveOutcome;
 
 pub struct Saver {
     snapshots: Sender<Snapshot>,
-    outcomes: Receiver<Result<(), StoreError>>,
+    outcomes: Receiver<SaveOutcome>,
     every: Duration,
     began_at: Instant,
-    /// While one is being written, those who asked for it.
-    writing_for: Option<Vec<Caller>>,
+    is_writing: bool,
+}
+
+fn thread_is_gone() -> SaveOutcome {
+    SaveOutcome::Failed("the thread that saves has panicked".into())
 }
 
 impl Saver {
-    pub fn start(mut save: Save, every: Duration) -> Result<Self> {
+    /// `warnings` has what the save's store says as it commits.
+    pub fn start(mut save: Save, warnings: Receiver<String>, every: Duration) -> Result<Self> {
         let ((snapshots, queue), (done, outcomes)) = (channel(), channel());
-        let work = move || _ = queue.iter().try_for_each(|snapshot| done.send(save.write(snapshot)));
+        let mut write = move |snapshot| match save.write(snapshot) {
+            Ok(()) => SaveOutcome::Saved { warning: warnings.try_iter().reduce(|all, next| format!("{all}. {next}")) },
+            Err(cause) => SaveOutcome::Failed(cause.to_string()),
+        };
+        let work = move || _ = queue.iter().try_for_each(|snapshot| done.send(write(snapshot)));
         std::thread::Builder::new().name("save".into()).spawn(work)?;
-        Ok(Self { snapshots, outcomes, every, began_at: Instant::now(), writing_for: None })
+        Ok(Self { snapshots, outcomes, every, began_at: Instant::now(), is_writing: false })
     }
 
     /// Whether it is time for a save, or it `is_asked` for, and none is being written.
     pub fn is_due(&self, is_asked: bool) -> bool {
-        self.writing_for.is_none() && (is_asked || self.began_at.elapsed() >= self.every)
+        !self.is_writing && (is_asked || self.began_at.elapsed() >= self.every)
     }
 
-    pub fn begin(&mut self, snapshot: Snapshot, askers: Vec<Caller>) {
-        (self.began_at, self.writing_for) = (Instant::now(), Some(askers));
-        // If the thread is gone, `poll` says so.
+    pub fn begin(&mut self, snapshot: Snapshot) {
+        (self.began_at, self.is_writing) = (Instant::now(), true);
+        // If the thread is gone, `poll` and `wait` say so.
         self.snapshots.send(snapshot).ok();
     }
 
-    /// How the last save went, once it is over, and who asked for it.
-    pub fn poll(&mut self) -> Option<(Result<(), StoreError>, Vec<Caller>)> {
+    /// How the save that was being written went, once it is over.
+    pub fn poll(&mut self) -> Option<SaveOutcome> {
         let outcome = match self.outcomes.try_recv() {
-            Err(std::sync::mpsc::TryRecvError::Empty) => return None,
-            outcome => outcome.unwrap_or(Err(StoreError::Io("the thread that saves has panicked".into()))),
+            Err(TryRecvError::Empty) => return None,
+            outcome => outcome.unwrap_or_else(|_| thread_is_gone()),
         };
-        Some((outcome, self.writing_for.take()?))
+        std::mem::take(&mut self.is_writing).then_some(outcome)
     }
 
-    /// Writes a last save, and waits for it.
-    pub fn finish(self, snapshot: Snapshot) -> Result<()> {
-        let sent = self.snapshots.send(snapshot).ok();
-        let outcome = sent.and_then(|()| self.outcomes.iter().nth(self.writing_for.is_some().into()));
-        Ok(outcome.context("the thread that saves has panicked")??)
+    /// Waits for the save that is being written, if one is.
+    pub fn wait(&mut self) -> Option<SaveOutcome> {
+        std::mem::take(&mut self.is_writing).then(|| self.outcomes.recv().unwrap_or_else(|_| thread_is_gone()))
     }
 }

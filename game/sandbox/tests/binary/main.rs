@@ -2,11 +2,15 @@
 #![cfg(feature = "server")]
 
 mod commands;
+mod durability;
+mod released;
 mod watching;
 mod worlds;
 
 use std::io::{BufRead, BufReader, Read, Write};
+use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Output, Stdio};
+use std::time::Duration;
 
 use serde_json::Value;
 
@@ -22,6 +26,37 @@ fn text(bytes: &[u8]) -> &str {
 
 fn figures(stdout: &str) -> Value {
     serde_json::from_str(stdout.lines().last().unwrap()).unwrap()
+}
+
+fn folder() -> (tempfile::TempDir, String) {
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    // Only the last part of its path is used, as the rest may have spaces.
+    std::env::set_current_dir(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let name = folder.path().file_name().unwrap().to_str().unwrap().into();
+    (folder, name)
+}
+
+#[track_caller]
+fn check(world: &str) -> Value {
+    let output = sandbox(&format!("check {world} --json")).output().unwrap();
+    let audit = figures(text(&output.stdout));
+    assert!(output.status.success() && audit["ok"] == true, "{output:?}");
+    audit
+}
+
+fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/saves").join(name)
+}
+
+/// Compares a player in `check`'s figures with a bot's arrival.
+#[track_caller]
+fn assert_arrived_as_saved(saved: &Value, found: &Value) {
+    let position = |player: &Value| serde_json::from_value::<Option<[f64; 3]>>(player["position"].clone()).unwrap();
+    // One that was saved in the air has begun to fall, and one that was dead starts at the spawn.
+    let is_placed = position(saved)
+        .zip(position(found))
+        .is_none_or(|(a, b)| (a[0] - b[0]).hypot(a[2] - b[2]) < 0.01 && a[1] >= b[1] - 0.01);
+    assert!(is_placed && found["items"] == saved["items"], "{saved} {found}");
 }
 
 struct Served {

@@ -1,28 +1,9 @@
 //! Worlds that are kept: saves, keys and the console.
 
-use std::path::Path;
-use std::time::Duration;
-
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
 use super::*;
-
-fn folder() -> (tempfile::TempDir, String) {
-    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-    // Only the last part of its path is used, as the rest may have spaces.
-    std::env::set_current_dir(env!("CARGO_TARGET_TMPDIR")).unwrap();
-    let name = folder.path().file_name().unwrap().to_str().unwrap().into();
-    (folder, name)
-}
-
-#[track_caller]
-fn check(world: &str) -> Value {
-    let output = sandbox(&format!("check {world} --json")).output().unwrap();
-    let audit = figures(text(&output.stdout));
-    assert!(output.status.success() && audit["ok"] == true, "{output:?}");
-    audit
-}
 
 #[track_caller]
 fn fails_with(words: &str, cause: &str) {
@@ -49,14 +30,9 @@ fn a_server_that_is_killed_fifty_times_keeps_its_items_and_gives_players_back_wh
     );
 
     let bots = figures(text(&Served::start(&flags).bots(&format!("--count 4 --for 4s --profile {world}/bots")).stdout));
-    let position = |player: &Value| serde_json::from_value::<Option<[f64; 3]>>(player["position"].clone()).unwrap();
     for saved in audit["saved"].as_array().unwrap() {
         let found = bots["arrivals"].as_array().unwrap().iter().find(|bot| bot["name"] == saved["name"]).unwrap();
-        // One that was saved in the air has begun to fall, and one that was dead starts at the spawn.
-        let is_placed = position(saved)
-            .zip(position(found))
-            .is_none_or(|(a, b)| (a[0] - b[0]).hypot(a[2] - b[2]) < 0.01 && a[1] >= b[1] - 0.01);
-        assert!(is_placed && found["items"] == saved["items"], "{saved} {found}");
+        assert_arrived_as_saved(saved, found);
     }
 }
 
@@ -70,7 +46,8 @@ fn the_console_runs_commands_and_a_server_saves_when_it_is_stopped() {
     served.type_line(&format!("ban {name} for a test"), "removed from the server: you are banned: for a test");
     fails_with(&format!("serve --listen 127.0.0.1:0 --world {world} --for 1s"), "another server has the save open");
     served.type_line("/stop", "Stopping");
-    assert_eq!((&figures(&served.rest_of_output())["saves"], &check(&world)["players"]), (&1.into(), &1.into()));
+    // One save was for the ban.
+    assert_eq!((&figures(&served.rest_of_output())["saves"], &check(&world)["players"]), (&2.into(), &1.into()));
 
     let mut served = Served::start(&format!("--world {world} --for 60s --bots 1"));
     served.type_line("", "did not get in: the server refused the login: you are banned: for a test");

@@ -1,30 +1,23 @@
 //! The commands that act on this game's world and server.
 
-use bevy_ecs::prelude::{Entity, Mut, Resource, World};
+use bevy_ecs::prelude::{Entity, Mut, World};
 use clap::Parser;
 use clap::builder::PossibleValuesParser;
 use tradelane_bevy::{BodyCommands, NetServer};
 use tradelane_kit::glam::DVec3;
 use tradelane_kit::{
-    Caller, Carried, Cause, Character, CharacterCommand, CommandSet, Health, Host, Mode, NameTaken, Permission, Reply,
+    Carried, Cause, Character, CharacterCommand, CommandSet, Health, Host, Mode, NameTaken, Permission, Reply,
 };
 
 use super::belongings::{Dropped, Ledger, item_names};
 use super::boarding::Piloting;
 use super::life::Hurt;
+use super::orders::{Orders, reply_after_save};
 use super::players::avatar_of;
 use crate::rules::items::Bag;
 use crate::rules::map::{DAY, hour_at};
 
 const FURTHEST_M: f64 = 1e9;
-
-/// What commands have asked of the server's main loop.
-#[derive(Resource, Default)]
-pub struct Orders {
-    /// Those who wait to hear how a save went.
-    pub save: Vec<Caller>,
-    pub stop: bool,
-}
 
 /// Moves a player's character to a place
 #[derive(Parser)]
@@ -111,10 +104,7 @@ pub fn add_to(commands: &mut CommandSet<World>, host: &Host<World>) -> Result<()
         Ok(String::new())
     })?;
     commands.add(Permission("time"), |world, _, Time { hour }| skip_to(world, hour))?;
-    commands.add(Permission("save"), |world, caller, Save| {
-        world.resource_mut::<Orders>().save.push(caller.clone());
-        Ok(String::new())
-    })?;
+    commands.add(Permission("save"), |world, caller, Save| reply_after_save(world, caller, None))?;
     commands.add(Permission("stop"), |world, _, Stop| {
         world.resource_mut::<Orders>().stop = true;
         Ok("Stopping".into())

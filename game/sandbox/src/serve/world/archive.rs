@@ -7,25 +7,28 @@ use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 use tradelane_bevy::NetServer;
 use tradelane_kit::{Gate, Identity, Loot, Roster};
-use tradelane_store::{Format, Persistence, Records, Snapshot};
-use tradelane_voxel::{BlockEntity, ChunkPos, ServerWorld};
+use tradelane_store::{Format, Persistence, Records, Snapshot, including_disabled};
+use tradelane_voxel::{BlockEntity, ChunkPos, LandHeader, ServerWorld};
 
 use super::belongings::{Dropped, Ledger};
 use super::chests::{self, Chest};
+use super::fleet::ShipNumber;
+use super::hangar::{self, Hangar};
 use super::kept::KeptPlayer;
 use super::players::{Absent, Avatar};
+use super::{migrations, props};
 use crate::rules::items::{Bag, Item};
 
-pub const FORMAT: Format = Format { game: "tradelane-sandbox", migrations: &[] };
+pub const FORMAT: Format = Format { game: "tradelane-sandbox", migrations: migrations::ALL };
 
 /// What there is one of.
-#[derive(Serialize, Deserialize, Default)]
-#[serde(default)]
+#[derive(Serialize, Deserialize)]
 pub struct Header {
     pub seed: u64,
     pub clock: Duration,
-    pub block_names: Vec<String>,
+    pub land: LandHeader,
     pub ledger: Ledger,
+    pub next_ship: ShipNumber,
 }
 
 #[derive(Resource)]
@@ -63,22 +66,20 @@ pub fn snapshot(world: &mut World) -> Snapshot {
         snapshot.put_bytes("chunk", format!("{} {} {}", chunk.at.x, chunk.at.y, chunk.at.z), || chunk.into_bytes());
     }
     let header = Header {
-        block_names: land.block_names(),
+        land: land.header(),
         seed: world.resource::<Seed>().0,
         clock: world.resource::<NetServer>().clocks().world,
         ledger: *world.resource(),
+        next_ship: world.resource::<Hangar>().next_number,
     };
     snapshot.put("world", "", header);
     snapshot.put("roster", "", world.resource::<Gate>().roster().clone());
 
-    let Absent { players, unsaved } = world.resource_mut::<Absent>().into_inner();
-    let mut kept: Vec<_> =
-        std::mem::take(unsaved).into_iter().filter_map(|one| Some((players.get(&one)?.clone(), one))).collect();
-    let avatars: Vec<_> = world.query_filtered::<Entity, With<Avatar>>().iter(world).collect();
-    kept.extend(
-        avatars.into_iter().filter_map(|avatar| KeptPlayer::of(world, avatar)).map(|(identity, one)| (one, identity)),
-    );
-    kept.into_iter().for_each(|(player, Identity(identity))| snapshot.put("player", identity, player));
+    let mut players = world.resource_mut::<Absent>().take_unsaved();
+    players.extend(including_disabled::<Avatar>(world).filter_map(|(avatar, _)| KeptPlayer::of(world, avatar)));
+    players.into_iter().for_each(|(Identity(identity), player)| snapshot.put("player", identity, player));
+    hangar::save(world, &mut snapshot);
+    props::save(world, &mut snapshot);
     persistence().capture(world, &mut snapshot);
     snapshot
 }
@@ -86,18 +87,18 @@ pub fn snapshot(world: &mut World) -> Snapshot {
 /// Into a world that has not run yet.
 pub fn restore(world: &mut World, records: &Records) -> Result<()> {
     let Some(header) = header(records)? else { return Ok(()) };
-    world.resource_mut::<ServerWorld>().restore(&header.block_names, chunks(records)?)?;
+    world.resource_mut::<ServerWorld>().restore(&header.land, chunks(records)?)?;
     world.resource_mut::<NetServer>().set_world_clock(header.clock, 1.0)?;
     world.insert_resource(header.ledger);
     let players = records.all::<KeptPlayer>("player")?.into_iter();
-    world.resource_mut::<Absent>().players.extend(players.map(|(identity, player)| (Identity(identity), player)));
+    world.insert_resource(Absent::restored(players.map(|(identity, player)| (Identity(identity), player))));
+    hangar::restore(world, records, header.next_ship)?;
+    props::restore(world, records)?;
 
     persistence().restore(records, world)?;
-    let loot: Vec<_> =
-        world.query::<(Entity, &Dropped)>().iter(world).map(|(entity, one)| (entity, one.furnishings())).collect();
+    let loot = Vec::from_iter(including_disabled::<Dropped>(world).map(|(entity, one)| (entity, one.furnishings())));
     loot.into_iter().for_each(|(entity, parts)| _ = world.entity_mut(entity).insert(parts));
-    for (entity, chest) in
-        world.query::<(Entity, &Chest)>().iter(world).map(|(entity, one)| (entity, one.clone())).collect::<Vec<_>>()
+    for (entity, chest) in Vec::from_iter(including_disabled::<Chest>(world).map(|(entity, one)| (entity, one.clone())))
     {
         let contents = world.get_entity_mut(chest.contents).ok().filter(EntityWorldMut::contains::<Bag>);
         contents

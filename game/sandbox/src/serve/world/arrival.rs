@@ -1,84 +1,73 @@
-//! Giving an avatar its body, once its client has the ground for it.
+//! Giving an avatar its body, once its client has the ground for it or its ship is in the world.
 
-use bevy_app::App;
+use std::collections::BTreeSet;
+
 use bevy_ecs::prelude::*;
-use tradelane::Pose;
 use tradelane_bevy::{NetEntity, Owner};
 use tradelane_kit::glam::DVec3;
-use tradelane_kit::{Armour, Character, Fixture, Look, Mode, Ship, Station};
+use tradelane_kit::{Character, Look, Mode};
 use tradelane_voxel::ServerWorld;
 
 use super::boarding::{SEAT, take_helm};
-use super::fleet::player_ship;
-use super::kept::Place;
-use super::stations::Berths;
+use super::fleet::ShipNumber;
+use super::hangar::{self, Hangar};
+use super::kept::{Aboard, Place};
+use super::players::Whereabouts;
 use super::towns::Towns;
-use crate::rules::map::STATIONS;
+use crate::rules::Helm;
 
-/// On an avatar that has no body yet.
+/// On an avatar that has no body yet. Its [`Whereabouts`] say which land its client is sent meanwhile.
 #[derive(Component, Clone, Copy)]
-pub struct Arriving {
-    pub place: Place,
-    /// Where it starts if that is on foot, as when its station is full.
-    pub feet: DVec3,
+pub struct Arriving(pub Place);
+
+/// Has an avatar wait for a body at a place, or in a town if that was on a ship which is gone.
+pub fn begin(world: &mut World, avatar: Entity, place: Place) {
+    let feet = match place {
+        Place::Spawn => None,
+        Place::Afoot { feet, .. } => Some(feet.into()),
+        Place::Aboard(Aboard { ship, .. }) => hangar::locate(world, ship),
+    };
+    let place = if feet.is_some() { place } else { Place::Spawn };
+    let feet = feet.unwrap_or_else(|| world.resource_mut::<Towns>().place_for_newcomer());
+    world.entity_mut(avatar).insert((Arriving(place), Whereabouts { feet, velocity: DVec3::ZERO }));
 }
 
-impl Arriving {
-    pub fn new(place: Place, towns: &mut Towns) -> Self {
-        Self {
-            place,
-            feet: if let Place::Afoot { feet, .. } = place { feet.into() } else { towns.place_for_newcomer() },
-        }
-    }
-}
-
-/// On a ship that has no id yet for its pilot's character to be attached to.
-#[derive(Component)]
-struct Returning(Entity);
-
-pub fn plugin(app: &mut App) {
-    app.add_observer(seat_returning);
+fn standing(position: DVec3, yaw_deg: f32, is_ghost: bool) -> Character {
+    let (look, mode) = (Look { yaw_deg, pitch_deg: 0.0 }, if is_ghost { Mode::Ghost } else { Mode::Walking });
+    Character { position, look, mode, ..Default::default() }
 }
 
 pub fn give_bodies(
     mut commands: Commands,
-    (berths, world): (Berths, Res<ServerWorld>),
-    stations: Query<(Entity, &Fixture), With<Station>>,
-    arriving: Query<(Entity, &Owner, &Arriving)>,
+    (world, mut hangar): (Res<ServerWorld>, ResMut<Hangar>),
+    ships: Query<(Entity, &ShipNumber, Option<&NetEntity>, Option<&Helm>)>,
+    arriving: Query<(Entity, &Owner, &Arriving, &Whereabouts)>,
 ) {
-    for (entity, &Owner(player), &Arriving { place, feet }) in &arriving {
-        if let Place::Docked { station, berth, damage } = place
-            && let Some((station, _)) = stations.iter().find(|(_, one)| STATIONS.get(station) == Some(&one.0.position))
-            && let Some((moored, station)) = berths.free_near(station, berth.into())
-        {
-            let mut armour = Armour::default();
-            armour.hull -= damage;
-            let mut ship = commands.spawn(player_ship(Pose::default()));
-            let ship = ship.insert((Ship::docked(station, moored.berth), moored, armour, Returning(entity))).id();
-            take_helm(&mut commands, entity, ship, player);
-            commands.entity(entity).remove::<Arriving>();
-            // The next waits a tick, to see which berth this one has taken.
-            return;
-        }
-        let (yaw_deg, is_ghost) =
-            if let Place::Afoot { yaw_deg, is_ghost, .. } = place { (yaw_deg, is_ghost) } else { (0.0, false) };
-        let (look, mode) = (Look { yaw_deg, pitch_deg: 0.0 }, if is_ghost { Mode::Ghost } else { Mode::Walking });
-        if world.has_ground(player) {
-            commands.entity(entity).remove::<Arriving>().insert(Character {
-                position: feet,
-                look,
-                mode,
-                ..Default::default()
-            });
-        }
-    }
-}
-
-fn seat_returning(named: On<Add, NetEntity>, mut commands: Commands, ships: Query<(&NetEntity, &Returning)>) {
-    if let Ok((ship, &Returning(pilot))) = ships.get(named.entity) {
-        let character =
-            Character { parent: ship.id().into(), position: SEAT, mode: Mode::Seated, ..Default::default() };
-        commands.entity(pilot).try_insert(character);
-        commands.entity(named.entity).remove::<Returning>();
+    let mut helms_taken_now = BTreeSet::new();
+    for (avatar, &Owner(player), &Arriving(place), at) in &arriving {
+        let body = match place {
+            Place::Aboard(Aboard { ship: number, is_pilot, feet, yaw_deg, is_ghost }) => {
+                let Some((ship, _, id, helm)) = ships.iter().find(|&(_, &other, ..)| other == number) else {
+                    if !hangar.ships.contains_key(&number) {
+                        commands.queue(move |world: &mut World| begin(world, avatar, Place::Spawn));
+                    } else if world.has_ground(player) {
+                        hangar.call_out(number);
+                    }
+                    continue;
+                };
+                // A ship that has only just been spawned has no id to attach a character to.
+                let Some(parent) = id.map(|id| id.id().into()) else { continue };
+                if is_pilot && helm.is_some_and(|helm| !helm.is_taken) && helms_taken_now.insert(number) {
+                    take_helm(&mut commands, avatar, ship, player);
+                    Character { parent, position: SEAT, mode: Mode::Seated, ..Default::default() }
+                } else {
+                    Character { parent, ..standing(feet.into(), yaw_deg, is_ghost) }
+                }
+            }
+            _ if !world.has_ground(player) => continue,
+            Place::Afoot { yaw_deg, is_ghost, .. } => standing(at.feet, yaw_deg, is_ghost),
+            Place::Spawn => standing(at.feet, 0.0, false),
+        };
+        commands.entity(avatar).remove::<Arriving>().insert(body);
     }
 }

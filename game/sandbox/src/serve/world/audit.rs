@@ -3,15 +3,18 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
-use bevy_ecs::prelude::*;
+use bevy_ecs::prelude::World;
 use serde::Serialize;
 use tradelane_kit::{Carried, Inventory, Loot};
-use tradelane_store::Records;
+use tradelane_store::{Records, including_disabled};
 use tradelane_voxel::{BlockId, CodedChunk};
 
 use super::belongings::Ledger;
 use super::chests::Chest;
-use super::kept::Place;
+use super::fleet::Idle;
+use super::hangar::Hangar;
+use super::kept::{Aboard, Place};
+use super::kept_ship::KeptFlight;
 use super::players::Absent;
 use super::{Setup, archive, build};
 use crate::rules::blocks::KINDS;
@@ -20,9 +23,39 @@ use crate::rules::items::{Bag, Item};
 #[derive(Serialize, Debug, PartialEq)]
 pub struct SavedPlayer {
     pub name: String,
-    /// Unless it starts at the spawn, or docked.
+    /// Unless it starts in a town, or on a ship.
     pub position: Option<[f64; 3]>,
+    pub ship: Option<SavedShip>,
     pub items: u64,
+}
+
+/// The ship that a player left aboard.
+#[derive(Serialize, Debug, PartialEq)]
+pub struct SavedShip {
+    pub number: u64,
+    pub is_pilot: bool,
+    pub position: [f64; 3],
+    pub velocity: [f64; 3],
+    pub flight: &'static str,
+}
+
+impl SavedShip {
+    fn of(Aboard { ship: number, is_pilot, .. }: Aboard, hangar: &Hangar) -> Option<Self> {
+        let ship = hangar.ships.get(&number)?;
+        let flight = match ship.flight {
+            KeptFlight::Free => "free",
+            KeptFlight::InLane(_) => "lane",
+            KeptFlight::AtStation { is_docked: false, .. } => "docking",
+            KeptFlight::AtStation { is_docked: true, .. } => "docked",
+        };
+        Some(Self {
+            number: number.0,
+            is_pilot,
+            position: ship.position().into(),
+            velocity: ship.pose.velocity,
+            flight,
+        })
+    }
 }
 
 #[derive(Serialize, Debug, Default, PartialEq)]
@@ -34,6 +67,7 @@ pub struct Audit {
     pub items_created: u64,
     pub items_destroyed: u64,
     pub chests: usize,
+    pub ships: usize,
     pub changed_chunks: usize,
     pub saved: Vec<SavedPlayer>,
 }
@@ -42,35 +76,42 @@ impl Audit {
     /// Of a game, running or not.
     pub fn of(world: &mut World) -> Self {
         let count = |bag: &Bag| bag.stacks().map(|stack| u64::from(stack.count)).sum::<u64>();
-        let saved = world.resource::<Absent>().players.values().map(|player| SavedPlayer {
+        let hangar = world.resource::<Hangar>();
+        let saved = world.resource::<Absent>().players().values().map(|player| SavedPlayer {
             name: player.name.clone(),
             position: if let Place::Afoot { feet, .. } = player.clone().revived().place { Some(feet) } else { None },
+            ship: player.place.aboard().and_then(|aboard| SavedShip::of(aboard, hangar)),
             items: player.items(),
         });
         let saved: Vec<_> = saved.collect();
+        let loot = including_disabled::<Loot<Item>>(world).flat_map(|(_, loot)| &loot.0);
         let items_held = saved.iter().map(|player| player.items).sum::<u64>()
-            + world.query::<&Carried<Bag>>().iter(world).map(|carried| count(&carried.0)).sum::<u64>()
-            + world.query::<&Bag>().iter(world).map(count).sum::<u64>()
-            + world
-                .query::<&Loot<Item>>()
-                .iter(world)
-                .flat_map(|loot| &loot.0)
-                .map(|stack| u64::from(stack.count))
-                .sum::<u64>();
+            + including_disabled::<Carried<Bag>>(world).map(|(_, carried)| count(&carried.0)).sum::<u64>()
+            + including_disabled::<Bag>(world).map(|(_, bag)| count(bag)).sum::<u64>()
+            + loot.map(|stack| u64::from(stack.count)).sum::<u64>();
         let Ledger { created: items_created, destroyed: items_destroyed } = *world.resource();
-        let (ok, chests) = (items_held + items_destroyed == items_created, world.query::<&Chest>().iter(world).count());
-        Self { ok, players: saved.len(), items_held, items_created, items_destroyed, chests, changed_chunks: 0, saved }
+        Self {
+            ok: items_held + items_destroyed == items_created,
+            players: saved.len(),
+            items_held,
+            items_created,
+            items_destroyed,
+            chests: including_disabled::<Chest>(world).count(),
+            ships: hangar.ships.len() + including_disabled::<Idle>(world).count(),
+            changed_chunks: 0,
+            saved,
+        }
     }
 
     /// Loads a save as a server would, decodes every chunk, and finds each chest's block.
     pub fn of_save(records: &Records) -> Result<Self> {
         let mut app = build(Setup::default(), records)?;
-        let (world, names) = (app.world_mut(), archive::header(records)?.unwrap_or_default().block_names);
+        let (world, names) =
+            (app.world_mut(), archive::header(records)?.map_or(Vec::new(), |one| one.land.block_names));
         let mut chests = BTreeMap::<_, Vec<_>>::new();
-        world
-            .query::<&Chest>()
-            .iter(world)
-            .for_each(|chest| chests.entry(chest.at().chunk()).or_default().push(chest.at()));
+        for (_, chest) in including_disabled::<Chest>(world) {
+            chests.entry(chest.at().chunk()).or_default().push(chest.at());
+        }
         let chunks = archive::chunks(records)?;
         for &(at, bytes) in &chunks {
             let block_of = |id: BlockId| KINDS.types.find(names.get(usize::from(id.0))?);

@@ -9,7 +9,7 @@ use tradelane_bevy::{Drive, NetEntity, NetServer, Replicated};
 use tradelane_kit::glam::{DQuat, DVec3};
 use tradelane_kit::{Character, CharacterInput, Fixture, Route, Ship, ShipInput};
 
-use super::fleet::any_ship;
+use super::fleet::{ShipNumber, any_ship};
 use super::players::SEEN_WITHIN_M;
 use super::seen_within;
 use crate::rules::Model;
@@ -38,10 +38,15 @@ pub fn plugin(app: &mut App) {
         let (body, drive) = (Character { position, ..Default::default() }, Drive(CharacterInput::default()));
         world.spawn((Replicated, Model::Creature, body, ring(position, radius_m), drive, seen_within(SEEN_WITHIN_M)));
     }
-    for centre in
-        [DVec3::Y * 220.0, DVec3::Y * 300.0].into_iter().chain(STATIONS.map(|centre| centre + DVec3::Y * 400.0))
-    {
-        world.spawn((any_ship(Pose::at(centre)), Home(centre), ring(centre, 600.0), Drive(ShipInput::default())));
+    let centres =
+        [DVec3::Y * 220.0, DVec3::Y * 300.0].into_iter().chain(STATIONS.map(|centre| centre + DVec3::Y * 400.0));
+    for (number, centre) in (0..).map(ShipNumber).zip(centres) {
+        world.spawn((
+            any_ship(number, Pose::at(centre)),
+            Home(centre),
+            ring(centre, 600.0),
+            Drive(ShipInput::default()),
+        ));
     }
 }
 

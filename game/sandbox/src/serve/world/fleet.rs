@@ -5,13 +5,19 @@ use std::time::Duration;
 
 use bevy_app::App;
 use bevy_ecs::prelude::*;
-use tradelane::{Pose, Tick};
-use tradelane_bevy::{BodyCommands, Drive, NetEntity, NetServer, NetVisibility, Replicated, Requested, StepContext};
+use bevy_ecs::system::SystemParam;
+use serde::{Deserialize, Serialize};
+use tradelane::Pose;
+use tradelane_bevy::{
+    BodyCommands, Drive, NetEntities, NetEntity, NetServer, NetVisibility, Replicated, Requested, StepContext,
+};
 use tradelane_kit::glam::{DVec2, DVec3};
 use tradelane_kit::{Armour, Character, CharacterCommand, Deck, Flight, Guns, LaneTrip, Ship, ShipInput, Space};
 
+use super::arrival::Arriving;
 use super::boarding::{Pilot, Piloting};
-use super::players::Whereabouts;
+use super::hangar::{self, Hangar};
+use super::players::{Absent, Whereabouts};
 use super::seen_within;
 use super::stations::Moored;
 use super::towns::Towns;
@@ -26,18 +32,47 @@ const PAD_SPACING_M: f64 = 14.0;
 const PADS_AT_Z: f64 = -30.0;
 /// A pad gets a new ship when none is this near.
 const PAD_CLEAR_M: f64 = 13.0;
-/// A ship that has had no pilot for this long, and is on no pad, is scrapped.
+/// A ship that has had nobody aboard for this long, and is on no pad, is cleared away.
 const ABANDONED: Duration = Duration::from_secs(120);
-const DECK: Deck = Deck { height_m: 1.3, half_size: DVec2::new(1.5, 2.5), has_rails: true };
+pub const DECK: Deck = Deck { height_m: 1.3, half_size: DVec2::new(1.5, 2.5), has_rails: true };
+
+/// What a ship is known by in the save, and to the players who are away from it. Patrols have the first few.
+#[derive(Component, Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ShipNumber(pub u64);
+
+impl ShipNumber {
+    pub const FIRST_OF_PLAYERS: Self = Self(100);
+}
 
 /// On a player's ship, the lane that the server is flying it into.
 #[derive(Component)]
 #[require(Drive<ShipInput>)]
-pub struct Autopilot(LaneTrip);
+pub struct Autopilot(pub LaneTrip);
 
-/// The last tick on which a ship had a pilot or a pad.
+/// On a player's ship, for how long it has had nobody aboard and no pad.
 #[derive(Component, Default)]
-pub struct LastUsed(Option<Tick>);
+pub struct Idle(pub Duration);
+
+/// Who is aboard which ship.
+#[derive(SystemParam)]
+pub struct Crews<'w, 's> {
+    absent: Res<'w, Absent>,
+    entities: Res<'w, NetEntities>,
+    numbers: Query<'w, 's, &'static ShipNumber>,
+    characters: Query<'w, 's, (&'static Character, Option<&'static Piloting>)>,
+    arriving: Query<'w, 's, &'static Arriving>,
+}
+
+impl Crews<'_, '_> {
+    /// The ships that have somebody aboard who is in the world, or is arriving.
+    fn occupied(&self) -> BTreeSet<ShipNumber> {
+        let parents = self.characters.iter().filter_map(|(character, piloting)| {
+            piloting.map(|piloting| piloting.0).or_else(|| self.entities.get(character.parent.0?))
+        });
+        let arrivals = self.arriving.iter().filter_map(|Arriving(place)| Some(place.aboard()?.ship));
+        self.numbers.iter_many(parents).copied().chain(arrivals).collect()
+    }
+}
 
 /// Ends a ship, and sends all aboard back to a town.
 #[derive(EntityEvent)]
@@ -46,15 +81,15 @@ pub struct Scrap {
 }
 
 pub fn plugin(app: &mut App) {
-    app.add_observer(switch_autopilot).add_observer(end_autopilot).add_observer(scrap);
+    app.init_resource::<Hangar>().add_observer(switch_autopilot).add_observer(end_autopilot).add_observer(scrap);
 }
 
-pub fn any_ship(pose: Pose) -> impl Bundle {
-    (Replicated, Ship::at(pose), Armour::default(), Guns::default(), DECK, seen_within(SEEN_WITHIN_M))
+pub fn any_ship(number: ShipNumber, pose: Pose) -> impl Bundle {
+    (Replicated, number, Ship::at(pose), Armour::default(), Guns::default(), DECK, seen_within(SEEN_WITHIN_M))
 }
 
-pub fn player_ship(pose: Pose) -> impl Bundle {
-    (any_ship(pose), Helm::default(), LastUsed::default())
+pub fn player_ship(number: ShipNumber, pose: Pose) -> impl Bundle {
+    (any_ship(number, pose), Helm::default(), Idle::default())
 }
 
 fn pad_place(town: Town, pad: u8) -> DVec3 {
@@ -62,28 +97,58 @@ fn pad_place(town: Town, pad: u8) -> DVec3 {
     town.centre() + DVec3::new(x, Ship::RADIUS_M + 0.5, PADS_AT_Z)
 }
 
-/// Fills the empty pads, and clears away abandoned ships.
+/// The pads that a ship is on, or is too near to for another.
+fn pads_under(pose: Pose) -> impl Iterator<Item = (Town, u8)> {
+    let town = Town::nearest(pose.position);
+    let is_on = move |&pad: &u8| pose.parent.0.is_none() && pose.position.distance(pad_place(town, pad)) < PAD_CLEAR_M;
+    (0..PADS).filter(is_on).map(move |pad| (town, pad))
+}
+
+type Tended = (Entity, &'static ShipNumber, &'static Ship, &'static mut Idle, &'static mut NetVisibility, Has<Pilot>);
+
+/// Fills the empty pads, and clears away abandoned ships. One that a player left aboard is stowed for that player.
 pub fn tend(
     mut commands: Commands,
-    (server, towns): (Res<NetServer>, Res<Towns>),
-    mut ships: Query<(Entity, &Ship, &mut LastUsed, &mut NetVisibility, Has<Pilot>)>,
+    (server, towns, mut hangar): (Res<NetServer>, Res<Towns>, ResMut<Hangar>),
+    crews: Crews,
+    mut ships: Query<Tended>,
 ) {
     let mut empty: BTreeSet<_> = towns.alive().flat_map(|town| (0..PADS).map(move |pad| (town, pad))).collect();
-    let now = server.tick();
-    for (entity, Ship { pose, .. }, mut last_used, mut visibility, has_pilot) in &mut ships {
-        let (town, mut is_used) = (Town::nearest(pose.position), has_pilot);
-        let is_on = |&pad: &u8| pose.parent.0.is_none() && pose.position.distance(pad_place(town, pad)) < PAD_CLEAR_M;
-        for pad in (0..PADS).filter(is_on) {
+    let occupied = crews.occupied();
+    for (entity, &number, ship, mut idle, mut visibility, has_pilot) in &mut ships {
+        let mut is_on_pad = false;
+        for (town, pad) in pads_under(ship.pose) {
             empty.remove(&(town, pad));
-            is_used |= towns.is_alive(town);
+            is_on_pad |= towns.is_alive(town);
         }
-        last_used.0.take_if(|_| is_used);
-        visibility.set_if_neq(seen_within(if is_used && !has_pilot { PARKED_SEEN_WITHIN_M } else { SEEN_WITHIN_M }));
-        if now.since(*last_used.0.get_or_insert(now)) > server.tick_rate().ticks_in(ABANDONED) {
+        visibility.set_if_neq(seen_within(if is_on_pad && !has_pilot { PARKED_SEEN_WITHIN_M } else { SEEN_WITHIN_M }));
+        let is_used = is_on_pad || occupied.contains(&number);
+        idle.0 = if is_used { Duration::ZERO } else { idle.0.saturating_add(server.tick_rate().interval()) };
+        if idle.0 > ABANDONED && crews.absent.has_crew_of(number) {
+            commands.queue(move |world: &mut World| hangar::stow(world, entity));
+        } else if idle.0 > ABANDONED {
             commands.trigger(Scrap { entity });
         }
     }
-    empty.into_iter().for_each(|(town, pad)| _ = commands.spawn(player_ship(Pose::at(pad_place(town, pad)))));
+    for (town, pad) in empty {
+        commands.spawn(player_ship(hangar.new_number(), Pose::at(pad_place(town, pad))));
+    }
+}
+
+/// For a stowed ship that is about to come back, scraps the unused ship that its pad was refilled with.
+pub fn clear_pads_near(
+    In(position): In<DVec3>,
+    mut commands: Commands,
+    crews: Crews,
+    ships: Query<(Entity, &ShipNumber, &Ship), With<Helm>>,
+) {
+    let (pads, occupied) = (Vec::from_iter(pads_under(Pose::at(position))), crews.occupied());
+    for (entity, &number, ship) in &ships {
+        let is_unused = !occupied.contains(&number) && !crews.absent.has_crew_of(number);
+        if is_unused && pads_under(ship.pose).any(|pad| pads.contains(&pad)) {
+            commands.trigger(Scrap { entity });
+        }
+    }
 }
 
 fn scrap(

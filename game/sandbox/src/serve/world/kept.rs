@@ -3,15 +3,15 @@
 use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 use tradelane_bevy::NetEntities;
-use tradelane_kit::{Armour, Carried, Character, Fixture, Health, Identity, Inventory, Mode, Ship};
+use tradelane_kit::{Carried, Character, Health, Identity, Inventory, Mode};
 
 use super::arrival::Arriving;
 use super::belongings::Ledger;
 use super::boarding::Piloting;
+use super::fleet::{DECK, ShipNumber};
+use super::lift::{self, Lift};
 use super::players::{Avatar, Whereabouts};
-use super::stations::Moored;
 use crate::rules::items::Bag;
-use crate::rules::map::STATIONS;
 
 const BAG_SLOTS: u8 = 36;
 const FIRST_ITEMS: [(&str, u16); 6] =
@@ -26,12 +26,18 @@ pub enum Place {
         yaw_deg: f32,
         is_ghost: bool,
     },
-    /// At the helm of a ship.
-    Docked {
-        station: usize,
-        berth: [f64; 3],
-        damage: f32,
-    },
+    Aboard(Aboard),
+}
+
+/// A place on a ship.
+#[derive(Serialize, Deserialize, Clone, Copy, Debug, PartialEq)]
+pub struct Aboard {
+    pub ship: ShipNumber,
+    pub is_pilot: bool,
+    /// In the ship's axes. A pilot stands there if another has taken the helm meanwhile.
+    pub feet: [f64; 3],
+    pub yaw_deg: f32,
+    pub is_ghost: bool,
 }
 
 #[derive(Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
@@ -44,23 +50,33 @@ pub struct KeptPlayer {
 }
 
 impl Place {
-    /// A ship that is not docked is not kept, so those aboard one start at the spawn.
-    fn of(world: &World, avatar: Entity) -> Option<Self> {
-        if let Some(arriving) = world.get::<Arriving>(avatar) {
-            return Some(arriving.place);
+    /// `None` for one who would start in a town: the dead, and those whose ship has just been scrapped.
+    pub fn of(world: &World, avatar: Entity) -> Option<Self> {
+        if let Some(&Arriving(place)) = world.get(avatar) {
+            return Some(place);
         }
-        if let Some(ship) = world.get::<Piloting>(avatar).map(|piloting| world.entity(piloting.0)) {
-            let (&Moored { station, berth }, armour) = ship.get().zip(ship.get::<Armour>())?;
-            let station = STATIONS
-                .iter()
-                .position(|&at| world.get::<Fixture>(station).is_some_and(|one| one.0.position == at))?;
-            return Some(Self::Docked { station, berth: berth.position.into(), damage: Armour::FULL - armour.hull });
+        let character =
+            world.get::<Character>(avatar).filter(|_| world.get(avatar).is_some_and(|&one| !Health::is_dead(one)))?;
+        let (yaw_deg, is_ghost) = (character.look.yaw_deg, character.mode == Mode::Ghost);
+        if let Some(&Piloting(ship)) = world.get(avatar) {
+            let (ship, feet) = (*world.get(ship)?, [0.0, DECK.height_m, 0.0]);
+            return Some(Self::Aboard(Aboard { ship, is_pilot: true, feet, yaw_deg, is_ghost: false }));
         }
-        let (character, whereabouts) = world.get::<Character>(avatar).zip(world.get::<Whereabouts>(avatar))?;
-        let parent = character.parent.0.and_then(|parent| world.resource::<NetEntities>().get(parent));
-        let (feet, yaw_deg, is_ghost) =
-            (whereabouts.feet.into(), character.look.yaw_deg, character.mode == Mode::Ghost);
-        parent.and_then(|parent| world.get::<Ship>(parent)).is_none().then_some(Self::Afoot { feet, yaw_deg, is_ghost })
+        let feet = world.get::<Whereabouts>(avatar)?.feet;
+        let Some(parent) = character.parent.0 else {
+            return Some(Self::Afoot { feet: feet.into(), yaw_deg, is_ghost });
+        };
+        let parent = world.resource::<NetEntities>().get(parent)?;
+        if world.get::<Lift>(parent).is_some() {
+            // The lift will have moved on, and the fall would hurt.
+            return Some(Self::Afoot { feet: feet.with_y(lift::FOOT.y).into(), yaw_deg, is_ghost });
+        }
+        let (ship, feet) = (*world.get(parent)?, character.position.into());
+        Some(Self::Aboard(Aboard { ship, is_pilot: false, feet, yaw_deg, is_ghost }))
+    }
+
+    pub fn aboard(self) -> Option<Aboard> {
+        if let Self::Aboard(aboard) = self { Some(aboard) } else { None }
     }
 }
 

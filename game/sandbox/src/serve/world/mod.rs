@@ -10,10 +10,14 @@ mod chests;
 mod combat;
 mod creatures;
 mod fleet;
+mod hangar;
 mod kept;
+mod kept_ship;
 mod land;
 mod life;
 mod lift;
+mod migrations;
+mod orders;
 mod players;
 mod props;
 mod shows;
@@ -26,7 +30,6 @@ mod wielding;
 
 use std::time::Duration;
 
-pub use admin::Orders;
 use anyhow::{Result, bail};
 pub use archive::{FORMAT, snapshot};
 pub use audit::Audit;
@@ -34,6 +37,7 @@ use bevy_app::App;
 use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::SingleThreadedExecutor;
 use bevy_time::TimePlugin;
+pub use orders::{Orders, SaveOutcome, SaveRequest};
 use serde::{Deserialize, Serialize};
 pub use talk::{Overheard, run_line};
 use tradelane::{Server, ServerConfig, Visibility};
@@ -133,19 +137,13 @@ fn register(app: &mut App) {
 }
 
 fn schedule(app: &mut App) {
-    app.add_plugins((
-        players::plugin,
-        arrival::plugin,
-        belongings::plugin,
-        chests::plugin,
-        wielding::plugin,
-        life::plugin,
-    ));
+    app.add_plugins((players::plugin, belongings::plugin, chests::plugin, wielding::plugin, life::plugin));
     app.add_plugins((boarding::plugin, stations::plugin, combat::plugin, fleet::plugin));
     app.add_plugins((creatures::plugin, lift::plugin, props::plugin, land::plugin, shows::plugin));
 
-    let before =
-        (arrival::give_bodies, creatures::stroll, creatures::patrol, creatures::aim_turrets, fleet::fly_autopilots);
+    let arrivals = (arrival::give_bodies, hangar::bring_out);
+    let drivers = (creatures::stroll, creatures::patrol, creatures::aim_turrets, fleet::fly_autopilots);
+    let before = (arrivals.chain(), drivers.chain());
     let space =
         (combat::strike, combat::recharge, combat::wreck, lift::run, lift::take_aboard, props::step, fleet::tend);
     let players = (players::locate, life::heal, belongings::show_held, belongings::tend_loot, talk::list_commands);

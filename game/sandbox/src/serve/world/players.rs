@@ -1,5 +1,6 @@
 //! Players joining, resuming and leaving.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use bevy_app::{App, PreUpdate};
@@ -10,13 +11,11 @@ use tradelane_bevy::{Connection, Connections, NetServer, NetSystems, Owner, Repl
 use tradelane_kit::glam::DVec3;
 use tradelane_kit::{Carried, Character, Departure, Gate, Hands, Held, Identity, Presence};
 
-use super::arrival::Arriving;
 use super::belongings::Ledger;
 use super::boarding::Piloting;
-use super::fleet::Scrap;
+use super::fleet::ShipNumber;
 use super::kept::KeptPlayer;
-use super::towns::Towns;
-use super::{seen_within, talk};
+use super::{arrival, hangar, seen_within, talk};
 use crate::rules::Nameplate;
 
 pub const SEEN_WITHIN_M: f64 = 100.0;
@@ -38,11 +37,58 @@ pub struct Whereabouts {
 #[derive(Resource)]
 pub struct Avatars(pub Presence<Entity>);
 
-/// The players who are not in the world, and which of them have left since the last save.
+/// The players who are not in the world.
 #[derive(Resource, Default)]
 pub struct Absent {
-    pub players: BTreeMap<Identity, KeptPlayer>,
-    pub unsaved: BTreeSet<Identity>,
+    players: BTreeMap<Identity, KeptPlayer>,
+    /// Those who have left since the last snapshot.
+    unsaved: BTreeSet<Identity>,
+    /// Those who left aboard each ship, and whether each was its pilot.
+    crews: BTreeMap<ShipNumber, BTreeMap<Identity, bool>>,
+}
+
+impl Absent {
+    pub fn restored(players: impl Iterator<Item = (Identity, KeptPlayer)>) -> Self {
+        let mut absent = Self::default();
+        players.for_each(|(identity, player)| absent.insert(identity, player));
+        Self { unsaved: BTreeSet::new(), ..absent }
+    }
+
+    pub fn players(&self) -> &BTreeMap<Identity, KeptPlayer> {
+        &self.players
+    }
+
+    fn insert(&mut self, identity: Identity, player: KeptPlayer) {
+        if let Some(aboard) = player.place.aboard() {
+            self.crews.entry(aboard.ship).or_default().insert(identity.clone(), aboard.is_pilot);
+        }
+        self.unsaved.insert(identity.clone());
+        self.players.insert(identity, player);
+    }
+
+    fn remove(&mut self, identity: &Identity) -> Option<KeptPlayer> {
+        let player = self.players.remove(identity)?;
+        if let Some(Entry::Occupied(mut crew)) = player.place.aboard().map(|aboard| self.crews.entry(aboard.ship)) {
+            crew.get_mut().remove(identity);
+            if crew.get().is_empty() {
+                crew.remove();
+            }
+        }
+        Some(player)
+    }
+
+    pub fn take_unsaved(&mut self) -> Vec<(Identity, KeptPlayer)> {
+        let kept = |identity| self.players.get(&identity).cloned().map(|player| (identity, player));
+        std::mem::take(&mut self.unsaved).into_iter().filter_map(kept).collect()
+    }
+
+    pub fn has_crew_of(&self, ship: ShipNumber) -> bool {
+        self.crews.contains_key(&ship)
+    }
+
+    pub fn has_pilot_of(&self, ship: ShipNumber) -> bool {
+        self.crews.get(&ship).is_some_and(|crew| crew.values().any(|&is_pilot| is_pilot))
+    }
 }
 
 pub fn plugin(app: &mut App) {
@@ -87,13 +133,12 @@ fn welcome(world: &mut World, player: ClientId) -> Option<()> {
     let is_new = !world.entity(avatar).contains::<Avatar>();
     if is_new {
         world.resource::<Gate>().hold_seat(identity.clone());
-        let kept = world.resource_mut::<Absent>().players.remove(&identity);
+        let kept = world.resource_mut::<Absent>().remove(&identity);
         let kept = kept.unwrap_or_else(|| KeptPlayer::newcomer(&mut world.resource_mut::<Ledger>()));
         let KeptPlayer { bag, health, place, .. } = kept.revived();
-        let arriving = Arriving::new(place, &mut world.resource_mut::<Towns>());
-        let whereabouts = Whereabouts { feet: arriving.feet, velocity: DVec3::ZERO };
-        let body = (Replicated, seen_within(SEEN_WITHIN_M), arriving, whereabouts, Hands::default());
+        let body = (Replicated, seen_within(SEEN_WITHIN_M), Hands::default());
         world.entity_mut(avatar).insert((body, Held::of(&bag), Carried(bag), health));
+        arrival::begin(world, avatar, place);
     }
     talk::tell_all(world, format!("{name} {}", if is_new { "has joined" } else { "is back" }));
     world.entity_mut(avatar).insert((Nameplate(name.clone()), Avatar { identity, name }));
@@ -126,12 +171,9 @@ fn retire(world: &mut World, avatar: Entity) {
     let Some((identity, kept)) = KeptPlayer::of(world, avatar) else { return };
     talk::tell_all(world, format!("{} has left", kept.name));
     world.resource::<Gate>().free_seat(&identity);
-    let mut absent = world.resource_mut::<Absent>();
-    absent.unsaved.insert(identity.clone());
-    absent.players.insert(identity, kept);
-    let ship = world.get::<Piloting>(avatar).map(|piloting| piloting.0);
+    kept.place.aboard().inspect(|&aboard| hangar::stow_if_last_aboard(world, aboard));
+    world.resource_mut::<Absent>().insert(identity, kept);
     world.despawn(avatar);
-    ship.inspect(|&entity| world.trigger(Scrap { entity }));
     world.flush();
 }
 

@@ -25,10 +25,17 @@ pub struct Moored {
 #[derive(SystemParam)]
 pub struct Berths<'w, 's> {
     stations: Query<'w, 's, (&'static NetEntity, &'static Station)>,
+    centres: Query<'w, 's, (Entity, &'static Fixture), With<Station>>,
     moored: Query<'w, 's, &'static Moored>,
 }
 
 impl Berths<'_, '_> {
+    /// The station that has this centre, once it has a network id.
+    pub fn station_at(&self, centre: DVec3) -> Option<Entity> {
+        let (station, _) = self.centres.iter().find(|(_, Fixture(pose))| pose.position == centre)?;
+        self.stations.contains(station).then_some(station)
+    }
+
     /// The free berth that is nearest to a place in a station's axes, and the station's id.
     pub fn free_near(&self, station: Entity, place: DVec3) -> Option<(Moored, NetId)> {
         let (id, berths) = self.stations.get(station).ok()?;

@@ -10,6 +10,7 @@ use tradelane_bevy::{FromClient, NetServer};
 use tradelane_kit::{Caller, Chat, ChatLine, CommandSet, Gate, Host, Typed, Voice, WordList};
 
 use super::admin;
+use super::orders::{Orders, reply_after_save};
 use super::players::{Whereabouts, avatar_of};
 
 /// How often players' permissions are looked at, to tell them of new commands.
@@ -36,9 +37,9 @@ pub fn install(app: &mut App, gate: Gate, words: WordList) -> Result<()> {
     };
     let mut commands = CommandSet::default();
     Chat::add_to(&mut commands, &host, words)?;
-    host.add_moderation(&mut commands)?;
+    host.add_saved_moderation(&mut commands, |world, caller, change| reply_after_save(world, caller, Some(change)))?;
     admin::add_to(&mut commands, &host)?;
-    app.init_resource::<Overheard>().init_resource::<admin::Orders>().add_observer(on_typed);
+    app.init_resource::<Overheard>().init_resource::<Orders>().add_observer(on_typed);
     app.insert_resource(Switchboard { commands, host, told: BTreeMap::new() });
     Ok(())
 }

@@ -4,6 +4,7 @@ mod items;
 mod land;
 mod person;
 mod presence;
+mod returning;
 mod saves;
 mod simulation;
 mod space;
@@ -20,6 +21,7 @@ use tradelane_bevy::NetEntities;
 use tradelane_kit::glam::DVec3;
 use tradelane_kit::*;
 use tradelane_sim::{Cable, Delays, Link, Network, SimTransport};
+use tradelane_store::{Change, Save, Store, StoreError};
 use tradelane_voxel::{Block, BlockPos, Blocks, Done, ViewDistance};
 
 use super::*;
@@ -32,6 +34,27 @@ const FRAME: Duration = tradelane::Hertz::new(60).interval();
 
 /// A bot's link, which outlasts its connections.
 type Line = Arc<Mutex<(Link, Option<Cable>)>>;
+
+/// A store that outlasts its servers.
+#[derive(Clone, Default)]
+struct Disk(Arc<Mutex<Records>>);
+
+impl Store for Disk {
+    fn load(&mut self) -> Result<Records, StoreError> {
+        Ok(self.0.lock().unwrap().clone())
+    }
+
+    fn commit(&mut self, changes: &mut dyn Iterator<Item = Change>) -> Result<(), StoreError> {
+        let Records(records) = &mut *self.0.lock().unwrap();
+        for (key, bytes) in changes {
+            match bytes {
+                Some(bytes) => records.insert(key.clone(), bytes.into()),
+                None => records.remove(key),
+            };
+        }
+        Ok(())
+    }
+}
 
 struct Play {
     network: Network,
@@ -91,6 +114,15 @@ impl Play {
         app.world_mut().resource_mut::<NetServer>().add_transport(network.listen());
         app.insert_resource(TimeUpdateStrategy::ManualDuration(FRAME));
         Self { network, app, jobs: Delays::new(seed, Duration::ZERO..=FRAME * 3), bots: Vec::new(), lines: Vec::new() }
+    }
+
+    fn save_to(&mut self, disk: &Disk) {
+        Save::open(disk.clone(), &FORMAT).unwrap().0.write(snapshot(self.app.world_mut())).unwrap();
+    }
+
+    /// A new server on what was last saved.
+    fn open_saved(disk: &Disk) -> Self {
+        Self::start(2, Setup::default(), &Save::open(disk.clone(), &FORMAT).unwrap().1)
     }
 
     fn join(&mut self, name: &str, link: Link, script: Script) {

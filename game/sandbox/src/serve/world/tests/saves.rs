@@ -2,12 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use tradelane_store::{Change, Save, Sqlite, Store, StoreError};
+use bevy_ecs::entity_disabling::Disabled;
+use tradelane_store::Sqlite;
 
 use super::*;
 
 fn records_in(folder: &Path) -> Records {
     Save::open(Sqlite::open(&folder.join("world.db")).unwrap(), &FORMAT).unwrap().1
+}
+
+pub fn records_of(file: &[u8]) -> Records {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("world.db"), file).unwrap();
+    records_in(folder.path())
 }
 
 /// Keeps a copy of the files at each step of a commit, which is what killing the server then would leave.
@@ -109,8 +116,6 @@ fn a_world_comes_back_as_it_was_saved_and_only_with_its_own_seed() {
     let (mut save, _) = Save::open(Sqlite::open_or_create(&folder.path().join("world.db")).unwrap(), &FORMAT).unwrap();
     save.write(snapshot(lived_in().app.world_mut())).unwrap();
     drop(save);
-    // To make the fixture of a new version, name a file for it.
-    std::env::var_os("TRADELANE_KEEP_SAVE").map(|path| std::fs::copy(folder.path().join("world.db"), path).unwrap());
     let records = records_in(folder.path());
     holds_what_was_lived_in(&records);
     let refused = build(Setup { seed: Some(6), ..Default::default() }, &records);
@@ -119,10 +124,21 @@ fn a_world_comes_back_as_it_was_saved_and_only_with_its_own_seed() {
 
 #[test]
 fn a_save_of_version_1_opens_whole() {
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::copy(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/saves/version-1.db"), folder.path().join("world.db"))
-        .unwrap();
-    holds_what_was_lived_in(&records_in(folder.path()));
+    holds_what_was_lived_in(&records_of(include_bytes!("../../../../tests/saves/version-1.db")));
+}
+
+#[test]
+fn a_world_whose_land_another_generator_made_is_refused() {
+    let records = records_of(include_bytes!("../../../../tests/saves/version-2.db"));
+    let error_with = |change: fn(&mut tradelane_voxel::GeneratorStamp)| {
+        let (mut records, mut header) = (records.clone(), archive::header(&records).unwrap().unwrap());
+        change(&mut header.land.generator);
+        records.set("world", "", &header).unwrap();
+        Audit::of_save(&records).unwrap_err().to_string()
+    };
+    let newer = error_with(|stamp| stamp.version = 2);
+    assert!(newer.starts_with("the land was made by version 2 of `hills[seed=0,clearing=75,spacing=4096]`"), "{newer}");
+    assert!(error_with(|stamp| stamp.fingerprint = Some(1)).contains("makes other land than when this was saved"));
 }
 
 #[test]
@@ -136,4 +152,23 @@ fn the_check_fails_for_an_item_too_many_or_a_chest_without_its_block() {
     doubled.set("player", "twin", &player).unwrap();
     bare.0.retain(|key, _| key.kind != "chunk");
     assert!(!Audit::of_save(&doubled).unwrap().ok && Audit::of_save(&bare).is_err());
+}
+
+#[test]
+fn disabled_players_loot_and_chests_are_saved_with_all_their_items() {
+    let (mut play, disk) = (lived_in(), Disk::default());
+    let world = play.app.world_mut();
+    type Saved = Or<(With<tradelane_store::Persistent>, With<players::Avatar>)>;
+    for entity in Vec::from_iter(world.query_filtered::<Entity, Saved>().iter(world)) {
+        world.entity_mut(entity).insert(Disabled);
+    }
+    play.save_to(&disk);
+    let mut play = Play::open_saved(&disk);
+    let audit = play.audit();
+    assert_eq!((audit.players, audit.items_held, audit.chests), (2, 169, 5));
+
+    let world = play.app.world_mut();
+    let disabled = Vec::from_iter(world.query_filtered::<Entity, With<Disabled>>().iter(world));
+    assert_eq!(disabled.len(), 11, "five chests, their contents, and the torches");
+    assert!(disabled.into_iter().all(|entity| world.entity(entity).contains::<tradelane_bevy::Replicated>()));
 }

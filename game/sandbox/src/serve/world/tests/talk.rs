@@ -68,7 +68,7 @@ fn commands_need_their_permissions_and_say_what_is_wrong() {
     ["/ghost Bea", "/teleport Bea -30 50.5 2", "/save", "/stop"].iter().for_each(|text| _ = play.type_line(0, text));
     let (ghost, orders) = (play.truth::<Character>(play.body(1)).unwrap(), play.app.world().resource::<Orders>());
     assert_eq!(
-        (ghost.mode, ghost.position, orders.save.len(), orders.stop),
+        (ghost.mode, ghost.position, orders.save.iter().filter(|one| one.change.is_none()).count(), orders.stop),
         (Mode::Ghost, DVec3::new(-30.0, 50.5, 2.0), 1, true)
     );
     assert!(play.app.world().resource::<Overheard>().0.iter().any(|line| line.text == "Ada runs /stop"));
@@ -110,4 +110,25 @@ fn a_player_who_is_buried_can_give_up() {
     assert!(play.truth::<Health>(play.body(0)).unwrap().is_dead());
     assert_eq!(play.app.world().resource::<Overheard>().0.last().unwrap().text, "Ada gave up");
     play.audit();
+}
+
+#[test]
+fn a_command_that_would_ignore_or_misread_an_argument_is_an_error_and_changes_nothing() {
+    let mut play = Play::with_puppets(["Ada", "Bea"], Link::clean());
+    ["op Ada give", "op Bea"].iter().for_each(|line| play.console(line));
+    let roster = |play: &Play| play.app.world().resource::<Gate>().roster().clone();
+    let before = roster(&play);
+    let lines = [
+        ("op Ada bna", "there is no permission `bna`. There are: allow, ban, ghost, give, kick, mute, op, save,"),
+        ("op Ada unban", "there is no permission `unban`"),
+        ("deop Ada gvie", "Ada does not have the permission `gvie`, but has: give"),
+        ("deop Bea ban", "Bea is an operator, which includes every permission"),
+        ("allow on Ada", "/allow on takes no name. Write /allow add Ada"),
+        ("allow off Ada", "/allow off takes no name"),
+        ("help ban kick", "Write /help [COMMAND]"),
+    ];
+    let replies = lines.map(|(line, cause)| (line, cause, run_line(play.app.world_mut(), line)));
+    let wrong = replies.iter().filter(|(_, cause, reply)| reply.voice != Voice::Error || !reply.text.contains(cause));
+    assert_eq!(Vec::from_iter(wrong.map(|(line, _, reply)| format!("{line}: {reply}"))), [""; 0]);
+    assert_eq!(roster(&play), before);
 }

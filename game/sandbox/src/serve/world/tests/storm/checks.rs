@@ -1,9 +1,10 @@
 //! What holds throughout, and what holds once the faults are over.
 
-use std::collections::BTreeSet;
 use std::fmt::Debug;
+use std::mem::take;
 
 use tradelane::{Disconnect, Refusal, Replicate, ServerNotice};
+use tradelane_sim::Sim;
 use tradelane_voxel::{BlockId, Chunk, ChunkPos, CodedChunk, Generator};
 
 use super::super::simulation::books_shown;
@@ -17,6 +18,7 @@ const HEALING_S: u32 = 15;
 pub struct Inventory {
     items: [u64; 3],
     chests: usize,
+    ships: usize,
     /// What was loaded of the first town.
     land: Vec<(ChunkPos, Arc<Chunk>)>,
 }
@@ -27,23 +29,27 @@ fn town_chunks() -> impl Iterator<Item = ChunkPos> {
 
 impl Inventory {
     pub fn of(game: &mut Runner) -> Self {
-        let Audit { items_held, items_created, items_destroyed, chests, .. } = Audit::of(game.app.world_mut());
+        let Audit { items_held, items_created, items_destroyed, chests, ships, .. } = Audit::of(game.app.world_mut());
         let blocks = game.app.world().resource::<Blocks>();
         let land = town_chunks().filter_map(|at| Some((at, blocks.chunk(at)?))).collect();
-        Self { items: [items_held, items_created, items_destroyed], chests, land }
+        Self { items: [items_held, items_created, items_destroyed], chests, ships, land }
     }
 
     /// For a server that has just started.
     pub fn check_against(&self, game: &mut Runner) {
         let restored = Self::of(game);
-        assert_eq!((restored.items, restored.chests), (self.items, self.chests), "the save is not of one tick");
+        assert_eq!(
+            (restored.items, restored.chests, restored.ships),
+            (self.items, self.chests, self.ships),
+            "the save is not of one tick"
+        );
     }
 
     /// Land that is not in a save must be as it was made.
     fn check_land(&self, records: &Records) {
         let Some(header) = archive::header(records).unwrap() else { return };
         let saved = BTreeMap::from_iter(archive::chunks(records).unwrap());
-        let block_of = |id: BlockId| KINDS.types.find(&header.block_names[usize::from(id.0)]);
+        let block_of = |id: BlockId| KINDS.types.find(&header.land.block_names[usize::from(id.0)]);
         for (at, chunk) in &self.land {
             let restored = match saved.get(at) {
                 Some(bytes) => CodedChunk::from_bytes(bytes, block_of).unwrap().decode().unwrap(),
@@ -75,6 +81,29 @@ fn difference<T: Replicate + Default + PartialEq + Debug>(server: &Server, clien
     })
 }
 
+/// Like [`difference`], for a component that is sent more coarsely to others than `Server::get` gives it. A second server
+/// on a clean link shows how the game's own value should arrive. `detach` takes out the parent, which that server lacks.
+fn coarse_difference<T>(truth: &World, client: &Client, detach: fn(&mut T) -> AttachedTo) -> Option<String>
+where
+    T: Component + Replicate + Clone + Default + PartialEq + Debug,
+{
+    let mut sim = Sim::new(rules::protocol(), ServerConfig::default(), 0).unwrap();
+    let mut expected = Vec::new();
+    for entity in client.entities().filter(|&entity| !client.owns(entity) && !client.is_local(entity)) {
+        let real = truth.resource::<NetEntities>().get(entity).and_then(|real| truth.get::<T>(real));
+        let (mut real, stand_in) = (real.cloned(), sim.server.spawn().unwrap());
+        expected.push((entity, stand_in, real.as_mut().map(detach)));
+        real.inspect(|real| sim.server.set(stand_in, real).unwrap());
+    }
+    let stranger = sim.join(Link::clean()).unwrap();
+    sim.run(Duration::from_secs(1), &mut ());
+    expected.into_iter().find_map(|(entity, stand_in, parent)| {
+        let held = client.get::<T>(entity).map(|mut held| (detach(&mut held), held));
+        let due = parent.zip(sim[stranger].get::<T>(stand_in));
+        (held != due).then(|| format!("it has {held:?} of {entity}, not {due:?}"))
+    })
+}
+
 impl Storm {
     pub fn check_clients(&mut self) {
         for Guest { bot: Bot { client, log, .. }, shown: (connection, ticks), .. } in &mut self.guests {
@@ -101,8 +130,10 @@ impl Storm {
         let audit = Audit::of(world);
         assert!(audit.ok, "items were made or lost: {audit:?}");
         let avatars: Vec<_> = world.query::<&players::Avatar>().iter(world).map(|one| &one.identity).collect();
-        let absent = world.resource::<players::Absent>().players.keys();
+        let absent = world.resource::<players::Absent>().players().keys();
         assert_eq!(BTreeSet::from_iter(absent.chain(avatars.clone())).len(), avatars.len() + audit.players, "a twin");
+        self.check_ships();
+        self.check_bans();
     }
 
     /// Why a guest is not settled in the game, if it is not.
@@ -137,9 +168,6 @@ impl Storm {
             }
         }
         let components = [
-            difference::<Character>,
-            difference::<Ship>,
-            difference::<Fixture>,
             difference::<Prop>,
             difference::<Health>,
             difference::<Held<Item>>,
@@ -148,7 +176,12 @@ impl Storm {
             difference::<Helm>,
             difference::<Nameplate>,
         ];
-        components.into_iter().find_map(|difference| difference(server, client))
+        components
+            .into_iter()
+            .find_map(|difference| difference(server, client))
+            .or_else(|| coarse_difference(truth, client, |one: &mut Character| take(&mut one.parent)))
+            .or_else(|| coarse_difference(truth, client, |one: &mut Ship| take(&mut one.pose.parent)))
+            .or_else(|| coarse_difference(truth, client, |one: &mut Fixture| take(&mut one.0.parent)))
     }
 
     #[track_caller]
@@ -156,6 +189,7 @@ impl Storm {
         let first_trouble =
             |storm: &Self| storm.guests.iter().zip(NAMES).find_map(|(one, name)| Some((name, trouble(storm, one)?)));
         for _ in 0..HEALING_S * 4 {
+            self.lift_bans(true);
             self.bring_back_the_stranded();
             self.guests.iter_mut().for_each(Guest::calm);
             self.run(0.25);
@@ -179,7 +213,7 @@ impl Storm {
         self.await_all(Self::divergence);
         self.check_server();
         self.save();
-        self.saved.check_land(&self.disk.load().unwrap());
+        self.saved.0.check_land(&self.disk.load().unwrap());
         self.restart();
         self.tally
     }

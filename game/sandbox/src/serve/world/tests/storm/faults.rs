@@ -19,15 +19,19 @@ impl Storm {
             }
             self.frame();
             self.check_clients();
+            if frame % 60 == 0 && self.launch().is_some() {
+                self.count("launches", 1);
+            }
             if frame % 15 == 0 {
                 self.check_server();
+                self.lift_bans(false);
                 self.bring_back_the_stranded();
             }
         }
     }
 
     fn strike(&mut self, restarts: Restarts) {
-        let (guest, roll) = (self.rng.random_range(0..self.guests.len()), self.rng.random_range(0..24));
+        let (guest, roll) = (self.rng.random_range(0..self.guests.len()), self.rng.random_range(0..28));
         // Some outlast the timeout.
         let until = self.network.now() + TIMEOUT.mul_f64(self.rng.random::<f64>().powi(2) * 1.5);
         let what = match roll {
@@ -58,7 +62,9 @@ impl Storm {
             }
             14..16 => {
                 let line = ["teleport {} 0 26 6", "teleport {} 20 1 20"][self.rng.random_range(0..2)];
-                self.host.game.obey(&line.replace("{}", NAMES[guest]));
+                if self.host.game.obey(&line.replace("{}", NAMES[guest])).voice == Voice::Reply {
+                    self.voyages.excuse(NAMES[guest]);
+                }
                 "teleports"
             }
             20..22 if restarts == Restarts::Sometimes => {
@@ -72,6 +78,26 @@ impl Storm {
                 self.restart();
                 "server stops"
             }
+            24..26 => {
+                self.ban(guest, until);
+                // Some come while the save for another is being written.
+                if self.rng.random() {
+                    self.run(0.05);
+                    self.ban((guest + 1) % self.guests.len(), until);
+                }
+                // A crash is likeliest to undo a ban just after it.
+                if restarts == Restarts::Sometimes && self.rng.random() {
+                    let seconds = self.rng.random_range(0.0..0.4);
+                    self.run(seconds);
+                    self.restart();
+                    self.count("server crashes", 1);
+                }
+                "bans"
+            }
+            26..28 => {
+                self.guests.iter_mut().rev().take(2).for_each(|guest| guest.bot.leave());
+                "logouts"
+            }
             _ => {
                 self.save();
                 "saves"
@@ -80,14 +106,41 @@ impl Storm {
         self.count(what, 1);
     }
 
+    fn begin_save(&mut self) {
+        let saved = (checks::Inventory::of(&mut self.host.game), self.voyages.clone());
+        let ends_at = self.network.now() + FRAME * self.rng.random_range(0..15);
+        self.host.writing = Some((self.host.game.snapshot(), ends_at, saved));
+    }
+
+    fn finish_save(&mut self) {
+        let Some((snapshot, _, saved)) = self.host.writing.take() else { return };
+        self.host.save.write(snapshot).unwrap();
+        self.saved = saved;
+        let lines = self.host.game.report_save(&SaveOutcome::Saved { warning: None });
+        lines.iter().for_each(|line| self.bans.hear(line));
+    }
+
+    /// A save that a command asks for takes up to a quarter of a second, and a crash meanwhile undoes it.
+    pub fn keep_saving(&mut self) {
+        match self.host.writing {
+            Some((_, ends_at, _)) if ends_at <= self.network.now() => self.finish_save(),
+            None if self.host.game.is_save_requested() => self.begin_save(),
+            _ => {}
+        }
+    }
+
     pub fn save(&mut self) {
-        self.saved = checks::Inventory::of(&mut self.host.game);
-        self.host.save.write(self.host.game.snapshot()).unwrap();
+        self.finish_save();
+        self.begin_save();
+        self.finish_save();
     }
 
     pub fn restart(&mut self) {
         self.host = Host::start(&self.recipe, (&self.disk, &self.network), &mut self.rng, None);
-        self.saved.check_against(&mut self.host.game);
+        self.saved.0.check_against(&mut self.host.game);
+        self.voyages = self.saved.1.clone();
+        self.voyages.all_have_left();
+        self.check_restored_bans();
     }
 
     /// The player starts its game again, and its last connection is left without a word.

@@ -1,18 +1,21 @@
 //! The whole game through partitions, stalls, skewed clocks, crashes and restarts, all from one seed.
 //!
-//! This file has the machines, `faults` what befalls them, and `checks` what must hold.
+//! This file has the machines, `faults` what befalls them, and `checks` what must hold. `bans` and `voyages` each have one
+//! kind of event, with its checks.
 
+mod bans;
 mod checks;
 mod faults;
 mod replays;
 mod runs;
+mod voyages;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use tradelane::{ClientConfig, Tick, Time};
-use tradelane_store::{Change, Save, Store, StoreError};
+use tradelane_store::Snapshot;
 
 use super::*;
 use crate::recording::Sink;
@@ -21,26 +24,6 @@ use crate::serve::runner::{Recipe, Runner};
 const NAMES: [&str; 4] = ["Ada", "Bea", "Cy", "Di"];
 /// Short, so that a few seconds have lost connections in them.
 const TIMEOUT: Duration = Duration::from_secs(3);
-
-#[derive(Clone, Default)]
-struct Disk(Arc<Mutex<Records>>);
-
-impl Store for Disk {
-    fn load(&mut self) -> Result<Records, StoreError> {
-        Ok(self.0.lock().unwrap().clone())
-    }
-
-    fn commit(&mut self, changes: &mut dyn Iterator<Item = Change>) -> Result<(), StoreError> {
-        let Records(records) = &mut *self.0.lock().unwrap();
-        for (key, bytes) in changes {
-            match bytes {
-                Some(bytes) => records.insert(key.clone(), bytes.into()),
-                None => records.remove(key),
-            };
-        }
-        Ok(())
-    }
-}
 
 /// A machine's own time.
 struct Clock {
@@ -65,6 +48,8 @@ impl Clock {
 struct Host {
     game: Runner,
     save: Save,
+    /// A save that is being written, when that ends, and the world that it is of.
+    writing: Option<(Snapshot, Time, Saved)>,
     clock: Clock,
     jobs: Delays<(u64, Done)>,
 }
@@ -79,6 +64,9 @@ struct Guest {
     shown: (usize, BTreeMap<NetId, Tick>),
 }
 
+/// The world as it was at a save.
+type Saved = (checks::Inventory, voyages::Voyages);
+
 struct Storm {
     rng: Pcg64Mcg,
     network: Network,
@@ -86,8 +74,9 @@ struct Storm {
     disk: Disk,
     host: Host,
     guests: Vec<Guest>,
-    /// The world as it was at the last save.
-    saved: checks::Inventory,
+    saved: Saved,
+    bans: bans::Bans,
+    voyages: voyages::Voyages,
     tally: BTreeMap<&'static str, u64>,
 }
 
@@ -96,7 +85,8 @@ impl Host {
         let (save, records) = Save::open(disk.clone(), &FORMAT).unwrap();
         let mut game = Runner::start(recipe.clone(), &records, recording).unwrap();
         game.add_transport(network.listen());
-        Self { game, save, clock: Clock::new(rng), jobs: Delays::new(rng.random(), Duration::ZERO..=FRAME * 3) }
+        let (clock, jobs) = (Clock::new(rng), Delays::new(rng.random(), Duration::ZERO..=FRAME * 3));
+        Self { game, save, writing: None, clock, jobs }
     }
 
     fn frame(&mut self, now: Time) {
@@ -139,8 +129,10 @@ impl Storm {
         };
         let mut host = Host::start(&recipe, (&disk, &network), &mut rng, of_server);
         let join = |guest| Guest::join(NAMES[guest], script_of(guest), &network, &mut rng, of_bot.take());
-        let (guests, saved) = ((0..2 + others).map(join).collect(), checks::Inventory::of(&mut host.game));
-        Self { rng, network, recipe, disk, host, guests, saved, tally: BTreeMap::new() }
+        let guests = (0..2 + others).map(join).collect();
+        let (saved, (bans, voyages, tally)) =
+            ((checks::Inventory::of(&mut host.game), Default::default()), Default::default());
+        Self { rng, network, recipe, disk, host, guests, saved, bans, voyages, tally }
     }
 
     fn count(&mut self, what: &'static str, how_many: u64) {
@@ -151,6 +143,8 @@ impl Storm {
         self.network.advance(FRAME);
         let now = self.network.now();
         self.host.frame(now);
+        self.check_voyages();
+        self.keep_saving();
         for guest in &mut self.guests {
             if guest.cut_until.take_if(|until| *until <= now).is_some() {
                 set_link(&guest.line, guest.usual_link);

@@ -2,11 +2,14 @@
 
 use std::fs::File;
 
+use tradelane_record::{RecordingError, Replay};
+
 use super::faults::Restarts;
 use super::*;
-use crate::player::{Controls, Deed, Session, TestLink};
-use crate::recording::create;
+use crate::player::{Controls, Deed, Move, Session, TestLink};
+use crate::recording::{GAME, Moment, Opening, create};
 use crate::replay::replay;
+use crate::serve::Feed;
 
 #[test]
 fn a_server_a_bot_and_a_player_replay_tick_for_tick() {
@@ -56,5 +59,32 @@ fn a_server_a_bot_and_a_player_replay_tick_for_tick() {
             "{summary}\n{log}"
         );
         assert!(create(&path).is_err(), "a recording is never replaced");
+    }
+}
+
+/// How many of a recording's inputs can be read as `I`, which must be all.
+fn inputs<I: serde::de::DeserializeOwned>(file: &[u8]) -> usize {
+    let (mut replay, _): (_, Opening) = Replay::open(file, GAME).unwrap();
+    std::iter::from_fn(|| replay.next_input::<I>().unwrap()).count()
+}
+
+#[test]
+fn recordings_of_version_1_open_whole_and_say_where_they_depart() {
+    let server = &include_bytes!("../../../../../tests/saves/version-1/server.rec")[..];
+    let bot = &include_bytes!("../../../../../tests/saves/version-1/bot.rec")[..];
+    let player = &include_bytes!("../../../../../tests/saves/version-1/player.rec")[..];
+    assert_eq!([inputs::<Feed>(server), inputs::<Moment>(bot), inputs::<Move>(player)], [41, 77, 61]);
+    for (file, of) in [(server, "server"), (bot, "bot"), (player, "player")] {
+        let (summary, outcome) = replay(file, &mut drop).unwrap();
+        assert!(
+            summary.of == of && summary.steps > 0 && summary.build.starts_with("0.1.0 "),
+            "{summary:?} {outcome:?}"
+        );
+        // A later build need not replay them exactly, but nothing else may stop it.
+        if let Err(error) = outcome {
+            let is_departure =
+                matches!(error.downcast_ref(), Some(&RecordingError::Diverged { step, .. }) if step == summary.steps);
+            assert!(is_departure, "{of}: {error:#}");
+        }
     }
 }

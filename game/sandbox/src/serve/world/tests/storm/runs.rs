@@ -10,9 +10,9 @@ fn every_storm_ends_with_all_back_in_one_world_that_is_saved_whole() {
     let (seeds, mut tally, mut failures) = (seeds(0..24), BTreeMap::<_, u64>::new(), Vec::new());
     for seed in seeds.clone() {
         let weather = || {
-            let mut storm = Storm::new(seed, 1, [None, None]);
+            let mut storm = Storm::new(seed, 2, [None, None]);
             storm.rage(2.0, 2.0, Restarts::Never);
-            storm.rage(12.0, 1.2, Restarts::Sometimes);
+            storm.rage(12.0, 1.0, Restarts::Sometimes);
             storm.heal()
         };
         match catch_unwind(weather) {
@@ -27,7 +27,7 @@ fn every_storm_ends_with_all_back_in_one_world_that_is_saved_whole() {
     if let Some(panic) = failures.pop() {
         resume_unwind(panic)
     }
-    assert!(seeds.count() < 24 || (tally.len() == 13 && tally.values().all(|&count| count > 0)), "too little happened");
+    assert!(seeds.count() < 24 || (tally.len() == 18 && tally.values().all(|&count| count > 0)), "too little happened");
 }
 
 /// Everything is counted: the server, its save, four clients and the network.
