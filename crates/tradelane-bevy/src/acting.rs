@@ -5,8 +5,7 @@ use tradelane::{Action, ActionError, ActionId, SendError, Simulation};
 
 use crate::client::{self, NetClient};
 use crate::entities::NetEntity;
-use crate::presence::Provisional;
-use crate::ticks::Phase;
+use crate::schedules::Phase;
 
 /// Triggered for the player as it takes an action, once the forecast is in the world: the time for a muzzle flash.
 /// For an action that an observer of the binding's own events takes, the forecast follows within the frame.
@@ -95,10 +94,10 @@ fn act<A: Action>(world: &mut World, mut acted: Acted<A>) {
 
 /// This frame's notices are past, and so perhaps is its drawing.
 fn show_forecast(world: &mut World) {
-    let mut provisional = world.query_filtered::<(), With<Provisional>>();
-    let before = provisional.iter(world).count();
+    let spawned = |world: &World| world.get_resource::<NetClient>().map(|client| client.provisional_spawns);
+    let before = spawned(world);
     client::drain(world);
-    if provisional.iter(world).count() > before {
+    if spawned(world) > before {
         Phase::Draw.run(world);
     }
 }

@@ -8,7 +8,8 @@ use tradelane::{NetId, Replicate, SendError, Simulation, Status, Tick};
 use crate::client::NetClient;
 use crate::entities::NetEntity;
 use crate::events::FromServer;
-use crate::server::{self, NetServer};
+use crate::ids;
+use crate::server::NetServer;
 use crate::simulate::Running;
 
 /// Commands, events and teleports of predicted bodies. One that fails is logged as an error.
@@ -43,7 +44,7 @@ fn command(
     send: impl FnOnce(&mut NetServer, NetId) -> Result<(), SendError>,
 ) -> Outcome {
     world.get_resource::<NetServer>().ok_or("only a server commands bodies")?;
-    let id = server::name_now(world, body).ok_or("its body is not replicated")?;
+    let id = ids::name_now(world, body).ok_or("its body is not replicated")?;
     Ok(send(&mut world.resource_mut::<NetServer>(), id)?)
 }
 

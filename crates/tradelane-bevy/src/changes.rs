@@ -1,7 +1,6 @@
 //! Finding what a frame changed on the server, at almost no cost for what it did not.
 
 use bevy_ecs::change_detection::{ContiguousRef, Tick};
-use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemParam;
 
@@ -15,9 +14,8 @@ const ROWS_PER_STRIDE: usize = 64;
 #[derive(Resource, Default)]
 pub(crate) struct Newcomers(pub Vec<Entity>);
 
-pub(crate) type Lacking<T> = (Without<T>, With<Replicated>, Allow<Disabled>);
-/// Naming `Disabled` includes those entities, or a write to one would never be seen.
-type Row<T> = (Entity, &'static NetEntity, Ref<'static, T>, Has<Disabled>);
+pub(crate) type Lacking<T> = (Without<T>, With<Replicated>);
+type Row<T> = (Entity, &'static NetEntity, Ref<'static, T>);
 
 /// What has happened to the `T`s of replicated entities since the system last ran.
 #[derive(SystemParam)]
@@ -29,29 +27,29 @@ pub(crate) struct Changes<'w, 's, T: Component> {
 }
 
 impl<T: Component> Changes<'_, '_, T> {
-    pub fn has_newcomers(&self) -> bool {
-        !self.newcomers.0.is_empty()
+    pub fn newcomers(&self) -> &[Entity] {
+        &self.newcomers.0
     }
 
     pub fn get(&self, entity: Entity) -> Option<(&NetEntity, &T)> {
-        self.rows.get(entity).ok().map(|(_, id, value, _)| (id, value.into_inner()))
+        self.rows.get(entity).ok().map(|(_, id, value)| (id, value.into_inner()))
     }
 
     /// Calls `each` with `None` for those removed, and then with those written.
     #[inline]
     pub fn for_each(&mut self, mut each: impl FnMut(Entity, &NetEntity, Option<&T>)) {
         self.lacking.iter_many(self.removed.read()).for_each(|(entity, id)| each(entity, id, None));
-        for (entity, id, value, _) in self.rows.iter_many(&self.newcomers.0).filter(|row| !row.2.is_changed()) {
+        for (entity, id, value) in self.rows.iter_many(&self.newcomers.0).filter(|row| !row.2.is_changed()) {
             each(entity, id, Some(&value));
         }
         match self.rows.contiguous_iter() {
-            Ok(tables) => tables.for_each(|(entities, ids, values, _)| {
+            Ok(tables) => tables.for_each(|(entities, ids, values)| {
                 for_each_changed(&values, |row| each(entities[row], &ids[row], Some(&values[row])));
             }),
             // A sparse component has no column to scan.
             Err(_) => {
                 let changed = self.rows.iter().filter(|row| row.2.is_changed());
-                changed.for_each(|(entity, id, value, _)| each(entity, id, Some(&value)));
+                changed.for_each(|(entity, id, value)| each(entity, id, Some(&value)));
             }
         }
     }

@@ -1,12 +1,12 @@
 //! Copying the engine's state into a client's world.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Deref, DerefMut};
 
 use bevy_ecs::component::Mutable;
 use bevy_ecs::prelude::*;
 use bevy_time::{Real, Time};
-use tradelane::{ActionError, ActionId, Client, ClientNotice, Correction, NetId, Replicate};
+use tradelane::{ActionError, ActionId, Client, ClientNotice, Correction, NetId, Replicate, SendError, SetError};
 
 use crate::acting::Answer;
 use crate::entities::{NetEntities, NetEntity};
@@ -14,7 +14,8 @@ use crate::events::{Source, Triggers};
 use crate::hierarchy::{self, Parent};
 use crate::mode::NetMode;
 use crate::presence::{self, bound, bound_in, find};
-use crate::registry::Registry;
+use crate::registry::{Registry, assert_extended};
+use crate::schedules::Phase;
 
 /// Makes the app a client. Inserting another one despawns the entities of the last.
 #[derive(Resource)]
@@ -22,6 +23,12 @@ pub struct NetClient {
     client: Client,
     is_adopted: bool,
     is_draining: bool,
+    /// Of the app's protocol, when the client was last given it.
+    revision: u64,
+    /// How many of the app's components had been registered then.
+    mirrored: usize,
+    /// How many provisional entities have been put in the world.
+    pub(crate) provisional_spawns: u64,
     /// The despawned entities that may still be drawn.
     pub(crate) leaving: Vec<NetId>,
     /// On a host, the provisional entities, which are not in its world, with the events that they have emitted. The
@@ -31,10 +38,20 @@ pub struct NetClient {
 }
 
 impl NetClient {
-    /// Wraps a client whose protocol has all of the app's types.
+    /// Wraps a client that was made from the app's [`protocol`](crate::ReplicateApp::protocol).
     pub fn new(client: Client) -> Self {
-        let (leaving, unshown, answers) = Default::default();
-        Self { client, is_adopted: false, is_draining: false, leaving, unshown, answers }
+        let (revision, mirrored, provisional_spawns, leaving, unshown, answers) = Default::default();
+        Self {
+            client,
+            is_adopted: false,
+            is_draining: false,
+            revision,
+            mirrored,
+            provisional_spawns,
+            leaving,
+            unshown,
+            answers,
+        }
     }
 }
 
@@ -97,18 +114,27 @@ pub(crate) fn mirror<T: Component<Mutability = Mutable> + Replicate + Default>(
     };
 }
 
-/// Proposes the game's changes to `from = owner` fields.
-pub(crate) fn capture<T: Component + Replicate>(
+/// Proposes the game's changes to `from = owner` fields. One that must wait for room is proposed again in the next
+/// frame, and one that can never be sent is undone.
+pub(crate) fn propose<T: Component<Mutability = Mutable> + Replicate>(
     mut client: ResMut<NetClient>,
-    written: Query<(&NetEntity, Ref<T>), With<Owned>>,
+    mut owned: Query<(Entity, &NetEntity, &mut T), With<Owned>>,
+    mut waiting: Local<BTreeSet<Entity>>,
 ) {
     if !client.can_write::<T>() {
         return;
     }
-    for (entity, value) in written.iter().filter(|(_, value)| value.is_changed()) {
-        client
-            .set(entity.0, &*value)
-            .unwrap_or_else(|cause| tracing::debug!("a write to entity {} is not sent: {cause}", entity.0));
+    let waited = std::mem::take(&mut *waiting);
+    for (entity, &NetEntity(id), mut value) in &mut owned {
+        match (value.is_changed() || waited.contains(&entity)).then(|| client.set(id, &*value)) {
+            // The game may add a component to its own copy, and a connection may end.
+            None | Some(Ok(()) | Err(SetError::NotOwned(_) | SetError::Send(SendError::NotJoined))) => {}
+            Some(Err(SetError::Send(SendError::Backlog))) => _ = waiting.insert(entity),
+            Some(Err(cause)) => {
+                tracing::error!("a write to entity {id} is undone: {cause}");
+                client.get_into(id, &mut *value);
+            }
+        }
     }
 }
 
@@ -117,8 +143,28 @@ pub(crate) fn receive(world: &mut World) {
     if !std::mem::replace(&mut world.resource_mut::<NetClient>().is_adopted, true) {
         presence::reset(world, is_remote);
     }
-    world.resource_mut::<NetClient>().receive(now);
+    catch_up_with_registry(world, is_remote);
+    if let Some(mut client) = world.get_resource_mut::<NetClient>() {
+        client.receive(now);
+    }
     drain(world);
+    if NetMode::of(world) == NetMode::Client {
+        Phase::Show.run(world);
+    }
+}
+
+/// Gives the client the types that were registered since it was made, and its copies the components of those types.
+fn catch_up_with_registry(world: &mut World, is_remote: bool) {
+    let registry = world.resource::<Registry>();
+    let Some(client) = world.get_resource::<NetClient>() else { return };
+    let Some((revision, protocol)) = registry.news(client.revision) else { return };
+    let (new_mirrors, mirrored) = (registry.mirrors[client.mirrored..].to_vec(), registry.mirrors.len());
+    let mut client = world.resource_mut::<NetClient>();
+    (client.revision, client.mirrored) = (revision, mirrored);
+    assert_extended(client.extend_protocol(protocol));
+    for id in client.entities().filter(|_| is_remote).collect::<Vec<_>>() {
+        presence::mirror_all(world, id, &new_mirrors);
+    }
 }
 
 /// Deals with all notices. When an observer's action calls it from within, the outer call goes on with them.
@@ -224,6 +270,11 @@ fn fire_unshown(world: &mut World, provisional: NetId, real: NetId) {
     }
 }
 
-pub(crate) fn send(mut client: ResMut<NetClient>) {
-    client.send();
+pub(crate) fn send(world: &mut World) {
+    // A frame may have had no tick to take its presses, which the next frame might overwrite.
+    Phase::Hand.run(world);
+    if NetMode::of(world) == NetMode::Client {
+        Phase::Propose.run(world);
+    }
+    world.resource_mut::<NetClient>().send();
 }

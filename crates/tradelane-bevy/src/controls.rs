@@ -1,10 +1,13 @@
 //! A player's inputs, from the component that it sets to the one that a tick reads.
 
+use bevy_ecs::lifecycle::HookContext;
 use bevy_ecs::prelude::*;
+use bevy_ecs::world::DeferredWorld;
 use tradelane::{NetId, PredictError, Replicate, Simulation};
 
 use crate::client::{NetClient, Owned};
 use crate::entities::NetEntity;
+use crate::registry::{Registry, Use};
 use crate::server::{NetServer, Replicated};
 
 /// What the player asks of an [`Owned`] entity, on every tick until it is changed. Write it in any schedule.
@@ -12,7 +15,11 @@ use crate::server::{NetServer, Replicated};
 /// The binding takes each `#[replicate(press)]` field that is true, before each tick and at the end of each frame,
 /// and **sets it back to false**. So each write of `true` is true for exactly one tick at any frame rate, whether
 /// the game leaves it or writes `false` on the next frame. Several writes between two ticks count as one.
+///
+/// # Panics
+/// Inserting it panics unless `I` is a registered input.
 #[derive(Component, Clone, Debug, Default)]
+#[component(on_add = assert_is_input::<I>)]
 pub struct Controls<I: Send + Sync + 'static>(pub I);
 
 /// The input of the tick that [`Simulate`](crate::Simulate) is running, on both sides and in replays. Have the body
@@ -20,17 +27,21 @@ pub struct Controls<I: Send + Sync + 'static>(pub I);
 #[derive(Component, Clone, Debug, Default)]
 pub struct TickInput<I: Send + Sync + 'static>(pub I);
 
+/// Nothing would read an input of another type.
+pub(crate) fn assert_is_input<I: 'static>(world: DeferredWorld, _: HookContext) {
+    let name = std::any::type_name::<I>();
+    assert!(
+        world.get_resource::<Registry>().is_none_or(|registry| registry.has::<I>(Use::Controls)),
+        "`{name}` is not an input: add `app.input::<{name}>()`, or `predict` a component that takes it"
+    );
+}
+
 pub(crate) fn report(entity: NetId, outcome: Result<(), PredictError>) {
     match outcome {
         // A host's world is ahead of its client, and a game may add components to its own copy.
         Ok(()) | Err(PredictError::NotOwned(_) | PredictError::NotHere(_) | PredictError::NotTracked(_)) => {}
         Err(cause) => tracing::error!("entity {entity} is not predicted: {cause}"),
     }
-}
-
-/// For a frame with no tick, whose presses the next frame might overwrite.
-pub(crate) fn hand_over_all(world: &mut World) {
-    crate::ticks::Phase::Hand.run(world);
 }
 
 pub(crate) fn hand_over<I: Replicate + Default + Send + Sync>(

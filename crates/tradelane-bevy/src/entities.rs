@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use bevy_ecs::entity::EntityHashMap;
 use bevy_ecs::lifecycle::HookContext;
 use bevy_ecs::prelude::*;
 use bevy_ecs::world::DeferredWorld;
-use tradelane::{Adapter, Handle, HandleRef, NetId};
+use tradelane::{Handle, NetId};
 
 /// An entity's network id, which the binding inserts on the server and on clients.
 #[derive(Component, Debug, PartialEq, Eq)]
@@ -19,10 +20,15 @@ impl NetEntity {
     }
 }
 
+/// On a server, marks each entity that has ever had a [`NetEntity`].
+#[derive(Component)]
+pub(crate) struct WasReplicated;
+
 /// Finds the Bevy entity for a network id.
 #[derive(Resource, Default)]
 pub struct NetEntities {
     by_id: BTreeMap<NetId, Entity>,
+    ids: EntityHashMap<NetId>,
     /// Ids whose entities have gone since the last frame.
     pub(crate) unlinked: Vec<(NetId, Entity)>,
 }
@@ -33,6 +39,11 @@ impl NetEntities {
         self.by_id.get(&id).copied()
     }
 
+    /// Unlike a query in one of the game's systems, this finds disabled entities too.
+    pub(crate) fn id(&self, entity: Entity) -> Option<NetId> {
+        self.ids.get(&entity).copied()
+    }
+
     pub(crate) fn all(&self) -> Vec<Entity> {
         self.by_id.values().copied().collect()
     }
@@ -40,7 +51,9 @@ impl NetEntities {
 
 fn link(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
     if let Some(&NetEntity(id)) = world.get(entity) {
-        world.resource_mut::<NetEntities>().by_id.insert(id, entity);
+        let mut entities = world.resource_mut::<NetEntities>();
+        entities.by_id.insert(id, entity);
+        entities.ids.insert(entity, id);
     }
 }
 
@@ -49,52 +62,11 @@ fn unlink(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
         && let Some(mut entities) = world.get_resource_mut::<NetEntities>()
     {
         entities.by_id.remove(&id);
+        entities.ids.remove(&entity);
         entities.unlinked.push((id, entity));
     }
 }
 
 pub(crate) fn handle(entity: Entity) -> Handle {
     Handle(entity.to_bits())
-}
-
-/// Maps an `Entity` field to the same entity on each machine: `#[replicate(with = Mapped)]`.
-///
-/// Where its target is not replicated, an `Option<Entity>` is `None`, and an `Entity` is
-/// `Entity::PLACEHOLDER`, also within a `Vec`. The field changes by itself as the target comes and goes.
-pub struct Mapped;
-
-impl Adapter<Option<Entity>> for Mapped {
-    type Wire = HandleRef;
-
-    fn to_wire(entity: &Option<Entity>) -> HandleRef {
-        HandleRef(entity.filter(|&entity| entity != Entity::PLACEHOLDER).map(handle))
-    }
-
-    fn from_wire(HandleRef(handle): HandleRef) -> Option<Entity> {
-        handle.and_then(|Handle(bits)| Entity::try_from_bits(bits))
-    }
-}
-
-impl Adapter<Entity> for Mapped {
-    type Wire = HandleRef;
-
-    fn to_wire(entity: &Entity) -> HandleRef {
-        Self::to_wire(&Some(*entity))
-    }
-
-    fn from_wire(handle: HandleRef) -> Entity {
-        <Self as Adapter<Option<Entity>>>::from_wire(handle).unwrap_or(Entity::PLACEHOLDER)
-    }
-}
-
-impl Adapter<Vec<Entity>> for Mapped {
-    type Wire = Vec<HandleRef>;
-
-    fn to_wire(entities: &Vec<Entity>) -> Vec<HandleRef> {
-        entities.iter().map(<Self as Adapter<Entity>>::to_wire).collect()
-    }
-
-    fn from_wire(handles: Vec<HandleRef>) -> Vec<Entity> {
-        handles.into_iter().map(<Self as Adapter<Entity>>::from_wire).collect()
-    }
 }

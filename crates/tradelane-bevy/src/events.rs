@@ -7,6 +7,7 @@ use bevy_ecs::prelude::*;
 use tradelane::{ClientId, NetId, Replicate, SendError, Server, To};
 
 use crate::client::NetClient;
+use crate::ending::Ended;
 use crate::entities::{NetEntities, NetEntity};
 use crate::server::NetServer;
 
@@ -43,6 +44,37 @@ pub struct Sent<E: Send + Sync + 'static> {
     pub target: Option<Entity>,
 }
 
+/// Triggered where an event was sent from, if it could not be. A server's is triggered at the end of the frame.
+#[derive(Event, Debug)]
+#[non_exhaustive]
+pub struct NotSent<E: Send + Sync + 'static> {
+    /// What was to be sent.
+    pub event: E,
+    /// What it was aimed at.
+    pub target: Option<Entity>,
+    /// Why it was not sent.
+    pub cause: NotSentCause,
+}
+
+impl<E: Replicate + Send + Sync> NotSent<E> {
+    fn report(self) -> impl FnOnce(&mut World) {
+        tracing::error!("the event `{}` was not sent: {}", E::name(), self.cause);
+        |world| world.trigger(self)
+    }
+}
+
+/// Why an event was [`NotSent`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum NotSentCause {
+    /// The target is not replicated, or was despawned before this frame.
+    #[error("its target is not replicated")]
+    TargetNotReplicated,
+    /// The server or the client refused it.
+    #[error(transparent)]
+    Refused(#[from] SendError),
+}
+
 /// Where an event comes from.
 pub(crate) enum Source {
     Server,
@@ -71,16 +103,17 @@ impl Triggers {
     }
 }
 
-type Sending = Box<dyn FnOnce(&mut Server, Option<NetId>) -> Result<(), SendError> + Send + Sync>;
+/// Sends one event, given its target's id. If it cannot, it queues the event's [`NotSent`].
+type Sending = Box<dyn FnOnce(&mut Server, Result<Option<NetId>, NotSentCause>, &mut Commands) + Send + Sync>;
 
-/// The server's events wait for the end of the frame, when their targets have ids and owners.
+/// The server's events wait for the end of the frame, when their targets have ids and audiences.
 #[derive(Resource, Default)]
 pub(crate) struct Outgoing(Vec<(Option<Entity>, Sending)>);
 
-/// Sends events. One that cannot be sent is logged as an error; call the [`NetServer`] or the
-/// [`NetClient`] itself to handle that.
+/// Sends events. One that cannot be sent is logged as an error, and comes back as [`NotSent`].
 pub trait SendEvents {
-    /// From the server to players, aimed at an entity or at `None`.
+    /// From the server to players, aimed at an entity or at `None`. One with a target goes to those who see that at
+    /// the end of the frame, or who saw it as it ended, if it was despawned in this frame.
     fn send_to_clients<E: Replicate + Clone + Send + Sync>(
         &mut self,
         to: impl Into<To>,
@@ -103,11 +136,14 @@ impl SendEvents for Commands<'_, '_> {
         self.queue(move |world: &mut World| {
             let echo = Sent { event: event.clone(), target };
             if world.contains_resource::<NetServer>() {
-                let send = move |server: &mut Server, target| match target {
-                    Some(target) => server.send_event_at(target, to, &event),
-                    None => server.send_event(to, &event),
-                };
-                world.resource_mut::<Outgoing>().0.push((target, Box::new(send)));
+                let send: Sending = Box::new(move |server, id, commands| {
+                    let outcome = id.and_then(|id| match id {
+                        Some(id) => Ok(server.send_event_at(id, to, &event)?),
+                        None => Ok(server.send_event(to, &event)?),
+                    });
+                    outcome.unwrap_or_else(|cause| commands.queue(NotSent { event, target, cause }.report()));
+                });
+                world.resource_mut::<Outgoing>().0.push((target, send));
             }
             world.trigger(echo);
         });
@@ -116,33 +152,30 @@ impl SendEvents for Commands<'_, '_> {
     fn send_to_server<E: Replicate + Clone + Send + Sync>(&mut self, target: impl Into<Option<Entity>>, event: E) {
         let target = target.into();
         self.queue(move |world: &mut World| {
-            let id = target.map(|target| world.get::<NetEntity>(target).map(NetEntity::id));
-            let outcome = world.get_resource_mut::<NetClient>().map(|mut client| match id {
-                Some(Some(id)) => client.send_event_at(id, &event).map_err(|cause| cause.to_string()),
-                Some(None) => Err("its target is not replicated".into()),
-                None => client.send_event(&event).map_err(|cause| cause.to_string()),
+            let id = id_of(target, |target| world.get(target).map(NetEntity::id));
+            let outcome = world.get_resource_mut::<NetClient>().map(|mut client| match id? {
+                Some(id) => Ok(client.send_event_at(id, &event)?),
+                None => Ok(client.send_event(&event)?),
             });
             match outcome {
-                Some(Err(cause)) => tracing::error!("an event was not sent: {cause}"),
+                Some(Err(cause)) => NotSent { event, target, cause }.report()(world),
                 _ => world.trigger(Sent { event, target }),
             }
         });
     }
 }
 
+fn id_of(target: Option<Entity>, find: impl FnOnce(Entity) -> Option<NetId>) -> Result<Option<NetId>, NotSentCause> {
+    target.map(|target| find(target).ok_or(NotSentCause::TargetNotReplicated)).transpose()
+}
+
 pub(crate) fn send_outgoing(
+    mut commands: Commands,
     mut server: ResMut<NetServer>,
     mut outgoing: ResMut<Outgoing>,
-    entities: Res<NetEntities>,
-    ids: Query<&NetEntity>,
+    (entities, ended): (Res<NetEntities>, Res<Ended>),
 ) {
     for (target, send) in outgoing.0.drain(..) {
-        let just_despawned =
-            |target| entities.unlinked.iter().rfind(|(_, entity)| *entity == target).map(|(id, _)| *id);
-        match target.map(|target| ids.get(target).ok().map(NetEntity::id).or_else(|| just_despawned(target))) {
-            Some(None) => tracing::error!("an event was not sent: its target is not replicated"),
-            id => send(&mut server, id.flatten())
-                .unwrap_or_else(|cause| tracing::error!("an event was not sent: {cause}")),
-        }
+        send(&mut server, id_of(target, |target| entities.id(target).or_else(|| ended.id(target))), &mut commands);
     }
 }

@@ -1,20 +1,19 @@
 //! Replicating `ChildOf`, by way of a component that can travel.
 
 use bevy_ecs::prelude::*;
-use tradelane::Replicate;
+use tradelane::{EntityError, NetId, Replicate, Server};
 
-use crate::changes::Changes;
-use crate::entities::{Mapped, NetEntity};
+use crate::capture;
+use crate::entities::NetEntity;
+use crate::references::Mapped;
 
 /// On the wire it is the engine's `Parent`.
 #[derive(Component, Replicate, Default)]
 pub(crate) struct Parent(#[replicate(with = Mapped)] Option<Entity>);
 
-pub(crate) fn capture(mut commands: Commands, mut changes: Changes<ChildOf>) {
-    changes.for_each(|entity, _, child_of| match child_of {
-        Some(child_of) => _ = commands.entity(entity).insert(Parent(Some(child_of.parent()))),
-        None => _ = commands.entity(entity).remove::<Parent>(),
-    });
+/// A server's world has no `Parent`: the engine's is written from `ChildOf`.
+pub(crate) fn write(server: &mut Server, id: NetId, child_of: Option<&ChildOf>) -> Result<(), EntityError> {
+    capture::write(server, id, child_of.map(|child_of| Parent(Some(child_of.parent()))).as_ref())
 }
 
 /// Makes a client's `ChildOf` what the server says.

@@ -27,28 +27,34 @@
 //! game's [`Simulate`] schedule. It [acts](Act), the server answers a [`Requested`], and the game draws [`Drawn`].
 //!
 //! Writes are found by Bevy's change detection, so one through `bypass_change_detection` or interior
-//! mutability needs a `set_changed`. An entity that a client spawns is its own, and never replicates.
+//! mutability needs a `set_changed`. An entity that a client spawns is its own, and never replicates. Disabled
+//! entities are replicated, stepped and drawn like any other.
 
 mod acting;
 mod audience;
 mod bodies;
+mod capture;
 mod changes;
 mod client;
 mod controls;
 mod drawn;
 mod drive;
+mod ending;
 mod entities;
 mod events;
 mod hierarchy;
+mod ids;
 mod mode;
 mod players;
 mod plugin;
 mod poses;
 mod predict;
 mod presence;
+mod references;
 mod register;
 mod registry;
 mod requests;
+mod schedules;
 mod server;
 mod simulate;
 mod this_tick;
@@ -61,14 +67,15 @@ pub use client::{ClientMessage, Corrected, NetClient, Owned};
 pub use controls::{Controls, TickInput};
 pub use drawn::{Drawable, Drawn};
 pub use drive::Drive;
-pub use entities::{Mapped, NetEntities, NetEntity};
-pub use events::{FromClient, FromServer, SendEvents, Sent};
+pub use entities::{NetEntities, NetEntity};
+pub use events::{FromClient, FromServer, NotSent, NotSentCause, SendEvents, Sent};
 pub use mode::{NetMode, has_authority, has_display, is_client};
 pub use players::{Connection, Connections, PlayerCharacter, PlayerInfo, Rooms, Viewpoints};
 pub use plugin::{NetSystems, TradelanePlugin};
 pub use poses::{DrawOrigin, DrawnPose};
 pub use predict::StepContext;
 pub use presence::{Departed, Provisional};
+pub use references::Mapped;
 pub use register::ReplicateApp;
 pub use requests::Requested;
 pub use server::{NetServer, Replicated, ServerMessage, TearAway};

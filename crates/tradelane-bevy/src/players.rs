@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use bevy_ecs::prelude::*;
-use tradelane::limits::MAX_PLAYER_NAME_BYTES;
+use tradelane::limits::{MAX_PLAYER_NAME_BYTES, MAX_VIEWPOINTS};
 use tradelane::{ClientId, Replicate, Room, Viewpoint};
 
-use crate::audience::Owner;
+use crate::audience::{Audiences, Owner};
 use crate::changes::Newcomers;
 use crate::entities::NetEntity;
 use crate::server::{NetServer, Replicated};
@@ -69,6 +69,7 @@ pub(crate) fn on_joined(world: &mut World, client: ClientId) {
     let Some(name) = world.resource::<NetServer>().player(client).map(|player| player.name().to_string()) else {
         return;
     };
+    world.resource_mut::<Audiences>().on_joined();
     let info = world.spawn((Replicated, Owner(client), PlayerInfo { client: Some(client), name, ping_ms: 0 })).id();
     let character = world.spawn((Replicated, Owner(client))).id();
     let connection = world.spawn((Viewpoints(vec![character]), Rooms::default())).id();
@@ -115,27 +116,30 @@ pub(crate) fn update_pings(
     }
 }
 
+type View = (&'static Connection, Option<Ref<'static, Viewpoints>>, Option<Ref<'static, Rooms>>);
+
+/// A connection that lacks one of the two components has no viewpoints, or no rooms.
 pub(crate) fn sync_views(
     mut server: ResMut<NetServer>,
-    connections: Query<(&Connection, Ref<Viewpoints>, Ref<Rooms>)>,
+    connections: Query<View>,
     ids: Query<&NetEntity>,
     newcomers: Res<Newcomers>,
     mut eyes: Local<Vec<Viewpoint>>,
 ) {
+    // The engine refuses these only for a player who has just left.
     for (&Connection { client, .. }, viewpoints, rooms) in &connections {
-        let mut outcome = Ok(());
-        if viewpoints.is_changed() || !newcomers.0.is_empty() {
+        if viewpoints.as_ref().is_none_or(Ref::is_changed) || !newcomers.0.is_empty() {
             eyes.clear();
-            eyes.extend(ids.iter_many(&viewpoints.0).map(|entity| Viewpoint::Entity(entity.0)));
-            outcome = server.set_viewpoints(client, &eyes);
+            let entities = viewpoints.iter().flat_map(|viewpoints| &viewpoints.0);
+            eyes.extend(ids.iter_many(entities).map(|entity| Viewpoint::Entity(entity.0)));
+            if eyes.len() > MAX_VIEWPOINTS {
+                tracing::error!("client {client} sees from only the first {MAX_VIEWPOINTS} of its viewpoints");
+                eyes.truncate(MAX_VIEWPOINTS);
+            }
+            server.set_viewpoints(client, &eyes).ok();
         }
-        if rooms.is_changed() {
-            outcome = outcome.and(server.set_rooms(client, rooms.0.iter().copied()));
-        }
-        if let Err(cause) = outcome
-            && server.player(client).is_some()
-        {
-            tracing::error!("the view of client {client} is not set: {cause}");
+        if rooms.as_ref().is_none_or(Ref::is_changed) {
+            server.set_rooms(client, rooms.iter().flat_map(|rooms| &rooms.0).copied()).ok();
         }
     }
 }

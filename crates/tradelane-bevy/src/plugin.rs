@@ -4,16 +4,18 @@ use bevy_app::{App, Last, Plugin, PreUpdate, RunFixedMainLoop};
 use bevy_ecs::prelude::*;
 use tradelane::Protocol;
 
-use crate::audience::{self, Importance, InRoom, NetVisibility, SendRate, Viewers};
+use crate::audience::{self, Audiences, InRoom, Locators, LostParent, NetVisibility, OwnedBy, Owner, Viewers, watch};
 use crate::changes::Newcomers;
 use crate::client::{self, ClientMessage};
+use crate::ending::{self, Ended};
 use crate::entities::NetEntities;
 use crate::events::{self, Outgoing, Triggers};
-use crate::hierarchy::{self, Parent};
+use crate::ids;
 use crate::mode::is_client;
 use crate::players::{self, Connections, PlayerInfo};
-use crate::register::ReplicateApp;
+use crate::register::{self, ReplicateApp};
 use crate::registry::Registry;
+use crate::schedules::{Phase, add_in_turn, unfiltered};
 use crate::server::{self, NetServer, ServerMessage};
 use crate::simulate::Simulate;
 use crate::ticks::{self, NetTick};
@@ -30,10 +32,6 @@ pub enum NetSystems {
     Send,
 }
 
-/// Where each registered type's systems go, within [`NetSystems::Send`].
-#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Capture;
-
 /// Adds the binding. The app needs Bevy's `TimePlugin` too.
 #[derive(Default)]
 pub struct TradelanePlugin {
@@ -43,25 +41,12 @@ pub struct TradelanePlugin {
 
 impl Plugin for TradelanePlugin {
     fn build(&self, app: &mut App) {
-        let is_server = resource_exists::<NetServer>;
-        let settings = (
-            audience::sync_owners,
-            audience::sync::<NetVisibility>,
-            audience::sync::<Viewers>,
-            audience::sync::<InRoom>,
-            audience::sync::<SendRate>,
-            audience::sync::<Importance>,
-            players::sync_views,
-        );
-        let before_capture = (server::begin_frame, settings.chain(), players::update_pings, hierarchy::capture).chain();
-        let after_capture = (events::send_outgoing, server::end_frame).chain();
-        let send = (
-            before_capture.before(Capture).run_if(is_server),
-            (after_capture.run_if(is_server), client::send.run_if(is_client)).chain().after(Capture),
-        );
         app.insert_resource(Registry::new(self.protocol.clone()))
             .init_resource::<NetEntities>()
             .init_resource::<Newcomers>()
+            .init_resource::<Ended>()
+            .init_resource::<Audiences>()
+            .init_resource::<Locators>()
             .init_resource::<Connections>()
             .init_resource::<Triggers>()
             .init_resource::<Outgoing>()
@@ -69,16 +54,23 @@ impl Plugin for TradelanePlugin {
             .add_message::<ClientMessage>()
             .init_schedule(NetTick)
             .init_schedule(Simulate)
-            .add_systems(
-                PreUpdate,
-                (server::receive.run_if(is_server), client::receive.run_if(is_client))
-                    .chain()
-                    .in_set(NetSystems::Receive),
-            )
+            .add_observer(audience::note_lost_parent);
+        unfiltered(app.world_mut(), |world| _ = world.add_observer(ending::keep_last_state));
+
+        let is_server = resource_exists::<NetServer>;
+        let receive = (server::receive.run_if(is_server), client::receive.run_if(is_client));
+        let send = (server::send.run_if(is_server), client::send.run_if(is_client));
+        app.add_systems(PreUpdate, receive.chain().in_set(NetSystems::Receive))
             .add_systems(RunFixedMainLoop, ticks::run)
-            .configure_sets(Last, Capture.in_set(NetSystems::Send))
-            .add_systems(Last, send.in_set(NetSystems::Send))
-            .replicate::<PlayerInfo>()
-            .replicate::<Parent>();
+            .add_systems(Last, (ApplyDeferred, send.chain()).chain().in_set(NetSystems::Send));
+
+        add_in_turn(app, Phase::Capture, (ids::assign, players::update_pings).chain());
+        let links = (watch::<Owner>, watch::<OwnedBy>, watch::<ChildOf>, watch::<LostParent>);
+        let settings = (watch::<NetVisibility>, watch::<Viewers>, watch::<InRoom>);
+        let audiences = (links, settings, audience::sync, audience::sync_priorities, players::sync_views);
+        // The game's observers of `NotSent` must not run before the send.
+        let last = (events::send_outgoing, ids::release_and_send).chain_ignore_deferred();
+        add_in_turn(app, Phase::Audience, (audiences.chain(), last).chain());
+        register::replicate_hierarchy(app.replicate::<PlayerInfo>());
     }
 }

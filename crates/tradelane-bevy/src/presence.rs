@@ -67,7 +67,10 @@ pub(crate) fn on_spawned(world: &mut World, id: NetId, is_remote: bool) {
         }
         (false, false) => world.resource::<NetEntities>().get(id),
         (true, false) => Some(world.spawn(NetEntity(id)).id()),
-        (true, true) => Some(world.spawn((NetEntity(id), Provisional, OnStage(id))).id()),
+        (true, true) => {
+            with_client(world, |client| client.provisional_spawns += 1);
+            Some(world.spawn((NetEntity(id), Provisional, OnStage(id))).id())
+        }
     };
     entity.inspect(|&entity| with_client(world, |client| client.handles().bind(id, handle(entity))));
 }
@@ -84,10 +87,13 @@ pub(crate) fn on_replaced(world: &mut World, provisional: NetId, real: NetId) {
     world.entity_mut(entity).remove::<(NetEntity, Provisional)>();
     world.get_entity_mut(entity).map(|mut copy| _ = copy.insert((NetEntity(real), OnStage(real)))).unwrap_or_default();
     // No notice tells of a component that only the forecast had.
-    for mirror in world.resource::<Registry>().mirrors.clone() {
-        if world.get_entity(entity).is_ok() && world.contains_resource::<NetClient>() {
-            mirror(world, real, entity);
-        }
+    mirror_all(world, real, &world.resource::<Registry>().mirrors.clone());
+}
+
+/// Runs each of `mirrors` for as long as the game's observers leave the copy and the client in the world.
+pub(crate) fn mirror_all(world: &mut World, id: NetId, mirrors: &[fn(&mut World, NetId, Entity)]) {
+    for mirror in mirrors {
+        find(world, id).map(|copy| copy.id()).inspect(|&copy| mirror(world, id, copy));
     }
 }
 

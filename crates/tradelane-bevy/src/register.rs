@@ -1,28 +1,38 @@
 //! Registering a game's types with an app.
 
-use bevy_app::{App, Last, PreUpdate};
+use std::any::type_name;
+
+use bevy_app::App;
 use bevy_ecs::component::Mutable;
 use bevy_ecs::prelude::*;
 use tradelane::{Action, ComponentKind, Posed, Position, Predicted, Protocol, Replicate, Tuning};
 
-use crate::audience::{self, Locator};
+use crate::audience::{self, Locators};
 use crate::drawn::{self, Drawable};
 use crate::events::Triggers;
-use crate::mode::{is_client, is_remote};
-use crate::plugin::{Capture, NetSystems};
+use crate::hierarchy::{self, Parent};
+use crate::mode::is_remote;
+use crate::plugin::NetSystems;
 use crate::poses::DrawOrigin;
 use crate::predict::{self, StepContext};
-use crate::registry::{Handlers, NO_PLUGIN, Registry, Use, add_in_turn, declare, is_first};
+use crate::registry::{Handlers, NO_PLUGIN, Registry, Use, declare, is_first};
 use crate::requests::Askers;
+use crate::schedules::{Phase, add_in_turn};
 use crate::server::NetServer;
-use crate::ticks::{self, NetTick, Phase};
-use crate::{client, controls, drive, poses, server, simulate};
+use crate::ticks::{self, NetTick};
+use crate::{capture, client, controls, drive, poses, server, simulate};
 
 /// Registers types with an app. The methods named like those of [`Protocol`] mean the same, and make
 /// the events arrive as [`FromServer`](crate::FromServer) and [`FromClient`](crate::FromClient).
 ///
+/// Registering a type again in the same way does nothing, and ways that combine do so in any order. Ways that conflict
+/// are an error from [`Server::new`](tradelane::Server::new) and [`Client::new`](tradelane::Client::new).
+///
 /// # Panics
 /// Each method panics if [`TradelanePlugin`](crate::TradelanePlugin) was not added first.
+///
+/// A server or a client that was made before a registration gets it in the next frame, through its `extend_protocol`.
+/// That frame panics if it cannot take it.
 pub trait ReplicateApp {
     /// Mirrors `T` from the server's [`Replicated`](crate::Replicated) entities to clients, and its
     /// `from = owner` fields back from the owner.
@@ -45,8 +55,13 @@ pub trait ReplicateApp {
     /// To observe an event that it emits, register that with the app too.
     ///
     /// # Panics
-    /// If `T` is simulated.
+    /// If `T` is simulated, or if `context` would replace a [`StepContext`] that the app has.
     fn predict<T>(&mut self, context: T::Context) -> &mut Self
+    where
+        T: Drawable + Predicted<Input: Send + Sync, Context: Sized + Send + Sync>;
+
+    /// Like [`predict`](Self::predict), with the [`StepContext`] that another registration or the game inserts.
+    fn predict_in_shared_context<T>(&mut self) -> &mut Self
     where
         T: Drawable + Predicted<Input: Send + Sync, Context: Sized + Send + Sync>;
 
@@ -54,7 +69,7 @@ pub trait ReplicateApp {
     /// each tick, and both sides round and commit it afterwards.
     ///
     /// # Panics
-    /// If `T` is predicted by its own step.
+    /// If `T` is predicted by its own step. If `T` has a `from = owner` field, the app panics as its client joins.
     fn simulate<T: Drawable>(&mut self) -> &mut Self;
 
     /// Carries an owner's [`Controls<I>`](crate::Controls) to the entity's [`TickInput<I>`](crate::TickInput).
@@ -70,7 +85,11 @@ pub trait ReplicateApp {
     fn command<C: Replicate + Send + Sync>(&mut self) -> &mut Self;
 
     /// Places each replicated entity that has a `T`, for ranges and priorities. `T` need not replicate.
-    fn place_by<T: Component>(&mut self, position: fn(&T) -> Position) -> &mut Self;
+    ///
+    /// # Panics
+    /// If `T` is placed by another function, or is [posed](Self::posed).
+    fn place_by<T: Component>(&mut self, position: impl Fn(&T) -> Position + Copy + Send + Sync + 'static)
+    -> &mut Self;
 
     /// See [`Protocol::server_event`].
     fn server_event<E: Replicate + Send + Sync>(&mut self) -> &mut Self;
@@ -94,6 +113,25 @@ pub trait ReplicateApp {
     fn protocol(&self) -> Protocol;
 }
 
+/// Has clients copy `T` into their worlds. Returns false if they do already.
+fn mirror<T: Component<Mutability = Mutable> + Replicate + Default>(app: &mut App) -> bool {
+    let Registry { components, mirrors, .. } = declare(app, Protocol::component::<T>);
+    let handlers = Handlers {
+        overwrite: client::overwrite::<T>,
+        mirror: client::mirror::<T>,
+        apply_write: server::apply_write::<T>,
+    };
+    let is_new = components.insert(ComponentKind::of::<T>(), handlers).is_none();
+    mirrors.extend(is_new.then_some(handlers.mirror));
+    is_new
+}
+
+pub(crate) fn replicate_hierarchy(app: &mut App) {
+    mirror::<Parent>(app);
+    Registry::of(app).writers.push(|entity, server, id| _ = hierarchy::write(server, id, entity.get()));
+    add_in_turn(app, Phase::Capture, capture::system(hierarchy::write));
+}
+
 fn declare_event<E: Replicate + Send + Sync>(app: &mut App, add: fn(Protocol) -> Protocol) -> &mut App {
     declare(app, add);
     app.world_mut().resource_mut::<Triggers>().add::<E>();
@@ -105,20 +143,14 @@ fn declare_moving<T: Drawable>(app: &mut App, way: Use) -> bool {
     if !is_first::<T>(app.interpolate::<T>(), way) {
         return false;
     }
-    assert!(
-        is_first::<T>(app, Use::Moving),
-        "`{}` is both predicted and simulated: choose one",
-        std::any::type_name::<T>()
-    );
-    let show = predict::show_predicted::<T>.run_if(is_remote);
-    app.add_systems(PreUpdate, show.in_set(NetSystems::Receive).after(client::receive));
+    assert!(is_first::<T>(app, Use::Moving), "`{}` is both predicted and simulated: choose one", type_name::<T>());
+    add_in_turn(app, Phase::Show, predict::show_predicted::<T>);
     true
 }
 
 fn use_steps(app: &mut App) {
     if !std::mem::replace(&mut Registry::of(app).uses.steps, true) {
-        app.add_systems(NetTick, ticks::step.in_set(NetSystems::Step))
-            .add_systems(Last, controls::hand_over_all.run_if(is_client).in_set(NetSystems::Send));
+        app.add_systems(NetTick, ticks::step.in_set(NetSystems::Step));
     }
 }
 
@@ -140,19 +172,13 @@ fn use_controls<I: Replicate + Default + Send + Sync>(app: &mut App) {
 
 impl ReplicateApp for App {
     fn replicate<T: Component<Mutability = Mutable> + Replicate + Default>(&mut self) -> &mut Self {
-        let Registry { components, mirrors, .. } = declare(self, Protocol::component::<T>);
-        let handlers = Handlers {
-            overwrite: client::overwrite::<T>,
-            mirror: client::mirror::<T>,
-            apply_write: server::apply_write::<T>,
-        };
-        if components.insert(ComponentKind::of::<T>(), handlers).is_some() {
-            return self;
+        if mirror::<T>(self) {
+            let writers = &mut Registry::of(self).writers;
+            writers.push(|entity, server, id| _ = capture::write::<T>(server, id, entity.get()));
+            add_in_turn(self, Phase::Capture, capture::system(capture::write::<T>));
+            add_in_turn(self, Phase::Propose, client::propose::<T>);
         }
-        mirrors.push(handlers.mirror);
-        let captures =
-            (server::capture::<T>.run_if(resource_exists::<NetServer>), client::capture::<T>.run_if(is_remote));
-        add_in_turn(self, Last, captures.chain().in_set(Capture))
+        self
     }
 
     fn replicate_ordered<T: Component<Mutability = Mutable> + Replicate + Default>(&mut self) -> &mut Self {
@@ -171,15 +197,29 @@ impl ReplicateApp for App {
     fn posed<T: Drawable + Posed>(&mut self) -> &mut Self {
         declare(self.interpolate::<T>(), Protocol::posed::<T>);
         if is_first::<DrawOrigin>(self, Use::Posed) {
-            self.init_resource::<DrawOrigin>().add_systems(Phase::Centre, poses::move_origin);
+            add_in_turn(self.init_resource::<DrawOrigin>(), Phase::Centre, poses::move_origin);
         }
         if is_first::<T>(self, Use::Posed) {
-            add_in_turn(self, Phase::Draw, poses::draw::<T>).place_by::<T>(|body| body.pose().position.into());
+            add_in_turn(self, Phase::Draw, poses::draw::<T>);
+            self.place_by::<T>(|body| body.pose().position.into());
         }
         self
     }
 
     fn predict<T>(&mut self, context: T::Context) -> &mut Self
+    where
+        T: Drawable + Predicted<Input: Send + Sync, Context: Sized + Send + Sync>,
+    {
+        assert!(
+            size_of::<T::Context>() == 0 || !self.world().contains_resource::<StepContext<T::Context>>(),
+            "the app has a `StepContext<{}>` already: use `predict_in_shared_context::<{}>()`",
+            type_name::<T::Context>(),
+            type_name::<T>()
+        );
+        self.insert_resource(StepContext(context)).predict_in_shared_context::<T>()
+    }
+
+    fn predict_in_shared_context<T>(&mut self) -> &mut Self
     where
         T: Drawable + Predicted<Input: Send + Sync, Context: Sized + Send + Sync>,
     {
@@ -193,12 +233,13 @@ impl ReplicateApp for App {
             add_in_turn(self, Phase::Step, steps.chain());
             add_in_turn(self, Phase::Host, predict::step_on_client::<T>);
         }
-        self.insert_resource(StepContext(context))
+        self
     }
 
     fn simulate<T: Drawable>(&mut self) -> &mut Self {
         if declare_moving::<T>(self, Use::Simulated) {
             use_simulation(self);
+            add_in_turn(self, Phase::Choose, simulate::assert_has_no_owner_fields::<T>);
             add_in_turn(self, Phase::Choose, (simulate::mark::<T>, simulate::track::<T>.run_if(is_remote)).chain());
             add_in_turn(self, Phase::Load, simulate::restore::<T>.run_if(is_remote));
             add_in_turn(self, Phase::Commit, simulate::commit::<T>);
@@ -237,9 +278,14 @@ impl ReplicateApp for App {
         self
     }
 
-    fn place_by<T: Component>(&mut self, position: fn(&T) -> Position) -> &mut Self {
-        let place = audience::place::<T>.run_if(resource_exists::<NetServer>);
-        add_in_turn(self, Last, place.in_set(Capture)).insert_resource(Locator(position))
+    fn place_by<T: Component>(
+        &mut self,
+        position: impl Fn(&T) -> Position + Copy + Send + Sync + 'static,
+    ) -> &mut Self {
+        if self.world_mut().get_resource_mut::<Locators>().expect(NO_PLUGIN).add(position) {
+            add_in_turn(self, Phase::Capture, audience::place(position));
+        }
+        self
     }
 
     fn server_event<E: Replicate + Send + Sync>(&mut self) -> &mut Self {

@@ -5,9 +5,9 @@ use std::collections::{HashMap, HashSet};
 
 use bevy_app::App;
 use bevy_ecs::prelude::*;
-use bevy_ecs::schedule::{InternedScheduleLabel, ScheduleLabel};
-use bevy_ecs::system::ScheduleSystem;
-use tradelane::{Client, ComponentKind, FieldWrite, NetId, Protocol};
+use tradelane::{Client, ComponentKind, FieldWrite, NetId, Protocol, ProtocolError, Server};
+
+use crate::schedules::Phase;
 
 pub(crate) const NO_PLUGIN: &str = "add `TradelanePlugin` to the app before registering types with it";
 
@@ -47,9 +47,13 @@ pub(crate) struct Registry {
     pub components: HashMap<ComponentKind, Handlers>,
     /// Each component's, in a fixed order.
     pub mirrors: Vec<fn(&mut World, NetId, Entity)>,
+    /// For each component, in a fixed order, what gives a server an entity's value or its lack of one.
+    pub writers: Vec<fn(EntityRef, &mut Server, NetId)>,
     pub uses: Uses,
+    /// Counts the additions to `protocol`.
+    revision: u64,
     types: HashSet<(TypeId, Use)>,
-    turns: HashMap<InternedScheduleLabel, usize>,
+    pub turns: HashMap<Phase, usize>,
 }
 
 impl Registry {
@@ -60,29 +64,33 @@ impl Registry {
     pub fn of(app: &mut App) -> &mut Self {
         app.world_mut().get_resource_mut::<Self>().expect(NO_PLUGIN).into_inner()
     }
+
+    pub fn has<T: 'static>(&self, way: Use) -> bool {
+        self.types.contains(&(TypeId::of::<T>(), way))
+    }
+
+    /// The newest revision and its protocol, unless that is the `known` one.
+    pub fn news(&self, known: u64) -> Option<(u64, Protocol)> {
+        (known != self.revision).then(|| (self.revision, self.protocol.clone()))
+    }
 }
 
+/// Every registration is passed on, even of a known type, as it is the protocol that finds conflicts.
 pub(crate) fn declare(app: &mut App, add: impl FnOnce(Protocol) -> Protocol) -> &mut Registry {
     let registry = Registry::of(app);
     registry.protocol = add(std::mem::take(&mut registry.protocol));
+    registry.revision += 1;
     registry
+}
+
+/// A registration that a server or a client cannot take would otherwise be ignored.
+pub(crate) fn assert_extended(outcome: Result<(), ProtocolError>) {
+    if let Err(cause) = outcome {
+        panic!("{cause}. Register every type before making the server or the client from `app.protocol()`");
+    }
 }
 
 /// Notes a use of `T`, and returns whether it is new.
 pub(crate) fn is_first<T: 'static>(app: &mut App, way: Use) -> bool {
     Registry::of(app).types.insert((TypeId::of::<T>(), way))
-}
-
-#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
-struct Turn(usize);
-
-/// Adds systems after those of the types before, so that one run sends the same bytes as the next.
-pub(crate) fn add_in_turn<M>(
-    app: &mut App,
-    schedule: impl ScheduleLabel,
-    systems: impl IntoScheduleConfigs<ScheduleSystem, M>,
-) -> &mut App {
-    let turns = Registry::of(app).turns.entry(schedule.intern()).or_default();
-    let last = std::mem::replace(turns, *turns + 1);
-    app.add_systems(schedule, systems.in_set(Turn(last + 1)).after(Turn(last)))
 }

@@ -7,8 +7,10 @@ use std::marker::PhantomData;
 use bevy_ecs::prelude::*;
 use tradelane::{Action, ClientId, Request, Scene, Server};
 
+use crate::ending::Ended;
 use crate::entities::NetEntities;
-use crate::server::{self, NetServer};
+use crate::ids;
+use crate::server::NetServer;
 
 /// Triggered on the server for a player's action, just before the [`NetTick`](crate::NetTick) that it is for. An
 /// observer takes it as `mut` and answers it. One that none answers is refused.
@@ -115,7 +117,10 @@ fn ask<A: Action>(world: &mut World, request: Request) {
 fn answer(world: &mut World, request: Request, outcome: Result<Vec<Entity>, String>) {
     let outcome = outcome.map(|spawned| {
         // They are matched by their places, so none counts after a gap.
-        let ids: Vec<_> = spawned.iter().map_while(|&entity| server::name_now(world, entity)).collect();
+        let ids: Vec<_> = spawned
+            .iter()
+            .map_while(|&entity| ids::name_now(world, entity).or_else(|| world.resource::<Ended>().id(entity)))
+            .collect();
         spawned.get(ids.len()).inspect(|lost| tracing::error!("an action spawned {lost}, which is not `Replicated`"));
         ids
     });

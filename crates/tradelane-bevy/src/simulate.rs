@@ -9,8 +9,8 @@ use crate::controls::report;
 use crate::drawn::Drawable;
 use crate::entities::NetEntity;
 use crate::presence::{Departed, Provisional};
+use crate::schedules::Phase;
 use crate::server::{NetServer, Replicated};
-use crate::ticks::Phase;
 
 /// The game's own predicted tick. It runs once for each of a server's ticks, and on a client once for each live tick
 /// and each replayed one. A listen server runs only the server's.
@@ -101,6 +101,15 @@ pub(crate) fn mark<T: Drawable>(
     for entity in unmarked.iter().filter(|&entity| chosen.contains(entity)) {
         commands.entity(entity).try_insert(Simulated);
     }
+}
+
+/// A host checks this too, so that a game does not first fail for its guests.
+pub(crate) fn assert_has_no_owner_fields<T: Drawable>(client: Option<Res<NetClient>>) {
+    assert!(
+        !client.is_some_and(|client| client.can_write::<T>()),
+        "`{}` has a `from = owner` field, so it cannot be simulated too: move that to a component of its own",
+        T::name()
+    );
 }
 
 pub(crate) fn track<T: Drawable>(

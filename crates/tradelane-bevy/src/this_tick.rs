@@ -1,5 +1,6 @@
 //! What a simulating system reads about its tick.
 
+use std::marker::PhantomData;
 use std::time::Duration;
 
 use bevy_ecs::prelude::*;
@@ -7,7 +8,7 @@ use bevy_ecs::system::SystemParam;
 use tradelane::{Client, Hertz, Replicate, Scene, Server, Simulation, Tick};
 
 use crate::client::NetClient;
-use crate::entities::NetEntity;
+use crate::entities::NetEntities;
 use crate::server::NetServer;
 
 /// The tick that [`Simulate`](crate::Simulate) or [`NetTick`](crate::NetTick) is running, on either side. To cause
@@ -16,7 +17,8 @@ use crate::server::NetServer;
 pub struct ThisTick<'w, 's> {
     server: Option<Res<'w, NetServer>>,
     client: Option<Res<'w, NetClient>>,
-    ids: Query<'w, 's, &'static NetEntity>,
+    entities: Res<'w, NetEntities>,
+    state: PhantomData<&'s ()>,
 }
 
 impl ThisTick<'_, '_> {
@@ -48,14 +50,14 @@ impl ThisTick<'_, '_> {
     /// The server's [commands](crate::BodyCommands::command_body) of this type for an entity. Apply them before
     /// moving it. A client has only those for its own.
     pub fn commands<M: Replicate>(&self, entity: Entity) -> impl Iterator<Item = &M> {
-        let id = self.ids.get(entity).ok().map(NetEntity::id);
+        let id = self.entities.id(entity);
         let on_server = self.server().zip(id).into_iter().flat_map(|(server, id)| server.commands(id));
         on_server.chain(self.client().zip(id).into_iter().flat_map(|(client, id)| client.commands(id)))
     }
 
     /// Likewise its owner's [actions](crate::Act), unless they have been refused.
     pub fn actions<A: Replicate>(&self, body: Entity) -> impl Iterator<Item = &A> {
-        let id = self.ids.get(body).ok().map(NetEntity::id);
+        let id = self.entities.id(body);
         let on_server = self.server().zip(id).into_iter().flat_map(|(server, id)| server.actions(id));
         on_server.chain(self.client().zip(id).into_iter().flat_map(|(client, id)| client.actions(id)))
     }

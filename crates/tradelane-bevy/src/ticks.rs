@@ -6,6 +6,7 @@ use bevy_ecs::schedule::ScheduleLabel;
 use crate::client::{self, NetClient};
 use crate::mode::NetMode;
 use crate::registry::Registry;
+use crate::schedules::Phase;
 use crate::server::{self, NetServer};
 use crate::{requests, simulate};
 
@@ -13,35 +14,6 @@ use crate::{requests, simulate};
 /// otherwise the client's. It is never replayed, and does not run while the game is paused.
 #[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
 pub struct NetTick;
-
-/// The schedules that hold each registered type's systems. One exists only once it has a system.
-#[derive(ScheduleLabel, Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Phase {
-    /// Gives the client its controls.
-    Hand,
-    /// Gives the server its own inputs.
-    Drive,
-    /// Steps predicted components.
-    Step,
-    /// A tick of a listen server's own client, which leaves the world alone.
-    Host,
-    /// Says what is simulated.
-    Choose,
-    /// Before the game's simulation.
-    Load,
-    /// After it.
-    Commit,
-    /// Moves the origin, once a frame.
-    Centre,
-    /// Updates what is drawn.
-    Draw,
-}
-
-impl Phase {
-    pub fn run(self, world: &mut World) {
-        world.try_run_schedule(self).ok();
-    }
-}
 
 pub(crate) fn run(world: &mut World) {
     let uses = world.resource::<Registry>().uses;

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use bevy_app::App;
-
 use bevy_ecs::prelude::*;
+use bevy_ecs::world::DeferredWorld;
 use bevy_time::{TimePlugin, TimeUpdateStrategy};
-use tradelane::{Client, ClientConfig, ClientId, Hertz, Predicted, Replicate, Server, ServerConfig, Step};
+use tradelane::{Client, ClientConfig, ClientId, Hertz, Predicted, Replicate, Server, ServerConfig, Step, To};
 use tradelane_bevy::*;
 use tradelane_sim::{Link, Network};
 
@@ -46,6 +46,22 @@ pub struct Key {
 #[derive(Replicate, Clone)]
 pub struct Knock;
 
+/// For each [`Knock`] from the server, the coins in its target.
+#[derive(Resource, Default)]
+pub struct Knocks(pub Vec<Option<u32>>);
+
+pub fn note_knocks(app: &mut App) {
+    app.init_resource::<Knocks>().add_observer(|knock: On<FromServer<Knock>>, mut world: DeferredWorld| {
+        let coins = knock.target.and_then(|target| world.get::<Chest>(target)).map(|chest| chest.coins);
+        world.resource_mut::<Knocks>().0.push(coins);
+    });
+}
+
+pub fn knocks(apps: &mut Apps) -> &[Option<u32>] {
+    apps.run(20);
+    &apps.client.world().resource::<Knocks>().0
+}
+
 pub fn app() -> App {
     let mut app = App::new();
     app.add_plugins((TimePlugin, TradelanePlugin::default()))
@@ -67,7 +83,14 @@ pub struct Apps {
 
 impl Apps {
     pub fn new() -> Self {
-        let [server, client] = [(); 2].map(|()| app());
+        Self::with(|_| {})
+    }
+
+    /// Both apps have `more` too.
+    pub fn with(more: fn(&mut App)) -> Self {
+        let [mut server, mut client] = [(); 2].map(|()| app());
+        more(&mut server);
+        more(&mut client);
         let mut apps = Self { network: Network::new(1), server, client };
         apps.start();
         apps
@@ -75,10 +98,19 @@ impl Apps {
 
     /// Gives the apps a new server and a new client.
     pub fn start(&mut self) {
+        self.start_server();
+        self.connect();
+    }
+
+    pub fn start_server(&mut self) {
         self.network = Network::new(1);
         let mut server = Server::new(self.server.protocol(), ServerConfig::default()).unwrap();
         server.add_transport(self.network.listen());
         self.server.insert_resource(NetServer::new(server));
+    }
+
+    /// Gives the client's app a new client.
+    pub fn connect(&mut self) {
         let client =
             Client::new(self.client.protocol(), ClientConfig::default(), self.network.connect(Link::clean()).0);
         self.client.insert_resource(NetClient::new(client.unwrap()));
@@ -99,6 +131,25 @@ impl Apps {
 
     pub fn original(&mut self, entity: Entity) -> EntityWorldMut<'_> {
         self.server.world_mut().entity_mut(entity)
+    }
+
+    pub fn spawn(&mut self, bundle: impl Bundle) -> Entity {
+        self.server.world_mut().spawn(bundle).id()
+    }
+
+    /// Has the server aim a [`Knock`] at an entity, for all who see that.
+    pub fn knock(&mut self, target: Entity) {
+        self.server.world_mut().commands().send_to_clients(To::All, target, Knock);
+        self.server.world_mut().flush();
+    }
+
+    /// The coins in each chest that the client has, once the last changes have had time to arrive.
+    pub fn coins(&mut self) -> Vec<u32> {
+        self.run(20);
+        let chests = self.client.world().iter_entities().filter_map(|copy| copy.get::<Chest>());
+        let mut coins: Vec<_> = chests.map(|chest| chest.coins).collect();
+        coins.sort();
+        coins
     }
 
     /// The client's copy of one of the server's entities.

@@ -2,11 +2,15 @@
 
 mod actions;
 mod apps;
+mod audiences;
+mod disabled;
 mod drawing;
+mod events;
 mod mirroring;
 mod modes;
 mod play;
 mod posing;
+mod registering;
 mod relations;
 mod simulating;
 mod steering;

@@ -36,9 +36,7 @@ fn every_write_is_found_in_a_long_table_and_in_sparse_storage() {
     #[component(storage = "SparseSet")]
     struct Curse(u32);
 
-    let mut apps = Apps::new();
-    [&mut apps.server, &mut apps.client].into_iter().for_each(|app| _ = app.replicate::<Curse>());
-    apps.start();
+    let mut apps = Apps::with(|app| _ = app.replicate::<Curse>());
     let entities: Vec<_> = (0..200).map(|_| apps.server.world_mut().spawn((chest(0), Curse(0))).id()).collect();
     apps.run(2);
     entities.iter().for_each(|&entity| _ = apps.original(entity).insert(Replicated));

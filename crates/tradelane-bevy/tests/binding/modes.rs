@@ -123,7 +123,9 @@ fn an_app_that_predicts_nothing_has_no_systems_for_it() {
     let mut app = App::new();
     app.add_plugins(TradelanePlugin::default()).replicate::<Chest>().server_event::<Knock>();
     let systems_in_ticks = |app: &App| -> usize {
-        let is_of_frame = |name: &str| ["Main", "First", "Update", "Last"].iter().any(|part| name.contains(part));
+        let is_of_frame = |name: &str| {
+            ["Main", "First", "Update", "Last", "Capture", "Audience", "Propose"].iter().any(|part| name.contains(part))
+        };
         let schedules = app.world().resource::<Schedules>().iter();
         schedules.filter(|(label, _)| !is_of_frame(&format!("{label:?}"))).map(|(_, one)| one.systems_len()).sum()
     };

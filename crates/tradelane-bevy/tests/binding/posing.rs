@@ -90,3 +90,17 @@ fn the_server_drives_a_players_body_until_the_component_goes() {
         assert_eq!((play.truth::<Cart>(original).pose.velocity.x, play.stats().corrections), (1.0, 0));
     }
 }
+
+#[test]
+fn a_carrier_and_its_load_can_swap_places_in_one_frame() {
+    let mut play = Play::new(Player::Clean, |app| _ = app.posed::<Cart>());
+    let [first, second] = [(); 2].map(|()| play.spawn(cart(Pose::default())));
+    for ((load, _), (carrier, _)) in [(second, first), (first, second)] {
+        let parent = play.truth::<NetEntity>(carrier).id().into();
+        play.server.world_mut().entity_mut(load).insert(cart(Pose { parent, ..Pose::at(DVec3::Y) }));
+        play.server.world_mut().entity_mut(carrier).insert(cart(Pose::at(FAR)));
+        play.run(60);
+    }
+    let drawn = play.get::<DrawnPose>(first.1).unwrap().world.position;
+    assert!(drawn.distance(FAR + DVec3::Y) < 0.05, "{drawn}");
+}

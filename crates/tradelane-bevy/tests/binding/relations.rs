@@ -1,7 +1,7 @@
 //! Audiences, references, the hierarchy, owners' fields and players.
 
 use bevy_ecs::prelude::*;
-use tradelane::{Client, ClientConfig, Protocol, Room, Visibility};
+use tradelane::{Client, ClientConfig, Protocol, Replicate, Room, Visibility};
 use tradelane_bevy::*;
 use tradelane_sim::Link;
 
@@ -125,4 +125,46 @@ fn each_player_has_an_info_that_all_see_and_a_character_until_it_leaves() {
     );
     plain.disconnect();
     assert_eq!(infos_after(&mut plain, 30).1, 2);
+}
+
+#[test]
+fn references_find_a_target_that_is_replicated_a_second_time() {
+    let mut apps = Apps::new();
+    let door = apps.spawn(Replicated);
+    let key = apps.spawn((Replicated, Key { opens: Some(door), label: 0 }));
+    let handle = apps.spawn((Replicated, ChildOf(door)));
+    apps.run(20);
+    apps.original(door).remove::<Replicated>();
+    apps.run(20);
+    apps.original(door).insert(Replicated);
+    apps.run(20);
+    let doors_copy = apps.copy(door).id();
+    assert_eq!(apps.copy(key).get::<Key>().unwrap().opens, Some(doors_copy));
+    assert_eq!(apps.copy(handle).get(), Some(&ChildOf(doors_copy)));
+}
+
+#[test]
+fn a_child_that_left_its_parent_while_it_was_not_replicated_has_none() {
+    let mut apps = Apps::new();
+    let parent = apps.spawn(Replicated);
+    let child = apps.spawn((Replicated, ChildOf(parent)));
+    apps.run(20);
+    apps.original(child).remove::<(Replicated, ChildOf)>();
+    apps.run(20);
+    apps.original(child).insert(Replicated);
+    apps.run(20);
+    assert_eq!(apps.copy(child).get::<ChildOf>(), None);
+}
+
+#[test]
+fn an_owners_write_that_cannot_be_sent_is_undone() {
+    #[derive(Component, Replicate, Default)]
+    struct Sign(#[replicate(from = owner, max_len = 4)] String);
+
+    let mut apps = Apps::with(|app| _ = app.replicate::<Sign>());
+    let sign = apps.spawn((Replicated, Sign("open".into()), Owner(apps.player())));
+    apps.run(20);
+    apps.copy(sign).get_mut::<Sign>().unwrap().0 = "closed".into();
+    apps.run(20);
+    assert_eq!(apps.copy(sign).get::<Sign>().unwrap().0, "open");
 }

@@ -183,3 +183,15 @@ fn a_walker_sees_others_as_they_were_before_the_tick() {
     play.spawn(Crate(4.0));
     assert_eq!([log(&play.server), log(&play.guest)], [["4"]; 2]);
 }
+
+#[test]
+fn a_walker_can_leave_any_number_of_others_out() {
+    fn watch(tick: ThisTick, mut log: ResMut<Log>) {
+        let near = tick.others().iter::<Crate>().filter(|(_, cargo)| cargo.0 < 8.0);
+        let far = near.fold(tick.others(), |others, (id, _)| others.without(id));
+        log.0 = far.iter::<Crate>().map(|(_, cargo)| cargo.0.to_string()).collect();
+    }
+    let mut play = Play::new(Player::Clean, |app| game(app.add_systems(Simulate, watch)));
+    (0..=8_u8).for_each(|place| _ = play.spawn(Crate(place.into())));
+    assert_eq!([log(&play.server), log(&play.guest)], [["8"]; 2]);
+}
