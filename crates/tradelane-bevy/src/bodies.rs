@@ -3,11 +3,10 @@
 use std::error::Error;
 
 use bevy_ecs::prelude::*;
-use tradelane::{NetId, Replicate, SendError, Simulation, Status, Tick};
+use tradelane::{NetId, Replicate, SendError, Simulation, Tick};
 
 use crate::client::NetClient;
 use crate::entities::NetEntity;
-use crate::events::FromServer;
 use crate::ids;
 use crate::server::NetServer;
 use crate::simulate::Running;
@@ -23,8 +22,8 @@ pub trait BodyCommands {
     fn command_body_at<M: Replicate + Send + Sync>(&mut self, body: Entity, tick: Tick, command: M);
 
     /// In [`Simulate`](crate::Simulate), causes a server event that is aimed at the body. Each player gets it once
-    /// as a [`FromServer`]: the owner from its own prediction, however often that is replayed. So a system that only
-    /// the server runs needs [`send_to_clients`](crate::SendEvents::send_to_clients) instead.
+    /// as a [`FromServer`](crate::FromServer): from its own prediction if that emits it, however often it is replayed,
+    /// and otherwise from the server.
     fn emit<E: Replicate + Send + Sync>(&mut self, body: Entity, event: E);
 
     /// Says that the entity jumps to its new place, so that nobody draws or hits it on the way. Use it in
@@ -51,16 +50,10 @@ fn command(
 fn emit<E: Replicate + Send + Sync>(world: &mut World, body: Entity, event: E) -> Outcome {
     world.get_resource::<Running>().ok_or("emit only in `Simulate`, and elsewhere use `send_to_clients`")?;
     let id = world.get::<NetEntity>(body).ok_or("its body is not replicated")?.0;
-    let Some(mut server) = world.get_resource_mut::<NetServer>() else {
-        return Ok(world.get_resource_mut::<NetClient>().ok_or(SendError::NotJoined)?.emit(id, &event)?);
-    };
-    server.emit(id, &event)?;
-    // The server leaves out the owner, but a host has no prediction to get it from.
-    let owner = server.owner(id).map(Status::Joined);
-    if world.get_resource::<NetClient>().is_some_and(|host| Some(host.status()) == owner.as_ref()) {
-        world.trigger(FromServer { event, target: Some(body) });
+    match world.get_resource_mut::<NetServer>() {
+        Some(mut server) => Ok(server.emit(id, &event)?),
+        None => Ok(world.get_resource_mut::<NetClient>().ok_or(SendError::NotJoined)?.emit(id, &event)?),
     }
-    Ok(())
 }
 
 fn mark_teleport(world: &mut World, entity: Entity) -> Outcome {

@@ -32,7 +32,7 @@ pub struct NetClient {
     /// The despawned entities that may still be drawn.
     pub(crate) leaving: Vec<NetId>,
     /// On a host, the provisional entities, which are not in its world, with the events that they have emitted. The
-    /// server does not send it those, so they wait for the real entity.
+    /// client drops the server's copies of those, so they wait for the real entity.
     pub(crate) unshown: BTreeMap<NetId, Vec<tradelane::Event>>,
     pub(crate) answers: BTreeMap<ActionId, Answer>,
 }
@@ -258,9 +258,7 @@ fn apply(notice: ClientNotice, is_remote: bool, world: &mut World) {
 }
 
 fn fire_unshown(world: &mut World, provisional: NetId, real: NetId) {
-    let mut client = world.resource_mut::<NetClient>();
-    // The server sends the events of an entity that is another's.
-    let events = client.unshown.remove(&provisional).filter(|_| client.owns(real));
+    let events = world.resource_mut::<NetClient>().unshown.remove(&provisional);
     let target = world.resource::<NetEntities>().get(real);
     for event in events.into_iter().flatten() {
         match Triggers::find(world, &event) {

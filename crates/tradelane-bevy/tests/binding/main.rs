@@ -5,6 +5,7 @@ mod apps;
 mod audiences;
 mod disabled;
 mod drawing;
+mod emitted;
 mod events;
 mod mirroring;
 mod modes;
