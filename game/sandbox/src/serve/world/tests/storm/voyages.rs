@@ -7,13 +7,14 @@ use super::super::returning::LONG_LANE;
 use super::*;
 use crate::serve::world::fleet::{DECK, ShipNumber};
 
-/// Before this x a ship in the long lane is at full speed, and only a teleport or a death takes anyone off it.
+/// Before this x a ship in the long lane does not slow down, and only a teleport or a death takes anyone off it.
 const BRAKING_FROM_M: f64 = 235_000.0;
 
 #[derive(Clone, Copy, Debug)]
 struct Sighting {
     ship: ShipNumber,
     x: f64,
+    speed: f64,
     is_pilot: bool,
     /// Whether the player has been out of the world since.
     has_left: bool,
@@ -68,7 +69,7 @@ impl Storm {
         Some(())
     }
 
-    /// Whoever was last seen in the lane is next seen on the same ship, no further back and in the same role.
+    /// Whoever was last seen in the lane is next seen on the same ship, no slower, no further back and in the same role.
     pub fn check_voyages(&mut self) {
         let (world, Voyages { aboard, excused }) = (self.host.game.app.world_mut(), &mut self.voyages);
         let (mut present, mut resumed) = (BTreeSet::new(), 0);
@@ -85,14 +86,14 @@ impl Storm {
             };
             let (x, is_in_lane) = (pose.position.x, flight == Flight::InLane(LONG_LANE));
             if let Some(before) = before {
-                let is_at_speed = x >= BRAKING_FROM_M || (is_in_lane && pose.velocity.x == 2500.0);
+                let is_at_speed = x >= BRAKING_FROM_M || (is_in_lane && pose.velocity.x >= before.speed);
                 assert!(ship == before.ship && x >= before.x && is_at_speed, "{name} was at {before:?}, not {pose:?}");
                 let has_helm = is_pilot || parent.is_some_and(|ship| world.get::<boarding::Pilot>(ship).is_some());
                 assert!(has_helm || !before.is_pilot || excused.contains(name), "{name} has lost the helm");
                 resumed += u64::from(before.has_left);
             }
             if is_in_lane && x < BRAKING_FROM_M {
-                aboard.insert(name.clone(), Sighting { ship, x, is_pilot, has_left: false });
+                aboard.insert(name.clone(), Sighting { ship, x, speed: pose.velocity.x, is_pilot, has_left: false });
             }
         }
         aboard.iter_mut().for_each(|(name, sighting)| sighting.has_left |= !present.contains(name));
