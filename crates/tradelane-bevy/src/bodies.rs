@@ -44,6 +44,8 @@ fn command(
 ) -> Outcome {
     world.get_resource::<NetServer>().ok_or("only a server commands bodies")?;
     let id = ids::name_now(world, body).ok_or("its body is not replicated")?;
+    // The command may point at any entity that was spawned in this frame.
+    ids::name_all_now(world);
     Ok(send(&mut world.resource_mut::<NetServer>(), id)?)
 }
 

@@ -7,6 +7,7 @@ use crate::audience::{self, OwnedBy};
 use crate::changes::{Lacking, Newcomers};
 use crate::ending::Ended;
 use crate::entities::{NetEntities, NetEntity, WasReplicated, handle};
+use crate::schedules::unfiltered;
 use crate::server::{self, NetServer, Replicated, TearAway, report};
 
 /// Drops the ids of an earlier server or client.
@@ -67,6 +68,14 @@ pub(crate) fn name_now(world: &mut World, entity: Entity) -> Option<NetId> {
     }
     audience::sync_now(world, &chain);
     world.get::<Replicated>(entity).and(world.get(entity)).map(NetEntity::id)
+}
+
+/// Gives ids to all replicated entities that lack them, ahead of the end of the frame.
+pub(crate) fn name_all_now(world: &mut World) {
+    let mut unnamed = unfiltered(world, World::query_filtered::<Entity, Lacking<NetEntity>>);
+    for entity in unnamed.iter(world).collect::<Vec<_>>() {
+        name_now(world, entity);
+    }
 }
 
 /// Ends the engine's entities that were torn away, were despawned or have stopped replicating in this frame, and

@@ -239,7 +239,7 @@ impl ReplicateApp for App {
     fn simulate<T: Drawable>(&mut self) -> &mut Self {
         if declare_moving::<T>(self, Use::Simulated) {
             use_simulation(self);
-            add_in_turn(self, Phase::Choose, simulate::assert_has_no_owner_fields::<T>);
+            declare(self, Protocol::tracked::<T>);
             add_in_turn(self, Phase::Choose, (simulate::mark::<T>, simulate::track::<T>.run_if(is_remote)).chain());
             add_in_turn(self, Phase::Load, simulate::restore::<T>.run_if(is_remote));
             add_in_turn(self, Phase::Commit, simulate::commit::<T>);

@@ -103,15 +103,6 @@ pub(crate) fn mark<T: Drawable>(
     }
 }
 
-/// A host checks this too, so that a game does not first fail for its guests.
-pub(crate) fn assert_has_no_owner_fields<T: Drawable>(client: Option<Res<NetClient>>) {
-    assert!(
-        !client.is_some_and(|client| client.can_write::<T>()),
-        "`{}` has a `from = owner` field, so it cannot be simulated too: move that to a component of its own",
-        T::name()
-    );
-}
-
 pub(crate) fn track<T: Drawable>(
     mut client: ResMut<NetClient>,
     marked: Query<&NetEntity, (With<T>, With<Simulated>)>,

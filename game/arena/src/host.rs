@@ -46,7 +46,7 @@ impl Host {
         self.connector.connect()
     }
 
-    /// Tells the players that the game is over, which takes at most 2 s. Fails if the server had failed.
+    /// Tells the players that the game is over, and waits until they have heard. Fails if the server had failed.
     pub fn stop(self) -> Result<()> {
         drop(self.keep_going);
         self.thread.join().map_err(|_| anyhow!("the server panicked"))?

@@ -2,7 +2,7 @@
 //!
 //! The engine knows only replicated entities, and passes an audience down from one to the next by itself. So each is
 //! given to the nearest replicated entity above it, and the settings of the plain entities in between are folded into
-//! its own. One with an `Owner` is given to that player instead, so the whole chain above it is folded in.
+//! its own. One with an `Owner` is that player's, within that entity.
 
 use std::collections::BTreeSet;
 
@@ -142,7 +142,10 @@ pub(super) fn resolve(
         }
         links = (node.owned_by, node.parent);
         match (settings.owner, node.id()) {
-            (tradelane::Owner::Entity(_), _) => {}
+            (tradelane::Owner::Entity(_) | tradelane::Owner::Within { .. }, _) => {}
+            (tradelane::Owner::Client(client), Some(entity)) => {
+                settings.owner = tradelane::Owner::Within { entity, client: Some(client) }
+            }
             (tradelane::Owner::Nobody, Some(id)) => settings.owner = id.into(),
             _ => {
                 ancestors.asked_for_position += usize::from(settings.position.is_none());

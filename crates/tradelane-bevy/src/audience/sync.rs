@@ -143,11 +143,15 @@ fn prepare(world: &mut World, entity: Entity) -> Option<Update> {
 fn drop_absent_players(settings: &mut Settings, server: &Server) -> bool {
     let viewers = settings.viewers.len();
     settings.viewers.retain(|&client| server.player(client).is_some());
-    if matches!(settings.owner, tradelane::Owner::Client(client) if server.player(client).is_none()) {
-        settings.owner = tradelane::Owner::Nobody;
-        return true;
+    let named = settings.owner;
+    match &mut settings.owner {
+        tradelane::Owner::Client(client) if server.player(*client).is_none() => {
+            settings.owner = tradelane::Owner::Nobody
+        }
+        tradelane::Owner::Within { client, .. } => _ = client.take_if(|client| server.player(*client).is_none()),
+        _ => {}
     }
-    settings.viewers.len() < viewers
+    settings.owner != named || settings.viewers.len() < viewers
 }
 
 impl Update {

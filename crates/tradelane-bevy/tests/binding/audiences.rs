@@ -333,3 +333,13 @@ fn an_event_arrives_if_its_target_is_despawned_while_the_server_is_out_of_the_wo
     apps.server.world_mut().resource_scope(|world, _: Mut<NetServer>| world.despawn(target));
     assert_eq!(knocks(&mut apps), [Some(1)]);
 }
+
+#[test]
+fn what_the_filter_forbids_of_a_parent_it_forbids_of_a_child_with_an_owner_of_its_own() {
+    let mut apps = Apps::new();
+    let mut server = apps.server.world_mut().resource_mut::<NetServer>();
+    server.set_filter(|sighting| sighting.get::<Chest>(sighting.entity).is_none_or(|chest| chest.coins != 13));
+    let parent = apps.spawn((Replicated, chest(13)));
+    apps.spawn((Replicated, chest(1), ChildOf(parent), Owner(apps.player())));
+    assert_eq!(apps.coins(), NONE);
+}

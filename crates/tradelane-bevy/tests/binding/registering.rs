@@ -173,13 +173,14 @@ impl Predicted for Kite {
 #[test]
 fn registrations_that_conflict_are_an_error_on_both_sides() {
     type Plugin = fn(&mut App) -> &mut App;
-    let conflicts: [(Plugin, &str); 6] = [
+    let conflicts: [(Plugin, &str); 7] = [
         (|app| app.unreliable_server_event::<Knock>(), "`Knock` is registered with `server_event` and with"),
         (|app| app.delayed_server_event::<Knock>(), "`Knock` is registered with `server_event` and with"),
         (|app| app.client_event_at_any::<Knock>(), "`Knock` is registered with `client_event` and with"),
         (|app| app.tune::<Cart>(loose()).tune::<Cart>(Tuning::default()), "`Cart` is tuned twice"),
         (|app| app.replicate_ordered::<Cart>(), "Cart"),
         (|app| app.predict::<Kite>(()), "`Kite.0` is written by its owner"),
+        (|app| app.simulate::<Kite>(), "`Kite.0` is written by its owner"),
     ];
     for (plugin, expected) in conflicts {
         let protocol = plugin(&mut app()).protocol();
@@ -205,12 +206,6 @@ fn a_tuning_takes_effect_in_mid_game() {
         play.run(60);
         assert_eq!(play.stats().corrections, corrections);
     }
-}
-
-#[test]
-#[should_panic(expected = "`Kite` has a `from = owner` field")]
-fn a_simulated_component_cannot_have_a_field_that_its_owner_writes() {
-    Play::new(Player::Clean, |app| _ = app.simulate::<Kite>());
 }
 
 #[test]

@@ -195,3 +195,23 @@ fn a_walker_can_leave_any_number_of_others_out() {
     (0..=8_u8).for_each(|place| _ = play.spawn(Crate(place.into())));
     assert_eq!([log(&play.server), log(&play.guest)], [["8"]; 2]);
 }
+
+#[test]
+fn a_command_can_point_at_an_entity_that_was_spawned_in_the_same_frame() {
+    #[derive(Replicate)]
+    struct Follow(#[replicate(with = Mapped)] Option<Entity>);
+
+    fn obey(tick: ThisTick, walkers: Query<Entity, With<Walker>>, crates: Query<&Crate>, mut log: ResMut<Log>) {
+        for Follow(target) in walkers.iter().flat_map(|walker| tick.commands(walker)) {
+            log.0.push(format!("{:?}", target.and_then(|target| crates.get(target).ok()).map(|cargo| cargo.0)));
+        }
+    }
+    let mut play = Play::new(Player::Clean, |app| game(app.command::<Follow>().add_systems(Simulate, obey)));
+    play.on_server(|commands| {
+        let [walker, cargo] =
+            [commands.spawn((Replicated, Walker(0.0))).id(), commands.spawn((Replicated, Crate(4.0))).id()];
+        commands.command_body(walker, Follow(Some(cargo)));
+    });
+    play.run(10);
+    assert_eq!(log(&play.server), ["Some(4.0)"]);
+}

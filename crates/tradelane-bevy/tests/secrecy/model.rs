@@ -83,10 +83,10 @@ impl Model {
     pub fn sight(&self, node: usize, player: &Player) -> Option<Sight> {
         let (indices, chain): (Vec<_>, Vec<_>) = self.chain(node)?.into_iter().unzip();
         let top_of_ownership = chain.iter().position(|node| node.owner.is_some()).unwrap_or(chain.len() - 1);
-        let owning: Vec<_> = (0..=top_of_ownership).filter(|&level| chain[level].is_replicated).collect();
+        let replicated: Vec<_> = (0..chain.len()).filter(|&level| chain[level].is_replicated).collect();
         let is_in_room =
             |nodes: &[&Node]| nodes.iter().find_map(|node| node.room).is_none_or(|room| player.rooms.contains(&room));
-        if owning.iter().any(|&level| is_forbidden(indices[level], player.id)) || !is_in_room(&chain) {
+        if replicated.iter().any(|&level| is_forbidden(indices[level], player.id)) || !is_in_room(&chain) {
             return None;
         }
         if chain[top_of_ownership].owner == Some(player.id) {
@@ -102,7 +102,7 @@ impl Model {
             return Some(Sight::AsOther);
         };
         // The replicated node that the visibility counts as being on.
-        let bearer = *owning.iter().rfind(|&&level| level <= source).unwrap();
+        let bearer = *replicated.iter().rfind(|&&level| level <= source).unwrap();
         let is_viewer_of = |nodes: &[&Node]| nodes.iter().any(|node| node.viewers.contains(&player.id));
         let has_reason = match visibility_at(source) {
             Visibility::Everyone => true,

@@ -45,6 +45,14 @@ pub enum Owner {
     Client(ClientId),
     /// Another entity, and so whichever player owns that.
     Entity(NetId),
+    /// An entity for its audience, but a player of its own, as with one player's bag in a shared chest. It takes viewers,
+    /// visibility, room, place and vetoes from the entity, and is never that entity's owner's.
+    Within {
+        /// What it takes its audience from.
+        entity: NetId,
+        /// Who owns it, if anyone does.
+        client: Option<ClientId>,
+    },
 }
 
 impl From<ClientId> for Owner {
@@ -71,8 +79,25 @@ pub(crate) enum Holder {
     Nobody,
     Client(Seat),
     Entity(NetId),
+    /// An entity, whose owner is not this one's.
+    Within(NetId, Option<Seat>),
     /// An entity that was despawned. It may have been hiding this one, so this is a veto.
     Gone,
+}
+
+impl Holder {
+    #[inline]
+    pub fn entity(self) -> Option<NetId> {
+        if let Self::Entity(entity) | Self::Within(entity, _) = self { Some(entity) } else { None }
+    }
+
+    pub fn without_client(self, seat: Seat) -> Self {
+        match self {
+            Self::Client(own) if own == seat => Self::Nobody,
+            Self::Within(entity, own) => Self::Within(entity, own.filter(|&own| own != seat)),
+            other => other,
+        }
+    }
 }
 
 /// An entity's part in attachments.
@@ -141,8 +166,7 @@ impl<'a> Chain<'a> {
 
     #[inline]
     fn above(self) -> Option<Self> {
-        let Holder::Entity(holder) = self.first.audience.holder else { return None };
-        Some(Self::from(self.entities, holder.index))
+        Some(Self::from(self.entities, self.first.audience.holder.entity()?.index))
     }
 
     pub fn id(self) -> NetId {
@@ -163,7 +187,12 @@ impl<'a> Chain<'a> {
 
     #[inline]
     pub fn owner(self) -> Option<Seat> {
-        self.links().find_map(|link| if let Holder::Client(seat) = link.audience.holder { Some(seat) } else { None })
+        let owner = |link: &Entity| match link.audience.holder {
+            Holder::Client(seat) => Some(Some(seat)),
+            Holder::Within(_, seat) => Some(seat),
+            _ => None,
+        };
+        self.links().find_map(owner).flatten()
     }
 
     pub fn room(self) -> Option<Room> {

@@ -96,10 +96,16 @@ impl Protocol {
     /// registers its [input](Self::input) and all that it [declares](Predicted::declare).
     #[must_use]
     pub fn predicted<T: Predicted>(self) -> Self {
-        let predicted = Declared { is_predicted: true, ..Declared::with_default::<T>(Role::Component) };
-        let (is_in_declare, protocol) =
-            (self.is_in_declare, self.interpolated::<T>().declare(predicted).input::<T::Input>());
+        let (is_in_declare, protocol) = (self.is_in_declare, self.tracked::<T>().input::<T::Input>());
         Self { is_in_declare, ..T::declare(Self { is_in_declare: true, ..protocol }) }
+    }
+
+    /// Registers `T` as an [interpolated](Self::interpolated) component that clients [track](crate::Client::track). A type
+    /// that cannot be predicted is then an error as a server or a client is made, and not only once it is tracked.
+    #[must_use]
+    pub fn tracked<T: Replicate + Default>(self) -> Self {
+        self.interpolated::<T>()
+            .declare(Declared { is_predicted: true, ..Declared::with_default::<T>(Role::Component) })
     }
 
     /// Lets a client give the entities that it owns an `I` on each tick, and the server [drive](crate::Server::drive)

@@ -22,6 +22,9 @@ impl Server {
             Owner::Nobody => Holder::Nobody,
             Owner::Client(client) => Holder::Client(self.seat_of(client)?),
             Owner::Entity(above) => Holder::Entity(above),
+            Owner::Within { entity, client } => {
+                Holder::Within(entity, client.map(|client| self.seat_of(client)).transpose()?)
+            }
         };
         self.replicator.set_holder(entity, holder)
     }

@@ -235,3 +235,21 @@ fn a_ticks_work_does_not_grow_with_entities_that_are_unchanged_or_unseen() {
     assert!((20 * 300..20 * 300 * 6).contains(&alone), "{alone}");
     assert_eq!([work(10_000, 0), work(0, 10_000)], [alone; 2]);
 }
+
+#[test]
+fn an_entity_within_another_has_its_own_owner_and_the_others_vetoes() {
+    let (mut sim, keeper) = joined(Link::clean());
+    let [lodger, stranger] = [(); 2].map(|()| sim.join(Link::clean()).unwrap());
+    let (chest, bag) = (spawn(&mut sim, &Count(1)), spawn(&mut sim, &Count(2)));
+    let (client, forbidden) = (sim.id(lodger), sim.id(stranger));
+    sim.server.set_owner(chest, sim.id(keeper)).unwrap();
+    sim.server.set_owner(bag, tradelane::Owner::Within { entity: chest, client }).unwrap();
+    sim.server.set_filter(move |sighting| (Some(sighting.client), sighting.entity) != (forbidden, chest));
+    wait(&mut sim, 1.0);
+    let sights = [keeper, lodger, stranger].map(|guest| (sim[guest].contains(bag), sim[guest].owns(bag)));
+    assert_eq!(sights, [(true, false), (true, true), (false, false)]);
+
+    sim[lodger].disconnect();
+    wait(&mut sim, 1.0);
+    assert!(sim.server.owner(bag).is_none() && !sim[keeper].owns(bag) && !sim[stranger].contains(bag));
+}

@@ -113,3 +113,28 @@ fn an_in_memory_queue() {
     (0..20_000).for_each(|_| client.send(peer, &[1]));
     assert_eq!(std::iter::from_fn(|| listener.poll().map(drop)).count(), 16_384);
 }
+
+#[test]
+fn delivering_the_last_events() {
+    for (link, limit) in
+        [(Link::cut(), MAX_FLUSH_STALL), ("delay 5ms rate 200kbit limit 20".parse().unwrap(), MAX_FLUSH)]
+    {
+        let mut sim = Sim::new(Protocol::new().server_event::<Text>(), ServerConfig::default(), 1).unwrap();
+        let guest = sim.join(Link::clean()).unwrap();
+        let (id, start) = (sim.id(guest).unwrap(), sim.now());
+        sim.cable(guest).set(link);
+        (0..100).for_each(|_| sim.server.send_event(id, &text(30_000)).unwrap());
+        sim.server.shutdown();
+        while !sim.server.is_drained() {
+            sim.step(&mut ());
+        }
+        let beyond = sim.now().since(start).as_secs_f64() - limit.as_secs_f64();
+        assert!((0.0..1.1).contains(&beyond), "{beyond} s");
+        let arrived = notices(&mut sim[guest]).iter().filter(|notice| matches!(notice, ClientNotice::Event(_))).count();
+        let last = std::iter::from_fn(|| sim.server.poll()).last();
+        assert!(
+            matches!(last, Some(ServerNotice::Undelivered { messages, .. }) if messages == 100 - arrived),
+            "{last:?}"
+        );
+    }
+}

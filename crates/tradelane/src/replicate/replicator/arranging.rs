@@ -23,7 +23,7 @@ impl Replicator {
 
     pub fn set_holder(&mut self, id: NetId, holder: Holder) -> Result<(), EntityError> {
         live(&mut self.entities, id)?;
-        if let Holder::Entity(above) = holder {
+        if let Some(above) = holder.entity() {
             live(&mut self.entities, above)?;
             let chain = Chain::from(&self.entities, above.index);
             if chain.links().any(|link| link.id == id) {
@@ -34,7 +34,7 @@ impl Replicator {
             }
         }
         self.detach(id.index);
-        if let Holder::Entity(above) = holder {
+        if let Some(above) = holder.entity() {
             let audience = &mut self.entities[above.index as usize].audience;
             audience.held.push(id.index);
             audience.leeway = Leeway::default();
@@ -47,7 +47,7 @@ impl Replicator {
     }
 
     pub(super) fn detach(&mut self, index: u32) {
-        if let Holder::Entity(above) = self.entities[index as usize].audience.holder {
+        if let Some(above) = self.entities[index as usize].audience.holder.entity() {
             let held = &mut self.entities[above.index as usize].audience.held;
             held.iter().rposition(|&other| other == index).map(|place| held.swap_remove(place));
         }
@@ -143,9 +143,7 @@ impl Replicator {
         self.newcomers.retain(|&(_, newcomer)| newcomer != seat);
         for entity in &mut self.entities {
             let Audience { holder, viewers, near, .. } = &mut entity.audience;
-            if *holder == Holder::Client(seat) {
-                *holder = Holder::Nobody;
-            }
+            *holder = holder.without_client(seat);
             viewers.retain(|other| *other != seat);
             near.retain(|other| *other != seat);
             entity.watchers.retain(|watcher| watcher.seat() != seat);
