@@ -9,6 +9,9 @@ use super::{Bumped, Flight, Handling, Ship, Space};
 
 /// Positions are rounded after each tick, so a ship is left this far from what it touched.
 const SKIN_M: f64 = 0.005;
+/// Ships that lean on each other stay this far in, so that they touch on every tick.
+const SLOP_M: f64 = 0.03;
+
 const MAX_BOUNCES_PER_TICK: usize = 3;
 /// Slower than this, a touch is no bump and has no bounce.
 const MIN_BUMP_M_PER_S: f64 = 5.0;
@@ -42,8 +45,18 @@ fn share_of_touch(normal: DVec3, own: DVec3, other: DVec3) -> f64 {
     if is_bump || own + other == 0.0 { 0.5 } else { own / (own + other) }
 }
 
+/// A gentle touch of another ship.
+pub(super) struct Lean {
+    /// Out of the other ship.
+    normal: DVec3,
+    /// How fast that one gives way.
+    yield_m_per_s: f64,
+}
+
 impl Ship {
-    pub(super) fn bounce_off_ships(&mut self, step: &mut Step<Space>) {
+    /// Returns the ships that it leans on.
+    pub(super) fn bounce_off_ships(&mut self, step: &mut Step<Space>) -> Vec<Lean> {
+        let mut leans = Vec::new();
         self.rebound.take_if(|rebound| rebound.until <= step.tick);
         let (before, seconds, lanes) = (self.pose, step.delta.as_secs_f64(), &step.context.lanes);
         let is_sheltered = |pose: &Pose| lanes.iter().any(|lane| lane.shelters(pose.position));
@@ -71,11 +84,20 @@ impl Ship {
                 let apart_s = -velocity.dot(normal) * bounce / acceleration_m_per_s2;
                 let ticks = (apart_s.min(REBOUND.as_secs_f64()) / seconds) as u64;
                 self.rebound = Some(Rebound { from: entity, until: step.tick + ticks });
+            } else {
+                leans.push(Lean { normal, yield_m_per_s: (-other.velocity.dot(normal)).max(0.0) });
             }
             // The whole tick is then flown at the new velocity.
-            self.pose.position +=
-                (unturned - self.pose.velocity) * seconds * touch.fraction + normal * touch.depth * share;
+            self.pose.position += (unturned - self.pose.velocity) * seconds * touch.fraction
+                + normal * (touch.depth - SLOP_M).max(0.0) * share;
         }
+        leans
+    }
+
+    /// Takes back what its engines have gained against a ship that it leans on. With that speed in its state, other clients
+    /// would extrapolate it into them, and be corrected for as long as it leaned.
+    pub(super) fn stop_against(&mut self, Lean { normal, yield_m_per_s }: Lean) {
+        self.pose.velocity += normal * (-self.pose.velocity.dot(normal) - yield_m_per_s).max(0.0);
     }
 
     /// Moves by its velocity and spin, bouncing off the scenery.

@@ -168,8 +168,9 @@ impl Predicted for Ship {
         }
         match self.flight {
             Flight::Free => {
-                self.bounce_off_ships(step);
+                let leans = self.bounce_off_ships(step);
                 self.fly(input, handling, seconds);
+                leans.into_iter().for_each(|lean| self.stop_against(lean));
                 self.travel(step);
             }
             Flight::InLane(trip) => self.ride_lane(trip, step.context, seconds),
