@@ -6,7 +6,7 @@ use super::forecast::{Forecast, Overlay};
 use super::{ActionError, ActionId, Attempt};
 use crate::event::Event;
 use crate::ids::NetId;
-use crate::predict::{Orders, Predictor};
+use crate::predict::Predictor;
 use crate::replicate::Mirror;
 use crate::schema::Schema;
 use crate::time::Tick;
@@ -49,12 +49,11 @@ impl PendingActions {
 
     /// The server has passed `tick`. Those that it had not run by then are expected on the next, so that a replay
     /// does not take back what is still to come. `count_run` is as in its header.
-    pub fn postpone(&mut self, tick: Tick, count_run: Option<u8>, orders: &mut Orders) {
+    pub fn postpone(&mut self, tick: Tick, count_run: Option<u8>, predictor: &mut Predictor) {
         let first = self.actions.first().map_or(0, |first| first.id.0 as u8);
         let have_run = count_run.map(|count| usize::from(count.wrapping_sub(first))).filter(|&run| run <= self.count());
         for late in self.actions[have_run.unwrap_or(0)..].iter_mut().filter(|pending| pending.expected_on <= tick) {
-            let was_on = std::mem::replace(&mut late.expected_on, tick.next());
-            orders.move_action(late.attempt.body, late.id, was_on, Some(tick.next()));
+            late.move_to(tick.next(), predictor);
         }
     }
 
@@ -82,6 +81,14 @@ impl PendingActions {
 }
 
 impl Pending {
+    /// Has replays take the action, and expect its events, on another tick.
+    pub fn move_to(&mut self, tick: Tick, predictor: &mut Predictor) {
+        let (body, was_on) = (self.attempt.body, std::mem::replace(&mut self.expected_on, tick));
+        predictor.orders.move_action(body, self.id, was_on, Some(tick));
+        predictor.fired.postpone_action(body, [was_on, tick]);
+        self.spawned.iter().for_each(|&entity| predictor.fired.postpone_spawn(entity, tick.since(self.attempt.tick)));
+    }
+
     fn run(
         &mut self,
         overlay: &mut Overlay,

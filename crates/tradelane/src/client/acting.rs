@@ -108,14 +108,12 @@ impl Session {
     pub fn read_group(&mut self, messages: Vec<Vec<u8>>, rulings: Vec<Ruling>) -> Result<(), Ending> {
         let (mut verdicts, mut replaced) = (Vec::new(), Vec::new());
         for Ruling { action, late_by, outcome } in rulings {
-            let pending = self.actions.take(action).ok_or(Malformed::Unexpected("a verdict on no action"))?;
+            let mut pending = self.actions.take(action).ok_or(Malformed::Unexpected("a verdict on no action"))?;
             let Attempt { tick, body, .. } = pending.attempt;
-            self.predictor.orders.move_action(
-                body,
-                action,
-                pending.expected_on,
-                outcome.is_ok().then_some(tick + late_by),
-            );
+            match outcome {
+                Ok(_) => pending.move_to(tick + late_by, &mut self.predictor),
+                Err(_) => self.predictor.orders.move_action(body, action, pending.expected_on, None),
+            }
             let pairs = pending.spawned.into_iter().zip(outcome.iter().flatten());
             replaced.extend(pairs.filter_map(|(provisional, &real)| Some((provisional, real?))));
             verdicts.push(Verdict { action, outcome: outcome.map(drop) });

@@ -74,7 +74,7 @@ impl Session {
             has_news |= self.read_or_hold(message)?;
         }
         if let Some(header) = header.filter(|header| header.tick == self.heard && !self.calendar.is_paused) {
-            self.actions.postpone(header.tick, header.actions_run, &mut self.predictor.orders);
+            self.actions.postpone(header.tick, header.actions_run, &mut self.predictor);
         }
         if has_news {
             self.refresh_forecast();
@@ -233,7 +233,9 @@ impl Session {
                 self.phase = Phase::Open;
             }
             (Handshake::Calendar(calendar), Phase::Open, _) => {
-                if std::mem::replace(&mut self.calendar, calendar).is_paused {
+                let before = std::mem::replace(&mut self.calendar, calendar);
+                if before.is_paused {
+                    self.predictor.fired.postpone_for_pause([before.since, calendar.since]);
                     self.resumed_on = calendar.since.min(self.heard);
                 }
             }

@@ -13,7 +13,7 @@ use crate::predict::{
 };
 use crate::schema::{Role, TypeIndex};
 use crate::time::{Hertz, Tick};
-use crate::value::{Replicate, View};
+use crate::value::{Replicate, ValueError, View};
 
 impl Client {
     /// Says what the player asks of a body that it owns, for every tick until this is called again. Call it once
@@ -226,7 +226,11 @@ impl Session {
 
     pub fn emit(&mut self, entity: NetId, tick: Tick, event: &dyn Emitted) -> Result<(), PredictError> {
         let (index, mut words, rate) = (event.index(&self.schema)?, Vec::new(), self.rate());
-        event.run(self.schema.capture(&mut words, View::Others))?;
+        match event.run(self.schema.capture(&mut words, View::Others)) {
+            // The server's copy brings the name, and fires instead.
+            Err(ValueError::UnknownAsset(_)) => return Ok(()),
+            outcome => outcome?,
+        }
         // The server sends the events of what it drives, as its presses are not foreseen.
         if !self.is_driven(entity, tick)
             && let Some(event) = self

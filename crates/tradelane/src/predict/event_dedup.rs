@@ -33,6 +33,8 @@ struct Fired {
     event: TypeIndex,
     words: Vec<i64>,
     tick: Tick,
+    /// Where it may have moved to, if a pause or a late action has put off its tick. Otherwise the same tick.
+    postponed_to: Tick,
     /// While it is free, the last tick whose event can be taken for it.
     free_until: Option<Tick>,
     confirmation: Confirmation,
@@ -41,7 +43,8 @@ struct Fired {
 impl Fired {
     /// `None` if `other` cannot be a copy of this: it is of another type or variant, or too far away.
     fn distance(&self, other: &Event, (schema, rate): (&Schema, Hertz)) -> Option<Distance> {
-        let (shape, ticks) = (schema[self.event].shape(View::Others), self.tick.0.abs_diff(other.emitted_on?.0));
+        let (shape, Tick(tick)) = (schema[self.event].shape(View::Others), other.emitted_on?);
+        let ticks = self.tick.0.abs_diff(tick).min(self.postponed_to.0.abs_diff(tick));
         (self.event == other.index && ticks <= rate.ticks_in(NEAR)).then_some(())?;
         (!matches!(shape.kind, Kind::Enum(_)) || self.words[0] == other.words[0]).then_some(())?;
         let mut differing = 0;
@@ -51,12 +54,14 @@ impl Fired {
         Some((differing, ticks))
     }
 
-    /// The distance to a copy from the server, if this has no nearer one.
+    /// The distance to a copy from the server, if this has no nearer one. One with other values must be of the very tick.
     fn takes(&self, copy: &Event, context: (&Schema, Hertz)) -> Option<Distance> {
-        self.distance(copy, context).filter(|&distance| match &self.confirmation {
-            Confirmation::Awaited => true,
-            Confirmation::Likely(held) => self.distance(held, context).is_none_or(|held| distance < held),
-            Confirmation::Settled => false,
+        self.distance(copy, context).filter(|&(differing, ticks)| differing == 0 || ticks == 0).filter(|&distance| {
+            match &self.confirmation {
+                Confirmation::Awaited => true,
+                Confirmation::Likely(held) => self.distance(held, context).is_none_or(|held| distance < held),
+                Confirmation::Settled => false,
+            }
         })
     }
 }
@@ -72,7 +77,7 @@ impl EventDedup {
     pub fn rewind(&mut self, entity: NetId, [start, end]: [Tick; 2]) {
         for fired in self.0.get_mut(&entity).into_iter().flatten() {
             // An earlier one has most likely happened as it was heard, so it must not swallow what comes next.
-            fired.free_until = fired.free_until.max(Some(if fired.tick > start { Self::EVER } else { end }));
+            fired.free_until = fired.free_until.max(Some(if fired.postponed_to > start { Self::EVER } else { end }));
         }
     }
 
@@ -85,11 +90,12 @@ impl EventDedup {
             Some(((fired.free_until != Some(Self::EVER), fired.distance(&event, context)?), fired))
         });
         if let Some((_, repeated)) = near.min_by_key(|&(rank, _)| rank) {
-            (repeated.tick, repeated.free_until, repeated.words) = (tick, None, event.words);
+            (repeated.tick, repeated.postponed_to) = (tick, tick);
+            (repeated.free_until, repeated.words) = (None, event.words);
             return None;
         }
         let (words, confirmation) = (event.words.clone(), Confirmation::Awaited);
-        all.push(Fired { event: event.index, words, tick, free_until: None, confirmation });
+        all.push(Fired { event: event.index, words, tick, postponed_to: tick, free_until: None, confirmation });
         Some(event)
     }
 
@@ -102,7 +108,14 @@ impl EventDedup {
             let Some((distance, fired)) = takers.min_by_key(|&(distance, _)| distance) else {
                 // A replay of the ticks up to the present may still emit it.
                 let (words, free_until) = (event.words.clone(), Some(present.max(tick)));
-                all.push(Fired { event: event.index, words, tick, free_until, confirmation: Confirmation::Settled });
+                all.push(Fired {
+                    event: event.index,
+                    words,
+                    tick,
+                    postponed_to: tick,
+                    free_until,
+                    confirmation: Confirmation::Settled,
+                });
                 return Some(event);
             };
             let confirmation = if distance == (0, 0) { Confirmation::Settled } else { Confirmation::Likely(event) };
@@ -110,6 +123,24 @@ impl EventDedup {
                 return None;
             };
             event = displaced;
+        }
+    }
+
+    /// An action has moved from one tick to a later one, and with it what its body emitted there.
+    pub fn postpone_action(&mut self, body: NetId, [from, to]: [Tick; 2]) {
+        let all = self.0.get_mut(&body).into_iter().flatten();
+        all.filter(|fired| [fired.tick, fired.postponed_to].contains(&from)).for_each(|fired| fired.postponed_to = to);
+    }
+
+    /// The server spawns an entity `late_by` ticks after it was predicted to, so all of its events come as much later.
+    pub fn postpone_spawn(&mut self, entity: NetId, late_by: u64) {
+        self.0.get_mut(&entity).into_iter().flatten().for_each(|fired| fired.postponed_to = fired.tick + late_by);
+    }
+
+    /// The game was paused after `from`, so what was predicted for later ticks comes after `to`.
+    pub fn postpone_for_pause(&mut self, [from, to]: [Tick; 2]) {
+        for fired in self.0.values_mut().flatten().filter(|fired| fired.postponed_to > from) {
+            fired.postponed_to = fired.postponed_to + to.since(from);
         }
     }
 
@@ -124,7 +155,8 @@ impl EventDedup {
         let oldest_awaited = oldest.earlier_by(rate.ticks_in(MAX_TIMEOUT));
         self.0.retain(|_, all| {
             all.retain(|fired| {
-                fired.tick >= if let Confirmation::Settled = fired.confirmation { oldest } else { oldest_awaited }
+                fired.postponed_to
+                    >= if let Confirmation::Settled = fired.confirmation { oldest } else { oldest_awaited }
             });
             !all.is_empty()
         });

@@ -176,7 +176,7 @@ impl Game for Shop {
 impl Shop {
     /// With a player on `link`, and a watcher on a clean one.
     fn open(link: Link, seed: u64) -> (Sim, [Guest; 2], Self) {
-        let protocol = Protocol::new().predicted::<Clock>().action::<Throw>();
+        let protocol = Protocol::new().predicted::<Clock>().predicted::<Arm>().action::<Throw>();
         let mut sim = Sim::new(protocol, ServerConfig::default(), seed).unwrap();
         let guests = [link, Link::clean()].map(|link| sim.join(link).unwrap());
         let mut shop = Self { lifetime: u32::MAX, ..Default::default() };
@@ -242,5 +242,70 @@ fn players_hear_each_event_once_while_a_body_passes_between_them() {
             sim.run(Duration::from_millis(1030), &mut shop);
         }
         assert_eq!(shop.heard.map(|heard| heard.len()), [111; 2], "{link:?}");
+    }
+}
+
+#[test]
+fn a_pause_repeats_none_of_what_the_owner_had_predicted_beyond_it() {
+    for link in [Link::clean(), Link::rough()] {
+        let (mut sim, [owner, _], mut shop) = Shop::open(link, 1);
+        shop.add_clock(&mut sim, owner);
+        for is_paused in [false, true].repeat(12).into_iter().chain([false; 6]) {
+            sim.server.set_paused(is_paused);
+            sim.run(Duration::from_millis(1010), &mut shop);
+        }
+        assert_eq!(shop.heard.map(|heard| heard.len()), [111; 2], "{link:?}");
+    }
+}
+
+/// Cries out at each throw.
+#[derive(Replicate, Default)]
+struct Arm(u32);
+
+impl Predicted for Arm {
+    type Input = bool;
+    type Context = ();
+
+    fn step(&mut self, _: &bool, step: &mut Step<()>) {
+        for _ in step.actions::<Throw>() {
+            self.0 += 1;
+            step.emit(Noise::Hurt(0));
+        }
+    }
+}
+
+/// A shop with a thrower in it.
+struct Range(Shop, NetId, Arm);
+
+impl Game for Range {
+    fn server_tick(&mut self, server: &mut Server, tick: Tick) {
+        self.0.server_tick(server, tick);
+        server.step(self.1, &mut self.2, &()).unwrap();
+    }
+
+    fn client_frame(&mut self, guest: Guest, client: &mut Client) {
+        self.0.client_frame(guest, client);
+    }
+
+    fn client_tick(&mut self, guest: Guest, client: &mut Client, tick: Tick) {
+        client.predict_all::<Arm>(&()).unwrap();
+        self.0.client_tick(guest, client, tick);
+    }
+}
+
+#[test]
+fn an_action_that_an_outage_or_a_pause_holds_up_causes_its_events_once() {
+    for (is_pause, held_ms) in [(false, 250), (false, 3000), (true, 1000)] {
+        let (mut sim, [thrower, _], shop) = Shop::open(Link::clean(), 1);
+        let mut range = Range(Shop { gives_what_is_thrown: true, ..shop }, sim.server.spawn().unwrap(), Arm(0));
+        sim.server.set_owner(range.1, sim.id(thrower)).unwrap();
+        sim.run(Duration::from_secs(2), &mut range);
+        sim[thrower].act(range.1, &Throw).unwrap();
+        for is_held in [true, false] {
+            sim.server.set_paused(is_held && is_pause);
+            sim.cable(thrower).set(if is_held && !is_pause { Link::cut() } else { Link::clean() });
+            sim.run(Duration::from_millis(if is_held { held_ms } else { 15_000 }), &mut range);
+        }
+        assert_eq!(range.0.heard.map(|heard| heard.len()), [112; 2], "paused: {is_pause}, for {held_ms} ms");
     }
 }
