@@ -47,7 +47,7 @@ pub enum ClientNotice {
     Refused(Refusal),
     /// It is out of the game.
     Disconnected(Disconnect),
-    /// After a [`disconnect`](crate::Client::disconnect), the connection closed before the server had acked all that was sent.
+    /// The client left, was kicked or was shut out, and the connection closed before the server had acked all that was sent.
     Undelivered {
         /// How many of the last reliable events, writes and actions may not have arrived.
         messages: usize,

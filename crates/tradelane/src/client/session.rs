@@ -194,10 +194,14 @@ impl Session {
     }
 
     pub fn close(&mut self) {
-        if let Phase::Closing(farewell) = std::mem::replace(&mut self.phase, Phase::Closed) {
-            self.notices
-                .extend(farewell.undelivered(&self.link).map(|messages| ClientNotice::Undelivered { messages }));
-        }
+        let messages = match (std::mem::replace(&mut self.phase, Phase::Closed), &self.status) {
+            (Phase::Closing(farewell), _) => farewell.undelivered(&self.link),
+            (Phase::Open, Status::Disconnected(Disconnect::Kicked(_) | Disconnect::Shutdown)) => {
+                self.link.outgoing.undelivered_game_messages()
+            }
+            _ => 0,
+        };
+        self.notices.extend((messages > 0).then_some(ClientNotice::Undelivered { messages }));
     }
 
     /// Returns false if the connection had ended already.

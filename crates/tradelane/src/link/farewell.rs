@@ -79,8 +79,8 @@ impl Farewell {
         }
     }
 
-    /// For when the connection is let go: how many of the game's messages a flush did not get through, if any.
-    pub fn undelivered(&self, link: &Link) -> Option<usize> {
-        Some(self.unsent? + link.outgoing.undelivered_game_messages()).filter(|&count| count > 0)
+    /// For when the connection is let go: how many of the game's messages a flush did not get through.
+    pub fn undelivered(&self, link: &Link) -> usize {
+        self.unsent.map_or(0, |unsent| unsent + link.outgoing.undelivered_game_messages())
     }
 }

@@ -185,7 +185,7 @@ impl OrderedSender {
         self.game_messages.push_back(receipt);
     }
 
-    pub(super) fn undelivered_game_messages(&self) -> usize {
+    pub fn undelivered_game_messages(&self) -> usize {
         self.game_messages.len()
     }
 

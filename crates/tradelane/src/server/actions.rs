@@ -122,6 +122,19 @@ impl Server {
         }
     }
 
+    /// For a player who will not be there at the next send: that send's ordered components and verdicts, as one group.
+    pub(super) fn deliver_last_ordered_state(&mut self, seat: Seat) {
+        let Connection { link, actions, .. } = &mut self.connections[seat];
+        self.replicator.send_last_ordered(seat, (self.ticker.rates.tick, &self.schema), link);
+        if actions.rulings.is_empty() && !link.outgoing.has_open_group() {
+            return;
+        }
+        link.outgoing.open_group();
+        let mut rulings = std::mem::take(&mut actions.rulings);
+        rulings.iter_mut().flat_map(|ruling| ruling.outcome.iter_mut().flatten()).for_each(|spawned| *spawned = None);
+        link.outgoing.close_group(group_end(&rulings).finish());
+    }
+
     /// No packet that could come before its group has what an action spawned.
     pub(super) fn close_groups(&mut self) {
         for seat in self.connections.seats() {

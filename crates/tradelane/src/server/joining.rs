@@ -129,6 +129,7 @@ impl Server {
         let is_orderly = matches!(ending, Ending::Disconnected(Disconnect::Kicked(_) | Disconnect::Shutdown));
         let mut farewell = Farewell::new(&last_word);
         if is_orderly && matches!(self.connections[seat].phase, Phase::Playing) {
+            self.deliver_last_ordered_state(seat);
             let unsent = self.deliver_last_events(seat);
             farewell = farewell.flushing(self.ticker.now, &self.connections[seat].link, unsent);
         }
@@ -139,7 +140,14 @@ impl Server {
 
     /// Forgets a connection whose other end is gone or done.
     pub(super) fn forget(&mut self, seat: Seat, ending: Ending) {
+        let has_left = ending == Disconnect::Left.into() && matches!(self.connections[seat].phase, Phase::Playing);
+        let unsent = has_left.then(|| self.deliver_last_events(seat));
         self.announce_end(seat, ending);
+        // What was on its way to a player who has left counts as a flush that got nowhere.
+        if let (Some(unsent), connection) = (unsent, &mut self.connections[seat]) {
+            connection.phase =
+                Phase::Closing(Farewell::new(&Control::Closed).flushing(self.ticker.now, &connection.link, unsent));
+        }
         self.remove_connection(seat);
     }
 
@@ -147,8 +155,8 @@ impl Server {
         if let Some(Connection { id: client, phase: Phase::Closing(farewell), link, .. }) =
             self.connections.remove(seat)
         {
-            self.notices
-                .extend(farewell.undelivered(&link).map(|messages| ServerNotice::Undelivered { client, messages }));
+            let messages = farewell.undelivered(&link);
+            self.notices.extend((messages > 0).then_some(ServerNotice::Undelivered { client, messages }));
         }
     }
 

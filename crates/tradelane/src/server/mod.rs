@@ -112,7 +112,7 @@ pub enum ServerNotice {
         /// Why.
         reason: Disconnect,
     },
-    /// After a kick or a shutdown, a player's connection closed before it had acked all that was sent to it.
+    /// A player left, was kicked or was shut out, and its connection closed before it had acked all that was sent to it.
     Undelivered {
         /// The player, who has [left](Self::Left).
         client: ClientId,

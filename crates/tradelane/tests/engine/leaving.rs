@@ -174,3 +174,31 @@ fn a_kick_delivers_an_event_whose_target_is_on_its_way_and_reports_one_whose_tar
     assert_eq!(notices(&mut sim[guest]).into_iter().filter_map(target).collect::<Vec<_>>(), [on_its_way]);
     assert!(format!("{:?}", server_notices(&mut sim.server)).contains("messages: 1"));
 }
+
+#[test]
+fn a_kick_delivers_the_ordered_state_that_its_last_event_follows() {
+    let (mut sim, guest) = joined_with(protocol().ordered_component::<Count>(), Link::clean());
+    let (id, score, secret) = (sim.id(guest).unwrap(), spawn(&mut sim, &Count(1)), spawn(&mut sim, &Count(1)));
+    wait(&mut sim, 1.0);
+    [score, secret].into_iter().for_each(|entity| sim.server.set(entity, &Count(2)).unwrap());
+    sim.server.set_visibility(secret, tradelane::Visibility::Owner).unwrap();
+    sim.server.send_event(id, &Say("game over".into())).unwrap();
+    sim.server.kick(id, "enough");
+    wait(&mut sim, 1.0);
+    assert_eq!([score, secret].map(|entity| sim[guest].get(entity)), [Some(Count(2)), Some(Count(1))]);
+}
+
+#[test]
+fn the_sender_is_told_of_an_event_that_crosses_the_other_sides_close() {
+    let (mut sim, guest) = joined(Link::clean());
+    sim[guest].send_event(&Say("wait".into())).unwrap();
+    sim.server.shutdown();
+    wait(&mut sim, 1.0);
+    assert!(matches!(notices(&mut sim[guest]).last(), Some(ClientNotice::Undelivered { messages: 1 })));
+
+    let (mut sim, guest) = joined(Link::clean());
+    sim.server.send_event(To::All, &Say("wait".into())).unwrap();
+    sim[guest].disconnect();
+    wait(&mut sim, 1.0);
+    assert!(matches!(server_notices(&mut sim.server).last(), Some(ServerNotice::Undelivered { messages: 1, .. })));
+}

@@ -270,6 +270,7 @@ impl Game for Chaos {
                         .for_each(|pilot| assert!(server.apply(&write, pilot).is_ok() && pilot.paint % 2 == 0));
                 }
                 ServerNotice::Refused { reason: Refusal::Interrupted(Disconnect::Left), .. }
+                | ServerNotice::Undelivered { .. }
                 | ServerNotice::Sent(_)
                 | ServerNotice::BulkDelivered { .. } => {}
                 other => panic!("nothing here should cause {other:?}"),

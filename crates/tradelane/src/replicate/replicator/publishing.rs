@@ -210,6 +210,25 @@ impl Replicator {
         Some(self.view_due(id.index, seat, schema).is_some() && self.announce(id, seat, false, round, link))
     }
 
+    /// Between sends, gives a client that is about to be removed the changes to the ordered components that it sees.
+    pub fn send_last_ordered(&mut self, seat: Seat, (tick_rate, schema): (Hertz, &Schema), link: &mut Link) {
+        self.settle(seat, link);
+        let drafted: Vec<_> =
+            std::iter::successors(self.drafted.first_from(0), |index| self.drafted.first_from(index + 1)).collect();
+        for index in drafted {
+            let entity = &self.entities[index as usize];
+            let Some((apart, watcher)) = entity.apart.as_ref().zip(self.watcher(entity.id, seat)) else { continue };
+            let (id, view) = (entity.id, watcher.view());
+            let (sent, new) = (&apart.ordered_sent[view as usize], &apart.ordered[view as usize]);
+            if sent != new && self.view_due(index, seat, schema) == Some(view) {
+                let message = OrderedState::new(id, view, Some(sent).filter(|sent| !sent.is_empty()), new, schema);
+                link.outgoing.open_group();
+                self.announce(id, seat, false, Round { tick: self.cache.cleared_at, tick_rate, schema }, link);
+                message.queue(schema, link);
+            }
+        }
+    }
+
     /// Ends the entities that were despawned or torn away.
     pub fn bury(&mut self, round: Round, links: &mut impl Links) {
         if self.dying.is_empty() {
