@@ -21,7 +21,7 @@ type Row<T> = (Entity, &'static NetEntity, Ref<'static, T>);
 #[derive(SystemParam)]
 pub(crate) struct Changes<'w, 's, T: Component> {
     rows: Query<'w, 's, Row<T>, With<Replicated>>,
-    lacking: Query<'w, 's, (Entity, &'static NetEntity), Lacking<T>>,
+    replicated: Query<'w, 's, (Entity, &'static NetEntity), With<Replicated>>,
     removed: RemovedComponents<'w, 's, T>,
     newcomers: Res<'w, Newcomers>,
 }
@@ -35,10 +35,10 @@ impl<T: Component> Changes<'_, '_, T> {
         self.rows.get(entity).ok().map(|(_, id, value)| (id, value.into_inner()))
     }
 
-    /// Calls `each` with `None` for those removed, and then with those written.
+    /// Calls `each` with `None` for those removed, and then with those written. One that was inserted again is both.
     #[inline]
     pub fn for_each(&mut self, mut each: impl FnMut(Entity, &NetEntity, Option<&T>)) {
-        self.lacking.iter_many(self.removed.read()).for_each(|(entity, id)| each(entity, id, None));
+        self.replicated.iter_many(self.removed.read()).for_each(|(entity, id)| each(entity, id, None));
         for (entity, id, value) in self.rows.iter_many(&self.newcomers.0).filter(|row| !row.2.is_changed()) {
             each(entity, id, Some(&value));
         }

@@ -8,6 +8,7 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::resource::IsResource;
 use tradelane::NetId;
 
+use crate::audience::LostParent;
 use crate::audience::{Locators, Node};
 use crate::entities::{NetEntity, WasReplicated, handle};
 use crate::registry::Registry;
@@ -33,8 +34,14 @@ pub(crate) fn keep_last_state(
     (server, mut ended): (Option<ResMut<NetServer>>, ResMut<Ended>),
     (registry, locators): (Res<Registry>, Res<Locators>),
     entities: Query<EntityRef, Without<IsResource>>,
+    mut commands: Commands,
 ) {
     let Ok(entity) = entities.get(removed.entity) else { return };
+    if server.is_some()
+        && let Some(children) = entity.get::<Children>().map(|children| children.to_vec())
+    {
+        commands.queue(move |world: &mut World| hide_orphans(world, &children));
+    }
     let known = entity.get().map(NetEntity::id).or_else(|| ended.id(entity.id()));
     let id = match server.filter(|server| server.is_adopted()) {
         // One that began in this frame has no id yet.
@@ -48,4 +55,13 @@ pub(crate) fn keep_last_state(
     let Some(id) = id else { return };
     ended.nodes.insert(entity.id(), Node::read(entity, &locators).ending(id));
     ended.ids.push((id, entity.id()));
+}
+
+/// `clear` and `retain` take `Children` off along with `Replicated`, and Bevy then makes the children public roots.
+fn hide_orphans(world: &mut World, children: &[Entity]) {
+    for &child in children {
+        if let Some(mut orphan) = world.get_entity_mut(child).ok().filter(|child| !child.contains::<ChildOf>()) {
+            orphan.insert(LostParent(Entity::PLACEHOLDER));
+        }
+    }
 }

@@ -60,7 +60,7 @@ pub(super) fn relist(world: &mut World, entity: Entity, old: &Ancestors, new: &A
 
 /// Stands in for a `ChildOf` that named a despawned entity. Bevy removes that, which would leave a public root.
 #[derive(Component)]
-pub(crate) struct LostParent(pub(super) Entity);
+pub(crate) struct LostParent(pub Entity);
 
 pub(crate) fn note_lost_parent(inserted: On<Insert, ChildOf>, mut world: DeferredWorld) {
     let child = world.entity(inserted.entity);

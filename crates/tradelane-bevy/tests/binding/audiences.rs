@@ -343,3 +343,35 @@ fn what_the_filter_forbids_of_a_parent_it_forbids_of_a_child_with_an_owner_of_it
     apps.spawn((Replicated, chest(1), ChildOf(parent), Owner(apps.player())));
     assert_eq!(apps.coins(), NONE);
 }
+
+#[test]
+fn a_parent_that_is_cleared_hides_its_children_until_they_get_another() {
+    let mut apps = Apps::new();
+    let parent = apps.spawn((Replicated, PRIVATE));
+    let child = apps.spawn((Replicated, chest(1), ChildOf(parent)));
+    apps.run(2);
+    apps.original(parent).clear();
+    assert_eq!(apps.coins(), NONE);
+    let parent = apps.spawn(());
+    apps.original(child).insert(ChildOf(parent));
+    assert_eq!(apps.coins(), [1]);
+}
+
+#[test]
+fn an_event_that_is_sent_in_the_frame_of_a_kick_or_a_shutdown_arrives() {
+    for is_kick in [true, false] {
+        let mut apps = Apps::with(note_knocks);
+        let (target, player) = (apps.spawn((Replicated, chest(1))), apps.player());
+        apps.run(30);
+        apps.knock(target);
+        let mut server = apps.server.world_mut().resource_mut::<NetServer>();
+        if is_kick {
+            assert!(server.kick(player, "game over"))
+        } else {
+            server.shutdown()
+        }
+        apps.run(60);
+        assert!(apps.server.world().resource::<NetServer>().is_drained());
+        assert_eq!(knocks(&mut apps), [Some(1)]);
+    }
+}

@@ -113,3 +113,16 @@ fn a_new_server_and_client_start_afresh_with_the_same_world() {
     apps.start();
     assert_eq!(apps.chests(), [Some(chest(2))]);
 }
+
+#[test]
+fn a_component_that_is_removed_and_inserted_in_one_frame_has_its_new_initial_field() {
+    #[derive(Component, tradelane::Replicate, Debug, Default, PartialEq)]
+    struct Label(#[replicate(initial)] u8);
+
+    let mut apps = Apps::with(|app| _ = app.replicate::<Label>());
+    let entity = apps.spawn((Replicated, Label(1)));
+    apps.run(30);
+    apps.original(entity).remove::<Label>().insert(Label(2));
+    apps.run(30);
+    assert_eq!(apps.copy(entity).get(), Some(&Label(2)));
+}

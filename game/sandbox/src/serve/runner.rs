@@ -8,7 +8,7 @@ use bevy_ecs::message::{MessageCursor, Messages};
 use bevy_time::TimeUpdateStrategy;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
-use tradelane::{Bandwidth, ServerConfig, ServerNotice, Transport};
+use tradelane::{Bandwidth, Server, ServerConfig, ServerNotice, Transport};
 use tradelane_bevy::{NetServer, ServerMessage};
 use tradelane_kit::{ChatLine, Reply};
 use tradelane_store::{Key, Records, Snapshot};
@@ -161,7 +161,7 @@ impl Runner {
     }
 
     pub fn shutdown(&mut self) {
-        self.step(Feed::Shutdown, |app, _| server_of(app).shutdown());
+        self.step(Feed::Shutdown, |app, _| Server::shutdown(server_of(app)));
     }
 
     /// Shows each of the last frame's notices once.
