@@ -35,6 +35,11 @@ pub fn open(folder: &Path, config: &Config, console: &Console) -> Result<(Server
         false => format!("Made a new world in {}", folder.display()),
     });
     for (is_so, warning) in [
+        (
+            folder.join("rescued-1").exists(),
+            "a world was rescued into a rescued-N folder here, when another file took its place. \
+             To go on with that one, serve its folder. Otherwise move it away",
+        ),
         (had_key && !had_save, "world.db is missing. If this is not a fresh start, stop and restore the folder"),
         (
             had_save && !had_key,
