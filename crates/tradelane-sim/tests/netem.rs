@@ -26,7 +26,11 @@ struct Running(Child, SocketAddr);
 
 impl Running {
     fn before(server: &UdpSocket, words: &str) -> Self {
-        let words = format!("--listen 127.0.0.1:0 --to {} --for 60s {words}", server.local_addr().unwrap());
+        Self::listening_on("127.0.0.1:0", server, words)
+    }
+
+    fn listening_on(address: &str, server: &UdpSocket, words: &str) -> Self {
+        let words = format!("--listen {address} --to {} --for 60s {words}", server.local_addr().unwrap());
         let mut child = netem(&words).stdout(Stdio::piped()).spawn().unwrap();
         let line = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
         Self(child, line.split(' ').nth(2).unwrap().parse().unwrap())
@@ -53,6 +57,17 @@ fn each_client_gets_its_own_answers_after_the_delay_both_ways() {
         assert_eq!(receive(client), Some((vec![number; 1400], proxy.1)));
     }
     assert!(started.elapsed() >= Duration::from_millis(200));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_proxy_on_every_address_answers_from_the_one_that_was_asked() {
+    let (server, client) = (socket(), socket());
+    let proxy = Running::listening_on("0.0.0.0:0", &server, "delay 1ms");
+    let second_address = SocketAddr::from(([127, 0, 1, 1], proxy.1.port()));
+    client.send_to(&[1], second_address).unwrap();
+    server.send_to(&[2], receive(&server).unwrap().1).unwrap();
+    assert_eq!(receive(&client), Some((vec![2], second_address)));
 }
 
 #[test]

@@ -1,13 +1,14 @@
 //! Carrying datagrams between real sockets, through a pair of pipes for each client.
 
 use std::collections::BTreeMap;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind, IoSliceMut};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use mio::net::UdpSocket;
 use mio::{Events, Interest, Poll, Token};
+use quinn_udp::{RecvMeta, Transmit, UdpSocketState};
 use tradelane::Time;
 use tradelane_sim::{Link, Pipe};
 
@@ -21,6 +22,8 @@ const LISTENER: Token = Token(0);
 
 struct Route {
     client: SocketAddr,
+    /// The address of this host that the client writes to, and takes answers from.
+    local_ip: Option<IpAddr>,
     /// The server tells clients apart by this socket's port.
     socket: UdpSocket,
     up: Pipe,
@@ -31,6 +34,7 @@ struct Route {
 pub struct Proxy {
     poll: Poll,
     listener: UdpSocket,
+    listener_state: UdpSocketState,
     server: SocketAddr,
     link: Link,
     seed: u64,
@@ -45,6 +49,7 @@ impl Proxy {
     pub fn bind(listen: SocketAddr, server: SocketAddr, link: Link, seed: u64) -> Result<Self> {
         ensure!(server.port() != 0, "--to needs the server's port, which is not 0");
         let mut listener = UdpSocket::bind(listen).with_context(|| format!("cannot listen on {listen}"))?;
+        let listener_state = UdpSocketState::new((&listener).into())?;
         let own = listener.local_addr()?;
         let is_own_host = own.ip() == server.ip()
             || server.ip().is_unspecified()
@@ -56,6 +61,7 @@ impl Proxy {
         Ok(Self {
             poll,
             listener,
+            listener_state,
             server,
             link,
             seed,
@@ -98,29 +104,35 @@ impl Proxy {
 
     /// Returns whether the socket may have more.
     fn read(&mut self, token: Token, buffer: &mut [u8]) -> bool {
-        let socket =
-            if token == LISTENER { Some(&self.listener) } else { self.routes.get(&token).map(|route| &route.socket) };
-        let (len, from) = match socket.map(|socket| socket.recv_from(buffer)) {
-            Some(Ok(received)) => received,
-            // Any other error is about an earlier packet, which nobody was there to take.
-            Some(Err(cause)) => return cause.kind() != ErrorKind::WouldBlock,
-            None => return false,
-        };
+        let outcome =
+            if token == LISTENER { self.read_from_client(buffer) } else { self.read_from_server(token, buffer) };
+        // Any other error is about an earlier packet, which nobody was there to take.
+        !outcome.is_err_and(|cause| cause.kind() == ErrorKind::WouldBlock)
+    }
+
+    fn read_from_server(&mut self, token: Token, buffer: &mut [u8]) -> io::Result<()> {
         let now = self.now();
-        if token != LISTENER {
-            self.routes.entry(token).and_modify(|route| route.down.push(now, &buffer[..len]));
-            return true;
-        }
+        let route = self.routes.get_mut(&token).ok_or(ErrorKind::WouldBlock)?;
+        let len = route.socket.recv(buffer)?;
+        route.down.push(now, &buffer[..len]);
+        Ok(())
+    }
+
+    fn read_from_client(&mut self, buffer: &mut [u8]) -> io::Result<()> {
+        let (mut messages, Self { listener, listener_state, .. }) = ([RecvMeta::default()], &*self);
+        listener.try_io(|| listener_state.recv(listener.into(), &mut [IoSliceMut::new(buffer)], &mut messages))?;
+        let ([RecvMeta { addr: from, len, stride, dst_ip, .. }], now) = (messages, self.now());
         let pushed = self.route_for(from).map(|route| {
-            route.heard_at = now;
-            route.up.push(now, &buffer[..len]);
+            (route.heard_at, route.local_ip) = (now, dst_ip);
+            // The system may join several datagrams into one message.
+            buffer[..len].chunks(stride.max(1)).for_each(|datagram| route.up.push(now, datagram));
         });
         if let Err(cause) = pushed
             && !std::mem::replace(&mut self.has_warned, true)
         {
             eprintln!("warning: dropping the packets of {from}, and of others like it: {cause:#}");
         }
-        true
+        Ok(())
     }
 
     fn route_for(&mut self, client: SocketAddr) -> Result<&mut Route> {
@@ -141,7 +153,7 @@ impl Proxy {
                 pipe.overhead_bytes = UDP_AND_IP_BYTES;
                 pipe
             });
-            self.routes.insert(token, Route { client, socket, up, down, heard_at: self.now() });
+            self.routes.insert(token, Route { client, local_ip: None, socket, up, down, heard_at: self.now() });
             self.tokens.insert(client, token);
         }
         self.routes.get_mut(&self.tokens[&client]).context("a client's route is gone")
@@ -150,10 +162,13 @@ impl Proxy {
     /// A packet that a socket will not take is lost, as it would be on a network.
     fn deliver(&mut self) {
         let now = self.now();
-        self.routes.retain(|_, Route { client, socket, up, down, heard_at }| {
+        self.routes.retain(|_, Route { client, local_ip, socket, up, down, heard_at }| {
             std::iter::from_fn(|| up.pop(now)).for_each(|(_, datagram)| _ = socket.send(&datagram));
-            std::iter::from_fn(|| down.pop(now))
-                .for_each(|(_, datagram)| _ = self.listener.send_to(&datagram, *client));
+            while let Some((_, contents)) = &down.pop(now) {
+                let answer =
+                    Transmit { destination: *client, ecn: None, contents, segment_size: None, src_ip: *local_ip };
+                _ = self.listener_state.try_send((&self.listener).into(), &answer);
+            }
             let is_over = now.since(*heard_at) > FORGET_AFTER && up.next_arrival().or(down.next_arrival()).is_none();
             if is_over {
                 self.tokens.remove(client);
