@@ -207,6 +207,7 @@ impl Session {
             }
             _ => 0,
         };
+        self.bulk = BulkReceiver::default();
         let messages = messages + std::mem::take(&mut self.uploads).count();
         self.notices.extend((messages > 0).then_some(ClientNotice::Undelivered { messages }));
     }

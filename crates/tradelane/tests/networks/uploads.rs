@@ -233,3 +233,14 @@ fn a_download_does_not_starve_an_upload() {
         .map(|one| one.unwrap().done_bytes);
     assert!(up > 400_000 && down > 400_000, "{up} B up, {down} B down");
 }
+
+#[test]
+fn a_download_is_not_listed_once_the_connection_has_ended() {
+    let (mut sim, guest, _, mut range) = open(link("delay 20ms rate 256kbit"), ServerConfig::default(), 1);
+    sim.server.send_bulk(sim.id(guest).unwrap(), BulkTag(0), noise(1 << 20), Priority(0)).unwrap();
+    sim.run(seconds(1.0), &mut range);
+    assert_eq!(sim[guest].bulk_progress().count(), 1);
+    sim[guest].disconnect();
+    sim.run(seconds(3.0), &mut range);
+    assert_eq!(sim[guest].bulk_progress().count(), 0);
+}
