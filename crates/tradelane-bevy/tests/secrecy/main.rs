@@ -8,20 +8,9 @@ mod game;
 mod model;
 mod run;
 
-use std::ops::Range;
 use std::panic::catch_unwind;
 
 use run::Run;
-
-fn seeds() -> Range<u64> {
-    let text = std::env::var("TRADELANE_SEEDS").unwrap_or("0..40".into());
-    let ends: Result<Vec<u64>, _> = text.split("..").map(|end| end.trim().parse()).collect();
-    match ends.as_deref() {
-        Ok(&[seed]) => seed..seed + 1,
-        Ok(&[start, end]) => start..end,
-        _ => panic!("TRADELANE_SEEDS is a number, or a range such as 0..100"),
-    }
-}
 
 fn simulate(seed: u64) {
     let mut run = Run::new(seed);
@@ -37,7 +26,7 @@ fn simulate(seed: u64) {
 
 #[test]
 fn clients_get_only_what_they_may_see_and_end_with_all_of_it() {
-    let failed: Vec<_> = seeds().filter(|&seed| catch_unwind(|| simulate(seed)).is_err()).collect();
+    let failed: Vec<_> = tradelane_sim::seeds(0..40).filter(|&seed| catch_unwind(|| simulate(seed)).is_err()).collect();
     assert!(
         failed.is_empty(),
         "seeds {failed:?} failed: run one again with TRADELANE_SEEDS={} cargo test -p tradelane-bevy --test secrecy",

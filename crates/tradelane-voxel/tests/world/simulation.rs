@@ -15,13 +15,6 @@ const FRAMES: u32 = 900;
 const ROAMING_M: f64 = 80.0;
 const MIDDLE: DVec3 = DVec3::new(300.0, -10.0, -200.0);
 
-/// From `TRADELANE_SEEDS`, as `17` or `0..500`.
-fn seeds() -> std::ops::Range<u64> {
-    let Ok(text) = std::env::var("TRADELANE_SEEDS") else { return 0..12 };
-    let number = |text: &str| text.parse().expect("TRADELANE_SEEDS is a number, or a range such as 0..500");
-    text.split_once("..").map_or_else(|| number(&text)..number(&text) + 1, |(from, to)| number(from)..number(to))
-}
-
 struct Chaos {
     realm: Realm,
     rng: Pcg64Mcg,
@@ -100,7 +93,7 @@ impl Chaos {
 
 #[test]
 fn every_client_ends_with_the_servers_blocks_and_the_light_that_follows_from_them() {
-    for seed in seeds() {
+    for seed in tradelane_sim::seeds(0..12) {
         println!("seed {seed}");
         let Chaos { mut realm, players, .. } = Chaos::play(seed);
         for &player in &players {

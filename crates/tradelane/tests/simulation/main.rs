@@ -18,14 +18,7 @@ use std::panic::catch_unwind;
 use std::time::Duration;
 
 use chaos::{Chaos, Mode};
-use tradelane_sim::{Direction, Link, Sim, WIRE_OVERHEAD_BYTES};
-
-fn seeds(default: Range<u64>) -> Range<u64> {
-    let Ok(text) = std::env::var("TRADELANE_SEEDS") else { return default };
-    let number =
-        |text: &str| text.trim().parse::<u64>().expect("TRADELANE_SEEDS is a number, or a range such as 0..100");
-    text.split_once("..").map_or_else(|| number(&text)..number(&text) + 1, |(start, end)| number(start)..number(end))
-}
+use tradelane_sim::{Direction, Link, Sim, WIRE_OVERHEAD_BYTES, seeds};
 
 fn for_each_seed(default: Range<u64>, test: fn(u64)) {
     for seed in seeds(default) {

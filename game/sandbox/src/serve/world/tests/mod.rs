@@ -12,7 +12,6 @@ mod storm;
 mod talk;
 mod towns;
 
-use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use bevy_time::TimeUpdateStrategy;
@@ -20,7 +19,7 @@ use tradelane::{AttachedTo, Client, ClientNotice, NetId, PlayerInfo, Pose, Statu
 use tradelane_bevy::NetEntities;
 use tradelane_kit::glam::DVec3;
 use tradelane_kit::*;
-use tradelane_sim::{Cable, Delays, Link, Network, SimTransport};
+use tradelane_sim::{Cable, Delays, Link, Network, SimTransport, seeds};
 use tradelane_store::{Change, Save, Store, StoreError};
 use tradelane_voxel::{Block, BlockPos, Blocks, Done, ViewDistance};
 
@@ -90,13 +89,6 @@ fn block(name: &str) -> Block {
 
 fn cut() -> Link {
     "loss 100%".parse().unwrap()
-}
-
-/// Those that `TRADELANE_SEEDS` names, or else the usual ones.
-fn seeds(usual: Range<u64>) -> Range<u64> {
-    let Ok(text) = std::env::var("TRADELANE_SEEDS") else { return usual };
-    let number = |text: &str| text.parse::<u64>().expect("TRADELANE_SEEDS is a number, or a range such as 0..500");
-    text.split_once("..").map_or_else(|| number(&text)..number(&text) + 1, |(from, to)| number(from)..number(to))
 }
 
 fn key_for(name: &str) -> PlayerKey {
