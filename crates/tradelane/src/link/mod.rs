@@ -100,6 +100,8 @@ pub(crate) struct Link {
     pub assets: ClientAssets,
     /// All that packets have taken on the wire.
     pub wire_bytes: u64,
+    /// In the packet that is being written.
+    bulk_bits: usize,
     /// What became of sent packets, for the latest lane to drain.
     pub fates: Vec<(PacketNumber, Fate)>,
     pub counted_out: Counters,
@@ -127,6 +129,7 @@ impl Link {
             unreliable: Default::default(),
             assets: ClientAssets::default(),
             wire_bytes: 0,
+            bulk_bits: 0,
             fates: Vec::new(),
             counted_out: Counters::default(),
             counted_in: Counters::default(),
@@ -244,6 +247,7 @@ impl Link {
         sender.write(number, allowed_bits, until_bits, out);
         let bits = out.len_bits() - start;
         self.counted_out.add_lane(channel.lane(), bits);
+        self.bulk_bits += if channel == Channel::Bulk { bits } else { 0 };
         out.write_flag(false);
         bits
     }
@@ -263,7 +267,8 @@ impl Link {
     pub fn finish_packet<'a>(&mut self, overhead_bytes: usize, out: &'a mut BitWriter) -> &'a [u8] {
         let datagram = out.finish();
         self.counted_out.add_datagram(datagram);
-        self.sent.set_last_size(datagram.len() + overhead_bytes);
+        let bulk_share = std::mem::take(&mut self.bulk_bits) as f64 / (datagram.len() * 8) as f64;
+        self.sent.set_last_size(datagram.len() + overhead_bytes, bulk_share);
         self.wire_bytes += (datagram.len() + overhead_bytes) as u64;
         datagram
     }

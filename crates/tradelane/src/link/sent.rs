@@ -114,10 +114,10 @@ impl SentPackets {
         self.next_number() - 1
     }
 
-    pub fn set_last_size(&mut self, wire_bytes: usize) {
+    pub fn set_last_size(&mut self, wire_bytes: usize, bulk_share: f64) {
         self.packets.back_mut().into_iter().for_each(|packet| packet.wire_bytes = wire_bytes as u32);
         self.wire_bytes[0] += wire_bytes as u64;
-        self.congestion.on_sent(wire_bytes as u32);
+        self.congestion.on_sent(wire_bytes as u32, bulk_share);
     }
 
     /// Running far ahead of the peer would make packet numbers ambiguous.

@@ -12,6 +12,7 @@ use crate::support::*;
 const SETTLING_S: f64 = 8.0;
 /// At the 95th percentile, on links down to 64 kbit/s.
 const MOST_QUEUE_S: f64 = 1.0;
+const LONGEST_QUEUE_S: f64 = 10.0;
 const JUDGED_S: f64 = 15.0;
 
 /// One way down, and what is known of it.
@@ -61,7 +62,9 @@ fn random_path(capacity: f64, rng: &mut Pcg64Mcg) -> Path {
         }
         _ => (format!("rate {bps}bps"), 0.0),
     };
-    Path { link: link(&format!("{faults} {words}")), least_capacity: capacity, others_queue_s }
+    // A link that falls to a hundredth would otherwise hold packets for longer than a connection's timeout.
+    let limit = (capacity * LONGEST_QUEUE_S / 1000.0).min(1000.0).round();
+    Path { link: link(&format!("{faults} limit {limit} {words}")), least_capacity: capacity, others_queue_s }
 }
 
 /// Runs for a time, with a stall now and then.
@@ -134,13 +137,7 @@ fn simulate(seed: u64, cases: &mut Cases) {
 
 #[test]
 fn states_stay_fresh_where_there_is_room_and_the_queue_stays_bounded_where_there_is_none() {
-    let number =
-        |text: &str| text.trim().parse::<u64>().expect("TRADELANE_SEEDS is a number, or a range such as 0..100");
-    let seeds = std::env::var("TRADELANE_SEEDS").map_or(0..100, |text| match text.split_once("..") {
-        Some((start, end)) => number(start)..number(end),
-        None => number(&text)..number(&text) + 1,
-    });
     let mut cases = Cases::default();
-    seeds.for_each(|seed| simulate(seed, &mut cases));
+    tradelane_sim::seeds(0..100).for_each(|seed| simulate(seed, &mut cases));
     cases.assert_all_met();
 }

@@ -18,8 +18,7 @@ const OWN_JITTER_S: f64 = 0.012;
 pub(super) const MOST_ORDERLY_NOISE_S: f64 = 0.020;
 const NOISE_PER_JITTER: f64 = 2.0;
 const MOST_OVERTAKING_S: f64 = 0.25;
-/// From one sample to the next.
-const OVERTAKING_KEPT: f64 = 0.997;
+const OVERTAKING_MEMORY_S: f64 = 8.0;
 const TREND_S: f64 = 0.25;
 const SWING_MEMORY_S: f64 = 2.0;
 const LEAST_MARGIN_S: f64 = 0.012;
@@ -52,11 +51,11 @@ pub(super) struct DelayEstimator {
 
 impl DelayEstimator {
     pub fn add(&mut self, sent_at: Time, arrived: Time, round_trip_s: f64) {
-        let overtaken_s = self.sent_at.since(sent_at).as_secs_f64().min(MOST_OVERTAKING_S);
-        (self.sent_at, self.overtaken_s) =
-            (self.sent_at.max(sent_at), overtaken_s.max(self.overtaken_s * OVERTAKING_KEPT));
         let (last_at, last_s) = std::mem::replace(&mut self.last, (arrived, round_trip_s));
         let gap_s = arrived.since(last_at).as_secs_f64().min(LONGEST_FEEDBACK_GAP_S);
+        let overtaken_s = self.sent_at.since(sent_at).as_secs_f64().min(MOST_OVERTAKING_S);
+        self.overtaken_s = overtaken_s.max(self.overtaken_s * (1.0 - gap_s / OVERTAKING_MEMORY_S));
+        self.sent_at = self.sent_at.max(sent_at);
         if self.samples > 0 {
             let difference_s = (round_trip_s - last_s).abs().min(MOST_OVERTAKING_S);
             self.jitter_s += (difference_s - self.jitter_s) / f64::from(self.samples.min(JITTER_SAMPLES));

@@ -1,12 +1,13 @@
 //! Congestion control: how many bytes a link may be given in each round. `docs/congestion.md` explains it.
 //!
-//! `window` holds the queueing delay at a target, as FAST TCP does. `delay` measures that delay, `probe` tests whether it is
+//! `window` holds the queueing delay at `target`, as FAST TCP does. `delay` measures that delay, `probe` tests whether it is
 //! this sender's doing, and `policer` does the same for loss. This file joins them, and turns the window into an allowance.
 //! All rates are in wire bytes a second, and all spans in seconds.
 
 mod delay;
 mod policer;
 mod probe;
+mod target;
 #[cfg(test)]
 mod tests;
 mod usage;
@@ -18,19 +19,28 @@ use crate::time::Time;
 use delay::DelayEstimator;
 use policer::{Context, PolicerDetector};
 use probe::{DelayProbe, Finding, Load};
+use target::Target;
 use usage::Usage;
 use window::{Signals, Window};
 
+const INITIAL_RATE: f64 = 32_000.0;
+/// Below this rate a link is *slow*: a few packets too many make a long queue.
+const SLOW_RATE: f64 = 64_000.0;
 /// It carries a round's acks and the player's own body.
 const MIN_RATE: f64 = 4_000.0;
 /// How many times its share of the window a round may send, since acks pace a full window. The second is for a slow link that
 /// has a queue, to which one more packet adds much.
 const PACING_GAIN: [f64; 2] = [2.5, 1.2];
-const SLOW_RATE: f64 = 64_000.0;
 /// What a round may send although the window is full.
 const KEEPALIVE_BYTES: f64 = 140.0;
 /// Once the oldest packet in flight is this late, only one such round goes in as long again.
 const BLACKOUT_S: f64 = 0.25;
+/// A queue this far beyond its target is more than a window's usual swing.
+const OVERSHOOT_S: f64 = 0.25;
+/// A queue this far beyond what is put up with is a jam, and lowers the rate even of a sender that does not use all of it.
+const JAM_S: f64 = 0.35;
+/// A probe starts from the present rate, or from this many times what gets through: for a sender that is limited, and for any other.
+const PROBE_FROM_PASSED: [f64; 2] = [1.5, 1.1];
 /// A slow link takes so long over one packet, of about this size, that a probe has to allow for it, up to a limit.
 const SMALL_PACKET_BYTES: f64 = 500.0;
 const MOST_PACKET_TIME_S: f64 = 0.03;
@@ -53,6 +63,8 @@ pub(super) struct CongestionController {
     usage: Usage,
     /// The time that is meant to pass between rounds.
     interval_s: f64,
+    /// As of the start of the round.
+    target_s: f64,
     allowance: f64,
 }
 
@@ -72,8 +84,9 @@ impl CongestionController {
         self.allowance == 0.0 || self.delay.queue_s() > self.probe.raise_s() + BLACKOUT_S
     }
 
-    pub fn on_sent(&mut self, wire_bytes: u32) {
-        self.usage.on_sent(wire_bytes);
+    /// `bulk_share` is how much of the packet is bulk, which can wait.
+    pub fn on_sent(&mut self, wire_bytes: u32, bulk_share: f64) {
+        self.usage.on_sent(wire_bytes, bulk_share);
     }
 
     /// This round had more to send than its allowance.
@@ -96,7 +109,7 @@ impl CongestionController {
     /// For each packet in the order sent, once it is known to have arrived or to be lost.
     pub fn on_judged(&mut self, now: Time, sent_at: Time, wire_bytes: u32, is_lost: bool) {
         let is_competing = self.probe.raise_s() > 0.0;
-        let context = match (is_competing && self.policer.is_loss_telling()) || self.delay.queue_s() > self.target_s() {
+        let context = match (is_competing && self.policer.is_loss_telling()) || self.delay.queue_s() > self.target_s {
             true => Context::Queueing,
             false if self.is_light() => Context::Light,
             false => Context::Other,
@@ -111,17 +124,21 @@ impl CongestionController {
         self.interval_s = interval.as_secs_f64();
         let elapsed_s = self.usage.start_round(now, self.interval_s, self.window.period_s(), self.window.rate());
         self.policer.update(now, elapsed_s, self.interval_s / self.usage.spacing_s());
+        self.target_s = self.target().own_s();
         if self.delay.take_news() {
             self.update_window(now);
         }
         self.allowance = self.allow(now, in_flight);
     }
 
-    fn target_s(&self) -> f64 {
-        let target_s = self.window.target_s(self.window.rate(), self.usage.spacing_s(), &self.delay);
-        // The ack that follows lost packets lets a burst go, which is a long queue by itself on a slow link.
-        let is_bursty = self.window.rate() < SLOW_RATE && self.delay.is_orderly();
-        target_s * if is_bursty { (1.0 - self.policer.random_loss() * 2.0).max(0.55) } else { 1.0 }
+    fn target(&self) -> Target<'_> {
+        Target {
+            delay: &self.delay,
+            rate: self.window.rate(),
+            needed_rate: self.usage.needed_rate(),
+            spacing_s: self.usage.spacing_s(),
+            random_loss: self.policer.random_loss(),
+        }
     }
 
     fn is_light(&self) -> bool {
@@ -129,17 +146,22 @@ impl CongestionController {
     }
 
     fn update_window(&mut self, now: Time) {
-        let (is_limited, target_s) = (self.usage.is_limited(), self.target_s());
+        let (is_limited, target_s) = (self.usage.is_limited(), self.target_s);
         let passed = self.usage.delivered_rate() / (1.0 - self.policer.random_loss());
-        let rate = if is_limited { self.rate().min(passed * 1.5) } else { self.usage.sent_rate() };
+        let rate = if is_limited {
+            self.rate().min(passed * PROBE_FROM_PASSED[0])
+        } else {
+            self.usage.sent_rate().min(passed * PROBE_FROM_PASSED[1])
+        };
         let load = Load {
             rate: (!self.is_light()).then_some(rate),
             is_limited,
             target_s,
-            highest_target_s: self.window.target_s(0.0, self.usage.spacing_s(), &self.delay),
+            highest_target_s: self.target().highest_s(),
             burst_s: self.usage.spacing_s() / 2.0 + (SMALL_PACKET_BYTES / self.rate()).min(MOST_PACKET_TIME_S),
         };
         let finding = self.probe.update(now, &mut self.delay, load);
+        let is_jammed = self.delay.queue_s() > target_s + self.probe.raise_s() + JAM_S && !self.is_light();
         let signals = Signals {
             now,
             delay: &self.delay,
@@ -148,12 +170,17 @@ impl CongestionController {
             raise_s: self.probe.raise_s(),
             passed,
             is_limited,
-            is_saturated: self.usage.was_limited_at(self.delay.sent_at(), self.interval_s),
+            is_saturated: self.usage.was_limited_at(self.delay.sent_at(), self.interval_s) || is_jammed,
             may_grow: !self.probe.is_settling(&self.delay),
         };
         match finding {
-            Some(Finding::Ours { capacity }) => self.window.limit_to(capacity, &signals),
-            Some(Finding::NotOurs) => self.window.undo_decreases(&signals),
+            Some(Finding::Ours { capacity }) => {
+                self.window.limit_to(capacity, &signals);
+                self.usage.limit_need(capacity);
+            }
+            // A link that did not carry even the probe may be almost down, and a window for so long a round trip would bury it.
+            Some(Finding::NotOurs { probe_rate }) if passed < probe_rate / 2.0 => self.window.restart(&signals),
+            Some(Finding::NotOurs { .. }) => self.window.undo_decreases(self.usage.peak_delivered_rate(), &signals),
             None => {}
         }
         if self.probe.rate().is_none() {
@@ -164,7 +191,7 @@ impl CongestionController {
     fn allow(&self, now: Time, in_flight: InFlight) -> f64 {
         let Self { window, delay, interval_s, .. } = self;
         // The peer's wait for its next packet is allowed for, since that is not queueing.
-        let (target_s, ack_wait_s) = (self.target_s(), delay.feedback_gap_s());
+        let (target_s, ack_wait_s) = (self.target_s, delay.feedback_gap_s());
         let expected_s = delay.base_s() + target_s + self.probe.raise_s() + delay.margin_s() + ack_wait_s;
         // A sender that uses little of its rate could build a long queue before it filled its window.
         if now.since(in_flight.since).as_secs_f64() > expected_s + BLACKOUT_S {

@@ -20,7 +20,7 @@ const TEST_SHARE: f64 = 0.9;
 const LEAST_LIMIT: f64 = 8_000.0;
 /// If a link loses packets even while it is lightly used, its first so many go to learning how many.
 const FIRST_PACKETS: f64 = 24.0;
-const TEST_PACKETS: f64 = 40.0;
+const TEST_PACKETS: f64 = 56.0;
 /// The limit grows by this share a second at first, and that doubles every second.
 const FIRST_GROWTH: f64 = 0.08;
 const LIMIT_LIFETIME_S: f64 = 8.0;

@@ -6,6 +6,7 @@
 
 use std::time::Duration;
 
+use super::OVERSHOOT_S;
 use super::delay::DelayEstimator;
 use crate::time::Time;
 
@@ -13,8 +14,10 @@ use crate::time::Time;
 const EPOCH_S: u64 = 5;
 /// A queue that has not been empty for this long is probed then. A raised target lasts at least as long.
 const STANDING_S: f64 = 3.5;
+/// Where packets are reordered, noise can hide a standing queue. A queue of this many targets is probed at any rate.
+const DOUBTFUL_TARGETS: f64 = 1.4;
 /// A delay that stays above its target for this long, and for two round trips, is probed at once.
-const PATIENCE_S: f64 = 0.5;
+const PATIENCE_S: f64 = 0.7;
 /// The share of its rate that a sender slows down to: one that had room for all its entities, each of which then still is in
 /// every other round, and one that had not.
 const SLOWDOWN: f64 = 0.65;
@@ -56,7 +59,7 @@ struct Probing {
     slowed_at: Time,
     /// `None` until there is news of the present rate.
     stage_start: Option<Reading>,
-    first_delay_s: f64,
+    peak_s: f64,
     floor_s: f64,
     /// Whether it is only to find out why the delay is over its target.
     is_urgent: bool,
@@ -68,10 +71,9 @@ struct Probing {
 /// Whose doing a delay was.
 pub(super) enum Finding {
     /// It was the sender's own queue, on a link that takes about this much.
-    Ours {
-        capacity: f64,
-    },
-    NotOurs,
+    Ours { capacity: f64 },
+    /// It stayed while the sender was held to this rate.
+    NotOurs { probe_rate: f64 },
 }
 
 /// What a sender is doing.
@@ -127,15 +129,20 @@ impl DelayProbe {
         let epoch = now.since(Time::ZERO).as_secs() / EPOCH_S;
         let is_new_epoch = std::mem::replace(&mut self.epoch, epoch) != epoch;
         if let Some(probing) = &mut self.probing {
-            probing.is_urgent &= !is_new_epoch;
+            // The other flows of this server slow down only now, so what has been seen so far does not count.
+            if is_new_epoch {
+                (probing.is_urgent, probing.slowed_at, probing.stage_start, probing.flat_stages) =
+                    (false, now, None, 0);
+            }
             return self.go_on(now, reading, delay, load);
         }
 
         if delay.queue_s() <= delay.margin_s() {
             self.empty_at = now;
         }
-        let is_competing = self.raise_s > 0.0 && load.is_limited;
-        let is_due = is_new_epoch && (now.since(self.empty_at).as_secs_f64() > STANDING_S || is_competing);
+        let is_in_doubt = self.raise_s > 0.0
+            || (load.is_limited && !delay.is_orderly() && delay.queue_s() > load.target_s * DOUBTFUL_TARGETS);
+        let is_due = is_new_epoch && (now.since(self.empty_at).as_secs_f64() > STANDING_S || is_in_doubt);
         if is_new_epoch && !is_due {
             self.lower_if_steady(now, delay);
         }
@@ -143,8 +150,11 @@ impl DelayProbe {
         let is_over = delay.queue_s() > load.highest_target_s + self.raise_s + slack_s;
         let excess = self.excess.map_or(reading, |held| Reading { delay_s: held.delay_s.max(reading.delay_s), ..held });
         self.excess = is_over.then_some(excess);
-        // A delay that is falling already needs no probe.
+        // A delay that is falling already needs no probe, unless it comes to rest above the target.
         let is_falling = excess.delay_s - reading.delay_s > delay.queue_s() / 4.0;
+        if is_over && is_falling {
+            self.excess = Some(reading);
+        }
         if is_due || (is_over && !is_falling && reading.since_s(excess) > PATIENCE_S.max(2.0 * reading.delay_s)) {
             let share = if load.is_limited { BACKLOGGED_SLOWDOWN } else { SLOWDOWN };
             let (rate, floor_s) = (load.rate.map(|rate| (rate * share).max(LEAST_RATE)), f64::INFINITY);
@@ -154,7 +164,7 @@ impl DelayProbe {
                 slowdowns: 1,
                 slowed_at: now,
                 stage_start: None,
-                first_delay_s: reading.delay_s,
+                peak_s: reading.delay_s,
                 floor_s,
                 is_urgent: !is_due,
                 flat_stages: 0,
@@ -165,7 +175,11 @@ impl DelayProbe {
     }
 
     fn go_on(&mut self, now: Time, reading: Reading, delay: &mut DelayEstimator, load: Load) -> Option<Finding> {
-        let probing = self.probing.as_mut().filter(|probing| reading.sent_at >= probing.slowed_at)?;
+        let probing = self.probing.as_mut()?;
+        probing.peak_s = probing.peak_s.max(reading.delay_s);
+        if reading.sent_at < probing.slowed_at {
+            return None;
+        }
         probing.floor_s = probing.floor_s.min(reading.delay_s);
         let start = *probing.stage_start.get_or_insert(reading);
         let is_explained = probing.is_urgent && delay.queue_s() < load.target_s / 2.0;
@@ -173,19 +187,22 @@ impl DelayProbe {
             if reading.since_s(start) < STAGE_S.max(delay.queue_s() / 2.0) + delay.lag_s() {
                 return None;
             }
-            let slope = (reading.delay_s - start.delay_s) / reading.since_s(start);
+            let change_s = reading.delay_s - start.delay_s;
+            let slope = if change_s.abs() < delay.noise_s() / 2.0 { 0.0 } else { change_s / reading.since_s(start) };
             probing.stage_start = Some(reading);
             probing.flat_stages = if (FALLING..RISING).contains(&slope) { probing.flat_stages + 1 } else { 0 };
-            if slope > RISING && probing.slowdowns < MOST_SLOWDOWNS && probing.rate.is_some() {
+            // On a link whose capacity swings, a delay may hold for one stage by chance.
+            let rise_s = probing.floor_s - delay.base_s();
+            let is_news = rise_s > delay.margin_s() + load.burst_s + self.raise_s / 2.0;
+            let is_unconfirmed = is_news && probing.flat_stages == 1;
+            let may_slow_down =
+                probing.slowdowns < MOST_SLOWDOWNS && probing.rate.is_some_and(|rate| rate > LEAST_RATE);
+            if may_slow_down && (slope > RISING || (is_unconfirmed && load.is_limited && self.raise_s > 0.0)) {
                 probing.rate = probing.rate.map(|rate| slowed(rate / (1.0 + slope)));
                 (probing.slowdowns, probing.slowed_at, probing.stage_start) = (probing.slowdowns + 1, now, None);
                 return None;
             }
-            // On a link whose capacity swings, a delay may hold for one stage by chance.
-            let is_news = self.raise_s == 0.0 && probing.floor_s - delay.base_s() > delay.margin_s() + load.burst_s;
-            if (slope < FALLING || (is_news && probing.flat_stages == 1))
-                && now.since(probing.slowed_at).as_secs_f64() < LONGEST_PROBE_S
-            {
+            if (slope < FALLING || is_unconfirmed) && now.since(probing.slowed_at).as_secs_f64() < LONGEST_PROBE_S {
                 return None;
             }
         }
@@ -194,8 +211,10 @@ impl DelayProbe {
     }
 
     fn conclude(&mut self, now: Time, delay: &mut DelayEstimator, load: Load, is_explained: bool) -> Option<Finding> {
-        let Probing { rate, first_delay_s, floor_s, is_urgent, .. } = self.probing.take()?;
+        let Probing { rate, peak_s, floor_s, is_urgent, .. } = self.probing.take()?;
         let (rise_s, tolerance_s) = (floor_s - delay.base_s(), delay.margin_s() + load.burst_s);
+        let ours = rate.map(|rate| Finding::Ours { capacity: rate / BACKLOGGED_SLOWDOWN });
+        let has_drained = peak_s - floor_s > self.raise_s + load.target_s + OVERSHOOT_S;
         if !is_explained && rise_s >= tolerance_s {
             if self.raise_s == 0.0 {
                 self.unraised_base_s = delay.base_s();
@@ -203,27 +222,28 @@ impl DelayProbe {
             delay.set_base(floor_s);
             self.raise_s = (rise_s * RAISE_PER_RISE).clamp(self.raise_s, MOST_RAISE_S);
             (self.raised_at, self.last_base_s) = (now, floor_s);
-            return Some(Finding::NotOurs);
+            return ours.filter(|_| has_drained).or(Some(Finding::NotOurs { probe_rate: rate.unwrap_or(0.0) }));
         }
 
-        self.lower_if_steady(now, delay);
+        if rise_s < delay.margin_s() || is_explained {
+            self.lower_if_steady(now, delay);
+        }
+        // Flows that probe together then have the same error in their bases, however early they joined.
+        if !is_explained && rate.is_some() {
+            delay.set_base(floor_s);
+            self.last_base_s = floor_s;
+        }
         // A queue that drains right back as a server's flows slow down was all theirs.
-        if floor_s < self.unraised_base_s + tolerance_s
-            && first_delay_s - floor_s > load.target_s
+        if (-delay.margin_s()..tolerance_s).contains(&(floor_s - self.unraised_base_s))
+            && peak_s - floor_s > load.target_s
             && now.since(self.raised_at).as_secs_f64() > STANDING_S / 2.0
         {
             self.raise_s = 0.0;
         }
-        if is_urgent {
-            return rate.map(|rate| Finding::Ours { capacity: rate / BACKLOGGED_SLOWDOWN });
+        if !is_urgent {
+            self.settles_at = self.settles_at.max(now + REFILLING);
         }
-        self.settles_at = self.settles_at.max(now + REFILLING);
-        // Flows that probe together then have the same error in their bases, however early they joined.
-        if rate.is_some() {
-            delay.set_base(floor_s);
-            self.last_base_s = floor_s;
-        }
-        None
+        ours.filter(|_| is_urgent || has_drained)
     }
 
     /// A route's delay is steady, where another flow's queue comes and goes.

@@ -73,7 +73,7 @@ impl Bench {
 
     fn send(&mut self) -> f64 {
         (self.credit, self.sent) = (self.credit - f64::from(PACKET_BYTES), self.sent + 1);
-        self.controller.on_sent(PACKET_BYTES);
+        self.controller.on_sent(PACKET_BYTES, 0.0);
         let wait = self.free_at.since(self.now);
         self.free_at = self.now + wait + Duration::from_secs_f64(f64::from(PACKET_BYTES) / self.capacity);
         let is_lost = self.loses_one_in.is_some_and(|count| self.sent.is_multiple_of(count));
@@ -134,4 +134,32 @@ fn a_link_that_stops_is_sent_one_window_and_then_a_trickle() {
     let (first_second, later) = (bench.run(1).0, bench.run(10).0);
     // This sender's packets are larger than a keepalive, so it saves up for each over four rounds.
     assert!(first_second < 50_000.0 && (400.0..1600.0).contains(&later), "{first_second}, {later}");
+}
+
+#[test]
+fn a_slow_link_that_gets_a_longer_route_is_not_flooded_afterwards() {
+    let mut bench = Bench::new(8_000.0, f64::INFINITY);
+    bench.run(10);
+    bench.base = Duration::from_millis(280);
+    let longest_wait_s = (0..20).map(|_| bench.run(1).1).fold(0.0, f64::max);
+    assert!(longest_wait_s < 0.5, "{longest_wait_s}");
+}
+
+#[test]
+fn a_sender_that_uses_little_of_its_rate_follows_a_fall_in_capacity() {
+    let mut bench = Bench::new(1e6, 50_000.0);
+    bench.run(10);
+    (bench.capacity, bench.base) = (20_000.0, Duration::from_millis(250));
+    bench.run(10);
+    let (rate, wait_s) = bench.run(10);
+    assert!(rate > 16_000.0 && wait_s < 0.3 && bench.controller.rate() < 40_000.0, "{rate}, {wait_s}");
+}
+
+#[test]
+fn a_link_that_is_almost_down_for_seconds_is_not_sent_a_window_for_so_long_a_round_trip() {
+    let mut bench = Bench::new(200_000.0, f64::INFINITY);
+    bench.run(10);
+    bench.base = Duration::from_millis(2400);
+    let most_sent = (0..10).map(|_| bench.run(1).0).fold(0.0, f64::max);
+    assert!(most_sent < 100_000.0, "{most_sent}");
 }

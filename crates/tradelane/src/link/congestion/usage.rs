@@ -1,5 +1,7 @@
 //! How much of its allowance a sender uses, and how much of that is delivered.
 
+use std::f64::consts::LN_2;
+
 use crate::time::Time;
 
 /// A sender that uses this share of its rate counts as limited by it.
@@ -9,16 +11,30 @@ const LIGHT_RATE: f64 = 12_000.0;
 /// Rates are averaged over half a round trip, or at least this long.
 const LEAST_SPAN_S: f64 = 0.1;
 
+/// The need is what was sent besides bulk, averaged over this long.
+const NEED_SPAN_S: f64 = 1.0;
+/// The highest need and the highest delivery fade with this half-life.
+const PEAK_HALF_LIFE_S: f64 = 10.0;
+
 #[derive(Default)]
 struct RateMeter {
     rate: f64,
     uncounted_bytes: f64,
 }
 
+impl RateMeter {
+    fn end_round(&mut self, span_s: f64, interval_s: f64) {
+        self.rate = (self.rate * span_s + std::mem::take(&mut self.uncounted_bytes)) / (span_s + interval_s);
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Usage {
     sent: RateMeter,
     delivered: RateMeter,
+    sent_besides_bulk: RateMeter,
+    needed_rate: f64,
+    peak_delivered_rate: f64,
     round_at: Time,
     /// The usual time between rounds, which slow frames make longer than it is meant to be.
     spacing_s: f64,
@@ -34,9 +50,12 @@ impl Usage {
     pub fn start_round(&mut self, now: Time, interval_s: f64, period_s: f64, allowed_rate: f64) -> f64 {
         // Time is counted in rounds, so a sender's own slow frames lower no rate.
         let span_s = (period_s / 2.0).max(interval_s * 2.0).max(LEAST_SPAN_S);
-        for RateMeter { rate, uncounted_bytes } in [&mut self.sent, &mut self.delivered] {
-            *rate = (*rate * span_s + std::mem::take(uncounted_bytes)) / (span_s + interval_s);
-        }
+        self.sent.end_round(span_s, interval_s);
+        self.delivered.end_round(span_s, interval_s);
+        self.sent_besides_bulk.end_round(NEED_SPAN_S, interval_s);
+        let kept = 1.0 - LN_2 * interval_s / PEAK_HALF_LIFE_S;
+        self.needed_rate = (self.needed_rate * kept).max(self.sent_besides_bulk.rate);
+        self.peak_delivered_rate = (self.peak_delivered_rate * kept).max(self.delivered.rate);
         let was_held_back = self.held_back_at.is_some_and(|then| now.since(then).as_secs_f64() <= period_s);
         let is_limited = was_held_back || self.sent.rate > allowed_rate * FULL_USE;
         self.limited_since = is_limited.then(|| self.limited_since.unwrap_or(now));
@@ -49,7 +68,8 @@ impl Usage {
         self.spacing_s
     }
 
-    pub fn on_sent(&mut self, wire_bytes: u32) {
+    pub fn on_sent(&mut self, wire_bytes: u32, bulk_share: f64) {
+        self.sent_besides_bulk.uncounted_bytes += f64::from(wire_bytes) * (1.0 - bulk_share);
         self.sent.uncounted_bytes += f64::from(wire_bytes);
         self.last_sent_at = self.round_at;
     }
@@ -66,8 +86,23 @@ impl Usage {
         self.sent.rate
     }
 
+    /// What the game's states, inputs and events have lately taken.
+    pub fn needed_rate(&self) -> f64 {
+        self.needed_rate
+    }
+
+    /// For a link that has been shown to take no more.
+    pub fn limit_need(&mut self, capacity: f64) {
+        self.needed_rate = self.needed_rate.min(capacity);
+        self.sent_besides_bulk.rate = self.sent_besides_bulk.rate.min(capacity);
+    }
+
     pub fn delivered_rate(&self) -> f64 {
         self.delivered.rate
+    }
+
+    pub fn peak_delivered_rate(&self) -> f64 {
+        self.peak_delivered_rate
     }
 
     /// From the last packet to this round.

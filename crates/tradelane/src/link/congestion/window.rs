@@ -2,49 +2,50 @@
 //!
 //! In each round trip, the window moves a share γ of the way to the size that would hold the queueing delay at its target.
 
-use super::delay::{DelayEstimator, MOST_ORDERLY_NOISE_S};
+use std::time::Duration;
+
+use super::delay::DelayEstimator;
+use super::{INITIAL_RATE, OVERSHOOT_S, SLOW_RATE};
 use crate::time::Time;
 
-const INITIAL_RATE: f64 = 32_000.0;
 const MAX_RATE: f64 = 1e10;
 const MIN_WINDOW_BYTES: f64 = 500.0;
 /// Until a link has shown a queue, the window may grow to this before any acks of it are back, as in RFC 6928.
 const INITIAL_WINDOW_BYTES: f64 = 14_600.0;
+
 const GAMMA: f64 = 0.5;
 /// Behind a queue, the window holds no more than this many times the target of what is being delivered.
 const MOST_TARGETS_QUEUED: f64 = 1.75;
 
-/// The target at the initial rate, in rounds and within bounds, since a round goes out as one burst.
-/// Both sides see the queues of both directions, so one that aimed lower than the other would starve.
-const TARGET_ROUNDS: f64 = 1.65;
-const TARGET_S: [f64; 2] = [0.055, 0.075];
-/// It falls by this share of that with each doubling of the rate, as in Swift (Kumar et al., 2020), so that flows which see
-/// one queue settle at one rate.
-const TARGET_FALL_PER_DOUBLING: f64 = 0.135;
-const TARGET_SHARES: [f64; 2] = [0.2, 1.2];
-/// A link whose capacity swings gets more queue to draw on, up to this. At the second figure's rate it gets half, because on a
-/// slow link the swings are those of single packets.
-const MOST_RESERVE_S: f64 = 0.065;
-const HALF_RESERVE_RATE: f64 = 550_000.0;
-const RESERVE_PER_SWING: f64 = 4.0;
-/// Flows' own bursts and probes make the delay swing by about this much.
-const OWN_SWING_S: f64 = 0.009;
+/// Congestion is a queue that overshoots its target, or that a probe finds to be the sender's own.
+const CONGESTION_MEMORY: Duration = Duration::from_secs(10);
 
-/// Growth in a round trip while there is no queue, from just after one was seen to long after, when it is slow start.
-const RAMP: [f64; 2] = [0.2, 1.2];
-/// Below this rate, where a few packets too many make a long queue, a shorter round trip than this makes that no faster.
-const GENTLE_BELOW_RATE: f64 = 128_000.0;
-const LEAST_RAMP_PERIOD_S: f64 = 0.12;
-/// The rate grows no further beyond what is being delivered. RFC 7661 has such a rule for a window that is not used. The second
-/// figure is for a link that has shown a queue, and the third for such a link that is slow.
-const MOST_TIMES_DELIVERED: [f64; 3] = [3.2, 2.1, 1.7];
+/// Growth in a round trip while there is no queue: just after one was seen, and long after, when it is slow start.
+const LEAST_FREE_GROWTH: f64 = 0.2;
+const MOST_FREE_GROWTH: f64 = 1.2;
+/// On a slow link, a shorter round trip than this makes that growth no faster.
+const LEAST_SLOW_PERIOD_S: f64 = 0.12;
+/// Noise delays the news of a queue, so it lengthens each step: by this many times itself as a rule, and after congestion.
+const STEP_PER_NOISE: [f64; 2] = [2.0, 6.0];
+
+/// The rate grows no further than so many times what is being delivered. RFC 7661 has such a rule for a window that is not used.
+const HEADROOM: f64 = 3.2;
+const HEADROOM_AFTER_QUEUE: f64 = 2.1;
+const HEADROOM_ON_SLOW_LINK: f64 = 1.7;
+/// For a sender whose states fit again after congestion, which thereby stays limited by its window.
+const HEADROOM_AFTER_CONGESTION: f64 = 1.5;
+
+/// Decreases that prove needless are undone, to at most this many times a rate that the link has delivered.
+const HEADROOM_ON_UNDO: f64 = 1.25;
+
 /// The rate from before a congestion is remembered with this half-life, once that is over. Slow start goes on up to the first
 /// share of it, and starts from the second.
 const UNCONGESTED_HALF_LIFE_S: f64 = 0.5;
 const UNCONGESTED_SHARES: [f64; 2] = [0.8, 0.5];
 
-/// Against a queue that others keep full: the increase of Reno (RFC 5681), and the decrease of CUBIC (RFC 9438).
-const SEGMENT_BYTES: f64 = 1500.0;
+/// Against a queue that others keep full, the window grows as Reno's does (RFC 5681), and shrinks as CUBIC's does (RFC 9438).
+/// The increase is a segment and a half, since a period is longer than TCP's round trip and probes take some of the time.
+const INCREASE_BYTES: f64 = 2250.0;
 const LOSS_DECREASE: f64 = 0.7;
 /// For this long after such a decrease, that increase is the only one.
 const LOSS_HOLD_S: f64 = 2.0;
@@ -61,7 +62,7 @@ pub(super) struct Signals<'a> {
     pub passed: f64,
     /// Whether the sender has more to send than it may.
     pub is_limited: bool,
-    /// Whether that was so when the packets left that the delay is of.
+    /// Whether the delay says how much the link takes: the sender was limited when the timed packets left, or has jammed the link.
     pub is_saturated: bool,
     pub may_grow: bool,
 }
@@ -78,8 +79,10 @@ pub(super) struct Window {
     rate: f64,
     period_s: f64,
     updated_at: Time,
-    ramp: f64,
+    /// In a round trip with no queue.
+    free_growth: f64,
     has_met_queue: bool,
+    congested_at: Option<Time>,
     uncongested_rate: f64,
     /// Losses of packets from before this belong to the last decrease.
     decreased_at: Option<Time>,
@@ -91,8 +94,9 @@ impl Default for Window {
             rate: INITIAL_RATE,
             period_s: 0.0,
             updated_at: Time::ZERO,
-            ramp: RAMP[1],
+            free_growth: MOST_FREE_GROWTH,
             has_met_queue: false,
+            congested_at: None,
             uncongested_rate: INITIAL_RATE,
             decreased_at: None,
         }
@@ -108,33 +112,30 @@ impl Window {
         self.period_s
     }
 
-    /// The queueing delay that a flow of some rate aims for on this link.
-    pub fn target_s(&self, rate: f64, interval_s: f64, delay: &DelayEstimator) -> f64 {
-        let share =
-            (1.0 - TARGET_FALL_PER_DOUBLING * (rate / INITIAL_RATE).log2()).clamp(TARGET_SHARES[0], TARGET_SHARES[1]);
-        let unrest_s = (delay.swing_s() - OWN_SWING_S).max(delay.noise_s().min(MOST_ORDERLY_NOISE_S));
-        let reserve_s =
-            (unrest_s * RESERVE_PER_SWING).min(MOST_RESERVE_S) * self.rate / (self.rate + HALF_RESERVE_RATE);
-        let unit_s = (interval_s * TARGET_ROUNDS).clamp(TARGET_S[0], TARGET_S[1]);
-        // A fast flow never aims higher than a slow one beside it, which it would starve.
-        (unit_s * share + reserve_s).min(unit_s * TARGET_SHARES[1]) + delay.reordering_noise_s()
-    }
-
     pub fn on_competitive_loss(&mut self, now: Time, sent_at: Time) {
         if self.decreased_at.is_none_or(|then| sent_at > then) {
             (self.rate, self.decreased_at) = (self.rate * LOSS_DECREASE, Some(now));
         }
     }
 
+    /// For when a probe has found a queue to be this sender's own.
     pub fn limit_to(&mut self, capacity: f64, signals: &Signals) {
+        self.congested_at = Some(signals.now);
         (self.rate, self.period_s) = (self.rate.min(capacity), signals.period_s());
     }
 
-    /// For when a delay proves not to be this sender's doing. The remembered rate has faded meanwhile, so it is topped up.
-    pub fn undo_decreases(&mut self, signals: &Signals) {
+    /// Goes back to the initial window.
+    pub fn restart(&mut self, signals: &Signals) {
         self.period_s = signals.period_s();
-        let most = (INITIAL_WINDOW_BYTES / self.period_s).max(self.uncongested_rate / 2.0);
-        self.rate = self.rate.max((self.uncongested_rate * 1.25).min(most));
+        self.rate = self.rate.min(INITIAL_WINDOW_BYTES / self.period_s);
+        self.uncongested_rate = self.rate;
+    }
+
+    /// For when a delay proves not to be this sender's doing. `proven_rate` is the most that the link has lately delivered.
+    pub fn undo_decreases(&mut self, proven_rate: f64, signals: &Signals) {
+        self.period_s = signals.period_s();
+        let at_once = (INITIAL_WINDOW_BYTES / self.period_s).max(self.uncongested_rate * UNCONGESTED_SHARES[1]);
+        self.rate = self.rate.max((self.uncongested_rate.min(proven_rate) * HEADROOM_ON_UNDO).min(at_once));
     }
 
     /// For each round with news of the delay.
@@ -143,27 +144,22 @@ impl Window {
         let (period_s, queue_s) = (signals.period_s(), delay.queue_s());
         let elapsed_s = now.since(std::mem::replace(&mut self.updated_at, now)).as_secs_f64();
         self.has_met_queue |= is_limited && queue_s > target_s;
+        if signals.is_saturated && queue_s > target_s + raise_s + OVERSHOOT_S {
+            self.congested_at = Some(now);
+        }
         if queue_s <= target_s {
             let remembered = self.uncongested_rate * (-elapsed_s / UNCONGESTED_HALF_LIFE_S).exp2();
             self.uncongested_rate = self.rate.min(passed.max(INITIAL_RATE)).max(remembered);
         }
 
-        let round_trips = (elapsed_s / (period_s + delay.reordering_noise_s() * 2.0)).min(1.0);
+        let round_trips = (elapsed_s
+            / (period_s + delay.reordering_noise_s() * STEP_PER_NOISE[usize::from(self.was_congested(now))]))
+        .min(1.0);
         let wanted = self.rate * (1.0 + self.growth(signals, round_trips)).powf(round_trips);
         // After an outage or a dip, a link is likelier to be as it was than as slow as it seemed.
         let is_over = is_limited && signals.may_grow && queue_s <= delay.margin_s();
         let wanted = if is_over { wanted.max(self.uncongested_rate * UNCONGESTED_SHARES[1]) } else { wanted };
-        let unproven = match self.has_met_queue {
-            _ if !is_limited => 0.0,
-            true => self.uncongested_rate * UNCONGESTED_SHARES[1],
-            false => INITIAL_WINDOW_BYTES / period_s,
-        };
-        let most_times = match is_limited && self.has_met_queue {
-            true if self.rate < GENTLE_BELOW_RATE / 2.0 => MOST_TIMES_DELIVERED[2],
-            true => MOST_TIMES_DELIVERED[1],
-            false => MOST_TIMES_DELIVERED[0],
-        };
-        let ceiling = (passed * most_times).max(unproven).max(self.rate);
+        let ceiling = self.ceiling(signals);
         let rate = if !signals.is_saturated || self.period_s == 0.0 {
             // A sender that has little to send learns nothing that could lower its rate.
             wanted.clamp(self.rate, ceiling)
@@ -177,24 +173,40 @@ impl Window {
         (self.rate, self.period_s) = (rate.clamp(MIN_WINDOW_BYTES / period_s, MAX_RATE), period_s);
     }
 
+    fn was_congested(&self, now: Time) -> bool {
+        self.congested_at.is_some_and(|then| now.since(then) < CONGESTION_MEMORY)
+    }
+
+    /// The most that the rate may grow to.
+    fn ceiling(&self, signals: &Signals) -> f64 {
+        let remembered = self.uncongested_rate * UNCONGESTED_SHARES[1];
+        let (headroom, on_trust) = match (signals.is_limited, self.has_met_queue) {
+            (false, _) => (if self.was_congested(signals.now) { HEADROOM_AFTER_CONGESTION } else { HEADROOM }, 0.0),
+            (true, false) => (HEADROOM, INITIAL_WINDOW_BYTES / signals.period_s()),
+            (true, true) if self.rate < SLOW_RATE => (HEADROOM_ON_SLOW_LINK, remembered),
+            (true, true) => (HEADROOM_AFTER_QUEUE, remembered),
+        };
+        (signals.passed * headroom).max(on_trust).max(self.rate)
+    }
+
     /// By what share the window should change in one round trip.
     fn growth(&mut self, signals: &Signals, round_trips: f64) -> f64 {
         let &Signals { now, delay, target_s, raise_s, .. } = signals;
         let (period_s, has_queue) = (signals.period_s(), delay.queue_s() > delay.margin_s());
-        self.ramp = match has_queue {
-            true => RAMP[0],
-            false if self.rate < self.uncongested_rate * UNCONGESTED_SHARES[0] => RAMP[1],
-            false => (self.ramp * round_trips.exp2()).min(RAMP[1]),
+        self.free_growth = match has_queue {
+            true => LEAST_FREE_GROWTH,
+            false if self.rate < self.uncongested_rate * UNCONGESTED_SHARES[0] => MOST_FREE_GROWTH,
+            false => (self.free_growth * round_trips.exp2()).min(MOST_FREE_GROWTH),
         };
         let towards = |target_s: f64| GAMMA * (target_s - delay.queue_s()) / period_s;
-        let reno = (SEGMENT_BYTES / (self.rate * period_s)).min(towards(target_s + raise_s));
+        let reno = (INCREASE_BYTES / (self.rate * period_s)).min(towards(target_s + raise_s));
         let growth = match has_queue {
             _ if self.decreased_at.is_some_and(|then| now.since(then).as_secs_f64() < LOSS_HOLD_S) => reno,
             true => towards(target_s).max(reno),
-            false if self.rate < GENTLE_BELOW_RATE => {
-                towards(target_s).max(self.ramp * (period_s / LEAST_RAMP_PERIOD_S).min(1.0))
+            false if self.rate < SLOW_RATE => {
+                towards(target_s).max(self.free_growth * (period_s / LEAST_SLOW_PERIOD_S).min(1.0))
             }
-            false => towards(target_s).max(self.ramp),
+            false => towards(target_s).max(self.free_growth),
         };
         if signals.may_grow { growth } else { growth.min(0.0) }
     }
