@@ -1,13 +1,16 @@
-//! What an app has registered.
+//! The types and systems that an app has registered.
 
 use std::any::TypeId;
 use std::collections::{HashMap, HashSet};
 
 use bevy_app::App;
 use bevy_ecs::prelude::*;
+use bevy_ecs::schedule::SingleThreadedExecutor;
+use bevy_ecs::system::ScheduleSystem;
 use tradelane::{Client, ComponentKind, FieldWrite, NetId, Protocol, ProtocolError, Server};
 
-use crate::schedules::Phase;
+use crate::base::disabled::unfiltered;
+use crate::base::phase::Phase;
 
 pub(crate) const NO_PLUGIN: &str = "add `TradelanePlugin` to the app before registering types with it";
 
@@ -93,4 +96,18 @@ pub(crate) fn assert_extended(outcome: Result<(), ProtocolError>) {
 /// Notes a use of `T`, and returns whether it is new.
 pub(crate) fn is_first<T: 'static>(app: &mut App, way: Use) -> bool {
     Registry::of(app).types.insert((TypeId::of::<T>(), way))
+}
+
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+struct Turn(usize);
+
+/// Adds systems after those that the phase has, so that one run sends the same bytes as the next.
+pub(crate) fn add_in_turn<M>(app: &mut App, phase: Phase, systems: impl IntoScheduleConfigs<ScheduleSystem, M>) {
+    let turns = Registry::of(app).turns.entry(phase).or_default();
+    let last = std::mem::replace(turns, *turns + 1);
+    app.init_schedule(phase).world_mut().schedule_scope(phase, |world, schedule| {
+        schedule.set_executor(SingleThreadedExecutor::new());
+        schedule.add_systems(systems.in_set(Turn(last + 1)).after(Turn(last)));
+        unfiltered(world, |world| schedule.graph_mut().initialize(world));
+    });
 }

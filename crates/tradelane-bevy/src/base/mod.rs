@@ -1,0 +1,9 @@
+//! The components, entity ids and schedule labels that every other layer uses.
+
+pub(crate) mod disabled;
+pub(crate) mod entities;
+pub(crate) mod mapped;
+pub(crate) mod markers;
+pub(crate) mod parent;
+pub(crate) mod phase;
+pub(crate) mod schedules;

@@ -1,0 +1,49 @@
+//! The schedules and system sets that a game adds its systems to, or orders them against.
+
+use bevy_ecs::prelude::*;
+use bevy_ecs::schedule::ScheduleLabel;
+
+/// The binding's systems, for a game to order its own against.
+#[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum NetSystems {
+    /// In `PreUpdate`: reads the network, updates entities, triggers events and writes the messages.
+    Receive,
+    /// In [`NetTick`]: steps predicted bodies, and then runs [`Simulate`].
+    Step,
+    /// In `Last`: gives the engine this frame's changes, and sends.
+    Send,
+}
+
+/// Runs once for each tick, between `PreUpdate` and `Update`: the server's ticks if the app has one, and
+/// otherwise the client's. It is never replayed, and does not run while the game is paused.
+#[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
+pub struct NetTick;
+
+/// The game's own predicted tick. It runs once for each of a server's ticks, and on a client once for each live tick
+/// and each replayed one. A listen server runs only the server's.
+///
+/// Its systems move the [simulated](crate::ReplicateApp::simulate) components of [`Simulated`](crate::Simulated) entities. They read
+/// [`TickInput`](crate::TickInput) and [`ThisTick`](crate::ThisTick). Whatever else they write is not put back for
+/// a replay.
+///
+/// ```
+/// use bevy_ecs::prelude::*;
+/// use tradelane::Replicate;
+/// use tradelane_bevy::*;
+///
+/// #[derive(Component, Replicate, Clone, Default, PartialEq)]
+/// #[require(TickInput<i8>)]
+/// struct Walker(#[replicate(step = 0.001)] f32);
+///
+/// fn walk(tick: ThisTick, mut walkers: Query<(&mut Walker, &TickInput<i8>), With<Simulated>>) {
+///     for (mut walker, stick) in &mut walkers {
+///         walker.0 += f32::from(stick.0.signum()) * tick.delta().as_secs_f32();
+///     }
+/// }
+///
+/// let mut app = bevy_app::App::new();
+/// app.add_plugins(TradelanePlugin::default()).simulate::<Walker>().input::<i8>().add_systems(Simulate, walk);
+/// ```
+#[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Simulate;

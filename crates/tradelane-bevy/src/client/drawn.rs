@@ -1,0 +1,74 @@
+//! The interpolated or predicted values that a frame draws.
+
+use std::ops::Deref;
+
+use bevy_ecs::component::Mutable;
+use bevy_ecs::prelude::*;
+use tradelane::Replicate;
+
+use crate::base::entities::NetEntity;
+use crate::base::markers::{OnStage, Replicated};
+use crate::endpoint::client::NetClient;
+
+/// What a component needs in order to be interpolated or predicted. It is implemented for all that qualify.
+pub trait Drawable: Component<Mutability = Mutable> + Replicate + Default + Clone + PartialEq {}
+
+impl<T: Component<Mutability = Mutable> + Replicate + Default + Clone + PartialEq> Drawable for T {}
+
+/// An interpolated or predicted `T` as it is to be [drawn](tradelane::Client::drawn) in this frame. It is up to
+/// date from `Update` on, and is marked as changed only when it differs.
+///
+/// It is inserted when the entity appears, so observe its `Add` to give the entity its looks. On an entity that is
+/// not replicated, such as one that was torn away, it follows `T`. A headless server has none.
+#[derive(Component, Debug, PartialEq)]
+pub struct Drawn<T: Drawable>(T);
+
+impl<T: Drawable> Deref for Drawn<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+type Subject<T> = (
+    Entity,
+    Option<&'static OnStage>,
+    Option<&'static T>,
+    Option<&'static mut Drawn<T>>,
+    Has<NetEntity>,
+    Has<Replicated>,
+);
+type HasEither<T> = Or<(With<T>, With<Drawn<T>>)>;
+
+pub(crate) fn draw<T: Drawable>(
+    mut commands: Commands,
+    client: Option<Res<NetClient>>,
+    mut subjects: Query<Subject<T>, HasEither<T>>,
+    mut next: Local<T>,
+) {
+    let scene = client.as_ref().map(|client| client.drawn()).unwrap_or_default();
+    for (entity, on_stage, own, drawn, has_id, is_replicated) in &mut subjects {
+        let read = |value: &mut T| match (on_stage, own) {
+            (Some(&OnStage(id)), _) => scene.get_into(id, value),
+            (None, Some(own)) if !has_id && !is_replicated => {
+                value.clone_from(own);
+                true
+            }
+            (None, _) => false,
+        };
+        let Some(mut drawn) = drawn else {
+            let mut first = T::default();
+            if read(&mut first) {
+                commands.entity(entity).try_insert(Drawn(first));
+            }
+            continue;
+        };
+        next.clone_from(&drawn.0);
+        if !read(&mut next) {
+            commands.entity(entity).try_remove::<Drawn<T>>();
+        } else if *next != drawn.0 {
+            std::mem::swap(&mut *next, &mut drawn.0);
+        }
+    }
+}

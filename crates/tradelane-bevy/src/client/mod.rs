@@ -1,0 +1,10 @@
+//! The client side: copies the engine's state into the world, interpolates it, and sends the player's actions and writes.
+
+pub(crate) mod actions;
+pub(crate) mod components;
+pub(crate) mod drawn;
+mod hierarchy;
+mod lifecycle;
+pub(crate) mod poses;
+pub(crate) mod receive;
+pub(crate) mod send;

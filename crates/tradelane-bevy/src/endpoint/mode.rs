@@ -1,0 +1,52 @@
+//! An app's network mode, and the run conditions that follow from the mode.
+
+use bevy_ecs::prelude::*;
+
+use super::client::NetClient;
+use super::server::NetServer;
+
+/// What an app is to the network.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NetMode {
+    /// It has neither a [`NetServer`] nor a [`NetClient`], as in a menu.
+    None,
+    /// It has a server alone.
+    Headless,
+    /// It has a server, and a client for the host's own player; see [`NetServer::host`]. There is one
+    /// world, the server's, so the host sees all of it and writes to it directly.
+    Listen,
+    /// It has a client alone.
+    Client,
+}
+
+impl NetMode {
+    /// The mode that a world is in.
+    pub fn of(world: &World) -> Self {
+        match (world.contains_resource::<NetServer>(), world.contains_resource::<NetClient>()) {
+            (false, false) => Self::None,
+            (true, false) => Self::Headless,
+            (true, true) => Self::Listen,
+            (false, true) => Self::Client,
+        }
+    }
+}
+
+/// A run condition for the game's rules: true everywhere but on a client of another's server.
+pub fn has_authority(server: Option<Res<NetServer>>, client: Option<Res<NetClient>>) -> bool {
+    server.is_some() || client.is_none()
+}
+
+/// A run condition for what a connected player does: true on a client and on a listen server.
+pub fn is_client(client: Option<Res<NetClient>>) -> bool {
+    client.is_some()
+}
+
+/// A run condition for drawing and sound: true everywhere but on a headless server.
+pub fn has_display(server: Option<Res<NetServer>>, client: Option<Res<NetClient>>) -> bool {
+    server.is_none() || client.is_some()
+}
+
+/// Whether the world is a copy of another's.
+pub(crate) fn is_remote(server: Option<Res<NetServer>>, client: Option<Res<NetClient>>) -> bool {
+    !has_authority(server, client)
+}

@@ -1,0 +1,110 @@
+//! Sending events through `Commands`, and reporting the events that cannot be sent.
+
+use bevy_ecs::prelude::*;
+use tradelane::{NetId, Replicate, SendError, Server, To};
+
+use super::triggers::Sent;
+use crate::base::entities::NetEntity;
+use crate::endpoint::client::NetClient;
+use crate::endpoint::server::NetServer;
+
+/// Triggered where an event was sent from, if it could not be. A server's is triggered at the end of the frame.
+#[derive(Event, Debug)]
+#[non_exhaustive]
+pub struct NotSent<E: Send + Sync + 'static> {
+    /// What was to be sent.
+    pub event: E,
+    /// What it was aimed at.
+    pub target: Option<Entity>,
+    /// Why it was not sent.
+    pub cause: NotSentCause,
+}
+
+impl<E: Replicate + Send + Sync> NotSent<E> {
+    fn report(self) -> impl FnOnce(&mut World) {
+        tracing::error!("the event `{}` was not sent: {}", E::name(), self.cause);
+        |world| world.trigger(self)
+    }
+}
+
+/// Why an event was [`NotSent`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum NotSentCause {
+    /// The target is not replicated, or was despawned before this frame.
+    #[error("its target is not replicated")]
+    TargetNotReplicated,
+    /// The server or the client refused it.
+    #[error(transparent)]
+    Refused(#[from] SendError),
+}
+
+/// Sends one event, given its target's id. If it cannot, it queues the event's [`NotSent`].
+pub(crate) type Sending =
+    Box<dyn FnOnce(&mut Server, Result<Option<NetId>, NotSentCause>, &mut Commands) + Send + Sync>;
+
+/// The server's events wait for the end of the frame, when their targets have ids and audiences.
+#[derive(Resource, Default)]
+pub(crate) struct Outgoing(pub Vec<(Option<Entity>, Sending)>);
+
+/// Sends events. One that cannot be sent is logged as an error, and comes back as [`NotSent`].
+pub trait SendEvents {
+    /// From the server to players, aimed at an entity or at `None`. One with a target goes to those who see that at
+    /// the end of its tick, or who saw it as it ended, if it was despawned by then. A tick ends with the frame that runs it.
+    fn send_to_clients<E: Replicate + Clone + Send + Sync>(
+        &mut self,
+        to: impl Into<To>,
+        target: impl Into<Option<Entity>>,
+        event: E,
+    );
+
+    /// From this app's player to the server, aimed at an entity or at `None`.
+    fn send_to_server<E: Replicate + Clone + Send + Sync>(&mut self, target: impl Into<Option<Entity>>, event: E);
+}
+
+impl SendEvents for Commands<'_, '_> {
+    fn send_to_clients<E: Replicate + Clone + Send + Sync>(
+        &mut self,
+        to: impl Into<To>,
+        target: impl Into<Option<Entity>>,
+        event: E,
+    ) {
+        let (to, target) = (to.into(), target.into());
+        self.queue(move |world: &mut World| {
+            let echo = Sent { event: event.clone(), target };
+            if world.contains_resource::<NetServer>() {
+                let send: Sending = Box::new(move |server, id, commands| {
+                    let outcome = id.and_then(|id| match id {
+                        Some(id) => Ok(server.send_event_at(id, to, &event)?),
+                        None => Ok(server.send_event(to, &event)?),
+                    });
+                    outcome.unwrap_or_else(|cause| commands.queue(NotSent { event, target, cause }.report()));
+                });
+                world.resource_mut::<Outgoing>().0.push((target, send));
+            }
+            world.trigger(echo);
+        });
+    }
+
+    fn send_to_server<E: Replicate + Clone + Send + Sync>(&mut self, target: impl Into<Option<Entity>>, event: E) {
+        let target = target.into();
+        self.queue(move |world: &mut World| {
+            let id = id_of(target, |target| world.get(target).map(NetEntity::id));
+            let outcome = world.get_resource_mut::<NetClient>().map(|mut client| match id? {
+                Some(id) => Ok(client.send_event_at(id, &event)?),
+                None => Ok(client.send_event(&event)?),
+            });
+            match outcome {
+                Some(Err(cause)) => NotSent { event, target, cause }.report()(world),
+                _ => world.trigger(Sent { event, target }),
+            }
+        });
+    }
+}
+
+pub(crate) fn id_of(
+    target: Option<Entity>,
+    find: impl FnOnce(Entity) -> Option<NetId>,
+) -> Result<Option<NetId>, NotSentCause> {
+    target.map(|target| find(target).ok_or(NotSentCause::TargetNotReplicated)).transpose()
+}

@@ -1,0 +1,73 @@
+//! The plugin: the binding's resources, and the order of its systems.
+
+mod send_order;
+
+use bevy_app::{App, Last, Plugin, PreUpdate, RunFixedMainLoop};
+use bevy_ecs::prelude::*;
+use tradelane::Protocol;
+
+use self::send_order::{BeforeSend, SendLast};
+use crate::base::disabled::unfiltered;
+use crate::base::entities::NetEntities;
+use crate::base::phase::Phase;
+use crate::base::schedules::{NetSystems, NetTick, Simulate};
+use crate::client;
+use crate::client::receive::ClientMessage;
+use crate::endpoint::mode::is_client;
+use crate::endpoint::server::NetServer;
+use crate::events::send::Outgoing;
+use crate::events::triggers::Triggers;
+use crate::registration::{self, ReplicateApp};
+use crate::registry::{Registry, add_in_turn};
+use crate::server::changes::Newcomers;
+use crate::server::interest::{
+    self, Audiences, Ended, InRoom, Locators, LostParent, NetVisibility, OwnedBy, Owner, Viewers, watch,
+};
+use crate::server::players::{self, Connections, PlayerInfo};
+use crate::server::receive::ServerMessage;
+use crate::server::{self, ids};
+use crate::tick_loop;
+
+/// Adds the binding. The app needs Bevy's `TimePlugin` too.
+#[derive(Default)]
+pub struct TradelanePlugin {
+    /// What [`ReplicateApp`] adds to: modules, settings, or all that a program without Bevy shares with this one.
+    pub protocol: Protocol,
+}
+
+impl Plugin for TradelanePlugin {
+    fn build(&self, app: &mut App) {
+        app.insert_resource(Registry::new(self.protocol.clone()))
+            .init_resource::<NetEntities>()
+            .init_resource::<Newcomers>()
+            .init_resource::<Ended>()
+            .init_resource::<Audiences>()
+            .init_resource::<Locators>()
+            .init_resource::<Connections>()
+            .init_resource::<Triggers>()
+            .init_resource::<Outgoing>()
+            .add_message::<ServerMessage>()
+            .add_message::<ClientMessage>()
+            .init_schedule(NetTick)
+            .init_schedule(Simulate)
+            .add_observer(interest::note_lost_parent);
+        unfiltered(app.world_mut(), |world| _ = world.add_observer(interest::keep_last_state));
+
+        let is_server = resource_exists::<NetServer>;
+        let receive = (server::receive::receive.run_if(is_server), client::receive::receive.run_if(is_client));
+        let send = (server::send::send.run_if(is_server), client::send::send.run_if(is_client));
+        app.add_systems(PreUpdate, receive.chain().in_set(NetSystems::Receive))
+            .add_systems(RunFixedMainLoop, tick_loop::run)
+            .add_systems(Last, (ApplyDeferred.in_set(BeforeSend), send.chain()).chain().in_set(NetSystems::Send))
+            .edit_schedule(Last, |last| _ = last.add_build_pass(SendLast));
+
+        add_in_turn(app, Phase::Capture, (ids::assign, players::update_pings).chain());
+        let links = (watch::<Owner>, watch::<OwnedBy>, watch::<ChildOf>, watch::<LostParent>);
+        let settings = (watch::<NetVisibility>, watch::<Viewers>, watch::<InRoom>);
+        let audiences = (links, settings, interest::sync, interest::sync_priorities, players::sync_views);
+        // The game's observers of `NotSent` must not run before the send.
+        let last = (server::send::send_outgoing, server::send::release_and_send).chain_ignore_deferred();
+        add_in_turn(app, Phase::Audience, (audiences.chain(), last).chain());
+        registration::replicate_hierarchy(app.replicate::<PlayerInfo>());
+    }
+}

@@ -1,0 +1,41 @@
+//! The server's own inputs.
+
+use bevy_ecs::prelude::*;
+use tradelane::Replicate;
+
+use super::controls::assert_is_input;
+use crate::base::entities::{NetEntities, NetEntity};
+use crate::base::markers::Replicated;
+use crate::endpoint::server::NetServer;
+use crate::server::errors::report;
+
+/// On the server, what a body is asked to do in place of any owner's [`Controls`](crate::Controls): a creature, a
+/// patrol or an autopilot. Write it in [`NetTick`](crate::NetTick) before [`NetSystems::Step`](crate::NetSystems::Step),
+/// and remove it to hand the body back. Its presses are taken as those of `Controls` are. See
+/// [`Server::drive`](tradelane::Server::drive).
+///
+/// # Panics
+/// Inserting it panics unless `I` is a registered input.
+#[derive(Component, Clone, Debug, Default)]
+#[component(on_add = assert_is_input::<I>)]
+pub struct Drive<I: Send + Sync + 'static>(pub I);
+
+/// An observer, as a removal that falls in a pause would be missed by the next tick.
+pub(crate) fn release<I: Send + Sync + 'static>(
+    removed: On<Remove, Drive<I>>,
+    server: Option<ResMut<NetServer>>,
+    entities: Res<NetEntities>,
+) {
+    if let Some((mut server, id)) = server.zip(entities.id(removed.entity)) {
+        server.release(id);
+    }
+}
+
+pub(crate) fn hand_over<I: Replicate + Default + Send + Sync>(
+    mut server: ResMut<NetServer>,
+    mut bodies: Query<(&NetEntity, &mut Drive<I>), With<Replicated>>,
+) {
+    for (entity, mut drive) in &mut bodies {
+        report(entity, server.take_drive(entity.0, &mut drive.bypass_change_detection().0));
+    }
+}

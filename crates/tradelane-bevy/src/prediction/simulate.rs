@@ -1,0 +1,108 @@
+//! Prediction by a schedule of the game's own systems.
+
+use bevy_ecs::prelude::*;
+use tradelane::{NetId, Simulation};
+
+use super::errors::log_predict_error;
+use crate::base::entities::NetEntity;
+use crate::base::markers::{Departed, Owned, Provisional, Replicated};
+use crate::base::phase::Phase;
+use crate::base::schedules::Simulate;
+use crate::client::drawn::Drawable;
+use crate::endpoint::client::NetClient;
+use crate::endpoint::server::NetServer;
+
+/// Marks the entities that [`Simulate`] may move, so filter its queries by it. The binding gives it to those with a
+/// simulated component: on a server to all, and on a client to the [`Owned`], the [`Provisional`] and the [`Predict`].
+#[derive(Component, Clone, Copy, Debug)]
+pub struct Simulated;
+
+/// Has a client simulate an entity that is not its own, such as a crate that it may push. It does nothing on a server.
+#[derive(Component, Clone, Copy, Debug, Default)]
+pub struct Predict;
+
+/// There while [`Simulate`] runs. A teleport is marked after its tick's state is committed, so they wait here.
+#[derive(Resource, Default)]
+pub(crate) struct Running {
+    pub teleports: Vec<NetId>,
+}
+
+pub(crate) fn tick(world: &mut World) {
+    Phase::Load.run(world);
+    world.init_resource::<Running>();
+    world.run_schedule(Simulate);
+    let Running { teleports } = world.remove_resource().unwrap_or_default();
+    Phase::Commit.run(world);
+    for id in teleports {
+        if let Some(mut server) = world.get_resource_mut::<NetServer>() {
+            server.mark_teleport(id);
+        } else if let Some(mut client) = world.get_resource_mut::<NetClient>() {
+            client.mark_teleport(id);
+        }
+    }
+}
+
+type Wanted = (With<NetEntity>, Without<Departed>, Or<(With<Owned>, With<Provisional>, With<Predict>)>);
+type Served = (With<NetEntity>, With<Replicated>);
+
+/// The entities that this side simulates, if they have a simulated component.
+#[derive(bevy_ecs::system::SystemParam)]
+pub(crate) struct Chosen<'w, 's> {
+    server: Option<Res<'w, NetServer>>,
+    on_server: Query<'w, 's, (), Served>,
+    on_client: Query<'w, 's, (), Wanted>,
+}
+
+impl Chosen<'_, '_> {
+    fn contains(&self, entity: Entity) -> bool {
+        if self.server.is_some() { self.on_server.contains(entity) } else { self.on_client.contains(entity) }
+    }
+}
+
+pub(crate) fn unmark(mut commands: Commands, chosen: Chosen, marked: Query<Entity, With<Simulated>>) {
+    for entity in marked.iter().filter(|&entity| !chosen.contains(entity)) {
+        commands.entity(entity).try_remove::<Simulated>();
+    }
+}
+
+pub(crate) fn mark<T: Drawable>(
+    mut commands: Commands,
+    chosen: Chosen,
+    unmarked: Query<Entity, (With<T>, Without<Simulated>)>,
+) {
+    for entity in unmarked.iter().filter(|&entity| chosen.contains(entity)) {
+        commands.entity(entity).try_insert(Simulated);
+    }
+}
+
+pub(crate) fn track<T: Drawable>(
+    mut client: ResMut<NetClient>,
+    marked: Query<&NetEntity, (With<T>, With<Simulated>)>,
+    mut unmarked: RemovedComponents<Simulated>,
+    others: Query<&NetEntity, Without<Simulated>>,
+) {
+    others.iter_many(unmarked.read()).for_each(|&NetEntity(id)| _ = client.untrack::<T>(id));
+    marked.iter().for_each(|&NetEntity(id)| log_predict_error(id, client.track::<T>(id)));
+}
+
+pub(crate) fn restore<T: Drawable>(client: Res<NetClient>, mut bodies: Query<(&NetEntity, &mut T), With<Simulated>>) {
+    for (&NetEntity(id), mut value) in &mut bodies {
+        client.predicted_into(id, &mut *value);
+    }
+}
+
+type Written<T> = (With<Simulated>, Changed<T>);
+
+pub(crate) fn commit<T: Drawable>(
+    mut server: Option<ResMut<NetServer>>,
+    mut client: Option<ResMut<NetClient>>,
+    mut bodies: Query<(&NetEntity, &mut T), Written<T>>,
+) {
+    for (&NetEntity(id), mut value) in &mut bodies {
+        match (&mut server, &mut client) {
+            (Some(server), _) => log_predict_error(id, server.commit(id, &mut *value)),
+            (None, Some(client)) => log_predict_error(id, client.commit(id, &mut *value)),
+            (None, None) => {}
+        }
+    }
+}

@@ -1,0 +1,320 @@
+//! Registering a game's types with an app.
+
+use std::any::type_name;
+
+use bevy_app::App;
+use bevy_ecs::component::Mutable;
+use bevy_ecs::prelude::*;
+use tradelane::{Action, ComponentKind, Posed, Position, Predicted, Protocol, Replicate, Tuning};
+
+use crate::base::parent::Parent;
+use crate::base::phase::Phase;
+use crate::base::schedules::{NetSystems, NetTick};
+use crate::client;
+use crate::client::drawn::{self, Drawable};
+use crate::client::poses::{self, DrawOrigin};
+use crate::endpoint::mode::is_remote;
+use crate::endpoint::server::NetServer;
+use crate::events::triggers::Triggers;
+use crate::prediction::step::{self, StepContext};
+use crate::prediction::{controls, drive, simulate};
+use crate::registry::{Handlers, NO_PLUGIN, Registry, Use, add_in_turn, declare, is_first};
+use crate::server::actions::Askers;
+use crate::server::interest::{self, Locators};
+use crate::server::{self, capture};
+use crate::tick_loop;
+
+/// Registers types with an app. The methods named like those of [`Protocol`] mean the same, and make
+/// the events arrive as [`FromServer`](crate::FromServer) and [`FromClient`](crate::FromClient).
+///
+/// Registering a type again in the same way does nothing, and ways that combine do so in any order. Ways that conflict
+/// are an error from [`Server::new`](tradelane::Server::new) and [`Client::new`](tradelane::Client::new).
+///
+/// # Panics
+/// Each method panics if [`TradelanePlugin`](crate::TradelanePlugin) was not added first.
+///
+/// A server or a client that was made before a registration gets it in the next frame, through its `extend_protocol`.
+/// That frame panics if it cannot take it.
+pub trait ReplicateApp {
+    /// Mirrors `T` from the server's [`Replicated`](crate::Replicated) entities to clients, and its
+    /// `from = owner` fields back from the owner.
+    fn replicate<T: Component<Mutability = Mutable> + Replicate + Default>(&mut self) -> &mut Self;
+
+    /// Like [`replicate`](Self::replicate), as an [ordered component](Protocol::ordered_component).
+    fn replicate_ordered<T: Component<Mutability = Mutable> + Replicate + Default>(&mut self) -> &mut Self;
+
+    /// Replicates `T`, and gives its entities a smooth [`Drawn<T>`](crate::Drawn). The server can rewind it.
+    fn interpolate<T: Drawable>(&mut self) -> &mut Self;
+
+    /// Interpolates `T`, places its entities by it, and gives them a [`DrawnPose`](crate::DrawnPose). It may be predicted
+    /// or simulated too.
+    fn posed<T: Drawable + Posed>(&mut self) -> &mut Self;
+
+    /// Interpolates `T`, and steps it on every tick, on the server and on its owner's client. There it needs
+    /// [`Controls`](crate::Controls), unless its input is `()` or it is [`Provisional`](crate::Provisional), and `T`
+    /// is then the predicted value. `context` becomes a [`StepContext`] resource.
+    ///
+    /// To observe an event that it emits, register that with the app too.
+    ///
+    /// # Panics
+    /// If `T` is simulated, or if `context` would replace a [`StepContext`] that the app has.
+    fn predict<T>(&mut self, context: T::Context) -> &mut Self
+    where
+        T: Drawable + Predicted<Input: Send + Sync, Context: Sized + Send + Sync>;
+
+    /// Like [`predict`](Self::predict), with the [`StepContext`] that another registration or the game inserts.
+    fn predict_in_shared_context<T>(&mut self) -> &mut Self
+    where
+        T: Drawable + Predicted<Input: Send + Sync, Context: Sized + Send + Sync>;
+
+    /// Interpolates `T`, and predicts it by the [`Simulate`](crate::Simulate) schedule. A client restores it before
+    /// each tick, and both sides round and commit it afterwards.
+    ///
+    /// # Panics
+    /// If `T` is predicted by its own step. If `T` has a `from = owner` field, the app panics as its client joins.
+    fn simulate<T: Drawable>(&mut self) -> &mut Self;
+
+    /// Carries an owner's [`Controls<I>`](crate::Controls) to the entity's [`TickInput<I>`](crate::TickInput).
+    fn input<I: Replicate + Default + Send + Sync>(&mut self) -> &mut Self;
+
+    /// Interpolates `T`, and sets how its prediction is corrected.
+    fn tune<T: Drawable>(&mut self, tuning: Tuning) -> &mut Self;
+
+    /// Lets players [act](crate::Act) with an `A`, which the server observes as [`Requested<A>`](crate::Requested).
+    fn action<A: Action>(&mut self) -> &mut Self;
+
+    /// Lets the server [command](crate::BodyCommands::command_body) bodies with a `C`.
+    fn command<C: Replicate + Send + Sync>(&mut self) -> &mut Self;
+
+    /// Places each replicated entity that has a `T`, for ranges and priorities. `T` need not replicate.
+    ///
+    /// # Panics
+    /// If `T` is placed by another function, or is [posed](Self::posed).
+    fn place_by<T: Component>(&mut self, position: impl Fn(&T) -> Position + Copy + Send + Sync + 'static)
+    -> &mut Self;
+
+    /// See [`Protocol::server_event`].
+    fn server_event<E: Replicate + Send + Sync>(&mut self) -> &mut Self;
+
+    /// See [`Protocol::unreliable_server_event`].
+    fn unreliable_server_event<E: Replicate + Send + Sync>(&mut self) -> &mut Self;
+
+    /// See [`Protocol::delayed_server_event`].
+    fn delayed_server_event<E: Replicate + Send + Sync>(&mut self) -> &mut Self;
+
+    /// See [`Protocol::client_event`].
+    fn client_event<E: Replicate + Send + Sync>(&mut self) -> &mut Self;
+
+    /// See [`Protocol::client_event_at_any`].
+    fn client_event_at_any<E: Replicate + Send + Sync>(&mut self) -> &mut Self;
+
+    /// See [`Protocol::unreliable_client_event`].
+    fn unreliable_client_event<E: Replicate + Send + Sync>(&mut self) -> &mut Self;
+
+    /// All that has been registered, to make the server or the client with.
+    fn protocol(&self) -> Protocol;
+}
+
+/// Has clients copy `T` into their worlds. Returns false if they do already.
+fn mirror<T: Component<Mutability = Mutable> + Replicate + Default>(app: &mut App) -> bool {
+    let Registry { components, mirrors, .. } = declare(app, Protocol::component::<T>);
+    let handlers = Handlers {
+        overwrite: client::components::overwrite::<T>,
+        mirror: client::components::mirror::<T>,
+        apply_write: server::receive::apply_write::<T>,
+    };
+    let is_new = components.insert(ComponentKind::of::<T>(), handlers).is_none();
+    mirrors.extend(is_new.then_some(handlers.mirror));
+    is_new
+}
+
+pub(crate) fn replicate_hierarchy(app: &mut App) {
+    mirror::<Parent>(app);
+    Registry::of(app).writers.push(|entity, server, id| _ = capture::write_parent(server, id, entity.get()));
+    add_in_turn(app, Phase::Capture, capture::system(capture::write_parent));
+}
+
+fn declare_event<E: Replicate + Send + Sync>(app: &mut App, add: fn(Protocol) -> Protocol) -> &mut App {
+    declare(app, add);
+    app.world_mut().resource_mut::<Triggers>().add::<E>();
+    app
+}
+
+/// What both ways of predicting need. Returns false if `T` is registered in this way already.
+fn declare_moving<T: Drawable>(app: &mut App, way: Use) -> bool {
+    if !is_first::<T>(app.interpolate::<T>(), way) {
+        return false;
+    }
+    assert!(is_first::<T>(app, Use::Moving), "`{}` is both predicted and simulated: choose one", type_name::<T>());
+    add_in_turn(app, Phase::Show, step::show_predicted::<T>);
+    true
+}
+
+fn use_steps(app: &mut App) {
+    if !std::mem::replace(&mut Registry::of(app).uses.steps, true) {
+        app.add_systems(NetTick, tick_loop::step.in_set(NetSystems::Step));
+    }
+}
+
+fn use_simulation(app: &mut App) {
+    use_steps(app);
+    if !std::mem::replace(&mut Registry::of(app).uses.simulation, true) {
+        add_in_turn(app, Phase::Choose, simulate::unmark);
+    }
+}
+
+fn use_controls<I: Replicate + Default + Send + Sync>(app: &mut App) {
+    use_steps(app);
+    if is_first::<I>(app, Use::Controls) {
+        add_in_turn(app, Phase::Hand, controls::hand_over::<I>);
+        add_in_turn(app, Phase::Drive, drive::hand_over::<I>.run_if(resource_exists::<NetServer>));
+        app.add_observer(drive::release::<I>);
+    }
+}
+
+impl ReplicateApp for App {
+    fn replicate<T: Component<Mutability = Mutable> + Replicate + Default>(&mut self) -> &mut Self {
+        if mirror::<T>(self) {
+            let writers = &mut Registry::of(self).writers;
+            writers.push(|entity, server, id| _ = capture::write::<T>(server, id, entity.get()));
+            add_in_turn(self, Phase::Capture, capture::system(capture::write::<T>));
+            add_in_turn(self, Phase::Propose, client::send::propose::<T>);
+        }
+        self
+    }
+
+    fn replicate_ordered<T: Component<Mutability = Mutable> + Replicate + Default>(&mut self) -> &mut Self {
+        declare(self, Protocol::ordered_component::<T>);
+        self.replicate::<T>()
+    }
+
+    fn interpolate<T: Drawable>(&mut self) -> &mut Self {
+        declare(self, Protocol::interpolated::<T>).uses.drawing = true;
+        if is_first::<T>(self, Use::Drawn) {
+            add_in_turn(self, Phase::Draw, drawn::draw::<T>);
+        }
+        self.replicate::<T>()
+    }
+
+    fn posed<T: Drawable + Posed>(&mut self) -> &mut Self {
+        declare(self.interpolate::<T>(), Protocol::posed::<T>);
+        if is_first::<DrawOrigin>(self, Use::Posed) {
+            add_in_turn(self.init_resource::<DrawOrigin>(), Phase::Centre, poses::move_origin);
+        }
+        if is_first::<T>(self, Use::Posed) {
+            add_in_turn(self, Phase::Draw, poses::draw::<T>);
+            self.place_by::<T>(|body| body.pose().position.into());
+        }
+        self
+    }
+
+    fn predict<T>(&mut self, context: T::Context) -> &mut Self
+    where
+        T: Drawable + Predicted<Input: Send + Sync, Context: Sized + Send + Sync>,
+    {
+        assert!(
+            size_of::<T::Context>() == 0 || !self.world().contains_resource::<StepContext<T::Context>>(),
+            "the app has a `StepContext<{}>` already: use `predict_in_shared_context::<{}>()`",
+            type_name::<T::Context>(),
+            type_name::<T>()
+        );
+        self.insert_resource(StepContext(context)).predict_in_shared_context::<T>()
+    }
+
+    fn predict_in_shared_context<T>(&mut self) -> &mut Self
+    where
+        T: Drawable + Predicted<Input: Send + Sync, Context: Sized + Send + Sync>,
+    {
+        declare(self, Protocol::predicted::<T>);
+        if declare_moving::<T>(self, Use::Stepped) {
+            use_controls::<T::Input>(self);
+            let steps = (
+                step::step_on_server::<T>.run_if(resource_exists::<NetServer>),
+                step::step_on_client::<T>.run_if(is_remote),
+            );
+            add_in_turn(self, Phase::Step, steps.chain());
+            add_in_turn(self, Phase::Host, step::step_on_client::<T>);
+        }
+        self
+    }
+
+    fn simulate<T: Drawable>(&mut self) -> &mut Self {
+        if declare_moving::<T>(self, Use::Simulated) {
+            use_simulation(self);
+            declare(self, Protocol::tracked::<T>);
+            add_in_turn(self, Phase::Choose, (simulate::mark::<T>, simulate::track::<T>.run_if(is_remote)).chain());
+            add_in_turn(self, Phase::Load, simulate::restore::<T>.run_if(is_remote));
+            add_in_turn(self, Phase::Commit, simulate::commit::<T>);
+        }
+        self
+    }
+
+    fn input<I: Replicate + Default + Send + Sync>(&mut self) -> &mut Self {
+        declare(self, Protocol::input::<I>);
+        if is_first::<I>(self, Use::TickInput) {
+            use_controls::<I>(self);
+            use_simulation(self);
+            let loads = (
+                controls::load_on_server::<I>.run_if(resource_exists::<NetServer>),
+                controls::load_on_client::<I>.run_if(is_remote),
+            );
+            add_in_turn(self, Phase::Load, loads.chain());
+            add_in_turn(self, Phase::Host, controls::send_from_host::<I>);
+        }
+        self
+    }
+
+    fn tune<T: Drawable>(&mut self, tuning: Tuning) -> &mut Self {
+        declare(self, |protocol| protocol.tuned::<T>(tuning));
+        self.interpolate::<T>()
+    }
+
+    fn action<A: Action>(&mut self) -> &mut Self {
+        declare(self, Protocol::action::<A>).uses.actions = true;
+        self.world_mut().get_resource_or_init::<Askers>().add::<A>();
+        self
+    }
+
+    fn command<C: Replicate + Send + Sync>(&mut self) -> &mut Self {
+        declare(self, Protocol::command::<C>);
+        self
+    }
+
+    fn place_by<T: Component>(
+        &mut self,
+        position: impl Fn(&T) -> Position + Copy + Send + Sync + 'static,
+    ) -> &mut Self {
+        if self.world_mut().get_resource_mut::<Locators>().expect(NO_PLUGIN).add(position) {
+            add_in_turn(self, Phase::Capture, interest::place(position));
+        }
+        self
+    }
+
+    fn server_event<E: Replicate + Send + Sync>(&mut self) -> &mut Self {
+        declare_event::<E>(self, Protocol::server_event::<E>)
+    }
+
+    fn unreliable_server_event<E: Replicate + Send + Sync>(&mut self) -> &mut Self {
+        declare_event::<E>(self, Protocol::unreliable_server_event::<E>)
+    }
+
+    fn delayed_server_event<E: Replicate + Send + Sync>(&mut self) -> &mut Self {
+        declare_event::<E>(self, Protocol::delayed_server_event::<E>)
+    }
+
+    fn client_event<E: Replicate + Send + Sync>(&mut self) -> &mut Self {
+        declare_event::<E>(self, Protocol::client_event::<E>)
+    }
+
+    fn client_event_at_any<E: Replicate + Send + Sync>(&mut self) -> &mut Self {
+        declare_event::<E>(self, Protocol::client_event_at_any::<E>)
+    }
+
+    fn unreliable_client_event<E: Replicate + Send + Sync>(&mut self) -> &mut Self {
+        declare_event::<E>(self, Protocol::unreliable_client_event::<E>)
+    }
+
+    fn protocol(&self) -> Protocol {
+        self.world().get_resource::<Registry>().expect(NO_PLUGIN).protocol.clone()
+    }
+}

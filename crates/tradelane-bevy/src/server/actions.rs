@@ -1,0 +1,133 @@
+//! Delivering players' actions to the server's observers, and passing the verdicts to the engine.
+
+use std::any::TypeId;
+use std::collections::HashMap;
+use std::marker::PhantomData;
+
+use bevy_ecs::prelude::*;
+use tradelane::{Action, ClientId, Request, Scene, Server};
+
+use super::ids;
+use super::interest::Ended;
+use crate::base::entities::NetEntities;
+use crate::endpoint::server::NetServer;
+
+/// Triggered on the server for a player's action, just before the [`NetTick`](crate::NetTick) that it is for. An
+/// observer takes it as `mut` and answers it. One that none answers is refused.
+///
+/// ```
+/// use bevy_ecs::prelude::*;
+/// use tradelane::{Action, Replicate};
+/// use tradelane_bevy::*;
+///
+/// #[derive(Replicate)]
+/// struct Plant;
+///
+/// impl Action for Plant {}
+///
+/// fn plant(mut asked: On<Requested<Plant>>, mut commands: Commands) {
+///     let tree = commands.spawn((Replicated, Owner(asked.client))).id();
+///     asked.accept_with([tree]);
+/// }
+///
+/// bevy_app::App::new().add_plugins(TradelanePlugin::default()).action::<Plant>().add_observer(plant);
+/// ```
+#[derive(Event)]
+pub struct Requested<A: Action> {
+    /// The player.
+    pub client: ClientId,
+    /// The entity that acts, which is the player's.
+    pub body: Entity,
+    /// What it is aimed at, if that is there and the player sees it. It is the player's claim, so check it.
+    pub target: Option<Entity>,
+    request: Request,
+    answer: Option<Result<Vec<Entity>, String>>,
+    action: PhantomData<A>,
+}
+
+impl<A: Action> Requested<A> {
+    /// What the player does.
+    pub fn action(&self) -> &A {
+        self.request.get().expect("a request is triggered as its own type")
+    }
+
+    /// The engine's request, which says how late it is and how far it rewinds.
+    pub fn request(&self) -> &Request {
+        &self.request
+    }
+
+    /// The world as the player had drawn it; see [`Server::rewind`]. [`NetEntities`] maps its ids.
+    pub fn rewind<'a>(&self, server: &'a Server) -> Scene<'a> {
+        server.rewind(&self.request)
+    }
+
+    /// Says that it was done, unless an observer refuses it.
+    pub fn accept(&mut self) {
+        self.accept_with([]);
+    }
+
+    /// Likewise, with the [`Replicated`](crate::Replicated) entities that it has spawned, in the order that its
+    /// forecast did. They move in this very tick. Give one an [`Owner`](crate::Owner) for it to go on being predicted.
+    pub fn accept_with(&mut self, spawned: impl IntoIterator<Item = Entity>) {
+        if let Ok(all) = self.answer.get_or_insert(Ok(Vec::new())) {
+            all.extend(spawned);
+        }
+    }
+
+    /// Says that it was not done, so that the player undoes it.
+    pub fn refuse(&mut self, reason: impl Into<String>) {
+        self.answer = Some(Err(reason.into()));
+    }
+}
+
+/// For each registered action, how to ask its observers.
+#[derive(Resource, Default)]
+pub(crate) struct Askers(HashMap<TypeId, fn(&mut World, Request)>);
+
+impl Askers {
+    pub fn add<A: Action>(&mut self) {
+        self.0.insert(TypeId::of::<A>(), ask::<A>);
+    }
+}
+
+pub(crate) fn deliver(world: &mut World) {
+    while let Some(request) = world.get_resource_mut::<NetServer>().and_then(|mut server| server.next_action()) {
+        match world.resource::<Askers>().0.get(&request.kind()) {
+            Some(ask) => ask(world, request),
+            None => answer(world, request, Err("the server's app has not registered it with `action`".into())),
+        }
+    }
+}
+
+fn ask<A: Action>(world: &mut World, request: Request) {
+    let entities = world.resource::<NetEntities>();
+    let (client, target) = (request.client(), request.target().and_then(|target| entities.get(target)));
+    let Some(body) = entities.get(request.body()) else {
+        return answer(world, request, Err("the body is gone".into()));
+    };
+    let mut asked = Requested::<A> { client, body, target, request, answer: None, action: PhantomData };
+    world.trigger_ref(&mut asked);
+    world.flush();
+    // The engine refuses one that has no answer.
+    if let Some(outcome) = asked.answer {
+        answer(world, asked.request, outcome);
+    }
+}
+
+fn answer(world: &mut World, request: Request, outcome: Result<Vec<Entity>, String>) {
+    let outcome = outcome.map(|spawned| {
+        // They are matched by their places, so none counts after a gap.
+        let ids: Vec<_> = spawned
+            .iter()
+            .map_while(|&entity| ids::name_now(world, entity).or_else(|| world.resource::<Ended>().id(entity)))
+            .collect();
+        spawned.get(ids.len()).inspect(|lost| tracing::error!("an action spawned {lost}, which is not `Replicated`"));
+        ids
+    });
+    let Some(mut server) = world.get_resource_mut::<NetServer>() else { return };
+    let answered = match outcome {
+        Ok(spawned) => server.accept(request, &spawned),
+        Err(reason) => server.refuse(request, reason),
+    };
+    answered.unwrap_or_else(|cause| tracing::error!("an action was not answered: {cause}"));
+}

@@ -1,0 +1,77 @@
+//! Writing the server's changed components to the engine.
+
+use std::collections::BTreeSet;
+
+use bevy_ecs::prelude::*;
+use tradelane::{EntityError, NetId, Replicate, Server};
+
+use super::changes::Changes;
+use super::errors::report;
+use super::references::References;
+use crate::base::entities::{NetEntities, NetEntity};
+use crate::base::parent::Parent;
+use crate::endpoint::server::NetServer;
+
+/// Sets or removes an entity's copy of a `T` in the engine.
+pub(crate) trait Writer<T>:
+    Fn(&mut Server, NetId, Option<&T>) -> Result<(), EntityError> + Copy + Send + Sync
+{
+}
+
+impl<T, F: Fn(&mut Server, NetId, Option<&T>) -> Result<(), EntityError> + Copy + Send + Sync> Writer<T> for F {}
+
+#[inline]
+pub(crate) fn write<T: Replicate>(server: &mut Server, id: NetId, value: Option<&T>) -> Result<(), EntityError> {
+    match value {
+        Some(value) => server.set(id, value),
+        None => server.remove::<T>(id),
+    }
+}
+
+/// A server's world has no `Parent`: the engine's is written from `ChildOf`.
+pub(crate) fn write_parent(server: &mut Server, id: NetId, child_of: Option<&ChildOf>) -> Result<(), EntityError> {
+    write(server, id, child_of.map(|child_of| Parent(Some(child_of.parent()))).as_ref())
+}
+
+/// Whether a later change to another entity may let the same write succeed.
+fn depends_on_others(cause: &EntityError) -> bool {
+    matches!(cause, EntityError::AttachmentCycle { .. } | EntityError::ChainTooLong)
+}
+
+/// The system that writes each changed `T`.
+pub(crate) fn system<T: Component>(
+    write: impl Writer<T>,
+) -> impl FnMut(ResMut<NetServer>, Res<NetEntities>, Changes<T>) {
+    let (mut references, mut refused) = (References::default(), BTreeSet::new());
+    move |server, entities, mut changes| {
+        let server: &mut Server = server.into_inner();
+        entities.unlinked.iter().for_each(|&(_, entity)| references.forget(entity));
+        // A field that points at an entity with a new id has changed for the engine, though not for Bevy.
+        let outdated = references.pointing_at(changes.newcomers());
+        let (mut recorder, mut newly_refused) = (references.record(), BTreeSet::new());
+        let mut write = |entity, id: &NetEntity, value: Option<&T>| {
+            let outcome = write(server, id.0, value);
+            recorder.written(entity);
+            outcome
+        };
+        let mut first_try = |entity, id: &NetEntity, value: Option<&T>| match write(entity, id, value) {
+            Err(cause) if depends_on_others(&cause) => _ = newly_refused.insert(entity),
+            outcome => report(id, outcome),
+        };
+        for entity in outdated {
+            changes.get(entity).inspect(|(id, value)| first_try(entity, id, Some(value)));
+        }
+        changes.for_each(first_try);
+
+        refused.extend(&newly_refused);
+        refused.retain(|&entity| {
+            let Some((id, value)) = changes.get(entity) else { return false };
+            let Err(cause) = write(entity, id, Some(value)) else { return false };
+            let may_succeed = depends_on_others(&cause);
+            if newly_refused.contains(&entity) {
+                report(id, Err(cause));
+            }
+            may_succeed
+        });
+    }
+}

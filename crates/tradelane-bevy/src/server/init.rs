@@ -1,0 +1,41 @@
+//! Preparing a newly inserted server, and passing later registrations on to the server.
+
+use bevy_ecs::prelude::*;
+
+use super::interest::{self, Ended};
+use super::players;
+use crate::base::entities::{NetEntities, NetEntity};
+use crate::endpoint::server::NetServer;
+use crate::registry::{Registry, assert_extended};
+
+/// The app has had a server, so its components may name that one's players.
+#[derive(Resource)]
+struct HasServed;
+
+/// Brings a server up to date with the app's types. A new one also drops the ids and the players of the last.
+pub(crate) fn adopt(world: &mut World) {
+    if let Some((revision, protocol)) = world.resource::<Registry>().news(world.resource::<NetServer>().revision) {
+        let mut server = world.resource_mut::<NetServer>();
+        server.revision = revision;
+        assert_extended(server.extend_protocol(protocol));
+    }
+    if world.resource::<NetServer>().is_adopted {
+        return;
+    }
+    if world.contains_resource::<HasServed>() {
+        players::drop_all(world);
+        interest::forget_players(world);
+    }
+    world.insert_resource(HasServed);
+    drop_ids(world);
+    world.resource_mut::<NetServer>().is_adopted = true;
+}
+
+/// Drops the ids of an earlier server or client.
+fn drop_ids(world: &mut World) {
+    for entity in world.resource::<NetEntities>().all() {
+        world.get_entity_mut(entity).map(|mut entity| _ = entity.remove::<NetEntity>()).ok();
+    }
+    world.resource_mut::<NetEntities>().unlinked.clear();
+    *world.resource_mut() = Ended::default();
+}

@@ -1,0 +1,53 @@
+//! The systems that detect changes to settings and positions, and mark the affected entities for the next sync.
+
+use bevy_ecs::prelude::*;
+use bevy_ecs::system::SystemParam;
+use tradelane::Position;
+
+use super::descendants::Descendants;
+use super::state::Audiences;
+use crate::endpoint::server::NetServer;
+use crate::server::changes::Changes;
+use crate::server::errors::report;
+
+/// What has happened to the `T`s of entities that have [`Descendants`], since the system last ran.
+#[derive(SystemParam)]
+pub(crate) struct AncestorChanges<'w, 's, T: Component> {
+    written: Query<'w, 's, &'static Descendants, Changed<T>>,
+    ancestors: Query<'w, 's, &'static Descendants>,
+    removed: RemovedComponents<'w, 's, T>,
+}
+
+impl<T: Component> AncestorChanges<'_, '_, T> {
+    /// For each ancestor whose `T` was written or removed, what is below it.
+    fn for_each(&mut self, each: impl FnMut(&Descendants)) {
+        self.written.iter().chain(self.ancestors.iter_many(self.removed.read())).for_each(each);
+    }
+}
+
+/// Marks the entities whose `S` has changed, and all that are below one.
+pub(crate) fn watch<S: Component>(
+    mut audiences: ResMut<Audiences>,
+    mut own: Changes<S>,
+    mut above: AncestorChanges<S>,
+) {
+    own.for_each(|entity, _, _| audiences.stale.push(entity));
+    above.for_each(|below| audiences.stale.extend(&below.all));
+}
+
+/// The system that places entities by their `T`. One that loses its position is left to its audience's next sync.
+pub(crate) fn place<T: Component>(
+    position: impl Fn(&T) -> Position,
+) -> impl FnMut(ResMut<NetServer>, ResMut<Audiences>, Changes<T>, AncestorChanges<T>) {
+    move |server, mut audiences, mut changes, mut above| {
+        let server = server.into_inner();
+        changes.for_each(|entity, id, value| match value.map(|value| server.place(id.0, position(value))) {
+            Some(Ok(())) => {}
+            outcome => {
+                report(id, server.unplace(id.0).and(outcome.unwrap_or(Ok(()))));
+                audiences.stale.push(entity);
+            }
+        });
+        above.for_each(|below| audiences.stale.extend(&below.placed));
+    }
+}

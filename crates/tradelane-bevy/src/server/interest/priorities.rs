@@ -1,0 +1,20 @@
+//! Passing send rates and importances to the engine.
+
+use bevy_ecs::prelude::*;
+
+use super::components::{Importance, SendRate};
+use crate::endpoint::server::NetServer;
+use crate::server::changes::Changes;
+use crate::server::errors::report;
+
+/// Send rates and importances, which are not inherited.
+pub(crate) fn sync_priorities(
+    mut server: ResMut<NetServer>,
+    mut rates: Changes<SendRate>,
+    mut importances: Changes<Importance>,
+) {
+    rates.for_each(|_, entity, rate| report(entity, server.set_send_rate(entity.0, rate.map(|rate| rate.0))));
+    importances.for_each(|_, entity, importance| {
+        report(entity, server.set_importance(entity.0, importance.map_or(1.0, |importance| importance.0)));
+    });
+}

@@ -1,0 +1,34 @@
+//! What interest management remembers from one frame to the next.
+
+use bevy_ecs::entity::{EntityHashMap, EntityHashSet};
+use bevy_ecs::prelude::*;
+use tradelane::NetId;
+
+use super::chain::{Ancestors, Settings};
+
+/// What the engine was last told of an entity. Only differences from it are applied, which leaves alone what the game
+/// has told the engine directly.
+#[derive(Default)]
+pub(super) struct Record {
+    /// `None` until the first sync. An entity that is replicated again has a new one, and starts afresh.
+    pub id: Option<NetId>,
+    pub applied: Settings,
+    pub is_hidden: bool,
+    pub ancestors: Ancestors,
+}
+
+#[derive(Resource, Default)]
+pub(crate) struct Audiences {
+    /// The entities to work out again at the next sync.
+    pub(super) stale: Vec<Entity>,
+    /// Entities that have never had a setting have none.
+    pub(super) records: EntityHashMap<Record>,
+    /// The entities that name a player who is not in the game.
+    pub(super) awaiting_players: EntityHashSet,
+}
+
+impl Audiences {
+    pub fn on_joined(&mut self) {
+        self.stale.extend(self.awaiting_players.drain());
+    }
+}

@@ -1,0 +1,196 @@
+//! Giving the engine the audiences that have changed. An entity whose audience cannot be resolved or applied is hidden.
+
+use bevy_ecs::prelude::*;
+use tradelane::limits::MAX_CHAIN;
+use tradelane::{EntityError, NetId, Server, Visibility};
+
+use super::chain::{Ancestors, Break, Node, Presence, Settings, resolve};
+use super::components::{Owner, Viewers};
+use super::descendants::{Descendants, relist};
+use super::locators::Locators;
+use super::removed::Ended;
+use super::state::{Audiences, Record};
+use crate::base::disabled::unfiltered;
+use crate::base::entities::{NetEntities, NetEntity};
+use crate::base::markers::{Replicated, TearAway};
+use crate::endpoint::server::NetServer;
+use crate::server::changes::Newcomers;
+use crate::server::errors::report;
+
+/// One entity's part in a sync.
+struct Update {
+    entity: Entity,
+    id: NetId,
+    record: Record,
+    wanted: Result<Settings, Break>,
+}
+
+/// Syncs all that is stale, at the end of a frame.
+pub(crate) fn sync(world: &mut World, torn: &mut QueryState<Entity, With<TearAway>>) {
+    let mut stale = std::mem::take(&mut world.resource_mut::<Audiences>().stale);
+    let (ended, entities) = (world.resource::<Ended>(), world.resource::<NetEntities>());
+    let mut gone: Vec<_> = torn.iter(world).collect();
+    gone.extend(ended.ids.iter().map(|&(_, entity)| entity).chain(entities.unlinked.iter().map(|&(_, entity)| entity)));
+    let come_or_gone = world.resource::<Newcomers>().0.iter().chain(&gone);
+    stale.extend(come_or_gone.filter_map(|&entity| world.get::<Descendants>(entity)).flat_map(|below| &below.all));
+    stale.extend(&gone);
+    stale.sort_unstable();
+    stale.dedup();
+    apply_all(world, &stale);
+
+    for entity in gone {
+        let is_staying = world.get::<Replicated>(entity).is_some() && world.get::<TearAway>(entity).is_none();
+        if !is_staying {
+            forget(world, entity);
+        }
+    }
+}
+
+/// Syncs some entities ahead of the end of the frame, which does so again.
+pub(crate) fn sync_now(world: &mut World, entities: &[Entity]) {
+    apply_all(world, entities);
+    world.resource_mut::<Audiences>().stale.extend(entities);
+}
+
+fn forget(world: &mut World, entity: Entity) {
+    let mut audiences = world.resource_mut::<Audiences>();
+    audiences.awaiting_players.remove(&entity);
+    audiences.records.remove(&entity).inspect(|record| relist(world, entity, &record.ancestors, &Ancestors::default()));
+}
+
+/// For a new server, which gives the numbers of the last one's players to others.
+pub(crate) fn forget_players(world: &mut World) {
+    let recorded: Vec<_> = world.resource::<Audiences>().records.keys().copied().collect();
+    recorded.into_iter().for_each(|entity| forget(world, entity));
+    let mut owned = unfiltered(world, World::query_filtered::<Entity, With<Owner>>);
+    for entity in owned.iter(world).collect::<Vec<_>>() {
+        world.get_entity_mut(entity).map(|mut entity| _ = entity.remove::<Owner>()).ok();
+    }
+    unfiltered(world, World::query::<&mut Viewers>).iter_mut(world).for_each(|mut viewers| viewers.0.clear());
+}
+
+fn apply_all(world: &mut World, entities: &[Entity]) {
+    let mut updates: Vec<_> = entities.iter().filter_map(|&entity| prepare(world, entity)).collect();
+    let server = world.resource_mut::<NetServer>().into_inner();
+    // All are let go first, so that two entities can swap places without a cycle on the way.
+    for Update { id, record, wanted, .. } in updates.iter_mut().rev() {
+        let is_changing_hands = match wanted {
+            Ok(wanted) => record.is_hidden || wanted.owner != record.applied.owner,
+            Err(_) => !record.is_hidden,
+        };
+        if is_changing_hands && server.set_owner(*id, None).is_ok() {
+            (record.applied.owner, record.is_hidden) = Default::default();
+        }
+    }
+    updates.iter_mut().for_each(|update| update.apply(server));
+    let records = updates.into_iter().map(|update| (update.entity, update.record));
+    world.resource_mut::<Audiences>().records.extend(records);
+}
+
+/// Works out an entity's audience. It is `None` for one that the engine does not have.
+fn prepare(world: &mut World, entity: Entity) -> Option<Update> {
+    let (locators, ended) = (world.resource::<Locators>(), world.resource::<Ended>());
+    let current = |entity| world.get_entity(entity).ok().map(|found| Node::read(found, locators));
+    let last = |entity| match current(entity) {
+        Some(node) if node.id().is_some() => Some(node),
+        node => ended.nodes.get(&entity).cloned().or(node),
+    };
+    let (node, mut ancestors) = (last(entity)?, Ancestors::default());
+    let id = node.id()?;
+    let mut wanted = match node.presence {
+        Presence::Ending(_) => resolve(node, last, &mut ancestors),
+        _ => resolve(node, current, &mut ancestors),
+    };
+    let has_absent_players =
+        wanted.as_mut().is_ok_and(|wanted| drop_absent_players(wanted, world.resource::<NetServer>()));
+
+    let mut audiences = world.resource_mut::<Audiences>();
+    audiences.awaiting_players.extend(has_absent_players.then_some(entity));
+    let old = audiences.records.remove(&entity).unwrap_or_default();
+    if old.ancestors != ancestors {
+        relist(world, entity, &old.ancestors, &ancestors);
+    }
+    let kept = if old.id == Some(id) { old } else { Record::default() };
+    Some(Update { entity, id, record: Record { id: Some(id), ancestors, ..kept }, wanted })
+}
+
+/// Returns whether there were any.
+fn drop_absent_players(settings: &mut Settings, server: &Server) -> bool {
+    let viewers = settings.viewers.len();
+    settings.viewers.retain(|&client| server.player(client).is_some());
+    let named = settings.owner;
+    match &mut settings.owner {
+        tradelane::Owner::Client(client) if server.player(*client).is_none() => {
+            settings.owner = tradelane::Owner::Nobody
+        }
+        tradelane::Owner::Within { client, .. } => _ = client.take_if(|client| server.player(*client).is_none()),
+        _ => {}
+    }
+    settings.owner != named || settings.viewers.len() < viewers
+}
+
+impl Update {
+    fn apply(&mut self, server: &mut NetServer) {
+        let Self { entity, id, ref mut record, ref wanted } = *self;
+        if record.is_hidden || !server.contains(id) {
+            return;
+        }
+        match wanted.as_ref().map(|wanted| apply(wanted, &mut record.applied, server, id)) {
+            Ok(Ok(())) => return,
+            Ok(Err(cause)) => tracing::error!("{entity} is hidden: {cause}"),
+            Err(Break::Cycle) => tracing::error!("{entity} is hidden: its `OwnedBy` and `ChildOf` links form a cycle"),
+            Err(Break::TooLong) => {
+                tracing::error!("{entity} is hidden: a chain has at most {MAX_CHAIN} replicated entities");
+            }
+            Err(Break::Gone) => {}
+        }
+        record.is_hidden = true;
+        if hide(server, id).is_err() {
+            // The engine is full, or its chain is. This is no veto, but cannot be refused.
+            server.set_owner(id, None).and(server.set_visibility(id, Visibility::Owner)).ok();
+            record.applied.visibility = Visibility::Owner;
+        }
+    }
+}
+
+fn apply(wanted: &Settings, applied: &mut Settings, server: &mut Server, id: NetId) -> Result<(), EntityError> {
+    if wanted.owner != applied.owner {
+        server.set_owner(id, wanted.owner)?;
+    }
+    if wanted.visibility != applied.visibility {
+        // One that is refused must not leave the entity public.
+        server.set_visibility(id, Visibility::Owner)?;
+        report(&NetEntity(id), server.set_visibility(id, wanted.visibility));
+    }
+    if wanted.viewers != applied.viewers {
+        server.clear_viewers(id)?;
+        wanted.viewers.iter().try_for_each(|&client| server.add_viewer(id, client))?;
+    }
+    if wanted.room != applied.room {
+        server.set_room(id, wanted.room)?;
+    }
+    // `place` moves entities too, so the engine may have another position than the one that was applied here.
+    match (wanted.position, applied.position) {
+        (Some(position), _) => server.place(id, position)?,
+        (None, Some(_)) => server.unplace(id)?,
+        (None, None) => {}
+    }
+    applied.clone_from(wanted);
+    Ok(())
+}
+
+/// Gives an entity to the server's vault. The engine hides all below an entity whose owner was despawned, whatever
+/// their own settings, and the vault is such an entity.
+fn hide(server: &mut NetServer, id: NetId) -> Result<(), EntityError> {
+    let vault = match server.vault {
+        Some(vault) => vault,
+        None => {
+            let (vault, owner) = (server.spawn()?, server.spawn()?);
+            server.set_visibility(owner, Visibility::Owner)?;
+            server.set_owner(vault, owner)?;
+            server.despawn(owner)?;
+            *server.vault.insert(vault)
+        }
+    };
+    server.set_owner(id, vault)
+}

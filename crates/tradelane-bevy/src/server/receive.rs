@@ -1,0 +1,63 @@
+//! Receiving on the server: applies the engine's notices to the world.
+
+use bevy_ecs::component::Mutable;
+use bevy_ecs::prelude::*;
+use bevy_time::{Real, Time};
+use tradelane::{FieldWrite, Replicate, ServerNotice};
+
+use super::errors::report;
+use super::{init, players};
+use crate::base::entities::{NetEntities, NetEntity};
+use crate::endpoint::server::NetServer;
+use crate::events::triggers::{Source, Triggers};
+use crate::registry::Registry;
+
+/// A notice from the server that the binding does not deal with itself, or that a player joined or left.
+#[derive(Message, Debug)]
+pub struct ServerMessage(pub ServerNotice);
+
+pub(crate) fn receive(world: &mut World) {
+    init::adopt(world);
+    let now = world.resource::<Time<Real>>().elapsed();
+    world.resource_mut::<NetServer>().receive(now);
+    drain(world, false);
+}
+
+/// Deals with all notices. Only the events that a tick has emitted have not been triggered as `Sent` already.
+pub(crate) fn drain(world: &mut World, is_after_tick: bool) {
+    while let Some(notice) = world.get_resource_mut::<NetServer>().and_then(|mut server| server.poll()) {
+        match notice {
+            ServerNotice::Joined(client) => players::on_joined(world, client),
+            ServerNotice::Left { client, .. } => players::on_left(world, client),
+            _ => {}
+        }
+        match notice {
+            ServerNotice::Event { client, event } if let Some(trigger) = Triggers::find(world, &event) => {
+                match event.target().map(|target| world.resource::<NetEntities>().get(target)) {
+                    Some(None) => tracing::debug!("an event's target was despawned just before it"),
+                    target => trigger(world, event, Source::Client(client), target.flatten()),
+                }
+            }
+            ServerNotice::Write(write)
+                if let Some(&handlers) = world.resource::<Registry>().components.get(&write.component) =>
+            {
+                (handlers.apply_write)(world, &write);
+            }
+            ServerNotice::Sent(event) if is_after_tick && let Some(trigger) = Triggers::find(world, &event) => {
+                let target = event.target().and_then(|target| world.resource::<NetEntities>().get(target));
+                trigger(world, event, Source::Here, target);
+            }
+            ServerNotice::Sent(_) => {}
+            other => _ = world.write_message(ServerMessage(other)),
+        }
+        world.flush();
+    }
+}
+
+pub(crate) fn apply_write<T: Component<Mutability = Mutable> + Replicate>(world: &mut World, write: &FieldWrite) {
+    let Some(entity) = world.resource::<NetEntities>().get(write.entity) else { return };
+    world.resource_scope(|world, mut server: Mut<NetServer>| {
+        let applied = world.get_mut::<T>(entity).map(|mut value| server.apply(write, &mut *value).map(drop));
+        report(&NetEntity(write.entity), applied.unwrap_or(Ok(())));
+    });
+}
