@@ -18,8 +18,8 @@ use crate::endpoint::server::NetServer;
 use crate::events::triggers::Triggers;
 use crate::prediction::step::{self, StepContext};
 use crate::prediction::{controls, drive, simulate};
-use crate::registry::{Handlers, NO_PLUGIN, Registry, Use, add_in_turn, declare, is_first};
-use crate::server::actions::Askers;
+use crate::registry::{ComponentFns, NO_PLUGIN, Registry, Role, add_role, add_to_phase, declare};
+use crate::server::actions::ActionTriggers;
 use crate::server::interest::{self, Locators};
 use crate::server::{self, capture};
 use crate::tick_loop;
@@ -118,20 +118,20 @@ pub trait ReplicateApp {
 /// Has clients copy `T` into their worlds. Returns false if they do already.
 fn mirror<T: Component<Mutability = Mutable> + Replicate + Default>(app: &mut App) -> bool {
     let Registry { components, mirrors, .. } = declare(app, Protocol::component::<T>);
-    let handlers = Handlers {
+    let fns = ComponentFns {
         overwrite: client::components::overwrite::<T>,
         mirror: client::components::mirror::<T>,
         apply_write: server::receive::apply_write::<T>,
     };
-    let is_new = components.insert(ComponentKind::of::<T>(), handlers).is_none();
-    mirrors.extend(is_new.then_some(handlers.mirror));
+    let is_new = components.insert(ComponentKind::of::<T>(), fns).is_none();
+    mirrors.extend(is_new.then_some(fns.mirror));
     is_new
 }
 
 pub(crate) fn replicate_hierarchy(app: &mut App) {
     mirror::<Parent>(app);
     Registry::of(app).writers.push(|entity, server, id| _ = capture::write_parent(server, id, entity.get()));
-    add_in_turn(app, Phase::Capture, capture::system(capture::write_parent));
+    add_to_phase(app, Phase::Capture, capture::system(capture::write_parent));
 }
 
 fn declare_event<E: Replicate + Send + Sync>(app: &mut App, add: fn(Protocol) -> Protocol) -> &mut App {
@@ -141,33 +141,33 @@ fn declare_event<E: Replicate + Send + Sync>(app: &mut App, add: fn(Protocol) ->
 }
 
 /// What both ways of predicting need. Returns false if `T` is registered in this way already.
-fn declare_moving<T: Drawable>(app: &mut App, way: Use) -> bool {
-    if !is_first::<T>(app.interpolate::<T>(), way) {
+fn declare_predicted<T: Drawable>(app: &mut App, role: Role) -> bool {
+    if !add_role::<T>(app.interpolate::<T>(), role) {
         return false;
     }
-    assert!(is_first::<T>(app, Use::Moving), "`{}` is both predicted and simulated: choose one", type_name::<T>());
-    add_in_turn(app, Phase::Show, step::show_predicted::<T>);
+    assert!(add_role::<T>(app, Role::Predicted), "`{}` is both predicted and simulated: choose one", type_name::<T>());
+    add_to_phase(app, Phase::ShowPredicted, step::show_predicted::<T>);
     true
 }
 
-fn use_steps(app: &mut App) {
-    if !std::mem::replace(&mut Registry::of(app).uses.steps, true) {
+fn enable_steps(app: &mut App) {
+    if !std::mem::replace(&mut Registry::of(app).features.steps, true) {
         app.add_systems(NetTick, tick_loop::step.in_set(NetSystems::Step));
     }
 }
 
-fn use_simulation(app: &mut App) {
-    use_steps(app);
-    if !std::mem::replace(&mut Registry::of(app).uses.simulation, true) {
-        add_in_turn(app, Phase::Choose, simulate::unmark);
+fn enable_simulation(app: &mut App) {
+    enable_steps(app);
+    if !std::mem::replace(&mut Registry::of(app).features.simulation, true) {
+        add_to_phase(app, Phase::SelectSimulated, simulate::unmark);
     }
 }
 
-fn use_controls<I: Replicate + Default + Send + Sync>(app: &mut App) {
-    use_steps(app);
-    if is_first::<I>(app, Use::Controls) {
-        add_in_turn(app, Phase::Hand, controls::hand_over::<I>);
-        add_in_turn(app, Phase::Drive, drive::hand_over::<I>.run_if(resource_exists::<NetServer>));
+fn enable_controls<I: Replicate + Default + Send + Sync>(app: &mut App) {
+    enable_steps(app);
+    if add_role::<I>(app, Role::Controls) {
+        add_to_phase(app, Phase::ClientInput, controls::submit_input::<I>);
+        add_to_phase(app, Phase::ServerInput, drive::submit_input::<I>.run_if(resource_exists::<NetServer>));
         app.add_observer(drive::release::<I>);
     }
 }
@@ -177,8 +177,8 @@ impl ReplicateApp for App {
         if mirror::<T>(self) {
             let writers = &mut Registry::of(self).writers;
             writers.push(|entity, server, id| _ = capture::write::<T>(server, id, entity.get()));
-            add_in_turn(self, Phase::Capture, capture::system(capture::write::<T>));
-            add_in_turn(self, Phase::Propose, client::send::propose::<T>);
+            add_to_phase(self, Phase::Capture, capture::system(capture::write::<T>));
+            add_to_phase(self, Phase::OwnerWrites, client::send::submit_owner_writes::<T>);
         }
         self
     }
@@ -189,20 +189,20 @@ impl ReplicateApp for App {
     }
 
     fn interpolate<T: Drawable>(&mut self) -> &mut Self {
-        declare(self, Protocol::interpolated::<T>).uses.drawing = true;
-        if is_first::<T>(self, Use::Drawn) {
-            add_in_turn(self, Phase::Draw, drawn::draw::<T>);
+        declare(self, Protocol::interpolated::<T>).features.drawing = true;
+        if add_role::<T>(self, Role::Drawn) {
+            add_to_phase(self, Phase::Draw, drawn::draw::<T>);
         }
         self.replicate::<T>()
     }
 
     fn posed<T: Drawable + Posed>(&mut self) -> &mut Self {
         declare(self.interpolate::<T>(), Protocol::posed::<T>);
-        if is_first::<DrawOrigin>(self, Use::Posed) {
-            add_in_turn(self.init_resource::<DrawOrigin>(), Phase::Centre, poses::move_origin);
+        if add_role::<DrawOrigin>(self, Role::Posed) {
+            add_to_phase(self.init_resource::<DrawOrigin>(), Phase::MoveOrigin, poses::move_origin);
         }
-        if is_first::<T>(self, Use::Posed) {
-            add_in_turn(self, Phase::Draw, poses::draw::<T>);
+        if add_role::<T>(self, Role::Posed) {
+            add_to_phase(self, Phase::Draw, poses::draw::<T>);
             self.place_by::<T>(|body| body.pose().position.into());
         }
         self
@@ -226,40 +226,44 @@ impl ReplicateApp for App {
         T: Drawable + Predicted<Input: Send + Sync, Context: Sized + Send + Sync>,
     {
         declare(self, Protocol::predicted::<T>);
-        if declare_moving::<T>(self, Use::Stepped) {
-            use_controls::<T::Input>(self);
+        if declare_predicted::<T>(self, Role::Stepped) {
+            enable_controls::<T::Input>(self);
             let steps = (
                 step::step_on_server::<T>.run_if(resource_exists::<NetServer>),
                 step::step_on_client::<T>.run_if(is_remote),
             );
-            add_in_turn(self, Phase::Step, steps.chain());
-            add_in_turn(self, Phase::Host, step::step_on_client::<T>);
+            add_to_phase(self, Phase::Step, steps.chain());
+            add_to_phase(self, Phase::HostTick, step::step_on_client::<T>);
         }
         self
     }
 
     fn simulate<T: Drawable>(&mut self) -> &mut Self {
-        if declare_moving::<T>(self, Use::Simulated) {
-            use_simulation(self);
+        if declare_predicted::<T>(self, Role::Simulated) {
+            enable_simulation(self);
             declare(self, Protocol::tracked::<T>);
-            add_in_turn(self, Phase::Choose, (simulate::mark::<T>, simulate::track::<T>.run_if(is_remote)).chain());
-            add_in_turn(self, Phase::Load, simulate::restore::<T>.run_if(is_remote));
-            add_in_turn(self, Phase::Commit, simulate::commit::<T>);
+            add_to_phase(
+                self,
+                Phase::SelectSimulated,
+                (simulate::mark::<T>, simulate::track::<T>.run_if(is_remote)).chain(),
+            );
+            add_to_phase(self, Phase::BeforeSimulate, simulate::restore::<T>.run_if(is_remote));
+            add_to_phase(self, Phase::AfterSimulate, simulate::commit::<T>);
         }
         self
     }
 
     fn input<I: Replicate + Default + Send + Sync>(&mut self) -> &mut Self {
         declare(self, Protocol::input::<I>);
-        if is_first::<I>(self, Use::TickInput) {
-            use_controls::<I>(self);
-            use_simulation(self);
+        if add_role::<I>(self, Role::TickInput) {
+            enable_controls::<I>(self);
+            enable_simulation(self);
             let loads = (
                 controls::load_on_server::<I>.run_if(resource_exists::<NetServer>),
                 controls::load_on_client::<I>.run_if(is_remote),
             );
-            add_in_turn(self, Phase::Load, loads.chain());
-            add_in_turn(self, Phase::Host, controls::send_from_host::<I>);
+            add_to_phase(self, Phase::BeforeSimulate, loads.chain());
+            add_to_phase(self, Phase::HostTick, controls::send_from_host::<I>);
         }
         self
     }
@@ -270,8 +274,8 @@ impl ReplicateApp for App {
     }
 
     fn action<A: Action>(&mut self) -> &mut Self {
-        declare(self, Protocol::action::<A>).uses.actions = true;
-        self.world_mut().get_resource_or_init::<Askers>().add::<A>();
+        declare(self, Protocol::action::<A>).features.actions = true;
+        self.world_mut().get_resource_or_init::<ActionTriggers>().add::<A>();
         self
     }
 
@@ -285,7 +289,7 @@ impl ReplicateApp for App {
         position: impl Fn(&T) -> Position + Copy + Send + Sync + 'static,
     ) -> &mut Self {
         if self.world_mut().get_resource_mut::<Locators>().expect(NO_PLUGIN).add(position) {
-            add_in_turn(self, Phase::Capture, interest::place(position));
+            add_to_phase(self, Phase::Capture, interest::place(position));
         }
         self
     }

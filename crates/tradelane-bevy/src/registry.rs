@@ -9,14 +9,14 @@ use bevy_ecs::schedule::SingleThreadedExecutor;
 use bevy_ecs::system::ScheduleSystem;
 use tradelane::{Client, ComponentKind, FieldWrite, NetId, Protocol, ProtocolError, Server};
 
-use crate::base::disabled::unfiltered;
+use crate::base::disabled::including_disabled;
 use crate::base::phase::Phase;
 
 pub(crate) const NO_PLUGIN: &str = "add `TradelanePlugin` to the app before registering types with it";
 
 /// What is done with a component whose type is known only by its kind.
 #[derive(Clone, Copy)]
-pub(crate) struct Handlers {
+pub(crate) struct ComponentFns {
     pub overwrite: fn(&mut World, &Client, NetId, Entity) -> bool,
     pub mirror: fn(&mut World, NetId, Entity),
     pub apply_write: fn(&mut World, &FieldWrite),
@@ -24,7 +24,7 @@ pub(crate) struct Handlers {
 
 /// The parts of the binding that some type needs. The others cost nothing.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Uses {
+pub(crate) struct Features {
     pub drawing: bool,
     pub steps: bool,
     pub simulation: bool,
@@ -33,13 +33,13 @@ pub(crate) struct Uses {
 
 /// A way in which a type can be registered.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Use {
+pub(crate) enum Role {
     Drawn,
     Posed,
     Stepped,
     Simulated,
     /// Stepped or simulated.
-    Moving,
+    Predicted,
     Controls,
     TickInput,
 }
@@ -47,16 +47,16 @@ pub(crate) enum Use {
 #[derive(Resource, Default)]
 pub(crate) struct Registry {
     pub protocol: Protocol,
-    pub components: HashMap<ComponentKind, Handlers>,
+    pub components: HashMap<ComponentKind, ComponentFns>,
     /// Each component's, in a fixed order.
     pub mirrors: Vec<fn(&mut World, NetId, Entity)>,
     /// For each component, in a fixed order, what gives a server an entity's value or its lack of one.
     pub writers: Vec<fn(EntityRef, &mut Server, NetId)>,
-    pub uses: Uses,
+    pub features: Features,
     /// Counts the additions to `protocol`.
     revision: u64,
-    types: HashSet<(TypeId, Use)>,
-    pub turns: HashMap<Phase, usize>,
+    types: HashSet<(TypeId, Role)>,
+    pub phase_lengths: HashMap<Phase, usize>,
 }
 
 impl Registry {
@@ -68,12 +68,12 @@ impl Registry {
         app.world_mut().get_resource_mut::<Self>().expect(NO_PLUGIN).into_inner()
     }
 
-    pub fn has<T: 'static>(&self, way: Use) -> bool {
-        self.types.contains(&(TypeId::of::<T>(), way))
+    pub fn has<T: 'static>(&self, role: Role) -> bool {
+        self.types.contains(&(TypeId::of::<T>(), role))
     }
 
     /// The newest revision and its protocol, unless that is the `known` one.
-    pub fn news(&self, known: u64) -> Option<(u64, Protocol)> {
+    pub fn protocol_if_changed(&self, known: u64) -> Option<(u64, Protocol)> {
         (known != self.revision).then(|| (self.revision, self.protocol.clone()))
     }
 }
@@ -94,20 +94,20 @@ pub(crate) fn assert_extended(outcome: Result<(), ProtocolError>) {
 }
 
 /// Notes a use of `T`, and returns whether it is new.
-pub(crate) fn is_first<T: 'static>(app: &mut App, way: Use) -> bool {
-    Registry::of(app).types.insert((TypeId::of::<T>(), way))
+pub(crate) fn add_role<T: 'static>(app: &mut App, role: Role) -> bool {
+    Registry::of(app).types.insert((TypeId::of::<T>(), role))
 }
 
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
-struct Turn(usize);
+struct PhaseOrder(usize);
 
 /// Adds systems after those that the phase has, so that one run sends the same bytes as the next.
-pub(crate) fn add_in_turn<M>(app: &mut App, phase: Phase, systems: impl IntoScheduleConfigs<ScheduleSystem, M>) {
-    let turns = Registry::of(app).turns.entry(phase).or_default();
-    let last = std::mem::replace(turns, *turns + 1);
+pub(crate) fn add_to_phase<M>(app: &mut App, phase: Phase, systems: impl IntoScheduleConfigs<ScheduleSystem, M>) {
+    let length = Registry::of(app).phase_lengths.entry(phase).or_default();
+    let last = std::mem::replace(length, *length + 1);
     app.init_schedule(phase).world_mut().schedule_scope(phase, |world, schedule| {
         schedule.set_executor(SingleThreadedExecutor::new());
-        schedule.add_systems(systems.in_set(Turn(last + 1)).after(Turn(last)));
-        unfiltered(world, |world| schedule.graph_mut().initialize(world));
+        schedule.add_systems(systems.in_set(PhaseOrder(last + 1)).after(PhaseOrder(last)));
+        including_disabled(world, |world| schedule.graph_mut().initialize(world));
     });
 }

@@ -13,18 +13,18 @@ use crate::registry::Registry;
 use crate::server;
 
 pub(crate) fn run(world: &mut World) {
-    let uses = world.resource::<Registry>().uses;
+    let features = world.resource::<Registry>().features;
     while world.get_resource_mut::<NetServer>().and_then(|mut server| server.next_tick()).is_some() {
-        if uses.actions {
+        if features.actions {
             server::actions::deliver(world);
         }
         world.run_schedule(NetTick);
-        if uses.steps {
-            server::receive::drain(world, true);
+        if features.steps {
+            server::receive::handle_notices(world, true);
         }
     }
-    if uses.simulation && NetMode::of(world) == NetMode::Client {
-        Phase::Choose.run(world);
+    if features.simulation && NetMode::of(world) == NetMode::Client {
+        Phase::SelectSimulated.run(world);
         while world.get_resource_mut::<NetClient>().and_then(|mut client| client.next_replay()).is_some() {
             simulate::tick(world);
         }
@@ -32,16 +32,16 @@ pub(crate) fn run(world: &mut World) {
     while world.get_resource_mut::<NetClient>().and_then(|mut client| client.next_tick()).is_some() {
         if NetMode::of(world) == NetMode::Client {
             world.run_schedule(NetTick);
-        } else if uses.steps {
-            Phase::Hand.run(world);
-            Phase::Host.run(world);
+        } else if features.steps {
+            Phase::ClientInput.run(world);
+            Phase::HostTick.run(world);
         }
     }
-    if uses.drawing {
+    if features.drawing {
         // The events that steps have emitted go with this frame's picture.
-        client::receive::drain(world);
+        client::receive::handle_notices(world);
         if NetMode::of(world) != NetMode::Headless {
-            Phase::Centre.run(world);
+            Phase::MoveOrigin.run(world);
             Phase::Draw.run(world);
         }
     }
@@ -50,11 +50,11 @@ pub(crate) fn run(world: &mut World) {
 /// All of [`NetSystems::Step`](crate::NetSystems::Step).
 pub(crate) fn step(world: &mut World) {
     let is_remote = NetMode::of(world) == NetMode::Client;
-    if is_remote { Phase::Hand } else { Phase::Drive }.run(world);
+    if is_remote { Phase::ClientInput } else { Phase::ServerInput }.run(world);
     Phase::Step.run(world);
-    if world.resource::<Registry>().uses.simulation {
+    if world.resource::<Registry>().features.simulation {
         if !is_remote {
-            Phase::Choose.run(world);
+            Phase::SelectSimulated.run(world);
         }
         simulate::tick(world);
     }

@@ -5,7 +5,7 @@ use bevy_ecs::prelude::*;
 
 /// Queries that `make` builds match disabled entities too. Bevy applies its default filters only as a query is built,
 /// so this holds for disabling components that are registered later as well.
-pub(crate) fn unfiltered<R>(world: &mut World, make: impl FnOnce(&mut World) -> R) -> R {
+pub(crate) fn including_disabled<R>(world: &mut World, make: impl FnOnce(&mut World) -> R) -> R {
     // The game's own commands may build queries too.
     world.flush();
     let filters = world.remove_resource::<DefaultQueryFilters>();

@@ -30,4 +30,4 @@ pub struct Departed;
 
 /// The entity has appeared and not vanished. A host's may lose its `NetEntity` before that, so the id is here too.
 #[derive(Component, PartialEq)]
-pub(crate) struct OnStage(pub NetId);
+pub(crate) struct Appeared(pub NetId);

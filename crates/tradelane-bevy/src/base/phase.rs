@@ -7,31 +7,31 @@ use bevy_ecs::schedule::ScheduleLabel;
 #[derive(ScheduleLabel, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Phase {
     /// Puts predicted values back over those that have just arrived.
-    Show,
+    ShowPredicted,
     /// Gives the client its controls.
-    Hand,
+    ClientInput,
     /// Gives the server its own inputs.
-    Drive,
+    ServerInput,
     /// Steps predicted components.
     Step,
     /// A tick of a listen server's own client, which leaves the world alone.
-    Host,
+    HostTick,
     /// Says what is simulated.
-    Choose,
+    SelectSimulated,
     /// Before the game's simulation.
-    Load,
+    BeforeSimulate,
     /// After it.
-    Commit,
+    AfterSimulate,
     /// Moves the origin, once a frame.
-    Centre,
+    MoveOrigin,
     /// Updates what is drawn.
     Draw,
     /// Gives the server a frame's changes to components and positions.
     Capture,
     /// Gives it the changes to audiences, and the events, and sends.
-    Audience,
+    SyncAndSend,
     /// Gives a client the changes to `from = owner` fields.
-    Propose,
+    OwnerWrites,
 }
 
 impl Phase {

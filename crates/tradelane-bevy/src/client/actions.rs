@@ -86,7 +86,7 @@ fn act<A: Action>(world: &mut World, mut acted: Acted<A>) {
     show_forecast(world);
     world.trigger_ref(&mut acted);
     if let Some(mut client) = world.get_resource_mut::<NetClient>() {
-        client.answers.insert(id, Box::new(move |world, outcome| answer(world, acted, outcome)));
+        client.verdict_callbacks.insert(id, Box::new(move |world, outcome| answer(world, acted, outcome)));
     }
 }
 
@@ -94,7 +94,7 @@ fn act<A: Action>(world: &mut World, mut acted: Acted<A>) {
 fn show_forecast(world: &mut World) {
     let spawned = |world: &World| world.get_resource::<NetClient>().map(|client| client.provisional_spawns);
     let before = spawned(world);
-    receive::drain(world);
+    receive::handle_notices(world);
     if spawned(world) > before {
         Phase::Draw.run(world);
     }

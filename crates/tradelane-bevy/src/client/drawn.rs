@@ -7,7 +7,7 @@ use bevy_ecs::prelude::*;
 use tradelane::Replicate;
 
 use crate::base::entities::NetEntity;
-use crate::base::markers::{OnStage, Replicated};
+use crate::base::markers::{Appeared, Replicated};
 use crate::endpoint::client::NetClient;
 
 /// What a component needs in order to be interpolated or predicted. It is implemented for all that qualify.
@@ -31,9 +31,9 @@ impl<T: Drawable> Deref for Drawn<T> {
     }
 }
 
-type Subject<T> = (
+type DrawData<T> = (
     Entity,
-    Option<&'static OnStage>,
+    Option<&'static Appeared>,
     Option<&'static T>,
     Option<&'static mut Drawn<T>>,
     Has<NetEntity>,
@@ -44,13 +44,13 @@ type HasEither<T> = Or<(With<T>, With<Drawn<T>>)>;
 pub(crate) fn draw<T: Drawable>(
     mut commands: Commands,
     client: Option<Res<NetClient>>,
-    mut subjects: Query<Subject<T>, HasEither<T>>,
+    mut drawables: Query<DrawData<T>, HasEither<T>>,
     mut next: Local<T>,
 ) {
     let scene = client.as_ref().map(|client| client.drawn()).unwrap_or_default();
-    for (entity, on_stage, own, drawn, has_id, is_replicated) in &mut subjects {
-        let read = |value: &mut T| match (on_stage, own) {
-            (Some(&OnStage(id)), _) => scene.get_into(id, value),
+    for (entity, appeared, own, drawn, has_id, is_replicated) in &mut drawables {
+        let read = |value: &mut T| match (appeared, own) {
+            (Some(&Appeared(id)), _) => scene.get_into(id, value),
             (None, Some(own)) if !has_id && !is_replicated => {
                 value.clone_from(own);
                 true

@@ -4,7 +4,7 @@ use bevy_ecs::prelude::*;
 use tradelane::{NearPose, Origin, Pose, Posed};
 
 use super::drawn::{Drawable, Drawn};
-use crate::base::markers::OnStage;
+use crate::base::markers::Appeared;
 use crate::endpoint::client::NetClient;
 
 /// The point that each [`DrawnPose`] is relative to. The game moves it, to keep it near the camera.
@@ -39,20 +39,20 @@ pub(crate) fn move_origin(mut origin: ResMut<DrawOrigin>) {
     }
 }
 
-type Subject<T> = (Entity, &'static Drawn<T>, Option<&'static OnStage>, Option<&'static mut DrawnPose>);
+type DrawData<T> = (Entity, &'static Drawn<T>, Option<&'static Appeared>, Option<&'static mut DrawnPose>);
 
 pub(crate) fn draw<T: Drawable + Posed>(
     mut commands: Commands,
     (client, origin): (Option<Res<NetClient>>, Res<DrawOrigin>),
-    mut subjects: Query<Subject<T>>,
+    mut drawables: Query<DrawData<T>>,
     mut undrawn: RemovedComponents<Drawn<T>>,
 ) {
-    undrawn.read().filter(|&entity| !subjects.contains(entity)).for_each(|entity| {
+    undrawn.read().filter(|&entity| !drawables.contains(entity)).for_each(|entity| {
         commands.get_entity(entity).map(|mut entity| _ = entity.try_remove::<DrawnPose>()).ok();
     });
     let scene = client.as_ref().map(|client| client.drawn()).unwrap_or_default();
-    for (entity, drawn, on_stage, old) in &mut subjects {
-        let world = on_stage.map_or_else(|| scene.in_world(&drawn.pose()), |&OnStage(id)| scene.pose(id));
+    for (entity, drawn, appeared, old) in &mut drawables {
+        let world = appeared.map_or_else(|| scene.in_world(&drawn.pose()), |&Appeared(id)| scene.pose(id));
         match (world.map(|world| DrawnPose { world, near: origin.current.locate(&world) }), old) {
             (Some(new), Some(mut old)) => _ = old.set_if_neq(new),
             (Some(new), None) => _ = commands.entity(entity).try_insert(new),

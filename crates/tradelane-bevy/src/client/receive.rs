@@ -5,7 +5,7 @@ use bevy_time::{Real, Time};
 use tradelane::{ActionError, Client, ClientNotice, Correction, NetId};
 
 use super::hierarchy;
-use super::lifecycle::{self, bound, bound_in, find};
+use super::lifecycle::{self, entity_in_client, entity_mut_of, entity_of};
 use crate::base::entities::NetEntities;
 use crate::base::markers::Owned;
 use crate::base::parent::Parent;
@@ -31,16 +31,16 @@ pub struct Corrected {
 
 pub(crate) fn receive(world: &mut World) {
     let (now, is_remote) = (world.resource::<Time<Real>>().elapsed(), NetMode::of(world) == NetMode::Client);
-    if !std::mem::replace(&mut world.resource_mut::<NetClient>().is_adopted, true) {
+    if !std::mem::replace(&mut world.resource_mut::<NetClient>().is_initialized, true) {
         lifecycle::reset(world, is_remote);
     }
     catch_up_with_registry(world, is_remote);
     if let Some(mut client) = world.get_resource_mut::<NetClient>() {
         client.receive(now);
     }
-    drain(world);
+    handle_notices(world);
     if NetMode::of(world) == NetMode::Client {
-        Phase::Show.run(world);
+        Phase::ShowPredicted.run(world);
     }
 }
 
@@ -48,10 +48,10 @@ pub(crate) fn receive(world: &mut World) {
 fn catch_up_with_registry(world: &mut World, is_remote: bool) {
     let registry = world.resource::<Registry>();
     let Some(client) = world.get_resource::<NetClient>() else { return };
-    let Some((revision, protocol)) = registry.news(client.revision) else { return };
-    let (new_mirrors, mirrored) = (registry.mirrors[client.mirrored..].to_vec(), registry.mirrors.len());
+    let Some((revision, protocol)) = registry.protocol_if_changed(client.revision) else { return };
+    let (new_mirrors, mirror_count) = (registry.mirrors[client.mirror_count..].to_vec(), registry.mirrors.len());
     let mut client = world.resource_mut::<NetClient>();
-    (client.revision, client.mirrored) = (revision, mirrored);
+    (client.revision, client.mirror_count) = (revision, mirror_count);
     assert_extended(client.extend_protocol(protocol));
     for id in client.entities().filter(|_| is_remote).collect::<Vec<_>>() {
         lifecycle::mirror_all(world, id, &new_mirrors);
@@ -59,24 +59,27 @@ fn catch_up_with_registry(world: &mut World, is_remote: bool) {
 }
 
 /// Deals with all notices. When an observer's action calls it from within, the outer call goes on with them.
-pub(crate) fn drain(world: &mut World) {
+pub(crate) fn handle_notices(world: &mut World) {
     let is_remote = NetMode::of(world) == NetMode::Client;
-    if world.get_resource_mut::<NetClient>().is_none_or(|mut client| std::mem::replace(&mut client.is_draining, true)) {
+    if world
+        .get_resource_mut::<NetClient>()
+        .is_none_or(|mut client| std::mem::replace(&mut client.is_handling_notices, true))
+    {
         return;
     }
     while let Some(notice) = world.get_resource_mut::<NetClient>().and_then(|mut client| client.poll()) {
         let other = match notice {
             ClientNotice::Changed { .. } if is_remote => {
-                world.resource_scope(|world, mut client: Mut<NetClient>| overwrite_run(notice, &mut client, world))
+                world.resource_scope(|world, mut client: Mut<NetClient>| overwrite_batch(notice, &mut client, world))
             }
             other => Some(other),
         };
-        other.into_iter().for_each(|notice| apply(notice, is_remote, world));
+        other.into_iter().for_each(|notice| apply_notice(notice, is_remote, world));
         world.flush();
     }
-    lifecycle::sweep(world, is_remote);
+    lifecycle::flush_despawns(world, is_remote);
     if let Some(mut client) = world.get_resource_mut::<NetClient>() {
-        client.is_draining = false;
+        client.is_handling_notices = false;
     }
     if is_remote {
         world.resource_mut::<NetEntities>().unlinked.clear();
@@ -85,16 +88,16 @@ pub(crate) fn drain(world: &mut World) {
 
 /// Deals with notices for as long as they are plain changes, as most are, and returns the first that is not.
 /// Taking the client out of the world costs more than a change does, so it is done once for the run.
-fn overwrite_run(first: ClientNotice, client: &mut Client, world: &mut World) -> Option<ClientNotice> {
+fn overwrite_batch(first: ClientNotice, client: &mut Client, world: &mut World) -> Option<ClientNotice> {
     let (mut notice, mut last) = (first, None);
     while let ClientNotice::Changed { entity, component } = notice
         && !component.is::<Parent>()
     {
         if last.is_none_or(|(kind, _)| kind != component) {
-            last = world.resource::<Registry>().components.get(&component).map(|&handlers| (component, handlers));
+            last = world.resource::<Registry>().components.get(&component).map(|&fns| (component, fns));
         }
-        let Some(((_, handlers), copy)) = last.zip(bound_in(client, entity)) else { break };
-        if !(handlers.overwrite)(world, client, entity, copy) {
+        let Some(((_, fns), copy)) = last.zip(entity_in_client(client, entity)) else { break };
+        if !(fns.overwrite)(world, client, entity, copy) {
             break;
         }
         notice = client.poll()?;
@@ -103,17 +106,17 @@ fn overwrite_run(first: ClientNotice, client: &mut Client, world: &mut World) ->
 }
 
 /// A listen server's host shares the server's entities, so only a remote client makes and changes any.
-fn apply(notice: ClientNotice, is_remote: bool, world: &mut World) {
+fn apply_notice(notice: ClientNotice, is_remote: bool, world: &mut World) {
     match notice {
         ClientNotice::Spawned(id) => lifecycle::on_spawned(world, id, is_remote),
         ClientNotice::Replaced { provisional, real } if is_remote => lifecycle::on_replaced(world, provisional, real),
-        ClientNotice::Replaced { provisional, real } => fire_unshown(world, provisional, real),
+        ClientNotice::Replaced { provisional, real } => trigger_deferred_events(world, provisional, real),
         ClientNotice::Appeared(id) => lifecycle::on_appeared(world, id),
         ClientNotice::Vanished(id) => lifecycle::on_vanished(world, id),
         ClientNotice::Despawned(id) => lifecycle::on_despawned(world, id, is_remote),
         ClientNotice::TornAway(id) => lifecycle::on_torn_away(world, id),
         ClientNotice::Ownership { entity, owned } => {
-            let Some(mut copy) = find(world, entity) else { return };
+            let Some(mut copy) = entity_mut_of(world, entity) else { return };
             if owned {
                 copy.insert(Owned)
             } else {
@@ -123,33 +126,33 @@ fn apply(notice: ClientNotice, is_remote: bool, world: &mut World) {
         ClientNotice::Added { entity, component }
         | ClientNotice::Changed { entity, component }
         | ClientNotice::Removed { entity, component } => {
-            let handlers = world.resource::<Registry>().components.get(&component).copied().filter(|_| is_remote);
-            let Some((handlers, copy)) = handlers.zip(find(world, entity).map(|copy| copy.id())) else { return };
-            (handlers.mirror)(world, entity, copy);
-            find(world, entity).filter(|_| component.is::<Parent>()).as_mut().map(hierarchy::mirror);
+            let fns = world.resource::<Registry>().components.get(&component).copied().filter(|_| is_remote);
+            let Some((fns, copy)) = fns.zip(entity_mut_of(world, entity).map(|copy| copy.id())) else { return };
+            (fns.mirror)(world, entity, copy);
+            entity_mut_of(world, entity).filter(|_| component.is::<Parent>()).as_mut().map(hierarchy::mirror);
         }
         ClientNotice::Event(event) if let Some(id) = event.target().filter(|id| !is_remote && id.is_provisional()) => {
-            world.resource_mut::<NetClient>().unshown.entry(id).and_modify(|events| events.push(event));
+            world.resource_mut::<NetClient>().host_provisionals.entry(id).and_modify(|events| events.push(event));
         }
         ClientNotice::Event(event) if let Some(trigger) = Triggers::find(world, &event) => {
-            let target = event.target().and_then(|target| bound(world, target));
+            let target = event.target().and_then(|target| entity_of(world, target));
             trigger(world, event, Source::Server, target);
         }
         ClientNotice::Verdict(verdict)
-            if let Some(answer) = world.resource_mut::<NetClient>().answers.remove(&verdict.action) =>
+            if let Some(answer) = world.resource_mut::<NetClient>().verdict_callbacks.remove(&verdict.action) =>
         {
             answer(world, verdict.outcome.map_err(ActionError::Refused));
         }
         ClientNotice::Corrected(correction) => {
-            bound(world, correction.entity).inspect(|&entity| world.trigger(Corrected { entity, correction }));
+            entity_of(world, correction.entity).inspect(|&entity| world.trigger(Corrected { entity, correction }));
         }
         ClientNotice::Sent(_) => {}
         other => _ = world.write_message(ClientMessage(other)),
     }
 }
 
-fn fire_unshown(world: &mut World, provisional: NetId, real: NetId) {
-    let events = world.resource_mut::<NetClient>().unshown.remove(&provisional);
+fn trigger_deferred_events(world: &mut World, provisional: NetId, real: NetId) {
+    let events = world.resource_mut::<NetClient>().host_provisionals.remove(&provisional);
     let target = world.resource::<NetEntities>().get(real);
     for event in events.into_iter().flatten() {
         match Triggers::find(world, &event) {

@@ -14,16 +14,16 @@ use crate::endpoint::mode::NetMode;
 
 pub(crate) fn send(world: &mut World) {
     // A frame may have had no tick to take its presses, which the next frame might overwrite.
-    Phase::Hand.run(world);
+    Phase::ClientInput.run(world);
     if NetMode::of(world) == NetMode::Client {
-        Phase::Propose.run(world);
+        Phase::OwnerWrites.run(world);
     }
     world.resource_mut::<NetClient>().send();
 }
 
 /// Proposes the game's changes to `from = owner` fields. One that must wait for room is proposed again in the next
 /// frame, and one that can never be sent is undone.
-pub(crate) fn propose<T: Component<Mutability = Mutable> + Replicate>(
+pub(crate) fn submit_owner_writes<T: Component<Mutability = Mutable> + Replicate>(
     mut client: ResMut<NetClient>,
     mut owned: Query<(Entity, &NetEntity, &mut T), With<Owned>>,
     mut waiting: Local<BTreeSet<Entity>>,

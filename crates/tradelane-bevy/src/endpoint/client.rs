@@ -7,42 +7,43 @@ use bevy_ecs::prelude::*;
 use tradelane::{ActionError, ActionId, Client, NetId};
 
 /// Triggers a pending action's [`Answered`](crate::Answered).
-pub(crate) type Answer = Box<dyn FnOnce(&mut World, Result<(), ActionError>) + Send + Sync>;
+pub(crate) type VerdictCallback = Box<dyn FnOnce(&mut World, Result<(), ActionError>) + Send + Sync>;
 
 /// Makes the app a client. Inserting another one despawns the entities of the last.
 #[derive(Resource)]
 pub struct NetClient {
     client: Client,
-    pub(crate) is_adopted: bool,
-    pub(crate) is_draining: bool,
+    pub(crate) is_initialized: bool,
+    pub(crate) is_handling_notices: bool,
     /// Of the app's protocol, when the client was last given it.
     pub(crate) revision: u64,
     /// How many of the app's components had been registered then.
-    pub(crate) mirrored: usize,
+    pub(crate) mirror_count: usize,
     /// How many provisional entities have been put in the world.
     pub(crate) provisional_spawns: u64,
     /// The despawned entities that may still be drawn.
-    pub(crate) leaving: Vec<NetId>,
+    pub(crate) pending_despawns: Vec<NetId>,
     /// On a host, the provisional entities, which are not in its world, with the events that they have emitted. The
     /// client drops the server's copies of those, so they wait for the real entity.
-    pub(crate) unshown: BTreeMap<NetId, Vec<tradelane::Event>>,
-    pub(crate) answers: BTreeMap<ActionId, Answer>,
+    pub(crate) host_provisionals: BTreeMap<NetId, Vec<tradelane::Event>>,
+    pub(crate) verdict_callbacks: BTreeMap<ActionId, VerdictCallback>,
 }
 
 impl NetClient {
     /// Wraps a client that was made from the app's [`protocol`](crate::ReplicateApp::protocol).
     pub fn new(client: Client) -> Self {
-        let (revision, mirrored, provisional_spawns, leaving, unshown, answers) = Default::default();
+        let (revision, mirror_count, provisional_spawns, pending_despawns, host_provisionals, verdict_callbacks) =
+            Default::default();
         Self {
             client,
-            is_adopted: false,
-            is_draining: false,
+            is_initialized: false,
+            is_handling_notices: false,
             revision,
-            mirrored,
+            mirror_count,
             provisional_spawns,
-            leaving,
-            unshown,
-            answers,
+            pending_despawns,
+            host_provisionals,
+            verdict_callbacks,
         }
     }
 }

@@ -13,20 +13,20 @@ use super::client::NetClient;
 pub struct NetServer {
     server: Server,
     /// Whether the world's ids are this server's.
-    pub(crate) is_adopted: bool,
+    pub(crate) is_initialized: bool,
     /// Of the app's protocol, when the server was last given it.
     pub(crate) revision: u64,
     /// An entity that nobody sees, to own those whose audiences are in doubt.
-    pub(crate) vault: Option<NetId>,
+    pub(crate) hidden_root: Option<NetId>,
     /// The entities that got their ids ahead of the end of this frame.
-    pub(crate) named_early: Vec<Entity>,
+    pub(crate) assigned_early: Vec<Entity>,
 }
 
 impl NetServer {
     /// Wraps a server. The binding adds any of the app's types that its protocol lacks.
     pub fn new(mut server: Server) -> Self {
         server.work_by_frames();
-        Self { server, is_adopted: false, revision: 0, vault: None, named_early: Vec::new() }
+        Self { server, is_initialized: false, revision: 0, hidden_root: None, assigned_early: Vec::new() }
     }
 
     /// A client for the host's own player, on an in-memory link. Insert it too, for a listen server or

@@ -40,12 +40,11 @@ pub enum NotSentCause {
 }
 
 /// Sends one event, given its target's id. If it cannot, it queues the event's [`NotSent`].
-pub(crate) type Sending =
-    Box<dyn FnOnce(&mut Server, Result<Option<NetId>, NotSentCause>, &mut Commands) + Send + Sync>;
+pub(crate) type SendFn = Box<dyn FnOnce(&mut Server, Result<Option<NetId>, NotSentCause>, &mut Commands) + Send + Sync>;
 
 /// The server's events wait for the end of the frame, when their targets have ids and audiences.
 #[derive(Resource, Default)]
-pub(crate) struct Outgoing(pub Vec<(Option<Entity>, Sending)>);
+pub(crate) struct Outgoing(pub Vec<(Option<Entity>, SendFn)>);
 
 /// Sends events. One that cannot be sent is logged as an error, and comes back as [`NotSent`].
 pub trait SendEvents {
@@ -73,7 +72,7 @@ impl SendEvents for Commands<'_, '_> {
         self.queue(move |world: &mut World| {
             let echo = Sent { event: event.clone(), target };
             if world.contains_resource::<NetServer>() {
-                let send: Sending = Box::new(move |server, id, commands| {
+                let send: SendFn = Box::new(move |server, id, commands| {
                     let outcome = id.and_then(|id| match id {
                         Some(id) => Ok(server.send_event_at(id, to, &event)?),
                         None => Ok(server.send_event(to, &event)?),
@@ -89,7 +88,7 @@ impl SendEvents for Commands<'_, '_> {
     fn send_to_server<E: Replicate + Clone + Send + Sync>(&mut self, target: impl Into<Option<Entity>>, event: E) {
         let target = target.into();
         self.queue(move |world: &mut World| {
-            let id = id_of(target, |target| world.get(target).map(NetEntity::id));
+            let id = target_id(target, |target| world.get(target).map(NetEntity::id));
             let outcome = world.get_resource_mut::<NetClient>().map(|mut client| match id? {
                 Some(id) => Ok(client.send_event_at(id, &event)?),
                 None => Ok(client.send_event(&event)?),
@@ -102,7 +101,7 @@ impl SendEvents for Commands<'_, '_> {
     }
 }
 
-pub(crate) fn id_of(
+pub(crate) fn target_id(
     target: Option<Entity>,
     find: impl FnOnce(Entity) -> Option<NetId>,
 ) -> Result<Option<NetId>, NotSentCause> {

@@ -43,7 +43,7 @@ pub struct Sent<E: Send + Sync + 'static> {
 pub(crate) enum Source {
     Server,
     Client(ClientId),
-    Here,
+    Local,
 }
 
 type Trigger = fn(&mut World, tradelane::Event, Source, Option<Entity>);
@@ -57,7 +57,7 @@ impl Triggers {
         self.0.insert(TypeId::of::<E>(), |world, event, source, target| match (event.take::<E>(), source) {
             (Ok(event), Source::Client(client)) => world.trigger(FromClient { client, event, target }),
             (Ok(event), Source::Server) => world.trigger(FromServer { event, target }),
-            (Ok(event), Source::Here) => world.trigger(Sent { event, target }),
+            (Ok(event), Source::Local) => world.trigger(Sent { event, target }),
             (Err(_), _) => {}
         });
     }

@@ -5,7 +5,7 @@ use std::error::Error;
 use bevy_ecs::prelude::*;
 use tradelane::{NetId, Replicate, SendError, Simulation, Tick};
 
-use super::simulate::Running;
+use super::simulate::RunningSimulation;
 use crate::base::entities::NetEntity;
 use crate::endpoint::client::NetClient;
 use crate::endpoint::server::NetServer;
@@ -43,14 +43,14 @@ fn command(
     send: impl FnOnce(&mut NetServer, NetId) -> Result<(), SendError>,
 ) -> Outcome {
     world.get_resource::<NetServer>().ok_or("only a server commands bodies")?;
-    let id = ids::name_now(world, body).ok_or("its body is not replicated")?;
+    let id = ids::assign_now(world, body).ok_or("its body is not replicated")?;
     // The command may point at any entity that was spawned in this frame.
-    ids::name_all_now(world);
+    ids::assign_all_now(world);
     Ok(send(&mut world.resource_mut::<NetServer>(), id)?)
 }
 
 fn emit<E: Replicate + Send + Sync>(world: &mut World, body: Entity, event: E) -> Outcome {
-    world.get_resource::<Running>().ok_or("emit only in `Simulate`, and elsewhere use `send_to_clients`")?;
+    world.get_resource::<RunningSimulation>().ok_or("emit only in `Simulate`, and elsewhere use `send_to_clients`")?;
     let id = world.get::<NetEntity>(body).ok_or("its body is not replicated")?.0;
     match world.get_resource_mut::<NetServer>() {
         Some(mut server) => Ok(server.emit(id, &event)?),
@@ -61,7 +61,7 @@ fn emit<E: Replicate + Send + Sync>(world: &mut World, body: Entity, event: E) -
 fn mark_teleport(world: &mut World, entity: Entity) -> Outcome {
     // One with no id has been drawn nowhere yet.
     let Some(&NetEntity(id)) = world.get(entity) else { return Ok(()) };
-    match world.get_resource_mut::<Running>() {
+    match world.get_resource_mut::<RunningSimulation>() {
         Some(mut running) => running.teleports.push(id),
         None => world.get_resource_mut::<NetServer>().ok_or("a client marks one only in `Simulate`")?.mark_teleport(id),
     }

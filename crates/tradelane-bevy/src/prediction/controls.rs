@@ -10,7 +10,7 @@ use crate::base::entities::NetEntity;
 use crate::base::markers::{Owned, Replicated};
 use crate::endpoint::client::NetClient;
 use crate::endpoint::server::NetServer;
-use crate::registry::{Registry, Use};
+use crate::registry::{Registry, Role};
 
 /// What the player asks of an [`Owned`] entity, on every tick until it is changed. Write it in any schedule.
 ///
@@ -33,12 +33,12 @@ pub struct TickInput<I: Send + Sync + 'static>(pub I);
 pub(crate) fn assert_is_input<I: 'static>(world: DeferredWorld, _: HookContext) {
     let name = std::any::type_name::<I>();
     assert!(
-        world.get_resource::<Registry>().is_none_or(|registry| registry.has::<I>(Use::Controls)),
+        world.get_resource::<Registry>().is_none_or(|registry| registry.has::<I>(Role::Controls)),
         "`{name}` is not an input: add `app.input::<{name}>()`, or `predict` a component that takes it"
     );
 }
 
-pub(crate) fn hand_over<I: Replicate + Default + Send + Sync>(
+pub(crate) fn submit_input<I: Replicate + Default + Send + Sync>(
     mut client: ResMut<NetClient>,
     mut bodies: Query<(&NetEntity, &mut Controls<I>), With<Owned>>,
 ) {
@@ -56,11 +56,11 @@ pub(crate) fn load_on_server<I: Replicate + Default + Send + Sync>(
     }
 }
 
-type Driver<I> = (Has<Owned>, Has<Controls<I>>);
+type ControlFlags<I> = (Has<Owned>, Has<Controls<I>>);
 
 pub(crate) fn load_on_client<I: Replicate + Default + Send + Sync>(
     mut client: ResMut<NetClient>,
-    mut bodies: Query<(&NetEntity, &mut TickInput<I>, Driver<I>)>,
+    mut bodies: Query<(&NetEntity, &mut TickInput<I>, ControlFlags<I>)>,
 ) {
     for (&NetEntity(id), mut input, (is_owned, has_controls)) in &mut bodies {
         input.0 = I::default();
@@ -71,11 +71,11 @@ pub(crate) fn load_on_client<I: Replicate + Default + Send + Sync>(
     }
 }
 
-type Driven<I> = (With<Owned>, With<Controls<I>>, With<TickInput<I>>);
+type Controlled<I> = (With<Owned>, With<Controls<I>>, With<TickInput<I>>);
 
 pub(crate) fn send_from_host<I: Replicate + Default + Send + Sync>(
     mut client: ResMut<NetClient>,
-    bodies: Query<&NetEntity, Driven<I>>,
+    bodies: Query<&NetEntity, Controlled<I>>,
 ) {
     for &NetEntity(id) in &bodies {
         log_predict_error(id, client.input::<I>(id).map(drop));

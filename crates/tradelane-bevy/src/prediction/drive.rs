@@ -7,7 +7,7 @@ use super::controls::assert_is_input;
 use crate::base::entities::{NetEntities, NetEntity};
 use crate::base::markers::Replicated;
 use crate::endpoint::server::NetServer;
-use crate::server::errors::report;
+use crate::server::errors::log_entity_error;
 
 /// On the server, what a body is asked to do in place of any owner's [`Controls`](crate::Controls): a creature, a
 /// patrol or an autopilot. Write it in [`NetTick`](crate::NetTick) before [`NetSystems::Step`](crate::NetSystems::Step),
@@ -31,11 +31,11 @@ pub(crate) fn release<I: Send + Sync + 'static>(
     }
 }
 
-pub(crate) fn hand_over<I: Replicate + Default + Send + Sync>(
+pub(crate) fn submit_input<I: Replicate + Default + Send + Sync>(
     mut server: ResMut<NetServer>,
     mut bodies: Query<(&NetEntity, &mut Drive<I>), With<Replicated>>,
 ) {
     for (entity, mut drive) in &mut bodies {
-        report(entity, server.take_drive(entity.0, &mut drive.bypass_change_detection().0));
+        log_entity_error(entity, server.take_drive(entity.0, &mut drive.bypass_change_detection().0));
     }
 }

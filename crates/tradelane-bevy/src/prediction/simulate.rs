@@ -23,16 +23,16 @@ pub struct Predict;
 
 /// There while [`Simulate`] runs. A teleport is marked after its tick's state is committed, so they wait here.
 #[derive(Resource, Default)]
-pub(crate) struct Running {
+pub(crate) struct RunningSimulation {
     pub teleports: Vec<NetId>,
 }
 
 pub(crate) fn tick(world: &mut World) {
-    Phase::Load.run(world);
-    world.init_resource::<Running>();
+    Phase::BeforeSimulate.run(world);
+    world.init_resource::<RunningSimulation>();
     world.run_schedule(Simulate);
-    let Running { teleports } = world.remove_resource().unwrap_or_default();
-    Phase::Commit.run(world);
+    let RunningSimulation { teleports } = world.remove_resource().unwrap_or_default();
+    Phase::AfterSimulate.run(world);
     for id in teleports {
         if let Some(mut server) = world.get_resource_mut::<NetServer>() {
             server.mark_teleport(id);
@@ -42,35 +42,35 @@ pub(crate) fn tick(world: &mut World) {
     }
 }
 
-type Wanted = (With<NetEntity>, Without<Departed>, Or<(With<Owned>, With<Provisional>, With<Predict>)>);
-type Served = (With<NetEntity>, With<Replicated>);
+type SimulatedOnClient = (With<NetEntity>, Without<Departed>, Or<(With<Owned>, With<Provisional>, With<Predict>)>);
+type SimulatedOnServer = (With<NetEntity>, With<Replicated>);
 
 /// The entities that this side simulates, if they have a simulated component.
 #[derive(bevy_ecs::system::SystemParam)]
-pub(crate) struct Chosen<'w, 's> {
+pub(crate) struct SimulationFilter<'w, 's> {
     server: Option<Res<'w, NetServer>>,
-    on_server: Query<'w, 's, (), Served>,
-    on_client: Query<'w, 's, (), Wanted>,
+    on_server: Query<'w, 's, (), SimulatedOnServer>,
+    on_client: Query<'w, 's, (), SimulatedOnClient>,
 }
 
-impl Chosen<'_, '_> {
+impl SimulationFilter<'_, '_> {
     fn contains(&self, entity: Entity) -> bool {
         if self.server.is_some() { self.on_server.contains(entity) } else { self.on_client.contains(entity) }
     }
 }
 
-pub(crate) fn unmark(mut commands: Commands, chosen: Chosen, marked: Query<Entity, With<Simulated>>) {
-    for entity in marked.iter().filter(|&entity| !chosen.contains(entity)) {
+pub(crate) fn unmark(mut commands: Commands, filter: SimulationFilter, marked: Query<Entity, With<Simulated>>) {
+    for entity in marked.iter().filter(|&entity| !filter.contains(entity)) {
         commands.entity(entity).try_remove::<Simulated>();
     }
 }
 
 pub(crate) fn mark<T: Drawable>(
     mut commands: Commands,
-    chosen: Chosen,
+    filter: SimulationFilter,
     unmarked: Query<Entity, (With<T>, Without<Simulated>)>,
 ) {
-    for entity in unmarked.iter().filter(|&entity| chosen.contains(entity)) {
+    for entity in unmarked.iter().filter(|&entity| filter.contains(entity)) {
         commands.entity(entity).try_insert(Simulated);
     }
 }

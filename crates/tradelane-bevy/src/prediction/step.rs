@@ -13,7 +13,7 @@ use crate::base::markers::{Owned, Provisional, Replicated};
 use crate::client::drawn::Drawable;
 use crate::endpoint::client::NetClient;
 use crate::endpoint::server::NetServer;
-use crate::server::errors::report;
+use crate::server::errors::log_entity_error;
 
 /// What predicted components read when they step.
 #[derive(Resource)]
@@ -25,20 +25,20 @@ pub(crate) fn step_on_server<T: Drawable + Predicted<Context: Sized + Send + Syn
     mut bodies: Query<(&NetEntity, &mut T), With<Replicated>>,
 ) {
     for (entity, mut body) in &mut bodies {
-        report(entity, server.step(entity.0, &mut *body, &context.0));
+        log_entity_error(entity, server.step(entity.0, &mut *body, &context.0));
     }
 }
 
 type Body<T> = (&'static NetEntity, &'static mut T, Has<Controls<<T as Predicted>::Input>>);
-type Ours = Or<(With<Owned>, With<Provisional>)>;
+type OwnedOrProvisional = Or<(With<Owned>, With<Provisional>)>;
 
 pub(crate) fn step_on_client<T: Drawable + Predicted<Input: Send + Sync, Context: Sized + Send + Sync>>(
     mut client: ResMut<NetClient>,
     server: Option<Res<NetServer>>,
     context: Res<StepContext<T::Context>>,
-    mut bodies: Query<Body<T>, Ours>,
+    mut bodies: Query<Body<T>, OwnedOrProvisional>,
 ) {
-    for id in client.unshown.keys().copied().collect::<Vec<_>>() {
+    for id in client.host_provisionals.keys().copied().collect::<Vec<_>>() {
         log_predict_error(id, client.predict::<T>(id, &context.0));
     }
     for (&NetEntity(id), mut body, has_controls) in &mut bodies {
@@ -54,7 +54,7 @@ pub(crate) fn step_on_client<T: Drawable + Predicted<Input: Send + Sync, Context
     }
 }
 
-type Candidate<T> = (With<T>, Or<(Ours, With<Simulated>)>);
+type Candidate<T> = (With<T>, Or<(OwnedOrProvisional, With<Simulated>)>);
 
 /// Puts predicted values back over what the server just sent, and the server's back once a body is
 /// no longer predicted.

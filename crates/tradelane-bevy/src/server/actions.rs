@@ -8,7 +8,7 @@ use bevy_ecs::prelude::*;
 use tradelane::{Action, ClientId, Request, Scene, Server};
 
 use super::ids;
-use super::interest::Ended;
+use super::interest::RemovedEntities;
 use crate::base::entities::NetEntities;
 use crate::endpoint::server::NetServer;
 
@@ -82,35 +82,35 @@ impl<A: Action> Requested<A> {
 
 /// For each registered action, how to ask its observers.
 #[derive(Resource, Default)]
-pub(crate) struct Askers(HashMap<TypeId, fn(&mut World, Request)>);
+pub(crate) struct ActionTriggers(HashMap<TypeId, fn(&mut World, Request)>);
 
-impl Askers {
+impl ActionTriggers {
     pub fn add<A: Action>(&mut self) {
-        self.0.insert(TypeId::of::<A>(), ask::<A>);
+        self.0.insert(TypeId::of::<A>(), trigger_request::<A>);
     }
 }
 
 pub(crate) fn deliver(world: &mut World) {
     while let Some(request) = world.get_resource_mut::<NetServer>().and_then(|mut server| server.next_action()) {
-        match world.resource::<Askers>().0.get(&request.kind()) {
-            Some(ask) => ask(world, request),
+        match world.resource::<ActionTriggers>().0.get(&request.kind()) {
+            Some(trigger) => trigger(world, request),
             None => answer(world, request, Err("the server's app has not registered it with `action`".into())),
         }
     }
 }
 
-fn ask<A: Action>(world: &mut World, request: Request) {
+fn trigger_request<A: Action>(world: &mut World, request: Request) {
     let entities = world.resource::<NetEntities>();
     let (client, target) = (request.client(), request.target().and_then(|target| entities.get(target)));
     let Some(body) = entities.get(request.body()) else {
         return answer(world, request, Err("the body is gone".into()));
     };
-    let mut asked = Requested::<A> { client, body, target, request, answer: None, action: PhantomData };
-    world.trigger_ref(&mut asked);
+    let mut requested = Requested::<A> { client, body, target, request, answer: None, action: PhantomData };
+    world.trigger_ref(&mut requested);
     world.flush();
     // The engine refuses one that has no answer.
-    if let Some(outcome) = asked.answer {
-        answer(world, asked.request, outcome);
+    if let Some(outcome) = requested.answer {
+        answer(world, requested.request, outcome);
     }
 }
 
@@ -119,7 +119,9 @@ fn answer(world: &mut World, request: Request, outcome: Result<Vec<Entity>, Stri
         // They are matched by their places, so none counts after a gap.
         let ids: Vec<_> = spawned
             .iter()
-            .map_while(|&entity| ids::name_now(world, entity).or_else(|| world.resource::<Ended>().id(entity)))
+            .map_while(|&entity| {
+                ids::assign_now(world, entity).or_else(|| world.resource::<RemovedEntities>().id(entity))
+            })
             .collect();
         spawned.get(ids.len()).inspect(|lost| tracing::error!("an action spawned {lost}, which is not `Replicated`"));
         ids

@@ -6,7 +6,7 @@ use bevy_ecs::prelude::*;
 use tradelane::{EntityError, NetId, Replicate, Server};
 
 use super::changes::Changes;
-use super::errors::report;
+use super::errors::log_entity_error;
 use super::references::References;
 use crate::base::entities::{NetEntities, NetEntity};
 use crate::base::parent::Parent;
@@ -47,7 +47,7 @@ pub(crate) fn system<T: Component>(
         let server: &mut Server = server.into_inner();
         entities.unlinked.iter().for_each(|&(_, entity)| references.forget(entity));
         // A field that points at an entity with a new id has changed for the engine, though not for Bevy.
-        let outdated = references.pointing_at(changes.newcomers());
+        let outdated = references.pointing_at(changes.newly_replicated());
         let (mut recorder, mut newly_refused) = (references.record(), BTreeSet::new());
         let mut write = |entity, id: &NetEntity, value: Option<&T>| {
             let outcome = write(server, id.0, value);
@@ -56,7 +56,7 @@ pub(crate) fn system<T: Component>(
         };
         let mut first_try = |entity, id: &NetEntity, value: Option<&T>| match write(entity, id, value) {
             Err(cause) if depends_on_others(&cause) => _ = newly_refused.insert(entity),
-            outcome => report(id, outcome),
+            outcome => log_entity_error(id, outcome),
         };
         for entity in outdated {
             changes.get(entity).inspect(|(id, value)| first_try(entity, id, Some(value)));
@@ -69,7 +69,7 @@ pub(crate) fn system<T: Component>(
             let Err(cause) = write(entity, id, Some(value)) else { return false };
             let may_succeed = depends_on_others(&cause);
             if newly_refused.contains(&entity) {
-                report(id, Err(cause));
+                log_entity_error(id, Err(cause));
             }
             may_succeed
         });

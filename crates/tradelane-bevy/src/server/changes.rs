@@ -12,7 +12,7 @@ const ROWS_PER_STRIDE: usize = 64;
 
 /// The entities that got their ids this frame. All that they have is new to the engine, however old it is.
 #[derive(Resource, Default)]
-pub(crate) struct Newcomers(pub Vec<Entity>);
+pub(crate) struct NewlyReplicated(pub Vec<Entity>);
 
 pub(crate) type Lacking<T> = (Without<T>, With<Replicated>);
 type Row<T> = (Entity, &'static NetEntity, Ref<'static, T>);
@@ -23,12 +23,12 @@ pub(crate) struct Changes<'w, 's, T: Component> {
     rows: Query<'w, 's, Row<T>, With<Replicated>>,
     replicated: Query<'w, 's, (Entity, &'static NetEntity), With<Replicated>>,
     removed: RemovedComponents<'w, 's, T>,
-    newcomers: Res<'w, Newcomers>,
+    newly_replicated: Res<'w, NewlyReplicated>,
 }
 
 impl<T: Component> Changes<'_, '_, T> {
-    pub fn newcomers(&self) -> &[Entity] {
-        &self.newcomers.0
+    pub fn newly_replicated(&self) -> &[Entity] {
+        &self.newly_replicated.0
     }
 
     pub fn get(&self, entity: Entity) -> Option<(&NetEntity, &T)> {
@@ -39,7 +39,7 @@ impl<T: Component> Changes<'_, '_, T> {
     #[inline]
     pub fn for_each(&mut self, mut each: impl FnMut(Entity, &NetEntity, Option<&T>)) {
         self.replicated.iter_many(self.removed.read()).for_each(|(entity, id)| each(entity, id, None));
-        for (entity, id, value) in self.rows.iter_many(&self.newcomers.0).filter(|row| !row.2.is_changed()) {
+        for (entity, id, value) in self.rows.iter_many(&self.newly_replicated.0).filter(|row| !row.2.is_changed()) {
             each(entity, id, Some(&value));
         }
         match self.rows.contiguous_iter() {

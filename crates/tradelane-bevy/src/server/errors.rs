@@ -5,7 +5,7 @@ use tradelane::EntityError;
 use crate::base::entities::NetEntity;
 
 #[inline(always)]
-pub(crate) fn report(entity: &NetEntity, outcome: Result<(), EntityError>) {
+pub(crate) fn log_entity_error(entity: &NetEntity, outcome: Result<(), EntityError>) {
     #[cold]
     fn log(entity: &NetEntity, cause: EntityError) {
         tracing::error!("a change to entity {} is not replicated: {cause}", entity.0);

@@ -3,10 +3,10 @@
 use bevy_ecs::prelude::*;
 use tradelane::NetId;
 
-use super::changes::{Lacking, Newcomers};
+use super::changes::{Lacking, NewlyReplicated};
 use super::init;
-use super::interest::{self, Ended, OwnedBy};
-use crate::base::disabled::unfiltered;
+use super::interest::{self, OwnedBy, RemovedEntities};
+use crate::base::disabled::including_disabled;
 use crate::base::entities::{NetEntity, WasReplicated, handle};
 use crate::base::markers::Replicated;
 use crate::endpoint::server::NetServer;
@@ -15,25 +15,25 @@ use crate::endpoint::server::NetServer;
 pub(crate) fn assign(
     world: &mut World,
     unmarked: &mut QueryState<Entity, (With<NetEntity>, Without<Replicated>)>,
-    unnamed: &mut QueryState<Entity, Lacking<NetEntity>>,
+    unassigned: &mut QueryState<Entity, Lacking<NetEntity>>,
 ) {
     for entity in unmarked.iter(world).collect::<Vec<_>>() {
         world.get_entity_mut(entity).map(|mut entity| _ = entity.remove::<NetEntity>()).ok();
     }
-    let unnamed: Vec<_> = unnamed.iter(world).collect();
-    unnamed.iter().try_for_each(|&entity| name(world, entity));
-    let mut newcomers = std::mem::take(&mut world.resource_mut::<NetServer>().named_early);
-    newcomers.extend(unnamed);
-    world.resource_mut::<Newcomers>().0 = newcomers;
+    let unassigned: Vec<_> = unassigned.iter(world).collect();
+    unassigned.iter().try_for_each(|&entity| assign_one(world, entity));
+    let mut newly_replicated = std::mem::take(&mut world.resource_mut::<NetServer>().assigned_early);
+    newly_replicated.extend(unassigned);
+    world.resource_mut::<NewlyReplicated>().0 = newly_replicated;
 }
 
 /// Gives an id to a replicated entity that lacks one. Returns `None` if there is no room for any more.
-fn name(world: &mut World, entity: Entity) -> Option<()> {
+fn assign_one(world: &mut World, entity: Entity) -> Option<()> {
     // The game's observers run between one entity and the next.
     if world.get::<Replicated>(entity).is_none() || world.get::<NetEntity>(entity).is_some() {
         return Some(());
     }
-    let earlier = world.resource::<Ended>().id(entity);
+    let earlier = world.resource::<RemovedEntities>().id(entity);
     let mut server = world.get_resource_mut::<NetServer>()?;
     let spawned = earlier.map_or_else(|| server.spawn(), Ok);
     let id = spawned.inspect_err(|cause| tracing::error!("{entity} is not replicated: {cause}")).ok()?;
@@ -44,9 +44,9 @@ fn name(world: &mut World, entity: Entity) -> Option<()> {
 
 /// A replicated entity's id, for what cannot wait for the end of the frame. The engine gets its audience too, as the
 /// owner is who is sent its commands and events.
-pub(crate) fn name_now(world: &mut World, entity: Entity) -> Option<NetId> {
+pub(crate) fn assign_now(world: &mut World, entity: Entity) -> Option<NetId> {
     world.get_resource::<NetServer>()?;
-    init::adopt(world);
+    init::ensure_initialized(world);
     let (mut chain, mut next) = (Vec::new(), Some(entity));
     while let Some(found) = next.filter(|next| !chain.contains(next)).and_then(|next| world.get_entity(next).ok()) {
         chain.push(found.id());
@@ -54,8 +54,8 @@ pub(crate) fn name_now(world: &mut World, entity: Entity) -> Option<NetId> {
     }
     for &link in &chain {
         if world.get::<Replicated>(link).is_some() && world.get::<NetEntity>(link).is_none() {
-            name(world, link)?;
-            world.get_resource_mut::<NetServer>()?.named_early.push(link);
+            assign_one(world, link)?;
+            world.get_resource_mut::<NetServer>()?.assigned_early.push(link);
         }
     }
     interest::sync_now(world, &chain);
@@ -63,9 +63,9 @@ pub(crate) fn name_now(world: &mut World, entity: Entity) -> Option<NetId> {
 }
 
 /// Gives ids to all replicated entities that lack them, ahead of the end of the frame.
-pub(crate) fn name_all_now(world: &mut World) {
-    let mut unnamed = unfiltered(world, World::query_filtered::<Entity, Lacking<NetEntity>>);
-    for entity in unnamed.iter(world).collect::<Vec<_>>() {
-        name_now(world, entity);
+pub(crate) fn assign_all_now(world: &mut World) {
+    let mut unassigned = including_disabled(world, World::query_filtered::<Entity, Lacking<NetEntity>>);
+    for entity in unassigned.iter(world).collect::<Vec<_>>() {
+        assign_now(world, entity);
     }
 }

@@ -2,7 +2,7 @@
 
 use bevy_ecs::prelude::*;
 
-use super::interest::{self, Ended};
+use super::interest::{self, RemovedEntities};
 use super::players;
 use crate::base::entities::{NetEntities, NetEntity};
 use crate::endpoint::server::NetServer;
@@ -10,25 +10,26 @@ use crate::registry::{Registry, assert_extended};
 
 /// The app has had a server, so its components may name that one's players.
 #[derive(Resource)]
-struct HasServed;
+struct HadServer;
 
 /// Brings a server up to date with the app's types. A new one also drops the ids and the players of the last.
-pub(crate) fn adopt(world: &mut World) {
-    if let Some((revision, protocol)) = world.resource::<Registry>().news(world.resource::<NetServer>().revision) {
+pub(crate) fn ensure_initialized(world: &mut World) {
+    let known = world.resource::<NetServer>().revision;
+    if let Some((revision, protocol)) = world.resource::<Registry>().protocol_if_changed(known) {
         let mut server = world.resource_mut::<NetServer>();
         server.revision = revision;
         assert_extended(server.extend_protocol(protocol));
     }
-    if world.resource::<NetServer>().is_adopted {
+    if world.resource::<NetServer>().is_initialized {
         return;
     }
-    if world.contains_resource::<HasServed>() {
+    if world.contains_resource::<HadServer>() {
         players::drop_all(world);
         interest::forget_players(world);
     }
-    world.insert_resource(HasServed);
+    world.insert_resource(HadServer);
     drop_ids(world);
-    world.resource_mut::<NetServer>().is_adopted = true;
+    world.resource_mut::<NetServer>().is_initialized = true;
 }
 
 /// Drops the ids of an earlier server or client.
@@ -37,5 +38,5 @@ fn drop_ids(world: &mut World) {
         world.get_entity_mut(entity).map(|mut entity| _ = entity.remove::<NetEntity>()).ok();
     }
     world.resource_mut::<NetEntities>().unlinked.clear();
-    *world.resource_mut() = Ended::default();
+    *world.resource_mut() = RemovedEntities::default();
 }

@@ -6,15 +6,15 @@ use bevy_ecs::prelude::*;
 use tradelane::limits::{MAX_PLAYER_NAME_BYTES, MAX_VIEWPOINTS};
 use tradelane::{ClientId, Replicate, Room, Viewpoint};
 
-use super::changes::Newcomers;
-use super::interest::{Audiences, Owner};
+use super::changes::NewlyReplicated;
+use super::interest::{InterestState, Owner};
 use crate::base::entities::NetEntity;
 use crate::base::markers::Replicated;
 use crate::endpoint::server::NetServer;
 
 /// A ping is sent again only when it is off by more than this and a tenth, as it goes to everyone.
-const PING_SLACK_MS: u16 = 5;
-const PING_EVERY_S: u64 = 2;
+const PING_TOLERANCE_MS: u16 = 5;
+const PING_INTERVAL_S: u64 = 2;
 
 /// On the server only, the entity that stands for a player's connection. Observe its `Add` and `Remove`
 /// to learn of joining and leaving.
@@ -70,7 +70,7 @@ pub(crate) fn on_joined(world: &mut World, client: ClientId) {
     let Some(name) = world.resource::<NetServer>().player(client).map(|player| player.name().to_string()) else {
         return;
     };
-    world.resource_mut::<Audiences>().on_joined();
+    world.resource_mut::<InterestState>().on_joined();
     let info = world.spawn((Replicated, Owner(client), PlayerInfo { client: Some(client), name, ping_ms: 0 })).id();
     let character = world.spawn((Replicated, Owner(client))).id();
     let connection = world.spawn((Viewpoints(vec![character]), Rooms::default())).id();
@@ -102,7 +102,7 @@ pub(crate) fn update_pings(
     mut infos: Query<&mut PlayerInfo>,
     mut last_period: Local<u64>,
 ) {
-    let period = server.tick().0 / (u64::from(server.tick_rate().per_second()) * PING_EVERY_S);
+    let period = server.tick().0 / (u64::from(server.tick_rate().per_second()) * PING_INTERVAL_S);
     if std::mem::replace(&mut *last_period, period) == period {
         return;
     }
@@ -111,33 +111,33 @@ pub(crate) fn update_pings(
             continue;
         };
         let ping_ms = u16::try_from(player.link().round_trip.as_millis()).unwrap_or(u16::MAX);
-        if ping_ms.abs_diff(info.ping_ms) > PING_SLACK_MS + ping_ms / 10 {
+        if ping_ms.abs_diff(info.ping_ms) > PING_TOLERANCE_MS + ping_ms / 10 {
             info.ping_ms = ping_ms;
         }
     }
 }
 
-type View = (&'static Connection, Option<Ref<'static, Viewpoints>>, Option<Ref<'static, Rooms>>);
+type ConnectionData = (&'static Connection, Option<Ref<'static, Viewpoints>>, Option<Ref<'static, Rooms>>);
 
 /// A connection that lacks one of the two components has no viewpoints, or no rooms.
-pub(crate) fn sync_views(
+pub(crate) fn sync_viewpoints_and_rooms(
     mut server: ResMut<NetServer>,
-    connections: Query<View>,
+    connections: Query<ConnectionData>,
     ids: Query<&NetEntity>,
-    newcomers: Res<Newcomers>,
-    mut eyes: Local<Vec<Viewpoint>>,
+    newly_replicated: Res<NewlyReplicated>,
+    mut resolved: Local<Vec<Viewpoint>>,
 ) {
     // The engine refuses these only for a player who has just left.
     for (&Connection { client, .. }, viewpoints, rooms) in &connections {
-        if viewpoints.as_ref().is_none_or(Ref::is_changed) || !newcomers.0.is_empty() {
-            eyes.clear();
+        if viewpoints.as_ref().is_none_or(Ref::is_changed) || !newly_replicated.0.is_empty() {
+            resolved.clear();
             let entities = viewpoints.iter().flat_map(|viewpoints| &viewpoints.0);
-            eyes.extend(ids.iter_many(entities).map(|entity| Viewpoint::Entity(entity.0)));
-            if eyes.len() > MAX_VIEWPOINTS {
+            resolved.extend(ids.iter_many(entities).map(|entity| Viewpoint::Entity(entity.0)));
+            if resolved.len() > MAX_VIEWPOINTS {
                 tracing::error!("client {client} sees from only the first {MAX_VIEWPOINTS} of its viewpoints");
-                eyes.truncate(MAX_VIEWPOINTS);
+                resolved.truncate(MAX_VIEWPOINTS);
             }
-            server.set_viewpoints(client, &eyes).ok();
+            server.set_viewpoints(client, &resolved).ok();
         }
         if rooms.as_ref().is_none_or(Ref::is_changed) {
             server.set_rooms(client, rooms.iter().flat_map(|rooms| &rooms.0).copied()).ok();

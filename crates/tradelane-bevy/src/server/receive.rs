@@ -5,7 +5,7 @@ use bevy_ecs::prelude::*;
 use bevy_time::{Real, Time};
 use tradelane::{FieldWrite, Replicate, ServerNotice};
 
-use super::errors::report;
+use super::errors::log_entity_error;
 use super::{init, players};
 use crate::base::entities::{NetEntities, NetEntity};
 use crate::endpoint::server::NetServer;
@@ -17,14 +17,14 @@ use crate::registry::Registry;
 pub struct ServerMessage(pub ServerNotice);
 
 pub(crate) fn receive(world: &mut World) {
-    init::adopt(world);
+    init::ensure_initialized(world);
     let now = world.resource::<Time<Real>>().elapsed();
     world.resource_mut::<NetServer>().receive(now);
-    drain(world, false);
+    handle_notices(world, false);
 }
 
 /// Deals with all notices. Only the events that a tick has emitted have not been triggered as `Sent` already.
-pub(crate) fn drain(world: &mut World, is_after_tick: bool) {
+pub(crate) fn handle_notices(world: &mut World, is_after_tick: bool) {
     while let Some(notice) = world.get_resource_mut::<NetServer>().and_then(|mut server| server.poll()) {
         match notice {
             ServerNotice::Joined(client) => players::on_joined(world, client),
@@ -39,13 +39,13 @@ pub(crate) fn drain(world: &mut World, is_after_tick: bool) {
                 }
             }
             ServerNotice::Write(write)
-                if let Some(&handlers) = world.resource::<Registry>().components.get(&write.component) =>
+                if let Some(&fns) = world.resource::<Registry>().components.get(&write.component) =>
             {
-                (handlers.apply_write)(world, &write);
+                (fns.apply_write)(world, &write);
             }
             ServerNotice::Sent(event) if is_after_tick && let Some(trigger) = Triggers::find(world, &event) => {
                 let target = event.target().and_then(|target| world.resource::<NetEntities>().get(target));
-                trigger(world, event, Source::Here, target);
+                trigger(world, event, Source::Local, target);
             }
             ServerNotice::Sent(_) => {}
             other => _ = world.write_message(ServerMessage(other)),
@@ -58,6 +58,6 @@ pub(crate) fn apply_write<T: Component<Mutability = Mutable> + Replicate>(world:
     let Some(entity) = world.resource::<NetEntities>().get(write.entity) else { return };
     world.resource_scope(|world, mut server: Mut<NetServer>| {
         let applied = world.get_mut::<T>(entity).map(|mut value| server.apply(write, &mut *value).map(drop));
-        report(&NetEntity(write.entity), applied.unwrap_or(Ok(())));
+        log_entity_error(&NetEntity(write.entity), applied.unwrap_or(Ok(())));
     });
 }

@@ -2,47 +2,48 @@
 
 use bevy_ecs::prelude::*;
 
-use super::errors::report;
+use super::errors::log_entity_error;
 use super::init;
-use super::interest::Ended;
+use super::interest::RemovedEntities;
 use crate::base::entities::{NetEntities, NetEntity};
 use crate::base::markers::{Replicated, TearAway};
 use crate::base::phase::Phase;
 use crate::endpoint::server::NetServer;
-use crate::events::send::{Outgoing, id_of};
+use crate::events::send::{Outgoing, target_id};
 
 /// Gives the engine the frame's changes, and sends. It is one system, so that none of the game's can run between a value
 /// and its audience.
 pub(crate) fn send(world: &mut World) {
-    init::adopt(world);
+    init::ensure_initialized(world);
     Phase::Capture.run(world);
-    Phase::Audience.run(world);
+    Phase::SyncAndSend.run(world);
 }
 
 pub(crate) fn send_outgoing(
     mut commands: Commands,
     mut server: ResMut<NetServer>,
     mut outgoing: ResMut<Outgoing>,
-    (entities, ended): (Res<NetEntities>, Res<Ended>),
+    (entities, removed): (Res<NetEntities>, Res<RemovedEntities>),
 ) {
     for (target, send) in outgoing.0.drain(..) {
-        send(&mut server, id_of(target, |target| entities.id(target).or_else(|| ended.id(target))), &mut commands);
+        let id = target_id(target, |target| entities.id(target).or_else(|| removed.id(target)));
+        send(&mut server, id, &mut commands);
     }
 }
 
 /// Ends the engine's entities that were torn away, were despawned or have stopped replicating in this frame, and
 /// sends.
-pub(crate) fn release_and_send(world: &mut World, torn: &mut QueryState<(Entity, &NetEntity), With<TearAway>>) {
+pub(crate) fn despawn_and_send(world: &mut World, torn: &mut QueryState<(Entity, &NetEntity), With<TearAway>>) {
     let torn: Vec<_> = torn.iter(world).map(|(entity, id)| (id.0, entity)).collect();
-    let mut ended = std::mem::take(&mut *world.resource_mut::<Ended>()).ids;
+    let mut removed = std::mem::take(&mut *world.resource_mut::<RemovedEntities>()).ids;
     let mut entities = world.resource_mut::<NetEntities>();
-    ended.append(&mut entities.unlinked);
+    removed.append(&mut entities.unlinked);
     // An entity keeps its id if `Replicated` is back by the end of the frame.
-    ended.retain(|&(id, _)| entities.get(id).is_none());
+    removed.retain(|&(id, _)| entities.get(id).is_none());
 
     let mut server = world.resource_mut::<NetServer>();
-    torn.iter().for_each(|&(id, _)| report(&NetEntity(id), server.tear_away(id)));
-    for (id, _) in ended {
+    torn.iter().for_each(|&(id, _)| log_entity_error(&NetEntity(id), server.tear_away(id)));
+    for (id, _) in removed {
         // It may have been torn away, or despawned through the server already.
         server.despawn(id).ok();
         server.handles().unbind(id);

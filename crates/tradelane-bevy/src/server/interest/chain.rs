@@ -17,21 +17,21 @@ use crate::base::entities::{NetEntity, WasReplicated};
 use crate::base::markers::{Replicated, TearAway};
 
 #[derive(Clone, Copy)]
-pub(crate) enum Presence {
+pub(crate) enum ReplicationState {
     /// It has never been replicated.
-    Plain,
+    Never,
     Replicated(NetId),
     /// This frame is its last in the engine.
-    Ending(NetId),
+    Removing(NetId),
     /// It has stopped replicating, or the engine had no room for it. The engine cannot say any more whether a filter or
     /// an attachment hides it.
-    Withdrawn,
+    Stopped,
 }
 
 /// What one entity's own components say.
 #[derive(Clone)]
 pub(crate) struct Node {
-    pub presence: Presence,
+    pub state: ReplicationState,
     owner: Option<ClientId>,
     owned_by: Option<Entity>,
     parent: Option<Entity>,
@@ -43,14 +43,14 @@ pub(crate) struct Node {
 
 impl Node {
     pub fn read(entity: EntityRef, locators: &Locators) -> Self {
-        let presence = match (entity.get::<NetEntity>(), entity.contains::<Replicated>()) {
-            (Some(id), true) if entity.contains::<TearAway>() => Presence::Ending(id.0),
-            (Some(id), true) => Presence::Replicated(id.0),
-            (None, false) if !entity.contains::<WasReplicated>() => Presence::Plain,
-            _ => Presence::Withdrawn,
+        let state = match (entity.get::<NetEntity>(), entity.contains::<Replicated>()) {
+            (Some(id), true) if entity.contains::<TearAway>() => ReplicationState::Removing(id.0),
+            (Some(id), true) => ReplicationState::Replicated(id.0),
+            (None, false) if !entity.contains::<WasReplicated>() => ReplicationState::Never,
+            _ => ReplicationState::Stopped,
         };
         Self {
-            presence,
+            state,
             owner: entity.get().map(|&Owner(client)| client),
             owned_by: entity.get().map(|&OwnedBy(holder)| holder),
             parent: entity.get().map(ChildOf::parent).or_else(|| entity.get().map(|&LostParent(parent)| parent)),
@@ -62,14 +62,14 @@ impl Node {
     }
 
     /// For an entity that is about to be despawned or to stop replicating.
-    pub fn ending(self, id: NetId) -> Self {
-        Self { presence: Presence::Ending(id), ..self }
+    pub fn into_removing(self, id: NetId) -> Self {
+        Self { state: ReplicationState::Removing(id), ..self }
     }
 
     pub fn id(&self) -> Option<NetId> {
-        match self.presence {
-            Presence::Replicated(id) | Presence::Ending(id) => Some(id),
-            Presence::Plain | Presence::Withdrawn => None,
+        match self.state {
+            ReplicationState::Replicated(id) | ReplicationState::Removing(id) => Some(id),
+            ReplicationState::Never | ReplicationState::Stopped => None,
         }
     }
 }
@@ -99,9 +99,9 @@ impl Settings {
 
 /// Why an entity has no audience.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Break {
+pub(super) enum ChainError {
     /// An entity above it is despawned, or has stopped replicating.
-    Gone,
+    MissingAncestor,
     Cycle,
     TooLong,
 }
@@ -120,22 +120,22 @@ pub(super) fn resolve(
     first: Node,
     find: impl Fn(Entity) -> Option<Node>,
     ancestors: &mut Ancestors,
-) -> Result<Settings, Break> {
+) -> Result<Settings, ChainError> {
     // What ends along with the entities above it keeps its audience, for its last events.
-    let is_ending = matches!(first.presence, Presence::Ending(_));
+    let is_removing = matches!(first.state, ReplicationState::Removing(_));
     let (mut settings, mut replicated, mut links) = (Settings::default(), 1, (first.owned_by, first.parent));
     settings.inherit(first);
     while let Some(above) = links.0.or(links.1) {
         // Floyd's test: a walk that loops comes to where it was after half as many steps.
         if ancestors.all.get(ancestors.all.len() / 2) == Some(&above) {
-            return Err(Break::Cycle);
+            return Err(ChainError::Cycle);
         }
         ancestors.all.push(above);
-        let mut node = find(above).ok_or(Break::Gone)?;
-        match node.presence {
-            Presence::Withdrawn => return Err(Break::Gone),
-            Presence::Ending(_) if !is_ending => return Err(Break::Gone),
-            Presence::Plain if links.0.is_some() && node.visibility != Visibility::Viewers => {
+        let mut node = find(above).ok_or(ChainError::MissingAncestor)?;
+        match node.state {
+            ReplicationState::Stopped => return Err(ChainError::MissingAncestor),
+            ReplicationState::Removing(_) if !is_removing => return Err(ChainError::MissingAncestor),
+            ReplicationState::Never if links.0.is_some() && node.visibility != Visibility::Viewers => {
                 node.visibility = Visibility::Owner;
             }
             _ => replicated += usize::from(node.id().is_some()),
@@ -153,5 +153,5 @@ pub(super) fn resolve(
             }
         }
     }
-    if replicated <= MAX_CHAIN { Ok(settings) } else { Err(Break::TooLong) }
+    if replicated <= MAX_CHAIN { Ok(settings) } else { Err(ChainError::TooLong) }
 }

@@ -8,34 +8,34 @@ use bevy_ecs::world::DeferredWorld;
 
 use super::chain::{Ancestors, Node};
 use super::locators::Locators;
-use super::removed::Ended;
-use super::state::Audiences;
+use super::removed::RemovedEntities;
+use super::state::InterestState;
 
 /// On any entity, the replicated entities below it. Plain entities are watched only while they have this.
 #[derive(Component, Default)]
-#[component(on_despawn = keep_for_last_events, on_remove = mark_descendants)]
+#[component(on_despawn = save_last_node, on_remove = mark_descendants)]
 pub(crate) struct Descendants {
     pub(super) all: BTreeSet<Entity>,
     /// Those that the binding places by this entity's position, or would if it had one.
     pub(super) placed: BTreeSet<Entity>,
 }
 
-fn keep_for_last_events(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+fn save_last_node(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
     let Some(locators) = world.get_resource::<Locators>() else { return };
     let node = Node::read(world.entity(entity), locators);
     // An entity that was replicated in this frame is kept as it was then.
-    world.resource_mut::<Ended>().nodes.entry(entity).or_insert(node);
+    world.resource_mut::<RemovedEntities>().nodes.entry(entity).or_insert(node);
 }
 
 fn mark_descendants(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
     let below = world.get_mut::<Descendants>(entity).map(|mut below| std::mem::take(&mut below.all));
-    if let Some(mut audiences) = world.get_resource_mut::<Audiences>() {
-        audiences.stale.extend(below.into_iter().flatten());
+    if let Some(mut interest) = world.get_resource_mut::<InterestState>() {
+        interest.dirty.extend(below.into_iter().flatten());
     }
 }
 
 /// Moves an entity from the [`Descendants`] of its old ancestors to those of its new ones.
-pub(super) fn relist(world: &mut World, entity: Entity, old: &Ancestors, new: &Ancestors) {
+pub(super) fn update_descendants(world: &mut World, entity: Entity, old: &Ancestors, new: &Ancestors) {
     for &above in &old.all {
         if let Some(mut below) = world.get_mut::<Descendants>(above) {
             below.all.remove(&entity);

@@ -5,10 +5,10 @@ use bevy_ecs::system::SystemParam;
 use tradelane::Position;
 
 use super::descendants::Descendants;
-use super::state::Audiences;
+use super::state::InterestState;
 use crate::endpoint::server::NetServer;
 use crate::server::changes::Changes;
-use crate::server::errors::report;
+use crate::server::errors::log_entity_error;
 
 /// What has happened to the `T`s of entities that have [`Descendants`], since the system last ran.
 #[derive(SystemParam)]
@@ -26,28 +26,28 @@ impl<T: Component> AncestorChanges<'_, '_, T> {
 }
 
 /// Marks the entities whose `S` has changed, and all that are below one.
-pub(crate) fn watch<S: Component>(
-    mut audiences: ResMut<Audiences>,
+pub(crate) fn mark_dirty<S: Component>(
+    mut interest: ResMut<InterestState>,
     mut own: Changes<S>,
     mut above: AncestorChanges<S>,
 ) {
-    own.for_each(|entity, _, _| audiences.stale.push(entity));
-    above.for_each(|below| audiences.stale.extend(&below.all));
+    own.for_each(|entity, _, _| interest.dirty.push(entity));
+    above.for_each(|below| interest.dirty.extend(&below.all));
 }
 
 /// The system that places entities by their `T`. One that loses its position is left to its audience's next sync.
 pub(crate) fn place<T: Component>(
     position: impl Fn(&T) -> Position,
-) -> impl FnMut(ResMut<NetServer>, ResMut<Audiences>, Changes<T>, AncestorChanges<T>) {
-    move |server, mut audiences, mut changes, mut above| {
+) -> impl FnMut(ResMut<NetServer>, ResMut<InterestState>, Changes<T>, AncestorChanges<T>) {
+    move |server, mut interest, mut changes, mut above| {
         let server = server.into_inner();
         changes.for_each(|entity, id, value| match value.map(|value| server.place(id.0, position(value))) {
             Some(Ok(())) => {}
             outcome => {
-                report(id, server.unplace(id.0).and(outcome.unwrap_or(Ok(()))));
-                audiences.stale.push(entity);
+                log_entity_error(id, server.unplace(id.0).and(outcome.unwrap_or(Ok(()))));
+                interest.dirty.push(entity);
             }
         });
-        above.for_each(|below| audiences.stale.extend(&below.placed));
+        above.for_each(|below| interest.dirty.extend(&below.placed));
     }
 }

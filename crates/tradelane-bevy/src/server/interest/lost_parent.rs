@@ -7,7 +7,7 @@ use bevy_ecs::world::DeferredWorld;
 #[derive(Component)]
 pub(crate) struct LostParent(pub Entity);
 
-pub(crate) fn note_lost_parent(inserted: On<Insert, ChildOf>, mut world: DeferredWorld) {
+pub(crate) fn track_lost_parent(inserted: On<Insert, ChildOf>, mut world: DeferredWorld) {
     let child = world.entity(inserted.entity);
     let (parent, had_lost_one) = (child.get().map(ChildOf::parent), child.contains::<LostParent>());
     match parent.filter(|&parent| !world.entities().contains(parent)) {

@@ -15,10 +15,10 @@ mod state;
 mod sync;
 
 pub use components::{Importance, InRoom, NetVisibility, OwnedBy, Owner, SendRate, Viewers};
-pub(crate) use dirty::{place, watch};
+pub(crate) use dirty::{mark_dirty, place};
 pub(crate) use locators::Locators;
-pub(crate) use lost_parent::{LostParent, note_lost_parent};
+pub(crate) use lost_parent::{LostParent, track_lost_parent};
 pub(crate) use priorities::sync_priorities;
-pub(crate) use removed::{Ended, keep_last_state};
-pub(crate) use state::Audiences;
+pub(crate) use removed::{RemovedEntities, save_last_state};
+pub(crate) use state::InterestState;
 pub(crate) use sync::{forget_players, sync, sync_now};

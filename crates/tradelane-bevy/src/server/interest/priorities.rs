@@ -5,7 +5,7 @@ use bevy_ecs::prelude::*;
 use super::components::{Importance, SendRate};
 use crate::endpoint::server::NetServer;
 use crate::server::changes::Changes;
-use crate::server::errors::report;
+use crate::server::errors::log_entity_error;
 
 /// Send rates and importances, which are not inherited.
 pub(crate) fn sync_priorities(
@@ -13,8 +13,8 @@ pub(crate) fn sync_priorities(
     mut rates: Changes<SendRate>,
     mut importances: Changes<Importance>,
 ) {
-    rates.for_each(|_, entity, rate| report(entity, server.set_send_rate(entity.0, rate.map(|rate| rate.0))));
+    rates.for_each(|_, entity, rate| log_entity_error(entity, server.set_send_rate(entity.0, rate.map(|rate| rate.0))));
     importances.for_each(|_, entity, importance| {
-        report(entity, server.set_importance(entity.0, importance.map_or(1.0, |importance| importance.0)));
+        log_entity_error(entity, server.set_importance(entity.0, importance.map_or(1.0, |importance| importance.0)));
     });
 }

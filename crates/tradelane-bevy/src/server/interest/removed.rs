@@ -18,34 +18,34 @@ use crate::registry::Registry;
 
 /// The entities that have ended in this frame.
 #[derive(Resource, Default)]
-pub(crate) struct Ended {
+pub(crate) struct RemovedEntities {
     /// As they were at their ends. Plain entities are here too, if replicated ones were below them.
     pub nodes: EntityHashMap<Node>,
     /// The replicated ones, in the order that they ended.
     pub ids: Vec<(NetId, Entity)>,
 }
 
-impl Ended {
+impl RemovedEntities {
     pub fn id(&self, entity: Entity) -> Option<NetId> {
         self.nodes.get(&entity)?.id()
     }
 }
 
-pub(crate) fn keep_last_state(
-    removed: On<Remove, Replicated>,
-    (server, mut ended): (Option<ResMut<NetServer>>, ResMut<Ended>),
+pub(crate) fn save_last_state(
+    event: On<Remove, Replicated>,
+    (server, mut removed): (Option<ResMut<NetServer>>, ResMut<RemovedEntities>),
     (registry, locators): (Res<Registry>, Res<Locators>),
     entities: Query<EntityRef, Without<IsResource>>,
     mut commands: Commands,
 ) {
-    let Ok(entity) = entities.get(removed.entity) else { return };
+    let Ok(entity) = entities.get(event.entity) else { return };
     if server.is_some()
         && let Some(children) = entity.get::<Children>().map(|children| children.to_vec())
     {
         commands.queue(move |world: &mut World| hide_orphans(world, &children));
     }
-    let known = entity.get().map(NetEntity::id).or_else(|| ended.id(entity.id()));
-    let id = match server.filter(|server| server.is_adopted) {
+    let known = entity.get().map(NetEntity::id).or_else(|| removed.id(entity.id()));
+    let id = match server.filter(|server| server.is_initialized) {
         // One that began in this frame has no id yet.
         Some(mut server) => known.or_else(|| server.spawn().ok()).filter(|&id| server.contains(id)).inspect(|&id| {
             server.handles().bind(id, handle(entity.id()));
@@ -55,6 +55,6 @@ pub(crate) fn keep_last_state(
         None => known.filter(|_| entity.contains::<WasReplicated>()),
     };
     let Some(id) = id else { return };
-    ended.nodes.insert(entity.id(), Node::read(entity, &locators).ending(id));
-    ended.ids.push((id, entity.id()));
+    removed.nodes.insert(entity.id(), Node::read(entity, &locators).into_removing(id));
+    removed.ids.push((id, entity.id()));
 }

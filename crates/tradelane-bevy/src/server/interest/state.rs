@@ -18,17 +18,17 @@ pub(super) struct Record {
 }
 
 #[derive(Resource, Default)]
-pub(crate) struct Audiences {
+pub(crate) struct InterestState {
     /// The entities to work out again at the next sync.
-    pub(super) stale: Vec<Entity>,
+    pub(super) dirty: Vec<Entity>,
     /// Entities that have never had a setting have none.
     pub(super) records: EntityHashMap<Record>,
     /// The entities that name a player who is not in the game.
     pub(super) awaiting_players: EntityHashSet,
 }
 
-impl Audiences {
+impl InterestState {
     pub fn on_joined(&mut self) {
-        self.stale.extend(self.awaiting_players.drain());
+        self.dirty.extend(self.awaiting_players.drain());
     }
 }

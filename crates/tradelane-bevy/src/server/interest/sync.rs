@@ -4,39 +4,41 @@ use bevy_ecs::prelude::*;
 use tradelane::limits::MAX_CHAIN;
 use tradelane::{EntityError, NetId, Server, Visibility};
 
-use super::chain::{Ancestors, Break, Node, Presence, Settings, resolve};
+use super::chain::{Ancestors, ChainError, Node, ReplicationState, Settings, resolve};
 use super::components::{Owner, Viewers};
-use super::descendants::{Descendants, relist};
+use super::descendants::{Descendants, update_descendants};
 use super::locators::Locators;
-use super::removed::Ended;
-use super::state::{Audiences, Record};
-use crate::base::disabled::unfiltered;
+use super::removed::RemovedEntities;
+use super::state::{InterestState, Record};
+use crate::base::disabled::including_disabled;
 use crate::base::entities::{NetEntities, NetEntity};
 use crate::base::markers::{Replicated, TearAway};
 use crate::endpoint::server::NetServer;
-use crate::server::changes::Newcomers;
-use crate::server::errors::report;
+use crate::server::changes::NewlyReplicated;
+use crate::server::errors::log_entity_error;
 
 /// One entity's part in a sync.
 struct Update {
     entity: Entity,
     id: NetId,
     record: Record,
-    wanted: Result<Settings, Break>,
+    wanted: Result<Settings, ChainError>,
 }
 
 /// Syncs all that is stale, at the end of a frame.
 pub(crate) fn sync(world: &mut World, torn: &mut QueryState<Entity, With<TearAway>>) {
-    let mut stale = std::mem::take(&mut world.resource_mut::<Audiences>().stale);
-    let (ended, entities) = (world.resource::<Ended>(), world.resource::<NetEntities>());
+    let mut dirty = std::mem::take(&mut world.resource_mut::<InterestState>().dirty);
+    let (removed, entities) = (world.resource::<RemovedEntities>(), world.resource::<NetEntities>());
     let mut gone: Vec<_> = torn.iter(world).collect();
-    gone.extend(ended.ids.iter().map(|&(_, entity)| entity).chain(entities.unlinked.iter().map(|&(_, entity)| entity)));
-    let come_or_gone = world.resource::<Newcomers>().0.iter().chain(&gone);
-    stale.extend(come_or_gone.filter_map(|&entity| world.get::<Descendants>(entity)).flat_map(|below| &below.all));
-    stale.extend(&gone);
-    stale.sort_unstable();
-    stale.dedup();
-    apply_all(world, &stale);
+    gone.extend(
+        removed.ids.iter().map(|&(_, entity)| entity).chain(entities.unlinked.iter().map(|&(_, entity)| entity)),
+    );
+    let added_or_removed = world.resource::<NewlyReplicated>().0.iter().chain(&gone);
+    dirty.extend(added_or_removed.filter_map(|&entity| world.get::<Descendants>(entity)).flat_map(|below| &below.all));
+    dirty.extend(&gone);
+    dirty.sort_unstable();
+    dirty.dedup();
+    apply_all(world, &dirty);
 
     for entity in gone {
         let is_staying = world.get::<Replicated>(entity).is_some() && world.get::<TearAway>(entity).is_none();
@@ -49,24 +51,27 @@ pub(crate) fn sync(world: &mut World, torn: &mut QueryState<Entity, With<TearAwa
 /// Syncs some entities ahead of the end of the frame, which does so again.
 pub(crate) fn sync_now(world: &mut World, entities: &[Entity]) {
     apply_all(world, entities);
-    world.resource_mut::<Audiences>().stale.extend(entities);
+    world.resource_mut::<InterestState>().dirty.extend(entities);
 }
 
 fn forget(world: &mut World, entity: Entity) {
-    let mut audiences = world.resource_mut::<Audiences>();
-    audiences.awaiting_players.remove(&entity);
-    audiences.records.remove(&entity).inspect(|record| relist(world, entity, &record.ancestors, &Ancestors::default()));
+    let mut interest = world.resource_mut::<InterestState>();
+    interest.awaiting_players.remove(&entity);
+    interest
+        .records
+        .remove(&entity)
+        .inspect(|record| update_descendants(world, entity, &record.ancestors, &Ancestors::default()));
 }
 
 /// For a new server, which gives the numbers of the last one's players to others.
 pub(crate) fn forget_players(world: &mut World) {
-    let recorded: Vec<_> = world.resource::<Audiences>().records.keys().copied().collect();
+    let recorded: Vec<_> = world.resource::<InterestState>().records.keys().copied().collect();
     recorded.into_iter().for_each(|entity| forget(world, entity));
-    let mut owned = unfiltered(world, World::query_filtered::<Entity, With<Owner>>);
+    let mut owned = including_disabled(world, World::query_filtered::<Entity, With<Owner>>);
     for entity in owned.iter(world).collect::<Vec<_>>() {
         world.get_entity_mut(entity).map(|mut entity| _ = entity.remove::<Owner>()).ok();
     }
-    unfiltered(world, World::query::<&mut Viewers>).iter_mut(world).for_each(|mut viewers| viewers.0.clear());
+    including_disabled(world, World::query::<&mut Viewers>).iter_mut(world).for_each(|mut viewers| viewers.0.clear());
 }
 
 fn apply_all(world: &mut World, entities: &[Entity]) {
@@ -74,41 +79,41 @@ fn apply_all(world: &mut World, entities: &[Entity]) {
     let server = world.resource_mut::<NetServer>().into_inner();
     // All are let go first, so that two entities can swap places without a cycle on the way.
     for Update { id, record, wanted, .. } in updates.iter_mut().rev() {
-        let is_changing_hands = match wanted {
+        let is_changing_owner = match wanted {
             Ok(wanted) => record.is_hidden || wanted.owner != record.applied.owner,
             Err(_) => !record.is_hidden,
         };
-        if is_changing_hands && server.set_owner(*id, None).is_ok() {
+        if is_changing_owner && server.set_owner(*id, None).is_ok() {
             (record.applied.owner, record.is_hidden) = Default::default();
         }
     }
     updates.iter_mut().for_each(|update| update.apply(server));
     let records = updates.into_iter().map(|update| (update.entity, update.record));
-    world.resource_mut::<Audiences>().records.extend(records);
+    world.resource_mut::<InterestState>().records.extend(records);
 }
 
 /// Works out an entity's audience. It is `None` for one that the engine does not have.
 fn prepare(world: &mut World, entity: Entity) -> Option<Update> {
-    let (locators, ended) = (world.resource::<Locators>(), world.resource::<Ended>());
+    let (locators, removed) = (world.resource::<Locators>(), world.resource::<RemovedEntities>());
     let current = |entity| world.get_entity(entity).ok().map(|found| Node::read(found, locators));
     let last = |entity| match current(entity) {
         Some(node) if node.id().is_some() => Some(node),
-        node => ended.nodes.get(&entity).cloned().or(node),
+        node => removed.nodes.get(&entity).cloned().or(node),
     };
     let (node, mut ancestors) = (last(entity)?, Ancestors::default());
     let id = node.id()?;
-    let mut wanted = match node.presence {
-        Presence::Ending(_) => resolve(node, last, &mut ancestors),
+    let mut wanted = match node.state {
+        ReplicationState::Removing(_) => resolve(node, last, &mut ancestors),
         _ => resolve(node, current, &mut ancestors),
     };
     let has_absent_players =
         wanted.as_mut().is_ok_and(|wanted| drop_absent_players(wanted, world.resource::<NetServer>()));
 
-    let mut audiences = world.resource_mut::<Audiences>();
-    audiences.awaiting_players.extend(has_absent_players.then_some(entity));
-    let old = audiences.records.remove(&entity).unwrap_or_default();
+    let mut interest = world.resource_mut::<InterestState>();
+    interest.awaiting_players.extend(has_absent_players.then_some(entity));
+    let old = interest.records.remove(&entity).unwrap_or_default();
     if old.ancestors != ancestors {
-        relist(world, entity, &old.ancestors, &ancestors);
+        update_descendants(world, entity, &old.ancestors, &ancestors);
     }
     let kept = if old.id == Some(id) { old } else { Record::default() };
     Some(Update { entity, id, record: Record { id: Some(id), ancestors, ..kept }, wanted })
@@ -138,11 +143,13 @@ impl Update {
         match wanted.as_ref().map(|wanted| apply(wanted, &mut record.applied, server, id)) {
             Ok(Ok(())) => return,
             Ok(Err(cause)) => tracing::error!("{entity} is hidden: {cause}"),
-            Err(Break::Cycle) => tracing::error!("{entity} is hidden: its `OwnedBy` and `ChildOf` links form a cycle"),
-            Err(Break::TooLong) => {
+            Err(ChainError::Cycle) => {
+                tracing::error!("{entity} is hidden: its `OwnedBy` and `ChildOf` links form a cycle")
+            }
+            Err(ChainError::TooLong) => {
                 tracing::error!("{entity} is hidden: a chain has at most {MAX_CHAIN} replicated entities");
             }
-            Err(Break::Gone) => {}
+            Err(ChainError::MissingAncestor) => {}
         }
         record.is_hidden = true;
         if hide(server, id).is_err() {
@@ -160,7 +167,7 @@ fn apply(wanted: &Settings, applied: &mut Settings, server: &mut Server, id: Net
     if wanted.visibility != applied.visibility {
         // One that is refused must not leave the entity public.
         server.set_visibility(id, Visibility::Owner)?;
-        report(&NetEntity(id), server.set_visibility(id, wanted.visibility));
+        log_entity_error(&NetEntity(id), server.set_visibility(id, wanted.visibility));
     }
     if wanted.viewers != applied.viewers {
         server.clear_viewers(id)?;
@@ -182,15 +189,15 @@ fn apply(wanted: &Settings, applied: &mut Settings, server: &mut Server, id: Net
 /// Gives an entity to the server's vault. The engine hides all below an entity whose owner was despawned, whatever
 /// their own settings, and the vault is such an entity.
 fn hide(server: &mut NetServer, id: NetId) -> Result<(), EntityError> {
-    let vault = match server.vault {
-        Some(vault) => vault,
+    let hidden_root = match server.hidden_root {
+        Some(hidden_root) => hidden_root,
         None => {
-            let (vault, owner) = (server.spawn()?, server.spawn()?);
+            let (hidden_root, owner) = (server.spawn()?, server.spawn()?);
             server.set_visibility(owner, Visibility::Owner)?;
-            server.set_owner(vault, owner)?;
+            server.set_owner(hidden_root, owner)?;
             server.despawn(owner)?;
-            *server.vault.insert(vault)
+            *server.hidden_root.insert(hidden_root)
         }
     };
-    server.set_owner(id, vault)
+    server.set_owner(id, hidden_root)
 }
