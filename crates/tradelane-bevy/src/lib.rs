@@ -1,4 +1,5 @@
-//! Mirrors a Bevy world's components and events through Tradelane. It needs only Bevy's app, ECS and time.
+//! Replicates a Bevy world's components and events through Tradelane, with client-side prediction and rollback,
+//! interpolation, interest management and lag compensation. The crate needs only Bevy's app, ECS and time.
 //!
 //! ```
 //! use bevy_app::App;
@@ -20,15 +21,16 @@
 //! # Ok::<(), tradelane::SetupError>(())
 //! ```
 //!
-//! An app's [`NetMode`] follows from whether it has a [`NetServer`], a [`NetClient`] or both. Each frame
-//! receives in `PreUpdate`, runs the [`NetTick`] schedule for each tick that is due, and sends in `Last`.
+//! An app's [`NetMode`] follows from whether the app has a [`NetServer`], a [`NetClient`] or both. Each frame receives
+//! in `PreUpdate`, runs the [`NetTick`] schedule for each tick that is due, and sends in `Last`.
 //!
-//! A player steers a body with [`Controls`], which is [predicted](ReplicateApp::predict) by its own step or by the
-//! game's [`Simulate`] schedule. It [acts](Act), the server answers a [`Requested`], and the game draws [`Drawn`].
+//! A player steers a body with [`Controls`]. The body is [predicted](ReplicateApp::predict) by its own step or by the
+//! game's [`Simulate`] schedule. The player [acts](Act), the server answers a [`Requested`], and the game draws
+//! [`Drawn`].
 //!
-//! Writes are found by Bevy's change detection, so one through `bypass_change_detection` or interior
-//! mutability needs a `set_changed`. An entity that a client spawns is its own, and never replicates. Disabled
-//! entities are replicated, stepped and drawn like any other.
+//! Writes are found by Bevy's change detection, so a write through `bypass_change_detection` or interior mutability
+//! needs a `set_changed`. An entity that a client spawns is local, and never replicates. Disabled entities are
+//! replicated, stepped and drawn like any other.
 
 // Layers, lowest first: base, registry | endpoint, events, server | client, prediction, tick_loop, registration, plugin
 mod base;

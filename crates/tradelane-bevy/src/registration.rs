@@ -33,31 +33,35 @@ use crate::tick_loop;
 /// # Panics
 /// Each method panics if [`TradelanePlugin`](crate::TradelanePlugin) was not added first.
 ///
-/// A server or a client that was made before a registration gets it in the next frame, through its `extend_protocol`.
-/// That frame panics if it cannot take it.
+/// A server or a client that was made before a registration gets the registration in the next frame, through its
+/// `extend_protocol`. The frame panics if the protocol cannot be extended.
 pub trait ReplicateApp {
     /// Mirrors `T` from the server's [`Replicated`](crate::Replicated) entities to clients, and its
     /// `from = owner` fields back from the owner.
+    #[doc(alias = "replication", alias = "sync")]
     fn replicate<T: Component<Mutability = Mutable> + Replicate + Default>(&mut self) -> &mut Self;
 
     /// Like [`replicate`](Self::replicate), as an [ordered component](Protocol::ordered_component).
     fn replicate_ordered<T: Component<Mutability = Mutable> + Replicate + Default>(&mut self) -> &mut Self;
 
-    /// Replicates `T`, and gives its entities a smooth [`Drawn<T>`](crate::Drawn). The server can rewind it.
+    /// Replicates `T`, and gives its entities a smooth [`Drawn<T>`](crate::Drawn). The server can rewind `T`.
+    #[doc(alias = "interpolation", alias = "lag compensation")]
     fn interpolate<T: Drawable>(&mut self) -> &mut Self;
 
-    /// Interpolates `T`, places its entities by it, and gives them a [`DrawnPose`](crate::DrawnPose). It may be predicted
-    /// or simulated too.
+    /// Interpolates `T`, places entities by their `T`, and gives them a [`DrawnPose`](crate::DrawnPose). `T` may be
+    /// predicted or simulated too.
     fn posed<T: Drawable + Posed>(&mut self) -> &mut Self;
 
-    /// Interpolates `T`, and steps it on every tick, on the server and on its owner's client. There it needs
-    /// [`Controls`](crate::Controls), unless its input is `()` or it is [`Provisional`](crate::Provisional), and `T`
-    /// is then the predicted value. `context` becomes a [`StepContext`] resource.
+    /// Interpolates `T`, and steps it on every tick, on the server and on its owner's client. On the client the entity
+    /// needs [`Controls`](crate::Controls), unless the input is `()` or the entity is
+    /// [`Provisional`](crate::Provisional), and `T` is then the predicted value. `context` becomes a [`StepContext`]
+    /// resource.
     ///
-    /// To observe an event that it emits, register that with the app too.
+    /// To observe an event that the step emits, register the event with the app too.
     ///
     /// # Panics
     /// If `T` is simulated, or if `context` would replace a [`StepContext`] that the app has.
+    #[doc(alias = "prediction", alias = "rollback", alias = "reconciliation")]
     fn predict<T>(&mut self, context: T::Context) -> &mut Self
     where
         T: Drawable + Predicted<Input: Send + Sync, Context: Sized + Send + Sync>;
@@ -67,20 +71,23 @@ pub trait ReplicateApp {
     where
         T: Drawable + Predicted<Input: Send + Sync, Context: Sized + Send + Sync>;
 
-    /// Interpolates `T`, and predicts it by the [`Simulate`](crate::Simulate) schedule. A client restores it before
-    /// each tick, and both sides round and commit it afterwards.
+    /// Interpolates `T`, and predicts it by the [`Simulate`](crate::Simulate) schedule. A client restores `T` before
+    /// each tick, and both sides round and commit `T` afterwards.
     ///
     /// # Panics
     /// If `T` is predicted by its own step. If `T` has a `from = owner` field, the app panics as its client joins.
+    #[doc(alias = "prediction", alias = "rollback", alias = "resimulation")]
     fn simulate<T: Drawable>(&mut self) -> &mut Self;
 
     /// Carries an owner's [`Controls<I>`](crate::Controls) to the entity's [`TickInput<I>`](crate::TickInput).
     fn input<I: Replicate + Default + Send + Sync>(&mut self) -> &mut Self;
 
     /// Interpolates `T`, and sets how its prediction is corrected.
+    #[doc(alias = "error correction", alias = "smoothing")]
     fn tune<T: Drawable>(&mut self, tuning: Tuning) -> &mut Self;
 
     /// Lets players [act](crate::Act) with an `A`, which the server observes as [`Requested<A>`](crate::Requested).
+    #[doc(alias = "RPC", alias = "ability")]
     fn action<A: Action>(&mut self) -> &mut Self;
 
     /// Lets the server [command](crate::BodyCommands::command_body) bodies with a `C`.
@@ -90,10 +97,12 @@ pub trait ReplicateApp {
     ///
     /// # Panics
     /// If `T` is placed by another function, or is [posed](Self::posed).
+    #[doc(alias = "interest management", alias = "relevance")]
     fn place_by<T: Component>(&mut self, position: impl Fn(&T) -> Position + Copy + Send + Sync + 'static)
     -> &mut Self;
 
     /// See [`Protocol::server_event`].
+    #[doc(alias = "RPC", alias = "message")]
     fn server_event<E: Replicate + Send + Sync>(&mut self) -> &mut Self;
 
     /// See [`Protocol::unreliable_server_event`].
@@ -103,6 +112,7 @@ pub trait ReplicateApp {
     fn delayed_server_event<E: Replicate + Send + Sync>(&mut self) -> &mut Self;
 
     /// See [`Protocol::client_event`].
+    #[doc(alias = "RPC", alias = "message")]
     fn client_event<E: Replicate + Send + Sync>(&mut self) -> &mut Self;
 
     /// See [`Protocol::client_event_at_any`].
@@ -111,7 +121,7 @@ pub trait ReplicateApp {
     /// See [`Protocol::unreliable_client_event`].
     fn unreliable_client_event<E: Replicate + Send + Sync>(&mut self) -> &mut Self;
 
-    /// All that has been registered, to make the server or the client with.
+    /// Everything that has been registered, to make the server or the client with.
     fn protocol(&self) -> Protocol;
 }
 
@@ -140,7 +150,7 @@ fn declare_event<E: Replicate + Send + Sync>(app: &mut App, add: fn(Protocol) ->
     app
 }
 
-/// What both ways of predicting need. Returns false if `T` is registered in this way already.
+/// Registers what stepped and simulated components both need. Returns false if `T` has this role already.
 fn declare_predicted<T: Drawable>(app: &mut App, role: Role) -> bool {
     if !add_role::<T>(app.interpolate::<T>(), role) {
         return false;

@@ -14,7 +14,7 @@ use crate::base::phase::Phase;
 
 pub(crate) const NO_PLUGIN: &str = "add `TradelanePlugin` to the app before registering types with it";
 
-/// What is done with a component whose type is known only by its kind.
+/// The type-erased operations on one kind of component.
 #[derive(Clone, Copy)]
 pub(crate) struct ComponentFns {
     pub overwrite: fn(&mut World, &Client, NetId, Entity) -> bool,
@@ -22,7 +22,7 @@ pub(crate) struct ComponentFns {
     pub apply_write: fn(&mut World, &FieldWrite),
 }
 
-/// The parts of the binding that some type needs. The others cost nothing.
+/// The parts of the binding that registered types need. An unused part costs nothing.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Features {
     pub drawing: bool,
@@ -48,14 +48,15 @@ pub(crate) enum Role {
 pub(crate) struct Registry {
     pub protocol: Protocol,
     pub components: HashMap<ComponentKind, ComponentFns>,
-    /// Each component's, in a fixed order.
+    /// Each component's function that copies it into a client's world, in registration order.
     pub mirrors: Vec<fn(&mut World, NetId, Entity)>,
-    /// For each component, in a fixed order, what gives a server an entity's value or its lack of one.
+    /// Each component's function that sets or removes an entity's value in the server, in registration order.
     pub writers: Vec<fn(EntityRef, &mut Server, NetId)>,
     pub features: Features,
     /// Counts the additions to `protocol`.
     revision: u64,
     types: HashSet<(TypeId, Role)>,
+    /// How many groups of systems each phase has.
     pub phase_lengths: HashMap<Phase, usize>,
 }
 
@@ -72,13 +73,13 @@ impl Registry {
         self.types.contains(&(TypeId::of::<T>(), role))
     }
 
-    /// The newest revision and its protocol, unless that is the `known` one.
+    /// The newest revision and its protocol, or `None` if the newest revision is `known`.
     pub fn protocol_if_changed(&self, known: u64) -> Option<(u64, Protocol)> {
         (known != self.revision).then(|| (self.revision, self.protocol.clone()))
     }
 }
 
-/// Every registration is passed on, even of a known type, as it is the protocol that finds conflicts.
+/// Adds to the protocol. Even a known type is added again, because the protocol finds the conflicts.
 pub(crate) fn declare(app: &mut App, add: impl FnOnce(Protocol) -> Protocol) -> &mut Registry {
     let registry = Registry::of(app);
     registry.protocol = add(std::mem::take(&mut registry.protocol));
@@ -86,14 +87,14 @@ pub(crate) fn declare(app: &mut App, add: impl FnOnce(Protocol) -> Protocol) -> 
     registry
 }
 
-/// A registration that a server or a client cannot take would otherwise be ignored.
+/// Panics if a server or a client has refused a late registration, which would otherwise be ignored.
 pub(crate) fn assert_extended(outcome: Result<(), ProtocolError>) {
     if let Err(cause) = outcome {
         panic!("{cause}. Register every type before making the server or the client from `app.protocol()`");
     }
 }
 
-/// Notes a use of `T`, and returns whether it is new.
+/// Records a role of `T`, and returns whether the role is new.
 pub(crate) fn add_role<T: 'static>(app: &mut App, role: Role) -> bool {
     Registry::of(app).types.insert((TypeId::of::<T>(), role))
 }
@@ -101,7 +102,7 @@ pub(crate) fn add_role<T: 'static>(app: &mut App, role: Role) -> bool {
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 struct PhaseOrder(usize);
 
-/// Adds systems after those that the phase has, so that one run sends the same bytes as the next.
+/// Adds systems at the end of a phase. The order is fixed, so that every run sends the same bytes.
 pub(crate) fn add_to_phase<M>(app: &mut App, phase: Phase, systems: impl IntoScheduleConfigs<ScheduleSystem, M>) {
     let length = Registry::of(app).phase_lengths.entry(phase).or_default();
     let last = std::mem::replace(length, *length + 1);

@@ -12,6 +12,7 @@ use crate::prediction::simulate;
 use crate::registry::Registry;
 use crate::server;
 
+/// Runs the server's due ticks, then a client's replays and due ticks, and then updates what is drawn.
 pub(crate) fn run(world: &mut World) {
     let features = world.resource::<Registry>().features;
     while world.get_resource_mut::<NetServer>().and_then(|mut server| server.next_tick()).is_some() {
@@ -38,7 +39,7 @@ pub(crate) fn run(world: &mut World) {
         }
     }
     if features.drawing {
-        // The events that steps have emitted go with this frame's picture.
+        // The events that steps have emitted are triggered in the frame that draws those steps.
         client::receive::handle_notices(world);
         if NetMode::of(world) != NetMode::Headless {
             Phase::MoveOrigin.run(world);
@@ -47,7 +48,7 @@ pub(crate) fn run(world: &mut World) {
     }
 }
 
-/// All of [`NetSystems::Step`](crate::NetSystems::Step).
+/// The one system in [`NetSystems::Step`](crate::NetSystems::Step).
 pub(crate) fn step(world: &mut World) {
     let is_remote = NetMode::of(world) == NetMode::Client;
     if is_remote { Phase::ClientInput } else { Phase::ServerInput }.run(world);

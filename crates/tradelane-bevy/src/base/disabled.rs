@@ -4,7 +4,7 @@ use bevy_ecs::entity_disabling::DefaultQueryFilters;
 use bevy_ecs::prelude::*;
 
 /// Queries that `make` builds match disabled entities too. Bevy applies its default filters only as a query is built,
-/// so this holds for disabling components that are registered later as well.
+/// so the queries also ignore disabling components that are registered later.
 pub(crate) fn including_disabled<R>(world: &mut World, make: impl FnOnce(&mut World) -> R) -> R {
     // The game's own commands may build queries too.
     world.flush();

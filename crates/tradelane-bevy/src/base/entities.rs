@@ -11,6 +11,7 @@ use tradelane::{Handle, NetId};
 /// An entity's network id, which the binding inserts on the server and on clients.
 #[derive(Component, Debug, PartialEq, Eq)]
 #[component(immutable, on_add = link, on_remove = unlink)]
+#[doc(alias = "network id")]
 pub struct NetEntity(pub(crate) NetId);
 
 impl NetEntity {
@@ -26,10 +27,11 @@ pub(crate) struct WasReplicated;
 
 /// Finds the Bevy entity for a network id.
 #[derive(Resource, Default)]
+#[doc(alias = "entity map")]
 pub struct NetEntities {
     by_id: BTreeMap<NetId, Entity>,
     ids: EntityHashMap<NetId>,
-    /// Ids whose entities have gone since the last frame.
+    /// The entities that have lost their `NetEntity` since the last frame, with their old ids.
     pub(crate) unlinked: Vec<(NetId, Entity)>,
 }
 
@@ -39,7 +41,7 @@ impl NetEntities {
         self.by_id.get(&id).copied()
     }
 
-    /// Unlike a query in one of the game's systems, this finds disabled entities too.
+    /// An entity's id. Unlike a query in one of the game's systems, this finds disabled entities too.
     pub(crate) fn id(&self, entity: Entity) -> Option<NetId> {
         self.ids.get(&entity).copied()
     }

@@ -9,8 +9,9 @@ use super::entities::handle;
 
 /// Maps an `Entity` field to the same entity on each machine: `#[replicate(with = Mapped)]`.
 ///
-/// Where its target is not replicated, an `Option<Entity>` is `None`, and an `Entity` is
-/// `Entity::PLACEHOLDER`, also within a `Vec`. The field changes by itself as the target comes and goes.
+/// Where the target is not replicated, an `Option<Entity>` is `None`, and an `Entity` is `Entity::PLACEHOLDER`, also
+/// within a `Vec`. The field changes by itself as the target comes and goes.
+#[doc(alias = "entity mapping", alias = "MapEntities", alias = "entity reference")]
 pub struct Mapped;
 
 impl Adapter<Option<Entity>> for Mapped {
@@ -52,6 +53,7 @@ impl Adapter<Vec<Entity>> for Mapped {
 }
 
 thread_local! {
-    /// While a `Recorder` lives, the targets that [`Mapped`] has been given. An adapter is passed no context.
+    /// The targets that [`Mapped`] has been given, while the server records references. This is a thread-local because
+    /// an adapter is passed no context.
     pub(crate) static TARGETS: RefCell<Option<Vec<Entity>>> = const { RefCell::new(None) };
 }

@@ -3,24 +3,29 @@
 use bevy_ecs::prelude::*;
 use tradelane::NetId;
 
-/// Sends an entity, with its registered components, to clients. Removing it despawns their copies, and
-/// hides all that is below the entity until it is inserted again.
+/// Sends an entity, with its registered components, to clients. Removing this marker despawns the clients' copies, and
+/// hides the entity's descendants until the marker is inserted again.
 #[derive(Component, Clone, Copy, Debug, Default)]
+#[doc(alias = "replication", alias = "networked")]
 pub struct Replicated;
 
-/// Sends a [`Replicated`] entity once more, to those who see it, after which each machine's copy is its
-/// own. The server's loses both markers, which hides any replicated entity that stays below it.
+/// Sends a [`Replicated`] entity once more, to the players who see it, after which each machine's copy is independent.
+/// The server's copy loses both markers, which hides any replicated descendants that remain.
 #[derive(Component, Clone, Copy, Debug, Default)]
 #[require(Replicated)]
+#[doc(alias = "tear off")]
 pub struct TearAway;
 
-/// On a client, marks the entities that are its own.
+/// On a client, marks the entities that its player owns.
 #[derive(Component, Clone, Copy, Debug)]
+#[doc(alias = "ownership", alias = "local player")]
 pub struct Owned;
 
-/// On a client, marks an entity that a pending action has spawned. At the verdict it is despawned, or else loses
-/// this marker and becomes the copy of the server's, under that one's [`NetEntity`].
+/// On a client, marks an entity that a pending action has spawned. At the verdict the entity is despawned, or else
+/// loses this marker and becomes the copy of the server's entity, with the server's
+/// [`NetEntity`](crate::NetEntity).
 #[derive(Component, Clone, Copy, Debug)]
+#[doc(alias = "predicted spawn", alias = "prespawn")]
 pub struct Provisional;
 
 /// On a client, marks an entity that the server has despawned or hidden, and that stays until its last moment has
@@ -28,6 +33,7 @@ pub struct Provisional;
 #[derive(Component, Clone, Copy, Debug)]
 pub struct Departed;
 
-/// The entity has appeared and not vanished. A host's may lose its `NetEntity` before that, so the id is here too.
+/// Marks an entity between the engine's `Appeared` and `Vanished` notices. A host's entity may lose its `NetEntity`
+/// before it vanishes, so the id is here too.
 #[derive(Component, PartialEq)]
 pub(crate) struct Appeared(pub NetId);

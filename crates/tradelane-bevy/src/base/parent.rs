@@ -5,6 +5,6 @@ use tradelane::Replicate;
 
 use super::mapped::Mapped;
 
-/// On the wire it is the engine's `Parent`.
+/// An entity's `ChildOf` parent. The name must match the engine's `Parent`, which is the same component on the wire.
 #[derive(Component, Replicate, Default)]
 pub(crate) struct Parent(#[replicate(with = Mapped)] pub Option<Entity>);

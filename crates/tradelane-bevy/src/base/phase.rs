@@ -3,32 +3,32 @@
 use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::ScheduleLabel;
 
-/// One exists only once it has a system.
+/// A private schedule, which exists only once it has a system.
 #[derive(ScheduleLabel, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Phase {
-    /// Puts predicted values back over those that have just arrived.
+    /// Puts predicted values back over the server's values that have just arrived.
     ShowPredicted,
-    /// Gives the client its controls.
+    /// Gives the client each body's `Controls`.
     ClientInput,
-    /// Gives the server its own inputs.
+    /// Gives the server each body's `Drive`.
     ServerInput,
     /// Steps predicted components.
     Step,
     /// A tick of a listen server's own client, which leaves the world alone.
     HostTick,
-    /// Says what is simulated.
+    /// Inserts and removes `Simulated`.
     SelectSimulated,
-    /// Before the game's simulation.
+    /// Loads inputs, and a client's predicted values, before `Simulate`.
     BeforeSimulate,
-    /// After it.
+    /// Commits the values that `Simulate` has written.
     AfterSimulate,
-    /// Moves the origin, once a frame.
+    /// Moves the `DrawOrigin`, once a frame.
     MoveOrigin,
-    /// Updates what is drawn.
+    /// Updates `Drawn` and `DrawnPose`.
     Draw,
     /// Gives the server a frame's changes to components and positions.
     Capture,
-    /// Gives it the changes to audiences, and the events, and sends.
+    /// Gives the server a frame's events and changes to audiences, and sends.
     SyncAndSend,
     /// Gives a client the changes to `from = owner` fields.
     OwnerWrites,

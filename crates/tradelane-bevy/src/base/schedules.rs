@@ -15,17 +15,18 @@ pub enum NetSystems {
     Send,
 }
 
-/// Runs once for each tick, between `PreUpdate` and `Update`: the server's ticks if the app has one, and
-/// otherwise the client's. It is never replayed, and does not run while the game is paused.
+/// Runs once for each tick, between `PreUpdate` and `Update`: the server's ticks if the app has a server, and otherwise
+/// the client's. This schedule is never replayed, and does not run while the game is paused.
 #[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(alias = "fixed timestep", alias = "FixedUpdate")]
 pub struct NetTick;
 
 /// The game's own predicted tick. It runs once for each of a server's ticks, and on a client once for each live tick
 /// and each replayed one. A listen server runs only the server's.
 ///
-/// Its systems move the [simulated](crate::ReplicateApp::simulate) components of [`Simulated`](crate::Simulated) entities. They read
-/// [`TickInput`](crate::TickInput) and [`ThisTick`](crate::ThisTick). Whatever else they write is not put back for
-/// a replay.
+/// Its systems move the [simulated](crate::ReplicateApp::simulate) components of [`Simulated`](crate::Simulated)
+/// entities. They read [`TickInput`](crate::TickInput) and [`ThisTick`](crate::ThisTick). Whatever else they write is
+/// not rolled back for a replay.
 ///
 /// ```
 /// use bevy_ecs::prelude::*;
@@ -46,4 +47,5 @@ pub struct NetTick;
 /// app.add_plugins(TradelanePlugin::default()).simulate::<Walker>().input::<i8>().add_systems(Simulate, walk);
 /// ```
 #[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(alias = "rollback", alias = "prediction", alias = "resimulation")]
 pub struct Simulate;

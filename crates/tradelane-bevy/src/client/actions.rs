@@ -8,41 +8,43 @@ use crate::base::entities::NetEntity;
 use crate::base::phase::Phase;
 use crate::endpoint::client::NetClient;
 
-/// Triggered for the player as it takes an action, once the forecast is in the world: the time for a muzzle flash.
-/// For an action that an observer of the binding's own events takes, the forecast follows within the frame.
+/// Triggered for the player who takes an action, once the forecast is in the world: the time for a muzzle flash. For an
+/// action that an observer of the binding's own events takes, the forecast follows within the frame.
 #[derive(Event, Debug)]
 #[non_exhaustive]
 pub struct Acted<A: Action> {
-    /// What it does.
+    /// What the player does.
     pub action: A,
     /// The entity that acts.
     pub body: Entity,
-    /// What it is aimed at.
+    /// The entity that the action is aimed at.
     pub target: Option<Entity>,
 }
 
-/// Triggered for the player once for each action: when the server's verdict and all that it changed are in the world,
-/// or at once, with no [`Acted`], if it could not be taken. None comes after the connection has ended.
+/// Triggered for the player once for each action: when the server's verdict and all of the action's changes are in the
+/// world, or at once, with no [`Acted`], if the action could not be taken. None comes after the connection has ended.
 #[derive(Event, Debug)]
 #[non_exhaustive]
+#[doc(alias = "verdict", alias = "response")]
 pub struct Answered<A: Action> {
-    /// What it did.
+    /// What the player did.
     pub action: A,
     /// The entity that acted, which may be gone.
     pub body: Entity,
-    /// What it was aimed at.
+    /// The entity that the action was aimed at.
     pub target: Option<Entity>,
     /// The server's refusal is an [`ActionError::Refused`].
     pub outcome: Result<(), ActionError>,
 }
 
 /// Takes [actions](crate::ReplicateApp::action) for this app's player. Act in `Update` or later, so that the server
-/// rewinds to what is [`Drawn`](crate::Drawn). In a replay these do nothing, as the action was taken the first time.
+/// rewinds to what is [`Drawn`](crate::Drawn). In a replay these methods do nothing, as the live tick took the action.
+#[doc(alias = "RPC", alias = "ability", alias = "predicted action")]
 pub trait Act {
     /// Has an [`Owned`](crate::Owned) entity take an action; see [`Client::act`](tradelane::Client::act).
     fn act<A: Action>(&mut self, body: Entity, action: A);
 
-    /// Likewise, aimed at an entity; see [`Client::act_at`](tradelane::Client::act_at).
+    /// Like [`act`](Self::act), aimed at an entity; see [`Client::act_at`](tradelane::Client::act_at).
     fn act_at<A: Action>(&mut self, body: Entity, target: Entity, action: A);
 }
 
@@ -90,7 +92,8 @@ fn act<A: Action>(world: &mut World, mut acted: Acted<A>) {
     }
 }
 
-/// This frame's notices are past, and so perhaps is its drawing.
+/// Puts an action's forecast in the world at once, because this frame has already handled its notices, and may already
+/// have run [`Phase::Draw`].
 fn show_forecast(world: &mut World) {
     let spawned = |world: &World| world.get_resource::<NetClient>().map(|client| client.provisional_spawns);
     let before = spawned(world);

@@ -6,7 +6,7 @@ use tradelane::{Client, NetId, Replicate};
 
 use crate::endpoint::client::NetClient;
 
-/// Makes the entity's `T` equal to the engine's, if both have one. It runs no observers.
+/// Makes the entity's `T` equal to the engine's, if both have one, and returns whether they do. Runs no observers.
 pub(crate) fn overwrite<T: Component<Mutability = Mutable> + Replicate>(
     world: &mut World,
     client: &Client,
@@ -16,7 +16,7 @@ pub(crate) fn overwrite<T: Component<Mutability = Mutable> + Replicate>(
     world.get_mut::<T>(entity).is_some_and(|mut value| client.get_into(id, &mut *value))
 }
 
-/// Likewise, adding or removing it as need be.
+/// Makes the entity's `T` equal to the engine's, inserting or removing the component if need be.
 pub(crate) fn mirror<T: Component<Mutability = Mutable> + Replicate + Default>(
     world: &mut World,
     id: NetId,

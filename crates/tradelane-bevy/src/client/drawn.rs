@@ -10,17 +10,18 @@ use crate::base::entities::NetEntity;
 use crate::base::markers::{Appeared, Replicated};
 use crate::endpoint::client::NetClient;
 
-/// What a component needs in order to be interpolated or predicted. It is implemented for all that qualify.
+/// What a component needs in order to be interpolated or predicted. Every type that qualifies implements this trait.
 pub trait Drawable: Component<Mutability = Mutable> + Replicate + Default + Clone + PartialEq {}
 
 impl<T: Component<Mutability = Mutable> + Replicate + Default + Clone + PartialEq> Drawable for T {}
 
-/// An interpolated or predicted `T` as it is to be [drawn](tradelane::Client::drawn) in this frame. It is up to
+/// The value of an interpolated or predicted `T` to [draw](tradelane::Client::drawn) in this frame. The value is up to
 /// date from `Update` on, and is marked as changed only when it differs.
 ///
-/// It is inserted when the entity appears, so observe its `Add` to give the entity its looks. On an entity that is
-/// not replicated, such as one that was torn away, it follows `T`. A headless server has none.
+/// `Drawn<T>` is inserted when the entity appears, so observe its `Add` to give the entity its looks. On an entity that
+/// is not replicated, such as one that was torn away, the value follows `T`. A headless server has no `Drawn<T>`.
 #[derive(Component, Debug, PartialEq)]
+#[doc(alias = "interpolation", alias = "interpolated", alias = "smoothing")]
 pub struct Drawn<T: Drawable>(T);
 
 impl<T: Drawable> Deref for Drawn<T> {

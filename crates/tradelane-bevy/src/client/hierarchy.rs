@@ -15,7 +15,7 @@ pub(crate) fn mirror(entity: &mut EntityWorldMut) {
     }
 }
 
-/// Bevy would take the children along, but it is the server that says when replicated ones go.
+/// Despawns an entity, but first detaches its replicated children: only the server says when those are despawned.
 pub(crate) fn despawn_keeping_replicated_children(world: &mut World, entity: Entity) {
     for child in world.get::<Children>(entity).map(|children| children.to_vec()).unwrap_or_default() {
         if world.get::<NetEntity>(child).is_some() {

@@ -13,7 +13,7 @@ pub(crate) fn entity_in_client(client: &mut Client, id: NetId) -> Option<Entity>
     client.handles().get(id).and_then(|Handle(bits)| Entity::try_from_bits(bits))
 }
 
-/// Any observer may have taken the client out of the world.
+/// Runs `change` on the client, unless an observer has taken the client out of the world.
 fn with_client(world: &mut World, change: impl FnOnce(&mut NetClient)) {
     world.get_resource_mut::<NetClient>().map(|client| change(client.into_inner())).unwrap_or_default();
 }
@@ -22,7 +22,7 @@ pub(crate) fn entity_of(world: &mut World, id: NetId) -> Option<Entity> {
     entity_in_client(world.get_resource_mut::<NetClient>()?.into_inner(), id)
 }
 
-/// `None` if the game has despawned its copy.
+/// The client's copy of an entity, or `None` if the game has despawned the copy.
 pub(crate) fn entity_mut_of(world: &mut World, id: NetId) -> Option<EntityWorldMut<'_>> {
     entity_of(world, id).and_then(|entity| world.get_entity_mut(entity).ok())
 }
@@ -38,11 +38,12 @@ pub(crate) fn reset(world: &mut World, is_remote: bool) {
     }
 }
 
-/// A listen server's host shares the server's entities, so its world has no provisional ones.
+/// Spawns or finds the entity for an id. A listen server's host shares the server's entities, so its world has no
+/// provisional ones.
 pub(crate) fn on_spawned(world: &mut World, id: NetId, is_remote: bool) {
     if entity_of(world, id).is_some() {
         let pending_despawns = &mut world.resource_mut::<NetClient>().into_inner().pending_despawns;
-        // It has taken a provisional entity's place, unless it is back in view.
+        // A known id has either replaced a provisional entity, or come back into view while its despawn was pending.
         let Some(index) = pending_despawns.iter().position(|&pending| pending == id) else { return };
         pending_despawns.remove(index);
         finish_despawn(world, id, is_remote);
@@ -111,7 +112,8 @@ pub(crate) fn on_torn_away(world: &mut World, id: NetId) {
     });
 }
 
-/// Ends the despawned entities that are not drawn any more. It comes after all notices, which may still name them.
+/// Finishes the pending despawns of entities that are no longer drawn. Call this after all notices, which may still
+/// name those entities.
 pub(crate) fn flush_despawns(world: &mut World, is_remote: bool) {
     let Some(client) = world.get_resource_mut::<NetClient>().filter(|client| !client.pending_despawns.is_empty())
     else {

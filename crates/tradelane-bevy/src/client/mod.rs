@@ -1,4 +1,4 @@
-//! The client side: copies the engine's state into the world, interpolates it, and sends the player's actions and writes.
+//! The client side: copies the engine's state into the world, interpolates, and sends the player's actions and writes.
 
 pub(crate) mod actions;
 pub(crate) mod components;

@@ -7,25 +7,27 @@ use super::drawn::{Drawable, Drawn};
 use crate::base::markers::Appeared;
 use crate::endpoint::client::NetClient;
 
-/// The point that each [`DrawnPose`] is relative to. The game moves it, to keep it near the camera.
+/// The point that each [`DrawnPose`] is relative to. The game moves the origin to keep it near the camera.
 #[derive(Resource, Clone, Copy, Debug, Default)]
+#[doc(alias = "floating origin", alias = "origin rebasing")]
 pub struct DrawOrigin {
     current: Origin,
-    /// It takes effect when the next frame is drawn, so that one frame never has two.
+    /// The next origin, which takes effect when the next frame is drawn, so that one frame never has two origins.
     pub wanted: Origin,
 }
 
 impl DrawOrigin {
-    /// The one that this frame's poses use. The resource is marked as changed when that moves.
+    /// The origin that this frame's poses use. The resource is marked as changed when this origin moves.
     pub fn get(&self) -> Origin {
         self.current
     }
 }
 
-/// Where a [posed](crate::ReplicateApp::posed) entity is to be drawn in this frame, through any parents that it is
-/// attached to. It is absent while one of those is. Put `near` in a `Transform` that has no `ChildOf`.
+/// Where to draw a [posed](crate::ReplicateApp::posed) entity in this frame, through any parents that the entity is
+/// attached to. The component is absent while a parent is absent. Put `near` in a `Transform` that has no `ChildOf`.
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
+#[doc(alias = "interpolation", alias = "transform")]
 pub struct DrawnPose {
     /// In the world.
     pub world: Pose,

@@ -15,15 +15,16 @@ use crate::endpoint::mode::NetMode;
 use crate::events::triggers::{Source, Triggers};
 use crate::registry::{Registry, assert_extended};
 
-/// A notice from the client that the binding does not deal with itself, such as that it joined.
+/// A notice from the client that the binding does not handle itself, such as the notice of joining.
 #[derive(Message, Debug)]
 pub struct ClientMessage(pub ClientNotice);
 
-/// Triggered on a client when a prediction was wrong, before it is replayed.
+/// Triggered on a client when a prediction was wrong, before the replay.
 #[derive(EntityEvent, Debug)]
 #[non_exhaustive]
+#[doc(alias = "rollback", alias = "misprediction", alias = "reconciliation")]
 pub struct Corrected {
-    /// What was predicted.
+    /// The mispredicted entity.
     pub entity: Entity,
     /// The tick, the field and the errors.
     pub correction: Correction,
@@ -44,7 +45,8 @@ pub(crate) fn receive(world: &mut World) {
     }
 }
 
-/// Gives the client the types that were registered since it was made, and its copies the components of those types.
+/// Gives the client the types that were registered since it was made, and adds components of those types to its
+/// entities.
 fn catch_up_with_registry(world: &mut World, is_remote: bool) {
     let registry = world.resource::<Registry>();
     let Some(client) = world.get_resource::<NetClient>() else { return };
@@ -58,7 +60,8 @@ fn catch_up_with_registry(world: &mut World, is_remote: bool) {
     }
 }
 
-/// Deals with all notices. When an observer's action calls it from within, the outer call goes on with them.
+/// Handles all of the client's notices. A nested call, from an observer that acts, leaves the notices to the outer
+/// call.
 pub(crate) fn handle_notices(world: &mut World) {
     let is_remote = NetMode::of(world) == NetMode::Client;
     if world
@@ -86,8 +89,8 @@ pub(crate) fn handle_notices(world: &mut World) {
     }
 }
 
-/// Deals with notices for as long as they are plain changes, as most are, and returns the first that is not.
-/// Taking the client out of the world costs more than a change does, so it is done once for the run.
+/// Handles consecutive `Changed` notices, which are the most common, and returns the first notice that needs more than
+/// an overwrite. Taking the client out of the world costs more than a change does, so it is done once a batch.
 fn overwrite_batch(first: ClientNotice, client: &mut Client, world: &mut World) -> Option<ClientNotice> {
     let (mut notice, mut last) = (first, None);
     while let ClientNotice::Changed { entity, component } = notice
@@ -105,7 +108,8 @@ fn overwrite_batch(first: ClientNotice, client: &mut Client, world: &mut World) 
     Some(notice)
 }
 
-/// A listen server's host shares the server's entities, so only a remote client makes and changes any.
+/// Handles one notice. A listen server's host shares the server's entities, so only a remote client spawns entities and
+/// changes their replicated components.
 fn apply_notice(notice: ClientNotice, is_remote: bool, world: &mut World) {
     match notice {
         ClientNotice::Spawned(id) => lifecycle::on_spawned(world, id, is_remote),
@@ -151,6 +155,7 @@ fn apply_notice(notice: ClientNotice, is_remote: bool, world: &mut World) {
     }
 }
 
+/// Triggers the events that a host's provisional entity emitted, now that the real entity is known.
 fn trigger_deferred_events(world: &mut World, provisional: NetId, real: NetId) {
     let events = world.resource_mut::<NetClient>().host_provisionals.remove(&provisional);
     let target = world.resource::<NetEntities>().get(real);

@@ -13,7 +13,7 @@ use crate::endpoint::client::NetClient;
 use crate::endpoint::mode::NetMode;
 
 pub(crate) fn send(world: &mut World) {
-    // A frame may have had no tick to take its presses, which the next frame might overwrite.
+    // A frame with no tick has not submitted its presses yet, and the next frame might overwrite them.
     Phase::ClientInput.run(world);
     if NetMode::of(world) == NetMode::Client {
         Phase::OwnerWrites.run(world);
@@ -21,8 +21,8 @@ pub(crate) fn send(world: &mut World) {
     world.resource_mut::<NetClient>().send();
 }
 
-/// Proposes the game's changes to `from = owner` fields. One that must wait for room is proposed again in the next
-/// frame, and one that can never be sent is undone.
+/// Gives the client the game's changes to `from = owner` fields. A change that meets a full backlog is tried again in
+/// the next frame, and a change that can never be sent is undone.
 pub(crate) fn submit_owner_writes<T: Component<Mutability = Mutable> + Replicate>(
     mut client: ResMut<NetClient>,
     mut owned: Query<(Entity, &NetEntity, &mut T), With<Owned>>,

@@ -9,22 +9,24 @@ use tradelane::{ActionError, ActionId, Client, NetId};
 /// Triggers a pending action's [`Answered`](crate::Answered).
 pub(crate) type VerdictCallback = Box<dyn FnOnce(&mut World, Result<(), ActionError>) + Send + Sync>;
 
-/// Makes the app a client. Inserting another one despawns the entities of the last.
+/// Makes the app a client. Inserting another `NetClient` despawns the previous client's entities.
 #[derive(Resource)]
+#[doc(alias = "client")]
 pub struct NetClient {
     client: Client,
+    /// Whether the previous client's entities have been cleared away.
     pub(crate) is_initialized: bool,
     pub(crate) is_handling_notices: bool,
-    /// Of the app's protocol, when the client was last given it.
+    /// The revision of the app's protocol that the client was last given.
     pub(crate) revision: u64,
-    /// How many of the app's components had been registered then.
+    /// How many components the app had registered at `revision`.
     pub(crate) mirror_count: usize,
     /// How many provisional entities have been put in the world.
     pub(crate) provisional_spawns: u64,
     /// The despawned entities that may still be drawn.
     pub(crate) pending_despawns: Vec<NetId>,
-    /// On a host, the provisional entities, which are not in its world, with the events that they have emitted. The
-    /// client drops the server's copies of those, so they wait for the real entity.
+    /// A host's provisional entities, which are not in its world, with the events that they have emitted. The client
+    /// drops the server's copies of these events, so the events are deferred until the real entity arrives.
     pub(crate) host_provisionals: BTreeMap<NetId, Vec<tradelane::Event>>,
     pub(crate) verdict_callbacks: BTreeMap<ActionId, VerdictCallback>,
 }

@@ -5,17 +5,18 @@ use bevy_ecs::prelude::*;
 use super::client::NetClient;
 use super::server::NetServer;
 
-/// What an app is to the network.
+/// Whether an app is a server, a client, both or neither.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NetMode {
-    /// It has neither a [`NetServer`] nor a [`NetClient`], as in a menu.
+    /// The app has neither a [`NetServer`] nor a [`NetClient`], as in a menu.
     None,
-    /// It has a server alone.
+    /// The app has only a server.
+    #[doc(alias = "dedicated server")]
     Headless,
-    /// It has a server, and a client for the host's own player; see [`NetServer::host`]. There is one
-    /// world, the server's, so the host sees all of it and writes to it directly.
+    /// The app has a server, and a client for the host's own player; see [`NetServer::host`]. There is one world, the
+    /// server's, so the host sees the whole world and writes to it directly.
     Listen,
-    /// It has a client alone.
+    /// The app has only a client.
     Client,
 }
 
@@ -31,7 +32,8 @@ impl NetMode {
     }
 }
 
-/// A run condition for the game's rules: true everywhere but on a client of another's server.
+/// A run condition for the game's rules: true everywhere but on a client of a remote server.
+#[doc(alias = "authority", alias = "is_server")]
 pub fn has_authority(server: Option<Res<NetServer>>, client: Option<Res<NetClient>>) -> bool {
     server.is_some() || client.is_none()
 }
@@ -46,7 +48,7 @@ pub fn has_display(server: Option<Res<NetServer>>, client: Option<Res<NetClient>
     server.is_none() || client.is_some()
 }
 
-/// Whether the world is a copy of another's.
+/// Whether the app is a client of a remote server.
 pub(crate) fn is_remote(server: Option<Res<NetServer>>, client: Option<Res<NetClient>>) -> bool {
     !has_authority(server, client)
 }

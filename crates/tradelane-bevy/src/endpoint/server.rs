@@ -7,16 +7,17 @@ use tradelane::{Client, ClientConfig, MemoryTransport, NetId, Protocol, Server, 
 
 use super::client::NetClient;
 
-/// Makes the app a server. Inserting another one starts afresh with the entities that are there, and clears each
-/// [`Owner`](crate::Owner) and [`Viewers`](crate::Viewers), as those name the last one's players.
+/// Makes the app a server. Inserting another `NetServer` starts afresh with the existing entities, and clears each
+/// [`Owner`](crate::Owner) and [`Viewers`](crate::Viewers), which name the previous server's players.
 #[derive(Resource)]
+#[doc(alias = "server")]
 pub struct NetServer {
     server: Server,
     /// Whether the world's ids are this server's.
     pub(crate) is_initialized: bool,
-    /// Of the app's protocol, when the server was last given it.
+    /// The revision of the app's protocol that the server was last given.
     pub(crate) revision: u64,
-    /// An entity that nobody sees, to own those whose audiences are in doubt.
+    /// An entity that nobody sees. It owns the entities whose audiences cannot be resolved or applied.
     pub(crate) hidden_root: Option<NetId>,
     /// The entities that got their ids ahead of the end of this frame.
     pub(crate) assigned_early: Vec<Entity>,
@@ -29,8 +30,9 @@ impl NetServer {
         Self { server, is_initialized: false, revision: 0, hidden_root: None, assigned_early: Vec::new() }
     }
 
-    /// A client for the host's own player, on an in-memory link. Insert it too, for a listen server or
+    /// Makes a client for the host's own player, on an in-memory link. Insert the client too, for a listen server or
     /// for single player.
+    #[doc(alias = "listen server", alias = "single player")]
     pub fn host(&mut self, protocol: Protocol, config: ClientConfig) -> Result<NetClient, SetupError> {
         let (listener, connector) = MemoryTransport::listen();
         self.add_transport(listener);

@@ -8,15 +8,15 @@ use crate::base::entities::NetEntity;
 use crate::endpoint::client::NetClient;
 use crate::endpoint::server::NetServer;
 
-/// Triggered where an event was sent from, if it could not be. A server's is triggered at the end of the frame.
+/// Triggered for the sender of an event that could not be sent. On a server it is triggered at the end of the frame.
 #[derive(Event, Debug)]
 #[non_exhaustive]
 pub struct NotSent<E: Send + Sync + 'static> {
     /// What was to be sent.
     pub event: E,
-    /// What it was aimed at.
+    /// The entity that the event was aimed at.
     pub target: Option<Entity>,
-    /// Why it was not sent.
+    /// Why the event was not sent.
     pub cause: NotSentCause,
 }
 
@@ -34,22 +34,25 @@ pub enum NotSentCause {
     /// The target is not replicated, or was despawned before this frame.
     #[error("its target is not replicated")]
     TargetNotReplicated,
-    /// The server or the client refused it.
+    /// The server or the client refused the event.
     #[error(transparent)]
     Refused(#[from] SendError),
 }
 
-/// Sends one event, given its target's id. If it cannot, it queues the event's [`NotSent`].
+/// Sends one event, given its target's id, or else queues the event's [`NotSent`].
 pub(crate) type SendFn = Box<dyn FnOnce(&mut Server, Result<Option<NetId>, NotSentCause>, &mut Commands) + Send + Sync>;
 
 /// The server's events wait for the end of the frame, when their targets have ids and audiences.
 #[derive(Resource, Default)]
 pub(crate) struct Outgoing(pub Vec<(Option<Entity>, SendFn)>);
 
-/// Sends events. One that cannot be sent is logged as an error, and comes back as [`NotSent`].
+/// Sends events. An event that cannot be sent is logged as an error, and comes back as [`NotSent`].
+#[doc(alias = "RPC", alias = "message")]
 pub trait SendEvents {
-    /// From the server to players, aimed at an entity or at `None`. One with a target goes to those who see that at
-    /// the end of its tick, or who saw it as it ended, if it was despawned by then. A tick ends with the frame that runs it.
+    /// Sends an event from the server to players, aimed at an entity or at `None`. An event with a target goes to the
+    /// players who see the target at the end of the event's tick or, if the target is despawned by then, who saw it
+    /// last. A tick ends with the frame that runs it.
+    #[doc(alias = "broadcast", alias = "multicast")]
     fn send_to_clients<E: Replicate + Clone + Send + Sync>(
         &mut self,
         to: impl Into<To>,
@@ -57,7 +60,7 @@ pub trait SendEvents {
         event: E,
     );
 
-    /// From this app's player to the server, aimed at an entity or at `None`.
+    /// Sends an event from this app's player to the server, aimed at an entity or at `None`.
     fn send_to_server<E: Replicate + Clone + Send + Sync>(&mut self, target: impl Into<Option<Entity>>, event: E);
 }
 

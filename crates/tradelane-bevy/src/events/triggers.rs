@@ -9,33 +9,35 @@ use tradelane::{ClientId, Replicate};
 /// Triggered where a player gets an event from the server: on a client, and for a listen server's host.
 #[derive(Event, Debug)]
 #[non_exhaustive]
+#[doc(alias = "RPC", alias = "message")]
 pub struct FromServer<E: Send + Sync + 'static> {
     /// What was sent.
     pub event: E,
-    /// What it is aimed at.
+    /// The entity that the event is aimed at.
     pub target: Option<Entity>,
 }
 
 /// Triggered on the server for an event from a player.
 #[derive(Event, Debug)]
 #[non_exhaustive]
+#[doc(alias = "RPC", alias = "message")]
 pub struct FromClient<E: Send + Sync + 'static> {
     /// The sender.
     pub client: ClientId,
-    /// What it sent.
+    /// What was sent.
     pub event: E,
-    /// What it is aimed at.
+    /// The entity that the event is aimed at.
     pub target: Option<Entity>,
 }
 
-/// Triggered at once where an event is sent, so that the sender can predict it. The server also gets it for an
-/// event that a body emits, just after that tick.
+/// Triggered at once where an event is sent, so that the sender can predict the event. The server also gets a `Sent`
+/// for each event that a body emits, just after the body's tick.
 #[derive(Event, Debug)]
 #[non_exhaustive]
 pub struct Sent<E: Send + Sync + 'static> {
     /// What is being sent.
     pub event: E,
-    /// What it is aimed at.
+    /// The entity that the event is aimed at.
     pub target: Option<Entity>,
 }
 

@@ -32,7 +32,8 @@ use crate::tick_loop;
 /// Adds the binding. The app needs Bevy's `TimePlugin` too.
 #[derive(Default)]
 pub struct TradelanePlugin {
-    /// What [`ReplicateApp`] adds to: modules, settings, or all that a program without Bevy shares with this one.
+    /// The protocol that [`ReplicateApp`] adds to: modules, settings, or everything that a program without Bevy shares
+    /// with this app.
     pub protocol: Protocol,
 }
 

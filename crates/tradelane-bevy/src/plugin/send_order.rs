@@ -1,6 +1,6 @@
-//! Making the send come after every system of `Last` that is not ordered after it.
+//! Making the send come after every system of `Last` that is not explicitly ordered after the send.
 //!
-//! Otherwise a system could run between the last applying of commands and the send. The values that it wrote would then be
+//! Otherwise a system could run between the last applying of commands and the send. The system's writes would then be
 //! sent without the commands that hide them.
 
 use std::collections::HashSet;
@@ -17,6 +17,7 @@ use indexmap::IndexSet;
 #[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct BeforeSend;
 
+/// The build pass that puts every system before [`BeforeSend`], unless the system is ordered after that set.
 #[derive(Debug)]
 pub(crate) struct SendLast;
 

@@ -11,7 +11,7 @@ use crate::endpoint::client::NetClient;
 use crate::endpoint::server::NetServer;
 use crate::server::ids;
 
-/// Commands, events and teleports of predicted bodies. One that fails is logged as an error.
+/// Commands, events and teleports of predicted bodies. A failure is logged as an error.
 pub trait BodyCommands {
     /// On the server, has the body's next tick apply `command`; see [`Server::command`](tradelane::Server::command).
     /// The body may just have been spawned.
@@ -21,13 +21,15 @@ pub trait BodyCommands {
     /// [`Server::command_at`](tradelane::Server::command_at).
     fn command_body_at<M: Replicate + Send + Sync>(&mut self, body: Entity, tick: Tick, command: M);
 
-    /// In [`Simulate`](crate::Simulate), causes a server event that is aimed at the body. Each player gets it once
-    /// as a [`FromServer`](crate::FromServer): from its own prediction if that emits it, however often it is replayed,
-    /// and otherwise from the server.
+    /// In [`Simulate`](crate::Simulate), causes a server event that is aimed at the body. Each player gets the event
+    /// once, as a [`FromServer`](crate::FromServer): from the player's own prediction if that emits the event, however
+    /// often the tick is replayed, and otherwise from the server.
+    #[doc(alias = "predicted event")]
     fn emit<E: Replicate + Send + Sync>(&mut self, body: Entity, event: E);
 
-    /// Says that the entity jumps to its new place, so that nobody draws or hits it on the way. Use it in
+    /// Says that the entity jumps to its new place, so that nobody draws or hits the entity on the way. Call this in
     /// [`Simulate`](crate::Simulate), or on the server beside any write to an interpolated component.
+    #[doc(alias = "snap", alias = "warp")]
     fn mark_teleport(&mut self, entity: Entity);
 }
 
@@ -59,7 +61,7 @@ fn emit<E: Replicate + Send + Sync>(world: &mut World, body: Entity, event: E) -
 }
 
 fn mark_teleport(world: &mut World, entity: Entity) -> Outcome {
-    // One with no id has been drawn nowhere yet.
+    // An entity with no id has been drawn nowhere yet.
     let Some(&NetEntity(id)) = world.get(entity) else { return Ok(()) };
     match world.get_resource_mut::<RunningSimulation>() {
         Some(mut running) => running.teleports.push(id),

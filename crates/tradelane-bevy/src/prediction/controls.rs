@@ -12,24 +12,26 @@ use crate::endpoint::client::NetClient;
 use crate::endpoint::server::NetServer;
 use crate::registry::{Registry, Role};
 
-/// What the player asks of an [`Owned`] entity, on every tick until it is changed. Write it in any schedule.
+/// The player's input for an [`Owned`] entity, on every tick until the input is changed. Write it in any schedule.
 ///
 /// The binding takes each `#[replicate(press)]` field that is true, before each tick and at the end of each frame,
 /// and **sets it back to false**. So each write of `true` is true for exactly one tick at any frame rate, whether
 /// the game leaves it or writes `false` on the next frame. Several writes between two ticks count as one.
 ///
 /// # Panics
-/// Inserting it panics unless `I` is a registered input.
+/// Inserting this component panics unless `I` is a registered input.
 #[derive(Component, Clone, Debug, Default)]
 #[component(on_add = assert_is_input::<I>)]
+#[doc(alias = "input", alias = "user command")]
 pub struct Controls<I: Send + Sync + 'static>(pub I);
 
 /// The input of the tick that [`Simulate`](crate::Simulate) is running, on both sides and in replays. Have the body
-/// `#[require]` it. It is the default for a body without [`Controls`], and on a client for another player's.
+/// `#[require]` this component. The input is the default for a body without [`Controls`], and on a client for another
+/// player's body.
 #[derive(Component, Clone, Debug, Default)]
 pub struct TickInput<I: Send + Sync + 'static>(pub I);
 
-/// Nothing would read an input of another type.
+/// Panics unless `I` is a registered input, as nothing would read an input of another type.
 pub(crate) fn assert_is_input<I: 'static>(world: DeferredWorld, _: HookContext) {
     let name = std::any::type_name::<I>();
     assert!(

@@ -9,18 +9,19 @@ use crate::base::markers::Replicated;
 use crate::endpoint::server::NetServer;
 use crate::server::errors::log_entity_error;
 
-/// On the server, what a body is asked to do in place of any owner's [`Controls`](crate::Controls): a creature, a
-/// patrol or an autopilot. Write it in [`NetTick`](crate::NetTick) before [`NetSystems::Step`](crate::NetSystems::Step),
-/// and remove it to hand the body back. Its presses are taken as those of `Controls` are. See
+/// On the server, a body's input in place of any owner's [`Controls`](crate::Controls): for a creature, a patrol or an
+/// autopilot. Write the input in [`NetTick`](crate::NetTick) before [`NetSystems::Step`](crate::NetSystems::Step), and
+/// remove the component to hand the body back. Presses are taken as those of `Controls` are. See
 /// [`Server::drive`](tradelane::Server::drive).
 ///
 /// # Panics
-/// Inserting it panics unless `I` is a registered input.
+/// Inserting this component panics unless `I` is a registered input.
 #[derive(Component, Clone, Debug, Default)]
 #[component(on_add = assert_is_input::<I>)]
+#[doc(alias = "AI", alias = "bot", alias = "NPC", alias = "server input")]
 pub struct Drive<I: Send + Sync + 'static>(pub I);
 
-/// An observer, as a removal that falls in a pause would be missed by the next tick.
+/// Hands a body back to its owner. This is an observer because the next tick would miss a removal during a pause.
 pub(crate) fn release<I: Send + Sync + 'static>(
     removed: On<Remove, Drive<I>>,
     server: Option<ResMut<NetServer>>,

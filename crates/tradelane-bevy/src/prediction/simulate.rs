@@ -12,16 +12,19 @@ use crate::client::drawn::Drawable;
 use crate::endpoint::client::NetClient;
 use crate::endpoint::server::NetServer;
 
-/// Marks the entities that [`Simulate`] may move, so filter its queries by it. The binding gives it to those with a
-/// simulated component: on a server to all, and on a client to the [`Owned`], the [`Provisional`] and the [`Predict`].
+/// Marks the entities that [`Simulate`] may move, so filter that schedule's queries by this marker. The binding marks
+/// entities with a simulated component: on a server all of them, and on a client those with [`Owned`], [`Provisional`]
+/// or [`Predict`].
 #[derive(Component, Clone, Copy, Debug)]
+#[doc(alias = "predicted", alias = "rollback")]
 pub struct Simulated;
 
-/// Has a client simulate an entity that is not its own, such as a crate that it may push. It does nothing on a server.
+/// Has a client simulate an entity that the player does not own, such as a crate to push. Does nothing on a server.
 #[derive(Component, Clone, Copy, Debug, Default)]
+#[doc(alias = "prediction", alias = "rollback")]
 pub struct Predict;
 
-/// There while [`Simulate`] runs. A teleport is marked after its tick's state is committed, so they wait here.
+/// Exists while [`Simulate`] runs. Teleports wait here, because they are marked after their tick's state is committed.
 #[derive(Resource, Default)]
 pub(crate) struct RunningSimulation {
     pub teleports: Vec<NetId>,

@@ -56,8 +56,8 @@ pub(crate) fn step_on_client<T: Drawable + Predicted<Input: Send + Sync, Context
 
 type Candidate<T> = (With<T>, Or<(OwnedOrProvisional, With<Simulated>)>);
 
-/// Puts predicted values back over what the server just sent, and the server's back once a body is
-/// no longer predicted.
+/// Puts predicted values back over the values that the server just sent. Restores the server's value once a body is no
+/// longer predicted.
 pub(crate) fn show_predicted<T: Drawable>(
     client: Res<NetClient>,
     candidates: Query<Entity, Candidate<T>>,

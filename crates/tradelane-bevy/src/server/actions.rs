@@ -12,8 +12,8 @@ use super::interest::RemovedEntities;
 use crate::base::entities::NetEntities;
 use crate::endpoint::server::NetServer;
 
-/// Triggered on the server for a player's action, just before the [`NetTick`](crate::NetTick) that it is for. An
-/// observer takes it as `mut` and answers it. One that none answers is refused.
+/// Triggered on the server for a player's action, just before the action's [`NetTick`](crate::NetTick). An observer
+/// takes the event as `mut`, and accepts or refuses the action. An action that no observer answers is refused.
 ///
 /// ```
 /// use bevy_ecs::prelude::*;
@@ -33,12 +33,14 @@ use crate::endpoint::server::NetServer;
 /// bevy_app::App::new().add_plugins(TradelanePlugin::default()).action::<Plant>().add_observer(plant);
 /// ```
 #[derive(Event)]
+#[doc(alias = "RPC", alias = "request")]
 pub struct Requested<A: Action> {
     /// The player.
     pub client: ClientId,
     /// The entity that acts, which is the player's.
     pub body: Entity,
-    /// What it is aimed at, if that is there and the player sees it. It is the player's claim, so check it.
+    /// The entity that the action is aimed at, if the entity exists and the player sees it. The target is only the
+    /// player's claim, so check it.
     pub target: Option<Entity>,
     request: Request,
     answer: Option<Result<Vec<Entity>, String>>,
@@ -51,36 +53,38 @@ impl<A: Action> Requested<A> {
         self.request.get().expect("a request is triggered as its own type")
     }
 
-    /// The engine's request, which says how late it is and how far it rewinds.
+    /// The engine's request, which says how late the action is and how far it rewinds.
     pub fn request(&self) -> &Request {
         &self.request
     }
 
-    /// The world as the player had drawn it; see [`Server::rewind`]. [`NetEntities`] maps its ids.
+    /// The world as the player had drawn it; see [`Server::rewind`]. [`NetEntities`] maps the scene's ids.
+    #[doc(alias = "lag compensation", alias = "hit registration")]
     pub fn rewind<'a>(&self, server: &'a Server) -> Scene<'a> {
         server.rewind(&self.request)
     }
 
-    /// Says that it was done, unless an observer refuses it.
+    /// Accepts the action, unless an observer refuses it.
     pub fn accept(&mut self) {
         self.accept_with([]);
     }
 
-    /// Likewise, with the [`Replicated`](crate::Replicated) entities that it has spawned, in the order that its
-    /// forecast did. They move in this very tick. Give one an [`Owner`](crate::Owner) for it to go on being predicted.
+    /// Like [`accept`](Self::accept), with the [`Replicated`](crate::Replicated) entities that the action has spawned,
+    /// in the order that its forecast spawned them. The entities move in this very tick. Give an entity an
+    /// [`Owner`](crate::Owner) for it to go on being predicted.
     pub fn accept_with(&mut self, spawned: impl IntoIterator<Item = Entity>) {
         if let Ok(all) = self.answer.get_or_insert(Ok(Vec::new())) {
             all.extend(spawned);
         }
     }
 
-    /// Says that it was not done, so that the player undoes it.
+    /// Refuses the action, so that the player's client undoes it.
     pub fn refuse(&mut self, reason: impl Into<String>) {
         self.answer = Some(Err(reason.into()));
     }
 }
 
-/// For each registered action, how to ask its observers.
+/// For each registered action, how to trigger its observers.
 #[derive(Resource, Default)]
 pub(crate) struct ActionTriggers(HashMap<TypeId, fn(&mut World, Request)>);
 
@@ -108,7 +112,7 @@ fn trigger_request<A: Action>(world: &mut World, request: Request) {
     let mut requested = Requested::<A> { client, body, target, request, answer: None, action: PhantomData };
     world.trigger_ref(&mut requested);
     world.flush();
-    // The engine refuses one that has no answer.
+    // The engine refuses an action that has no answer.
     if let Some(outcome) = requested.answer {
         answer(world, requested.request, outcome);
     }
@@ -116,7 +120,7 @@ fn trigger_request<A: Action>(world: &mut World, request: Request) {
 
 fn answer(world: &mut World, request: Request, outcome: Result<Vec<Entity>, String>) {
     let outcome = outcome.map(|spawned| {
-        // They are matched by their places, so none counts after a gap.
+        // Spawned entities are matched to the forecast's by index, so the list ends at the first entity with no id.
         let ids: Vec<_> = spawned
             .iter()
             .map_while(|&entity| {

@@ -28,7 +28,7 @@ pub(crate) fn write<T: Replicate>(server: &mut Server, id: NetId, value: Option<
     }
 }
 
-/// A server's world has no `Parent`: the engine's is written from `ChildOf`.
+/// Writes the engine's `Parent` from `ChildOf`. A server's world has no `Parent` components.
 pub(crate) fn write_parent(server: &mut Server, id: NetId, child_of: Option<&ChildOf>) -> Result<(), EntityError> {
     write(server, id, child_of.map(|child_of| Parent(Some(child_of.parent()))).as_ref())
 }

@@ -10,7 +10,7 @@ use crate::base::markers::Replicated;
 /// How many rows' change ticks are tested at once.
 const ROWS_PER_STRIDE: usize = 64;
 
-/// The entities that got their ids this frame. All that they have is new to the engine, however old it is.
+/// The entities that got their ids this frame. All their components are new to the engine, changed or not.
 #[derive(Resource, Default)]
 pub(crate) struct NewlyReplicated(pub Vec<Entity>);
 
@@ -35,7 +35,8 @@ impl<T: Component> Changes<'_, '_, T> {
         self.rows.get(entity).ok().map(|(_, id, value)| (id, value.into_inner()))
     }
 
-    /// Calls `each` with `None` for those removed, and then with those written. One that was inserted again is both.
+    /// Calls `each` with `None` for every removed `T`, and then with every written `T`. A `T` that was removed and
+    /// inserted again gets both calls.
     #[inline]
     pub fn for_each(&mut self, mut each: impl FnMut(Entity, &NetEntity, Option<&T>)) {
         self.replicated.iter_many(self.removed.read()).for_each(|(entity, id)| each(entity, id, None));
@@ -55,7 +56,8 @@ impl<T: Component> Changes<'_, '_, T> {
     }
 }
 
-/// Several times quicker than a `Changed` filter, as the test of a stride is vectorised.
+/// Calls `each` with every changed row. Several times quicker than a `Changed` filter, as the test of a stride is
+/// vectorised.
 #[inline]
 fn for_each_changed<T>(column: &ContiguousRef<T>, mut each: impl FnMut(usize)) {
     let (last_run, this_run) = (column.last_run_tick(), column.this_run_tick());

@@ -11,7 +11,7 @@ use crate::base::entities::{NetEntity, WasReplicated, handle};
 use crate::base::markers::Replicated;
 use crate::endpoint::server::NetServer;
 
-/// Makes the entities with ids those that are [`Replicated`].
+/// Gives an id to each [`Replicated`] entity that lacks one, and takes the id from every other entity.
 pub(crate) fn assign(
     world: &mut World,
     unmarked: &mut QueryState<Entity, (With<NetEntity>, Without<Replicated>)>,
@@ -27,7 +27,7 @@ pub(crate) fn assign(
     world.resource_mut::<NewlyReplicated>().0 = newly_replicated;
 }
 
-/// Gives an id to a replicated entity that lacks one. Returns `None` if there is no room for any more.
+/// Gives an id to a replicated entity that lacks one. Returns `None` if the engine has no room for more entities.
 fn assign_one(world: &mut World, entity: Entity) -> Option<()> {
     // The game's observers run between one entity and the next.
     if world.get::<Replicated>(entity).is_none() || world.get::<NetEntity>(entity).is_some() {
@@ -42,8 +42,8 @@ fn assign_one(world: &mut World, entity: Entity) -> Option<()> {
     Some(())
 }
 
-/// A replicated entity's id, for what cannot wait for the end of the frame. The engine gets its audience too, as the
-/// owner is who is sent its commands and events.
+/// A replicated entity's id, assigned at once for a caller that cannot wait for the end of the frame. The entity's
+/// audience is synced too, because its commands and events are sent to its owner.
 pub(crate) fn assign_now(world: &mut World, entity: Entity) -> Option<NetId> {
     world.get_resource::<NetServer>()?;
     init::ensure_initialized(world);

@@ -8,11 +8,12 @@ use crate::base::entities::{NetEntities, NetEntity};
 use crate::endpoint::server::NetServer;
 use crate::registry::{Registry, assert_extended};
 
-/// The app has had a server, so its components may name that one's players.
+/// Present once the app has had a server, whose players the world's components may still name.
 #[derive(Resource)]
 struct HadServer;
 
-/// Brings a server up to date with the app's types. A new one also drops the ids and the players of the last.
+/// Brings the server up to date with the app's types. For a new server, also drops the previous server's ids and
+/// players.
 pub(crate) fn ensure_initialized(world: &mut World) {
     let known = world.resource::<NetServer>().revision;
     if let Some((revision, protocol)) = world.resource::<Registry>().protocol_if_changed(known) {

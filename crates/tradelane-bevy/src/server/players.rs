@@ -12,7 +12,7 @@ use crate::base::entities::NetEntity;
 use crate::base::markers::Replicated;
 use crate::endpoint::server::NetServer;
 
-/// A ping is sent again only when it is off by more than this and a tenth, as it goes to everyone.
+/// A ping goes to every player, so it is sent again only when it is off by more than this plus a tenth of its value.
 const PING_TOLERANCE_MS: u16 = 5;
 const PING_INTERVAL_S: u64 = 2;
 
@@ -23,9 +23,9 @@ const PING_INTERVAL_S: u64 = 2;
 pub struct Connection {
     /// The player.
     pub client: ClientId,
-    /// Its entity with [`PlayerInfo`].
+    /// The player's entity with [`PlayerInfo`].
     pub info: Entity,
-    /// Its entity with [`PlayerCharacter`].
+    /// The player's entity with [`PlayerCharacter`].
     pub character: Entity,
 }
 
@@ -40,7 +40,7 @@ impl Connections {
     }
 }
 
-/// What everyone sees of a player, on an entity that it owns. A client without Bevy reads it as
+/// What everyone sees of a player, on an entity that the player owns. A client without Bevy reads this component as
 /// [`tradelane::PlayerInfo`].
 #[derive(Component, Replicate, Clone, Debug, Default, PartialEq, Eq)]
 pub struct PlayerInfo {
@@ -49,20 +49,23 @@ pub struct PlayerInfo {
     /// The name given at login.
     #[replicate(max_len = MAX_PLAYER_NAME_BYTES)]
     pub name: String,
-    /// Its round trip to the server, to within a tenth and 5 ms.
+    /// The player's round trip to the server, to within a tenth plus 5 ms.
+    #[doc(alias = "RTT", alias = "latency")]
     pub ping_ms: u16,
 }
 
-/// On the server, marks the replicated entity that a player is given on joining. Observe its `Add` to
-/// give it a body. It is despawned when the player leaves, unless this marker has been taken off.
+/// On the server, marks the replicated entity that a player is given on joining. Observe this marker's `Add` to give
+/// the entity a body. The entity is despawned when the player leaves, unless the marker has been removed.
 #[derive(Component, Clone, Copy, Debug)]
+#[doc(alias = "pawn", alias = "avatar")]
 pub struct PlayerCharacter;
 
-/// On a [`Connection`], the replicated entities that the player sees from. It starts as the character.
+/// On a [`Connection`], the replicated entities that the player sees from. The list starts with the character.
 #[derive(Component, Clone, Debug, Default)]
+#[doc(alias = "area of interest", alias = "interest management")]
 pub struct Viewpoints(pub Vec<Entity>);
 
-/// On a [`Connection`], the rooms that the player is in. It starts empty.
+/// On a [`Connection`], the rooms that the player is in. The list starts empty.
 #[derive(Component, Clone, Debug, Default)]
 pub struct Rooms(pub Vec<Room>);
 
@@ -76,7 +79,7 @@ pub(crate) fn on_joined(world: &mut World, client: ClientId) {
     let connection = world.spawn((Viewpoints(vec![character]), Rooms::default())).id();
     world.resource_mut::<Connections>().0.insert(client, connection);
     world.entity_mut(connection).insert(Connection { client, info, character });
-    // The game's observer may have despawned it.
+    // The game's observer may have despawned the character.
     world.get_entity_mut(character).map(|mut character| _ = character.insert(PlayerCharacter)).ok();
 }
 
@@ -119,7 +122,7 @@ pub(crate) fn update_pings(
 
 type ConnectionData = (&'static Connection, Option<Ref<'static, Viewpoints>>, Option<Ref<'static, Rooms>>);
 
-/// A connection that lacks one of the two components has no viewpoints, or no rooms.
+/// Gives the engine each connection's [`Viewpoints`] and [`Rooms`]. A missing component counts as an empty list.
 pub(crate) fn sync_viewpoints_and_rooms(
     mut server: ResMut<NetServer>,
     connections: Query<ConnectionData>,
@@ -127,7 +130,7 @@ pub(crate) fn sync_viewpoints_and_rooms(
     newly_replicated: Res<NewlyReplicated>,
     mut resolved: Local<Vec<Viewpoint>>,
 ) {
-    // The engine refuses these only for a player who has just left.
+    // The engine refuses viewpoints and rooms only for a player who has just left.
     for (&Connection { client, .. }, viewpoints, rooms) in &connections {
         if viewpoints.as_ref().is_none_or(Ref::is_changed) || !newly_replicated.0.is_empty() {
             resolved.clear();

@@ -12,7 +12,7 @@ use crate::endpoint::server::NetServer;
 use crate::events::triggers::{Source, Triggers};
 use crate::registry::Registry;
 
-/// A notice from the server that the binding does not deal with itself, or that a player joined or left.
+/// A notice from the server that the binding does not handle itself, or a notice that a player joined or left.
 #[derive(Message, Debug)]
 pub struct ServerMessage(pub ServerNotice);
 
@@ -23,7 +23,8 @@ pub(crate) fn receive(world: &mut World) {
     handle_notices(world, false);
 }
 
-/// Deals with all notices. Only the events that a tick has emitted have not been triggered as `Sent` already.
+/// Handles all of the server's notices. `Sent` is triggered only after a tick, for the events that the tick emitted:
+/// every other event had its `Sent` when the game sent it.
 pub(crate) fn handle_notices(world: &mut World, is_after_tick: bool) {
     while let Some(notice) = world.get_resource_mut::<NetServer>().and_then(|mut server| server.poll()) {
         match notice {

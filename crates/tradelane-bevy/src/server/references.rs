@@ -43,11 +43,11 @@ impl References {
     }
 }
 
-/// Learns each value's targets as the engine reads that value.
+/// Records each value's targets while the engine reads the value.
 pub(crate) struct Recorder<'a>(&'a mut References);
 
 impl Recorder<'_> {
-    /// Says whose value the engine has read since the last call.
+    /// Attributes to `source` the targets that the engine has read since the last call.
     #[inline]
     pub fn written(&mut self, source: Entity) {
         TARGETS.with_borrow_mut(|targets| {

@@ -11,8 +11,8 @@ use crate::base::phase::Phase;
 use crate::endpoint::server::NetServer;
 use crate::events::send::{Outgoing, target_id};
 
-/// Gives the engine the frame's changes, and sends. It is one system, so that none of the game's can run between a value
-/// and its audience.
+/// Gives the engine the frame's changes, and sends. This is one system, so that none of the game's systems can run
+/// between the capture of a value and the sync of its audience.
 pub(crate) fn send(world: &mut World) {
     init::ensure_initialized(world);
     Phase::Capture.run(world);
@@ -31,7 +31,7 @@ pub(crate) fn send_outgoing(
     }
 }
 
-/// Ends the engine's entities that were torn away, were despawned or have stopped replicating in this frame, and
+/// Removes from the engine the entities that were torn away, were despawned or stopped replicating in this frame, and
 /// sends.
 pub(crate) fn despawn_and_send(world: &mut World, torn: &mut QueryState<(Entity, &NetEntity), With<TearAway>>) {
     let torn: Vec<_> = torn.iter(world).map(|(entity, id)| (id.0, entity)).collect();
@@ -44,12 +44,12 @@ pub(crate) fn despawn_and_send(world: &mut World, torn: &mut QueryState<(Entity,
     let mut server = world.resource_mut::<NetServer>();
     torn.iter().for_each(|&(id, _)| log_entity_error(&NetEntity(id), server.tear_away(id)));
     for (id, _) in removed {
-        // It may have been torn away, or despawned through the server already.
+        // The entity may already have been torn away, or despawned through the server.
         server.despawn(id).ok();
         server.handles().unbind(id);
     }
     server.send();
-    // This runs the game's observers, so it comes after the send.
+    // Removing the markers runs the game's observers, so it comes after the send.
     for (_, entity) in torn {
         world.get_entity_mut(entity).map(|mut torn| _ = torn.remove::<(TearAway, Replicated, NetEntity)>()).ok();
     }

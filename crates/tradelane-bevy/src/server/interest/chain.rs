@@ -18,17 +18,17 @@ use crate::base::markers::{Replicated, TearAway};
 
 #[derive(Clone, Copy)]
 pub(crate) enum ReplicationState {
-    /// It has never been replicated.
+    /// The entity has never been replicated.
     Never,
     Replicated(NetId),
-    /// This frame is its last in the engine.
+    /// This frame is the entity's last in the engine.
     Removing(NetId),
-    /// It has stopped replicating, or the engine had no room for it. The engine cannot say any more whether a filter or
-    /// an attachment hides it.
+    /// The entity has stopped replicating, or the engine had no room for it. The engine can no longer say whether a
+    /// filter or an attachment hides the entity.
     Stopped,
 }
 
-/// What one entity's own components say.
+/// One entity's own settings and links, before inheritance.
 #[derive(Clone)]
 pub(crate) struct Node {
     pub state: ReplicationState,
@@ -61,7 +61,7 @@ impl Node {
         }
     }
 
-    /// For an entity that is about to be despawned or to stop replicating.
+    /// The node of an entity that is about to be despawned or to stop replicating.
     pub fn into_removing(self, id: NetId) -> Self {
         Self { state: ReplicationState::Removing(id), ..self }
     }
@@ -74,7 +74,7 @@ impl Node {
     }
 }
 
-/// What the engine is told of a replicated entity. The default is that of a new one.
+/// A replicated entity's settings in the engine. The default is a new entity's.
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Settings {
     pub owner: tradelane::Owner,
@@ -100,7 +100,7 @@ impl Settings {
 /// Why an entity has no audience.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum ChainError {
-    /// An entity above it is despawned, or has stopped replicating.
+    /// An ancestor is despawned, or has stopped replicating.
     MissingAncestor,
     Cycle,
     TooLong,
@@ -111,22 +111,22 @@ pub(super) enum ChainError {
 pub(super) struct Ancestors {
     /// Nearest first.
     pub all: Vec<Entity>,
-    /// How many of the nearest were asked for a position.
+    /// How many of the nearest ancestors were asked for a position.
     pub asked_for_position: usize,
 }
 
-/// Walks up from `first`, and notes the way in `ancestors`. `find` gives `None` for an entity that is despawned.
+/// Walks up from `first`, and records the path in `ancestors`. `find` gives `None` for an entity that is despawned.
 pub(super) fn resolve(
     first: Node,
     find: impl Fn(Entity) -> Option<Node>,
     ancestors: &mut Ancestors,
 ) -> Result<Settings, ChainError> {
-    // What ends along with the entities above it keeps its audience, for its last events.
+    // An entity that is removed along with its ancestors keeps its audience, for its last events.
     let is_removing = matches!(first.state, ReplicationState::Removing(_));
     let (mut settings, mut replicated, mut links) = (Settings::default(), 1, (first.owned_by, first.parent));
     settings.inherit(first);
     while let Some(above) = links.0.or(links.1) {
-        // Floyd's test: a walk that loops comes to where it was after half as many steps.
+        // Floyd's cycle detection: a walk that loops comes to where it was after half as many steps.
         if ancestors.all.get(ancestors.all.len() / 2) == Some(&above) {
             return Err(ChainError::Cycle);
         }

@@ -11,19 +11,19 @@ use super::locators::Locators;
 use super::removed::RemovedEntities;
 use super::state::InterestState;
 
-/// On any entity, the replicated entities below it. Plain entities are watched only while they have this.
+/// An entity's replicated descendants. Changes to an unreplicated entity are detected only while it has this component.
 #[derive(Component, Default)]
 #[component(on_despawn = save_last_node, on_remove = mark_descendants)]
 pub(crate) struct Descendants {
     pub(super) all: BTreeSet<Entity>,
-    /// Those that the binding places by this entity's position, or would if it had one.
+    /// The descendants that inherit this entity's position, or would if the entity had one.
     pub(super) placed: BTreeSet<Entity>,
 }
 
 fn save_last_node(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
     let Some(locators) = world.get_resource::<Locators>() else { return };
     let node = Node::read(world.entity(entity), locators);
-    // An entity that was replicated in this frame is kept as it was then.
+    // An entity that stopped replicating in this frame keeps the node that was saved then.
     world.resource_mut::<RemovedEntities>().nodes.entry(entity).or_insert(node);
 }
 

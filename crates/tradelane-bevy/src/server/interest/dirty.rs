@@ -19,13 +19,13 @@ pub(crate) struct AncestorChanges<'w, 's, T: Component> {
 }
 
 impl<T: Component> AncestorChanges<'_, '_, T> {
-    /// For each ancestor whose `T` was written or removed, what is below it.
+    /// Calls `each` with the descendants of every ancestor whose `T` was written or removed.
     fn for_each(&mut self, each: impl FnMut(&Descendants)) {
         self.written.iter().chain(self.ancestors.iter_many(self.removed.read())).for_each(each);
     }
 }
 
-/// Marks the entities whose `S` has changed, and all that are below one.
+/// Marks as dirty the entities whose `S` has changed, and their descendants.
 pub(crate) fn mark_dirty<S: Component>(
     mut interest: ResMut<InterestState>,
     mut own: Changes<S>,
@@ -35,7 +35,8 @@ pub(crate) fn mark_dirty<S: Component>(
     above.for_each(|below| interest.dirty.extend(&below.all));
 }
 
-/// The system that places entities by their `T`. One that loses its position is left to its audience's next sync.
+/// The system that places entities by their `T`. An entity that loses its position is marked as dirty, so that the next
+/// sync looks for another position.
 pub(crate) fn place<T: Component>(
     position: impl Fn(&T) -> Position,
 ) -> impl FnMut(ResMut<NetServer>, ResMut<InterestState>, Changes<T>, AncestorChanges<T>) {

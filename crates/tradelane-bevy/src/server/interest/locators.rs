@@ -9,17 +9,17 @@ type Locate = Box<dyn Fn(EntityRef) -> Option<Position> + Send + Sync>;
 
 struct Locator {
     component: TypeId,
-    /// The game's function, to tell it from a second one.
+    /// The game's function, kept to detect a second, different function for the same component.
     function: Box<dyn Any + Send + Sync>,
     locate: Locate,
 }
 
-/// How each component that places its entity does so.
+/// For each component that gives its entity a position, the function that reads the position.
 #[derive(Resource, Default)]
 pub(crate) struct Locators(Vec<Locator>);
 
 impl Locators {
-    /// Returns false if `T` is placed by this very function already, and panics if it is by another.
+    /// Returns false if `T` is placed by this very function already. Panics if `T` is placed by another function.
     pub fn add<T: Component, F>(&mut self, position: F) -> bool
     where
         F: Fn(&T) -> Position + Copy + Send + Sync + 'static,

@@ -3,7 +3,8 @@
 use bevy_ecs::prelude::*;
 use bevy_ecs::world::DeferredWorld;
 
-/// Stands in for a `ChildOf` that named a despawned entity. Bevy removes that, which would leave a public root.
+/// Stands in for a `ChildOf` that named a despawned entity. Bevy removes such a `ChildOf`, which would make the child a
+/// public root.
 #[derive(Component)]
 pub(crate) struct LostParent(pub Entity);
 

@@ -7,7 +7,7 @@ use crate::endpoint::server::NetServer;
 use crate::server::changes::Changes;
 use crate::server::errors::log_entity_error;
 
-/// Send rates and importances, which are not inherited.
+/// Gives the engine the changed send rates and importances, which are not inherited.
 pub(crate) fn sync_priorities(
     mut server: ResMut<NetServer>,
     mut rates: Changes<SendRate>,

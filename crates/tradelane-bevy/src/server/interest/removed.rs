@@ -16,12 +16,12 @@ use crate::base::markers::Replicated;
 use crate::endpoint::server::NetServer;
 use crate::registry::Registry;
 
-/// The entities that have ended in this frame.
+/// The entities that were despawned or stopped replicating in this frame.
 #[derive(Resource, Default)]
 pub(crate) struct RemovedEntities {
-    /// As they were at their ends. Plain entities are here too, if replicated ones were below them.
+    /// Each entity's last node. Unreplicated entities are here too, if they had replicated descendants.
     pub nodes: EntityHashMap<Node>,
-    /// The replicated ones, in the order that they ended.
+    /// The replicated entities, in the order of their removal.
     pub ids: Vec<(NetId, Entity)>,
 }
 
@@ -46,7 +46,7 @@ pub(crate) fn save_last_state(
     }
     let known = entity.get().map(NetEntity::id).or_else(|| removed.id(entity.id()));
     let id = match server.filter(|server| server.is_initialized) {
-        // One that began in this frame has no id yet.
+        // An entity that was spawned in this frame has no id yet.
         Some(mut server) => known.or_else(|| server.spawn().ok()).filter(|&id| server.contains(id)).inspect(|&id| {
             server.handles().bind(id, handle(entity.id()));
             registry.writers.iter().for_each(|write| write(entity, &mut server, id));

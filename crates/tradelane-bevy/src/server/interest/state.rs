@@ -6,11 +6,11 @@ use tradelane::NetId;
 
 use super::chain::{Ancestors, Settings};
 
-/// What the engine was last told of an entity. Only differences from it are applied, which leaves alone what the game
-/// has told the engine directly.
+/// What the engine was last told of an entity. Only differences from the record are applied, which leaves alone what
+/// the game has told the engine directly.
 #[derive(Default)]
 pub(super) struct Record {
-    /// `None` until the first sync. An entity that is replicated again has a new one, and starts afresh.
+    /// `None` until the first sync. An entity that is replicated again has a new id, and starts afresh.
     pub id: Option<NetId>,
     pub applied: Settings,
     pub is_hidden: bool,
@@ -19,9 +19,9 @@ pub(super) struct Record {
 
 #[derive(Resource, Default)]
 pub(crate) struct InterestState {
-    /// The entities to work out again at the next sync.
+    /// The entities whose audiences the next sync resolves again.
     pub(super) dirty: Vec<Entity>,
-    /// Entities that have never had a setting have none.
+    /// An entity that has never had a setting has no record.
     pub(super) records: EntityHashMap<Record>,
     /// The entities that name a player who is not in the game.
     pub(super) awaiting_players: EntityHashSet,

@@ -25,7 +25,7 @@ struct Update {
     wanted: Result<Settings, ChainError>,
 }
 
-/// Syncs all that is stale, at the end of a frame.
+/// Syncs every dirty entity, at the end of a frame.
 pub(crate) fn sync(world: &mut World, torn: &mut QueryState<Entity, With<TearAway>>) {
     let mut dirty = std::mem::take(&mut world.resource_mut::<InterestState>().dirty);
     let (removed, entities) = (world.resource::<RemovedEntities>(), world.resource::<NetEntities>());
@@ -48,7 +48,7 @@ pub(crate) fn sync(world: &mut World, torn: &mut QueryState<Entity, With<TearAwa
     }
 }
 
-/// Syncs some entities ahead of the end of the frame, which does so again.
+/// Syncs some entities at once. They stay dirty, so the end of the frame syncs them again.
 pub(crate) fn sync_now(world: &mut World, entities: &[Entity]) {
     apply_all(world, entities);
     world.resource_mut::<InterestState>().dirty.extend(entities);
@@ -63,7 +63,8 @@ fn forget(world: &mut World, entity: Entity) {
         .inspect(|record| update_descendants(world, entity, &record.ancestors, &Ancestors::default()));
 }
 
-/// For a new server, which gives the numbers of the last one's players to others.
+/// Clears all records, owners and viewers, because a new server gives the previous server's client ids to other
+/// players.
 pub(crate) fn forget_players(world: &mut World) {
     let recorded: Vec<_> = world.resource::<InterestState>().records.keys().copied().collect();
     recorded.into_iter().for_each(|entity| forget(world, entity));
@@ -77,7 +78,7 @@ pub(crate) fn forget_players(world: &mut World) {
 fn apply_all(world: &mut World, entities: &[Entity]) {
     let mut updates: Vec<_> = entities.iter().filter_map(|&entity| prepare(world, entity)).collect();
     let server = world.resource_mut::<NetServer>().into_inner();
-    // All are let go first, so that two entities can swap places without a cycle on the way.
+    // Old owners are cleared first, so that two entities can swap places without a cycle on the way.
     for Update { id, record, wanted, .. } in updates.iter_mut().rev() {
         let is_changing_owner = match wanted {
             Ok(wanted) => record.is_hidden || wanted.owner != record.applied.owner,
@@ -92,7 +93,7 @@ fn apply_all(world: &mut World, entities: &[Entity]) {
     world.resource_mut::<InterestState>().records.extend(records);
 }
 
-/// Works out an entity's audience. It is `None` for one that the engine does not have.
+/// Works out an entity's audience. Returns `None` for an entity that the engine does not have.
 fn prepare(world: &mut World, entity: Entity) -> Option<Update> {
     let (locators, removed) = (world.resource::<Locators>(), world.resource::<RemovedEntities>());
     let current = |entity| world.get_entity(entity).ok().map(|found| Node::read(found, locators));
@@ -119,7 +120,7 @@ fn prepare(world: &mut World, entity: Entity) -> Option<Update> {
     Some(Update { entity, id, record: Record { id: Some(id), ancestors, ..kept }, wanted })
 }
 
-/// Returns whether there were any.
+/// Removes the owner and viewers who are not in the game. Returns whether there were any.
 fn drop_absent_players(settings: &mut Settings, server: &Server) -> bool {
     let viewers = settings.viewers.len();
     settings.viewers.retain(|&client| server.player(client).is_some());
@@ -153,7 +154,8 @@ impl Update {
         }
         record.is_hidden = true;
         if hide(server, id).is_err() {
-            // The engine is full, or its chain is. This is no veto, but cannot be refused.
+            // The engine is full, or the entity's chain is. This fallback does not override the descendants' own
+            // settings, but the engine cannot refuse it.
             server.set_owner(id, None).and(server.set_visibility(id, Visibility::Owner)).ok();
             record.applied.visibility = Visibility::Owner;
         }
@@ -165,7 +167,7 @@ fn apply(wanted: &Settings, applied: &mut Settings, server: &mut Server, id: Net
         server.set_owner(id, wanted.owner)?;
     }
     if wanted.visibility != applied.visibility {
-        // One that is refused must not leave the entity public.
+        // A visibility that the engine refuses must not leave the entity public.
         server.set_visibility(id, Visibility::Owner)?;
         log_entity_error(&NetEntity(id), server.set_visibility(id, wanted.visibility));
     }
@@ -176,7 +178,7 @@ fn apply(wanted: &Settings, applied: &mut Settings, server: &mut Server, id: Net
     if wanted.room != applied.room {
         server.set_room(id, wanted.room)?;
     }
-    // `place` moves entities too, so the engine may have another position than the one that was applied here.
+    // The `place` system moves entities too, so the engine's position may differ from `applied.position`.
     match (wanted.position, applied.position) {
         (Some(position), _) => server.place(id, position)?,
         (None, Some(_)) => server.unplace(id)?,
@@ -186,8 +188,8 @@ fn apply(wanted: &Settings, applied: &mut Settings, server: &mut Server, id: Net
     Ok(())
 }
 
-/// Gives an entity to the server's vault. The engine hides all below an entity whose owner was despawned, whatever
-/// their own settings, and the vault is such an entity.
+/// Gives an entity to the server's hidden root, an entity whose owner was despawned. The engine hides all descendants
+/// of such an entity, whatever their own settings.
 fn hide(server: &mut NetServer, id: NetId) -> Result<(), EntityError> {
     let hidden_root = match server.hidden_root {
         Some(hidden_root) => hidden_root,
