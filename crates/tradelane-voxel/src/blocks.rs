@@ -11,10 +11,10 @@ use crate::types::{Block, BlockTypes};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum WriteError {
-    /// Its chunk is not here.
+    /// The block's chunk is not loaded.
     #[error("the land at {0} is not loaded")]
     NotLoaded(BlockPos),
-    /// It is in the open sky.
+    /// The position is above the world's ceiling.
     #[error("{0} is above the world's ceiling")]
     AboveCeiling(BlockPos),
     /// The block is not one of this world's types.
@@ -22,11 +22,11 @@ pub enum WriteError {
     ForeignBlock,
 }
 
-/// The blocks that this machine holds. A clone is another handle to the same ones, such as for a body's step to collide
-/// with.
+/// The blocks that this machine holds. A clone is another handle to the same blocks, such as for a body's step to
+/// collide with.
 ///
 /// A server's write reaches its clients by itself. A client's write stays on that client, until the server changes that
-/// block or sends its chunk afresh. To ask the server for one, use [`ClientWorld::edit`](crate::ClientWorld::edit).
+/// block or sends its chunk afresh. To ask the server for a write, use [`ClientWorld::edit`](crate::ClientWorld::edit).
 #[derive(Clone)]
 #[cfg_attr(feature = "bevy", derive(bevy_ecs::resource::Resource))]
 pub struct Blocks {
@@ -44,12 +44,13 @@ impl Blocks {
         Self { is_copy: true, ..Self::on_server(types, i32::MAX) }
     }
 
-    /// Whether these are a client's.
+    /// Whether these blocks are a client's copy.
+    #[doc(alias = "is_client")]
     pub fn is_copy(&self) -> bool {
         self.is_copy
     }
 
-    /// No game code runs under either lock, so a panic leaves nothing half done.
+    /// Ignores poisoning: no game code runs under the lock, so a panic leaves nothing half done.
     pub(crate) fn read(&self) -> RwLockReadGuard<'_, Grid> {
         self.grid.read().unwrap_or_else(PoisonError::into_inner)
     }
@@ -58,7 +59,7 @@ impl Blocks {
         self.grid.write().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// What its blocks can be.
+    /// The world's block types.
     pub fn types(&self) -> &Arc<BlockTypes> {
         &self.types
     }
@@ -75,7 +76,7 @@ impl Blocks {
         grid.set(at, block).ok_or(WriteError::NotLoaded(at))
     }
 
-    /// Writes the box that has these two at its corners. On an error it writes none of it.
+    /// Fills the box with corners `a` and `b`. On an error, no block is written.
     pub fn fill(&self, a: BlockPos, b: BlockPos, block: Block) -> Result<(), WriteError> {
         let mut grid = self.write();
         [a, b].into_iter().try_for_each(|corner| self.check(&grid, corner, block))?;
@@ -99,18 +100,18 @@ impl Blocks {
 
     /// The chunks that are loaded, in order.
     pub fn chunks(&self) -> Vec<ChunkPos> {
-        let mut chunks: Vec<_> = self.read().slots.keys().copied().collect();
+        let mut chunks: Vec<_> = self.read().chunks.keys().copied().collect();
         chunks.sort_unstable();
         chunks
     }
 
-    /// It changes with any write, and when any chunk comes or goes.
+    /// A number that changes with any write, and when any chunk is loaded or unloaded.
     pub fn revision(&self) -> Revision {
         self.read().revision
     }
 
-    /// Likewise for one chunk, while it is loaded.
+    /// A number that changes with any write to one chunk. `None` while the chunk is not loaded.
     pub fn revision_of(&self, chunk: ChunkPos) -> Option<Revision> {
-        self.read().slots.get(&chunk).map(|slot| slot.revision)
+        self.read().chunks.get(&chunk).map(|entry| entry.revision)
     }
 }

@@ -1,10 +1,11 @@
-//! Boxes that lie along the axes.
+//! Axis-aligned bounding boxes.
 
 use glam::DVec3;
 
 use crate::position::BlockPos;
 
-/// A box that lies along the axes.
+/// An axis-aligned bounding box.
+#[doc(alias("AABB", "bounding box"))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Bounds {
     /// Its lowest corner.
@@ -35,7 +36,7 @@ impl Bounds {
         Self { min: self.min - margin_m, max: self.max + margin_m }
     }
 
-    /// What holds it all along a move.
+    /// The smallest box that contains this one throughout a move.
     #[must_use]
     pub fn swept(self, motion: DVec3) -> Self {
         Self { min: self.min + motion.min(DVec3::ZERO), max: self.max + motion.max(DVec3::ZERO) }
@@ -51,7 +52,7 @@ impl Bounds {
         self.min.midpoint(self.max)
     }
 
-    /// To its nearest point, in metres. It is zero from inside.
+    /// The distance from `point` to the box, in metres, or zero from inside.
     pub fn distance(self, point: DVec3) -> f64 {
         point.distance(point.max(self.min).min(self.max))
     }

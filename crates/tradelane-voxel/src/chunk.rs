@@ -1,4 +1,4 @@
-//! A chunk's blocks in memory.
+//! A chunk's blocks in memory, as a palette and bit-packed indices.
 
 use std::fmt;
 
@@ -12,9 +12,9 @@ const WIDE_BITS: usize = 16;
 /// all for up to 16 different ones.
 #[derive(Clone)]
 pub struct Chunk {
-    /// It may list blocks that have since been overwritten.
+    /// May list blocks that have since been overwritten.
     palette: Vec<Block>,
-    /// 0, or a power of two.
+    /// Bits per cell: 0, or a power of two.
     bits: usize,
     words: Box<[u64]>,
 }
@@ -36,24 +36,24 @@ impl Chunk {
 
     fn with_room_for(blocks: &[Block], extra: Option<Block>) -> Self {
         let mut palette = Vec::from_iter(extra);
-        let mut places = Vec::with_capacity(CELLS);
+        let mut indices = Vec::with_capacity(CELLS);
         for run in blocks.chunk_by(|a, b| a == b) {
-            let place = palette.iter().position(|&block| block == run[0]).unwrap_or(palette.len());
-            palette.extend((place == palette.len()).then_some(run[0]));
+            let palette_index = palette.iter().position(|&block| block == run[0]).unwrap_or(palette.len());
+            palette.extend((palette_index == palette.len()).then_some(run[0]));
             if palette.len() > 1 << (WIDE_BITS / 2) {
                 return Self::packed(Vec::new(), WIDE_BITS, &blocks.iter().map(|block| block.0).collect::<Vec<_>>());
             }
-            places.resize(places.len() + run.len(), place as u16);
+            indices.resize(indices.len() + run.len(), palette_index as u16);
         }
-        Self::from_places(palette, &places)
+        Self::from_indices(palette, &indices)
     }
 
-    /// From each cell's place in a palette.
-    pub(crate) fn from_places(palette: Vec<Block>, places: &[u16]) -> Self {
+    /// From each cell's index in a palette.
+    pub(crate) fn from_indices(palette: Vec<Block>, indices: &[u16]) -> Self {
         match palette.len().next_power_of_two().ilog2() as usize {
             0 => Self::filled(palette[0]),
-            bits if bits.next_power_of_two() < WIDE_BITS => Self::packed(palette, bits.next_power_of_two(), places),
-            _ => Self::from_fn(|cell| palette[usize::from(places[cell.index()])]),
+            bits if bits.next_power_of_two() < WIDE_BITS => Self::packed(palette, bits.next_power_of_two(), indices),
+            _ => Self::from_fn(|cell| palette[usize::from(indices[cell.index()])]),
         }
     }
 
@@ -74,7 +74,7 @@ impl Chunk {
     pub fn set(&mut self, cell: Cell, block: Block) {
         let value = match self.palette.iter().position(|&other| other == block) {
             _ if self.bits == WIDE_BITS => block.0.into(),
-            Some(place) => place,
+            Some(palette_index) => palette_index,
             None if self.palette.len() < 1 << self.bits => {
                 self.palette.push(block);
                 self.palette.len() - 1
@@ -98,9 +98,9 @@ impl Chunk {
     pub(crate) fn to_cells(&self) -> Vec<Block> {
         let mut cells = vec![self.get(Cell::default()); CELLS];
         let (per_word, mut last) = (64 / self.bits.max(1), None);
-        for (place, &word) in self.words.iter().enumerate() {
-            let start = place * per_word;
-            // Land is mostly long runs.
+        for (word_index, &word) in self.words.iter().enumerate() {
+            let start = word_index * per_word;
+            // Land is mostly long runs, so a word often repeats the one before.
             if last.replace(word) == Some(word) {
                 cells.copy_within(start - per_word..start, start);
             } else {
@@ -110,7 +110,7 @@ impl Chunk {
         cells
     }
 
-    /// In order, each block that it holds, and perhaps some that have been overwritten.
+    /// The chunk's distinct blocks, sorted. May include some that have been overwritten.
     pub(crate) fn palette(&self) -> Vec<Block> {
         let mut blocks = if self.bits == WIDE_BITS { self.to_cells() } else { self.palette.clone() };
         blocks.sort_unstable();
@@ -118,7 +118,7 @@ impl Chunk {
         blocks
     }
 
-    /// Whether it may hold such a block. It is quick, and can say yes for one that has been overwritten.
+    /// Whether the chunk may hold a wanted block. Only the palette is checked, so false positives are possible.
     pub fn may_have(&self, is_wanted: impl Fn(Block) -> bool) -> bool {
         self.bits == WIDE_BITS || self.palette.iter().copied().any(is_wanted)
     }

@@ -8,7 +8,7 @@ use crate::limits::{MAX_BLOCK_NAME_BYTES, MAX_PENDING_EDITS};
 use crate::position::BlockPos;
 use crate::types::{Block, BlockTypes};
 
-/// A block that has not been used yet has no id.
+/// A block on the wire: by id, or by name if the server has not given it an id yet.
 #[derive(Replicate, Clone, Debug)]
 pub(crate) enum Named {
     Id(BlockId),
@@ -19,7 +19,7 @@ pub(crate) enum Named {
 /// [`ServerWorld::judge`](crate::ServerWorld::judge) answers. It can also be a field of a game's own action.
 #[derive(Replicate, Clone, Debug)]
 pub struct BlockEdit {
-    /// Counts one client's edits, and wraps.
+    /// A wrapping sequence number among one client's edits.
     pub(crate) serial: u16,
     pub(crate) at: BlockPos,
     pub(crate) block: Named,
@@ -39,23 +39,23 @@ pub struct Edit {
     pub new: Block,
 }
 
-/// Why an edit is not made. It converts into the reason to refuse it with.
+/// Why an edit is not made. Converts into a `String`, as the reason for refusing the action.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum EditError {
     /// The block cannot be written, or the player does not hold it.
     #[error(transparent)]
     Write(#[from] WriteError),
-    /// It is air or a liquid.
+    /// The block is air or a liquid.
     #[error("there is nothing to dig at {0}")]
     NothingToDig(BlockPos),
     /// A solid block is there, or the same one.
     #[error("the place {0} is taken")]
     Taken(BlockPos),
-    /// It is beyond [`WorldConfig::reach_m`](crate::WorldConfig::reach_m).
+    /// The block is beyond [`WorldConfig::reach_m`](crate::WorldConfig::reach_m).
     #[error("{0} is out of reach")]
     OutOfReach(BlockPos),
-    /// It is beyond [`WorldConfig::edit_rate`](crate::WorldConfig::edit_rate).
+    /// The player is over [`WorldConfig::edit_rate`](crate::WorldConfig::edit_rate).
     #[error("the edits come too fast")]
     TooFast,
     /// The client is at [`MAX_PENDING_EDITS`].
@@ -79,7 +79,7 @@ impl From<EditError> for String {
 }
 
 impl Edit {
-    /// The rule that both sides check.
+    /// Checks that there is something to dig, or room to place. Client and server both do so.
     pub(crate) fn new(at: BlockPos, old: Block, new: Block, types: &BlockTypes) -> Result<Self, EditError> {
         match types.material(old) {
             there if new == Block::AIR && !there.is_tangible() => Err(EditError::NothingToDig(at)),

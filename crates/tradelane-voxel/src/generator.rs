@@ -1,18 +1,18 @@
-//! Where land comes from.
+//! Terrain generation.
 
 use tradelane::Replicate;
 
 use crate::chunk::Chunk;
 use crate::position::{ChunkPos, SIDE};
 
-/// What a world is like from top to bottom. Both are in blocks, and are rounded up to whole chunks.
+/// A world's vertical layout. Both heights are in blocks, and are rounded up to whole chunks.
 #[derive(Replicate, Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Heights {
     /// From here up is open sky, which is never loaded or sent, and where nothing can be built. So flying there is free.
     /// With `i32::MAX` there is none.
     pub ceiling_y: i32,
-    /// About where the ground is. For its light, a client takes land that it lacks for open sky from here up, and for
-    /// rock below.
+    /// About where the ground is. For lighting, a client treats a missing chunk as open sky from here up, and as rock
+    /// below.
     pub daylight_y: i32,
 }
 
@@ -47,22 +47,24 @@ impl Heights {
 ///     }
 /// }
 /// ```
+#[doc(alias("worldgen", "terrain generator"))]
 pub trait Generator: Send + Sync + 'static {
-    /// What a save knows it by. Put any seed and settings in it. Land that was saved under another name is refused.
+    /// Identifies the generator in a save. Include any seed and settings. Land that was saved under another name is
+    /// refused.
     fn name(&self) -> String {
         "unnamed".into()
     }
 
-    /// Raise it whenever the land changes. Land that was saved under another version is refused.
+    /// Raise the version whenever the land changes. Land that was saved under another version is refused.
     fn version(&self) -> u32 {
         1
     }
 
-    /// It must give the same each time.
+    /// The world's vertical layout, which must be the same on every call.
     fn heights(&self) -> Heights;
 
-    /// It runs in a [`Job`](crate::Job), and must give the same chunk each time: land that nobody has changed is
-    /// forgotten when it is unloaded, and clients keep it in their caches. A few chunks are also made on the caller's
-    /// thread, once, for a save's [`GeneratorStamp`](crate::GeneratorStamp).
+    /// Makes one chunk. Runs in a [`Job`](crate::Job), and must give the same chunk each time: land that nobody has
+    /// changed is forgotten when it is unloaded, and clients keep it in their caches. A few chunks are also made on the
+    /// caller's thread, once, for a save's [`GeneratorStamp`](crate::GeneratorStamp).
     fn generate(&self, at: ChunkPos) -> Chunk;
 }

@@ -46,11 +46,13 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod block_entity;
 mod blocks;
 mod bounds;
 mod chunk;
 mod client;
 mod codec;
+mod collision;
 mod edit;
 mod generator;
 mod grid;
@@ -59,20 +61,20 @@ mod light;
 pub mod limits;
 mod material;
 mod messages;
-mod naming;
 mod position;
-mod ray;
+mod raycast;
 mod server;
-mod solids;
 mod stamp;
 mod types;
 mod view;
 
+pub use block_entity::{AtBlock, BlockEntity};
 pub use blocks::{Blocks, WriteError};
 pub use bounds::Bounds;
 pub use chunk::Chunk;
 pub use client::{ChunkPool, ClientWorld, Progress, StreamError, ViewConfig};
 pub use codec::{BlockId, ChunkError, CodedChunk};
+pub use collision::Slid;
 pub use edit::{BlockEdit, Edit, EditError};
 pub use generator::{Generator, Heights};
 pub use grid::Revision;
@@ -80,13 +82,11 @@ pub use hills::{HillBlocks, Hills};
 pub use light::{ChunkLight, Light};
 pub use material::{Level, Material, Matter};
 pub use messages::{CHUNK_TAG, declare};
-pub use naming::{AtBlock, BlockEntity};
 pub use position::{BlockPos, CELLS, Cell, ChunkPos, Face, SIDE};
-pub use ray::BlockHit;
+pub use raycast::BlockHit;
 pub use server::{
     ChangedChunk, Done, Job, LandHeader, RestoreError, ServerWorld, WorldConfig, WorldNotice, WorldStats,
 };
-pub use solids::Slid;
 pub use stamp::GeneratorStamp;
 pub use types::{Block, BlockTypes, State, TypeError};
 pub use view::ViewDistance;

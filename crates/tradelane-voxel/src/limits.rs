@@ -13,7 +13,7 @@ pub const MAX_CHUNK_COORDINATE: i32 = (1 << 26) - 64;
 /// The size of a coded chunk. A larger one is an error, and no chunk codes to more.
 pub const MAX_CODED_BYTES: usize = 5 * crate::position::CELLS + 16;
 
-/// Chunks in one client's cache. Beyond it, a client's wish is lowered to this.
+/// Chunks in one client's cache. Beyond it, a client's request is lowered to this.
 pub const MAX_CACHED_CHUNKS: usize = 16_384;
 
 /// A client's edits that the server has not settled. Beyond it, editing is an error.

@@ -1,4 +1,4 @@
-//! What a block is like.
+//! A block's shape, collision and effect on light.
 
 use crate::bounds::Bounds;
 
@@ -39,12 +39,12 @@ pub enum Matter {
 pub struct Material {
     /// Boxes within [`Bounds::CUBE`].
     pub shape: Vec<Bounds>,
-    /// What they do to a body.
+    /// What the boxes do to a body.
     pub matter: Matter,
-    /// How much light loses by entering it. Light loses at least 1 for each block, but full sunlight falls straight
-    /// through blocks of no opacity.
+    /// The levels that light loses on entering the block. Light loses at least 1 for each block, but full sunlight
+    /// falls straight through blocks of no opacity.
     pub opacity: Level,
-    /// The light that it gives.
+    /// The light that the block emits.
     pub emission: Level,
 }
 

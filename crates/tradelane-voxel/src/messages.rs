@@ -1,16 +1,16 @@
-//! What the two worlds say to each other.
+//! The messages between a `ServerWorld` and a `ClientWorld`.
 //!
-//! Every change to what a client holds is on the ordered lane, so types, chunks, edits and verdicts cannot race. The bulk
-//! lane only carries a chunk's bytes ahead, and they wait until a change says where they go.
+//! Every change to what a client holds is on the ordered lane, so types, chunks, edits and verdicts cannot race. The
+//! bulk lane only carries a chunk's bytes ahead, and the client stages the bytes until a change gives their position.
 
 use glam::IVec3;
 use tradelane::{BulkTag, Protocol, Replicate};
 
+use crate::block_entity::BlockEntity;
 use crate::codec::BlockId;
 use crate::edit::BlockEdit;
 use crate::generator::Heights;
 use crate::limits::MAX_BLOCK_NAME_BYTES;
-use crate::naming::BlockEntity;
 use crate::position::ChunkPos;
 use crate::view::{View, ViewDistance};
 
@@ -24,12 +24,12 @@ pub fn declare(protocol: Protocol) -> Protocol {
     module.server_event::<Changes>().client_event::<Report>().action::<BlockEdit>()
 }
 
-/// A chunk's place from the centre of the view.
+/// A chunk's offset from the centre of the view.
 #[derive(Replicate, Clone, Copy, Debug)]
 pub(crate) struct Near(#[replicate(min = -33, max = 33)] [i8; 3]);
 
 impl Near {
-    /// For a chunk that the view keeps.
+    /// `chunk` must be one that the view keeps.
     pub fn new(chunk: ChunkPos, view: View) -> Self {
         Self((IVec3::from(chunk) - IVec3::from(view.centre)).to_array().map(|way| way as i8))
     }
@@ -39,13 +39,13 @@ impl Near {
     }
 }
 
-/// Cells, in rising order, and their new blocks.
+/// Consecutive cells that are set to one block. A chunk's runs are sent in rising order.
 #[derive(Replicate, Clone, Copy, Debug)]
 pub(crate) struct Run {
-    /// From the end of the run before.
+    /// The cells between the end of the previous run and the start of this one.
     #[replicate(max = 32767)]
     pub skipped: u16,
-    /// Beyond the first.
+    /// The run's length, less one.
     #[replicate(max = 32767)]
     pub more: u16,
     pub block: BlockId,
@@ -53,24 +53,24 @@ pub(crate) struct Run {
 
 #[derive(Replicate, Clone, Debug)]
 pub(crate) enum Change {
-    /// The name of the next id.
+    /// The name of the block that gets the next id.
     Type(#[replicate(max_len = MAX_BLOCK_NAME_BYTES)] String),
     /// How many chunks the cache holds from now on.
     Cache(u16),
-    /// The chunks that it does not keep go to the cache in order, unless they came as `Filled`.
+    /// The view has moved. Chunks outside it go to the cache in sorted order, unless they came as `Filled`.
     View(View),
     /// This chunk is all of one block.
     Filled(Near, BlockId),
-    /// The oldest payload is this chunk, or with `None` is not wanted any more.
+    /// The oldest staged payload is this chunk, or with `None` is to be discarded.
     Arrived(Option<Near>),
     /// This chunk comes back from the cache.
     Restored(Near),
     Edited(Near, Vec<Run>),
-    /// An edit is accepted, but the client's chunk does not have it yet.
+    /// The edit with this serial is accepted, but the client's copy of the chunk does not include it yet.
     Lagging(u16),
-    /// Now it does.
+    /// The client's copy of the chunk now includes the lagging edit with this serial.
     Settled(u16),
-    /// The ground around the player has been sent. The client answers with the number.
+    /// The ground around the player has been sent. The client acks the number with `Report::HasGround`.
     Ground(u8),
 }
 
@@ -81,10 +81,9 @@ pub(crate) struct Changes(pub Vec<Change>);
 #[derive(Replicate, Debug)]
 #[replicate(name = "tradelane_voxel::Report")]
 pub(crate) enum Report {
-    Wish {
-        distance: ViewDistance,
-        cache: u16,
-    },
+    /// The view distance and cache capacity that the client asks for.
+    Wish { distance: ViewDistance, cache: u16 },
+    /// Acks a `Change::Ground`.
     HasGround(u8),
     /// The client cannot go on, and says why.
     Failed(#[replicate(max_len = MAX_FAILURE_BYTES)] String),

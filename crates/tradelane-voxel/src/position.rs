@@ -70,13 +70,13 @@ macro_rules! grid_position {
                 IVec3::from(self).wrapping_add(by.into().into()).into()
             }
 
-            /// The one that it touches on a side.
+            /// The neighbour across a face.
             #[must_use]
             pub fn beside(self, face: Face) -> Self {
                 self.offset(face.normal())
             }
 
-            /// All in the box that has these two at its corners, x fastest, then z, then y.
+            /// Every position in the box with corners `a` and `b`, x fastest, then z, then y.
             pub fn between(a: Self, b: Self) -> impl Iterator<Item = Self> + Clone {
                 let (min, max) = (IVec3::from(a).min(b.into()), IVec3::from(a).max(b.into()));
                 let row = move |y, z| (min.x..=max.x).map(move |x| Self { x, y, z });
@@ -118,13 +118,13 @@ impl BlockPos {
         (IVec3::from(self) >> SHIFT).into()
     }
 
-    /// Its place in that chunk.
+    /// The block's position within its chunk.
     pub fn cell(self) -> Cell {
         let IVec3 { x, y, z } = IVec3::from(self) & (SIDE - 1);
         Cell(((y << SHIFT | z) << SHIFT | x) as u16)
     }
 
-    /// The room that it takes.
+    /// The block's bounding box.
     pub fn bounds(self) -> Bounds {
         Bounds::CUBE.moved(IVec3::from(self).as_dvec3())
     }
@@ -143,18 +143,18 @@ impl ChunkPos {
 }
 
 impl Cell {
-    /// Each of a chunk's, x fastest, then z, then y.
+    /// Every cell of a chunk, x fastest, then z, then y.
     pub fn all() -> impl DoubleEndedIterator<Item = Self> + Clone {
         (0..CELLS).map(Self::at)
     }
 
-    /// From the chunk's lowest corner.
+    /// The offset from the chunk's lowest corner.
     pub fn offset(self) -> IVec3 {
         let index = i32::from(self.0);
         IVec3::new(index, index >> (2 * SHIFT), index >> SHIFT) & (SIDE - 1)
     }
 
-    /// Its place in [`all`](Self::all).
+    /// The cell's index in [`all`](Self::all).
     pub fn index(self) -> usize {
         usize::from(self.0) % CELLS
     }
@@ -163,7 +163,7 @@ impl Cell {
         Self((index % CELLS) as u16)
     }
 
-    /// The cell on a side, as an `Err` if that is in the next chunk.
+    /// The neighbouring cell across a face, as an `Err` if the neighbour is in the next chunk.
     #[inline]
     pub(crate) fn beside(self, face: Face) -> Result<Self, Self> {
         let shift = face.shift();
@@ -176,7 +176,7 @@ impl Cell {
         }
     }
 
-    /// Those on one side of a chunk, in an order that opposite sides share.
+    /// The cells on one side of a chunk, in an order that opposite sides share.
     pub(crate) fn on(face: Face) -> impl Iterator<Item = Self> + Clone {
         let (shift, along) = (face.shift(), if face.is_positive() { SIDE as u16 - 1 } else { 0 });
         let spread = move |place: u16| (place >> shift << SHIFT | along) << shift | place & ((1 << shift) - 1);
@@ -188,7 +188,7 @@ impl Face {
     /// All six.
     pub const ALL: [Self; 6] = [Self::West, Self::East, Self::Down, Self::Up, Self::North, Self::South];
 
-    /// The unit vector out of it.
+    /// The outward unit normal.
     pub fn normal(self) -> IVec3 {
         IVec3::AXES[self as usize / 2] * if self.is_positive() { 1 } else { -1 }
     }
@@ -207,8 +207,22 @@ impl Face {
         self as usize % 2 == 1
     }
 
-    /// Of its axis within a cell's number.
+    /// The bit offset of the face's axis within a cell's index.
     fn shift(self) -> u32 {
         [0, 2 * SHIFT, SHIFT][self as usize / 2]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cells_neighbour_is_that_of_its_block() {
+        let chunk = ChunkPos::new(-1, 0, 2);
+        for (cell, face) in Cell::all().flat_map(|cell| Face::ALL.map(|face| (cell, face))) {
+            let next = chunk.block(cell).beside(face);
+            assert_eq!(cell.beside(face), if next.chunk() == chunk { Ok(next.cell()) } else { Err(next.cell()) });
+        }
     }
 }

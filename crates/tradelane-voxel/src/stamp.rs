@@ -10,7 +10,8 @@ use crate::limits::MAX_CHUNK_COORDINATE;
 use crate::position::ChunkPos;
 use crate::types::BlockTypes;
 
-/// The x and z of the chunks that are sampled, and their y from where the ground is. Saves depend on both.
+/// The x and z of the chunks that are sampled, and their y from where the ground is. Changing either list invalidates
+/// saved fingerprints.
 const SAMPLED_COLUMNS: [[i32; 2]; 3] = [[0, 0], [7, -11], [-300, 170]];
 const SAMPLED_LAYERS: [i32; 4] = [-2, -1, 0, 1];
 
@@ -23,15 +24,15 @@ pub struct GeneratorStamp {
     pub name: String,
     /// Its [`version`](Generator::version).
     pub version: u32,
-    /// A hash of twelve chunks that it made, which shows most changes that were given no new version. `None` is not compared,
-    /// so a migration that moves a save to a new generator writes that.
+    /// A hash of twelve generated chunks, which reveals most changes that were given no new version. `None` is not
+    /// compared, so a migration that moves a save to a new generator writes `None`.
     pub fingerprint: Option<u64>,
 }
 
 impl GeneratorStamp {
     pub(crate) fn of(generator: &dyn Generator, types: &BlockTypes) -> Self {
         let (heights, mut hash) = (generator.heights(), Xxh3::new());
-        // By name, as a game may reorder its types.
+        // Blocks are hashed by name, as a game may reorder its types.
         let names: Vec<_> = types.blocks().map(|block| xxh3_64(types.name(block).as_bytes()).to_le_bytes()).collect();
         for [x, z] in SAMPLED_COLUMNS {
             let ys =

@@ -31,19 +31,19 @@ pub struct State {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum TypeError {
-    /// A type's or a state's.
+    /// A type's or a state's name is empty, or has a character that is not allowed.
     #[error("`{}` is no name for a block or a state: use a to z, 0 to 9, `_`, `.` and `:`", Printable(.0))]
     BadName(String),
-    /// It is beyond [`MAX_BLOCK_NAME_BYTES`].
+    /// The name, with its states, is longer than [`MAX_BLOCK_NAME_BYTES`].
     #[error("the name `{0}` is over {MAX_BLOCK_NAME_BYTES} bytes")]
     LongName(String),
-    /// A type's, or a state's within one type.
+    /// Another type has the name, or another state of the same type does.
     #[error("the name `{0}` is taken")]
     Taken(String),
-    /// The state is named.
+    /// The named state has no values.
     #[error("the state `{0}` needs at least one value")]
     NoValues(String),
-    /// It is beyond [`MAX_BLOCKS`].
+    /// The type would take the total beyond [`MAX_BLOCKS`].
     #[error("`{0}` would make over {MAX_BLOCKS} blocks, counting each combination of states")]
     TooMany(String),
     /// A box is empty, or sticks out.
@@ -53,7 +53,8 @@ pub enum TypeError {
 
 struct Entry {
     name: String,
-    /// Its type with every state at 0. The type's other blocks follow that one, with the first state changing fastest.
+    /// The block of this type with every state at 0. The type's other blocks follow that one, with the first state
+    /// changing fastest.
     first: Block,
     states: std::sync::Arc<[State]>,
     material: Material,
@@ -80,6 +81,7 @@ struct Entry {
 ///
 /// # Panics
 /// Methods that take a [`Block`] may panic if another `BlockTypes` made it.
+#[doc(alias = "block registry")]
 pub struct BlockTypes {
     entries: Vec<Entry>,
     by_name: BTreeMap<String, Block>,
@@ -108,7 +110,7 @@ impl BlockTypes {
         self.add_with_states(name, [], |[]| material.clone())
     }
 
-    /// Adds a type with a material for each combination of its states' values. Returns the block with all of them at 0.
+    /// Adds a type with a material for each combination of its states' values. Returns the block with every state at 0.
     pub fn add_with_states<const N: usize>(
         &mut self,
         name: &str,
@@ -181,7 +183,7 @@ impl BlockTypes {
         self.entry(block).first
     }
 
-    /// The value of a state, if its type has that one.
+    /// The value of a state, if the block's type has the state.
     pub fn state(&self, block: Block, state: State) -> Option<u8> {
         let number = block.0 - self.type_of(block).0;
         Some((number / self.stride(block, state)? % u16::from(state.values)) as u8)

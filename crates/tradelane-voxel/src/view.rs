@@ -1,4 +1,5 @@
-//! Which chunks a player holds. Both sides work this out alike, so leaving the view takes no message of its own.
+//! Interest management: which chunks a player holds. Both sides work this out alike, so leaving the view takes no
+//! message of its own.
 
 use std::fmt;
 use std::str::FromStr;
@@ -12,6 +13,7 @@ use crate::limits::MAX_CACHED_CHUNKS;
 use crate::position::ChunkPos;
 
 /// How far a player sees, in chunks from the one that it is in. The view is a ball.
+#[doc(alias("render distance", "interest radius"))]
 #[derive(Replicate, Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(from = "u8"))]
 pub struct ViewDistance(#[replicate(min = 1, max = 32)] u8);
@@ -66,21 +68,23 @@ pub(crate) struct View {
 
 impl View {
     fn is_within(self, chunk: ChunkPos, radius: i64) -> bool {
-        let way = (I64Vec3::from(IVec3::from(chunk)) - I64Vec3::from(IVec3::from(self.centre))).abs();
-        way.max_element() <= 1 || (way.max_element() <= radius && way.length_squared() <= radius * radius + radius)
+        let offset = (I64Vec3::from(IVec3::from(chunk)) - I64Vec3::from(IVec3::from(self.centre))).abs();
+        offset.max_element() <= 1
+            || (offset.max_element() <= radius && offset.length_squared() <= radius * radius + radius)
     }
 
-    /// Whether a player at its centre could touch a chunk.
+    /// Whether a chunk is the centre or adjoins it, so that the player could touch the chunk.
     pub fn touches(self, chunk: ChunkPos) -> bool {
         self.is_within(chunk, 1)
     }
 
-    /// It reaches one further than [`chunks`](Self::chunks), so that pacing across a border drops nothing.
+    /// Whether a client keeps a chunk that it holds. This reaches one further than [`chunks`](Self::chunks), as
+    /// hysteresis: walking to and fro across a border drops nothing.
     pub fn keeps(self, chunk: ChunkPos) -> bool {
         self.is_within(chunk, i64::from(self.distance.0) + 1)
     }
 
-    /// Those that a player is to be sent, which are below the ceiling.
+    /// The chunks to send to the player: those in view and below the ceiling.
     pub fn chunks(self, ceiling: i32) -> impl Iterator<Item = ChunkPos> {
         let radius = i32::from(self.distance.0);
         let [low, high] = [-radius, radius].map(|reach| self.centre.offset([reach; 3]));
@@ -88,22 +92,22 @@ impl View {
         cube.filter(move |&chunk| self.is_within(chunk, radius.into()))
     }
 
-    /// Those of them that the player could touch.
+    /// The chunks below the ceiling that the player could touch.
     pub fn ground(self, ceiling: i32) -> impl Iterator<Item = ChunkPos> {
         Self { distance: ViewDistance::MIN, ..self }.chunks(ceiling)
     }
 }
 
-/// The chunks that a client has dropped most lately. The server keeps a twin that holds their versions, and as both
-/// follow one stream of changes, it knows what the client has without asking.
+/// An LRU cache of the chunks that have left a client's view. The server mirrors it with the chunks' versions. Both
+/// sides follow one stream of changes, so the server knows what the client has without asking.
 pub(crate) struct Cache<T> {
-    kept: LruCache<ChunkPos, T, FxBuildHasher>,
+    entries: LruCache<ChunkPos, T, FxBuildHasher>,
     capacity: usize,
 }
 
 impl<T> Cache<T> {
     pub fn new() -> Self {
-        Self { kept: LruCache::unbounded_with_hasher(FxBuildHasher), capacity: 0 }
+        Self { entries: LruCache::unbounded_with_hasher(FxBuildHasher), capacity: 0 }
     }
 
     pub fn capacity(&self) -> usize {
@@ -111,31 +115,31 @@ impl<T> Cache<T> {
     }
 
     pub fn len(&self) -> usize {
-        self.kept.len()
+        self.entries.len()
     }
 
     pub fn resize(&mut self, capacity: usize) {
         self.capacity = capacity.min(MAX_CACHED_CHUNKS);
-        while self.kept.len() > self.capacity {
-            self.kept.pop_lru();
+        while self.entries.len() > self.capacity {
+            self.entries.pop_lru();
         }
     }
 
     pub fn put(&mut self, chunk: ChunkPos, value: T) {
-        self.kept.put(chunk, value);
+        self.entries.put(chunk, value);
         self.resize(self.capacity);
     }
 
     pub fn peek(&self, chunk: ChunkPos) -> Option<&T> {
-        self.kept.peek(&chunk)
+        self.entries.peek(&chunk)
     }
 
     pub fn peek_mut(&mut self, chunk: ChunkPos) -> Option<&mut T> {
-        self.kept.peek_mut(&chunk)
+        self.entries.peek_mut(&chunk)
     }
 
     pub fn take(&mut self, chunk: ChunkPos) -> Option<T> {
-        self.kept.pop(&chunk)
+        self.entries.pop(&chunk)
     }
 }
 

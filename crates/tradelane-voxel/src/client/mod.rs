@@ -1,15 +1,15 @@
 //! The part of the world that a client holds.
 
-mod editing;
-mod holding;
+mod edit_prediction;
 mod pool;
+mod received;
 
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
-use editing::Edits;
-use holding::Holdings;
+use edit_prediction::PredictedEdits;
 pub use pool::ChunkPool;
+use received::ReceivedChunks;
 use tradelane::{ActionId, Client, ClientNotice, Printable, Status};
 
 use crate::blocks::Blocks;
@@ -29,7 +29,7 @@ pub struct ViewConfig {
     pub distance: ViewDistance,
     /// How many chunks to keep once they have left the view, at about a kilobyte each. 4,096 by default.
     pub cached_chunks: usize,
-    /// Whether to work out light, as it does by default. A bot has no use for it.
+    /// Whether to compute light, which a bot does not need. True by default.
     pub has_light: bool,
 }
 
@@ -62,25 +62,25 @@ pub struct Progress {
     pub held: usize,
     /// All that are in view.
     pub wanted: usize,
-    /// Whether those around the player are here, which is all that spawning waits for.
+    /// Whether the chunks around the player are here, which is all that spawning waits for.
     pub has_ground: bool,
     ground: [usize; 2],
 }
 
 impl Progress {
-    /// From 0 to 1.
+    /// The share of the view that is here, from 0 to 1.
     pub fn share(self) -> f32 {
         if self.wanted == 0 { f32::from(self.has_ground) } else { self.held as f32 / self.wanted as f32 }
     }
 
-    /// Likewise for the chunks that spawning waits for.
+    /// The share that is here of the chunks that spawning waits for, from 0 to 1.
     pub fn ground_share(self) -> f32 {
         Self { held: self.ground[0], wanted: self.ground[1], ..self }.share()
     }
 }
 
-/// What has come since the last update, in order.
-enum News {
+/// Something from the server that is queued for the next update.
+enum Incoming {
     Payload(Vec<u8>),
     Change(Change),
     Verdict { action: ActionId, is_accepted: bool },
@@ -93,11 +93,11 @@ enum News {
 #[cfg_attr(feature = "bevy", derive(bevy_ecs::resource::Resource))]
 pub struct ClientWorld {
     config: ViewConfig,
-    is_wish_sent: bool,
-    news: VecDeque<News>,
+    is_view_requested: bool,
+    incoming: VecDeque<Incoming>,
     blocks: Blocks,
-    holdings: Holdings,
-    edits: Edits,
+    received: ReceivedChunks,
+    edits: PredictedEdits,
     lighting: Option<Lighting>,
     changed: BTreeSet<ChunkPos>,
     failure: Option<StreamError>,
@@ -108,8 +108,19 @@ impl ClientWorld {
     /// A world with nothing in it, for a client whose protocol has been through [`declare`](crate::declare).
     pub fn new(types: Arc<BlockTypes>, config: ViewConfig) -> Self {
         let (blocks, lighting) = (Blocks::on_client(types), config.has_light.then(Lighting::new));
-        let (is_wish_sent, news, edits, changed, failure, pool) = Default::default();
-        Self { config, is_wish_sent, news, blocks, holdings: Holdings::new(), edits, lighting, changed, failure, pool }
+        let (is_view_requested, incoming, edits, changed, failure, pool) = Default::default();
+        Self {
+            config,
+            is_view_requested,
+            incoming,
+            blocks,
+            received: ReceivedChunks::new(),
+            edits,
+            lighting,
+            changed,
+            failure,
+            pool,
+        }
     }
 
     /// Shares the chunks that it decodes with the other worlds that have this pool.
@@ -122,16 +133,18 @@ impl ClientWorld {
         &self.blocks
     }
 
-    /// Takes what is the world's from one of the client's notices. Returns whether the game can pass over it.
+    /// Handles one of the client's notices. Returns whether the notice was only for the world, so that the game can
+    /// skip it.
     pub fn notice(&mut self, notice: &ClientNotice) -> bool {
         match notice {
-            ClientNotice::Bulk { tag: CHUNK_TAG, bytes } => self.news.push_back(News::Payload(bytes.clone())),
+            ClientNotice::Bulk { tag: CHUNK_TAG, bytes } => self.incoming.push_back(Incoming::Payload(bytes.clone())),
             ClientNotice::BulkCancelled(CHUNK_TAG) => {}
             ClientNotice::Event(event) if let Some(Changes(changes)) = event.get() => {
-                self.news.extend(changes.iter().cloned().map(News::Change));
+                self.incoming.extend(changes.iter().cloned().map(Incoming::Change));
             }
             ClientNotice::Verdict(verdict) => {
-                self.news.push_back(News::Verdict { action: verdict.action, is_accepted: verdict.outcome.is_ok() });
+                self.incoming
+                    .push_back(Incoming::Verdict { action: verdict.action, is_accepted: verdict.outcome.is_ok() });
                 return false;
             }
             _ => return false,
@@ -139,45 +152,45 @@ impl ClientWorld {
         true
     }
 
-    /// Applies what has arrived, and does a few milliseconds of lighting at most. After an error it changes no more, and
-    /// gives the same error.
+    /// Applies what has arrived, and does a few milliseconds of lighting at most. After an error the world stops
+    /// changing, and every call returns the same error.
     pub fn update(&mut self, client: &mut Client) -> Result<(), StreamError> {
         self.changed.clear();
         if self.failure.is_none()
-            && let Err(failure) = self.follow(client)
+            && let Err(failure) = self.apply_incoming(client)
         {
             let mut reason = failure.to_string();
             reason.truncate(reason.floor_char_boundary(MAX_FAILURE_BYTES));
             client.send_event(&Report::Failed(reason)).ok();
             self.failure = Some(failure);
         }
-        self.news.clear();
+        self.incoming.clear();
         self.failure.clone().map_or(Ok(()), Err)
     }
 
-    fn follow(&mut self, client: &mut Client) -> Result<(), StreamError> {
+    fn apply_incoming(&mut self, client: &mut Client) -> Result<(), StreamError> {
         let Some(&heights) = client.settings::<Heights>() else { return Ok(()) };
         self.blocks.write().ceiling = heights.ceiling();
         self.lighting.iter_mut().for_each(|lighting| lighting.daylight = heights.daylight());
-        if !self.is_wish_sent && matches!(client.status(), Status::Joined(_)) {
+        if !self.is_view_requested && matches!(client.status(), Status::Joined(_)) {
             let (distance, cache) = (self.config.distance, self.config.cached_chunks.min(MAX_CACHED_CHUNKS) as u16);
-            self.is_wish_sent = client.send_event(&Report::Wish { distance, cache }).is_ok();
+            self.is_view_requested = client.send_event(&Report::Wish { distance, cache }).is_ok();
         }
-        while let Some(news) = self.news.pop_front() {
-            match news {
-                News::Payload(bytes) => self.holdings.stage(bytes)?,
-                News::Change(Change::Ground(number)) => _ = client.send_event(&Report::HasGround(number)),
-                News::Change(change) => self.apply(change)?,
-                News::Verdict { action, is_accepted } => self.on_verdict(action, is_accepted),
+        while let Some(incoming) = self.incoming.pop_front() {
+            match incoming {
+                Incoming::Payload(bytes) => self.received.stage(bytes)?,
+                Incoming::Change(Change::Ground(number)) => _ = client.send_event(&Report::HasGround(number)),
+                Incoming::Change(change) => self.apply(change)?,
+                Incoming::Verdict { action, is_accepted } => self.on_verdict(action, is_accepted),
             }
         }
         self.retime_edits(client);
-        self.holdings.shrink_cache();
+        self.received.compress_cache();
 
         let writes = std::mem::take(&mut self.blocks.write().writes);
         for (chunk, writes) in writes {
             self.changed.insert(chunk);
-            self.lighting.iter_mut().for_each(|lighting| lighting.revisit(chunk, writes.cells()));
+            self.lighting.iter_mut().for_each(|lighting| lighting.mark_dirty(chunk, writes.cells()));
         }
         self.lighting.iter_mut().for_each(|lighting| lighting.update(&self.blocks, &mut self.changed));
         Ok(())
@@ -190,17 +203,17 @@ impl ClientWorld {
 
     /// Asks to see further or less far from now on.
     pub fn set_view_distance(&mut self, distance: ViewDistance) {
-        self.is_wish_sent &= std::mem::replace(&mut self.config.distance, distance) == distance;
+        self.is_view_requested &= std::mem::replace(&mut self.config.distance, distance) == distance;
     }
 
     /// The distance that the server has granted, once it has begun to send land.
     pub fn view_distance(&self) -> Option<ViewDistance> {
-        self.holdings.view.map(|view| view.distance)
+        self.received.view.map(|view| view.distance)
     }
 
-    /// How much of the view is here. It looks at each chunk of that.
+    /// How much of the view is here. The call visits every chunk in view.
     pub fn progress(&self) -> Progress {
-        let (grid, Some(view)) = (self.blocks.read(), self.holdings.view) else { return Progress::default() };
+        let (grid, Some(view)) = (self.blocks.read(), self.received.view) else { return Progress::default() };
         let is_held = |chunk| grid.chunk(chunk).is_some();
         let count = |[held, wanted]: [usize; 2], chunk| [held + usize::from(is_held(chunk)), wanted + 1];
         let [held, wanted] = view.chunks(grid.ceiling).fold([0; 2], count);
@@ -210,7 +223,7 @@ impl ClientWorld {
 
     /// How many chunks are in the cache.
     pub fn cached(&self) -> usize {
-        self.holdings.cached()
+        self.received.cached()
     }
 
     /// The light in a block, once its chunk has been lit.
@@ -219,13 +232,13 @@ impl ClientWorld {
         if is_sky { Some(Light::DAY) } else { Some(lighting.of(at.chunk())?.get(at.cell())) }
     }
 
-    /// Likewise for a whole chunk, as it is now.
+    /// A snapshot of a whole chunk's light, once the chunk has been lit.
     pub fn light_of(&self, chunk: ChunkPos) -> Option<ChunkLight> {
         self.lighting.as_ref()?.of(chunk).cloned()
     }
 
     /// Whether the light has caught up with the blocks, as of the last update.
     pub fn is_lit(&self) -> bool {
-        self.lighting.as_ref().is_none_or(Lighting::is_settled)
+        self.lighting.as_ref().is_none_or(Lighting::is_idle)
     }
 }

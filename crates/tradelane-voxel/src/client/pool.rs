@@ -6,12 +6,12 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use crate::chunk::Chunk;
 use crate::codec::{ChunkError, CodedChunk};
 
-const FEWEST_TO_SWEEP: usize = 256;
+const MIN_SWEEP_LEN: usize = 256;
 
 /// Lets the clients of one process, such as bots, decode and keep just one copy of a chunk that several are sent. Give a
 /// clone to each with [`ClientWorld::with_pool`](super::ClientWorld::with_pool). An edit still changes only its client's land.
 ///
-/// It keeps no chunk alive, and at most twice as many entries as its clients have held at once, or 256.
+/// The pool keeps no chunk alive, and has at most twice as many entries as its clients have held at once, or 256.
 #[derive(Clone, Default)]
 pub struct ChunkPool(Arc<Mutex<Entries>>);
 
@@ -29,7 +29,7 @@ impl ChunkPool {
         }
         let chunk = Arc::new(coded.decode()?);
         let Entries { chunks, after_last_sweep } = &mut *lock();
-        if chunks.len() >= FEWEST_TO_SWEEP.max(2 * *after_last_sweep) {
+        if chunks.len() >= MIN_SWEEP_LEN.max(2 * *after_last_sweep) {
             chunks.retain(|_, chunk| chunk.strong_count() > 0);
             *after_last_sweep = chunks.len();
         }
@@ -56,7 +56,7 @@ mod tests {
 
         let kept = pool.decode(&coded(0)).unwrap();
         (1..2000).for_each(|block| _ = pool.decode(&coded(block)));
-        assert!(pool.0.lock().unwrap().chunks.len() <= FEWEST_TO_SWEEP);
+        assert!(pool.0.lock().unwrap().chunks.len() <= MIN_SWEEP_LEN);
         assert!(Arc::ptr_eq(&kept, &pool.decode(&coded(0)).unwrap()));
     }
 }

@@ -1,12 +1,12 @@
-//! Chunks as bytes: a palette of ids, and a body that says which of them each cell has.
+//! Chunk compression: a palette of ids, and an arithmetic-coded body with each cell's palette index.
 
 mod model;
-mod odds;
+mod probability;
 mod range;
 
 use std::cmp::Reverse;
 
-use model::Field;
+use model::PaddedIndices;
 use range::{Decoder, Encoder};
 use rustc_hash::FxHashMap;
 
@@ -19,14 +19,14 @@ use crate::types::Block;
 #[derive(tradelane::Replicate, Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct BlockId(pub u16);
 
-/// Why bytes are no chunk.
+/// Why bytes do not decode to a chunk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ChunkError {
-    /// They end too soon.
+    /// The bytes end too soon.
     #[error("a chunk is cut short")]
     Truncated,
-    /// They go on too long, or claim more than a chunk can have.
+    /// The bytes go on too long, or claim more than a chunk can have.
     #[error("a chunk is larger than its contents can be")]
     Oversized,
     /// The table lacks an id.
@@ -37,7 +37,7 @@ pub enum ChunkError {
     Damaged,
 }
 
-/// A chunk in its small form, which for usual land is about a kilobyte. Coding and decoding each take a fraction of a
+/// A compressed chunk, which for usual land is about a kilobyte. Coding and decoding each take a fraction of a
 /// millisecond, and a bounded time and memory whatever the bytes.
 ///
 /// ```
@@ -52,19 +52,20 @@ pub enum ChunkError {
 /// assert_eq!(CodedChunk::from_bytes(&bytes, |id| table.get(usize::from(id.0)).copied())?.decode()?, chunk);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[doc(alias = "compressed chunk")]
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct CodedChunk {
-    /// The commonest first. It is never empty.
+    /// Sorted with the commonest block first, and never empty.
     palette: Box<[Block]>,
     body: Box<[u8]>,
 }
 
-/// The bytes for a cell in a body that the model would not shorten.
-fn plain_width(palette_len: usize) -> usize {
+/// The bytes per cell in a raw body, which is used when compression would not be shorter.
+fn raw_width(palette_len: usize) -> usize {
     if palette_len <= 256 { 1 } else { 2 }
 }
 
-fn write_number(mut number: usize, out: &mut Vec<u8>) {
+fn write_varint(mut number: usize, out: &mut Vec<u8>) {
     while number >= 0x80 {
         out.push(number as u8 | 0x80);
         number >>= 7;
@@ -72,7 +73,7 @@ fn write_number(mut number: usize, out: &mut Vec<u8>) {
     out.push(number as u8);
 }
 
-fn read_number(bytes: &mut &[u8], most: usize) -> Result<usize, ChunkError> {
+fn read_varint(bytes: &mut &[u8], most: usize) -> Result<usize, ChunkError> {
     let mut number = 0;
     for shift in [0, 7, 14] {
         let byte = bytes.split_off_first().ok_or(ChunkError::Truncated)?;
@@ -103,38 +104,38 @@ impl CodedChunk {
             }) += run.len();
         }
         palette.sort_by_key(|block| Reverse(counts[block]));
-        let place_of: FxHashMap<Block, u16> = palette.iter().copied().zip(0..).collect();
-        let mut places = Vec::with_capacity(CELLS);
-        runs().for_each(|run| places.resize(places.len() + run.len(), place_of[&run[0]]));
-        let body = if palette.len() == 1 { Vec::new() } else { Self::body(&places, palette.len()) };
+        let index_of: FxHashMap<Block, u16> = palette.iter().copied().zip(0..).collect();
+        let mut indices = Vec::with_capacity(CELLS);
+        runs().for_each(|run| indices.resize(indices.len() + run.len(), index_of[&run[0]]));
+        let body = if palette.len() == 1 { Vec::new() } else { Self::body(&indices, palette.len()) };
         Self { palette: palette.into(), body: body.into() }
     }
 
-    fn body(places: &[u16], palette_len: usize) -> Vec<u8> {
-        let (mut encoder, width) = (Encoder::new(), plain_width(palette_len));
-        Field::new(places).code(palette_len, &mut encoder).expect("each cell is in the palette");
+    fn body(indices: &[u16], palette_len: usize) -> Vec<u8> {
+        let (mut encoder, width) = (Encoder::new(), raw_width(palette_len));
+        PaddedIndices::new(indices).code(palette_len, &mut encoder).expect("each cell is in the palette");
         match encoder.finish() {
             body if body.len() < CELLS * width => body,
-            _ => places.iter().flat_map(|place| place.to_le_bytes().into_iter().take(width)).collect(),
+            _ => indices.iter().flat_map(|index| index.to_le_bytes().into_iter().take(width)).collect(),
         }
     }
 
-    /// Gives the blocks back.
+    /// Decompresses the chunk.
     pub fn decode(&self) -> Result<Chunk, ChunkError> {
-        let (count, width) = (self.palette.len(), plain_width(self.palette.len()));
-        let places = if count == 1 {
+        let (count, width) = (self.palette.len(), raw_width(self.palette.len()));
+        let indices = if count == 1 {
             Some(Vec::new())
         } else if self.body.len() == CELLS * width {
-            let place = |bytes: &[u8]| bytes.iter().rev().fold(0, |place, &byte| place << 8 | u16::from(byte));
-            self.body.chunks(width).map(place).map(|place| (usize::from(place) < count).then_some(place)).collect()
+            let index = |bytes: &[u8]| bytes.iter().rev().fold(0, |index, &byte| index << 8 | u16::from(byte));
+            self.body.chunks(width).map(index).map(|index| (usize::from(index) < count).then_some(index)).collect()
         } else {
-            let (mut field, mut decoder) = (Field::new(&[]), Decoder::new(&self.body));
-            field.code(count, &mut decoder).filter(|()| decoder.is_finished()).map(|()| field.places())
+            let (mut padded, mut decoder) = (PaddedIndices::new(&[]), Decoder::new(&self.body));
+            padded.code(count, &mut decoder).filter(|()| decoder.is_finished()).map(|()| padded.indices())
         };
-        Ok(Chunk::from_places(self.palette.to_vec(), &places.ok_or(ChunkError::Damaged)?))
+        Ok(Chunk::from_indices(self.palette.to_vec(), &indices.ok_or(ChunkError::Damaged)?))
     }
 
-    /// Each block that it has, the commonest first.
+    /// The chunk's distinct blocks, the commonest first.
     pub fn palette(&self) -> &[Block] {
         &self.palette
     }
@@ -142,10 +143,10 @@ impl CodedChunk {
     /// For sending or saving, with an id for each block of its palette.
     pub fn to_bytes(&self, mut id_of: impl FnMut(Block) -> BlockId) -> Vec<u8> {
         let mut out = Vec::with_capacity(self.body.len() + self.palette.len() + 4);
-        write_number(self.palette.len() - 1, &mut out);
-        self.palette.iter().for_each(|&block| write_number(id_of(block).0.into(), &mut out));
+        write_varint(self.palette.len() - 1, &mut out);
+        self.palette.iter().for_each(|&block| write_varint(id_of(block).0.into(), &mut out));
         if self.palette.len() > 1 {
-            write_number(self.body.len(), &mut out);
+            write_varint(self.body.len(), &mut out);
             out.extend_from_slice(&self.body);
         }
         out
@@ -156,17 +157,32 @@ impl CodedChunk {
         if bytes.len() > MAX_CODED_BYTES {
             return Err(ChunkError::Oversized);
         }
-        let count = read_number(&mut bytes, CELLS - 1)? + 1;
+        let count = read_varint(&mut bytes, CELLS - 1)? + 1;
         let block = |_| {
-            let id = BlockId(read_number(&mut bytes, u16::MAX.into())? as u16);
+            let id = BlockId(read_varint(&mut bytes, u16::MAX.into())? as u16);
             block_of(id).ok_or(ChunkError::UnknownId(id))
         };
         let palette = (0..count).map(block).collect::<Result<_, _>>()?;
-        let body_len = if count == 1 { 0 } else { read_number(&mut bytes, CELLS * plain_width(count))? };
+        let body_len = if count == 1 { 0 } else { read_varint(&mut bytes, CELLS * raw_width(count))? };
         match bytes.len().cmp(&body_len) {
             std::cmp::Ordering::Less => Err(ChunkError::Truncated),
             std::cmp::Ordering::Equal => Ok(Self { palette, body: bytes.into() }),
             std::cmp::Ordering::Greater => Err(ChunkError::Oversized),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::position::Cell;
+
+    #[test]
+    fn a_uniform_chunk_codes_the_same_with_or_without_the_palette_shortcut() {
+        let mut overwritten = Chunk::filled(Block(1));
+        overwritten.set(Cell::at(9), Block(2));
+        overwritten.set(Cell::at(9), Block(1));
+        assert!(overwritten.may_have(|block| block == Block(2)), "the stale entry rules out the shortcut");
+        assert_eq!(CodedChunk::new(&overwritten), CodedChunk::new(&Chunk::filled(Block(1))));
     }
 }

@@ -28,7 +28,7 @@ pub struct Job {
 pub struct Done {
     pub(super) at: ChunkPos,
     pub(super) version: u64,
-    /// Unless it was loaded already.
+    /// `None` for an `Encode` task, whose chunk is loaded already.
     pub(super) chunk: Option<Chunk>,
     pub(super) coded: CodedChunk,
 }

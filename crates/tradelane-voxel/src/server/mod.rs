@@ -1,38 +1,38 @@
 //! The world that a server holds.
 
-mod bound;
+mod block_entities;
+mod edit_validation;
 mod focus;
 mod ids;
 mod jobs;
-mod judging;
-mod land;
 mod saving;
+mod store;
 mod stream;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use bound::Bound;
+use block_entities::BlockEntities;
 use focus::Focus;
 use glam::DVec3;
 pub use jobs::{Done, Job};
-use land::Land;
 pub use saving::{ChangedChunk, LandHeader, RestoreError};
-use stream::{Stream, Turn};
+use store::ChunkStore;
+use stream::{Stream, StreamContext};
 use tradelane::{ClientId, EntityError, Hertz, NetId, Replicate, SendError, Server, ServerNotice, Tick, Visibility};
 
+use crate::block_entity::{AtBlock, BlockEntity};
 use crate::blocks::Blocks;
 use crate::generator::Generator;
 use crate::messages::{CHUNK_TAG, Report};
-use crate::naming::{AtBlock, BlockEntity};
 use crate::position::{BlockPos, ChunkPos};
 use crate::stamp::GeneratorStamp;
 use crate::types::BlockTypes;
 use crate::view::ViewDistance;
 
-/// A chunk that nobody holds stays for this long after it was last wanted, and up to a quarter longer.
-const LINGER: Duration = Duration::from_secs(2);
+/// A chunk that no client holds stays loaded for this long after it was last wanted, and up to a quarter longer.
+const UNLOAD_DELAY: Duration = Duration::from_secs(2);
 
 /// A server's rules for its world. Write `..Default::default()` for the rest, as more may be added.
 #[derive(Clone, Copy, Debug)]
@@ -59,10 +59,10 @@ impl Default for WorldConfig {
 pub enum WorldNotice {
     /// A chunk can be read and written.
     Loaded(ChunkPos),
-    /// It no longer can. Any changes to it are kept.
+    /// A chunk can no longer be read or written. Any changes to it are kept.
     Unloaded(ChunkPos),
-    /// The block that an entity was [bound](ServerWorld::bind) to is of another type now. Nobody sees the entity any more,
-    /// and it is the game's to despawn.
+    /// The block that an entity was [bound](ServerWorld::bind) to is of another type now. Nobody sees the entity any
+    /// more, and the game must despawn it.
     EntityLost {
         /// The block.
         at: BlockPos,
@@ -95,12 +95,12 @@ pub struct WorldStats {
 /// Given the same calls in the same order, it sends the same bytes.
 #[cfg_attr(feature = "bevy", derive(bevy_ecs::resource::Resource))]
 pub struct ServerWorld {
-    /// It may be changed during play. A new limit on caches holds for later players.
+    /// May be changed during play. A new limit on caches holds for later players.
     pub config: WorldConfig,
-    land: Land,
-    /// It is made when a save first needs it.
+    store: ChunkStore,
+    /// Computed when a save first needs it.
     stamp: OnceLock<GeneratorStamp>,
-    bound: Bound,
+    block_entities: BlockEntities,
     streams: BTreeMap<ClientId, Stream>,
     failures: BTreeMap<ClientId, String>,
     notices: Vec<WorldNotice>,
@@ -118,14 +118,14 @@ impl ServerWorld {
     ) -> Result<Self, SendError> {
         let heights = generator.heights();
         server.set_settings(&heights)?;
-        let mut land = Land::new(Blocks::on_server(types, heights.ceiling()), Arc::new(generator));
-        land.now = server.tick();
-        let (bound, streams, failures, notices) = Default::default();
+        let mut store = ChunkStore::new(Blocks::on_server(types, heights.ceiling()), Arc::new(generator));
+        store.now = server.tick();
+        let (block_entities, streams, failures, notices) = Default::default();
         Ok(Self {
             config,
-            land,
+            store,
             stamp: OnceLock::new(),
-            bound,
+            block_entities,
             streams,
             failures,
             notices,
@@ -136,15 +136,18 @@ impl ServerWorld {
 
     /// The loaded blocks, to read and write.
     pub fn blocks(&self) -> &Blocks {
-        &self.land.blocks
+        &self.store.blocks
     }
 
-    /// Takes what is the world's from one of the server's notices. Returns whether the game can pass over it.
+    /// Handles one of the server's notices. Returns whether the notice was only for the world, so that the game can
+    /// skip it.
     pub fn notice(&mut self, notice: &ServerNotice) -> bool {
         match notice {
             &ServerNotice::BulkDelivered { client, id, tag: CHUNK_TAG } => self.stream(client).on_delivered(id),
             ServerNotice::Event { client, event } => match event.get() {
-                Some(&Report::Wish { distance, cache }) => self.stream(*client).wish = Some((distance, cache.into())),
+                Some(&Report::Wish { distance, cache }) => {
+                    self.stream(*client).requested_view = Some((distance, cache.into()))
+                }
                 Some(&Report::HasGround(number)) => self.stream(*client).on_ground_held(number),
                 Some(Report::Failed(reason)) => _ = self.failures.insert(*client, reason.clone()),
                 None => return false,
@@ -158,8 +161,9 @@ impl ServerWorld {
         self.streams.entry(client).or_insert_with(|| Stream::new(client))
     }
 
-    /// Says where a player is and how it moves, or where it is going to spawn. It is sent no land until it has a focus. A
-    /// position that is not finite is passed over.
+    /// Says where a player is and how it moves, or where it is going to spawn. A player is sent no land until it has a
+    /// focus. A position that is not finite is ignored.
+    #[doc(alias("interest management", "area of interest"))]
     pub fn set_focus(&mut self, player: ClientId, position: DVec3, velocity: DVec3) {
         if position.is_finite() {
             self.stream(player).focus = Some(Focus::new(position, velocity));
@@ -168,7 +172,7 @@ impl ServerWorld {
 
     /// Whether a player's client has said that it holds the land around its focus: the time to spawn it there.
     pub fn has_ground(&self, player: ClientId) -> bool {
-        self.streams.get(&player).is_some_and(|stream| stream.has_ground(self.land.ceiling))
+        self.streams.get(&player).is_some_and(|stream| stream.has_ground(self.store.ceiling))
     }
 
     /// The distance that a player has been granted.
@@ -178,44 +182,45 @@ impl ServerWorld {
 
     /// Loads a chunk that no player need be near, and keeps it for two seconds after the last call. Returns whether it is
     /// loaded, as the open sky always is. Call it on each tick.
+    #[doc(alias("force_load", "chunk ticket"))]
     pub fn keep_loaded(&mut self, chunk: ChunkPos) -> bool {
-        chunk.y >= self.land.ceiling || self.land.want(chunk, 0)
+        chunk.y >= self.store.ceiling || self.store.request_load(chunk, 0)
     }
 
     /// Ends a tick: takes in the finished jobs, and tells each client of new land and of this tick's writes.
     pub fn update(&mut self, server: &mut Server) {
-        let Self { land, bound, streams, notices, config, .. } = self;
-        land.now = server.tick();
+        let Self { store, block_entities, streams, notices, config, .. } = self;
+        store.now = server.tick();
         notices.clear();
         std::mem::take(&mut self.failures).into_iter().for_each(|(client, reason)| _ = server.kick(client, reason));
-        streams.extract_if(.., |&client, _| server.player(client).is_none()).for_each(|(_, stream)| stream.end(land));
+        streams.extract_if(.., |&client, _| server.player(client).is_none()).for_each(|(_, stream)| stream.end(store));
 
-        let writes = std::mem::take(&mut land.blocks.write().writes);
+        let writes = std::mem::take(&mut store.blocks.write().writes);
         for (chunk, writes) in writes {
-            land.count_writes(chunk, &writes);
-            bound.check(chunk, &land.blocks);
-            for watcher in &land.loaded[&chunk].watchers {
-                streams.get_mut(watcher).expect("a stream unwatches as it ends").on_written(chunk);
+            store.count_writes(chunk, &writes);
+            block_entities.check(chunk, &store.blocks);
+            for subscriber in &store.loaded[&chunk].subscribers {
+                streams.get_mut(subscriber).expect("a stream unwatches as it ends").on_written(chunk);
             }
         }
-        land.take_in_results(notices);
+        store.apply_finished_jobs(notices);
         for notice in &*notices {
             if let &WorldNotice::Loaded(chunk) = notice {
-                bound.check(chunk, &land.blocks);
+                block_entities.check(chunk, &store.blocks);
             }
         }
-        bound.report(server, notices);
+        block_entities.report(server, notices);
 
         let (max_distance, max_cache) = (config.max_distance, config.max_cached_chunks);
-        let mut turn = Turn { server, land, bound, max_distance, max_cache };
-        streams.values_mut().for_each(|stream| stream.update(&mut turn));
+        let mut context = StreamContext { server, store, block_entities, max_distance, max_cache };
+        streams.values_mut().for_each(|stream| stream.update(&mut context));
 
-        let linger = self.tick_rate.ticks_in(LINGER);
-        if land.now.since(self.swept_on) >= linger / 4 {
-            self.swept_on = land.now;
-            land.unload_idle(land.now.earlier_by(linger), notices);
+        let delay = self.tick_rate.ticks_in(UNLOAD_DELAY);
+        if store.now.since(self.swept_on) >= delay / 4 {
+            self.swept_on = store.now;
+            store.unload_idle(store.now.earlier_by(delay), notices);
         }
-        land.line_up_jobs();
+        store.queue_jobs();
     }
 
     /// What happened in the last [`update`](Self::update).
@@ -225,57 +230,59 @@ impl ServerWorld {
 
     /// The most urgent work that is not being done, unless 48 jobs are out.
     pub fn next_job(&mut self) -> Option<Job> {
-        self.land.next_job()
+        self.store.next_job()
     }
 
     /// Gives back the result of one of this world's jobs. It takes effect in the next update.
     ///
-    /// # Panics
-    /// That update does, if the generator used a block that is not of this world's types.
+    /// The next update panics if the generator used a block that is not of this world's types.
     pub fn finish(&mut self, done: Done) {
-        if self.land.is_busy_with(done.at) {
-            self.land.finished.push(done);
+        if self.store.is_in_progress(done.at) {
+            self.store.finished.push(done);
         }
     }
 
     /// The players who hold a block's chunk.
     pub fn holders(&self, at: BlockPos) -> impl Iterator<Item = ClientId> {
-        let watchers = self.land.loaded.get(&at.chunk()).into_iter().flat_map(|loaded| &loaded.watchers);
-        watchers.copied().filter(move |client| self.streams[client].holds(at.chunk()))
+        let subscribers = self.store.loaded.get(&at.chunk()).into_iter().flat_map(|loaded| &loaded.subscribers);
+        subscribers.copied().filter(move |client| self.streams[client].holds(at.chunk()))
     }
 
-    /// Sends an event to the players who hold a block's chunk, whether or not the block has an entity. It comes before
-    /// this tick's writes. To leave out a player, use [`holders`](Self::holders) with `Server::send_event_among`.
+    /// Sends an event to the players who hold a block's chunk, whether or not the block has an entity. The event
+    /// arrives before this tick's writes. To leave out a player, use [`holders`](Self::holders) with
+    /// `Server::send_event_among`.
     pub fn send_event<E: Replicate>(&self, server: &mut Server, at: BlockPos, event: E) -> Result<(), SendError> {
         server.send_event_among(self.holders(at), &AtBlock { at, event })
     }
 
-    /// Makes an entity a block's, loaded or not, such as a chest's. It gets a [`BlockEntity`], and is seen by just those who hold
-    /// the chunk, as is all that it owns unless that says otherwise. It stays bound while the chunk is unloaded and while
-    /// the block's states change, until the entity is despawned, or the block is of another type after a
-    /// player's edit or at an update.
+    /// Binds an entity, such as a chest, to a block, loaded or not. The entity gets a [`BlockEntity`], and only players
+    /// who hold the chunk see it. Entities that it owns follow suit, unless they have their own visibility. The binding
+    /// lasts through unloading and changes of the block's states. It ends when the entity is despawned, or when the
+    /// block is of another type after a player's edit or at an update.
     pub fn bind(&mut self, server: &mut Server, at: BlockPos, entity: NetId) -> Result<(), EntityError> {
         if self.entity_at(server, at).is_some_and(|other| other != entity) {
             return Err(EntityError::BadArgument("a block has one entity: despawn the last one first"));
         }
         let earlier = server.scene().get(entity).map(|BlockEntity(place)| place);
         server.set(entity, &BlockEntity(at))?;
-        earlier.filter(|&place| self.bound.get(place) == Some(entity)).inspect(|&place| _ = self.bound.remove(place));
+        earlier
+            .filter(|&place| self.block_entities.get(place) == Some(entity))
+            .inspect(|&place| _ = self.block_entities.remove(place));
         server.set_visibility(entity, Visibility::Viewers)?;
         server.clear_viewers(entity)?;
-        // One may have left since the last update.
+        // A holder may have left since the last update.
         self.holders(at).for_each(|client| _ = server.add_viewer(entity, client));
-        self.bound.insert(at, entity, &self.land.blocks);
+        self.block_entities.insert(at, entity, &self.store.blocks);
         Ok(())
     }
 
     /// The live entity that is bound to a block.
     pub fn entity_at(&self, server: &Server, at: BlockPos) -> Option<NetId> {
-        self.bound.get(at).filter(|&entity| server.contains(entity))
+        self.block_entities.get(at).filter(|&entity| server.contains(entity))
     }
 
-    /// Counts of what it holds and has done.
+    /// Counts of what the world holds and has done.
     pub fn stats(&self) -> WorldStats {
-        self.land.stats()
+        self.store.stats()
     }
 }

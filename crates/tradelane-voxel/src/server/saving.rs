@@ -1,4 +1,4 @@
-//! Getting changed land out of a world, and back into a new one.
+//! Persistence: saving a world's changed chunks, and restoring them into a new world.
 
 use std::sync::Arc;
 
@@ -13,8 +13,8 @@ use crate::types::Block;
 
 enum Form {
     Coded(Arc<[u8]>),
-    /// With the id of each block in it, in order.
-    Plain(Arc<Chunk>, Vec<(Block, BlockId)>),
+    /// The chunk, and the id of each of its blocks, sorted by block.
+    Decoded(Arc<Chunk>, Vec<(Block, BlockId)>),
 }
 
 /// A chunk that has been changed, as it was when it was taken.
@@ -25,22 +25,22 @@ pub struct ChangedChunk {
 }
 
 impl ChangedChunk {
-    /// It may have to be coded, so call this off the tick thread.
+    /// The bytes to save. The chunk may need encoding, so call this off the tick thread.
     pub fn into_bytes(self) -> Vec<u8> {
         match self.form {
             Form::Coded(bytes) => bytes.to_vec(),
-            Form::Plain(chunk, ids) => {
+            Form::Decoded(chunk, ids) => {
                 CodedChunk::new(&chunk).to_bytes(|block| ids[ids.partition_point(|&(other, _)| other < block)].1)
             }
         }
     }
 }
 
-/// What saved chunks mean nothing without. Save it with them.
+/// The generator and block names that are needed to read saved chunks. Save the header with the chunks.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct LandHeader {
-    /// What made the land around them.
+    /// The generator of the land around the saved chunks.
     pub generator: GeneratorStamp,
     /// The name of each block id that has been given out, in order.
     pub block_names: Vec<String>,
@@ -74,10 +74,10 @@ pub enum RestoreError {
     /// The game no longer has the type.
     #[error("the saved land has the block `{}`, which this game lacks", Printable(.0))]
     UnknownBlock(String),
-    /// It is not air first, and then each block once.
+    /// The header's block names are not air first and then each block once.
     #[error("the saved names of blocks are out of order")]
     BadTable,
-    /// One of the chunks.
+    /// A saved chunk cannot be read.
     #[error("the saved chunk at {0} cannot be read: {1}")]
     Chunk(ChunkPos, ChunkError),
 }
@@ -85,38 +85,40 @@ pub enum RestoreError {
 impl ServerWorld {
     /// The chunks that have been changed since this was last called, all as of now. Save them together with the
     /// [`header`](Self::header) from after this call.
+    #[doc(alias = "save")]
     pub fn take_changed(&mut self) -> Vec<ChangedChunk> {
-        let land = &mut self.land;
-        let grid = land.blocks.read();
-        land.unsaved.extend(grid.writes.keys());
+        let store = &mut self.store;
+        let grid = store.blocks.read();
+        store.unsaved.extend(grid.writes.keys());
         let changed = |at| {
-            let form = match (land.loaded.get(&at), grid.chunk(at)) {
-                (Some(loaded), _) if loaded.coding.version == loaded.version && !grid.writes.contains_key(&at) => {
-                    Form::Coded(loaded.coding.bytes.clone())
+            let form = match (store.loaded.get(&at), grid.chunk(at)) {
+                (Some(loaded), _) if loaded.encoding.version == loaded.version && !grid.writes.contains_key(&at) => {
+                    Form::Coded(loaded.encoding.bytes.clone())
                 }
-                (_, Some(chunk)) => Form::Plain(
+                (_, Some(chunk)) => Form::Decoded(
                     chunk.clone(),
-                    chunk.palette().into_iter().map(|block| (block, land.ids.of(block))).collect(),
+                    chunk.palette().into_iter().map(|block| (block, store.ids.of(block))).collect(),
                 ),
-                _ => Form::Coded(land.parked[&at].1.clone()),
+                _ => Form::Coded(store.parked[&at].1.clone()),
             };
             ChangedChunk { at, form }
         };
-        std::mem::take(&mut land.unsaved).into_iter().map(changed).collect()
+        std::mem::take(&mut store.unsaved).into_iter().map(changed).collect()
     }
 
     fn stamp(&self) -> &GeneratorStamp {
-        self.stamp.get_or_init(|| GeneratorStamp::of(&*self.land.generator, self.blocks().types()))
+        self.stamp.get_or_init(|| GeneratorStamp::of(&*self.store.generator, self.blocks().types()))
     }
 
     /// The generator and the block ids, as of now.
     pub fn header(&self) -> LandHeader {
-        let block_names = self.land.ids.blocks.iter().map(|&block| self.blocks().types().name(block).into()).collect();
+        let block_names = self.store.ids.blocks.iter().map(|&block| self.blocks().types().name(block).into()).collect();
         LandHeader { generator: self.stamp().clone(), block_names }
     }
 
     /// Gives a new world its saved header and chunks. It refuses land that another generator made, and checks each chunk's
     /// sizes and ids. A save must guard against other damage, as a job panics on cells that do not decode.
+    #[doc(alias = "load")]
     pub fn restore<'a>(
         &mut self,
         LandHeader { generator: saved, block_names }: &LandHeader,
@@ -128,16 +130,16 @@ impl ServerWorld {
         } else if saved.fingerprint.is_some() && saved.fingerprint != current.fingerprint {
             return Err(RestoreError::ChangedGenerator(current));
         }
-        let land = &mut self.land;
-        (land.ids.blocks.len() == 1 && land.stats().encodes == 0).then_some(()).ok_or(RestoreError::TooLate)?;
+        let store = &mut self.store;
+        (store.ids.blocks.len() == 1 && store.stats().encodes == 0).then_some(()).ok_or(RestoreError::TooLate)?;
         for (id, name) in block_names.iter().enumerate() {
-            let block = land.blocks.types().find(name).ok_or_else(|| RestoreError::UnknownBlock(name.clone()))?;
-            (usize::from(land.ids.of(block).0) == id).then_some(()).ok_or(RestoreError::BadTable)?;
+            let block = store.blocks.types().find(name).ok_or_else(|| RestoreError::UnknownBlock(name.clone()))?;
+            (usize::from(store.ids.of(block).0) == id).then_some(()).ok_or(RestoreError::BadTable)?;
         }
         for (at, bytes) in chunks {
-            let coded = CodedChunk::from_bytes(bytes, |id| land.ids.blocks.get(usize::from(id.0)).copied());
+            let coded = CodedChunk::from_bytes(bytes, |id| store.ids.blocks.get(usize::from(id.0)).copied());
             coded.map_err(|cause| RestoreError::Chunk(at, cause))?;
-            land.parked.insert(at, (1, bytes.into()));
+            store.parked.insert(at, (1, bytes.into()));
         }
         Ok(())
     }

@@ -3,24 +3,24 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use super::viewing::priority;
-use super::{Entry, Flight, Letter, Stale, Stream, Turn};
+use super::interest::priority;
+use super::{ChangeBatch, ChunkEntry, ChunkTransfer, DirtyQueues, Stream, StreamContext};
 use crate::messages::{CHUNK_TAG, Change, Near, Run};
 use crate::position::ChunkPos;
 use crate::view::View;
 
 /// With this much unacked on the ordered lane, edits wait and so merge. With twice as much, new chunks wait too.
 const EDIT_BACKLOG_BYTES: usize = 4096;
-/// Edits of this size go without asking whether the chunk is smaller.
+/// Edits up to this size are sent without checking whether the whole chunk is smaller.
 const FEW_EDIT_BYTES: usize = 64;
-/// An older coding that lacks more than a few edits is made again before it is sent.
+/// An encoding that is older than this, and lacks more than a few edits, is redone before it is sent.
 const FRESH_FOR: Duration = Duration::from_millis(500);
-/// Payloads on their way, of new chunks and of changed ones.
-const MAX_NEW_FLIGHTS: usize = 64;
-const MAX_REFRESH_FLIGHTS: usize = 16;
-/// It keeps a client's frames short.
+/// The most transfers in flight: of new chunks, and of changed ones.
+const MAX_NEW_TRANSFERS: usize = 64;
+const MAX_REFRESH_TRANSFERS: usize = 16;
+/// The most chunks that one update makes a client decode, to keep the client's frames short.
 const DECODES_PER_UPDATE: usize = 4;
-/// How many chunks that cannot go yet are looked past, and so are loaded ahead.
+/// How many chunks that cannot be sent yet are skipped over in a queue, and so are loaded ahead.
 const LOOKAHEAD: usize = 32;
 
 pub(super) fn edit_bytes(runs: &[Run]) -> usize {
@@ -28,54 +28,56 @@ pub(super) fn edit_bytes(runs: &[Run]) -> usize {
 }
 
 /// What brings a client's copy of a loaded chunk up to date.
-enum Remedy {
-    Nothing,
+enum SyncMethod {
+    UpToDate,
     Edits(Vec<Run>),
-    Coding,
-    /// Until it has been coded again.
+    WholeChunk,
+    /// Nothing can be sent until the chunk has been encoded again.
     Wait,
 }
 
-fn remedy(chunk: ChunkPos, held: Option<u64>, turn: &mut Turn) -> Remedy {
-    let loaded = &turn.land.loaded[&chunk];
+fn choose_sync_method(chunk: ChunkPos, held: Option<u64>, context: &mut StreamContext) -> SyncMethod {
+    let loaded = &context.store.loaded[&chunk];
     if held == Some(loaded.version) {
-        return Remedy::Nothing;
+        return SyncMethod::UpToDate;
     }
-    let (coded, coded_bytes) = (loaded.coding.version, loaded.coding.bytes.len());
-    let is_fresh = turn.land.now.since(loaded.coding.made_on) <= turn.server.tick_rate().ticks_in(FRESH_FOR);
+    let (coded, coded_bytes) = (loaded.encoding.version, loaded.encoding.bytes.len());
+    let is_fresh = context.store.now.since(loaded.encoding.made_on) <= context.server.tick_rate().ticks_in(FRESH_FOR);
     let [since_held, since_coded] = [held, Some(coded)].map(|version| loaded.cells_since(version?));
-    let [edits, late] = [since_held, since_coded].map(|cells| Some(turn.land.runs(chunk, &cells?)));
+    let [edits, late] = [since_held, since_coded].map(|cells| Some(context.store.runs(chunk, &cells?)));
     let late_bytes = late.map_or(usize::MAX, |runs| edit_bytes(&runs));
-    let is_of_use = held.is_none_or(|held| held < coded) && (is_fresh || late_bytes <= FEW_EDIT_BYTES);
+    let is_encoding_usable = held.is_none_or(|held| held < coded) && (is_fresh || late_bytes <= FEW_EDIT_BYTES);
     match edits {
-        Some(runs) if edit_bytes(&runs) <= FEW_EDIT_BYTES => Remedy::Edits(runs),
-        Some(runs) if is_of_use && edit_bytes(&runs) <= coded_bytes.saturating_add(late_bytes) => Remedy::Edits(runs),
-        _ if is_of_use => Remedy::Coding,
+        Some(runs) if edit_bytes(&runs) <= FEW_EDIT_BYTES => SyncMethod::Edits(runs),
+        Some(runs) if is_encoding_usable && edit_bytes(&runs) <= coded_bytes.saturating_add(late_bytes) => {
+            SyncMethod::Edits(runs)
+        }
+        _ if is_encoding_usable => SyncMethod::WholeChunk,
         _ => {
-            turn.land.want_coding(chunk);
-            Remedy::Wait
+            context.store.request_encoding(chunk);
+            SyncMethod::Wait
         }
     }
 }
 
 impl Stream {
-    pub(super) fn place_delivered(&mut self, view: View, turn: &mut Turn, letter: &mut Letter) {
-        while letter.decodes < DECODES_PER_UPDATE
-            && let Some(flight) = self.delivered.pop_front().and_then(|payload| self.flights.remove(&payload))
+    pub(super) fn place_delivered(&mut self, view: View, context: &mut StreamContext, batch: &mut ChangeBatch) {
+        while batch.decodes < DECODES_PER_UPDATE
+            && let Some(transfer) = self.delivered.pop_front().and_then(|payload| self.transfers.remove(&payload))
         {
-            letter.add(Change::Arrived(flight.chunk.map(|chunk| Near::new(chunk, view))));
-            if let Some(chunk) = flight.chunk {
-                letter.decodes += 1;
-                self.show(chunk, flight.version, true, turn);
+            batch.add(Change::Arrived(transfer.chunk.map(|chunk| Near::new(chunk, view))));
+            if let Some(chunk) = transfer.chunk {
+                batch.decodes += 1;
+                self.mark_sent(chunk, transfer.version, true, context);
             }
         }
     }
 
-    pub(super) fn send_wanted(&mut self, view: View, turn: &mut Turn, letter: &mut Letter) {
+    pub(super) fn send_wanted(&mut self, view: View, context: &mut StreamContext, batch: &mut ChangeBatch) {
         let mut passed = 0;
         while let Some(&chunk) = self.wanted.get(passed).filter(|_| passed < LOOKAHEAD) {
-            let may_go = turn.land.want(chunk, passed + 1) && letter.backlog_bytes < 2 * EDIT_BACKLOG_BYTES;
-            if may_go && self.send_new(chunk, view, turn, letter) {
+            let may_go = context.store.request_load(chunk, passed + 1) && batch.backlog_bytes < 2 * EDIT_BACKLOG_BYTES;
+            if may_go && self.send_new(chunk, view, context, batch) {
                 self.wanted.remove(passed);
             } else {
                 passed += 1;
@@ -83,107 +85,120 @@ impl Stream {
         }
     }
 
-    /// Returns whether it went.
-    fn send_new(&mut self, chunk: ChunkPos, view: View, turn: &mut Turn, letter: &mut Letter) -> bool {
+    /// Sends a chunk that the client does not hold, or restores it from the client's cache. Returns whether it could.
+    fn send_new(&mut self, chunk: ChunkPos, view: View, context: &mut StreamContext, batch: &mut ChangeBatch) -> bool {
         let cached = self.cache.peek(chunk).copied();
-        match (remedy(chunk, cached, turn), cached) {
-            (Remedy::Nothing | Remedy::Edits(_), Some(version)) if letter.decodes < DECODES_PER_UPDATE => {
-                letter.decodes += 1;
-                letter.add(Change::Restored(Near::new(chunk, view)));
-                self.show(chunk, version, true, turn);
+        match (choose_sync_method(chunk, cached, context), cached) {
+            (SyncMethod::UpToDate | SyncMethod::Edits(_), Some(version)) if batch.decodes < DECODES_PER_UPDATE => {
+                batch.decodes += 1;
+                batch.add(Change::Restored(Near::new(chunk, view)));
+                self.mark_sent(chunk, version, true, context);
                 true
             }
-            (Remedy::Coding, _) => self.send_coding(chunk, view, turn, letter),
+            (SyncMethod::WholeChunk, _) => self.send_whole(chunk, view, context, batch),
             _ => false,
         }
     }
 
-    /// Each line takes its turn at being first, so that none starves when there is little room.
-    pub(super) fn refresh_stale(&mut self, view: View, turn: &mut Turn, letter: &mut Letter) {
-        type Line = fn(&mut Stale) -> &mut VecDeque<ChunkPos>;
-        let (near, far, waiting): (Line, Line, Line) =
+    /// Each queue takes its turn at being first, so that none starves when there is little room.
+    pub(super) fn refresh_dirty(&mut self, view: View, context: &mut StreamContext, batch: &mut ChangeBatch) {
+        type Queue = fn(&mut DirtyQueues) -> &mut VecDeque<ChunkPos>;
+        let (near, far, waiting): (Queue, Queue, Queue) =
             (|all| &mut all.near, |all| &mut all.far, |all| &mut all.waiting);
-        let mut lines = [(near, None), (far, Some(waiting)), (waiting, None)];
-        lines.rotate_left((turn.land.now.0 % 3) as usize);
-        for (line, aside) in lines {
+        let mut queues = [(near, None), (far, Some(waiting)), (waiting, None)];
+        queues.rotate_left((context.store.now.0 % 3) as usize);
+        for (queue, aside) in queues {
             let mut passed = 0;
-            while letter.backlog_bytes < EDIT_BACKLOG_BYTES
+            while batch.backlog_bytes < EDIT_BACKLOG_BYTES
                 && passed < LOOKAHEAD
-                && let Some(chunk) = line(&mut self.stale).remove(passed)
+                && let Some(chunk) = queue(&mut self.dirty).remove(passed)
             {
-                self.entry(chunk, turn).is_stale = false;
-                if self.refresh(chunk, view, turn, letter) {
+                self.entry(chunk, context).is_dirty = false;
+                if self.refresh(chunk, view, context, batch) {
                     continue;
                 }
-                self.entry(chunk, turn).is_stale = true;
+                self.entry(chunk, context).is_dirty = true;
                 match aside {
-                    Some(aside) => aside(&mut self.stale).push_back(chunk),
-                    None => line(&mut self.stale).insert(passed, chunk),
+                    Some(aside) => aside(&mut self.dirty).push_back(chunk),
+                    None => queue(&mut self.dirty).insert(passed, chunk),
                 }
                 passed += usize::from(aside.is_none());
             }
         }
     }
 
-    /// Returns whether it is dealt with. One that is on its way is looked at again when it has arrived.
-    fn refresh(&mut self, chunk: ChunkPos, view: View, turn: &mut Turn, letter: &mut Letter) -> bool {
-        let &mut Entry { shown: shown @ Some(_), flight: None, .. } = self.entry(chunk, turn) else { return true };
-        match remedy(chunk, shown, turn) {
-            Remedy::Nothing => true,
-            Remedy::Edits(runs) => {
-                letter.add(Change::Edited(Near::new(chunk, view), runs));
-                self.entry(chunk, turn).shown = Some(turn.land.loaded[&chunk].version);
+    /// Updates a dirty chunk, and returns whether it can leave its queue. A chunk in flight is checked again on
+    /// arrival.
+    fn refresh(&mut self, chunk: ChunkPos, view: View, context: &mut StreamContext, batch: &mut ChangeBatch) -> bool {
+        let &mut ChunkEntry { sent_version: sent_version @ Some(_), transfer: None, .. } = self.entry(chunk, context)
+        else {
+            return true;
+        };
+        match choose_sync_method(chunk, sent_version, context) {
+            SyncMethod::UpToDate => true,
+            SyncMethod::Edits(runs) => {
+                batch.add(Change::Edited(Near::new(chunk, view), runs));
+                self.entry(chunk, context).sent_version = Some(context.store.loaded[&chunk].version);
                 true
             }
-            Remedy::Coding => self.send_coding(chunk, view, turn, letter),
-            Remedy::Wait => false,
+            SyncMethod::WholeChunk => self.send_whole(chunk, view, context, batch),
+            SyncMethod::Wait => false,
         }
     }
 
-    /// Returns whether it went.
-    fn send_coding(&mut self, chunk: ChunkPos, view: View, turn: &mut Turn, letter: &mut Letter) -> bool {
-        let (coding, is_refresh, sent_on) = (&turn.land.loaded[&chunk].coding, self.holds(chunk), turn.land.now);
-        let version = coding.version;
-        if let Some(block) = coding.only {
-            letter.add(Change::Filled(Near::new(chunk, view), block));
-            self.show(chunk, version, false, turn);
+    /// Sends a chunk's whole encoding. Returns false if there is no room yet.
+    fn send_whole(
+        &mut self,
+        chunk: ChunkPos,
+        view: View,
+        context: &mut StreamContext,
+        batch: &mut ChangeBatch,
+    ) -> bool {
+        let (encoding, is_refresh, sent_on) =
+            (&context.store.loaded[&chunk].encoding, self.holds(chunk), context.store.now);
+        let version = encoding.version;
+        if let Some(block) = encoding.uniform_block {
+            batch.add(Change::Filled(Near::new(chunk, view), block));
+            self.mark_sent(chunk, version, false, context);
             return true;
         }
-        let most = if is_refresh { MAX_REFRESH_FLIGHTS } else { MAX_NEW_FLIGHTS };
-        let has_room = self.flights.values().filter(|flight| flight.is_refresh == is_refresh).count() < most;
-        let Some(priority) =
-            self.focus.filter(|_| has_room || view.touches(chunk)).map(|focus| priority(focus, chunk, sent_on, turn))
+        let most = if is_refresh { MAX_REFRESH_TRANSFERS } else { MAX_NEW_TRANSFERS };
+        let has_room = self.transfers.values().filter(|transfer| transfer.is_refresh == is_refresh).count() < most;
+        let Some(priority) = self
+            .focus
+            .filter(|_| has_room || view.touches(chunk))
+            .map(|focus| priority(focus, chunk, sent_on, context))
         else {
             return false;
         };
         // The game's own payloads may have filled the lane.
-        let Ok(payload) = turn.server.send_bulk(self.client, CHUNK_TAG, coding.bytes.clone(), priority) else {
+        let Ok(payload) = context.server.send_bulk(self.client, CHUNK_TAG, encoding.bytes.clone(), priority) else {
             return false;
         };
-        self.flights.insert(payload, Flight { chunk: Some(chunk), version, is_refresh, sent_on });
-        self.entry(chunk, turn).flight = Some(payload);
+        self.transfers.insert(payload, ChunkTransfer { chunk: Some(chunk), version, is_refresh, sent_on });
+        self.entry(chunk, context).transfer = Some(payload);
         true
     }
 
-    /// Notes that the letter gives the client a whole chunk.
-    fn show(&mut self, chunk: ChunkPos, version: u64, is_cacheable: bool, turn: &mut Turn) {
+    /// Records that this batch gives the client a whole chunk.
+    fn mark_sent(&mut self, chunk: ChunkPos, version: u64, is_cacheable: bool, context: &mut StreamContext) {
         self.cache.take(chunk);
-        let entry = self.entry(chunk, turn);
-        let was_shown = entry.shown.replace(version).is_some();
-        (entry.is_cacheable, entry.flight) = (is_cacheable, None);
-        if !was_shown {
-            turn.bound.set_shown(chunk, self.client, true, turn.server);
+        let entry = self.entry(chunk, context);
+        let was_sent = entry.sent_version.replace(version).is_some();
+        (entry.is_cacheable, entry.transfer) = (is_cacheable, None);
+        if !was_sent {
+            context.block_entities.set_visible(chunk, self.client, true, context.server);
         }
-        if version != turn.land.loaded[&chunk].version {
+        if version != context.store.loaded[&chunk].version {
             self.on_written(chunk);
         }
     }
 
-    /// For a loaded chunk, which stays loaded for as long as it has one.
-    fn entry(&mut self, chunk: ChunkPos, turn: &mut Turn) -> &mut Entry {
+    /// Gets or creates a loaded chunk's entry. The chunk stays loaded for as long as the entry exists.
+    fn entry(&mut self, chunk: ChunkPos, context: &mut StreamContext) -> &mut ChunkEntry {
         self.entries.entry(chunk).or_insert_with(|| {
-            turn.land.loaded.get_mut(&chunk).expect("it is loaded").watchers.push(self.client);
-            Entry::default()
+            context.store.loaded.get_mut(&chunk).expect("it is loaded").subscribers.push(self.client);
+            ChunkEntry::default()
         })
     }
 }

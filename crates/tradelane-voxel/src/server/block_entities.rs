@@ -10,14 +10,14 @@ use crate::position::{BlockPos, CELLS, Cell, ChunkPos};
 use crate::types::Block;
 
 #[derive(Default)]
-pub(super) struct Bound {
-    /// Each with the type that its block had, once that has been loaded.
+pub(super) struct BlockEntities {
+    /// Each entity, with its block's type once the block has been loaded.
     entities: BTreeMap<(ChunkPos, Cell), (NetId, Option<Block>)>,
-    /// Those that have been let go since the last update.
+    /// The entities that have been unbound since the last update.
     lost: Vec<(BlockPos, NetId)>,
 }
 
-impl Bound {
+impl BlockEntities {
     pub fn insert(&mut self, at: BlockPos, entity: NetId, blocks: &Blocks) {
         let block_type = blocks.get(at).map(|block| blocks.types().type_of(block));
         self.entities.insert((at.chunk(), at.cell()), (entity, block_type));
@@ -32,13 +32,13 @@ impl Bound {
     }
 
     /// Shows or hides a chunk's entities. The game may have despawned some.
-    pub fn set_shown(&self, chunk: ChunkPos, client: ClientId, is_shown: bool, server: &mut Server) {
+    pub fn set_visible(&self, chunk: ChunkPos, client: ClientId, is_visible: bool, server: &mut Server) {
         for (_, &(entity, _)) in self.entities.range(within(chunk)) {
-            if is_shown { server.add_viewer(entity, client) } else { server.remove_viewer(entity, client) }.ok();
+            if is_visible { server.add_viewer(entity, client) } else { server.remove_viewer(entity, client) }.ok();
         }
     }
 
-    /// Lets go of those in a loaded chunk whose blocks are of another type now.
+    /// Unbinds the entities in a loaded chunk whose blocks have changed type.
     pub fn check(&mut self, chunk: ChunkPos, blocks: &Blocks) {
         let has_changed = |&(_, cell): &(ChunkPos, Cell), (_, block_type): &mut (NetId, Option<Block>)| {
             let now = blocks.get(chunk.block(cell)).map(|block| blocks.types().type_of(block));
@@ -48,7 +48,7 @@ impl Bound {
         self.lost.extend(lost.map(|((_, cell), (entity, _))| (chunk.block(cell), entity)));
     }
 
-    /// Hides those that were let go, and tells of any that the game has not despawned.
+    /// Hides the unbound entities, and adds a notice for each that the game has not despawned.
     pub fn report(&mut self, server: &mut Server, notices: &mut Vec<WorldNotice>) {
         let live = self.lost.drain(..).filter(|&(_, entity)| server.clear_viewers(entity).is_ok());
         notices.extend(live.map(|(at, entity)| WorldNotice::EntityLost { at, entity }));

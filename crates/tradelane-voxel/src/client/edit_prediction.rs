@@ -1,4 +1,5 @@
-//! A player's own edits, which show at once and stay on top until the server's blocks have them.
+//! Client-side prediction of a player's edits, which show at once and stay on top until the server's blocks include
+//! them.
 
 use std::collections::VecDeque;
 
@@ -8,29 +9,29 @@ use tradelane::{Action, ActionId, Client, NetId};
 use super::ClientWorld;
 use crate::blocks::WriteError;
 use crate::edit::{BlockEdit, Edit, EditError, Named};
-use crate::grid::Earlier;
+use crate::grid::EditUndo;
 use crate::limits::MAX_PENDING_EDITS;
 use crate::position::{BlockPos, ChunkPos};
 use crate::types::Block;
 
-struct Pending {
+struct PendingEdit {
     action: ActionId,
     serial: u16,
     edit: Edit,
-    /// Whether it is to stay after its verdict.
+    /// Whether the edit stays pending after its verdict, until a `Change::Settled`.
     is_lagging: bool,
 }
 
 #[derive(Default)]
-pub(super) struct Edits {
+pub(super) struct PredictedEdits {
     /// Oldest first.
-    pending: Vec<Pending>,
-    /// Those that a replay may still pass over, settled or not.
-    recent: VecDeque<(ActionId, Earlier)>,
-    made: u16,
+    pending: Vec<PendingEdit>,
+    /// The edits, settled or not, that a rollback may still go back before.
+    recent: VecDeque<(ActionId, EditUndo)>,
+    next_serial: u16,
 }
 
-impl Edits {
+impl PredictedEdits {
     pub fn pending_at(&self, at: BlockPos) -> Option<Block> {
         self.pending.iter().rev().find(|pending| pending.edit.at == at).map(|pending| pending.edit.new)
     }
@@ -42,8 +43,9 @@ impl Edits {
 }
 
 impl ClientWorld {
-    /// Has a body of this player's place a block, or with air dig one. It shows at once, and bodies collide with the
-    /// result from the action's tick on. If the server refuses it, it is undone at the verdict.
+    /// Has a body of this player's place a block, or with air dig one. The edit shows at once, and bodies collide with
+    /// the result from the action's tick on. A refused edit is undone when the verdict arrives.
+    #[doc(alias("dig", "place_block", "break_block"))]
     pub fn edit(
         &mut self,
         client: &mut Client,
@@ -68,12 +70,12 @@ impl ClientWorld {
         let edit = Edit::new(at, old, block, types)?;
         (self.edits.pending.len() < MAX_PENDING_EDITS).then_some(()).ok_or(EditError::TooManyPending)?;
 
-        let named = self.holdings.id_of(block).map_or_else(|| Named::Name(types.name(block).into()), Named::Id);
-        let serial = self.edits.made;
+        let named = self.received.id_of(block).map_or_else(|| Named::Name(types.name(block).into()), Named::Id);
+        let serial = self.edits.next_serial;
         let action = client.act(body, &action(BlockEdit { serial, at, block: named }))?;
-        self.edits.made = serial.wrapping_add(1);
-        self.edits.pending.push(Pending { action, serial, edit, is_lagging: false });
-        self.edits.recent.push_back((action, Earlier { at, block: old, until: Default::default() }));
+        self.edits.next_serial = serial.wrapping_add(1);
+        self.edits.pending.push(PendingEdit { action, serial, edit, is_lagging: false });
+        self.edits.recent.push_back((action, EditUndo { at, block: old, until: Default::default() }));
         self.blocks.write().set(at, block);
         self.retime_edits(client);
         Ok(action)
@@ -84,7 +86,7 @@ impl ClientWorld {
         self.edits.pending.len()
     }
 
-    /// An action that is late moves to a later tick.
+    /// Rebuilds the grid's undo log from each edit's current tick, as a late action moves to a later tick.
     pub(super) fn retime_edits(&mut self, client: &Client) {
         let recent = &mut self.edits.recent;
         recent.iter_mut().for_each(|(action, edit)| edit.until = client.tick_of_action(*action).unwrap_or(edit.until));
@@ -92,8 +94,8 @@ impl ClientWorld {
             recent.retain(|(_, edit)| now.since(edit.until) <= rate.ticks_in(MAX_REPLAY));
         }
         let mut grid = self.blocks.write();
-        grid.earlier.clear();
-        grid.earlier.extend(recent.iter().map(|&(_, edit)| edit));
+        grid.undo_log.clear();
+        grid.undo_log.extend(recent.iter().map(|&(_, edit)| edit));
     }
 
     pub(super) fn on_lagging(&mut self, serial: u16) {
@@ -101,15 +103,15 @@ impl ClientWorld {
     }
 
     pub(super) fn on_settled(&mut self, serial: u16) {
-        self.lift(|pending| pending.serial == serial);
+        self.remove_pending(|pending| pending.serial == serial);
     }
 
     pub(super) fn on_verdict(&mut self, action: ActionId, is_accepted: bool) {
         self.edits.recent.retain(|&(other, _)| is_accepted || other != action);
-        self.lift(|pending| pending.action == action && !(is_accepted && pending.is_lagging));
+        self.remove_pending(|pending| pending.action == action && !(is_accepted && pending.is_lagging));
     }
 
-    fn lift(&mut self, is_over: impl Fn(&Pending) -> bool) {
+    fn remove_pending(&mut self, is_over: impl Fn(&PendingEdit) -> bool) {
         let Some(place) = self.edits.pending.iter().position(is_over) else { return };
         let at = self.edits.pending.remove(place).edit.at;
         self.revert(at);
@@ -117,7 +119,7 @@ impl ClientWorld {
 
     /// Takes back a local write to a block, and leaves the server's block with any pending edit on top.
     pub fn revert(&mut self, at: BlockPos) {
-        if let Some(block) = self.edits.pending_at(at).or(self.holdings.confirmed(at)) {
+        if let Some(block) = self.edits.pending_at(at).or(self.received.confirmed(at)) {
             self.blocks.write().set(at, block);
         }
     }

@@ -1,4 +1,4 @@
-//! Following the server's changes to what a client holds.
+//! The chunks that a client has received, and applying the server's changes to them.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -15,56 +15,56 @@ use crate::types::Block;
 use crate::view::{Cache, View};
 
 const MIN_PAYLOAD_WEIGHT: usize = 256;
-const CODINGS_PER_UPDATE: usize = 2;
+const ENCODES_PER_UPDATE: usize = 2;
 
-/// What a chunk leaves in the cache.
-enum Keepsake {
-    Nothing,
+/// The form in which a chunk goes to the cache when it leaves the view.
+enum CacheForm {
+    Uncacheable,
     Coded(CodedChunk),
-    /// It has been edited, so its blocks.
-    Recoded,
+    /// The chunk has been edited since it arrived, so its blocks must be encoded again.
+    NeedsEncoding,
 }
 
 enum Cached {
     Coded(CodedChunk),
-    /// Until an update has time to code it.
-    Plain(Arc<Chunk>),
+    /// Kept until an update has time to encode the chunk.
+    Decoded(Arc<Chunk>),
 }
 
-/// A chunk as the server has sent it. It shares its cells with the one that the game sees until either is written.
-struct Held {
+/// A chunk as the server has sent it. Shared, copy-on-write, with the chunk that the game sees.
+struct ReceivedChunk {
     confirmed: Arc<Chunk>,
-    keepsake: Keepsake,
+    cache_form: CacheForm,
 }
 
-pub(super) struct Holdings {
+pub(super) struct ReceivedChunks {
     pub view: Option<View>,
-    /// By id.
+    /// The block for each `BlockId`.
     table: Vec<Block>,
     ids: FxHashMap<Block, BlockId>,
-    held: FxHashMap<ChunkPos, Held>,
+    held: FxHashMap<ChunkPos, ReceivedChunk>,
     cache: Cache<Cached>,
-    uncoded: BTreeSet<ChunkPos>,
+    to_compress: BTreeSet<ChunkPos>,
     staged: VecDeque<Vec<u8>>,
     staged_bytes: usize,
 }
 
-impl Holdings {
+impl ReceivedChunks {
     pub fn new() -> Self {
-        let (view, held, uncoded, staged, staged_bytes) = Default::default();
+        let (view, held, to_compress, staged, staged_bytes) = Default::default();
         let ids = [(Block::AIR, BlockId(0))].into_iter().collect();
-        Self { view, table: vec![Block::AIR], ids, held, cache: Cache::new(), uncoded, staged, staged_bytes }
+        Self { view, table: vec![Block::AIR], ids, held, cache: Cache::new(), to_compress, staged, staged_bytes }
     }
 
     pub fn cached(&self) -> usize {
         self.cache.len()
     }
 
-    pub fn shrink_cache(&mut self) {
-        self.uncoded.retain(|&at| matches!(self.cache.peek(at), Some(Cached::Plain(_))));
-        for at in std::iter::from_fn(|| self.uncoded.pop_first()).take(CODINGS_PER_UPDATE) {
+    pub fn compress_cache(&mut self) {
+        self.to_compress.retain(|&at| matches!(self.cache.peek(at), Some(Cached::Decoded(_))));
+        for at in std::iter::from_fn(|| self.to_compress.pop_first()).take(ENCODES_PER_UPDATE) {
             if let Some(cached) = self.cache.peek_mut(at)
-                && let Cached::Plain(chunk) = cached
+                && let Cached::Decoded(chunk) = cached
             {
                 *cached = Cached::Coded(CodedChunk::new(chunk));
             }
@@ -75,7 +75,7 @@ impl Holdings {
         self.ids.get(&block).copied()
     }
 
-    /// The server's block.
+    /// The block as the server last sent it, without pending edits.
     pub fn confirmed(&self, at: BlockPos) -> Option<Block> {
         Some(self.held.get(&at.chunk())?.confirmed.get(at.cell()))
     }
@@ -96,7 +96,7 @@ impl Holdings {
         self.table.get(usize::from(id.0)).copied().ok_or(StreamError::OutOfStep("a block's id before its name"))
     }
 
-    fn place(&self, near: Near) -> Result<ChunkPos, StreamError> {
+    fn position(&self, near: Near) -> Result<ChunkPos, StreamError> {
         let chunk = self.view.and_then(|view| Some(near.chunk(view)).filter(|&chunk| view.keeps(chunk)));
         chunk.ok_or(StreamError::OutOfStep("a chunk that is out of view"))
     }
@@ -104,36 +104,36 @@ impl Holdings {
 
 impl ClientWorld {
     pub(super) fn apply(&mut self, change: Change) -> Result<(), StreamError> {
-        let holdings = &mut self.holdings;
+        let received = &mut self.received;
         match change {
-            Change::Type(_) if holdings.table.len() == MAX_BLOCKS => {
+            Change::Type(_) if received.table.len() == MAX_BLOCKS => {
                 return Err(StreamError::OutOfStep("too many ids"));
             }
             Change::Type(name) => {
                 let block = self.blocks.types().find(&name).ok_or(StreamError::LacksBlock(name))?;
-                holdings.ids.insert(block, BlockId(holdings.table.len() as u16));
-                holdings.table.push(block);
+                received.ids.insert(block, BlockId(received.table.len() as u16));
+                received.table.push(block);
             }
-            Change::Cache(capacity) => holdings.cache.resize(capacity.into()),
+            Change::Cache(capacity) => received.cache.resize(capacity.into()),
             Change::View(view) => self.move_view(view),
             Change::Filled(near, id) => {
-                let (at, block) = (holdings.place(near)?, holdings.block(id)?);
-                self.install(at, Chunk::filled(block).into(), Keepsake::Nothing);
+                let (at, block) = (received.position(near)?, received.block(id)?);
+                self.install(at, Chunk::filled(block).into(), CacheForm::Uncacheable);
             }
-            Change::Arrived(None) => _ = holdings.unstage()?,
+            Change::Arrived(None) => _ = received.unstage()?,
             Change::Arrived(Some(near)) => {
-                let (at, payload) = (holdings.place(near)?, holdings.unstage()?);
-                let coded = CodedChunk::from_bytes(&payload, |id| holdings.block(id).ok())?;
+                let (at, payload) = (received.position(near)?, received.unstage()?);
+                let coded = CodedChunk::from_bytes(&payload, |id| received.block(id).ok())?;
                 self.install_coded(at, coded)?;
             }
             Change::Restored(near) => {
-                let at = holdings.place(near)?;
-                match holdings.cache.take(at).ok_or(StreamError::OutOfStep("for a chunk that is not cached"))? {
+                let at = received.position(near)?;
+                match received.cache.take(at).ok_or(StreamError::OutOfStep("for a chunk that is not cached"))? {
                     Cached::Coded(coded) => self.install_coded(at, coded)?,
-                    Cached::Plain(chunk) => self.install(at, chunk, Keepsake::Recoded),
+                    Cached::Decoded(chunk) => self.install(at, chunk, CacheForm::NeedsEncoding),
                 }
             }
-            Change::Edited(near, runs) => self.write_runs(self.holdings.place(near)?, &runs)?,
+            Change::Edited(near, runs) => self.write_runs(self.received.position(near)?, &runs)?,
             Change::Lagging(serial) => self.on_lagging(serial),
             Change::Settled(serial) => self.on_settled(serial),
             Change::Ground(_) => {}
@@ -142,16 +142,16 @@ impl ClientWorld {
     }
 
     fn move_view(&mut self, view: View) {
-        self.holdings.view = Some(view);
-        let mut dropped: Vec<_> = self.holdings.held.extract_if(|&chunk, _| !view.keeps(chunk)).collect();
+        self.received.view = Some(view);
+        let mut dropped: Vec<_> = self.received.held.extract_if(|&chunk, _| !view.keeps(chunk)).collect();
         dropped.sort_unstable_by_key(|&(chunk, _)| chunk);
-        for (at, Held { confirmed, keepsake }) in dropped {
-            match keepsake {
-                Keepsake::Nothing => {}
-                Keepsake::Coded(coded) => self.holdings.cache.put(at, Cached::Coded(coded)),
-                Keepsake::Recoded => {
-                    self.holdings.cache.put(at, Cached::Plain(confirmed));
-                    self.holdings.uncoded.insert(at);
+        for (at, ReceivedChunk { confirmed, cache_form }) in dropped {
+            match cache_form {
+                CacheForm::Uncacheable => {}
+                CacheForm::Coded(coded) => self.received.cache.put(at, Cached::Coded(coded)),
+                CacheForm::NeedsEncoding => {
+                    self.received.cache.put(at, Cached::Decoded(confirmed));
+                    self.received.to_compress.insert(at);
                 }
             }
             self.blocks.write().put(at, None);
@@ -162,29 +162,29 @@ impl ClientWorld {
 
     fn install_coded(&mut self, at: ChunkPos, coded: CodedChunk) -> Result<(), StreamError> {
         let chunk = self.pool.as_ref().map_or_else(|| coded.decode().map(Arc::new), |pool| pool.decode(&coded))?;
-        self.install(at, chunk, Keepsake::Coded(coded));
+        self.install(at, chunk, CacheForm::Coded(coded));
         Ok(())
     }
 
-    fn install(&mut self, at: ChunkPos, confirmed: Arc<Chunk>, keepsake: Keepsake) {
-        self.holdings.cache.take(at);
-        self.holdings.held.insert(at, Held { confirmed: confirmed.clone(), keepsake });
+    fn install(&mut self, at: ChunkPos, confirmed: Arc<Chunk>, cache_form: CacheForm) {
+        self.received.cache.take(at);
+        self.received.held.insert(at, ReceivedChunk { confirmed: confirmed.clone(), cache_form });
         let mut grid = self.blocks.write();
         grid.put(at, Some(confirmed));
         self.edits.pending_in(at).for_each(|(at, block)| _ = grid.set(at, block));
-        self.lighting.iter_mut().for_each(|lighting| lighting.revisit(at, None));
+        self.lighting.iter_mut().for_each(|lighting| lighting.mark_dirty(at, None));
         self.changed.insert(at);
     }
 
     fn write_runs(&mut self, at: ChunkPos, runs: &[Run]) -> Result<(), StreamError> {
         let (mut grid, mut end) = (self.blocks.write(), 0);
         for &Run { skipped, more, block } in runs {
-            let (start, block) = (end + usize::from(skipped), self.holdings.block(block)?);
+            let (start, block) = (end + usize::from(skipped), self.received.block(block)?);
             end = start + usize::from(more) + 1;
-            let held = self.holdings.held.get_mut(&at).filter(|_| end <= CELLS);
+            let held = self.received.held.get_mut(&at).filter(|_| end <= CELLS);
             let held = held.ok_or(StreamError::OutOfStep("an edit to a block that is not here"))?;
-            if let Keepsake::Coded(_) = held.keepsake {
-                held.keepsake = Keepsake::Recoded;
+            if let CacheForm::Coded(_) = held.cache_form {
+                held.cache_form = CacheForm::NeedsEncoding;
             }
             for cell in (start..end).map(Cell::at) {
                 Arc::make_mut(&mut held.confirmed).set(cell, block);

@@ -1,4 +1,4 @@
-//! Following a ray through the blocks.
+//! Raycasting through the blocks, by voxel traversal (a 3D DDA).
 
 use glam::{DVec3, IVec3};
 
@@ -19,12 +19,12 @@ pub struct BlockHit {
     pub block: Block,
     /// The side that the ray came in by.
     pub face: Face,
-    /// From the ray's start. It is zero if that is inside.
+    /// From the ray's start. Zero if the ray starts inside the block.
     pub distance_m: f64,
 }
 
-/// How far along a ray from the origin it enters a box, and by which side.
-fn entry(part: Bounds, direction: DVec3) -> Option<(f64, Face)> {
+/// The distance at which a ray from the origin enters a box, and through which face, by the slab method.
+fn ray_box_entry(part: Bounds, direction: DVec3) -> Option<(f64, Face)> {
     let (mut enters, mut leaves, mut across) = (f64::NEG_INFINITY, f64::INFINITY, 0);
     for axis in 0..3 {
         if direction[axis] == 0.0 {
@@ -42,7 +42,8 @@ fn entry(part: Bounds, direction: DVec3) -> Option<(f64, Face)> {
 
 impl Blocks {
     /// The first block along `way` whose material `stops` the ray, such as [`Material::is_tangible`] for what a player
-    /// points at, or [`Material::is_solid`] for a shot. It passes through land that is not loaded.
+    /// points at, or [`Material::is_solid`] for a shot. The ray passes through land that is not loaded.
+    #[doc(alias = "raycast")]
     pub fn cast_ray(&self, from: DVec3, way: DVec3, stops: impl Fn(&Material) -> bool) -> Option<BlockHit> {
         let direction = way.try_normalize().filter(|_| from.is_finite())?;
         let (length, ceiling) = (way.length().min(MAX_RAY_M), self.read().ceiling);
@@ -61,7 +62,8 @@ impl Blocks {
             let block = current.1.as_ref().map_or(Block::AIR, |chunk| chunk.get(at.cell()));
             if block != Block::AIR && stops(self.types().material(block)) {
                 let parts = self.types().material(block).shape.iter().map(|part| part.moved(at.bounds().min - from));
-                let nearest = parts.filter_map(|part| entry(part, direction)).min_by(|a, b| a.0.total_cmp(&b.0));
+                let nearest =
+                    parts.filter_map(|part| ray_box_entry(part, direction)).min_by(|a, b| a.0.total_cmp(&b.0));
                 if let Some((distance_m, face)) = nearest {
                     return (distance_m <= length).then_some(BlockHit { at, block, face, distance_m });
                 }

@@ -11,15 +11,16 @@ use crate::types::Block;
 
 /// A player may be this many seconds' worth of edits ahead of the rate, as jitter bunches them.
 const BURST_S: u64 = 2;
-/// A late edit is judged from where its player has got to since.
+/// A late edit is judged from where its player is now, so reach has this tolerance.
 const REACH_SLACK_M: f64 = 2.0;
 
 impl ServerWorld {
-    /// Checks a player's edit for reach, rate and sense, asks the game's `permit`, and if all agree makes it. Accept or
-    /// refuse the action by the result, before the tick's movement.
+    /// Validates a player's edit (reach, rate limit, and something to dig or room to place), asks the game's `permit`,
+    /// and if all pass applies the edit. Accept or refuse the action by the result, before the tick's movement.
     ///
     /// `eye` is where the player reaches from. Nothing checks for a line of sight, or for a body in the way of a new
-    /// block, unless `permit` does. That is also the place to take an item.
+    /// block, unless `permit` does. `permit` is also the place to use up an item.
+    #[doc(alias = "validate")]
     pub fn judge(
         &mut self,
         player: ClientId,
@@ -27,33 +28,33 @@ impl ServerWorld {
         eye: DVec3,
         permit: impl FnOnce(Edit) -> Result<(), String>,
     ) -> Result<Edit, EditError> {
-        let (at, new, blocks) = (*at, self.block_named(block)?, &self.land.blocks);
+        let (at, new, blocks) = (*at, self.block_named(block)?, &self.store.blocks);
         blocks.check(&blocks.read(), at, new)?;
         let stream = self.streams.get_mut(&player).filter(|stream| stream.holds(at.chunk()));
         let (stream, old) = stream.zip(blocks.get(at)).ok_or(WriteError::NotLoaded(at))?;
         let is_in_reach = at.bounds().distance(eye) <= self.config.reach_m + REACH_SLACK_M;
         is_in_reach.then_some(()).ok_or(EditError::OutOfReach(at))?;
 
-        let (now, second) = (self.land.now.0 * 1000, u64::from(self.tick_rate.per_second()) * 1000);
-        let paid_by = stream.edits_paid_by.max(now) + second / u64::from(self.config.edit_rate.per_second());
-        if paid_by > now + BURST_S * second || stream.unsettled_edits() >= MAX_PENDING_EDITS {
+        let (now, second) = (self.store.now.0 * 1000, u64::from(self.tick_rate.per_second()) * 1000);
+        let tat = stream.rate_limit_tat.max(now) + second / u64::from(self.config.edit_rate.per_second());
+        if tat > now + BURST_S * second || stream.unsettled_edits() >= MAX_PENDING_EDITS {
             return Err(EditError::TooFast);
         }
-        stream.edits_paid_by = paid_by;
+        stream.rate_limit_tat = tat;
 
         let edit = Edit::new(at, old, new, blocks.types())?;
         permit(edit).map_err(EditError::Forbidden)?;
         blocks.set(at, new)?;
         // Another edit may put the same type back before the next update.
-        self.bound.check(at.chunk(), blocks);
+        self.block_entities.check(at.chunk(), blocks);
         let uncounted = blocks.read().writes.get(&at.chunk()).map_or(0, |writes| writes.count);
-        stream.on_accepted(*serial, at.chunk(), self.land.loaded[&at.chunk()].version + uncounted);
+        stream.on_accepted(*serial, at.chunk(), self.store.loaded[&at.chunk()].version + uncounted);
         Ok(edit)
     }
 
     fn block_named(&self, named: &Named) -> Result<Block, EditError> {
         match named {
-            Named::Id(id) => self.land.ids.blocks.get(usize::from(id.0)).copied().ok_or_else(|| id.0.to_string()),
+            Named::Id(id) => self.store.ids.blocks.get(usize::from(id.0)).copied().ok_or_else(|| id.0.to_string()),
             Named::Name(name) => self.blocks().types().find(name).ok_or_else(|| name.clone()),
         }
         .map_err(EditError::UnknownBlock)

@@ -1,4 +1,4 @@
-//! What a body meets among the blocks.
+//! Collision of axis-aligned boxes with blocks.
 
 use glam::{DVec3, IVec3};
 use tradelane::Tick;
@@ -13,30 +13,31 @@ use crate::types::Block;
 /// Positions are rounded after each tick, so a box may start this far inside what it rests against.
 const SLACK_M: f64 = 0.002;
 /// A box that is no further inside than this is put back outside, as after a teleport.
-const MAX_EJECTION_M: f64 = 0.5;
+const MAX_DEPENETRATION_M: f64 = 0.5;
 
 /// How far a box got.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Slid {
     /// The part of the motion that was free.
     pub motion: DVec3,
-    /// On each axis, 1 or −1 for the normal of a face that stopped it, and otherwise 0.
+    /// On each axis, 1 or −1 for the normal of a face that stopped the box, and otherwise 0.
     pub stopped: IVec3,
 }
 
 /// The lowest and highest of the chunks that an area reaches below the ceiling.
-fn reached(grid: &Grid, area: Bounds) -> Option<[ChunkPos; 2]> {
+fn chunk_range(grid: &Grid, area: Bounds) -> Option<[ChunkPos; 2]> {
     let [low, high] = area.corners().map(BlockPos::chunk);
     (low.y < grid.ceiling).then_some([low, ChunkPos { y: high.y.min(grid.ceiling - 1), ..high }])
 }
 
-/// However large the area, this takes no longer than going through all that are loaded.
+/// The chunks to visit in a range, including all that are loaded. The cost is at most that of scanning the loaded
+/// chunks.
 fn loaded_in(grid: &Grid, [low, high]: [ChunkPos; 2]) -> Vec<ChunkPos> {
     let (min, max) = (IVec3::from(low), IVec3::from(high));
-    if ((max - min).as_dvec3() + 1.0).element_product() <= grid.slots.len() as f64 {
+    if ((max - min).as_dvec3() + 1.0).element_product() <= grid.chunks.len() as f64 {
         return ChunkPos::between(low, high).collect();
     }
-    let mut chunks: Vec<_> = grid.slots.keys().copied().collect();
+    let mut chunks: Vec<_> = grid.chunks.keys().copied().collect();
     chunks.retain(|&chunk| min.cmple(chunk.into()).all() && max.cmpge(chunk.into()).all());
     chunks.sort_unstable_by_key(|chunk| (chunk.y, chunk.z, chunk.x));
     chunks
@@ -46,7 +47,8 @@ impl Blocks {
     /// Whether every block that an area reaches is here.
     pub fn is_loaded(&self, area: Bounds) -> bool {
         let grid = self.read();
-        reached(&grid, area).is_none_or(|[low, high]| ChunkPos::between(low, high).all(|at| grid.chunk(at).is_some()))
+        chunk_range(&grid, area)
+            .is_none_or(|[low, high]| ChunkPos::between(low, high).all(|at| grid.chunk(at).is_some()))
     }
 
     /// The boxes of one kind of matter that overlap an area, from the land that is loaded.
@@ -55,9 +57,9 @@ impl Blocks {
     pub fn boxes_in(&self, area: Bounds, matter: Matter, on: Option<Tick>) -> Vec<Bounds> {
         let (grid, mut boxes) = (self.read(), Vec::new());
         let is_wanted = |block: Block| block != Block::AIR && self.types().material(block).matter == matter;
-        let undone: Vec<_> = grid.earlier.iter().filter(|edit| on.is_some_and(|tick| tick < edit.until)).collect();
+        let undone: Vec<_> = grid.undo_log.iter().filter(|edit| on.is_some_and(|tick| tick < edit.until)).collect();
         let [low, high] = area.corners().map(IVec3::from);
-        for at in reached(&grid, area).into_iter().flat_map(|corners| loaded_in(&grid, corners)) {
+        for at in chunk_range(&grid, area).into_iter().flat_map(|corners| loaded_in(&grid, corners)) {
             let Some(chunk) = grid.chunk(at).filter(|chunk| chunk.may_have(is_wanted) || !undone.is_empty()) else {
                 continue;
             };
@@ -73,14 +75,15 @@ impl Blocks {
         boxes
     }
 
-    /// Moves a box among the solid blocks, first up or down and then along each level axis, as far as each allows.
-    /// If it starts up to half a metre within any, it first goes out by the shortest way that is clear. Those that it is
-    /// deeper in do not hold it. `on` is as for [`boxes_in`](Self::boxes_in).
+    /// Moves a box among the solid blocks, first up or down and then along each level axis, as far as each allows. A
+    /// box that starts up to half a metre inside blocks is first pushed out by the shortest clear way. Blocks that the
+    /// box is deeper inside do not stop it. `on` is as for [`boxes_in`](Self::boxes_in).
+    #[doc(alias("move_and_slide", "collide_and_slide"))]
     pub fn slide(&self, mut body: Bounds, motion: DVec3, on: Option<Tick>) -> Slid {
         let solids_for = |body: Bounds| self.boxes_in(body.swept(motion).grown(SLACK_M), Matter::Solid, on);
         let mut solids = solids_for(body);
-        let ejection = self.way_out(body, &solids, on);
-        if let Some(way) = ejection {
+        let push_out = self.depenetration(body, &solids, on);
+        if let Some(way) = push_out {
             body = body.moved(way);
             solids = solids_for(body);
         }
@@ -103,20 +106,41 @@ impl Blocks {
             }
             body = body.moved(DVec3::AXES[axis] * slid.motion[axis]);
         }
-        Slid { motion: slid.motion + ejection.unwrap_or_default(), ..slid }
+        Slid { motion: slid.motion + push_out.unwrap_or_default(), ..slid }
     }
 
-    fn way_out(&self, body: Bounds, solids: &[Bounds], on: Option<Tick>) -> Option<DVec3> {
-        let holding = solids.iter().copied().filter(|solid| solid.overlaps(body.grown(-SLACK_M)));
-        let all = holding.reduce(|a, b| Bounds { min: a.min.min(b.min), max: a.max.max(b.max) })?;
+    /// The shortest move along an axis that takes `body` out of the solids that it overlaps.
+    fn depenetration(&self, body: Bounds, solids: &[Bounds], on: Option<Tick>) -> Option<DVec3> {
+        let overlapping = solids.iter().copied().filter(|solid| solid.overlaps(body.grown(-SLACK_M)));
+        let all = overlapping.reduce(|a, b| Bounds { min: a.min.min(b.min), max: a.max.max(b.max) })?;
         let ways =
             DVec3::AXES.into_iter().flat_map(|axis| [all.max - body.min, all.min - body.max].map(|way| way * axis));
-        let clear = ways.filter(|&way| way.length() <= MAX_EJECTION_M && self.has_room(body.moved(way), on));
+        let clear = ways.filter(|&way| way.length() <= MAX_DEPENETRATION_M && self.has_room(body.moved(way), on));
         clear.min_by(|a, b| a.length().total_cmp(&b.length()))
     }
 
     /// Whether a box is clear of solid blocks. It may touch them.
     pub fn has_room(&self, body: Bounds, on: Option<Tick>) -> bool {
         self.boxes_in(body.grown(-SLACK_M), Matter::Solid, on).is_empty()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::chunk::Chunk;
+
+    #[test]
+    fn scanning_the_loaded_chunks_gives_the_same_order_as_walking_the_range() {
+        let mut grid = Grid::new(i32::MAX);
+        let around = |radius: i32| [-radius, radius].map(|along| ChunkPos::new(along, along, along));
+        let [low, high] = around(3);
+        ChunkPos::between(low, high).step_by(5).for_each(|at| grid.put(at, Some(Chunk::filled(Block::AIR).into())));
+        // With 69 chunks loaded, a range of 27 is walked, and the larger ones are scanned.
+        for [low, high] in [1, 2, 4].map(around) {
+            let is_loaded = |at: &ChunkPos| grid.chunk(*at).is_some();
+            let found: Vec<_> = loaded_in(&grid, [low, high]).into_iter().filter(is_loaded).collect();
+            assert_eq!(found, ChunkPos::between(low, high).filter(is_loaded).collect::<Vec<_>>());
+        }
     }
 }
