@@ -1,10 +1,10 @@
-//! What a body asks of the world.
+//! The collision queries that bodies make of the world.
 
 use glam::DVec3;
 use tradelane::{Tick, Touch, Volume};
 
-/// The solid parts of a world, as a character meets them. The same question must get the same answer on the server and on
-/// clients, or prediction is corrected. Each is for a tick, as a replay may go back to before the world changed.
+/// The solid parts of a world, as a character meets them. The same query must get the same answer on the server and on
+/// clients, or prediction is corrected. Queries take a tick, as a rollback may go back to before the world changed.
 pub trait Collision: Send + Sync + 'static {
     /// Moves a character's feet from `from` by `motion`, sliding along whatever is in the way. Feet are rounded to
     /// 1 mm after each tick, so they may start that far inside a surface.
@@ -24,21 +24,23 @@ pub trait Collision: Send + Sync + 'static {
     }
 }
 
-/// The solid parts of a world, as ships and shots meet them. It must be the same on both sides, like [`Collision`].
+/// The solid parts of a world, as ships and shots meet them. They must be the same on the server and on clients, like
+/// [`Collision`].
 ///
 /// A [`Volume`], a `Vec` of sceneries and a pair of them are sceneries too.
+#[doc(alias("static geometry", "shape cast"))]
 pub trait Scenery: Send + Sync + 'static {
     /// Where a ball that moves from `from` by `motion` first meets anything. Its radius may be zero.
     fn sweep(&self, radius_m: f64, from: DVec3, motion: DVec3) -> Option<Touch>;
 
-    /// Whether a ship may make this move yet. If not it waits, and keeps its speed.
+    /// Whether a ship may make this move yet. If not, the ship waits, and keeps its speed.
     fn is_ready(&self, _radius_m: f64, _from: DVec3, _motion: DVec3) -> bool {
         true
     }
 }
 
-/// The earliest, or of those at the start, the deepest.
-pub(crate) fn first(touches: impl IntoIterator<Item = Option<Touch>>) -> Option<Touch> {
+/// The earliest touch, or among touches at the very start, the deepest.
+pub(crate) fn earliest_touch(touches: impl IntoIterator<Item = Option<Touch>>) -> Option<Touch> {
     touches.into_iter().flatten().min_by(|a, b| (a.fraction - a.depth).total_cmp(&(b.fraction - b.depth)))
 }
 
@@ -50,7 +52,7 @@ impl Scenery for Volume {
 
 impl<S: Scenery> Scenery for Vec<S> {
     fn sweep(&self, radius_m: f64, from: DVec3, motion: DVec3) -> Option<Touch> {
-        first(self.iter().map(|part| part.sweep(radius_m, from, motion)))
+        earliest_touch(self.iter().map(|part| part.sweep(radius_m, from, motion)))
     }
 
     fn is_ready(&self, radius_m: f64, from: DVec3, motion: DVec3) -> bool {
@@ -60,7 +62,7 @@ impl<S: Scenery> Scenery for Vec<S> {
 
 impl<A: Scenery, B: Scenery> Scenery for (A, B) {
     fn sweep(&self, radius_m: f64, from: DVec3, motion: DVec3) -> Option<Touch> {
-        first([self.0.sweep(radius_m, from, motion), self.1.sweep(radius_m, from, motion)])
+        earliest_touch([self.0.sweep(radius_m, from, motion), self.1.sweep(radius_m, from, motion)])
     }
 
     fn is_ready(&self, radius_m: f64, from: DVec3, motion: DVec3) -> bool {
@@ -68,12 +70,13 @@ impl<A: Scenery, B: Scenery> Scenery for (A, B) {
     }
 }
 
-/// The room that a character takes.
+/// The size of a character's collider.
+#[doc(alias("collider", "capsule"))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Figure {
-    /// From its upright axis.
+    /// Measured from the character's upright axis.
     pub radius_m: f64,
-    /// From its feet.
+    /// Measured from the character's feet.
     pub height_m: f64,
 }
 
@@ -89,7 +92,7 @@ pub struct Slide {
 /// A level floor without end.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct FlatGround {
-    /// Its y.
+    /// The floor's y.
     pub height_m: f64,
 }
 

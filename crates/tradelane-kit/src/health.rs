@@ -6,14 +6,16 @@ use tradelane::{Printable, Replicate};
 
 use crate::character::Landed;
 
-/// A landing does this much damage for each metre a second beyond the second. That is a fall of 4 m.
+/// A landing does this much damage for each metre a second beyond `HARMLESS_M_PER_S`.
 const DAMAGE_PER_M_PER_S: f32 = 6.0;
+/// The speed after a fall of 4 m.
 const HARMLESS_M_PER_S: f32 = 13.0;
 
-/// What is left of a character. The server alone changes it. The default is whole.
+/// A character's hit points, which only the server changes. The default is full health.
 ///
 /// At a death, command [`Mode::Dead`](crate::Mode::Dead), [eject](crate::Loot::eject) the inventory and send [`Died`]. To
 /// respawn, put back the default, and command a teleport and walking.
+#[doc(alias("hit points", "hp"))]
 #[derive(Replicate, Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "bevy", derive(bevy_ecs::component::Component))]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -34,12 +36,13 @@ impl Health {
         self.0
     }
 
-    /// Whether it has none.
+    /// Whether no points are left.
     pub fn is_dead(self) -> bool {
         self.0 <= 0.0
     }
 
-    /// Returns whether this killed it. Damage that is not above zero does nothing, and nor does any to the dead.
+    /// Takes damage, and returns whether it was fatal. Damage that is not above zero is ignored, as is damage to the
+    /// dead.
     #[must_use = "a death needs dealing with"]
     pub fn take(&mut self, damage: f32) -> bool {
         if self.is_dead() || damage.partial_cmp(&0.0) != Some(std::cmp::Ordering::Greater) {
@@ -50,7 +53,7 @@ impl Health {
         self.is_dead()
     }
 
-    /// It does not raise the dead.
+    /// Adds points, up to [`FULL`](Self::FULL). The dead stay dead.
     pub fn heal(&mut self, points: f32) {
         if !self.is_dead() && points > 0.0 {
             self.0 = (self.0 + points).min(Self::FULL);
@@ -59,7 +62,8 @@ impl Health {
 }
 
 impl Landed {
-    /// What it takes from [`Health`]. A fall of 22 m kills.
+    /// The fall damage to take from [`Health`]. A fall of 22 m kills.
+    #[doc(alias = "fall damage")]
     pub fn damage(self) -> f32 {
         (self.speed_m_per_s - HARMLESS_M_PER_S).max(0.0) * DAMAGE_PER_M_PER_S
     }

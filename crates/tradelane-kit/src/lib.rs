@@ -20,18 +20,18 @@
 mod character;
 mod collision;
 mod combat;
+#[cfg(feature = "commands")]
+mod console;
 mod fixture;
-mod hands;
 mod health;
+mod interaction;
 mod items;
-mod lateness;
+mod late_actions;
 mod players;
 mod props;
 mod route;
 mod ship;
 mod sound;
-#[cfg(feature = "commands")]
-mod talk;
 #[cfg(feature = "voxel")]
 mod terrain;
 
@@ -41,10 +41,15 @@ pub use character::{
 };
 pub use collision::{Collision, Figure, FlatGround, Scenery, Slide};
 pub use combat::{Armour, Bolt, Discharge, Fire, Guns, Misfire, Strike, Weapon, first_hit};
+#[cfg(feature = "commands")]
+pub use console::{
+    Caller, Chat, ChatLine, CommandLine, CommandList, CommandSet, Confirm, Filter, Host, NameTaken, Reply, Typed,
+    Voice, WordList,
+};
 pub use fixture::Fixture;
 pub use glam;
-pub use hands::{Aim, Grip, Hands, Misuse, Use, Verb};
 pub use health::{Cause, Died, Health};
+pub use interaction::{Aim, Grip, Hands, Misuse, Use, Verb};
 pub use items::{
     Carried, Exchange, Held, Inventory, Item, ItemError, Lids, Loot, PickUp, Place, Select, Side, Slot, Slots, Stack,
     Toss, Transfer,
@@ -63,8 +68,3 @@ pub use ship::{
     TradeLane,
 };
 pub use sound::Sound;
-#[cfg(feature = "commands")]
-pub use talk::{
-    Caller, Chat, ChatLine, CommandLine, CommandList, CommandSet, Confirm, Filter, Host, NameTaken, Reply, Typed,
-    Voice, WordList,
-};

@@ -6,10 +6,11 @@ use crate::character::{Character, CharacterInput, Look};
 use crate::ship::{Ship, ShipInput};
 
 /// How near a body comes to a point before it makes for the next.
-const SHIP_PASSES_M: f64 = 150.0;
-const WALKER_PASSES_M: f64 = 1.0;
+const SHIP_ARRIVAL_RADIUS_M: f64 = 150.0;
+const WALKER_ARRIVAL_RADIUS_M: f64 = 1.0;
 
 /// Points to visit in turn, without end. With none, a body stands still.
+#[doc(alias("waypoints", "patrol"))]
 #[derive(Clone, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "bevy", derive(bevy_ecs::component::Component))]
 pub struct Route {
@@ -18,7 +19,7 @@ pub struct Route {
 }
 
 impl Route {
-    /// It makes for the first one first.
+    /// A route that starts by heading for the first point.
     pub fn new(points: impl IntoIterator<Item = DVec3>) -> Self {
         Self { points: points.into_iter().collect(), next: 0 }
     }
@@ -30,15 +31,15 @@ impl Route {
         Some(self.points[self.next])
     }
 
-    /// For one tick of a patrol.
+    /// A ship's input for one tick along the route.
     pub fn fly(&mut self, ship: &Ship) -> ShipInput {
-        let target = self.target(|point| point.distance(ship.pose.position) < SHIP_PASSES_M);
+        let target = self.target(|point| point.distance(ship.pose.position) < SHIP_ARRIVAL_RADIUS_M);
         target.map(|target| ship.steer_to(target)).unwrap_or_default()
     }
 
-    /// For one tick of a walk. Heights are passed over.
+    /// A character's input for one tick along the route. Heights are ignored.
     pub fn walk(&mut self, character: &Character) -> CharacterInput {
-        let target = self.target(|point| (point - character.position).with_y(0.0).length() < WALKER_PASSES_M);
+        let target = self.target(|point| (point - character.position).with_y(0.0).length() < WALKER_ARRIVAL_RADIUS_M);
         target.map(|target| character.steer_to(target)).unwrap_or_default()
     }
 }

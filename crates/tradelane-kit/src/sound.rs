@@ -4,9 +4,10 @@ use glam::DVec3;
 use tradelane::{AssetName, ClientId, Replicate, SendError, Server};
 
 /// The event of a sound. Register it with `Protocol::delayed_server_event::<Sound>()`, so that it goes with what is drawn.
+#[doc(alias = "audio")]
 #[derive(Replicate, Clone, Debug, PartialEq)]
 pub struct Sound {
-    /// Which one.
+    /// The sound's asset.
     pub name: AssetName,
     /// Where it is in the world, or `None` for one that is in the player's head.
     #[replicate(step = 0.1)]
@@ -17,7 +18,8 @@ impl Sound {
     /// How far a sound carries.
     pub const RANGE_M: f64 = 40.0;
 
-    /// Plays one at a place, to those of the `listeners` who are in range. An `instigator` who has predicted it is left out.
+    /// Plays a sound at a place, to those of the `listeners` who are in range. An `instigator` who has predicted it is
+    /// left out.
     pub fn play_at(
         server: &mut Server,
         (name, position): (&str, DVec3),
@@ -31,7 +33,7 @@ impl Sound {
         server.send_event_among(players, &Self { name: name.into(), position: Some(position) })
     }
 
-    /// Plays one to a single player, such as the chime of its own pickup.
+    /// Plays a sound to a single player, such as the chime of its own pickup.
     pub fn play_to(server: &mut Server, name: &str, player: ClientId) -> Result<(), SendError> {
         server.send_event_among([player], &Self { name: name.into(), position: None })
     }

@@ -1,4 +1,4 @@
-//! A voxel world, as characters, ships and shots meet it.
+//! Collision of characters, ships and shots with a voxel world.
 
 use glam::{DQuat, DVec3};
 use tradelane::{Tick, Touch, Volume};
@@ -7,12 +7,12 @@ use tradelane_voxel::{Blocks, Bounds, Material, Matter};
 use crate::collision::{Collision, Figure, Scenery, Slide};
 
 /// How far beyond a move a character may look for a step to climb or a floor to keep to.
-const LOOKS_AROUND_M: f64 = 1.25;
+const PROBE_MARGIN_M: f64 = 1.25;
 /// The furthest that a block pushes a ball out of itself.
-const MAX_PUSH_M: f64 = 0.05;
+const MAX_DEPENETRATION_M: f64 = 0.05;
 
 impl Figure {
-    /// The box that it is to blocks.
+    /// The box with which the figure collides with blocks.
     pub fn bounds(self, feet: DVec3) -> Bounds {
         let corner = DVec3::new(self.radius_m, 0.0, self.radius_m);
         Bounds { min: feet - corner, max: feet + corner.with_y(self.height_m) }
@@ -31,24 +31,25 @@ impl Collision for Blocks {
 
     fn immersion(&self, figure: Figure, feet: DVec3, tick: Tick) -> f64 {
         let spine = Figure { radius_m: 1e-6, ..figure }.bounds(feet);
-        // On a border between two columns of blocks, it counts as being in the second.
+        // On a border between two columns of blocks, the figure counts as being in the second.
         let wet = self.boxes_in(spine.moved(DVec3::new(2e-6, 0.0, 2e-6)), Matter::Liquid, Some(tick));
         let wet_m: f64 = wet.iter().map(|part| part.max.y.min(spine.max.y) - part.min.y.max(spine.min.y)).sum();
         if wet_m > figure.height_m - 1e-6 { 1.0 } else { wet_m / figure.height_m }
     }
 
     fn is_known(&self, figure: Figure, from: DVec3, motion: DVec3) -> bool {
-        self.is_loaded(figure.bounds(from).swept(motion).grown(LOOKS_AROUND_M))
+        self.is_loaded(figure.bounds(from).swept(motion).grown(PROBE_MARGIN_M))
     }
 }
 
-fn reach(radius_m: f64, from: DVec3, motion: DVec3) -> Bounds {
+fn swept_bounds(radius_m: f64, from: DVec3, motion: DVec3) -> Bounds {
     Bounds { min: from, max: from }.grown(radius_m).swept(motion)
 }
 
-/// A block that was put within a ball only keeps it from going deeper. To push it out could be to push it into others.
-fn eased(touch: Touch, motion: DVec3) -> Option<Touch> {
-    if touch.depth <= MAX_PUSH_M {
+/// A block that was placed deep inside a ball only stops the ball from going deeper. Pushing the ball out could push it
+/// into other blocks.
+fn limit_depenetration(touch: Touch, motion: DVec3) -> Option<Touch> {
+    if touch.depth <= MAX_DEPENETRATION_M {
         Some(touch)
     } else {
         (motion.dot(touch.normal.into()) < 0.0).then_some(Touch { depth: 0.0, ..touch })
@@ -66,7 +67,7 @@ impl Scenery for Blocks {
                 depth: 0.0,
             });
         }
-        let solids = self.boxes_in(reach(radius_m, from, motion), Matter::Solid, None);
+        let solids = self.boxes_in(swept_bounds(radius_m, from, motion), Matter::Solid, None);
         let mut nearest_first: Vec<_> =
             solids.into_iter().map(|solid| (solid.distance(from) - radius_m, solid)).collect();
         nearest_first.retain(|&(gap_m, _)| gap_m <= length_m);
@@ -78,9 +79,9 @@ impl Scenery for Blocks {
             }
             let (centre, half_extents) = (solid.centre().into(), ((solid.max - solid.min) / 2.0).into());
             let cuboid = Volume::Cuboid { centre, rotation: DQuat::IDENTITY.into(), half_extents };
-            first = crate::collision::first([
+            first = crate::collision::earliest_touch([
                 first,
-                cuboid.sweep_ball(radius_m, from, motion).and_then(|touch| eased(touch, motion)),
+                cuboid.sweep_ball(radius_m, from, motion).and_then(|touch| limit_depenetration(touch, motion)),
             ]);
         }
         first
@@ -88,6 +89,6 @@ impl Scenery for Blocks {
 
     /// A client flies on where it lacks the land, as the server most likely does.
     fn is_ready(&self, radius_m: f64, from: DVec3, motion: DVec3) -> bool {
-        self.is_copy() || self.is_loaded(reach(radius_m, from, motion))
+        self.is_copy() || self.is_loaded(swept_bounds(radius_m, from, motion))
     }
 }

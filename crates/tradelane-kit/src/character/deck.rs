@@ -6,26 +6,28 @@ use tradelane::{Replicate, Tick};
 use crate::collision::{Collision, Figure, FlatGround, Slide};
 
 /// Feet this near to the floor have stepped on.
-const STEP_M: f64 = 0.4;
+const BOARDING_HEIGHT_M: f64 = 0.4;
 /// Stepping on is this much further in than stepping off, or the edge would do both in turn.
-const MARGIN_M: f64 = 0.1;
+const EDGE_HYSTERESIS_M: f64 = 0.1;
 
 /// A rectangular floor in its entity's own axes, which attached characters walk on. Their gravity is towards it.
+#[doc(alias = "moving platform")]
 #[derive(Replicate, Clone, Copy, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "bevy", derive(bevy_ecs::component::Component))]
 pub struct Deck {
-    /// Its y.
+    /// The floor's y.
     pub height_m: f64,
-    /// How far it reaches each way, in x and in z.
+    /// How far the floor reaches each way, in x and in z.
     pub half_size: DVec2,
-    /// Without them, a character who walks over the edge leaves.
+    /// Without rails, a character who walks over the edge leaves.
     pub has_rails: bool,
 }
 
 impl Deck {
-    /// Whether feet, in its own axes, are on it. That is the time for the server to have a character board.
+    /// Whether feet, given in the deck's axes, are on the deck. If so, the server should have the character board.
     pub fn is_under(&self, feet: DVec3) -> bool {
-        (feet.y - self.height_m).abs() <= STEP_M && feet.xz().abs().cmple(self.half_size - MARGIN_M).all()
+        (feet.y - self.height_m).abs() <= BOARDING_HEIGHT_M
+            && feet.xz().abs().cmple(self.half_size - EDGE_HYSTERESIS_M).all()
     }
 
     pub(super) fn is_left_by(&self, feet: DVec3) -> bool {

@@ -5,6 +5,7 @@ use tradelane::Replicate;
 use crate::collision::Collision;
 
 /// How characters move. A server can give its own to clients as settings.
+#[doc(alias = "movement settings")]
 #[derive(Replicate, Clone, Copy, Debug, PartialEq)]
 pub struct Gait {
     /// The usual speed on foot.
@@ -15,13 +16,13 @@ pub struct Gait {
     pub crouch_m_per_s: f64,
     /// The speed of swimming.
     pub swim_m_per_s: f64,
-    /// The highest step that it walks up without jumping.
+    /// The highest step that a character walks up without jumping.
     pub climb_m: f64,
     /// How many times as fast a ghost is.
     pub ghost_factor: f64,
     /// How fast speed changes on a floor, and for a ghost.
     pub grip_m_per_s2: f64,
-    /// How fast it can be steered in the air.
+    /// How fast a character can be steered in the air.
     pub air_control_m_per_s2: f64,
     /// The upward speed that a jump starts with.
     pub jump_m_per_s: f64,
@@ -51,14 +52,14 @@ impl Default for Gait {
 
 /// All that a character's step reads.
 pub struct Surroundings {
-    /// What it collides with.
+    /// What the character collides with.
     pub collision: Box<dyn Collision>,
-    /// How it moves.
+    /// How the character moves.
     pub gait: Gait,
 }
 
 impl Surroundings {
-    /// Surroundings made of these.
+    /// Surroundings with this collision and gait.
     pub fn new(collision: impl Collision, gait: Gait) -> Self {
         Self { collision: Box::new(collision), gait }
     }

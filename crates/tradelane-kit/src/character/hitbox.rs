@@ -11,8 +11,9 @@ const HEAD_RADIUS_M: f64 = 0.15;
 const TORSO_RADIUS_M: f64 = 0.25;
 const LEG_RADIUS_M: f64 = 0.11;
 const HIP_OFFSET_M: f64 = 0.12;
-/// How far ahead a foot lands, and the speed from which it does so fully.
+/// How far ahead a foot lands, at full swing.
 const SWING_M: f64 = 0.4;
+/// The speed from which the legs swing fully.
 const FULL_SWING_M_PER_S: f64 = 2.0;
 
 /// A part of a character's hitbox.
@@ -40,8 +41,8 @@ impl Hitbox for Character {
         let (ahead, right, head) = (DVec3::NEG_Z, DVec3::X, self.eye() - self.position);
         let hips = DVec3::Y * self.figure().height_m / 2.0;
         let shoulders = head - DVec3::Y * (HEAD_RADIUS_M + TORSO_RADIUS_M);
-        let vigour = (self.velocity.with_y(0.0).length() / FULL_SWING_M_PER_S).min(1.0);
-        let swing = ahead * (SWING_M * vigour * libm::sin(f64::from(self.stride) * TAU));
+        let swing_scale = (self.velocity.with_y(0.0).length() / FULL_SWING_M_PER_S).min(1.0);
+        let swing = ahead * (SWING_M * swing_scale * libm::sin(f64::from(self.stride) * TAU));
         let capsule = |a: DVec3, b: DVec3, radius| Volume::Capsule { ends: [a.into(), b.into()], radius };
         let leg = |side: f64| {
             let foot = DVec3::Y * LEG_RADIUS_M - swing * side;

@@ -1,4 +1,4 @@
-//! A character: its state, its input, and what it is told and tells.
+//! A character: its state, its input, its commands and its events.
 
 mod deck;
 mod gait;
@@ -12,7 +12,7 @@ use glam::{DQuat, DVec3};
 pub use hitbox::BodyPart;
 use tradelane::{AttachedTo, NetId, Pose, Posed, Predicted, Protocol, Replicate, Step};
 
-/// Which way a character faces. The next input replaces it, so only a large error is worth a correction.
+/// Which way a character faces. The next input replaces the look, so only a large error is worth a correction.
 #[derive(Replicate, Clone, Copy, Debug, Default, PartialEq)]
 pub struct Look {
     /// Turns left from facing −z.
@@ -39,6 +39,7 @@ impl Look {
 }
 
 /// How a character gets about. Only the server changes it, with a [`CharacterCommand`].
+#[doc(alias("noclip", "spectator"))]
 #[derive(Replicate, Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Mode {
@@ -84,20 +85,22 @@ pub enum Mode {
 ///     }
 /// }
 /// ```
+#[doc(alias("character controller", "avatar"))]
 #[derive(Replicate, Clone, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "bevy", derive(bevy_ecs::component::Component))]
 pub struct Character {
-    /// What it rides. Its position, velocity and look are then in that entity's axes.
+    /// The entity that the character rides. Its position, velocity and look are then in that entity's axes.
     pub parent: AttachedTo,
     /// Where its feet are. Others see it to 1 cm, and its owner to 1 mm.
     #[replicate(step = 0.01, owner_step = 0.001, rate = velocity)]
     pub position: DVec3,
-    /// In metres a second. Grip soon mends an error in it, so it is the position that mostly decides a correction.
+    /// In metres a second. Grip soon removes a velocity error, so the position mostly decides a correction.
     #[replicate(step = 0.01, threshold = 1.5)]
     pub velocity: DVec3,
     /// Which way it faces.
     pub look: Look,
-    /// What is added to an input's yaw. It changes on boarding and leaving, so that the same input faces the same way.
+    /// What is added to an input's yaw. The offset changes on boarding and leaving, so that the same input faces the
+    /// same way.
     #[replicate(step = 0.25, wrap = 360, blend = step, to = owner)]
     pub turned_deg: f32,
     /// How far it is through a pair of steps, from 0 to 1. The left foot lands at 0.25 and the right at 0.75.
@@ -141,17 +144,18 @@ pub enum CharacterCommand {
     Impulse(#[replicate(step = 0.01)] DVec3),
     /// Changes how it gets about.
     SetMode(Mode),
-    /// Attaches it to a posed entity, from where it is. It then walks on that one's [`Deck`], or with none holds still.
+    /// Attaches it to a posed entity, from where it is. The character then walks on the entity's [`Deck`], or with none
+    /// holds still.
     Board(NetId),
     /// Attaches it to a posed entity, and seats it there.
     Sit {
         /// The entity.
         parent: NetId,
-        /// Where its feet go, in that one's axes.
+        /// Where the feet go, in the parent's axes.
         #[replicate(step = 0.001)]
         seat: DVec3,
     },
-    /// Detaches it where it is, with the speed that it had. It does so by itself when its parent is despawned.
+    /// Detaches it where it is, with the speed that it had. A character also leaves when its parent is despawned.
     Leave,
 }
 

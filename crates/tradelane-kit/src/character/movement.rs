@@ -17,7 +17,7 @@ impl Character {
         if self.is_crouching { Self::CROUCHING } else { Self::STANDING }
     }
 
-    /// Which way an input's look has it face, in the axes of its position.
+    /// Which way an input's look makes the character face, in the axes of its position.
     pub fn look_for(&self, input: Look) -> Look {
         Look { yaw_deg: input.yaw_deg + self.turned_deg, ..input }
     }
@@ -30,7 +30,7 @@ impl Character {
         collision: &dyn Collision,
         step: &mut Step<C>,
     ) {
-        step.commands().for_each(|&command| self.obey(command, step));
+        step.commands().for_each(|&command| self.apply_command(command, step));
         if self.parent.0.is_some_and(|parent| step.others.pose(parent).is_none()) {
             self.reattach(AttachedTo::NOTHING, step);
         }
@@ -41,7 +41,7 @@ impl Character {
             (Mode::Seated, _) | (_, Some(None)) => self.velocity = DVec3::ZERO,
             (Mode::Walking | Mode::Dead, None) => self.walk(input, gait, collision, step),
             (Mode::Walking | Mode::Dead, Some(Some(deck))) => {
-                // The others are as before this tick, so the change of axes comes before the move.
+                // Other entities are as they were before this tick, so the change of axes comes before the move.
                 if deck.is_left_by(self.position) && self.reattach(AttachedTo::NOTHING, step) {
                     return self.walk(input, gait, collision, step);
                 }
@@ -50,7 +50,8 @@ impl Character {
         }
     }
 
-    /// Keeps its place, speed and heading in the world. Returns false, and does nothing, if either parent is not there.
+    /// Changes parent, and keeps the place, speed and heading in the world. Returns false, and does nothing, if either
+    /// parent is not there.
     fn reattach<C: ?Sized>(&mut self, parent: AttachedTo, step: &Step<C>) -> bool {
         let Some(pose) = step.others.reattach(&self.pose(), parent) else { return false };
         (self.parent, self.position, self.velocity, self.is_grounded) = (parent, pose.position, pose.velocity, false);
@@ -67,7 +68,7 @@ impl Character {
         }
     }
 
-    fn obey<C: ?Sized>(&mut self, command: CharacterCommand, step: &mut Step<C>) {
+    fn apply_command<C: ?Sized>(&mut self, command: CharacterCommand, step: &mut Step<C>) {
         match command {
             CharacterCommand::Teleport(position) => {
                 (self.position, self.velocity, self.is_grounded) = (position, DVec3::ZERO, false);
@@ -92,7 +93,7 @@ impl Character {
 
     fn fly(&mut self, input: &CharacterInput, gait: &Gait, seconds: f64) {
         let speed = gait.ghost_factor * if input.run { gait.run_m_per_s } else { gait.walk_m_per_s };
-        let wanted = heading(input, [self.look.direction(), self.look.axes()[1]]) * speed;
+        let wanted = wish_direction(input, [self.look.direction(), self.look.axes()[1]]) * speed;
         self.velocity = self.velocity.move_towards(wanted, gait.grip_m_per_s2 * gait.ghost_factor * seconds);
         self.position += self.velocity * seconds;
         (self.is_grounded, self.is_crouching) = (false, false);
@@ -100,6 +101,6 @@ impl Character {
 }
 
 /// Where the stick points in the world, at most 1 long.
-pub(super) fn heading(input: &CharacterInput, [forward, right]: [DVec3; 2]) -> DVec3 {
+pub(super) fn wish_direction(input: &CharacterInput, [forward, right]: [DVec3; 2]) -> DVec3 {
     (forward * f64::from(input.forward) + right * f64::from(input.right)).clamp_length_max(1.0)
 }

@@ -6,20 +6,21 @@ use tradelane::Replicate;
 
 use crate::ship::Bumped;
 
-/// The shield starts to recharge this long after the last damage, and then gains this much a second.
-const CALM: Duration = Duration::from_secs(3);
+/// The shield starts to recharge this long after the last damage.
+const RECHARGE_DELAY: Duration = Duration::from_secs(3);
 const RECHARGE_PER_S: f32 = 20.0;
 /// A bump does a point of damage for each metre a second beyond this.
 const HARMLESS_M_PER_S: f32 = 40.0;
 
-/// What is left of a ship. The server alone changes it, and it is not predicted. The default is whole.
+/// A ship's shield and hull points, which only the server changes, with no prediction. The default is undamaged.
+#[doc(alias("armor", "shield"))]
 #[derive(Replicate, Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "bevy", derive(bevy_ecs::component::Component))]
 pub struct Armour {
-    /// It takes damage first, and recharges.
+    /// Takes damage first, and recharges.
     #[replicate(step = 1, min = 0)]
     pub shield: f32,
-    /// It takes what the shield does not. At zero the ship is destroyed.
+    /// Takes the damage that the shield does not. At zero the ship is destroyed.
     #[replicate(step = 1, min = 0)]
     pub hull: f32,
     #[replicate(skip)]
@@ -36,7 +37,7 @@ impl Armour {
     /// A whole shield, and a whole hull.
     pub const FULL: f32 = 100.0;
 
-    /// Damage that is not above zero does nothing.
+    /// Takes damage, on the shield first. Damage that is not above zero does nothing.
     pub fn take(&mut self, damage: f32) {
         if damage > 0.0 {
             self.hull = (self.hull - (damage - self.shield).max(0.0)).max(0.0);
@@ -49,11 +50,11 @@ impl Armour {
         self.take(bump.speed_m_per_s - HARMLESS_M_PER_S);
     }
 
-    /// Call it on each tick. It changes nothing once the shield is whole.
+    /// Recharges the shield. Call this on each tick.
     pub fn recharge(&mut self, delta: Duration) {
         if self.shield < Self::FULL && !self.is_destroyed() {
             self.since_damage += delta;
-            let gain = if self.since_damage >= CALM { RECHARGE_PER_S * delta.as_secs_f32() } else { 0.0 };
+            let gain = if self.since_damage >= RECHARGE_DELAY { RECHARGE_PER_S * delta.as_secs_f32() } else { 0.0 };
             self.shield = (self.shield + gain).min(Self::FULL);
         }
     }

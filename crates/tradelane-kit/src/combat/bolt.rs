@@ -10,18 +10,19 @@ use super::guns::Fire;
 use crate::ship::Space;
 
 const MUZZLE_M_PER_S: f64 = 500.0;
-const LIFE: Duration = Duration::from_secs(3);
+const LIFETIME: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Shooter {
     pub ship: NetId,
-    /// With how far behind that player draws other ships.
+    /// The player who fired, and how far behind that player draws other ships.
     pub player: Option<(ClientId, Duration)>,
     pub fired_on: Tick,
 }
 
 /// What a ship's launcher fires. It flies straight for 3 s, at 500 m/s more than the ship. Its shooter predicts it from
 /// the moment of firing. Register it with `Protocol::predicted::<Bolt>()`.
+#[doc(alias("projectile", "bullet"))]
 #[derive(Replicate, Clone, Copy, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "bevy", derive(bevy_ecs::component::Component))]
 pub struct Bolt {
@@ -53,10 +54,12 @@ impl Bolt {
         }
     }
 
-    /// On the server after its step, whether it has ended. It hits what its shooter sees it hit.
+    /// Whether the bolt has ended. Call this on the server, after the bolt's step. Hits are lag-compensated: a bolt
+    /// hits what its shooter sees it hit.
     pub fn strike(&self, server: &Server, space: &Space) -> Option<Strike> {
         let (tick, rate) = (server.tick(), server.tick_rate());
-        let Some(shooter) = self.shooter.filter(|shooter| tick.since(shooter.fired_on) < rate.ticks_in(LIFE)) else {
+        let Some(shooter) = self.shooter.filter(|shooter| tick.since(shooter.fired_on) < rate.ticks_in(LIFETIME))
+        else {
             return Some(Strike::Spent);
         };
         let scene = match shooter.player.filter(|&(client, _)| server.player(client).is_some()) {

@@ -10,12 +10,13 @@ use super::bolt::{Bolt, Shooter};
 use super::first_hit;
 use crate::ship::{Flight, Ship, Space};
 
-/// How far off a client's idea of its own ship may be, in metres and in metres a second, as before a correction.
-const SLACK: f64 = 20.0;
+/// How far a client's predicted ship may be from the server's, in metres and in metres a second, as before a
+/// correction.
+const TOLERANCE: f64 = 20.0;
 /// The cosine of the widest angle between a shot and the nose. It allows for a late shot from a turning ship.
-const MIN_AIM: f64 = 0.5;
+const MIN_AIM_COSINE: f64 = 0.5;
 
-/// One of a ship's two.
+/// One of a ship's two weapons.
 #[derive(Replicate, Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Weapon {
@@ -44,6 +45,7 @@ impl Weapon {
 }
 
 /// The action of firing, which a ship takes. Register it with `Protocol::action::<Fire>()`.
+#[doc(alias = "shoot")]
 #[derive(Replicate, Clone, Copy, Debug, PartialEq)]
 pub struct Fire {
     /// What fires.
@@ -54,7 +56,7 @@ pub struct Fire {
     /// The aim, of any length. It is within 60° of the nose.
     #[replicate(step = 0.000_01)]
     pub towards: DVec3,
-    /// The ship's, which a bolt keeps.
+    /// The ship's velocity, which a bolt inherits.
     #[replicate(step = 0.01)]
     pub velocity: DVec3,
 }
@@ -63,7 +65,7 @@ impl Fire {
     /// How far the gun reaches.
     pub const GUN_RANGE_M: f64 = 2000.0;
 
-    /// Straight ahead. On a client, give it the ship as it is [predicted](tradelane::Client::predicted).
+    /// A shot straight ahead. On a client, pass the ship as it is [predicted](tradelane::Client::predicted).
     pub fn new(weapon: Weapon, ship: &Ship) -> Self {
         let from = ship.pose.position + ship.ahead() * Ship::RADIUS_M;
         Self { weapon, from, towards: ship.ahead(), velocity: ship.pose.velocity }
@@ -72,7 +74,7 @@ impl Fire {
     /// The same shot, along the direction nearest to `wanted` that the weapon can turn to. Call it on a [new](Self::new) one.
     #[must_use]
     pub fn aimed(self, wanted: DVec3) -> Self {
-        let widest_rad = libm::acos(MIN_AIM) * 0.8;
+        let widest_rad = libm::acos(MIN_AIM_COSINE) * 0.8;
         Self { towards: self.towards.rotate_towards(wanted.normalize_or(self.towards), widest_rad), ..self }
     }
 
@@ -90,12 +92,12 @@ impl Fire {
         }
     }
 
-    fn fits(&self, ship: &Ship, late_s: f64, space: &Space) -> bool {
-        let speed_slack = SLACK + space.handling.cruise_acceleration_m_per_s2 * late_s;
+    fn is_plausible(&self, ship: &Ship, late_s: f64, space: &Space) -> bool {
+        let speed_tolerance = TOLERANCE + space.handling.cruise_acceleration_m_per_s2 * late_s;
         let then = ship.pose.position - ship.pose.velocity * late_s;
-        self.from.distance(then) <= SLACK + speed_slack * late_s
-            && self.velocity.distance(ship.pose.velocity) <= speed_slack
-            && self.towards.normalize_or_zero().dot(ship.ahead()) >= MIN_AIM
+        self.from.distance(then) <= TOLERANCE + speed_tolerance * late_s
+            && self.velocity.distance(ship.pose.velocity) <= speed_tolerance
+            && self.towards.normalize_or_zero().dot(ship.ahead()) >= MIN_AIM_COSINE
     }
 }
 
@@ -112,13 +114,13 @@ impl Action for Fire {
 /// What came of a shot.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Discharge {
-    /// The gun's, with the ship or the character that it hit.
+    /// The gun's beam, with the ship or the character that it hit.
     Beam(Option<NetId>),
-    /// The launcher's. Spawn it, give it to the player, and name it in accepting the action.
+    /// The launcher's bolt. Spawn it, give it to the player, and name it in accepting the action.
     Bolt(Bolt),
 }
 
-/// Why a shot is refused. It converts into the reason to give.
+/// Why a shot is refused. Converts into a `String`, as the reason to give.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Misfire {
@@ -166,7 +168,8 @@ impl Guns {
         is_ready
     }
 
-    /// Checks a player's shot, and judges it by what that player saw.
+    /// Validates a player's shot, and resolves it with lag compensation: against what that player saw.
+    #[doc(alias("validate", "lag compensation"))]
     pub fn judge(
         &mut self,
         (request, fire): (&Request, &Fire),
@@ -175,9 +178,9 @@ impl Guns {
         space: &Space,
     ) -> Result<Discharge, Misfire> {
         let (rate, shooter) = (server.tick_rate(), request.body());
-        let (fired_on, late) = crate::lateness::done_on(request, server);
+        let (fired_on, late) = crate::late_actions::effective_tick(request, server);
         (ship.flight == Flight::Free).then_some(()).ok_or(Misfire::NotFlying)?;
-        fire.fits(ship, late.as_secs_f64(), space).then_some(()).ok_or(Misfire::Astray)?;
+        fire.is_plausible(ship, late.as_secs_f64(), space).then_some(()).ok_or(Misfire::Astray)?;
         self.pull(fire.weapon, fired_on, rate).then_some(()).ok_or(Misfire::TooSoon)?;
         let (player, fired_on) = (Some((request.client(), request.rewind())), server.tick());
         Ok(fire.discharge(Shooter { ship: shooter, player, fired_on }, server.rewind(request), space))

@@ -14,6 +14,7 @@ use crate::character::Character;
 use crate::ship::{Ship, Space};
 
 /// What a shot along `way` meets first: `Some(None)` for scenery, or else a ship or a character.
+#[doc(alias("hitscan", "raycast"))]
 pub fn first_hit(from: DVec3, way: DVec3, scene: Scene, space: &Space) -> Option<Option<NetId>> {
     let blocked = space.scenery.sweep(0.0, from, way).map(|touch| (touch.fraction * way.length(), None));
     let bodies = [nearest::<Ship>(from, way, scene), nearest::<Character>(from, way, scene)];

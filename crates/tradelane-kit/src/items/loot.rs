@@ -9,15 +9,16 @@ use super::{Carried, Inventory, ItemError, Slot, Stack};
 use crate::collision::{Collision, Figure};
 use crate::fixture::Fixture;
 
-/// A late action is judged from where its player has got to since.
+/// A late action is judged from where its player is now, so reach has this tolerance.
 const REACH_SLACK_M: f64 = 2.0;
 const SIZE: Figure = Figure { radius_m: 0.15, height_m: 0.3 };
 const GRAVITY_M_PER_S2: f64 = 20.0;
-/// What is ejected lies in a ring of this radius, which is within the room that its owner took.
-const SPILL_M: f64 = 0.14;
+/// Ejected loot lies in a ring of this radius, which is within the room that its owner took.
+const EJECT_RADIUS_M: f64 = 0.14;
 
 /// Items on the ground, as an ordered component on an entity with a [`Fixture`]. Once it is empty it is not to be drawn,
 /// and the server despawns it.
+#[doc(alias("dropped item", "item drop"))]
 #[derive(Replicate, Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "bevy", derive(bevy_ecs::component::Component))]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -38,9 +39,9 @@ impl<I> Loot<I> {
     /// How far from its feet a player picks up and drops.
     pub const REACH_M: f64 = 2.5;
 
-    /// Empties an inventory, cursor and all, as at a death. Spawn an entity for each.
+    /// Empties an inventory, cursor and all, as at a death. Spawn an entity for each result.
     pub fn eject(inventory: &mut impl Inventory<Item = I>, feet: DVec3) -> Vec<(Self, Fixture)> {
-        let place = |number: u32| Fixture(Pose::at(feet + (DVec3::X * SPILL_M).rotate_y(number.into())));
+        let place = |number: u32| Fixture(Pose::at(feet + (DVec3::X * EJECT_RADIUS_M).rotate_y(number.into())));
         inventory.take_all().into_iter().map(|stack| Self(Some(stack))).zip((0..).map(place)).collect()
     }
 
@@ -72,7 +73,7 @@ impl<V: Inventory> PickUp<V> {
         client.drawn().near::<Fixture>(feet.into(), Loot::<V::Item>::REACH_M).map(|(entity, _)| entity).find(fits)
     }
 
-    /// Checks it and does it, on the server.
+    /// Validates and applies the pickup, on the server.
     pub fn judge(
         (inventory, feet): (&mut V, DVec3),
         (loot, place): (&mut Loot<V::Item>, DVec3),
@@ -96,19 +97,21 @@ impl<V: Inventory> Action for PickUp<V> {
 }
 
 /// The action of dropping items.
+#[doc(alias = "drop")]
 #[derive(Replicate, Clone)]
 pub struct Toss<V: Inventory> {
     /// What to drop.
     pub stack: Stack<V::Item>,
-    /// Where it is kept, unless any will do.
+    /// The slot to take the stack from, or `None` for any.
     pub from: Option<Slot>,
-    /// Where it goes, within [`Loot::REACH_M`] of the player's feet.
+    /// Where the loot appears, within [`Loot::REACH_M`] of the player's feet.
     #[replicate(step = 0.01)]
     pub at: DVec3,
 }
 
 impl<V: Inventory> Toss<V> {
-    /// Checks it and does it, on the server. Spawn an entity with the result, and name that in accepting the action.
+    /// Validates and applies the drop, on the server. Spawn an entity with the result, and name the entity in accepting
+    /// the action.
     pub fn judge(&self, inventory: &mut V, feet: DVec3) -> Result<(Loot<V::Item>, Fixture), ItemError> {
         check_reach(feet, self.at).and_then(|()| self.apply(inventory))
     }

@@ -1,14 +1,14 @@
 //! Items, and what holds them.
 
 mod exchange;
-mod lids;
 mod loot;
+mod open_containers;
 mod slots;
 mod transfer;
 
 pub use exchange::Exchange;
-pub use lids::Lids;
 pub use loot::{Loot, PickUp, Toss};
+pub use open_containers::Lids;
 pub use slots::{Slot, Slots};
 use tradelane::{ActionError, Forecast, Replicate};
 pub use transfer::{Place, Select, Side, Transfer};
@@ -28,17 +28,17 @@ pub trait Item: Replicate + Clone + PartialEq + Send + Sync {
 #[derive(Replicate, Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Stack<I> {
-    /// What each is.
+    /// The type of item.
     pub item: I,
     /// How many.
     pub count: u16,
 }
 
-/// Why items were not moved. Nothing has changed. It converts into the reason to refuse an action with.
+/// Why items were not moved. Nothing has changed. The error converts into the reason to refuse an action with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ItemError {
-    /// They are gone, or there are too few.
+    /// The items are gone, or there are too few.
     #[error("the items are not there")]
     Missing,
     /// The place is full, or holds something else.
@@ -47,13 +47,13 @@ pub enum ItemError {
     /// The container takes only some kinds.
     #[error("the container does not take that item")]
     NotAllowed,
-    /// There are fewer slots.
+    /// The slot does not exist.
     #[error("there is no such slot")]
     NoSuchSlot,
-    /// The player has not opened it, or it is gone.
+    /// The player has not opened the container, or the container is gone.
     #[error("the container is not open")]
     NotOpen,
-    /// The container, the items or the place to drop them.
+    /// The container, the items or the place to drop them is too far away.
     #[error("that is out of reach")]
     OutOfReach,
 }
@@ -70,7 +70,8 @@ impl From<ItemError> for ActionError {
     }
 }
 
-/// What a player carries. [`Slots`] is the kit's own. Picking up, dropping, containers and dying work with any other too.
+/// What a player carries. [`Slots`] is the kit's own. Picking up, dropping, containers and dying work with any other
+/// implementation too.
 pub trait Inventory: Replicate + Default + Clone + Send + Sync {
     /// What it holds.
     type Item: Item;
@@ -130,7 +131,8 @@ impl<V: Inventory> Carried<V> {
     }
 }
 
-/// On a player's body, what others see in its hand. The server sets it from [`of`](Self::of) its inventory.
+/// On a player's body, what others see in its hand. The server sets it from the inventory, with [`of`](Self::of).
+#[doc(alias = "equipped")]
 #[derive(Replicate, Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "bevy", derive(bevy_ecs::component::Component))]
 pub struct Held<I>(pub Option<I>);

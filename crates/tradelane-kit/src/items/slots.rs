@@ -10,12 +10,13 @@ use super::{Inventory, Item, ItemError, Stack};
 pub enum Slot {
     /// Counted from 0.
     At(u8),
-    /// What a player is dragging. Nothing is added to it unless it is named.
+    /// What a player is dragging. Items go to the cursor only when a move names it.
     Cursor,
 }
 
 /// Up to 255 slots, a cursor, and which slot is selected. It is a player's inventory within [`Carried`](crate::Carried),
 /// and by itself a container's, as an ordered component. The default has no slots.
+#[doc(alias("container", "hotbar"))]
 #[derive(Replicate, Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "bevy", derive(bevy_ecs::component::Component))]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(default))]
@@ -103,7 +104,7 @@ impl<I: Item> Inventory for Slots<I> {
         self.slots.iter().chain([&self.cursor]).flatten()
     }
 
-    /// It fills up stacks of the same item first, and then empty slots.
+    /// Fills up stacks of the same item first, and then empty slots.
     fn add(&mut self, stack: Stack<I>) -> Option<Stack<I>> {
         let mut order: Vec<_> = self.iter().map(|(slot, there)| (slot, there.is_none())).collect();
         order.sort_by_key(|&(_, is_empty)| is_empty);
@@ -111,7 +112,7 @@ impl<I: Item> Inventory for Slots<I> {
         order.into_iter().try_fold(stack, |rest, (slot, _)| self.add_at(slot, rest.clone()).unwrap_or(Some(rest)))
     }
 
-    /// It takes from the cursor last.
+    /// Takes from the cursor last.
     fn remove(&mut self, stack: &Stack<I>) -> Result<(), ItemError> {
         (stack.count > 0 && self.count(&stack.item) >= stack.count.into()).then_some(()).ok_or(ItemError::Missing)?;
         let mut wanted = stack.count;

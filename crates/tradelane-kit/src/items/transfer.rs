@@ -12,7 +12,7 @@ use super::{Carried, Inventory, Item, ItemError, Slot, Slots, Stack};
 pub enum Side {
     /// The player's.
     Own,
-    /// Those of the container that the action is [aimed at](tradelane::Client::act_at). It has no cursor.
+    /// The slots of the container that the action is [aimed at](tradelane::Client::act_at). A container has no cursor.
     Container,
 }
 
@@ -28,7 +28,8 @@ pub enum Place {
 /// The action of moving items. Part of a stack splits it, the same item merges as far as it fits, and a whole stack swaps
 /// with a different item.
 ///
-/// It names the items, so once another player has taken them it fails, and does not move whatever is there instead.
+/// A transfer names its items. So it fails once another player has taken them, and does not move whatever is there
+/// instead.
 #[derive(Replicate, Clone, Debug, PartialEq, Eq)]
 pub struct Transfer<I> {
     /// What to move.
@@ -40,7 +41,7 @@ pub struct Transfer<I> {
 }
 
 impl<I: Item> Transfer<I> {
-    /// Whether it needs a container, which on the server [`Lids::check`](crate::Lids::check) must pass.
+    /// Whether the move involves a container. If so, [`Lids::check`](crate::Lids::check) must pass on the server.
     pub fn uses_container(&self) -> bool {
         let (Place::Slot(side, _) | Place::Anywhere(side)) = self.to;
         side == Side::Container || self.from.0 == Side::Container

@@ -9,13 +9,13 @@ use super::{Authenticator, Identity};
 
 /// Credentials are this byte, an Ed25519 public key, and its signature.
 const VERSION: u8 = 1;
-const PURPOSE: &[u8] = b"tradelane login 1\0";
+const DOMAIN_SEPARATOR: &[u8] = b"tradelane login 1\0";
 
 /// Why there is no key.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum KeyError {
-    /// The system has none to give.
+    /// The operating system gave no random numbers.
     #[error("there are no random numbers to make a key from: {0}")]
     NoRandomness(String),
     /// The bytes are not from [`PlayerKey::to_bytes`].
@@ -24,12 +24,14 @@ pub enum KeyError {
 }
 
 /// A player's private key. Make it once and keep it: whoever has it is that player, on every server.
+#[doc(alias("keypair", "ed25519"))]
 #[derive(Clone)]
 pub struct PlayerKey(SigningKey);
 
-/// The binding comes from the connection's own secrets and the server's key, so an answer is good nowhere else.
+/// The bytes that a login signs. The binding comes from the connection's own secrets and the server's key, so an answer
+/// is good nowhere else.
 fn challenge(binding: ChannelBinding, name: &str) -> Vec<u8> {
-    [PURPOSE, &binding.0, name.as_bytes()].concat()
+    [DOMAIN_SEPARATOR, &binding.0, name.as_bytes()].concat()
 }
 
 fn identity(key: VerifyingKey) -> Identity {
@@ -37,14 +39,14 @@ fn identity(key: VerifyingKey) -> Identity {
 }
 
 impl PlayerKey {
-    /// A new one.
+    /// A new random key.
     pub fn generate() -> Result<Self, KeyError> {
         let mut secret = [0; 32];
         getrandom::fill(&mut secret).map_err(|cause| KeyError::NoRandomness(cause.to_string()))?;
         Self::from_bytes(&secret)
     }
 
-    /// Reads one that was kept.
+    /// Reads a key that was saved with [`to_bytes`](Self::to_bytes).
     pub fn from_bytes(secret: &[u8]) -> Result<Self, KeyError> {
         secret.try_into().map(SigningKey::from_bytes).map(Self).map_err(|_| KeyError::WrongLength(secret.len()))
     }

@@ -1,21 +1,21 @@
 //! Who players are, who may join, and who is still in the world.
 
-mod gate;
+mod admission;
 #[cfg(feature = "identity")]
 mod key;
 mod presence;
-mod rejoin;
+mod reconnect;
 mod roster;
 
 use std::fmt;
 
-pub use gate::Gate;
+pub use admission::Gate;
 #[cfg(feature = "commands")]
-pub(crate) use gate::lock;
+pub(crate) use admission::lock;
 #[cfg(feature = "identity")]
 pub use key::{KeyError, KeyLogin, PlayerKey};
 pub use presence::{Departure, Presence};
-pub use rejoin::Rejoin;
+pub use reconnect::Rejoin;
 pub use roster::{Member, Permission, Roster, RosterError};
 use tradelane::{Login, Printable};
 

@@ -11,12 +11,12 @@ use super::Identity;
 pub struct Permission(pub &'static str);
 
 impl Permission {
-    /// What needs none.
+    /// For commands that need no permission.
     pub const ANYONE: Self = Self("");
-    /// It includes every other.
+    /// Includes every other permission.
     pub const OPERATOR: Self = Self("op");
 
-    /// Whether it is among those with these names.
+    /// Whether the permissions named in `granted` include this one.
     pub(crate) fn is_among(self, granted: &BTreeSet<String>) -> bool {
         self == Self::ANYONE || granted.contains(self.0) || granted.contains(Self::OPERATOR.0)
     }
@@ -30,16 +30,16 @@ pub struct Member {
     name: String,
     /// The names of its [`Permission`]s.
     pub permissions: BTreeSet<String>,
-    /// Why it may not join, if it may not.
+    /// The reason for the player's ban, if there is one.
     pub ban: Option<String>,
-    /// Whether it may not chat.
+    /// Whether the player is barred from chat.
     pub is_muted: bool,
-    /// Whether it is on the allow list.
+    /// Whether the player is on the allow list.
     pub is_allowed: bool,
 }
 
 impl Member {
-    /// What it last joined as. Nobody else can take that.
+    /// The name that the player last joined under, which nobody else can take.
     pub fn name(&self) -> &str {
         &self.name
     }
@@ -49,19 +49,19 @@ impl Member {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum RosterError {
-    /// It could not be typed in a command, or could pass for another.
+    /// The name could not be typed in a command, or could pass for another.
     #[error("a name is 1 to {} of the letters A to Z, digits, `_` and `-`", Roster::MAX_NAME_BYTES)]
     BadName,
-    /// Another identity has it.
+    /// Another identity has the name.
     #[error("the name {0} is another player's: choose another, or use the key that first had it")]
     NameTaken(String),
-    /// With the reason.
+    /// The player is banned, for this reason.
     #[error("you are banned: {}", Printable(.0))]
     Banned(String),
-    /// The allow list is on.
+    /// The allow list is on, and the player is not on it.
     #[error("this server has an allow list: ask its host to allow {0}")]
     NotAllowed(String),
-    /// It is at [`Roster::MAX_MEMBERS`].
+    /// The roster is at [`Roster::MAX_MEMBERS`].
     #[error("the server knows as many players as it can")]
     Full,
     /// Nobody has joined under the name.
@@ -75,13 +75,14 @@ impl From<RosterError> for String {
     }
 }
 
-/// Everyone who has ever joined. A name belongs to the first identity that joins under it, whatever its case, until that
-/// joins under another.
+/// Everyone who has ever joined. A name belongs to the first identity that joins under it, whatever its case, until
+/// that identity joins under another.
+#[doc(alias("ban list", "allowlist", "whitelist"))]
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(from = "Stored"))]
 pub struct Roster {
     members: BTreeMap<Identity, Member>,
-    /// By name in lower case.
+    /// Who owns each name, keyed in lower case.
     #[cfg_attr(feature = "serde", serde(skip))]
     owners: BTreeMap<String, Identity>,
     /// The names on the allow list that nobody has joined under yet, in lower case.
@@ -118,7 +119,7 @@ impl Roster {
     /// Beyond it, newcomers are refused.
     pub const MAX_MEMBERS: usize = 100_000;
 
-    /// Decides whether an identity may join under a name, and if so records that.
+    /// Decides whether an identity may join under a name, and if so records the name.
     pub fn admit(&mut self, identity: &Identity, name: &str) -> Result<(), RosterError> {
         check_name(name)?;
         let known = self.members.get(identity);
@@ -146,12 +147,12 @@ impl Roster {
         self.owners.get(&name.to_ascii_lowercase()).cloned().ok_or_else(|| RosterError::Unknown(name.into()))
     }
 
-    /// One who has joined.
+    /// The member with an identity.
     pub fn get(&self, identity: &Identity) -> Option<&Member> {
         self.members.get(identity)
     }
 
-    /// The one who has a name, to change.
+    /// The member with a name, for changing.
     pub fn named(&mut self, name: &str) -> Result<&mut Member, RosterError> {
         Ok(self.members.entry(self.find(name)?).or_default())
     }

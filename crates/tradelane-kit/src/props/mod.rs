@@ -11,10 +11,11 @@ use tradelane::{Pose, Posed, Replicate};
 pub use world::PropWorld;
 
 /// A prop's place. Register it with `Protocol::posed::<Prop>()`. It is leaner than a [`Pose`], as there are many.
+#[doc(alias = "rigid body")]
 #[derive(Replicate, Clone, Copy, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "bevy", derive(bevy_ecs::component::Component))]
 pub struct Prop {
-    /// Of its middle, in the world.
+    /// The prop's centre, in the world.
     #[replicate(step = 0.01, rate = velocity)]
     pub position: DVec3,
     /// In metres a second. It is zero while the prop sleeps.
@@ -31,20 +32,20 @@ impl Posed for Prop {
     }
 }
 
-/// A prop's solid. Register it with `Protocol::component::<PropShape>()`.
+/// A prop's collider. Register it with `Protocol::component::<PropShape>()`.
 #[derive(Replicate, Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "bevy", derive(bevy_ecs::component::Component))]
 #[non_exhaustive]
 pub enum PropShape {
     /// A ball.
     Ball {
-        /// From 1 cm.
+        /// At least 1 cm.
         #[replicate(step = 0.01, min = 0.01)]
         radius_m: f64,
     },
     /// A box.
     Crate {
-        /// From its middle to its faces, from 1 cm.
+        /// From the centre to the faces, and at least 1 cm.
         #[replicate(step = 0.01, min = 0.01)]
         half_size: DVec3,
     },

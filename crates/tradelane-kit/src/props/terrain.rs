@@ -1,4 +1,4 @@
-//! Giving rapier the blocks that are near props.
+//! Rapier colliders for the blocks that are near props.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -12,7 +12,7 @@ use super::world::{PropWorld, prop_of, vector};
 
 /// The side of a tile, which divides a chunk's.
 const TILE: i32 = 8;
-/// For what a step adds to a prop's speed, and for a sleeping one's first move.
+/// Allows for the speed that a prop gains in a step, and for a sleeping prop's first move.
 const MARGIN_M: f64 = 1.0;
 /// Tiles that no prop is near are dropped once there are this many more than twice those that were needed.
 const SPARE_TILES: usize = 64;
@@ -26,12 +26,12 @@ struct Tile {
 
 #[derive(Default)]
 pub(super) struct Terrain {
-    /// By their lowest blocks.
+    /// Keyed by each tile's lowest block.
     tiles: BTreeMap<BlockPos, Tile>,
     needed: usize,
     revision: Revision,
     /// The props that wait for land.
-    held: Vec<RigidBodyHandle>,
+    waiting: Vec<RigidBodyHandle>,
 }
 
 /// Joins boxes that continue each other, so that level ground is one box and props do not catch on its seams.
@@ -50,7 +50,8 @@ fn merged(mut boxes: Vec<Bounds>) -> Vec<Bounds> {
 }
 
 impl Tile {
-    /// It stays as it is while its chunk is away, under whatever sleeps on it.
+    /// Rebuilds the collider if the tile's blocks have changed. The collider is kept while the chunk is unloaded, as
+    /// props may be asleep on it.
     fn refresh(&mut self, corner: BlockPos, blocks: &Blocks, world: &mut PhysicsWorld) {
         let revision = blocks.revision_of(corner.chunk());
         if revision.is_none() || std::mem::replace(&mut self.revision, revision) == revision {
@@ -70,14 +71,14 @@ impl Tile {
         }
     }
 
-    /// What touched it wakes.
+    /// Removes the collider, which wakes the props that touched it.
     fn clear(&mut self, world: &mut PhysicsWorld) {
         self.collider.take().map(|collider| world.remove_collider(collider));
     }
 }
 
 /// All that a prop could reach in two steps.
-fn reach(prop: RigidBodyHandle, delta: Duration, world: &PhysicsWorld) -> Option<Bounds> {
+fn swept_bounds(prop: RigidBodyHandle, delta: Duration, world: &PhysicsWorld) -> Option<Bounds> {
     let body = world.bodies.get(prop)?;
     let size_m = world.colliders[body.colliders()[0]].shape().compute_local_bounding_sphere().radius;
     let (position, motion) =
@@ -85,7 +86,7 @@ fn reach(prop: RigidBodyHandle, delta: Duration, world: &PhysicsWorld) -> Option
     (position + motion).is_finite().then(|| Bounds::new(position, position + motion).grown(size_m + MARGIN_M))
 }
 
-/// Those of them that are loaded, and so have any blocks.
+/// The lowest block of each loaded tile in an area.
 fn tiles_in(area: Bounds, blocks: &Blocks) -> impl Iterator<Item = BlockPos> {
     let [low, high] = area.corners().map(|corner| IVec3::from(corner).div_euclid(IVec3::splat(TILE)).into());
     let corners = BlockPos::between(low, high).map(|tile| BlockPos::from(IVec3::from(tile) * TILE));
@@ -100,15 +101,15 @@ impl<K: Copy + Ord> PropWorld<K> {
         if std::mem::replace(&mut terrain.revision, blocks.revision()) != blocks.revision() {
             terrain.tiles.iter_mut().for_each(|(&corner, tile)| tile.refresh(corner, blocks, world));
         }
-        for prop in std::mem::take(&mut terrain.held).into_iter().chain(awake.iter().copied()) {
-            let Some(area) = reach(prop, delta, world) else { continue };
+        for prop in std::mem::take(&mut terrain.waiting).into_iter().chain(awake.iter().copied()) {
+            let Some(area) = swept_bounds(prop, delta, world) else { continue };
             let is_loaded = blocks.is_loaded(area);
             if world.bodies[prop].is_enabled() != is_loaded {
                 world.bodies[prop].set_enabled(is_loaded);
                 world.wake_up(prop, true);
             }
             if !is_loaded {
-                terrain.held.extend((!terrain.held.contains(&prop)).then_some(prop));
+                terrain.waiting.extend((!terrain.waiting.contains(&prop)).then_some(prop));
                 continue;
             }
             for corner in tiles_in(area, blocks) {
@@ -116,7 +117,7 @@ impl<K: Copy + Ord> PropWorld<K> {
             }
         }
         if terrain.tiles.len() > 2 * terrain.needed + SPARE_TILES {
-            let areas: Vec<_> = props.values().filter_map(|&prop| reach(prop, delta, world)).collect();
+            let areas: Vec<_> = props.values().filter_map(|&prop| swept_bounds(prop, delta, world)).collect();
             let is_spare = |corner: &BlockPos, _: &mut Tile| {
                 let tile = Bounds::new(corner.bounds().min, corner.bounds().min + f64::from(TILE));
                 !areas.iter().any(|area| area.overlaps(tile))

@@ -12,14 +12,16 @@ use super::{Prop, PropShape};
 use crate::collision::{Figure, FlatGround};
 
 const MIN_SIZE_M: f64 = 0.01;
-/// Without it a ball would roll for ever, and never sleep.
+/// Without damping a ball would roll for ever, and never sleep.
 const SPIN_DAMPING_PER_S: f64 = 1.0;
-/// A pusher that moves faster has teleported, and sweeps nothing along.
+/// A kinematic body that moves faster has teleported, and sweeps nothing along.
 const MAX_PUSH_M_PER_S: f64 = 400.0;
-/// One that moves further in a tick could pass through a prop, so it is swept instead, and bats aside what it meets.
+/// A kinematic body that moves further in a tick could tunnel through a prop, so it is swept instead, and knocks props
+/// aside.
 const MAX_STEP_M: f64 = 0.3;
 
-struct Pusher {
+/// A capsule that pushes props, and is never pushed back.
+struct KinematicBody {
     handle: RigidBodyHandle,
     figure: Figure,
     feet: DVec3,
@@ -28,8 +30,8 @@ struct Pusher {
 
 /// Props, the solids that they lie on, and the bodies that push them. `K` is the game's name for an entity.
 ///
-/// Pushers are never pushed back, so a player's prediction need not know of props. A step visits only the props that
-/// are awake, unless a pusher is moving fast.
+/// The bodies that push are kinematic: never pushed back, so a player's prediction need not know of props. A step
+/// visits only the props that are awake, unless such a body is moving fast.
 ///
 /// ```
 /// use std::time::Duration;
@@ -45,21 +47,23 @@ struct Pusher {
 /// }
 /// assert!((height_m - 0.5).abs() < 0.01 && props.awake() == 0);
 /// ```
+#[doc(alias("physics", "rapier"))]
 pub struct PropWorld<K> {
     pub(super) world: PhysicsWorld,
     pub(super) props: BTreeMap<K, RigidBodyHandle>,
-    /// By a handle's index.
+    /// Each prop's key, indexed by its handle's index.
     keys: Vec<Option<K>>,
-    pushers: BTreeMap<K, Pusher>,
+    kinematics: BTreeMap<K, KinematicBody>,
     /// The props that were awake after the last step, or have been woken since.
     pub(super) awake: Vec<RigidBodyHandle>,
     #[cfg(feature = "voxel")]
     pub(super) terrain: super::terrain::Terrain,
 }
 
-impl Pusher {
-    /// Has a prop that it meets on its way from `start` get out of that way, and never downwards into its floor.
-    fn bat(&self, start: DVec3, seconds: f64, prop: RigidBodyHandle, world: &mut PhysicsWorld) {
+impl KinematicBody {
+    /// If the body's sweep from `start` hits the prop, knocks the prop out of the way, but never downwards into the
+    /// floor.
+    fn knock_aside(&self, start: DVec3, seconds: f64, prop: RigidBodyHandle, world: &mut PhysicsWorld) {
         let (Figure { radius_m, height_m }, motion) = (self.figure, self.feet - start);
         let ends = [radius_m, radius_m.max(height_m - radius_m)].map(|up| (start + DVec3::Y * up).into());
         let (Prop { position, velocity, .. }, collider) =
@@ -96,12 +100,12 @@ impl<K: Copy + Ord> PropWorld<K> {
     /// With nothing in it. Gravity is in metres a second squared.
     pub fn new(gravity: DVec3) -> Self {
         let world = PhysicsWorld { gravity: vector(gravity), ..PhysicsWorld::default() };
-        let (props, keys, pushers, awake) = Default::default();
+        let (props, keys, kinematics, awake) = Default::default();
         Self {
             world,
             props,
             keys,
-            pushers,
+            kinematics,
             awake,
             #[cfg(feature = "voxel")]
             terrain: Default::default(),
@@ -168,7 +172,8 @@ impl<K: Copy + Ord> PropWorld<K> {
         Some(Pose { rotation, velocity, spin: body.angvel().to_array().into(), ..Pose::at(position) })
     }
 
-    /// Adds to a prop's velocity, as a blast does, and wakes it. A change that is not finite is passed over.
+    /// Adds to a prop's velocity, as a blast does, and wakes it. A change that is not finite is ignored.
+    #[doc(alias = "impulse")]
     pub fn shove(&mut self, key: K, change: DVec3) {
         if let Some(&handle) = self.props.get(&key).filter(|_| change.is_finite()) {
             let body = &mut self.world.bodies[handle];
@@ -179,28 +184,29 @@ impl<K: Copy + Ord> PropWorld<K> {
 
     /// Says where a body that pushes props is after this tick. Call it before each step, or the body is taken out,
     /// as it is for numbers that are not finite.
+    #[doc(alias = "kinematic body")]
     pub fn push_with(&mut self, key: K, figure: Figure, feet: DVec3) {
         if !(feet.is_finite() && figure.radius_m > 0.0 && (figure.radius_m + figure.height_m).is_finite()) {
             return;
         }
-        if let Some(resized) = self.pushers.get(&key).filter(|pusher| pusher.figure != figure) {
+        if let Some(resized) = self.kinematics.get(&key).filter(|kinematic| kinematic.figure != figure) {
             self.world.remove_body(resized.handle);
-            self.pushers.remove(&key);
+            self.kinematics.remove(&key);
         }
-        let pusher = self.pushers.entry(key).or_insert_with(|| {
+        let kinematic = self.kinematics.entry(key).or_insert_with(|| {
             let capsule =
                 ColliderBuilder::capsule_y((figure.height_m / 2.0 - figure.radius_m).max(0.0), figure.radius_m);
             let body = RigidBodyBuilder::kinematic_position_based().translation(vector(feet));
-            // With friction it would drag a prop down into the floor as it passed.
+            // With friction the capsule would drag a prop down into the floor as it passed.
             let capsule = capsule.translation(Vector::Y * figure.height_m / 2.0).friction(0.0);
-            Pusher { handle: self.world.insert(body, capsule).0, figure, feet, is_renewed: true }
+            KinematicBody { handle: self.world.insert(body, capsule).0, figure, feet, is_renewed: true }
         });
-        (pusher.feet, pusher.is_renewed) = (feet, true);
+        (kinematic.feet, kinematic.is_renewed) = (feet, true);
     }
 
     /// Runs one tick. It calls `moved` for each prop that is awake, and once more for one that has fallen asleep.
     pub fn step(&mut self, delta: Duration, mut moved: impl FnMut(K, Prop)) {
-        self.move_pushers(delta);
+        self.move_kinematics(delta);
         self.world.integration_parameters.dt = delta.as_secs_f64();
         self.world.step();
         let Self { world, keys, awake, .. } = self;
@@ -218,27 +224,27 @@ impl<K: Copy + Ord> PropWorld<K> {
         }
     }
 
-    fn move_pushers(&mut self, delta: Duration) {
-        let Self { world, pushers, props, .. } = self;
-        pushers.retain(|_, pusher| {
-            if !std::mem::take(&mut pusher.is_renewed) {
-                world.remove_body(pusher.handle);
+    fn move_kinematics(&mut self, delta: Duration) {
+        let Self { world, kinematics, props, .. } = self;
+        kinematics.retain(|_, kinematic| {
+            if !std::mem::take(&mut kinematic.is_renewed) {
+                world.remove_body(kinematic.handle);
                 return false;
             }
-            let (from, to) = (world.bodies[pusher.handle].translation(), vector(pusher.feet));
+            let (from, to) = (world.bodies[kinematic.handle].translation(), vector(kinematic.feet));
             let is_fast = from.distance(to) > MAX_STEP_M;
-            let capsule = world.bodies[pusher.handle].colliders()[0];
+            let capsule = world.bodies[kinematic.handle].colliders()[0];
             if world.colliders[capsule].is_enabled() == is_fast {
                 world.colliders[capsule].set_enabled(!is_fast);
             }
             if is_fast {
                 let (start, seconds) = (DVec3::from(from.to_array()), delta.as_secs_f64());
                 if from.distance(to) <= MAX_PUSH_M_PER_S * seconds {
-                    props.values().for_each(|&prop| pusher.bat(start, seconds, prop, world));
+                    props.values().for_each(|&prop| kinematic.knock_aside(start, seconds, prop, world));
                 }
-                world.bodies[pusher.handle].set_translation(to, true);
+                world.bodies[kinematic.handle].set_translation(to, true);
             } else if from != to {
-                world.bodies[pusher.handle].set_next_kinematic_translation(to);
+                world.bodies[kinematic.handle].set_next_kinematic_translation(to);
             }
             true
         });

@@ -5,24 +5,26 @@ use tradelane::{AttachedTo, NetId, Pose, Replicate, Step};
 
 use super::{Flight, Handling, Ship, Space};
 
-/// How much of the way to its berth a ship covers in a second, and the least speed that it arrives with.
+/// A docking ship's speed, per metre that is left to its berth.
 const APPROACH_PER_S: f64 = 1.5;
+/// The least speed of an approach.
 const ARRIVAL_M_PER_S: f64 = 0.5;
-/// Nearer than this to its berth, in metres and in radians, a ship is in it.
-const SNUG: f64 = 0.01;
+/// Nearer than this to its berth, in metres and in radians, a ship is docked.
+const DOCKED_TOLERANCE: f64 = 0.01;
 const LAUNCH_M_PER_S: f64 = 40.0;
-/// Between a station's surface and its berths.
+/// The gap between a station's surface and its berths.
 const CLEARANCE_M: f64 = 3.0 * Ship::RADIUS_M;
-/// It spreads any number of berths evenly.
+/// The angle between successive berths. A Fibonacci sphere spreads any number of them evenly.
 const GOLDEN_ANGLE_RAD: f64 = 2.399_963;
 
 /// A place for a ship, in a station's axes.
+#[doc(alias = "docking port")]
 #[derive(Replicate, Clone, Copy, Debug, Default, PartialEq)]
 pub struct Berth {
     /// Where the ship rests.
     #[replicate(step = 0.01)]
     pub position: DVec3,
-    /// How it is turned, and so which way it launches.
+    /// How the ship is turned, and so which way it launches.
     #[replicate(degrees = 0.05)]
     pub rotation: DQuat,
 }
@@ -32,7 +34,7 @@ pub struct Berth {
 #[derive(Replicate, Clone, Copy, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "bevy", derive(bevy_ecs::component::Component))]
 pub struct Station {
-    /// Of the ball.
+    /// The ball's radius.
     pub radius_m: f64,
     /// How near to its surface a ship must be to dock.
     pub reach_m: f64,
@@ -77,14 +79,15 @@ impl Ship {
         let turn = turn.xyz() * 2f64.copysign(turn.w);
         let speed = (way.length() * APPROACH_PER_S + ARRIVAL_M_PER_S).min(handling.speed_m_per_s);
         let wanted = (way / seconds).clamp_length_max(speed);
-        // However fast it comes, it stops short of its berth, and so of the station behind that.
+        // However fast the ship comes, it stops short of its berth, and so of the station behind the berth.
         let braking = self.pose.velocity.length_squared() / way.length().max(Self::RADIUS_M);
         let acceleration = handling.cruise_acceleration_m_per_s2.max(braking);
         self.pose.velocity = self.pose.velocity.move_towards(wanted, acceleration * seconds);
-        self.guide(turn, handling, seconds);
+        self.correct_heading(turn, handling, seconds);
         self.pose = self.pose.advanced(seconds);
-        let is_in =
-            way.length() <= SNUG && turn.length() <= SNUG && self.pose.velocity.length() <= 2.0 * ARRIVAL_M_PER_S;
+        let is_in = way.length() <= DOCKED_TOLERANCE
+            && turn.length() <= DOCKED_TOLERANCE
+            && self.pose.velocity.length() <= 2.0 * ARRIVAL_M_PER_S;
         if let Some(station) = self.pose.parent.0.filter(|_| is_in) {
             *self = Self::docked(station, berth);
         }

@@ -4,17 +4,18 @@ use glam::DVec3;
 
 use super::{Handling, Ship, ShipInput};
 
-/// The drive loses its charge this many times as fast as it gains it, and from its fullest still cruises for an eighth
-/// of its charging time. So a short gap in the inputs costs nothing.
-const DRAIN: f64 = 4.0;
-const FULLEST: f64 = 1.5;
+/// The cruise drive loses charge this many times as fast as it gains charge.
+const DRAIN_FACTOR: f64 = 4.0;
+/// From this charge, a draining drive still cruises for an eighth of its charging time. So a short gap in the inputs
+/// costs nothing.
+const MAX_CHARGE: f64 = 1.5;
 /// How much of an error in its heading a guided ship turns through in a second.
-const GUIDANCE_PER_S: f64 = 3.0;
+const HEADING_GAIN_PER_S: f64 = 3.0;
 
 impl Ship {
     pub(super) fn fly(&mut self, input: &ShipInput, handling: &Handling, seconds: f64) {
-        let gain = seconds / handling.charge_s * if input.cruise { 1.0 } else { -DRAIN };
-        self.charge = (f64::from(self.charge) + gain).clamp(0.0, FULLEST) as f32;
+        let gain = seconds / handling.charge_s * if input.cruise { 1.0 } else { -DRAIN_FACTOR };
+        self.charge = (f64::from(self.charge) + gain).clamp(0.0, MAX_CHARGE) as f32;
 
         let (speed, agility) = match (self.is_cruising(), input.thrust) {
             (true, _) => (handling.cruise_m_per_s, handling.cruise_turn_share),
@@ -32,9 +33,9 @@ impl Ship {
         self.spin_towards(self.pose.rotation * turn * agility.to_radians(), handling, seconds);
     }
 
-    /// Turns out an error, which is an axis scaled by about its radians.
-    pub(super) fn guide(&mut self, error: DVec3, handling: &Handling, seconds: f64) {
-        let wanted = (error * GUIDANCE_PER_S).clamp_length_max(handling.turn_deg_per_s.to_radians());
+    /// Spins the ship so as to remove `error`, which is a rotation axis scaled by about the angle in radians.
+    pub(super) fn correct_heading(&mut self, error: DVec3, handling: &Handling, seconds: f64) {
+        let wanted = (error * HEADING_GAIN_PER_S).clamp_length_max(handling.turn_deg_per_s.to_radians());
         self.spin_towards(wanted, handling, seconds);
     }
 

@@ -6,6 +6,7 @@ use super::lane::TradeLane;
 use crate::collision::Scenery;
 
 /// How ships fly. A server can give its own to clients as settings.
+#[doc(alias = "flight model")]
 #[derive(Replicate, Clone, Copy, Debug, PartialEq)]
 pub struct Handling {
     /// The speed at full throttle.
@@ -18,7 +19,7 @@ pub struct Handling {
     pub strafe_m_per_s: f64,
     /// How fast velocity changes, up to the speed under thrust.
     pub acceleration_m_per_s2: f64,
-    /// Likewise in a cruise, and when slowing from one.
+    /// How fast velocity changes in a cruise, and when slowing from one.
     pub cruise_acceleration_m_per_s2: f64,
     /// How long the cruise drive takes to charge.
     pub charge_s: f64,
@@ -26,7 +27,7 @@ pub struct Handling {
     pub turn_deg_per_s: f64,
     /// The fastest roll.
     pub roll_deg_per_s: f64,
-    /// The share of those that is left in a cruise.
+    /// The share of the pitch, yaw and roll rates that is left in a cruise.
     pub cruise_turn_share: f64,
     /// How fast spin changes.
     pub turn_deg_per_s2: f64,
@@ -57,7 +58,7 @@ impl Default for Handling {
 pub struct Space {
     /// What ships and shots collide with.
     pub scenery: Box<dyn Scenery>,
-    /// Only the first 256 can be entered.
+    /// The trade lanes. Only the first 256 can be entered.
     pub lanes: Vec<TradeLane>,
     /// How ships fly.
     pub handling: Handling,

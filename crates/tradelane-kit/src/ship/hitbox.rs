@@ -13,7 +13,7 @@ pub enum ShipPart {
     RightWing,
 }
 
-/// Each is within the ship's ball.
+/// Each part is within the ship's ball.
 impl Hitbox for Ship {
     type Part = ShipPart;
 

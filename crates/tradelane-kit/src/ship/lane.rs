@@ -16,9 +16,9 @@ const MIN_FACING: f64 = 0.5;
 pub struct TradeLane {
     /// The centres of its two ends.
     pub gates: [DVec3; 2],
-    /// How near to one a ship can enter.
+    /// How near to a gate a ship can enter.
     pub gate_radius_m: f64,
-    /// Within this distance of one, ships pass through each other. It must cover a ship's drift and braking.
+    /// Within this distance of a gate, ships pass through each other. The radius must cover a ship's drift and braking.
     pub shelter_radius_m: f64,
     /// Its full speed.
     pub speed_m_per_s: f64,
@@ -29,7 +29,7 @@ pub struct TradeLane {
 /// A way along a lane.
 #[derive(Replicate, Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LaneTrip {
-    /// The lane's place in [`Space::lanes`].
+    /// The lane's index in [`Space::lanes`].
     pub lane: u8,
     /// Whether it is from the second gate to the first.
     pub is_return: bool,
@@ -85,7 +85,7 @@ impl Ship {
         let braking = (handling.speed_m_per_s.powi(2) + 2.0 * BRAKING_SHARE * lane.acceleration_m_per_s2 * left).sqrt();
         let drift = (self.pose.velocity - axis * speed).move_towards(DVec3::ZERO, most);
         self.pose.velocity = drift + axis * braking.min(lane.speed_m_per_s).clamp(speed - most, speed + most);
-        self.guide(self.ahead().cross(axis), handling, seconds);
+        self.correct_heading(self.ahead().cross(axis), handling, seconds);
         self.pose = self.pose.advanced(seconds);
         if (end - self.pose.position).dot(axis) <= 0.0 {
             self.flight = Flight::Free;

@@ -1,12 +1,12 @@
-//! A spaceship: its state, its input, and what it is told and tells.
+//! A spaceship: its state, its input, its commands and its events.
 
+mod autopilot;
 mod contact;
 mod dock;
 mod flight;
 mod handling;
 mod hitbox;
 mod lane;
-mod steering;
 
 pub use contact::Rebound;
 pub use dock::{Berth, Station};
@@ -16,16 +16,16 @@ pub use hitbox::ShipPart;
 pub use lane::{LaneTrip, TradeLane};
 use tradelane::{NetId, Pose, Posed, Predicted, Protocol, Replicate, Step};
 
-/// What is moving a ship. All of it follows from the ship's state, so it goes on when a player's inputs stop.
+/// What is moving a ship. Each mode follows from the ship's state, so flight goes on when a player's inputs stop.
 #[derive(Replicate, Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub enum Flight {
-    /// Its inputs.
+    /// The pilot's inputs.
     #[default]
     Free,
     /// A trade lane, which carries it through everything to the far gate.
     InLane(LaneTrip),
-    /// Its parent, which draws it in to a berth.
+    /// The parent station, which draws the ship in to a berth.
     Docking(Berth),
     /// Nothing: it is at a berth of its parent's.
     Docked(Berth),
@@ -33,7 +33,8 @@ pub enum Flight {
 
 /// A ship's predicted state. Register it with `Protocol::predicted::<Ship>()`. Its nose is −z, and its top is y.
 ///
-/// It is a rigid ball to scenery and to other ships, and has a hull and wings to shots.
+/// A ship is a rigid ball to scenery and to other ships, and has a hull and wings to shots.
+#[doc(alias("spaceship", "vehicle"))]
 #[derive(Replicate, Clone, Copy, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "bevy", derive(bevy_ecs::component::Component))]
 pub struct Ship {
@@ -41,7 +42,7 @@ pub struct Ship {
     pub pose: Pose,
     /// What is moving it.
     pub flight: Flight,
-    /// Its cruise drive's, from 0. It cruises from 1 up, and what it holds beyond that bridges a gap in the inputs.
+    /// The cruise drive's charge, from 0. The ship cruises from 1 up, and charge beyond 1 bridges a gap in the inputs.
     #[replicate(step = 1.0 / 16.0, owner_step = 1.0 / 4096.0, min = 0, max = 1.5, threshold = 0.25)]
     pub charge: f32,
     /// The ship that it has just bounced off.
@@ -97,10 +98,11 @@ pub enum ShipCommand {
     Dock {
         /// A station, or a carrier.
         station: NetId,
-        /// In that one's axes.
+        /// The berth, in the station's axes.
         berth: Berth,
     },
-    /// Sends it off the way that it faces, if it is docking or docked. It does so by itself when its station is despawned.
+    /// Sends it off the way that it faces, if it is docking or docked. A ship also launches when its station is
+    /// despawned.
     Launch,
 }
 
@@ -113,7 +115,7 @@ pub struct Bumped {
 }
 
 impl Ship {
-    /// Of the ball that it collides as.
+    /// The radius of the ball that a ship collides as.
     pub const RADIUS_M: f64 = 4.0;
 
     /// In free flight at a pose.
@@ -131,7 +133,7 @@ impl Ship {
         self.charge >= 1.0
     }
 
-    fn obey(&mut self, command: ShipCommand, step: &mut Step<Space>) {
+    fn apply_command(&mut self, command: ShipCommand, step: &mut Step<Space>) {
         match command {
             ShipCommand::Teleport { position, rotation } => {
                 *self = Self::at(Pose { rotation, ..Pose::at(position) });
@@ -156,7 +158,7 @@ impl Predicted for Ship {
     type Context = Space;
 
     fn step(&mut self, input: &ShipInput, step: &mut Step<Space>) {
-        step.commands().for_each(|&command| self.obey(command, step));
+        step.commands().for_each(|&command| self.apply_command(command, step));
         if self.pose.parent.0.is_some_and(|station| step.others.pose(station).is_none()) {
             self.launch(step);
         }
@@ -168,10 +170,10 @@ impl Predicted for Ship {
         }
         match self.flight {
             Flight::Free => {
-                let leans = self.bounce_off_ships(step);
+                let contacts = self.bounce_off_ships(step);
                 self.fly(input, handling, seconds);
-                leans.into_iter().for_each(|lean| self.stop_against(lean));
-                self.travel(step);
+                contacts.into_iter().for_each(|contact| self.resolve_resting_contact(contact));
+                self.move_and_bounce(step);
             }
             Flight::InLane(trip) => self.ride_lane(trip, step.context, seconds),
             Flight::Docking(berth) => self.approach(berth, handling, seconds),

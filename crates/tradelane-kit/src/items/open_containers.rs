@@ -11,6 +11,7 @@ use super::ItemError;
 ///
 /// A container is an entity with [`Slots`](crate::Slots) and `Visibility::Viewers`, so only those who have it open are
 /// sent it. A client shows a window for as long as it has such an entity.
+#[doc(alias("open containers", "chest"))]
 #[derive(Default)]
 #[cfg_attr(feature = "bevy", derive(bevy_ecs::resource::Resource))]
 pub struct Lids(BTreeMap<ClientId, (NetId, DVec3)>);
@@ -19,7 +20,8 @@ impl Lids {
     /// How far a player can go from a container before it closes.
     pub const REACH_M: f64 = 8.0;
 
-    /// Opens a container that is at a place, and closes any other. One that is gone, or a player who is, is passed over.
+    /// Opens a container that is at a place, and closes any other. Opens nothing if the container or the player is
+    /// gone.
     pub fn open(&mut self, server: &mut Server, player: ClientId, container: NetId, place: DVec3) {
         self.close(server, player);
         if server.add_viewer(container, player).is_ok() {
@@ -27,7 +29,7 @@ impl Lids {
         }
     }
 
-    /// Closes whichever a player has open.
+    /// Closes whichever container a player has open.
     pub fn close(&mut self, server: &mut Server, player: ClientId) {
         self.0.remove(&player).map(|(container, _)| server.remove_viewer(container, player));
     }
@@ -38,8 +40,8 @@ impl Lids {
         (place.distance(feet) <= Self::REACH_M).then_some(()).ok_or(ItemError::OutOfReach)
     }
 
-    /// Closes those that are gone, or whose players have walked away, or have no position as the dead do. Call it on each
-    /// tick.
+    /// Closes each container that is gone, or whose player has walked away or has no position (as when dead). Call this
+    /// on each tick.
     pub fn close_abandoned(&mut self, server: &mut Server, feet_of: impl Fn(ClientId) -> Option<DVec3>) {
         self.0.retain(|&player, &mut (container, place)| {
             let is_near = feet_of(player).is_some_and(|feet| feet.distance(place) <= Self::REACH_M);

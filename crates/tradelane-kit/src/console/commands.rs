@@ -10,8 +10,8 @@ use super::list::{CommandList, Usage, unknown};
 use super::{ChatLine, Host, Typed, Voice};
 use crate::players::{Permission, lock};
 
-/// A player may type a line this often, and so many at once.
-const LINE_EVERY: Duration = Duration::from_secs(1);
+/// The rate limit: a player may type one line per interval, in bursts of up to `BURST`.
+const LINE_INTERVAL: Duration = Duration::from_secs(1);
 const BURST: u32 = 6;
 
 /// What a command says to whoever ran it. An empty `Ok` says nothing.
@@ -23,9 +23,9 @@ pub type Reply = Result<String, String>;
 pub struct Caller {
     /// `None` for the machine's own user.
     pub player: Option<ClientId>,
-    /// What it is called in chat.
+    /// The caller's name in chat.
     pub name: String,
-    /// The names of its permissions.
+    /// The names of the caller's permissions.
     pub permissions: BTreeSet<String>,
 }
 
@@ -75,17 +75,18 @@ struct Entry<C> {
 /// assert!(commands.run(&mut wind, &Caller::console(), "wind gale").unwrap_err().ends_with("Write /wind KNOTS"));
 /// # Ok::<(), tradelane_kit::NameTaken>(())
 /// ```
+#[doc(alias("slash commands", "console commands"))]
 pub struct CommandSet<C> {
     entries: BTreeMap<String, Entry<C>>,
-    /// The names that `op` can grant. That command shares them, as more may be added after it.
+    /// The names that `op` can grant. The set is shared with `op`, as later commands may add to it.
     pub(super) permissions: Arc<Mutex<BTreeSet<&'static str>>>,
-    /// The real time by which each player's lines so far are paid for.
-    paid_by: Mutex<BTreeMap<ClientId, Duration>>,
+    /// Each player's theoretical arrival time in the rate limiter (as in GCRA, a leaky bucket), in real time.
+    rate_limit_tats: Mutex<BTreeMap<ClientId, Duration>>,
 }
 
 impl<C> Default for CommandSet<C> {
     fn default() -> Self {
-        Self { entries: BTreeMap::new(), permissions: Arc::default(), paid_by: Mutex::default() }
+        Self { entries: BTreeMap::new(), permissions: Arc::default(), rate_limit_tats: Mutex::default() }
     }
 }
 
@@ -119,7 +120,7 @@ impl<C> CommandSet<C> {
         self.entries.contains_key(&name.to_ascii_lowercase())
     }
 
-    /// Those that a caller may run.
+    /// The commands that a caller may run.
     pub fn list(&self, caller: &Caller) -> CommandList {
         let allowed = self.entries.values().filter(|entry| entry.permission.is_among(&caller.permissions));
         CommandList(allowed.map(|entry| entry.usage.clone()).collect())
@@ -150,7 +151,7 @@ impl<C> CommandSet<C> {
     pub fn serve(&self, host: &Host<C>, context: &mut C, player: ClientId, Typed(line): &Typed) {
         let (now, Some(caller)) = ((host.server)(context).clocks().real, caller_of(host, player)) else { return };
         let reply = match line.trim_start() {
-            _ if !self.pay_for_line(player, now) => Err("you are typing too fast".into()),
+            _ if !self.check_rate_limit(player, now) => Err("you are typing too fast".into()),
             "" => return,
             line if line.starts_with('/') => {
                 if self.is_privileged(&caller, &line[1..]) {
@@ -174,11 +175,11 @@ impl<C> CommandSet<C> {
         })
     }
 
-    fn pay_for_line(&self, player: ClientId, now: Duration) -> bool {
-        let mut paid_by = lock(&self.paid_by);
-        paid_by.retain(|_, until| *until > now);
-        let until = paid_by.entry(player).or_insert(now);
-        (*until + LINE_EVERY <= now + LINE_EVERY * BURST).then(|| *until += LINE_EVERY).is_some()
+    fn check_rate_limit(&self, player: ClientId, now: Duration) -> bool {
+        let mut rate_limit_tats = lock(&self.rate_limit_tats);
+        rate_limit_tats.retain(|_, tat| *tat > now);
+        let tat = rate_limit_tats.entry(player).or_insert(now);
+        (*tat + LINE_INTERVAL <= now + LINE_INTERVAL * BURST).then(|| *tat += LINE_INTERVAL).is_some()
     }
 
     /// On a server, tells a player which commands it may run. Do so when it joins, and when its permissions change.

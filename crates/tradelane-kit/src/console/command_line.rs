@@ -1,12 +1,13 @@
-//! Where a player types.
+//! A client's command line, which runs a line locally or sends it to the server.
 
 use tradelane::{Client, ClientNotice, PlayerInfo};
 
 use super::{Caller, ChatLine, CommandList, CommandSet, Typed};
 
 /// A client's commands, and what it knows of the server's. A line goes to whichever has its command.
+#[doc(alias = "console")]
 pub struct CommandLine<C> {
-    /// Those that run on this client, on its own state `C`. They come before the server's of the same name.
+    /// The commands that run on this client, on its own state `C`. They come before the server's of the same name.
     pub local: CommandSet<C>,
     remote: CommandList,
 }

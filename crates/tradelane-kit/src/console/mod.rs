@@ -1,19 +1,19 @@
 //! Commands, and the chat and moderation that are made of them.
 
 mod chat;
+mod command_line;
 mod commands;
 mod filter;
-mod line;
 mod list;
 mod moderation;
 
 use std::fmt;
 
 pub use chat::Chat;
+pub use command_line::CommandLine;
 pub use commands::{Caller, CommandSet, NameTaken, Reply};
 pub use filter::{Filter, WordList};
 use glam::DVec3;
-pub use line::CommandLine;
 pub use list::CommandList;
 pub use moderation::Confirm;
 use tradelane::{ClientId, Printable, Protocol, Replicate, Server};
@@ -21,6 +21,7 @@ use tradelane::{ClientId, Printable, Protocol, Replicate, Server};
 use crate::players::Gate;
 
 /// A line that a player has typed, as an event to the server. One that does not start with `/` is said aloud.
+#[doc(alias = "chat input")]
 #[derive(Replicate, Clone, Debug, PartialEq, Eq)]
 pub struct Typed(#[replicate(max_len = Typed::MAX_BYTES)] pub String);
 
@@ -40,19 +41,20 @@ impl Typed {
 pub enum Voice {
     /// The named player's, to all.
     Say(String),
-    /// Likewise, to this player alone.
+    /// The named player's, to this player alone.
     Whisper(String),
-    /// Likewise, to those nearby.
+    /// The named player's, to those nearby.
     Nearby(String),
     /// The game's, such as that someone has joined.
     Notice,
     /// What came of a command. It may have several lines.
     Reply,
-    /// Why a command failed, likewise.
+    /// Why a command failed. It may have several lines.
     Error,
 }
 
 /// The event of a line for a player's chat window. It displays safely, whatever is in it.
+#[doc(alias = "chat message")]
 #[derive(Replicate, Clone, Debug, PartialEq, Eq)]
 pub struct ChatLine {
     /// Who it is from.
@@ -91,7 +93,7 @@ pub struct Host<C> {
     pub server: fn(&mut C) -> &mut Server,
     /// Where a player's character is in the world.
     pub position: fn(&C, ClientId) -> Option<DVec3>,
-    /// Is shown what is said to all, and the commands that players run by permission, for the server's log.
+    /// Called with what is said to all, and the commands that players run by permission, for the server's log.
     pub overhear: fn(&mut C, &ChatLine),
 }
 

@@ -14,7 +14,9 @@ const CRUISE_BEYOND_M: f64 = 1200.0;
 const CRUISE_WITHIN_RAD: f64 = 0.3;
 
 impl Ship {
-    /// Turns it towards a point in the world, flies there and stops. It cruises if that is far, and avoids nothing.
+    /// The input that turns the ship towards a point in the world, flies there and stops. The ship cruises if the point
+    /// is far, and avoids nothing.
+    #[doc(alias("autopilot", "seek"))]
     pub fn steer_to(&self, target: DVec3) -> ShipInput {
         let way = self.pose.rotation.conjugate() * (target - self.pose.position);
         let Some(heading) = way.try_normalize() else { return ShipInput::default() };
@@ -29,7 +31,8 @@ impl Ship {
         }
     }
 
-    /// Only turns it: its nose along `heading`, and its top towards `up`, banking on the way. So a player can fly by looking.
+    /// The input that only turns the ship: its nose along `heading`, and its top towards `up`, banking on the way. So a
+    /// player can fly by looking.
     pub fn turn_to(&self, heading: DVec3, up: DVec3) -> ShipInput {
         let ShipInput { pitch, yaw, .. } = self.steer_to(self.pose.position + heading);
         let up = self.pose.rotation.conjugate() * up;
@@ -37,7 +40,7 @@ impl Ship {
         ShipInput { pitch, yaw, roll: (off_rad / FULL_ROLL_RAD).clamp(-1.0, 1.0) as f32, ..ShipInput::default() }
     }
 
-    /// Flies it to a trip's first gate, turns it there and enters.
+    /// The input that flies the ship to a trip's first gate, turns it there and enters.
     pub fn steer_into(&self, trip: LaneTrip, lanes: &[TradeLane]) -> ShipInput {
         let Some([start, end]) = trip.gates(lanes) else { return ShipInput::default() };
         let is_in_gate = start.distance(self.pose.position) < lanes[usize::from(trip.lane)].gate_radius_m * 0.7;

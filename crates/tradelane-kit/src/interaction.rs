@@ -8,11 +8,12 @@ use tradelane::{Action, Hertz, NetId, Posed, Ray, Replicate, Request, Scene, Ser
 use crate::character::{BodyPart, Character, Mode};
 use crate::collision::Scenery;
 
-/// How far off a client's idea of its own eye may be, as before a correction.
-const SLACK_M: f64 = 2.0;
-const SLACK_M_PER_S: f64 = 10.0;
+/// How far a client's predicted eye may be from the server's, as before a correction.
+const EYE_TOLERANCE_M: f64 = 2.0;
+/// Added to the tolerance for each second that the action is late.
+const EYE_TOLERANCE_M_PER_S: f64 = 10.0;
 
-/// What a player does with its hands. The game says what each comes to, for each item and target.
+/// What a player does with its hands. The game decides each verb's effect, for each item and target.
 #[derive(Replicate, Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Verb {
@@ -25,11 +26,12 @@ pub enum Verb {
 }
 
 /// The action of a character's hands. It can also be a field of a game's own action.
+#[doc(alias("interact", "melee"))]
 #[derive(Replicate, Clone, Copy, Debug, PartialEq)]
 pub struct Use {
-    /// What they do.
+    /// What the hands do.
     pub verb: Verb,
-    /// Its eye, in the world.
+    /// The character's eye, in the world.
     #[replicate(step = 0.001)]
     pub from: DVec3,
     /// The aim, of any length.
@@ -39,10 +41,10 @@ pub struct Use {
 
 impl Action for Use {}
 
-/// How the held item, or a bare hand, does a verb.
+/// The reach and cooldown of a verb, for the held item or a bare hand.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Grip {
-    /// From the eye.
+    /// Measured from the eye.
     pub reach_m: f64,
     /// The least time until the next use of the verb.
     pub cooldown: Duration,
@@ -59,17 +61,17 @@ pub enum Aim {
     Nothing,
 }
 
-/// Why a use is refused. It converts into the reason to give.
+/// Why a use is refused. Converts into a `String`, as the reason to give.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Misuse {
-    /// It is dead, or seated.
+    /// The character is dead, or seated.
     #[error("the character cannot use its hands now")]
     Unable,
     /// The verb's cooldown is not over.
     #[error("the hands are not ready")]
     TooSoon,
-    /// It is not from where the character was.
+    /// The use is not from where the character was.
     #[error("the use did not come from the character")]
     Astray,
 }
@@ -85,14 +87,14 @@ fn eye_in_world(character: &Character, scene: Scene) -> Option<DVec3> {
 }
 
 impl Use {
-    /// Where a character looks. On a client, give it the predicted one and the drawn scene. `None` while what it rides is
-    /// not there.
+    /// A use aimed where a character looks. On a client, pass the predicted character and the drawn scene. `None` while
+    /// the character's parent is missing from the scene.
     pub fn new(verb: Verb, character: &Character, scene: Scene) -> Option<Self> {
         let to_world = scene.in_world(&character.pose())?.rotation * character.pose().rotation.conjugate();
         Some(Self { verb, from: eye_in_world(character, scene)?, towards: to_world * character.look.direction() })
     }
 
-    /// What it meets in a scene that is without the character itself.
+    /// What the use hits first. `scene` must leave out the character itself.
     pub fn aim(&self, reach_m: f64, scene: Scene, scenery: &dyn Scenery) -> Aim {
         let way = self.towards.normalize_or_zero() * reach_m;
         let touch = scenery.sweep(0.0, self.from, way);
@@ -105,7 +107,9 @@ impl Use {
     }
 }
 
-/// When a character's hands are ready for each verb. The server keeps one for each, and a client one to pace itself.
+/// When a character's hands are ready for each verb. The server keeps one for each character, and a client one to pace
+/// itself.
+#[doc(alias = "cooldown")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "bevy", derive(bevy_ecs::component::Component))]
 pub struct Hands {
@@ -119,7 +123,8 @@ impl Hands {
         (*ready_on <= tick).then(|| *ready_on = tick + tick_rate.ticks_in(grip.cooldown).max(1)).is_some()
     }
 
-    /// Checks a player's use, and aims it at the characters as that player saw them.
+    /// Validates a player's use, and aims it with lag compensation: at the characters as that player saw them.
+    #[doc(alias("validate", "lag compensation"))]
     pub fn judge(
         &mut self,
         (request, using): (&Request, &Use),
@@ -128,10 +133,10 @@ impl Hands {
         scenery: &dyn Scenery,
     ) -> Result<Aim, Misuse> {
         let (rate, scene) = (server.tick_rate(), server.rewind(request));
-        let (used_on, late) = crate::lateness::done_on(request, server);
+        let (used_on, late) = crate::late_actions::effective_tick(request, server);
         matches!(character.mode, Mode::Walking | Mode::Ghost).then_some(()).ok_or(Misuse::Unable)?;
-        let slack_m = SLACK_M + SLACK_M_PER_S * late.as_secs_f64();
-        eye_in_world(character, scene).filter(|eye| eye.distance(using.from) <= slack_m).ok_or(Misuse::Astray)?;
+        let tolerance_m = EYE_TOLERANCE_M + EYE_TOLERANCE_M_PER_S * late.as_secs_f64();
+        eye_in_world(character, scene).filter(|eye| eye.distance(using.from) <= tolerance_m).ok_or(Misuse::Astray)?;
         self.begin(using.verb, grip, used_on, rate).then_some(()).ok_or(Misuse::TooSoon)?;
         Ok(using.aim(grip.reach_m, scene.without(request.body()), scenery))
     }

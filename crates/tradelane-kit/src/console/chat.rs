@@ -47,7 +47,7 @@ impl<C: 'static> Chat<C> {
     /// How far `nearby` carries.
     pub const NEARBY_M: f64 = 50.0;
 
-    /// Adds them to a server's commands. All that is said goes through the filter.
+    /// Adds the chat commands to a server's commands. All that is said goes through the filter.
     pub fn add_to(commands: &mut CommandSet<C>, host: &Host<C>, filter: impl Filter) -> Result<(), NameTaken> {
         let chat = Arc::new(Self { host: host.clone(), filter: Box::new(filter) });
         let [say, whisper, nearby] = [(); 3].map(|()| chat.clone());

@@ -1,18 +1,19 @@
-//! A client's side of resuming.
+//! Automatic reconnection, on the client.
 
 use std::time::Duration;
 
 use tradelane::{Client, Disconnect, Refusal, Status, Time};
 
-const TRY_EVERY: Duration = Duration::from_secs(1);
+const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Whether a connection ended without either side meaning it to.
-pub(super) fn is_mishap(reason: &Disconnect) -> bool {
+pub(super) fn is_accidental(reason: &Disconnect) -> bool {
     matches!(reason, Disconnect::Lost | Disconnect::NoAcks | Disconnect::Network(_) | Disconnect::TooSlow)
 }
 
 /// Joins again by itself when a connection is lost. With the same identity, the server's [`Presence`](crate::Presence)
 /// gives the new client the same character.
+#[doc(alias = "reconnect")]
 pub struct Rejoin {
     /// For how long after a loss it starts new attempts. 75 s by default.
     pub patience: Duration,
@@ -28,16 +29,17 @@ impl Rejoin {
         Self { patience: Duration::from_secs(75), connect: Box::new(connect), trying: None, has_given_up: false }
     }
 
-    /// Call it on each frame. When it gives a client, use that in place of the old one, and drop what came from that.
+    /// Call this on each frame. If it returns a client, replace the old client, and drop all state that came from the
+    /// old one.
     pub fn follow(&mut self, client: &Client, now: impl Into<Time>) -> Option<Client> {
         let now = now.into();
         let may_retry = match client.status() {
             Status::Joining => return None,
             Status::Joined(_) => false,
-            Status::Disconnected(reason) => is_mishap(reason),
+            Status::Disconnected(reason) => is_accidental(reason),
             Status::Refused(Refusal::TimedOut | Refusal::Full) => self.trying.is_some(),
             Status::Refused(refusal) => {
-                self.trying.is_some() && matches!(refusal, Refusal::Interrupted(why) if is_mishap(why))
+                self.trying.is_some() && matches!(refusal, Refusal::Interrupted(why) if is_accidental(why))
             }
         };
         if !may_retry || self.has_given_up {
@@ -47,7 +49,7 @@ impl Rejoin {
         let is_first = self.trying.is_none();
         let [lost_at, tried_at] = self.trying.get_or_insert([now; 2]);
         self.has_given_up = now.since(*lost_at) > self.patience;
-        (!self.has_given_up && (is_first || now.since(*tried_at) >= TRY_EVERY)).then(|| *tried_at = now)?;
+        (!self.has_given_up && (is_first || now.since(*tried_at) >= RETRY_INTERVAL)).then(|| *tried_at = now)?;
         (self.connect)()
     }
 
@@ -56,7 +58,7 @@ impl Rejoin {
         (self.has_given_up, self.trying) = (true, None);
     }
 
-    /// Whether it is between a loss and getting back in, or giving up.
+    /// Whether the connection is lost and attempts to reconnect are still being made.
     pub fn is_trying(&self) -> bool {
         self.trying.is_some()
     }

@@ -88,7 +88,7 @@ fn listed<T: AsRef<str>>(names: &BTreeSet<T>) -> String {
     if names.is_empty() { "none".into() } else { Vec::from_iter(names.iter().map(T::as_ref)).join(", ") }
 }
 
-/// Is called once a command has changed the roster, with the words that confirm the change, and gives the command's reply.
+/// Called once a command has changed the roster, with the words that confirm the change, and gives the command's reply.
 ///
 /// A game that saves on another thread starts a save, and gives an empty `Ok`. When the save is over, it tells the caller
 /// either those words or why the save failed.
@@ -104,25 +104,28 @@ impl<C: 'static> Host<C> {
     /// Adds the commands of [`add_moderation`](Self::add_moderation) for a server that saves its roster. A change takes effect
     /// at once, and `confirm` holds back the reply until the change is saved.
     pub fn add_saved_moderation(&self, commands: &mut CommandSet<C>, confirm: Confirm<C>) -> Result<(), NameTaken> {
-        let all = Arc::new(Moderation { host: self.clone(), confirm, permissions: commands.permissions.clone() });
-        all.add(commands, "kick", Moderation::kick)?;
-        all.add(commands, "ban", Moderation::ban)?;
-        all.add(commands, "ban", |all, _, Unban { player }| all.change(&player, "may join", |one| one.ban = None))?;
-        all.add(commands, "mute", |all, _, Mute { player }| {
-            all.change(&player, "is muted", |one| one.is_muted = true)
+        let moderation =
+            Arc::new(Moderation { host: self.clone(), confirm, permissions: commands.permissions.clone() });
+        moderation.add(commands, "kick", Moderation::kick)?;
+        moderation.add(commands, "ban", Moderation::ban)?;
+        moderation.add(commands, "ban", |moderation, _, Unban { player }| {
+            moderation.change(&player, "may join", |one| one.ban = None)
         })?;
-        all.add(commands, "mute", |all, _, Unmute { player }| {
-            all.change(&player, "may chat", |one| one.is_muted = false)
+        moderation.add(commands, "mute", |moderation, _, Mute { player }| {
+            moderation.change(&player, "is muted", |one| one.is_muted = true)
         })?;
-        all.add(commands, "allow", Moderation::allow)?;
-        all.add(commands, "op", Moderation::op)?;
-        all.add(commands, "op", Moderation::deop)
+        moderation.add(commands, "mute", |moderation, _, Unmute { player }| {
+            moderation.change(&player, "may chat", |one| one.is_muted = false)
+        })?;
+        moderation.add(commands, "allow", Moderation::allow)?;
+        moderation.add(commands, "op", Moderation::op)?;
+        moderation.add(commands, "op", Moderation::deop)
     }
 }
 
 /// What a command that has succeeded says.
 enum Outcome {
-    /// It left the roster as it was.
+    /// The command left the roster as it was.
     Unchanged(String),
     Changed(String),
 }
@@ -140,10 +143,12 @@ impl<C: 'static> Moderation<C> {
         permission: &'static str,
         run: fn(&Self, &mut C, A) -> Result<Outcome, String>,
     ) -> Result<(), NameTaken> {
-        let all = self.clone();
-        commands.add(Permission(permission), move |context, caller, arguments| match run(&all, context, arguments)? {
-            Outcome::Unchanged(words) => Ok(words),
-            Outcome::Changed(words) => (all.confirm)(context, caller, words),
+        let moderation = self.clone();
+        commands.add(Permission(permission), move |context, caller, arguments| {
+            match run(&moderation, context, arguments)? {
+                Outcome::Unchanged(words) => Ok(words),
+                Outcome::Changed(words) => (moderation.confirm)(context, caller, words),
+            }
         })
     }
 

@@ -7,13 +7,14 @@ use tradelane::{ClientId, Denial, Server};
 
 use super::{Authenticator, Identity, Roster};
 
-/// A server's [`Roster`], and who each of its players is. A clone is another handle to the same.
+/// A server's [`Roster`], and who each of its players is. A clone is another handle to the same state.
+#[doc(alias("admission", "access control"))]
 #[derive(Clone)]
 #[cfg_attr(feature = "bevy", derive(bevy_ecs::resource::Resource))]
 pub struct Gate {
     roster: Arc<Mutex<Roster>>,
     admitted: Arc<Mutex<BTreeMap<ClientId, Identity>>>,
-    held_seats: Arc<Mutex<BTreeSet<Identity>>>,
+    reserved_seats: Arc<Mutex<BTreeSet<Identity>>>,
 }
 
 pub(crate) fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -23,7 +24,8 @@ pub(crate) fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Gate {
     /// Has a server admit only logins that the authenticator and the roster both take.
     pub fn install(server: &mut Server, roster: Roster, authenticator: impl Authenticator) -> Self {
-        let gate = Self { roster: Arc::new(Mutex::new(roster)), admitted: Arc::default(), held_seats: Arc::default() };
+        let gate =
+            Self { roster: Arc::new(Mutex::new(roster)), admitted: Arc::default(), reserved_seats: Arc::default() };
         let own = gate.clone();
         server.on_login_even_if_full(move |login| {
             let identity = authenticator.identify(login).map_err(Denial::Reason)?;
@@ -38,25 +40,26 @@ impl Gate {
     }
 
     fn has_seat(&self, identity: &Identity, free_seats: usize) -> bool {
-        let (admitted, held) = (lock(&self.admitted), lock(&self.held_seats));
+        let (admitted, reserved) = (lock(&self.admitted), lock(&self.reserved_seats));
         let connected: BTreeSet<_> = admitted.values().collect();
         let connections = admitted.values().filter(|&other| other == identity).count();
-        (held.contains(identity) && connections <= 1)
-            || free_seats > held.iter().filter(|one| !connected.contains(one)).count()
+        (reserved.contains(identity) && connections <= 1)
+            || free_seats > reserved.iter().filter(|one| !connected.contains(one)).count()
     }
 
-    /// Keeps a seat for an identity, as while it has a character in the world. No newcomer gets the seat, and the identity
-    /// can join a full server, even before its last connection is found to be lost.
+    /// Reserves a seat on the server for an identity, as while it has a character in the world. No newcomer gets the
+    /// seat, and the identity can join a full server, even before its last connection is found to be lost.
+    #[doc(alias = "reserve slot")]
     pub fn hold_seat(&self, identity: Identity) {
-        lock(&self.held_seats).insert(identity);
+        lock(&self.reserved_seats).insert(identity);
     }
 
     /// Undoes [`hold_seat`](Self::hold_seat).
     pub fn free_seat(&self, identity: &Identity) {
-        lock(&self.held_seats).remove(identity);
+        lock(&self.reserved_seats).remove(identity);
     }
 
-    /// The roster, locked. Let go of it before the server next receives.
+    /// The roster, locked. Drop the guard before the server next receives.
     pub fn roster(&self) -> MutexGuard<'_, Roster> {
         lock(&self.roster)
     }
@@ -72,7 +75,7 @@ impl Gate {
         lock(&self.admitted).iter().filter(|&(_, other)| other == identity).map(|(&client, _)| client).collect()
     }
 
-    /// Call it when a player has left.
+    /// Forgets a connection's identity. Call this when the player has left.
     pub fn forget(&self, player: ClientId) {
         lock(&self.admitted).remove(&player);
     }

@@ -1,4 +1,4 @@
-//! When a player did what reaches the server late.
+//! Dating the actions that reach the server late.
 
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use tradelane::{Request, Server, Tick};
 const MAX_LATE: Duration = Duration::from_secs(1);
 
 /// The tick that an action counts as done on, and how long ago that is.
-pub(crate) fn done_on(request: &Request, server: &Server) -> (Tick, Duration) {
+pub(crate) fn effective_tick(request: &Request, server: &Server) -> (Tick, Duration) {
     let rate = server.tick_rate();
     let late = request.ticks_late().min(rate.ticks_in(MAX_LATE));
     (server.tick().earlier_by(late), rate.time_of(Tick(late)))

@@ -21,7 +21,7 @@ impl<F: Fn(&Caller, &str) -> Result<String, String> + Send + Sync + 'static> Fil
 
 /// Replaces whole words with stars, whatever their case. The default has none.
 ///
-/// It is parsed from one word a line. Blank lines, and all after a `#`, are passed over.
+/// The list is parsed from one word a line. Blank lines, and all after a `#`, are ignored.
 ///
 /// ```
 /// use tradelane_kit::{Caller, Filter, WordList};
@@ -31,6 +31,7 @@ impl<F: Fn(&Caller, &str) -> Result<String, String> + Send + Sync + 'static> Fil
 /// assert_eq!(words, "# Lines may end in any way\rdrat".parse()?);
 /// # Ok::<(), String>(())
 /// ```
+#[doc(alias = "profanity filter")]
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct WordList(BTreeSet<String>);
 
