@@ -19,7 +19,7 @@ pub struct ServerAddress {
 }
 
 impl ServerAddress {
-    /// The address that leads to one server only.
+    /// An address that trusts only the server with this key.
     pub fn new(address: SocketAddr, key: Fingerprint) -> Self {
         Self { host_and_port: address.to_string(), key: Some(key) }
     }
@@ -34,7 +34,8 @@ impl ServerAddress {
         self.key.map_or(Trust::AnyKey, Trust::Key)
     }
 
-    /// Looks the host up, which may block. Gives at least one address, in the order to try them in: IPv4 and IPv6 in turn.
+    /// Looks the host up in DNS, which may block. Returns at least one address, in the order to try: IPv4 and IPv6 in
+    /// turn.
     pub fn resolve_all(&self) -> Result<Vec<SocketAddr>, QuicError> {
         let found = self.host_and_port.to_socket_addrs().map(interleave_families);
         let found = found.and_then(|all| if all.is_empty() { Err(io::ErrorKind::NotFound.into()) } else { Ok(all) });
@@ -57,16 +58,17 @@ impl FromStr for ServerAddress {
     type Err = QuicError;
 
     fn from_str(text: &str) -> Result<Self, QuicError> {
-        let (place, key) = text.trim().split_once('#').map_or((text.trim(), None), |(place, key)| (place, Some(key)));
+        let (host_and_port, key) =
+            text.trim().split_once('#').map_or((text.trim(), None), |(rest, key)| (rest, Some(key)));
         let is_name =
             |host: &str| !host.is_empty() && host.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
-        let is_valid = place.rsplit_once(':').is_some_and(|(host, port)| {
-            port.parse::<NonZeroU16>().is_ok() && (is_name(host) || place.parse::<SocketAddr>().is_ok())
+        let is_valid = host_and_port.rsplit_once(':').is_some_and(|(host, port)| {
+            port.parse::<NonZeroU16>().is_ok() && (is_name(host) || host_and_port.parse::<SocketAddr>().is_ok())
         });
         if !is_valid {
             return Err(QuicError::BadAddress(text.into()));
         }
-        Ok(Self { host_and_port: place.into(), key: key.map(str::parse).transpose()? })
+        Ok(Self { host_and_port: host_and_port.into(), key: key.map(str::parse).transpose()? })
     }
 }
 

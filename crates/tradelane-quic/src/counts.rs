@@ -5,16 +5,17 @@ use std::sync::Arc;
 use crate::queues::Shared;
 
 /// Totals since a [`QuicTransport`](crate::QuicTransport) began.
+#[doc(alias = "socket statistics")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct SocketCounts {
-    /// UDP packets, with those of handshakes and those that hold only acks.
+    /// UDP packets received, including handshake packets and those that hold only acks.
     pub packets_in: u64,
-    /// Likewise.
+    /// UDP packets sent, counted in the same way.
     pub packets_out: u64,
-    /// The engine's own datagrams.
+    /// The engine's datagrams that were received.
     pub datagrams_in: u64,
-    /// Likewise.
+    /// The engine's datagrams that were sent.
     pub datagrams_out: u64,
     /// System calls that read or wrote the socket.
     pub calls: u64,

@@ -12,21 +12,22 @@ use crate::probe::Unreachable;
 use crate::tls::{self, KeyVerifier};
 use crate::tuning;
 
-/// QUIC doubles its wait after each loss, so past this a fresh attempt is quicker. It is also
-/// longer than any round trip that the engine can use.
-pub(crate) const ATTEMPT_FOR: Duration = Duration::from_secs(4);
+/// QUIC doubles its wait after each loss, so after this long a fresh attempt is quicker. The timeout is also longer
+/// than any round trip that the engine can use.
+pub(crate) const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(4);
 /// The head start of each address over the next: the RFC's Connection Attempt Delay. Probes are repeated as often.
 const ATTEMPT_DELAY: Duration = Duration::from_millis(250);
-/// How long an attempt goes on despite bad news. QUIC sends its first packet for the fourth time after 1.05 s, so a server that
-/// was started together with its client has a second to open its port.
-const GRACE: Duration = Duration::from_millis(1500);
+/// How long an unanswered attempt goes on after an ICMP error, or a refusal at another address. QUIC sends its first
+/// packet for the fourth time after 1.05 s, so a server that was started together with its client has a second to open
+/// its port.
+const GRACE_PERIOD: Duration = Duration::from_millis(1500);
 
-/// Sends a probe to an address, and returns what the network has said of the address so far.
+/// Sends a probe to an address, and returns any ICMP error that has come back from there so far.
 pub(crate) type Probe = Box<dyn FnMut(SocketAddr) -> Option<Unreachable> + Send>;
 
 struct Attempt {
     started: Instant,
-    /// It tells which key the server showed.
+    /// Records the key that the server presented.
     verifier: Arc<KeyVerifier>,
     is_answered: bool,
     unreachable: Option<Unreachable>,
@@ -57,7 +58,7 @@ impl Candidate {
         self.unanswered()?.unreachable
     }
 
-    fn check(&mut self, probe: &mut Probe) {
+    fn probe_if_unanswered(&mut self, probe: &mut Probe) {
         if let State::Trying(Attempt { is_answered: false, unreachable: found @ None, .. }) = &mut self.state {
             *found = probe(self.address);
         }
@@ -65,7 +66,7 @@ impl Candidate {
 }
 
 pub(crate) struct Dial {
-    /// Those that are waiting are tried in this order.
+    /// Waiting candidates are tried in this order.
     candidates: Vec<Candidate>,
     trust: Trust,
     seen: SeenKey,
@@ -76,7 +77,7 @@ pub(crate) struct Dial {
 
 impl Dial {
     pub fn new(now: Instant, servers: &[SocketAddr], trust: Trust, seen: SeenKey, probe: Probe) -> Self {
-        // QUIC tells a client's connections apart by their addresses, so none may be there twice.
+        // QUIC tells a client's connections apart by their addresses, so duplicates are removed.
         let distinct = servers.iter().enumerate().filter(|&(index, address)| !servers[..index].contains(address));
         let candidates = distinct.map(|(_, &address)| Candidate { address, state: State::Waiting }).collect();
         Self { candidates, trust, seen, probe, due: now }
@@ -85,7 +86,7 @@ impl Dial {
     /// Starts an attempt at the next address, and at those after it for as long as they fail at once. Returns their connections.
     pub fn advance(&mut self, now: Instant, quic: &mut quinn_proto::Endpoint) -> Vec<(ConnectionHandle, Connection)> {
         self.due = now + ATTEMPT_DELAY;
-        self.candidates.iter_mut().for_each(|candidate| candidate.check(&mut self.probe));
+        self.candidates.iter_mut().for_each(|candidate| candidate.probe_if_unanswered(&mut self.probe));
         let mut started = Vec::new();
         for candidate in self.candidates.iter_mut().filter(|candidate| matches!(candidate.state, State::Waiting)) {
             let (crypto, verifier) = tls::client(self.trust);
@@ -100,7 +101,7 @@ impl Dial {
             }
             candidate.state = State::Trying(Attempt { started: now, verifier, is_answered: false, unreachable: None });
             // Hosts limit their ICMP errors, so the probe goes ahead of the handshake's packets.
-            candidate.check(&mut self.probe);
+            candidate.probe_if_unanswered(&mut self.probe);
             if candidate.unreachable().is_none() {
                 break;
             }
@@ -118,7 +119,7 @@ impl Dial {
         }
     }
 
-    /// The address is tried afresh, after those that are waiting already.
+    /// Queues the address of an attempt that timed out to be tried again, after the addresses that are waiting already.
     pub fn on_expired(&mut self, now: Instant, address: SocketAddr) {
         self.candidates.retain(|candidate| candidate.address != address);
         self.candidates.push(Candidate { address, state: State::Waiting });
@@ -129,7 +130,7 @@ impl Dial {
         let trust = self.trust;
         let Some(state) = self.state_of(address) else { return };
         let State::Trying(attempt) = state else { return };
-        *state = State::Refused(match (trust, attempt.verifier.shown.get()) {
+        *state = State::Refused(match (trust, attempt.verifier.presented_key.get()) {
             (Trust::Key(expected), Some(&found)) if found != expected => {
                 CloseCause::WrongServerKey { expected: expected.to_string(), found: found.to_string() }
             }
@@ -140,7 +141,7 @@ impl Dial {
 
     pub fn on_connected(mut self, address: SocketAddr) {
         if let Some(State::Trying(attempt)) = self.state_of(address)
-            && let Some(&proven) = attempt.verifier.shown.get()
+            && let Some(&proven) = attempt.verifier.presented_key.get()
         {
             self.seen.0.get_or_init(|| proven);
         }
@@ -148,20 +149,21 @@ impl Dial {
 
     /// Why the server cannot be joined, once no address is worth waiting for.
     ///
-    /// Silence alone is no reason, as a link may be down for a while. But it does not hold up a server's refusal for long.
+    /// Silence alone is no failure, as a link may be down for a while. But once a server has refused the client, silent
+    /// addresses get only the grace period.
     pub fn failure(&self, now: Instant) -> Option<CloseCause> {
         let refusal = self.candidates.iter().find_map(|candidate| match &candidate.state {
             State::Refused(cause) => Some(cause),
             _ => None,
         });
-        let is_hopeless = |candidate: &Candidate| {
+        let has_failed = |candidate: &Candidate| {
             matches!(candidate.state, State::Refused(_) | State::Invalid(_))
                 || candidate.unanswered().is_some_and(|attempt| {
-                    attempt.started + GRACE <= now && (attempt.unreachable.is_some() || refusal.is_some())
+                    attempt.started + GRACE_PERIOD <= now && (attempt.unreachable.is_some() || refusal.is_some())
                 })
         };
         let cause = || refusal.cloned().unwrap_or_else(|| CloseCause::Failed(self.explain_unreachable()));
-        self.candidates.iter().all(is_hopeless).then(cause)
+        self.candidates.iter().all(has_failed).then(cause)
     }
 
     fn explain_unreachable(&self) -> String {

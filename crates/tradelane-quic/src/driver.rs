@@ -1,4 +1,4 @@
-//! The thread that joins an endpoint to its sockets.
+//! The network thread, which moves packets between an endpoint and its sockets.
 
 use std::io;
 use std::sync::Arc;
@@ -14,10 +14,10 @@ use crate::queues::{Command, Commands, Shared};
 use crate::socket::ReceiveBuffer;
 use crate::sockets::Sockets;
 
-/// Waking for a packet costs more than handling it. So with this many connections, a thread that has just
-/// read some lets the next ones gather. What the game sends never waits.
-const BUSY_CONNECTIONS: usize = 16;
-const GATHER_FOR: Duration = Duration::from_millis(1);
+/// Waking for a packet costs more than handling the packet. So with this many connections, the thread waits for
+/// `BATCH_DELAY` after a read, and takes the next packets as a batch. Outgoing datagrams never wait.
+const MIN_CONNECTIONS_TO_BATCH: usize = 16;
+const BATCH_DELAY: Duration = Duration::from_millis(1);
 
 pub(crate) struct Started {
     pub thread: JoinHandle<()>,
@@ -49,26 +49,28 @@ struct Driver {
 
 impl Driver {
     fn run(mut self) {
-        let mut events = Events::with_capacity(self.sockets.all.len() + 1);
+        let mut readiness = Events::with_capacity(self.sockets.all.len() + 1);
         loop {
             let packets_before = self.sockets.counts.packets_in;
-            let is_read_out = self.sockets.read_into(&mut self.endpoint, &mut self.incoming);
-            self.exchange();
-            let goes_on = self.obey();
+            let is_socket_drained = self.sockets.read_into(&mut self.endpoint, &mut self.incoming);
+            self.swap_queues();
+            let keeps_running = self.run_commands();
             self.endpoint.on_timers(Instant::now(), &mut self.sockets);
-            self.hand_over();
-            if !goes_on {
+            self.publish_events();
+            if !keeps_running {
                 return;
             }
-            if !is_read_out {
+            if !is_socket_drained {
                 continue;
             }
-            if self.sockets.counts.packets_in > packets_before && self.endpoint.connections() >= BUSY_CONNECTIONS {
-                self.shared.wait_for_commands(GATHER_FOR);
+            if self.sockets.counts.packets_in > packets_before
+                && self.endpoint.connections() >= MIN_CONNECTIONS_TO_BATCH
+            {
+                self.shared.wait_for_commands(BATCH_DELAY);
                 continue;
             }
             let wait = self.endpoint.deadline().map(|deadline| deadline.saturating_duration_since(Instant::now()));
-            if let Err(cause) = self.poll.poll(&mut events, wait)
+            if let Err(cause) = self.poll.poll(&mut readiness, wait)
                 && cause.kind() != io::ErrorKind::Interrupted
             {
                 return tracing::error!("the network thread has stopped: {cause}");
@@ -76,15 +78,15 @@ impl Driver {
         }
     }
 
-    /// What has arrived is handed over before a tick's datagrams are sent, as that takes a while.
-    fn exchange(&mut self) {
-        self.hand_over();
+    /// Takes the game's commands. Events are published first, as sending a tick's datagrams takes a while.
+    fn swap_queues(&mut self) {
+        self.publish_events();
         self.commands.clear();
         std::mem::swap(&mut self.commands, &mut self.shared.queues().commands);
     }
 
-    /// Returns false once it is told to stop.
-    fn obey(&mut self) -> bool {
+    /// Returns false after [`Command::Stop`].
+    fn run_commands(&mut self) -> bool {
         let (mut bytes, now) = (self.commands.bytes.as_slice(), Instant::now());
         for &command in &self.commands.list {
             match command {
@@ -103,10 +105,10 @@ impl Driver {
         true
     }
 
-    fn hand_over(&mut self) {
+    fn publish_events(&mut self) {
         let mut queues = self.shared.queues();
         queues.counts = SocketCounts { datagrams_in: queues.counts.datagrams_in, ..self.sockets.counts };
-        self.endpoint.happenings.drain(..).for_each(|happening| queues.add(happening));
+        self.endpoint.events.drain(..).for_each(|event| queues.add(event));
         self.endpoint.is_accepting = queues.has_room();
     }
 }

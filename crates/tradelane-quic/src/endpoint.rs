@@ -8,30 +8,31 @@ use bytes::Bytes;
 use quinn_proto::{ConnectionHandle, DatagramEvent, EndpointEvent, Event, Incoming, ServerConfig};
 use tradelane::{ChannelBinding, CloseCause, PeerId, TransportEvent};
 
-use crate::dial::{ATTEMPT_FOR, Dial};
+use crate::dial::{ATTEMPT_TIMEOUT, Dial};
 use crate::error::QuicError;
 use crate::key::ServerKey;
 use crate::reset_limiter::ResetLimiter;
-use crate::session::{Path, Session, Stage, Wire, close_cause, has_long_header};
+use crate::session::{PacketSink, Path, Session, SessionState, close_cause, has_long_header};
 use crate::{tls, tuning};
 
-/// Beyond this, newcomers are refused as by a full server.
+/// Beyond this, new connections are refused as by a full server.
 pub(crate) const MAX_CONNECTIONS: usize = 4096;
-/// Beyond this, a newcomer must first prove its address, which costs it a round trip and us nothing.
-pub(crate) const MAX_UNPROVEN_HANDSHAKES: usize = 256;
-const SERVER_HANDSHAKE_FOR: Duration = Duration::from_secs(10);
-/// What a client calls its server.
-const THE_SERVER: PeerId = PeerId(0);
+/// Beyond this, a new client must first validate its address with a Retry packet (RFC 9000, section 8.1.2), which costs
+/// the client a round trip and the server no state.
+pub(crate) const MAX_UNVALIDATED_HANDSHAKES: usize = 256;
+const SERVER_HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
+/// The id that a client's transport gives to the server.
+const SERVER_PEER: PeerId = PeerId(0);
 
 /// A [`TransportEvent`] that owns its data.
-pub(crate) enum Happening {
+pub(crate) enum OwnedEvent {
     Connected { peer: PeerId, binding: ChannelBinding, address: SocketAddr },
     Datagram { peer: PeerId, bytes: Bytes, arrived: Instant },
     Closed { peer: PeerId, cause: CloseCause },
 }
 
-impl Happening {
-    /// A datagram's bytes move to `held`.
+impl OwnedEvent {
+    /// A datagram's bytes move to `held`, from which the returned event borrows them.
     pub fn into_event(self, held: &mut Bytes) -> TransportEvent<'_> {
         match self {
             Self::Connected { peer, binding, address } => {
@@ -52,13 +53,13 @@ pub(crate) struct Endpoint {
     /// The sessions that are open.
     handles: BTreeMap<PeerId, ConnectionHandle>,
     accepted: u64,
-    /// On a client, until it has connected or failed to.
+    /// A client's connection attempts, until one succeeds or all have failed.
     dial: Option<Dial>,
-    /// Each session's alarm. Most packets put a timer off, which leaves the alarm as it is.
+    /// When to check each session's timers. Most packets only postpone a timer, and then the alarm is not moved.
     alarms: BTreeSet<(Instant, ConnectionHandle)>,
     resets: ResetLimiter,
     pub is_accepting: bool,
-    pub happenings: VecDeque<Happening>,
+    pub events: VecDeque<OwnedEvent>,
     buffer: Vec<u8>,
 }
 
@@ -74,7 +75,7 @@ impl Endpoint {
             alarms: BTreeSet::new(),
             resets: ResetLimiter::new(MAX_CONNECTIONS),
             is_accepting: true,
-            happenings: VecDeque::new(),
+            events: VecDeque::new(),
             buffer: Vec::new(),
         }
     }
@@ -86,34 +87,36 @@ impl Endpoint {
         Ok(Self::new(quinn_proto::Endpoint::new(endpoint, Some(config.into()), false, None), None))
     }
 
-    /// It starts to connect at the first [`on_timers`](Self::on_timers).
+    /// A client's endpoint, which starts to connect at the first [`on_timers`](Self::on_timers).
     pub fn client(dial: Dial) -> Self {
         Self::new(quinn_proto::Endpoint::new(tuning::client_endpoint(), None, false, None), Some(dial))
     }
 
-    fn advance_dial(&mut self, now: Instant, wire: &mut impl Wire) {
+    fn advance_dial(&mut self, now: Instant, sink: &mut impl PacketSink) {
         let Some(dial) = self.dial.as_mut().filter(|dial| dial.due <= now) else { return };
         let (started, failure) = (dial.advance(now, &mut self.quic), dial.failure(now));
         for (handle, connection) in started {
-            self.sessions.insert(handle, Box::new(Session::new(THE_SERVER, connection, now + ATTEMPT_FOR)));
-            self.drive(now, handle, wire);
+            self.sessions.insert(handle, Box::new(Session::new(SERVER_PEER, connection, now + ATTEMPT_TIMEOUT)));
+            self.drive(now, handle, sink);
         }
         if let Some(cause) = failure {
             self.dial = None;
-            self.close_handshakes(now, wire);
-            self.happenings.push_back(Happening::Closed { peer: THE_SERVER, cause });
+            self.close_handshakes(now, sink);
+            self.events.push_back(OwnedEvent::Closed { peer: SERVER_PEER, cause });
         }
     }
 
     /// Ends a client's attempts that are still under way.
-    fn close_handshakes(&mut self, now: Instant, wire: &mut impl Wire) {
-        for session in self.sessions.values_mut().filter(|session| matches!(session.stage, Stage::Handshaking(_))) {
+    fn close_handshakes(&mut self, now: Instant, sink: &mut impl PacketSink) {
+        for session in
+            self.sessions.values_mut().filter(|session| matches!(session.state, SessionState::Handshaking(_)))
+        {
             session.close(now);
-            session.transmit_all(now, &mut self.buffer, wire);
+            session.transmit_all(now, &mut self.buffer, sink);
         }
     }
 
-    pub fn on_packet(&mut self, now: Instant, path: Path, packet: &[u8], wire: &mut impl Wire) {
+    pub fn on_packet(&mut self, now: Instant, path: Path, packet: &[u8], sink: &mut impl PacketSink) {
         self.buffer.clear();
         let response = match self.quic.handle(now, path.remote, path.local_ip, None, packet.into(), &mut self.buffer) {
             Some(DatagramEvent::ConnectionEvent(handle, event)) => {
@@ -124,30 +127,32 @@ impl Endpoint {
                 if let Some(dial) = &mut self.dial {
                     dial.on_answered(path.remote);
                 }
-                return self.drive(now, handle, wire);
+                return self.drive(now, handle, sink);
             }
-            Some(DatagramEvent::NewConnection(incoming)) => self.admit(now, incoming, packet.len(), wire),
+            Some(DatagramEvent::NewConnection(incoming)) => self.admit(now, incoming, packet.len(), sink),
             Some(DatagramEvent::Response(response)) => {
                 let is_reset = !has_long_header(&self.buffer);
                 (!is_reset || self.resets.allows(now, response.destination)).then_some(response)
             }
             None => None,
         };
-        response.inspect(|response| wire.transmit(response.into(), &self.buffer[..response.size]));
+        response.inspect(|response| sink.transmit(response.into(), &self.buffer[..response.size]));
     }
 
-    /// Returns the answer for a newcomer that is turned away.
+    /// Accepts a new connection, or returns the packet that refuses it or asks for a retry.
     fn admit(
         &mut self,
         now: Instant,
         incoming: Incoming,
         bytes: usize,
-        wire: &mut impl Wire,
+        sink: &mut impl PacketSink,
     ) -> Option<quinn_proto::Transmit> {
         if !self.is_accepting || self.sessions.len() >= MAX_CONNECTIONS {
             return Some(self.quic.refuse(incoming, &mut self.buffer));
         }
-        if self.sessions.len() - self.handles.len() >= MAX_UNPROVEN_HANDSHAKES && !incoming.remote_address_validated() {
+        if self.sessions.len() - self.handles.len() >= MAX_UNVALIDATED_HANDSHAKES
+            && !incoming.remote_address_validated()
+        {
             return self
                 .quic
                 .retry(incoming, &mut self.buffer)
@@ -159,38 +164,38 @@ impl Endpoint {
             Err(error) => return error.response,
         };
         self.accepted += 1;
-        let mut session = Session::new(PeerId(self.accepted), connection, now + SERVER_HANDSHAKE_FOR);
+        let mut session = Session::new(PeerId(self.accepted), connection, now + SERVER_HANDSHAKE_TIMEOUT);
         session.count_received(bytes);
         self.sessions.insert(handle, Box::new(session));
-        self.drive(now, handle, wire);
+        self.drive(now, handle, sink);
         None
     }
 
-    pub fn send(&mut self, now: Instant, peer: PeerId, datagram: Bytes, wire: &mut impl Wire) {
-        self.act_on(now, peer, wire, |session| {
+    pub fn send(&mut self, now: Instant, peer: PeerId, datagram: Bytes, sink: &mut impl PacketSink) {
+        self.with_session(now, peer, sink, |session| {
             if let Err(cause) = session.connection.datagrams().send(datagram, true) {
                 tracing::debug!("a datagram was dropped: {cause}");
             }
         });
     }
 
-    pub fn close(&mut self, now: Instant, peer: PeerId, wire: &mut impl Wire) {
-        self.act_on(now, peer, wire, |session| session.close(now));
+    pub fn close(&mut self, now: Instant, peer: PeerId, sink: &mut impl PacketSink) {
+        self.with_session(now, peer, sink, |session| session.close(now));
         self.handles.remove(&peer);
     }
 
-    pub fn close_all(&mut self, now: Instant, wire: &mut impl Wire) {
+    pub fn close_all(&mut self, now: Instant, sink: &mut impl PacketSink) {
         self.dial = None;
         for session in self.sessions.values_mut() {
             session.close(now);
-            session.transmit_all(now, &mut self.buffer, wire);
+            session.transmit_all(now, &mut self.buffer, sink);
         }
     }
 
-    fn act_on(&mut self, now: Instant, peer: PeerId, wire: &mut impl Wire, act: impl FnOnce(&mut Session)) {
+    fn with_session(&mut self, now: Instant, peer: PeerId, sink: &mut impl PacketSink, act: impl FnOnce(&mut Session)) {
         let Some(&handle) = self.handles.get(&peer) else { return };
         self.sessions.get_mut(&handle).map(Box::as_mut).map(act);
-        self.drive(now, handle, wire);
+        self.drive(now, handle, sink);
     }
 
     pub fn connections(&self) -> usize {
@@ -202,14 +207,14 @@ impl Endpoint {
         self.alarms.first().map(|&(at, _)| at).into_iter().chain(self.dial.as_ref().map(|dial| dial.due)).min()
     }
 
-    pub fn on_timers(&mut self, now: Instant, wire: &mut impl Wire) {
-        // The bound is for an alarm that is set again for the past.
+    pub fn on_timers(&mut self, now: Instant, sink: &mut impl PacketSink) {
+        // The loop is bounded, as an alarm may be set again for a time that has passed.
         for _ in 0..self.alarms.len() {
             let Some(&(at, handle)) = self.alarms.first().filter(|&&(at, _)| at <= now) else { break };
             self.alarms.remove(&(at, handle));
             let session = self.sessions.get_mut(&handle).expect("a session's alarm goes with it");
             session.alarm = None;
-            if matches!(session.stage, Stage::Handshaking(give_up_at) if give_up_at <= now) {
+            if matches!(session.state, SessionState::Handshaking(give_up_at) if give_up_at <= now) {
                 if let Some(dial) = &mut self.dial {
                     dial.on_expired(now, session.connection.remote_address());
                 }
@@ -219,17 +224,17 @@ impl Endpoint {
                 if session.deadline().is_some_and(|due| due <= now) {
                     session.connection.handle_timeout(now);
                 }
-                self.drive(now, handle, wire);
+                self.drive(now, handle, sink);
             }
         }
-        self.advance_dial(now, wire);
+        self.advance_dial(now, sink);
     }
 
-    /// Passes on all that a session has to say, to the engine and to the wire.
-    fn drive(&mut self, now: Instant, handle: ConnectionHandle, wire: &mut impl Wire) {
+    /// Queues a session's events for the engine, transmits its packets, and updates its alarm.
+    fn drive(&mut self, now: Instant, handle: ConnectionHandle, sink: &mut impl PacketSink) {
         let Some(session) = self.sessions.get_mut(&handle) else { return };
         let (peer, address) = (session.peer, session.connection.remote_address());
-        let (mut ending, mut has_won_race) = (None, false);
+        let (mut close_reason, mut has_won_race) = (None, false);
         while let Some(event) = session.connection.poll() {
             match event {
                 Event::Connected => {
@@ -239,25 +244,25 @@ impl Endpoint {
                         has_won_race = true;
                     }
                     self.handles.insert(peer, handle);
-                    self.happenings.push_back(Happening::Connected { peer, binding, address });
+                    self.events.push_back(OwnedEvent::Connected { peer, binding, address });
                 }
-                Event::ConnectionLost { reason } => ending = Some(reason),
+                Event::ConnectionLost { reason } => close_reason = Some(reason),
                 _ => {}
             }
         }
-        while session.stage == Stage::Open
+        while session.state == SessionState::Open
             && let Some(bytes) = session.connection.datagrams().recv()
         {
-            session.is_flowing = true;
-            self.happenings.push_back(Happening::Datagram { peer, bytes, arrived: now });
+            session.has_received_datagram = true;
+            self.events.push_back(OwnedEvent::Datagram { peer, bytes, arrived: now });
         }
-        if let Some(reason) = ending {
-            match (std::mem::replace(&mut session.stage, Stage::Ended), &mut self.dial) {
-                (Stage::Open, _) => {
+        if let Some(reason) = close_reason {
+            match (std::mem::replace(&mut session.state, SessionState::Ended), &mut self.dial) {
+                (SessionState::Open, _) => {
                     self.handles.remove(&peer);
-                    self.happenings.push_back(Happening::Closed { peer, cause: close_cause(reason) });
+                    self.events.push_back(OwnedEvent::Closed { peer, cause: close_cause(reason) });
                 }
-                (Stage::Handshaking(_), Some(dial)) => dial.on_refused(now, address, close_cause(reason)),
+                (SessionState::Handshaking(_), Some(dial)) => dial.on_refused(now, address, close_cause(reason)),
                 _ => {}
             }
         }
@@ -267,7 +272,7 @@ impl Endpoint {
                 .into_iter()
                 .for_each(|answer| session.connection.handle_event(answer));
         }
-        session.transmit_all(now, &mut self.buffer, wire);
+        session.transmit_all(now, &mut self.buffer, sink);
         let is_drained = session.connection.is_drained();
         let due = session.deadline().filter(|_| !is_drained);
         if is_drained || due.is_some_and(|due| session.alarm.is_none_or(|alarm| due < alarm)) {
@@ -278,7 +283,7 @@ impl Endpoint {
             self.sessions.remove(&handle);
         }
         if has_won_race {
-            self.close_handshakes(now, wire);
+            self.close_handshakes(now, sink);
         }
     }
 }

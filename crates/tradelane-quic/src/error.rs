@@ -1,4 +1,4 @@
-//! What can go wrong before a connection is tried. Later failures are the engine's refusals.
+//! Errors from before a connection is tried. The engine reports later failures as a `Refusal`.
 
 use std::io;
 use std::net::SocketAddr;

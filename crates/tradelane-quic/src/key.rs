@@ -12,10 +12,11 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer};
 
 use crate::error::QuicError;
 
-/// The name in every certificate. It means nothing, since trust is in the key alone.
+/// The name in every certificate. Clients ignore the name, and trust the key alone.
 pub(crate) const SERVER_NAME: &str = "tradelane";
 
-/// A server's private key. Keep it to stay the same server across restarts.
+/// A server's private key. Store the key, so that the server has the same identity after a restart.
+#[doc(alias = "certificate", alias = "TLS")]
 pub struct ServerKey(KeyPair);
 
 impl ServerKey {
@@ -34,21 +35,23 @@ impl ServerKey {
         self.0.serialize_der()
     }
 
-    /// What clients know the server by.
+    /// The hash of the public key, by which clients recognise the server.
     pub fn fingerprint(&self) -> Fingerprint {
         Fingerprint::of(&self.0.subject_public_key_info())
     }
 
-    /// The key of stateless resets (RFC 9000, section 10.3.2), which a restarted server needs to be the same.
+    /// The key for stateless resets (RFC 9000, section 10.3.2). It is derived, so a restarted server has the same one.
     ///
-    /// Each address has its own. Otherwise one socket of a server would give anybody the resets for the connections of
-    /// another (section 21.11).
+    /// Each bound address has its own key. Otherwise one socket of a server would give anybody the resets for the
+    /// connections of another (section 21.11).
     pub(crate) fn reset_key(&self, bound: SocketAddr) -> hmac::Key {
         let secret = hkdf::Salt::new(hkdf::HKDF_SHA256, b"tradelane stateless reset").extract(&self.to_pkcs8());
         secret.expand(&[bound.to_string().as_bytes()], hmac::HMAC_SHA256).expect("HKDF gives one hash's length").into()
     }
 
-    pub(crate) fn certified(&self) -> Result<(CertificateDer<'static>, PrivateKeyDer<'static>), QuicError> {
+    pub(crate) fn self_signed_certificate(
+        &self,
+    ) -> Result<(CertificateDer<'static>, PrivateKeyDer<'static>), QuicError> {
         let certificate = CertificateParams::new([SERVER_NAME.into()]).and_then(|params| params.self_signed(&self.0));
         Ok((certificate.map_err(QuicError::key)?.into(), PrivatePkcs8KeyDer::from(self.to_pkcs8()).into()))
     }
@@ -61,6 +64,7 @@ impl fmt::Debug for ServerKey {
 }
 
 /// The SHA-256 of a server's public key (its DER `SubjectPublicKeyInfo`), written in hexadecimal.
+#[doc(alias = "SPKI hash")]
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Fingerprint([u8; 32]);
 
@@ -94,10 +98,11 @@ impl FromStr for Fingerprint {
 }
 
 /// Which server a client will talk to.
+#[doc(alias = "certificate pinning", alias = "key pinning")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Trust {
-    /// Only the one with this key. Any other gives [`Refusal::WrongServerKey`](tradelane::Refusal::WrongServerKey).
+    /// Only the server with this key. Any other gives [`Refusal::WrongServerKey`](tradelane::Refusal::WrongServerKey).
     Key(Fingerprint),
     /// Whoever answers. Traffic is still encrypted, but someone on the path can pose as the server.
     AnyKey,

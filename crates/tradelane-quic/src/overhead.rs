@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 use tradelane::PeerId;
 
-use crate::endpoint::Happening;
+use crate::endpoint::OwnedEvent;
 
 /// An IPv6 header has 40 bytes, and an IPv4 header 20.
 const IPV6_EXTRA_BYTES: usize = 20;
@@ -13,14 +13,14 @@ const IPV6_EXTRA_BYTES: usize = 20;
 pub(crate) struct Ipv6Peers(FxHashSet<PeerId>);
 
 impl Ipv6Peers {
-    /// Call it with all that the game is told.
-    pub fn follow(&mut self, happening: &Happening) {
-        match *happening {
+    /// Call with every event that the game polls.
+    pub fn on_event(&mut self, event: &OwnedEvent) {
+        match *event {
             // An IPv6 socket shows an IPv4 peer as `::ffff:a.b.c.d`.
-            Happening::Connected { peer, address, .. } if address.ip().to_canonical().is_ipv6() => {
+            OwnedEvent::Connected { peer, address, .. } if address.ip().to_canonical().is_ipv6() => {
                 _ = self.0.insert(peer)
             }
-            Happening::Closed { peer, .. } => self.forget(peer),
+            OwnedEvent::Closed { peer, .. } => self.forget(peer),
             _ => {}
         }
     }
@@ -29,7 +29,7 @@ impl Ipv6Peers {
         self.0.remove(&peer);
     }
 
-    /// What a datagram to this peer takes beyond one over IPv4.
+    /// The header bytes of a datagram to this peer, beyond those of IPv4.
     pub fn extra_bytes(&self, peer: PeerId) -> usize {
         if self.0.contains(&peer) { IPV6_EXTRA_BYTES } else { 0 }
     }

@@ -14,26 +14,29 @@ use crate::overhead::Ipv6Peers;
 use crate::socket::ReceiveBuffer;
 use crate::sockets::Sockets;
 
-/// Like a client's [`QuicTransport`](crate::QuicTransport), but with no thread, for a process that has hundreds.
+/// Like a client's [`QuicTransport`](crate::QuicTransport), but with no thread, for a process with hundreds of clients.
 ///
-/// It moves only when it is polled. So it cannot tell when a datagram arrived, and round trips include the wait for a frame.
+/// The socket is read only in `poll`. So arrival times are unknown, and round trips include the wait for a frame.
+#[doc(alias = "headless client", alias = "load test")]
 pub struct PolledQuicClient {
-    /// It is never locked. It makes quinn's state `Sync`.
+    /// The mutex is never locked, and is there only to make quinn's state `Sync`.
     endpoint: Mutex<Endpoint>,
     sockets: Sockets,
     seen_key: SeenKey,
     incoming: ReceiveBuffer,
-    is_in_round: bool,
+    /// Whether the game is still polling the events of the last socket read.
+    is_in_batch: bool,
+    /// The datagram that the last polled event borrows.
     polled: Bytes,
     ipv6_peers: Ipv6Peers,
 }
 
-fn open(endpoint: &mut Mutex<Endpoint>) -> &mut Endpoint {
+fn endpoint_mut(endpoint: &mut Mutex<Endpoint>) -> &mut Endpoint {
     endpoint.get_mut().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl PolledQuicClient {
-    /// As [`QuicTransport::connect`](crate::QuicTransport::connect). It tries only while it is polled.
+    /// As [`QuicTransport::connect`](crate::QuicTransport::connect). The handshake advances only during `poll`.
     pub fn connect(server: SocketAddr, trust: Trust) -> Result<Self, QuicError> {
         Self::connect_to_any(&[server], trust)
     }
@@ -48,7 +51,7 @@ impl PolledQuicClient {
             sockets,
             seen_key,
             incoming,
-            is_in_round: false,
+            is_in_batch: false,
             polled: Bytes::new(),
             ipv6_peers: Ipv6Peers::default(),
         })
@@ -62,23 +65,28 @@ impl PolledQuicClient {
 
 impl Transport for PolledQuicClient {
     fn poll(&mut self) -> Option<TransportEvent<'_>> {
-        let endpoint = open(&mut self.endpoint);
-        if !self.is_in_round {
+        let endpoint = endpoint_mut(&mut self.endpoint);
+        if !self.is_in_batch {
             self.sockets.read_into(endpoint, &mut self.incoming);
             endpoint.on_timers(Instant::now(), &mut self.sockets);
         }
-        self.is_in_round = !endpoint.happenings.is_empty();
-        let happening = endpoint.happenings.pop_front()?;
-        self.ipv6_peers.follow(&happening);
-        Some(happening.into_event(&mut self.polled))
+        self.is_in_batch = !endpoint.events.is_empty();
+        let event = endpoint.events.pop_front()?;
+        self.ipv6_peers.on_event(&event);
+        Some(event.into_event(&mut self.polled))
     }
 
     fn send(&mut self, peer: PeerId, datagram: &[u8]) {
-        open(&mut self.endpoint).send(Instant::now(), peer, Bytes::copy_from_slice(datagram), &mut self.sockets);
+        endpoint_mut(&mut self.endpoint).send(
+            Instant::now(),
+            peer,
+            Bytes::copy_from_slice(datagram),
+            &mut self.sockets,
+        );
     }
 
     fn close(&mut self, peer: PeerId) {
-        open(&mut self.endpoint).close(Instant::now(), peer, &mut self.sockets);
+        endpoint_mut(&mut self.endpoint).close(Instant::now(), peer, &mut self.sockets);
     }
 
     fn overhead_bytes_to(&self, peer: PeerId) -> Option<usize> {
@@ -88,6 +96,6 @@ impl Transport for PolledQuicClient {
 
 impl Drop for PolledQuicClient {
     fn drop(&mut self) {
-        open(&mut self.endpoint).close_all(Instant::now(), &mut self.sockets);
+        endpoint_mut(&mut self.endpoint).close_all(Instant::now(), &mut self.sockets);
     }
 }

@@ -1,7 +1,7 @@
 //! Finding out that an address is closed, from the ICMP errors that come back.
 //!
-//! Only a connected UDP socket is told of those on every system. A client's own socket is not connected, as that would tie it
-//! to one local address, and its connection could not move to another network. So each probe has a socket of its own.
+//! Only a connected UDP socket receives ICMP errors on every system. A client's own socket is not connected, as that
+//! would tie the socket to one local address, and prevent connection migration. So each probe has a socket of its own.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -10,10 +10,10 @@ use std::net::{SocketAddr, UdpSocket};
 
 use crate::socket::local_address_for;
 
-/// It is too short for QUIC, so a server ignores it.
+/// Too short to be a QUIC packet, so a server ignores it.
 const PROBE: [u8; 1] = [0];
 
-/// What the network has said of an address.
+/// Why an address cannot be reached.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Unreachable {
     PortClosed,
@@ -25,10 +25,10 @@ pub(crate) enum Unreachable {
 pub(crate) struct Probes(BTreeMap<SocketAddr, UdpSocket>);
 
 impl Probes {
-    /// Sends a probe. Returns what has come of it or of the earlier ones, without waiting.
+    /// Sends a probe. Returns any error from this probe or an earlier one, without waiting.
     pub fn probe(&mut self, address: SocketAddr) -> Option<Unreachable> {
         let unreachable = match self.send_and_read(address).err()?.kind() {
-            // Windows says the second.
+            // Windows reports a closed port as `ConnectionReset`.
             ErrorKind::ConnectionRefused | ErrorKind::ConnectionReset => Unreachable::PortClosed,
             ErrorKind::NetworkUnreachable
             | ErrorKind::HostUnreachable

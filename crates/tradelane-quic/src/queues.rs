@@ -1,4 +1,4 @@
-//! What the game's thread and the network thread hand each other.
+//! The queues between the game's thread and the network thread: commands one way, and events the other.
 
 use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
@@ -9,24 +9,24 @@ use rustc_hash::FxHashMap;
 use tradelane::PeerId;
 
 use crate::counts::SocketCounts;
-use crate::endpoint::Happening;
+use crate::endpoint::OwnedEvent;
 
-/// With this much unread by the game, datagrams are dropped and newcomers refused.
+/// With this many events unpolled by the game, incoming datagrams are dropped and new connections refused.
 const MAX_UNPOLLED: usize = 32_768;
-/// So that one peer cannot take all of that.
+/// Keeps one peer from filling the whole event queue.
 const MAX_UNPOLLED_PER_PEER: usize = 2048;
-/// With this much unsent, the game's datagrams are dropped.
+/// With this many commands queued, the game's outgoing datagrams are dropped.
 const MAX_UNSENT: usize = 32_768;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Command {
-    /// The next so many bytes.
+    /// Sends a datagram of this length, which is the next in [`Commands::bytes`].
     Send(PeerId, usize),
     Close(PeerId),
     Stop,
 }
 
-/// The datagrams lie end to end, so that the game's thread allocates nothing for them.
+/// Commands in order. Their datagrams share one buffer, so that the game's thread allocates nothing for them.
 #[derive(Default)]
 pub(crate) struct Commands {
     pub list: Vec<Command>,
@@ -54,45 +54,45 @@ impl Commands {
 pub(crate) struct Queues {
     pub commands: Commands,
     pub counts: SocketCounts,
-    happenings: VecDeque<Happening>,
-    datagrams_from: FxHashMap<PeerId, usize>,
+    events: VecDeque<OwnedEvent>,
+    unpolled_by_peer: FxHashMap<PeerId, usize>,
 }
 
 impl Queues {
-    /// `into` is empty.
-    pub fn take_happenings(&mut self, into: &mut VecDeque<Happening>) {
-        std::mem::swap(&mut self.happenings, into);
-        self.datagrams_from.clear();
+    /// Moves all events to `into`, which must be empty.
+    pub fn take_events(&mut self, into: &mut VecDeque<OwnedEvent>) {
+        std::mem::swap(&mut self.events, into);
+        self.unpolled_by_peer.clear();
     }
 
     pub fn has_room(&self) -> bool {
-        self.happenings.len() < MAX_UNPOLLED
+        self.events.len() < MAX_UNPOLLED
     }
 
-    pub fn add(&mut self, happening: Happening) {
-        if let Happening::Datagram { peer, .. } = happening {
+    pub fn add(&mut self, event: OwnedEvent) {
+        if let OwnedEvent::Datagram { peer, .. } = event {
             self.counts.datagrams_in += 1;
-            let count = self.datagrams_from.entry(peer).or_default();
+            let count = self.unpolled_by_peer.entry(peer).or_default();
             *count += 1;
             if *count > MAX_UNPOLLED_PER_PEER || !self.has_room() {
                 return;
             }
         }
-        self.happenings.push_back(happening);
+        self.events.push_back(event);
     }
 }
 
 pub(crate) struct Shared {
     queues: Mutex<Queues>,
-    /// For a network thread that waits for its socket too.
+    /// Wakes the network thread when it waits for its sockets.
     waker: Waker,
-    /// For one that waits for commands alone.
-    commanded: Condvar,
+    /// Wakes the network thread when it waits for commands alone.
+    commands_ready: Condvar,
 }
 
 impl Shared {
     pub fn new(waker: Waker) -> Self {
-        Self { queues: Mutex::default(), waker, commanded: Condvar::new() }
+        Self { queues: Mutex::default(), waker, commands_ready: Condvar::new() }
     }
 
     pub fn queues(&self) -> MutexGuard<'_, Queues> {
@@ -100,14 +100,14 @@ impl Shared {
     }
 
     pub fn wake(&self) {
-        self.commanded.notify_one();
+        self.commands_ready.notify_one();
         if let Err(cause) = self.waker.wake() {
             tracing::error!("cannot wake the network thread: {cause}");
         }
     }
 
     pub fn wait_for_commands(&self, at_most: Duration) {
-        drop(self.commanded.wait_timeout_while(self.queues(), at_most, |queues| queues.commands.list.is_empty()));
+        drop(self.commands_ready.wait_timeout_while(self.queues(), at_most, |queues| queues.commands.list.is_empty()));
     }
 }
 
@@ -120,9 +120,13 @@ mod tests {
         let mut queues = Queues::default();
         let mut flood = |peers: std::ops::Range<u64>| {
             for peer in peers.flat_map(|peer| [PeerId(peer); 3000]) {
-                queues.add(Happening::Datagram { peer, bytes: Default::default(), arrived: std::time::Instant::now() });
+                queues.add(OwnedEvent::Datagram {
+                    peer,
+                    bytes: Default::default(),
+                    arrived: std::time::Instant::now(),
+                });
             }
-            (queues.happenings.len(), queues.has_room())
+            (queues.events.len(), queues.has_room())
         };
         assert_eq!([flood(0..1), flood(1..20)], [(MAX_UNPOLLED_PER_PEER, true), (MAX_UNPOLLED, false)]);
 

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
-/// An address is sent one reset in this time. Its other packets were mostly on their way already.
+/// Each address is sent at most one reset in this time. The client's other packets were mostly in flight already.
 const WINDOW: Duration = Duration::from_millis(100);
 
-/// Lets all the clients of a full server be reset at once, but bounds what stray or forged packets can draw.
+/// Lets all the clients of a full server be reset at once, but bounds the resets that stray or forged packets cause.
 pub(crate) struct ResetLimiter {
     addresses_per_window: usize,
     window_ends: Option<Instant>,
@@ -19,7 +19,7 @@ impl ResetLimiter {
         Self { addresses_per_window, window_ends: None, answered: HashSet::new() }
     }
 
-    /// Whether a reset may go to this address now. If so, it is counted.
+    /// Whether a reset may go to this address now. If so, the reset is counted as sent.
     pub fn allows(&mut self, now: Instant, to: SocketAddr) -> bool {
         if self.window_ends.is_none_or(|end| end <= now) {
             self.window_ends = Some(now + WINDOW);

@@ -8,19 +8,19 @@ use tradelane::{ChannelBinding, CloseCause, PeerId};
 
 /// Handshake packets are sent this many times, so that joining works at 50% loss.
 const HANDSHAKE_COPIES: usize = 3;
-/// QUIC lets a server send an address this many times what it got from it, until the handshake shows
-/// that the address is not forged.
+/// The anti-amplification limit (RFC 9000, section 8): until the handshake validates an address, a server may send
+/// there only this many times the bytes that came from there.
 const AMPLIFICATION_LIMIT: usize = 3;
-/// quinn holds an ack for no longer than a round trip or 25 ms, so on a quick link many would go alone, just
-/// before a datagram could have carried them. Once datagrams flow, its timers are therefore run this late.
-const TIMERS_LATE_BY: Duration = Duration::from_millis(100);
+/// quinn delays an ack by at most a round trip or 25 ms, so on a fast link many acks would go alone, just before a
+/// datagram could have carried them. Once datagrams flow, quinn's timers are therefore run this late.
+const TIMER_SLACK: Duration = Duration::from_millis(100);
 
 /// The two ends of a packet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Path {
     pub remote: SocketAddr,
-    /// A host may have several addresses, and a client takes answers only from the one that it asked at. With `None`
-    /// the system chooses.
+    /// A host may have several addresses, and a client accepts answers only from the address that it sent to. With
+    /// `None` the system chooses.
     pub local_ip: Option<IpAddr>,
 }
 
@@ -31,76 +31,84 @@ impl From<&Transmit> for Path {
 }
 
 /// Where UDP packets go.
-pub(crate) trait Wire {
+pub(crate) trait PacketSink {
     fn transmit(&mut self, path: Path, packet: &[u8]);
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Stage {
-    /// To be given up at this time.
+pub(crate) enum SessionState {
+    /// The handshake times out at this time.
     Handshaking(Instant),
     Open,
-    /// The engine has been told, or asked for it.
+    /// Closed. The engine has been told, or asked for the close itself.
     Ended,
 }
 
 pub(crate) struct Session {
     pub peer: PeerId,
     pub connection: Connection,
-    pub stage: Stage,
-    /// When the endpoint will next look at its timers. None of them is earlier.
+    pub state: SessionState,
+    /// When the endpoint will next check this session's timers. No timer is due earlier.
     pub alarm: Option<Instant>,
-    /// Whether a datagram has come, which shows that the peer has finished its handshake too.
-    pub is_flowing: bool,
-    /// The bytes that may still go to an unproven address. quinn's own count misses the copies.
-    allowance: Option<usize>,
+    /// A datagram shows that the peer has finished its handshake too.
+    pub has_received_datagram: bool,
+    /// The bytes that may still go to an unvalidated address. quinn's own count misses the copies of handshake packets.
+    amplification_budget: Option<usize>,
 }
 
 impl Session {
     pub fn new(peer: PeerId, connection: Connection, give_up_at: Instant) -> Self {
-        let allowance = connection.side().is_server().then_some(0);
-        Self { peer, connection, stage: Stage::Handshaking(give_up_at), alarm: None, is_flowing: false, allowance }
+        let amplification_budget = connection.side().is_server().then_some(0);
+        Self {
+            peer,
+            connection,
+            state: SessionState::Handshaking(give_up_at),
+            alarm: None,
+            has_received_datagram: false,
+            amplification_budget,
+        }
     }
 
     pub fn count_received(&mut self, bytes: usize) {
-        self.allowance = self.allowance.map(|allowance| allowance + bytes * AMPLIFICATION_LIMIT);
+        self.amplification_budget = self.amplification_budget.map(|budget| budget + bytes * AMPLIFICATION_LIMIT);
     }
 
-    /// `None` if the binding cannot be had, which a finished handshake rules out.
+    /// Marks the handshake as finished, and returns the channel binding. The export fails only before the handshake
+    /// ends.
     pub fn open(&mut self) -> Option<ChannelBinding> {
         let mut binding = [0; 32];
         self.connection.crypto_session().export_keying_material(&mut binding, b"EXPORTER-tradelane-login", b"").ok()?;
-        (self.stage, self.allowance) = (Stage::Open, None);
+        (self.state, self.amplification_budget) = (SessionState::Open, None);
         Some(ChannelBinding(binding))
     }
 
     pub fn close(&mut self, now: Instant) {
-        self.stage = Stage::Ended;
+        self.state = SessionState::Ended;
         self.connection.close(now, VarInt::from_u32(0), Default::default());
     }
 
     pub fn deadline(&mut self) -> Option<Instant> {
-        let give_up_at = if let Stage::Handshaking(at) = self.stage { Some(at) } else { None };
-        let late_by = if self.is_flowing { TIMERS_LATE_BY } else { Duration::ZERO };
-        self.connection.poll_timeout().map(|due| due + late_by).into_iter().chain(give_up_at).min()
+        let give_up_at = if let SessionState::Handshaking(at) = self.state { Some(at) } else { None };
+        let slack = if self.has_received_datagram { TIMER_SLACK } else { Duration::ZERO };
+        self.connection.poll_timeout().map(|due| due + slack).into_iter().chain(give_up_at).min()
     }
 
-    pub fn transmit_all(&mut self, now: Instant, buffer: &mut Vec<u8>, wire: &mut impl Wire) {
+    pub fn transmit_all(&mut self, now: Instant, buffer: &mut Vec<u8>, sink: &mut impl PacketSink) {
         buffer.clear();
         while let Some(transmit) = self.connection.poll_transmit(now, 1, buffer) {
             let packet = &buffer[..transmit.size];
             let mut copies = if has_long_header(packet) { HANDSHAKE_COPIES } else { 1 };
-            if let Some(allowance) = &mut self.allowance {
-                copies = copies.min(*allowance / packet.len());
-                *allowance -= copies * packet.len();
+            if let Some(budget) = &mut self.amplification_budget {
+                copies = copies.min(*budget / packet.len());
+                *budget -= copies * packet.len();
             }
-            (0..copies).for_each(|_| wire.transmit(Path::from(&transmit), packet));
+            (0..copies).for_each(|_| sink.transmit(Path::from(&transmit), packet));
             buffer.clear();
         }
     }
 }
 
-/// The packets of a handshake have one (RFC 9000, section 17.2). Later packets and stateless resets do not.
+/// Handshake packets have a long header (RFC 9000, section 17.2). Later packets and stateless resets do not.
 pub(crate) fn has_long_header(packet: &[u8]) -> bool {
     packet[0] & 0x80 != 0
 }

@@ -10,14 +10,14 @@ use socket2::{Domain, Type};
 use crate::error::QuicError;
 use crate::session::Path;
 
-/// What the system is asked for, so that a tick's burst is not dropped. It may grant less.
+/// The send and receive buffer size to ask for, so that a tick's burst is not dropped. The system may grant less.
 const SOCKET_BUFFER_BYTES: usize = 4 << 20;
 /// Longer packets are dropped. QUIC tells peers to send none, and each would take its length in the game's queue.
 const MAX_PACKET_BYTES: usize = 1500;
 /// Linux may join consecutive packets from one sender into a message this long (generic receive offload).
 const MAX_MESSAGE_BYTES: usize = u16::MAX as usize;
 
-/// Where a client's socket is bound. It is on loopback if its server is.
+/// The address to bind a client's socket to: loopback if the server is on loopback, and otherwise unspecified.
 pub(crate) fn local_address_for(server: SocketAddr) -> SocketAddr {
     let ip: IpAddr = match (server.is_ipv4(), server.ip().is_loopback()) {
         (true, true) => Ipv4Addr::LOCALHOST.into(),
@@ -42,9 +42,9 @@ impl ReceiveBuffer {
         Self::new(1)
     }
 
-    /// It takes 2 MiB on Linux.
+    /// For a server, which reads with `recvmmsg`. The buffer takes 2 MiB on Linux.
     pub fn for_a_batch() -> Self {
-        // Elsewhere a call may return one message though more are waiting.
+        // On other systems, a call may return one message though more are waiting.
         Self::new(if cfg!(any(target_os = "linux", target_os = "android")) { BATCH_SIZE } else { 1 })
     }
 
@@ -80,22 +80,22 @@ impl Socket {
         {
             resized.unwrap_or_else(|cause| tracing::debug!("the socket keeps its default buffer: {cause}"));
         }
-        // Windows takes no IPv4 on such a socket unless it is asked to.
+        // On Windows, an IPv6 socket is dual-stack only on request.
         if address.is_ipv6() {
             socket.set_only_v6(false).unwrap_or_else(|cause| tracing::debug!("the socket takes only IPv6: {cause}"));
         }
-        // This comes before the port opens, so that even the first packet is marked with the address that it came to.
-        // It also makes the socket non-blocking.
+        // Set up before `bind`, so that even the first packet is marked with its destination address. This also makes
+        // the socket non-blocking.
         let state = UdpSocketState::new((&socket).into())?;
         socket.bind(&address.into())?;
         let udp = UdpSocket::from_std(socket.into());
         Ok(Self { local_address: udp.local_addr()?, udp, state })
     }
 
-    /// Makes one system call. Returns whether the socket has nothing more.
+    /// Makes one system call. Returns whether the socket is drained.
     pub fn receive(&self, into: &mut ReceiveBuffer) -> bool {
-        let mut rooms = into.bytes.chunks_mut(MAX_MESSAGE_BYTES);
-        let mut slices: [_; BATCH_SIZE] = std::array::from_fn(|_| IoSliceMut::new(rooms.next().unwrap_or_default()));
+        let mut chunks = into.bytes.chunks_mut(MAX_MESSAGE_BYTES);
+        let mut slices: [_; BATCH_SIZE] = std::array::from_fn(|_| IoSliceMut::new(chunks.next().unwrap_or_default()));
         let slices = &mut slices[..into.messages.len()];
         // On Windows, mio reports a socket as readable again only after it has seen `WouldBlock` itself.
         let outcome = self.udp.try_io(|| self.state.recv((&self.udp).into(), slices, &mut into.messages));
@@ -165,7 +165,7 @@ mod tests {
         // Some containers have no IPv6.
         let ipv6 = bind("[::1]:0").and_then(|from| Ok((from, bind("[::1]:0")?))).ok();
         for (from, to) in [(bind("127.0.0.1:0").unwrap(), bind("127.0.0.1:0").unwrap())].into_iter().chain(ipv6) {
-            // On loopback, what the sender has the system cut into segments arrives as one message.
+            // On loopback, packets sent with segmentation offload (GSO) arrive as one message.
             let contents: Vec<u8> = (0..=250).cycle().take(1200 * 40 + 7).collect();
             let (destination, segment_size) = (to.local_address, Some(1200));
             let transmit = Transmit { destination, ecn: None, contents: &contents, segment_size, src_ip: None };

@@ -9,14 +9,14 @@ use crate::endpoint::Endpoint;
 use crate::error::QuicError;
 use crate::key::{SeenKey, Trust};
 use crate::probe::Probes;
-use crate::session::{Path, Wire};
+use crate::session::{PacketSink, Path};
 use crate::socket::{ReceiveBuffer, Socket, local_address_for};
 
 /// Packets read from one socket before anything else gets a turn, so that a flood holds nothing up for long.
 const READS_PER_TURN: usize = 256;
 
 pub(crate) struct Sockets {
-    /// It is never empty.
+    /// Never empty.
     pub all: Vec<Socket>,
     pub counts: SocketCounts,
 }
@@ -30,7 +30,7 @@ impl Sockets {
     pub fn dial(servers: &[SocketAddr], trust: Trust, seen: SeenKey) -> Result<(Self, Endpoint), QuicError> {
         let (mut sockets, mut error) = (Self { all: Vec::new(), counts: SocketCounts::default() }, None);
         for &server in servers {
-            if sockets.route(server).is_none() {
+            if sockets.socket_index_for(server).is_none() {
                 match Socket::bind(local_address_for(server)) {
                     Ok(socket) => sockets.all.push(socket),
                     Err(cause) => error = error.or(Some(cause)),
@@ -40,29 +40,30 @@ impl Sockets {
         if sockets.all.is_empty() {
             return Err(error.unwrap_or(QuicError::NoAddress));
         }
-        let usable: Vec<_> = servers.iter().copied().filter(|&server| sockets.route(server).is_some()).collect();
+        let usable: Vec<_> =
+            servers.iter().copied().filter(|&server| sockets.socket_index_for(server).is_some()).collect();
         let mut probes = Probes::default();
         let dial = Dial::new(Instant::now(), &usable, trust, seen, Box::new(move |address| probes.probe(address)));
         Ok((sockets, Endpoint::client(dial)))
     }
 
     /// The index of the client's socket for this server.
-    fn route(&self, server: SocketAddr) -> Option<usize> {
+    fn socket_index_for(&self, server: SocketAddr) -> Option<usize> {
         self.all.iter().position(|socket| socket.local_address.ip() == local_address_for(server).ip())
     }
 
-    /// That of the first socket.
+    /// The address of the first socket.
     pub fn local_address(&self) -> SocketAddr {
         self.all[0].local_address
     }
 
-    /// Gives an endpoint a turn's worth of what has arrived. Returns whether there is nothing more.
+    /// Passes the endpoint up to about [`READS_PER_TURN`] packets from each socket. Returns whether all are drained.
     pub fn read_into(&mut self, endpoint: &mut Endpoint, buffer: &mut ReceiveBuffer) -> bool {
-        let mut are_read_out = true;
+        let mut are_sockets_drained = true;
         for index in 0..self.all.len() {
-            let (mut reads, mut is_read_out) = (0, false);
-            while !is_read_out && reads < READS_PER_TURN {
-                is_read_out = self.all[index].receive(buffer);
+            let (mut reads, mut is_socket_drained) = (0, false);
+            while !is_socket_drained && reads < READS_PER_TURN {
+                is_socket_drained = self.all[index].receive(buffer);
                 let (now, mut packets) = (Instant::now(), 0);
                 for (path, packet) in buffer.packets() {
                     endpoint.on_packet(now, path, packet, self);
@@ -72,17 +73,17 @@ impl Sockets {
                 self.counts.packets_in += packets as u64;
                 reads += packets.max(1);
             }
-            are_read_out &= is_read_out;
+            are_sockets_drained &= is_socket_drained;
         }
-        are_read_out
+        are_sockets_drained
     }
 }
 
-impl Wire for Sockets {
+impl PacketSink for Sockets {
     fn transmit(&mut self, path: Path, packet: &[u8]) {
         let socket = match &self.all[..] {
             [only] => only,
-            all => &all[self.route(path.remote).unwrap_or(0)],
+            all => &all[self.socket_index_for(path.remote).unwrap_or(0)],
         };
         self.counts.calls += 1;
         match socket.send(path, packet) {

@@ -14,19 +14,19 @@ use rustls::{CertificateError, DigitallySignedStruct, SignatureScheme};
 use crate::error::QuicError;
 use crate::key::{Fingerprint, ServerKey, Trust};
 
-/// The engine checks versions itself, where it can say which differ.
+/// Has no version: the engine compares versions itself, so that it can report which differ.
 const ALPN: &[u8] = b"tradelane";
 const RING_HAS_TLS13: &str = "ring has the TLS 1.3 suites that QUIC needs";
 
-/// rustls deprecates ring for lacking post-quantum key exchange. Such keys would spread the handshake
-/// over more packets, each of which can be lost.
+/// rustls deprecates ring for lacking post-quantum key exchange. Post-quantum keys would spread the handshake over more
+/// packets, each of which can be lost.
 #[allow(deprecated)]
 fn provider() -> CryptoProvider {
     ring::default_provider()
 }
 
 pub(crate) fn server(key: &ServerKey) -> Result<Arc<QuicServerConfig>, QuicError> {
-    let (certificate, private_key) = key.certified()?;
+    let (certificate, private_key) = key.self_signed_certificate()?;
     let builder = rustls::ServerConfig::builder_with_provider(provider().into());
     let builder = builder.with_protocol_versions(&[&TLS13]).expect(RING_HAS_TLS13).with_no_client_auth();
     let mut config = builder.with_single_cert(vec![certificate], private_key).map_err(QuicError::key)?;
@@ -35,11 +35,14 @@ pub(crate) fn server(key: &ServerKey) -> Result<Arc<QuicServerConfig>, QuicError
     Ok(Arc::new(config.try_into().expect(RING_HAS_TLS13)))
 }
 
-/// For one attempt, whose verifier says afterwards which key it was shown.
+/// The configuration for one connection attempt, and the verifier that records the key that the server presents.
 pub(crate) fn client(trust: Trust) -> (Arc<QuicClientConfig>, Arc<KeyVerifier>) {
     let provider = provider();
-    let verifier =
-        Arc::new(KeyVerifier { trust, shown: OnceLock::new(), algorithms: provider.signature_verification_algorithms });
+    let verifier = Arc::new(KeyVerifier {
+        trust,
+        presented_key: OnceLock::new(),
+        algorithms: provider.signature_verification_algorithms,
+    });
     let builder = rustls::ClientConfig::builder_with_provider(provider.into());
     let builder = builder.with_protocol_versions(&[&TLS13]).expect(RING_HAS_TLS13);
     let mut config = builder.dangerous().with_custom_certificate_verifier(verifier.clone()).with_no_client_auth();
@@ -48,11 +51,11 @@ pub(crate) fn client(trust: Trust) -> (Arc<QuicClientConfig>, Arc<KeyVerifier>) 
     (Arc::new(config.try_into().expect(RING_HAS_TLS13)), verifier)
 }
 
-/// Ignores a certificate's names, dates and issuer. The signature check proves that the key is held.
+/// Ignores a certificate's names, dates and issuer. The signature check proves that the server holds the key.
 #[derive(Debug)]
 pub(crate) struct KeyVerifier {
     trust: Trust,
-    pub shown: OnceLock<Fingerprint>,
+    pub presented_key: OnceLock<Fingerprint>,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
@@ -65,10 +68,12 @@ impl ServerCertVerifier for KeyVerifier {
         _: &[u8],
         _: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
-        let shown = Fingerprint::of(&ParsedCertificate::try_from(certificate)?.subject_public_key_info());
-        self.shown.get_or_init(|| shown);
+        let presented_key = Fingerprint::of(&ParsedCertificate::try_from(certificate)?.subject_public_key_info());
+        self.presented_key.get_or_init(|| presented_key);
         match self.trust {
-            Trust::Key(trusted) if trusted != shown => Err(CertificateError::ApplicationVerificationFailure.into()),
+            Trust::Key(trusted) if trusted != presented_key => {
+                Err(CertificateError::ApplicationVerificationFailure.into())
+            }
             Trust::Key(_) | Trust::AnyKey => Ok(ServerCertVerified::assertion()),
         }
     }

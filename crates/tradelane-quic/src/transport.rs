@@ -11,29 +11,32 @@ use tradelane::{PeerId, Transport, TransportEvent};
 use crate::address::ServerAddress;
 use crate::counts::SocketMeter;
 use crate::driver::{self, Started};
-use crate::endpoint::{Endpoint, Happening};
+use crate::endpoint::{Endpoint, OwnedEvent};
 use crate::error::QuicError;
 use crate::key::{SeenKey, ServerKey, Trust};
 use crate::overhead::Ipv6Peers;
 use crate::queues::{Command, Commands, Shared};
 use crate::socket::ReceiveBuffer;
 use crate::sockets::Sockets;
-use crate::tuning::SERVER_ID_BYTES;
+use crate::tuning::SERVER_CONNECTION_ID_BYTES;
 
 /// A server's or a client's UDP socket. Dropping it closes its connections and ends its thread.
 ///
-/// A server holds at most 4,096 connections, and refuses more as full. If the game stops polling,
-/// 2,048 datagrams from each peer and 32,768 in all wait for it, and later ones are dropped. With 16
-/// connections or more, packets are read in batches, which holds each up for about a millisecond at most.
+/// A server holds at most 4,096 connections, and refuses more as full. If the game stops polling, up to 2,048 datagrams
+/// from each peer and 32,768 in all are queued, and later ones are dropped. With 16 connections or more, packets are
+/// read in batches, which delays a packet by about a millisecond at most.
+#[doc(alias = "UDP", alias = "socket", alias = "encryption")]
 pub struct QuicTransport {
     shared: Arc<Shared>,
     thread: Option<JoinHandle<()>>,
     local_address: SocketAddr,
     seen_key: SeenKey,
     unflushed: Commands,
-    /// One batch, so that a flood cannot keep the game polling for ever.
-    batch: VecDeque<Happening>,
+    /// The events being polled. They are taken a batch at a time, so that a flood cannot keep the game polling for
+    /// ever.
+    batch: VecDeque<OwnedEvent>,
     is_in_batch: bool,
+    /// The datagram that the last polled event borrows.
     polled: Bytes,
     ipv6_peers: Ipv6Peers,
 }
@@ -47,31 +50,33 @@ impl std::fmt::Debug for QuicTransport {
 impl QuicTransport {
     /// A server's transport. With port 0 the system picks one.
     ///
-    /// If a server was killed, one that listens at the same address with the same key tells its clients at once that their
-    /// connections are lost.
+    /// After a server is killed, a new server with the same address and key tells the old clients at once that their
+    /// connections are lost (QUIC's stateless reset).
+    #[doc(alias = "bind")]
     pub fn listen(address: SocketAddr, key: &ServerKey) -> Result<Self, QuicError> {
         let sockets = Sockets::listen(address)?;
-        let endpoint = Endpoint::server(key, sockets.local_address(), SERVER_ID_BYTES)?;
+        let endpoint = Endpoint::server(key, sockets.local_address(), SERVER_CONNECTION_ID_BYTES)?;
         Self::start(sockets, endpoint, ReceiveBuffer::for_a_batch(), SeenKey::default())
     }
 
     /// A client's transport. It returns at once, and the [`Client`](tradelane::Client) reports how joining went.
     ///
-    /// While there is no answer, it keeps trying for as long as it exists. If the network says that the port is closed or out of
-    /// reach, it gives up after 1.5 s.
+    /// While there is no answer, the transport keeps trying until it is dropped. If the network reports that the port
+    /// is closed or unreachable, the transport gives up after 1.5 s.
     pub fn connect(server: SocketAddr, trust: Trust) -> Result<Self, QuicError> {
         Self::connect_to_any(&[server], trust)
     }
 
-    /// Like [`connect`](Self::connect), to a server that has several addresses. They are tried in order, each 250 ms after the
-    /// one before, and the first to finish a handshake is kept. Joining fails only if it does at all of them.
+    /// Like [`connect`](Self::connect), to a server that has several addresses. They are tried in order, 250 ms apart,
+    /// and the first to finish a handshake is kept. Joining fails only if every address fails.
+    #[doc(alias = "Happy Eyeballs", alias = "dual stack")]
     pub fn connect_to_any(servers: &[SocketAddr], trust: Trust) -> Result<Self, QuicError> {
         let seen_key = SeenKey::default();
         let (sockets, endpoint) = Sockets::dial(servers, trust, seen_key.clone())?;
         Self::start(sockets, endpoint, ReceiveBuffer::for_one_message(), seen_key)
     }
 
-    /// Like [`connect_to_any`](Self::connect_to_any), to an address as a person types it. It blocks while it looks the host up.
+    /// Like [`connect_to_any`](Self::connect_to_any), to an address as a person types it. Blocks during the DNS lookup.
     pub fn join(server: &ServerAddress) -> Result<Self, QuicError> {
         Self::connect_to_any(&server.resolve_all()?, server.trust())
     }
@@ -118,12 +123,12 @@ impl QuicTransport {
 impl Transport for QuicTransport {
     fn poll(&mut self) -> Option<TransportEvent<'_>> {
         if !self.is_in_batch {
-            self.shared.queues().take_happenings(&mut self.batch);
+            self.shared.queues().take_events(&mut self.batch);
         }
         self.is_in_batch = !self.batch.is_empty();
-        let happening = self.batch.pop_front()?;
-        self.ipv6_peers.follow(&happening);
-        Some(happening.into_event(&mut self.polled))
+        let event = self.batch.pop_front()?;
+        self.ipv6_peers.on_event(&event);
+        Some(event.into_event(&mut self.polled))
     }
 
     fn send(&mut self, peer: PeerId, datagram: &[u8]) {

@@ -1,4 +1,4 @@
-//! QUIC's settings for a game. Its defaults suit downloads, and each that is changed says why.
+//! QUIC's settings for a game. quinn's defaults suit downloads, and each change from them gives its reason.
 
 use std::any::Any;
 use std::sync::Arc;
@@ -9,18 +9,18 @@ use quinn_proto::{AckFrequencyConfig, EndpointConfig, RandomConnectionIdGenerato
 use ring::hmac;
 use tradelane::limits::{MAX_DATAGRAM_BYTES, MAX_TIMEOUT};
 
-/// The length of the ids by which a server tells connections apart, even when a client's address changes.
+/// The length of the connection ids by which a server tells connections apart, even when a client's address changes.
 ///
 /// To see whether ids of up to 4 bytes are running out, quinn-proto 0.11 counts them in a `usize`. With 4 bytes that overflows
 /// on a 32-bit machine. With 3, ids would be so few that anybody could collect the stateless reset of each in minutes.
-pub(crate) const SERVER_ID_BYTES: usize = if usize::BITS > 32 { 4 } else { 5 };
+pub(crate) const SERVER_CONNECTION_ID_BYTES: usize = if usize::BITS > 32 { 4 } else { 5 };
 
-/// Its connection ids are random, so it recognises those of the server before it without any key.
+/// Connection ids are random, not keyed, so a restarted server takes the ids of its predecessor as valid.
 pub(crate) fn server_endpoint(reset_key: hmac::Key, id_bytes: usize) -> Arc<EndpointConfig> {
     let mut config = EndpointConfig::new(Arc::new(reset_key));
     config
         .cid_generator(move || Box::new(RandomConnectionIdGenerator::new(id_bytes)))
-        // The default of 20 ms would tell 50 players a second of a restart. `ResetLimiter` takes its place.
+        // The default of 20 ms would tell only 50 players a second of a restart. `ResetLimiter` limits resets instead.
         .min_reset_interval(Duration::ZERO);
     Arc::new(config)
 }
@@ -41,8 +41,8 @@ pub(crate) fn transport() -> Arc<TransportConfig> {
 
     let mut config = TransportConfig::default();
     config
-        .congestion_controller_factory(Arc::new(OpenWindow))
-        // A datagram that waits is stale.
+        .congestion_controller_factory(Arc::new(NoCongestionControl))
+        // The buffers are small, as a datagram that waits goes stale.
         .datagram_send_buffer_size(4 * MAX_DATAGRAM_BYTES)
         .datagram_receive_buffer_size(Some(16 * MAX_DATAGRAM_BYTES))
         .max_concurrent_bidi_streams(VarInt::from_u32(0))
@@ -57,23 +57,23 @@ pub(crate) fn transport() -> Arc<TransportConfig> {
     Arc::new(config)
 }
 
-/// Never holds a packet back. QUIC's own controllers take random loss for congestion, and queue
-/// datagrams for seconds at 25% loss. How much to send is the engine's decision.
+/// A congestion controller that never holds a packet back. quinn's own controllers take random loss for congestion, and
+/// queue datagrams for seconds at 25% loss. The engine does its own congestion control.
 #[derive(Clone)]
-struct OpenWindow;
+struct NoCongestionControl;
 
-impl OpenWindow {
-    /// Above `u32::MAX`, quinn does no pacing either.
-    const BYTES: u64 = 1 << 40;
+impl NoCongestionControl {
+    /// With a window above `u32::MAX`, quinn does no pacing either.
+    const WINDOW_BYTES: u64 = 1 << 40;
 }
 
-impl Controller for OpenWindow {
+impl Controller for NoCongestionControl {
     fn on_congestion_event(&mut self, _: Instant, _: Instant, _: bool, _: u64) {}
 
     fn on_mtu_update(&mut self, _: u16) {}
 
     fn window(&self) -> u64 {
-        Self::BYTES
+        Self::WINDOW_BYTES
     }
 
     fn clone_box(&self) -> Box<dyn Controller> {
@@ -81,7 +81,7 @@ impl Controller for OpenWindow {
     }
 
     fn initial_window(&self) -> u64 {
-        Self::BYTES
+        Self::WINDOW_BYTES
     }
 
     fn into_any(self: Box<Self>) -> Box<dyn Any> {
@@ -89,7 +89,7 @@ impl Controller for OpenWindow {
     }
 }
 
-impl ControllerFactory for OpenWindow {
+impl ControllerFactory for NoCongestionControl {
     fn build(self: Arc<Self>, _: Instant, _: u16) -> Box<dyn Controller> {
         Box::new(Self)
     }

@@ -16,8 +16,8 @@ enum Host {
     /// The server, 200 ms away.
     Distant,
     Full,
-    /// A server with another key.
-    Stranger,
+    /// A server whose key the client does not trust.
+    WrongKey,
     Silent,
     Closed,
     Unrouted,
@@ -28,13 +28,13 @@ fn address_of(index: usize) -> SocketAddr {
     ([127, 0, 1, index as u8], 7450).into()
 }
 
-struct Scene {
+struct Scenario {
     network: Network,
     key: ServerKey,
     seen: SeenKey,
 }
 
-impl Scene {
+impl Scenario {
     fn new(hosts: &[Host]) -> Self {
         let delay = |ms| format!("delay {ms}ms").parse().unwrap();
         let (mut network, key) = (Network::new(delay(DELAY_MS)), ServerKey::generate().unwrap());
@@ -42,7 +42,7 @@ impl Scene {
         for (&address, &host) in addresses.iter().zip(hosts) {
             match host {
                 Server | Distant | Full => network.start_server(address, &key),
-                Stranger => network.start_server(address, &ServerKey::generate().unwrap()),
+                WrongKey => network.start_server(address, &ServerKey::generate().unwrap()),
                 Silent | Closed | Unrouted => {}
             }
             network.act(address, |server, _, _| server.is_accepting = host != Full);
@@ -52,8 +52,8 @@ impl Scene {
                     .extend([(CLIENT, address), (address, CLIENT)].map(|ends| (ends, Pipe::new(delay(200), 1))));
             }
         }
-        let news: Vec<_> = addresses.iter().copied().zip(hosts.iter().copied()).collect();
-        let probe = Box::new(move |address| match news.iter().find(|&&(at, _)| at == address)?.1 {
+        let hosts_by_address: Vec<_> = addresses.iter().copied().zip(hosts.iter().copied()).collect();
+        let probe = Box::new(move |address| match hosts_by_address.iter().find(|&&(at, _)| at == address)?.1 {
             Closed => Some(Unreachable::PortClosed),
             Unrouted => Some(Unreachable::NoRoute),
             _ => None,
@@ -68,16 +68,16 @@ impl Scene {
     /// Runs for up to 30 s. Returns the milliseconds until the client is told something, and the address or the failure.
     fn outcome(&mut self) -> Option<(u128, Result<SocketAddr, CloseCause>)> {
         let began = self.network.elapsed;
-        while self.network.endpoints[&CLIENT].happenings.is_empty() {
+        while self.network.endpoints[&CLIENT].events.is_empty() {
             (self.network.elapsed - began < Duration::from_secs(30)).then(|| self.network.step())?;
         }
         let waited = (self.network.elapsed - began).as_millis();
         // Nothing may follow from the attempts that lost.
         self.network.run(Duration::from_secs(15));
         let connections: usize = self.network.endpoints.values().map(Endpoint::connections).sum();
-        match Vec::from_iter(&self.network.endpoints[&CLIENT].happenings)[..] {
-            [Happening::Connected { address, .. }] if connections == 2 => Some((waited, Ok(*address))),
-            [Happening::Closed { cause, .. }] if connections == 0 => Some((waited, Err(cause.clone()))),
+        match Vec::from_iter(&self.network.endpoints[&CLIENT].events)[..] {
+            [OwnedEvent::Connected { address, .. }] if connections == 2 => Some((waited, Ok(*address))),
+            [OwnedEvent::Closed { cause, .. }] if connections == 0 => Some((waited, Err(cause.clone()))),
             _ => panic!("the client was told more than one thing, or a connection is left over"),
         }
     }
@@ -90,15 +90,19 @@ fn a_client_joins_by_the_first_address_that_works() {
         (&[Silent, Server], 1, 250),
         (&[Silent, Silent, Server, Server], 2, 500),
         (&[Closed, Unrouted, Server], 2, 0),
-        (&[Stranger, Full, Server], 2, 4 * DELAY_MS),
+        (&[WrongKey, Full, Server], 2, 4 * DELAY_MS),
         (&[Distant, Server], 1, 250),
-        (&[Distant, Stranger], 0, 400 - 2 * DELAY_MS),
+        (&[Distant, WrongKey], 0, 400 - 2 * DELAY_MS),
         (&[[Silent; 20].as_slice(), &[Server]].concat(), 20, 5000),
     ];
     for (case, (hosts, winner, extra_ms)) in cases.into_iter().enumerate() {
-        let mut scene = Scene::new(hosts);
-        let (waited, outcome) = scene.outcome().unwrap();
-        assert_eq!((outcome, scene.seen.get()), (Ok(address_of(winner)), Some(scene.key.fingerprint())), "case {case}");
+        let mut scenario = Scenario::new(hosts);
+        let (waited, outcome) = scenario.outcome().unwrap();
+        assert_eq!(
+            (outcome, scenario.seen.get()),
+            (Ok(address_of(winner)), Some(scenario.key.fingerprint())),
+            "case {case}"
+        );
         assert!(waited.abs_diff(2 * DELAY_MS + extra_ms) <= 15, "case {case} took {waited} ms");
     }
 }
@@ -116,28 +120,28 @@ fn a_client_is_soon_told_why_no_address_works() {
         (&[Silent, Full], CloseCause::Full, 1550),
     ];
     for (case, (hosts, cause, expected_ms)) in cases.into_iter().enumerate() {
-        let (waited, outcome) = Scene::new(hosts).outcome().unwrap();
+        let (waited, outcome) = Scenario::new(hosts).outcome().unwrap();
         assert_eq!(outcome, Err(cause), "case {case}");
         assert!(waited.abs_diff(expected_ms) <= 15, "case {case} took {waited} ms");
     }
     assert!(matches!(
-        Scene::new(&[Stranger, Silent]).outcome(),
+        Scenario::new(&[WrongKey, Silent]).outcome(),
         Some((..2000, Err(CloseCause::WrongServerKey { .. })))
     ));
 }
 
 #[test]
 fn a_closed_address_does_not_end_the_wait_for_a_silent_one() {
-    let mut scene = Scene::new(&[Closed, Silent]);
-    assert_eq!(scene.outcome(), None);
-    scene.network.start_server(address_of(1), &scene.key);
-    assert!(matches!(scene.outcome(), Some((..2000, Ok(_)))));
+    let mut scenario = Scenario::new(&[Closed, Silent]);
+    assert_eq!(scenario.outcome(), None);
+    scenario.network.start_server(address_of(1), &scenario.key);
+    assert!(matches!(scenario.outcome(), Some((..2000, Ok(_)))));
 }
 
 #[test]
 fn a_server_that_opens_its_port_a_second_late_is_still_joined() {
-    let mut scene = Scene::new(&[Closed]);
-    scene.network.run(Duration::from_secs(1));
-    scene.network.start_server(address_of(0), &scene.key);
-    assert!(matches!(scene.outcome(), Some((..200, Ok(_)))));
+    let mut scenario = Scenario::new(&[Closed]);
+    scenario.network.run(Duration::from_secs(1));
+    scenario.network.start_server(address_of(0), &scenario.key);
+    assert!(matches!(scenario.outcome(), Some((..200, Ok(_)))));
 }

@@ -8,7 +8,7 @@ use super::*;
 #[derive(Default)]
 pub struct Outbox(pub Vec<(SocketAddr, Vec<u8>)>);
 
-impl Wire for Outbox {
+impl PacketSink for Outbox {
     fn transmit(&mut self, path: Path, packet: &[u8]) {
         self.0.push((path.remote, packet.to_vec()));
     }
@@ -16,7 +16,7 @@ impl Wire for Outbox {
 
 pub struct Network {
     pub endpoints: BTreeMap<SocketAddr, Endpoint>,
-    /// That of each pair of addresses, from their first packet on.
+    /// The link that a pair of addresses gets with its first packet.
     pub link: Link,
     /// By source and destination.
     pub pipes: BTreeMap<(SocketAddr, SocketAddr), Pipe>,
@@ -36,9 +36,9 @@ impl Network {
         self.start + self.elapsed
     }
 
-    /// A server that was there vanishes without a word, as if it was killed.
+    /// Any server already at the address vanishes without closing its connections, as if killed.
     pub fn start_server(&mut self, address: SocketAddr, key: &ServerKey) {
-        self.endpoints.insert(address, Endpoint::server(key, address, SERVER_ID_BYTES).unwrap());
+        self.endpoints.insert(address, Endpoint::server(key, address, SERVER_CONNECTION_ID_BYTES).unwrap());
     }
 
     /// Runs `act` on an endpoint, if there is one at the address, and carries what it sends.

@@ -26,8 +26,8 @@ fn play_until_all_are_in(network: &mut Network, players: usize) -> Option<Durati
         network.step();
         for player in (step as usize % 7..players).step_by(7) {
             let address = address_of(player);
-            match network.endpoints[&address].happenings.back() {
-                Some(Happening::Closed { cause, .. }) => {
+            match network.endpoints[&address].events.back() {
+                Some(OwnedEvent::Closed { cause, .. }) => {
                     assert_eq!(*cause, CloseCause::Gone);
                     dial(network, player);
                 }
@@ -39,7 +39,7 @@ fn play_until_all_are_in(network: &mut Network, players: usize) -> Option<Durati
     None
 }
 
-fn crowd(players: usize, key: &ServerKey, link: &str) -> Network {
+fn connected_network(players: usize, key: &ServerKey, link: &str) -> Network {
     let mut network = Network::new(link.parse().unwrap());
     network.start_server(SERVER, key);
     (0..players).for_each(|player| dial(&mut network, player));
@@ -50,7 +50,7 @@ fn crowd(players: usize, key: &ServerKey, link: &str) -> Network {
 
 fn time_to_return(players: usize, link: &str) -> Option<Duration> {
     let key = ServerKey::generate().unwrap();
-    let mut network = crowd(players, &key, link);
+    let mut network = connected_network(players, &key, link);
     network.start_server(SERVER, &ServerKey::from_pkcs8(&key.to_pkcs8()).unwrap());
     play_until_all_are_in(&mut network, players).inspect(|time| println!("{players} are back after {time:?}"))
 }
@@ -71,8 +71,8 @@ fn all_the_players_of_a_full_server_are_back_soon_after_its_restart() {
 fn a_server_with_another_key_or_at_another_address_cannot_reset_a_connection() {
     let (key, other_key) = (ServerKey::generate().unwrap(), ServerKey::generate().unwrap());
     for (other_key, bound) in [(&other_key, SERVER), (&key, ([127, 0, 0, 1], 2).into())] {
-        let mut network = crowd(1, &key, "delay 50ms");
-        network.endpoints.insert(SERVER, Endpoint::server(other_key, bound, SERVER_ID_BYTES).unwrap());
+        let mut network = connected_network(1, &key, "delay 50ms");
+        network.endpoints.insert(SERVER, Endpoint::server(other_key, bound, SERVER_CONNECTION_ID_BYTES).unwrap());
         let answers = |network: &Network| network.pipes[&(SERVER, address_of(0))].stats().sent;
         let before = answers(&network);
         assert_eq!(play_until_all_are_in(&mut network, 1), None);
@@ -82,7 +82,7 @@ fn a_server_with_another_key_or_at_another_address_cannot_reset_a_connection() {
 
 #[test]
 fn stray_packets_draw_few_resets_and_each_is_shorter_than_its_cause() {
-    let mut server = Endpoint::server(&ServerKey::generate().unwrap(), SERVER, SERVER_ID_BYTES).unwrap();
+    let mut server = Endpoint::server(&ServerKey::generate().unwrap(), SERVER, SERVER_CONNECTION_ID_BYTES).unwrap();
     let (start, stray) = (Instant::now(), [0x40; 30]);
     let mut resets_for = |after_ms: u64, senders: usize| {
         let (now, mut outbox) = (start + Duration::from_millis(after_ms), Outbox::default());

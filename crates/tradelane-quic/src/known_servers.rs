@@ -1,4 +1,4 @@
-//! Pinning a server's key on first use.
+//! Trust on first use (TOFU): pinning a server's key, as SSH's `known_hosts` does.
 
 use std::io::{self, ErrorKind, Write};
 use std::net::SocketAddr;
@@ -8,14 +8,14 @@ use crate::address::ServerAddress;
 use crate::key::{Fingerprint, Trust};
 
 const HEADER: &str = "# tradelane known servers 1";
-/// All that Unicode counts as ending a line. If one were missed, the header's comment would swallow every pin.
+/// Every Unicode line ending. If one were missing, a file that used it would read as one long comment, with no pins.
 const LINE_ENDS: [char; 7] = ['\n', '\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}'];
 
 /// Why the file of known servers cannot be used.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum KnownServersError {
-    /// The system refused.
+    /// The file could not be read or written.
     #[error("cannot use {}: {cause}", path.display())]
     Io {
         /// The file.
@@ -23,7 +23,7 @@ pub enum KnownServersError {
         /// What the system said.
         cause: io::Error,
     },
-    /// It is not passed over, as that would trust whoever answers.
+    /// A line is malformed. Skipping the line would trust whoever answers at its address.
     #[error("line {line} of {} is not HOST:PORT#KEY: mend it or remove it", path.display())]
     BadLine {
         /// The file.
@@ -35,6 +35,7 @@ pub enum KnownServersError {
 
 /// A file of the keys that servers had when they were first joined, with one `HOST:PORT#KEY` a line. A later line for an
 /// address replaces an earlier one.
+#[doc(alias = "TOFU", alias = "trust on first use", alias = "known_hosts")]
 #[derive(Clone, Debug)]
 pub struct KnownServers(pub PathBuf);
 
@@ -48,7 +49,7 @@ fn canonical(address: &ServerAddress) -> (String, Option<u16>) {
 }
 
 impl KnownServers {
-    /// The key in the address if it has one, or else the pinned one, or else any.
+    /// The key in the address if there is one, or else the pinned key, or else any key.
     pub fn trust(&self, address: &ServerAddress) -> Result<Trust, KnownServersError> {
         if address.trust() == Trust::AnyKey { self.pinned(address) } else { Ok(address.trust()) }
     }
@@ -80,7 +81,7 @@ impl KnownServers {
             self.0.parent().map(std::fs::create_dir_all).transpose()?;
             let mut file = std::fs::File::options().create(true).append(true).open(&self.0)?;
             let len = file.metadata()?.len();
-            // Someone's editor may have left the last line open.
+            // An editor may have left the last line with no newline.
             let text = format!("{}\n{}#{key}\n", if len == 0 { HEADER } else { "" }, address.host_and_port());
             // Appending keeps a pin that another process adds meanwhile. Half a line would have the whole file refused.
             file.write_all(text.as_bytes()).and_then(|()| file.sync_all()).inspect_err(|_| {
