@@ -27,13 +27,14 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! There is no login, and the page shows every player's name and place. Listen on loopback, or behind a proxy that has one.
+//! There is no authentication, and the page shows every player's name and position. Listen on loopback, or behind a
+//! proxy that authenticates.
 
 mod http;
 mod metrics;
 mod monitor;
+mod sample;
 mod state;
-mod survey;
 mod ticks;
 
 pub use monitor::Monitor;

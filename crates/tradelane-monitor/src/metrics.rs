@@ -1,10 +1,10 @@
-//! A survey in Prometheus's text format.
+//! A sample in Prometheus's text exposition format.
 
 use std::fmt::{Display, Write};
 
 use tradelane::{Flow, Lane};
 
-use crate::survey::{PlayerRow, Survey};
+use crate::sample::{PlayerRow, ServerSample};
 use crate::ticks::BUCKETS_S;
 
 pub(crate) const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
@@ -22,7 +22,7 @@ struct Exposition {
 }
 
 impl Exposition {
-    /// The name says whether it is a counter.
+    /// Starts a metric family: a counter if its name ends in `_total`, and otherwise a gauge.
     fn start(&mut self, family: &'static str, help: &str) {
         self.start_as(if family.ends_with("_total") { "counter" } else { "gauge" }, family, help);
     }
@@ -45,15 +45,15 @@ impl Exposition {
     }
 }
 
-pub(crate) fn render(survey: &Survey) -> String {
+pub(crate) fn render(sample: &ServerSample) -> String {
     let mut out = Exposition::default();
-    add_server(survey, &mut out);
-    add_traffic(survey, &mut out);
-    add_players(&survey.players, &mut out);
+    add_server(sample, &mut out);
+    add_traffic(sample, &mut out);
+    add_players(&sample.players, &mut out);
     out.text
 }
 
-fn add_server(Survey { uptime, ticks, stats, players, .. }: &Survey, out: &mut Exposition) {
+fn add_server(ServerSample { uptime, ticks, stats, players, .. }: &ServerSample, out: &mut Exposition) {
     for (family, help, value) in [
         ("uptime_seconds", "Since the monitor began.", uptime.as_secs_f64()),
         ("players", "Players in the game.", players.len() as f64),
@@ -69,15 +69,15 @@ fn add_server(Survey { uptime, ticks, stats, players, .. }: &Survey, out: &mut E
         out.add(&[], value);
     }
     out.start_as("histogram", "tick_seconds", "How long ticks take.");
-    for (most, count) in BUCKETS_S.into_iter().zip(ticks.within) {
-        out.add_part("_bucket", &[("le", &most)], count as f64);
+    for (upper_end, count) in BUCKETS_S.into_iter().zip(ticks.bucket_counts) {
+        out.add_part("_bucket", &[("le", &upper_end)], count as f64);
     }
     out.add_part("_bucket", &[("le", &"+Inf")], ticks.count as f64);
     out.add_part("_sum", &[], ticks.total.as_secs_f64());
     out.add_part("_count", &[], ticks.count as f64);
 }
 
-fn add_traffic(Survey { traffic, .. }: &Survey, out: &mut Exposition) {
+fn add_traffic(ServerSample { traffic, .. }: &ServerSample, out: &mut Exposition) {
     let flows = [("out", &traffic.sent), ("in", &traffic.received)];
     out.start("packets_total", "Datagrams.");
     flows.iter().for_each(|(direction, flow)| out.add(&[("direction", direction)], flow.packets as f64));
@@ -102,9 +102,9 @@ fn add_traffic(Survey { traffic, .. }: &Survey, out: &mut Exposition) {
     }
 }
 
-type Reading = fn(&PlayerRow) -> Option<f64>;
+type ReadMetric = fn(&PlayerRow) -> Option<f64>;
 
-const OF_PLAYERS: [(&str, &str, Reading); 9] = [
+const PLAYER_METRICS: [(&str, &str, ReadMetric); 9] = [
     ("player_round_trip_seconds", "Smoothed.", |row| Some(row.link.round_trip.as_secs_f64())),
     ("player_loss_in_ratio", "Of its recent packets.", |row| Some(row.link.loss_in.into())),
     ("player_loss_out_ratio", "Of recent packets to it.", |row| Some(row.link.loss_out.into())),
@@ -117,7 +117,7 @@ const OF_PLAYERS: [(&str, &str, Reading); 9] = [
 ];
 
 fn add_players(players: &[PlayerRow], out: &mut Exposition) {
-    for (family, help, read) in OF_PLAYERS {
+    for (family, help, read) in PLAYER_METRICS {
         out.start(family, help);
         for (row, value) in players.iter().filter_map(|row| Some((row, read(row)?))) {
             out.add(&[("id", &row.id), ("name", &row.name)], value);

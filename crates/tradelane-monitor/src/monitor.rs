@@ -10,20 +10,20 @@ use tokio::sync::{mpsc, oneshot};
 use tradelane::Server;
 
 use crate::http;
-use crate::survey::{Question, Survey};
+use crate::sample::{SampleKind, ServerSample};
 use crate::ticks::TickTimes;
 
-/// After a survey the game is left alone for this many times as long, so that no flood of requests takes more than a
-/// twentieth of its time.
-const REST: u32 = 19;
+/// After a sample, no other is taken for this many times as long as the sample took. So no flood of requests takes more
+/// than a twentieth of the game's time.
+const COOLDOWN_FACTOR: u32 = 19;
 
-pub(crate) type Request = (Question, oneshot::Sender<Survey>);
+pub(crate) type SampleRequest = (SampleKind, oneshot::Sender<ServerSample>);
 
 /// When the game last finished a frame.
 #[derive(Clone, Default)]
-pub(crate) struct Pulse(Arc<Mutex<Option<Instant>>>);
+pub(crate) struct Heartbeat(Arc<Mutex<Option<Instant>>>);
 
-impl Pulse {
+impl Heartbeat {
     pub fn last(&self) -> MutexGuard<'_, Option<Instant>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -31,14 +31,15 @@ impl Pulse {
 
 /// An HTTP server on a thread of its own. Dropping it closes its socket.
 ///
-/// It holds 32 connections, each for one request and at most 5 s, and more wait their turn.
+/// The monitor holds 32 connections, each for one request and at most 5 s. Further connections wait their turn.
+#[doc(alias = "Prometheus", alias = "metrics", alias = "dashboard", alias = "health check", alias = "telemetry")]
 pub struct Monitor {
     local_address: SocketAddr,
     started: Instant,
-    rests_until: Instant,
+    cooldown_until: Instant,
     ticks: TickTimes,
-    pulse: Pulse,
-    requests: mpsc::Receiver<Request>,
+    heartbeat: Heartbeat,
+    requests: mpsc::Receiver<SampleRequest>,
     thread: Option<JoinHandle<()>>,
 }
 
@@ -49,23 +50,24 @@ impl std::fmt::Debug for Monitor {
 }
 
 impl Monitor {
-    /// With port 0 the system picks one. On a loopback address, it answers only requests that name it by an IP address
-    /// or as `localhost`, so that no other web page can read it through a name of its own.
+    /// Starts the HTTP server. With port 0 the system picks a port. On a loopback address, the monitor answers only
+    /// requests whose `Host` is an IP address or `localhost`, so that no other web page can read it by DNS rebinding.
     pub fn listen(address: SocketAddr) -> io::Result<Self> {
         let listener = TcpListener::bind(address)?;
         listener.set_nonblocking(true)?;
-        let (local_address, now, pulse) = (listener.local_addr()?, Instant::now(), Pulse::default());
-        let (game, requests) = mpsc::channel(http::MAX_CONNECTIONS);
-        let site = http::Site { game, pulse: pulse.clone(), is_private: address.ip().is_loopback() };
-        // The runtime is made on its own thread, as the caller's may be within another.
+        let (local_address, now, heartbeat) = (listener.local_addr()?, Instant::now(), Heartbeat::default());
+        let (sample_requests, requests) = mpsc::channel(http::MAX_CONNECTIONS);
+        let http_server =
+            http::HttpServer { sample_requests, heartbeat: heartbeat.clone(), is_loopback: address.ip().is_loopback() };
+        // The runtime is made on the monitor's thread, as the caller's thread may be within another runtime.
         let (report, started) = std::sync::mpsc::channel();
         let serve = move || {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
             let outcome = runtime.and_then(|runtime| {
                 runtime.block_on(async {
-                    tokio::spawn(site.clone().serve(tokio::net::TcpListener::from_std(listener)?));
+                    tokio::spawn(http_server.clone().serve(tokio::net::TcpListener::from_std(listener)?));
                     report.send(Ok(())).ok();
-                    site.game.closed().await;
+                    http_server.sample_requests.closed().await;
                     Ok(())
                 })
             });
@@ -73,23 +75,32 @@ impl Monitor {
         };
         let thread = Some(thread::Builder::new().name("tradelane-monitor".into()).spawn(serve)?);
         started.recv().map_err(io::Error::other)??;
-        Ok(Self { local_address, started: now, rests_until: now, ticks: TickTimes::default(), pulse, requests, thread })
+        Ok(Self {
+            local_address,
+            started: now,
+            cooldown_until: now,
+            ticks: TickTimes::default(),
+            heartbeat,
+            requests,
+            thread,
+        })
     }
 
-    /// The address that its socket is bound to.
+    /// The address that the monitor's socket is bound to.
     pub fn local_address(&self) -> SocketAddr {
         self.local_address
     }
 
-    /// Call it after each frame, with how long that `took` without its sleep. It reads the server only if a request waits.
+    /// Call after each frame, with how long the frame `took` without its sleep. The server's figures are copied only if
+    /// a request is waiting.
     pub fn observe(&mut self, server: &Server, took: Duration) {
         let now = Instant::now();
-        *self.pulse.last() = Some(now);
+        *self.heartbeat.last() = Some(now);
         self.ticks.add_frame(server, took);
-        let mut waiting = std::iter::from_fn(|| (now >= self.rests_until).then(|| self.requests.try_recv().ok())?);
-        if let Some((question, answer)) = waiting.find(|(_, answer)| !answer.is_closed()) {
-            answer.send(Survey::take(server, question, &self.ticks, now - self.started)).ok();
-            self.rests_until = Instant::now() + now.elapsed() * REST;
+        let mut waiting = std::iter::from_fn(|| (now >= self.cooldown_until).then(|| self.requests.try_recv().ok())?);
+        if let Some((kind, answer)) = waiting.find(|(_, answer)| !answer.is_closed()) {
+            answer.send(ServerSample::take(server, kind, &self.ticks, now - self.started)).ok();
+            self.cooldown_until = Instant::now() + now.elapsed() * COOLDOWN_FACTOR;
         }
     }
 }

@@ -1,10 +1,10 @@
-//! A survey as the JSON that the page draws. Bytes are totals, from which the page works out rates.
+//! A sample as the JSON that the page draws. Bytes are totals, from which the page works out rates.
 
 use serde_json::{Value, json};
 use tradelane::{Flow, TypeFlow};
 
 use crate::metrics::lanes;
-use crate::survey::{Dot, PlayerRow, Survey};
+use crate::sample::{Dot, PlayerRow, ServerSample};
 
 /// To a hundredth, which keeps the text short.
 fn rounded(number: f64) -> f64 {
@@ -45,19 +45,19 @@ fn flow(flow: &Flow) -> Value {
     })
 }
 
-pub(crate) fn render(survey: &Survey) -> String {
+pub(crate) fn render(sample: &ServerSample) -> String {
     let state = json!({
-        "uptime_s": survey.uptime.as_secs_f64(),
-        "tick": survey.tick.0,
-        "tick_rate": survey.tick_rate.per_second(),
-        "tick_ms": Vec::from_iter(survey.ticks.recent.iter().map(|took| rounded(took.as_secs_f64() * 1000.0))),
-        "overlong_ticks": survey.ticks.overlong,
-        "entities": survey.stats.entities,
-        "players": Vec::from_iter(survey.players.iter().map(player)),
-        "dots": Vec::from_iter(survey.dots.iter().map(dot)),
-        "chosen": survey.chosen,
-        "out": flow(&survey.traffic.sent),
-        "in": flow(&survey.traffic.received),
+        "uptime_s": sample.uptime.as_secs_f64(),
+        "tick": sample.tick.0,
+        "tick_rate": sample.tick_rate.per_second(),
+        "tick_ms": Vec::from_iter(sample.ticks.recent.iter().map(|took| rounded(took.as_secs_f64() * 1000.0))),
+        "overlong_ticks": sample.ticks.overlong,
+        "entities": sample.stats.entities,
+        "players": Vec::from_iter(sample.players.iter().map(player)),
+        "dots": Vec::from_iter(sample.dots.iter().map(dot)),
+        "chosen": sample.chosen,
+        "out": flow(&sample.traffic.sent),
+        "in": flow(&sample.traffic.received),
     });
     state.to_string()
 }

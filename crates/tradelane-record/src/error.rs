@@ -11,13 +11,13 @@ pub enum RecordingError {
     /// Reading or writing failed.
     #[error(transparent)]
     Io(#[from] io::Error),
-    /// The file is something else.
+    /// The file is not a recording.
     #[error("it is not a recording")]
     NotARecording,
-    /// A later release wrote it.
+    /// A later release wrote the recording, in this version of the format.
     #[error("it is in version {0} of the format, which is newer than this program")]
     Newer(u32),
-    /// It is of the game that has this name.
+    /// The recording is of another game, which has this name.
     #[error("it is a recording of another game, `{}`", Printable(.0))]
     OtherGame(String),
     /// The file ends before its setup does, so there is nothing to replay.
@@ -29,17 +29,17 @@ pub enum RecordingError {
     /// The setup or an input is not of the type that it is read as, or cannot be written.
     #[error("step {step} does not fit this game: {}", Printable(cause))]
     Unfit {
-        /// Which.
+        /// The step's number.
         step: u64,
-        /// In serde's words.
+        /// serde's message.
         cause: String,
     },
-    /// The game did something else than when it was recorded.
+    /// The game behaved differently from the recording.
     #[error("the replay differs from the recording at step {step}, in {what}")]
     Diverged {
-        /// The first that differs.
+        /// The first step that differs.
         step: u64,
-        /// What does.
+        /// What differs in that step.
         what: &'static str,
     },
 }

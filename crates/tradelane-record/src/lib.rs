@@ -1,9 +1,9 @@
-//! Records what a server or a client is fed, so that a replay goes through the same states, and a bug report can be one
-//! file. It starts no thread.
+//! Deterministic record and replay. A recording holds all that a server or a client is fed, so that a replay goes
+//! through the same states, and a bug report can be one file. The crate starts no thread.
 //!
 //! A recording is a *setup* and then *steps*. A step is one input of the game's own, such as the time of a frame or a
-//! typed line, with all that the tapped transports gave while it ran. It ends with a [`Digest`](tradelane::Digest) of the
-//! state and one of the datagrams that were sent, which a replay must match.
+//! typed line, with every event that the tapped transports gave while the game handled that input. A step ends with a
+//! [`Digest`](tradelane::Digest) of the state and a digest of the datagrams that were sent. A replay must match both.
 //!
 //! ```
 //! use std::fs::File;
@@ -40,7 +40,7 @@
 //! ```
 //!
 //! A game replays only if all else that it depends on is in its setup or its inputs: seeds, files, and the order in which
-//! other threads finish their jobs. It is exact on the build that recorded it.
+//! other threads finish their jobs. A replay is exact on the build that made the recording.
 //!
 //! A recording holds all that the peers sent, unencrypted: chat, addresses and login credentials.
 

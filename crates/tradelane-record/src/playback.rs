@@ -8,42 +8,42 @@ use tradelane::{ClientConfig, Credentials, PeerId, Transport, TransportEvent};
 
 use crate::error::RecordingError;
 use crate::replay::ReplayStats;
-use crate::step::{Happened, Passage, PeerOverhead, Polled};
+use crate::step::{Happened, PeerOverhead, Polled, StepTraffic};
 
-/// What the game has not yet taken of the step that is being replayed.
+/// The parts of the current step that the game has not yet taken, and the replay's counters.
 #[derive(Default)]
-pub(crate) struct Supply {
+pub(crate) struct PlaybackState {
     pub taps: VecDeque<Option<u16>>,
     pub overheads: Vec<PeerOverhead>,
     pub credentials: VecDeque<ByteBuf>,
     pub events: VecDeque<Polled>,
-    pub passage: Passage,
+    pub traffic: StepTraffic,
     pub stats: ReplayStats,
     taps_taken: u32,
 }
 
-/// Stands in for what a [`Recorder`](crate::Recorder) tapped. Clones share it.
+/// Stands in for the transports and logins that a [`Recorder`](crate::Recorder) tapped. Clones share their state.
 #[derive(Clone, Default)]
-pub struct Transports(Arc<Mutex<Supply>>);
+pub struct Transports(Arc<Mutex<PlaybackState>>);
 
 impl Transports {
-    pub(crate) fn supply(&self) -> MutexGuard<'_, Supply> {
+    pub(crate) fn lock(&self) -> MutexGuard<'_, PlaybackState> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The next transport. Take it where the recorded game called [`tap`](crate::Recorder::tap).
+    /// The next transport. Call this where the recorded game called [`tap`](crate::Recorder::tap).
     pub fn take(&self) -> Result<Playback, RecordingError> {
-        let mut supply = self.supply();
-        let diverged = RecordingError::Diverged { step: supply.stats.steps, what: "its transports" };
-        let overhead_bytes = supply.taps.pop_front().ok_or(diverged)?.map(usize::from);
-        supply.taps_taken += 1;
-        Ok(Playback { transports: self.clone(), number: supply.taps_taken - 1, overhead_bytes, polled: None })
+        let mut shared = self.lock();
+        let diverged = RecordingError::Diverged { step: shared.stats.steps, what: "its transports" };
+        let overhead_bytes = shared.taps.pop_front().ok_or(diverged)?.map(usize::from);
+        shared.taps_taken += 1;
+        Ok(Playback { transports: self.clone(), number: shared.taps_taken - 1, overhead_bytes, polled: None })
     }
 
     /// Gives a client the credentials that [`tap_login`](crate::Recorder::tap_login) recorded.
     pub fn login(&self, config: ClientConfig) -> ClientConfig {
         let transports = self.clone();
-        let recorded = move |_| transports.supply().credentials.pop_front().unwrap_or_default().into_vec();
+        let recorded = move |_| transports.lock().credentials.pop_front().unwrap_or_default().into_vec();
         ClientConfig { credentials: Credentials::new(recorded), ..config }
     }
 }
@@ -58,21 +58,21 @@ pub struct Playback {
 
 impl Transport for Playback {
     fn poll(&mut self) -> Option<TransportEvent<'_>> {
-        let mut supply = self.transports.supply();
-        let turn = (self.number, supply.passage.count_poll());
-        let Polled(.., peer, happened) = supply.events.pop_front_if(|next| (next.0, next.1) == turn)?;
+        let mut shared = self.transports.lock();
+        let turn = (self.number, shared.traffic.count_poll());
+        let Polled(.., peer, happened) = shared.events.pop_front_if(|next| (next.0, next.1) == turn)?;
         if let Happened::Datagram(bytes, _) = &happened {
-            supply.stats.datagrams_in += 1;
-            supply.stats.bytes_in += bytes.len() as u64;
+            shared.stats.datagrams_in += 1;
+            shared.stats.bytes_in += bytes.len() as u64;
         }
         Some(self.polled.insert(happened).event(PeerId(peer)))
     }
 
     fn send(&mut self, peer: PeerId, datagram: &[u8]) {
-        let mut supply = self.transports.supply();
-        supply.passage.add_sent(peer, datagram);
-        supply.stats.datagrams_out += 1;
-        supply.stats.bytes_out += datagram.len() as u64;
+        let mut shared = self.transports.lock();
+        shared.traffic.add_sent(peer, datagram);
+        shared.stats.datagrams_out += 1;
+        shared.stats.bytes_out += datagram.len() as u64;
     }
 
     fn close(&mut self, _: PeerId) {}
@@ -82,8 +82,8 @@ impl Transport for Playback {
     }
 
     fn overhead_bytes_to(&self, peer: PeerId) -> Option<usize> {
-        let supply = self.transports.supply();
-        let recorded = supply.overheads.iter().find(|&&PeerOverhead(tap, of, _)| (tap, of) == (self.number, peer.0));
+        let shared = self.transports.lock();
+        let recorded = shared.overheads.iter().find(|&&PeerOverhead(tap, of, _)| (tap, of) == (self.number, peer.0));
         recorded.map_or(self.overhead_bytes, |&PeerOverhead(.., bytes)| bytes.map(usize::from))
     }
 }

@@ -9,43 +9,44 @@ use tradelane::{ClientConfig, Credentials, Digest, PeerId, Transport, TransportE
 
 use crate::block;
 use crate::error::RecordingError;
-use crate::step::{Happened, Passage, PeerOverhead, Polled, Step, encode};
+use crate::step::{Happened, PeerOverhead, Polled, Step, StepTraffic, encode};
 
-/// Writes a recording. Clones share it.
+/// Writes a recording. Clones write to the same recording.
 ///
-/// Each step is written and flushed as it ends, so a process that is killed loses one at most. A step that a panic
-/// interrupts is written when the recorder and its taps are dropped, and its replay panics likewise.
+/// Each step is written and flushed as it ends, so a process that is killed loses one step at most. A step that a panic
+/// interrupts is written when the recorder and its taps are dropped, so the replay reproduces the panic.
+#[doc(alias = "demo", alias = "capture", alias = "packet log")]
 #[derive(Clone)]
-pub struct Recorder(Arc<Mutex<Tape>>);
+pub struct Recorder(Arc<Mutex<StepWriter>>);
 
-struct Tape {
+struct StepWriter {
     /// `None` once writing has failed.
     out: Option<Box<dyn Write + Send>>,
-    unreported: Option<RecordingError>,
-    written: u64,
+    unreported_error: Option<RecordingError>,
+    steps_written: u64,
     taps: u32,
-    /// Its input is empty between steps.
+    /// The step being recorded. Its `input` is empty between steps.
     step: Step,
-    passage: Passage,
+    traffic: StepTraffic,
 }
 
-impl Tape {
-    fn attempt(&mut self, act: impl FnOnce(&mut dyn Write, &mut Step, u64) -> Result<(), RecordingError>) {
-        if let Some(Err(cause)) = self.out.as_mut().map(|out| act(out, &mut self.step, self.written)) {
-            (self.out, self.unreported) = (None, Some(cause));
+impl StepWriter {
+    fn try_write(&mut self, act: impl FnOnce(&mut dyn Write, &mut Step, u64) -> Result<(), RecordingError>) {
+        if let Some(Err(cause)) = self.out.as_mut().map(|out| act(out, &mut self.step, self.steps_written)) {
+            (self.out, self.unreported_error) = (None, Some(cause));
         }
     }
 
     fn write_step(&mut self) {
         if !self.step.input.is_empty() || self.out.is_none() {
-            self.attempt(|out, step, number| Ok(block::write(out, &encode(number, step)?)?));
-            (self.step, self.passage) = Default::default();
-            self.written += 1;
+            self.try_write(|out, step, number| Ok(block::write(out, &encode(number, step)?)?));
+            (self.step, self.traffic) = Default::default();
+            self.steps_written += 1;
         }
     }
 }
 
-impl Drop for Tape {
+impl Drop for StepWriter {
     fn drop(&mut self) {
         self.write_step();
     }
@@ -65,30 +66,31 @@ impl Recorder {
         setup: &impl Serialize,
     ) -> Result<Self, RecordingError> {
         let input = encode(0, &(game, ByteBuf::from(encode(0, setup)?)))?.into();
-        block::write_start(&mut out)?;
-        let (step, passage) = (Step { input, ..Step::default() }, Passage::default());
-        let tape = Tape { out: Some(Box::new(out)), unreported: None, written: 0, taps: 0, step, passage };
-        Ok(Self(Arc::new(Mutex::new(tape))))
+        block::write_file_header(&mut out)?;
+        let (step, traffic) = (Step { input, ..Step::default() }, StepTraffic::default());
+        let writer =
+            StepWriter { out: Some(Box::new(out)), unreported_error: None, steps_written: 0, taps: 0, step, traffic };
+        Ok(Self(Arc::new(Mutex::new(writer))))
     }
 
-    fn tape(&self) -> MutexGuard<'_, Tape> {
+    fn writer(&self) -> MutexGuard<'_, StepWriter> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Wraps a transport, so that what it gives is recorded. Tap it before the first step, or within one.
+    /// Wraps a transport, so that its events are recorded. Call this before the first step, or within a step.
     pub fn tap<T: Transport>(&self, inner: T) -> Tap<T> {
-        let mut tape = self.tape();
-        tape.step.taps.push(stored(inner.overhead_bytes()));
-        tape.taps += 1;
-        Tap { inner, number: tape.taps - 1, recorder: self.clone() }
+        let mut writer = self.writer();
+        writer.step.taps.push(stored_overhead(inner.overhead_bytes()));
+        writer.taps += 1;
+        Tap { inner, number: writer.taps - 1, recorder: self.clone() }
     }
 
-    /// Has a client's credentials recorded, so that a replay does without the key that makes them.
+    /// Records a client's credentials, so that a replay does not need the key that makes them.
     pub fn tap_login(&self, config: ClientConfig) -> ClientConfig {
         let (recorder, inner) = (self.clone(), config.credentials.clone());
         let make = move |binding| {
             let bytes = inner.make(binding);
-            recorder.tape().step.credentials.push(bytes.clone().into());
+            recorder.writer().step.credentials.push(bytes.clone().into());
             bytes
         };
         ClientConfig { credentials: Credentials::new(make), ..config }
@@ -96,21 +98,22 @@ impl Recorder {
 
     /// Starts a step. Call it before the game acts on `input`.
     pub fn begin(&self, input: &impl Serialize) {
-        let mut tape = self.tape();
-        tape.write_step();
-        tape.attempt(|_, step, number| encode(number, input).map(|bytes| step.input = bytes.into()));
+        let mut writer = self.writer();
+        writer.write_step();
+        writer.try_write(|_, step, number| encode(number, input).map(|bytes| step.input = bytes.into()));
     }
 
-    /// Ends the step, with the state that it led to. An error comes once: the recording stops there, and the game can go on.
+    /// Ends the step, with a digest of the resulting state. An error is returned only once: the recording stops there,
+    /// and the game can go on.
     pub fn end(&self, state: Digest) -> Result<(), RecordingError> {
-        let mut tape = self.tape();
-        tape.step.digests = Some((state.0, tape.passage.sent));
-        tape.write_step();
-        tape.unreported.take().map_or(Ok(()), Err)
+        let mut writer = self.writer();
+        writer.step.digests = Some((state.0, writer.traffic.sent_digest));
+        writer.write_step();
+        writer.unreported_error.take().map_or(Ok(()), Err)
     }
 }
 
-fn stored(overhead_bytes: Option<usize>) -> Option<u16> {
+fn stored_overhead(overhead_bytes: Option<usize>) -> Option<u16> {
     overhead_bytes.map(|bytes| bytes.try_into().unwrap_or(u16::MAX))
 }
 
@@ -123,15 +126,15 @@ pub struct Tap<T> {
 
 impl<T: Transport> Transport for Tap<T> {
     fn poll(&mut self) -> Option<TransportEvent<'_>> {
-        let (event, mut tape) = (self.inner.poll(), self.recorder.tape());
-        let earlier = tape.passage.count_poll();
-        let happened = event.as_ref().filter(|_| tape.out.is_some()).map(Happened::of);
-        tape.step.events.extend(happened.map(|(peer, happened)| Polled(self.number, earlier, peer.0, happened)));
+        let (event, mut writer) = (self.inner.poll(), self.recorder.writer());
+        let earlier = writer.traffic.count_poll();
+        let happened = event.as_ref().filter(|_| writer.out.is_some()).map(Happened::of);
+        writer.step.events.extend(happened.map(|(peer, happened)| Polled(self.number, earlier, peer.0, happened)));
         event
     }
 
     fn send(&mut self, peer: PeerId, datagram: &[u8]) {
-        self.recorder.tape().passage.add_sent(peer, datagram);
+        self.recorder.writer().traffic.add_sent(peer, datagram);
         self.inner.send(peer, datagram);
     }
 
@@ -150,9 +153,10 @@ impl<T: Transport> Transport for Tap<T> {
     fn overhead_bytes_to(&self, peer: PeerId) -> Option<usize> {
         let bytes = self.inner.overhead_bytes_to(peer);
         if bytes != self.inner.overhead_bytes() {
-            let (mut tape, entry) = (self.recorder.tape(), PeerOverhead(self.number, peer.0, stored(bytes)));
-            if !tape.step.overheads.contains(&entry) {
-                tape.step.overheads.push(entry);
+            let (mut writer, entry) =
+                (self.recorder.writer(), PeerOverhead(self.number, peer.0, stored_overhead(bytes)));
+            if !writer.step.overheads.contains(&entry) {
+                writer.step.overheads.push(entry);
             }
         }
         bytes

@@ -15,21 +15,22 @@ use crate::step::{Step, decode};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ReplayStats {
-    /// Those that have begun, the setup apart.
+    /// Steps that have begun, not counting the setup.
     pub steps: u64,
-    /// What the game was given.
+    /// Datagrams that the game received.
     pub datagrams_in: u64,
-    /// Their payload.
+    /// Payload bytes received.
     pub bytes_in: u64,
-    /// What it sent.
+    /// Datagrams that the game sent.
     pub datagrams_out: u64,
-    /// Their payload.
+    /// Payload bytes sent.
     pub bytes_out: u64,
     /// Whether the recording ends part of the way through a step, as after a crash.
     pub is_cut_short: bool,
 }
 
 /// A recording that is being read, a step at a time.
+#[doc(alias = "demo", alias = "deterministic replay")]
 pub struct Replay<'a> {
     input: Box<dyn BufRead + 'a>,
     transports: Transports,
@@ -41,7 +42,7 @@ impl<'a> Replay<'a> {
     pub fn open<S: DeserializeOwned>(input: impl Read + 'a, game: &str) -> Result<(Self, S), RecordingError> {
         let mut replay =
             Self { input: Box::new(BufReader::new(input)), transports: Default::default(), expected: None };
-        block::read_start(&mut replay.input)?;
+        block::read_file_header(&mut replay.input)?;
         let (name, setup): (String, ByteBuf) = decode(0, &replay.read_step(0)?.ok_or(RecordingError::NoSetup)?)?;
         if name == game { Ok((replay, decode(0, &setup)?)) } else { Err(RecordingError::OtherGame(name)) }
     }
@@ -58,35 +59,37 @@ impl<'a> Replay<'a> {
     }
 
     fn read_step(&mut self, number: u64) -> Result<Option<ByteBuf>, RecordingError> {
-        let (block, mut supply) = (block::read(&mut self.input)?, self.transports.supply());
+        let (block, mut shared) = (block::read(&mut self.input)?, self.transports.lock());
         let Step { input, taps, overheads, credentials, events, digests } = match block {
-            Block::Whole(body) => decode(number, &body)?,
+            Block::Complete(body) => decode(number, &body)?,
             Block::Damaged => return Err(RecordingError::Damaged(number)),
-            Block::Absent | Block::Cut => {
-                supply.stats.is_cut_short |= matches!(block, Block::Cut);
+            Block::EndOfFile | Block::Truncated => {
+                shared.stats.is_cut_short |= matches!(block, Block::Truncated);
                 return Ok(None);
             }
         };
-        (supply.taps, supply.credentials, supply.events) = (taps.into(), credentials.into(), events.into());
-        (supply.overheads, supply.passage, self.expected) = (overheads, Default::default(), digests);
-        (supply.stats.steps, supply.stats.is_cut_short) = (number, number > 0 && digests.is_none());
+        (shared.taps, shared.credentials, shared.events) = (taps.into(), credentials.into(), events.into());
+        (shared.overheads, shared.traffic, self.expected) = (overheads, Default::default(), digests);
+        (shared.stats.steps, shared.stats.is_cut_short) = (number, number > 0 && digests.is_none());
         Ok(Some(input))
     }
 
-    /// Ends the step. It fails unless the game has taken and sent what it did then, and has come to the same state.
+    /// Ends the step. Fails unless the game has polled and sent what the recording says, and has reached the same
+    /// state.
+    #[doc(alias = "desync")]
     pub fn check(&mut self, state: Digest) -> Result<(), RecordingError> {
-        let supply = self.transports.supply();
+        let shared = self.transports.lock();
         let what = match self.expected {
-            Some(_) if !supply.events.is_empty() => "what it took from its transports",
+            Some(_) if !shared.events.is_empty() => "what it took from its transports",
             Some((expected, _)) if expected != state.0 => "its state",
-            Some((_, sent)) if sent != supply.passage.sent => "what it sent",
+            Some((_, sent_digest)) if sent_digest != shared.traffic.sent_digest => "what it sent",
             _ => return Ok(()),
         };
-        Err(RecordingError::Diverged { step: supply.stats.steps, what })
+        Err(RecordingError::Diverged { step: shared.stats.steps, what })
     }
 
     /// What has been replayed so far.
     pub fn stats(&self) -> ReplayStats {
-        self.transports.supply().stats
+        self.transports.lock().stats
     }
 }

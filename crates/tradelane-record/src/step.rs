@@ -1,4 +1,4 @@
-//! A step, as it is stored in CBOR. The common parts are tuples, as there are many of them.
+//! A step, as it is stored in CBOR. The most frequent parts are tuples, so that their field names are not stored.
 
 use std::net::SocketAddr;
 use std::time::Duration;
@@ -26,7 +26,7 @@ pub(crate) fn decode<T: DeserializeOwned>(step: u64, bytes: &[u8]) -> Result<T, 
 
 #[derive(Serialize, Deserialize, Default)]
 pub(crate) struct Step {
-    /// The game's, in CBOR. That of step 0 is the game's name and its setup.
+    /// The game's input, in CBOR. The input of step 0 is the game's name and its setup.
     #[serde(rename = "i")]
     pub input: ByteBuf,
     /// The overhead of each transport that was tapped.
@@ -44,7 +44,7 @@ pub(crate) struct Step {
     pub digests: Option<(u64, u64)>,
 }
 
-/// The number of the tap, the peer, and what the wire adds to its datagrams.
+/// The number of the tap, the peer, and the overhead in bytes of each datagram to that peer.
 #[derive(Serialize, Deserialize, PartialEq)]
 pub(crate) struct PeerOverhead(pub u32, pub u64, pub Option<u16>);
 
@@ -52,10 +52,11 @@ pub(crate) struct PeerOverhead(pub u32, pub u64, pub Option<u16>);
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Polled(pub u32, pub u32, pub u64, pub Happened);
 
+/// A [`TransportEvent`] without its peer, in a form that can be stored.
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Happened {
     Connected([u8; 32], Option<SocketAddr>),
-    /// With the nanoseconds that it had waited.
+    /// The payload, and the nanoseconds that it had waited to be polled.
     #[serde(rename = "D")]
     Datagram(ByteBuf, u64),
     Gone,
@@ -109,20 +110,20 @@ impl Happened {
 
 /// What has passed through the transports in one step.
 #[derive(Default)]
-pub(crate) struct Passage {
+pub(crate) struct StepTraffic {
     pub polls: u32,
-    /// A digest.
-    pub sent: u64,
+    /// A running hash of the datagrams that were sent.
+    pub sent_digest: u64,
 }
 
-impl Passage {
-    /// The polls before this one.
+impl StepTraffic {
+    /// Counts a poll, and returns how many came before it.
     pub fn count_poll(&mut self) -> u32 {
         self.polls = self.polls.wrapping_add(1);
         self.polls.wrapping_sub(1)
     }
 
     pub fn add_sent(&mut self, peer: PeerId, datagram: &[u8]) {
-        self.sent = xxh3_64_with_seed(datagram, self.sent ^ peer.0);
+        self.sent_digest = xxh3_64_with_seed(datagram, self.sent_digest ^ peer.0);
     }
 }

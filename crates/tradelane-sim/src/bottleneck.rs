@@ -5,12 +5,14 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use tradelane::Time;
 
 use crate::link::Link;
-use crate::queue::{Passage, Queue};
+use crate::queue::{Admission, Queue};
 use crate::trace::Trace;
 
-/// One queue for the packets of any number of links, such as a household's line or a host's uplink. Clones share it.
+/// One queue for the packets of any number of links, such as a household's line or a host's uplink. Clones share the
+/// queue.
 ///
-/// Packets cross it in place of their own link's `rate`, `fade`, `police` and `tcp`, and then meet that link's other faults.
+/// The bottleneck replaces the `rate`, `fade`, `police` and `tcp` of a packet's own link. That link's other faults
+/// still apply.
 ///
 /// ```
 /// use tradelane::{Protocol, ServerConfig};
@@ -24,27 +26,30 @@ use crate::trace::Trace;
 /// }
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[doc(alias = "bandwidth limit", alias = "bufferbloat", alias = "throttle")]
 #[derive(Clone)]
 pub struct Bottleneck(Arc<Mutex<(Queue, Link)>>);
 
 impl Bottleneck {
-    /// It has the `rate`, `fade`, `limit`, `police` and `tcp` of `link`, whose `delay` and `loss` are those of the TCP flows.
+    /// A bottleneck with the `rate`, `fade`, `limit`, `police` and `tcp` of `link`. The link's `delay` and `loss` are
+    /// those of the TCP flows.
     pub fn new(link: Link, seed: u64) -> Self {
         Self(Arc::new(Mutex::new((Queue::new(seed, None), link))))
     }
 
-    /// It drains by a trace, which starts with the first packet. Its queue has no limit until it is [`set`](Self::set).
+    /// A bottleneck that drains by a trace, starting with the first packet. The queue has no limit until
+    /// [`set`](Self::set) gives one.
     pub fn from_trace(trace: Trace) -> Self {
         let unlimited = Link { limit_packets: usize::MAX, ..Link::default() };
         Self(Arc::new(Mutex::new((Queue::new(0, Some(trace)), unlimited))))
     }
 
-    /// Changes it, for the packets that come from now on. A trace takes the place of any `rate`.
+    /// Changes the bottleneck for the packets that come from now on. A trace takes the place of any `rate`.
     pub fn set(&self, link: Link) {
         self.lock().1 = link;
     }
 
-    pub(crate) fn push(&self, now: Time, wire_bytes: u64) -> Passage {
+    pub(crate) fn push(&self, now: Time, wire_bytes: u64) -> Admission {
         let (queue, link) = &mut *self.lock();
         queue.push(now, wire_bytes, link)
     }

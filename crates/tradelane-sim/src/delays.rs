@@ -19,6 +19,7 @@ use tradelane::Time;
 /// assert_eq!(results.pop(Duration::from_millis(9)), None);
 /// assert_eq!(results.pop(Duration::from_millis(50)), Some("chunk"));
 /// ```
+#[doc(alias = "delay queue")]
 pub struct Delays<T> {
     rng: Pcg64Mcg,
     delay: RangeInclusive<Duration>,

@@ -1,4 +1,4 @@
-//! A real transport with a link's faults on top, so that a player can feel them.
+//! A link conditioner: a real transport with a link's faults on top, so that a player can feel them.
 
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -8,15 +8,16 @@ use tradelane::{ChannelBinding, CloseCause, PeerId, Time, Transport, TransportEv
 use crate::link::Link;
 use crate::pipe::{Pipe, WIRE_OVERHEAD_BYTES};
 
-/// In a pipe, each datagram has its peer in front.
+/// In a pipe, each datagram is prefixed with its peer's id.
 const PEER_BYTES: usize = size_of::<u64>();
 
-/// Changes the faults of an [`Impaired`] transport once a client has that. A clone is another handle to the same.
+/// Changes the faults of an [`Impaired`] transport, also after the transport is given to a client. Clones share the
+/// setting.
 #[derive(Clone, Default)]
 pub struct LinkSwitch(Arc<Mutex<Option<Link>>>);
 
 impl LinkSwitch {
-    /// Applies to both directions from now on. `None` adds no faults, and packets in flight keep their fate.
+    /// Applies to both directions from now on. `None` adds no faults. Packets in flight are not affected.
     pub fn set(&self, link: impl Into<Option<Link>>) {
         *self.0.lock().unwrap_or_else(PoisonError::into_inner) = link.into();
     }
@@ -29,30 +30,33 @@ impl LinkSwitch {
 
 /// Wraps a client's transport, and delays, drops and repeats its datagrams. Making the connection is not impaired.
 ///
-/// Datagrams move on when it is polled or flushed, so delays are only as exact as the main loop is quick.
+/// Datagrams move on only when the transport is polled or flushed, so delays are only as exact as the main loop is
+/// quick.
+#[doc(alias = "link conditioner", alias = "network conditioner", alias = "lag simulation", alias = "fake lag")]
 pub struct Impaired<T> {
     inner: T,
     clock: Box<dyn Fn() -> Time + Send + Sync>,
     switch: LinkSwitch,
     incoming: Pipe,
     outgoing: Pipe,
-    /// An end waits for the datagrams before it, which may say why.
+    /// Close events, held back until the datagrams before them are delivered, since those may give the reason.
     closed: Vec<(PeerId, CloseCause)>,
+    /// Peers to close once the outgoing pipe is empty.
     closing: Vec<PeerId>,
     polled: Vec<u8>,
 }
 
-fn labelled(peer: PeerId, datagram: &[u8]) -> Vec<u8> {
+fn add_peer_prefix(peer: PeerId, datagram: &[u8]) -> Vec<u8> {
     [&peer.0.to_le_bytes(), datagram].concat()
 }
 
-fn unlabelled(packet: &[u8]) -> (PeerId, &[u8]) {
+fn split_peer_prefix(packet: &[u8]) -> (PeerId, &[u8]) {
     let (peer, datagram) = packet.split_first_chunk().expect("it was labelled");
     (PeerId(u64::from_le_bytes(*peer)), datagram)
 }
 
 impl<T: Transport> Impaired<T> {
-    /// It has the faults that `switch` is set to, drawn from `seed`. `clock` is any monotonic one.
+    /// A transport with the faults that `switch` is set to, drawn from `seed`. `clock` is any monotonic clock.
     pub fn new(inner: T, switch: &LinkSwitch, seed: u64, clock: impl Fn() -> Time + Send + Sync + 'static) -> Self {
         let [incoming, outgoing] = [seed, !seed].map(|seed| {
             let mut pipe = Pipe::new(Link::default(), seed);
@@ -67,14 +71,15 @@ impl<T: Transport> Impaired<T> {
         self.switch.get().unwrap_or(Link { limit_packets: usize::MAX, ..Link::default() })
     }
 
-    /// Up to the next new connection, which it returns.
-    fn take_in(&mut self, now: Time) -> Option<(PeerId, ChannelBinding, Option<SocketAddr>)> {
+    /// Moves the inner transport's datagrams into the incoming pipe. Stops at a new connection, and returns it.
+    fn poll_inner(&mut self, now: Time) -> Option<(PeerId, ChannelBinding, Option<SocketAddr>)> {
         self.incoming.link = self.link();
         loop {
             match self.inner.poll()? {
                 TransportEvent::Connected { peer, binding, address } => return Some((peer, binding, address)),
                 TransportEvent::Datagram { peer, bytes, waited } => {
-                    self.incoming.push(now.since(Time::ZERO).saturating_sub(waited).into(), &labelled(peer, bytes));
+                    self.incoming
+                        .push(now.since(Time::ZERO).saturating_sub(waited).into(), &add_peer_prefix(peer, bytes));
                 }
                 TransportEvent::Closed { peer, cause } => self.closed.push((peer, cause)),
             }
@@ -85,12 +90,12 @@ impl<T: Transport> Impaired<T> {
 impl<T: Transport> Transport for Impaired<T> {
     fn poll(&mut self) -> Option<TransportEvent<'_>> {
         let now = (self.clock)();
-        if let Some((peer, binding, address)) = self.take_in(now) {
+        if let Some((peer, binding, address)) = self.poll_inner(now) {
             return Some(TransportEvent::Connected { peer, binding, address });
         }
         if let Some((arrival, packet)) = self.incoming.pop(now) {
             self.polled = packet;
-            let (peer, bytes) = unlabelled(&self.polled);
+            let (peer, bytes) = split_peer_prefix(&self.polled);
             return Some(TransportEvent::Datagram { peer, bytes, waited: now.since(arrival) });
         }
         self.flush();
@@ -100,12 +105,12 @@ impl<T: Transport> Transport for Impaired<T> {
 
     fn send(&mut self, peer: PeerId, datagram: &[u8]) {
         self.outgoing.link = self.link();
-        self.outgoing.push((self.clock)(), &labelled(peer, datagram));
+        self.outgoing.push((self.clock)(), &add_peer_prefix(peer, datagram));
     }
 
     fn flush(&mut self) {
         while let Some((_, packet)) = self.outgoing.pop((self.clock)()) {
-            let (peer, datagram) = unlabelled(&packet);
+            let (peer, datagram) = split_peer_prefix(&packet);
             self.inner.send(peer, datagram);
         }
         if self.outgoing.next_arrival().is_none() {

@@ -1,5 +1,5 @@
-//! Runs a Tradelane server and any number of clients in virtual time, over links that lose, delay,
-//! reorder and throttle packets. One seed drives every fault, so a failure can be run again.
+//! A network simulator. It runs a Tradelane server and any number of clients in virtual time, over links that lose,
+//! delay, reorder and throttle packets. One seed drives every fault, so a failure can be run again.
 //!
 //! ```
 //! use std::time::Duration;
@@ -30,21 +30,21 @@ mod delays;
 mod impaired;
 mod link;
 mod network;
+mod parse;
 mod pipe;
 mod queue;
 mod seeds;
 mod sim;
 mod tcp;
 mod trace;
-mod words;
 
 pub use bottleneck::Bottleneck;
 pub use delays::Delays;
 pub use impaired::{Impaired, LinkSwitch};
 pub use link::{Chance, Distribution, Link, Policer};
 pub use network::{Cable, Direction, Network, SimTransport};
+pub use parse::LinkError;
 pub use pipe::{Pipe, PipeStats, WIRE_OVERHEAD_BYTES};
 pub use seeds::seeds;
 pub use sim::{Game, Guest, Sim};
 pub use trace::{Trace, TraceError};
-pub use words::LinkError;

@@ -8,8 +8,8 @@ use std::time::Duration;
 pub struct Chance {
     /// The share of packets, from 0 to 1.
     pub rate: f64,
-    /// The chance of repeating the last outcome instead of drawing afresh. It makes bursts, and
-    /// leaves `rate` the real rate.
+    /// The chance of repeating the last outcome instead of drawing afresh. Correlation makes bursts, and does not
+    /// change the overall `rate`.
     pub correlation: f64,
 }
 
@@ -22,18 +22,19 @@ pub enum Distribution {
     Uniform,
     /// With the jitter as the standard deviation.
     Normal,
-    /// Likewise, but mostly a little early and sometimes very late.
+    /// With the jitter as the standard deviation, but skewed: mostly a little early and sometimes very late.
     Pareto,
     /// A quarter normal and three quarters Pareto.
     ParetoNormal,
 }
 
 /// A token bucket, which drops what exceeds a rate and queues nothing.
+#[doc(alias = "token bucket", alias = "rate limit")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Policer {
     /// How fast the bucket fills, on the wire.
     pub rate_bits_per_s: NonZeroU64,
-    /// What it holds.
+    /// The bucket's capacity.
     pub burst_bytes: u64,
 }
 
@@ -61,19 +62,20 @@ pub struct Policer {
 /// | `loss`, `duplicate`, `corrupt` or `reorder`, with `PERCENT [CORRELATION]` | See the fields. | A correlation is the chance of repeating the last outcome, and so leaves the share as it is. A corrupt packet is dropped on arrival. |
 /// | `rate RATE` | Queues packets for a bottleneck. | The queue comes before the delay, and packets that are reordered wait in it too. |
 /// | `limit PACKETS` | Drops packets beyond those queued or in flight. | |
-/// | `slot MIN [MAX]` | Holds packets, and lets them go in batches. | It comes before the delay, and a batch has no limit. |
-/// | `police rate RATE burst SIZE` | Drops what exceeds a token bucket. | It is an action of a filter there, and no word of netem. |
-/// | `fade PERCENT` | Has the rate wander, down to that much below. | It has no such word. |
-/// | `tcp FLOWS` | Shares the bottleneck with endless TCP downloads. | It has no such word. |
+/// | `slot MIN [MAX]` | Holds packets, and lets them go in batches. | Slots come before the delay, and a batch has no limit. |
+/// | `police rate RATE burst SIZE` | Drops what exceeds a token bucket. | In `tc`, policing is a filter's action, and not part of netem. |
+/// | `fade PERCENT` | Lets the rate wander, by up to that share below `rate`. | `tc` has no such word. |
+/// | `tcp FLOWS` | Shares the bottleneck with endless TCP downloads. | `tc` has no such word. |
+#[doc(alias = "netem", alias = "network conditions", alias = "packet loss", alias = "latency")]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Link {
     /// The mean time in flight.
     pub delay: Duration,
-    /// Its spread. A delay is never below zero.
+    /// The spread of the delay. A delay is never below zero.
     pub jitter: Duration,
     /// The chance that a packet takes as long as the last.
     pub jitter_correlation: f64,
-    /// The form of the spread.
+    /// The distribution of the jitter.
     pub distribution: Distribution,
     /// Packets that vanish.
     pub loss: Chance,
@@ -87,12 +89,12 @@ pub struct Link {
     pub rate_bits_per_s: Option<NonZeroU64>,
     /// With this many packets queued or in flight, more are dropped.
     pub limit_packets: usize,
-    /// The share of the rate that is lost at the worst of times, from 0 to below 1. It wanders from best to worst in
-    /// some tens of seconds.
+    /// The share of the rate that is lost at the worst of times, from 0 to below 1. The rate wanders from best to worst
+    /// in some tens of seconds.
     pub fade: f64,
     /// The least and the most time from one batch of packets to the next, as with Wi-Fi's aggregation.
     pub slot: Option<[Duration; 2]>,
-    /// It comes before the bottleneck.
+    /// A policer, which packets meet before the bottleneck.
     pub policer: Option<Policer>,
     /// TCP Reno flows that share the bottleneck and the policer, with a round trip of twice the delay.
     pub tcp_flows: u8,
@@ -122,40 +124,41 @@ impl Default for Link {
 impl Link {
     /// 50 ms each way, and nothing else.
     pub fn clean() -> Self {
-        Self::named("clean")
+        Self::preset("clean")
     }
 
     /// A little jitter and 1% loss.
     pub fn typical() -> Self {
-        Self::named("typical")
+        Self::preset("typical")
     }
 
     /// 100 ms each way, with heavy jitter and reordering.
     pub fn rough() -> Self {
-        Self::named("rough")
+        Self::preset("rough")
     }
 
     /// 100 ms each way, and half of all packets lost.
     pub fn lossy() -> Self {
-        Self::named("lossy")
+        Self::preset("lossy")
     }
 
     /// A short delay, with packets held for up to 40 ms and let go in batches.
     pub fn wifi() -> Self {
-        Self::named("wifi")
+        Self::preset("wifi")
     }
 
     /// A rate that wanders between 0.5 and 10 Mbit/s, behind a deep queue.
     pub fn mobile() -> Self {
-        Self::named("mobile")
+        Self::preset("mobile")
     }
 
     /// Nothing gets through.
+    #[doc(alias = "outage", alias = "partition")]
     pub fn cut() -> Self {
         Self { loss: Chance { rate: 1.0, correlation: 0.0 }, ..Self::default() }
     }
 
-    fn named(name: &str) -> Self {
+    fn preset(name: &str) -> Self {
         name.parse().expect("the named links are valid")
     }
 }

@@ -21,18 +21,19 @@ pub enum Direction {
     Down = 1,
 }
 
-struct Lead {
+/// One direction of a [`Cable`].
+struct OneWay {
     pipe: Pipe,
-    /// Whether the end that this leads to still listens.
+    /// Whether the receiving end is still open.
     is_open: bool,
     recording: Option<Vec<Vec<u8>>>,
 }
 
-struct World {
+struct NetworkState {
     now: Time,
     rng: Pcg64Mcg,
-    /// By direction.
-    cables: BTreeMap<PeerId, [Lead; 2]>,
+    /// Each client's cable, indexed by [`Direction`].
+    cables: BTreeMap<PeerId, [OneWay; 2]>,
     connected: u64,
     /// Clients that the server has not been told of.
     unannounced: VecDeque<PeerId>,
@@ -41,15 +42,16 @@ struct World {
 /// The clock and the links between one server and its clients. Clones share them.
 ///
 /// A connection exists at once, and closing one tells the other end nothing. So the engine's own
-/// handshake and farewell are tested, and a transport's are not.
+/// handshake and disconnect messages are tested, and a transport's are not.
+#[doc(alias = "virtual network", alias = "mock transport")]
 #[derive(Clone)]
-pub struct Network(Arc<Mutex<World>>);
+pub struct Network(Arc<Mutex<NetworkState>>);
 
 impl Network {
     /// A network with no clients, at time zero. All faults follow from `seed`.
     pub fn new(seed: u64) -> Self {
         let rng = Pcg64Mcg::seed_from_u64(seed);
-        Self(Arc::new(Mutex::new(World {
+        Self(Arc::new(Mutex::new(NetworkState {
             now: Time::ZERO,
             rng,
             cables: BTreeMap::new(),
@@ -58,18 +60,18 @@ impl Network {
         })))
     }
 
-    fn world(&self) -> MutexGuard<'_, World> {
+    fn state(&self) -> MutexGuard<'_, NetworkState> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The virtual time.
     pub fn now(&self) -> Time {
-        self.world().now
+        self.state().now
     }
 
     /// Moves the virtual time on.
     pub fn advance(&self, by: Duration) {
-        self.world().now += by;
+        self.state().now += by;
     }
 
     /// The server's transport. Take only one.
@@ -79,18 +81,18 @@ impl Network {
 
     /// A client's transport with `link` in both directions, and a handle on that link.
     pub fn connect(&self, link: Link) -> (SimTransport, Cable) {
-        let mut world = self.world();
-        world.connected += 1;
-        let peer = PeerId(world.connected);
-        let leads =
-            [(); 2].map(|()| Lead { pipe: Pipe::new(link, world.rng.random()), is_open: true, recording: None });
-        world.cables.insert(peer, leads);
-        world.unannounced.push_back(peer);
+        let mut state = self.state();
+        state.connected += 1;
+        let peer = PeerId(state.connected);
+        let ways =
+            [(); 2].map(|()| OneWay { pipe: Pipe::new(link, state.rng.random()), is_open: true, recording: None });
+        state.cables.insert(peer, ways);
+        state.unannounced.push_back(peer);
         (SimTransport::new(self.clone(), Some(peer)), Cable { network: self.clone(), peer })
     }
 }
 
-/// A handle on one client's link. Once both ends have closed it does nothing, and its counts are zero.
+/// A handle on one client's link. Once both ends have closed, the handle does nothing and its counts are zero.
 #[derive(Clone)]
 pub struct Cable {
     network: Network,
@@ -98,9 +100,9 @@ pub struct Cable {
 }
 
 impl Cable {
-    fn with_lead<R: Default>(&self, direction: Direction, act: impl FnOnce(&mut Lead, Time) -> R) -> R {
-        let World { cables, now, .. } = &mut *self.network.world();
-        cables.get_mut(&self.peer).map(|leads| act(&mut leads[direction as usize], *now)).unwrap_or_default()
+    fn with_one_way<R: Default>(&self, direction: Direction, act: impl FnOnce(&mut OneWay, Time) -> R) -> R {
+        let NetworkState { cables, now, .. } = &mut *self.network.state();
+        cables.get_mut(&self.peer).map(|ways| act(&mut ways[direction as usize], *now)).unwrap_or_default()
     }
 
     /// Changes the faults of both directions.
@@ -111,7 +113,7 @@ impl Cable {
 
     /// Changes the faults of one direction.
     pub fn set_one_way(&self, direction: Direction, link: Link) {
-        self.with_lead(direction, |lead, _| lead.pipe.link = link);
+        self.with_one_way(direction, |one_way, _| one_way.pipe.link = link);
     }
 
     /// Changes the faults of both directions later, at each of some times from now.
@@ -124,38 +126,38 @@ impl Cable {
     /// Like [`schedule`](Self::schedule), for one direction.
     pub fn schedule_one_way(&self, direction: Direction, changes: impl IntoIterator<Item = (Duration, Link)>) {
         for (after, link) in changes {
-            self.with_lead(direction, |lead, now| lead.pipe.schedule(now + after, link));
+            self.with_one_way(direction, |one_way, now| one_way.pipe.schedule(now + after, link));
         }
     }
 
-    /// Has one direction's packets cross a bottleneck, which other cables may share or which may follow a trace.
+    /// Routes one direction's packets through a bottleneck, which other cables may share or which may follow a trace.
     pub fn set_bottleneck(&self, direction: Direction, bottleneck: &Bottleneck) {
-        self.with_lead(direction, |lead, _| lead.pipe.set_bottleneck(bottleneck));
+        self.with_one_way(direction, |one_way, _| one_way.pipe.set_bottleneck(bottleneck));
     }
 
     /// Sends a datagram as though that direction's sender had, to test what bad bytes do.
     pub fn inject(&self, direction: Direction, datagram: &[u8]) {
-        self.with_lead(direction, |lead, now| lead.pipe.push(now, datagram));
+        self.with_one_way(direction, |one_way, now| one_way.pipe.push(now, datagram));
     }
 
     /// Starts keeping every datagram that is sent in a direction, lost or not.
     pub fn record(&self, direction: Direction) {
-        self.with_lead(direction, |lead, _| lead.recording = Some(Vec::new()));
+        self.with_one_way(direction, |one_way, _| one_way.recording = Some(Vec::new()));
     }
 
     /// The datagrams kept since the last call.
     pub fn take_recorded(&self, direction: Direction) -> Vec<Vec<u8>> {
-        self.with_lead(direction, |lead, _| lead.recording.as_mut().map(std::mem::take).unwrap_or_default())
+        self.with_one_way(direction, |one_way, _| one_way.recording.as_mut().map(std::mem::take).unwrap_or_default())
     }
 
     /// See [`Pipe::take_queue_waits`].
     pub fn take_queue_waits(&self, direction: Direction) -> Vec<Duration> {
-        self.with_lead(direction, |lead, _| lead.pipe.take_queue_waits())
+        self.with_one_way(direction, |one_way, _| one_way.pipe.take_queue_waits())
     }
 
     /// What has become of a direction's packets.
     pub fn stats(&self, direction: Direction) -> PipeStats {
-        self.with_lead(direction, |lead, _| lead.pipe.stats())
+        self.with_one_way(direction, |one_way, _| one_way.pipe.stats())
     }
 }
 
@@ -165,7 +167,7 @@ pub struct SimTransport {
     /// `None` at the server's end.
     client: Option<PeerId>,
     is_announced: bool,
-    /// With how long each has waited.
+    /// Datagrams that have arrived, each with how long it has waited.
     arrived: VecDeque<(Duration, PeerId, Vec<u8>)>,
     polled: Vec<u8>,
 }
@@ -183,11 +185,11 @@ impl SimTransport {
 
     fn collect_arrivals(&mut self) {
         let (inward, _) = self.directions();
-        let World { cables, now, .. } = &mut *self.network.world();
+        let NetworkState { cables, now, .. } = &mut *self.network.state();
         let peers = self.client.map_or(PeerId(0)..=PeerId(u64::MAX), |peer| peer..=peer);
-        for (&peer, leads) in cables.range_mut(peers) {
-            while let Some((arrival, payload)) = leads[inward].pipe.pop(*now) {
-                self.arrived.extend(leads[inward].is_open.then_some((now.since(arrival), peer, payload)));
+        for (&peer, ways) in cables.range_mut(peers) {
+            while let Some((arrival, payload)) = ways[inward].pipe.pop(*now) {
+                self.arrived.extend(ways[inward].is_open.then_some((now.since(arrival), peer, payload)));
             }
         }
         self.arrived.make_contiguous().sort_by_key(|(waited, ..)| std::cmp::Reverse(*waited));
@@ -199,7 +201,7 @@ impl Transport for SimTransport {
         if self.arrived.is_empty() {
             let newcomer = match self.client {
                 Some(peer) => (!std::mem::replace(&mut self.is_announced, true)).then_some(peer),
-                None => self.network.world().unannounced.pop_front(),
+                None => self.network.state().unannounced.pop_front(),
             };
             if let Some(peer) = newcomer {
                 return Some(TransportEvent::Connected {
@@ -217,20 +219,20 @@ impl Transport for SimTransport {
 
     fn send(&mut self, peer: PeerId, datagram: &[u8]) {
         let (_, outward) = self.directions();
-        let World { cables, now, .. } = &mut *self.network.world();
-        let Some(lead) = cables.get_mut(&peer).map(|leads| &mut leads[outward]) else { return };
-        lead.recording.iter_mut().for_each(|recording| recording.push(datagram.to_vec()));
-        if lead.is_open {
-            lead.pipe.push(*now, datagram);
+        let NetworkState { cables, now, .. } = &mut *self.network.state();
+        let Some(one_way) = cables.get_mut(&peer).map(|ways| &mut ways[outward]) else { return };
+        one_way.recording.iter_mut().for_each(|recording| recording.push(datagram.to_vec()));
+        if one_way.is_open {
+            one_way.pipe.push(*now, datagram);
         }
     }
 
     fn close(&mut self, peer: PeerId) {
         let (inward, outward) = self.directions();
-        let cables = &mut self.network.world().cables;
-        let Some(leads) = cables.get_mut(&peer) else { return };
-        leads[inward].is_open = false;
-        if !leads[outward].is_open {
+        let cables = &mut self.network.state().cables;
+        let Some(ways) = cables.get_mut(&peer) else { return };
+        ways[inward].is_open = false;
+        if !ways[outward].is_open {
             cables.remove(&peer);
         }
     }

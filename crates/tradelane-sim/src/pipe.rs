@@ -11,12 +11,12 @@ use tradelane::Time;
 
 use crate::bottleneck::Bottleneck;
 use crate::link::{Chance, Distribution, Link};
-use crate::queue::{Passage, Queue};
+use crate::queue::{Admission, Queue};
 
 /// What QUIC, UDP and IP add to each datagram, which counts towards a link's rate.
 pub const WIRE_OVERHEAD_BYTES: usize = 68;
 
-const KEPT_WAITS: usize = 65_536;
+const MAX_QUEUE_WAITS: usize = 65_536;
 
 /// What has become of the packets put into a [`Pipe`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -24,7 +24,7 @@ const KEPT_WAITS: usize = 65_536;
 pub struct PipeStats {
     /// Packets put in.
     pub sent: u64,
-    /// Their payload and the overhead of each.
+    /// The bytes put in: the payload and the overhead of each packet.
     pub wire_bytes: u64,
     /// Packets taken out, duplicates included.
     pub delivered: u64,
@@ -32,11 +32,11 @@ pub struct PipeStats {
     pub overflowed: u64,
     /// Packets dropped by the policer.
     pub policed: u64,
-    /// What the packets that were taken out took on the wire.
+    /// The bytes taken out, overhead included.
     pub delivered_wire_bytes: u64,
-    /// How long the bottleneck's rate has been, or is booked to be, busy with them.
+    /// The time that the bottleneck has spent, or is booked to spend, transmitting this pipe's packets.
     pub bottleneck_time: Duration,
-    /// What the TCP flows at the same bottleneck had delivered by the last packet, on the wire.
+    /// The wire bytes that TCP flows at the same bottleneck had delivered when the last packet was put in.
     pub tcp_bytes: u64,
 }
 
@@ -44,23 +44,23 @@ pub struct PipeStats {
 struct InFlight {
     arrival: Time,
     serial: u64,
-    /// `None` if it was corrupted.
+    /// `None` if the packet was corrupted.
     payload: Option<Vec<u8>>,
 }
 
 /// Applies a [`Link`]'s faults to datagrams, with no clock of its own.
 pub struct Pipe {
-    /// The faults, which may be changed at any time. Packets in flight keep their fate.
+    /// The faults, which may be changed at any time. Packets in flight are not affected.
     pub link: Link,
-    /// What each datagram takes on the wire besides its bytes. It starts as [`WIRE_OVERHEAD_BYTES`].
+    /// The bytes that each datagram takes on the wire besides its payload. The default is [`WIRE_OVERHEAD_BYTES`].
     pub overhead_bytes: usize,
     rng: Pcg64Mcg,
     /// The last outcome of loss, duplication, corruption and reordering.
     outcomes: [Option<bool>; 4],
-    /// The last delay's distance from the mean, in jitters.
+    /// The last delay's distance from the mean, as a multiple of the jitter.
     deviation: Option<f64>,
     queue: Queue,
-    /// If there is one, it takes the place of the queue.
+    /// A shared bottleneck, which is used in place of `queue`.
     bottleneck: Option<Bottleneck>,
     next_slot: Time,
     /// The changes to come, soonest first.
@@ -91,7 +91,7 @@ impl Pipe {
         }
     }
 
-    /// Has packets cross a bottleneck in place of the link's own.
+    /// Routes packets through a bottleneck, in place of the link's own.
     pub fn set_bottleneck(&mut self, bottleneck: &Bottleneck) {
         self.bottleneck = Some(bottleneck.clone());
     }
@@ -110,11 +110,11 @@ impl Pipe {
         self.stats.sent += 1;
         self.stats.wire_bytes += wire_bytes;
         let Link { loss, duplicate, corrupt, reorder, limit_packets, .. } = self.link;
-        if self.strikes(0, loss) {
+        if self.draw_fault(0, loss) {
             return;
         }
-        for _ in 0..=u8::from(self.strikes(1, duplicate)) {
-            // Those that have arrived but were not taken out yet are no longer on the link.
+        for _ in 0..=u8::from(self.draw_fault(1, duplicate)) {
+            // Packets that have arrived but were not taken out yet are no longer on the link.
             let on_link = || self.in_flight.iter().filter(|packet| packet.0.arrival > now).count();
             if self.in_flight.len() >= limit_packets && on_link() >= limit_packets {
                 self.stats.overflowed += 1;
@@ -122,35 +122,36 @@ impl Pipe {
             }
             let Some(crossed) = self.cross_bottleneck(now, wire_bytes) else { continue };
             let mut arrival = self.slot_for(crossed);
-            if !self.strikes(3, reorder) {
+            if !self.draw_fault(3, reorder) {
                 arrival += self.delay();
             }
-            let payload = (!self.strikes(2, corrupt)).then(|| payload.to_vec());
+            let payload = (!self.draw_fault(2, corrupt)).then(|| payload.to_vec());
             self.serial += 1;
             self.in_flight.push(Reverse(InFlight { arrival, serial: self.serial, payload }));
         }
     }
 
-    /// When a packet is through, unless it is dropped.
+    /// When a packet has crossed the bottleneck, or `None` if it is dropped there.
     fn cross_bottleneck(&mut self, now: Time, wire_bytes: u64) -> Option<Time> {
-        let passage = match &self.bottleneck {
+        let admission = match &self.bottleneck {
             Some(bottleneck) => bottleneck.push(now, wire_bytes),
             None => self.queue.push(now, wire_bytes, &self.link),
         };
-        match passage {
-            Passage::Free => return Some(now),
-            Passage::Queued { from, until } => {
+        match admission {
+            Admission::NoBottleneck => return Some(now),
+            Admission::Queued { from, until } => {
                 self.stats.bottleneck_time += until.since(from);
-                self.queue_waits.drain(..usize::from(self.queue_waits.len() == KEPT_WAITS));
+                self.queue_waits.drain(..usize::from(self.queue_waits.len() == MAX_QUEUE_WAITS));
                 self.queue_waits.push_back(from.since(now));
                 return Some(until);
             }
-            Passage::Policed => self.stats.policed += 1,
-            Passage::Overflowed => self.stats.overflowed += 1,
+            Admission::Policed => self.stats.policed += 1,
+            Admission::Overflowed => self.stats.overflowed += 1,
         }
         None
     }
 
+    /// When the first slot at or after `ready` releases its batch of packets.
     fn slot_for(&mut self, ready: Time) -> Time {
         let Some([least, most]) = self.link.slot.filter(|[_, most]| !most.is_zero()) else { return ready };
         // The slots of a long pause need not be drawn.
@@ -191,7 +192,8 @@ impl Pipe {
         std::mem::take(&mut self.queue_waits).into()
     }
 
-    fn strikes(&mut self, fault: usize, Chance { rate, correlation }: Chance) -> bool {
+    /// Draws whether a fault hits this packet. `fault` is an index into `outcomes`.
+    fn draw_fault(&mut self, fault: usize, Chance { rate, correlation }: Chance) -> bool {
         if rate <= 0.0 || rate >= 1.0 {
             self.outcomes[fault] = None;
             return rate >= 1.0;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-/// The seeds that the environment variable `TRADELANE_SEEDS` names, as `17` or `0..500`, or else `usual`.
+/// The seeds that the environment variable `TRADELANE_SEEDS` names, as `17` or `0..500`, or `usual` if it is unset.
 ///
 /// # Panics
 /// If the variable holds anything else, or no seed.

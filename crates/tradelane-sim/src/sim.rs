@@ -22,7 +22,8 @@ pub trait Game {
     /// Runs once a frame after a client has received: poll its notices here.
     fn client_frame(&mut self, _guest: Guest, _client: &mut Client) {}
 
-    /// Runs for each of a client's ticks, and if it [tracks](Client::track) anything, for each that it replays.
+    /// Runs for each of a client's ticks. If the client [tracks](Client::track) anything, also runs for each replayed
+    /// tick.
     fn client_tick(&mut self, _guest: Guest, _client: &mut Client, _tick: Tick) {}
 
     /// Runs at the end of a client's frame, with the virtual time.
@@ -42,13 +43,14 @@ impl Guest {
     }
 }
 
+/// A client with its own link, clock and frame rate.
 struct Machine {
     client: Client,
     cable: Cable,
-    /// A reading of its clock, and the virtual time then. Real machines share no origin.
+    /// A reading of the machine's clock, and the virtual time of that reading. Real machines' clocks share no origin.
     clock: (Time, Time),
     clock_speed: f64,
-    /// The length of its frames and when the next is, unless they are the server's.
+    /// The frame length and the time of the next frame, or `None` if the client runs on the server's frames.
     frames: Option<(Duration, Time)>,
     is_paused: bool,
 }
@@ -78,6 +80,7 @@ impl Machine {
 ///
 /// # Panics
 /// Methods that take a [`Guest`] panic if it was removed.
+#[doc(alias = "network simulator", alias = "deterministic simulation", alias = "test harness")]
 pub struct Sim {
     /// The server, which may be changed between frames.
     pub server: Server,
@@ -160,6 +163,7 @@ impl Sim {
     }
 
     /// Runs a frame of the server that comes `time` late, while clients with [frames of their own](Self::set_frame) run on.
+    #[doc(alias = "hitch", alias = "lag spike")]
     pub fn stall_server(&mut self, time: Duration, game: &mut impl Game) {
         let frame = self.frame;
         self.frame += time;
@@ -167,7 +171,7 @@ impl Sim {
         self.frame = frame;
     }
 
-    /// Stops or resumes a client's main loop. Its datagrams wait for it.
+    /// Stops or resumes a client's main loop. Datagrams to a paused client are queued.
     pub fn set_paused(&mut self, guest: Guest, is_paused: bool) {
         self.machine_mut(guest).is_paused = is_paused;
     }
@@ -181,10 +185,11 @@ impl Sim {
         self.machine_mut(guest).frames = Some((frame, self.now() + frame));
     }
 
-    /// Has a client's clock run this many times as fast as the server's.
+    /// Makes a client's clock run this many times as fast as the server's.
     ///
     /// # Panics
     /// If `speed` is negative or not finite.
+    #[doc(alias = "clock drift", alias = "clock skew")]
     pub fn set_clock_speed(&mut self, guest: Guest, speed: f64) {
         assert!((0.0..f64::INFINITY).contains(&speed), "a clock's speed is finite and not negative");
         let (now, machine) = (self.now(), self.machine_mut(guest));
@@ -209,8 +214,8 @@ impl Sim {
         &self.machine(guest).cable
     }
 
-    /// Runs one frame on the server and then on each client. Those with [frames of their own](Self::set_frame) run
-    /// as many as fall before it.
+    /// Runs one frame on the server and then on each client. Clients with [frames of their own](Self::set_frame)
+    /// instead run all their frames that are due before the server's.
     pub fn step(&mut self, game: &mut impl Game) {
         let now = self.now() + self.frame;
         let next_own = |(&guest, machine): (&Guest, &Machine)| machine.frames.map(|(_, due)| (due, guest));

@@ -1,11 +1,11 @@
-//! A download that competes for a bottleneck, with the window of TCP Reno (RFC 5681).
+//! Cross traffic: a download that competes for a bottleneck, with the congestion control of TCP Reno (RFC 5681).
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use tradelane::Time;
 
-/// On the wire.
+/// A segment's size on the wire, headers included.
 pub(crate) const SEGMENT_BYTES: u64 = 1500;
 /// From RFC 6928.
 const INITIAL_WINDOW: f64 = 10.0;
@@ -22,10 +22,10 @@ pub(crate) struct Feedback {
 }
 
 pub(crate) struct TcpFlow {
-    /// In segments.
+    /// The congestion window, in segments.
     window: f64,
     is_in_slow_start: bool,
-    /// The loss of a segment from before this is part of the same congestion event.
+    /// When the window was last halved. Losses of segments sent before then are part of the same congestion event.
     halved_at: Option<Time>,
     in_flight: BinaryHeap<Reverse<Feedback>>,
 }
@@ -47,7 +47,7 @@ impl TcpFlow {
         self.in_flight.peek().map(|Reverse(feedback)| feedback.at)
     }
 
-    /// Returns the bytes that it acks.
+    /// Applies the earliest feedback to the window, and returns the bytes acked.
     pub fn take_feedback(&mut self) -> u64 {
         let Some(Reverse(Feedback { at, sent_at, is_lost })) = self.in_flight.pop() else { return 0 };
         let is_of_this_window = self.halved_at.is_none_or(|halved_at| sent_at > halved_at);

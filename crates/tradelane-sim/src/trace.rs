@@ -20,9 +20,10 @@ const MAX_MILLIS: u64 = 365 * 86_400_000;
 /// assert_eq!(trace.capacity_bytes(Duration::from_secs(1)), 225_000);
 /// # Ok::<(), tradelane_sim::TraceError>(())
 /// ```
+#[doc(alias = "Mahimahi", alias = "bandwidth trace")]
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Trace {
-    /// They never fall, and the last is above zero.
+    /// The times of the delivery opportunities, in order. The last is above zero.
     millis: Arc<[u64]>,
 }
 
@@ -30,18 +31,18 @@ pub struct Trace {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum TraceError {
-    /// A line has something else than one time.
+    /// A line is not a single time.
     #[error("line {line} should be a whole number of milliseconds, of up to a year, and is {found:?}")]
     NotATime {
-        /// From 1.
+        /// The line's number, from 1.
         line: usize,
-        /// Its start.
+        /// The start of the line.
         found: String,
     },
     /// A time is before the one above it.
     #[error("the time on line {0} is earlier than the one before it")]
     OutOfOrder(usize),
-    /// It would repeat endlessly at one moment.
+    /// The trace has no time above zero, so it would repeat endlessly at one moment.
     #[error("a trace needs at least one time above zero")]
     Empty,
 }
@@ -64,12 +65,12 @@ impl FromStr for Trace {
 }
 
 impl Trace {
-    /// The time until it starts again.
+    /// The time until the trace repeats.
     pub fn duration(&self) -> Duration {
         Duration::from_millis(self.period())
     }
 
-    /// All that the link can deliver from its start up to a time, of at most a year.
+    /// The bytes that the link can deliver from the start of the trace up to `until`, which is capped at a year.
     pub fn capacity_bytes(&self, until: Duration) -> u64 {
         self.count_before(until.as_millis().min(MAX_MILLIS.into()) as u64 + 1).saturating_mul(OPPORTUNITY_BYTES)
     }
@@ -81,11 +82,11 @@ impl Trace {
     /// The opportunities to deliver that come before a time.
     fn count_before(&self, millis: u64) -> u64 {
         let Some(last) = millis.checked_sub(1) else { return 0 };
-        let in_last_lap = self.millis.partition_point(|&time| time <= last % self.period());
-        last / self.period() * self.millis.len() as u64 + in_last_lap as u64
+        let in_last_period = self.millis.partition_point(|&time| time <= last % self.period());
+        last / self.period() * self.millis.len() as u64 + in_last_period as u64
     }
 
-    /// When a packet that is queued at `queued` has been delivered. `spent_bytes` is the capacity that is used or lost.
+    /// The delivery time of a packet that is queued at `queued`. `spent_bytes` is the capacity used or lost so far.
     pub(crate) fn deliver(&self, spent_bytes: &mut u64, queued: Duration, wire_bytes: u64) -> Duration {
         let passed = self.count_before(queued.as_nanos().div_ceil(1_000_000) as u64);
         *spent_bytes = (*spent_bytes).max(passed * OPPORTUNITY_BYTES) + wire_bytes.max(1);

@@ -14,14 +14,14 @@ use crate::error::StoreError;
 use crate::records::{Key, Records};
 use crate::snapshot::Snapshot;
 
-/// A component's records are of this kind and then its name, and are named by their entities.
+/// A component's record kind is this prefix and then its registered name. Each record is named after its entity.
 const PREFIX: &str = "entity.";
 /// The kind of the records of Bevy's `Disabled`.
-const DISABLED: &str = "entity.tradelane:disabled";
-/// The kind of the record of an entity that has no other.
-const BARE: &str = "entity.tradelane:bare";
+const DISABLED_KIND: &str = "entity.tradelane:disabled";
+/// The kind of the record that stands for an entity with no saved component.
+const EMPTY_ENTITY_KIND: &str = "entity.tradelane:bare";
 
-/// Has an entity saved, with those of its components that are registered with a [`Persistence`].
+/// Marks an entity to be saved, with those of its components that are registered with a [`Persistence`].
 #[derive(Component, Clone, Copy, Debug, Default)]
 pub struct Persistent;
 
@@ -31,7 +31,8 @@ fn archetypes_with<T: Component>(world: &World) -> impl Iterator<Item = &Archety
     world.archetypes().iter().filter(move |archetype| id.is_some_and(|id| archetype.contains(id)))
 }
 
-/// Each entity that has a `T`. Use it in place of a query to fill a snapshot, as a query leaves out disabled entities.
+/// Each entity that has a `T`. Use this in place of a query to fill a snapshot, as a query leaves out disabled
+/// entities.
 pub fn including_disabled<T: Component>(world: &World) -> impl Iterator<Item = (Entity, &T)> {
     let entities = archetypes_with::<T>(world).flat_map(Archetype::entities);
     entities.filter_map(|entity| Some((entity.id(), world.get(entity.id())?)))
@@ -41,17 +42,17 @@ fn record_name(entity: Entity) -> String {
     entity.to_bits().to_string()
 }
 
-struct Restored {
+struct RestoredEntities {
     /// The entity that each saved one has become.
     entities: BTreeMap<String, Entity>,
     /// Whether a reference has led to an entity that was not saved.
-    has_dangled: bool,
+    has_dangling_reference: bool,
 }
 
-impl EntityMapper for Restored {
+impl EntityMapper for RestoredEntities {
     fn get_mapped(&mut self, saved: Entity) -> Entity {
         let new = self.entities.get(&record_name(saved)).copied();
-        self.has_dangled |= new.is_none();
+        self.has_dangling_reference |= new.is_none();
         new.unwrap_or(Entity::PLACEHOLDER)
     }
 
@@ -64,7 +65,7 @@ impl EntityMapper for Restored {
 struct Registration {
     type_id: TypeId,
     capture: fn(&str, EntityRef, &mut Snapshot),
-    restore: fn(&Key, &[u8], EntityWorldMut, &mut Restored) -> Result<(), StoreError>,
+    restore: fn(&Key, &[u8], EntityWorldMut, &mut RestoredEntities) -> Result<(), StoreError>,
 }
 
 impl Registration {
@@ -76,10 +77,10 @@ impl Registration {
             },
             restore: |key, bytes, mut entity, restored| {
                 let mut value = key.decode(bytes)?;
-                restored.has_dangled = false;
+                restored.has_dangling_reference = false;
                 T::map_entities(&mut value, restored);
                 // Bevy panics at a relationship with the placeholder.
-                if !(restored.has_dangled && T::relationship_accessor().is_some()) {
+                if !(restored.has_dangling_reference && T::relationship_accessor().is_some()) {
                     entity.insert(value);
                 }
                 Ok(())
@@ -101,21 +102,22 @@ impl Registration {
 
 /// The components that are saved, each under a name of its own.
 ///
-/// A field that is marked `#[entities]` points at the same entity once it is restored, or at `Entity::PLACEHOLDER` if that
-/// one was not [`Persistent`]. A relationship with such an entity, such as `ChildOf`, is left off.
+/// A field that is marked `#[entities]` points at the same entity after a restore, or at `Entity::PLACEHOLDER` if its
+/// target was not [`Persistent`]. A relationship with an unsaved entity, such as `ChildOf`, is left off.
 ///
 /// A disabled entity is saved, and comes back disabled. Bevy's `Disabled` is registered already. Register a game's own
 /// disabling components like any other: a snapshot with an entity that has an unregistered one is not written.
+#[doc(alias = "save world", alias = "load world")]
 pub struct Persistence(BTreeMap<String, Registration>);
 
 impl Default for Persistence {
     fn default() -> Self {
-        Self([(DISABLED.into(), Registration::of_marker::<Disabled>())].into())
+        Self([(DISABLED_KIND.into(), Registration::of_marker::<Disabled>())].into())
     }
 }
 
 impl Persistence {
-    /// Adds a component. Its name is in every save from then on, so the type's own can change.
+    /// Registers a component. Saves refer to the component by `name`, so the Rust type can be renamed.
     ///
     /// # Panics
     /// If another component has the name.
@@ -124,7 +126,7 @@ impl Persistence {
         self.register(name, Registration::of_value::<T>())
     }
 
-    /// Adds a component that holds nothing, and so needs no serde. It comes back as its default.
+    /// Registers a component that holds no data, and so needs no serde. It is restored as its default.
     ///
     /// # Panics
     /// If another component has the name.
@@ -143,7 +145,7 @@ impl Persistence {
 
     /// Puts every [`Persistent`] entity in a snapshot, in place of those that were saved before.
     pub fn capture(&self, world: &mut World, snapshot: &mut Snapshot) {
-        self.0.keys().map(String::as_str).chain([BARE]).for_each(|kind| snapshot.replace_all_of(kind));
+        self.0.keys().map(String::as_str).chain([EMPTY_ENTITY_KIND]).for_each(|kind| snapshot.replace_all_of(kind));
         let id_of = |registration: &Registration| world.components().get_id(registration.type_id);
         let disabling = world.get_resource::<DefaultQueryFilters>().into_iter().flat_map(|all| all.disabling_ids());
         let unregistered: Vec<_> = disabling.filter(|&id| self.0.values().all(|one| id_of(one) != Some(id))).collect();
@@ -155,12 +157,12 @@ impl Persistence {
             for entity in archetype.entities().iter().map(|entity| world.entity(entity.id())) {
                 saved.iter().for_each(|(kind, one)| (one.capture)(kind, entity, snapshot));
                 if saved.is_empty() {
-                    snapshot.put(BARE, record_name(entity.id()), ());
+                    snapshot.put(EMPTY_ENTITY_KIND, record_name(entity.id()), ());
                 }
                 if would_come_back_enabled {
                     let cause = "the entity has a disabling component that is not saved. Register that with \
                                  `Persistence::with` or `Persistence::with_marker`";
-                    snapshot.put_error(Key::new(DISABLED, record_name(entity.id())), cause);
+                    snapshot.put_error(Key::new(DISABLED_KIND, record_name(entity.id())), cause);
                 }
             }
         }
@@ -169,9 +171,10 @@ impl Persistence {
     /// Spawns a save's entities. A component that is not registered is an error, as the next save would lose it: have a
     /// migration remove it.
     pub fn restore(&self, records: &Records, world: &mut World) -> Result<(), StoreError> {
-        let (mut restored, mut components) = (Restored { entities: BTreeMap::new(), has_dangled: false }, Vec::new());
+        let (mut restored, mut components) =
+            (RestoredEntities { entities: BTreeMap::new(), has_dangling_reference: false }, Vec::new());
         for (key, bytes) in records.0.iter().filter(|(key, _)| key.kind.starts_with(PREFIX)) {
-            if key.kind != BARE {
+            if key.kind != EMPTY_ENTITY_KIND {
                 let registration = self.0.get(&key.kind).ok_or_else(|| key.unfit("the game has no such component"))?;
                 components.push((key, bytes, registration));
             }

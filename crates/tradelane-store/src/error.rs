@@ -2,20 +2,20 @@
 
 use crate::records::Key;
 
-/// Why a save was not opened or written. Either way, it is as it was.
+/// Why a save was not opened or written. Either way, the save is unchanged.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum StoreError {
-    /// There is none to open.
+    /// There is no save to open.
     #[error("there is no save")]
     Missing,
-    /// Another program has it open.
+    /// Another program has the save open.
     #[error("another server has the save open: stop that one first")]
     InUse,
-    /// While it was open, its file was deleted, moved or replaced. Whatever is at its path is left as it is.
+    /// The save's file was deleted, moved or replaced while open. Whatever is now at its path is left untouched.
     #[error("the save's file was deleted, moved or replaced while it was open")]
     Displaced,
-    /// A later release wrote it.
+    /// A later release wrote the save.
     #[error("the save is of version {found}, and this program reads up to {known}: use a newer one")]
     Newer {
         /// The save's version.
@@ -23,10 +23,10 @@ pub enum StoreError {
         /// The newest that this program knows.
         known: u32,
     },
-    /// With the name of its game.
+    /// The save belongs to the game with this name.
     #[error("the save is of another game, {0:?}")]
     OtherGame(String),
-    /// It is not what was written.
+    /// The save is corrupt: its contents are not what was written.
     #[error("the save is damaged, as {0}: restore it from a backup")]
     Damaged(String),
     /// A record does not fit the game's type, or cannot be made from it.
@@ -34,13 +34,13 @@ pub enum StoreError {
     Unfit {
         /// The record.
         key: Key,
-        /// What is wrong with it.
+        /// What is wrong with the record.
         cause: String,
     },
     /// There is no room to write.
     #[error("the disk is full")]
     DiskFull,
-    /// The system's own words.
+    /// Any other I/O error, with the system's message.
     #[error("{0}")]
     Io(String),
 }

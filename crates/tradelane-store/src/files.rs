@@ -1,4 +1,4 @@
-//! Making a file so that it appears whole, and never in place of another.
+//! Creating a file atomically, and never in place of another.
 
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
@@ -7,22 +7,23 @@ use tempfile::NamedTempFile;
 
 /// Who can read a new file on Unix.
 #[derive(Clone, Copy)]
-pub(crate) enum Readers {
+pub(crate) enum ReadableBy {
     Owner,
     /// Whoever the process's umask allows.
-    Usual,
+    Umask,
 }
 
-/// Makes a file and its folder, unless something is at that path, and returns whether it did. If the disk is full or the
-/// process is killed, there is no file.
+/// Makes a file and its folder, unless something is at the path, and returns whether it did. The file appears
+/// atomically: if the disk is full or the process is killed, there is no file.
+#[doc(alias = "atomic write")]
 pub fn create_file(path: &Path, contents: &[u8]) -> io::Result<bool> {
-    create_with(path, Readers::Usual, |draft| draft.write_all(contents))
+    create_with(path, ReadableBy::Umask, |temp_file| temp_file.write_all(contents))
 }
 
 /// As [`create_file`], with `fill` writing the contents.
 pub(crate) fn create_with<E: From<io::Error>>(
     path: &Path,
-    #[cfg_attr(not(unix), expect(unused_variables))] readers: Readers,
+    #[cfg_attr(not(unix), expect(unused_variables))] readable_by: ReadableBy,
     fill: impl FnOnce(&mut NamedTempFile) -> Result<(), E>,
 ) -> Result<bool, E> {
     if path.try_exists()? {
@@ -32,13 +33,13 @@ pub(crate) fn create_with<E: From<io::Error>>(
     std::fs::create_dir_all(folder)?;
     let builder = &mut tempfile::Builder::new();
     #[cfg(unix)]
-    if let Readers::Usual = readers {
+    if let ReadableBy::Umask = readable_by {
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
     }
-    let mut draft = builder.tempfile_in(folder)?;
-    fill(&mut draft)?;
-    draft.as_file().sync_all()?;
-    match draft.persist_noclobber(path) {
+    let mut temp_file = builder.tempfile_in(folder)?;
+    fill(&mut temp_file)?;
+    temp_file.as_file().sync_all()?;
+    match temp_file.persist_noclobber(path) {
         Err(failure) if failure.error.kind() == ErrorKind::AlreadyExists => return Ok(false),
         outcome => outcome.map_err(|failure| failure.error)?,
     };

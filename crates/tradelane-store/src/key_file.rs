@@ -3,15 +3,15 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use crate::files::{Readers, create_with};
+use crate::files::{ReadableBy, create_with};
 
 const VERSION: u32 = 1;
 
-/// Why a key was not read or made. A file that is there is never replaced.
+/// Why a key was not read or made. An existing file is never replaced.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum KeyFileError {
-    /// The system refused.
+    /// The file could not be read or written.
     #[error("cannot use the key file {}: {cause}", path.display())]
     Io {
         /// The file.
@@ -19,24 +19,25 @@ pub enum KeyFileError {
         /// What the system said.
         cause: io::Error,
     },
-    /// It is damaged, newer, or for something else.
+    /// The file is damaged, of a newer version, or for another purpose.
     #[error("{} is not `{expected}` and then hexadecimal: restore it, or move it away to start anew", path.display())]
     Unreadable {
         /// The file.
         path: PathBuf,
-        /// Its first line.
+        /// The first line that the file should have.
         expected: String,
     },
 }
 
 /// Reads the key in a file, and first writes `fresh` there if there is no such file. `purpose` is a word, such as `player`.
 ///
-/// On Unix only its owner can read the file, which is made so again if it was opened to others. Elsewhere it is as private
-/// as its folder.
+/// On Unix only the owner can read the file, and wider permissions are reset. Elsewhere the file is as private as its
+/// folder.
+#[doc(alias = "private key", alias = "identity")]
 pub fn read_or_make_key(path: &Path, purpose: &str, fresh: &[u8]) -> Result<Vec<u8>, KeyFileError> {
     let expected = format!("tradelane {purpose} key {VERSION}");
     let read = || {
-        create_with(path, Readers::Owner, |draft| writeln!(draft, "{expected}\n{}", hex::encode(fresh)))?;
+        create_with(path, ReadableBy::Owner, |temp_file| writeln!(temp_file, "{expected}\n{}", hex::encode(fresh)))?;
         #[cfg(unix)]
         if std::os::unix::fs::PermissionsExt::mode(&path.metadata()?.permissions()) & 0o077 != 0 {
             std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o600))?;

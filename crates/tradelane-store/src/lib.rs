@@ -1,8 +1,9 @@
-//! Saves that are whole or did not happen, and files for private keys. It starts no thread.
+//! Persistence: atomic saves, and files for private keys. The crate starts no thread.
 //!
-//! A save is records, each with a kind and a name. A game takes a [`Snapshot`] of one tick, which only moves values in,
-//! and has a [`Save`] write that on another thread. Values are serde's, with their fields named, so a game can reorder or
-//! remove fields, and add any that have `#[serde(default)]`. For other changes its [`Format`] has migrations.
+//! A save is a set of records, each with a kind and a name. A game takes a [`Snapshot`] of one tick, which only moves
+//! values in, and has a [`Save`] write the snapshot on another thread. Values are serialized by serde with their field
+//! names, so a game can reorder or remove fields, and add any that have `#[serde(default)]`. For other changes, the
+//! game's [`Format`] has migrations.
 //!
 //! ```
 //! use tradelane_store::{Format, Save, Snapshot, Sqlite};

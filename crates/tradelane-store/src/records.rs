@@ -11,19 +11,19 @@ use crate::error::StoreError;
 /// What a record is filed under.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Key {
-    /// Its type, such as `player`.
+    /// The type of record, such as `player`.
     pub kind: String,
-    /// Which one of those.
+    /// The record's name within its kind.
     pub name: String,
 }
 
 impl Key {
-    /// From its parts.
+    /// A key from its kind and name.
     pub fn new(kind: &str, name: impl Into<String>) -> Self {
         Self { kind: kind.into(), name: name.into() }
     }
 
-    /// The error for a record that a game cannot take.
+    /// The error for a record that the game cannot use.
     pub fn unfit(&self, cause: impl fmt::Display) -> StoreError {
         StoreError::Unfit { key: self.clone(), cause: cause.to_string().escape_debug().collect() }
     }
@@ -60,18 +60,18 @@ impl Records {
         self.0.get_key_value(&Key::new(kind, name)).map(|(key, bytes)| key.decode(bytes)).transpose()
     }
 
-    /// Each of a kind, by name.
+    /// All records of a kind, decoded, by name.
     pub fn all<T: DeserializeOwned>(&self, kind: &str) -> Result<BTreeMap<String, T>, StoreError> {
         self.bytes(kind).map(|(key, bytes)| Ok((key.name.clone(), key.decode(bytes)?))).collect()
     }
 
-    /// Each of a kind, as it is stored.
+    /// All records of a kind, as the stored bytes.
     pub fn bytes(&self, kind: &str) -> impl Iterator<Item = (&Key, &[u8])> {
         let from_first = self.0.range(Key::new(kind, "")..);
         from_first.take_while(move |(key, _)| key.kind == kind).map(|(key, bytes)| (key, bytes.as_slice()))
     }
 
-    /// Adds or replaces one, as in a migration.
+    /// Adds or replaces a record, as in a migration.
     pub fn set(&mut self, kind: &str, name: &str, value: &impl Serialize) -> Result<(), StoreError> {
         let key = Key::new(kind, name);
         key.encode(value).map(|bytes| _ = self.0.insert(key, bytes))

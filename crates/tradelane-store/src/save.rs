@@ -10,18 +10,19 @@ use crate::records::{Key, Records};
 use crate::snapshot::Snapshot;
 
 /// The kind of the one record that says which game a save is of.
-const STAMP: &str = "format";
+const STAMP_KIND: &str = "format";
 
 /// A record's new bytes, or `None` to delete it.
 pub type Change<'a> = (&'a Key, Option<&'a [u8]>);
 
 /// Where records are kept.
+#[doc(alias = "storage backend")]
 pub trait Store: Send {
-    /// Everything, or an error if it is not just what was committed.
+    /// All records, or an error if they are not exactly what was committed.
     fn load(&mut self) -> Result<Records, StoreError>;
 
-    /// Makes all of the changes for good, or none, even if the process is killed or the power fails. With no
-    /// changes, it still fails if the store has lost what was committed before.
+    /// Makes the changes atomically and durably, even if the process is killed or the power fails. With no changes, a
+    /// commit still fails if the store has lost what was committed before.
     fn commit(&mut self, changes: &mut dyn Iterator<Item = Change>) -> Result<(), StoreError>;
 }
 
@@ -29,11 +30,12 @@ pub trait Store: Send {
 pub type Migration = fn(&mut Records) -> Result<(), StoreError>;
 
 /// A game's format. Its version is 1, and one more for each migration.
+#[doc(alias = "schema version")]
 #[derive(Clone, Copy, Debug)]
 pub struct Format {
-    /// It tells this game's saves from others.
+    /// The game's name, which tells its saves from those of other games.
     pub game: &'static str,
-    /// The first is from version 1 to 2. Only ever add to the end.
+    /// The first migration is from version 1 to 2. Only ever add to the end.
     pub migrations: &'static [Migration],
 }
 
@@ -44,11 +46,11 @@ struct Stamp {
 }
 
 impl Format {
-    /// Brings records of this game up to its newest version. [`Save::open`] does that for a store's, so this is for records
-    /// that were kept elsewhere, as in a recording.
+    /// Brings records of this game up to its newest version. [`Save::open`] migrates a store's records itself, so this
+    /// is for records that were kept elsewhere, as in a recording.
     pub fn migrate(&self, records: &mut Records) -> Result<(), StoreError> {
         let known = self.migrations.len() as u32 + 1;
-        let version = match records.get(STAMP, "")? {
+        let version = match records.get(STAMP_KIND, "")? {
             None if records.0.is_empty() => known,
             None | Some(Stamp { version: 0, .. }) => return Err(StoreError::Damaged("it has no version".into())),
             Some(Stamp { game, .. }) if game != self.game => return Err(StoreError::OtherGame(game)),
@@ -56,22 +58,24 @@ impl Format {
             Some(Stamp { version, .. }) => version,
         };
         self.migrations[version as usize - 1..].iter().try_for_each(|migrate| migrate(records))?;
-        records.set(STAMP, "", &Stamp { game: self.game.into(), version: known })
+        records.set(STAMP_KIND, "", &Stamp { game: self.game.into(), version: known })
     }
 }
 
 /// An open save.
+#[doc(alias = "persistence", alias = "savegame", alias = "autosave")]
 pub struct Save {
     store: Box<dyn Store>,
-    /// A hash of each record, as it will be once `unwritten` is.
+    /// A hash of each record, with the changes in `unwritten` applied.
     hashes: BTreeMap<Key, u128>,
+    /// The changes that are not yet committed. `None` deletes a record.
     unwritten: BTreeMap<Key, Option<Vec<u8>>>,
-    /// The records whose latest values did not encode. `unwritten` is not all of one tick while there are any.
+    /// The records whose latest values did not encode. While there are any, a commit would mix different ticks.
     unencodable: BTreeMap<Key, StoreError>,
 }
 
 impl Save {
-    /// Reads a save, and migrates what it gives. The store itself changes only with the first write.
+    /// Reads a save, and returns its records, migrated. The store itself changes only with the first write.
     pub fn open(mut store: impl Store + 'static, format: &Format) -> Result<(Self, Records), StoreError> {
         let mut records = store.load()?;
         let hashes = records.0.iter().map(|(key, bytes)| (key.clone(), xxh3_128(bytes))).collect();
@@ -96,14 +100,14 @@ impl Save {
         self.unwritten.extend(self.hashes.extract_if(.., |key, _| is_gone(key)).map(|(key, _)| (key, None)));
     }
 
-    /// Writes those of a snapshot's records that have changed, all or none. If that fails, the last save stands, and they
-    /// go along with the next snapshot.
+    /// Writes a snapshot's changed records atomically. If the write fails, the last save stands, and the changes are
+    /// written with the next snapshot.
     ///
     /// Once a record has failed to encode, every write fails with that error until a snapshot replaces or deletes the record.
-    pub fn write(&mut self, Snapshot { records, whole_kinds }: Snapshot) -> Result<(), StoreError> {
+    pub fn write(&mut self, Snapshot { records, replaced_kinds }: Snapshot) -> Result<(), StoreError> {
         let encoded: BTreeMap<_, _> = records.into_iter().map(|(key, encode)| (key.clone(), encode(&key))).collect();
-        self.delete(|key| whole_kinds.contains(&key.kind) && !encoded.contains_key(key));
-        self.unencodable.retain(|key, _| !whole_kinds.contains(&key.kind) && !encoded.contains_key(key));
+        self.delete(|key| replaced_kinds.contains(&key.kind) && !encoded.contains_key(key));
+        self.unencodable.retain(|key, _| !replaced_kinds.contains(&key.kind) && !encoded.contains_key(key));
         for (key, bytes) in encoded {
             match bytes {
                 Ok(Some(bytes)) => self.stage(&key, &bytes),

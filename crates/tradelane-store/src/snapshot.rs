@@ -10,13 +10,14 @@ use crate::records::Key;
 /// Gives a record's bytes, or `None` to delete it.
 type Encode = Box<dyn FnOnce(&Key) -> Result<Option<Vec<u8>>, StoreError> + Send>;
 
-/// Records to be written together. They are encoded only then, so taking it costs the tick little.
+/// Records to be written together. They are encoded only when written, so taking a snapshot costs the tick little.
 ///
-/// What it does not mention stays as it was saved, so it needs only what has changed since the last one.
+/// Records that a snapshot omits stay as they were saved, so it needs only what has changed since the last snapshot.
+#[doc(alias = "checkpoint")]
 #[derive(Default)]
 pub struct Snapshot {
     pub(crate) records: Vec<(Key, Encode)>,
-    pub(crate) whole_kinds: BTreeSet<String>,
+    pub(crate) replaced_kinds: BTreeSet<String>,
 }
 
 impl Snapshot {
@@ -46,8 +47,8 @@ impl Snapshot {
         self.records.push((key, Box::new(move |key| Err(key.unfit(cause)))));
     }
 
-    /// Says that this has all records of a kind, so that any others are deleted.
+    /// Declares that this snapshot has all records of a kind, so that any others of that kind are deleted.
     pub fn replace_all_of(&mut self, kind: &str) {
-        self.whole_kinds.insert(kind.into());
+        self.replaced_kinds.insert(kind.into());
     }
 }

@@ -9,13 +9,13 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::error::StoreError;
-use crate::files::{Readers, create_with};
+use crate::files::{ReadableBy, create_with};
 use crate::records::{Key, Records};
 use crate::save::{Change, Store};
 
 /// `TRDL`.
 const APPLICATION_ID: i32 = 0x5452_444c;
-/// Of the tables.
+/// The version of the table schema.
 const VERSION: u32 = 1;
 /// SQLite checks no contents, so each record has a checksum, and the seal is all of those XORed.
 const TABLES: &str = "
@@ -23,22 +23,23 @@ const TABLES: &str = "
     CREATE TABLE seal (checksum INTEGER NOT NULL) STRICT;
     INSERT INTO seal VALUES (0);";
 
-/// A store in one SQLite file, which only one program has open at a time. Beside it is an empty file with the extension
-/// `lock`, and while it is open SQLite's journal.
+/// A store in one SQLite file, which only one program has open at a time. Beside the file are an empty file with the
+/// extension `lock` and, while the store is open, SQLite's journal.
 ///
 /// If the file is deleted, moved or replaced while it is open, commits fail with [`StoreError::Displaced`], and
 /// [`continue_in`](Self::continue_in) can rescue the records.
+#[doc(alias = "database")]
 pub struct Sqlite {
     connection: Connection,
-    /// SQLite's own lock is lost on Unix if this process so much as reads the file. The system lets go of this one only
-    /// when the process ends.
+    /// The lock file. SQLite's own lock is lost on Unix if this process so much as reads the database file, whereas the
+    /// system releases this lock only when the process ends.
     lock: File,
     path: PathBuf,
-    /// Of the file that is open.
+    /// Identifies the database file that is open.
     file_id: FileId,
-    /// The seal before the last commit and after it, which are alike unless that commit failed.
+    /// The seal before the last commit and after it. The two are equal unless that commit failed.
     seals: [i64; 2],
-    /// The records, once they have been loaded, as they outlast anything that is done to the file.
+    /// A copy of the records once they are loaded, which survives whatever is done to the file.
     in_memory: Option<Records>,
 }
 
@@ -77,7 +78,7 @@ fn lock(path: &Path) -> Result<File, StoreError> {
     }
 }
 
-/// It does not open the file, since closing that again would release SQLite's lock.
+/// Does not open the file, since closing the file again would release SQLite's lock.
 fn file_id(path: &Path) -> io::Result<FileId> {
     #[cfg(unix)]
     use std::os::unix::fs::MetadataExt;
@@ -108,12 +109,12 @@ fn apply(transaction: &Connection, changes: &mut dyn Iterator<Item = Change>) ->
     Ok(seal)
 }
 
-/// Makes a store unless there is a file, and returns whether it did. It appears whole, so an empty file is damage and not a
-/// first start that was cut short.
+/// Makes a store unless the file exists, and returns whether it did. The file appears atomically, so an empty file
+/// means damage and not an interrupted first start.
 fn create(path: &Path, Records(records): &Records) -> Result<bool, StoreError> {
-    create_with(path, Readers::Usual, |draft| {
+    create_with(path, ReadableBy::Umask, |temp_file| {
         let stamp = format!("PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION};");
-        let connection = Connection::open(draft.path())?;
+        let connection = Connection::open(temp_file.path())?;
         connection.execute_batch(&format!("PRAGMA journal_mode = OFF; {stamp} {TABLES} BEGIN;"))?;
         apply(&connection, &mut records.iter().map(|(key, value)| (key, Some(&value[..]))))?;
         Ok(connection.execute_batch("COMMIT")?)
@@ -121,12 +122,12 @@ fn create(path: &Path, Records(records): &Records) -> Result<bool, StoreError> {
 }
 
 impl Sqlite {
-    /// Opens one that is there.
+    /// Opens an existing store.
     pub fn open(path: &Path) -> Result<Self, StoreError> {
         if path.try_exists()? { Self::connect(path, lock(path)?) } else { Err(StoreError::Missing) }
     }
 
-    /// Opens one, or makes an empty one if there is none.
+    /// Opens a store, or makes an empty store if there is none.
     pub fn open_or_create(path: &Path) -> Result<Self, StoreError> {
         let lock = lock(path)?;
         create(path, &Records::default())?;
@@ -143,14 +144,14 @@ impl Sqlite {
             _ => return Err(StoreError::Damaged("it does not start as a save does".into())),
         }
         connection.execute_batch("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA trusted_schema = OFF;")?;
-        // The lock file can be deleted, or passed by through a link, so the database itself is locked too.
+        // The lock file can be deleted, or bypassed through a link, so the database itself is locked too.
         connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT;")?;
         let (path, seals) = (std::path::absolute(path)?, [read_seal(&connection)?; 2]);
         Ok(Self { connection, lock, file_id: file_id(&path)?, path, seals, in_memory: None })
     }
 
-    /// Copies the records to a new file, and makes that the store. They are taken from memory, so it works
-    /// whatever has become of the file since [`load`](Store::load). It never replaces a file.
+    /// Copies the records to a new file, and makes that file the store. The records come from memory, so this works
+    /// whatever has become of the old file since [`load`](Store::load). An existing file is never replaced.
     pub fn continue_in(&mut self, path: &Path) -> Result<(), StoreError> {
         let records = match self.in_memory.clone() {
             Some(records) => records,
@@ -188,13 +189,13 @@ impl Sqlite {
         }
     }
 
-    /// With an exclusive lock, SQLite keeps its journal open between commits, and at the end deletes whichever file has the
-    /// journal's name. This has it close the journal, and open it by name for the next commit.
+    /// With an exclusive lock, SQLite keeps its journal open between commits, and at the end deletes whichever file has
+    /// the journal's name. This makes SQLite close the journal, and open it by name for the next commit.
     fn close_journal(&self) -> Result<(), StoreError> {
         Ok(self.connection.execute_batch("PRAGMA journal_mode = MEMORY; PRAGMA journal_mode = DELETE;")?)
     }
 
-    /// Has commits fail as on a full disk if the file would grow beyond a size, or with `None` lifts that.
+    /// Makes commits fail, as on a full disk, if the file would grow beyond a size. `None` lifts the limit.
     pub fn limit_size(&mut self, most_bytes: Option<u64>) -> Result<(), StoreError> {
         let page_bytes: u32 = self.connection.pragma_query_value(None, "page_size", |row| row.get(0))?;
         let pages = most_bytes.map_or(u64::MAX, |bytes| bytes / u64::from(page_bytes)).clamp(1, i32::MAX as u64);

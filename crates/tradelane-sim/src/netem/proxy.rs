@@ -14,12 +14,13 @@ use tradelane_sim::{Link, Pipe};
 
 /// Beyond this, a new client's packets are dropped. Each takes a socket.
 const MAX_CLIENTS: usize = 1000;
-const FORGET_AFTER: Duration = Duration::from_secs(120);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
 const UDP_AND_IP_BYTES: usize = 28;
-/// A flood on one socket then holds up neither the others nor what is due.
+/// Keeps a flood on one socket from holding up the other sockets, or deliveries that are due.
 const MAX_READS_PER_TURN: usize = 256;
 const LISTENER: Token = Token(0);
 
+/// One client's socket to the server, and its pipe in each direction.
 struct Route {
     client: SocketAddr,
     /// The address of this host that the client writes to, and takes answers from.
@@ -28,7 +29,7 @@ struct Route {
     socket: UdpSocket,
     up: Pipe,
     down: Pipe,
-    heard_at: Time,
+    last_received_at: Time,
 }
 
 pub struct Proxy {
@@ -88,7 +89,7 @@ impl Proxy {
         while end.is_none_or(|end| self.now() < end) {
             let arrivals =
                 self.routes.values().flat_map(|route| [&route.up, &route.down]).filter_map(Pipe::next_arrival);
-            let wait = arrivals.chain(end).min().map_or(FORGET_AFTER, |due| due.since(self.now()));
+            let wait = arrivals.chain(end).min().map_or(IDLE_TIMEOUT, |due| due.since(self.now()));
             match self.poll.poll(&mut events, Some(if readable.is_empty() { wait } else { Duration::ZERO })) {
                 Err(cause) if cause.kind() == ErrorKind::Interrupted => continue,
                 other => other.context("cannot wait for packets")?,
@@ -106,7 +107,7 @@ impl Proxy {
     fn read(&mut self, token: Token, buffer: &mut [u8]) -> bool {
         let outcome =
             if token == LISTENER { self.read_from_client(buffer) } else { self.read_from_server(token, buffer) };
-        // Any other error is about an earlier packet, which nobody was there to take.
+        // Any other error reports that an earlier packet found no listener.
         !outcome.is_err_and(|cause| cause.kind() == ErrorKind::WouldBlock)
     }
 
@@ -123,7 +124,7 @@ impl Proxy {
         listener.try_io(|| listener_state.recv(listener.into(), &mut [IoSliceMut::new(buffer)], &mut messages))?;
         let ([RecvMeta { addr: from, len, stride, dst_ip, .. }], now) = (messages, self.now());
         let pushed = self.route_for(from).map(|route| {
-            (route.heard_at, route.local_ip) = (now, dst_ip);
+            (route.last_received_at, route.local_ip) = (now, dst_ip);
             // The system may join several datagrams into one message.
             buffer[..len].chunks(stride.max(1)).for_each(|datagram| route.up.push(now, datagram));
         });
@@ -153,7 +154,7 @@ impl Proxy {
                 pipe.overhead_bytes = UDP_AND_IP_BYTES;
                 pipe
             });
-            self.routes.insert(token, Route { client, local_ip: None, socket, up, down, heard_at: self.now() });
+            self.routes.insert(token, Route { client, local_ip: None, socket, up, down, last_received_at: self.now() });
             self.tokens.insert(client, token);
         }
         self.routes.get_mut(&self.tokens[&client]).context("a client's route is gone")
@@ -162,18 +163,19 @@ impl Proxy {
     /// A packet that a socket will not take is lost, as it would be on a network.
     fn deliver(&mut self) {
         let now = self.now();
-        self.routes.retain(|_, Route { client, local_ip, socket, up, down, heard_at }| {
+        self.routes.retain(|_, Route { client, local_ip, socket, up, down, last_received_at }| {
             std::iter::from_fn(|| up.pop(now)).for_each(|(_, datagram)| _ = socket.send(&datagram));
             while let Some((_, contents)) = &down.pop(now) {
                 let answer =
                     Transmit { destination: *client, ecn: None, contents, segment_size: None, src_ip: *local_ip };
                 _ = self.listener_state.try_send((&self.listener).into(), &answer);
             }
-            let is_over = now.since(*heard_at) > FORGET_AFTER && up.next_arrival().or(down.next_arrival()).is_none();
-            if is_over {
+            let has_expired =
+                now.since(*last_received_at) > IDLE_TIMEOUT && up.next_arrival().or(down.next_arrival()).is_none();
+            if has_expired {
                 self.tokens.remove(client);
             }
-            !is_over
+            !has_expired
         });
     }
 }

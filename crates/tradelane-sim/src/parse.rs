@@ -1,4 +1,4 @@
-//! Reading a link from the words of `tc netem`.
+//! Parsing a link from the syntax of `tc netem`.
 
 use std::iter::Peekable;
 use std::num::NonZeroU64;
@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crate::link::{Chance, Distribution, Link, Policer};
 
-const NAMED: [(&str, &str); 6] = [
+const PRESETS: [(&str, &str); 6] = [
     ("clean", "delay 50ms"),
     ("typical", "delay 50ms 5ms loss 1%"),
     ("rough", "delay 100ms 20ms distribution normal loss 0.3% 25% duplicate 1% corrupt 0.1% reorder 25% 50%"),
@@ -84,9 +84,9 @@ pub enum LinkError {
     BadValue {
         /// The word.
         word: String,
-        /// What it takes.
+        /// What the word takes.
         expected: &'static str,
-        /// What followed it, which is empty at the end.
+        /// What followed the word, which is empty at the end of the text.
         found: String,
     },
     /// Two words do not go together, or one needs another.
@@ -101,7 +101,7 @@ impl FromStr for Link {
         let text = text.to_lowercase();
         let mut words = text.split_whitespace().peekable();
         let first = *words.peek().ok_or(LinkError::Empty)?;
-        let mut link = match NAMED.iter().find(|(name, _)| *name == first) {
+        let mut link = match PRESETS.iter().find(|(name, _)| *name == first) {
             Some((_, meaning)) => {
                 words.next();
                 meaning.parse()?
@@ -109,7 +109,7 @@ impl FromStr for Link {
             None => Self::default(),
         };
         while let Some(word) = words.next() {
-            Values { word, rest: &mut words }.apply(&mut link)?;
+            Arguments { word, rest: &mut words }.apply(&mut link)?;
         }
         if link.reorder.rate > 0.0 && link.delay.is_zero() {
             return Err(LinkError::Inconsistent(
@@ -131,13 +131,13 @@ impl FromStr for Link {
     }
 }
 
-/// What follows one word.
-struct Values<'a, 'text> {
+/// A keyword, and the words after it, from which its arguments are read.
+struct Arguments<'a, 'text> {
     word: &'text str,
     rest: &'a mut Peekable<SplitWhitespace<'text>>,
 }
 
-impl Values<'_, '_> {
+impl Arguments<'_, '_> {
     fn apply(mut self, link: &mut Link) -> Result<(), LinkError> {
         let time = |nanos: f64| Duration::from_nanos(nanos.round() as u64);
         match self.word {
@@ -152,7 +152,7 @@ impl Values<'_, '_> {
                     "normal" => Distribution::Normal,
                     "pareto" => Distribution::Pareto,
                     "paretonormal" => Distribution::ParetoNormal,
-                    other => return Err(self.bad("uniform, normal, pareto or paretonormal", other)),
+                    other => return Err(self.bad_value("uniform, normal, pareto or paretonormal", other)),
                 };
             }
             "loss" => {
@@ -166,8 +166,8 @@ impl Values<'_, '_> {
             "limit" => {
                 let found = self.rest.next().unwrap_or_default();
                 let packets = found.parse().ok().filter(|&packets| packets > 0);
-                link.limit_packets =
-                    packets.ok_or_else(|| self.bad("a whole number of packets above zero, such as 100", found))?;
+                link.limit_packets = packets
+                    .ok_or_else(|| self.bad_value("a whole number of packets above zero, such as 100", found))?;
             }
             "slot" => {
                 let (least, most) = (self.required(&TIME_NANOS)?, self.optional(&TIME_NANOS)?);
@@ -187,7 +187,7 @@ impl Values<'_, '_> {
             "tcp" => {
                 let found = self.rest.next().unwrap_or_default();
                 link.tcp_flows =
-                    found.parse().map_err(|_| self.bad("a number of flows up to 255, such as 1", found))?;
+                    found.parse().map_err(|_| self.bad_value("a number of flows up to 255, such as 1", found))?;
             }
             other => return Err(LinkError::UnknownWord(other.into())),
         }
@@ -214,10 +214,10 @@ impl Values<'_, '_> {
             (Ok(0.0), None) if unit.is_empty() => Some(0.0),
             _ => None,
         };
-        value.filter(|value| quantity.range.contains(value)).ok_or_else(|| self.bad(quantity.expected, found))
+        value.filter(|value| quantity.range.contains(value)).ok_or_else(|| self.bad_value(quantity.expected, found))
     }
 
-    fn bad(&self, expected: &'static str, found: &str) -> LinkError {
+    fn bad_value(&self, expected: &'static str, found: &str) -> LinkError {
         LinkError::BadValue { word: self.word.into(), expected, found: found.into() }
     }
 }

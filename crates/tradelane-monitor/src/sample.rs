@@ -7,13 +7,13 @@ use tradelane::{Bandwidth, Hertz, LinkStats, NetId, Player, Position, Server, Se
 
 use crate::ticks::TickTimes;
 
-/// The map of a larger world has the players, and the first so many of the rest.
+/// The most entities on the map. Those that the chosen player sees come first. Players are always shown.
 pub(crate) const MAX_DOTS: usize = 5000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Question {
+pub(crate) enum SampleKind {
     Metrics,
-    /// With the number of the player to go into.
+    /// For the page, with the number of the player to show in detail.
     Page(Option<u64>),
 }
 
@@ -26,20 +26,22 @@ pub(crate) struct PlayerRow {
     pub backlog_bytes: usize,
     pub corrections: u64,
     pub ignored: u64,
-    /// Its viewpoints, or without any, the first thing with a place that it owns.
+    /// The player's viewpoints or, without any, the position of the first entity that the player owns and that has one.
     pub places: Vec<Position>,
-    /// How many entities.
+    /// How many entities the player sees.
     pub sees: usize,
 }
 
+/// An entity on the page's map.
 pub(crate) struct Dot {
     pub entity: NetId,
     pub position: Position,
-    /// The names of its components, if the chosen player sees it.
+    /// The names of the entity's components, if the chosen player sees the entity.
     pub seen_as: Option<Vec<String>>,
 }
 
-pub(crate) struct Survey {
+/// A copy of a server's figures at one moment, which the HTTP thread renders.
+pub(crate) struct ServerSample {
     pub uptime: Duration,
     pub tick: Tick,
     pub tick_rate: Hertz,
@@ -47,7 +49,7 @@ pub(crate) struct Survey {
     pub stats: ServerStats,
     pub players: Vec<PlayerRow>,
     pub dots: Vec<Dot>,
-    /// The player that `traffic` is of, unless it is of all.
+    /// The player whose traffic is in `traffic`. With `None`, the traffic is that of all players.
     pub chosen: Option<u64>,
     pub traffic: Traffic,
 }
@@ -69,12 +71,12 @@ impl PlayerRow {
     }
 }
 
-impl Survey {
-    pub fn take(server: &Server, question: Question, ticks: &TickTimes, uptime: Duration) -> Self {
-        let chosen = server.players().find(|player| question == Question::Page(Some(player.id().number())));
+impl ServerSample {
+    pub fn take(server: &Server, kind: SampleKind, ticks: &TickTimes, uptime: Duration) -> Self {
+        let chosen = server.players().find(|player| kind == SampleKind::Page(Some(player.id().number())));
         let mut players: BTreeMap<_, _> = server.players().map(|player| (player.id(), PlayerRow::of(player))).collect();
         let (mut seen, mut unseen) = (Vec::new(), Vec::new());
-        for entity in (question != Question::Metrics).then(|| server.entities()).into_iter().flatten() {
+        for entity in (kind != SampleKind::Metrics).then(|| server.entities()).into_iter().flatten() {
             server.seen_by(entity).for_each(|player| _ = players.entry(player).and_modify(|row| row.sees += 1));
             let posed = || server.scene().pose(entity).map(|pose| pose.position.into());
             let Some(position) = server.position(entity).or_else(posed) else { continue };
