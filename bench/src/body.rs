@@ -14,7 +14,7 @@ pub struct Body {
     /// In metres.
     #[replicate(step = STEP, rate = velocity)]
     pub position: Vec3,
-    /// Which way it faces.
+    /// Which way the body faces.
     #[replicate(degrees = DEGREES)]
     pub rotation: Quat,
     /// In metres a second.
@@ -27,15 +27,15 @@ pub fn every_tick_at_30_hz() -> ServerConfig {
     ServerConfig { tick_rate: Hertz::new(30), send_rate: Hertz::new(30), max_players: usize::MAX, ..Default::default() }
 }
 
-/// The worst that any checked copy was off.
+/// Checks clients' copies against the server's bodies, and keeps the largest errors.
 #[derive(Default)]
-pub struct Errors {
+pub struct CopyChecker {
     pub position_m: f64,
     pub rotation_deg: f64,
     pub copies_checked: u64,
 }
 
-impl Errors {
+impl CopyChecker {
     pub fn check(&mut self, copy: &Body, truth: &Body) -> Result<()> {
         let [position, velocity] = [(copy.position, truth.position), (copy.velocity, truth.velocity)];
         let [a, b] = [copy, truth].map(|body| body.rotation.as_dquat().normalize());
@@ -50,7 +50,7 @@ impl Errors {
     }
 }
 
-/// Allows for the rounding of an `f32` as well.
+/// Whether `copy` is `truth` quantized to the nearest step, allowing for the rounding of an `f32`.
 pub fn is_nearest_step(copy: DVec3, truth: DVec3) -> bool {
     (copy - truth).abs().cmple(truth.abs() * f64::from(f32::EPSILON) + STEP / 2.0 + 1e-9).all()
 }
@@ -62,7 +62,7 @@ mod tests {
     #[test]
     fn a_copy_that_is_off_by_more_than_the_precision_fails() {
         let truth = Body::default();
-        let check = |copy| Errors::default().check(&copy, &truth).is_ok();
+        let check = |copy| CopyChecker::default().check(&copy, &truth).is_ok();
         assert!(check(Body { position: Vec3::splat(0.0049), rotation: -Quat::from_rotation_x(0.004), ..truth }));
         assert!(!check(Body { position: Vec3::X * 0.0051, ..truth }));
         assert!(!check(Body { velocity: Vec3::Y * f32::NAN, ..truth }));

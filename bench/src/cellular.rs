@@ -12,14 +12,14 @@ use tradelane::glam::{Quat, Vec3};
 use tradelane::{BulkTag, ClientNotice, NetId, Priority, Protocol, Server, ServerConfig, ServerNotice, Status, Tick};
 use tradelane_sim::{Bottleneck, Direction, Game, Link, Sim, Trace};
 
-use crate::body::{Body, Errors};
+use crate::body::{Body, CopyChecker};
 
 const WALKERS: usize = 200;
 const SPEED_M_PER_S: f32 = 5.0;
 const PAYLOAD_BYTES: usize = 1 << 20;
-/// So that the download never runs dry.
+/// Enough that the download never runs dry.
 const PAYLOADS_QUEUED: usize = 4;
-const RUN: Duration = Duration::from_secs(120);
+const DURATION: Duration = Duration::from_secs(120);
 const VALID: &str = "the body is registered and live, and the backlog is small";
 
 /// What `cellular` reports.
@@ -27,7 +27,7 @@ const VALID: &str = "the body is registered and live, and the backlog is small";
 pub struct Figures {
     /// The share of the trace's capacity that was delivered.
     used: f64,
-    /// Of packets' waits in the link's queue.
+    /// The median time that packets waited in the link's queue.
     queue_p50_ms: f64,
     queue_p95_ms: f64,
     /// The share of the capacity that arrived as new bytes of the download.
@@ -39,7 +39,7 @@ pub struct Figures {
     states_checked: u64,
 }
 
-/// It walks round a circle.
+/// An entity that walks round a circle.
 struct Walker {
     entity: NetId,
     centre: Vec3,
@@ -55,7 +55,7 @@ impl Walker {
     }
 }
 
-struct Crowd {
+struct CellularGame {
     walkers: Vec<Walker>,
     payload: Arc<[u8]>,
 }
@@ -64,7 +64,7 @@ fn seconds_at(tick: Tick, server: &Server) -> f32 {
     tick.0 as f32 / f32::from(server.tick_rate().per_second())
 }
 
-impl Game for Crowd {
+impl Game for CellularGame {
     fn server_frame(&mut self, server: &mut Server) {
         while let Some(notice) = server.poll() {
             let (client, count) = match notice {
@@ -105,36 +105,36 @@ pub fn run(trace: &Trace, seed: u64) -> Result<Figures> {
         Ok(Walker { entity: sim.server.spawn()?, centre, radius, phase })
     };
     let walkers = (0..WALKERS).map(|_| walker()).collect::<Result<_>>()?;
-    let mut crowd = Crowd { walkers, payload: rng.random_iter().take(PAYLOAD_BYTES).collect() };
+    let mut game = CellularGame { walkers, payload: rng.random_iter().take(PAYLOAD_BYTES).collect() };
     let guest = sim.connect(Link { limit_packets: usize::MAX, .."delay 20ms".parse()? });
     sim.cable(guest).set_bottleneck(Direction::Down, &Bottleneck::from_trace(trace.clone()));
 
-    let (mut waits, mut ages, mut errors, mut payloads) = (Vec::new(), Vec::new(), Errors::default(), 0);
+    let (mut waits, mut ages, mut checker, mut payloads) = (Vec::new(), Vec::new(), CopyChecker::default(), 0);
     while sim.cable(guest).stats(Direction::Down).sent == 0 {
-        sim.step(&mut crowd);
+        sim.step(&mut game);
     }
     let began = sim.now();
     for frame in 0.. {
-        if sim.now().since(began) >= RUN {
+        if sim.now().since(began) >= DURATION {
             break;
         }
-        sim.step(&mut crowd);
+        sim.step(&mut game);
         waits.extend(sim.cable(guest).take_queue_waits(Direction::Down));
         while let Some(notice) = sim[guest].poll() {
             let ClientNotice::Bulk { bytes, .. } = notice else { continue };
-            ensure!(bytes[..] == crowd.payload[..], "a payload arrived altered");
+            ensure!(bytes[..] == game.payload[..], "a payload arrived altered");
             payloads += 1;
         }
-        let (client, walker) = (&sim[guest], &crowd.walkers[frame % WALKERS]);
+        let (client, walker) = (&sim[guest], &game.walkers[frame % WALKERS]);
         ensure!(matches!(client.status(), Status::Joining | Status::Joined(_)), "the player is {}", client.status());
         if let Some((copy, tick)) = client.get::<Body>(walker.entity).zip(client.tick_of(walker.entity)) {
-            errors.check(&copy, &walker.at(seconds_at(tick, &sim.server)))?;
+            checker.check(&copy, &walker.at(seconds_at(tick, &sim.server)))?;
             ages.push(sim.server.tick_rate().interval() * sim.server.tick().since(tick) as u32);
         }
     }
-    ensure!(errors.copies_checked > 0, "the player never saw the crowd");
+    ensure!(checker.copies_checked > 0, "the player never saw the crowd");
 
-    let capacity = trace.capacity_bytes(RUN) as f64;
+    let capacity = trace.capacity_bytes(DURATION) as f64;
     let downloaded = payloads * PAYLOAD_BYTES + sim[guest].bulk_progress().map(|one| one.done_bytes).sum::<usize>();
     Ok(Figures {
         used: sim.cable(guest).stats(Direction::Down).delivered_wire_bytes as f64 / capacity,
@@ -142,8 +142,8 @@ pub fn run(trace: &Trace, seed: u64) -> Result<Figures> {
         queue_p95_ms: percentile_ms(&mut waits, 95),
         downloaded: downloaded as f64 / capacity,
         state_age_p50_ms: percentile_ms(&mut ages, 50),
-        capacity_kbit_per_s: capacity / 125.0 / RUN.as_secs_f64(),
-        seconds: RUN.as_secs_f64(),
-        states_checked: errors.copies_checked,
+        capacity_kbit_per_s: capacity / 125.0 / DURATION.as_secs_f64(),
+        seconds: DURATION.as_secs_f64(),
+        states_checked: checker.copies_checked,
     })
 }

@@ -36,7 +36,7 @@ impl Options {
     }
 }
 
-/// Prints an error with its causes, and turns the outcome into the process's.
+/// Prints any error with its causes, and returns the process's exit code.
 pub fn exit_code(outcome: Result<()>) -> ExitCode {
     outcome.inspect_err(|error| eprintln!("error: {error:#}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

@@ -16,14 +16,14 @@ const SHOVE_M_PER_S: DVec3 = DVec3::new(9.0, 0.0, 0.0);
 const SHOWN_M: [f64; 2] = [1.0, 7.0];
 const VALID: &str = "the character is registered, live and owned";
 
-/// The corrections in the plot, and the error that the first was for.
+/// The number of corrections in the plot, and the position error of the first.
 #[derive(Serialize)]
 pub struct Figures {
     corrections: usize,
     position_error_m: f64,
 }
 
-struct Walk {
+struct CorrectionGame {
     surroundings: Surroundings,
     body: NetId,
     character: Character,
@@ -32,7 +32,7 @@ struct Walk {
     corrections: Vec<Correction>,
 }
 
-impl Game for Walk {
+impl Game for CorrectionGame {
     fn server_tick(&mut self, server: &mut Server, _: Tick) {
         server.step(self.body, &mut self.character, &self.surroundings).expect(VALID);
         self.paths[0].push(self.character.position);
@@ -64,19 +64,19 @@ pub fn plot(file: &Path, link: Link, seed: u64) -> Result<Figures> {
     sim.server.set_owner(body, sim.id(guest))?;
     let surroundings = Surroundings::new(FlatGround::default(), Gait::default());
     let (character, paths, corrections) = Default::default();
-    let mut walk = Walk { surroundings, body, character, paths, corrections };
-    sim.run(Duration::from_secs(6), &mut walk);
-    let shoved_at = walk.character.position;
-    walk.corrections.clear();
-    walk.character.velocity += SHOVE_M_PER_S;
-    sim.run(Duration::from_secs(3), &mut walk);
+    let mut game = CorrectionGame { surroundings, body, character, paths, corrections };
+    sim.run(Duration::from_secs(6), &mut game);
+    let shoved_at = game.character.position;
+    game.corrections.clear();
+    game.character.velocity += SHOVE_M_PER_S;
+    sim.run(Duration::from_secs(3), &mut game);
 
-    let first = walk.corrections.first().context("the shove caused no correction")?;
+    let first = game.corrections.first().context("the shove caused no correction")?;
     let seen_from_above = |position: &DVec3| (shoved_at.z - position.z, position.x - shoved_at.x);
     let is_shown = |&(ahead, _): &(f64, f64)| (-SHOWN_M[0]..SHOWN_M[1]).contains(&ahead);
-    let svg = draw(walk.paths.each_ref().map(|path| path.iter().map(seen_from_above).filter(is_shown).collect()))?;
+    let svg = draw(game.paths.each_ref().map(|path| path.iter().map(seen_from_above).filter(is_shown).collect()))?;
     std::fs::write(file, svg).with_context(|| format!("cannot write {}", file.display()))?;
-    Ok(Figures { corrections: walk.corrections.len(), position_error_m: first.position_error_m })
+    Ok(Figures { corrections: game.corrections.len(), position_error_m: first.position_error_m })
 }
 
 fn draw([actual, predicted, drawn]: [Vec<(f64, f64)>; 3]) -> Result<String> {

@@ -13,11 +13,11 @@ use tradelane_kit::glam::{DQuat, DVec3};
 use tradelane_kit::{Bumped, Ship, ShipInput, Space};
 use tradelane_sim::{Game, Guest, Sim};
 
-use crate::feel::pilot::random_stick;
+use crate::feel::ship::random_stick;
 
 const OTHERS: usize = 50;
 const REPLAYED_TICKS: u64 = 30;
-/// Its round trip and the client's lead come to just over that many ticks.
+/// This link's round trip and the client's input lead come to just over `REPLAYED_TICKS`.
 const LINK: &str = "delay 250ms";
 const CENTRE: DVec3 = DVec3::new(200_000.0, 0.0, 0.0);
 /// From the middle of the room to its walls.
@@ -30,29 +30,29 @@ const VALID: &str = "the ship is registered, live and owned";
 /// What `dogfight` reports.
 #[derive(Serialize)]
 pub struct Figures {
-    /// Those of at least 30 ticks, which alone are timed.
+    /// Replays of at least 30 ticks. Shorter ones are not timed.
     replays: usize,
     ticks_per_replay: f64,
     replay_ms: f64,
     replay_p99_ms: f64,
-    /// The mean, of a 60 Hz frame.
+    /// The mean replay's share of a 60 Hz frame.
     frame_share: f64,
     /// The player's hard collisions in the time that a replay covers, on the server.
     bumps_per_replay: f64,
 }
 
-struct Fight {
+struct DogfightGame {
     space: Space,
     rng: Pcg64Mcg,
     ships: BTreeMap<NetId, Ship>,
     player: NetId,
     is_fighting: bool,
-    /// Each one's ticks and milliseconds.
+    /// Each replay's ticks and milliseconds.
     replays: Vec<(u64, f64)>,
     bumps: u64,
 }
 
-impl Game for Fight {
+impl Game for DogfightGame {
     fn server_tick(&mut self, server: &mut Server, _: Tick) {
         for (&entity, ship) in &mut self.ships {
             if entity != self.player && self.rng.random_bool(CHANGES_PER_TICK) {
@@ -89,10 +89,10 @@ fn room(rng: &mut Pcg64Mcg) -> Vec<Volume> {
         rotation: DQuat::IDENTITY.into(),
         half_extents: (DVec3::splat(2.0 * ROOM_M) - out.abs() * ROOM_M).into(),
     });
-    walls.chain((0..ROCKS).map(|_| Volume::Ball { centre: anywhere(rng).into(), radius: 6.0 })).collect()
+    walls.chain((0..ROCKS).map(|_| Volume::Ball { centre: random_position(rng).into(), radius: 6.0 })).collect()
 }
 
-fn anywhere(rng: &mut Pcg64Mcg) -> DVec3 {
+fn random_position(rng: &mut Pcg64Mcg) -> DVec3 {
     CENTRE + DVec3::from([(); 3].map(|()| rng.random_range(-0.8..0.8) * ROOM_M))
 }
 
@@ -102,24 +102,24 @@ pub fn run(seed: u64) -> Result<Figures> {
     let (guest, mut rng) = (sim.join(LINK.parse()?)?, Pcg64Mcg::seed_from_u64(seed));
     let (space, mut ships) = (Space::new(room(&mut rng)), BTreeMap::new());
     for _ in 0..=OTHERS {
-        ships.insert(sim.server.spawn()?, Ship::at(Pose::at(anywhere(&mut rng))));
+        ships.insert(sim.server.spawn()?, Ship::at(Pose::at(random_position(&mut rng))));
     }
     let player = *ships.keys().next().expect("there are ships");
     sim.server.set_owner(player, sim.id(guest))?;
-    let mut fight = Fight { space, rng, ships, player, is_fighting: true, replays: Vec::new(), bumps: 0 };
-    sim.run(Duration::from_secs(10), &mut fight);
-    (fight.replays, fight.bumps) = (Vec::new(), 0);
+    let mut game = DogfightGame { space, rng, ships, player, is_fighting: true, replays: Vec::new(), bumps: 0 };
+    sim.run(Duration::from_secs(10), &mut game);
+    (game.replays, game.bumps) = (Vec::new(), 0);
     let start = sim.server.tick();
-    sim.run(Duration::from_secs(60), &mut fight);
+    sim.run(Duration::from_secs(60), &mut game);
     let (mut replays, bumps_per_tick) =
-        (fight.replays.clone(), fight.bumps as f64 / sim.server.tick().since(start) as f64);
+        (game.replays.clone(), game.bumps as f64 / sim.server.tick().since(start) as f64);
 
-    fight.is_fighting = false;
-    sim.run(Duration::from_secs(20), &mut fight);
-    let (predicted, truth) = (sim[guest].predicted::<Ship>(player), fight.ships[&player]);
+    game.is_fighting = false;
+    sim.run(Duration::from_secs(20), &mut game);
+    let (predicted, truth) = (sim[guest].predicted::<Ship>(player), game.ships[&player]);
     ensure!(predicted == Some(truth), "the client predicts {predicted:?} where the server has {truth:?}");
     ensure!(
-        fight.ships.values().all(|ship| (ship.pose.position - CENTRE).abs().max_element() < ROOM_M),
+        game.ships.values().all(|ship| (ship.pose.position - CENTRE).abs().max_element() < ROOM_M),
         "a ship got out"
     );
     ensure!(!replays.is_empty(), "no replay was {REPLAYED_TICKS} ticks long");

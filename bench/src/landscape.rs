@@ -19,7 +19,7 @@ pub struct Landscape {
     ids: Arc<[u16]>,
     /// Each of the file's ids but air is a solid cube.
     pub(crate) types: Arc<BlockTypes>,
-    /// By the file's id.
+    /// The block for each of the file's ids.
     pub(crate) blocks: Arc<[Block]>,
 }
 

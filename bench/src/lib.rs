@@ -9,7 +9,6 @@ pub mod correction;
 pub mod dogfight;
 pub mod feel;
 pub mod join;
-mod land;
 pub mod landscape;
 pub mod motion;
 pub mod pair;
@@ -18,5 +17,6 @@ pub mod recording;
 pub mod scale;
 pub mod sockets;
 pub mod terrain;
+mod voxel_worlds;
 
 pub use body::Body;

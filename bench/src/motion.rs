@@ -8,11 +8,11 @@ use serde::Serialize;
 use tradelane::{Bits, Client, ClientNotice, Lane, NetId, Protocol, Role, Server, Status, Tick};
 use tradelane_sim::{Game, Link, Sim};
 
-use crate::body::{Body, Errors, every_tick_at_30_hz};
+use crate::body::{Body, CopyChecker, every_tick_at_30_hz};
 use crate::recording::Row;
 
 /// Long enough for the last rows to arrive on any link that a client stays connected on.
-const SETTLE: Duration = Duration::from_secs(20);
+const DRAIN_TIME: Duration = Duration::from_secs(20);
 
 /// What `motion` reports.
 #[derive(Serialize)]
@@ -28,16 +28,16 @@ pub struct Figures {
     states_checked: u64,
 }
 
-struct Playback<'a> {
-    /// Those not yet played.
+struct MotionGame<'a> {
+    /// The rows not yet played.
     rows: &'a [Row],
     first_tick: Tick,
     live: BTreeMap<u64, NetId>,
-    /// Every value that each entity has had, by the tick on which it got it.
+    /// Every value that each entity has had, by the tick on which the value was set.
     truth: BTreeMap<(NetId, Tick), Body>,
 }
 
-impl Game for Playback<'_> {
+impl Game for MotionGame<'_> {
     fn server_tick(&mut self, server: &mut Server, tick: Tick) {
         const VALID: &str = "rows are checked when they are read";
         while self.rows.first().is_some_and(|row| self.first_tick + row.tick <= tick) {
@@ -54,12 +54,12 @@ impl Game for Playback<'_> {
     }
 }
 
-impl Playback<'_> {
-    fn check(&self, client: &Client, entity: NetId, at: Option<Tick>, errors: &mut Errors) -> Result<()> {
+impl MotionGame<'_> {
+    fn check(&self, client: &Client, entity: NetId, at: Option<Tick>, checker: &mut CopyChecker) -> Result<()> {
         let truth = at.and_then(|at| self.truth.range((entity, Tick(0))..=(entity, at)).next_back());
         let (copy, (_, truth)) =
             client.get(entity).zip(truth).with_context(|| format!("entity {entity} is on one side only"))?;
-        errors.check(&copy, truth)
+        checker.check(&copy, truth)
     }
 }
 
@@ -73,27 +73,24 @@ pub fn run(rows: &[Row], link: Link, seed: u64) -> Result<Figures> {
     };
     let before = sent(&sim)?;
 
-    let mut playback =
-        Playback { rows, first_tick: sim.server.tick() + 1, live: BTreeMap::new(), truth: BTreeMap::new() };
-    let (mut errors, mut last_row_at) = (Errors::default(), sim.now());
-    while sim.now().since(last_row_at) < SETTLE {
-        last_row_at = if playback.rows.is_empty() { last_row_at } else { sim.now() };
-        sim.step(&mut playback);
+    let mut game =
+        MotionGame { rows, first_tick: sim.server.tick() + 1, live: BTreeMap::new(), truth: BTreeMap::new() };
+    let (mut checker, mut last_row_at) = (CopyChecker::default(), sim.now());
+    while sim.now().since(last_row_at) < DRAIN_TIME {
+        last_row_at = if game.rows.is_empty() { last_row_at } else { sim.now() };
+        sim.step(&mut game);
         while let Some(notice) = sim[guest].poll() {
             if let ClientNotice::Added { entity, .. } | ClientNotice::Changed { entity, .. } = notice
                 && sim[guest].contains(entity)
             {
-                playback.check(&sim[guest], entity, sim[guest].tick_of(entity), &mut errors)?;
+                game.check(&sim[guest], entity, sim[guest].tick_of(entity), &mut checker)?;
             }
         }
     }
     let (client, after) = (&sim[guest], sent(&sim)?);
     ensure!(matches!(client.status(), Status::Joined(_)), "the client lost its connection");
-    ensure!(client.entities().count() == playback.live.len(), "the client ends with other bodies than the server");
-    playback
-        .live
-        .values()
-        .try_for_each(|&entity| playback.check(client, entity, Some(sim.server.tick()), &mut errors))?;
+    ensure!(client.entities().count() == game.live.len(), "the client ends with other bodies than the server");
+    game.live.values().try_for_each(|&entity| game.check(client, entity, Some(sim.server.tick()), &mut checker))?;
 
     let per_row = |bits: Bits| bits.bytes() / rows.len() as f64;
     let lane = |lane| after.lane(lane) - before.lane(lane);
@@ -104,8 +101,8 @@ pub fn run(rows: &[Row], link: Link, seed: u64) -> Result<Figures> {
         position_bytes: field("position"),
         rotation_bytes: field("rotation"),
         velocity_bytes: field("velocity"),
-        max_position_error_m: errors.position_m,
-        max_rotation_error_deg: errors.rotation_deg,
-        states_checked: errors.copies_checked,
+        max_position_error_m: checker.position_m,
+        max_rotation_error_deg: checker.rotation_deg,
+        states_checked: checker.copies_checked,
     })
 }

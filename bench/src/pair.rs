@@ -30,12 +30,12 @@ pub struct Figures {
     inputs_on_time: f64,
 }
 
-struct Stroller {
+struct Bot {
     rng: Pcg64Mcg,
     look: Look,
 }
 
-impl Stroller {
+impl Bot {
     fn tick(&mut self, client: &mut Client, surroundings: &Surroundings) {
         let Some(body) = client.owned::<Character>() else { return };
         let mut step = || if self.rng.random() { 0.25 } else { -0.25 };
@@ -47,14 +47,14 @@ impl Stroller {
     }
 }
 
-struct Stroll {
+struct PairGame {
     surroundings: Surroundings,
     characters: BTreeMap<NetId, Character>,
     truth: BTreeMap<(NetId, Tick), Character>,
-    guest: Stroller,
+    guest: Bot,
 }
 
-impl Game for Stroll {
+impl Game for PairGame {
     fn server_frame(&mut self, server: &mut Server) {
         while let Some(notice) = server.poll() {
             if let ServerNotice::Joined(client) = notice {
@@ -77,7 +77,7 @@ impl Game for Stroll {
     }
 }
 
-impl Stroll {
+impl PairGame {
     fn check(&self, client: &Client) -> Result<()> {
         for (entity, copy) in client.iter::<Character>() {
             let truth = client
@@ -110,25 +110,25 @@ pub fn run(link: Link, seed: u64) -> Result<Figures> {
     let mut host = Client::new(protocol, ClientConfig::named("host"), connector.connect())?;
 
     let mut rng = Pcg64Mcg::seed_from_u64(seed);
-    let [mut hosts_player, guests_player] = [(); 2].map(|()| Stroller {
+    let [mut host_bot, guest_bot] = [(); 2].map(|()| Bot {
         look: Look { yaw_deg: f32::from(rng.random_range(0..360u16)), pitch_deg: 0.0 },
         rng: Pcg64Mcg::seed_from_u64(rng.random()),
     });
     let surroundings = Surroundings::new(FlatGround::default(), Gait::default());
-    let mut stroll = Stroll { surroundings, characters: BTreeMap::new(), truth: BTreeMap::new(), guest: guests_player };
+    let mut game = PairGame { surroundings, characters: BTreeMap::new(), truth: BTreeMap::new(), guest: guest_bot };
     let guest = sim.connect(link);
-    let guest_id = sim.finish_joining(guest, &mut stroll)?;
+    let guest_id = sim.finish_joining(guest, &mut game)?;
 
     let mut play = |time: Duration| -> Result<_> {
         let end = sim.now() + time;
         while sim.now() < end {
-            sim.step(&mut stroll);
+            sim.step(&mut game);
             host.receive(sim.now());
             while host.next_tick().is_some() {
-                hosts_player.tick(&mut host, &stroll.surroundings);
+                host_bot.tick(&mut host, &game.surroundings);
             }
             host.send();
-            [&sim[guest], &host].into_iter().try_for_each(|client| stroll.check(client))?;
+            [&sim[guest], &host].into_iter().try_for_each(|client| game.check(client))?;
         }
         let down = sim.server.player(guest_id).context("the guest lost its connection")?.traffic().sent;
         Ok((down, sim[guest].traffic().sent, sim[guest].prediction()))

@@ -15,7 +15,7 @@ const MAX_TICKS: u64 = 1_000_000;
 
 /// One body on one tick.
 pub struct Row {
-    /// Counted from the first row's.
+    /// Counted from the first row's tick.
     pub tick: u64,
     /// The file's own number for the body.
     pub id: u64,
@@ -35,11 +35,11 @@ fn parse(text: &str) -> Result<Vec<Row>> {
         ReaderBuilder::new().delimiter(delimiter).trim(Trim::All).flexible(true).from_reader(text.as_bytes());
     let header = reader.headers()?.clone();
     let find = |name: &str| {
-        let place = header.iter().position(|column| column.eq_ignore_ascii_case(name));
-        place.ok_or_else(|| anyhow!("its first line lacks the column `{name}`: write {}", COLUMNS.join(",")))
+        let index = header.iter().position(|column| column.eq_ignore_ascii_case(name));
+        index.ok_or_else(|| anyhow!("its first line lacks the column `{name}`: write {}", COLUMNS.join(",")))
     };
-    let places = COLUMNS.map(find).into_iter().collect::<Result<_>>()?;
-    let mut parser = Parser { places, width: header.len(), ticks: None, is_live: BTreeMap::new() };
+    let column_indices = COLUMNS.map(find).into_iter().collect::<Result<_>>()?;
+    let mut parser = Parser { column_indices, width: header.len(), ticks: None, is_live: BTreeMap::new() };
     let mut rows = Vec::new();
     for record in reader.records() {
         let record = record?;
@@ -53,10 +53,10 @@ fn parse(text: &str) -> Result<Vec<Row>> {
 }
 
 struct Parser {
-    /// Where each of [`COLUMNS`] is.
-    places: Vec<usize>,
+    /// The index in the file of each of [`COLUMNS`].
+    column_indices: Vec<usize>,
     width: usize,
-    /// The first and the last so far.
+    /// The first tick, and the last so far.
     ticks: Option<(u64, u64)>,
     is_live: BTreeMap<u64, bool>,
 }
@@ -64,7 +64,7 @@ struct Parser {
 impl Parser {
     fn row(&mut self, record: &StringRecord) -> Result<Row> {
         ensure!(record.iter().skip(self.width).all(str::is_empty), "it has more values than there are columns");
-        let cell = |column: usize| record.get(self.places[column]).unwrap_or_default();
+        let cell = |column: usize| record.get(self.column_indices[column]).unwrap_or_default();
         let wrong = |column: usize, wanted: &str| anyhow!("`{}` is {:?}, not {wanted}", COLUMNS[column], cell(column));
         let whole = |column| cell(column).parse::<u64>().map_err(|_| wrong(column, "a whole number"));
         let (tick, id) = (whole(0)?, whole(1)?);

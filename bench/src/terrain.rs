@@ -32,20 +32,20 @@ fn timed<R>(total_ms: &mut f64, work: impl FnOnce() -> R) -> R {
 }
 
 /// Codes each chunk alone, and decodes it.
-pub fn run(land: &Landscape) -> Result<Figures> {
-    let ids: BTreeMap<_, _> = land.blocks.iter().copied().zip((0..=u16::MAX).map(BlockId)).collect();
+pub fn run(landscape: &Landscape) -> Result<Figures> {
+    let ids: BTreeMap<_, _> = landscape.blocks.iter().copied().zip((0..=u16::MAX).map(BlockId)).collect();
     let (mut totals, mut strongest) = (Figures::default(), zstd::bulk::Compressor::new(19)?);
     // Zstd gets a byte a cell, if the ids allow it.
     let width = if ids.len() <= 256 { 1 } else { 2 };
-    for at in land.chunks() {
-        let chunk = land.generate(at);
+    for at in landscape.chunks() {
+        let chunk = landscape.generate(at);
         let bytes = timed(&mut totals.encode_ms_per_chunk, || CodedChunk::new(&chunk).to_bytes(|block| ids[&block]));
-        let block_of = |id: BlockId| land.blocks.get(usize::from(id.0)).copied();
+        let block_of = |id: BlockId| landscape.blocks.get(usize::from(id.0)).copied();
         let decoded = timed(&mut totals.decode_ms_per_chunk, || CodedChunk::from_bytes(&bytes, block_of)?.decode())?;
         ensure!(decoded == chunk, "the chunk at {at} decodes to other blocks");
         (totals.chunks, totals.bytes) = (totals.chunks + 1, totals.bytes + bytes.len());
 
-        let cells = Cell::all().flat_map(|cell| land.id_at(at.block(cell)).to_le_bytes().into_iter().take(width));
+        let cells = Cell::all().flat_map(|cell| landscape.id_at(at.block(cell)).to_le_bytes().into_iter().take(width));
         let (plain, first): (Vec<_>, _) = (cells.collect(), chunk.get(Cell::default()));
         if chunk.blocks().all(|block| block == first) {
             totals.zstd3_bytes += UNIFORM_BYTES;

@@ -12,33 +12,33 @@ use tradelane_voxel::{Blocks, ViewDistance};
 pub const CHANGES_PER_SECOND: f64 = 2.0;
 
 pub trait Avatar: Predicted<Context: Sized> + Posed + Hitbox {
-    /// What a player is doing with the controls.
-    type Hands: Default;
+    /// The state of a player's controls between frames.
+    type Controls: Default;
 
     /// How far from the centre players start.
-    const RING_M: f64;
-    /// Whether each roams around its own start, for bodies that would collide if all kept to the centre.
+    const START_RADIUS_M: f64;
+    /// Whether each player roams around its own start, for bodies that would collide if all kept to the centre.
     const KEEPS_APART: bool;
-    /// Nearer than this, two would be touching.
+    /// The least range of a shot. Any nearer, two bodies would be touching.
     const MIN_RANGE_M: f64;
-    /// Around its position, a box that holds its hitbox with room to miss.
-    const AIM: [Range<f64>; 3];
+    /// A box around the body's position that holds its hitbox, with room to miss.
+    const AIM_BOX: [Range<f64>; 3];
 
-    /// How far it sees land, and how high above that it starts.
+    /// On hills: the view distance, and how many metres above the ground the body starts.
     const ON_HILLS: (ViewDistance, f64);
 
-    fn context(land: Option<&Blocks>) -> Self::Context;
+    fn context(terrain: Option<&Blocks>) -> Self::Context;
 
     fn start_at(position: DVec3) -> Self;
 
-    /// Where it shoots from.
+    /// Where shots start.
     fn muzzle(&self) -> DVec3;
 
-    /// For one frame, in which it is drawn as `self`. It heads for `centre` when it has strayed.
-    fn input(&self, hands: &mut Self::Hands, centre: DVec3, frame: Duration, rng: &mut Pcg64Mcg) -> Self::Input;
+    /// The input for one frame, in which the body is drawn as `self`. A body that has strayed heads for `centre`.
+    fn input(&self, controls: &mut Self::Controls, centre: DVec3, frame: Duration, rng: &mut Pcg64Mcg) -> Self::Input;
 
-    /// What it makes of an input among hills.
-    fn among_hills(input: Self::Input) -> Self::Input {
+    /// Adapts an input to hilly terrain.
+    fn adapt_to_hills(input: Self::Input) -> Self::Input {
         input
     }
 }

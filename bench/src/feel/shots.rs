@@ -1,4 +1,5 @@
-//! Shots that pass close to a target's edge, and whether the server judges them as their shooters saw them.
+//! Lag compensation: shots that pass close to a target's edge, and whether the server judges them as their shooters saw
+//! them.
 
 use rand::RngExt;
 use rand::seq::IteratorRandom;
@@ -31,7 +32,7 @@ impl Shot {
         scene.cast_ray::<B>(self.ray()).iter().any(|hit| hit.entity == target)
     }
 
-    /// Whether it would hit if the target were this much fatter.
+    /// Whether the shot would hit if the target's radii were larger by `by_m`.
     fn hits_grown(&self, parts: &[Volume], by_m: f64) -> bool {
         let grown = |part: &Volume| match *part {
             Volume::Ball { centre, radius } => Volume::Ball { centre, radius: radius + by_m },
@@ -42,20 +43,20 @@ impl Shot {
     }
 }
 
-struct Record {
+struct ShotRecord {
     target: NetId,
     was_seen_to_hit: bool,
-    /// `None` unless the server got it.
+    /// `None` unless the server received the shot.
     was_judged_to_hit: Option<bool>,
 }
 
 #[derive(Default)]
-pub struct Referee {
-    records: Vec<Record>,
+pub struct HitChecker {
+    records: Vec<ShotRecord>,
     pub clamped: usize,
 }
 
-impl Referee {
+impl HitChecker {
     /// Fires at some other player, if one is drawn. The shot does not name its target.
     pub fn shoot<B: Avatar>(&mut self, client: &mut Client, body: NetId, rng: &mut Pcg64Mcg) {
         let scene = client.drawn();
@@ -69,13 +70,17 @@ impl Referee {
         let [near, far] = MARGINS_M;
         let growths = if rng.random() { [-near, -far] } else { [far, near] };
         let mut aim = || {
-            let point = drawn.pose().position + DVec3::from(B::AIM.map(|all| rng.random_range(all)));
+            let point = drawn.pose().position + DVec3::from(B::AIM_BOX.map(|all| rng.random_range(all)));
             Shot { number: self.records.len() as u32, from, towards: point - from }
         };
         let is_at_edge = |shot: &Shot| growths.map(|by_m| shot.hits_grown(&parts, by_m)) == [true, false];
         let shot = std::iter::repeat_with(&mut aim).find(is_at_edge).expect("the aiming goes on until it succeeds");
-        self.records.push(Record { target, was_seen_to_hit: shot.hits::<B>(target, scene), was_judged_to_hit: None });
-        // One that cannot be sent is a lost shot, which disagrees.
+        self.records.push(ShotRecord {
+            target,
+            was_seen_to_hit: shot.hits::<B>(target, scene),
+            was_judged_to_hit: None,
+        });
+        // A shot that cannot be sent counts as lost, and so as a disagreement.
         client.act(body, &shot).ok();
     }
 
@@ -94,7 +99,7 @@ impl Referee {
         self.records.len()
     }
 
-    fn share(&self, test: impl Fn(&&Record) -> bool) -> f64 {
+    fn share(&self, test: impl Fn(&&ShotRecord) -> bool) -> f64 {
         self.records.iter().filter(test).count() as f64 / self.records.len() as f64
     }
 

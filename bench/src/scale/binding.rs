@@ -11,8 +11,8 @@ use tradelane_bevy::{
 
 use super::datagrams::{Datagram, Datagrams};
 use super::engine::{Effort, Engine, Guest, Host, Sighting, TIMED_CLIENTS, count_changed};
-use super::size::{RANGE_M, Scale, TICK};
-use super::tray::Tray;
+use super::mailbox::Mailbox;
+use super::workload::{RANGE_M, Scale, TICK};
 use super::world::{Health, Name, Plain};
 use crate::body::{Body, every_tick_at_30_hz};
 
@@ -35,44 +35,44 @@ impl Engine for Tradelane {
     }
 
     fn host(&self, scale: &Scale, plain: &Plain) -> Result<Box<dyn Host>> {
-        let (mut app, tray) = (new_app(), Tray::default());
+        let (mut app, mailbox) = (new_app(), Mailbox::default());
         let entities = if scale.is_ranged {
             let visibility = NetVisibility(Visibility::Within { range: RANGE_M.into() });
             let entities = plain.spawn::<Body>(app.world_mut(), (Replicated, visibility));
             app.place_by::<Body>(|body| body.position.into());
-            see_from(&mut app, entities[..scale.clients].to_vec());
+            assign_viewpoints(&mut app, entities[..scale.clients].to_vec());
             entities
         } else {
             plain.spawn::<Body>(app.world_mut(), Replicated)
         };
         let mut server = Server::new(app.protocol(), every_tick_at_30_hz())?;
-        server.add_transport(tray.transport(0..scale.clients));
+        server.add_transport(mailbox.transport(0..scale.clients));
         app.insert_resource(NetServer::new(server));
-        Ok(Box::new(ServerApp { app, tray, entities, movers: scale.movers }))
+        Ok(Box::new(ServerApp { app, mailbox, entities, movers: scale.movers }))
     }
 
     fn guest(&self, number: usize) -> Result<Box<dyn Guest>> {
-        let (mut app, tray) = (new_app(), Tray::default());
-        let client = Client::new(app.protocol(), ClientConfig::default(), tray.transport(number..number + 1))?;
+        let (mut app, mailbox) = (new_app(), Mailbox::default());
+        let client = Client::new(app.protocol(), ClientConfig::default(), mailbox.transport(number..number + 1))?;
         if number >= TIMED_CLIENTS {
-            return Ok(Box::new(BareClient { client, tray, now: Time::ZERO, changed: Vec::new() }));
+            return Ok(Box::new(BareClient { client, mailbox, now: Time::ZERO, changed: Vec::new() }));
         }
         app.insert_resource(NetClient::new(client));
-        Ok(Box::new(ClientApp { app, tray }))
+        Ok(Box::new(ClientApp { app, mailbox }))
     }
 }
 
-/// Gives each player one of `eyes`. The server numbers players from 1, in the order that they connect.
-fn see_from(app: &mut App, eyes: Vec<Entity>) {
+/// Gives each player one of `viewpoints`. The server numbers players from 1, in the order that they connect.
+fn assign_viewpoints(app: &mut App, viewpoints: Vec<Entity>) {
     app.add_observer(move |added: On<Add, Connection>, connections: Query<&Connection>, mut commands: Commands| {
         let Ok(Connection { client, .. }) = connections.get(added.entity) else { return };
-        commands.entity(added.entity).insert(Viewpoints(vec![eyes[client.number() as usize - 1]]));
+        commands.entity(added.entity).insert(Viewpoints(vec![viewpoints[client.number() as usize - 1]]));
     });
 }
 
 struct ServerApp {
     app: App,
-    tray: Tray,
+    mailbox: Mailbox,
     entities: Vec<Entity>,
     movers: usize,
 }
@@ -89,7 +89,7 @@ impl Host for ServerApp {
     }
 
     fn deliver(&mut self, arrivals: &Datagrams) {
-        self.tray.put(arrivals.iter());
+        self.mailbox.put(arrivals.iter());
     }
 
     fn update(&mut self) {
@@ -97,7 +97,7 @@ impl Host for ServerApp {
     }
 
     fn collect(&mut self, sent: &mut Datagrams) {
-        self.tray.take_sent(sent);
+        self.mailbox.take_sent(sent);
     }
 
     fn tick(&self) -> u64 {
@@ -118,12 +118,12 @@ impl Host for ServerApp {
 
 struct ClientApp {
     app: App,
-    tray: Tray,
+    mailbox: Mailbox,
 }
 
 impl Guest for ClientApp {
     fn deliver(&mut self, datagram: Datagram) {
-        self.tray.put([datagram]);
+        self.mailbox.put([datagram]);
     }
 
     fn update(&mut self) {
@@ -131,7 +131,7 @@ impl Guest for ClientApp {
     }
 
     fn collect(&mut self, sent: &mut Datagrams) {
-        self.tray.take_sent(sent);
+        self.mailbox.take_sent(sent);
     }
 
     fn bodies_changed(&mut self) -> usize {
@@ -156,7 +156,7 @@ impl Guest for ClientApp {
 /// A real client with no Bevy app around it. The server cannot tell, and a thousand of them run much faster.
 struct BareClient {
     client: Client,
-    tray: Tray,
+    mailbox: Mailbox,
     now: Time,
     changed: Vec<NetId>,
 }
@@ -167,7 +167,7 @@ impl Guest for BareClient {
     }
 
     fn deliver(&mut self, datagram: Datagram) {
-        self.tray.put([datagram]);
+        self.mailbox.put([datagram]);
     }
 
     fn update(&mut self) {
@@ -185,7 +185,7 @@ impl Guest for BareClient {
     }
 
     fn collect(&mut self, sent: &mut Datagrams) {
-        self.tray.take_sent(sent);
+        self.mailbox.take_sent(sent);
     }
 
     /// A body that changed twice in a frame counts once, as it does in an app.

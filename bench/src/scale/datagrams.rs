@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 pub struct Datagram<'a> {
     /// The number of the client at the other end.
     pub client: usize,
-    /// Its payload.
+    /// The payload.
     pub bytes: &'a [u8],
-    /// How long ago it arrived.
+    /// How long ago the datagram arrived.
     pub waited: Duration,
 }
 
@@ -31,14 +31,14 @@ pub struct Datagrams {
 }
 
 impl Datagrams {
-    /// Adds one that is being sent to or by `client`.
+    /// Adds a datagram that is being sent to or by `client`.
     pub fn send(&mut self, client: usize, bytes: &[u8]) {
         self.push(Datagram { client, bytes, waited: Duration::ZERO });
     }
 
-    /// All of them.
+    /// The datagrams, in order.
     pub fn iter(&self) -> impl Iterator<Item = Datagram<'_>> {
-        (0..self.len()).filter_map(|place| self.get(place))
+        (0..self.len()).filter_map(|index| self.get(index))
     }
 
     pub(super) fn push(&mut self, Datagram { client, bytes, waited }: Datagram) {
@@ -47,8 +47,8 @@ impl Datagrams {
         self.labels.push(Label { client, start, end: self.bytes.len(), waited });
     }
 
-    pub(super) fn get(&self, place: usize) -> Option<Datagram<'_>> {
-        let &Label { client, start, end, waited } = self.labels.get(place)?;
+    pub(super) fn get(&self, index: usize) -> Option<Datagram<'_>> {
+        let &Label { client, start, end, waited } = self.labels.get(index)?;
         Some(Datagram { client, bytes: self.bytes.get(start..end)?, waited })
     }
 
@@ -65,8 +65,8 @@ impl Datagrams {
         self.labels.clear();
     }
 
-    /// Clears it, and leaves room to add a somewhat larger batch without allocating.
-    pub(super) fn clear_with_room(&mut self) {
+    /// Clears the batch, and reserves room to add a somewhat larger batch without allocating.
+    pub(super) fn clear_and_reserve(&mut self) {
         let (bytes, labels) = (self.bytes.len(), self.labels.len());
         self.clear();
         self.bytes.reserve(bytes + bytes / 2);

@@ -6,11 +6,11 @@ use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::datagrams::{Datagram, Datagrams};
-use super::size::Scale;
+use super::workload::Scale;
 use super::world::{Health, Name, Plain};
 use crate::body::Body;
 
-/// `client_ms` is from the first so many clients, which must be whole Bevy apps.
+/// `client_ms` is measured on this many of the first clients, which must be whole Bevy apps.
 pub const TIMED_CLIENTS: usize = 4;
 
 /// Counts of what a server has done.
@@ -26,10 +26,10 @@ pub struct Effort {
 
 /// A networking library, set up in one way.
 pub trait Engine {
-    /// Names it in reports, and to the server's process.
+    /// Names the engine in reports, and to the server's process.
     fn name(&self) -> &'static str;
 
-    /// A server with the plain's entities, and a connection for each of the scale's clients.
+    /// A server with the world's entities, and a connection for each of the scale's clients.
     fn host(&self, scale: &Scale, plain: &Plain) -> Result<Box<dyn Host>>;
 
     /// The client with this number, counted from zero.
@@ -38,7 +38,7 @@ pub trait Engine {
 
 /// An engine's server. Each frame calls the first four methods in order.
 pub trait Host {
-    /// Takes on the plain's last step. Not called while the plain is still.
+    /// Copies the world's last step into the app. Not called while the world is still.
     fn write(&mut self, plain: &Plain);
 
     /// Takes what clients sent, to read in the next update.
@@ -56,7 +56,7 @@ pub trait Host {
     /// The movers in each client's view, summed over clients.
     fn movers_seen(&self) -> usize;
 
-    /// So far, if it tells.
+    /// The server's counts so far, if the engine reports them.
     fn effort(&self) -> Option<Effort> {
         None
     }
@@ -64,7 +64,7 @@ pub trait Host {
 
 /// An engine's client. Each frame calls the first four methods in order.
 pub trait Guest {
-    /// `Some` if another thread may update it.
+    /// `Some` if another thread may update this client.
     fn as_send(&mut self) -> Option<&mut (dyn Guest + Send)> {
         None
     }
@@ -72,19 +72,19 @@ pub trait Guest {
     /// Takes a datagram from the server, to read in the next update.
     fn deliver(&mut self, datagram: Datagram);
 
-    /// Takes in and applies all that has come, and answers.
+    /// Applies all datagrams that were delivered, and sends the replies.
     fn update(&mut self);
 
     /// Adds what the update sent.
     fn collect(&mut self, sent: &mut Datagrams);
 
-    /// How many of the bodies that it already had the update changed.
+    /// How many bodies the update changed, not counting those that it added.
     fn bodies_changed(&mut self) -> usize;
 
-    /// Whether it is in the game yet. It is an error to be refused or dropped.
+    /// Whether the client is in the game yet. Being refused or dropped is an error.
     fn has_joined(&self) -> Result<bool>;
 
-    /// All that it holds of the plain. It is an error to hold a part of an entity.
+    /// The client's copies of the world's entities. Holding only part of an entity is an error.
     fn sightings(&mut self) -> Result<Vec<Sighting>>;
 }
 
@@ -93,11 +93,11 @@ pub trait Guest {
 pub struct Sighting {
     /// The server's tick that the client says the copy is from.
     pub tick: u64,
-    /// Which entity it is.
+    /// Identifies the entity.
     pub name: Name,
-    /// Its body.
+    /// The copy's body.
     pub body: Body,
-    /// Its health.
+    /// The copy's health.
     pub health: Health,
 }
 

@@ -6,7 +6,7 @@ use tradelane::Time;
 use tradelane_sim::{Direction, Link, Pipe};
 
 use super::datagrams::{Datagram, Datagrams};
-use super::size::{Scale, TICK};
+use super::workload::{Scale, TICK};
 
 pub struct Links {
     now: Time,

@@ -1,7 +1,7 @@
 //! The harness's end of the server's process, and the messages between the two.
 //!
-//! The server reads a [`Scale`], then answers each [`Order`] with an [`Answer`]. When its input ends, it
-//! writes its peak memory. A recording is the `Scale`, then each `Order` with a digest of what was sent.
+//! The server reads a [`Scale`], then answers each [`Order`] with an [`Answer`]. When its input ends, the server writes
+//! its peak memory. A recording is the `Scale`, then each `Order` with a digest of what was sent.
 
 use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::datagrams::Datagrams;
 use super::engine::Effort;
-use super::size::Scale;
+use super::workload::Scale;
 
 const STOPPED: &str = "the server's process stopped";
 
@@ -67,7 +67,8 @@ pub fn read_message<T: DeserializeOwned>(input: &mut impl BufRead) -> Result<Opt
     Ok(Some(postcard::from_bytes(&bytes)?))
 }
 
-/// This program again, with the arguments `serve ENGINE`. Dropping it ends its input, and so the process.
+/// This program, run again with the arguments `serve ENGINE`. Dropping the handle closes the input, which ends the
+/// process.
 pub struct ServerProcess {
     child: Child,
     orders: ChildStdin,
@@ -98,7 +99,7 @@ impl ServerProcess {
         Ok(answer)
     }
 
-    /// Returns its peak resident memory in MiB, or `None` on systems other than Linux.
+    /// Ends the process, and returns its peak resident memory in MiB, or `None` on systems other than Linux.
     pub fn finish(self) -> Result<Option<f64>> {
         let Self { mut child, orders, mut answers, .. } = self;
         drop(orders);

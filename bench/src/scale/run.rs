@@ -12,13 +12,13 @@ use super::datagrams::Datagrams;
 use super::engine::{Engine, Guest, TIMED_CLIENTS};
 use super::links::Links;
 use super::process::{Order, ServerProcess};
-use super::size::Scale;
-use super::truth::Truth;
+use super::truth::GroundTruth;
+use super::workload::Scale;
 
 /// How long clients have to join, and to catch up once the world has stopped: 20 s.
-const PATIENCE_TICKS: usize = 600;
-/// Between attempts at the last check.
-const SETTLING_TICKS: usize = 5;
+const TIMEOUT_TICKS: usize = 600;
+/// The ticks between attempts at the final check.
+const FINAL_CHECK_INTERVAL_TICKS: usize = 5;
 /// A thousand clients on one thread would take most of a run's time.
 const CLIENTS_PER_THREAD: usize = 500;
 
@@ -37,27 +37,27 @@ pub struct Figures {
     pub packets_per_tick: f64,
     /// The datagrams that reached the server.
     pub packets_in_per_tick: f64,
-    /// Within the server's update, reallocations included. `None` if the program does not count them.
+    /// Allocations within the server's update, reallocations included. `None` if the program does not count them.
     pub allocations_per_tick: Option<f64>,
-    /// `None` if the engine does not tell.
+    /// Records encoded. `None` if the engine does not report them.
     pub encodes_per_tick: Option<f64>,
-    /// Entities, watchers and distances that the server dealt with. Likewise.
+    /// Entities, watchers and distances that the server dealt with. `None` if the engine does not report them.
     pub work_per_tick: Option<f64>,
-    /// Of the server's process. `None` on systems other than Linux.
+    /// The peak memory of the server's process. `None` on systems other than Linux.
     pub peak_rss_mib: Option<f64>,
     /// Records sent, per mover in a client's view, per tick. Under 1, the link has held updates back, and the
     /// other figures look better than they are. `None` if the engine does not tell, or nothing moves.
     pub updates_sent: Option<f64>,
     /// The share of the movers' updates that clients showed. It is 1 on a link that keeps order.
     pub updates_shown: Option<f64>,
-    /// By the mean client, at the end.
+    /// The mean number of entities that a client holds at the end.
     pub entities_seen: f64,
     /// Clients' copies that were compared with the server's state.
     pub states_checked: u64,
 }
 
 impl Figures {
-    /// An error if the server left updates out, so that its figures compare with no others.
+    /// An error if the server left updates out, so that its figures cannot be compared with others.
     pub fn check_every_tick_was_sent(&self) -> Result<()> {
         // An entity that comes into view is spawned and not changed, so the share shown is a little under 1.
         let share = self.updates_sent.or(self.updates_shown).unwrap_or(1.0);
@@ -94,7 +94,7 @@ pub struct Run {
     server: ServerProcess,
     links: Links,
     guests: Vec<Box<dyn Guest>>,
-    truth: Truth,
+    truth: GroundTruth,
     /// Clients take turns at being checked.
     checks_made: usize,
     ticks_measured: usize,
@@ -104,7 +104,7 @@ pub struct Run {
 /// Measures an engine, and checks every client both while the world moves and once it has stopped. The
 /// program must answer the arguments `serve NAME` with [`serve`](super::serve).
 ///
-/// With `record`, it writes that file for [`replay`](super::replay).
+/// With `record`, writes that file for [`replay`](super::replay).
 pub fn run(engine: &dyn Engine, scale: Scale, link: Link, record: Option<&Path>) -> Result<Figures> {
     let mut run = Run::warm_up(engine, scale, link, record)?;
     run.measure(scale.ticks.measured)?;
@@ -121,7 +121,7 @@ impl Run {
             server: ServerProcess::start(engine.name(), &scale, record)?,
             links: Links::new(&scale, link),
             guests: (0..scale.clients).map(|number| engine.guest(number)).collect::<Result<_>>()?,
-            truth: Truth::new(&scale),
+            truth: GroundTruth::new(&scale),
             checks_made: 0,
             ticks_measured: 0,
             totals: Totals::default(),
@@ -145,7 +145,7 @@ impl Run {
     pub fn finish(mut self) -> Result<Figures> {
         self.measure(self.scale.ticks.measured)?;
         let (scale, totals) = (self.scale, std::mem::take(&mut self.totals));
-        let entities_seen = self.settle()?;
+        let entities_seen = self.run_until_converged()?;
 
         let per_tick = |total: f64| total / self.ticks_measured as f64;
         let per_update = |total: usize| (!scale.is_idle).then(|| total as f64 / totals.movers_seen as f64);
@@ -170,7 +170,7 @@ impl Run {
     fn join(&mut self) -> Result<()> {
         let mut ticks = 0;
         while !self.have_all_joined()? {
-            ensure!(ticks < PATIENCE_TICKS, "some clients have not joined after {ticks} ticks");
+            ensure!(ticks < TIMEOUT_TICKS, "some clients have not joined after {ticks} ticks");
             self.frames(1, Phase::Still)?;
             ticks += 1;
         }
@@ -181,19 +181,20 @@ impl Run {
         self.guests.iter().try_fold(true, |all, guest| Ok(guest.has_joined()? && all))
     }
 
-    /// Keeps the world still until each client holds exactly what it should. Returns how much that is in all.
-    fn settle(&mut self) -> Result<usize> {
+    /// Keeps the world still until each client holds exactly what it should. Returns the entities held, summed over
+    /// clients.
+    fn run_until_converged(&mut self) -> Result<usize> {
         let (mut client, mut ticks, mut entities_seen) = (0, 0, 0);
         while let Some(guest) = self.guests.get_mut(client) {
             let sightings = guest.sightings()?;
-            match self.truth.check_settled(client, &sightings) {
+            match self.truth.check_converged(client, &sightings) {
                 Ok(()) => (client, entities_seen) = (client + 1, entities_seen + sightings.len()),
-                Err(cause) if ticks >= PATIENCE_TICKS => {
+                Err(cause) if ticks >= TIMEOUT_TICKS => {
                     return Err(cause.context(format!("client {client} is wrong {ticks} ticks after the last change")));
                 }
                 Err(_) => {
-                    self.frames(SETTLING_TICKS, Phase::Still)?;
-                    ticks += SETTLING_TICKS;
+                    self.frames(FINAL_CHECK_INTERVAL_TICKS, Phase::Still)?;
+                    ticks += FINAL_CHECK_INTERVAL_TICKS;
                 }
             }
         }

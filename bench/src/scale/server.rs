@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::engine::{Effort, Engine, Host};
 use super::process::{Answer, Order, read_message, write_message};
-use super::size::Scale;
+use super::workload::Scale;
 use super::world::Plain;
 
 /// Runs the work once, and returns how many allocations it made if the program counts them.
@@ -57,8 +57,8 @@ fn measured_update(host: &mut dyn Host) -> Duration {
     started.elapsed()
 }
 
-/// Serves [`run`](super::run) over standard input and output. A program must call it when its arguments
-/// are `serve NAME`.
+/// Serves [`run`](super::run) over standard input and output. A program must call this function when its arguments are
+/// `serve NAME`.
 pub fn serve(engines: &[&dyn Engine], name: &str, count_allocations: CountAllocations) -> Result<()> {
     let engine =
         engines.iter().find(|engine| engine.name() == name).with_context(|| format!("no engine is called {name:?}"))?;
@@ -82,8 +82,8 @@ pub struct Replayed {
     allocations_per_tick: Option<f64>,
 }
 
-/// Feeds a server what [`run`](super::run) recorded. It must send what it sent then, or the recorded acks
-/// would be about other packets.
+/// Feeds a server what [`run`](super::run) recorded. The server must send the same datagrams as in the recorded run, or
+/// the recorded acks would be about other packets.
 pub fn replay(engine: &dyn Engine, path: &Path, count_allocations: CountAllocations) -> Result<Replayed> {
     let not_a_recording = || format!("{} is not what --record writes", path.display());
     let mut input = BufReader::new(File::open(path).with_context(|| format!("cannot open {}", path.display()))?);

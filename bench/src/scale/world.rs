@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use tradelane::Replicate;
 use tradelane::glam::{Quat, Vec3};
 
-use super::size::{Scale, TICK};
+use super::workload::{Scale, TICK};
 use crate::body::Body;
 
 const SPEED_M_PER_S: f32 = 5.0;
@@ -20,7 +20,7 @@ const SPEED_M_PER_S: f32 = 5.0;
 #[derive(Component, Replicate, Serialize, Deserialize, Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Health(u16);
 
-/// Twelve random letters, which never change. The checks know an entity by them.
+/// Twelve random letters, which never change. The checks identify an entity by its name.
 #[derive(Component, Replicate, Serialize, Deserialize, Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Name(String);
 
@@ -30,7 +30,7 @@ struct Steering {
     phase: f32,
 }
 
-/// The state of every entity by its number, apart from any engine.
+/// The workload's world: the state of every entity by its number, apart from any engine.
 pub struct Plain {
     pub(super) bodies: Vec<Body>,
     pub(super) healths: Vec<Health>,
@@ -38,7 +38,7 @@ pub struct Plain {
     /// One for each mover.
     steering: Vec<Steering>,
     /// The entities whose health the last step changed.
-    hurt: Vec<usize>,
+    health_changed: Vec<usize>,
     rng: Pcg64Mcg,
     seconds: f32,
 }
@@ -56,7 +56,7 @@ impl Plain {
             steering.extend((number < scale.movers).then_some(Steering { heading, frequency, phase }));
         }
         let healths = vec![Health(1000); scale.entities];
-        Self { bodies, healths, names, steering, hurt: Vec::new(), rng, seconds: 0.0 }
+        Self { bodies, healths, names, steering, health_changed: Vec::new(), rng, seconds: 0.0 }
     }
 
     /// Moves everything by one tick, and changes the health of 1%.
@@ -69,8 +69,8 @@ impl Plain {
             let velocity = rotation * Vec3::NEG_Z * SPEED_M_PER_S;
             *body = Body { position: body.position + velocity * delta, rotation, velocity };
         }
-        self.hurt = index::sample(&mut self.rng, self.healths.len(), self.healths.len() / 100).into_vec();
-        for &number in &self.hurt {
+        self.health_changed = index::sample(&mut self.rng, self.healths.len(), self.healths.len() / 100).into_vec();
+        for &number in &self.health_changed {
             let Health(health) = &mut self.healths[number];
             *health = (*health + self.rng.random_range(1..1000)) % 1000;
         }
@@ -94,7 +94,7 @@ impl Plain {
         for (&body, &entity) in self.movers().iter().zip(entities) {
             *world.get_mut::<B>(entity).expect(WHOLE) = body.into();
         }
-        for &number in &self.hurt {
+        for &number in &self.health_changed {
             *world.get_mut::<Health>(entities[number]).expect(WHOLE) = self.healths[number];
         }
     }

@@ -15,32 +15,32 @@ use tradelane_quic::{QuicTransport, Trust};
 use super::{ANY_PORT, Carrier, DOWN, UP};
 use crate::scale::TICK;
 
-/// Takes in what has arrived and sends one datagram. Returns how many have arrived whole so far.
-type Turn = Box<dyn FnMut() -> u32>;
+/// One client's tick: receives, and sends one datagram. Returns how many datagrams have arrived intact so far.
+type ClientTick = Box<dyn FnMut() -> u32>;
 
-fn quic(server: SocketAddr) -> Result<Turn> {
-    let (mut transport, mut server, mut heard) = (QuicTransport::connect(server, Trust::AnyKey)?, None::<PeerId>, 0);
+fn quic(server: SocketAddr) -> Result<ClientTick> {
+    let (mut transport, mut server, mut received) = (QuicTransport::connect(server, Trust::AnyKey)?, None::<PeerId>, 0);
     Ok(Box::new(move || {
         while let Some(event) = transport.poll() {
             match event {
                 TransportEvent::Connected { peer, .. } => server = Some(peer),
-                TransportEvent::Datagram { bytes, .. } => heard += u32::from(bytes == DOWN),
+                TransportEvent::Datagram { bytes, .. } => received += u32::from(bytes == DOWN),
                 TransportEvent::Closed { .. } => server = None,
             }
         }
         server.inspect(|&server| transport.send(server, &UP));
         transport.flush();
-        heard
+        received
     }))
 }
 
-fn plain(server: SocketAddr) -> Result<Turn> {
+fn plain(server: SocketAddr) -> Result<ClientTick> {
     let shared = Arc::new((UdpSocket::bind(ANY_PORT)?, AtomicU32::new(0)));
     let for_thread = shared.clone();
     thread::Builder::new().spawn(move || {
-        let ((socket, heard), mut room) = (&*for_thread, [0; 1500]);
-        while let Ok(len) = socket.recv(&mut room) {
-            heard.fetch_add((room[..len] == DOWN).into(), Ordering::Relaxed);
+        let ((socket, received), mut buffer) = (&*for_thread, [0; 1500]);
+        while let Ok(len) = socket.recv(&mut buffer) {
+            received.fetch_add((buffer[..len] == DOWN).into(), Ordering::Relaxed);
         }
     })?;
     Ok(Box::new(move || {
@@ -53,19 +53,19 @@ fn plain(server: SocketAddr) -> Result<Turn> {
 /// Plays until standard input ends, and then prints the fewest datagrams that any client got.
 pub fn play(carrier: Carrier, port: u16, count: u16) -> Result<()> {
     let connect = if carrier == Carrier::Quic { quic } else { plain };
-    let turns = (1..=count)
+    let client_ticks = (1..=count)
         .map(|number| connect((ANY_PORT.ip(), port).into()).with_context(|| format!("cannot start client {number}")));
-    let mut turns = turns.collect::<Result<Vec<_>>>()?;
+    let mut client_ticks = client_ticks.collect::<Result<Vec<_>>>()?;
     let input = thread::spawn(|| std::io::stdin().read(&mut [0]));
-    // Spread over the tick, as players are.
+    // The clients' sends are spread over the tick, as real players' are.
     let mut due = Instant::now();
     while !input.is_finished() {
-        for turn in &mut turns {
+        for tick in &mut client_ticks {
             due += TICK / u32::from(count);
             thread::sleep(due.saturating_duration_since(Instant::now()));
-            turn();
+            tick();
         }
     }
-    println!("{}", turns.iter_mut().map(|turn| turn()).min().unwrap_or(0));
+    println!("{}", client_ticks.iter_mut().map(|tick| tick()).min().unwrap_or(0));
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! What real sockets cost a server: QUIC beside plain UDP, on loopback and on the real clock.
 //!
-//! The clients are in a process of their own, so that this one's CPU time is the server's.
+//! The clients are in a process of their own, so that this process's CPU time is the server's.
 
 mod clients;
 mod plain;
@@ -26,11 +26,11 @@ const ANY_PORT: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCA
 /// About what a player of `crowd` is sent, and what it sends.
 const DOWN: [u8; 350] = [0xD0; 350];
 const UP: [u8; 25] = [0x0F; 25];
-const JOINING_TICKS: u32 = 600;
+const JOIN_TIMEOUT_TICKS: u32 = 600;
 const WARM_UP_TICKS: u32 = 30;
 const MEASURED_TICKS: u32 = 180;
-/// A busy machine drops or delays a few.
-const LEAST_DELIVERED: f64 = 0.95;
+/// The share of datagrams that must arrive. A busy machine drops or delays a few.
+const MIN_DELIVERED_SHARE: f64 = 0.95;
 
 /// What carries the datagrams.
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
@@ -45,10 +45,10 @@ pub enum Carrier {
 #[derive(Serialize)]
 pub struct Figures {
     quic_us_per_exchange: f64,
-    /// The part of that which is on the game's thread.
+    /// The part of `quic_us_per_exchange` that is on the game's thread.
     quic_game_thread_us_per_exchange: f64,
     plain_us_per_exchange: f64,
-    /// The part of that which is `send_to`.
+    /// The part of `plain_us_per_exchange` that is in `send_to`.
     plain_us_per_send: f64,
     quic_over_plain: f64,
     /// Both directions together. Above 1, acks go in packets of their own.
@@ -64,13 +64,13 @@ struct Totals {
     received: usize,
 }
 
-struct Host<T> {
+struct ServerLoop<T> {
     transport: T,
     peers: BTreeSet<PeerId>,
     next_tick_at: Instant,
 }
 
-impl<T: Transport> Host<T> {
+impl<T: Transport> ServerLoop<T> {
     fn run(&mut self, ticks: u32) -> Result<Totals> {
         let (process, thread, mut totals) = (ProcessTime::now(), ThreadTime::now(), Totals::default());
         for _ in 0..ticks {
@@ -102,28 +102,29 @@ fn measure(
     command.arg(clients.to_string()).stdin(Stdio::piped()).stdout(Stdio::piped());
     let mut child = command.spawn().context("cannot start the clients' process")?;
 
-    let mut host = Host { transport, peers: BTreeSet::new(), next_tick_at: Instant::now() };
+    let mut server = ServerLoop { transport, peers: BTreeSet::new(), next_tick_at: Instant::now() };
     for waited in 0.. {
         ensure!(child.try_wait()?.is_none(), "the clients' process stopped");
-        ensure!(waited < JOINING_TICKS, "only {} of {clients} clients have joined", host.peers.len());
-        host.run(1)?;
-        if host.peers.len() == usize::from(clients) {
+        ensure!(waited < JOIN_TIMEOUT_TICKS, "only {} of {clients} clients have joined", server.peers.len());
+        server.run(1)?;
+        if server.peers.len() == usize::from(clients) {
             break;
         }
     }
-    host.run(WARM_UP_TICKS)?;
+    server.run(WARM_UP_TICKS)?;
     on_start_and_end();
-    let totals = host.run(MEASURED_TICKS)?;
+    let totals = server.run(MEASURED_TICKS)?;
     on_start_and_end();
 
     drop(child.stdin.take());
     let mut answer = String::new();
     child.stdout.take().expect("it is piped").read_to_string(&mut answer)?;
     ensure!(child.wait()?.success(), "the clients' process failed");
-    let least_heard: f64 = answer.trim().parse().context("the clients' process gave no count")?;
-    let shares = [least_heard / f64::from(WARM_UP_TICKS + MEASURED_TICKS), totals.received as f64 / exchanges(clients)];
+    let min_received: f64 = answer.trim().parse().context("the clients' process gave no count")?;
+    let shares =
+        [min_received / f64::from(WARM_UP_TICKS + MEASURED_TICKS), totals.received as f64 / exchanges(clients)];
     ensure!(
-        shares.iter().all(|&share| share >= LEAST_DELIVERED),
+        shares.iter().all(|&share| share >= MIN_DELIVERED_SHARE),
         "only {shares:.2?} of the datagrams down and up arrived: the machine is too busy for {clients} clients"
     );
     Ok(totals)

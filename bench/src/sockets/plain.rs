@@ -1,4 +1,4 @@
-//! The least that a transport over UDP can do.
+//! A minimal UDP transport, as the baseline for QUIC.
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
@@ -13,7 +13,7 @@ const RECEIVE_BUFFER_BYTES: usize = 4 << 20;
 /// A peer's id is its port on loopback.
 pub struct PlainServer {
     socket: UdpSocket,
-    room: [u8; 1500],
+    buffer: [u8; 1500],
 }
 
 impl PlainServer {
@@ -21,7 +21,7 @@ impl PlainServer {
         let socket = UdpSocket::bind(address)?;
         socket.set_nonblocking(true)?;
         SockRef::from(&socket).set_recv_buffer_size(RECEIVE_BUFFER_BYTES)?;
-        Ok(Self { socket, room: [0; _] })
+        Ok(Self { socket, buffer: [0; _] })
     }
 
     pub fn local_address(&self) -> io::Result<SocketAddr> {
@@ -31,8 +31,8 @@ impl PlainServer {
 
 impl Transport for PlainServer {
     fn poll(&mut self) -> Option<TransportEvent<'_>> {
-        let (len, from) = self.socket.recv_from(&mut self.room).ok()?;
-        let (peer, bytes) = (PeerId(from.port().into()), &self.room[..len]);
+        let (len, from) = self.socket.recv_from(&mut self.buffer).ok()?;
+        let (peer, bytes) = (PeerId(from.port().into()), &self.buffer[..len]);
         Some(TransportEvent::Datagram { peer, bytes, waited: Duration::ZERO })
     }
 

@@ -15,7 +15,7 @@ use super::avatar::{Avatar, CHANGES_PER_SECOND};
 /// The chances that a change of the controls starts a spell of cruise, and that it ends one.
 const CRUISE_STARTS: f64 = 0.04;
 const CRUISE_ENDS: f64 = 0.06;
-/// Beyond this a player steers back. Turning at cruise takes it about as far again.
+/// Beyond this distance a player steers back. Turning at cruise takes the ship about as far again.
 const ROAMING_M: f64 = 1500.0;
 
 /// At full throttle, with each axis anywhere in its range.
@@ -25,20 +25,20 @@ pub fn random_stick(rng: &mut Pcg64Mcg) -> ShipInput {
 }
 
 impl Avatar for Ship {
-    type Hands = ShipInput;
+    type Controls = ShipInput;
 
-    const RING_M: f64 = 5000.0;
+    const START_RADIUS_M: f64 = 5000.0;
     const KEEPS_APART: bool = true;
     const MIN_RANGE_M: f64 = 3.0 * Ship::RADIUS_M;
-    const AIM: [Range<f64>; 3] = [-4.5..4.5, -4.5..4.5, -4.5..4.5];
+    const AIM_BOX: [Range<f64>; 3] = [-4.5..4.5, -4.5..4.5, -4.5..4.5];
     const ON_HILLS: (ViewDistance, f64) = (ViewDistance::new(2), 90.0);
 
-    fn context(land: Option<&Blocks>) -> Space {
-        land.map_or_else(|| Space::new(Vec::<Volume>::new()), |blocks| Space::new(blocks.clone()))
+    fn context(terrain: Option<&Blocks>) -> Space {
+        terrain.map_or_else(|| Space::new(Vec::<Volume>::new()), |blocks| Space::new(blocks.clone()))
     }
 
-    /// It stays level, so that it neither crashes nor leaves the land behind.
-    fn among_hills(input: ShipInput) -> ShipInput {
+    /// The ship stays level, so that it neither crashes nor leaves the terrain behind.
+    fn adapt_to_hills(input: ShipInput) -> ShipInput {
         ShipInput { pitch: 0.0, roll: 0.0, up: 0.0, ..input }
     }
 

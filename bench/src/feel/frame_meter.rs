@@ -13,14 +13,14 @@ use crate::body::is_nearest_step;
 
 const HALF_SECOND: Duration = Duration::from_millis(500);
 
-/// Where each body was after each of the server's ticks, and when that ran.
-pub struct Truth {
+/// Where each body was after each of the server's ticks, and when each tick ran.
+pub struct PositionHistory {
     tick_rate: Hertz,
     positions: BTreeMap<(NetId, Tick), DVec3>,
     times: BTreeMap<Tick, Time>,
 }
 
-impl Truth {
+impl PositionHistory {
     pub fn new(tick_rate: Hertz) -> Self {
         Self { tick_rate, positions: BTreeMap::new(), times: BTreeMap::new() }
     }
@@ -33,7 +33,7 @@ impl Truth {
         self.times.insert(tick, time);
     }
 
-    /// From `then` until the server ran `tick`, which may be before.
+    /// The seconds from `then` until the server ran `tick`. Negative if the tick ran first.
     pub fn seconds_until(&self, tick: Tick, then: Time) -> Option<f64> {
         self.times.get(&tick).map(|&ran| ran.since(then).as_secs_f64() - then.since(ran).as_secs_f64())
     }
@@ -49,81 +49,89 @@ impl Truth {
 }
 
 #[derive(Default)]
-pub struct Tally {
+pub struct FrameStats {
     /// Each input's tick, and when it was given.
     pub inputs: Vec<(Tick, Time)>,
     pub max_jump_m: f64,
     /// The largest share of a correction that still showed after half a second.
-    pub most_left: f64,
+    pub max_residual_share: f64,
     pub remote_frames: u64,
     pub extrapolated_frames: u64,
     pub view_age_s: f64,
     pub max_view_error_m: f64,
-    pub speeds: f64,
+    pub speed_sum: f64,
     pub max_speed: f64,
     pub wrong_state: Option<Error>,
 }
 
+/// Measures one player's frames.
 #[derive(Default)]
-pub struct Watch {
+pub struct FrameMeter {
     ticks_this_frame: Vec<Tick>,
     replays: u64,
     /// Where the body was drawn and predicted in the last frame.
     last: Option<[DVec3; 2]>,
-    /// How far its prediction moved in the last frame that had no replay.
+    /// How far the predicted body moved in the last frame that had no replay.
     own_move: DVec3,
-    /// How far it was drawn to move in each frame since.
+    /// How far the drawn body moved in each frame since then, all of which had replays.
     replay_moves: Vec<DVec3>,
     /// When the last replay was, and how far the drawn body then was from its prediction.
     fading: Option<(Time, f64)>,
 }
 
-impl Watch {
+impl FrameMeter {
     pub fn on_input(&mut self, tick: Tick) {
         self.ticks_this_frame.push(tick);
     }
 
-    pub fn on_frame<B: Avatar>(&mut self, client: &Client, now: Time, truth: &Truth, tally: &mut Tally) {
-        tally.inputs.extend(self.ticks_this_frame.drain(..).map(|tick| (tick, now)));
+    pub fn on_frame<B: Avatar>(&mut self, client: &Client, now: Time, truth: &PositionHistory, stats: &mut FrameStats) {
+        stats.inputs.extend(self.ticks_this_frame.drain(..).map(|tick| (tick, now)));
         for (entity, drawn) in client.drawn().iter::<B>() {
             let drawn = drawn.pose();
             let newest = client.tick_of(entity).unwrap_or_default();
             let held = client.get::<B>(entity).map(|copy| copy.pose().position);
             let actual = truth.positions.get(&(entity, newest)).copied();
             if !held.zip(actual).is_some_and(|(held, actual)| is_nearest_step(held - actual, DVec3::ZERO)) {
-                tally.wrong_state = Some(anyhow!("a client holds {held:?} where the server had {actual:?}"));
+                stats.wrong_state = Some(anyhow!("a client holds {held:?} where the server had {actual:?}"));
             }
             if client.owns(entity) {
                 let predicted = client.drawn().unsmoothed().get::<B>(entity).unwrap_or_default().pose().position;
-                self.watch_own(drawn.position, predicted, (now, client.prediction().replays), tally);
+                self.measure_own_body(drawn.position, predicted, (now, client.prediction().replays), stats);
             } else if let Some(time) = client.drawn_time_of(entity)
                 && let Some((position, age_s)) = truth.at(entity, time, now)
             {
-                tally.remote_frames += 1;
-                tally.extrapolated_frames += u64::from(time > truth.tick_rate.time_of(newest));
-                tally.view_age_s += age_s;
-                tally.max_view_error_m = tally.max_view_error_m.max(drawn.position.distance(position));
-                tally.speeds += drawn.velocity.length();
-                tally.max_speed = tally.max_speed.max(drawn.velocity.length());
+                stats.remote_frames += 1;
+                stats.extrapolated_frames += u64::from(time > truth.tick_rate.time_of(newest));
+                stats.view_age_s += age_s;
+                stats.max_view_error_m = stats.max_view_error_m.max(drawn.position.distance(position));
+                stats.speed_sum += drawn.velocity.length();
+                stats.max_speed = stats.max_speed.max(drawn.velocity.length());
             }
         }
     }
 
-    fn watch_own(&mut self, drawn: DVec3, predicted: DVec3, (now, replays): (Time, u64), tally: &mut Tally) {
+    fn measure_own_body(
+        &mut self,
+        drawn: DVec3,
+        predicted: DVec3,
+        (now, replays): (Time, u64),
+        stats: &mut FrameStats,
+    ) {
         let (offset, was_replayed) = (drawn - predicted, std::mem::replace(&mut self.replays, replays) != replays);
         match self.last.replace([drawn, predicted]) {
             Some([last_drawn, _]) if was_replayed => self.replay_moves.push(drawn - last_drawn),
             Some([last_drawn, last_predicted]) => {
                 let after = predicted - last_predicted;
                 let before = std::mem::replace(&mut self.own_move, after);
-                // A replay moves the prediction too. So then all counts that is not between the body's own moves in
-                // the frames before and after, which differ if it jumped or landed.
+                // A replay moves the prediction too. So in a frame with a replay, the jump is any movement outside the
+                // range of the body's own moves in the frames before and after. Those two differ if the body jumped or
+                // landed.
                 let jumps = self
                     .replay_moves
                     .drain(..)
                     .map(|moved| moved.distance(moved.clamp(before.min(after), before.max(after))));
                 let fading = offset.distance(last_drawn - last_predicted);
-                tally.max_jump_m = jumps.fold(tally.max_jump_m.max(fading), f64::max);
+                stats.max_jump_m = jumps.fold(stats.max_jump_m.max(fading), f64::max);
             }
             None => {}
         }
@@ -131,7 +139,7 @@ impl Watch {
             self.fading = Some((now, offset.length())).filter(|&(_, size)| size > 1e-6);
         }
         if let Some((_, size)) = self.fading.take_if(|(since, _)| now.since(*since) + FRAME > HALF_SECOND) {
-            tally.most_left = tally.most_left.max(offset.length() / size);
+            stats.max_residual_share = stats.max_residual_share.max(offset.length() / size);
         }
     }
 }

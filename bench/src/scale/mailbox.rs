@@ -13,14 +13,14 @@ struct Contents {
     sent: Datagrams,
 }
 
-/// The harness's side of a [`TrayTransport`].
+/// The harness's side of a [`MailboxTransport`].
 #[derive(Clone, Default)]
-pub struct Tray(Arc<Mutex<Contents>>);
+pub struct Mailbox(Arc<Mutex<Contents>>);
 
-impl Tray {
+impl Mailbox {
     /// The engine's side, which starts with a connection for each of `clients`.
-    pub fn transport(&self, clients: Range<usize>) -> TrayTransport {
-        TrayTransport { tray: self.clone(), unannounced: clients, reading: Datagrams::default(), read: 0 }
+    pub fn transport(&self, clients: Range<usize>) -> MailboxTransport {
+        MailboxTransport { mailbox: self.clone(), unannounced: clients, reading: Datagrams::default(), read: 0 }
     }
 
     pub fn put<'a>(&self, arrivals: impl IntoIterator<Item = Datagram<'a>>) {
@@ -31,7 +31,7 @@ impl Tray {
     pub fn take_sent(&self, into: &mut Datagrams) {
         let sent = &mut self.contents().sent;
         sent.iter().for_each(|datagram| into.push(datagram));
-        sent.clear_with_room();
+        sent.clear_and_reserve();
     }
 
     fn contents(&self) -> MutexGuard<'_, Contents> {
@@ -39,15 +39,15 @@ impl Tray {
     }
 }
 
-pub struct TrayTransport {
-    tray: Tray,
+pub struct MailboxTransport {
+    mailbox: Mailbox,
     unannounced: Range<usize>,
-    /// Swapped out of the tray whole, since a polled datagram cannot borrow from behind the lock.
+    /// Swapped out of the mailbox whole, since a polled datagram cannot borrow from behind the lock.
     reading: Datagrams,
     read: usize,
 }
 
-impl Transport for TrayTransport {
+impl Transport for MailboxTransport {
     fn poll(&mut self) -> Option<TransportEvent<'_>> {
         if let Some(client) = self.unannounced.next() {
             let (peer, binding) = (PeerId(client as u64), ChannelBinding::from_serial(client as u64));
@@ -56,7 +56,7 @@ impl Transport for TrayTransport {
         if self.read == self.reading.len() {
             self.reading.clear();
             self.read = 0;
-            std::mem::swap(&mut self.reading, &mut self.tray.contents().arrived);
+            std::mem::swap(&mut self.reading, &mut self.mailbox.contents().arrived);
         }
         let Datagram { client, bytes, waited } = self.reading.get(self.read)?;
         self.read += 1;
@@ -64,7 +64,7 @@ impl Transport for TrayTransport {
     }
 
     fn send(&mut self, peer: PeerId, datagram: &[u8]) {
-        self.tray.contents().sent.send(peer.0 as usize, datagram);
+        self.mailbox.contents().sent.send(peer.0 as usize, datagram);
     }
 
     fn close(&mut self, _: PeerId) {}
@@ -76,19 +76,19 @@ mod tests {
 
     #[test]
     fn an_echo_allocates_nothing_once_the_buffers_have_grown() {
-        let tray = Tray::default();
-        let mut transport = tray.transport(0..0);
+        let mailbox = Mailbox::default();
+        let mut transport = mailbox.transport(0..0);
         for round in 0..40 {
             let (mut arrivals, mut echoed) = (Datagrams::default(), Datagrams::default());
             (0..100 + round).for_each(|client| arrivals.send(client, &[client as u8; 20]));
-            tray.put(arrivals.iter());
+            mailbox.put(arrivals.iter());
             let counted = allocation_counter::measure(|| {
                 while let Some(TransportEvent::Datagram { peer, bytes, .. }) = transport.poll() {
                     let bytes: [u8; 20] = bytes.try_into().unwrap();
                     transport.send(peer, &bytes);
                 }
             });
-            tray.take_sent(&mut echoed);
+            mailbox.take_sent(&mut echoed);
             assert!(echoed.iter().eq(arrivals.iter()));
             assert!(round == 0 || counted.count_total == 0, "round {round}: {counted:?}");
         }

@@ -1,4 +1,4 @@
-//! A voxel world's part of a workload's main loops.
+//! The server's and the clients' voxel worlds, and their part of a workload's main loops.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,17 +8,17 @@ use tradelane::{Client, ClientNotice, Server};
 use tradelane_sim::{Delays, Guest};
 use tradelane_voxel::{BlockTypes, ClientWorld, Done, Generator, ServerWorld, ViewConfig, WorldConfig};
 
-/// What other threads are taken to need for a job, with its wait.
+/// The longest that a job is taken to need on another thread, queueing included.
 const SLOWEST_JOB: Duration = Duration::from_millis(50);
 
-pub(crate) struct Land {
+pub(crate) struct VoxelWorlds {
     pub world: ServerWorld,
-    /// By guest.
+    /// Each guest's copy of the world.
     pub copies: Vec<ClientWorld>,
     jobs: Delays<Done>,
 }
 
-impl Land {
+impl VoxelWorlds {
     pub fn new(
         server: &mut Server,
         (types, generator): (Arc<BlockTypes>, impl Generator),
@@ -40,13 +40,13 @@ impl Land {
     }
 
     /// Polls all of a client's notices.
-    pub fn follow(&mut self, guest: Guest, client: &mut Client) {
+    pub fn update_client(&mut self, guest: Guest, client: &mut Client) {
         let copy = &mut self.copies[guest.number()];
         std::iter::from_fn(|| client.poll()).for_each(|notice: ClientNotice| _ = copy.notice(&notice));
         copy.update(client).expect("both sides have the same types");
     }
 
-    /// Fails unless each chunk that a client holds is as on the server, if that still has it.
+    /// Fails unless each chunk that a client holds equals the server's, if the server still has that chunk.
     pub fn check(&self) -> Result<()> {
         for blocks in self.copies.iter().map(ClientWorld::blocks) {
             ensure!(blocks.revision() != Default::default(), "a client was sent no land");

@@ -7,14 +7,14 @@ use clap::Args;
 use serde::{Deserialize, Serialize};
 use tradelane::limits::MAX_JOINING;
 
-/// How far a client sees, where it does not see everything.
+/// How far a client sees, in workloads with interest management.
 pub const RANGE_M: f32 = 100.0;
-/// One tick at 30 Hz, rounded up so that every frame has one.
+/// One tick at 30 Hz, rounded up so that every frame runs a tick.
 pub const TICK: Duration = Duration::from_nanos(1_000_000_000u64.div_ceil(30));
 
 /// The harness keeps every tick's state for its checks, so these bound its memory.
-const MOST_ENTITIES: usize = 1_000_000;
-const MOST_TICKS: usize = 100_000;
+const MAX_ENTITIES: usize = 1_000_000;
+const MAX_TICKS: usize = 100_000;
 
 /// The named sizes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +30,7 @@ pub enum Workload {
 }
 
 impl Workload {
-    /// Its numbers.
+    /// The workload's size and duration.
     pub fn scale(self, seed: u64) -> Scale {
         let crowd = Scale {
             entities: 10_000,
@@ -47,7 +47,7 @@ impl Workload {
             Self::Crowd => crowd,
             Self::Idle => Scale { is_idle: true, ..crowd },
             Self::Universe => {
-                // Each tick is ten of `crowd`'s, so fewer give as steady a mean.
+                // Each tick has ten times the work of `crowd`'s, so fewer ticks give as steady a mean.
                 let ticks = Ticks { still: 0, warm_up: 90, measured: 60 };
                 Scale { entities: 50_000, movers: 10_000, clients: 1000, side_m: 2236.0, ticks, ..crowd }
             }
@@ -58,11 +58,11 @@ impl Workload {
 /// All that decides what a run's server does.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Scale {
-    /// Movers included.
+    /// The number of entities, movers included.
     pub entities: usize,
-    /// The first so many entities move.
+    /// How many entities move. They are the first by number.
     pub movers: usize,
-    /// Where views are ranged, each sees from the mover with its own number.
+    /// The number of clients. Where views are ranged, each client sees from the mover with its own number.
     pub clients: usize,
     /// The side of the square that entities start on.
     pub side_m: f32,
@@ -70,7 +70,7 @@ pub struct Scale {
     pub is_ranged: bool,
     /// Whether the world stops after the warm-up.
     pub is_idle: bool,
-    /// How long it runs.
+    /// How long the workload runs.
     pub ticks: Ticks,
     /// Decides the world and the links' faults.
     pub seed: u64,
@@ -80,7 +80,7 @@ impl Scale {
     pub(super) fn check(&self) -> Result<()> {
         let Self { entities, movers, clients, ticks: Ticks { measured, .. }, .. } = *self;
         for (flag, count, most) in
-            [("entities", entities, MOST_ENTITIES), ("clients", clients, MAX_JOINING), ("ticks", measured, MOST_TICKS)]
+            [("entities", entities, MAX_ENTITIES), ("clients", clients, MAX_JOINING), ("ticks", measured, MAX_TICKS)]
         {
             ensure!((1..=most).contains(&count), "--{flag} must be from 1 to {most}, and is {count}");
         }
@@ -96,11 +96,11 @@ impl Scale {
 /// The phases of a run, which start once all clients have joined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ticks {
-    /// Before anything moves.
+    /// Ticks before anything moves.
     pub still: usize,
-    /// With movement. An idle world then rests for as long again.
+    /// Unmeasured ticks with movement. An idle world then rests for as long again.
     pub warm_up: usize,
-    /// Those that the figures are means of.
+    /// The ticks that the figures are means of.
     pub measured: usize,
 }
 

@@ -17,7 +17,7 @@ const JUMPS_PER_CHANGE: f64 = 0.15;
 const ROAMING_M: f64 = 25.0;
 
 #[derive(Default)]
-pub struct Hands {
+pub struct Controls {
     look: Look,
     /// In degrees a second, for yaw and pitch.
     turning: [f32; 2],
@@ -26,16 +26,16 @@ pub struct Hands {
 }
 
 impl Avatar for Character {
-    type Hands = Hands;
+    type Controls = Controls;
 
-    const RING_M: f64 = 10.0;
+    const START_RADIUS_M: f64 = 10.0;
     const KEEPS_APART: bool = false;
     const MIN_RANGE_M: f64 = 2.0;
-    const AIM: [Range<f64>; 3] = [-0.7..0.7, -0.2..2.0, -0.7..0.7];
+    const AIM_BOX: [Range<f64>; 3] = [-0.7..0.7, -0.2..2.0, -0.7..0.7];
     const ON_HILLS: (ViewDistance, f64) = (ViewDistance::new(4), 10.0);
 
-    fn context(land: Option<&Blocks>) -> Surroundings {
-        match land {
+    fn context(terrain: Option<&Blocks>) -> Surroundings {
+        match terrain {
             Some(blocks) => Surroundings::new(blocks.clone(), Gait::default()),
             None => Surroundings::new(FlatGround::default(), Gait::default()),
         }
@@ -50,24 +50,24 @@ impl Avatar for Character {
     }
 
     /// The stick is always at its edge, in one of eight directions.
-    fn input(&self, hands: &mut Hands, centre: DVec3, frame: Duration, rng: &mut Pcg64Mcg) -> CharacterInput {
+    fn input(&self, controls: &mut Controls, centre: DVec3, frame: Duration, rng: &mut Pcg64Mcg) -> CharacterInput {
         let (changes, to_centre) =
             (rng.random_bool(CHANGES_PER_SECOND * frame.as_secs_f64()), (centre - self.position).with_y(0.0));
         if changes {
-            hands.turning = [rng.random_range(-120.0..120.0), rng.random_range(-20.0..20.0)];
-            let [ahead, right] = hands.look.axes().map(|axis| to_centre.dot(axis) as f32);
+            controls.turning = [rng.random_range(-120.0..120.0), rng.random_range(-20.0..20.0)];
+            let [ahead, right] = controls.look.axes().map(|axis| to_centre.dot(axis) as f32);
             let eighths = match to_centre.length() > ROAMING_M {
                 true => (right.atan2(ahead) / TAU * 8.0).round(),
                 false => rng.random_range(0..8u8).into(),
             };
-            hands.stick_rad = eighths / 8.0 * TAU;
+            controls.stick_rad = eighths / 8.0 * TAU;
         }
-        let [yaw, pitch] = hands.turning.map(|rate| rate * frame.as_secs_f32());
-        hands.look = Look {
-            yaw_deg: (hands.look.yaw_deg + yaw).rem_euclid(360.0),
-            pitch_deg: (hands.look.pitch_deg + pitch).clamp(-60.0, 60.0),
+        let [yaw, pitch] = controls.turning.map(|rate| rate * frame.as_secs_f32());
+        controls.look = Look {
+            yaw_deg: (controls.look.yaw_deg + yaw).rem_euclid(360.0),
+            pitch_deg: (controls.look.pitch_deg + pitch).clamp(-60.0, 60.0),
         };
-        let ((right, forward), jump) = (hands.stick_rad.sin_cos(), changes && rng.random_bool(JUMPS_PER_CHANGE));
-        CharacterInput { forward, right, look: Some(hands.look), jump, ..Default::default() }
+        let ((right, forward), jump) = (controls.stick_rad.sin_cos(), changes && rng.random_bool(JUMPS_PER_CHANGE));
+        CharacterInput { forward, right, look: Some(controls.look), jump, ..Default::default() }
     }
 }
