@@ -54,7 +54,7 @@ fn every_fixed_limit_is_listed_and_named_by_a_test() {
         false => read(path).split_once("mod tests {").map_or(String::new(), |(_, tests)| tests.into()),
     };
     let tests: String = sources.iter().map(tests_in).collect();
-    let limits = read("crates/tradelane/src/limits.rs") + &read("crates/tradelane-voxel/src/limits.rs");
+    let limits = read("crates/tradelane/src/base/limits.rs") + &read("crates/tradelane-voxel/src/limits.rs");
     let names: Vec<_> = limits.lines().filter_map(|line| line.strip_prefix("pub const ")?.split(':').next()).collect();
     let is_missing = |name: &&&str| !page.contains(&format!("`{name}`")) || !tests.contains(**name);
     assert_eq!((Vec::from_iter(names.iter().filter(is_missing)), names.len() > 40), (Vec::new(), true));

@@ -54,7 +54,7 @@ pub struct FieldAttributes {
     /// Every key that was written, in order.
     keys: Vec<Ident>,
     pub numbers: Vec<(Ident, Expr)>,
-    /// A variant of the engine's `Audience`.
+    /// A variant of the engine's `FieldAudience`.
     pub to: Option<Ident>,
     pub rate: Option<Member>,
     pub with: Option<Type>,

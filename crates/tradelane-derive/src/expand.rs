@@ -137,7 +137,7 @@ fn options_constant(field: &Field) -> TokenStream {
 
 fn audience(field: &Field) -> TokenStream {
     let variant = field.attributes.to.as_ref().map_or(quote!(Everyone), ToTokens::to_token_stream);
-    quote!(__engine::Audience::#variant)
+    quote!(__engine::FieldAudience::#variant)
 }
 
 /// The field's `Replicate`, spanned so that an error points at the field's type.

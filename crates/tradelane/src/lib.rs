@@ -54,65 +54,57 @@
 // The derive's paths start with `::tradelane`, and the engine uses it for its own messages.
 extern crate self as tradelane;
 
-mod action;
-mod attach;
-mod bandwidth;
+// Layers, lowest first: base, codec, value, schema, error, link, messages, sim, server | client, api
+// A module imports only those before it. `docs/architecture.md` says what each is for.
+mod api;
+mod base;
 mod client;
-mod common;
-mod digest;
+mod codec;
 mod error;
-mod event;
-mod history;
-mod ids;
-mod inbox;
-pub mod limits;
 mod link;
-mod memory;
-mod predict;
-mod prefetch;
-mod replicate;
+mod messages;
 mod schema;
 mod server;
-mod stream;
-mod text;
-mod time;
-mod transport;
+mod sim;
 mod value;
-mod wire;
 
 pub use glam;
 pub use mint;
-pub use tradelane_derive::Replicate;
 
-pub use action::{Action, ActionError, ActionId, Forecast, Request, Verdict};
-pub use attach::{AttachedTo, NearPose, Origin, Pose, Posed};
-pub use bandwidth::{Bandwidth, BandwidthError};
-pub use client::{Client, ClientConfig, ClientNotice, Credentials, Status};
-pub use common::{Parent, PlayerInfo};
-pub use digest::Digest;
-pub use error::{EntityError, SendError, SetError, SetupError};
-pub use event::{Event, To};
-pub use history::Scene;
-#[cfg(feature = "hitboxes")]
-pub use history::{Hit, Hitbox, Ray, Touch, Volume};
-pub use ids::{ClientId, NetId};
-pub use link::{
-    Bits, Disconnect, Flow, Lane, LinkStats, Mismatch, Offence, PROTOCOL_VERSION, Refusal, Traffic, TypeFlow,
+pub use api::{Action, Player, Predicted, Protocol, ServerStats};
+pub use base::limits;
+pub use base::{
+    Bandwidth, BandwidthError, ChannelBinding, ClientId, ClockKind, Clocks, CloseCause, Hertz, MemoryConnector,
+    MemoryTransport, NetId, PeerId, Position, Printable, Room, Tick, Time, TimerId, Timers, Transport, TransportEvent,
+    Viewpoint,
 };
-pub use memory::{MemoryConnector, MemoryTransport};
-pub use predict::{Correction, PredictError, Predicted, PredictionStats, Simulation, Step, Tuning};
-pub use replicate::{Condition, FieldWrite, Owner, Position, Room, Sighting, Viewpoint, Visibility};
-pub use schema::{ComponentKind, Protocol, ProtocolError, Role, Unregistered};
-pub use server::{Denial, Login, Player, Server, ServerConfig, ServerNotice, ServerStats};
-pub use stream::{BulkId, BulkProgress, BulkTag, Priority};
-pub use text::Printable;
-pub use time::{ClockKind, Clocks, Hertz, Tick, Time, TimerId, Timers};
-pub use transport::{ChannelBinding, CloseCause, PeerId, Transport, TransportEvent};
-pub use value::{Adapter, Adjusted, As, AssetName, Each, EntityRef, Handle, HandleRef, Handles, Replicate, ValueError};
+pub use client::{Client, ClientConfig, ClientNotice, Correction, Credentials, Forecast, PredictionStats, Status};
+pub use codec::Digest;
+pub use error::{ActionError, EntityError, PredictError, SendError, SetError, SetupError};
+pub use link::{Bits, BulkId, BulkProgress, BulkTag, Flow, Lane, LinkStats, Priority, Traffic, TypeFlow};
+pub use messages::{ActionId, Disconnect, FieldWrite, Offence, PROTOCOL_VERSION, Refusal, Verdict};
+pub use schema::{
+    AttachedTo, ComponentKind, Event, Mismatch, PlayerInfo, Pose, Posed, ProtocolError, Role, To, Tuning, Unregistered,
+};
+pub use server::{Denial, Login, Owner, Request, Server, ServerConfig, ServerNotice, Sighting, Visibility};
+#[cfg(feature = "hitboxes")]
+pub use sim::{Hit, Hitbox, Ray, Touch, Volume};
+pub use sim::{NearPose, Origin, Scene, Simulation, Step};
+pub use value::{Adapter, Adjusted, As, AssetName, Condition, Each, EntityRef, Replicate, ValueError};
+
+/// What only a binding to a game engine needs, such as `tradelane-bevy`. Games do not use it.
+///
+/// A binding also calls [`Server::handles`], [`Client::handles`] and [`Server::work_by_frames`].
+pub mod binding {
+    pub use crate::schema::Parent;
+    pub use crate::value::{Handle, HandleRef, Handles};
+}
 
 /// What the derive's output names. It may change in any release.
 #[doc(hidden)]
 pub mod __derive {
-    pub use crate::value::{Attributes, Audience, Capture, Member, Options, Restore, Rule, Shaping, Takes, Unsent};
-    pub use crate::wire::{Blend, Shape};
+    pub use crate::codec::{Blend, Shape};
+    pub use crate::value::{
+        Attributes, Capture, FieldAudience, Member, Options, Restore, Rule, Shaping, Takes, Unsent,
+    };
 }

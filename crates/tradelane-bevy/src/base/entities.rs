@@ -6,7 +6,8 @@ use bevy_ecs::entity::EntityHashMap;
 use bevy_ecs::lifecycle::HookContext;
 use bevy_ecs::prelude::*;
 use bevy_ecs::world::DeferredWorld;
-use tradelane::{Handle, NetId};
+use tradelane::NetId;
+use tradelane::binding::Handle;
 
 /// An entity's network id, which the binding inserts on the server and on clients.
 #[derive(Component, Debug, PartialEq, Eq)]

@@ -3,7 +3,8 @@
 use std::cell::RefCell;
 
 use bevy_ecs::prelude::*;
-use tradelane::{Adapter, Handle, HandleRef};
+use tradelane::Adapter;
+use tradelane::binding::{Handle, HandleRef};
 
 use super::entities::handle;
 

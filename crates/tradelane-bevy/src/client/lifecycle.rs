@@ -1,7 +1,8 @@
 //! Spawning and despawning a client's copies of the server's entities.
 
 use bevy_ecs::prelude::*;
-use tradelane::{Client, Handle, NetId};
+use tradelane::binding::Handle;
+use tradelane::{Client, NetId};
 
 use super::hierarchy;
 use crate::base::entities::{NetEntities, NetEntity, handle};

@@ -4,12 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::bandwidth::Bandwidth;
+use crate::base::{Bandwidth, ChannelBinding, Hertz, is_valid_player_name};
 use crate::error::{SetupError, check_timeout};
-use crate::limits::MAX_PLAYER_NAME_BYTES;
-use crate::text::is_control;
-use crate::time::Hertz;
-use crate::transport::ChannelBinding;
 
 /// A client's settings. Write `..Default::default()` for the rest, as more may be added.
 #[derive(Clone, Debug)]
@@ -50,10 +46,6 @@ impl ClientConfig {
         }
         check_timeout(self.timeout)
     }
-}
-
-pub(crate) fn is_valid_player_name(name: &str) -> bool {
-    !name.trim().is_empty() && name.len() <= MAX_PLAYER_NAME_BYTES && !name.chars().any(is_control)
 }
 
 /// Makes the bytes that prove who a player is, once the connection that they are for exists.

@@ -1,31 +1,58 @@
-//! The client that a game holds. Its methods are grouped by file: this one has the main loop.
+//! The client. Its parts, each of which imports only those before it:
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `connection`, `timing` | The link to the server, and the tick that the client is on. |
+//! | `prediction` | Its inputs, its predicted states, and rollback. |
+//! | `interpolation` | The buffers that other entities are drawn from. |
+//! | `replicas` | Its copies of the server's entities. |
+//! | `actions` | Its actions that await their verdicts. |
+//! | `receive`, `frame`, `packet_writer` | Take the parts above through a frame. |
+//!
+//! The methods that a game calls are in `crate::api`.
 
-mod acting;
-mod bulk;
+// Layers, lowest first: config, notice, timing, connection, groups, prediction, interpolation, replicas, confirmed, actions, packet_writer, scene | handshake | predicting | frame | receive
+mod actions;
 mod config;
-mod incoming;
+mod confirmed;
+mod connection;
+mod frame;
+mod groups;
+mod handshake;
+mod interpolation;
 mod notice;
-mod outgoing;
+mod packet_writer;
 mod predicting;
-mod reading;
-mod replaying;
-mod session;
-mod stage;
-mod ticking;
-mod writing;
+mod prediction;
+mod receive;
+mod replicas;
+mod scene;
+mod timing;
 
-pub(crate) use config::is_valid_player_name;
+use std::any::TypeId;
+use std::collections::BTreeMap;
+
+pub use actions::Forecast;
+use actions::PendingActions;
+pub(crate) use actions::PredictActionFn;
 pub use config::{ClientConfig, Credentials};
-pub use notice::{ClientNotice, Status};
-use session::Session;
-pub(crate) use stage::ClientStage;
+pub(crate) use connection::Connection;
+use groups::GroupReader;
+use interpolation::Interpolator;
+pub use notice::{ClientNotice, Correction, Status};
+use packet_writer::{ClientPacketWriter, InputSource};
+pub use prediction::PredictionStats;
+use prediction::{InputHistory, Predictor};
+use replicas::Replicas;
+pub(crate) use replicas::ShownEntity;
+pub(crate) use timing::Timing;
 
+use crate::base::{NetId, NoticeQueue, Time, Transport};
 use crate::error::SetupError;
-use crate::link::{Disconnect, LinkStats, Traffic};
-use crate::schema::{Protocol, ProtocolError};
-use crate::time::Time;
-use crate::transport::Transport;
-use crate::value::Adjusted;
+use crate::messages::Ending;
+use crate::schema::{Declarations, Event, Schema, TableReader};
+use crate::sim::LeftOutArena;
+use crate::value::Adjustments;
 
 /// One player's connection to a server, and its copy of what that player sees.
 ///
@@ -39,86 +66,114 @@ use crate::value::Adjusted;
 ///
 /// To leave, call [`disconnect`](Self::disconnect) and go on until [`is_drained`](Self::is_drained).
 /// A client serves one connection; make another to join again.
+#[doc(alias("replica"))]
 pub struct Client {
-    transport: Box<dyn Transport>,
-    session: Session,
+    pub(crate) transport: Box<dyn Transport>,
+    pub(crate) session: Session,
 }
 
-impl std::fmt::Debug for Client {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Client").field("status", &self.status()).field("tick", &self.tick()).finish_non_exhaustive()
-    }
+/// All of a client but its transport, which a datagram borrows while it is being read.
+pub(crate) struct Session {
+    pub connection: Connection,
+    pub timing: Timing,
+    /// For the ordered channel, and for the one for actions.
+    groups: [GroupReader; 2],
+    writer: ClientPacketWriter,
+
+    pub tables: TableReader,
+    pub schema: Schema,
+    pub settings: BTreeMap<TypeId, Event>,
+
+    pub replicas: Replicas,
+    pub interpolator: Interpolator,
+    pub predictor: Predictor,
+    pub inputs: InputHistory,
+    pub actions: PendingActions,
+    left_out: LeftOutArena,
+
+    pub notices: NoticeQueue<ClientNotice>,
+    /// Whether the game is part of the way through the notices.
+    is_polling: bool,
+    pub adjustments: Adjustments,
+    pub events_without_target: u64,
 }
 
-impl Client {
-    /// A client that starts joining the server at the other end of `transport`.
-    pub fn new(protocol: Protocol, config: ClientConfig, transport: impl Transport) -> Result<Self, SetupError> {
-        let session = Session::new(protocol, config, transport.overhead_bytes().is_some())?;
-        Ok(Self { transport: Box::new(transport), session })
+impl Session {
+    pub fn new(declarations: Declarations, config: ClientConfig, has_wire: bool) -> Result<Self, SetupError> {
+        config.check()?;
+        Ok(Self {
+            connection: Connection::new(config, has_wire),
+            timing: Timing::default(),
+            groups: Default::default(),
+            writer: ClientPacketWriter::default(),
+            tables: TableReader::new(declarations)?,
+            schema: Schema::default(),
+            settings: BTreeMap::new(),
+            replicas: Replicas::default(),
+            interpolator: Interpolator::default(),
+            predictor: Predictor::default(),
+            inputs: InputHistory::default(),
+            actions: PendingActions::default(),
+            left_out: LeftOutArena::default(),
+            notices: NoticeQueue::default(),
+            is_polling: false,
+            adjustments: Adjustments::default(),
+            events_without_target: 0,
+        })
     }
 
-    /// Sets the time, and reads all that the transport has. Time that goes backwards stands still.
-    pub fn receive(&mut self, now: impl Into<Time>) {
-        self.session.receive(now.into(), self.transport.as_mut());
+    pub fn receive(&mut self, now: Time, transport: &mut dyn Transport) {
+        self.close_tick();
+        (self.timing.now, self.timing.may_replay) = (self.timing.now.max(now), true);
+        self.notices.trim();
+        self.replicas.despawned.clear();
+        self.left_out.clear();
+        self.is_polling = false;
+        while self.read_event(transport) {}
+        if let Some(ending) = self.connection.check_timeout(self.timing.now) {
+            self.end(ending);
+        }
+        self.advance();
     }
 
-    /// The next notice, oldest first.
     pub fn poll(&mut self) -> Option<ClientNotice> {
-        self.session.poll()
+        let mut notice = self.notices.pop();
+        self.is_polling = notice.is_some();
+        match &mut notice {
+            Some(ClientNotice::Event(event) | ClientNotice::Sent(event)) => {
+                event.build(&self.schema, &|entity| self.shown(entity).is_some())
+            }
+            Some(ClientNotice::Despawned(entity)) => {
+                _ = self.replicas.despawned.get_mut(entity).and_then(|despawned| despawned.pop_front())
+            }
+            _ => {}
+        }
+        notice
     }
 
-    /// Ends the frame, and sends whatever is due.
-    pub fn send(&mut self) {
-        self.session.close_tick();
-        self.session.send(self.transport.as_mut());
-        self.transport.flush();
+    pub fn send(&mut self, transport: &mut dyn Transport) {
+        self.close_tick();
+        if self.connection.continue_closing(self.timing.now, transport, &mut self.notices) {
+            let source =
+                InputSource { inputs: &mut self.inputs, schema: &self.schema, corrections: self.predictor.corrections };
+            self.writer.send(&mut self.connection, &mut self.timing, source, transport);
+        }
     }
 
-    /// Leaves the game. Keep the main loop going until [`is_drained`](Self::is_drained), so that the server gets the
-    /// last events and does not wait for a timeout. That takes a round trip or two, and longer while a slow link
-    /// [makes progress](crate::limits::MAX_FLUSH_STALL) with them. If it stops, [`ClientNotice::Undelivered`] says so.
-    pub fn disconnect(&mut self) {
-        self.session.end(Disconnect::Left.into());
+    /// Leaves the game, and starts telling the server why.
+    pub fn end(&mut self, ending: Ending) {
+        self.interpolator.flush_events(&mut self.notices);
+        self.connection.end(ending, self.timing.now, &mut self.notices);
     }
 
-    /// Whether the connection has ended and there is nothing more to send.
-    pub fn is_drained(&self) -> bool {
-        self.session.is_drained()
+    /// Ends a connection whose other end is gone or done.
+    fn forget(&mut self, ending: Ending) {
+        self.interpolator.flush_events(&mut self.notices);
+        self.connection.forget(ending, &mut self.notices);
     }
 
-    /// Adds modules and types, ahead of a server that takes them on in mid-game. A type that is in use can be tuned, but any
-    /// other change to it is an error.
-    pub fn extend_protocol(&mut self, more: Protocol) -> Result<(), ProtocolError> {
-        self.session.tables.extend(&mut self.session.schema, more)
-    }
-
-    /// Whether the client is in the game, or why not.
-    pub fn status(&self) -> &Status {
-        &self.session.status
-    }
-
-    /// The round trip, loss and byte totals, as the client sees them.
-    pub fn link(&self) -> LinkStats {
-        self.session.link.stats()
-    }
-
-    /// The bytes in each direction by lane, type and field.
-    pub fn traffic(&self) -> Traffic {
-        self.session.link.traffic(&self.session.schema)
-    }
-
-    /// The fields of inputs, events and writes, as `Type.field`, whose values were clamped or not numbers.
-    pub fn adjusted(&self) -> impl Iterator<Item = (&'static str, Adjusted)> {
-        self.session.adjustments.iter()
-    }
-
-    /// Unreliable events that were dropped because their target, type or asset names were not here.
-    pub fn events_without_target(&self) -> u64 {
-        self.session.events_without_target
-    }
-
-    /// Notices lost to [`MAX_UNPOLLED_BYTES`](crate::limits::MAX_UNPOLLED_BYTES).
-    pub fn notices_dropped(&self) -> u64 {
-        self.session.notices.dropped
+    /// An entity as the game reads it. A despawned one can still be read until its notice has been polled.
+    pub fn shown(&self, entity: NetId) -> Option<&ShownEntity> {
+        self.replicas.get(entity).or_else(|| self.replicas.despawned.get(&entity)?.front().filter(|_| self.is_polling))
     }
 }

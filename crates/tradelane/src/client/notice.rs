@@ -2,13 +2,10 @@
 
 use std::fmt;
 
-use crate::action::Verdict;
-use crate::event::Event;
-use crate::ids::{ClientId, NetId};
-use crate::link::{Disconnect, Refusal};
-use crate::predict::Correction;
-use crate::schema::ComponentKind;
-use crate::stream::{BulkId, BulkTag};
+use crate::base::{ClientId, NetId, Tick};
+use crate::link::{BulkId, BulkTag};
+use crate::messages::{Disconnect, Refusal, Verdict};
+use crate::schema::{ComponentKind, Event};
 
 /// Where a client stands with its server. It displays as words for the player.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -125,4 +122,23 @@ pub enum ClientNotice {
     },
     /// The server changed its settings in mid-game.
     SettingsChanged,
+}
+
+/// A prediction that was wrong. Each is also logged, at the debug level.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+#[doc(alias("misprediction", "reconciliation"))]
+pub struct Correction {
+    /// The entity.
+    pub entity: NetId,
+    /// The component.
+    pub component: ComponentKind,
+    /// The tick that the server's state was for.
+    pub tick: Tick,
+    /// The first field that was beyond its threshold. It is empty if the component has no fields.
+    pub field: &'static str,
+    /// How far off its position was.
+    pub position_error_m: f64,
+    /// The angle that its orientation was off by, from 0 to 180.
+    pub orientation_error_deg: f64,
 }

@@ -1,146 +1,23 @@
-//! The client's methods for inputs, and for bodies that step by themselves.
+//! What predicting a body and taking an action need of several of a client's parts at once.
 
-use super::Client;
-use super::session::Session;
-use super::stage::When;
-use super::ticking::confirmed;
-use crate::event::Event;
-use crate::history::{Drawing, Entities, Scene, Stage};
-use crate::ids::NetId;
-use crate::limits::MAX_REPLAY;
-use crate::predict::{
-    Confirmed, Emitted, Outcome, PredictError, Predicted, PredictionStats, ServersInput, Shift, Step, Target, Track,
-};
-use crate::schema::{Role, TypeIndex};
-use crate::time::{Hertz, Tick};
-use crate::value::{Replicate, ValueError, View};
-
-impl Client {
-    /// Says what the player asks of a body that it owns, for every tick until this is called again. Call it once
-    /// a frame, or within each tick. A `press` that is true here is true for exactly one tick, whether this frame has
-    /// none or several.
-    pub fn set_input<I: Replicate + Default>(&mut self, body: NetId, input: &I) -> Result<(), PredictError> {
-        let is_owned = self.owns(body);
-        let Session { schema, controls, predictor, adjustments, .. } = &mut self.session;
-        let target = Target { entity: body, input: schema.require::<I>(Role::Input)? };
-        is_owned.then_some(()).ok_or(PredictError::NotOwned(body))?;
-        schema.capture(&mut predictor.words, View::Others).counting(adjustments).run(input)?;
-        if schema[target.input].shape(View::Others).is_empty() {
-            return Ok(());
-        }
-        controls.hold(target, &mut predictor.words, schema)
-    }
-
-    /// Like [`set_input`](Self::set_input), for a game that keeps its input from frame to frame: it then sets the
-    /// `press` fields of `input` back to false, and changes nothing else.
-    pub fn take_input<I: Replicate + Default>(&mut self, body: NetId, input: &mut I) -> Result<(), PredictError> {
-        self.set_input(body, input).map(|()| input.release_presses())
-    }
-
-    /// Steps a body that is this client's, or that its action has spawned, through this tick with its
-    /// [input](Self::set_input), and queues that for the server. If the server has disagreed about an earlier tick,
-    /// the body is first corrected and replayed, which happens at most once a frame.
-    pub fn predict<T: Predicted>(&mut self, body: NetId, context: &T::Context) -> Result<(), PredictError> {
-        let session = &mut self.session;
-        let (tick, present) = session.tick.zip(session.present()).ok_or(PredictError::NoTick)?;
-        let (component, input) = session.indices::<T>()?;
-        if !session.may_step(body, component) {
-            return Err(PredictError::NotOwned(body));
-        }
-        let place = session.start_track(body, component)?;
-        let track = &session.predictor.tracks[place];
-        if track.stepped_on == Some(tick) || session.predictor.replaying.is_some() {
-            return Err(PredictError::NoTick);
-        }
-        let target = Target { entity: body, input };
-        session.give_input(target, tick)?;
-
-        let Session { schema, predictor, .. } = session;
-        let track = &mut predictor.tracks[place];
-        (track.is_stepped, track.stepped_on) = (true, Some(tick));
-        if track.needs_replay {
-            predictor.replays += u64::from(track.value.is_some());
-            predictor.fired.rewind(body, [track.replay_start(), track.newest()]);
-            track.rewind(track.replay_start(), present, schema);
-        }
-        let mut value = track.value.take().and_then(|value| value.downcast::<T>().ok()).unwrap_or_default();
-        let mut outcome = Ok(());
-        while session.predictor.tracks[place].at() < tick {
-            outcome = session.step(place, target, &mut *value, context).and(outcome);
-        }
-        let track = &mut session.predictor.tracks[place];
-        track.value = Some(value);
-        track.end_replay(present, &session.schema);
-        outcome
-    }
-
-    /// [Predicts](Self::predict) every entity with a `T` that is this client's or that its actions have spawned,
-    /// such as its projectiles.
-    pub fn predict_all<T: Predicted>(&mut self, context: &T::Context) -> Result<(), PredictError> {
-        let (session, (component, _)) = (&self.session, self.session.indices::<T>()?);
-        let candidates = session.mirror.owned().map(|(entity, _)| entity).chain(session.mirror.locals());
-        let mut bodies: Entities = candidates.filter(|&body| session.may_step(body, component)).collect();
-        bodies.sort_unstable();
-        // One that fails must not leave the rest standing still.
-        bodies.into_iter().map(|body| self.predict::<T>(body, context)).reduce(Result::and).unwrap_or(Ok(()))
-    }
-
-    /// A predicted or [tracked](Self::track) component after the last tick that it was stepped through, or within a
-    /// replay, as of that. It is exact, where [`drawn`](Self::drawn) is smooth.
-    pub fn predicted<T: Replicate + Default>(&self, entity: NetId) -> Option<T> {
-        let mut value = T::default();
-        self.predicted_into(entity, &mut value).then_some(value)
-    }
-
-    /// Like [`predicted`](Self::predicted), but keeps the skipped fields of `value`. Returns false, and leaves it
-    /// alone, if the component is not predicted.
-    pub fn predicted_into<T: Replicate>(&self, entity: NetId, value: &mut T) -> bool {
-        let (Session { schema, predictor, .. }, is_here) = (&self.session, |entity| self.contains(entity));
-        let track = schema.find::<T>(Role::Component).and_then(|component| predictor.track(entity, component));
-        let Some(track) = track else { return false };
-        let words = track.state_after(predictor.replaying.unwrap_or(track.at()));
-        schema.restore(words, track.view).resolving(&is_here).update(value);
-        true
-    }
-
-    /// Whether the server [drives](crate::Server::drive) a body of this client's on the tick being predicted, so that
-    /// the player's inputs are set aside.
-    pub fn is_driven(&self, body: NetId) -> bool {
-        self.session.is_driven(body, self.tick().unwrap_or(self.session.heard))
-    }
-
-    /// Corrections, how many inputs were on time, and the delays that the link calls for.
-    pub fn prediction(&self) -> PredictionStats {
-        let Session { predictor, controls, clock, .. } = &self.session;
-        let delays = clock.as_ref().map(|clock| (clock.input_earliness(), clock.view_delay()));
-        let (input_lead, view_delay) = delays.unwrap_or_default();
-        PredictionStats {
-            corrections: predictor.corrections,
-            replays: predictor.replays,
-            inputs_due: controls.inputs_due,
-            inputs_on_time: controls.inputs_on_time,
-            input_lead,
-            view_delay,
-        }
-    }
-}
+use super::Session;
+use super::confirmed::confirmed;
+use super::prediction::{Confirmed, Track};
+use crate::base::{MAX_REPLAY, NetId, Tick};
+use crate::codec::TypeIndex;
+use crate::error::PredictError;
+use crate::messages::InputTarget;
+use crate::schema::ServerControl;
+use crate::sim::{BlendedValue, SceneSource, SceneTime};
+use crate::value::View;
 
 impl Session {
-    /// For use within a tick, which there is none of until the rate is known.
-    pub fn rate(&self) -> Hertz {
-        self.rates().map_or(Hertz::new(1), |rates| rates.tick)
-    }
-
-    fn indices<T: Predicted>(&self) -> Result<(TypeIndex, TypeIndex), PredictError> {
-        Ok((self.schema.require::<T>(Role::Component)?, self.schema.require::<T::Input>(Role::Input)?))
-    }
-
     pub fn is_ours(&self, entity: NetId) -> bool {
-        self.mirror.get(entity).is_some_and(|shown| shown.is_owned() || entity.is_provisional())
+        self.replicas.get(entity).is_some_and(|shown| shown.is_owned() || entity.is_provisional())
     }
 
-    fn may_step(&self, body: NetId, component: TypeIndex) -> bool {
-        self.is_ours(body) && self.mirror.get(body).is_some_and(|shown| shown.latest.snapshot.get(component).is_some())
+    pub fn may_step(&self, body: NetId, component: TypeIndex) -> bool {
+        self.is_ours(body) && self.replicas.get(body).is_some_and(|shown| shown.latest.state.get(component).is_some())
     }
 
     /// Returns its place among the tracks.
@@ -150,100 +27,58 @@ impl Session {
             Err(place) => place,
         };
         self.schema[component].declared.check_predictable()?;
-        let (tick, present) = self.tick.zip(self.present()).ok_or(PredictError::NoTick)?;
-        let start = confirmed((entity, component), self.heard, (&self.mirror, &self.controls, &self.schema));
+        let (tick, present) = self.timing.tick.zip(self.timing.present()).ok_or(PredictError::NoTick)?;
+        let start = confirmed((entity, component), self.timing.heard, (&self.replicas, &self.inputs, &self.schema));
         let start = start.ok_or(PredictError::NotHere(entity))?;
         let spawned_after = self.actions.spawn_tick(entity).and_then(|tick| tick.checked_earlier_by(1));
-        let oldest = tick.earlier_by(self.rate().ticks_in(MAX_REPLAY));
-        let start = Confirmed { tick: spawned_after.unwrap_or(start.tick).max(oldest).max(self.resumed_on), ..start };
+        let oldest = tick.earlier_by(self.timing.rate().ticks_in(MAX_REPLAY));
+        let start =
+            Confirmed { tick: spawned_after.unwrap_or(start.tick).max(oldest).max(self.timing.resumed_on), ..start };
 
-        let stage = self.stage(When::Drawn(present)).filter(|_| !entity.is_provisional());
-        let drawn = stage.as_ref().and_then(|stage| stage.stretch(entity, component));
-        let drawn = drawn.filter(|drawn| drawn.view == start.view);
-        let drawn = drawn.map(|drawn| Drawing::of(self.schema[component].plain_shape(drawn.view), drawn));
+        let drawn = SceneSource::span(self, &SceneTime::Drawn { frame: present, is_smoothed: true }, entity, component);
+        let drawn = drawn.filter(|drawn| drawn.view == start.view && !entity.is_provisional());
+        let drawn = drawn.map(|drawn| BlendedValue::of(self.schema[component].plain_shape(drawn.view), drawn));
         self.predictor.insert(place, Track::new((entity, component), start, drawn))?;
         Ok(place)
     }
 
     /// A body that nobody steers, or that the server does not know of, has no inputs to send.
-    pub fn give_input(&mut self, target: Target, tick: Tick) -> Result<(), PredictError> {
-        let is_owned = self.mirror.get(target.entity).is_some_and(|shown| shown.is_owned());
+    pub fn give_input(&mut self, target: InputTarget, tick: Tick) -> Result<(), PredictError> {
+        let is_owned = self.replicas.get(target.entity).is_some_and(|shown| shown.is_owned());
         let is_steered = is_owned && !self.schema[target.input].shape(View::Others).is_empty();
-        if is_steered { self.controls.give(target, tick, &self.schema) } else { Ok(()) }
+        if is_steered { self.inputs.give(target, tick, &self.schema) } else { Ok(()) }
     }
 
-    fn is_driven(&self, body: NetId, tick: Tick) -> bool {
-        let shown = self.mirror.get(body).filter(|shown| shown.is_owned());
-        shown.and_then(|shown| Shift::of(&shown.latest.snapshot, &self.schema)).is_some_and(|shift| shift.covers(tick))
+    pub fn tick_to_act_on(&mut self, body: NetId) -> Tick {
+        let tick = self.timing.tick.unwrap_or(self.timing.heard);
+        let has_moved = self.inputs.last_given(body) >= Some(tick)
+            || self.predictor.tracks_of(body).any(|track| track.at() >= tick);
+        if self.timing.is_in_tick && !has_moved { tick } else { tick.next() }
     }
 
-    fn servers_input<I: Replicate>(&self, body: NetId, tick: Tick) -> Option<I> {
-        self.is_driven(body, tick).then_some(())?;
-        let (words, view) = self.mirror.get(body)?.get(self.schema.find::<ServersInput<I>>(Role::Component)?)?;
-        self.schema.restore(words, view).finite_only().build::<ServersInput<I>>().0
+    pub fn show_forecast(&mut self) {
+        let overlay = std::mem::take(&mut self.actions.overlay);
+        // It fails only once the connection has ended, when entities stay as they are.
+        let shown = self.with_replicas(|replicas, context| {
+            replicas.show_forecast(&overlay, context);
+            Ok(())
+        });
+        shown.ok();
+        self.actions.overlay = overlay;
     }
 
-    pub fn recall_input<I: Replicate>(&mut self, target: Target, tick: Tick) -> I {
-        if let Some(input) = self.servers_input(target.entity, tick) {
-            return input;
+    /// Runs the pending actions again, on what the server has sent since.
+    pub fn refresh_forecast(&mut self) {
+        if self.actions.count() > 0 || !self.actions.overlay.is_empty() {
+            self.actions.rerun((&self.schema, &self.replicas, &self.predictor));
+            self.show_forecast();
         }
-        self.controls.recall(target, (tick, self.rate()), &self.schema, &mut self.predictor.words);
-        self.schema.restore_input(&self.predictor.words)
     }
 
-    /// Runs a track's next tick, and rounds the result as the server does.
-    fn step<T: Predicted>(
-        &mut self,
-        place: usize,
-        target: Target,
-        value: &mut T,
-        context: &T::Context,
-    ) -> Result<(), PredictError> {
-        let last = self.predictor.tracks[place].at();
-        let (tick, input) = (last.next(), self.recall_input::<T::Input>(target, last.next()));
-        self.schema.restore(self.predictor.tracks[place].state_after(last), View::Owner).keeping_hidden().update(value);
-        let mut step = Step {
-            is_replay: Some(tick) != self.tick,
-            others: self.scene(When::After(last)).without(target.entity),
-            orders: self.predictor.orders.on(tick, target.entity),
-            ..Step::new(tick, self.rate(), context)
-        };
-        value.step(&input, &mut step);
-        let Outcome { events, is_teleport } = step.outcome;
-
-        let Self { schema, predictor, adjustments, .. } = self;
-        let captured = schema.capture(&mut predictor.words, View::Owner).counting(adjustments).run(value);
-        let track = &mut predictor.tracks[place];
-        match captured {
-            Ok(()) => track.write(tick, &predictor.words),
-            Err(_) => track.carry_to(tick, &mut predictor.words),
-        }
-        if is_teleport {
-            track.mark_teleport();
-        }
-        events.iter().try_for_each(|event| self.emit(target.entity, tick, &**event)).and(captured.map_err(Into::into))
-    }
-
-    pub fn emit(&mut self, entity: NetId, tick: Tick, event: &dyn Emitted) -> Result<(), PredictError> {
-        let (index, mut words, rate) = (event.index(&self.schema)?, Vec::new(), self.rate());
-        match event.run(self.schema.capture(&mut words, View::Others)) {
-            // The server's copy brings the name, and fires instead.
-            Err(ValueError::UnknownAsset(_)) => return Ok(()),
-            outcome => outcome?,
-        }
-        // The server sends the events of what it drives, as its presses are not foreseen.
-        if !self.is_driven(entity, tick)
-            && let Some(event) = self
-                .predictor
-                .fired
-                .on_predicted(Event::new(index, Some(entity), words).emitted_on(Some(tick)), (&self.schema, rate))
-        {
-            self.playback.deliver(event, &mut self.notices);
-        }
-        Ok(())
-    }
-
-    pub fn scene(&self, when: When) -> Scene<'_> {
-        self.stage(when).map(Scene::from).unwrap_or_default()
+    pub fn is_driven(&self, body: NetId, tick: Tick) -> bool {
+        let shown = self.replicas.get(body).filter(|shown| shown.is_owned());
+        shown
+            .and_then(|shown| ServerControl::of(&shown.latest.state, &self.schema))
+            .is_some_and(|control| control.covers(tick))
     }
 }

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::{COUNTER_BITS, expand};
-use crate::time::Tick;
-use crate::wire::{BitReader, BitWriter, Malformed, unzigzag, zigzag};
+use crate::base::Tick;
+use crate::codec::{BitReader, BitWriter, Malformed, unzigzag, zigzag};
 
 pub(crate) const REPORT_EVERY: Duration = Duration::from_millis(500);
 

@@ -1,53 +1,42 @@
-//! One connection's packets: numbers, acks, the ordered lane, timing and byte counts.
+//! One connection's packets: numbers, acks, reliable channels, congestion control and clock synchronisation.
+//!
+//! Messages are opaque bytes here. `crate::messages` says what they mean.
 
-mod assets;
-mod clock;
+mod bulk;
+mod clock_sync;
 mod congestion;
-mod control;
-mod farewell;
 mod header;
-mod message;
+mod loss_bursts;
 mod ordered;
 mod packet_log;
-mod reason;
+mod rates;
 mod received;
 mod round_trip;
-mod runs;
 mod sent;
 mod traffic;
 mod unreliable;
-mod value_message;
 
 use std::time::Duration;
 
-pub(crate) use assets::ClientAssets;
-pub(crate) use clock::Clock;
-pub(crate) use control::Control;
-pub use control::PROTOCOL_VERSION;
-pub(crate) use farewell::{Farewell, FarewellStep};
+pub use bulk::{BulkId, BulkProgress, BulkTag, Priority};
+pub(crate) use bulk::{BulkReceiver, BulkSender};
+pub(crate) use clock_sync::ClockSync;
 pub(crate) use header::{InputReport, REPORT_EVERY, ServerHeader, read_report, read_tick, write_report, write_tick};
-pub(crate) use message::{Handshake, MessageKind, Rates};
-use ordered::{BULK_WINDOW, OrderedReceiver, WINDOW};
+use loss_bursts::Loss;
+use ordered::{BULK_WINDOW, FRAGMENT_WINDOW, OrderedReceiver};
 pub(crate) use ordered::{Delivery, OrderedSender, Receipt};
 pub(crate) use packet_log::PacketLog;
-pub(crate) use reason::Ending;
-pub use reason::{Disconnect, Mismatch, Offence, Refusal};
+pub(crate) use rates::{PerSecond, Rates};
 use received::ReceivedPackets;
-pub(crate) use runs::Loss;
 pub(crate) use sent::Fate;
 use sent::{AckSample, SentPackets};
-pub(crate) use traffic::Counters;
+pub(crate) use traffic::TrafficCounters;
 pub use traffic::{Bits, Flow, Lane, LinkStats, Traffic, TypeFlow};
-pub(crate) use value_message::{ValueHead, ValueMessage, read_value};
+use unreliable::UnreliableQueue;
 
-use crate::bandwidth::Bandwidth;
-use crate::limits::MAX_DATAGRAM_BYTES;
-use crate::limits::MAX_FLUSH;
-use crate::prefetch;
+use crate::base::{Bandwidth, MAX_DATAGRAM_BYTES, MAX_FLUSH, Time, prefetch};
+use crate::codec::{BitReader, BitWriter, Malformed};
 use crate::schema::Schema;
-use crate::stream::BulkReceiver;
-use crate::time::Time;
-use crate::wire::{BitReader, BitWriter, Malformed};
 
 pub(crate) const MAX_DATAGRAM_BITS: usize = MAX_DATAGRAM_BYTES * 8;
 
@@ -93,19 +82,15 @@ pub(crate) struct Link {
     pub bulk_out: OrderedSender,
     /// By channel.
     incoming: [OrderedReceiver; 3],
-    /// Whether the open group has any, which keep their order with all events.
-    pub has_ordered_state: bool,
-    pub unreliable: unreliable::UnreliableQueue,
-    /// Only the server's side has any.
-    pub assets: ClientAssets,
+    pub unreliable: UnreliableQueue,
     /// All that packets have taken on the wire.
     pub wire_bytes: u64,
     /// In the packet that is being written.
     bulk_bits: usize,
     /// What became of sent packets, for the latest lane to drain.
     pub fates: Vec<(PacketNumber, Fate)>,
-    pub counted_out: Counters,
-    pub counted_in: Counters,
+    pub counted_out: TrafficCounters,
+    pub counted_in: TrafficCounters,
     /// When the peer last showed that packets cross both ways.
     last_ack_at: Time,
     /// When the peer first said that it is about to close.
@@ -117,22 +102,22 @@ impl Link {
         Self {
             sent: SentPackets::new(now),
             received: ReceivedPackets::default(),
-            outgoing: OrderedSender::new(WINDOW),
-            actions_out: OrderedSender::new(WINDOW),
+            outgoing: OrderedSender::new(FRAGMENT_WINDOW),
+            actions_out: OrderedSender::new(FRAGMENT_WINDOW),
             bulk_out: OrderedSender::new(BULK_WINDOW),
             incoming: [
-                OrderedReceiver::new(max_incoming_message_bytes, WINDOW),
-                OrderedReceiver::new(max_incoming_message_bytes, WINDOW),
+                OrderedReceiver::new(max_incoming_message_bytes, FRAGMENT_WINDOW),
+                OrderedReceiver::new(max_incoming_message_bytes, FRAGMENT_WINDOW),
                 OrderedReceiver::new(BulkReceiver::MAX_MESSAGE_BYTES, BULK_WINDOW),
             ],
-            has_ordered_state: false,
+
             unreliable: Default::default(),
-            assets: ClientAssets::default(),
+
             wire_bytes: 0,
             bulk_bits: 0,
             fates: Vec::new(),
-            counted_out: Counters::default(),
-            counted_in: Counters::default(),
+            counted_out: TrafficCounters::default(),
+            counted_in: TrafficCounters::default(),
             last_ack_at: now,
             peer_flushing_since: None,
         }
@@ -163,7 +148,7 @@ impl Link {
 
     /// Of this side's packets, and of the peer's.
     pub fn losses(&self) -> [Loss; 2] {
-        [self.sent.runs.with_share(self.sent.loss()), self.received.runs.with_share(self.received.loss())]
+        [self.sent.loss_bursts.with_share(self.sent.loss()), self.received.loss_bursts.with_share(self.received.loss())]
     }
 
     /// A round trip that hardly any packet exceeds.

@@ -5,18 +5,16 @@ use std::ops::{Deref, Range};
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::packet_log::PacketLog;
 use super::sent::Fate;
-use super::{COUNTER_BITS, PacketLog, PacketNumber, expand};
-use crate::action::group_start;
-use crate::limits::{MAX_ACKS_PAST_A_MESSAGE, MAX_ORDERED_BACKLOG_BYTES};
-use crate::prefetch;
-use crate::time::Time;
-use crate::wire::{BitReader, BitWriter, Malformed};
+use super::{COUNTER_BITS, PacketNumber, expand};
+use crate::base::{MAX_ACKS_PAST_A_MESSAGE, MAX_ORDERED_BACKLOG_BYTES, Time, prefetch};
+use crate::codec::{BitReader, BitWriter, Malformed};
 
 const LENGTH_BITS: u32 = 8;
 const FRAGMENT_BYTES: usize = 1 << LENGTH_BITS;
 /// Fragments past the oldest unacked one that may be sent, and so that a receiver must hold.
-pub(super) const WINDOW: usize = 1024;
+pub(super) const FRAGMENT_WINDOW: usize = 1024;
 /// For bulk, which should fill a fast link with a long round trip.
 pub(super) const BULK_WINDOW: usize = 4096;
 /// The most that a fragment's number, flags and length take, with the flags that end each lane.
@@ -130,7 +128,7 @@ pub(crate) struct OrderedSender {
     /// The game's own messages that are not known to be delivered.
     game_messages: VecDeque<Receipt>,
     /// Grows for as long as the lane makes progress.
-    pub(super) fragments_acked: u64,
+    pub fragments_acked: u64,
 }
 
 impl OrderedSender {
@@ -202,12 +200,10 @@ impl OrderedSender {
         Receipt(self.first + self.fragments.len() as u64)
     }
 
-    /// Starts a run of messages that take effect together, so that none is delivered until all are, unless one is open.
-    pub fn open_group(&mut self) {
-        if self.open_group.is_none() {
-            self.open_group = Some(self.last_receipt());
-            self.push(group_start().finish(), Delivery::Prompt);
-        }
+    /// Starts a run of messages that take effect together, with `first`. None of them counts as delivered until all are.
+    pub fn open_group(&mut self, first: &[u8]) {
+        self.open_group = Some(self.last_receipt());
+        self.push(first, Delivery::Prompt);
     }
 
     /// Whether more waits to be sent than a round is sure to carry.

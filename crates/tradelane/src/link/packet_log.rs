@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::PacketNumber;
-use crate::prefetch;
+use crate::base::prefetch;
 
 pub(crate) struct PacketLog<T> {
     /// Sorted by number. Packets that carried nothing are left out.

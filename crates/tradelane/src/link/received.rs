@@ -3,14 +3,13 @@
 use std::collections::VecDeque;
 
 use super::header::write_delay;
-use super::runs::Runs;
+use super::loss_bursts::LossBursts;
 use super::{COUNTER_BITS, PacketNumber, expand};
-use crate::prefetch;
-use crate::time::Time;
-use crate::wire::BitWriter;
+use crate::base::{Time, prefetch};
+use crate::codec::BitWriter;
 
 /// Packets this far behind the newest are dropped, since a duplicate could not be told.
-pub(super) const WINDOW: u64 = 4096;
+pub(super) const PACKET_WINDOW: u64 = 4096;
 /// Acks past this many bits are left out, oldest first, and their packets count as lost.
 const MAX_ACK_BITS: usize = 720;
 /// An ack is of a packet that was sent, so it needs one bit less than a number that may lie on either side.
@@ -32,23 +31,29 @@ struct Unconfirmed {
 pub(super) struct ReceivedPackets {
     /// One more than the newest number.
     end: PacketNumber,
-    /// A ring of bits for the [`WINDOW`] numbers before `end`.
-    seen: [u64; WINDOW as usize / 64],
+    /// A ring of bits for the [`PACKET_WINDOW`] numbers before `end`.
+    seen: [u64; PACKET_WINDOW as usize / 64],
     /// Sorted by number.
     unconfirmed: VecDeque<Unconfirmed>,
     /// The packet that came last, and when. Timing the newest in its place would time only those that overtake.
     latest: (PacketNumber, Time),
-    pub runs: Runs,
+    pub loss_bursts: LossBursts,
 }
 
 impl Default for ReceivedPackets {
     fn default() -> Self {
-        Self { end: 0, seen: [0; _], unconfirmed: VecDeque::new(), latest: Default::default(), runs: Runs::default() }
+        Self {
+            end: 0,
+            seen: [0; _],
+            unconfirmed: VecDeque::new(),
+            latest: Default::default(),
+            loss_bursts: LossBursts::default(),
+        }
     }
 }
 
 fn ring_place(number: PacketNumber) -> (usize, u64) {
-    ((number % WINDOW / 64) as usize, 1 << (number % 64))
+    ((number % PACKET_WINDOW / 64) as usize, 1 << (number % 64))
 }
 
 impl ReceivedPackets {
@@ -63,25 +68,25 @@ impl ReceivedPackets {
     }
 
     pub fn fresh_number(&self, low: u64) -> Option<PacketNumber> {
-        expand(low, self.end).filter(|&number| number + WINDOW >= self.end && !self.has(number))
+        expand(low, self.end).filter(|&number| number + PACKET_WINDOW >= self.end && !self.has(number))
     }
 
     pub fn mark_seen(&mut self, number: PacketNumber) {
-        for (word, bit) in (self.end.max(number.saturating_sub(WINDOW))..number).map(ring_place) {
+        for (word, bit) in (self.end.max(number.saturating_sub(PACKET_WINDOW))..number).map(ring_place) {
             self.seen[word] &= !bit;
         }
         let (word, bit) = ring_place(number);
         self.seen[word] |= bit;
         let judged = self.end.max(number.saturating_sub(LOSS_SAMPLE)).saturating_sub(LOSS_LAG);
         self.end = self.end.max(number + 1);
-        (judged..self.end.saturating_sub(LOSS_LAG)).for_each(|passed| self.runs.add(!self.has(passed)));
+        (judged..self.end.saturating_sub(LOSS_LAG)).for_each(|passed| self.loss_bursts.add(!self.has(passed)));
     }
 
     pub fn acknowledge(&mut self, number: PacketNumber, arrived: Time) {
         let place = self.unconfirmed.partition_point(|packet| packet.number < number);
         self.unconfirmed.insert(place, Unconfirmed { number, first_acked_in: None });
         self.latest = (number, arrived);
-        while self.unconfirmed.front().is_some_and(|oldest| oldest.number + WINDOW < self.end) {
+        while self.unconfirmed.front().is_some_and(|oldest| oldest.number + PACKET_WINDOW < self.end) {
             self.unconfirmed.pop_front();
         }
     }

@@ -9,12 +9,11 @@ use std::time::Duration;
 use super::PacketNumber;
 use super::congestion::{CongestionController, InFlight};
 use super::header::read_delay;
-use super::received::{ACK_BITS, GAP_ORDER, RUN_ORDER, WINDOW};
+use super::loss_bursts::LossBursts;
+use super::received::{ACK_BITS, GAP_ORDER, PACKET_WINDOW, RUN_ORDER};
 use super::round_trip::RoundTrip;
-use super::runs::Runs;
-use crate::prefetch;
-use crate::time::Time;
-use crate::wire::{BitReader, Malformed};
+use crate::base::{Time, prefetch};
+use crate::codec::{BitReader, Malformed};
 
 /// An ack that takes longer than this is ignored, so it is also the longest usable round trip.
 const FORGET_AFTER: Duration = Duration::from_secs(4);
@@ -74,7 +73,7 @@ pub(super) struct SentPackets {
     last_timed: Option<PacketNumber>,
     pub round_trip: RoundTrip,
     loss: f32,
-    pub runs: Runs,
+    pub loss_bursts: LossBursts,
     pub congestion: CongestionController,
 }
 
@@ -92,7 +91,7 @@ impl SentPackets {
             last_timed: None,
             round_trip: RoundTrip::default(),
             loss: 0.0,
-            runs: Runs::default(),
+            loss_bursts: LossBursts::default(),
             congestion: CongestionController::default(),
         }
     }
@@ -122,7 +121,7 @@ impl SentPackets {
 
     /// Running far ahead of the peer would make packet numbers ambiguous.
     pub fn may_burst(&self) -> bool {
-        self.next_number() - self.acked_end < WINDOW
+        self.next_number() - self.acked_end < PACKET_WINDOW
     }
 
     pub fn loss(&self) -> f32 {
@@ -143,7 +142,7 @@ impl SentPackets {
         {
             self.next_judged += 1;
             if self.next_judged <= self.acked_end {
-                self.runs.add(!acked);
+                self.loss_bursts.add(!acked);
                 self.loss += (f32::from(!acked) - self.loss) / self.next_judged.min(LOSS_MEMORY) as f32;
                 self.congestion.on_judged(now, at, wire_bytes, !acked);
             }

@@ -3,8 +3,7 @@
 use std::ops::{Add, Sub};
 use std::time::Duration;
 
-use crate::bandwidth::Bandwidth;
-use crate::prefetch;
+use crate::base::{Bandwidth, prefetch};
 use crate::schema::{COUNTERS_PER_BLOCK, Cost, CostBlock, Role, Schema, Tally};
 
 /// An amount of payload. Fields do not end on byte boundaries, so it is counted in bits.
@@ -49,6 +48,7 @@ pub enum Lane {
 /// A connection's health.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
+#[doc(alias("RTT", "ping", "latency", "packet loss", "congestion control"))]
 pub struct LinkStats {
     /// What most recent packets and their acks took, without the time that the peer held them.
     pub round_trip: Duration,
@@ -128,7 +128,7 @@ impl TypeFlow {
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct Counters {
+pub(crate) struct TrafficCounters {
     packets: u64,
     pub(super) bytes: u64,
     lanes: [Bits; 3],
@@ -136,7 +136,7 @@ pub(crate) struct Counters {
     blocks: Vec<[u64; COUNTERS_PER_BLOCK]>,
 }
 
-impl Tally for Counters {
+impl Tally for TrafficCounters {
     fn add(&mut self, Cost { counter, bits }: Cost) {
         self.block(counter as usize / COUNTERS_PER_BLOCK)[counter as usize % COUNTERS_PER_BLOCK] += u64::from(bits);
     }
@@ -148,7 +148,7 @@ impl Tally for Counters {
     }
 }
 
-impl Counters {
+impl TrafficCounters {
     pub fn prefetch(&self) {
         prefetch::lines::<8, _>(&self.blocks);
     }

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use crate::limits::{MAX_UNRELIABLE_BACKLOG_BYTES, MAX_UNRELIABLE_EVENT_BYTES};
-use crate::wire::{BitReader, BitWriter, Malformed};
+use crate::base::{MAX_UNRELIABLE_BACKLOG_BYTES, MAX_UNRELIABLE_EVENT_BYTES};
+use crate::codec::{BitReader, BitWriter, Malformed};
 
 const LENGTH_ORDER: u32 = 3;
 /// The most that a message's flag and length take.

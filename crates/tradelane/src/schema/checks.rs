@@ -1,11 +1,11 @@
 //! What makes a protocol valid.
 
+use super::declarations::Declarations;
 use super::declared::{Declared, Role};
-use super::protocol::Protocol;
-use crate::limits::{MAX_NAME_BYTES, MAX_NESTING, MAX_TYPES};
-use crate::predict::Tuning;
+use super::tuning::Tuning;
+use crate::base::{MAX_NAME_BYTES, MAX_NESTING, MAX_TYPES};
+use crate::codec::Shape;
 use crate::value::{Rule, ShapeError, ValueError};
-use crate::wire::Shape;
 
 /// Why a protocol cannot be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -78,7 +78,7 @@ pub enum ProtocolError {
     },
 }
 
-impl Protocol {
+impl Declarations {
     pub(crate) fn check(&self) -> Result<(), ProtocolError> {
         if self.types.len() > MAX_TYPES {
             return Err(ProtocolError::TooManyTypes);
@@ -94,7 +94,7 @@ impl Protocol {
             }
         }
         for (place, declared) in self.types.iter().enumerate() {
-            let (Declared { role, name, manner, layouts, methods, .. }, tunings) =
+            let (Declared { role, name, flags, layouts, methods, .. }, tunings) =
                 (declared, declared.tunings_in_force());
             let [others, owner] = layouts.as_ref().map_err(|error| match error {
                 ShapeError::TooDeep => ProtocolError::TooDeep(name.clone()),
@@ -104,10 +104,10 @@ impl Protocol {
             if *role != Role::Component && rules.peek().is_some() {
                 return Err(ProtocolError::MisplacedRule(name.clone()));
             }
-            if manner.is_ordered && rules.any(|(_, rule)| !matches!(rule, Rule::FromOwner)) {
+            if flags.is_ordered && rules.any(|(_, rule)| !matches!(rule, Rule::FromOwner)) {
                 return Err(ProtocolError::GateOnOrdered(name.clone()));
             }
-            if manner.is_ordered && (manner.is_interpolated || !tunings.is_empty()) {
+            if flags.is_ordered && (flags.is_interpolated || !tunings.is_empty()) {
                 return Err(ProtocolError::OrderedPrediction(name.clone()));
             }
             if !tunings.iter().all(Tuning::is_valid) {
@@ -127,7 +127,7 @@ impl Protocol {
             if *role != Role::Component && others.shape != owner.shape {
                 return Err(ProtocolError::AudienceOutsideComponent(name.clone()));
             }
-            let is_followed = |shape: &Shape| shape.can_attach && shape.attachments() == 1 && manner.is_interpolated;
+            let is_followed = |shape: &Shape| shape.can_attach && shape.attachments() == 1 && flags.is_interpolated;
             let shapes = [&others.shape, &owner.shape];
             if *role == Role::Component
                 && shapes.iter().any(|shape| shape.attachments() > 0)
@@ -159,7 +159,8 @@ mod tests {
 
     #[test]
     fn there_is_room_for_just_so_many_types() {
-        let mut protocol = Protocol::new().component::<u8>();
+        let mut protocol = Declarations::default();
+        protocol.add_type(Declared::with_default::<u8>(Role::Component));
         let copy = |number: usize| Declared { name: number.to_string(), ..protocol.types[0].clone() };
         protocol.types = (0..=MAX_TYPES).map(copy).collect();
         assert_eq!(protocol.check(), Err(ProtocolError::TooManyTypes));

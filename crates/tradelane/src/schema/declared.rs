@@ -3,13 +3,12 @@
 use std::any::{Any, TypeId};
 use std::fmt;
 
-use crate::action::ForecastFn;
-use crate::attach::PoseFn;
-use crate::predict::Tuning;
-use crate::value::{Capture, Layout, Options, Replicate, Restore, ShapeError, Shaping, View};
+use super::builtin::Pose;
+use super::tuning::Tuning;
+use crate::value::{BlendedRestore, Capture, Layout, Options, Replicate, Restore, ShapeError, Shaping, View};
 
 /// What a registered type is used for.
-#[derive(crate::Replicate, Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Replicate, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Role {
     /// Part of an entity's state.
@@ -55,7 +54,7 @@ impl fmt::Display for Role {
 
 /// How a type travels, where that is not the usual way for its role.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Manner {
+pub(crate) struct TypeFlags {
     pub is_ordered: bool,
     pub is_unreliable: bool,
     pub aims_at_any: bool,
@@ -71,30 +70,32 @@ pub(crate) struct Declared {
     pub role: Role,
     pub type_id: TypeId,
     pub name: String,
-    pub manner: Manner,
+    pub flags: TypeFlags,
     /// By view.
-    pub(super) layouts: Result<[Layout; 2], ShapeError>,
-    pub(super) capture_default: Option<fn(&mut Capture)>,
+    pub layouts: Result<[Layout; 2], ShapeError>,
+    pub capture_default: Option<fn(&mut Capture)>,
     pub restore_boxed: Option<fn(Restore) -> Box<dyn Any + Send + Sync>>,
-    /// The methods of [`Protocol`](super::Protocol) that the game registered an event with.
-    pub(super) methods: Vec<&'static str>,
+    /// The methods of [`Protocol`](crate::Protocol) that the game registered an event with.
+    pub methods: Vec<&'static str>,
     /// The different tunings that the game gave it, and those that predicted types declared.
-    pub(super) tunings: Vec<Tuning>,
-    pub(super) default_tunings: Vec<Tuning>,
-    pub(super) is_predicted: bool,
-    pub forecast: Option<ForecastFn>,
-    pub pose: Option<PoseFn>,
+    pub tunings: Vec<Tuning>,
+    pub default_tunings: Vec<Tuning>,
+    pub is_predicted: bool,
+    /// For an action, the client's `PredictActionFn`. Its type belongs to a higher layer.
+    pub forecast: Option<&'static (dyn Any + Send + Sync)>,
+    /// For a posed component.
+    pub pose: Option<fn(BlendedRestore) -> Pose>,
 }
 
 impl Declared {
     fn new<T: Replicate>(role: Role) -> Self {
         let [others, owner] = View::BOTH.map(Shaping::layout_of::<T>);
-        let (layouts, manner) = (others.and_then(|others| Ok([others, owner?])), Manner::default());
+        let (layouts, flags) = (others.and_then(|others| Ok([others, owner?])), TypeFlags::default());
         Self {
             role,
             type_id: TypeId::of::<T>(),
             name: T::name(),
-            manner,
+            flags,
             layouts,
             capture_default: None,
             restore_boxed: None,
@@ -107,8 +108,8 @@ impl Declared {
         }
     }
 
-    /// Adds another registration of the same type and role. [`Protocol::check`](super::Protocol::check) finds any conflict.
-    pub(super) fn merge(&mut self, new: Self) {
+    /// Adds another registration of the same type and role. `Declarations::check` finds any conflict.
+    pub fn merge(&mut self, new: Self) {
         fn add_new<T: PartialEq>(list: &mut Vec<T>, items: Vec<T>) {
             for item in items {
                 if !list.contains(&item) {
@@ -121,15 +122,15 @@ impl Declared {
         add_new(&mut self.default_tunings, new.default_tunings);
         self.pose = new.pose.or(self.pose);
         self.is_predicted |= new.is_predicted;
-        self.manner.is_interpolated |= new.manner.is_interpolated;
-        self.manner.is_timed |= new.manner.is_timed;
-        self.manner.is_ordered |= new.manner.is_ordered;
-        self.manner.is_unreliable |= new.manner.is_unreliable;
-        self.manner.aims_at_any |= new.manner.aims_at_any;
+        self.flags.is_interpolated |= new.flags.is_interpolated;
+        self.flags.is_timed |= new.flags.is_timed;
+        self.flags.is_ordered |= new.flags.is_ordered;
+        self.flags.is_unreliable |= new.flags.is_unreliable;
+        self.flags.aims_at_any |= new.flags.aims_at_any;
     }
 
     /// The game's tunings if it gave any. A valid protocol has at most one.
-    pub(super) fn tunings_in_force(&self) -> &[Tuning] {
+    pub fn tunings_in_force(&self) -> &[Tuning] {
         if self.tunings.is_empty() { &self.default_tunings } else { &self.tunings }
     }
 
@@ -137,15 +138,18 @@ impl Declared {
         self.tunings_in_force().first().copied().unwrap_or_default()
     }
 
-    pub(super) fn with_default<T: Replicate + Default>(role: Role) -> Self {
+    pub fn with_default<T: Replicate + Default>(role: Role) -> Self {
         Self { capture_default: Some(|out| T::default().capture(&Options::NONE, out)), ..Self::new::<T>(role) }
     }
 
-    pub(super) fn hidden<T: Replicate + Default>() -> Self {
-        Self { manner: Manner { is_hidden: true, ..Manner::default() }, ..Self::with_default::<T>(Role::Component) }
+    pub fn hidden<T: Replicate + Default>() -> Self {
+        Self {
+            flags: TypeFlags { is_hidden: true, ..TypeFlags::default() },
+            ..Self::with_default::<T>(Role::Component)
+        }
     }
 
-    pub(super) fn message<T: Replicate + Send + Sync>(role: Role) -> Self {
+    pub fn message<T: Replicate + Send + Sync>(role: Role) -> Self {
         Self { restore_boxed: Some(|input| Box::new(input.build::<T>())), ..Self::new::<T>(role) }
     }
 }

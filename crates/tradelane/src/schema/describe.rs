@@ -4,9 +4,9 @@
 use std::collections::BTreeMap;
 
 use super::registry::Registered;
-use crate::limits::MAX_NUMBERS;
+use crate::base::MAX_NUMBERS;
+use crate::codec::{Field, Grid, Kind, Length, Shape};
 use crate::value::{Layout, Rule, View};
-use crate::wire::{Field, Grid, Kind, Length, Shape};
 
 /// How each field, variant and element is coded, by its path from the type.
 pub(super) type Description = BTreeMap<Vec<String>, String>;
@@ -24,14 +24,14 @@ pub(super) fn describe(registered: &Registered) -> Description {
                 Rule::FromOwner => ", from the owner",
             });
         }
-        let manner = registered.declared.manner;
-        let manners = [
-            (manner.is_ordered, ", ordered"),
-            (manner.is_unreliable, ", unreliable"),
-            (manner.is_interpolated, ", interpolated"),
-            (manner.is_timed, ", timed"),
+        let flags = registered.declared.flags;
+        let flag_words = [
+            (flags.is_ordered, ", ordered"),
+            (flags.is_unreliable, ", unreliable"),
+            (flags.is_interpolated, ", interpolated"),
+            (flags.is_timed, ", timed"),
         ];
-        for (_, word) in manners.iter().filter(|(is_so, _)| *is_so) {
+        for (_, word) in flag_words.iter().filter(|(is_so, _)| *is_so) {
             description.entry(Vec::new()).or_default().push_str(word);
         }
         description
@@ -68,8 +68,8 @@ fn walk(shape: &Shape, path: &mut Vec<String>, description: &mut Description) {
 fn remarks(field: &Field, fields: &[Field]) -> String {
     let mut suffix = field.rate.map_or(String::new(), |rate| format!(", moving at `{}`", fields[rate.source].name));
     // Both sides must treat these alike, or predictions and rewinds would not match.
-    suffix.extend(field.feel.is_press.then_some(", a press"));
-    suffix.extend(field.feel.blend.map(|blend| format!(", blended as {blend:?}")));
+    suffix.extend(field.tuning.is_press.then_some(", a press"));
+    suffix.extend(field.tuning.blend.map(|blend| format!(", blended as {blend:?}")));
     // A rate that this view lacks still moves its field back in wire order.
     if field.rate.is_none() && fields.iter().any(|other| other.index < field.index && other.name > field.name) {
         suffix += &format!(", in place {}", field.index);

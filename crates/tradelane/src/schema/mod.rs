@@ -1,21 +1,30 @@
 //! The types that a game registers, and the tables that give them ids.
 
+mod builtin;
 mod checks;
+mod conditional_fields;
 mod costs;
+mod declarations;
 mod declared;
 mod describe;
-mod gates;
+mod event;
+mod mismatch;
 mod plain;
-mod protocol;
 mod registry;
 mod tables;
+mod tuning;
 
-pub(crate) use plain::{read_plain, write_plain};
-
+pub use builtin::{AttachedTo, Parent, PlayerInfo, Pose, Posed};
+pub(crate) use builtin::{MotionState, ServerControl, ServersInput};
 pub use checks::ProtocolError;
 pub(crate) use costs::{COUNTERS_PER_BLOCK, Cost, CostBlock, Tally};
+pub(crate) use declarations::{Declarations, Module};
 pub use declared::Role;
-pub use protocol::Protocol;
+pub(crate) use declared::{Declared, TypeFlags};
+pub use event::{Event, To};
+pub use mismatch::Mismatch;
+pub(crate) use plain::{read_plain, write_plain};
 pub use registry::{ComponentKind, Unregistered};
-pub(crate) use registry::{Registered, Schema, TypeIndex};
+pub(crate) use registry::{Registered, Schema};
 pub(crate) use tables::{Entry, TableError, TableReader, TableWriter};
+pub use tuning::Tuning;

@@ -1,7 +1,7 @@
 //! Coding the engine's own messages with the codec that games' types use.
 
+use crate::codec::{BitReader, BitWriter, Decoder, Elapsed, Encoder, Malformed, Shape};
 use crate::value::{AssetAccess, AssetTable, Capture, Replicate, Restore, Shaping, ValueError, View};
-use crate::wire::{BitReader, BitWriter, Decoder, Elapsed, Encoder, Malformed, Shape};
 
 fn shape<T: Replicate>() -> Shape {
     Shaping::layout_of::<T>(View::Others).expect("the engine's messages are shallow").shape

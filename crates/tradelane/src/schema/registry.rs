@@ -4,26 +4,13 @@ use std::any::TypeId;
 
 use rustc_hash::FxHashMap;
 
-use super::ProtocolError;
+use super::builtin::{MotionState, ServerControl};
+use super::checks::ProtocolError;
+use super::conditional_fields::{Gate, GateState, Predicate, with_gate_states};
 use super::costs::{COUNTERS_PER_BLOCK, Cost, Tally};
 use super::declared::{Declared, Role};
-use super::gates::{Gate, Passage, Predicate, with_passages};
-use crate::history::Pace;
-use crate::predict::Shift;
+use crate::codec::{BitReader, BitWriter, Decoder, Elapsed, Encoder, Malformed, Shape, TypeIndex, differs};
 use crate::value::{AssetAccess, AssetTable, Capture, Handles, Replicate, Restore, Rule, View};
-use crate::wire::{BitReader, BitWriter, Decoder, Elapsed, Encoder, Malformed, Shape, differs};
-
-/// A type's place in the server's table.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct TypeIndex(pub u16);
-
-impl TypeIndex {
-    const ORDER: u32 = 2;
-
-    pub fn write(self, out: &mut BitWriter) {
-        out.write_varint(self.0.into(), Self::ORDER);
-    }
-}
 
 /// Says which component a notice is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -41,7 +28,7 @@ impl ComponentKind {
     }
 }
 
-/// A type was used in a role that the server's [`Protocol`](super::Protocol) does not give it.
+/// A type was used in a role that the server's [`Protocol`](crate::Protocol) does not give it.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("`{name}` is not in the server's protocol: add `.{}::<{name}>()`", role.method())]
 pub struct Unregistered {
@@ -51,7 +38,7 @@ pub struct Unregistered {
 
 pub(crate) struct Registered {
     pub declared: Declared,
-    /// By view, as in a version: with passages.
+    /// By view, as in a version: with gate states.
     shapes: [Shape; 2],
     pub(super) gates: [Vec<Gate>; 2],
     /// The places in the owner's view of the fields that it may write.
@@ -83,7 +70,7 @@ impl Registered {
         let [others, owner] = &layouts;
         let from_owner = owner.rules.iter().filter(|(_, rule)| matches!(rule, Rule::FromOwner));
         Self {
-            shapes: [0, 1].map(|view| with_passages(&layouts[view].shape, &gates[view])),
+            shapes: [0, 1].map(|view| with_gate_states(&layouts[view].shape, &gates[view])),
             from_owner: from_owner.map(|(place, _)| *place).collect(),
             // A predicate may answer the owner differently.
             has_two_views: others.shape != owner.shape
@@ -101,7 +88,7 @@ impl Registered {
     /// Makes the words of a value into those of a version in which every gate is open.
     pub(super) fn open_gates(&self, view: View, words: &mut Vec<i64>) {
         let gates = &self.gates[view as usize];
-        words.extend(gates.iter().map(|_| Passage::Open as i64).chain(gates.first().map(|_| 0)));
+        words.extend(gates.iter().map(|_| GateState::Open as i64).chain(gates.first().map(|_| 0)));
     }
 
     #[inline]
@@ -116,7 +103,7 @@ impl Registered {
 
     #[inline]
     pub fn is_interpolated(&self) -> bool {
-        self.declared.manner.is_interpolated
+        self.declared.flags.is_interpolated
     }
 
     /// Whether every client is sent it as it was written.
@@ -225,9 +212,9 @@ pub(crate) struct Schema {
     pub assets: AssetTable,
     pub handles: Handles,
     /// There is one if any type is interpolated.
-    pub pace: Option<TypeIndex>,
+    pub motion: Option<TypeIndex>,
     /// Likewise if any has an input.
-    pub shift: Option<TypeIndex>,
+    pub control: Option<TypeIndex>,
     pub posed: Vec<TypeIndex>,
 }
 
@@ -240,14 +227,15 @@ impl Schema {
 
         self.posed.extend(registered.declared.pose.map(|_| TypeIndex(self.types.len() as u16)));
         self.types.push(registered);
-        (self.pace, self.shift) = (self.find::<Pace>(Role::Component), self.find::<Shift>(Role::Component));
+        (self.motion, self.control) =
+            (self.find::<MotionState>(Role::Component), self.find::<ServerControl>(Role::Component));
     }
 
     /// Whether the types that are here still travel, and are drawn, as `declared` says.
     pub(super) fn check_unchanged(&self, declared: &[Declared]) -> Result<(), ProtocolError> {
         let has_changed = |new: &&Declared| {
             let old = self.indices.get(&(new.role, new.type_id)).map(|&index| &self[index].declared);
-            old.is_some_and(|old| (old.manner, old.pose.is_some()) != (new.manner, new.pose.is_some()))
+            old.is_some_and(|old| (old.flags, old.pose.is_some()) != (new.flags, new.pose.is_some()))
         };
         declared.iter().find(has_changed).map_or(Ok(()), |changed| Err(ProtocolError::TypeInUse(changed.name.clone())))
     }
@@ -286,7 +274,12 @@ impl Schema {
 
     #[inline]
     pub fn find<T: 'static>(&self, role: Role) -> Option<TypeIndex> {
-        self.indices.get(&(role, TypeId::of::<T>())).copied()
+        self.find_type(role, TypeId::of::<T>())
+    }
+
+    #[inline]
+    pub fn find_type(&self, role: Role, type_id: TypeId) -> Option<TypeIndex> {
+        self.indices.get(&(role, type_id)).copied()
     }
 
     #[inline]
@@ -295,7 +288,7 @@ impl Schema {
     }
 
     pub fn read_any_index(&self, input: &mut BitReader) -> Result<TypeIndex, Malformed> {
-        Ok(TypeIndex(input.read_below(self.types.len(), TypeIndex::ORDER, "a type id")? as u16))
+        TypeIndex::read(self.types.len(), input)
     }
 
     /// Reads the id of a type that must have one of `roles`.

@@ -7,17 +7,15 @@ use std::collections::HashMap;
 
 use super::checks::ProtocolError;
 use super::costs::Cost;
+use super::declarations::{Declarations, Module};
 use super::declared::{Declared, Role};
 use super::describe::{Description, describe};
+use super::mismatch::Mismatch;
 use super::plain::write_plain;
-use super::protocol::{Module, Protocol};
 use super::registry::{Registered, Schema};
-use crate::Replicate;
-use crate::limits::MAX_NUMBERS;
-use crate::link::Mismatch;
-use crate::value::AssetScope;
-use crate::value::{AssetAccess, AssetName, Capture, View};
-use crate::wire::{BitReader, BitWriter, Malformed};
+use crate::base::MAX_NUMBERS;
+use crate::codec::{BitReader, BitWriter, Malformed};
+use crate::value::{AssetAccess, AssetName, AssetScope, Capture, Replicate, View};
 
 /// Bounds the memory that a server can make a client spend on names.
 const MAX_NAMES_BYTES: usize = 32 << 20;
@@ -41,7 +39,7 @@ pub(crate) struct MemberEntry {
 /// The server's side.
 #[derive(Default)]
 pub(crate) struct TableWriter {
-    protocol: Protocol,
+    protocol: Declarations,
     names: HashMap<String, NameId>,
     assets_written: usize,
     fresh: Vec<Entry>,
@@ -49,7 +47,7 @@ pub(crate) struct TableWriter {
 
 impl TableWriter {
     /// Adds what is new in `more` to the schema. On an error, no module or type is added.
-    pub fn extend(&mut self, schema: &mut Schema, more: Protocol) -> Result<(), ProtocolError> {
+    pub fn extend(&mut self, schema: &mut Schema, more: Declarations) -> Result<(), ProtocolError> {
         let merged = self.protocol.merged(more)?;
         schema.check_unchanged(&merged.types)?;
         for asset in &merged.assets {
@@ -145,19 +143,19 @@ impl From<Malformed> for TableError {
 
 /// A client's side.
 pub(crate) struct TableReader {
-    protocol: Protocol,
+    protocol: Declarations,
     names: Vec<String>,
     names_bytes: usize,
 }
 
 impl TableReader {
-    pub fn new(protocol: Protocol) -> Result<Self, ProtocolError> {
+    pub fn new(protocol: Declarations) -> Result<Self, ProtocolError> {
         protocol.check()?;
-        Ok(Self { protocol: protocol.with_common(), names: Vec::new(), names_bytes: 0 })
+        Ok(Self { protocol: protocol.with_binding_types(), names: Vec::new(), names_bytes: 0 })
     }
 
     /// Adds types that the server may name later.
-    pub fn extend(&mut self, schema: &mut Schema, more: Protocol) -> Result<(), ProtocolError> {
+    pub fn extend(&mut self, schema: &mut Schema, more: Declarations) -> Result<(), ProtocolError> {
         let merged = self.protocol.merged(more)?;
         schema.check_unchanged(&merged.types)?;
         schema.redeclare(&merged.types);
@@ -252,7 +250,7 @@ mod tests {
 
     #[test]
     fn a_client_takes_only_so_many_names() {
-        let (mut reader, mut schema) = (TableReader::new(Protocol::new()).unwrap(), Schema::default());
+        let (mut reader, mut schema) = (TableReader::new(Declarations::default()).unwrap(), Schema::default());
         let mut read = |len| reader.read(Entry::Name("x".repeat(len)), &mut schema);
         assert!(read(MAX_NAMES_BYTES - size_of::<String>()).is_ok());
         assert!(matches!(read(0), Err(TableError::Malformed(Malformed::TooLarge("the table of names")))));

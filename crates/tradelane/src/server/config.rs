@@ -1,15 +1,10 @@
 //! What a server is made with.
 
-use core::net::SocketAddr;
 use std::time::Duration;
 
-use crate::bandwidth::Bandwidth;
+use crate::base::{Bandwidth, Hertz, MAX_BULK_BACKLOG_BYTES, MAX_REWIND, Tick};
 use crate::error::{SetupError, check_timeout};
-use crate::ids::ClientId;
-use crate::limits::{MAX_BULK_BACKLOG_BYTES, MAX_REWIND};
 use crate::link::Rates;
-use crate::time::{Hertz, Tick};
-use crate::transport::ChannelBinding;
 
 /// A server's settings. Write `..Default::default()` for the rest, as more may be added.
 #[derive(Clone, Debug)]
@@ -43,7 +38,7 @@ pub struct ServerConfig {
     pub adapts_to_links: bool,
     /// How far beyond its range an entity must go to leave a view, as a share of that range. 0.1 by default.
     pub hysteresis: f64,
-    /// The furthest back that [`rewind`](super::Server::rewind) goes. The states of interpolated entities are kept for twice
+    /// The furthest back that [`rewind`](crate::Server::rewind) goes. The states of interpolated entities are kept for twice
     /// this long, so a game that never rewinds saves work with zero. 750 ms by default.
     pub max_rewind: Duration,
 }
@@ -68,7 +63,7 @@ impl Default for ServerConfig {
 }
 
 impl ServerConfig {
-    pub(super) fn check(&self) -> Result<(), SetupError> {
+    pub(crate) fn check(&self) -> Result<(), SetupError> {
         const CENTURY: Duration = Duration::from_secs(100 * 365 * 86_400);
         if self.start_tick.0 > self.tick_rate.ticks_in(CENTURY) {
             return Err(SetupError::StartTick);
@@ -89,41 +84,12 @@ impl ServerConfig {
     }
 
     /// The earlier of the two states that a player drew between may be much older than the moment.
-    pub(super) fn past_ticks(&self) -> u64 {
+    pub(crate) fn past_ticks(&self) -> u64 {
         self.tick_rate.ticks_in(self.max_rewind * 2)
     }
 
-    pub(super) fn rates(&self) -> Rates {
+    pub(crate) fn rates(&self) -> Rates {
         let tick = self.tick_rate;
         Rates { tick, server_send: self.send_rate.min(tick), client_send: self.client_send_rate.min(tick) }
     }
-}
-
-/// A request to join, for the hook given to [`Server::on_login`](super::Server::on_login).
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Login<'a> {
-    /// What the player will go by if accepted.
-    pub client: ClientId,
-    /// The name that the player gave. It is short and has no control characters, but may be taken.
-    pub name: &'a str,
-    /// Whatever the client's [`credentials`](crate::ClientConfig::credentials) made.
-    pub credentials: &'a [u8],
-    /// What the client's credentials were given. Check that they cover it, and they are good on
-    /// this connection only.
-    pub binding: ChannelBinding,
-    /// Where the player is, if the transport has addresses.
-    pub address: Option<SocketAddr>,
-    /// How many more players the server has room for.
-    pub free_seats: usize,
-}
-
-/// Why the hook given to [`Server::on_login_even_if_full`](super::Server::on_login_even_if_full) turns a player away.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Denial {
-    /// There is no seat for it.
-    Full,
-    /// It is shown this.
-    Reason(String),
 }

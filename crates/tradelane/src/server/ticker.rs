@@ -2,14 +2,19 @@
 
 use std::time::Duration;
 
-use crate::limits::MAX_CATCH_UP;
+use super::delta_cache::Round;
+use crate::base::{MAX_CATCH_UP, Tick, Time, nanos};
 use crate::link::Rates;
-use crate::time::{Tick, Time, nanos};
+use crate::messages::Calendar;
+use crate::schema::Schema;
 
-pub(super) struct Ticker {
+pub(crate) struct Ticker {
     pub rates: Rates,
-    /// The last tick run.
+    /// The last tick that was due.
     pub tick: Tick,
+    /// The last tick that the game was given. A pause passes over some.
+    pub last_run: Tick,
+    pub calendar: Calendar,
     pub now: Time,
     /// The caller's clock at tick zero, in nanoseconds. It moves when missed time is skipped.
     origin: Option<i64>,
@@ -23,6 +28,8 @@ impl Ticker {
         Self {
             rates,
             tick,
+            last_run: tick,
+            calendar: Calendar::default(),
             now: Time::ZERO,
             origin: None,
             is_open: false,
@@ -54,6 +61,10 @@ impl Ticker {
         self.tick = self.tick.next();
         self.is_open = true;
         Some(self.tick)
+    }
+
+    pub fn round<'a>(&self, schema: &'a Schema) -> Round<'a> {
+        Round { tick: self.tick, tick_rate: self.rates.tick, schema }
     }
 
     /// How long ago the last tick was due.

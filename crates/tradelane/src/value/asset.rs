@@ -5,9 +5,13 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::{Arc, LazyLock};
 
-use super::{Capture, Options, Replicate, Restore, Shaping, ValueError};
-use crate::limits::{MAX_ASSETS, MAX_NAME_BYTES};
-use crate::wire::{Kind, Malformed, Shape, push_text};
+use super::Replicate;
+use super::capture::{Capture, ValueError};
+use super::options::Options;
+use super::restore::Restore;
+use super::shaping::Shaping;
+use crate::base::{MAX_ASSETS, MAX_NAME_BYTES};
+use crate::codec::{Kind, Malformed, Shape, push_text};
 
 /// The name of a model, sound, item type or the like.
 ///

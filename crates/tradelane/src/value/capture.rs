@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::options::{Audience, Options, View};
-use super::{AssetAccess, Handles, Replicate};
-use crate::limits::{MAX_ASSETS, MAX_NAME_BYTES, MAX_NUMBERS};
-use crate::wire::{Grid, IntRange, canonical_rotation};
+use super::Replicate;
+use super::asset::AssetAccess;
+use super::options::{FieldAudience, Options, View};
+use super::reference::Handles;
+use crate::base::{MAX_ASSETS, MAX_NAME_BYTES, MAX_NUMBERS};
+use crate::codec::{Grid, IntRange, canonical_rotation};
 
 /// Why a value cannot be sent at all.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -109,7 +111,7 @@ impl<'a> Capture<'a> {
 
     /// Starts the field `name`, and says whether this view has it.
     #[inline]
-    pub fn enter(&mut self, name: &'static str, audience: Audience) -> bool {
+    pub fn enter(&mut self, name: &'static str, audience: FieldAudience) -> bool {
         self.field = name;
         audience.includes(self.view)
     }
@@ -211,4 +213,20 @@ const QUICK_BELOW: f64 = (1u64 << 51) as f64;
 #[inline]
 fn round_quickly(value: f64) -> i64 {
     (value + ROUNDER).to_bits() as i64 - ROUNDER.to_bits() as i64
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::{QUICK_BELOW, round_quickly};
+
+    proptest! {
+        #[test]
+        fn quick_rounding_equals_the_standard_one(large in -QUICK_BELOW..QUICK_BELOW, halves in -1000..1000) {
+            for value in [large, large / 1e9, f64::from(halves) / 2.0] {
+                prop_assert_eq!(round_quickly(value), value.round_ties_even() as i64);
+            }
+        }
+    }
 }

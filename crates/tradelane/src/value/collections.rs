@@ -5,8 +5,12 @@ use std::hash::{BuildHasher, Hash};
 
 use smallvec::SmallVec;
 
-use super::{Capture, Member, Options, Replicate, Restore, Shaping, Takes, ValueError};
-use crate::wire::{Kind, Length, SMALL_COLLECTION, Shape};
+use super::Replicate;
+use super::capture::{Capture, ValueError};
+use super::options::{Options, Takes};
+use super::restore::Restore;
+use super::shaping::{Member, Shaping};
+use crate::codec::{Kind, Length, SMALL_COLLECTION, Shape};
 
 impl<T: Replicate> Replicate for Option<T> {
     const TAKES: Takes = T::TAKES.wrapped();

@@ -1,8 +1,12 @@
 //! The vectors and quaternions of mint and glam.
 
+use super::Replicate;
+use super::capture::Capture;
+use super::options::{Options, Takes};
+use super::restore::Restore;
 use super::scalars::by_way_of;
-use super::{Capture, Options, Replicate, Restore, Shaping, Takes};
-use crate::wire::{Kind, Shape};
+use super::shaping::Shaping;
+use crate::codec::{Kind, Shape};
 
 macro_rules! arrays {
     ($($vector:ty as $array:ty),* $(,)?) => {

@@ -3,7 +3,10 @@
 mod adapter;
 mod asset;
 mod capture;
+#[cfg(test)]
+mod codec_tests;
 mod collections;
+mod condition;
 mod maths;
 mod options;
 mod reference;
@@ -11,19 +14,24 @@ mod restore;
 mod scalars;
 mod shaping;
 
+pub use tradelane_derive::Replicate;
+
 pub use adapter::{Adapter, As, Each};
 pub use asset::AssetName;
 pub(crate) use asset::{AssetAccess, AssetScope, AssetTable};
 pub(crate) use capture::Adjustments;
 pub use capture::{Adjusted, Capture, ValueError};
+pub(crate) use condition::ComponentReader;
+pub use condition::Condition;
 pub(crate) use options::View;
-pub use options::{Attributes, Audience, Options, Takes};
+pub use options::{Attributes, FieldAudience, Options, Takes};
 pub use reference::{EntityRef, Handle, HandleRef, Handles};
+pub(crate) use restore::BlendedRestore;
 pub use restore::{Restore, Unsent};
 pub(crate) use shaping::{Layout, ShapeError};
 pub use shaping::{Member, Rule, Shaping};
 
-use crate::wire::Shape;
+use crate::codec::Shape;
 
 /// A type whose values can travel. Derive it; for a foreign type, write an [`Adapter`].
 ///
@@ -111,6 +119,7 @@ use crate::wire::Shape;
     note = "if it is foreign, mark the field `#[replicate(with = As<[f32; 3]>)]` (any type that it converts to and from) or `with = YourAdapter`",
     note = "to keep the field off the network, mark it `#[replicate(skip)]`"
 )]
+#[doc(alias("delta compression", "quantization", "serialize"))]
 pub trait Replicate: Sized + 'static {
     /// The attributes that apply to this type.
     #[doc(hidden)]

@@ -1,7 +1,7 @@
 //! A field's `#[replicate(...)]` attributes, worked out at compile time.
 
-use crate::limits::MAX_NUMBERS;
-use crate::wire::{Blend, Feel, Grid, IntRange};
+use crate::base::MAX_NUMBERS;
+use crate::codec::{Blend, FieldTuning, Grid, IntRange};
 
 /// Every whole number of steps up to this is exact in an `f64`.
 const MAX_STEPS: f64 = (1u64 << 52) as f64;
@@ -26,7 +26,7 @@ impl View {
 
 /// Who is sent a field.
 #[derive(Clone, Copy)]
-pub enum Audience {
+pub enum FieldAudience {
     /// All who see the entity.
     Everyone,
     /// Only its owner.
@@ -35,7 +35,7 @@ pub enum Audience {
     Others,
 }
 
-impl Audience {
+impl FieldAudience {
     #[inline]
     pub(crate) fn includes(self, view: View) -> bool {
         !matches!((self, view), (Self::Owner, View::Others) | (Self::Others, View::Owner))
@@ -130,8 +130,8 @@ impl Attributes {
         if let Some(threshold) = self.threshold {
             assert!(threshold >= 0.0, "a threshold is not negative: write, say, `threshold = 0.1`");
         }
-        let feel = Feel { blend: self.blend, threshold: self.threshold, is_press: self.is_press };
-        Options { grids, rotation_scales, min: self.min, max: self.max, max_len: self.max_len, feel }
+        let tuning = FieldTuning { blend: self.blend, threshold: self.threshold, is_press: self.is_press };
+        Options { grids, rotation_scales, min: self.min, max: self.max, max_len: self.max_len, tuning }
     }
 
     const fn grid(&self, step: f64) -> Grid {
@@ -175,7 +175,7 @@ pub struct Options {
     min: Option<f64>,
     max: Option<f64>,
     max_len: Option<usize>,
-    pub(super) feel: Feel,
+    pub(super) tuning: FieldTuning,
 }
 
 impl Options {

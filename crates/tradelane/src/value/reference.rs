@@ -4,15 +4,20 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use rustc_hash::FxHashMap;
 
-use super::{Capture, Options, Replicate, Restore, Shaping};
-use crate::ids::NetId;
-use crate::wire::{Kind, Shape};
+use super::Replicate;
+use super::capture::Capture;
+use super::options::Options;
+use super::restore::Restore;
+use super::shaping::Shaping;
+use crate::base::NetId;
+use crate::codec::{Kind, Shape};
 
 /// A field that points at an entity, in a component or an event.
 ///
 /// It reads as null on a machine where its target is not replicated, and as live where it is. A
 /// client is told [`Changed`](crate::ClientNotice::Changed) when that flips, with nothing sent.
 #[derive(Clone, Copy, Debug, Default)]
+#[doc(alias("entity mapping", "MapEntities"))]
 pub struct EntityRef {
     /// Kept while the target is away, so that writing the value back changes nothing.
     target: Option<NetId>,

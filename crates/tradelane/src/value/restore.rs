@@ -1,8 +1,10 @@
 //! Rebuilding a value from words.
 
-use super::options::{Audience, Options, View};
-use super::{AssetTable, Handles, Replicate};
-use crate::ids::NetId;
+use super::Replicate;
+use super::asset::AssetTable;
+use super::options::{FieldAudience, Options, View};
+use super::reference::Handles;
+use crate::base::NetId;
 
 /// Where a value's words come from. They fit the type's shape, so reading cannot fail.
 pub struct Restore<'a> {
@@ -78,7 +80,7 @@ impl<'a> Restore<'a> {
 
     /// Whether this view has a field.
     #[inline]
-    pub fn sees(&self, audience: Audience) -> bool {
+    pub fn sees(&self, audience: FieldAudience) -> bool {
         audience.includes(self.view)
     }
 
@@ -117,5 +119,25 @@ pub trait Unsent {
 impl<T: Default> Unsent for T {
     fn unsent() -> Self {
         T::default()
+    }
+}
+
+/// A value at a moment between two states.
+pub(crate) struct BlendedRestore<'a> {
+    /// With the engine's own blending applied.
+    pub value: Restore<'a>,
+    /// The two states and the share of the way between them, for fields that have a blending function of their own.
+    pub between: Option<([Restore<'a>; 2], f32)>,
+}
+
+impl BlendedRestore<'_> {
+    /// Keeps the skipped fields of `value`.
+    #[inline]
+    pub fn update<T: Replicate>(self, value: &mut T) {
+        self.value.update(value);
+        if let Some((ends, fraction)) = self.between.filter(|_| T::HAS_CUSTOM_BLEND) {
+            let [from, to] = ends.map(Restore::build::<T>);
+            value.blend_custom(&from, &to, fraction);
+        }
     }
 }

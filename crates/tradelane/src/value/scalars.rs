@@ -2,10 +2,13 @@
 
 use std::time::Duration;
 
-use super::{Capture, Options, Replicate, Restore, Shaping, Takes};
-use crate::ids::NetId;
-use crate::time::Tick;
-use crate::wire::{IntRange, Kind, Shape, push_text, text_from_words};
+use super::Replicate;
+use super::capture::Capture;
+use super::options::{Options, Takes};
+use super::restore::Restore;
+use super::shaping::{Member, Shaping};
+use crate::base::{ClientId, NetId, Tick};
+use crate::codec::{IntRange, Kind, Shape, push_text, text_from_words};
 
 macro_rules! integers {
     ($($int:ty as $wire:ty),*) => {$(
@@ -119,6 +122,20 @@ by_way_of!(Duration as (u64, u32), Takes::NOTHING, |span| (span.as_secs(), span.
 
 by_way_of!(Tick as u64, Takes::NOTHING, |tick| tick.0, Tick);
 by_way_of!(NetId as (u32, u32), Takes::NOTHING, |id| (id.index, id.generation), NetId::from_untrusted);
+
+impl Replicate for ClientId {
+    fn shape(_: &Options, shaping: &mut Shaping) -> Shape {
+        shaping.record(&[Member::plain::<u64>("0", &Options::NONE)])
+    }
+
+    fn capture(&self, _: &Options, out: &mut Capture) {
+        self.0.capture(&Options::NONE, out);
+    }
+
+    fn restore(_: &Options, input: &mut Restore) -> Self {
+        Self(u64::restore(&Options::NONE, input))
+    }
+}
 
 impl Replicate for bool {
     fn shape(_: &Options, _: &mut Shaping) -> Shape {

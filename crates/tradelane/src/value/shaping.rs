@@ -1,10 +1,10 @@
 //! Building a type's shape for one view.
 
 use super::Replicate;
-use super::options::{Audience, Options, View};
-use crate::limits::MAX_NESTING;
-use crate::replicate::Condition;
-use crate::wire::{Field, Kind, Rate, Shape, Variant};
+use super::condition::Condition;
+use super::options::{FieldAudience, Options, View};
+use crate::base::MAX_NESTING;
+use crate::codec::{Field, Kind, Rate, Shape, Variant};
 
 /// What only a component's own fields can be marked with.
 #[derive(Clone, Copy)]
@@ -37,7 +37,7 @@ pub struct Member {
     /// Its name, or its number in a tuple.
     pub name: &'static str,
     /// Who is sent it.
-    pub audience: Audience,
+    pub audience: FieldAudience,
     /// The field that is its change per second.
     pub rate: Option<&'static str>,
     /// When it is sent, or who writes it.
@@ -50,7 +50,7 @@ pub struct Member {
 
 impl Member {
     pub(crate) fn plain<T: Replicate>(name: &'static str, options: &Options) -> Self {
-        Self { name, audience: Audience::Everyone, rate: None, rule: None, options: *options, shape: T::shape }
+        Self { name, audience: FieldAudience::Everyone, rate: None, rule: None, options: *options, shape: T::shape }
     }
 }
 
@@ -87,7 +87,7 @@ impl Shaping {
                 self.rules.extend(member.rule.map(|rule| (fields.len(), rule)));
                 let shape = (member.shape)(&member.options, self);
                 let rate = member.rate.and_then(|source| rate_from(&fields, source, &shape));
-                fields.push(Field { name: member.name, index, shape, rate, feel: member.options.feel });
+                fields.push(Field { name: member.name, index, shape, rate, tuning: member.options.tuning });
             }
         }
         self.depth -= 1;

@@ -3,7 +3,7 @@
 //! The base is the least of the *smoothed* round trips. The least of the samples would be no use, since on a link that
 //! reorders a few packets take no time at all.
 
-use crate::time::Time;
+use crate::base::Time;
 
 /// Samples are smoothed over this long, and longer the noisier they are.
 const LEAST_LAG_S: f64 = 0.02;

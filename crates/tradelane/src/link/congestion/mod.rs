@@ -15,13 +15,14 @@ mod window;
 
 use std::time::Duration;
 
-use crate::time::Time;
 use delay::DelayEstimator;
 use policer::{Context, PolicerDetector};
 use probe::{DelayProbe, Finding, Load};
 use target::Target;
 use usage::Usage;
 use window::{Signals, Window};
+
+use crate::base::Time;
 
 const INITIAL_RATE: f64 = 32_000.0;
 /// Below this rate a link is *slow*: a few packets too many make a long queue.

@@ -3,7 +3,7 @@
 //! Like BBR's long-term bandwidth, it takes what got through during heavy loss for the link's rate. It then sends a little
 //! less than that. If the loss stays, it is random, and from then on only loss beyond it counts.
 
-use crate::time::Time;
+use crate::base::Time;
 
 /// Loss is unusual if it takes this share of the packets that random loss leaves.
 const UNUSUAL_SHARE: f64 = 0.08;

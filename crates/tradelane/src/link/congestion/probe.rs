@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::OVERSHOOT_S;
 use super::delay::DelayEstimator;
-use crate::time::Time;
+use crate::base::Time;
 
 /// Probes begin at multiples of this on the sender's clock, so a server's flows all drain a queue that they share at once.
 const EPOCH_S: u64 = 5;

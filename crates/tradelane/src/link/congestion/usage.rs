@@ -2,7 +2,7 @@
 
 use std::f64::consts::LN_2;
 
-use crate::time::Time;
+use crate::base::Time;
 
 /// A sender that uses this share of its rate counts as limited by it.
 const FULL_USE: f64 = 0.6;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::delay::DelayEstimator;
 use super::{INITIAL_RATE, OVERSHOOT_S, SLOW_RATE};
-use crate::time::Time;
+use crate::base::Time;
 
 const MAX_RATE: f64 = 1e10;
 const MIN_WINDOW_BYTES: f64 = 500.0;

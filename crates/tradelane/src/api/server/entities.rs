@@ -1,0 +1,87 @@
+//! The server's methods for entities.
+
+use crate::base::NetId;
+use crate::error::EntityError;
+use crate::messages::FieldWrite;
+use crate::schema::Role;
+use crate::server::Server;
+use crate::value::{Replicate, ValueError, View};
+
+impl Server {
+    /// Makes an entity with no components, which everyone sees. Clients are sent only how things
+    /// stand at the end of a tick, so there is time to change that.
+    pub fn spawn(&mut self) -> Result<NetId, EntityError> {
+        self.world.spawn(self.ticker.write_tick())
+    }
+
+    /// Ends an entity. Its id is never used again, and events that were aimed at it still arrive first.
+    pub fn despawn(&mut self, entity: NetId) -> Result<(), EntityError> {
+        self.end_entity(entity, false)
+    }
+
+    /// Sends the entity, as it is now, to those who see it as this tick ends, and ends it here. Their
+    /// copies stay as their own, as suits debris and tracers. It may have been spawned in this tick. What it
+    /// owns does not go along: tear that away too.
+    pub fn tear_away(&mut self, entity: NetId) -> Result<(), EntityError> {
+        self.end_entity(entity, true)
+    }
+
+    fn end_entity(&mut self, entity: NetId, is_torn_away: bool) -> Result<(), EntityError> {
+        let pose = self.world.has_children(entity).then(|| self.scene().pose(entity)).flatten();
+        pose.inspect(|&pose| self.before_step.lose_parent(entity, pose));
+        self.world.despawn(entity, is_torn_away)
+    }
+
+    /// Whether the entity is live.
+    pub fn contains(&self, entity: NetId) -> bool {
+        self.world.contains(entity)
+    }
+
+    /// Adds or changes a component. All of it is compared with what was there once it is quantised,
+    /// and only what differs is sent, so it is fine to set everything on every tick.
+    #[inline]
+    pub fn set<T: Replicate>(&mut self, entity: NetId, value: &T) -> Result<(), EntityError> {
+        let component = self.schema.require::<T>(Role::Component)?;
+        self.capture(value, View::Others)?;
+        let (registered, tick) = (&self.schema[component], self.ticker.write_tick());
+        self.before_step.note_write(entity, component);
+        if registered.has_one_form()
+            && !registered.can_attach()
+            && self.world.overwrite(entity, component, self.quantiser.words(View::Others), tick)
+        {
+            return Ok(());
+        }
+        let has_two_views = registered.has_two_views;
+        if has_two_views {
+            self.capture(value, View::Owner)?;
+        }
+        let by_view = [View::Others, if has_two_views { View::Owner } else { View::Others }]
+            .map(|view| self.quantiser.words(view));
+        self.world.set(entity, (component, &self.schema[component]), by_view, tick)
+    }
+
+    /// Takes a component off an entity, if it has it.
+    pub fn remove<T: Replicate>(&mut self, entity: NetId) -> Result<(), EntityError> {
+        let component = self.schema.require::<T>(Role::Component)?;
+        self.world.remove(entity, (component, &self.schema[component]), self.ticker.write_tick())
+    }
+
+    /// Puts an owner's proposed fields into the game's own `value`, each if its validator agrees, and
+    /// [`set`](Self::set)s it. Returns whether all were accepted. Do this in the frame that the notice came:
+    /// at the next send the owner is told how the entity stands, and takes that as the answer.
+    pub fn apply<T: Replicate>(&mut self, write: &FieldWrite, value: &mut T) -> Result<bool, EntityError> {
+        if !write.component.is::<T>() {
+            return Err(EntityError::BadArgument("a write is applied to the component that it names"));
+        }
+        let is_still_owner = self.owner(write.entity) == Some(write.client);
+        let is_accepted =
+            is_still_owner && write.apply_to(value, &self.schema, &|entity| self.is_seen_by(entity, write.client));
+        self.set(write.entity, value).map(|()| is_accepted)
+    }
+
+    /// Leaves the words in the quantiser.
+    #[inline]
+    pub(super) fn capture<T: Replicate>(&mut self, value: &T, view: View) -> Result<(), ValueError> {
+        self.quantiser.start(view, &mut self.schema).run(value)
+    }
+}

@@ -1,0 +1,75 @@
+//! A server's methods, grouped by topic. This file has the main loop.
+
+mod actions;
+mod audience;
+mod bulk;
+mod driving;
+mod entities;
+mod events;
+mod inspecting;
+mod players;
+mod rewinding;
+mod settings;
+mod stepping;
+mod ticking;
+
+pub use inspecting::ServerStats;
+pub use players::Player;
+
+use crate::api::protocol::Protocol;
+use crate::base::{Time, Transport};
+use crate::error::SetupError;
+use crate::server::{Server, ServerConfig, ServerNotice};
+
+impl std::fmt::Debug for Server {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Server")
+            .field("tick", &self.tick())
+            .field("players", &self.players().len())
+            .finish_non_exhaustive()
+    }
+}
+
+impl Server {
+    /// A server with no entities and no transport.
+    pub fn new(protocol: Protocol, config: ServerConfig) -> Result<Self, SetupError> {
+        config.check()?;
+        let mut server = Self::empty(config);
+        server.extend_protocol(protocol)?;
+        Ok(server)
+    }
+
+    /// Takes connections from `transport`, as well as from any added before.
+    pub fn add_transport(&mut self, transport: impl Transport) {
+        self.transports.push(Box::new(transport));
+    }
+
+    /// Sets the time, and reads all that the transports have. Time that goes backwards stands still.
+    pub fn receive(&mut self, now: impl Into<Time>) {
+        self.ticker.set_time(now.into());
+        self.notices.trim();
+        self.left_out.clear();
+        self.read_transports();
+        self.enforce_timeouts();
+    }
+
+    /// The next notice, oldest first.
+    pub fn poll(&mut self) -> Option<ServerNotice> {
+        let mut notice = self.notices.pop()?;
+        match &mut notice {
+            // A player may not point at what it does not see.
+            ServerNotice::Event { client, event } => {
+                event.build(&self.schema, &|entity| self.is_seen_by(entity, *client))
+            }
+            ServerNotice::Sent(event) => event.build(&self.schema, &|entity| self.contains(entity)),
+            _ => {}
+        }
+        Some(notice)
+    }
+
+    /// Ends the frame, and sends whatever is due.
+    pub fn send(&mut self) {
+        self.end_frame();
+        self.transports.iter_mut().for_each(|transport| transport.flush());
+    }
+}

@@ -1,0 +1,62 @@
+//! The fast paths, each of which does some of a general path's work in less time.
+//!
+//! This crate's unit tests can turn each off, and check that every datagram and notice stays the same.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum FastPath {
+    /// The server writes a component over words of the same length.
+    OverwriteComponent,
+    /// The server publishes a draft that it knows to differ, without comparing.
+    PublishKnownChange,
+    /// The server marks consecutive entities dirty as one range.
+    DirtyRun,
+    /// The server encodes a change to one small component straight into an inline delta.
+    EncodeSmallChange,
+    /// The server finds the one changed component of two states with the same layout.
+    CompareSameLayout,
+    /// The server writes a run of records that are like the last.
+    RecordRun,
+    /// After a viewpoint's short move, the spatial index checks only the entities near the edge of their range.
+    RangeRings,
+    /// The client copies a new state over the one that it shows.
+    OverwriteShown,
+}
+
+impl FastPath {
+    /// Ask once the path is known to apply, and before it has changed anything.
+    #[cfg(not(test))]
+    #[inline(always)]
+    pub fn is_on(self) -> bool {
+        true
+    }
+}
+
+#[cfg(test)]
+mod switch {
+    use std::cell::RefCell;
+    use std::collections::BTreeSet;
+
+    use super::FastPath;
+
+    thread_local! {
+        static OFF: RefCell<BTreeSet<FastPath>> = RefCell::default();
+        static TAKEN: RefCell<BTreeSet<FastPath>> = RefCell::default();
+    }
+
+    impl FastPath {
+        pub fn is_on(self) -> bool {
+            let is_on = !OFF.with_borrow(|off| off.contains(&self));
+            TAKEN.with_borrow_mut(|taken| taken.extend(is_on.then_some(self)));
+            is_on
+        }
+
+        /// Runs `work` with some paths off. Also returns the paths that it took.
+        pub fn without<T>(off: &[Self], work: impl FnOnce() -> T) -> (T, Vec<Self>) {
+            OFF.set(off.iter().copied().collect());
+            TAKEN.take();
+            let result = work();
+            OFF.take();
+            (result, TAKEN.take().into_iter().collect())
+        }
+    }
+}

@@ -1,0 +1,23 @@
+//! The server's state that a prediction starts from, and is checked against.
+
+use super::prediction::{Confirmed, InputHistory};
+use super::replicas::Replicas;
+use crate::base::{NetId, Tick};
+use crate::codec::TypeIndex;
+use crate::schema::{MotionState, Schema, ServerControl};
+
+/// The server's newest word on a component, for a client that has heard nothing of a resting entity until `quiet`.
+pub(super) fn confirmed<'a>(
+    (entity, component): (NetId, TypeIndex),
+    quiet: Tick,
+    (replicas, inputs, schema): (&'a Replicas, &InputHistory, &Schema),
+) -> Option<Confirmed<'a>> {
+    let shown = replicas.get(entity).filter(|shown| !shown.is_local || entity.is_provisional())?;
+    let (words, motion) = (shown.latest.state.get(component)?, MotionState::of(&shown.latest.state, schema));
+    // A body that is given inputs is sent in every round, so its silence is loss.
+    let is_quiet = !(motion.is_moving || shown.is_local || inputs.last_given(entity).is_some());
+    let tick = if is_quiet { shown.as_of.max(quiet) } else { shown.as_of };
+    let is_driven = shown.is_owned() && ServerControl::of(&shown.latest.state, schema).is_some();
+    let teleports = (!shown.is_local).then_some(motion.teleports);
+    Some(Confirmed { tick, words, view: shown.latest.view, teleports, is_driven })
+}

@@ -1,0 +1,210 @@
+//! A client's inputs: the one that each body is being given, those of recent ticks, and sending them.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use crate::base::{Hertz, MAX_DRIVEN_BODIES, MAX_INPUT_BYTES, NetId, Tick};
+use crate::codec::{BitWriter, Elapsed};
+use crate::error::PredictError;
+use crate::link::{Fate, PacketLog, PacketNumber, TrafficCounters};
+use crate::messages::{InputTarget, MAX_RUN, max_input_words, write_run};
+use crate::schema::{Cost, Schema};
+use crate::sim::{presses, stands_in};
+use crate::value::View;
+
+/// One input and its run's header always fit, and four such runs leave room for the ordered lane.
+const MAX_RUN_BITS: usize = (MAX_INPUT_BYTES + 32) * 8;
+/// An input can stand in for later ticks, so it is kept a little longer than their states are.
+const KEPT_LONGER: Duration = Duration::from_millis(100);
+
+struct Stream {
+    target: InputTarget,
+    /// For the next tick.
+    held: Vec<i64>,
+    /// Whether no tick has taken it since it was set.
+    is_fresh: bool,
+    /// Sorted by tick.
+    given: VecDeque<(Tick, Vec<i64>)>,
+    /// The server has every input up to here that is of any use to it.
+    acked: Tick,
+}
+
+impl Stream {
+    /// The newest inputs that are for consecutive ticks after `tick`.
+    fn run_after(&self, tick: Tick) -> impl ExactSizeIterator<Item = &(Tick, Vec<i64>)> + Clone {
+        let newest = self.given.back().map_or(tick, |(newest, _)| *newest);
+        let in_run = |((given_for, _), back): &(&(Tick, _), u64)| *given_for > tick && *given_for + *back == newest;
+        let count = self.given.iter().rev().zip(0..MAX_RUN as u64).take_while(in_run).count();
+        self.given.range(self.given.len() - count..)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct InputHistory {
+    streams: Vec<Stream>,
+    spare: Vec<Vec<i64>>,
+    /// The newest input of each run sent.
+    in_flight: PacketLog<(InputTarget, Tick)>,
+    inputs_given: u64,
+    pub inputs_due: u64,
+    pub inputs_on_time: u64,
+    run: BitWriter,
+    costs: Vec<Cost>,
+    /// The runs for the packet being written, and what is in them.
+    runs: BitWriter,
+    staged: Vec<(InputTarget, Tick)>,
+}
+
+impl InputHistory {
+    fn stream(&mut self, target: InputTarget, schema: &Schema) -> Result<&mut Stream, PredictError> {
+        if let Some(place) = self.streams.iter().position(|stream| stream.target == target) {
+            return Ok(&mut self.streams[place]);
+        }
+        if self.streams.len() == MAX_DRIVEN_BODIES {
+            let idle = self.streams.iter().position(|stream| stream.given.is_empty() && !stream.is_fresh);
+            self.streams.remove(idle.ok_or(PredictError::TooManyBodies)?);
+        }
+        let held = schema[target.input].default_words(View::Others).into();
+        Ok(self.streams.push_mut(Stream { target, held, is_fresh: false, given: VecDeque::new(), acked: Tick(0) }))
+    }
+
+    /// Replaces the input for ticks to come, keeping the presses that none has taken.
+    pub fn hold(&mut self, target: InputTarget, input: &mut Vec<i64>, schema: &Schema) -> Result<(), PredictError> {
+        let (registered, default) = (&schema[target.input], schema[target.input].default_words(View::Others));
+        self.run.clear();
+        self.costs.clear();
+        registered.encode(View::Others, Some((default, Elapsed::default())), input, &mut self.run, &mut self.costs);
+        if self.run.len_bits() > MAX_INPUT_BYTES * 8 || input.len() > max_input_words(default) {
+            return Err(PredictError::InputTooLarge);
+        }
+        let stream = self.stream(target, schema)?;
+        if std::mem::replace(&mut stream.is_fresh, true) {
+            presses::carry_over(registered.shape(View::Others), &stream.held, input);
+        }
+        std::mem::swap(&mut stream.held, input);
+        Ok(())
+    }
+
+    /// For presses that no tick is there to take.
+    pub fn drop_presses(&mut self, schema: &Schema) {
+        for stream in &mut self.streams {
+            presses::release(schema[stream.target.input].shape(View::Others), &mut stream.held);
+        }
+    }
+
+    /// Makes the held input that of `tick`, unless that has one.
+    pub fn give(&mut self, target: InputTarget, tick: Tick, schema: &Schema) -> Result<(), PredictError> {
+        let mut words = self.spare.pop().unwrap_or_default();
+        let stream = self.stream(target, schema)?;
+        if stream.given.back().is_some_and(|(newest, _)| *newest >= tick) {
+            self.spare.push(words);
+            return Ok(());
+        }
+        words.clone_from(&stream.held);
+        stream.given.push_back((tick, words));
+        if std::mem::take(&mut stream.is_fresh) {
+            presses::release(schema[target.input].shape(View::Others), &mut stream.held);
+        }
+        self.inputs_given += 1;
+        Ok(())
+    }
+
+    /// Fills `input` with what was given for `tick`, or else with what the server assumes.
+    pub fn recall(&self, target: InputTarget, (tick, rate): (Tick, Hertz), schema: &Schema, input: &mut Vec<i64>) {
+        let given = self.streams.iter().find(|stream| stream.target == target).and_then(|Stream { given, .. }| {
+            given.get(given.partition_point(|(given_for, _)| *given_for <= tick).checked_sub(1)?)
+        });
+        match given.filter(|(given_for, _)| stands_in(*given_for, tick, rate)) {
+            Some((given_for, words)) => {
+                input.clone_from(words);
+                if *given_for != tick {
+                    presses::release(schema[target.input].shape(View::Others), input);
+                }
+            }
+            None => schema[target.input].default_words(View::Others).clone_into(input),
+        }
+    }
+
+    /// The last tick for which the body was given an input, if that was lately.
+    pub fn last_given(&self, body: NetId) -> Option<Tick> {
+        let streams = self.streams.iter().filter(|stream| stream.target.entity == body);
+        streams.filter_map(|stream| Some(stream.given.back()?.0)).max()
+    }
+
+    /// Forgets bodies that are no longer this client's. Their inputs for ticks after `heard` will never be due.
+    pub fn keep_owned(&mut self, heard: Tick, owns: impl Fn(NetId) -> bool) {
+        for lost in self.streams.extract_if(.., |stream| !owns(stream.target.entity)) {
+            self.inputs_given -= lost.given.iter().filter(|(given_for, _)| *given_for > heard).count() as u64;
+        }
+    }
+
+    pub fn forget_before(&mut self, tick: Tick, rate: Hertz) {
+        let is_old = |(given_for, _): &mut (Tick, _)| tick.since(*given_for) > rate.ticks_in(KEPT_LONGER);
+        for stream in &mut self.streams {
+            self.spare.extend(std::iter::from_fn(|| stream.given.pop_front_if(is_old)).map(|(_, words)| words));
+        }
+    }
+
+    /// For when the ticks that they were given for will not be run, or will be run anew.
+    pub fn take_back_after(&mut self, tick: Tick) {
+        for stream in &mut self.streams {
+            while stream.given.pop_back_if(|(given_for, _)| *given_for > tick).is_some() {
+                self.inputs_given -= 1;
+            }
+            stream.acked = stream.acked.min(tick);
+        }
+        self.in_flight = PacketLog::default();
+    }
+
+    /// The server had used this many inputs on time by `tick`, which is the newest heard.
+    pub fn on_report(&mut self, tick: Tick, on_time: u64) {
+        let given = self.streams.iter().flat_map(|stream| &stream.given);
+        self.inputs_due = self.inputs_given - given.filter(|(given_for, _)| *given_for > tick).count() as u64;
+        self.inputs_on_time = on_time.min(self.inputs_due);
+    }
+
+    /// Encodes the inputs that the server may still lack and use, and returns their size in bits.
+    pub fn stage(&mut self, server_tick: Tick, schema: &Schema, counters: &mut TrafficCounters) -> usize {
+        self.runs.clear();
+        self.staged.clear();
+        for stream in &self.streams {
+            let mut run = stream.run_after(stream.acked.max(server_tick));
+            while let Some(&(first, _)) = run.clone().next() {
+                self.run.clear();
+                self.costs.clear();
+                let inputs = run.clone().map(|(_, words)| words.as_slice());
+                write_run(stream.target, first, inputs, schema, &mut self.run, &mut self.costs);
+                let bits = self.run.len_bits();
+                if bits <= MAX_RUN_BITS {
+                    self.runs.append(self.run.finish(), bits);
+                    self.staged.push((stream.target, first + (run.len() as u64 - 1)));
+                    counters.add_costs(&self.costs);
+                    break;
+                }
+                // The older inputs have been sent before.
+                run.nth(run.len() / 4);
+            }
+        }
+        self.runs.len_bits()
+    }
+
+    /// Returns the newest tick that it wrote an input for.
+    pub fn write_staged(&mut self, packet: PacketNumber, out: &mut BitWriter) -> Option<Tick> {
+        let (bits, newest) = (self.runs.len_bits(), self.staged.iter().map(|&(_, tick)| tick).max());
+        out.append(self.runs.finish(), bits);
+        self.runs.clear();
+        self.staged.drain(..).for_each(|newest| self.in_flight.push(packet, newest));
+        newest
+    }
+
+    pub fn on_fate(&mut self, packet: PacketNumber, fate: Fate) {
+        if fate == Fate::Overdue {
+            return;
+        }
+        self.in_flight.remove(packet, |(target, newest)| {
+            for stream in self.streams.iter_mut().filter(|stream| stream.target == target && fate == Fate::Acked) {
+                stream.acked = stream.acked.max(newest);
+            }
+        });
+    }
+}

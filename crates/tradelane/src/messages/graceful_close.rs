@@ -1,0 +1,90 @@
+//! Ending a connection so that the peer gets the last events and the reason, even under heavy loss.
+
+use std::time::Duration;
+
+use super::control::Control;
+use crate::base::{MAX_FLUSH, MAX_FLUSH_STALL, Time};
+use crate::link::Link;
+
+/// The longest wait for the peer to answer the reason.
+const PATIENCE: Duration = Duration::from_secs(1);
+const REPEAT_EVERY: Duration = Duration::from_millis(30);
+
+/// How often a flush tells the peer why its packets are no longer acked.
+const REMIND_EVERY: Duration = Duration::from_millis(200);
+
+pub(crate) enum CloseStep<'a> {
+    /// Go on sending packets, and send this datagram if there is one.
+    Flush(Option<Vec<u8>>),
+    Say(&'a [u8]),
+    Wait,
+    /// Close the transport's connection.
+    Done,
+}
+
+/// The wait for the ordered lane to empty.
+struct Flush {
+    started_at: Time,
+    reminded_at: Time,
+    /// The lane's count of acked fragments, and when that last grew.
+    progress: (u64, Time),
+}
+
+pub(crate) struct GracefulClose {
+    datagram: Vec<u8>,
+    flush: Option<Flush>,
+    /// If there was a flush, how many of the game's messages could not even be queued for it.
+    unsent: Option<usize>,
+    /// The first and the last time that the reason was sent.
+    said: Option<(Time, Time)>,
+}
+
+fn fragments_acked(link: &Link) -> u64 {
+    link.outgoing.fragments_acked + link.actions_out.fragments_acked
+}
+
+impl GracefulClose {
+    pub fn new(last_word: &Control) -> Self {
+        Self { datagram: last_word.encode(), flush: None, unsent: None, said: None }
+    }
+
+    /// Has what is on the ordered lane go first.
+    pub fn flushing(self, now: Time, link: &Link, unsent: usize) -> Self {
+        let progress = (fragments_acked(link), now.earlier_by(link.silence(now)));
+        Self { flush: Some(Flush { started_at: now, reminded_at: now, progress }), unsent: Some(unsent), ..self }
+    }
+
+    pub fn is_flushing(&self) -> bool {
+        self.flush.is_some()
+    }
+
+    pub fn step(&mut self, now: Time, link: &Link) -> CloseStep<'_> {
+        if let Some(Flush { started_at, reminded_at, progress }) = &mut self.flush {
+            if fragments_acked(link) > progress.0 {
+                *progress = (fragments_acked(link), now);
+            }
+            if !(link.outgoing.is_empty() && link.actions_out.is_empty())
+                && now.since(progress.1) < MAX_FLUSH_STALL
+                && now.since(*started_at) < MAX_FLUSH
+            {
+                let reminds = now.since(*reminded_at) >= REMIND_EVERY;
+                *reminded_at = if reminds { now } else { *reminded_at };
+                return CloseStep::Flush(reminds.then(|| Control::Flushing.encode()));
+            }
+            self.flush = None;
+        }
+        match self.said {
+            Some((first, _)) if now.since(first) >= PATIENCE => CloseStep::Done,
+            Some((_, last)) if now.since(last) < REPEAT_EVERY => CloseStep::Wait,
+            said => {
+                self.said = Some((said.map_or(now, |(first, _)| first), now));
+                CloseStep::Say(&self.datagram)
+            }
+        }
+    }
+
+    /// For when the connection is let go: how many of the game's messages a flush did not get through.
+    pub fn undelivered(&self, link: &Link) -> usize {
+        self.unsent.map_or(0, |unsent| unsent + link.undelivered_game_messages())
+    }
+}

@@ -1,0 +1,54 @@
+//! The messages with which a client joins, and those that update the tables and clocks later.
+
+use std::sync::Arc;
+
+use super::calendar::Calendar;
+use super::kind::{MAX_TICK, MessageKind};
+use crate::base::{Hertz, MAX_CREDENTIAL_BYTES, MAX_PLAYER_NAME_BYTES};
+use crate::link::{PerSecond, Rates};
+use crate::schema::{Entry, write_plain};
+use crate::value::{Replicate, ValueError};
+
+/// In the order in which they are sent. `Login` and `Downstream` are the client's, and only `Tables`, `Assets`,
+/// `Calendar` and `Downstream` come again.
+#[derive(Replicate, Debug)]
+pub(crate) enum Handshake {
+    Offer {
+        #[replicate(max = MAX_TICK)]
+        tick: u64,
+        rates: Rates,
+    },
+    Tables(Vec<Entry>),
+    AwaitingLogin,
+    Login {
+        #[replicate(max_len = MAX_PLAYER_NAME_BYTES)]
+        name: String,
+        #[replicate(max_len = MAX_CREDENTIAL_BYTES)]
+        credentials: Vec<u8>,
+        #[replicate(with = PerSecond)]
+        send_rate: Hertz,
+    },
+    /// The next private asset names of this client.
+    Assets(Vec<String>),
+    Calendar(Calendar),
+    Welcome {
+        client: u64,
+        max_upload_bytes: u64,
+    },
+    Downstream {
+        bytes_per_s: Option<u64>,
+    },
+}
+
+impl Handshake {
+    pub fn try_encode(&self) -> Result<Arc<[u8]>, ValueError> {
+        let mut out = MessageKind::Handshake.start();
+        write_plain(self, &mut out)?;
+        Ok(out.finish().into())
+    }
+
+    /// For all but the login, whose size is the game's doing.
+    pub fn encode(&self) -> Arc<[u8]> {
+        self.try_encode().expect("table entries are checked to fit when they are registered")
+    }
+}

@@ -1,0 +1,304 @@
+//! Delta compression: the differences between pairs of versions, each encoded once however many clients need it.
+//!
+//! A *delta* is the body of a record. The cache is emptied on every tick.
+
+mod baseline_thinning;
+mod encoding;
+mod inline_delta;
+mod record_encoder;
+
+use std::ops::Range;
+
+pub(crate) use baseline_thinning::MOST_ROUNDS_WITHOUT;
+pub(crate) use encoding::Pair;
+use inline_delta::RoundNumber;
+pub(crate) use inline_delta::{InlineDelta, RunKey};
+pub(crate) use record_encoder::{RecordEncoder, RecordSource};
+
+use crate::base::{Hertz, NetId, Tick};
+use crate::codec::{BitWriter, Code};
+use crate::link::TrafficCounters;
+use crate::messages::{Scratch, Stamp};
+use crate::schema::{CostBlock, Schema};
+use crate::server::world::{Entity, VersionId};
+use crate::value::View;
+
+/// What all of a round's records share.
+#[derive(Clone, Copy)]
+pub(crate) struct Round<'a> {
+    pub tick: Tick,
+    pub tick_rate: Hertz,
+    pub schema: &'a Schema,
+}
+
+/// What to encode.
+#[derive(Clone, Copy)]
+pub(crate) struct DeltaRequest {
+    /// The entity, if there is no baseline.
+    introduces: Option<NetId>,
+    pub view: View,
+    /// By view, whether `new` is the version that is published.
+    serves: [bool; 2],
+    pub baseline: Option<VersionId>,
+    pub new: VersionId,
+}
+
+impl DeltaRequest {
+    #[inline]
+    pub fn of(entity: &Entity, view: View, baseline: Option<VersionId>) -> Self {
+        let published = View::BOTH.map(|view| entity.published(view));
+        let new = published[view as usize];
+        let introduces = baseline.is_none().then_some(entity.id);
+        Self { introduces, view, serves: published.map(|other| other == new), baseline, new }
+    }
+
+    fn for_both_views([baseline, new]: Pair) -> Self {
+        Self { introduces: None, view: View::Others, serves: [true; 2], baseline: Some(baseline), new }
+    }
+}
+
+/// A body's place in the cache.
+#[derive(Clone, Copy)]
+pub(crate) enum DeltaId {
+    /// By its baseline.
+    InlineDelta(VersionId),
+    Listed(u32),
+}
+
+/// What there is to know of a body before it is written.
+#[derive(Clone, Copy)]
+pub(crate) struct DeltaInfo {
+    pub new: VersionId,
+    pub bits: usize,
+    /// Of the new version.
+    pub tick: Tick,
+    pub span_code: u64,
+    /// Whether it has private asset names, and so must not be written until it is [made a client's](DeltaCache::for_client).
+    pub is_per_client: bool,
+}
+
+impl DeltaInfo {
+    #[inline]
+    pub fn stamp(self, view: View, now: Tick) -> Stamp {
+        Stamp { view, age: now.since(self.tick), span_code: self.span_code }
+    }
+}
+
+/// A body that is not [`InlineDelta`].
+struct ListedDelta {
+    baseline: Option<VersionId>,
+    serves: [bool; 2],
+    /// Another body that is filed under the same version.
+    next: u32,
+    info: DeltaInfo,
+    first_byte: usize,
+    costs: Range<usize>,
+}
+
+impl ListedDelta {
+    /// The version that it is filed under. A baseline has one successor in each view, so it is all
+    /// that a search needs.
+    fn key(&self) -> VersionId {
+        self.baseline.unwrap_or(self.info.new)
+    }
+}
+
+const NOT_LISTED: u32 = u32::MAX;
+
+#[derive(Default)]
+pub(crate) struct DeltaCache {
+    /// By baseline. Each says which round it is of, so they need not be cleared.
+    inline_deltas: Vec<InlineDelta>,
+    round: RoundNumber,
+    /// By version, the latest body listed under it, if that body agrees. So it is never cleared.
+    heads: Vec<u32>,
+    listed: Vec<ListedDelta>,
+    /// What ages are counted from.
+    pub cleared_at: Tick,
+    bytes: BitWriter,
+    costs: Vec<CostBlock>,
+    scratch: Scratch,
+    /// Deltas encoded since the server began.
+    pub encoded: u64,
+    /// Those with a baseline, since the start of the last send.
+    pub encoded_with_baseline: usize,
+}
+
+impl DeltaCache {
+    pub fn clear(&mut self, now: Tick) {
+        self.cleared_at = now;
+        self.round = self.round.checked_add(1).unwrap_or_else(|| {
+            self.inline_deltas.clear();
+            1
+        });
+        self.listed.clear();
+        self.bytes.clear();
+        self.costs.clear();
+    }
+
+    /// By baseline. Only those with one of this round's run keys mean anything.
+    #[inline]
+    pub fn inline_deltas(&self) -> &[InlineDelta] {
+        &self.inline_deltas
+    }
+
+    #[inline]
+    fn inline_after(&self, baseline: VersionId) -> Option<&InlineDelta> {
+        self.inline_deltas.get(baseline.index()).filter(|inline| inline.run_key.is_of(self.round))
+    }
+
+    #[inline]
+    fn search_list(&self, key: VersionId, baseline: Option<VersionId>, view: View) -> Option<DeltaId> {
+        let mut place = *self.heads.get(key.index())?;
+        loop {
+            let body = self.listed.get(place as usize).filter(|body| body.key() == key)?;
+            if body.baseline == baseline && body.serves[view as usize] {
+                return Some(DeltaId::Listed(place));
+            }
+            place = body.next;
+        }
+    }
+
+    /// The body that brings `baseline` up to date, if it has been encoded.
+    #[inline]
+    pub fn after(&self, baseline: VersionId, view: View) -> Option<DeltaId> {
+        match self.inline_after(baseline) {
+            Some(inline) if inline.run_key.serves(view) => Some(DeltaId::InlineDelta(baseline)),
+            _ => self.search_list(baseline, Some(baseline), view),
+        }
+    }
+
+    /// The delta that was asked for, if it has been encoded.
+    #[inline]
+    pub fn find(&self, request: DeltaRequest) -> Option<DeltaId> {
+        let found = match request.baseline {
+            Some(baseline) => self.after(baseline, request.view),
+            None => self.search_list(request.new, None, request.view),
+        };
+        debug_assert!(found.is_none_or(|found| self.info(found).new == request.new), "entities are published first");
+        found
+    }
+
+    #[inline(always)]
+    fn inline_place(&mut self, baseline: VersionId) -> &mut InlineDelta {
+        if baseline.index() >= self.inline_deltas.len() {
+            std::hint::cold_path();
+            self.inline_deltas.resize(baseline.index() + 1, InlineDelta::default());
+        }
+        &mut self.inline_deltas[baseline.index()]
+    }
+
+    /// `None` if it cannot be one, or if its baseline has one for the other view.
+    fn store_inline(
+        &mut self,
+        request: DeltaRequest,
+        info: DeltaInfo,
+        first_byte: usize,
+        costs: CostBlock,
+    ) -> Option<DeltaId> {
+        let baseline = request
+            .baseline
+            .filter(|&old| old != request.new && self.inline_after(old).is_none() && !info.is_per_client)?;
+        let len = u32::try_from(info.bits).ok().filter(|&len| len <= Code::MAX_BITS)?;
+        let age = self.cleared_at.0.checked_sub(info.tick.0)?;
+        let run_key = RunKey::of(self.round, request.serves, costs.first)?.stamped(age, info.span_code)?;
+        let code = Code::starting(self.bytes.bytes_from(first_byte), len);
+        *self.inline_place(baseline) = InlineDelta::new(code, request.new, run_key, costs.bits.map(|bits| bits as u8));
+        Some(DeltaId::InlineDelta(baseline))
+    }
+
+    /// For the body whose bits and costs were written from `start` on. `tick` is that of its new version.
+    #[inline(never)]
+    fn store(
+        &mut self,
+        request: DeltaRequest,
+        (first_bit, first_cost): (usize, usize),
+        (tick, span_code): (Tick, u64),
+        is_per_client: bool,
+    ) -> DeltaId {
+        let first_byte = first_bit / 8;
+        let info =
+            DeltaInfo { new: request.new, bits: self.bytes.len_bits() - first_bit, tick, span_code, is_per_client };
+        self.bytes.finish();
+        if let &[costs] = &self.costs[first_cost..]
+            && let Some(inline) = self.store_inline(request, info, first_byte, costs)
+        {
+            self.costs.pop();
+            return inline;
+        }
+        let (key, place) = (request.baseline.unwrap_or(request.new).index(), self.listed.len() as u32);
+        if key >= self.heads.len() {
+            self.heads.resize(key + 1, NOT_LISTED);
+        }
+        let earlier = std::mem::replace(&mut self.heads[key], place);
+        self.listed.push(ListedDelta {
+            baseline: request.baseline,
+            serves: request.serves,
+            next: if earlier < place { earlier } else { NOT_LISTED },
+            info,
+            first_byte,
+            costs: first_cost..self.costs.len(),
+        });
+        DeltaId::Listed(place)
+    }
+
+    #[inline(always)]
+    pub fn info(&self, id: DeltaId) -> DeltaInfo {
+        match id {
+            DeltaId::InlineDelta(baseline) => {
+                let inline = &self.inline_deltas[baseline.index()];
+                let ([age, span_code], bits) = (inline.run_key.stamp(), inline.code().len as usize);
+                DeltaInfo {
+                    new: inline.new,
+                    bits,
+                    tick: Tick(self.cleared_at.0 - age),
+                    span_code,
+                    is_per_client: false,
+                }
+            }
+            DeltaId::Listed(place) => self.listed[place as usize].info,
+        }
+    }
+
+    /// Writes a body and counts its costs. Returns its run key if it is inline.
+    #[inline(always)]
+    pub fn write(&self, id: DeltaId, out: &mut BitWriter, counters: &mut TrafficCounters) -> Option<RunKey> {
+        match id {
+            DeltaId::InlineDelta(baseline) => {
+                let inline = &self.inline_deltas[baseline.index()];
+                out.put(inline.code());
+                counters.add_cost_block(&inline.run_key.costs(inline.costs));
+                Some(inline.run_key)
+            }
+            DeltaId::Listed(place) => {
+                let ListedDelta { info, first_byte, costs, .. } = &self.listed[place as usize];
+                debug_assert!(!info.is_per_client, "the server's asset ids never reach the wire");
+                out.append(self.bytes.bytes_from(*first_byte), info.bits);
+                for costs in &self.costs[costs.clone()] {
+                    counters.add_cost_block(costs);
+                }
+                None
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::server::world::Versions;
+
+    #[test]
+    fn a_brief_is_never_taken_for_one_of_a_later_round() {
+        let (mut cache, mut versions) = (DeltaCache::default(), Versions::default());
+        let [baseline, new] = [0, 1].map(|tick| versions.create(None, Tick(tick)));
+        cache.clear(Tick(1));
+        let run_key = RunKey::of(cache.round, [true; 2], 0).unwrap();
+        *cache.inline_place(baseline) = InlineDelta::new(Code::flag(true), new, run_key, [0; _]);
+        assert!(cache.after(baseline, View::Others).is_some());
+        for tick in 2..3 * u64::from(RoundNumber::MAX) {
+            cache.clear(Tick(tick));
+            assert!(cache.after(baseline, View::Others).is_none(), "at tick {tick}");
+        }
+    }
+}

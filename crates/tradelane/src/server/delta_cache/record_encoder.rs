@@ -1,0 +1,118 @@
+//! The two caches that records are made from.
+//!
+//! Most deltas are encoded as entities are published, into a cache that all clients' packets then only read. Whoever writes
+//! those packets encodes the remaining deltas into a [`WriteScratch`], so that writing changes nothing that is shared.
+
+use super::baseline_thinning::BaselineThinning;
+use super::{DeltaCache, DeltaId, DeltaInfo, DeltaRequest, Round};
+use crate::base::Tick;
+use crate::codec::BitWriter;
+use crate::link::TrafficCounters;
+use crate::messages::Recipient;
+use crate::server::world::{VersionId, Versions, World};
+use crate::value::View;
+
+#[derive(Default)]
+pub(crate) struct RecordEncoder {
+    pub shared: DeltaCache,
+    pub thinning: BaselineThinning,
+    pub scratch: WriteScratch,
+}
+
+/// All that writing records changes besides a client's own state.
+#[derive(Default)]
+pub(crate) struct WriteScratch {
+    /// The deltas that the shared cache lacks.
+    deltas: DeltaCache,
+    /// The reliable message that is being written.
+    pub message: BitWriter,
+    /// The versions that have been sent, whose reference counts are still to be raised.
+    pub sent_versions: Vec<VersionId>,
+    /// Records put in packets since the server began.
+    pub records_sent: u64,
+}
+
+impl RecordEncoder {
+    /// Empties the caches, before any entity is published.
+    pub fn start_tick(&mut self, tick: Tick) {
+        self.shared.clear(tick);
+        self.scratch.deltas.clear(tick);
+    }
+
+    /// `changed` is the number of entities that this send publishes.
+    pub fn start_send(&mut self, changed: usize) {
+        let caches = [&mut self.shared, &mut self.scratch.deltas];
+        let encoded = caches.map(|cache| std::mem::take(&mut cache.encoded_with_baseline)).iter().sum();
+        self.thinning.start_round(encoded, changed);
+    }
+
+    pub fn source<'a>(&'a mut self, world: &'a World, round: Round<'a>) -> RecordSource<'a> {
+        let Self { shared, thinning, scratch } = self;
+        RecordSource { world, round, is_keyframe: thinning.is_keyframe(), shared, scratch }
+    }
+
+    /// Keeps the versions that have been sent until their acks come, or are given up.
+    pub fn hold_sent_versions(&mut self, versions: &mut Versions) {
+        versions.hold_each(self.scratch.sent_versions.drain(..));
+    }
+
+    /// Deltas encoded since the server began.
+    pub fn encoded(&self) -> u64 {
+        self.shared.encoded + self.scratch.deltas.encoded
+    }
+}
+
+/// A delta in one of the two caches.
+#[derive(Clone, Copy)]
+pub(crate) struct Delta {
+    pub id: DeltaId,
+    pub is_shared: bool,
+}
+
+/// What a client's records are made from. Only `scratch` can be changed through it.
+pub(crate) struct RecordSource<'a> {
+    pub world: &'a World,
+    pub round: Round<'a>,
+    /// Whether this round's versions may become baselines.
+    pub is_keyframe: bool,
+    shared: &'a DeltaCache,
+    pub scratch: &'a mut WriteScratch,
+}
+
+impl RecordSource<'_> {
+    #[inline(always)]
+    pub fn cache(&self, is_shared: bool) -> &DeltaCache {
+        if is_shared { self.shared } else { &self.scratch.deltas }
+    }
+
+    #[inline(always)]
+    pub fn info(&self, delta: Delta) -> DeltaInfo {
+        self.cache(delta.is_shared).info(delta.id)
+    }
+
+    /// The delta that brings `baseline` up to date, if it has been encoded.
+    #[inline(always)]
+    pub fn after(&self, baseline: VersionId, view: View) -> Option<Delta> {
+        let shared = self.shared.after(baseline, view).map(|id| Delta { id, is_shared: true });
+        shared.or_else(|| Some(Delta { id: self.scratch.deltas.after(baseline, view)?, is_shared: false }))
+    }
+
+    /// The delta to send to a client, which is encoded unless a cache has it.
+    pub fn delta(&mut self, request: DeltaRequest, recipient: &mut Recipient) -> Delta {
+        let (versions, own) = (&self.world.versions, &mut self.scratch.deltas);
+        let delta = match self.shared.find(request) {
+            Some(id) => Delta { id, is_shared: true },
+            None => Delta { id: own.encode(request, versions, self.round), is_shared: false },
+        };
+        if !self.info(delta).is_per_client {
+            return delta;
+        }
+        Delta { id: self.scratch.deltas.for_client(recipient, request, versions, self.round), is_shared: false }
+    }
+
+    /// Adds a delta to the reliable message in `scratch`.
+    pub fn append_to_message(&mut self, delta: Delta, counters: &mut TrafficCounters) {
+        let WriteScratch { deltas, message, .. } = self.scratch;
+        if delta.is_shared { self.shared } else { &*deltas }.write(delta.id, message, counters);
+    }
+}

@@ -1,0 +1,78 @@
+//! Keeping the spatial index up to date, and with it the clients that each entity is in range of.
+
+use crate::base::Viewpoint;
+use crate::server::peer::{Peer, Peers};
+use crate::server::spatial_index::{Anchor, SpatialIndex};
+use crate::server::world::{Changes, Visibility, World};
+
+pub(super) struct Ranges {
+    pub index: SpatialIndex,
+    /// Entities dealt with since the server began.
+    pub visits: u64,
+}
+
+impl Ranges {
+    /// Lists the entities whose clients in range have changed, for their audiences to be worked out again.
+    pub fn update(&mut self, world: &mut World, peers: &mut Peers) {
+        let mut next = 0;
+        while let Some(&index) = world.changes.moved.get(next) {
+            self.move_entity(index, world);
+            world.note_below(index, Changes::note_moved);
+            next += 1;
+        }
+        // The flags are cleared only now, as owners and parents together can lead back to where they began.
+        world.changes.moved.drain(..).for_each(|index| world.entities[index as usize].listed.moved = false);
+        peers.players_mut().for_each(|peer| self.move_viewpoints(peer, world));
+        self.index.drop_empty_grids();
+    }
+
+    fn move_entity(&mut self, index: u32, world: &mut World) {
+        self.visits += 1;
+        let (room, position) = (world.chain(index).room(), world.chain(index).position());
+        let entity = &mut world.entities[index as usize];
+        let audience = &mut entity.audience;
+        let wanted = match (audience.visibility, position.filter(|_| audience.parent().is_none())) {
+            (Visibility::Within { range }, Some(position)) => Some(Anchor { room, range, position }),
+            _ => None,
+        };
+        let is_anchored = audience.anchor.zip(wanted).is_some_and(|(old, new)| {
+            (old.room, old.range) == (new.room, new.range) && old.anchor_ball().holds(new.position)
+        });
+        let has_other_clients = !is_anchored && {
+            let wanted = wanted.map(|wanted| wanted.ahead_of(audience.anchor));
+            match (std::mem::replace(&mut audience.anchor, wanted), wanted) {
+                (old, Some(new)) => self.index.put(index, old, new, &mut audience.near),
+                (old, None) => {
+                    old.inspect(|&old| self.index.remove(index, old));
+                    !std::mem::take(&mut audience.near).is_empty()
+                }
+            }
+        };
+        let is_alone = audience.owned.is_empty() && audience.attachment.is_none();
+        audience.anchor_ball = audience.anchor.filter(|_| is_alone).map(Anchor::anchor_ball).unwrap_or_default();
+        if has_other_clients {
+            world.changes.note_audience(entity);
+        }
+    }
+
+    fn move_viewpoints(&mut self, Peer { slot, interest, outbox, .. }: &mut Peer, world: &mut World) {
+        let locate = |viewpoint: &Viewpoint| match *viewpoint {
+            Viewpoint::At(position) => Some(position),
+            Viewpoint::Entity(id) => world.position(id),
+        };
+        interest.view_positions.clear();
+        interest.view_positions.extend(interest.viewpoints.iter().filter_map(locate));
+        let has_moved_rooms = std::mem::take(&mut interest.has_moved_rooms);
+        outbox.defers_entries |= has_moved_rooms;
+        self.index.look(*slot, &interest.view_positions, &interest.rooms, has_moved_rooms, |index, is_near| {
+            let entity = &mut world.entities[index as usize];
+            let near = &mut entity.audience.near;
+            match (near.binary_search(slot), is_near) {
+                (Ok(place), false) => _ = near.remove(place),
+                (Err(place), true) => near.insert(place, *slot),
+                _ => return,
+            }
+            world.changes.note_audience(entity);
+        });
+    }
+}

@@ -1,0 +1,147 @@
+//! The server's store of one client's inputs, which gives each body one input per tick.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use crate::base::{Hertz, MAX_DRIVEN_BODIES, MAX_INPUT_LEAD, NetId, Tick};
+use crate::codec::{BitReader, Malformed};
+use crate::link::PacketNumber;
+use crate::messages::{InputTarget, Recipient, read_run};
+use crate::schema::Schema;
+use crate::sim::{presses, stands_in};
+use crate::value::View;
+
+/// A body with no input for this long is no longer being predicted.
+const IDLE_AFTER: Duration = Duration::from_secs(1);
+
+struct Queue {
+    target: InputTarget,
+    /// Sorted by tick.
+    waiting: VecDeque<(Tick, Vec<i64>)>,
+    last_used: Option<(Tick, Vec<i64>)>,
+    /// The tick that it was last used on.
+    used_on: Tick,
+    /// The newest tick that an input came for, or arrived on.
+    active_until: Tick,
+}
+
+#[derive(Default)]
+pub(crate) struct InputBuffer {
+    queues: Vec<Queue>,
+    spare: Vec<Vec<i64>>,
+    scratch: [Vec<i64>; 3],
+    /// The newest packet that had any.
+    newest_packet: PacketNumber,
+    /// Inputs that were used on their own tick.
+    pub on_time: u64,
+    /// Inputs for another's entity, for too many bodies, or too far ahead. Repeats count again.
+    pub ignored: u64,
+}
+
+impl InputBuffer {
+    /// Reads runs to the end of `input`, and returns the newest tick in them. `now` is the last tick run.
+    pub fn read(
+        &mut self,
+        (now, tick_rate): (Tick, Hertz),
+        schema: &Schema,
+        input: &mut BitReader,
+        sender: &mut Recipient,
+        owns: impl Fn(NetId) -> bool,
+    ) -> Result<Option<Tick>, Malformed> {
+        let mut newest = None;
+        self.queues.retain(|queue| {
+            owns(queue.target.entity) && now.since(queue.active_until) <= tick_rate.ticks_in(IDLE_AFTER)
+        });
+        let (furthest, mut scratch) = (now + tick_rate.ticks_in(MAX_INPUT_LEAD), std::mem::take(&mut self.scratch));
+        for _ in 0..MAX_DRIVEN_BODIES {
+            if input.at_padding() {
+                break;
+            }
+            read_run(now, schema, input, sender, &mut scratch, |target, tick, words| {
+                let is_taken =
+                    owns(target.entity) && tick <= furthest && self.add(target, (now, tick_rate), tick, words);
+                newest = newest.max(Some(tick));
+                self.ignored += u64::from(!is_taken);
+            })?;
+        }
+        self.scratch = scratch;
+        if input.at_padding() { Ok(newest) } else { Err(Malformed::TooLarge("the list of bodies")) }
+    }
+
+    /// A packet's inputs go up to `newest`. If earlier packets went further, the client has set its clock back, as after a stall
+    /// of the server, and will give those ticks other inputs.
+    pub fn on_packet(&mut self, number: PacketNumber, newest: Tick) {
+        if number > self.newest_packet {
+            self.newest_packet = number;
+            for Queue { waiting, .. } in &mut self.queues {
+                self.spare.extend(
+                    std::iter::from_fn(|| waiting.pop_back_if(|(tick, _)| *tick > newest)).map(|(_, words)| words),
+                );
+            }
+        }
+    }
+
+    /// The first input for a tick stands. Returns false if there is no room for the body.
+    fn add(&mut self, target: InputTarget, (now, tick_rate): (Tick, Hertz), tick: Tick, words: &[i64]) -> bool {
+        let place = self.queues.iter().position(|queue| queue.target == target).unwrap_or(self.queues.len());
+        if place == self.queues.len() && place < MAX_DRIVEN_BODIES {
+            self.queues.push(Queue {
+                target,
+                waiting: VecDeque::new(),
+                last_used: None,
+                used_on: now,
+                active_until: now,
+            });
+        }
+        let Some(queue) = self.queues.get_mut(place) else { return false };
+        queue.active_until = queue.active_until.max(now).max(tick);
+        // Inputs pile up for a body that the game does not step.
+        let is_of_use = |given_for| stands_in(given_for, now.next(), tick_rate);
+        while let Some((_, unused)) = queue.waiting.pop_front_if(|(given_for, _)| !is_of_use(*given_for)) {
+            self.spare.push(unused);
+        }
+        // One that is a little late is a better stand-in than the last, and its presses still count.
+        if is_of_use(tick)
+            && queue.last_used.as_ref().is_none_or(|(used, _)| tick > *used)
+            && let Err(place) = queue.waiting.binary_search_by_key(&tick, |(given_for, _)| *given_for)
+        {
+            let mut stored = self.spare.pop().unwrap_or_default();
+            words.clone_into(&mut stored);
+            queue.waiting.insert(place, (tick, stored));
+        }
+        true
+    }
+
+    /// The input to step with, or `None` for the default.
+    pub fn take(&mut self, target: InputTarget, (tick, tick_rate): (Tick, Hertz), schema: &Schema) -> Option<&[i64]> {
+        let queue = self.queues.iter_mut().find(|queue| queue.target == target)?;
+        let (shape, mut is_unused) = (schema[target.input].shape(View::Others), false);
+        while let Some((given_for, mut words)) = queue.waiting.pop_front_if(|(given_for, _)| *given_for <= tick) {
+            self.on_time += u64::from(given_for == tick);
+            if let Some((earlier, passed)) = queue.last_used.take() {
+                if is_unused && stands_in(earlier, tick, tick_rate) {
+                    presses::carry_over(shape, &passed, &mut words);
+                }
+                self.spare.push(passed);
+            }
+            (queue.last_used, is_unused) = (Some((given_for, words)), true);
+        }
+        let (given_for, words) = queue.last_used.as_mut()?;
+        if std::mem::replace(&mut queue.used_on, tick) != tick && !is_unused {
+            presses::release(shape, words);
+        }
+        stands_in(*given_for, tick, tick_rate).then_some(words)
+    }
+
+    /// The newest tick that an input has come for.
+    pub fn newest(&self) -> Option<Tick> {
+        self.queues.iter().map(|queue| queue.active_until).max()
+    }
+
+    /// The entities that the client is predicting.
+    pub fn driven(&self, now: Tick, tick_rate: Hertz) -> impl Iterator<Item = NetId> {
+        let active =
+            self.queues.iter().filter(move |queue| now.since(queue.active_until) <= tick_rate.ticks_in(IDLE_AFTER));
+        active.map(|queue| queue.target.entity)
+    }
+}

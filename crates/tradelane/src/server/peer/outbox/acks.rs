@@ -1,0 +1,89 @@
+//! What follows from a packet's being acked, overdue or forgotten.
+
+use super::Outbox;
+use super::replication_state::{Known, ReplicationState, ShortNumber};
+use crate::base::prefetch;
+use crate::link::{Fate, PacketNumber};
+use crate::messages::Alias;
+use crate::server::delta_cache::MOST_ROUNDS_WITHOUT;
+use crate::server::world::{VersionId, Versions};
+
+impl Outbox {
+    /// What a packet's fate will need first.
+    #[inline]
+    pub fn prefetch_carried(&self, packet: PacketNumber) {
+        prefetch::lines::<8, _>(self.in_flight.items(packet));
+    }
+
+    /// And what it will need next.
+    #[inline]
+    pub fn prefetch_states(&self, packet: PacketNumber) {
+        for &(alias, _) in self.in_flight.items(packet).iter().take(prefetch::MOST_AT_ONCE) {
+            self.prefetch_state(alias);
+        }
+    }
+
+    #[inline]
+    pub fn prefetch_state(&self, alias: Alias) {
+        prefetch::item(&self.states, alias as usize);
+    }
+
+    fn on_ack(&mut self, packet: PacketNumber, versions: &mut Versions) {
+        let Some(carried) = self.in_flight.take(packet) else { return };
+        let (short, states) = (ShortNumber::from(packet), self.states.as_mut_slice());
+        // How many packets newer than a baseline this one must be to replace it.
+        let least_gain = self.rounds.iter().rposition(|round| round.first_packet <= packet).map(|place| {
+            let earlier = &self.rounds[place.saturating_sub(MOST_ROUNDS_WITHOUT)];
+            if self.rounds[place].is_keyframe { 0 } else { (packet - earlier.first_packet) as u32 }
+        });
+        match least_gain {
+            Some(0) => adopt(&carried, packet, self.next_packet, states, versions, |_| true),
+            Some(least) => adopt(&carried, packet, self.next_packet, states, versions, |state| {
+                short.since(state.relevant_from) >= least || state.baseline.is_none()
+            }),
+            // After this many rounds, newer versions may have pushed this one out of the client's history.
+            None => adopt(&carried, packet, self.next_packet, states, versions, |state| short == state.last_sent_in),
+        }
+        self.in_flight.recycle(carried);
+    }
+
+    /// Marks the entities dirty whose last record was in a packet that seems lost.
+    pub fn on_overdue(&mut self, packet: PacketNumber) {
+        let (short, next) = (ShortNumber::from(packet), self.next_packet.into());
+        for &(alias, _) in self.in_flight.items(packet) {
+            let state = &self.states[alias as usize];
+            if short == state.last_sent_in && state.is_about(short, next) {
+                self.dirty.insert(alias);
+            }
+        }
+    }
+
+    pub fn on_fate(&mut self, packet: PacketNumber, fate: Fate, versions: &mut Versions) {
+        match fate {
+            Fate::Acked => self.on_ack(packet, versions),
+            Fate::Overdue => self.on_overdue(packet),
+            Fate::Forgotten => self.in_flight.remove(packet, |(_, version)| versions.release(version)),
+        }
+    }
+}
+
+/// Makes baselines of the versions that an acked packet carried, where they are better. `next` is the next packet.
+#[inline(never)]
+fn adopt(
+    carried: &[(Alias, VersionId)],
+    packet: PacketNumber,
+    next: PacketNumber,
+    states: &mut [ReplicationState],
+    versions: &mut Versions,
+    is_better: impl Fn(&ReplicationState) -> bool,
+) {
+    versions.release_each(carried, |&(alias, version)| {
+        let state = &mut states[alias as usize];
+        if !(is_better(state) && state.is_about(packet.into(), next.into())) {
+            std::hint::cold_path();
+            return Some(version);
+        }
+        (state.relevant_from, state.known) = ((packet + 1).into(), Known::Yes);
+        state.baseline.replace(version)
+    });
+}

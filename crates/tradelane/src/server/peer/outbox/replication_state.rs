@@ -1,0 +1,81 @@
+//! What one client has been sent of one entity.
+
+use crate::link::PacketNumber;
+use crate::server::world::VersionId;
+use crate::value::View;
+
+/// What keeps an entity's records out of packets.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Hold {
+    Nothing,
+    /// A record too large for a packet, which is bound for the ordered lane.
+    LargeRecord,
+    /// Its own last departure, those from the client's last rooms, or the verdict on the action that spawned it.
+    Messages,
+}
+
+/// Whether the client has an entity.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Known {
+    /// No record has left.
+    No,
+    Maybe,
+    /// It has, or will have by the ordered lane's next message.
+    Yes,
+}
+
+/// A packet number's low bits, which tell apart all packets in flight.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct ShortNumber(u32);
+
+impl From<PacketNumber> for ShortNumber {
+    #[inline]
+    fn from(number: PacketNumber) -> Self {
+        Self(number as u32)
+    }
+}
+
+impl ShortNumber {
+    #[inline]
+    pub fn since(self, earlier: Self) -> u32 {
+        self.0.wrapping_sub(earlier.0)
+    }
+}
+
+/// Every record sent or acked touches one, so it is kept small.
+#[repr(C, align(16))]
+pub(super) struct ReplicationState {
+    pub view: View,
+    pub known: Known,
+    pub must_confirm: bool,
+    pub hold: Hold,
+    /// Held, and known to be kept by the client.
+    pub baseline: Option<VersionId>,
+    /// Earlier packets are about an older version, another view or the alias's last user.
+    pub relevant_from: ShortNumber,
+    /// Until one has been sent, the packet that was next when it entered.
+    pub last_sent_in: ShortNumber,
+}
+
+const _: () = assert!(size_of::<ReplicationState>() == 16);
+
+impl ReplicationState {
+    #[inline]
+    pub fn needs(&self, published: VersionId) -> bool {
+        self.hold == Hold::Nothing && (self.baseline != Some(published) || self.must_confirm)
+    }
+
+    /// Whether a record of it has `view`, may go, and changes nothing here but `last_sent_in`.
+    #[inline(always)]
+    pub fn is_routine(&self, view: View) -> bool {
+        // As one comparison.
+        u32::from_le_bytes([self.view as u8, self.known as u8, self.must_confirm.into(), self.hold as u8])
+            == u32::from_le_bytes([view as u8, Known::Yes as u8, false.into(), Hold::Nothing as u8])
+    }
+
+    /// Whether `packet`, which came before `next`, is still about this track.
+    #[inline]
+    pub fn is_about(&self, packet: ShortNumber, next: ShortNumber) -> bool {
+        next.since(packet) <= next.since(self.relevant_from)
+    }
+}

@@ -1,0 +1,157 @@
+//! The server's peers, by slot, by route and by client id.
+
+use std::collections::BTreeMap;
+
+use super::outbox::Outbox;
+use super::{Endpoint, Peer, Route};
+use crate::base::{ClientId, ClientSlot, Hertz, Tick, Time};
+use crate::codec::BitWriter;
+use crate::link::{PacketNumber, TrafficCounters};
+use crate::server::world::{Versions, Watcher};
+
+#[derive(Default)]
+pub(crate) struct Peers {
+    slots: Vec<Option<Peer>>,
+    by_route: BTreeMap<Route, ClientSlot>,
+    /// Those in the game.
+    pub players: BTreeMap<ClientId, ClientSlot>,
+    opened: u64,
+    /// The traffic to and from those that are gone.
+    gone: [TrafficCounters; 2],
+}
+
+fn add_traffic([sent, received]: &mut [TrafficCounters; 2], peer: &Peer) {
+    sent.add_all(&peer.link.counted_out);
+    received.add_all(&peer.link.counted_in);
+}
+
+impl Peers {
+    pub fn open(&mut self, endpoint: Endpoint, send_rate: Hertz, now: Time) {
+        let vacant = self.slots.iter().position(Option::is_none).unwrap_or_else(|| {
+            self.slots.push(None);
+            self.slots.len() - 1
+        });
+        let slot = ClientSlot(vacant as u32);
+        self.opened += 1;
+        self.by_route.insert(endpoint.route, slot);
+        self.slots[vacant] = Some(Peer::new(ClientId(self.opened), slot, endpoint, send_rate, now));
+    }
+
+    pub fn remove(&mut self, slot: ClientSlot) -> Option<Peer> {
+        self.slots[slot.index()].take().inspect(|peer| {
+            self.by_route.remove(&peer.endpoint.route);
+            add_traffic(&mut self.gone, peer);
+        })
+    }
+
+    pub fn len(&self) -> usize {
+        self.by_route.len()
+    }
+
+    /// Every slot that may be taken, without borrowing.
+    pub fn slots(&self) -> impl Iterator<Item = ClientSlot> + use<> {
+        (0..self.slots.len() as u32).map(ClientSlot)
+    }
+
+    /// Out and in, of every connection that there has been.
+    pub fn traffic(&self) -> [TrafficCounters; 2] {
+        let mut total = self.gone.clone();
+        self.iter().for_each(|peer| add_traffic(&mut total, peer));
+        total
+    }
+
+    pub fn slot_at(&self, route: Route) -> Option<ClientSlot> {
+        self.by_route.get(&route).copied()
+    }
+
+    #[inline]
+    pub fn get(&self, slot: ClientSlot) -> Option<&Peer> {
+        self.slots[slot.index()].as_ref()
+    }
+
+    pub fn get_mut(&mut self, slot: ClientSlot) -> Option<&mut Peer> {
+        self.slots[slot.index()].as_mut()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Peer> {
+        self.slots.iter().flatten()
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Peer> {
+        self.slots.iter_mut().flatten()
+    }
+
+    pub fn player(&self, client: ClientId) -> Option<&Peer> {
+        self.get(*self.players.get(&client)?)
+    }
+
+    /// What a send to the next slot will touch.
+    pub fn prefetch_after(&self, slot: ClientSlot) {
+        if let Some(Some(next)) = self.slots.get(slot.index() + 1) {
+            next.link.prefetch();
+            next.link.counted_out.prefetch();
+        }
+    }
+
+    pub fn player_mut(&mut self, client: ClientId) -> Option<&mut Peer> {
+        self.get_mut(*self.players.get(&client)?)
+    }
+
+    /// In the order of their slots.
+    pub fn players_mut(&mut self) -> impl Iterator<Item = &mut Peer> {
+        self.iter_mut().filter(|peer| peer.is_playing())
+    }
+
+    pub fn slot_count(&self) -> usize {
+        self.slots.len()
+    }
+
+    /// Marks an entity dirty for each of some watchers.
+    #[inline(always)]
+    pub fn mark_each(&mut self, watchers: impl Iterator<Item = Watcher>) {
+        // As a slice, whose place and length are then not read again for each watcher.
+        let slots = self.slots.as_mut_slice();
+        for watcher in watchers {
+            slots[watcher.slot().index()].as_mut().expect("only players watch entities").outbox.mark(watcher.alias);
+        }
+    }
+
+    /// Acks wait for a send, so that each client's memory can be fetched while the clients before it are dealt with, and is
+    /// still in the processor's cache when its entities are marked dirty.
+    pub fn apply_acks(&mut self, versions: &mut Versions) {
+        for place in 0..self.slots.len() {
+            self.first_fate(place + 2).inspect(|&(outbox, packet)| outbox.prefetch_carried(packet));
+            self.first_fate(place + 1).inspect(|&(outbox, packet)| outbox.prefetch_states(packet));
+            self.slots[place].iter_mut().for_each(|peer| peer.apply_acks(versions));
+        }
+    }
+
+    #[inline]
+    fn first_fate(&self, place: usize) -> Option<(&Outbox, PacketNumber)> {
+        let peer = self.slots.get(place)?.as_ref()?;
+        Some((&peer.outbox, peer.link.fates.first()?.0))
+    }
+
+    /// Tells each client of the entities that have left its view. `message` is scratch space.
+    pub fn queue_departures(&mut self, tick: Tick, message: &mut BitWriter) {
+        for peer in self.iter_mut().filter(|peer| peer.outbox.has_departures_to_queue()) {
+            peer.outbox.queue_departures(tick, &mut peer.link.outgoing, message);
+        }
+    }
+}
+
+impl std::ops::Index<ClientSlot> for Peers {
+    type Output = Peer;
+
+    #[inline]
+    fn index(&self, slot: ClientSlot) -> &Peer {
+        self.get(slot).expect("a seat is used only while it is taken")
+    }
+}
+
+impl std::ops::IndexMut<ClientSlot> for Peers {
+    #[inline]
+    fn index_mut(&mut self, slot: ClientSlot) -> &mut Peer {
+        self.slots[slot.index()].as_mut().expect("a seat is used only while it is taken")
+    }
+}

@@ -1,0 +1,148 @@
+//! Marking a changed entity dirty for each of its watchers, and encoding its deltas for those that keep up.
+//!
+//! Encoding entity by entity reads memory in sequence, which encoding client by client would not.
+
+use crate::base::{FastPath, prefetch};
+use crate::server::delta_cache::{DeltaCache, DeltaRequest, Pair, RecordEncoder, Round};
+use crate::server::interest::TickContext;
+use crate::server::peer::Peers;
+use crate::server::world::{Entity, Watcher, World};
+use crate::value::View;
+
+/// Marking and encoding take turns at about this many deltas, so that each finds its own data in the processor's nearest cache.
+const BATCH: usize = 64;
+/// With fewer watchers, marking each is as quick as comparing them with another entity's.
+const MANY_WATCHERS: usize = 8;
+/// How many entities early a watcher's state is prefetched. The entity that names the watcher is prefetched twice as early.
+const ENTITIES_AHEAD: usize = 6;
+/// A multiplier that spreads any numbers over the top bits.
+const GOLDEN_RATIO: u64 = 0x9E37_79B9_7F4A_7C15;
+
+/// Dirty marks and encodings that are batched. [`flush`](Self::flush) must come before any entity's watchers change.
+#[derive(Default)]
+pub(super) struct DirtyMarks {
+    /// The deltas that are likely to be sent in this round.
+    unencoded: Vec<Pair>,
+    run: Option<DirtyRun>,
+    /// Entities and watchers dealt with since the server began.
+    pub visits: u64,
+}
+
+/// Consecutive entities that have the same watchers, with aliases that count up, as do those that were spawned together. All
+/// but the first are marked as one range.
+#[derive(Clone, Copy)]
+struct DirtyRun {
+    last: u32,
+    /// How many entities are yet to be marked, up to and with the last.
+    unmarked: u32,
+}
+
+/// `coming` is the entities that will be marked next, in order.
+#[inline(always)]
+pub(super) fn prefetch_for_marking(coming: &[u32], TickContext { world, peers, .. }: &TickContext) {
+    if let Some(&far) = coming.get(2 * ENTITIES_AHEAD) {
+        let (near, far) = (&world.entities[coming[ENTITIES_AHEAD] as usize], &world.entities[far as usize]);
+        prefetch::one(&far.id);
+        prefetch::one(&far.watchers);
+        if let Some(watcher) = near.watchers.first()
+            && let Some(peer) = peers.get(watcher.slot())
+        {
+            peer.outbox.prefetch_state(watcher.alias);
+        }
+    }
+}
+
+impl DirtyMarks {
+    /// Marks an entity for the watchers in the views that `by_view` names.
+    #[inline(always)]
+    pub fn mark(&mut self, index: u32, by_view: [bool; 2], context: &mut TickContext, encoder: &mut RecordEncoder) {
+        let (TickContext { world, peers, round, .. }, has_stragglers) = (context, encoder.thinning.has_stragglers());
+        let entity = &world.entities[index as usize];
+        self.visits += 1 + entity.watchers.len() as u64;
+        let mut encode_apart = |request| _ = encoder.shared.encode(request, &world.versions, *round);
+        let watchers = entity.watchers.iter().copied();
+        // Nearly every change is for both views, and then no watcher need be asked for its own.
+        if by_view != [true; 2] {
+            std::hint::cold_path();
+            let due = watchers.filter(|watcher| by_view[watcher.view() as usize]);
+            self.mark_watchers(entity, due, has_stragglers, peers, &mut encode_apart);
+        } else if has_stragglers || !self.extend_run(entity, world, peers) {
+            self.mark_watchers(entity, watchers, has_stragglers, peers, &mut encode_apart);
+        }
+        if self.unencoded.len() >= BATCH {
+            self.encode_batch(&mut encoder.shared, world, *round);
+        }
+    }
+
+    pub fn flush(&mut self, context: &mut TickContext, encoder: &mut RecordEncoder) {
+        self.mark_run(context.world, context.peers);
+        self.encode_batch(&mut encoder.shared, context.world, context.round);
+    }
+
+    /// `encode_apart` takes the deltas of an entity whose views differ, which cannot be batched.
+    #[inline(always)]
+    fn mark_watchers(
+        &mut self,
+        entity: &Entity,
+        mut watchers: impl Iterator<Item = Watcher>,
+        has_stragglers: bool,
+        peers: &mut Peers,
+        encode_apart: &mut impl FnMut(DeltaRequest),
+    ) {
+        let mut baselines_seen = 0u64;
+        for watcher in &mut watchers {
+            let outbox = &mut peers[watcher.slot()].outbox;
+            outbox.mark(watcher.alias);
+            let Some(baseline) = outbox.baseline(watcher.alias) else { continue };
+            // Of two baselines that have the same bit, the second is only encoded later.
+            let bit = 1 << ((baseline.index() as u64).wrapping_mul(GOLDEN_RATIO) >> (u64::BITS - u64::BITS.ilog2()));
+            if baselines_seen & bit == 0 && outbox.is_likely_to_send(watcher.alias) {
+                baselines_seen |= bit;
+                if entity.distinct_views().len() == 1 {
+                    self.unencoded.push([baseline, entity.published(View::Others)]);
+                } else {
+                    std::hint::cold_path();
+                    encode_apart(DeltaRequest::of(entity, watcher.view(), Some(baseline)));
+                }
+                // While clients mostly share baselines, one of them is enough to ask.
+                if !has_stragglers {
+                    break;
+                }
+            }
+        }
+        peers.mark_each(watchers);
+    }
+
+    /// The fast path of [`mark_watchers`](Self::mark_watchers). Returns false if the entity has to be marked by itself.
+    #[inline(always)]
+    fn extend_run(&mut self, entity: &Entity, world: &World, peers: &mut Peers) -> bool {
+        if entity.watchers.len() < MANY_WATCHERS || entity.is_interpolated || entity.distinct_views().len() > 1 {
+            return false;
+        }
+        let leads = |run: &DirtyRun| Watcher::all_follow(&world.entities[run.last as usize].watchers, &entity.watchers);
+        let Some(DirtyRun { unmarked, .. }) = self.run.filter(|run| leads(run) && FastPath::DirtyRun.is_on()) else {
+            self.mark_run(world, peers);
+            self.run = Some(DirtyRun { last: entity.id.index, unmarked: 0 });
+            return false;
+        };
+        self.run = Some(DirtyRun { last: entity.id.index, unmarked: unmarked + 1 });
+        let baseline = entity.watchers.iter().find_map(|watcher| {
+            let outbox = &peers[watcher.slot()].outbox;
+            outbox.baseline(watcher.alias).filter(|_| outbox.is_likely_to_send(watcher.alias))
+        });
+        self.unencoded.extend(baseline.map(|baseline| [baseline, entity.published(View::Others)]));
+        true
+    }
+
+    fn mark_run(&mut self, world: &World, peers: &mut Peers) {
+        let Some(DirtyRun { last, unmarked: unmarked @ 1.. }) = self.run.take() else { return };
+        for watcher in &world.entities[last as usize].watchers {
+            peers[watcher.slot()].outbox.mark_all(watcher.alias + 1 - unmarked..watcher.alias + 1);
+        }
+    }
+
+    fn encode_batch(&mut self, cache: &mut DeltaCache, world: &World, round: Round) {
+        cache.encode_ahead(&self.unencoded, &world.versions, round);
+        self.unencoded.clear();
+    }
+}

@@ -1,0 +1,170 @@
+//! Publishing: making each entity's draft the version that clients are sent, and marking it dirty for its watchers.
+
+mod dirty_marks;
+mod motion_tracker;
+mod ordered_components;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use dirty_marks::{DirtyMarks, prefetch_for_marking};
+use motion_tracker::MotionTracker;
+pub(crate) use ordered_components::{ordered_change, send_ordered_components};
+
+use crate::base::Tick;
+use crate::messages::Scratch;
+use crate::server::delta_cache::{RecordEncoder, Round};
+use crate::server::interest::{Interest, TickContext};
+use crate::server::world::{Lifecycle, Watcher, World, WorldReader};
+use crate::value::{Condition, View};
+
+#[derive(Default)]
+pub(crate) struct Publisher {
+    marks: DirtyMarks,
+    motion: MotionTracker,
+    /// The entities whose changes wait for their send rate, by when they are due.
+    throttled: BTreeMap<Tick, Vec<u32>>,
+    /// Scratch space: the entities being published, listed so that prefetching can look ahead.
+    due: Vec<u32>,
+    words: Scratch,
+}
+
+impl Publisher {
+    /// Publishes every draft, for a send.
+    pub fn publish_all(&mut self, context: &mut TickContext, encoder: &mut RecordEncoder) {
+        let (drafted, tick) = (&mut context.world.changes.drafted, context.round.tick);
+        self.motion.moving.take_all(|index| drafted.insert(index));
+        // Entities go in the order of their indices. The order of writes would show in messages, and some writes are secret.
+        let mut due = std::mem::take(&mut self.due);
+        drafted.take_into(&mut due, |index| index);
+        for (place, &index) in due.iter().enumerate() {
+            prefetch_for_marking(&due[place..], context);
+            self.publish(index, false, context, encoder);
+        }
+        due.clear();
+        self.due = due;
+        self.motion.end_send(tick);
+        context.history.forget_old(&mut context.world.versions);
+
+        while let Some(due) = self.throttled.first_entry().filter(|due| *due.key() <= tick) {
+            for index in due.remove() {
+                let entity = &mut context.world.entities[index as usize];
+                (entity.listed.throttled, entity.marked_at) = (false, tick);
+                self.mark(index, [true, false], context, encoder);
+            }
+        }
+        self.marks.flush(context, encoder);
+    }
+
+    /// On a tick with no send, publishes those of `wanted` that have changed and that a watcher may lack. Such a watcher is
+    /// sent the entity ahead of the messages about it, and as it is now. Returns the entities that it has published.
+    pub fn publish_early(
+        &mut self,
+        wanted: impl Iterator<Item = u32>,
+        context: &mut TickContext,
+        encoder: &mut RecordEncoder,
+    ) -> BTreeSet<u32> {
+        let TickContext { world, peers, .. } = &*context;
+        let is_awaited = |&index: &u32| {
+            let lacks_it = |watcher: &Watcher| !peers[watcher.slot()].outbox.is_known(watcher.alias);
+            world.changes.drafted.contains(index) && world.entities[index as usize].watchers.iter().any(lacks_it)
+        };
+        let early: BTreeSet<_> = wanted.chain(world.changes.ordered.iter()).filter(is_awaited).collect();
+        early.iter().for_each(|&index| self.publish(index, true, context, encoder));
+        self.marks.flush(context, encoder);
+        early
+    }
+
+    /// Frees the entities that were despawned or torn away, and tells their watchers. Their last events must be queued by now.
+    pub fn flush_despawns(&mut self, interest: &mut Interest, context: &mut TickContext, encoder: &mut RecordEncoder) {
+        let TickContext { world, peers, history, round } = context;
+        if world.changes.despawned.is_empty() {
+            return;
+        }
+        let mut despawned = std::mem::take(&mut world.changes.despawned);
+        despawned.iter().rev().for_each(|&index| world.leave_owner(index));
+        for index in despawned.drain(..) {
+            let is_torn_away = world.entities[index as usize].life == Lifecycle::TornAway;
+            while let Some(watcher) = world.entities[index as usize].watchers.pop() {
+                let peer = &mut peers[watcher.slot()];
+                if is_torn_away {
+                    peer.announce_alias(watcher.alias, true, &mut encoder.source(world, *round));
+                }
+                peer.outbox.depart(watcher.alias, is_torn_away, &mut world.versions);
+            }
+            let entity = &world.entities[index as usize];
+            interest.forget_entity(entity);
+            if entity.is_interpolated {
+                self.motion.moving.remove(index);
+                history.forget_entity(entity.id, &mut world.versions);
+            }
+            world.free(index);
+        }
+        world.changes.despawned = despawned;
+        peers.queue_departures(round.tick, &mut encoder.scratch.message);
+    }
+
+    pub fn last_send(&self) -> Tick {
+        self.motion.last_send
+    }
+
+    /// Entities and watchers dealt with since the server began.
+    pub fn work(&self) -> u64 {
+        self.marks.visits
+    }
+
+    #[inline]
+    fn publish(&mut self, index: u32, is_early: bool, context: &mut TickContext, encoder: &mut RecordEncoder) {
+        if context.world.entities[index as usize].side.is_some() {
+            self.apply_conditions(index, context.world, context.round);
+        }
+        if context.world.entities[index as usize].is_interpolated {
+            self.motion.update(index, is_early, context);
+        }
+        let (World { entities, versions, .. }, round) = (&mut *context.world, context.round);
+        let entity = &mut entities[index as usize];
+        let [mut for_others, for_owner] = entity.publish(versions, round.schema, &mut self.words);
+        if let Some(rate) = entity.send_rate.filter(|_| for_others) {
+            let due = entity.marked_at + u64::from(round.tick_rate.per_second().div_ceil(rate.per_second()));
+            for_others = due <= round.tick && !entity.listed.throttled;
+            if for_others {
+                entity.marked_at = round.tick;
+            } else if !std::mem::replace(&mut entity.listed.throttled, true) {
+                self.throttled.entry(due).or_default().push(index);
+            }
+        }
+        self.mark(index, [for_others, for_owner], context, encoder);
+    }
+
+    #[inline(always)]
+    fn mark(&mut self, index: u32, by_view: [bool; 2], context: &mut TickContext, encoder: &mut RecordEncoder) {
+        let entity = &context.world.entities[index as usize];
+        if entity.is_interpolated {
+            // No later state makes up for a resting entity's lost record, and a client takes silence for rest.
+            let is_resting = !self.motion.moving.contains(index);
+            for watcher in entity.watchers.iter().filter(|watcher| by_view[watcher.view() as usize]) {
+                context.peers[watcher.slot()].outbox.set_repeating(watcher.alias, is_resting);
+            }
+        }
+        self.marks.mark(index, by_view, context, encoder);
+    }
+
+    /// Asks the predicates of an entity's conditional fields, and drafts each such component without what they withhold.
+    fn apply_conditions(&mut self, index: u32, world: &mut World, Round { tick, schema, .. }: Round) {
+        let words = &mut self.words[0];
+        for &view in world.entities[index as usize].distinct_views() {
+            for place in 0.. {
+                let (entity, components) = (&world.entities[index as usize], &WorldReader { world, schema });
+                let Some(side) = &entity.side else { break };
+                let Some((component, fields)) = side.gated[view as usize].components().nth(place) else { break };
+                let ask = |predicate: fn(&Condition) -> bool, is_first| {
+                    predicate(&Condition { is_first, is_owner: view == View::Owner, entity: entity.id, components })
+                };
+                let removals = side.removals.get(&component).copied().unwrap_or(0);
+                schema[component].close_gates(view, fields, ask, removals, words);
+                if entity.latest(view, &world.versions).get(component) != Some(words) {
+                    world.entities[index as usize].draft(view, tick, &mut world.versions).set(component, words);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! Keeping each interpolated entity's [`MotionState`], which tells clients whether silence means rest.
+
+use crate::base::{BitSet, Tick};
+use crate::messages::Scratch;
+use crate::schema::MotionState;
+use crate::server::interest::TickContext;
+use crate::server::world::World;
+use crate::value::View;
+
+#[derive(Default)]
+pub(super) struct MotionTracker {
+    /// The entities that moved in the last round, whose watchers must be told if they stop.
+    pub moving: BitSet,
+    pub last_send: Tick,
+    /// Those that were published since the last send, in a version that most of their watchers will never get.
+    published_early: BitSet,
+    /// Those of them that had moved by then.
+    moved_early: BitSet,
+    words: Scratch,
+}
+
+impl MotionTracker {
+    /// Runs just before an entity is published: at a send, or `is_early` between two.
+    pub fn update(&mut self, index: u32, is_early: bool, context: &mut TickContext) {
+        let (World { entities, versions, .. }, round) = (&mut *context.world, context.round);
+        let (entity, Some(component), schema) = (&mut entities[index as usize], round.schema.motion, round.schema)
+        else {
+            return;
+        };
+        let (published, new) = (entity.last_published(), entity.latest(View::Others, versions));
+        // A new component may well be moving, and a client that predicts it must not take it to rest.
+        let has_moved = new.components().filter(|(one, _)| schema[*one].is_interpolated()).any(|(one, now)| {
+            let was = published.and_then(|old| versions[old].state.get(one));
+            was.is_none_or(|was| schema[one].is_update(View::Others, [was, now], &mut self.words))
+        });
+        context.history.add_pose(index, new, round);
+
+        let (old, was_published_early) = (MotionState::of(new, schema), self.published_early.contains(index));
+        // Only a send empties `moving`, as only a whole interval between sends shows that something rests.
+        let is_moving = has_moved || self.moving.contains(index) || self.moved_early.contains(index);
+        if is_early {
+            self.published_early.insert(index);
+            if has_moved {
+                self.moved_early.insert(index);
+            }
+        }
+        if is_moving {
+            self.moving.insert(index);
+        }
+        let motion = MotionState {
+            is_moving,
+            rested_until: if is_moving && !old.is_moving { self.last_send.0 as u16 } else { old.rested_until },
+            teleports: old.teleports.wrapping_add(std::mem::take(&mut entity.has_teleported).into()),
+        };
+        if motion != old {
+            let words = &mut self.words[0];
+            schema.capture(words, View::Others).run(&motion).expect("a motion state is three small numbers");
+            for &view in entity.distinct_views() {
+                entity.draft(view, round.tick, versions).set(component, words);
+            }
+        }
+        if let Some(published) = published.filter(|_| !was_published_early) {
+            context.history.keep(entity.id, published, versions);
+        }
+    }
+
+    pub fn end_send(&mut self, tick: Tick) {
+        self.last_send = tick;
+        self.published_early.take_all(drop);
+        self.moved_early.take_all(drop);
+    }
+}

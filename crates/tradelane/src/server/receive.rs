@@ -1,0 +1,258 @@
+//! Reading what clients send.
+
+use std::time::Duration;
+
+use super::Server;
+use super::notice::ServerNotice;
+use super::peer::{Endpoint, Peer, PeerPhase, Route};
+use crate::base::{Bandwidth, ClientSlot, MAX_DATAGRAM_BYTES, Time, Transport, TransportEvent};
+use crate::codec::{BitReader, Malformed};
+use crate::link::{Channel, Lane, read_report};
+use crate::messages::{
+    Control, Disconnect, Ending, FieldWrite, Handshake, MessageKind, Recipient, Refusal, read_value,
+};
+use crate::schema::{Role, read_plain};
+
+/// A client that has acked nothing for this long may not know what is still its own.
+const OUT_OF_TOUCH: Duration = Duration::from_secs(1);
+
+/// What to do with a connection after one of its datagrams.
+enum After {
+    CarryOn,
+    /// Close it, answering first if the client asked for that.
+    HangUp {
+        answer: bool,
+    },
+}
+
+impl Server {
+    pub(crate) fn read_transports(&mut self) {
+        // An event borrows its transport, and handling it needs the rest of the server.
+        let mut transports = std::mem::take(&mut self.transports);
+        for (index, transport) in transports.iter_mut().enumerate() {
+            while self.read_event(index, transport.as_mut()) {}
+        }
+        self.transports = transports;
+    }
+
+    fn read_event(&mut self, index: usize, transport: &mut dyn Transport) -> bool {
+        let route = |peer| Route { transport: index, peer };
+        match transport.poll() {
+            None => return false,
+            Some(TransportEvent::Connected { peer, binding, address }) => {
+                let overhead_bytes = transport.overhead_bytes_to(peer);
+                if !self.open(Endpoint { route: route(peer), binding, address, overhead_bytes }) {
+                    transport.send(peer, &Control::Close(Refusal::Full.into()).encode());
+                    transport.close(peer);
+                }
+            }
+            Some(TransportEvent::Closed { peer, cause }) => {
+                self.peers.slot_at(route(peer)).inspect(|&slot| self.forget(slot, cause.into()));
+            }
+            Some(TransportEvent::Datagram { peer, bytes, waited }) => {
+                let Some(slot) = self.peers.slot_at(route(peer)) else { return true };
+                match self.read_datagram(slot, bytes, self.ticker.now.earlier_by(waited)) {
+                    Ok(After::CarryOn) => {}
+                    Ok(After::HangUp { answer }) => {
+                        if answer {
+                            transport.send(peer, &Control::Closed.encode());
+                        }
+                        transport.close(peer);
+                    }
+                    Err(ending) => self.end(slot, ending),
+                }
+            }
+        }
+        true
+    }
+
+    fn read_datagram(&mut self, slot: ClientSlot, datagram: &[u8], arrived: Time) -> Result<After, Ending> {
+        let peer = &mut self.peers[slot];
+        peer.link.prefetch();
+        peer.link.counted_in.add_datagram(datagram);
+        peer.rate_limits.count_datagram(arrived, peer.send_rate)?;
+        if datagram.len() > MAX_DATAGRAM_BYTES {
+            return Err(Malformed::TooLarge("a datagram").into());
+        }
+        match Control::decode(datagram)? {
+            None => self.read_packet(slot, &mut BitReader::new(datagram), arrived)?,
+            Some(Control::Hello(version)) => self.on_hello(slot, version)?,
+            Some(Control::Flushing) => self.peers[slot].link.on_peer_flushing(arrived),
+            Some(Control::Close(ending)) => {
+                self.forget(slot, believable(ending));
+                return Ok(After::HangUp { answer: true });
+            }
+            Some(Control::Closed) => {
+                self.forget(slot, Disconnect::Left.into());
+                return Ok(After::HangUp { answer: false });
+            }
+            Some(Control::WrongVersion(_)) => return Err(Malformed::Unexpected("a server's datagram").into()),
+        }
+        Ok(After::CarryOn)
+    }
+
+    fn read_packet(&mut self, slot: ClientSlot, input: &mut BitReader, arrived: Time) -> Result<(), Ending> {
+        let peer = &mut self.peers[slot];
+        if let PeerPhase::AwaitingHello = peer.phase {
+            return Err(Malformed::Unexpected("a packet before the greeting").into());
+        }
+        let Some(arrival) = peer.link.read_start(arrived, input)? else { return Ok(()) };
+        while let Some((id, tag)) = peer.downloads.next_delivered(&peer.link.bulk_out) {
+            self.notices.push(ServerNotice::BulkDelivered { client: peer.id, id, tag });
+        }
+        if let PeerPhase::Closing(_) = peer.phase {
+            return Ok(());
+        }
+        peer.corrections = peer.corrections.max(read_report(input)?.unwrap_or(0));
+        let unreliable = peer.link.read_channels(input)?;
+        for channel in [Channel::Ordered, Channel::Actions] {
+            while let Some(message) = self.peers[slot].link.next_message(channel)? {
+                self.judge(slot, arrived, |server| server.read_message(slot, &mut BitReader::new(&message)))?;
+            }
+        }
+        while let Some(piece) = self.peers[slot].link.next_message(Channel::Bulk)? {
+            self.read_upload(slot, &piece, arrived)?;
+        }
+        for message in unreliable {
+            let mut input = BitReader::new(&message);
+            MessageKind::read(&mut input)?;
+            self.judge(slot, arrived, |server| Ok(server.read_event_message(slot, &mut input, true)?))?;
+        }
+
+        let (peer, start) = (&mut self.peers[slot], input.position_bits());
+        let (clock, owns) =
+            ((self.ticker.tick, self.ticker.rates.tick), |entity| self.world.owner(entity) == Some(slot));
+        let ignored = peer.inputs.ignored;
+        let newest = peer.inputs.read(
+            clock,
+            &self.schema,
+            input,
+            &mut Recipient { link: &mut peer.link, assets: &mut peer.assets },
+            owns,
+        )?;
+        newest.inspect(|&newest| peer.inputs.on_packet(arrival.number, newest));
+        peer.last_input = newest.map(|tick| (tick, arrived)).or(peer.last_input);
+        peer.link.counted_in.add_lane(Lane::Latest, input.position_bits() - start);
+        peer.link.accept(arrival.number, arrived);
+        if peer.inputs.ignored > ignored { self.count_lie(slot, arrived) } else { Ok(()) }
+    }
+
+    /// Counts a message against its sender's limits, and reads it.
+    fn judge(
+        &mut self,
+        slot: ClientSlot,
+        arrived: Time,
+        read: impl FnOnce(&mut Self) -> Result<(), Ending>,
+    ) -> Result<(), Ending> {
+        let peer = &mut self.peers[slot];
+        peer.rate_limits.count_message(arrived, &self.config)?;
+        let ignored = peer.ignored;
+        read(self)?;
+        if self.peers[slot].ignored > ignored { self.count_lie(slot, arrived) } else { Ok(()) }
+    }
+
+    fn count_lie(&mut self, slot: ClientSlot, arrived: Time) -> Result<(), Ending> {
+        let peer = &mut self.peers[slot];
+        if peer.link.silence(arrived) < OUT_OF_TOUCH {
+            peer.rate_limits.count_lie(arrived, peer.send_rate)?;
+        }
+        Ok(())
+    }
+
+    fn read_message(&mut self, slot: ClientSlot, input: &mut BitReader) -> Result<(), Ending> {
+        let peer = &mut self.peers[slot];
+        match (MessageKind::read(input)?, &peer.phase) {
+            (MessageKind::Handshake, PeerPhase::AwaitingLogin) => match read_plain(input)? {
+                Handshake::Login { name, credentials, send_rate } => {
+                    peer.send_rate = peer.send_rate.min(send_rate);
+                    self.on_login_message(slot, name, &credentials)
+                }
+                _ => Err(Malformed::Unexpected("a server's message").into()),
+            },
+            (MessageKind::Handshake, PeerPhase::Playing) => {
+                let Handshake::Downstream { bytes_per_s } = read_plain(input)? else {
+                    return Err(Malformed::Unexpected("a second login").into());
+                };
+                peer.budget.asked = bytes_per_s.map(Bandwidth::from_bytes_per_s);
+                Ok(())
+            }
+            (MessageKind::Value, _) => Ok(self.read_event_message(slot, input, false)?),
+            (MessageKind::Write, PeerPhase::Playing) => Ok(self.read_write(slot, input)?),
+            (MessageKind::Action, PeerPhase::Playing) => {
+                Ok(self.actions.read(input, peer, &self.world, self.ticker.round(&self.schema))?)
+            }
+            _ => Err(Malformed::Unexpected("a message of this kind").into()),
+        }
+    }
+
+    fn read_event_message(
+        &mut self,
+        slot: ClientSlot,
+        input: &mut BitReader,
+        is_unreliable: bool,
+    ) -> Result<(), Malformed> {
+        let peer = &mut self.peers[slot];
+        if !matches!(peer.phase, PeerPhase::Playing) {
+            return Err(Malformed::Unexpected("an event before the login"));
+        }
+        let event = read_value(&[Role::ClientEvent], self.ticker.tick, &self.schema, input, &mut peer.link.counted_in)?
+            .filter(|event| {
+                let flags = self.schema[event.index].declared.flags;
+                let may_aim_at = |target| {
+                    self.world.owner(target) == Some(slot) || (flags.aims_at_any && self.world.is_seen_by(target, slot))
+                };
+                flags.is_unreliable == is_unreliable && event.target().is_none_or(may_aim_at)
+            });
+        match event {
+            Some(mut event) => {
+                peer.assets.translate_event(&mut event, &self.schema)?;
+                self.notices.push_event(event, |event| ServerNotice::Event { client: peer.id, event });
+            }
+            None => peer.ignored += 1,
+        }
+        Ok(())
+    }
+
+    fn read_upload(&mut self, slot: ClientSlot, piece: &[u8], arrived: Time) -> Result<(), Ending> {
+        let Peer { id: client, phase: PeerPhase::Playing, uploads, rate_limits, .. } = &mut self.peers[slot] else {
+            return Err(Malformed::Unexpected("a payload before the login").into());
+        };
+        let (client, Some(ended)) = (*client, uploads.read(piece, self.config.max_upload_bytes)?) else {
+            return Ok(());
+        };
+        rate_limits.count_message(arrived, &self.config)?;
+        match ended {
+            (tag, Some(bytes)) => {
+                let heap_bytes = bytes.len();
+                self.notices.push_holding(ServerNotice::Bulk { client, tag, bytes }, heap_bytes);
+            }
+            (tag, None) => self.notices.push(ServerNotice::BulkCancelled { client, tag }),
+        }
+        Ok(())
+    }
+
+    fn read_write(&mut self, slot: ClientSlot, input: &mut BitReader) -> Result<(), Malformed> {
+        let peer = &mut self.peers[slot];
+        let write = FieldWrite::read(peer.id, &self.schema, &peer.assets, input)?;
+        peer.writes_read += 1;
+        if self.world.is_seen_by(write.entity, slot) {
+            peer.unanswered_writes.insert(write.entity);
+        }
+        if self.world.owner(write.entity) == Some(slot) && !write.is_empty() {
+            let heap_bytes = write.heap_bytes();
+            self.notices.push_holding(ServerNotice::Write(write), heap_bytes);
+        } else {
+            peer.ignored += 1;
+        }
+        Ok(())
+    }
+}
+
+/// A client may not claim that the server kicked or refused it.
+fn believable(ending: Ending) -> Ending {
+    match ending {
+        Ending::Refused(Refusal::TimedOut)
+        | Ending::Disconnected(Disconnect::Mismatch(_) | Disconnect::BadData(_) | Disconnect::Lost) => ending,
+        _ => Disconnect::Left.into(),
+    }
+}

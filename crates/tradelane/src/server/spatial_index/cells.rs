@@ -1,0 +1,149 @@
+//! Unbounded space cut into cubes, of which only those with something in them are kept.
+
+use rustc_hash::FxHashMap;
+
+use super::occupants::{CellOffset, Occupants};
+use crate::base::{ClientSlot, Position};
+
+/// Emptied cells that are kept for their room, so that crossing into an empty one allocates nothing.
+const MAX_SPARE_CELLS: usize = 256;
+/// Further out than this many cells, rounding spoils an [`CellOffset`].
+const FURTHEST_OFFSET: f64 = 1e9;
+
+pub(super) type CellKey = [i64; 3];
+
+#[derive(Default)]
+pub(super) struct Cell {
+    pub occupants: Occupants,
+    /// In order, a client for each viewpoint that is in this cell or in one that touches it.
+    pub nearby_clients: Vec<ClientSlot>,
+}
+
+pub(super) struct Cells {
+    per_unit: f64,
+    cells: FxHashMap<CellKey, Cell>,
+    spare: Vec<Cell>,
+    /// The least and the greatest key that ever had an occupant, which spares a flat world most of each search.
+    bounds: [CellKey; 2],
+}
+
+impl Cells {
+    pub fn new(size: f64) -> Self {
+        Self {
+            per_unit: size.recip(),
+            cells: FxHashMap::default(),
+            spare: Vec::new(),
+            bounds: [[i64::MAX; 3], [i64::MIN; 3]],
+        }
+    }
+
+    #[inline]
+    fn along(&self, coordinate: f64) -> i64 {
+        // `f64::floor` would be a library call on a baseline x86-64.
+        let cells = (coordinate * self.per_unit).clamp(-1e18, 1e18);
+        cells as i64 - i64::from(cells < cells as i64 as f64)
+    }
+
+    #[inline]
+    pub fn key(&self, position: Position) -> CellKey {
+        position.0.map(|coordinate| self.along(coordinate))
+    }
+
+    #[inline]
+    pub fn get(&self, key: CellKey) -> Option<&Cell> {
+        self.cells.get(&key)
+    }
+
+    #[inline]
+    pub fn in_cells(&self, length: f64) -> f64 {
+        length * self.per_unit
+    }
+
+    #[inline]
+    pub fn offset(&self, key: CellKey, position: Position) -> CellOffset {
+        CellOffset::from_array(std::array::from_fn(|axis| (self.in_cells(position.0[axis]) - key[axis] as f64) as f32))
+    }
+
+    /// Whether offsets can be trusted around a position.
+    pub fn has_offsets_at(&self, position: Position) -> bool {
+        position.0.iter().all(|&coordinate| self.in_cells(coordinate).abs() < FURTHEST_OFFSET)
+    }
+
+    /// At most the square of the distance from a position to anything in a cell.
+    #[inline]
+    pub fn gap_squared(&self, key: CellKey, position: Position) -> f64 {
+        let gap = |axis: usize| {
+            let cells = position.0[axis] * self.per_unit;
+            // The margin is for rounding, which grows with the distance from the origin.
+            let beyond_edge = (cells - (key[axis] as f64 + 0.5)).abs() - 0.5 - cells.abs() * 1e-12;
+            if cells.abs() < 1e15 { beyond_edge.max(0.0) / self.per_unit } else { 0.0 }
+        };
+        (0..3).map(|axis| gap(axis).powi(2)).sum()
+    }
+
+    /// A cell to put an occupant in.
+    #[inline]
+    pub fn occupy(&mut self, key: CellKey) -> &mut Cell {
+        let [least, greatest] = &mut self.bounds;
+        for axis in 0..3 {
+            (least[axis], greatest[axis]) = (least[axis].min(key[axis]), greatest[axis].max(key[axis]));
+        }
+        self.enter(key)
+    }
+
+    #[inline]
+    fn enter(&mut self, key: CellKey) -> &mut Cell {
+        self.cells.entry(key).or_insert_with(|| self.spare.pop().unwrap_or_default())
+    }
+
+    /// Has something taken out of a cell.
+    pub fn leave(&mut self, key: CellKey, take_out: impl FnOnce(&mut Cell)) {
+        let Some(cell) = self.cells.get_mut(&key) else { return };
+        take_out(cell);
+        if cell.occupants.all().is_empty() && cell.nearby_clients.is_empty() {
+            let has_room = self.spare.len() < MAX_SPARE_CELLS;
+            self.spare.extend(self.cells.remove(&key).filter(|_| has_room));
+        }
+    }
+
+    /// Moves one of a client's viewpoints, which may be new or gone.
+    pub fn move_viewpoint(&mut self, slot: ClientSlot, from: Option<Position>, to: Option<Position>) {
+        let [from, to] = [from, to].map(|position| position.map(|position| self.key(position)));
+        if from == to {
+            return;
+        }
+        for key in touching_only(to, from) {
+            let nearby_clients = &mut self.enter(key).nearby_clients;
+            nearby_clients.insert(nearby_clients.partition_point(|&other| other < slot), slot);
+        }
+        for key in touching_only(from, to) {
+            self.leave(key, |cell| {
+                _ = cell.nearby_clients.remove(cell.nearby_clients.partition_point(|&other| other < slot))
+            });
+        }
+    }
+
+    /// Names each cell that may have an occupant within `reach`, which is at most a cell's size.
+    #[inline]
+    pub fn each_key_around(&self, position: Position, reach: f64, mut each: impl FnMut(CellKey)) {
+        // The margin is for rounding, which must not hide a cell.
+        let (reach, own, [least, greatest]) = (reach * 1.000_001, self.key(position), self.bounds);
+        let [xs, ys, zs] = [0, 1, 2].map(|axis| {
+            let [from, to] = [-reach, reach].map(|offset| self.along(position.0[axis] + offset));
+            from.max(own[axis] - 1).max(least[axis])..to.min(own[axis] + 1).min(greatest[axis]) + 1
+        });
+        for x in xs {
+            for y in ys.clone() {
+                zs.clone().for_each(|z| each([x, y, z]));
+            }
+        }
+    }
+}
+
+/// The cells that are or touch `one`, but not `other`.
+fn touching_only(one: Option<CellKey>, other: Option<CellKey>) -> impl Iterator<Item = CellKey> {
+    let around = |[x, y, z]: CellKey| (0..27).map(move |n| [x + n / 9 - 1, y + n / 3 % 3 - 1, z + n % 3 - 1]);
+    let is_apart =
+        move |key: &CellKey| other.is_none_or(|other| (0..3).any(|axis| key[axis].abs_diff(other[axis]) > 1));
+    one.into_iter().flat_map(around).filter(is_apart)
+}

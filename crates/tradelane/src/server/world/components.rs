@@ -1,0 +1,134 @@
+//! Writing an entity's components into its drafts.
+
+use super::{World, live};
+use crate::base::{BitSet, MAX_NUMBERS, NetId, Tick};
+use crate::codec::TypeIndex;
+use crate::error::EntityError;
+use crate::schema::Registered;
+use crate::value::{ValueError, View};
+
+impl World {
+    /// The quick way to write a component that [has one form](Registered::has_one_form) and keeps its parent.
+    /// Returns false, with nothing done, if [`set`](Self::set) is needed.
+    #[inline(never)]
+    pub fn overwrite(&mut self, id: NetId, component: TypeIndex, words: &[i64], tick: Tick) -> bool {
+        let entity = live(&mut self.entities, id).ok().filter(|entity| entity.distinct_views().len() == 1);
+        let is_new = entity.and_then(|entity| entity.overwrite(component, words, tick, &mut self.versions));
+        if is_new == Some(true) {
+            self.changes.drafted.insert(id.index);
+        }
+        is_new.is_some()
+    }
+
+    /// Writes a component's words, by view.
+    pub fn set(
+        &mut self,
+        id: NetId,
+        (component, registered): (TypeIndex, &Registered),
+        by_view: [&[i64]; 2],
+        tick: Tick,
+    ) -> Result<(), EntityError> {
+        if registered.can_attach() {
+            let parent = registered.shape(View::Others).parent(by_view[0]);
+            if self.check_parent(id, parent)? {
+                self.write_views(id, (component, registered), by_view, tick)?;
+                self.set_parent(id, parent);
+                return Ok(());
+            }
+            if registered.has_one_form() && self.overwrite(id, component, by_view[0], tick) {
+                return Ok(());
+            }
+        }
+        live(&mut self.entities, id)?;
+        self.write_views(id, (component, registered), by_view, tick)
+    }
+
+    fn write_views(
+        &mut self,
+        id: NetId,
+        (component, registered): (TypeIndex, &Registered),
+        by_view: [&[i64]; 2],
+        tick: Tick,
+    ) -> Result<(), EntityError> {
+        let entity = &mut self.entities[id.index as usize];
+        if registered.has_two_views {
+            entity.split_views(&mut self.versions);
+        }
+        let mut differs = [false; 2];
+        for &view in entity.distinct_views() {
+            let (old, words) = (entity.written(component, view, &self.versions), by_view[view as usize]);
+            differs[view as usize] = old != Some(words);
+            let growth = (1 + words.len()).saturating_sub(old.map_or(0, |old| 1 + old.len()));
+            if growth > 0
+                && entity.size(view, &self.versions) + growth * (1 + usize::from(registered.is_gated())) > MAX_NUMBERS
+            {
+                return Err(ValueError::TooLarge.into());
+            }
+        }
+        if differs == [false; 2] {
+            return Ok(());
+        }
+        self.changes.drafted.insert(id.index);
+        if registered.declared.flags.is_ordered {
+            self.changes.ordered.insert(id.index);
+        }
+        if registered.is_interpolated() {
+            entity.is_interpolated = true;
+            entities_with(&mut self.interpolated, component).insert(id.index);
+        }
+        match entity.side_store_for(registered) {
+            Some(stores) => stores.iter_mut().zip(by_view).for_each(|(store, words)| store.set(component, words)),
+            None => {
+                for view in View::BOTH.into_iter().filter(|&view| differs[view as usize]) {
+                    entity.draft(view, tick, &mut self.versions).set(component, by_view[view as usize]);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn remove(
+        &mut self,
+        id: NetId,
+        (component, registered): (TypeIndex, &Registered),
+        tick: Tick,
+    ) -> Result<(), EntityError> {
+        let entity = live(&mut self.entities, id)?;
+        if entity.written(component, View::Others, &self.versions).is_none() {
+            return Ok(());
+        }
+        self.changes.drafted.insert(id.index);
+        if registered.declared.flags.is_ordered {
+            self.changes.ordered.insert(id.index);
+        }
+        if registered.is_interpolated() {
+            entities_with(&mut self.interpolated, component).remove(id.index);
+        }
+        entity.side_store_for(registered).into_iter().flatten().for_each(|store| store.remove(component));
+        if let Some(side) = entity.side.as_mut().filter(|_| registered.is_gated()) {
+            let removals = side.removals.entry(component).or_default();
+            *removals = removals.wrapping_add(1);
+        }
+        if entity.latest(View::Others, &self.versions).get(component).is_some() {
+            for &view in entity.distinct_views() {
+                entity.draft(view, tick, &mut self.versions).remove(component);
+            }
+        }
+        if registered.can_attach() {
+            self.set_parent(id, None);
+        }
+        Ok(())
+    }
+
+    /// Says that an entity jumps, so that nothing is drawn between its last state and its next.
+    pub fn mark_teleport(&mut self, id: NetId) -> Result<(), EntityError> {
+        live(&mut self.entities, id)?.has_teleported = true;
+        self.changes.drafted.insert(id.index);
+        Ok(())
+    }
+}
+
+fn entities_with(by_component: &mut Vec<BitSet>, component: TypeIndex) -> &mut BitSet {
+    by_component.resize_with(by_component.len().max(usize::from(component.0) + 1), BitSet::default);
+    &mut by_component[usize::from(component.0)]
+}

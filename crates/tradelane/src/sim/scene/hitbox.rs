@@ -1,0 +1,240 @@
+//! Rays and overlaps against the entities of a scene.
+
+use parry3d_f64::math::{Pose, Rotation, Vector};
+use parry3d_f64::query;
+use parry3d_f64::shape::{Ball, Capsule, Cuboid, Shape};
+
+use super::Scene;
+use crate::base::{NetId, Position};
+use crate::value::Replicate;
+
+/// A solid in the world. In 2D, every position has a z of zero.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Volume {
+    /// All within a radius of a point.
+    Ball {
+        /// The point.
+        centre: Position,
+        /// The radius.
+        radius: f64,
+    },
+    /// All within a radius of a line.
+    Capsule {
+        /// The line's ends.
+        ends: [Position; 2],
+        /// The radius.
+        radius: f64,
+    },
+    /// A box.
+    Cuboid {
+        /// Its middle.
+        centre: Position,
+        /// How it is turned, as a quaternion's x, y, z and w.
+        rotation: [f64; 4],
+        /// From its middle to its faces.
+        half_extents: [f64; 3],
+    },
+}
+
+/// A line from a point. One with no direction, or with a number that is not finite, hits nothing.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Ray {
+    /// Where it starts.
+    pub origin: Position,
+    /// Of any length.
+    pub direction: [f64; 3],
+    /// How far it reaches, which may be infinite.
+    pub length: f64,
+}
+
+/// Where a ray first meets an entity.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Hit<P> {
+    /// The entity.
+    pub entity: NetId,
+    /// The part of its hitbox.
+    pub part: P,
+    /// From the ray's origin. It is zero if that is inside.
+    pub distance: f64,
+    /// Where.
+    pub point: Position,
+}
+
+/// Where a moving ball first meets a solid.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Touch {
+    /// The share of the motion before that, from 0 to 1.
+    pub fraction: f64,
+    /// The unit vector out of the solid.
+    pub normal: [f64; 3],
+    /// How far the ball was inside at the start, if it was.
+    pub depth: f64,
+}
+
+/// A component that gives its entity a shape to be hit.
+///
+/// The parts follow from replicated state alone, such as a pose and the phase of a stride. So a server with no
+/// meshes animates them as a client does, and rewinding the state rewinds the animation.
+///
+/// ```
+/// use tradelane::{Hitbox, NetId, Replicate, Scene, Volume};
+///
+/// #[derive(Replicate, Default)]
+/// struct Windmill {
+///     #[replicate(step = 0.5, wrap = 360)]
+///     sail_deg: f64,
+/// }
+///
+/// impl Hitbox for Windmill {
+///     type Part = &'static str;
+///
+///     fn parts(&self, _: NetId, _: &Scene) -> impl IntoIterator<Item = (&'static str, Volume)> {
+///         let (sin, cos) = self.sail_deg.to_radians().sin_cos();
+///         let [hub, tip] = [[0.0, 8.0].into(), [4.0 * cos, 8.0 + 4.0 * sin].into()];
+///         [
+///             ("tower", Volume::Capsule { ends: [[0.0, 0.0].into(), hub], radius: 1.0 }),
+///             ("sail", Volume::Capsule { ends: [hub, tip], radius: 0.3 }),
+///         ]
+///     }
+/// }
+/// ```
+#[doc(alias("collider", "lag compensation"))]
+pub trait Hitbox: Replicate + Default {
+    /// Tells the parts apart, as a head from a leg.
+    type Part;
+
+    /// Its parts, in the world. `scene` has the entity's other components, as of the same moment.
+    fn parts(&self, entity: NetId, scene: &Scene) -> impl IntoIterator<Item = (Self::Part, Volume)>;
+}
+
+impl Ray {
+    /// From any 2D or 3D vectors.
+    pub fn new(origin: impl Into<Position>, direction: impl Into<Position>, length: f64) -> Self {
+        Self { origin: origin.into(), direction: direction.into().0, length }
+    }
+
+    /// The point at a distance along it. With no direction, that is its origin.
+    pub fn at(self, distance: f64) -> Position {
+        Position((Vector::from(self.origin.0) + Vector::from(self.direction).normalize_or_zero() * distance).into())
+    }
+}
+
+impl Volume {
+    /// A ball, or in 2D a disc.
+    pub fn ball(centre: impl Into<Position>, radius: f64) -> Self {
+        Self::Ball { centre: centre.into(), radius }
+    }
+
+    /// A box in 2D, turned from x towards y.
+    pub fn rectangle(centre: impl Into<Position>, half_extents: impl Into<Position>, angle_rad: f64) -> Self {
+        let [x, y, _] = half_extents.into().0;
+        Self::Cuboid {
+            centre: centre.into(),
+            rotation: Rotation::from_rotation_z(angle_rad).into(),
+            half_extents: [x, y, 1.0],
+        }
+    }
+
+    /// Gives it relative to `origin`, so that precision does not depend on where in the world it is. `None` if
+    /// it is no solid.
+    fn with_shape<R>(self, origin: Position, ask: impl FnOnce(&Pose, &dyn Shape) -> Option<R>) -> Option<R> {
+        let local =
+            |point: Position| Some(Vector::from(point.0) - Vector::from(origin.0)).filter(|one| one.is_finite());
+        let size = |size: f64| Some(size).filter(|size| (0.0..f64::INFINITY).contains(size));
+        match self {
+            Self::Ball { centre, radius } => ask(&Pose::from_translation(local(centre)?), &Ball::new(size(radius)?)),
+            Self::Capsule { ends: [a, b], radius } => {
+                ask(&Pose::IDENTITY, &Capsule::new(local(a)?, local(b)?, size(radius)?))
+            }
+            Self::Cuboid { centre, rotation, half_extents: [x, y, z] } => {
+                let rotation = Rotation::from_array(rotation);
+                let rotation = Some(rotation / rotation.length()).filter(|unit| unit.is_finite())?;
+                let cuboid = Cuboid::new(Vector::new(size(x)?, size(y)?, size(z)?));
+                ask(&Pose::from_parts(local(centre)?, rotation), &cuboid)
+            }
+        }
+    }
+
+    /// How far along the ray it is first met.
+    pub fn cast_ray(self, ray: Ray) -> Option<f64> {
+        let from_origin = query::Ray::new(Vector::ZERO, Vector::from(ray.direction).try_normalize()?);
+        let distance = self.with_shape(ray.origin, |pose, shape| shape.cast_ray(pose, &from_origin, f64::MAX, true));
+        distance.filter(|&distance| distance <= ray.length)
+    }
+
+    /// Where a ball that moves from `from` by `motion` first meets it.
+    pub fn sweep_ball(self, radius: f64, from: impl Into<Position>, motion: impl Into<Position>) -> Option<Touch> {
+        let (ball, motion) = (Ball::new(radius), Vector::from(motion.into().0));
+        (radius >= 0.0 && radius.is_finite() && motion.is_finite()).then_some(())?;
+        self.with_shape(from.into(), |pose, shape| {
+            let bounds = shape.compute_bounding_sphere(pose);
+            (bounds.center.length() <= bounds.radius + radius + motion.length()).then_some(())?;
+            let nearest = query::contact(pose, shape, &Pose::IDENTITY, &ball, motion.length()).ok()??;
+            if nearest.dist <= 0.0 {
+                return Some(Touch { fraction: 0.0, normal: nearest.normal1.into(), depth: -nearest.dist });
+            }
+            // Casting is slow, and needless if the ball stays on its side of the plane between the two.
+            (nearest.dist + motion.dot(nearest.normal1) <= 0.0).then_some(())?;
+            let options = query::ShapeCastOptions::with_max_time_of_impact(1.0);
+            let hit = query::cast_shapes(pose, Vector::ZERO, shape, &Pose::IDENTITY, motion, &ball, options).ok()??;
+            Some(Touch { fraction: hit.time_of_impact, normal: (pose.rotation * hit.normal1).into(), depth: 0.0 })
+        })
+    }
+
+    /// This, which is in a body's own axes, where `pose` puts it.
+    #[must_use]
+    pub fn placed(self, pose: &crate::schema::Pose) -> Self {
+        let point = |own: Position| pose.point(own.0.into()).into();
+        match self {
+            Self::Ball { centre, radius } => Self::Ball { centre: point(centre), radius },
+            Self::Capsule { ends, radius } => Self::Capsule { ends: ends.map(point), radius },
+            Self::Cuboid { centre, rotation, half_extents } => {
+                let rotation = (pose.rotation * glam::DQuat::from_array(rotation)).into();
+                Self::Cuboid { centre: point(centre), rotation, half_extents }
+            }
+        }
+    }
+
+    /// Whether the two have any point in common.
+    pub fn overlaps(self, other: Self) -> bool {
+        let (Self::Ball { centre: origin, .. }
+        | Self::Cuboid { centre: origin, .. }
+        | Self::Capsule { ends: [origin, _], .. }) = self;
+        let test = self.with_shape(origin, |pose, shape| {
+            other.with_shape(origin, |other_pose, other| query::intersection_test(pose, shape, other_pose, other).ok())
+        });
+        test.is_some_and(|test| test.intersecting)
+    }
+}
+
+impl Scene<'_> {
+    /// The entities with an `H` that a ray meets, nearest first. It tries each of them.
+    pub fn cast_ray<H: Hitbox>(&self, ray: Ray) -> Vec<Hit<H::Part>> {
+        let first_hit = |(entity, hitbox): (NetId, H)| {
+            let parts = hitbox.parts(entity, self).into_iter();
+            let met = parts.filter_map(|(part, volume)| Some((part, volume.cast_ray(ray)?)));
+            let (part, distance) = met.min_by(|a, b| a.1.total_cmp(&b.1))?;
+            Some(Hit { entity, part, distance, point: ray.at(distance) })
+        };
+        let mut hits: Vec<_> = self.iter().filter_map(first_hit).collect();
+        hits.sort_by(|a, b| a.distance.total_cmp(&b.distance));
+        hits
+    }
+
+    /// The nearest of those.
+    pub fn first_hit<H: Hitbox>(&self, ray: Ray) -> Option<Hit<H::Part>> {
+        self.cast_ray::<H>(ray).into_iter().next()
+    }
+
+    /// Every part of an entity with an `H` that overlaps a volume.
+    pub fn overlapping<H: Hitbox>(&self, volume: Volume) -> Vec<(NetId, H::Part)> {
+        let mut found = Vec::new();
+        for (entity, hitbox) in self.iter::<H>() {
+            let parts = hitbox.parts(entity, self).into_iter();
+            found.extend(parts.filter(|(_, other)| volume.overlaps(*other)).map(|(part, _)| (entity, part)));
+        }
+        found
+    }
+}
