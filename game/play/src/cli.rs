@@ -12,7 +12,7 @@ use tradelane_voxel::ViewDistance;
 
 use crate::worlds;
 
-pub const MOST_BOTS: u16 = 32;
+pub const MAX_BOTS: u16 = 32;
 
 /// Plays Tradelane's reference game in a window. With no --join, --host, --name or --world, it starts at the menu.
 #[derive(Parser)]
@@ -38,7 +38,7 @@ pub struct Cli {
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
     /// How many bots play along [default: 0]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(0..=i64::from(MOST_BOTS)))]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(0..=i64::from(MAX_BOTS)))]
     bots: Option<u16>,
     /// The folder for settings, keys and worlds [default: the system's folder for a user's data]
     #[arg(long, value_name = "DIR")]
@@ -76,7 +76,7 @@ fn size(text: &str) -> Result<UVec2, &'static str> {
 }
 
 impl Cli {
-    /// Where to go in place of the menu.
+    /// The game to start at once, if the flags skip the menu.
     pub fn destination(&self, profile: &Profile) -> Option<Destination> {
         if let Some(address) = &self.join {
             return Some(Destination::Join(address.clone()));

@@ -11,7 +11,7 @@ use tradelane_voxel::{BlockPos, ViewDistance};
 use crate::settings::Settings;
 use crate::view::Land;
 
-/// The loading screen waits this long for the land round a character to be drawn. In space there is none.
+/// The longest that the loading screen waits for the land round the character to be meshed. In space there is no land.
 const MESHING_WAIT: Duration = Duration::from_secs(3);
 
 #[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -30,53 +30,53 @@ pub enum Screen {
     Join,
     Settings,
     Loading,
-    /// The mouse and the keys are the character's.
+    /// Playing: the mouse and the keys control the character.
     World,
     Items,
     Chat,
     Pause,
 }
 
-/// What the last frame gave.
+/// The output of the last call to [`Game::frame`].
 #[derive(Resource, Default)]
-pub struct Shown {
+pub struct LastFrame {
     /// `None` with no game.
     pub stage: Option<Stage>,
     pub picture: Picture,
     pub happenings: Vec<Happening>,
 }
 
-/// What the next frame is given.
+/// The input for the next call to [`Game::frame`].
 #[derive(Resource, Default)]
-pub struct Wishes {
+pub struct PendingInput {
     pub controls: Controls,
     pub deeds: Vec<Deed>,
     pub is_inspecting: bool,
 }
 
 #[derive(Resource)]
-pub struct Lobby {
+pub struct GameState {
     pub profile: Profile,
     pub game: Option<Game>,
-    /// The last game's name and place.
+    /// The player's name and the destination of the last game.
     pub last: Option<(String, Destination)>,
-    /// Why that ended, unless the player chose to leave.
+    /// Why the last game ended, unless the player chose to leave.
     pub reason: Option<String>,
-    /// If that was a key that has changed, the address that trusts the new one.
+    /// If the last game ended because the server's key had changed, the address that trusts the new key.
     pub new_key: Option<ServerAddress>,
-    /// For the first game.
+    /// The simulated link for the first game.
     pub link: TestLink,
-    /// Likewise.
+    /// The file to record the first game to.
     recording: Option<PathBuf>,
     spawned_at: Option<Duration>,
 }
 
-impl Lobby {
+impl GameState {
     pub fn new(profile: Profile, link: TestLink, recording: Option<PathBuf>) -> Self {
         Self { profile, game: None, last: None, reason: None, new_key: None, link, recording, spawned_at: None }
     }
 
-    /// The screen follows by itself.
+    /// Starts a game. `follow_stage` then changes the screen.
     pub fn start(&mut self, name: String, destination: Destination, settings: &Settings) {
         let view = ViewDistance::new(settings.view_distance);
         self.game = Some(Game::start(self.profile.clone(), &name, destination.clone(), view, self.recording.take()));
@@ -85,50 +85,50 @@ impl Lobby {
 }
 
 fn play(
-    (mut lobby, mut wishes, mut shown): (ResMut<Lobby>, ResMut<Wishes>, ResMut<Shown>),
+    (mut game_state, mut pending_input, mut last_frame): (ResMut<GameState>, ResMut<PendingInput>, ResMut<LastFrame>),
     (mut land, settings, time): (ResMut<Land>, Res<Settings>, Res<Time<Real>>),
 ) {
-    let (Lobby { game, link, .. }, mut deeds) = (&mut *lobby, std::mem::take(&mut wishes.deeds));
-    let Some(game) = game else { return *shown = Shown::default() };
-    deeds.extend([Deed::See(ViewDistance::new(settings.view_distance)), Deed::Inspect(wishes.is_inspecting)]);
-    if *link != TestLink::Direct && !matches!(shown.stage, None | Some(Stage::Opening)) {
+    let (GameState { game, link, .. }, mut deeds) = (&mut *game_state, std::mem::take(&mut pending_input.deeds));
+    let Some(game) = game else { return *last_frame = LastFrame::default() };
+    deeds.extend([Deed::See(ViewDistance::new(settings.view_distance)), Deed::Inspect(pending_input.is_inspecting)]);
+    if *link != TestLink::Direct && !matches!(last_frame.stage, None | Some(Stage::Opening)) {
         deeds.push(Deed::Feel(std::mem::take(link)));
     }
-    let Frame { stage, mut picture, happenings, land: changes } = game.frame(wishes.controls, deeds);
+    let Frame { stage, mut picture, happenings, land: changes } = game.frame(pending_input.controls, deeds);
     changes.into_iter().for_each(|(at, chunk)| land.change(at, chunk, time.elapsed()));
-    // A character has no place for the moment that what it rides is gone.
-    picture.me = picture.me.or(shown.picture.me.take().filter(|_| stage == Stage::Playing));
-    *shown = Shown { stage: Some(stage), picture, happenings };
+    // Keeps the last `me` for the moment in which a character has no pose, because what it rides has gone.
+    picture.me = picture.me.or(last_frame.picture.me.take().filter(|_| stage == Stage::Playing));
+    *last_frame = LastFrame { stage: Some(stage), picture, happenings };
 }
 
 fn follow_stage(
-    (mut lobby, mut screen, mut settings): (ResMut<Lobby>, ResMut<Screen>, ResMut<Settings>),
-    (shown, mut land, time): (Res<Shown>, ResMut<Land>, Res<Time<Real>>),
+    (mut game_state, mut screen, mut settings): (ResMut<GameState>, ResMut<Screen>, ResMut<Settings>),
+    (last_frame, mut land, time): (Res<LastFrame>, ResMut<Land>, Res<Time<Real>>),
 ) {
-    match (&shown.stage, &shown.picture.me) {
+    match (&last_frame.stage, &last_frame.picture.me) {
         (None, _) => {}
         (Some(Stage::Over(reason)), _) => {
             reason.iter().for_each(|reason| eprintln!("The game has ended: {reason}"));
-            lobby.new_key = lobby.game.as_ref().and_then(Game::address_with_new_key).cloned();
-            (lobby.game, lobby.reason, *screen) = (None, reason.clone(), Screen::Title);
+            game_state.new_key = game_state.game.as_ref().and_then(Game::address_with_new_key).cloned();
+            (game_state.game, game_state.reason, *screen) = (None, reason.clone(), Screen::Title);
             land.clear();
         }
         (Some(Stage::Playing), Some(me)) if *screen == Screen::Loading => {
-            let waited = time.elapsed() - *lobby.spawned_at.get_or_insert(time.elapsed());
+            let waited = time.elapsed() - *game_state.spawned_at.get_or_insert(time.elapsed());
             if waited > MESHING_WAIT || land.is_shown_around(BlockPos::containing(me.eye.position)) {
                 *screen = Screen::World;
-                if let Some((_, Destination::Join(address))) = &lobby.last {
+                if let Some((_, Destination::Join(address))) = &game_state.last {
                     settings.remember_server(address.host_and_port().into());
                 }
             }
         }
-        (Some(Stage::Playing), _) if lobby.spawned_at.is_some() => {}
+        (Some(Stage::Playing), _) if game_state.spawned_at.is_some() => {}
         _ => *screen = Screen::Loading,
     }
 }
 
 pub fn plugin(app: &mut App) {
-    app.init_resource::<Screen>().init_resource::<Shown>().init_resource::<Wishes>();
+    app.init_resource::<Screen>().init_resource::<LastFrame>().init_resource::<PendingInput>();
     app.configure_sets(Update, (Phase::Input, Phase::Play, Phase::Show).chain());
     app.add_systems(Update, (play, follow_stage).chain().in_set(Phase::Play));
 }

@@ -1,4 +1,4 @@
-//! Keys and the mouse, outside of windows.
+//! Keyboard and mouse input, apart from what the UI handles.
 
 use bevy::ecs::system::SystemParam;
 use bevy::input::keyboard::KeyboardInput;
@@ -8,7 +8,7 @@ use bevy::window::{CursorGrabMode, CursorOptions, WindowFocused, WindowMode};
 use tradelane_kit::Slot;
 use tradelane_sandbox::{Controls, Deed, Me, Portion, TestLink};
 
-use crate::game::{Lobby, Phase, Screen, Shown, Wishes};
+use crate::game::{GameState, LastFrame, PendingInput, Phase, Screen};
 use crate::settings::Settings;
 use crate::ui::Chat;
 
@@ -24,10 +24,10 @@ const DIGITS: [KeyCode; Me::HOTBAR_SLOTS as usize] = [
 #[derive(SystemParam)]
 struct Keyboard<'w> {
     screen: ResMut<'w, Screen>,
-    wishes: ResMut<'w, Wishes>,
+    pending_input: ResMut<'w, PendingInput>,
     chat: ResMut<'w, Chat>,
-    lobby: Res<'w, Lobby>,
-    shown: Res<'w, Shown>,
+    game_state: Res<'w, GameState>,
+    last_frame: Res<'w, LastFrame>,
     held: Res<'w, ButtonInput<KeyCode>>,
 }
 
@@ -52,19 +52,19 @@ impl Keyboard<'_> {
             _ if let Some(slot) = DIGITS.iter().position(|&digit| digit == key) => Deed::Select(Slot::At(slot as u8)),
             _ => return,
         };
-        self.wishes.deeds.push(deed);
+        self.pending_input.deeds.push(deed);
     }
 
     fn press(&mut self, key: KeyCode) {
-        let is_playing = self.lobby.game.is_some();
+        let is_playing = self.game_state.game.is_some();
         match (*self.screen, key) {
-            (_, KeyCode::F3) => self.wishes.is_inspecting ^= true,
+            (_, KeyCode::F3) => self.pending_input.is_inspecting ^= true,
             (_, KeyCode::F4) => {
-                let next = TestLink::ALL[(self.shown.picture.link as usize + 1) % TestLink::ALL.len()];
-                self.wishes.deeds.push(Deed::Feel(next));
+                let next = TestLink::ALL[(self.last_frame.picture.link as usize + 1) % TestLink::ALL.len()];
+                self.pending_input.deeds.push(Deed::Feel(next));
             }
             (Screen::Items, KeyCode::Escape | KeyCode::KeyE) => {
-                self.wishes.deeds.push(Deed::Close);
+                self.pending_input.deeds.push(Deed::Close);
                 *self.screen = Screen::World;
             }
             (Screen::Pause | Screen::Chat, KeyCode::Escape) => *self.screen = Screen::World,
@@ -72,19 +72,19 @@ impl Keyboard<'_> {
             (Screen::Solo | Screen::Host | Screen::Join | Screen::Settings, KeyCode::Escape) => {
                 *self.screen = Screen::Title
             }
-            (Screen::Loading, KeyCode::Escape) => self.lobby.game.iter().for_each(|game| game.leave()),
+            (Screen::Loading, KeyCode::Escape) => self.game_state.game.iter().for_each(|game| game.leave()),
             _ => {}
         }
     }
 }
 
-/// In the order that they came, as one slow frame may hold a key that opens the chat and then a whole line.
-fn read_presses(mut keyboard: Keyboard, mut presses: MessageReader<KeyboardInput>, shown: Res<Shown>) {
+/// Handles key presses in order, as one slow frame may hold the key that opens the chat and then a whole line.
+fn read_presses(mut keyboard: Keyboard, mut presses: MessageReader<KeyboardInput>, last_frame: Res<LastFrame>) {
     for press in presses.read().filter(|press| press.state.is_pressed()) {
         let is_early_text = *keyboard.screen == Screen::Chat && keyboard.chat.is_opening();
-        match (&shown.picture.me, press.text.as_deref()) {
+        match (&last_frame.picture.me, press.text.as_deref()) {
             _ if is_early_text && press.key_code == KeyCode::Enter && !press.repeat => {
-                keyboard.wishes.deeds.extend(keyboard.chat.submit());
+                keyboard.pending_input.deeds.extend(keyboard.chat.submit());
                 *keyboard.screen = Screen::World;
             }
             (_, Some(text)) if is_early_text && !text.contains(char::is_control) => keyboard.chat.line += text,
@@ -103,12 +103,12 @@ fn read_controls(
     (keys, buttons): (Res<ButtonInput<KeyCode>>, Res<ButtonInput<MouseButton>>),
     (motion, time, settings): (Res<AccumulatedMouseMotion>, Res<Time<Real>>, Res<Settings>),
     (screen, cursor): (Res<Screen>, Single<&CursorOptions>),
-    mut wishes: ResMut<Wishes>,
+    mut pending_input: ResMut<PendingInput>,
     mut is_click_ours: Local<bool>,
 ) {
-    // What was pressed for a window, or in the frame that one closed, is not for the character.
+    // Input that was meant for the UI, or came in the frame in which a menu closed, does not control the character.
     if *screen != Screen::World || cursor.visible {
-        return (wishes.controls, *is_click_ours) = Default::default();
+        return (pending_input.controls, *is_click_ours) = Default::default();
     }
     *is_click_ours |= buttons.get_just_pressed().next().is_some();
     // A tap may be over within the frame.
@@ -117,7 +117,7 @@ fn read_controls(
     let axis = |less, more| f32::from(down(more)) - f32::from(down(less));
     let arrows = vec2(axis(KeyCode::ArrowRight, KeyCode::ArrowLeft), axis(KeyCode::ArrowDown, KeyCode::ArrowUp));
     let mouse = motion.delta * vec2(-1.0, if settings.invert_mouse { 1.0 } else { -1.0 }) * settings.mouse_speed;
-    wishes.controls = Controls {
+    pending_input.controls = Controls {
         stick: vec2(axis(KeyCode::KeyA, KeyCode::KeyD), axis(KeyCode::KeyS, KeyCode::KeyW)),
         turn_deg: mouse * DEG_PER_COUNT + arrows * ARROW_DEG_PER_S * time.delta_secs(),
         rise: down(KeyCode::Space),
@@ -130,30 +130,30 @@ fn read_controls(
 }
 
 fn scroll_hotbar(
-    (scroll, screen, shown): (Res<AccumulatedMouseScroll>, Res<Screen>, Res<Shown>),
-    mut wishes: ResMut<Wishes>,
+    (scroll, screen, last_frame): (Res<AccumulatedMouseScroll>, Res<Screen>, Res<LastFrame>),
+    mut pending_input: ResMut<PendingInput>,
     mut notches: Local<f32>,
 ) {
     let Some(Slot::At(held)) =
-        shown.picture.me.as_ref().filter(|_| *screen == Screen::World).map(|me| me.bag.selected())
+        last_frame.picture.me.as_ref().filter(|_| *screen == Screen::World).map(|me| me.bag.selected())
     else {
         return;
     };
     *notches += scroll.delta.y / if scroll.unit == MouseScrollUnit::Line { 1.0 } else { PIXELS_PER_NOTCH };
     if notches.abs() >= 1.0 {
         let slot = (i32::from(held) - notches.trunc() as i32).rem_euclid(Me::HOTBAR_SLOTS.into());
-        wishes.deeds.push(Deed::Select(Slot::At(slot as u8)));
+        pending_input.deeds.push(Deed::Select(Slot::At(slot as u8)));
         *notches = notches.fract();
     }
 }
 
-/// Opens the items' window for a container, and takes the mouse while the character has it.
+/// Opens the inventory when a container opens, and grabs the mouse while it controls the character.
 fn follow_screen(
-    (mut screen, shown, keys): (ResMut<Screen>, Res<Shown>, Res<ButtonInput<KeyCode>>),
+    (mut screen, last_frame, keys): (ResMut<Screen>, Res<LastFrame>, Res<ButtonInput<KeyCode>>),
     window: Single<(&mut Window, &mut CursorOptions)>,
     mut focus: MessageReader<WindowFocused>,
 ) {
-    let (me, (mut window, mut cursor)) = (shown.picture.me.as_ref(), window.into_inner());
+    let (me, (mut window, mut cursor)) = (last_frame.picture.me.as_ref(), window.into_inner());
     let is_dead = me.is_some_and(|me| me.health.is_dead());
     let has_lost_focus = focus.read().last().is_some_and(|focus| !focus.focused);
     *screen = match *screen {

@@ -19,7 +19,7 @@ use bevy::prelude::*;
 use clap::Parser;
 use cli::Cli;
 use directories::ProjectDirs;
-use game::Lobby;
+use game::GameState;
 use settings::SettingsFile;
 use timing::Timing;
 use tradelane_sandbox::{Profile, Stop};
@@ -43,18 +43,18 @@ fn run(cli: Cli) -> Result<()> {
     if settings.name.is_empty() {
         settings.name = format!("Pilot{}", std::process::id() % 10_000);
     }
-    let mut lobby = Lobby::new(profile, cli.link, cli.record.clone());
-    if let Some(destination) = cli.destination(&lobby.profile) {
-        lobby.start(settings.name.clone(), destination, &settings);
+    let mut game_state = GameState::new(profile, cli.link, cli.record.clone());
+    if let Some(destination) = cli.destination(&game_state.profile) {
+        game_state.start(settings.name.clone(), destination, &settings);
     }
-    app.insert_resource(file).insert_resource(settings).insert_resource(lobby);
+    app.insert_resource(file).insert_resource(settings).insert_resource(game_state);
     app.add_plugins((game::plugin, input::plugin, view::plugin, ui::plugin, sound::plugin, timing::plugin));
 
     let stop = Stop::on_signal_or_after(cli.duration)?;
     let heed_stop = move |mut exit: MessageWriter<AppExit>| _ = stop.is_due().then(|| exit.write(AppExit::Success));
-    let finish = move |mut lobby: ResMut<Lobby>, timing: Res<Timing>| {
+    let finish = move |mut game_state: ResMut<GameState>, timing: Res<Timing>| {
         // This waits for a hosted world to be saved.
-        lobby.game = None;
+        game_state.game = None;
         if cli.json {
             println!("{}", timing.figures());
         }

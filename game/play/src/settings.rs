@@ -11,7 +11,7 @@ use tradelane::Printable;
 use tradelane_sandbox::Profile;
 
 const VERSION: u32 = 1;
-const MOST_RECENT: usize = 6;
+const MAX_RECENT: usize = 6;
 pub const VIEW_DISTANCE: RangeInclusive<u8> = 1..=32;
 pub const FIELD_OF_VIEW: RangeInclusive<f32> = 50.0..=100.0;
 pub const MOUSE_SPEED: RangeInclusive<f32> = 0.1..=5.0;
@@ -28,10 +28,10 @@ pub struct Settings {
     pub field_of_view: f32,
     pub mouse_speed: f32,
     pub invert_mouse: bool,
-    /// These two are percentages.
+    /// Both volumes are percentages.
     pub music_volume: u8,
     pub effects_volume: u8,
-    /// The last joined first.
+    /// The most recently joined server is first.
     pub recent_servers: Vec<String>,
 }
 
@@ -93,14 +93,14 @@ impl Settings {
     pub fn remember_server(&mut self, address: String) {
         self.recent_servers.retain(|other| *other != address);
         self.recent_servers.insert(0, address);
-        self.recent_servers.truncate(MOST_RECENT);
+        self.recent_servers.truncate(MAX_RECENT);
     }
 }
 
 #[derive(Resource)]
 pub struct SettingsFile {
     path: PathBuf,
-    /// What it holds. `None` if it could not be read, when it is left as it is.
+    /// The settings that the file holds. `None` if the file could not be read, in which case it is never overwritten.
     holds: Option<Settings>,
     pub trouble: Option<String>,
 }
@@ -126,7 +126,7 @@ impl SettingsFile {
     }
 }
 
-/// It waits for a slider to be let go of.
+/// Saves changed settings, but not while a slider is being dragged.
 pub fn keep(settings: Res<Settings>, mut file: ResMut<SettingsFile>, mouse: Res<ButtonInput<MouseButton>>) {
     if !mouse.pressed(MouseButton::Left) {
         file.keep(&settings);

@@ -28,14 +28,15 @@ impl Tally {
 
 #[derive(Resource, Default)]
 pub struct Timing {
-    /// Smoothed.
+    /// The smoothed frame time.
     pub frame: Duration,
     still: Tally,
     streaming: Tally,
-    /// The part of a streaming frame that is ours and not the renderer's.
+    /// The part of a streaming frame that is spent in the game's systems, and not in the renderer.
     updates: Tally,
     started: Option<Instant>,
-    /// Of the last few frames, a bit for each that took on meshes. The renderer works a frame or two behind.
+    /// A bit for each of the last few frames, set if that frame uploaded meshes. The renderer works a frame or two
+    /// behind.
     arrivals: u8,
 }
 

@@ -24,7 +24,7 @@ pub fn open(size: UVec2) -> Result<App> {
         .disable::<PanicHandlerPlugin>()
         .disable::<TerminalCtrlCHandlerPlugin>();
 
-    // Bevy has no other way to say that it lacks a display, a library or a GPU.
+    // Bevy reports a missing display, library or GPU only by panicking.
     let (mut app, usual_hook) = (App::new(), panic::take_hook());
     panic::set_hook(Box::new(|_| {}));
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| _ = app.add_plugins(plugins)));

@@ -11,7 +11,7 @@ pub fn folder(profile: &Profile, name: &str) -> PathBuf {
     profile.0.join("worlds").join(name)
 }
 
-/// The last played first.
+/// The names of the saved worlds, with the most recently played first.
 pub fn list(profile: &Profile) -> Vec<String> {
     let entries = std::fs::read_dir(folder(profile, "")).into_iter().flatten().flatten();
     let saved = |entry: std::fs::DirEntry| {
@@ -22,7 +22,7 @@ pub fn list(profile: &Profile) -> Vec<String> {
     worlds.into_iter().rev().map(|(_, name)| name).collect()
 }
 
-/// A name becomes a folder's, so it must lead nowhere else.
+/// A world's name becomes a folder's name, so it must not be a path to anywhere else.
 pub fn check_name(name: &str) -> Result<(), String> {
     let is_plain = name.chars().all(|one| one.is_alphanumeric() || " -_".contains(one));
     match is_plain && (1..=MOST_CHARACTERS).contains(&name.chars().count()) {

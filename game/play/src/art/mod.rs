@@ -1,10 +1,10 @@
-//! Pictures, all of which are computed.
+//! Procedural textures and sprites.
 
 mod noise;
 mod sprites;
 mod tiles;
 
-pub use noise::{bumps, clouds, speck};
+pub use noise::{clouds, hash_noise, value_noise};
 pub use sprites::Sprite;
 pub use tiles::Tile;
 

@@ -1,9 +1,9 @@
-//! The flat pictures of items that are no cubes.
+//! The sprites of items that are not drawn as blocks.
 
 use bevy::math::Vec2;
 use tradelane_sandbox::Item;
 
-use super::{Rgb, SIDE, rgb, shaded, speck};
+use super::{Rgb, SIDE, hash_noise, rgb, shaded};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Sprite {
@@ -23,13 +23,13 @@ impl Sprite {
         }
     }
 
-    /// From the top left, with `None` where it is clear.
+    /// The pixels from the top left, with `None` for a transparent one.
     pub fn pixels(self) -> impl Iterator<Item = Option<Rgb>> {
         (0..SIDE * SIDE).map(move |place| self.paint(place % SIDE, place / SIDE))
     }
 
     fn paint(self, x: u32, y: u32) -> Option<Rgb> {
-        let (at, grain) = (Vec2::new(x as f32, y as f32), 0.9 + 0.1 * speck((x, y)));
+        let (at, grain) = (Vec2::new(x as f32, y as f32), 0.9 + 0.1 * hash_noise((x, y)));
         let from_grip = at.distance(Vec2::new(2.0, 13.0));
         match self {
             Self::Pick if (10.6..12.7).contains(&from_grip) && at.distance(Vec2::new(10.5, 4.5)) < 7.2 => {

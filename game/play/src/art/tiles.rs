@@ -4,7 +4,7 @@ use bevy::math::{IVec2, Vec2};
 use tradelane_sandbox::{FACING, KINDS};
 use tradelane_voxel::{Block, Face};
 
-use super::noise::{bumps, speck};
+use super::noise::{hash_noise, value_noise};
 use super::{Rgb, SIDE, rgb, shaded};
 
 const LAST: u32 = SIDE - 1;
@@ -73,7 +73,7 @@ impl Tile {
         }
     }
 
-    /// From the top left, each with whether it shines by itself.
+    /// The pixels from the top left, each with whether it is emissive.
     pub fn pixels(self) -> impl Iterator<Item = (Rgb, bool)> {
         (0..SIDE * SIDE).map(move |place| {
             let (x, y) = (place % SIDE, place / SIDE);
@@ -82,39 +82,40 @@ impl Tile {
     }
 
     fn patches(self, x: u32, y: u32, count: u32) -> f32 {
-        bumps(Vec2::new(x as f32, y as f32) / SIDE as f32, count, self as u32)
+        value_noise(Vec2::new(x as f32, y as f32) / SIDE as f32, count, self as u32)
     }
 
     fn lamp(self, x: u32, y: u32) -> Option<Rgb> {
         match self {
-            Self::Crystal if self.patches(x, y, 5) > 0.52 => Some(shaded(0x8cf0ff, 0.7 + 0.3 * speck((x, y)))),
+            Self::Crystal if self.patches(x, y, 5) > 0.52 => Some(shaded(0x8cf0ff, 0.7 + 0.3 * hash_noise((x, y)))),
             Self::Torch if y < 9 => Some(rgb(if y < 8 { 0xfff0a0 } else { 0xffa030 })),
-            Self::Windows if !x.is_multiple_of(4) && y % 4 == 2 && speck((x / 4, y)) > 0.3 => Some(rgb(0xffdf9a)),
+            Self::Windows if !x.is_multiple_of(4) && y % 4 == 2 && hash_noise((x / 4, y)) > 0.3 => Some(rgb(0xffdf9a)),
             _ => None,
         }
     }
 
     fn paint(self, x: u32, y: u32) -> Rgb {
-        let grain = |depth: f32| 1.0 + depth * (speck((x, y, self)) - 0.5);
+        let grain = |depth: f32| 1.0 + depth * (hash_noise((x, y, self)) - 0.5);
         let mottled = |count, depth: f32| (1.0 + depth * (self.patches(x, y, count) - 0.5)) * grain(depth * 0.6);
         let from_edge = x.min(y).min(LAST - x).min(LAST - y);
-        let board =
-            |along: u32, across: u32| (0.9 + 0.14 * speck((along / 5, across))) * (0.94 + 0.1 * speck(across / 4));
+        let board = |along: u32, across: u32| {
+            (0.9 + 0.14 * hash_noise((along / 5, across))) * (0.94 + 0.1 * hash_noise(across / 4))
+        };
         match self {
             Self::Plain => rgb(0xffffff),
             Self::Cloth => shaded(0xf4f4f4, grain(0.08)),
             Self::Stone => shaded(0x8a8b90, mottled(4, 0.26)),
-            Self::Dirt if speck((x, y)) > 0.95 => rgb(0x8d8478),
+            Self::Dirt if hash_noise((x, y)) > 0.95 => rgb(0x8d8478),
             Self::Dirt => shaded(0x94704a, mottled(8, 0.3)),
             Self::Turf => shaded(0x76ad4c, grain(0.17)),
-            Self::TurfSide if y < 6 + (speck(x) * 4.0) as u32 => shaded(0x70a848, grain(0.18)),
+            Self::TurfSide if y < 6 + (hash_noise(x) * 4.0) as u32 => shaded(0x70a848, grain(0.18)),
             Self::TurfSide => Self::Dirt.paint(x, y),
             Self::Sand => shaded(0xdfcf98, mottled(4, 0.1)),
             Self::Water => shaded(0x2f78b4, mottled(4, 0.15)),
-            Self::Bark => shaded(0x6a4c2e, 0.75 + 0.3 * speck(x) + 0.15 * speck((x, (y + x * 5) / 4))),
+            Self::Bark => shaded(0x6a4c2e, 0.75 + 0.3 * hash_noise(x) + 0.15 * hash_noise((x, (y + x * 5) / 4))),
             Self::Rings if from_edge == 0 => Self::Bark.paint(x, y),
             Self::Rings => shaded(if from_edge.is_multiple_of(2) { 0xa98450 } else { 0xc29d64 }, grain(0.06)),
-            Self::Leaves if speck((x, y)) < 0.14 => rgb(0x24501f),
+            Self::Leaves if hash_noise((x, y)) < 0.14 => rgb(0x24501f),
             Self::Leaves => shaded(0x549632, mottled(8, 0.4)),
             Self::Coal if self.patches(x, y, 6) > 0.66 => shaded(0x2a2a30, grain(0.4)),
             Self::Iron if self.patches(x, y, 6) > 0.66 => shaded(0xd6a284, grain(0.2)),
@@ -132,10 +133,13 @@ impl Tile {
             Self::ChestLid if from_edge < 2 => rgb(0x4c3520),
             Self::Chest | Self::ChestFront | Self::ChestLid => shaded(0xb67d35, board(x, y)),
             Self::Books if from_edge == 0 || (7..9).contains(&y) => shaded(0xb08a50, board(x, y)),
-            Self::Books if y % 8 < 1 + (speck((x / 2, y / 8)) * 2.5) as u32 => rgb(0x33241a),
+            Self::Books if y % 8 < 1 + (hash_noise((x / 2, y / 8)) * 2.5) as u32 => rgb(0x33241a),
             Self::Books => {
                 let covers = [0xa83c38, 0x3c62a8, 0x3f8a52, 0xc9a23c, 0x7a4a94];
-                shaded(covers[(speck((y / 8, x / 2, 1)) * 5.0) as usize], if x.is_multiple_of(2) { 1.0 } else { 0.8 })
+                shaded(
+                    covers[(hash_noise((y / 8, x / 2, 1)) * 5.0) as usize],
+                    if x.is_multiple_of(2) { 1.0 } else { 0.8 },
+                )
             }
             Self::Crate if from_edge < 2 || x.abs_diff(y) < 2 => shaded(0x96703c, grain(0.12)),
             Self::Crate => shaded(0xd0a866, if x % 4 == 1 { 0.75 } else { board(y, x) }),

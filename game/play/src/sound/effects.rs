@@ -1,4 +1,4 @@
-//! The short sounds, as falling tones and muffled noise.
+//! Synthesised sound effects, each a pitch sweep mixed with filtered noise.
 
 use std::f32::consts::TAU;
 
@@ -9,11 +9,11 @@ use super::mixing::RATE;
 
 pub struct Recipe {
     seconds: f32,
-    /// At its start and its end.
+    /// The pitch at the start and at the end.
     pitch_hz: [f32; 2],
-    /// The share that is noise, and how high that reaches.
+    /// The share of the sound that is noise, and the noise's cutoff in hertz.
     noise: (f32, f32),
-    /// Its highest sample.
+    /// The peak amplitude.
     peak: f32,
 }
 
@@ -38,18 +38,18 @@ pub const RECIPES: [(&str, Recipe); 14] = [
     ("chat", recipe(0.18, [880.0, 880.0], (0.0, 100.0), 0.25)),
 ];
 
-/// White noise with its highs taken off.
-pub struct Rumble {
+/// White noise through a one-pole low-pass filter.
+pub struct LowPassNoise {
     rng: Pcg64Mcg,
     last: f32,
 }
 
-impl Rumble {
+impl LowPassNoise {
     pub fn new() -> Self {
         Self { rng: Pcg64Mcg::seed_from_u64(1), last: 0.0 }
     }
 
-    /// It is about as loud however high it reaches.
+    /// The next sample, scaled to be about as loud at any cutoff.
     pub fn next(&mut self, up_to_hz: f32) -> f32 {
         let share = 1.0 - (-TAU * up_to_hz / RATE.get() as f32).exp();
         self.last += share * (self.rng.random_range(-1.0..1.0) - self.last);
@@ -60,12 +60,13 @@ impl Rumble {
 impl Recipe {
     pub fn samples(&self) -> Vec<f32> {
         let (rate, [from, to], (noise, up_to_hz)) = (RATE.get() as f32, self.pitch_hz, self.noise);
-        let (count, mut rumble, mut phase) = ((self.seconds * rate) as usize, Rumble::new(), 0.0f32);
+        let (count, mut low_pass, mut phase) = ((self.seconds * rate) as usize, LowPassNoise::new(), 0.0f32);
         let sample = |place: usize| {
             let share = place as f32 / count as f32;
             phase += TAU * from * (to / from).powf(share) / rate;
             let envelope = (place as f32 / (0.004 * rate)).min(1.0) * (1.0 - share).powi(2);
-            envelope * ((phase.sin() + 0.3 * (2.0 * phase).sin()) * (1.0 - noise) + 2.0 * rumble.next(up_to_hz) * noise)
+            envelope
+                * ((phase.sin() + 0.3 * (2.0 * phase).sin()) * (1.0 - noise) + 2.0 * low_pass.next(up_to_hz) * noise)
         };
         let raw: Vec<_> = (0..count).map(sample).collect();
         let highest = raw.iter().fold(0.0, |most: f32, sample| most.max(sample.abs()));

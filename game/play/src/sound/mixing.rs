@@ -1,4 +1,4 @@
-//! How loud each sound is in each ear.
+//! The audio mixer: volumes, distance attenuation and stereo panning.
 
 use std::f32::consts::{FRAC_PI_4, SQRT_2, TAU};
 use std::num::NonZero;
@@ -13,29 +13,29 @@ use rodio::source::ChannelVolume;
 use rodio::{ChannelCount, SampleRate, Source};
 use tradelane_kit::Sound;
 
-use super::effects::{RECIPES, Rumble};
+use super::effects::{LowPassNoise, RECIPES};
 use super::music::music;
 
 pub const RATE: SampleRate = NonZero::new(44_100).unwrap();
 const MONO: ChannelCount = NonZero::new(1).unwrap();
-/// A sound is at its loudest within this.
+/// A sound is at full volume within this distance.
 const NEAR_M: f32 = 3.0;
-/// Each playing of a sound takes the next of these, so that steps do not drone.
+/// Playback speeds, used in turn so that repeated sounds such as footsteps vary.
 const SPEEDS: [f32; 5] = [1.0, 0.94, 1.05, 0.97, 1.08];
 
-/// A number that the game sets, and the audio thread follows without a click.
+/// A parameter that the game sets, and that the audio thread follows smoothly to avoid clicks.
 #[derive(Clone, Default)]
-struct Dial(Arc<AtomicU32>);
+struct SmoothedParam(Arc<AtomicU32>);
 
-impl Dial {
+impl SmoothedParam {
     fn set(&self, value: f32) {
         self.0.store(value.to_bits(), Ordering::Relaxed);
     }
 
     fn follow(&self) -> impl Iterator<Item = f32> + use<> {
-        let dial = self.clone();
+        let param = self.clone();
         std::iter::successors(Some(0.0), move |last: &f32| {
-            Some(last.lerp(f32::from_bits(dial.0.load(Ordering::Relaxed)), 0.001))
+            Some(last.lerp(f32::from_bits(param.0.load(Ordering::Relaxed)), 0.001))
         })
     }
 }
@@ -69,23 +69,23 @@ impl<I: Iterator<Item = f32>> Source for Endless<I> {
 }
 
 #[derive(Resource)]
-pub struct Desk {
+pub struct SoundMixer {
     mixer: Mixer,
     sounds: Vec<(&'static str, SamplesBuffer)>,
     effects_gain: f32,
-    music_gain: Dial,
-    engine_gain: Dial,
-    engine_hz: Dial,
+    music_gain: SmoothedParam,
+    engine_gain: SmoothedParam,
+    engine_hz: SmoothedParam,
     played: usize,
 }
 
-impl Desk {
+impl SoundMixer {
     pub fn new(mixer: Mixer) -> Self {
-        let [music_gain, engine_gain, engine_hz] = [(); 3].map(|()| Dial::default());
-        let (mut phase, mut rumble) = (0.0f32, Rumble::new());
+        let [music_gain, engine_gain, engine_hz] = [(); 3].map(|()| SmoothedParam::default());
+        let (mut phase, mut low_pass) = (0.0f32, LowPassNoise::new());
         let engine = engine_hz.follow().map(move |pitch_hz| {
             phase = (phase + TAU * pitch_hz / RATE.get() as f32) % TAU;
-            0.5 * phase.sin() + 0.2 * (3.0 * phase).sin() + rumble.next(50.0 + pitch_hz * 4.0)
+            0.5 * phase.sin() + 0.2 * (3.0 * phase).sin() + low_pass.next(50.0 + pitch_hz * 4.0)
         });
         mixer.add(Endless(music().zip(music_gain.follow()).map(|(sample, gain)| sample * gain)));
         mixer.add(Endless(engine.zip(engine_gain.follow()).map(|(sample, gain)| sample * gain)));
@@ -95,13 +95,13 @@ impl Desk {
     }
 
     pub fn set_volumes(&mut self, music_percent: u8, effects_percent: u8) {
-        // The ear takes a square for an even rise.
+        // Squaring makes the sliders sound roughly even.
         let [music, effects] = [music_percent, effects_percent].map(|percent| (f32::from(percent) / 100.0).powi(2));
         self.music_gain.set(music);
         self.effects_gain = effects;
     }
 
-    /// `None` if the player flies no ship.
+    /// Sets the engine's sound from the ship's speed, which is `None` if the player flies no ship.
     pub fn set_engine(&self, speed_m_per_s: Option<f32>) {
         let effort = speed_m_per_s.map(|speed| speed / (speed + 150.0));
         self.engine_gain.set(effort.map_or(0.0, |effort| 0.06 + 0.16 * effort) * self.effects_gain);
@@ -125,11 +125,11 @@ mod tests {
     use super::*;
 
     /// The highest sample in each ear over two seconds.
-    fn peaks([music, effects]: [u8; 2], act: impl FnOnce(&mut Desk)) -> Vec2 {
+    fn peaks([music, effects]: [u8; 2], act: impl FnOnce(&mut SoundMixer)) -> Vec2 {
         let (mixer, mut output) = rodio::mixer::mixer(NonZero::new(2).unwrap(), RATE);
-        let mut desk = Desk::new(mixer);
-        desk.set_volumes(music, effects);
-        act(&mut desk);
+        let mut sound_mixer = SoundMixer::new(mixer);
+        sound_mixer.set_volumes(music, effects);
+        act(&mut sound_mixer);
         (0..2 * RATE.get())
             .map(|_| Vec2::from([(); 2].map(|()| output.next().unwrap())).abs())
             .fold(Vec2::ZERO, Vec2::max)
@@ -138,7 +138,7 @@ mod tests {
     #[test]
     fn a_sound_is_clear_at_3_blocks_fades_by_40_and_comes_from_its_side() {
         for (name, _) in &RECIPES {
-            let at = |way| peaks([0, 100], |desk| desk.play(name, way));
+            let at = |way| peaks([0, 100], |sound_mixer| sound_mixer.play(name, way));
             let [close, three, twenty, nearly, forty] =
                 [0.0, 3.0, 20.0, 38.0, 40.0].map(|metres| at(Vec3::NEG_Z * metres).x);
             assert!(three == close && three > 0.2, "{name}: {three}");
@@ -150,13 +150,16 @@ mod tests {
 
     #[test]
     fn music_and_effects_have_volumes_of_their_own() {
-        let noise = |desk: &mut Desk| {
-            desk.play("dig", Vec3::ZERO);
-            desk.set_engine(Some(80.0));
+        let noise = |sound_mixer: &mut SoundMixer| {
+            sound_mixer.play("dig", Vec3::ZERO);
+            sound_mixer.set_engine(Some(80.0));
         };
         assert_eq!([peaks([0, 0], noise), peaks([0, 100], |_| {})], [Vec2::ZERO; 2]);
         assert_eq!(peaks([100, 0], noise), peaks([100, 100], |_| {}));
-        assert!(peaks([100, 0], |_| {}).x > 0.1 && peaks([0, 100], |desk| desk.set_engine(Some(80.0))).x > 0.1);
+        assert!(
+            peaks([100, 0], |_| {}).x > 0.1
+                && peaks([0, 100], |sound_mixer| sound_mixer.set_engine(Some(80.0))).x > 0.1
+        );
         assert!(music().take(60 * RATE.get() as usize).all(|sample| sample.abs() < 0.7));
     }
 }

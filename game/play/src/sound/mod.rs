@@ -1,25 +1,25 @@
-//! Sound effects, a ship's engine and music, all of which are computed.
+//! Sound effects, a ship's engine and music, all of which are synthesised.
 
 mod effects;
 mod mixing;
 mod music;
 
 use bevy::prelude::*;
-use mixing::Desk;
+use mixing::SoundMixer;
 use rodio::mixer::Mixer;
 use tradelane_kit::Voice;
 use tradelane_sandbox::{Burst, Happening};
 
-use crate::game::{Phase, Shown};
+use crate::game::{LastFrame, Phase};
 use crate::settings::Settings;
-use crate::view::Lens;
+use crate::view::CameraView;
 
-/// A ship is heard from so many times as far as a character.
+/// A ship is heard from this many times as far as a character.
 const SHIP_SCALE: f32 = 15.0;
 
-/// Why nothing can be heard, if so.
+/// Why there is no sound, if there is none.
 #[derive(Resource, Default)]
-pub struct Silence(pub Option<String>);
+pub struct SoundError(pub Option<String>);
 
 /// The device stays open for as long as the app has it.
 #[cfg(any(feature = "sound", not(target_os = "linux")))]
@@ -37,11 +37,17 @@ fn open_device(_: &mut App) -> Result<Mixer, String> {
     Err("This build has no sound. Build it with --features sound".into())
 }
 
-fn play(mut desk: ResMut<Desk>, shown: Res<Shown>, lens: Res<Lens>, settings: Res<Settings>) {
-    let speed = shown.picture.me.as_ref().and_then(|me| me.cockpit).map(|cockpit| cockpit.ship.pose.velocity.length());
-    desk.set_volumes(settings.music_volume, settings.effects_volume);
-    desk.set_engine(speed.map(|speed| speed as f32));
-    for happening in &shown.happenings {
+fn play(
+    mut sound_mixer: ResMut<SoundMixer>,
+    last_frame: Res<LastFrame>,
+    camera_view: Res<CameraView>,
+    settings: Res<Settings>,
+) {
+    let speed =
+        last_frame.picture.me.as_ref().and_then(|me| me.cockpit).map(|cockpit| cockpit.ship.pose.velocity.length());
+    sound_mixer.set_volumes(settings.music_volume, settings.effects_volume);
+    sound_mixer.set_engine(speed.map(|speed| speed as f32));
+    for happening in &last_frame.happenings {
         let (name, position) = match happening {
             Happening::Sound(sound) => (&*sound.name, sound.position),
             Happening::Burst(Burst::Wreck, position) => ("wreck", Some(*position)),
@@ -53,16 +59,16 @@ fn play(mut desk: ResMut<Desk>, shown: Res<Shown>, lens: Res<Lens>, settings: Re
             _ => continue,
         };
         let scale = if matches!(name, "gun" | "launcher" | "bump" | "wreck") { SHIP_SCALE } else { 1.0 };
-        desk.play(name, position.map_or(Vec3::ZERO, |position| lens.way_to(position) / scale));
+        sound_mixer.play(name, position.map_or(Vec3::ZERO, |position| camera_view.way_to(position) / scale));
     }
 }
 
 pub fn plugin(app: &mut App) {
     match open_device(app) {
         Ok(mixer) => app
-            .init_resource::<Silence>()
-            .insert_resource(Desk::new(mixer))
+            .init_resource::<SoundError>()
+            .insert_resource(SoundMixer::new(mixer))
             .add_systems(Update, play.after(Phase::Show)),
-        Err(reason) => app.insert_resource(Silence(Some(reason))),
+        Err(reason) => app.insert_resource(SoundError(Some(reason))),
     };
 }

@@ -16,7 +16,7 @@ const SCALE: [u8; 7] = [24, 27, 29, 31, 34, 36, 39];
 struct Note {
     step_rad: f32,
     phase: f32,
-    /// Its loudness is the difference of two that die away, the quicker of which makes its onset.
+    /// The envelope is the difference of two exponential decays. The quicker decay shapes the attack.
     levels: [f32; 2],
     kept: [f32; 2],
 }

@@ -11,27 +11,27 @@ use tradelane_kit::{ChatLine, Typed, Voice};
 use tradelane_sandbox::{Deed, Happening, Stage};
 
 use super::theme::{ACCENT, CYAN, FAINT, GLASS, RED, TEXT, backdrop, panel};
-use crate::game::{Lobby, Screen, Shown, Wishes};
+use crate::game::{GameState, LastFrame, PendingInput, Screen};
 
-const MOST_LINES: usize = 500;
-const MOST_REMEMBERED: usize = 100;
-const MOST_SUGGESTED: usize = 14;
-/// While it is closed, so many lines show for so long.
+const MAX_LINES: usize = 500;
+const MAX_HISTORY: usize = 100;
+const MAX_SUGGESTIONS: usize = 14;
+/// While the chat is closed, this many recent lines show, each for `FRESH_FOR`.
 const FRESH_LINES: usize = 7;
 const FRESH_FOR: Duration = Duration::from_secs(10);
 const WIDTH: f32 = 440.0;
 const SCROLLBACK_HEIGHT: f32 = 220.0;
-/// It keeps clear of the hotbar.
+/// The chat's offset from the bottom left corner, which keeps it clear of the hotbar.
 const CORNER: Vec2 = vec2(10.0, -76.0);
 
 #[derive(Resource, Default)]
 pub struct Chat {
     pub line: String,
     lines: VecDeque<(Duration, String, Color32)>,
-    /// What this player has sent, the last first, and how far back it has gone in that.
+    /// The lines that this player has sent, newest first. `recalled` is the index that the arrow keys have reached.
     sent: VecDeque<String>,
     recalled: Option<usize>,
-    /// What Tab goes through.
+    /// The completions that Tab cycles through.
     completions: Vec<String>,
     is_opening: bool,
 }
@@ -41,7 +41,7 @@ impl Chat {
         (self.line, self.recalled, self.is_opening) = (start.into(), None, true);
     }
 
-    /// Until the next frame, the keys' text is for whoever opened it to add.
+    /// Whether the chat opened in this frame. Until the next frame, the caller must add typed text to `line` itself.
     pub fn is_opening(&self) -> bool {
         self.is_opening
     }
@@ -50,7 +50,7 @@ impl Chat {
         let line = Some(std::mem::take(&mut self.line).trim().to_owned()).filter(|line| !line.is_empty())?;
         self.sent.retain(|other| *other != line);
         self.sent.push_front(line.clone());
-        self.sent.truncate(MOST_REMEMBERED);
+        self.sent.truncate(MAX_HISTORY);
         Some(Deed::Type(line))
     }
 
@@ -82,23 +82,23 @@ fn colour_of(line: &ChatLine) -> Color32 {
     }
 }
 
-pub fn listen(mut chat: ResMut<Chat>, shown: Res<Shown>, time: Res<Time<Real>>) {
-    if matches!(shown.stage, Some(Stage::Over(_))) {
+pub fn listen(mut chat: ResMut<Chat>, last_frame: Res<LastFrame>, time: Res<Time<Real>>) {
+    if matches!(last_frame.stage, Some(Stage::Over(_))) {
         chat.lines.clear();
     }
-    for happening in &shown.happenings {
+    for happening in &last_frame.happenings {
         if let Happening::Said(line) = happening {
             chat.lines.extend(line.to_string().lines().map(|text| (time.elapsed(), text.into(), colour_of(line))));
         }
     }
-    let excess = chat.lines.len().saturating_sub(MOST_LINES);
+    let excess = chat.lines.len().saturating_sub(MAX_LINES);
     chat.lines.drain(..excess);
 }
 
 pub fn show(
     mut contexts: EguiContexts,
-    (mut chat, mut screen, mut wishes): (ResMut<Chat>, ResMut<Screen>, ResMut<Wishes>),
-    (lobby, time): (Res<Lobby>, Res<Time<Real>>),
+    (mut chat, mut screen, mut pending_input): (ResMut<Chat>, ResMut<Screen>, ResMut<PendingInput>),
+    (game_state, time): (Res<GameState>, Res<Time<Real>>),
 ) -> Result {
     let ctx = contexts.ctx_mut()?;
     if *screen != Screen::Chat {
@@ -106,19 +106,19 @@ pub fn show(
         return Ok(());
     }
     if !chat.completions.contains(&chat.line) {
-        chat.completions = lobby.game.as_ref().map(|game| game.complete(&chat.line)).unwrap_or_default();
+        chat.completions = game_state.game.as_ref().map(|game| game.complete(&chat.line)).unwrap_or_default();
     }
     let was_opening = std::mem::take(&mut chat.is_opening);
     panel(ctx, "chat", (Align2::LEFT_BOTTOM, CORNER), GLASS, |ui| {
         ui.set_width(WIDTH);
         ui.spacing_mut().item_spacing.y = 3.0;
         scrollback(ui, &chat, was_opening);
-        let words = chat.completions.iter().take(MOST_SUGGESTED).filter_map(|line| line.rsplit(' ').next());
+        let words = chat.completions.iter().take(MAX_SUGGESTIONS).filter_map(|line| line.rsplit(' ').next());
         let suggested =
-            words.chain((chat.completions.len() > MOST_SUGGESTED).then_some("…")).collect::<Vec<_>>().join("   ");
+            words.chain((chat.completions.len() > MAX_SUGGESTIONS).then_some("…")).collect::<Vec<_>>().join("   ");
         ui.add(Label::new(RichText::new(suggested).size(14.0).color(CYAN)).truncate());
         if edit(ui, &mut chat, was_opening) {
-            wishes.deeds.extend(chat.submit());
+            pending_input.deeds.extend(chat.submit());
             *screen = Screen::World;
         }
     });
@@ -131,7 +131,7 @@ fn fresh_lines(ctx: &Context, chat: &Chat, now: Duration) {
     for (age, (_, text, colour)) in fresh.enumerate() {
         let galley = painter.layout(text.clone(), FontId::proportional(15.0), *colour, WIDTH);
         corner.y -= galley.size().y + 2.0;
-        // The newest is always shown, and the rest keep below the crosshair.
+        // The newest line is always shown, and the rest keep below the crosshair.
         if age > 0 && corner.y < ctx.content_rect().center().y + 20.0 {
             break;
         }
@@ -145,7 +145,7 @@ fn scrollback(ui: &mut Ui, chat: &Chat, goes_to_end: bool) {
     area.auto_shrink(false).stick_to_bottom(true).animated(false).show(ui, |ui| {
         chat.lines.iter().for_each(|(_, text, colour)| _ = ui.label(RichText::new(text).size(15.0).color(*colour)));
         let pages = ui.input(|input| input.num_presses(Key::PageUp) as f32 - input.num_presses(Key::PageDown) as f32);
-        // The wheel scrolls it wherever the pointer is.
+        // The wheel scrolls the chat wherever the pointer is.
         let wheel = ui.input_mut(|input| std::mem::take(&mut input.smooth_scroll_delta.y));
         match pages * SCROLLBACK_HEIGHT * 0.8 + wheel {
             _ if goes_to_end => ui.scroll_to_cursor(Some(Align::BOTTOM)),
@@ -158,7 +158,7 @@ fn scrollback(ui: &mut Ui, chat: &Chat, goes_to_end: bool) {
 /// Returns whether the line is finished.
 fn edit(ui: &mut Ui, chat: &mut Chat, is_opening: bool) -> bool {
     let id = Id::new("typed");
-    // In the frame that opens it, the keys have been read already.
+    // In the frame that opens the chat, the keys have been read already.
     ui.memory_mut(|memory| {
         if is_opening {
             memory.surrender_focus(id)

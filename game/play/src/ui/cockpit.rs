@@ -7,24 +7,26 @@ use bevy_egui::egui::*;
 use tradelane_kit::{Armour, Flight};
 use tradelane_sandbox::{Cockpit, Form, STATIONS, lanes};
 
-use super::marks::on_screen;
+use super::nameplates::on_screen;
 use super::theme::{ACCENT, CYAN, FAINT, GLASS, GREEN, RED, TEXT, backdrop, bar, caption, chip};
-use crate::art::speck;
-use crate::game::Shown;
-use crate::view::Lens;
+use crate::art::hash_noise;
+use crate::game::LastFrame;
+use crate::view::CameraView;
 
 const NOSE_MARK_M: f64 = 300.0;
 const SHIPS_MARKED_BEYOND_M: f64 = 60.0;
 const DUST_SPECKS: u32 = 70;
 const DUST_BOX_M: f64 = 160.0;
 
-pub fn show(mut contexts: EguiContexts, shown: Res<Shown>, lens: Res<Lens>) -> Result {
-    let (ctx, Some(cockpit)) = (contexts.ctx_mut()?, shown.picture.me.as_ref().and_then(|me| me.cockpit)) else {
+pub fn show(mut contexts: EguiContexts, last_frame: Res<LastFrame>, camera_view: Res<CameraView>) -> Result {
+    let (ctx, Some(cockpit)) = (contexts.ctx_mut()?, last_frame.picture.me.as_ref().and_then(|me| me.cockpit)) else {
         return Ok(());
     };
     let (painter, room, pose) = (backdrop(ctx), ctx.content_rect(), cockpit.ship.pose);
-    dust(&painter, &lens, room, pose.velocity);
-    if let Some(nose) = on_screen(&lens, room, lens.way_to(pose.position + cockpit.ship.ahead() * NOSE_MARK_M)) {
+    dust(&painter, &camera_view, room, pose.velocity);
+    if let Some(nose) =
+        on_screen(&camera_view, room, camera_view.way_to(pose.position + cockpit.ship.ahead() * NOSE_MARK_M))
+    {
         painter.circle_stroke(nose, 14.0, Stroke::new(1.5, CYAN.gamma_multiply(0.8)));
     }
     let nearest = |a: &DVec3, b: &DVec3| a.distance(pose.position).total_cmp(&b.distance(pose.position));
@@ -35,16 +37,20 @@ pub fn show(mut contexts: EguiContexts, shown: Res<Shown>, lens: Res<Lens>) -> R
         [("Lane", gate, CYAN), ("Station", station, ACCENT), ("Spawn", Some(DVec3::ZERO), GREEN)]
     {
         let place = place.filter(|place| place.distance(pose.position) > if name == "Station" { 520.0 } else { 150.0 });
-        place.inspect(|&place| waypoint(&painter, &lens, room, (name, place.distance(pose.position)), place, colour));
+        place.inspect(|&place| {
+            waypoint(&painter, &camera_view, room, (name, place.distance(pose.position)), place, colour)
+        });
     }
-    for thing in shown.picture.things.iter().filter(|thing| thing.entity != cockpit.entity) {
+    for thing in last_frame.picture.things.iter().filter(|thing| thing.entity != cockpit.entity) {
         let (armour, colour) = match thing.form {
             Form::Patrol(armour) => (armour, RED),
             Form::Ship(armour) if thing.pose.velocity != DVec3::ZERO => (armour, TEXT),
             _ => continue,
         };
         let is_far = thing.pose.position.distance(pose.position) > SHIPS_MARKED_BEYOND_M;
-        let Some(at) = on_screen(&lens, room, lens.way_to(thing.pose.position)).filter(|_| is_far) else { continue };
+        let Some(at) = on_screen(&camera_view, room, camera_view.way_to(thing.pose.position)).filter(|_| is_far) else {
+            continue;
+        };
         painter.rect_stroke(
             Rect::from_center_size(at, Vec2::splat(24.0)),
             3,
@@ -62,10 +68,17 @@ fn distance(metres: f64) -> String {
     if metres < 1000.0 { format!("{metres:.0} m") } else { format!("{:.1} km", metres / 1000.0) }
 }
 
-/// What is off the screen gets an arrow towards it.
-fn waypoint(painter: &Painter, lens: &Lens, room: Rect, (name, metres): (&str, f64), place: DVec3, colour: Color32) {
-    let (way, stroke) = (lens.way_to(place), Stroke::new(1.8, colour));
-    let at = match on_screen(lens, room, way).filter(|&at| room.shrink(30.0).contains(at)) {
+/// Marks a place on the screen, or draws an arrow towards it if it is off the screen.
+fn waypoint(
+    painter: &Painter,
+    camera_view: &CameraView,
+    room: Rect,
+    (name, metres): (&str, f64),
+    place: DVec3,
+    colour: Color32,
+) {
+    let (way, stroke) = (camera_view.way_to(place), Stroke::new(1.8, colour));
+    let at = match on_screen(camera_view, room, way).filter(|&at| room.shrink(30.0).contains(at)) {
         Some(at) => {
             painter.add(Shape::closed_line(
                 [Vec2::X, Vec2::Y, -Vec2::X, -Vec2::Y].map(|corner| at + corner * 7.0).into(),
@@ -84,13 +97,14 @@ fn waypoint(painter: &Painter, lens: &Lens, room: Rect, (name, metres): (&str, f
     chip(painter, at, &format!("{name}  {}", distance(metres)), 13.0, colour);
 }
 
-fn dust(painter: &Painter, lens: &Lens, room: Rect, velocity: DVec3) {
+fn dust(painter: &Painter, camera_view: &CameraView, room: Rect, velocity: DVec3) {
     let strength = ((velocity.length() as f32 - 30.0) / 400.0).min(0.45);
     for number in (0..DUST_SPECKS).filter(|_| strength > 0.0) {
-        let home = Vec3::from([0, 1, 2].map(|axis| speck((number, axis)))).as_dvec3() * DUST_BOX_M;
-        let at = lens.eye.position + (home - lens.eye.position).rem_euclid(DVec3::splat(DUST_BOX_M)) - DUST_BOX_M / 2.0;
-        let ends = [at, at + (velocity * 0.03).clamp_length_max(30.0)].map(|end| lens.way_to(end));
-        if let [Some(from), Some(to)] = ends.map(|way| on_screen(lens, room, way).filter(|_| way.z < -20.0)) {
+        let home = Vec3::from([0, 1, 2].map(|axis| hash_noise((number, axis)))).as_dvec3() * DUST_BOX_M;
+        let at = camera_view.eye.position + (home - camera_view.eye.position).rem_euclid(DVec3::splat(DUST_BOX_M))
+            - DUST_BOX_M / 2.0;
+        let ends = [at, at + (velocity * 0.03).clamp_length_max(30.0)].map(|end| camera_view.way_to(end));
+        if let [Some(from), Some(to)] = ends.map(|way| on_screen(camera_view, room, way).filter(|_| way.z < -20.0)) {
             painter.line_segment([from, to], Stroke::new(1.0, TEXT.gamma_multiply(strength)));
         }
     }

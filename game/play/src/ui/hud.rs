@@ -11,42 +11,42 @@ use tradelane_sandbox::{Deed, Happening, Item, Me, Offer, Picture, TestLink};
 
 use super::icons::{Icons, SLOT, name_of};
 use super::theme::{ACCENT, GLASS, PANEL, RED, TEXT, backdrop, bar, caption, chip, panel, sentence, wide_button};
-use crate::game::{Screen, Shown, Wishes};
+use crate::game::{LastFrame, PendingInput, Screen};
 
-const WORRYING_SILENCE: Duration = Duration::from_secs(2);
+const SILENCE_WARNING_AFTER: Duration = Duration::from_secs(2);
 
-/// For how many more seconds each passing thing is shown.
+/// How many more seconds each temporary HUD element is shown for.
 #[derive(Resource, Default)]
-pub struct Cues {
+pub struct HudTimers {
     scored_s: f32,
     hurt_s: f32,
     welcome_s: f32,
     message_s: f32,
     message: (String, Color32),
-    /// As of the last frame.
+    /// The hit points and the held item in the last frame.
     last: Option<(f32, Option<Item>)>,
 }
 
-pub fn listen(mut cues: ResMut<Cues>, shown: Res<Shown>, screen: Res<Screen>, time: Res<Time<Real>>) {
-    let Some(me) = shown.picture.me.as_ref().filter(|_| *screen != Screen::Loading) else {
-        return *cues = Cues { welcome_s: 10.0, ..Cues::default() };
+pub fn listen(mut timers: ResMut<HudTimers>, last_frame: Res<LastFrame>, screen: Res<Screen>, time: Res<Time<Real>>) {
+    let Some(me) = last_frame.picture.me.as_ref().filter(|_| *screen != Screen::Loading) else {
+        return *timers = HudTimers { welcome_s: 10.0, ..HudTimers::default() };
     };
-    let Cues { scored_s, hurt_s, welcome_s, message_s, message, last } = &mut *cues;
+    let HudTimers { scored_s, hurt_s, welcome_s, message_s, message, last } = &mut *timers;
     [&mut *scored_s, hurt_s, welcome_s, message_s].into_iter().for_each(|left| *left -= time.delta_secs());
-    let soundness = me
+    let hit_points = me
         .cockpit
         .map_or(me.health.points(), |cockpit| me.health.points() + cockpit.armour.hull + cockpit.armour.shield - 200.0);
-    // A pick that wears is not a new thing in the hand.
+    // A change in a pick's durability does not count as holding a new item.
     let held = me.bag.held().map(|(_, stack)| {
         if let Item::Pick { .. } = stack.item { Item::Pick { durability: 0 } } else { stack.item.clone() }
     });
-    if let Some((soundness_before, held_before)) = last.replace((soundness, held.clone())) {
-        *hurt_s = if soundness < soundness_before { 0.5 } else { *hurt_s };
+    if let Some((hit_points_before, held_before)) = last.replace((hit_points, held.clone())) {
+        *hurt_s = if hit_points < hit_points_before { 0.5 } else { *hurt_s };
         if let Some((_, stack)) = me.bag.held().filter(|_| held != held_before) {
             (*message, *message_s) = ((name_of(&stack.item), TEXT), 1.5);
         }
     }
-    for happening in &shown.happenings {
+    for happening in &last_frame.happenings {
         match happening {
             Happening::Scored => *scored_s = 0.3,
             Happening::Refused(reason) => {
@@ -59,31 +59,31 @@ pub fn listen(mut cues: ResMut<Cues>, shown: Res<Shown>, screen: Res<Screen>, ti
 
 pub fn show(
     mut contexts: EguiContexts,
-    (shown, screen, cues, icons): (Res<Shown>, Res<Screen>, Res<Cues>, Res<Icons>),
-    mut wishes: ResMut<Wishes>,
+    (last_frame, screen, timers, icons): (Res<LastFrame>, Res<Screen>, Res<HudTimers>, Res<Icons>),
+    mut pending_input: ResMut<PendingInput>,
 ) -> Result {
-    let (ctx, Some(me)) = (contexts.ctx_mut()?, &shown.picture.me) else { return Ok(()) };
+    let (ctx, Some(me)) = (contexts.ctx_mut()?, &last_frame.picture.me) else { return Ok(()) };
     let (painter, room) = (backdrop(ctx), ctx.content_rect());
-    if me.health.is_dead() || cues.hurt_s > 0.0 {
-        let strength = if me.health.is_dead() { 0.25 } else { cues.hurt_s * 0.6 };
+    if me.health.is_dead() || timers.hurt_s > 0.0 {
+        let strength = if me.health.is_dead() { 0.25 } else { timers.hurt_s * 0.6 };
         painter.rect_filled(room, 0, Color32::from_rgb(150, 10, 10).gamma_multiply(strength));
     }
-    warn_of_link(&painter, room, &shown.picture, wishes.is_inspecting);
+    warn_of_link(&painter, room, &last_frame.picture, pending_input.is_inspecting);
     if me.health.is_dead() {
-        wishes.deeds.extend((*screen == Screen::World && death(ctx, me)).then_some(Deed::Respawn));
+        pending_input.deeds.extend((*screen == Screen::World && death(ctx, me)).then_some(Deed::Respawn));
         return Ok(());
     }
     if me.cockpit.is_none() && *screen != Screen::Items {
         hotbar(&painter, room.center_bottom() - vec2(0.0, 10.0), me, &icons);
     }
-    if cues.message_s > 0.0 {
+    if timers.message_s > 0.0 {
         let above = if *screen == Screen::Items { 22.0 } else { 88.0 };
-        chip(&painter, room.center_bottom() - vec2(0.0, above), &cues.message.0, 15.0, cues.message.1);
+        chip(&painter, room.center_bottom() - vec2(0.0, above), &timers.message.0, 15.0, timers.message.1);
     }
     if *screen == Screen::World {
-        crosshair(&painter, room.center(), cues.scored_s > 0.0);
+        crosshair(&painter, room.center(), timers.scored_s > 0.0);
         if let Some(offer) = me.offer {
-            // A pilot has waypoints all round the middle.
+            // A pilot's prompt is in a corner, as waypoints surround the middle of the screen.
             let at = if me.cockpit.is_some() {
                 room.right_bottom() - vec2(127.0, 164.0)
             } else {
@@ -91,7 +91,7 @@ pub fn show(
             };
             chip(&painter, at, prompt(offer), 16.0, TEXT);
         }
-        if cues.welcome_s > 0.0 && !wishes.is_inspecting {
+        if timers.welcome_s > 0.0 && !pending_input.is_inspecting {
             chip(
                 &painter,
                 room.center_top() + vec2(0.0, 60.0),
@@ -118,7 +118,7 @@ fn prompt(offer: Offer) -> &'static str {
 
 fn warn_of_link(painter: &Painter, room: Rect, Picture { silence, link, .. }: &Picture, is_inspecting: bool) {
     let at = room.center_top() + vec2(0.0, 22.0);
-    if *silence > WORRYING_SILENCE {
+    if *silence > SILENCE_WARNING_AFTER {
         chip(painter, at, &format!("No word from the server for {} s", silence.as_secs()), 16.0, RED);
     } else if *link != TestLink::Direct && !is_inspecting {
         chip(painter, at, &format!("Link: {link}  (F4)"), 14.0, ACCENT);

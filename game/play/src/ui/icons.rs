@@ -1,4 +1,4 @@
-//! Items in slots.
+//! The icons of items in inventory slots.
 
 use bevy::prelude::{ResMut, Resource, Result};
 use bevy_egui::EguiContexts;
@@ -15,7 +15,7 @@ use crate::view::{CORNERS, axes};
 pub const SLOT: f32 = 40.0;
 const ROWS: usize = Tile::ALL.len() + Sprite::ALL.len();
 
-/// One column of all tiles, and then all sprites.
+/// The icon atlas: one column of all tiles, and then all sprites.
 #[derive(Resource, Default)]
 pub struct Icons(Option<TextureHandle>);
 
@@ -34,7 +34,7 @@ fn uv(row: usize, within: Vec2) -> Pos2 {
     pos2(within.x, (row as f32 + within.y.clamp(0.01, 0.99)) / ROWS as f32)
 }
 
-/// Its top and two sides, seen from a corner.
+/// Adds an isometric view of a block: its top and two sides.
 fn add_block(mesh: &mut Mesh, place: Rect, block: Block) {
     let Some(part) = KINDS.types.material(block).shape.first() else { return };
     for (face, brightness) in [(Face::Up, 255), (Face::North, 215), (Face::West, 160)] {

@@ -8,7 +8,7 @@ use tradelane_sandbox::{Bag, Deed, Me, Portion};
 
 use super::icons::{Icons, SLOT, name_of};
 use super::theme::{FAINT, PANEL, TEXT, backdrop, chip};
-use crate::game::{Shown, Wishes};
+use crate::game::{LastFrame, PendingInput};
 
 const PITCH: f32 = SLOT + 3.0;
 const COLUMNS: u8 = Me::HOTBAR_SLOTS;
@@ -56,10 +56,11 @@ impl Layout {
     }
 }
 
-/// Turns presses and releases into deeds. A stack can be dragged, or clicked up and clicked down.
+/// Turns presses and releases into deeds. A stack can be dragged, or picked up with one click and put down with
+/// another.
 #[derive(Default)]
 pub struct Gesture {
-    /// Where the button went down, if that took up a stack, and how much of it.
+    /// The slot where a press picked up a stack, and how much of the stack it took.
     dragged_from: Option<(Spot, Portion)>,
 }
 
@@ -105,23 +106,23 @@ impl Gesture {
 
 pub fn show(
     mut contexts: EguiContexts,
-    (shown, icons): (Res<Shown>, Res<Icons>),
-    mut wishes: ResMut<Wishes>,
+    (last_frame, icons): (Res<LastFrame>, Res<Icons>),
+    mut pending_input: ResMut<PendingInput>,
     mut gesture: Local<Gesture>,
 ) -> Result {
-    let (ctx, Some(me)) = (contexts.ctx_mut()?, &shown.picture.me) else { return Ok(()) };
+    let (ctx, Some(me)) = (contexts.ctx_mut()?, &last_frame.picture.me) else { return Ok(()) };
     let (layout, carried) = (Layout::new(me, ctx.content_rect().center()), me.bag.get(Slot::Cursor));
-    // Each event has its own place, as a whole drag may fall within one slow frame.
+    // Each event's own position is used, as a whole drag may fall within one slow frame.
     for event in ctx.input(|input| input.events.clone()) {
         let Event::PointerButton { pos, button, pressed, modifiers } = event else { continue };
         let over = layout
             .spot_at(pos)
             .map_or(if layout.window.contains(pos) { Over::Window } else { Over::World }, Over::Slot);
         match pressed {
-            true => wishes
+            true => pending_input
                 .deeds
                 .extend(gesture.press(over, [button == PointerButton::Secondary, modifiers.shift, carried.is_some()])),
-            false => wishes.deeds.extend(gesture.release(over)),
+            false => pending_input.deeds.extend(gesture.release(over)),
         }
     }
 

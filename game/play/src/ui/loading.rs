@@ -1,4 +1,4 @@
-//! The screen between the menu and the world, each way.
+//! The loading screen, for both entering and leaving a game.
 
 use bevy::prelude::{Real, Res, Result, Time};
 use bevy_egui::EguiContexts;
@@ -6,10 +6,14 @@ use bevy_egui::egui::*;
 use tradelane_sandbox::{Destination, Stage};
 
 use super::theme::{ACCENT, backdrop, bar, dialog, wide_button};
-use crate::game::{Lobby, Shown};
+use crate::game::{GameState, LastFrame};
 
-pub fn show(mut contexts: EguiContexts, (shown, lobby, time): (Res<Shown>, Res<Lobby>, Res<Time<Real>>)) -> Result {
-    let (ctx, Some((stage, (_, destination)))) = (contexts.ctx_mut()?, shown.stage.as_ref().zip(lobby.last.as_ref()))
+pub fn show(
+    mut contexts: EguiContexts,
+    (last_frame, game_state, time): (Res<LastFrame>, Res<GameState>, Res<Time<Real>>),
+) -> Result {
+    let (ctx, Some((stage, (_, destination)))) =
+        (contexts.ctx_mut()?, last_frame.stage.as_ref().zip(game_state.last.as_ref()))
     else {
         return Ok(());
     };
@@ -24,7 +28,7 @@ pub fn show(mut contexts: EguiContexts, (shown, lobby, time): (Res<Shown>, Res<L
         (_, Destination::Host(_)) => ("Saving the world".into(), None),
         (_, Destination::Join(_)) => ("Saying goodbye".into(), None),
     };
-    // It hides land that is half there.
+    // The backdrop hides partly loaded land.
     backdrop(ctx).rect_filled(ctx.content_rect(), 0, Color32::from_rgb(24, 33, 54));
     let is_leaving = matches!(stage, Stage::Closing | Stage::Over(_));
     dialog(ctx, if is_leaving { "Leaving" } else { "Loading" }, 380.0, |ui| {
@@ -36,7 +40,7 @@ pub fn show(mut contexts: EguiContexts, (shown, lobby, time): (Res<Shown>, Res<L
             ui.painter().rect_filled(Rect::from_x_y_ranges(left..=left + 60.0, place.y_range()), 2, ACCENT);
         }
         if !is_leaving && wide_button(ui, "Cancel") {
-            lobby.game.iter().for_each(|game| game.leave());
+            game_state.game.iter().for_each(|game| game.leave());
         }
     });
     Ok(())

@@ -8,8 +8,8 @@ use bevy_egui::egui::*;
 use tradelane_sandbox::{DEFAULT_PORT, Destination, Guests, Hosting, Profile, server_address};
 
 use super::theme::{ACCENT, PANEL, RED, TEXT, backdrop, caption, dialog, panel, sentence, wide_button};
-use crate::cli::MOST_BOTS;
-use crate::game::{Lobby, Screen};
+use crate::cli::MAX_BOTS;
+use crate::game::{GameState, Screen};
 use crate::settings::{Settings, SettingsFile};
 use crate::worlds;
 
@@ -17,7 +17,7 @@ const MARGIN: f32 = 48.0;
 const LABEL_WIDTH: f32 = 86.0;
 const LIST_HEIGHT: f32 = 76.0;
 
-/// What has been typed and chosen.
+/// The contents of the menu's fields.
 #[derive(Default)]
 pub struct Forms {
     worlds: Vec<String>,
@@ -27,13 +27,13 @@ pub struct Forms {
     port: String,
     is_public: bool,
     address: String,
-    /// Why the last try to start did not.
+    /// Why the last attempt to start a game failed.
     mistake: Option<String>,
 }
 
 pub fn show(
     mut contexts: EguiContexts,
-    (mut screen, mut lobby, mut settings): (ResMut<Screen>, ResMut<Lobby>, ResMut<Settings>),
+    (mut screen, mut game_state, mut settings): (ResMut<Screen>, ResMut<GameState>, ResMut<Settings>),
     (file, mut exit): (Res<SettingsFile>, MessageWriter<AppExit>),
     mut forms: Local<Forms>,
 ) -> Result {
@@ -45,13 +45,13 @@ pub fn show(
         _ => {
             match title(ctx) {
                 Some(Some(next)) => {
-                    forms.refresh(&lobby.profile, &settings);
+                    forms.refresh(&game_state.profile, &settings);
                     *screen = next;
                 }
                 Some(None) => _ = exit.write(AppExit::Success),
                 None => {}
             }
-            troubles(ctx, &mut lobby, &settings, &file);
+            troubles(ctx, &mut game_state, &settings, &file);
             return Ok(());
         }
     };
@@ -71,9 +71,9 @@ pub fn show(
             let name = settings.name.trim().to_owned();
             match Profile::check_name(&name)
                 .map_err(String::from)
-                .and_then(|()| forms.destination(*screen, &lobby.profile))
+                .and_then(|()| forms.destination(*screen, &game_state.profile))
             {
-                Ok(destination) => lobby.start(name, destination, &settings),
+                Ok(destination) => game_state.start(name, destination, &settings),
                 Err(mistake) => forms.mistake = Some(mistake),
             }
         }
@@ -81,7 +81,7 @@ pub fn show(
     Ok(())
 }
 
-/// What was chosen, with `None` within for quitting.
+/// Shows the title screen, and returns any choice. `Some(None)` means to quit.
 fn title(ctx: &Context) -> Option<Option<Screen>> {
     let (painter, corner) = (backdrop(ctx), ctx.content_rect().left_center() + vec2(MARGIN, -150.0));
     caption(&painter, corner, Align2::LEFT_BOTTOM, "TRADELANE", 58.0, TEXT);
@@ -107,25 +107,25 @@ fn title(ctx: &Context) -> Option<Option<Screen>> {
     })
 }
 
-fn troubles(ctx: &Context, lobby: &mut Lobby, settings: &Settings, file: &SettingsFile) {
-    if lobby.reason.is_none() && file.trouble.is_none() {
+fn troubles(ctx: &Context, game_state: &mut GameState, settings: &Settings, file: &SettingsFile) {
+    if game_state.reason.is_none() && file.trouble.is_none() {
         return;
     }
     panel(ctx, "troubles", (Align2::RIGHT_CENTER, vec2(-MARGIN, 30.0)), PANEL, |ui| {
         ui.set_width(420.0);
-        if let Some((reason, (name, destination))) = lobby.reason.clone().zip(lobby.last.clone()) {
+        if let Some((reason, (name, destination))) = game_state.reason.clone().zip(game_state.last.clone()) {
             ui.colored_label(
                 ACCENT,
                 if let Destination::Join(address) = &destination { address.host_and_port() } else { "Your game" },
             );
             ui.label(RichText::new(sentence(&reason)).size(if reason.len() < 80 { 22.0 } else { 16.0 }));
-            let (label, destination) = match (&lobby.new_key, destination) {
+            let (label, destination) = match (&game_state.new_key, destination) {
                 (Some(address), _) => ("Trust the new key, and join", Destination::Join(address.clone())),
                 (None, same @ Destination::Join(_)) => ("Join again", same),
                 (None, same) => ("Try again", same),
             };
             if wide_button(ui, label) {
-                lobby.start(name, destination, settings);
+                game_state.start(name, destination, settings);
             }
         }
         file.trouble.iter().for_each(|trouble| _ = ui.colored_label(RED, sentence(trouble)));
@@ -188,7 +188,7 @@ impl Forms {
         if self.is_world_new() {
             field(ui, "Seed", &mut self.seed, "A number, which decides the land");
         }
-        row(ui, "Bots", |ui| ui.add(Slider::new(&mut self.bots, 0..=MOST_BOTS)));
+        row(ui, "Bots", |ui| ui.add(Slider::new(&mut self.bots, 0..=MAX_BOTS)));
         if has_guests {
             field(ui, "Port", &mut self.port, &DEFAULT_PORT.to_string());
             row(ui, "", |ui| ui.checkbox(&mut self.is_public, "Let other machines join"));

@@ -5,9 +5,9 @@ use bevy_egui::EguiContexts;
 use bevy_egui::egui::*;
 
 use super::theme::{FAINT, RED, dialog, sentence, wide_button};
-use crate::game::{Screen, Shown};
+use crate::game::{LastFrame, Screen};
 use crate::settings::{FIELD_OF_VIEW, MOUSE_SPEED, Settings, SettingsFile, VIEW_DISTANCE, VOLUME};
-use crate::sound::Silence;
+use crate::sound::SoundError;
 
 fn row(ui: &mut Ui, label: &str, widget: impl Widget) {
     ui.label(label);
@@ -18,7 +18,7 @@ fn row(ui: &mut Ui, label: &str, widget: impl Widget) {
 pub fn show(
     mut contexts: EguiContexts,
     (mut screen, mut settings): (ResMut<Screen>, ResMut<Settings>),
-    (shown, silence, file): (Res<Shown>, Res<Silence>, Res<SettingsFile>),
+    (last_frame, sound_error, file): (Res<LastFrame>, Res<SoundError>, Res<SettingsFile>),
 ) -> Result {
     let Settings { view_distance, field_of_view, mouse_speed, invert_mouse, music_volume, effects_volume, .. } =
         &mut *settings;
@@ -31,13 +31,13 @@ pub fn show(
             row(ui, "Music", Slider::new(music_volume, VOLUME).suffix("%"));
             row(ui, "Effects", Slider::new(effects_volume, VOLUME).suffix("%"));
         });
-        if let Some(granted) = shown.picture.view.filter(|granted| granted.chunks() < *view_distance) {
+        if let Some(granted) = last_frame.picture.view.filter(|granted| granted.chunks() < *view_distance) {
             ui.colored_label(FAINT, format!("The server sends a view of {} chunks", granted.chunks()));
         }
-        silence.0.iter().for_each(|reason| _ = ui.colored_label(FAINT, reason));
+        sound_error.0.iter().for_each(|reason| _ = ui.colored_label(FAINT, reason));
         file.trouble.iter().for_each(|trouble| _ = ui.colored_label(RED, sentence(trouble)));
         if wide_button(ui, "Done") {
-            *screen = if shown.stage.is_some() { Screen::Pause } else { Screen::Title };
+            *screen = if last_frame.stage.is_some() { Screen::Pause } else { Screen::Title };
         }
     });
     Ok(())

@@ -1,4 +1,4 @@
-//! The network overlay: graphs, ghosts, and the switch for a worse link.
+//! The network debug overlay: graphs, hitboxes, and the switch for simulated latency and loss.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -9,11 +9,11 @@ use bevy_egui::EguiContexts;
 use bevy_egui::egui::*;
 use tradelane_sandbox::{Capsule, Deed, Happening, NetSample, TestLink};
 
-use super::marks::on_screen;
+use super::nameplates::on_screen;
 use super::theme::{ACCENT, CYAN, FAINT, GLASS, GREEN, RED, TEXT, backdrop, panel};
-use crate::game::{Shown, Wishes};
+use crate::game::{LastFrame, PendingInput};
 use crate::timing::Timing;
-use crate::view::Lens;
+use crate::view::CameraView;
 
 const SAMPLES: usize = 120;
 const GRAPH: Vec2 = vec2(262.0, 28.0);
@@ -30,11 +30,11 @@ pub struct History {
     shot: [(Duration, Vec<Capsule>); 2],
 }
 
-pub fn listen(mut history: ResMut<History>, shown: Res<Shown>, time: Res<Time<Real>>) {
-    if shown.stage.is_none() {
+pub fn listen(mut history: ResMut<History>, last_frame: Res<LastFrame>, time: Res<Time<Real>>) {
+    if last_frame.stage.is_none() {
         *history = History::default();
     }
-    for happening in &shown.happenings {
+    for happening in &last_frame.happenings {
         match happening {
             Happening::Measured(sample) => history.samples.push_back(*sample),
             Happening::Aimed(parts) => history.shot[0] = (time.elapsed(), parts.clone()),
@@ -52,7 +52,7 @@ type Line = (&'static str, Color32, fn(&NetSample) -> f32);
 struct Graph {
     title: &'static str,
     unit: &'static str,
-    /// Its top is at least this.
+    /// The least value for the top of the graph's scale.
     least: f32,
     decimals: usize,
     lines: &'static [Line],
@@ -117,14 +117,14 @@ impl Graph {
     }
 }
 
-/// The outline of a capsule, near enough.
-fn outline(painter: &Painter, lens: &Lens, room: Rect, capsule: &Capsule, stroke: Stroke) -> Option<()> {
+/// Draws the approximate outline of a capsule.
+fn outline(painter: &Painter, camera_view: &CameraView, room: Rect, capsule: &Capsule, stroke: Stroke) -> Option<()> {
     let end = |way: Vec3| {
-        let at = on_screen(lens, room, way)
+        let at = on_screen(camera_view, room, way)
             .filter(|_| (GHOSTS_BEYOND_M + capsule.radius_m as f32..GHOSTS_WITHIN_M).contains(&-way.z))?;
-        Some((at, on_screen(lens, room, way + Vec3::X * capsule.radius_m as f32)?.x - at.x))
+        Some((at, on_screen(camera_view, room, way + Vec3::X * capsule.radius_m as f32)?.x - at.x))
     };
-    let [a, b] = capsule.ends.map(|point| end(lens.way_to(point)));
+    let [a, b] = capsule.ends.map(|point| end(camera_view.way_to(point)));
     let (a, b) = a.zip(b)?;
     let arc = |(centre, radius): (Pos2, f32), from_rad: f32| {
         (0..=6).map(move |step| centre + Vec2::angled(from_rad + step as f32 * std::f32::consts::FRAC_PI_6) * radius)
@@ -136,24 +136,24 @@ fn outline(painter: &Painter, lens: &Lens, room: Rect, capsule: &Capsule, stroke
 
 pub fn show(
     mut contexts: EguiContexts,
-    (shown, history, lens): (Res<Shown>, Res<History>, Res<Lens>),
-    (timing, time, mut wishes): (Res<Timing>, Res<Time<Real>>, ResMut<Wishes>),
+    (last_frame, history, camera_view): (Res<LastFrame>, Res<History>, Res<CameraView>),
+    (timing, time, mut pending_input): (Res<Timing>, Res<Time<Real>>, ResMut<PendingInput>),
 ) -> Result {
-    if !wishes.is_inspecting {
+    if !pending_input.is_inspecting {
         return Ok(());
     }
     let ctx = contexts.ctx_mut()?;
     let [aimed, rewound] =
         history.shot.each_ref().map(|(at, parts)| if time.elapsed() < *at + SHOT_SHOWN_FOR { &parts[..] } else { &[] });
     let ghosts = [
-        ("Server's pose", &shown.picture.ghosts[..], CYAN, 1.0),
+        ("Server's pose", &last_frame.picture.ghosts[..], CYAN, 1.0),
         ("Shot: rewound", rewound, VIOLET, 3.0),
         ("drawn", aimed, TEXT, 1.0),
     ];
     for (_, parts, colour, width) in ghosts {
-        parts
-            .iter()
-            .for_each(|part| _ = outline(&backdrop(ctx), &lens, ctx.content_rect(), part, Stroke::new(width, colour)));
+        parts.iter().for_each(|part| {
+            _ = outline(&backdrop(ctx), &camera_view, ctx.content_rect(), part, Stroke::new(width, colour))
+        });
     }
     panel(ctx, "overlay", (Align2::RIGHT_TOP, vec2(-8.0, 8.0)), GLASS, |ui| {
         ui.set_width(GRAPH.x);
@@ -176,9 +176,10 @@ pub fn show(
             ui.spacing_mut().item_spacing.x = 3.0;
             ui.small("F4");
             for link in TestLink::ALL {
-                let is_chosen =
-                    ui.selectable_label(link == shown.picture.link, RichText::new(link.to_string()).small()).clicked();
-                wishes.deeds.extend(is_chosen.then_some(Deed::Feel(link)));
+                let is_chosen = ui
+                    .selectable_label(link == last_frame.picture.link, RichText::new(link.to_string()).small())
+                    .clicked();
+                pending_input.deeds.extend(is_chosen.then_some(Deed::Feel(link)));
             }
         });
     });

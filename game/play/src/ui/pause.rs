@@ -6,9 +6,9 @@ use bevy_egui::egui::*;
 use tradelane::Printable;
 
 use super::theme::{ACCENT, FAINT, PANEL, dialog, panel, wide_button};
-use crate::game::{Lobby, Screen, Shown};
+use crate::game::{GameState, LastFrame, Screen};
 
-const MOST_LISTED: usize = 45;
+const MAX_LISTED: usize = 45;
 const PLAYERS_PER_COLUMN: usize = 15;
 const KEYS: [[&str; 3]; 14] = [
     ["", "On foot", "At the helm"],
@@ -27,8 +27,8 @@ const KEYS: [[&str; 3]; 14] = [
     ["F11", "Full screen", ""],
 ];
 
-pub fn show(mut contexts: EguiContexts, mut screen: ResMut<Screen>, lobby: Res<Lobby>) -> Result {
-    let Some(game) = &lobby.game else { return Ok(()) };
+pub fn show(mut contexts: EguiContexts, mut screen: ResMut<Screen>, game_state: Res<GameState>) -> Result {
+    let Some(game) = &game_state.game else { return Ok(()) };
     dialog(contexts.ctx_mut()?, "Menu", 600.0, |ui| {
         ui.horizontal_top(|ui| {
             ui.vertical(|ui| {
@@ -72,16 +72,16 @@ pub fn show(mut contexts: EguiContexts, mut screen: ResMut<Screen>, lobby: Res<L
 
 pub fn show_players(
     mut contexts: EguiContexts,
-    shown: Res<Shown>,
+    last_frame: Res<LastFrame>,
     screen: Res<Screen>,
     keys: Res<ButtonInput<KeyCode>>,
 ) -> Result {
     if *screen != Screen::World || !keys.pressed(KeyCode::Tab) {
         return Ok(());
     }
-    let mut players: Vec<_> = shown.picture.players.iter().collect();
+    let mut players: Vec<_> = last_frame.picture.players.iter().collect();
     players.sort_by_key(|player| player.name.to_lowercase());
-    let listed = &players[..players.len().min(MOST_LISTED)];
+    let listed = &players[..players.len().min(MAX_LISTED)];
     let rows = listed.len().div_ceil(listed.len().div_ceil(PLAYERS_PER_COLUMN).max(1));
     panel(contexts.ctx_mut()?, "players", (Align2::CENTER_TOP, vec2(0.0, 24.0)), PANEL, |ui| {
         ui.style_mut().wrap_mode = Some(TextWrapMode::Extend);

@@ -14,7 +14,7 @@ pub const PANEL: Color32 = Color32::from_rgba_premultiplied(18, 24, 38, 253);
 pub const GLASS: Color32 = Color32::from_rgba_premultiplied(12, 16, 26, 224);
 /// Every screen fits in this many points.
 const LEAST_ROOM: Vec2 = vec2(860.0, 484.0);
-/// On a large window they take up this many.
+/// On a large window, the UI is scaled to be this many points high.
 const USUAL_HEIGHT: f32 = 720.0;
 
 pub fn apply(mut contexts: EguiContexts, window: Single<&Window>, mut is_styled: Local<bool>) -> Result {
@@ -107,7 +107,7 @@ pub fn bar(painter: &Painter, place: Rect, share: f32, colour: Color32) {
     painter.rect_filled(place.with_max_x(place.left() + place.width() * share.clamp(0.0, 1.0)), 2, colour);
 }
 
-/// Messages are written to follow a colon.
+/// Capitalises a message. Error messages start in lower case, as they are written to follow a colon.
 pub fn sentence(message: &str) -> String {
     let mut rest = message.chars();
     rest.next().into_iter().flat_map(char::to_uppercase).chain(rest).collect()

@@ -8,9 +8,9 @@ use bevy::render::render_resource::ShaderType;
 use tradelane_sandbox::hour_at;
 use tradelane_voxel::SIDE;
 
-use super::lens::Lens;
-use super::paint::{Paint, Paints};
-use crate::game::Shown;
+use super::camera_view::CameraView;
+use super::paint::{WorldMaterial, WorldMaterials};
+use crate::game::LastFrame;
 
 /// The sky moves in steps too small to see, as each change has every material prepared again.
 const STEP: Duration = Duration::from_millis(100);
@@ -23,7 +23,7 @@ const UNDERWATER_VIEW_M: f32 = 28.0;
 /// Colours are linear. The shader has the same fields.
 #[derive(ShaderType, Clone, Copy, Debug, Default, PartialEq)]
 pub struct Atmosphere {
-    /// By night, the moon's.
+    /// The direction of the sun, or of the moon at night.
     sun_direction: Vec3,
     /// From 1 on the ground to 0 in space.
     air: f32,
@@ -95,21 +95,27 @@ impl Atmosphere {
     }
 }
 
-/// How far the land is to be seen.
-pub fn view_m(shown: &Shown) -> f32 {
-    shown.picture.view.map_or(1.0, |view| f32::from(view.chunks())) * SIDE as f32
+/// The view distance of the land.
+pub fn view_m(last_frame: &LastFrame) -> f32 {
+    last_frame.picture.view.map_or(1.0, |view| f32::from(view.chunks())) * SIDE as f32
 }
 
-pub fn follow_clock(shown: Res<Shown>, lens: Res<Lens>, paints: Res<Paints>, mut assets: ResMut<Assets<Paint>>) {
-    let (clock, me) = (STEP.mul_f64(shown.picture.clock.div_duration_f64(STEP).floor()), shown.picture.me.as_ref());
+pub fn follow_clock(
+    last_frame: Res<LastFrame>,
+    camera_view: Res<CameraView>,
+    materials: Res<WorldMaterials>,
+    mut assets: ResMut<Assets<WorldMaterial>>,
+) {
+    let (clock, me) =
+        (STEP.mul_f64(last_frame.picture.clock.div_duration_f64(STEP).floor()), last_frame.picture.me.as_ref());
     let hour = if me.is_some() { hour_at(clock) as f32 } else { MENU_HOUR };
-    let mut atmosphere = Atmosphere::at(hour, lens.eye.position.y.round() as f32, view_m(&shown));
+    let mut atmosphere = Atmosphere::at(hour, camera_view.eye.position.y.round() as f32, view_m(&last_frame));
     if me.is_some_and(|me| me.is_submerged) {
         atmosphere = atmosphere.under_water();
     }
     atmosphere.wind *= 1.0 + (clock.as_secs_f64() * WIND_M_PER_S % PERIOD_M) as f32;
-    atmosphere.origin = (lens.origin % PERIOD_M).with_y(lens.origin.y).as_vec3();
-    for handle in &paints.0 {
+    atmosphere.origin = (camera_view.origin % PERIOD_M).with_y(camera_view.origin.y).as_vec3();
+    for handle in &materials.0 {
         if assets.get(handle).is_some_and(|paint| paint.atmosphere != atmosphere)
             && let Some(mut paint) = assets.get_mut(handle)
         {

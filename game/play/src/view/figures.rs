@@ -5,14 +5,14 @@ use std::f32::consts::{FRAC_PI_2, PI, TAU};
 use bevy::prelude::*;
 use tradelane_kit::{Character, Mode};
 
-use super::shapes::{Coat, Shape};
+use super::shapes::{MeshData, Surface};
 use crate::art::Tile;
 
 const SUITS: [u32; 8] = [0xe0523e, 0x3d7fe0, 0xf0b232, 0x9a5fd6, 0x28b8a8, 0xec7fb0, 0xf08a28, 0xe8ecf2];
 const LEG_M: f32 = 0.85;
 const TORSO_M: f32 = 0.58;
 
-/// Each hangs from its joint, or for the torso and the head stands on it.
+/// A part of a character's model. Arms and legs hang from their joints, and the torso and the head stand on theirs.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Limb {
     Head,
@@ -36,10 +36,10 @@ impl Outfit {
     }
 }
 
-pub fn build(shape: &mut Shape, limb: Limb, outfit: Outfit) {
+pub fn build(shape: &mut MeshData, limb: Limb, outfit: Outfit) {
     let [suit, trousers, trim, shell] = match outfit {
-        Outfit::Suit(colour) => [colour, 0x3c4458, 0x262b38, 0xf2f4f8].map(|tint| Coat::new(Tile::Cloth, tint)),
-        Outfit::Creature => [Tile::Stone, Tile::Stone, Tile::Leaves, Tile::Stone].map(Coat::from),
+        Outfit::Suit(colour) => [colour, 0x3c4458, 0x262b38, 0xf2f4f8].map(|tint| Surface::new(Tile::Cloth, tint)),
+        Outfit::Creature => [Tile::Stone, Tile::Stone, Tile::Leaves, Tile::Stone].map(Surface::from),
     };
     match limb {
         Limb::Head if outfit == Outfit::Creature => {
@@ -49,7 +49,7 @@ pub fn build(shape: &mut Shape, limb: Limb, outfit: Outfit) {
                 trim,
             );
             for x in [-0.09, 0.09] {
-                shape.cuboid([x - 0.04, 0.15, -0.21], [x + 0.04, 0.21, -0.1], Coat::lamp(0xffd24a));
+                shape.cuboid([x - 0.04, 0.15, -0.21], [x + 0.04, 0.21, -0.1], Surface::lamp(0xffd24a));
             }
         }
         Limb::Head => {
@@ -58,8 +58,8 @@ pub fn build(shape: &mut Shape, limb: Limb, outfit: Outfit) {
                 [0.05, 0.39, 0.19],
                 suit,
             );
-            shape.cuboid([-0.15, 0.1, -0.2], [0.15, 0.27, 0.0], Coat::new(Tile::Plain, 0x1c3450));
-            shape.cuboid([0.04, 0.21, -0.205], [0.12, 0.245, 0.0], Coat::lamp(0x8fd0f0));
+            shape.cuboid([-0.15, 0.1, -0.2], [0.15, 0.27, 0.0], Surface::new(Tile::Plain, 0x1c3450));
+            shape.cuboid([0.04, 0.21, -0.205], [0.12, 0.245, 0.0], Surface::lamp(0x8fd0f0));
         }
         Limb::Torso => {
             shape.cuboid([-0.23, 0.08, -0.13], [0.23, TORSO_M, 0.13], suit).cuboid(

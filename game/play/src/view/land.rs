@@ -1,4 +1,4 @@
-//! Keeping a mesh for each chunk. They are made on other threads, nearest first, and taken on a few at a time.
+//! Keeping a mesh for each chunk. Meshes are built on other threads, nearest first, and uploaded a few at a time.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -10,20 +10,20 @@ use bevy::tasks::{AsyncComputeTaskPool, Task};
 use tradelane_sandbox::LitChunk;
 use tradelane_voxel::{Block, BlockPos, ChunkPos, Face, SIDE};
 
-use super::lens::{Lens, Placed};
+use super::camera_view::{CameraView, WorldPosition};
 use super::mesher::mesh;
-use super::paint::{Finish, Paints};
-use super::shapes::Shape;
+use super::paint::{MaterialKind, WorldMaterials};
+use super::shapes::MeshData;
 
-const MOST_TASKS: usize = 32;
-/// A frame stops taking on meshes once they have this many vertices, which is about a megabyte.
+const MAX_TASKS: usize = 32;
+/// A frame stops uploading meshes once they have this many vertices, which is about a megabyte.
 const VERTICES_PER_FRAME: usize = 30_000;
-/// A chunk waits this long for missing neighbours, as each that comes has it meshed again.
-const PATIENCE: Duration = Duration::from_millis(700);
+/// A chunk waits this long for missing neighbours, as each neighbour that arrives makes it need a new mesh.
+const NEIGHBOUR_WAIT: Duration = Duration::from_millis(700);
 
-/// One finish's part of a chunk.
+/// The part of a chunk that has one kind of material.
 struct Piece {
-    finish: Finish,
+    kind: MaterialKind,
     mesh: Mesh,
     bounds: Aabb,
 }
@@ -31,12 +31,12 @@ struct Piece {
 #[derive(Resource, Default)]
 pub struct Land {
     chunks: BTreeMap<ChunkPos, LitChunk>,
-    /// With when each became so.
+    /// The chunks that need a new mesh, and since when.
     stale: BTreeMap<ChunkPos, Duration>,
     meshing: Vec<(ChunkPos, Task<Vec<Piece>>)>,
     drawn: BTreeMap<ChunkPos, Vec<Entity>>,
     gone: Vec<Entity>,
-    /// How many meshes this frame has taken on.
+    /// How many meshes this frame has uploaded.
     pub arrivals: usize,
 }
 
@@ -44,8 +44,8 @@ fn around(at: ChunkPos) -> impl Iterator<Item = ChunkPos> {
     ChunkPos::between(at.offset([-1; 3]), at.offset([1; 3]))
 }
 
-fn piece((finish, shape): (Finish, Shape)) -> Option<Piece> {
-    Some(Piece { finish, bounds: Aabb::enclosing(&shape.positions).filter(|_| !shape.is_empty())?, mesh: shape.into() })
+fn piece((kind, shape): (MaterialKind, MeshData)) -> Option<Piece> {
+    Some(Piece { kind, bounds: Aabb::enclosing(&shape.positions).filter(|_| !shape.is_empty())?, mesh: shape.into() })
 }
 
 impl Land {
@@ -69,7 +69,7 @@ impl Land {
         *self = Self { gone: self.gone.drain(..).chain(drawn).collect(), ..default() };
     }
 
-    /// Whether all that is around a place is here, and has been meshed at least once.
+    /// Whether all chunks around a place are loaded, and have been meshed at least once.
     pub fn is_shown_around(&self, at: BlockPos) -> bool {
         let is_awaited = |at| self.stale.contains_key(&at) || self.meshing.iter().any(|(other, _)| *other == at);
         around(at.chunk()).all(|at| self.chunks.contains_key(&at) && (self.drawn.contains_key(&at) || !is_awaited(at)))
@@ -79,17 +79,20 @@ impl Land {
         let distance = |at: &ChunkPos| IVec3::new(at.x - eye.x, at.y - eye.y, at.z - eye.z).length_squared();
         let is_ready = |&(at, &since): &(&ChunkPos, &Duration)| {
             let is_whole = || Face::ALL.iter().all(|&face| self.chunks.contains_key(&at.beside(face)));
-            (distance(at) <= 3 || now > since + PATIENCE || is_whole())
+            (distance(at) <= 3 || now > since + NEIGHBOUR_WAIT || is_whole())
                 && self.meshing.iter().all(|(other, _)| other != at)
         };
         let mut ready: Vec<_> = self.stale.iter().filter(is_ready).map(|(&at, _)| at).collect();
         ready.sort_by_key(distance);
-        for at in ready.into_iter().take(MOST_TASKS - self.meshing.len()) {
+        for at in ready.into_iter().take(MAX_TASKS - self.meshing.len()) {
             self.stale.remove(&at);
             let chunks: Vec<_> = around(at).map(|near| self.chunks.get(&near).cloned()).collect();
             let work = async move {
                 let meshed = mesh(at, &chunks);
-                [(Finish::Solid, meshed.solid), (Finish::Water, meshed.water)].into_iter().filter_map(piece).collect()
+                [(MaterialKind::Solid, meshed.solid), (MaterialKind::Water, meshed.water)]
+                    .into_iter()
+                    .filter_map(piece)
+                    .collect()
             };
             self.meshing.push((at, AsyncComputeTaskPool::get().spawn(work)));
         }
@@ -99,20 +102,20 @@ impl Land {
 pub fn keep_meshed(
     mut commands: Commands,
     (mut land, mut meshes): (ResMut<Land>, ResMut<Assets<Mesh>>),
-    (lens, paints, time): (Res<Lens>, Res<Paints>, Res<Time<Real>>),
+    (camera_view, materials, time): (Res<CameraView>, Res<WorldMaterials>, Res<Time<Real>>),
 ) {
     let (Land { meshing, drawn, gone, arrivals, .. }, mut vertices) = (&mut *land, 0);
     *arrivals = 0;
     meshing.retain_mut(|(at, task)| {
         let Some(pieces) = (vertices < VERTICES_PER_FRAME).then(|| check_ready(task)).flatten() else { return true };
-        let corner = Placed(IVec3::new(at.x, at.y, at.z).as_dvec3() * f64::from(SIDE));
-        let spawn = |Piece { finish, mesh, bounds }| {
+        let corner = WorldPosition(IVec3::new(at.x, at.y, at.z).as_dvec3() * f64::from(SIDE));
+        let spawn = |Piece { kind, mesh, bounds }| {
             (vertices, *arrivals) = (vertices + mesh.count_vertices(), *arrivals + 1);
-            commands.spawn((Mesh3d(meshes.add(mesh)), paints.get(finish), bounds, corner)).id()
+            commands.spawn((Mesh3d(meshes.add(mesh)), materials.get(kind), bounds, corner)).id()
         };
         gone.extend(drawn.insert(*at, pieces.into_iter().map(spawn).collect()).unwrap_or_default());
         false
     });
     gone.drain(..).for_each(|entity| commands.entity(entity).despawn());
-    land.start_meshing(BlockPos::containing(lens.eye.position).chunk(), time.elapsed());
+    land.start_meshing(BlockPos::containing(camera_view.eye.position).chunk(), time.elapsed());
 }

@@ -1,4 +1,4 @@
-//! Turning a chunk into faces, with smooth light and ambient occlusion.
+//! Greedy meshing of a chunk, with smooth lighting and ambient occlusion.
 
 use std::collections::BTreeMap;
 
@@ -6,11 +6,11 @@ use bevy::prelude::*;
 use tradelane_sandbox::{KINDS, LitChunk};
 use tradelane_voxel::{Block, BlockPos, Bounds, Cell, ChunkPos, Face, Matter, SIDE};
 
-use super::shapes::{CORNERS, Coat, Lit, Shape, axes};
-use crate::art::{Tile, bumps, speck};
+use super::shapes::{CORNERS, MeshData, Surface, VertexLight, axes};
+use crate::art::{Tile, hash_noise, value_noise};
 
 const PADDED: i32 = SIDE + 2;
-/// By how many of the three blocks round a corner are in the way.
+/// A corner's brightness under ambient occlusion, indexed by how many of the three blocks round it are cubes.
 const OPENNESS: [u8; 4] = [255, 195, 155, 115];
 const WATER_LEVEL: f32 = 0.875;
 /// Merged faces overlap by this, or the sky would glint through where their corners do not meet.
@@ -21,7 +21,7 @@ const FLOWERS: f32 = 0.008;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Fill {
-    /// Its chunk is not here. Nothing is drawn against it.
+    /// The block's chunk is not loaded. No face is drawn against such a block.
     Unknown,
     Air,
     Cube,
@@ -48,13 +48,13 @@ fn fill_of(block: Block) -> Fill {
 }
 
 /// A chunk and the blocks that touch it.
-struct Surrounded(Vec<Voxel>);
+struct PaddedChunk(Vec<Voxel>);
 
 fn padded() -> impl Iterator<Item = BlockPos> {
     BlockPos::between(BlockPos::new(-1, -1, -1), BlockPos::new(SIDE, SIDE, SIDE))
 }
 
-impl Surrounded {
+impl PaddedChunk {
     fn new(chunks: &[Option<LitChunk>]) -> Self {
         let mut last = (Block::AIR, Fill::Air);
         let voxel = |at: BlockPos| {
@@ -75,8 +75,8 @@ impl Surrounded {
         self.0[(at + 1).dot(IVec3::new(1, PADDED * PADDED, PADDED)) as usize]
     }
 
-    /// Of the face that looks into the block at `front`.
-    fn corner_lights(&self, front: IVec3, face: Face) -> [Lit; 4] {
+    /// The light at each corner of the face that looks into the block at `front`.
+    fn corner_lights(&self, front: IVec3, face: Face) -> [VertexLight; 4] {
         let [_, right, up] = axes(face);
         CORNERS.map(|[x, y]| {
             let [own, a, b, diagonal] =
@@ -87,40 +87,40 @@ impl Surrounded {
             let open = around.into_iter().filter(|voxel| !matches!(voxel.fill, Fill::Cube | Fill::Unknown));
             let sum = open.chain([own]).map(|voxel| UVec3::new(voxel.sun.into(), voxel.glow.into(), 1)).sum::<UVec3>();
             let [sun, glow] = [sum.x, sum.y].map(|levels| (levels * 17 / sum.z) as u8);
-            Lit { sun, glow, openness: OPENNESS[around.into_iter().filter(|&voxel| is_cube(voxel)).count()] }
+            VertexLight { sun, glow, openness: OPENNESS[around.into_iter().filter(|&voxel| is_cube(voxel)).count()] }
         })
     }
 }
 
 impl Voxel {
-    fn lit(self) -> Lit {
-        Lit { sun: self.sun * 17, glow: self.glow * 17, openness: 255 }
+    fn lit(self) -> VertexLight {
+        VertexLight { sun: self.sun * 17, glow: self.glow * 17, openness: 255 }
     }
 }
 
-/// The evenly lit faces of one plane, by their two other axes in turn.
-type Sheet = Box<[[Option<(Coat, Lit)>; SIDE as usize]; SIDE as usize]>;
+/// The evenly lit faces of one plane, indexed by the two other axes in turn.
+type FaceMask = Box<[[Option<(Surface, VertexLight)>; SIDE as usize]; SIDE as usize]>;
 
 #[derive(Default)]
 pub struct Meshed {
-    pub solid: Shape,
-    pub water: Shape,
+    pub solid: MeshData,
+    pub water: MeshData,
 }
 
 #[derive(Default)]
 struct Mesher {
     meshed: Meshed,
-    /// By the face's place in [`Face::ALL`], and the plane's along that.
-    sheets: BTreeMap<(usize, i32), Sheet>,
+    /// Keyed by the face's index in [`Face::ALL`], and the plane's position along that face's axis.
+    face_masks: BTreeMap<(usize, i32), FaceMask>,
     tiles: BTreeMap<Block, [Tile; 6]>,
 }
 
 /// `chunks` are the 27 with the one at `at` in their middle, in the order of [`ChunkPos::between`].
 pub fn mesh(at: ChunkPos, chunks: &[Option<LitChunk>]) -> Meshed {
-    mesh_voxels(at, &Surrounded::new(chunks))
+    mesh_voxels(at, &PaddedChunk::new(chunks))
 }
 
-fn mesh_voxels(at: ChunkPos, voxels: &Surrounded) -> Meshed {
+fn mesh_voxels(at: ChunkPos, voxels: &PaddedChunk) -> Meshed {
     let mut mesher = Mesher::default();
     for cell in Cell::all() {
         let (offset, voxel) = (cell.offset(), voxels.get(cell.offset()));
@@ -134,23 +134,23 @@ fn mesh_voxels(at: ChunkPos, voxels: &Surrounded) -> Meshed {
             mesher.add_growth(offset.as_vec3() + Vec3::Y, at.block(cell), above.lit());
         }
     }
-    for ((side, plane), mut sheet) in std::mem::take(&mut mesher.sheets) {
-        mesher.merge(side, plane, &mut sheet);
+    for ((side, plane), mut face_mask) in std::mem::take(&mut mesher.face_masks) {
+        mesher.merge(side, plane, &mut face_mask);
     }
     mesher.meshed
 }
 
 /// Grass has broad patches, and each tree a shade of its own. There are few shades, so that faces still merge.
-fn tinted(tile: Tile, BlockPos { x, z, .. }: BlockPos) -> Coat {
+fn tinted(tile: Tile, BlockPos { x, z, .. }: BlockPos) -> Surface {
     let tint = match tile {
         Tile::Turf => {
-            let richness = bumps(IVec2::new(x & 1022, z & 1022).as_vec2() / 1024.0, 64, 0);
+            let richness = value_noise(IVec2::new(x & 1022, z & 1022).as_vec2() / 1024.0, 64, 0);
             [0xffffe8, 0xf6fbf0, 0xebf5f2, 0xe0eef4][(richness * 4.0) as usize % 4]
         }
-        Tile::Leaves => [0xffffff, 0xe0f0f0, 0xfff0b0, 0xc8e0d8][(speck((x >> 3, z >> 3)) * 4.0) as usize],
+        Tile::Leaves => [0xffffff, 0xe0f0f0, 0xfff0b0, 0xc8e0d8][(hash_noise((x >> 3, z >> 3)) * 4.0) as usize],
         _ => 0xffffff,
     };
-    Coat::new(tile, tint)
+    Surface::new(tile, tint)
 }
 
 impl Mesher {
@@ -158,16 +158,16 @@ impl Mesher {
         self.tiles.entry(block).or_insert_with(|| Face::ALL.map(|face| Tile::of(block, face)))[side]
     }
 
-    fn add_face(&mut self, [min, mut max]: [Vec3; 2], face: Face, coat: Coat, lit: [Lit; 4]) {
-        if coat.tile == Tile::Water {
+    fn add_face(&mut self, [min, mut max]: [Vec3; 2], face: Face, surface: Surface, lit: [VertexLight; 4]) {
+        if surface.tile == Tile::Water {
             max.y -= if face == Face::Up { 1.0 - WATER_LEVEL } else { 0.0 };
-            self.meshed.water.side([min, max], face, coat, lit);
+            self.meshed.water.side([min, max], face, surface, lit);
         } else {
-            self.meshed.solid.side([min, max], face, coat, lit);
+            self.meshed.solid.side([min, max], face, surface, lit);
         }
     }
 
-    fn add_cube(&mut self, at: IVec3, place: BlockPos, voxels: &Surrounded) {
+    fn add_cube(&mut self, at: IVec3, place: BlockPos, voxels: &PaddedChunk) {
         let Voxel { block, fill, .. } = voxels.get(at);
         for (side, face) in Face::ALL.into_iter().enumerate() {
             let front = voxels.get(at + face.normal());
@@ -176,12 +176,12 @@ impl Mesher {
             }
             let lit =
                 if fill == Fill::Liquid { [front.lit(); 4] } else { voxels.corner_lights(at + face.normal(), face) };
-            let (coat, axis) = (tinted(self.tile(block, side), place), side / 2);
+            let (surface, axis) = (tinted(self.tile(block, side), place), side / 2);
             if lit == [lit[0]; 4] {
-                let sheet = self.sheets.entry((side, at[axis])).or_default();
-                sheet[at[(axis + 1) % 3] as usize][at[(axis + 2) % 3] as usize] = Some((coat, lit[0]));
+                let face_mask = self.face_masks.entry((side, at[axis])).or_default();
+                face_mask[at[(axis + 1) % 3] as usize][at[(axis + 2) % 3] as usize] = Some((surface, lit[0]));
             } else {
-                self.add_face([at.as_vec3(), at.as_vec3() + 1.0], face, coat, lit);
+                self.add_face([at.as_vec3(), at.as_vec3() + 1.0], face, surface, lit);
             }
         }
     }
@@ -196,23 +196,23 @@ impl Mesher {
         }
     }
 
-    /// Tufts and flowers are only drawn. No block is there.
-    fn add_growth(&mut self, corner: Vec3, key: BlockPos, lit: Lit) {
-        let (luck, chance) = (speck(key), |salt: u8| speck((key, salt)));
+    /// Adds any tuft or flower, which is decoration and not a block.
+    fn add_growth(&mut self, corner: Vec3, key: BlockPos, lit: VertexLight) {
+        let (luck, chance) = (hash_noise(key), |salt: u8| hash_noise((key, salt)));
         if luck >= TUFTS {
             return;
         }
         let root = corner + Vec3::new(0.2 + 0.6 * chance(0), 0.0, 0.2 + 0.6 * chance(1));
         let shape = &mut self.meshed.solid;
         let mut blade = |lean: Vec3, tint| {
-            let (across, coat) =
-                (Vec3::new(lean.z, 0.0, -lean.x).normalize_or(Vec3::X) * 0.045, Coat::new(Tile::Plain, tint));
+            let (across, surface) =
+                (Vec3::new(lean.z, 0.0, -lean.x).normalize_or(Vec3::X) * 0.045, Surface::new(Tile::Plain, tint));
             let (corners, shade) = (
                 [root + lean * 0.3 - across, root + lean * 0.3 + across].map(|at| at.with_y(root.y)),
-                Lit { openness: 170, ..lit },
+                VertexLight { openness: 170, ..lit },
             );
             for [left, right] in [corners, [corners[1], corners[0]]] {
-                shape.quad([left, right, root + lean, root + lean], [Vec2::ZERO; 4], coat, [shade, shade, lit, lit]);
+                shape.quad([left, right, root + lean, root + lean], [Vec2::ZERO; 4], surface, [shade, shade, lit, lit]);
             }
         };
         if luck >= FLOWERS {
@@ -227,28 +227,29 @@ impl Mesher {
         let (head, petals) =
             (root + Vec3::Y * 0.33, [0xf2d648, 0xe85a50, 0xf4f4f0, 0x9a86e8][(chance(2) * 4.0) as usize]);
         for face in Face::ALL {
-            shape.side([head - 0.055, head + 0.055], face, Coat::new(Tile::Plain, petals), [lit; 4]);
+            shape.side([head - 0.055, head + 0.055], face, Surface::new(Tile::Plain, petals), [lit; 4]);
         }
     }
 
-    /// Covers a sheet with the fewest rectangles that growing each in turn finds.
-    fn merge(&mut self, side: usize, plane: i32, sheet: &mut Sheet) {
+    /// Greedy meshing: covers a mask with rectangles, growing each as far as possible in turn.
+    fn merge(&mut self, side: usize, plane: i32, face_mask: &mut FaceMask) {
         let (axis, length) = (side / 2, SIDE as usize);
         for (row, column) in (0..length).flat_map(|row| (0..length).map(move |column| (row, column))) {
-            let Some(same @ (coat, lit)) = sheet[row][column] else { continue };
-            let columns = column..column + sheet[row][column..].iter().take_while(|&&face| face == Some(same)).count();
-            let rows = sheet[row..]
+            let Some(same @ (surface, lit)) = face_mask[row][column] else { continue };
+            let columns =
+                column..column + face_mask[row][column..].iter().take_while(|&&face| face == Some(same)).count();
+            let rows = face_mask[row..]
                 .iter()
                 .take_while(|line| line[columns.clone()].iter().all(|&face| face == Some(same)))
                 .count();
-            sheet[row..row + rows].iter_mut().for_each(|line| line[columns.clone()].fill(None));
-            let overlap = if coat.tile == Tile::Water { 0.0 } else { OVERLAP_M };
+            face_mask[row..row + rows].iter_mut().for_each(|line| line[columns.clone()].fill(None));
+            let overlap = if surface.tile == Tile::Water { 0.0 } else { OVERLAP_M };
             let corner = |plane: i32, row: usize, column: usize, by: f32| {
                 let parts = [plane as f32, row as f32 + by, column as f32 + by];
                 Vec3::from([0, 1, 2].map(|to| parts[(to + 3 - axis) % 3]))
             };
             let corners = [corner(plane, row, column, -overlap), corner(plane + 1, row + rows, columns.end, overlap)];
-            self.add_face(corners, Face::ALL[side], coat, [lit; 4]);
+            self.add_face(corners, Face::ALL[side], surface, [lit; 4]);
         }
     }
 }
@@ -258,12 +259,12 @@ mod tests {
     use super::*;
 
     /// A floor of stone at y = 0 under the open sky, with a block on it at each of these places.
-    fn floor_with(blocks: &[IVec3]) -> Shape {
+    fn floor_with(blocks: &[IVec3]) -> MeshData {
         let voxel = |at: BlockPos| match at.y <= 0 || blocks.contains(&IVec3::new(at.x, at.y, at.z)) {
             true => Voxel { block: KINDS.hills.stone, fill: Fill::Cube, sun: 0, glow: 0 },
             false => Voxel { block: Block::AIR, fill: Fill::Air, sun: 15, glow: u8::from(!blocks.is_empty()) * 5 },
         };
-        mesh_voxels(ChunkPos::default(), &Surrounded(padded().map(voxel).collect())).solid
+        mesh_voxels(ChunkPos::default(), &PaddedChunk(padded().map(voxel).collect())).solid
     }
 
     #[test]

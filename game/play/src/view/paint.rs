@@ -13,30 +13,30 @@ use bevy::shader::ShaderRef;
 use tradelane_voxel::Light;
 
 use super::atmosphere::Atmosphere;
-use super::shapes::{self, Shape};
+use super::shapes::{self, MeshData};
 use crate::art::{self, SIDE, Tile};
 
 const SHADER: &str = "embedded://tradelane_play/view/paint.wgsl";
 const NOISE_SIDE: u32 = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Finish {
+pub enum MaterialKind {
     Solid,
     Water,
     Shadow,
     Sky,
 }
 
-/// What decides the shader. Painting the planet is costly, so it is left out near the ground.
+/// The key that selects a shader variant. Drawing the planet is costly, so it is left out near the ground.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Variant {
-    finish: Finish,
+    kind: MaterialKind,
     has_planet: bool,
 }
 
 #[derive(Asset, TypePath, AsBindGroup, Clone)]
 #[bind_group_data(Variant)]
-pub struct Paint {
+pub struct WorldMaterial {
     #[uniform(0)]
     pub atmosphere: Atmosphere,
     #[texture(1, dimension = "2d_array")]
@@ -45,16 +45,16 @@ pub struct Paint {
     #[texture(3)]
     #[sampler(4)]
     noise: Handle<Image>,
-    finish: Finish,
+    kind: MaterialKind,
 }
 
-impl From<&Paint> for Variant {
-    fn from(paint: &Paint) -> Self {
-        Self { finish: paint.finish, has_planet: paint.atmosphere.planet > 0.0 }
+impl From<&WorldMaterial> for Variant {
+    fn from(paint: &WorldMaterial) -> Self {
+        Self { kind: paint.kind, has_planet: paint.atmosphere.planet > 0.0 }
     }
 }
 
-impl Material for Paint {
+impl Material for WorldMaterial {
     fn vertex_shader() -> ShaderRef {
         SHADER.into()
     }
@@ -64,11 +64,11 @@ impl Material for Paint {
     }
 
     fn alpha_mode(&self) -> AlphaMode {
-        match self.finish {
-            Finish::Solid => AlphaMode::Opaque,
-            // That draws it after all that is solid, and so only where it shows.
-            Finish::Sky => AlphaMode::Mask(0.0),
-            Finish::Water | Finish::Shadow => AlphaMode::Blend,
+        match self.kind {
+            MaterialKind::Solid => AlphaMode::Opaque,
+            // Masking draws the sky after all solid meshes, and so only where the sky is visible.
+            MaterialKind::Sky => AlphaMode::Mask(0.0),
+            MaterialKind::Water | MaterialKind::Shadow => AlphaMode::Blend,
         }
     }
 
@@ -86,15 +86,15 @@ impl Material for Paint {
         layout: &MeshVertexBufferLayoutRef,
         key: MaterialPipelineKey<Self>,
     ) -> Result<(), SpecializedMeshPipelineError> {
-        let Variant { finish, has_planet } = key.bind_group_data;
+        let Variant { kind, has_planet } = key.bind_group_data;
         let attributes: Vec<_> =
             (0..).zip(shapes::ATTRIBUTES).map(|(place, one)| one.at_shader_location(place)).collect();
         descriptor.vertex.buffers = vec![layout.0.get_layout(&attributes)?];
         descriptor.vertex.entry_point =
-            Some(if finish == Finish::Sky { "sky_vertex" } else { "surface_vertex" }.into());
-        descriptor.primitive.cull_mode.take_if(|_| finish != Finish::Solid);
+            Some(if kind == MaterialKind::Sky { "sky_vertex" } else { "surface_vertex" }.into());
+        descriptor.primitive.cull_mode.take_if(|_| kind != MaterialKind::Solid);
         if let Some(fragment) = &mut descriptor.fragment {
-            fragment.entry_point = Some(["solid", "water", "shadow", "heavens"][finish as usize].into());
+            fragment.entry_point = Some(["solid", "water", "shadow", "heavens"][kind as usize].into());
             fragment.shader_defs.extend(has_planet.then(|| "PLANET".into()));
         }
         Ok(())
@@ -102,25 +102,32 @@ impl Material for Paint {
 }
 
 #[derive(Resource)]
-pub struct Paints(pub [Handle<Paint>; 4]);
+pub struct WorldMaterials(pub [Handle<WorldMaterial>; 4]);
 
-impl Paints {
-    pub fn get(&self, finish: Finish) -> MeshMaterial3d<Paint> {
-        MeshMaterial3d(self.0[finish as usize].clone())
+impl WorldMaterials {
+    pub fn get(&self, kind: MaterialKind) -> MeshMaterial3d<WorldMaterial> {
+        MeshMaterial3d(self.0[kind as usize].clone())
     }
 }
 
-impl FromWorld for Paints {
+impl FromWorld for WorldMaterials {
     fn from_world(world: &mut World) -> Self {
         let (tiles, noise) = (world.add_asset(tiles()), world.add_asset(noise()));
-        let paint =
-            |finish| Paint { atmosphere: Atmosphere::default(), tiles: tiles.clone(), noise: noise.clone(), finish };
-        Self([Finish::Solid, Finish::Water, Finish::Shadow, Finish::Sky].map(|finish| world.add_asset(paint(finish))))
+        let paint = |kind| WorldMaterial {
+            atmosphere: Atmosphere::default(),
+            tiles: tiles.clone(),
+            noise: noise.clone(),
+            kind,
+        };
+        Self(
+            [MaterialKind::Solid, MaterialKind::Water, MaterialKind::Shadow, MaterialKind::Sky]
+                .map(|kind| world.add_asset(paint(kind))),
+        )
     }
 }
 
-/// How a model is lit as a whole, in place of its vertices' light. Where the light is unknown, it is day.
-pub fn shine(light: Option<Light>, is_flashing: bool) -> MeshTag {
+/// Packs the light for a whole model, which replaces its vertices' light. Unknown light counts as daylight.
+pub fn light_tag(light: Option<Light>, is_flashing: bool) -> MeshTag {
     let [sun, glow] = light.map_or([15, 0], |light| [light.sun().get(), light.glow().get()]).map(u32::from);
     MeshTag(sun | glow << 4 | 1 << 8 | u32::from(is_flashing) << 9)
 }
@@ -131,7 +138,7 @@ fn repeating(filter: ImageFilterMode) -> ImageSampler {
     ImageSampler::Descriptor(ImageSamplerDescriptor { mag_filter: filter, min_filter: filter, ..sampler })
 }
 
-/// Each tile is a layer, with its smaller copies. Alpha says where it shines.
+/// The array texture, with a layer and mipmaps for each tile. Alpha marks the emissive pixels.
 fn tiles() -> Image {
     let (levels, mut data) = (SIDE.ilog2() + 1, Vec::new());
     for tile in Tile::ALL {
@@ -161,22 +168,25 @@ fn noise() -> Image {
     Image { sampler: repeating(ImageFilterMode::Linear), ..image }
 }
 
-/// Keeps every shader in use, on a face of no size. Compiling one takes a long frame, or hides what waits for it.
-fn keep_warm(
+/// Keeps every shader variant compiled, by drawing a face of no size. Compiling one later would stall a frame, or hide
+/// the meshes that wait for it.
+fn warm_up_shaders(
     mut commands: Commands,
-    paints: Res<Paints>,
-    mut assets: ResMut<Assets<Paint>>,
+    materials: Res<WorldMaterials>,
+    mut assets: ResMut<Assets<WorldMaterial>>,
     mut meshes: ResMut<Assets<Mesh>>,
 ) {
-    let speck = meshes.add(Shape::of(|shape| shape.panel([Vec3::ZERO; 4], Vec2::ONE, Tile::Plain.into())));
-    for (handle, planet) in paints.0.iter().flat_map(|handle| [(handle, 0.0), (handle, 1.0)]) {
+    let empty_face = meshes.add(MeshData::of(|shape| shape.panel([Vec3::ZERO; 4], Vec2::ONE, Tile::Plain.into())));
+    for (handle, planet) in materials.0.iter().flat_map(|handle| [(handle, 0.0), (handle, 1.0)]) {
         let Some(mut paint) = assets.get(handle).cloned() else { continue };
         paint.atmosphere.planet = planet;
-        commands.spawn((Mesh3d(speck.clone()), MeshMaterial3d(assets.add(paint)), NoFrustumCulling));
+        commands.spawn((Mesh3d(empty_face.clone()), MeshMaterial3d(assets.add(paint)), NoFrustumCulling));
     }
 }
 
 pub fn plugin(app: &mut App) {
     embedded_asset!(app, "paint.wgsl");
-    app.add_plugins(MaterialPlugin::<Paint>::default()).init_resource::<Paints>().add_systems(Startup, keep_warm);
+    app.add_plugins(MaterialPlugin::<WorldMaterial>::default())
+        .init_resource::<WorldMaterials>()
+        .add_systems(Startup, warm_up_shaders);
 }

@@ -28,7 +28,7 @@ struct Atmosphere {
 const PLANET_KM: f32 = 900.0;
 const CLOUDS_M: f32 = 260.0;
 const TORCH: vec3<f32> = vec3(1.25, 0.82, 0.45);
-// These are the bits that `shine` sets.
+// These are the bits that `light_tag` sets.
 const OWN_LIGHT: u32 = 256u;
 const FLASH: u32 = 512u;
 

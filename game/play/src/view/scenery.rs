@@ -1,4 +1,4 @@
-//! What is there whatever the server says: the sky, the lanes' rings, and the ship behind the menu.
+//! Static scenery that is not replicated: the sky, the lanes' rings, and the ship behind the menu.
 
 use bevy::camera::visibility::NoFrustumCulling;
 use bevy::math::{DQuat, DVec3};
@@ -6,24 +6,29 @@ use bevy::prelude::*;
 use tradelane::Pose;
 use tradelane_sandbox::lanes;
 
-use super::cast::Cast;
-use super::lens::{Lens, MENU_EYE};
-use super::models::{Design, Models};
-use super::paint::shine;
+use super::camera_view::{CameraView, MENU_EYE};
+use super::draw_list::DrawList;
+use super::models::{ModelId, Models};
+use super::paint::light_tag;
 use super::things;
-use crate::game::Shown;
+use crate::game::LastFrame;
 
 const RING_EVERY_M: f64 = 1250.0;
 const RINGS_SEEN_WITHIN_M: f64 = 9000.0;
-/// Those between the gates are this much smaller.
+/// The scale of the rings between a lane's gates.
 const LESSER_RING: f64 = 0.8;
 
 pub fn spawn_sky(mut commands: Commands, mut models: Models) {
-    commands.spawn((models.get(Design::Sky), NoFrustumCulling));
+    commands.spawn((models.get(ModelId::Sky), NoFrustumCulling));
 }
 
-pub fn show(shown: Res<Shown>, lens: Res<Lens>, time: Res<Time<Real>>, mut cast: ResMut<Cast>) {
-    let day = shine(None, false);
+pub fn show(
+    last_frame: Res<LastFrame>,
+    camera_view: Res<CameraView>,
+    time: Res<Time<Real>>,
+    mut draw_list: ResMut<DrawList>,
+) {
+    let day = light_tag(None, false);
     for lane in lanes() {
         let [start, end] = lane.gates;
         let (rotation, gaps) = (
@@ -33,16 +38,16 @@ pub fn show(shown: Res<Shown>, lens: Res<Lens>, time: Res<Time<Real>>, mut cast:
         for ring in 0..=gaps {
             let pose = Pose { rotation, ..Pose::at(start.lerp(end, f64::from(ring) / f64::from(gaps))) };
             let radius_m = lane.gate_radius_m * if ring % gaps == 0 { 1.0 } else { LESSER_RING };
-            if pose.position.distance(lens.eye.position) < RINGS_SEEN_WITHIN_M {
-                cast.add(Design::Ring, &pose, Transform::from_scale(Vec3::splat(radius_m as f32)), &day);
+            if pose.position.distance(camera_view.eye.position) < RINGS_SEEN_WITHIN_M {
+                draw_list.add(ModelId::Ring, &pose, Transform::from_scale(Vec3::splat(radius_m as f32)), &day);
             }
         }
     }
-    if shown.picture.me.is_none() {
+    if last_frame.picture.me.is_none() {
         let sway = (time.elapsed_secs_f64() * 0.6).sin();
         let rotation = DQuat::from_euler(EulerRot::YXZ, 2.35, 0.12, 0.45 + 0.1 * sway);
         let position = MENU_EYE + DVec3::new(-15.0, -2.2 + 0.25 * sway, -5.0);
         let pose = Pose { rotation, velocity: rotation * DVec3::NEG_Z * 110.0, ..Pose::at(position) };
-        things::ship(&mut cast, &pose, false, &day, time.elapsed_secs());
+        things::ship(&mut draw_list, &pose, false, &day, time.elapsed_secs());
     }
 }

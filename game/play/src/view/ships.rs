@@ -2,10 +2,10 @@
 
 use bevy::prelude::*;
 
-use super::shapes::{Coat, Shape};
+use super::shapes::{MeshData, Surface};
 use crate::art::Tile;
 
-const DARK: Coat = Coat::new(Tile::Plating, 0x4a5262);
+const DARK: Surface = Surface::new(Tile::Plating, 0x4a5262);
 const ENGINES: [Vec3; 2] = [Vec3::new(-1.35, -0.05, 0.0), Vec3::new(1.35, -0.05, 0.0)];
 /// Where the flames start.
 pub const NOZZLE_Z: f32 = 3.2;
@@ -18,18 +18,18 @@ fn section(z: f32, half_width: f32, [low, high]: [f32; 2]) -> Vec<Vec3> {
     right.into_iter().chain(left).map(|[x, y]| Vec3::new(x, y, z)).collect()
 }
 
-/// A blade from one chord to another, each with its front point, its length and its thickness.
-fn blade(shape: &mut Shape, chords: &[(Vec3, f32, f32)], thick_way: Vec3, coat: impl Fn(usize) -> Coat) {
+/// A wing or a fin through several chords, each with its front point, its length and its thickness.
+fn blade(shape: &mut MeshData, chords: &[(Vec3, f32, f32)], thick_way: Vec3, surface: impl Fn(usize) -> Surface) {
     let ring = |&(front, length, thickness): &(Vec3, f32, f32)| {
         let (middle, half) = (front + Vec3::Z * length * 0.4, thick_way * thickness / 2.0);
         vec![front, middle + half, front + Vec3::Z * length, middle - half]
     };
-    shape.loft(&chords.iter().map(ring).collect::<Vec<_>>(), 1.5, |row, _| coat(row));
+    shape.loft(&chords.iter().map(ring).collect::<Vec<_>>(), 1.5, |row, _| surface(row));
 }
 
-pub fn ship(shape: &mut Shape, is_patrol: bool) {
+pub fn ship(shape: &mut MeshData, is_patrol: bool) {
     let (skin, trim) = if is_patrol { (0x6a7080, 0xe03c34) } else { (0xf2f4f8, 0xf08a28) };
-    let [skin, trim] = [skin, trim].map(|tint| Coat::new(Tile::Plating, tint));
+    let [skin, trim] = [skin, trim].map(|tint| Surface::new(Tile::Plating, tint));
     let hull = [
         section(-3.95, 0.0, [-0.25, -0.25]),
         section(-3.3, 0.42, [-0.55, 0.05]),
@@ -42,7 +42,7 @@ pub fn ship(shape: &mut Shape, is_patrol: bool) {
         section(3.0, 0.0, [0.1, 0.1]),
     ];
     shape.loft(&hull, 1.5, |row, side| match (row, side) {
-        (2, 2..=4) => Coat::new(Tile::Plain, 0x24507c),
+        (2, 2..=4) => Surface::new(Tile::Plain, 0x24507c),
         (0 | 4, _) => trim,
         (7, _) | (_, 7) => DARK,
         _ => skin,
@@ -57,27 +57,27 @@ pub fn ship(shape: &mut Shape, is_patrol: bool) {
         shape.part(Transform::from_translation(engine), |shape| {
             let outline =
                 [[0.0, 0.5], [0.36, 0.4], [0.52, 0.9], [0.56, 2.6], [0.46, NOZZLE_Z], [0.38, NOZZLE_Z], [0.0, 3.0]];
-            shape.lathe(&outline, 8, 1.5, |row, _| [DARK, DARK, skin, DARK, DARK, Coat::lamp(0x8fe6ff)][row]);
+            shape.lathe(&outline, 8, 1.5, |row, _| [DARK, DARK, skin, DARK, DARK, Surface::lamp(0x8fe6ff)][row]);
         });
         let tip = Vec3::new(3.42 * side, -0.27, 1.55);
-        shape.cuboid(tip - 0.08, tip + 0.08, Coat::lamp(if side < 0.0 { 0xff4838 } else { 0x50ff78 }));
+        shape.cuboid(tip - 0.08, tip + 0.08, Surface::lamp(if side < 0.0 { 0xff4838 } else { 0x50ff78 }));
     }
 }
 
-/// A metre long, from the nozzles.
-pub fn flames(shape: &mut Shape) {
+/// The exhaust flames, which are a metre long and start at the nozzles.
+pub fn flames(shape: &mut MeshData) {
     for engine in ENGINES {
         shape.part(Transform::from_translation(engine), |shape| {
             shape.lathe(&[[0.34, 0.0], [0.26, 0.35], [0.0, 1.0]], 6, 1.0, |row, _| {
-                Coat::lamp([0xd8f6ff, 0x58b8ff][row])
+                Surface::lamp([0xd8f6ff, 0x58b8ff][row])
             });
         });
     }
 }
 
-pub fn turret(shape: &mut Shape) {
+pub fn turret(shape: &mut MeshData) {
     shape.ball(0.55, 4, 1.0, |_, _| DARK);
     for x in [-0.22, 0.22] {
-        shape.cuboid([x - 0.07, -0.07, -1.5], [x + 0.07, 0.07, 0.0], Coat::new(Tile::Plating, 0xe03c34));
+        shape.cuboid([x - 0.07, -0.07, -1.5], [x + 0.07, 0.07, 0.0], Surface::new(Tile::Plating, 0xe03c34));
     }
 }

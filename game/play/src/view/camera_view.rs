@@ -1,4 +1,4 @@
-//! The camera, and the origin that keeps what is near it exact.
+//! The camera, and the floating origin that keeps nearby positions precise.
 
 use bevy::core_pipeline::tonemapping::{DebandDither, Tonemapping};
 use bevy::light::cluster::{ClusterConfig, GlobalClusterSettings};
@@ -9,7 +9,7 @@ use bevy::render::view::NoIndirectDrawing;
 use tradelane::Pose;
 use tradelane_sandbox::Me;
 
-use crate::game::Shown;
+use crate::game::LastFrame;
 use crate::settings::Settings;
 
 const NEAR_M: f32 = 0.05;
@@ -17,32 +17,33 @@ const ORIGIN_GRID_M: f64 = 512.0;
 /// A step up, or a crouch, is smoothed if it is no higher than this.
 const STEP_M: f64 = 1.3;
 const STEP_EASING_PER_S: f64 = 14.0;
-/// The view widens by up to so much with a ship's speed.
-const RUSH_DEG: f32 = 16.0;
+/// The field of view widens by up to this much with a ship's speed.
+const SPEED_FOV_DEG: f32 = 16.0;
 pub const MENU_EYE: DVec3 = DVec3::new(520.0, 440.0, -420.0);
 
 /// Where an entity is in the world. Its `Transform`'s translation follows from this.
 #[derive(Component, Clone, Copy, PartialEq)]
 #[require(Transform, Visibility)]
-pub struct Placed(pub DVec3);
+pub struct WorldPosition(pub DVec3);
 
 #[derive(Resource, Default)]
-pub struct Lens {
+pub struct CameraView {
     pub eye: Pose,
-    /// What the renderer takes for zero.
+    /// The floating origin: the world position that the renderer takes for zero.
     pub origin: DVec3,
     fov_deg: f32,
     /// The eye's own height in the last frame, and how far the camera trails that.
     step: [f64; 2],
 }
 
-impl Lens {
-    /// In the camera's axes.
+impl CameraView {
+    /// A world position, in the camera's axes.
     pub fn way_to(&self, point: DVec3) -> Vec3 {
         (self.eye.rotation.conjugate() * (point - self.eye.position)).as_vec3()
     }
 
-    /// From the middle of the screen, right and down, in halves of its height.
+    /// Projects a point in the camera's axes. The result is right and down from the middle of the screen, in halves of
+    /// its height.
     pub fn project(&self, way: Vec3) -> Option<Vec2> {
         (way.z <= -NEAR_M).then(|| Vec2::new(way.x, -way.y) / (-way.z * (self.fov_deg.to_radians() / 2.0).tan()))
     }
@@ -61,7 +62,7 @@ pub fn spawn_camera(
     adapter: Res<RenderAdapterInfo>,
     mut clusters: ResMut<GlobalClusterSettings>,
 ) {
-    // There are none of Bevy's lights to sort.
+    // The game uses none of Bevy's lights, so there is nothing to cluster.
     clusters.gpu_clustering = None;
     let projection = Projection::from(PerspectiveProjection { near: NEAR_M, far: f32::MAX, ..default() });
     let plain = (Tonemapping::None, DebandDither::Disabled, ClusterConfig::Single, NoIndirectDrawing);
@@ -70,36 +71,43 @@ pub fn spawn_camera(
 }
 
 pub fn aim(
-    (shown, settings, time): (Res<Shown>, Res<Settings>, Res<Time<Real>>),
-    mut lens: ResMut<Lens>,
+    (last_frame, settings, time): (Res<LastFrame>, Res<Settings>, Res<Time<Real>>),
+    mut camera_view: ResMut<CameraView>,
     camera: Single<(&mut Transform, &mut Projection), With<Camera>>,
 ) {
-    let (me, seconds) = (shown.picture.me.as_ref(), time.delta_secs_f64());
-    lens.eye = match me {
-        Some(me) => Pose { position: me.eye.position + lens.eased_step(me, seconds), ..me.eye },
+    let (me, seconds) = (last_frame.picture.me.as_ref(), time.delta_secs_f64());
+    camera_view.eye = match me {
+        Some(me) => Pose { position: me.eye.position + camera_view.eased_step(me, seconds), ..me.eye },
         None => {
             let yaw = 1.62 + 0.06 * (time.elapsed_secs_f64() * 0.08).sin();
             Pose { rotation: DQuat::from_rotation_y(yaw) * DQuat::from_rotation_x(0.06), ..Pose::at(MENU_EYE) }
         }
     };
     let speed = me.and_then(|me| me.cockpit).map_or(0.0, |cockpit| cockpit.ship.pose.velocity.length() as f32);
-    let fov_deg = settings.field_of_view + RUSH_DEG * speed / (speed + 300.0);
-    lens.fov_deg =
-        if lens.fov_deg == 0.0 { fov_deg } else { lens.fov_deg.lerp(fov_deg, (seconds as f32 * 6.0).min(1.0)) };
-    if lens.origin.distance(lens.eye.position) > ORIGIN_GRID_M {
-        lens.origin = (lens.eye.position / ORIGIN_GRID_M).round() * ORIGIN_GRID_M;
+    let fov_deg = settings.field_of_view + SPEED_FOV_DEG * speed / (speed + 300.0);
+    camera_view.fov_deg = if camera_view.fov_deg == 0.0 {
+        fov_deg
+    } else {
+        camera_view.fov_deg.lerp(fov_deg, (seconds as f32 * 6.0).min(1.0))
+    };
+    if camera_view.origin.distance(camera_view.eye.position) > ORIGIN_GRID_M {
+        camera_view.origin = (camera_view.eye.position / ORIGIN_GRID_M).round() * ORIGIN_GRID_M;
     }
     let (mut transform, mut projection) = camera.into_inner();
-    transform.translation = (lens.eye.position - lens.origin).as_vec3();
-    transform.rotation = lens.eye.rotation.as_quat().normalize();
+    transform.translation = (camera_view.eye.position - camera_view.origin).as_vec3();
+    transform.rotation = camera_view.eye.rotation.as_quat().normalize();
     if let Projection::Perspective(perspective) = &mut *projection {
-        perspective.fov = lens.fov_deg.to_radians();
+        perspective.fov = camera_view.fov_deg.to_radians();
     }
 }
 
-pub fn place(lens: Res<Lens>, mut last_origin: Local<DVec3>, mut placed: Query<(Ref<Placed>, &mut Transform)>) {
-    let has_shifted = std::mem::replace(&mut *last_origin, lens.origin) != lens.origin;
+pub fn place(
+    camera_view: Res<CameraView>,
+    mut last_origin: Local<DVec3>,
+    mut placed: Query<(Ref<WorldPosition>, &mut Transform)>,
+) {
+    let has_shifted = std::mem::replace(&mut *last_origin, camera_view.origin) != camera_view.origin;
     for (place, mut transform) in placed.iter_mut().filter(|(place, _)| has_shifted || place.is_changed()) {
-        transform.translation = (place.0 - lens.origin).as_vec3();
+        transform.translation = (place.0 - camera_view.origin).as_vec3();
     }
 }
