@@ -9,7 +9,7 @@ use crate::map::HALF_FLOOR;
 use crate::pilot::Intent;
 use crate::state::{Player, Shot};
 
-/// It aims at where its target was this long ago, so that moving dodges it.
+/// A bot aims at where its target was this long ago, so that a moving target can dodge.
 const REACTION_S: f32 = 0.12;
 const WOBBLE_M: f32 = 0.9;
 const RANGE_M: f32 = 10.0;

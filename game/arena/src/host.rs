@@ -18,7 +18,7 @@ const FRAME: Duration = Duration::from_millis(4);
 /// A running server.
 pub struct Host {
     connector: MemoryConnector,
-    /// Dropping it stops the thread.
+    /// Dropping this sender stops the thread.
     keep_going: Sender<()>,
     thread: JoinHandle<Result<()>>,
 }

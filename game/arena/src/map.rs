@@ -4,19 +4,19 @@ use crate::Vec2;
 
 /// From the middle of the floor to its edges.
 pub const HALF_FLOOR: Vec2 = Vec2::new(12.0, 8.0);
-/// A player is a disc.
+/// The radius of a player, which is a disc.
 pub const PLAYER_RADIUS_M: f32 = 0.5;
-/// A crate is a square.
+/// Half the side of a crate, which is a square.
 pub const CRATE_HALF_SIDE_M: f32 = 0.7;
-/// Of every wall.
+/// The thickness of every wall.
 pub const WALL_THICKNESS_M: f32 = 1.0;
 
 /// A rectangle that never moves.
 #[derive(Clone, Copy, Debug)]
 pub struct Wall {
-    /// Its middle.
+    /// The middle of the wall.
     pub centre: Vec2,
-    /// From its middle to its edges.
+    /// From the middle of the wall to its edges.
     pub half_size: Vec2,
 }
 
@@ -26,7 +26,7 @@ const fn wall(x: f32, y: f32, half_width: f32, half_height: f32) -> Wall {
     Wall { centre: Vec2::new(x, y), half_size: Vec2::new(half_width, half_height) }
 }
 
-/// Four round the floor, and four for cover.
+/// The walls: four round the floor, and four for cover.
 pub const WALLS: [Wall; 8] = [
     wall(0.0, -HALF_FLOOR.y - HALF, HALF_FLOOR.x + WALL_THICKNESS_M, HALF),
     wall(0.0, HALF_FLOOR.y + HALF, HALF_FLOOR.x + WALL_THICKNESS_M, HALF),

@@ -23,9 +23,9 @@ const CRATE_FRICTION_DEG_PER_S2: f32 = 600.0;
 /// The bodies that one side moves: all of them on the server, and the crates and its own player on a client.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Bodies {
-    /// By entity.
+    /// The players, by entity.
     pub players: BTreeMap<NetId, Player>,
-    /// By entity.
+    /// The crates, by entity.
     pub crates: BTreeMap<NetId, Crate>,
 }
 
@@ -37,7 +37,7 @@ pub fn tick(side: &mut impl Simulation, bodies: &mut Bodies) -> Result<(), Predi
             (player.position, player.velocity) = (teleport.to, Vec2::ZERO);
         }
     }
-    // Those that this side does not move still push and block. Both sides add them in the order of their ids.
+    // Players that this side does not move still push and block. Both sides add players in the order of their ids.
     let mut everyone: BTreeMap<NetId, Player> = side.others().iter().collect();
     everyone.extend(&bodies.players);
 

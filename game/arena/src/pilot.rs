@@ -1,4 +1,4 @@
-//! A client's side of the game, for a person or a bot.
+//! A client's side of the game, for a person or a bot: inputs, prediction and rollback.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! The server's side of the game.
+//! The authoritative server's side of the game: joins, shots with lag compensation, and scores.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +11,8 @@ use crate::physics::{self, Bodies};
 use crate::shooting::COOLDOWN_TICKS;
 use crate::state::{Crate, FULL_HEALTH, Player, Shot, Standing, Teleport};
 
-/// An honest shooter is drawn a little off its true place. This much is too little to reach through a wall.
+/// How far a shot may start from its shooter, whom an honest client draws a little off its true place. This is too
+/// little to reach through a wall.
 const MAX_ORIGIN_ERROR_M: f32 = PLAYER_RADIUS_M + WALL_THICKNESS_M * 0.9;
 /// Longer than the furthest rewind, so that a shot at a player's last life cannot harm its next.
 const SHIELD_TICKS: u64 = 60;
@@ -77,7 +78,7 @@ impl Referee {
     }
 
     fn add(&mut self, server: &mut Server, client: ClientId) -> Result<()> {
-        // It may have left again already.
+        // The player may have left again already.
         let Some(name) = server.player(client).map(|player| player.name().to_owned()) else { return Ok(()) };
         let (id, player) = (server.spawn()?, Player { position: self.emptiest_spawn(), ..Default::default() });
         let standing = Standing { name, health: FULL_HEALTH, ..Default::default() };
@@ -102,7 +103,8 @@ impl Referee {
     fn allow(&mut self, now: Tick, request: &Request) -> Result<Shot, &'static str> {
         let shot = *request.get::<Shot>().ok_or("that is not a shot")?;
         let shooter = self.contestants.get_mut(&request.body()).ok_or("only players shoot")?;
-        // Jitter bunches honest shots up, so count from when each was fired. The cap keeps a cheat from saving them up.
+        // Jitter bunches honest shots up, so count from when each was fired. The cap keeps a cheat from saving shots
+        // up.
         let fired_on = request.tick().max(now.earlier_by(COOLDOWN_TICKS));
         if fired_on < shooter.may_fire_on {
             return Err("the gun is not ready");
@@ -137,7 +139,7 @@ impl Referee {
         Ok(())
     }
 
-    /// The one that is furthest from any player or crate.
+    /// The spawn point that is furthest from any player or crate.
     fn emptiest_spawn(&self) -> Vec2 {
         let room = |spawn: &Vec2| {
             let players = self.bodies.players.values().map(|player| player.position);

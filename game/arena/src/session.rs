@@ -17,7 +17,7 @@ pub struct Session {
 }
 
 impl Session {
-    /// Waits until the server has let the player in, or has not.
+    /// Waits until the server has admitted or refused the player.
     pub fn join(name: &str, transport: impl Transport) -> Result<Self> {
         let client = Client::new(protocol(), ClientConfig::named(name), transport)?;
         let mut session = Self { client, pilot: Pilot::default(), start: Instant::now() };

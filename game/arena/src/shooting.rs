@@ -1,4 +1,4 @@
-//! Where a shot ends, which its shooter and the server work out alike.
+//! Hitscan: where a shot ends, which the shooter and the server work out in the same way.
 
 use tradelane::{Hitbox, NetId, Ray, Scene, Volume};
 
@@ -8,7 +8,7 @@ use crate::state::{Crate, Player, Shot, Tracer};
 
 /// The ticks from one shot to the next.
 pub const COOLDOWN_TICKS: u64 = 20;
-/// Further than from corner to corner.
+/// A shot's range, which is longer than the arena's diagonal.
 const RANGE_M: f64 = 40.0;
 
 impl Hitbox for Player {
@@ -37,7 +37,7 @@ impl Shot {
         Self { from, aim_deg: (through - from).to_angle().to_degrees() }
     }
 
-    /// Follows it to the first wall, crate or player, and says which player that was. The two scenes may be of
+    /// Traces the shot to the first wall, crate or player, and returns any player that it hit. The two scenes may be of
     /// different times. Leave the shooter out of `players`.
     pub fn trace(&self, players: Scene, crates: Scene) -> (Tracer, Option<NetId>) {
         let direction = Vec2::from_angle(self.aim_deg.to_radians());

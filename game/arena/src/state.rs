@@ -6,7 +6,7 @@ use crate::Vec2;
 
 /// How often both sides run [`physics::tick`](crate::physics::tick).
 pub const TICK_RATE: Hertz = Hertz::new(60);
-/// The most that can play at once, bots included.
+/// The most players at once, bots included.
 pub const MAX_PLAYERS: usize = 8;
 /// The hits that a player can take.
 pub const FULL_HEALTH: u8 = 4;
@@ -32,13 +32,14 @@ pub fn server_config() -> ServerConfig {
 /// A player's body.
 #[derive(Replicate, Clone, Copy, Debug, Default, PartialEq)]
 pub struct Player {
-    /// Its centre.
+    /// The centre of the body.
     #[replicate(with = As<[f32; 2]>, step = 0.001, rate = velocity)]
     pub position: Vec2,
     /// In metres a second.
     #[replicate(with = As<[f32; 2]>, step = 0.001, threshold = 1.5)]
     pub velocity: Vec2,
-    /// Its last input, which other clients take to go on. A late input is soon replaced, so this is never corrected.
+    /// The player's last input, which other clients assume continues. A late input is soon replaced, so this field
+    /// never causes a correction.
     #[replicate(threshold = 360)]
     pub controls: Controls,
 }
@@ -48,16 +49,16 @@ pub struct Player {
 /// Every client predicts it and none owns it, so all are sent it at full precision: it has no `owner_step`.
 #[derive(Replicate, Clone, Copy, Debug, Default, PartialEq)]
 pub struct Crate {
-    /// Its centre.
+    /// The centre of the crate.
     #[replicate(with = As<[f32; 2]>, step = 0.001, rate = velocity)]
     pub position: Vec2,
     /// In metres a second.
     #[replicate(with = As<[f32; 2]>, step = 0.001, threshold = 1.5)]
     pub velocity: Vec2,
-    /// How it is turned.
+    /// The crate's rotation.
     #[replicate(step = 0.01, wrap = 360, threshold = 5)]
     pub angle_deg: f32,
-    /// How fast it turns.
+    /// The crate's angular velocity.
     #[replicate(step = 0.1, threshold = 90)]
     pub spin_deg_per_s: f32,
 }
@@ -70,9 +71,9 @@ pub struct Standing {
     pub name: String,
     /// From [`FULL_HEALTH`] down to 1.
     pub health: u8,
-    /// How many others it has brought down.
+    /// How many other players this player has killed.
     pub score: u32,
-    /// Whether it has just respawned, and takes no harm.
+    /// Whether the player has just respawned, and takes no damage.
     pub is_shielded: bool,
 }
 
@@ -90,7 +91,7 @@ pub struct Controls {
 /// The server's command to put a player elsewhere.
 #[derive(Replicate, Clone, Copy, Debug)]
 pub struct Teleport {
-    /// The place.
+    /// The destination.
     #[replicate(with = As<[f32; 2]>, step = 0.001)]
     pub to: Vec2,
 }
@@ -101,23 +102,23 @@ pub struct Shot {
     /// Where the shooter drew itself.
     #[replicate(with = As<[f32; 2]>, step = 0.001, min = -100, max = 100)]
     pub from: Vec2,
-    /// Which way.
+    /// The direction of the shot.
     #[replicate(step = 0.01, wrap = 360)]
     pub aim_deg: f32,
 }
 
-// It predicts no state: only the server takes health away.
+// A shot predicts no state: only the server takes health away.
 impl Action for Shot {}
 
 /// The line that a shot took.
 #[derive(Replicate, Clone, Copy, Debug)]
 pub struct Tracer {
-    /// Where it started.
+    /// Where the shot started.
     #[replicate(with = As<[f32; 2]>, step = 0.01)]
     pub from: Vec2,
-    /// Where it was stopped.
+    /// Where the shot ended.
     #[replicate(with = As<[f32; 2]>, step = 0.01)]
     pub to: Vec2,
-    /// Whether a player stopped it.
+    /// Whether the shot hit a player.
     pub is_hit: bool,
 }
