@@ -66,7 +66,7 @@ pub struct FieldAttributes {
 impl FieldAttributes {
     pub fn read(attributes: &[Attribute]) -> Result<Self> {
         let mut parsed = Self::default();
-        for attribute in ours(attributes) {
+        for attribute in replicate_attributes(attributes) {
             attribute.parse_nested_meta(|meta| parsed.add(&meta))?;
         }
         parsed.check_together()?;
@@ -167,7 +167,7 @@ impl FieldAttributes {
 /// The `name` of a struct or an enum.
 pub fn type_name(attributes: &[Attribute]) -> Result<Option<LitStr>> {
     let mut name = None;
-    for attribute in ours(attributes) {
+    for attribute in replicate_attributes(attributes) {
         attribute.parse_nested_meta(|meta| {
             if !meta.path.is_ident("name") {
                 return Err(meta.error("a type takes only `name = \"...\"`: put this on a field"));
@@ -180,13 +180,13 @@ pub fn type_name(attributes: &[Attribute]) -> Result<Option<LitStr>> {
 }
 
 pub fn refuse_on_variant(attributes: &[Attribute]) -> Result<()> {
-    match ours(attributes).next() {
+    match replicate_attributes(attributes).next() {
         Some(attribute) => Err(Error::new(attribute.span(), "a variant takes no attributes: put this on its field")),
         None => Ok(()),
     }
 }
 
-fn ours(attributes: &[Attribute]) -> impl Iterator<Item = &Attribute> {
+fn replicate_attributes(attributes: &[Attribute]) -> impl Iterator<Item = &Attribute> {
     attributes.iter().filter(|attribute| attribute.path().is_ident("replicate"))
 }
 

@@ -17,7 +17,7 @@ fn takes(field: &Field) -> TokenStream {
 fn field_assertions(record: &Record, field: &Field) -> Vec<TokenStream> {
     let (label, attributes, takes) = (&field.label, &field.attributes, takes(field));
     let options = &field.options;
-    // Naming the options has them checked even if nothing else here uses them.
+    // Naming the constant makes the compiler evaluate its assertions, even if nothing else here uses it.
     let mut found = vec![quote!(let _ = &Self::#options;)];
     let mut require = |key: &str, condition: TokenStream, advice: &str| {
         if let Some(span) = attributes.span_of(key) {

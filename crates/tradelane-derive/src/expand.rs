@@ -15,7 +15,7 @@ pub fn implement(item: &Item) -> TokenStream {
     let assertions: TokenStream = item.records.iter().map(checks::assertions).collect();
     let (ident, generics) = (&item.input.ident, bounded_generics(item));
     let (parameters, arguments, bounds) = generics.split_for_impl();
-    // This makes the checks fail `cargo check` too. A generic type's run when it is built.
+    // This makes the checks fail `cargo check` too. A generic type's checks run only when it is monomorphised.
     let eager_checks = generics.params.is_empty().then(|| quote!(const _: () = #ident::__REPLICATE_CHECKS;));
     let (name, shape, capture) = (name(item), shape(item), capture(item));
     let (restore, restore_into, accept_field) = (restore(item), restore_into(item), accept_field(item));
@@ -64,7 +64,7 @@ pub fn implement(item: &Item) -> TokenStream {
     }
 }
 
-/// Goes with an error, so that each use of the type does not add one more.
+/// A stub implementation to emit with a compile error, so that each use of the type does not add another error.
 pub fn placeholder(input: &DeriveInput) -> TokenStream {
     if !input.generics.params.is_empty() {
         return TokenStream::new();
@@ -87,7 +87,7 @@ fn header(input: &DeriveInput, generics: Generics) -> TokenStream {
     quote!(impl #parameters ::tradelane::Replicate for #ident #arguments #bounds)
 }
 
-/// Bounds what the fields need rather than the parameters, so that markers need nothing.
+/// Puts bounds on the fields' types rather than on the type parameters, so that marker parameters need none.
 fn bounded_generics(item: &Item) -> Generics {
     let mut generics = item.input.generics.clone();
     if generics.params.is_empty() {
@@ -309,7 +309,7 @@ fn release_presses(item: &Item) -> TokenStream {
     quote!(fn release_presses(&mut self) { match self { #(#arms)* } })
 }
 
-/// The engine blends all else by the type's shape.
+/// Generates the calls to custom blending functions. The engine blends all other fields by the type's shape.
 fn blend_custom(item: &Item) -> TokenStream {
     let blended = item.sent_fields().filter(|_| !item.is_enum).filter_map(|field| {
         let (Field { member, ty, attributes, .. }, implementation) = (field, implementation(field));

@@ -7,7 +7,7 @@ mod model;
 
 use proc_macro::TokenStream;
 
-/// Lets a struct or an enum travel. The `Replicate` trait lists the `#[replicate(...)]` attributes.
+/// Implements `Replicate` for a struct or an enum. The trait's documentation lists the `#[replicate(...)]` attributes.
 #[proc_macro_derive(Replicate, attributes(replicate))]
 pub fn derive_replicate(input: TokenStream) -> TokenStream {
     let input = syn::parse_macro_input!(input as syn::DeriveInput);

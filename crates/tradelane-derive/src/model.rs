@@ -34,7 +34,7 @@ pub struct Field<'a> {
     pub label: String,
     pub ty: &'a Type,
     pub attributes: FieldAttributes,
-    /// The local variable that holds it, and the constant that holds its options.
+    /// The local variable that holds the field in generated code. `options` is the constant that holds its options.
     pub binding: Ident,
     pub options: Ident,
 }
@@ -107,7 +107,7 @@ impl<'a> Item<'a> {
     }
 }
 
-/// Finds `Self` or `name` within the standard containers. Within any other type it may be a mere marker.
+/// Finds `Self` or `name` within the standard containers. Other types are not searched, as there it may be only a marker.
 fn find_name(ty: &Type, name: &Ident) -> Option<Span> {
     const CONTAINERS: [&str; 6] = ["Box", "Option", "Vec", "VecDeque", "BTreeMap", "HashMap"];
     match ty {
@@ -144,7 +144,7 @@ impl<'a> Record<'a> {
             if field.attributes.has("skip") { &mut skipped } else { &mut waiting }.push(field);
         }
         waiting.sort_by(|a, b| a.name.cmp(&b.name));
-        Ok(Self { name, path, sent: after_their_rates(waiting)?, skipped })
+        Ok(Self { name, path, sent: order_after_rates(waiting)?, skipped })
     }
 
     pub fn rate_source(&self, field: &Field) -> Option<&Field<'a>> {
@@ -152,7 +152,7 @@ impl<'a> Record<'a> {
     }
 }
 
-fn after_their_rates(mut waiting: Vec<Field>) -> Result<Vec<Field>> {
+fn order_after_rates(mut waiting: Vec<Field>) -> Result<Vec<Field>> {
     let mut placed: Vec<Field> = Vec::new();
     while let Some(first) = waiting.first() {
         let is_ready = |field: &Field| match &field.attributes.rate {

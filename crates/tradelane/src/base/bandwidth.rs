@@ -19,7 +19,7 @@ impl Bandwidth {
         if bytes < Self::MIN.0 { Self::MIN } else { Self(bytes) }
     }
 
-    /// A rate in thousands of bits a second, raised likewise.
+    /// A rate in thousands of bits a second, raised to [`MIN`](Self::MIN) if it is below that.
     pub const fn from_kbit_per_s(kbit: u64) -> Self {
         Self::from_bytes_per_s(kbit.saturating_mul(125))
     }

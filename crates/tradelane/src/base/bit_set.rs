@@ -7,7 +7,7 @@ use std::ops::Range;
 pub(crate) struct BitSet {
     members: Vec<u64>,
     summary: Vec<u64>,
-    /// So that an empty set is known as such without a look at either.
+    /// The number of nonzero words in `members`, which makes `is_empty` O(1).
     words_in_use: usize,
 }
 
@@ -33,7 +33,7 @@ impl BitSet {
         std::iter::successors(self.first_from(0), |number| self.first_from(number + 1))
     }
 
-    /// Takes time for each word that has members.
+    /// Takes time in proportion to the number of nonzero words.
     pub fn count(&self) -> usize {
         if self.words_in_use * 4 >= self.members.len() {
             return self.members.iter().map(|word| word.count_ones() as usize).sum();
@@ -93,7 +93,7 @@ impl BitSet {
             .or_else(|| (word / 64 + 1..self.summary.len()).find_map(|group| first_in_word(&self.summary, group * 64)))
     }
 
-    /// Takes out all members, in order.
+    /// Removes every member, and calls `each` with them in ascending order.
     #[inline]
     pub fn take_all(&mut self, mut each: impl FnMut(u32)) {
         self.take_words(|first, mut left| {
@@ -104,7 +104,7 @@ impl BitSet {
         });
     }
 
-    /// Likewise, and lists what `item` makes of each.
+    /// Removes every member, and appends `item(member)` to `list` in ascending order.
     #[inline]
     pub fn take_into<T>(&mut self, list: &mut Vec<T>, item: impl Fn(u32) -> T) {
         self.take_words(|first, mut left| {
@@ -119,7 +119,7 @@ impl BitSet {
         });
     }
 
-    /// Calls `each` with the first number that a word stands for, and its bits.
+    /// Clears each nonzero word, and calls `each` with the number that its bit 0 stands for, and with its bits.
     #[inline]
     fn take_words(&mut self, mut each: impl FnMut(u32, u64)) {
         let mut next = 0;
@@ -150,7 +150,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn it_behaves_as_a_sorted_set() {
+    fn a_bit_set_behaves_as_a_sorted_set() {
         let mut rng = rand_pcg::Pcg64Mcg::seed_from_u64(1);
         let (mut set, mut model) = (BitSet::default(), BTreeSet::new());
         for _ in 0..20_000 {

@@ -4,7 +4,7 @@
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum FastPath {
-    /// The server writes a component over words of the same length.
+    /// The server overwrites a component in place if its length is unchanged.
     OverwriteComponent,
     /// The server publishes a draft that it knows to differ, without comparing.
     PublishKnownChange,
@@ -14,7 +14,7 @@ pub(crate) enum FastPath {
     EncodeSmallChange,
     /// The server finds the one changed component of two states with the same layout.
     CompareSameLayout,
-    /// The server writes a run of records that are like the last.
+    /// The server writes a run of records whose heads differ only in the alias.
     RecordRun,
     /// After a viewpoint's short move, the spatial index checks only the entities near the edge of their range.
     RangeRings,
@@ -23,7 +23,7 @@ pub(crate) enum FastPath {
 }
 
 impl FastPath {
-    /// Ask once the path is known to apply, and before it has changed anything.
+    /// Always true outside tests. Call it once the path is known to apply, and before the path has changed anything.
     #[cfg(not(test))]
     #[inline(always)]
     pub fn is_on(self) -> bool {
@@ -50,7 +50,7 @@ mod switch {
             is_on
         }
 
-        /// Runs `work` with some paths off. Also returns the paths that it took.
+        /// Runs `work` with the paths in `off` disabled. Also returns the fast paths that `work` took.
         pub fn without<T>(off: &[Self], work: impl FnOnce() -> T) -> (T, Vec<Self>) {
             OFF.set(off.iter().copied().collect());
             TAKEN.take();

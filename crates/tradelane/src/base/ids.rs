@@ -34,12 +34,12 @@ impl NetId {
         self.index & Self::PROVISIONAL_BIT != 0
     }
 
-    /// Keeps the index to what can be sent on.
+    /// An id from a peer. An index beyond `MAX_ENTITIES` cannot be encoded, so it is marked local, and is sent on as none.
     pub(crate) fn from_untrusted((index, generation): (u32, u32)) -> Self {
         Self { index: if (index as usize) < MAX_ENTITIES { index } else { index | Self::LOCAL_BIT }, generation }
     }
 
-    /// Zero for none, and for a client's own entity, which means nothing elsewhere.
+    /// Packs an id into a word. `None` gives zero, and so does a client's local entity, which means nothing elsewhere.
     pub(crate) fn to_word(id: Option<Self>) -> i64 {
         id.filter(|id| id.index & Self::LOCAL_BIT == 0)
             .map_or(0, |id| i64::from(id.index + 1) << 32 | i64::from(id.generation))
@@ -80,7 +80,7 @@ impl fmt::Display for ClientId {
     }
 }
 
-/// A connection's place among the server's, which a later connection may take over.
+/// An index into the server's connections. A later connection may reuse it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct ClientSlot(pub u32);
 

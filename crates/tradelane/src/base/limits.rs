@@ -40,8 +40,9 @@ pub const MAX_CLIENT_MESSAGE_BYTES: usize = 1 << 16;
 /// a client that cannot take a broadcast is disconnected as too slow.
 pub const MAX_ORDERED_BACKLOG_BYTES: usize = 8 << 20;
 
-/// Packets that a client may ack while its oldest ordered message stays unacked. Beyond it, once that has also lasted
-/// for two timeouts, it is disconnected as too slow. Time alone would blame it for outages and chance.
+/// Packets that a client may ack while its oldest ordered message stays unacked. Beyond it, and once the message has
+/// waited for two timeouts, the client is disconnected as too slow. A limit on time alone would also punish outages and
+/// bad luck.
 pub const MAX_ACKS_PAST_A_MESSAGE: u32 = 600;
 
 /// The coded size of an unreliable event. Beyond it, sending is an error.
@@ -59,8 +60,8 @@ pub const MAX_BULK_PAYLOADS: usize = 16_384;
 /// Entities in one chain of ownership, or of attachments. Beyond it, setting an owner or a parent is an error.
 pub const MAX_CHAIN: usize = 16;
 
-/// The ticks for which the server's scene knows where a despawned parent was, so that its children can leave it there.
-/// After that they are nowhere, until they are given a pose in the world.
+/// The ticks for which the server's scene remembers a despawned parent's last pose, so that its children can be
+/// detached in place. After that a child has no pose in the world until the game gives it one.
 pub const LOST_PARENT_TICKS: u32 = 60;
 
 /// One client's viewpoints. Beyond it, setting them is an error.
@@ -91,13 +92,13 @@ pub const MAX_REFUSAL_BYTES: usize = 120;
 /// How far ahead a command may be given. Beyond it, giving the command is an error.
 pub const MAX_COMMAND_LEAD: Duration = Duration::from_secs(10);
 
-/// Commands that a client keeps for its predictions. Beyond it, more are passed over, and corrections do their work.
+/// Commands that a client keeps for its predictions. Beyond it, more are ignored, and their effects arrive as corrections.
 pub const MAX_COMMANDS: usize = 4096;
 
-/// Events that wait on a client for the drawn clock. Beyond it, the oldest fires early.
+/// Events that a client delays until the drawn time reaches their tick. Beyond it, the oldest fires early.
 pub const MAX_DELAYED_EVENTS: usize = 4096;
 
-/// How long a moving entity is drawn on past its newest state. After that it stands still.
+/// How long a moving entity is extrapolated past its newest state. After that it stands still.
 pub const MAX_EXTRAPOLATION: Duration = Duration::from_millis(250);
 
 /// The longest rewind that can be configured. Beyond it, making a server is an error.
@@ -109,28 +110,29 @@ pub const MAX_WORLD_SPEED: f64 = 1e6;
 /// How far ahead of the server an input may be. One that is further ahead is ignored and counted.
 pub const MAX_INPUT_LEAD: Duration = Duration::from_secs(2);
 
-/// How far back a client can replay. A server state that is older cannot be compared, and is passed over.
+/// How far back a client can replay. A server state that is older cannot be compared, and is ignored.
 pub const MAX_REPLAY: Duration = Duration::from_secs(4);
 
 /// How much missed time is made up with extra ticks. The rest is skipped.
 pub const MAX_CATCH_UP: Duration = Duration::from_millis(250);
 
-/// Datagrams from a client for each of its sends, which is twice the most that it writes. Beyond that rate by
-/// [`FLOOD_BURST`], it is disconnected.
+/// Datagrams that a client may send in each of its rounds, which is twice the most that an honest client writes. A
+/// client that exceeds this rate by more than [`FLOOD_BURST`] is disconnected.
 pub const MAX_DATAGRAMS_PER_SEND: usize = 16;
 
-/// A client may be ahead of its rate of datagrams by this long's worth.
+/// The burst allowance for a client's datagrams: as many as its rate limit allows in this time.
 pub const FLOOD_BURST: Duration = Duration::from_secs(4);
 
-/// What a client sends that is [not its to send](crate::Player::ignored) may come at half of its send rate, with a
-/// packet's inputs counting once. Beyond that by this long's worth, it is disconnected.
+/// The burst allowance for [data that a client has no right to send](crate::Player::ignored). Such data may come at
+/// half of the client's send rate, with a packet's inputs counting once. A client that exceeds that rate by this long's
+/// worth is disconnected.
 pub const LIE_BURST: Duration = Duration::from_secs(10);
 
 /// How long leaving, a kick or a shutdown waits for the last reliable messages while none of their bytes is acked. Beyond
 /// it, the connection closes and the sender gets an `Undelivered` notice.
 pub const MAX_FLUSH_STALL: Duration = Duration::from_secs(5);
 
-/// How long it waits for them in all, with the same outcome.
+/// How long leaving, a kick or a shutdown waits in all, with the same outcome as [`MAX_FLUSH_STALL`].
 pub const MAX_FLUSH: Duration = Duration::from_secs(60);
 
 /// Connections that have not finished joining. Beyond it, newcomers are refused as by a full server.

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::transport::{ChannelBinding, CloseCause, PeerId, Transport, TransportEvent};
 
-/// Datagrams that wait for an end which is not being polled. Beyond it, new ones are dropped.
+/// The longest queue for an end that is not being polled. Beyond it, new datagrams are dropped.
 const MAX_QUEUED: usize = 16_384;
 
 /// One end of in-memory connections.
@@ -32,20 +32,20 @@ pub struct MemoryTransport {
 #[derive(Clone)]
 pub struct MemoryConnector(Arc<Mutex<Hub>>);
 
-enum Item {
+enum QueuedEvent {
     Connected,
-    /// The next so many bytes.
+    /// A datagram of this length, whose bytes are next in `Queue::bytes`.
     Datagram(usize),
     Closed,
 }
 
 #[derive(Default)]
 struct Queue {
-    items: VecDeque<(PeerId, Item)>,
+    items: VecDeque<(PeerId, QueuedEvent)>,
     bytes: VecDeque<u8>,
 }
 
-/// The queue of each end that still exists, under the end's `client`.
+/// The incoming queue of each live end, keyed by that end's `MemoryTransport::client`.
 type Hub = BTreeMap<Option<PeerId>, Queue>;
 
 fn lock(hub: &Mutex<Hub>) -> MutexGuard<'_, Hub> {
@@ -59,10 +59,10 @@ impl MemoryTransport {
         (Self { hub: hub.clone(), client: None, polled: Vec::new() }, MemoryConnector(hub))
     }
 
-    fn pass(&self, peer: PeerId, item: Item, bytes: &[u8]) {
+    fn push_to_other_end(&self, peer: PeerId, item: QueuedEvent, bytes: &[u8]) {
         let other_end = self.client.is_none().then_some(peer);
         if let Some(queue) = lock(&self.hub).get_mut(&other_end)
-            && (queue.items.len() < MAX_QUEUED || !matches!(item, Item::Datagram(_)))
+            && (queue.items.len() < MAX_QUEUED || !matches!(item, QueuedEvent::Datagram(_)))
         {
             queue.items.push_back((peer, item));
             queue.bytes.extend(bytes);
@@ -76,11 +76,11 @@ impl MemoryConnector {
         static SERIAL: AtomicU64 = AtomicU64::new(0);
         let peer = PeerId(SERIAL.fetch_add(1, Ordering::Relaxed));
         let mut hub = lock(&self.0);
-        let listening = hub.get_mut(&None).map(|queue| queue.items.push_back((peer, Item::Connected))).is_some();
+        let listening = hub.get_mut(&None).map(|queue| queue.items.push_back((peer, QueuedEvent::Connected))).is_some();
         hub.entry(Some(peer))
             .or_default()
             .items
-            .push_back((peer, if listening { Item::Connected } else { Item::Closed }));
+            .push_back((peer, if listening { QueuedEvent::Connected } else { QueuedEvent::Closed }));
         MemoryTransport { hub: self.0.clone(), client: Some(peer), polled: Vec::new() }
     }
 }
@@ -91,11 +91,11 @@ impl Transport for MemoryTransport {
         let queue = hub.get_mut(&self.client)?;
         let (peer, item) = queue.items.pop_front()?;
         Some(match item {
-            Item::Connected => {
+            QueuedEvent::Connected => {
                 TransportEvent::Connected { peer, binding: ChannelBinding::from_serial(peer.0), address: None }
             }
-            Item::Closed => TransportEvent::Closed { peer, cause: CloseCause::Gone },
-            Item::Datagram(len) => {
+            QueuedEvent::Closed => TransportEvent::Closed { peer, cause: CloseCause::Gone },
+            QueuedEvent::Datagram(len) => {
                 self.polled.clear();
                 self.polled.extend(queue.bytes.drain(..len));
                 TransportEvent::Datagram { peer, bytes: &self.polled, waited: Duration::ZERO }
@@ -104,11 +104,11 @@ impl Transport for MemoryTransport {
     }
 
     fn send(&mut self, peer: PeerId, datagram: &[u8]) {
-        self.pass(peer, Item::Datagram(datagram.len()), datagram);
+        self.push_to_other_end(peer, QueuedEvent::Datagram(datagram.len()), datagram);
     }
 
     fn close(&mut self, peer: PeerId) {
-        self.pass(peer, Item::Closed, &[]);
+        self.push_to_other_end(peer, QueuedEvent::Closed, &[]);
     }
 
     fn overhead_bytes(&self) -> Option<usize> {

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use super::limits::MAX_UNPOLLED_BYTES;
 
 pub(crate) struct NoticeQueue<T> {
-    /// Each with a rough figure for the memory that it holds.
+    /// Each notice, with an estimate of the bytes that it holds.
     notices: VecDeque<(T, usize)>,
     bytes: usize,
     pub dropped: u64,
@@ -38,7 +38,8 @@ impl<T> NoticeQueue<T> {
         Some(notice)
     }
 
-    /// Runs before new notices come, so that a game which polls every frame never loses one.
+    /// Drops the oldest notices beyond the limit. Call it before adding a frame's notices, so that a game which polls
+    /// every frame never loses one.
     pub fn trim(&mut self) {
         while self.bytes > MAX_UNPOLLED_BYTES {
             self.pop();

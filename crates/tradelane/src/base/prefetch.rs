@@ -1,22 +1,22 @@
-//! Asking for memory before it is read. A tick's data is rarely still in the processor's caches at the next tick.
+//! Cache prefetching. A tick's data is rarely still in the processor's caches at the next tick.
 //!
-//! These are hints: they change no result, and any place may be named.
+//! A prefetch is only a hint: it changes no result, and its address may be out of bounds.
 
 use std::collections::VecDeque;
 
 use prefetch_index::prefetch_index;
 
 const LINE_BYTES: usize = 64;
-/// Longer lists of places tend to be in sequence, which a processor foresees by itself.
+/// The most addresses to prefetch in one batch. Longer lists tend to be sequential, which the hardware prefetches itself.
 pub(crate) const MOST_AT_ONCE: usize = 128;
 
-/// Where `items[index]` starts, or would.
+/// Prefetches the start of `items[index]`. The index may be out of bounds.
 #[inline(always)]
 pub(crate) fn item<T>(items: &[T], index: usize) {
     prefetch_index(items, index);
 }
 
-/// Up to `LINES` cache lines of small items.
+/// Prefetches the first `LINES` cache lines of `items`. An item must be no larger than a line.
 #[inline(always)]
 pub(crate) fn lines<const LINES: usize, T>(items: &[T]) {
     let per_line = LINE_BYTES / size_of::<T>();
@@ -25,7 +25,7 @@ pub(crate) fn lines<const LINES: usize, T>(items: &[T]) {
     }
 }
 
-/// Where a queue is next popped and pushed.
+/// Prefetches the places where `queue` is next popped and pushed.
 #[inline(always)]
 pub(crate) fn ends<T>(queue: &VecDeque<T>) {
     let (front, back) = queue.as_slices();
@@ -33,13 +33,13 @@ pub(crate) fn ends<T>(queue: &VecDeque<T>) {
     end(if back.is_empty() { front } else { back });
 }
 
-/// Where the next item will be pushed.
+/// Prefetches the place where the next item will be pushed.
 #[inline(always)]
 pub(crate) fn end<T>(items: &[T]) {
     item(items, items.len());
 }
 
-/// The start of a value.
+/// Prefetches the start of `value`.
 #[inline(always)]
 pub(crate) fn one<T>(value: &T) {
     item(std::slice::from_ref(value), 0);

@@ -28,7 +28,7 @@ pub trait Transport: Send + Sync + 'static {
     fn close(&mut self, peer: PeerId);
 
     /// What the wire adds to each datagram, which counts towards the budget: 68 bytes unless overridden.
-    /// `None` says that there is no wire, so that neither the budget nor rate control applies.
+    /// `None` says that there is no wire, so that neither the budget nor congestion control applies.
     fn overhead_bytes(&self) -> Option<usize> {
         Some(USUAL_OVERHEAD_BYTES)
     }
@@ -115,7 +115,7 @@ pub enum TransportEvent<'a> {
         peer: PeerId,
         /// Its payload.
         bytes: &'a [u8],
-        /// How long ago it arrived, or zero if unknown. This keeps frames out of round trip times.
+        /// How long ago it arrived, or zero if unknown. This keeps the wait for a frame out of round trip times.
         waited: Duration,
     },
     /// A connection ended, or could not be made.
@@ -141,7 +141,7 @@ pub enum CloseCause {
     WrongServerKey {
         /// The fingerprint that the client trusts.
         expected: String,
-        /// That of the key which the server showed.
+        /// The fingerprint of the key that the server showed.
         found: String,
     },
     /// Anything else, in words for a player.

@@ -12,9 +12,9 @@ pub(super) struct SharedRun {
     pub len: usize,
 }
 
-/// The longest end of `old` that `new` starts with, or the other way round: what is left of a queue that has moved on.
+/// The longest suffix of `old` that is a prefix of `new`, or the reverse. This finds what remains of a queue that has shifted.
 pub(super) fn overlap(old: Elements, new: Elements) -> SharedRun {
-    let (forwards, backwards) = (end_that_starts(old, new), end_that_starts(new, old));
+    let (forwards, backwards) = (suffix_prefix_overlap(old, new), suffix_prefix_overlap(new, old));
     match forwards >= backwards {
         true => SharedRun { old: old.len() - forwards, new: 0, len: forwards },
         false => SharedRun { old: 0, new: new.len() - backwards, len: backwards },
@@ -22,7 +22,7 @@ pub(super) fn overlap(old: Elements, new: Elements) -> SharedRun {
 }
 
 /// The length of the longest suffix of `text` that is a prefix of `pattern`, by the Knuth-Morris-Pratt algorithm.
-fn end_that_starts(text: Elements, pattern: Elements) -> usize {
+fn suffix_prefix_overlap(text: Elements, pattern: Elements) -> usize {
     let extend = |mut matched: usize, element: &[i64], borders: &[usize]| {
         while matched > 0 && pattern.get(matched) != Some(&element) {
             matched = borders[matched - 1];
@@ -57,7 +57,8 @@ pub(super) fn unique_runs([old, new]: &[Vec<u32>; 2], width: usize) -> Vec<Share
     let found = |(new, run)| Some(SharedRun { old: (*places.get(run)?)?, new, len: width });
     let matches: Vec<_> = new.windows(width).enumerate().filter_map(found).collect();
 
-    // For each length, the match that ends such a chain earliest in `old`; and for each match, the one before it.
+    // `ends` has, for each length, the match that ends a chain of that length earliest in `old`. `earlier` has each
+    // match's predecessor.
     let (mut ends, mut earlier) = (Vec::<usize>::new(), Vec::new());
     for (place, anchor) in matches.iter().enumerate() {
         let length = ends.partition_point(|&end| matches[end].old < anchor.old);

@@ -8,8 +8,8 @@ use super::residuals::{Basis, is_quiet};
 use super::shape::{Field, Rate, offset_after};
 use crate::base::Hertz;
 
-/// A body whose physics runs out of step with the ticks moves for a little more or less time than
-/// passed between them. Saying by how much, in these parts of a tick, mends all axes at once.
+/// An entity whose physics runs out of step with the ticks moves for a little more or less time than passed between
+/// them. That difference is the *slip*, counted in these parts of a tick. Sending it corrects all axes at once.
 const SLIPS_PER_TICK: i64 = 4;
 const MAX_SLIP: i64 = 64;
 const SLIP_ORDER: u32 = 2;
@@ -31,24 +31,24 @@ impl Elapsed {
         Self { slips: 0, slip_q24: slip_q24.into() }.with_ticks(ticks, rate)
     }
 
-    /// For the same rate.
+    /// Like [`of`](Self::of), without its division. `rate` must be the one that `self` was made with.
     #[inline]
     pub fn with_ticks(self, ticks: u64, rate: Hertz) -> Self {
-        // After a long gap the body was probably resting, and its speeds say nothing of its path.
+        // After a gap of over a second the entity was probably resting, and its speeds say nothing of its path.
         let moving_ticks = if ticks > rate.per_second().into() { 0 } else { ticks as i64 };
         Self { slips: moving_ticks * SLIPS_PER_TICK, ..self }
     }
 }
 
 /// A field that moved from `base` at the mean of an old and a new rate.
-pub(super) struct Travel<const N: usize> {
+pub(super) struct DeadReckoning<const N: usize> {
     base: [i64; N],
     rate_sum: [i64; N],
     ratio_q16: i64,
     elapsed: Elapsed,
 }
 
-/// The words from where a field's rate starts, in the baseline and in the new value.
+/// A field's rate, with the baseline's and the new value's words from the rate's offset on.
 pub(super) type FieldRates<'a> = (Rate, [&'a [i64]; 2]);
 
 impl Rate {
@@ -60,7 +60,7 @@ impl Rate {
     }
 }
 
-impl<const N: usize> Travel<N> {
+impl<const N: usize> DeadReckoning<N> {
     #[inline]
     pub fn new(base: &[i64], (rate, rates): FieldRates, elapsed: Elapsed) -> Self {
         let [old, new] = rates.map(vector::<N>);
@@ -75,7 +75,7 @@ impl<const N: usize> Travel<N> {
             let travel = i128::from(self.rate_sum[axis]) * i128::from(factor_q41);
             self.base[axis].wrapping_add(((travel + (1 << 40)) >> 41) as i64)
         };
-        Guess { values: std::array::from_fn(moved), basis: Basis::Travel, is_quiet: self.rate_sum.map(is_quiet) }
+        Guess { values: std::array::from_fn(moved), basis: Basis::DeadReckoning, is_quiet: self.rate_sum.map(is_quiet) }
     }
 
     /// The slip that best explains the errors of the plain guess.
@@ -91,7 +91,7 @@ impl<const N: usize> Travel<N> {
         if slip.abs() <= MAX_SLIP as f64 { (slip + 0.5f64.copysign(slip)) as i64 } else { 0 }
     }
 
-    /// The code of the slip, and the guess that it gives.
+    /// Picks the slip for `new`. Returns the slip's code, and the guess that it gives.
     #[inline]
     pub fn choose(&self, new: [i64; N]) -> (Code, Guess<N>) {
         match self.close_guess(new) {
@@ -103,7 +103,7 @@ impl<const N: usize> Travel<N> {
         }
     }
 
-    /// The guess with no slip, if no slip could pay.
+    /// The guess with no slip, if its errors are too small for a slip to save bits.
     #[inline(always)]
     pub fn close_guess(&self, new: [i64; N]) -> Option<Guess<N>> {
         let is_small = |error: &i64| (*error as u64).wrapping_add(SMALL_ERROR) <= 2 * SMALL_ERROR;

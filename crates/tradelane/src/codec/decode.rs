@@ -2,7 +2,7 @@
 //! later has to check them.
 
 use super::bits::{BitReader, Malformed, unzigzag};
-use super::dead_reckoning::{Elapsed, Travel};
+use super::dead_reckoning::{DeadReckoning, Elapsed};
 use super::edits::Edit;
 use super::encode::{ASSET_ORDER, LENGTH_ORDER, RUN_ORDER, push_text, tag_bits};
 use super::numbers::{Guess, by_axes};
@@ -20,7 +20,7 @@ pub(crate) struct Decoder<'a, 'bytes> {
     pub(super) input: &'a mut BitReader<'bytes>,
     pub(super) elapsed: Elapsed,
     pub(super) out: &'a mut Vec<i64>,
-    /// Elements can be free of bits and words, so their number is bounded by itself.
+    /// An element such as `()` takes no bits and no words, so the number of elements needs a limit of its own.
     elements_left: usize,
     /// The highest id of a private asset name that was read.
     pub newest_asset: usize,
@@ -49,14 +49,14 @@ impl<'a, 'bytes> Decoder<'a, 'bytes> {
         self.check_size()
     }
 
-    /// Copies `base` if there is one and the peer says that it has not changed.
-    fn kept(&mut self, base: Option<&[i64]>) -> Result<bool, Malformed> {
+    /// If there is a `base`, reads its change flag, and copies `base` if it is unchanged. Returns whether it was copied.
+    fn copy_if_unchanged(&mut self, base: Option<&[i64]>) -> Result<bool, Malformed> {
         let Some(base) = base else { return Ok(false) };
-        let kept = !self.input.read_flag()?;
-        if kept {
+        let is_unchanged = !self.input.read_flag()?;
+        if is_unchanged {
             self.out.extend_from_slice(base);
         }
-        Ok(kept)
+        Ok(is_unchanged)
     }
 
     fn check_size(&self) -> Result<(), Malformed> {
@@ -110,16 +110,17 @@ impl<'a, 'bytes> Decoder<'a, 'bytes> {
         Ok(())
     }
 
-    /// The last argument is the struct's fields, its baseline, and where its words start in the output.
+    /// Reads a field that has a rate. The last argument is the enclosing struct's fields, its baseline, and its offset in `out`.
     #[inline]
-    fn travelled<const N: usize>(
+    fn dead_reckoned<const N: usize>(
         &mut self,
         grid: &Grid,
         (was, rate): (&[i64], Rate),
         (fields, base, first_word): (&[Field], &[i64], usize),
     ) -> Result<(), Malformed> {
-        let travel = Travel::<N>::new(was, rate.within(fields, [base, &self.out[first_word..]]), self.elapsed);
-        self.out.extend(travel.read(self.input)?.read(grid, self.input)?);
+        let reckoning =
+            DeadReckoning::<N>::new(was, rate.within(fields, [base, &self.out[first_word..]]), self.elapsed);
+        self.out.extend(reckoning.read(self.input)?.read(grid, self.input)?);
         Ok(())
     }
 
@@ -135,7 +136,7 @@ impl<'a, 'bytes> Decoder<'a, 'bytes> {
         let (mut base_rest, mut unchanged) = (base, 0);
         for field in fields {
             let was = base_rest.as_mut().map(|rest| field.shape.take(rest));
-            if !are_all_changed && unchanged + 1 < fields.len() && self.kept(was)? {
+            if !are_all_changed && unchanged + 1 < fields.len() && self.copy_if_unchanged(was)? {
                 unchanged += 1;
                 continue;
             }
@@ -149,7 +150,7 @@ impl<'a, 'bytes> Decoder<'a, 'bytes> {
         Ok(())
     }
 
-    /// Appends a changed field. Its struct's words are `base` in the baseline, and start at `first_word`.
+    /// Appends a changed field. The enclosing struct's baseline is `base`, and its new words start at `first_word` in `out`.
     pub(super) fn field(
         &mut self,
         fields: &[Field],
@@ -159,7 +160,7 @@ impl<'a, 'bytes> Decoder<'a, 'bytes> {
     ) -> Result<(), Malformed> {
         match (&field.shape.kind, field.rate) {
             (Kind::Stepped { grid, axes }, Some(rate)) => {
-                by_axes!(axes, self.travelled(grid, (was, rate), (fields, base, first_word)))
+                by_axes!(axes, self.dead_reckoned(grid, (was, rate), (fields, base, first_word)))
             }
             _ => self.value(&field.shape, Some(was)),
         }

@@ -1,4 +1,4 @@
-//! A short stand-in for a whole state, to compare two runs by.
+//! A hash of a whole state, for comparing two runs.
 
 use std::fmt;
 
@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::Xxh3Default;
 use super::ids::TypeIndex;
 use crate::base::NetId;
 
-/// A hash of a server's or a client's quantised state. Two runs that were fed the same have the same one.
+/// A hash of a server's or a client's quantised state. Two runs that were fed the same data have the same digest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Digest(pub u64);
 

@@ -10,7 +10,7 @@ use super::shape::{SMALL_COLLECTION, Shape};
 
 /// How far ahead a list is searched for the place where it agrees with the other again.
 const LOOKAHEAD: usize = 32;
-/// Elements that must agree for that; fewer would agree by chance in lists of few distinct values.
+/// How many consecutive elements must match there. Fewer would match by chance in lists of few distinct values.
 const AGREEMENT: usize = 3;
 
 /// The lengths of the runs that are looked for anywhere in a list. The longer is for lists of few distinct values.
@@ -84,28 +84,28 @@ pub(super) fn by_key(key: &Shape, mut old: Elements, mut new: Elements) -> Scrip
 pub(super) fn by_position(old: Elements, new: Elements) -> Script {
     let shared_end = old.iter().rev().zip(new.iter().rev()).take_while(|(was, now)| was == now).count();
     let (old, new) = (&old[..old.len() - shared_end], &new[..new.len() - shared_end]);
-    let in_place = around(&[], old, new, 0);
+    let in_place = align_around(&[], old, new, 0);
     if in_place.cost() <= 3 {
         return in_place;
     }
     let cheaper = |best: Script, other: Script| if other.cost() < best.cost() { other } else { best };
-    let mut best = cheaper(in_place, around(&[], old, new, LOOKAHEAD));
+    let mut best = cheaper(in_place, align_around(&[], old, new, LOOKAHEAD));
     if best.cost() <= LOOKAHEAD {
         return best;
     }
     let overlap = anchors::overlap(old, new);
-    best = cheaper(best, around(&[overlap], old, new, 0));
+    best = cheaper(best, align_around(&[overlap], old, new, 0));
     if overlap.len * 2 > new.len() && best.cost() <= new.len() - overlap.len + 3 {
         return best;
     }
     let numbered = anchors::numbered([old, new]);
     let chains =
         ANCHOR_WIDTHS.into_iter().map(|width| anchors::unique_runs(&numbered, width)).filter(|chain| !chain.is_empty());
-    chains.map(|chain| around(&chain, old, new, LOOKAHEAD)).fold(best, cheaper)
+    chains.map(|chain| align_around(&chain, old, new, LOOKAHEAD)).fold(best, cheaper)
 }
 
 /// Keeps the anchors, which are in order and may overlap, and aligns what is between them.
-fn around(anchors: &[SharedRun], old: Elements, new: Elements, lookahead: usize) -> Script {
+fn align_around(anchors: &[SharedRun], old: Elements, new: Elements, lookahead: usize) -> Script {
     let (mut script, mut old_at, mut new_at) = (Script::default(), 0usize, 0usize);
     for anchor in anchors {
         let passed = old_at.saturating_sub(anchor.old).max(new_at.saturating_sub(anchor.new));
@@ -121,7 +121,7 @@ fn around(anchors: &[SharedRun], old: Elements, new: Elements, lookahead: usize)
 
 fn align(mut old: Elements, mut new: Elements, lookahead: usize, script: &mut Script) {
     while !old.is_empty() && !new.is_empty() {
-        let (edit, count) = if old[0] == new[0] { (Edit::Keep, 1) } else { mend(old, new, lookahead) };
+        let (edit, count) = if old[0] == new[0] { (Edit::Keep, 1) } else { edit_at_mismatch(old, new, lookahead) };
         script.push(edit, count);
         if edit != Edit::Insert {
             old = &old[count..];
@@ -133,8 +133,8 @@ fn align(mut old: Elements, mut new: Elements, lookahead: usize, script: &mut Sc
     script.replace(old.len(), new.len());
 }
 
-/// The edit to make where two lists disagree.
-fn mend(old: Elements, new: Elements, lookahead: usize) -> (Edit, usize) {
+/// The edit to make where the first elements of two lists differ.
+fn edit_at_mismatch(old: Elements, new: Elements, lookahead: usize) -> (Edit, usize) {
     let agree = |skip_old: usize, skip_new: usize| match (old.get(skip_old..), new.get(skip_new..)) {
         (Some(old @ [_, ..]), Some(new @ [_, ..])) => old.iter().zip(new).take(AGREEMENT).all(|(a, b)| a == b),
         _ => false,

@@ -1,7 +1,7 @@
 //! Writes a value as its difference from a baseline, or whole when there is none.
 
 use super::bits::{BitWriter, Code, bit_length, zigzag};
-use super::dead_reckoning::{Elapsed, FieldRates, Travel};
+use super::dead_reckoning::{DeadReckoning, Elapsed, FieldRates};
 use super::edits::Edit;
 use super::numbers::{Guess, by_axes, vector};
 use super::shape::{Field, Grid, Kind, Length, Shape};
@@ -56,7 +56,7 @@ impl<'a> Encoder<'a> {
         }
     }
 
-    /// `new` differs from `base`: the caller has said so, and a bool needs nothing more.
+    /// `new` must differ from `base`, as the decoder already knows. A changed bool therefore takes no bits.
     fn value(&mut self, shape: &Shape, base: Option<&[i64]>, new: &[i64]) {
         match &shape.kind {
             Kind::Bool => self.out.write(new[0] as u64, base.is_none().into()),
@@ -94,7 +94,7 @@ impl<'a> Encoder<'a> {
         let new = vector::<N>(new);
         match base.zip(rates) {
             Some((base, rates)) => {
-                let (slip, guess) = Travel::new(base, rates, self.elapsed).choose(new);
+                let (slip, guess) = DeadReckoning::new(base, rates, self.elapsed).choose(new);
                 self.out.put(slip);
                 guess.write(grid, new, self.out);
             }
@@ -130,11 +130,17 @@ impl<'a> Encoder<'a> {
         }
     }
 
-    /// Writes a changed field. `wholes` are the old and the new words of its struct.
-    pub(super) fn field(&mut self, fields: &[Field], field: &Field, wholes: [&[i64]; 2], [was, now]: [&[i64]; 2]) {
+    /// Writes a changed field. `struct_words` are the old and the new words of the struct that holds it.
+    pub(super) fn field(
+        &mut self,
+        fields: &[Field],
+        field: &Field,
+        struct_words: [&[i64]; 2],
+        [was, now]: [&[i64]; 2],
+    ) {
         match &field.shape.kind {
             Kind::Stepped { grid, axes } => {
-                let rates = field.rate.map(|rate| rate.within(fields, wholes));
+                let rates = field.rate.map(|rate| rate.within(fields, struct_words));
                 by_axes!(axes, self.stepped(grid, Some(was), rates, now));
             }
             _ => self.value(&field.shape, Some(was), now),

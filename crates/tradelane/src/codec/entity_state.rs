@@ -10,7 +10,7 @@ use crate::base::prefetch;
 
 /// A component longer than this is shared between versions rather than copied into each.
 const MAX_INLINE_WORDS: usize = 48;
-/// In a header in place of a length.
+/// A header's length when the component's words are in `shared`.
 const SHARED: usize = 0xFFFF;
 
 /// ```text
@@ -45,7 +45,7 @@ impl ComponentRange {
     /// No component has this type.
     pub const NONE: Self = Self { component: TypeIndex(u16::MAX), start: 0, len: 0, code: [0; 2] };
 
-    /// How a record's body starts if only this component has changed.
+    /// How a delta starts if only this component has changed.
     #[inline]
     pub fn sole_change(self) -> Code {
         Code { bits: self.code[0].into(), len: self.code[1].into() }
@@ -57,7 +57,7 @@ impl ComponentRange {
     }
 }
 
-/// How a body starts if one component has changed, which is at `place` among `count`.
+/// How a delta starts if only one component has changed, which is at index `place` among `count` components.
 #[inline]
 pub(crate) fn sole_change(place: usize, count: usize) -> Code {
     Code::flag(true).then(Code::choice(place, count))
@@ -103,7 +103,7 @@ impl EntityState {
         }
     }
 
-    /// The words of all components, and one more for each.
+    /// The number of words in all components, with one header for each.
     pub fn size(&self) -> usize {
         self.words.len() + self.shared.iter().map(|words| words.len()).sum::<usize>()
     }
@@ -122,8 +122,9 @@ impl EntityState {
         self.components().find(|(component, _)| *component == wanted).map(|(_, words)| words)
     }
 
-    /// Calls `each` with the place, the type and both words of each component that differs in `other`, for as
-    /// long as the two have the same ones at the same sizes, none shared. If that is all, returns their number.
+    /// Compares two states with the same layout: the same components at the same sizes, none shared. Calls `each` with
+    /// the index, the type and both states' words of each component that differs, and returns the number of components.
+    /// Returns `None` if the layouts differ, perhaps after some calls to `each`.
     #[inline(always)]
     pub fn pair_up<'a>(
         &'a self,
@@ -170,7 +171,7 @@ impl EntityState {
         !self.shared.is_empty()
     }
 
-    /// Where a component is, unless it is shared or too far in.
+    /// `None` if the component is absent or shared, or if its offset or its `sole_change` code does not fit in a byte.
     pub fn range(&self, wanted: TypeIndex) -> Option<ComponentRange> {
         let (mut word, mut count, mut found) = (0, 0, None);
         while let Some((component, len)) = self.words.get(word).copied().map(read_header) {
@@ -190,7 +191,7 @@ impl EntityState {
         &self.words[range.words()]
     }
 
-    /// As many words as a small entity has.
+    /// Prefetches three cache lines, which cover a small entity.
     #[inline(always)]
     pub fn prefetch(&self) {
         prefetch::lines::<3, _>(&self.words);
@@ -231,7 +232,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn it_behaves_as_a_sorted_map() {
+    fn an_entity_state_behaves_as_a_sorted_map() {
         let mut rng = rand_pcg::Pcg64Mcg::seed_from_u64(1);
         let (mut state, mut model) = (EntityState::default(), BTreeMap::new());
         for step in 0..5000 {

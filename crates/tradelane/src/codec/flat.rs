@@ -1,75 +1,83 @@
-//! The quick way to code a change to a struct whose fields are always in the same place.
+//! The fast path for coding a change to a *flat* struct, whose fields all have a fixed width and thus a fixed offset.
 //!
-//! It gives the same bits as the general way, which has to find each field anew.
+//! It gives the same bits as the general path, which has to work out each field's offset for each value.
 
 use super::bits::{Code, Malformed};
-use super::dead_reckoning::{Elapsed, Travel};
+use super::dead_reckoning::{DeadReckoning, Elapsed};
 use super::decode::Decoder;
 use super::encode::{Encoder, differs};
 use super::numbers::{Guess, vector_at};
 use super::rotation;
 use super::shape::{Field, Grid, Kind, Rate, Shape};
 
-/// Which fields have changed is kept in the bits of one word.
+/// The set of changed fields is a bit mask in one `u64`.
 const MAX_FIELDS: usize = u64::BITS as usize;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct FlatField {
-    /// Its first word.
+    /// The offset of the field's first word.
     start: u32,
     width: u32,
-    /// Its field's place in this view, and its [`Field::index`].
+    /// The field's position among this view's fields. `index` is its [`Field::index`].
     place: usize,
     index: usize,
     coding: Coding,
 }
 
-/// What a body is made of has a case of its own.
+/// The usual fields of a moving entity each have a specialised coder.
 #[derive(Clone, Debug, PartialEq)]
 #[repr(u8)]
 enum Coding {
     Vector(Grid),
-    /// With the word at which its rate starts.
-    Travelling(Grid, Rate, u32),
+    /// A vector that has a rate, with the offset of the rate's first word.
+    DeadReckoned(Grid, Rate, u32),
     Rotation(i64),
     Other,
 }
 
-/// A struct whose fields are always in the same place.
+/// A struct whose fields are at fixed offsets.
 #[derive(Clone, Copy)]
 pub(crate) struct Flat<'a> {
     shape: &'a Shape,
-    slots: &'a [FlatField],
+    flat_fields: &'a [FlatField],
 }
 
 impl Shape {
     #[inline]
     pub(crate) fn flat(&self) -> Option<Flat<'_>> {
-        Some(Flat { shape: self, slots: self.slots.as_ref()? })
+        Some(Flat { shape: self, flat_fields: self.flat_fields.as_ref()? })
     }
 
     /// The same shape, coded by the general path.
     #[cfg(test)]
     pub(crate) fn without_flat_layout(&self) -> Self {
-        Self { slots: None, ..self.clone() }
+        Self { flat_fields: None, ..self.clone() }
     }
 }
 
-/// `None` unless every field has a fixed width.
-pub(super) fn slots(fields: &[Field]) -> Option<Box<[FlatField]>> {
-    let mut slots = Vec::<FlatField>::new();
+/// `None` unless every field has a fixed width, and there are at most `MAX_FIELDS`.
+pub(super) fn flat_fields(fields: &[Field]) -> Option<Box<[FlatField]>> {
+    let mut flat_fields = Vec::<FlatField>::new();
     for (place, field) in fields.iter().enumerate() {
-        let start = slots.last().map_or(Some(0), |last| last.start.checked_add(last.width))?;
+        let start = flat_fields.last().map_or(Some(0), |last| last.start.checked_add(last.width))?;
         let coding = match (&field.shape.kind, field.rate) {
             (Kind::Stepped { grid, .. }, _) if grid.wraps => Coding::Other,
-            (&Kind::Stepped { grid, axes: 3 }, Some(rate)) => Coding::Travelling(grid, rate, slots[rate.source].start),
+            (&Kind::Stepped { grid, axes: 3 }, Some(rate)) => {
+                Coding::DeadReckoned(grid, rate, flat_fields[rate.source].start)
+            }
             (&Kind::Stepped { grid, axes: 3 }, None) => Coding::Vector(grid),
             (&Kind::Rotation { scale }, _) => Coding::Rotation(scale),
             _ => Coding::Other,
         };
-        slots.push(FlatField { start, width: field.shape.width?.try_into().ok()?, place, index: field.index, coding });
+        flat_fields.push(FlatField {
+            start,
+            width: field.shape.width?.try_into().ok()?,
+            place,
+            index: field.index,
+            coding,
+        });
     }
-    (slots.len() <= MAX_FIELDS).then(|| slots.into())
+    (flat_fields.len() <= MAX_FIELDS).then(|| flat_fields.into())
 }
 
 #[inline(always)]
@@ -94,15 +102,21 @@ impl FlatField {
     }
 }
 
-/// Each of these is a function of its own, as together they would not fit in the registers.
+/// This coder and the next two are not inlined, as together they would not fit in the registers.
 #[inline(never)]
 fn vector_code(base: &[i64; 3], new: &[i64; 3]) -> Code {
     Guess::from_baseline(Some(base)).code(*new)
 }
 
 #[inline(never)]
-fn travel_code(base: &[i64; 3], new: &[i64; 3], rate: &Rate, rates: (&[i64; 3], &[i64; 3]), elapsed: &Elapsed) -> Code {
-    match Travel::new(base, (*rate, [rates.0, rates.1]), *elapsed).close_guess(*new) {
+fn dead_reckoned_code(
+    base: &[i64; 3],
+    new: &[i64; 3],
+    rate: &Rate,
+    rates: (&[i64; 3], &[i64; 3]),
+    elapsed: &Elapsed,
+) -> Code {
+    match DeadReckoning::new(base, (*rate, [rates.0, rates.1]), *elapsed).close_guess(*new) {
         Some(guess) => Code::flag(false).then(guess.code(*new)),
         None => slipping_code(base, new, rate, rates, elapsed),
     }
@@ -116,69 +130,70 @@ fn slipping_code(
     rates: (&[i64; 3], &[i64; 3]),
     elapsed: &Elapsed,
 ) -> Code {
-    let (slip, guess) = Travel::new(base, (*rate, [rates.0, rates.1]), *elapsed).choose(*new);
+    let (slip, guess) = DeadReckoning::new(base, (*rate, [rates.0, rates.1]), *elapsed).choose(*new);
     slip.then(guess.code(*new))
 }
 
 impl Encoder<'_> {
-    /// Writes `lead` and then a change, but returns the last bits in place of writing them. Of a short change those
-    /// are all, and they never leave a register. `None`, with nothing written, if there is no change.
+    /// Encodes `lead` and then the change from `base` to `new`. The last bits are returned for the caller to write, so
+    /// a short change never leaves a register. Returns `None`, with nothing written, if there is no change.
     #[inline(always)]
     pub fn flat(
         &mut self,
         lead: Code,
-        Flat { shape, slots }: Flat,
+        Flat { shape, flat_fields }: Flat,
         [base, new]: [&[i64]; 2],
         mut on_field: impl FnMut(usize, usize),
     ) -> Option<Code> {
         let (new, mut changed) = (&new[..base.len()], 0u64);
-        for slot in slots.iter().rev() {
-            changed = changed << 1 | u64::from(slot.differs(base, new));
+        for flat_field in flat_fields.iter().rev() {
+            changed = changed << 1 | u64::from(flat_field.differs(base, new));
         }
         if changed == 0 {
             return None;
         }
-        if shape.is_moving && changed.trailing_ones() as usize == slots.len() {
-            let each = |pending, slot| self.slot(pending, (shape, slot), [base, new], &mut on_field);
-            return Some(slots.iter().fold(lead.then(Code::flag(true)), each));
+        if shape.is_moving && changed.trailing_ones() as usize == flat_fields.len() {
+            let each =
+                |pending, flat_field| self.append_field(pending, (shape, flat_field), [base, new], &mut on_field);
+            return Some(flat_fields.iter().fold(lead.then(Code::flag(true)), each));
         }
         let mut pending = if shape.is_moving { lead.then(Code::flag(false)) } else { lead };
-        for (place, slot) in slots.iter().enumerate() {
+        for (place, flat_field) in flat_fields.iter().enumerate() {
             let is_changed = changed >> place & 1 == 1;
-            if place + 1 < slots.len() || changed != 1 << place {
+            if place + 1 < flat_fields.len() || changed != 1 << place {
                 pending = self.join(pending, Code::flag(is_changed));
             }
             if is_changed {
-                pending = self.slot(pending, (shape, slot), [base, new], &mut on_field);
+                pending = self.append_field(pending, (shape, flat_field), [base, new], &mut on_field);
             }
         }
         Some(pending)
     }
 
-    /// Adds a changed field to what is `pending`.
+    /// Appends a changed field's code to `pending`, the bits that are not yet written.
     #[inline(always)]
-    fn slot(
+    fn append_field(
         &mut self,
         pending: Code,
-        (shape, slot): (&Shape, &FlatField),
+        (shape, flat_field): (&Shape, &FlatField),
         [base, new]: [&[i64]; 2],
         on_field: &mut impl FnMut(usize, usize),
     ) -> Code {
-        let start = slot.start;
-        let code = match slot.coding {
+        let start = flat_field.start;
+        let code = match flat_field.coding {
             Coding::Rotation(scale) => rotation::code(scale, vector_at(base, start), vector_at(new, start)),
             Coding::Vector(_) => vector_code(vector_at(base, start), vector_at(new, start)),
-            Coding::Travelling(_, ref rate, source) => {
+            Coding::DeadReckoned(_, ref rate, source) => {
                 let rates = (vector_at(base, source), vector_at(new, source));
-                travel_code(vector_at(base, start), vector_at(new, start), rate, rates, &self.elapsed)
+                dead_reckoned_code(vector_at(base, start), vector_at(new, start), rate, rates, &self.elapsed)
             }
             Coding::Other => Code::TOO_LONG,
         };
         let (pending, bits) = match pending.len + code.len <= Code::MAX_BITS {
             true => (pending.then(code), code.len as usize),
-            false => self.long_field(pending, code, (shape, slot), [base, new]),
+            false => self.long_field(pending, code, (shape, flat_field), [base, new]),
         };
-        on_field(slot.index, bits);
+        on_field(flat_field.index, bits);
         pending
     }
 
@@ -192,14 +207,14 @@ impl Encoder<'_> {
         next
     }
 
-    /// For a field whose code does not fit after `pending`. Returns what is then pending, and the field's bits.
+    /// For a field whose code does not fit after `pending`. Returns the new pending bits, and the field's size in bits.
     #[cold]
     #[inline(never)]
     fn long_field(
         &mut self,
         pending: Code,
         code: Code,
-        (shape, slot): (&Shape, &FlatField),
+        (shape, flat_field): (&Shape, &FlatField),
         [base, new]: [&[i64]; 2],
     ) -> (Code, usize) {
         self.out.put(pending);
@@ -207,7 +222,7 @@ impl Encoder<'_> {
             return (code, code.len as usize);
         }
         let (start_bits, fields) = (self.out.len_bits(), shape.fields());
-        self.field(fields, &fields[slot.place], [base, new], [slot.words(base), slot.words(new)]);
+        self.field(fields, &fields[flat_field.place], [base, new], [flat_field.words(base), flat_field.words(new)]);
         (Code::default(), self.out.len_bits() - start_bits)
     }
 }
@@ -217,7 +232,7 @@ impl Decoder<'_, '_> {
     #[inline]
     pub(super) fn flat(
         &mut self,
-        Flat { shape, slots }: Flat,
+        Flat { shape, flat_fields }: Flat,
         base: &[i64],
         mut on_field: impl FnMut(usize, usize),
     ) -> Result<(), Malformed> {
@@ -225,30 +240,31 @@ impl Decoder<'_, '_> {
         self.out.extend_from_slice(base);
         let fields = shape.fields();
         let are_all_changed = shape.is_moving && self.input.read_flag()?;
-        for (field, slot) in fields.iter().zip(slots) {
-            if !are_all_changed && unchanged + 1 < slots.len() && !self.input.read_flag()? {
+        for (field, flat_field) in fields.iter().zip(flat_fields) {
+            if !are_all_changed && unchanged + 1 < flat_fields.len() && !self.input.read_flag()? {
                 unchanged += 1;
                 continue;
             }
-            let (start_bits, start) = (self.input.position_bits(), slot.start as usize);
+            let (start_bits, start) = (self.input.position_bits(), flat_field.start as usize);
             let new = &mut self.out[first_word..];
-            match slot.coding {
+            match flat_field.coding {
                 Coding::Rotation(scale) => {
-                    let now = rotation::read(self.input, scale, Some(vector_at::<4>(base, slot.start)))?;
+                    let now = rotation::read(self.input, scale, Some(vector_at::<4>(base, flat_field.start)))?;
                     new[start..start + 4].copy_from_slice(&now);
                 }
                 Coding::Vector(ref grid) => {
-                    let guess = Guess::<3>::from_baseline(Some(vector_at::<3>(base, slot.start)));
+                    let guess = Guess::<3>::from_baseline(Some(vector_at::<3>(base, flat_field.start)));
                     new[start..start + 3].copy_from_slice(&guess.read(grid, self.input)?);
                 }
-                Coding::Travelling(ref grid, rate, source) => {
+                Coding::DeadReckoned(ref grid, rate, source) => {
                     let rates: [&[i64]; 2] = [vector_at::<3>(base, source), vector_at::<3>(new, source)];
-                    let guess = Travel::<3>::new(slot.words(base), (rate, rates), self.elapsed).read(self.input)?;
+                    let guess = DeadReckoning::<3>::new(flat_field.words(base), (rate, rates), self.elapsed)
+                        .read(self.input)?;
                     new[start..start + 3].copy_from_slice(&guess.read(grid, self.input)?);
                 }
                 Coding::Other => {
                     let end = self.out.len();
-                    self.field(fields, field, (base, first_word), slot.words(base))?;
+                    self.field(fields, field, (base, first_word), flat_field.words(base))?;
                     self.out.copy_within(end.., first_word + start);
                     self.out.truncate(end);
                 }

@@ -10,7 +10,7 @@ pub(super) const MAX_CODE_BITS: u32 = 20;
 const QUICK_BITS: u32 = 10;
 const LEN_BITS: u32 = 5;
 
-/// A code or a symbol, above the length of the code.
+/// A code or a symbol, packed above the code's length in the low `LEN_BITS`.
 #[derive(Clone, Copy, Default)]
 struct WithLen(u32);
 
@@ -28,14 +28,14 @@ impl WithLen {
 pub(super) struct Huffman {
     /// By symbol.
     codes: Vec<WithLen>,
-    /// By the next bits of the input: a symbol, or a length of zero if its code is longer.
+    /// Indexed by the next `QUICK_BITS` of the input. An entry is a symbol, or has a length of zero if the code is longer.
     quick: Box<[WithLen; 1 << QUICK_BITS]>,
     /// The symbols in the order of their codes, and how many codes have each length.
     sorted: Vec<u16>,
     counts: [u32; MAX_CODE_BITS as usize + 1],
 }
 
-/// The depth of each leaf, when the two lightest nodes are joined, and of equals the earliest made.
+/// Each symbol's code length, by Huffman's algorithm. Of nodes with equal weights, the earliest made is merged first.
 fn lengths(weights: &[u64]) -> Vec<u32> {
     let mut nodes: BinaryHeap<_> = weights.iter().copied().zip(0..).map(Reverse).collect();
     let mut parents = vec![0; weights.len()];
@@ -84,7 +84,7 @@ impl Huffman {
         Code { bits: bits.into(), len }
     }
 
-    /// The symbol at the start of `bits`, and the length of its code. Any bits start with one.
+    /// The symbol at the start of `bits`, and the length of its code. The code is complete, so any bits give a symbol.
     #[inline]
     pub fn symbol(&self, bits: u64) -> (usize, u32) {
         match self.quick[bits as usize % (1 << QUICK_BITS)].split() {

@@ -1,5 +1,5 @@
-//! Walking two values of one shape side by side, for all that treats their words as numbers: blending,
-//! comparing and smoothing.
+//! Walking two values of one shape side by side, for the code that treats their words as numbers: blending, comparing
+//! and smoothing.
 
 use std::f64::consts::TAU;
 use std::ops::Range;
@@ -32,7 +32,7 @@ pub(crate) struct FieldTuning {
 pub(crate) enum LeafKind {
     /// A float or a vector.
     Linear,
-    /// Likewise, coming round after `turn`.
+    /// A float or a vector that wraps around after `turn`.
     Angle {
         turn: f64,
     },
@@ -42,22 +42,22 @@ pub(crate) enum LeafKind {
     Discrete,
 }
 
-/// A part that both values have. Pairs are for the first value and the second.
+/// A scalar, vector or rotation that both values have. Each `[_; 2]` is for the first value and the second.
 pub(crate) struct Leaf<'a> {
     pub name: &'static str,
     pub kind: LeafKind,
     pub tuning: FieldTuning,
-    /// Whether it is another field's change per second.
+    /// Whether this leaf is another field's change per second.
     pub is_rate: bool,
     shape: &'a Shape,
     values: [&'a [i64]; 2],
     starts: [usize; 2],
-    /// The field that is its change per second, and where that starts.
+    /// The shape of the field that is this leaf's change per second, and that field's offset in each value.
     rate: Option<(&'a Shape, [usize; 2])>,
 }
 
 impl Shape {
-    /// Calls `each` with the parts of two values.
+    /// Calls `each` with every leaf of two values.
     pub(crate) fn each_leaf<'a>(&'a self, values: [&'a [i64]; 2], each: &mut impl FnMut(&Leaf<'a>)) {
         let (kind, tuning) = (LeafKind::Discrete, FieldTuning::default());
         Leaf { name: "", kind, tuning, is_rate: false, shape: self, values, starts: [0; 2], rate: None }.visit(each);
@@ -68,7 +68,7 @@ impl Shape {
         self.width == Some(0)
     }
 
-    /// In the field's own unit, with zeros for the axes that it lacks.
+    /// Dequantises `words` into the field's own unit, with zeros for the axes that the field lacks.
     fn numbers(&self, words: &[i64]) -> DVec4 {
         let each = |axes: usize, number: &dyn Fn(i64) -> f64| {
             DVec4::from_array(std::array::from_fn(|axis| if axis < axes { number(words[axis]) } else { 0.0 }))
@@ -149,7 +149,7 @@ impl<'a> Leaf<'a> {
         self.rate.is_some()
     }
 
-    /// Where its words are in each value.
+    /// The range of this leaf's words in each value.
     pub fn ranges(&self) -> [Range<usize>; 2] {
         let ends = self.ends(self.shape, self.starts);
         [0, 1].map(|side| self.starts[side]..ends[side])
@@ -160,7 +160,7 @@ impl<'a> Leaf<'a> {
         self.values[0][first] != self.values[1][second]
     }
 
-    /// Not for a discrete leaf.
+    /// The leaf's dequantised number in each value. The leaf must not be discrete.
     pub fn numbers(&self) -> [DVec4; 2] {
         [0, 1].map(|side| self.shape.numbers(&self.values[side][self.starts[side]..]))
     }
@@ -169,26 +169,26 @@ impl<'a> Leaf<'a> {
         self.rate.map(|(shape, starts)| [0, 1].map(|side| shape.numbers(&self.values[side][starts[side]..])))
     }
 
-    /// The shortest move from one number to another. For a rotation, it is an axis scaled by radians.
+    /// The shortest displacement from `from` to `to`. For a rotation, it is an axis scaled by radians.
     pub fn way(&self, from: DVec4, to: DVec4) -> DVec4 {
         match self.kind {
             LeafKind::Angle { turn } => (to - from + turn / 2.0).rem_euclid(DVec4::splat(turn)) - turn / 2.0,
             LeafKind::Rotation => {
                 let [from, to] = [from, to].map(|parts| DQuat::from_vec4(parts.normalize_or(DVec4::W)));
                 let turn = to * from.conjugate();
-                // Signing the difference, not each rotation, is what keeps 179° and 181° two apart.
+                // Choosing the sign of the difference, not of each rotation, keeps 179° and 181° two degrees apart.
                 if turn.w < 0.0 { -turn } else { turn }.to_scaled_axis().extend(0.0)
             }
             _ => to - from,
         }
     }
 
-    /// Whether a move is more than half a turn, so that the shortest way is another.
+    /// Whether a displacement is more than half a turn, so that the other direction would be shorter.
     pub fn is_past_half_turn(&self, way: DVec4) -> bool {
         matches!(self.kind, LeafKind::Angle { .. } | LeafKind::Rotation) && self.size(way) > 180.0
     }
 
-    /// Undoes [`way`](Self::way), within the field's bounds.
+    /// Applies a displacement from [`way`](Self::way) to `from`, within the field's bounds.
     pub fn moved(&self, from: DVec4, way: DVec4) -> DVec4 {
         match (self.kind, &self.shape.kind) {
             (LeafKind::Rotation, _) => (DQuat::from_scaled_axis(way.truncate()) * DQuat::from_vec4(from)).into(),
@@ -204,7 +204,7 @@ impl<'a> Leaf<'a> {
         }
     }
 
-    /// The length of a way: in degrees for an angle or a rotation, and otherwise in the field's unit.
+    /// The length of a displacement: in degrees for an angle or a rotation, and otherwise in the field's unit.
     pub fn size(&self, way: DVec4) -> f64 {
         match self.kind {
             LeafKind::Angle { turn } => way.length() * 360.0 / turn,

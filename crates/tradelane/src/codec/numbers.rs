@@ -1,7 +1,7 @@
 //! Codes for integers, floats and stepped vectors, each writer beside its reader.
 
 use super::bits::{BitReader, BitWriter, Code, Malformed, bit_length, unzigzag, zigzag};
-use super::residuals::{Basis, Outlook, is_quiet};
+use super::residuals::{Basis, ResidualCoder, is_quiet};
 use super::shape::{Grid, IntRange};
 
 /// Integers of a range this narrow are cheaper whole than as a difference.
@@ -32,7 +32,7 @@ pub(super) fn vector_at<const N: usize>(words: &[i64], start: u32) -> &[i64; N] 
     words[start as usize..start as usize + N].as_array().expect("a range of N has N")
 }
 
-/// What both sides expect a stepped vector to be.
+/// The value that both sides expect for a stepped vector. Only the residual, the error of this guess, is sent.
 #[derive(Clone, Copy)]
 pub(super) struct Guess<const N: usize> {
     pub values: [i64; N],
@@ -47,10 +47,10 @@ impl<const N: usize> Guess<N> {
         Self { values, basis: Basis::Baseline, is_quiet: values.map(|value| base.is_some() && is_quiet(value)) }
     }
 
-    /// For the `M` axes from `first` on.
+    /// The residual coder for the `M` axes from `first` on.
     #[inline]
-    fn outlook<const M: usize>(&self, first: usize) -> Outlook<M> {
-        Outlook::new(self.basis, std::array::from_fn(|axis| self.is_quiet[first + axis]))
+    fn coder<const M: usize>(&self, first: usize) -> ResidualCoder<M> {
+        ResidualCoder::new(self.basis, std::array::from_fn(|axis| self.is_quiet[first + axis]))
     }
 
     #[inline(always)]
@@ -66,8 +66,8 @@ impl<const N: usize> Guess<N> {
         }
         match N {
             1 => out.write_varint(zigzag(errors[0]), INT_ORDER),
-            3 => self.outlook::<3>(0).write(vector(&errors), out),
-            _ => (0..N).step_by(2).for_each(|first| self.outlook::<2>(first).write(vector(&errors[first..]), out)),
+            3 => self.coder::<3>(0).write(vector(&errors), out),
+            _ => (0..N).step_by(2).for_each(|first| self.coder::<2>(first).write(vector(&errors[first..]), out)),
         }
     }
 
@@ -76,10 +76,10 @@ impl<const N: usize> Guess<N> {
         let mut values = [0; N];
         match N {
             1 => values[0] = unzigzag(input.read_varint(INT_ORDER)?),
-            3 => values.copy_from_slice(&self.outlook::<3>(0).read(input)?),
+            3 => values.copy_from_slice(&self.coder::<3>(0).read(input)?),
             _ => {
                 for first in (0..N).step_by(2) {
-                    values[first..][..2].copy_from_slice(&self.outlook::<2>(first).read(input)?);
+                    values[first..][..2].copy_from_slice(&self.coder::<2>(first).read(input)?);
                 }
             }
         }
@@ -94,10 +94,10 @@ impl<const N: usize> Guess<N> {
 }
 
 impl Guess<3> {
-    /// What [`write`](Self::write) gives on a grid that does not wrap.
+    /// The bits that [`write`](Self::write) gives on a grid that does not wrap, or [`Code::TOO_LONG`].
     #[inline(always)]
     pub fn code(&self, new: [i64; 3]) -> Code {
-        self.outlook::<3>(0).code(self.errors(new))
+        self.coder::<3>(0).code(self.errors(new))
     }
 }
 

@@ -1,4 +1,4 @@
-//! The code for the errors of a guess at two or three numbers.
+//! The entropy code for residuals: the errors of a guess at a vector of two or three numbers.
 //!
 //! One symbol gives the lengths in bits of all the errors, and their bits follow. Axes tend to be alike
 //! in size, or else to stay at zero, and a joint symbol gains from both. The codes are fixed, since
@@ -9,15 +9,15 @@ use std::sync::OnceLock;
 use super::bits::{BitReader, BitWriter, Code, Malformed, bit_length, unzigzag, zigzag};
 use super::huffman::Huffman;
 
-/// An error has from 0 to 12 bits, or else all are escaped.
+/// An error has from 0 to 12 bits. If any axis has more, the whole vector takes the escape code.
 const LENGTHS: usize = 13;
 const ESCAPE_WIDTH_BITS: u32 = 6;
-/// An axis whose value or rate is within this many steps of zero tends to stay there.
+/// An axis is *quiet* if its value or rate is within this many steps of zero. Such an axis tends to stay there.
 const QUIET_STEPS: u64 = 3;
 const MAX_ERROR: i64 = (1 << (LENGTHS - 1)) - 1;
 
-/// By error from the least, its bits above four for their number. Its top bit goes without saying, and its
-/// sign takes the room.
+/// Indexed by `error + MAX_ERROR`. An entry is `payload << 4 | length`. The payload is the error's magnitude without
+/// its top bit, which the length implies, and with the sign as its lowest bit.
 static PAYLOADS: [u16; 2 * MAX_ERROR as usize + 1] = {
     let (mut payloads, mut error) = ([0; _], -MAX_ERROR);
     while error <= MAX_ERROR {
@@ -29,12 +29,12 @@ static PAYLOADS: [u16; 2 * MAX_ERROR as usize + 1] = {
     payloads
 };
 
-/// How likely each length is to be the longest, by [`Basis`].
+/// The relative odds that each length is the longest of a vector's errors, by [`Basis`].
 const LONGEST_ODDS: [[u64; LENGTHS]; 2] =
     [[1, 3, 3, 4, 6, 10, 16, 24, 16, 12, 6, 2, 1], [16, 32, 18, 14, 8, 4, 2, 1, 1, 1, 1, 1, 1]];
-/// For a lively axis, by how much shorter than the longest it is. Beyond these the odds are 1.
-const LIVELY_ODDS: [u64; 6] = [16, 11, 7, 4, 3, 2];
-/// For a quiet axis, by its length, and likewise.
+/// The odds for an axis that is not quiet, by how much shorter than the longest its error is. Past the end they are 1.
+const ACTIVE_ODDS: [u64; 6] = [16, 11, 7, 4, 3, 2];
+/// The odds for a quiet axis, by the length of its error. Past the end they are 1.
 const QUIET_ODDS: [u64; 3] = [33, 7, 3];
 
 /// What a guess was made from.
@@ -43,14 +43,14 @@ pub(super) enum Basis {
     /// The old value.
     Baseline,
     /// The old value, moved at its rate.
-    Travel,
+    DeadReckoning,
 }
 
-/// Picks the code that suits a guess at `N` axes.
+/// Codes the errors of a guess at `N` axes, with the Huffman table for the guess's basis and quiet axes.
 #[derive(Clone, Copy)]
-pub(super) struct Outlook<const N: usize> {
+pub(super) struct ResidualCoder<const N: usize> {
     basis: Basis,
-    /// One bit for each axis.
+    /// A bit mask of the quiet axes.
     quiet: usize,
 }
 
@@ -59,7 +59,7 @@ pub(super) fn is_quiet(steps: i64) -> bool {
     (steps as u64).wrapping_add(QUIET_STEPS) <= 2 * QUIET_STEPS
 }
 
-impl<const N: usize> Outlook<N> {
+impl<const N: usize> ResidualCoder<N> {
     const ESCAPE: usize = LENGTHS.pow(N as u32);
 
     #[inline]
@@ -89,12 +89,12 @@ impl<const N: usize> Outlook<N> {
         })
     }
 
-    /// The longest length in a symbol, and the symbol's odds among those that share it.
+    /// The longest length in a symbol, and the symbol's odds among the symbols with that longest length.
     fn odds(self, symbol: usize) -> (usize, u64) {
         let lengths = Self::lengths(symbol);
         let longest = lengths.into_iter().max().unwrap_or(0);
         let of_axis = |(axis, length): (usize, usize)| match self.quiet >> axis & 1 {
-            0 => LIVELY_ODDS.get(longest - length).unwrap_or(&1) + u64::from(length == 0),
+            0 => ACTIVE_ODDS.get(longest - length).unwrap_or(&1) + u64::from(length == 0),
             _ => *QUIET_ODDS.get(length).unwrap_or(&1),
         };
         (longest, lengths.into_iter().enumerate().map(of_axis).product())
@@ -118,7 +118,7 @@ impl<const N: usize> Outlook<N> {
         }
     }
 
-    /// [`Code::TOO_LONG`] if they are escaped.
+    /// [`Code::TOO_LONG`] if the errors need the escape code.
     #[inline(always)]
     pub fn code(self, errors: [i64; N]) -> Code {
         let huffman = self.huffman();
@@ -184,16 +184,16 @@ mod tests {
 
     fn check_every_code<const N: usize>() {
         let of_length = |length: usize| [(1i64 << length) / 2, 1 - (1 << length)];
-        let short = (0..Outlook::<N>::ESCAPE).map(Outlook::<N>::lengths);
+        let short = (0..ResidualCoder::<N>::ESCAPE).map(ResidualCoder::<N>::lengths);
         let short = short.flat_map(|lengths| [0, 1].map(|end| lengths.map(|length| of_length(length)[end])));
         let long =
             [4096, -4096, i64::MIN, i64::MAX].map(|error| std::array::from_fn(|axis| error / [1, 5000, 3][axis]));
         let cases: Vec<[i64; N]> = short.chain(long).collect();
-        for (basis, quiet) in (0..1 << N).flat_map(|quiet| [(Basis::Baseline, quiet), (Basis::Travel, quiet)]) {
-            let (outlook, mut out) = (Outlook::<N> { basis, quiet }, BitWriter::default());
-            cases.iter().for_each(|&errors| outlook.write(errors, &mut out));
+        for (basis, quiet) in (0..1 << N).flat_map(|quiet| [(Basis::Baseline, quiet), (Basis::DeadReckoning, quiet)]) {
+            let (coder, mut out) = (ResidualCoder::<N> { basis, quiet }, BitWriter::default());
+            cases.iter().for_each(|&errors| coder.write(errors, &mut out));
             let mut input = BitReader::new(out.finish());
-            cases.iter().for_each(|&errors| assert_eq!(outlook.read(&mut input), Ok(errors)));
+            cases.iter().for_each(|&errors| assert_eq!(coder.read(&mut input), Ok(errors)));
             assert!(input.at_padding());
         }
     }

@@ -6,7 +6,7 @@
 
 use super::bits::{BitReader, BitWriter, Code, Malformed};
 use super::numbers::vector_at;
-use super::residuals::{Basis, Outlook, is_quiet};
+use super::residuals::{Basis, ResidualCoder, is_quiet};
 
 type Quaternion = [i64; 4];
 
@@ -29,12 +29,12 @@ fn facing(rotation: Quaternion, axis: usize) -> Quaternion {
     rotation.map(|part| (part ^ sign) - sign)
 }
 
-/// A baseline's face, and its place on it.
+/// The cube face that a baseline is on. `guess` is the baseline's position on that face.
 struct Face {
     main: usize,
     scale: i64,
     guess: [i64; 3],
-    outlook: Outlook<3>,
+    coder: ResidualCoder<3>,
 }
 
 #[inline]
@@ -54,7 +54,7 @@ impl Face {
             main,
             scale,
             guess,
-            outlook: Outlook::new(Basis::Baseline, guess.map(|part| base.is_some() && is_quiet(part))),
+            coder: ResidualCoder::new(Basis::Baseline, guess.map(|part| base.is_some() && is_quiet(part))),
         }
     }
 
@@ -63,6 +63,7 @@ impl Face {
         [place[0] - self.guess[0], place[1] - self.guess[1], place[2] - self.guess[2]]
     }
 
+    /// The position of `rotation` in this face's coordinates. On a neighbouring face, one coordinate exceeds `scale`.
     #[inline]
     fn unfold(&self, rotation: &Quaternion) -> [i64; 3] {
         let rotation = facing(*rotation, self.main);
@@ -75,6 +76,7 @@ impl Face {
         place
     }
 
+    /// The inverse of `unfold`. `None` if `place` is on neither this face nor a neighbour.
     #[inline(always)]
     fn fold(&self, place: [i64; 3]) -> Option<Quaternion> {
         let mut rotation = [self.scale; 4];
@@ -92,24 +94,20 @@ impl Face {
 
 pub(super) fn write(out: &mut BitWriter, scale: i64, base: Option<&[i64]>, new: &[i64]) {
     let face = Face::of(base, scale);
-    face.outlook.write(face.errors(face.unfold(vector_at(new, 0))), out);
+    face.coder.write(face.errors(face.unfold(vector_at(new, 0))), out);
 }
 
-/// What [`write`] gives, if the rotation is still on its baseline's face.
+/// The bits that [`write`] gives if the rotation is still on its baseline's face, or else [`Code::TOO_LONG`].
 #[inline(never)]
 pub(super) fn code(scale: i64, base: &Quaternion, new: &Quaternion) -> Code {
     let face = Face::of(Some(base), scale);
-    if new[face.main % 4] == scale {
-        face.outlook.code(face.errors(minor_parts(new, face.main)))
-    } else {
-        Code::TOO_LONG
-    }
+    if new[face.main % 4] == scale { face.coder.code(face.errors(minor_parts(new, face.main))) } else { Code::TOO_LONG }
 }
 
 #[inline(always)]
 pub(super) fn read(input: &mut BitReader, scale: i64, base: Option<&[i64]>) -> Result<Quaternion, Malformed> {
     let face = Face::of(base, scale);
-    let errors = face.outlook.read(input)?;
+    let errors = face.coder.read(input)?;
     face.fold([0, 1, 2].map(|axis| face.guess[axis].wrapping_add(errors[axis])))
         .ok_or(Malformed::OutOfRange("a rotation"))
 }

@@ -20,8 +20,8 @@ pub struct Shape {
     pub(super) width: Option<usize>,
     /// Whether it is a struct with a `rate` field, whose fields tend to change all at once.
     pub(super) is_moving: bool,
-    /// Where a struct's fields are, if that is the same in every value.
-    pub(super) slots: Option<Box<[FlatField]>>,
+    /// A struct's field offsets, if they are the same in every value.
+    pub(super) flat_fields: Option<Box<[FlatField]>>,
     /// Whether it is four exact floats that make a rotation.
     pub(crate) is_quaternion: bool,
     /// Whether it is an `AttachedTo`, or a struct with one at any depth.
@@ -44,7 +44,7 @@ pub(crate) enum Kind {
     Rotation { scale: i64 },
     /// `[length in bytes, 8 bytes each...]`
     Text { max_len: usize },
-    /// `[id]`, where 0 is the empty name, and those of private names are above it.
+    /// `[id]`, where 0 is the empty name, private names are positive and public names are negative.
     Asset,
     /// `[network id]`, where 0 is none.
     Entity,
@@ -104,10 +104,10 @@ pub struct Field {
     pub(crate) tuning: FieldTuning,
 }
 
-/// Says that an earlier field is this one's change per second.
+/// Links a field to the earlier field that is its change per second.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Rate {
-    /// The place among this view's fields.
+    /// The position of that earlier field among this view's fields.
     pub source: usize,
     /// This field's steps per step of the source, times 2^16.
     pub ratio_q16: i64,
@@ -136,7 +136,7 @@ impl Shape {
             Kind::Text { .. } | Kind::List { .. } => None,
         };
         let is_moving = matches!(&kind, Kind::Struct(fields) if fields.iter().any(|field| field.rate.is_some()));
-        let slots = if let Kind::Struct(fields) = &kind { flat::slots(fields) } else { None };
+        let flat_fields = if let Kind::Struct(fields) = &kind { flat::flat_fields(fields) } else { None };
         let can_attach = matches!(&kind, Kind::Struct(fields) if fields.iter().any(|field| field.shape.can_attach));
         let has_assets = match &kind {
             Kind::Struct(fields) => fields.iter().any(|field| field.shape.has_assets),
@@ -144,7 +144,7 @@ impl Shape {
             Kind::List { element, .. } => element.has_assets,
             other => *other == Kind::Asset,
         };
-        Self { kind, width, is_moving, slots, is_quaternion: false, can_attach, has_assets }
+        Self { kind, width, is_moving, flat_fields, is_quaternion: false, can_attach, has_assets }
     }
 
     /// Whether an array of `count` floats is laid out as one vector, with no count.
@@ -177,7 +177,7 @@ impl Shape {
         fields[place].shape.parent(&words[offset_after(&fields[..place], words)..])
     }
 
-    /// How many `AttachedTo` it has anywhere, also where [`parent`](Self::parent) does not look.
+    /// How many `AttachedTo` fields the type has at any depth, including those that [`parent`](Self::parent) does not find.
     pub(crate) fn attachments(&self) -> usize {
         match &self.kind {
             Kind::Struct(fields) => fields.iter().map(|field| field.shape.attachments()).sum(),
@@ -206,7 +206,7 @@ impl Shape {
         }
     }
 
-    /// Cuts the value at the start of `words` off it.
+    /// Splits the first value off `words`, and returns it.
     #[inline]
     pub(crate) fn take<'a>(&self, words: &mut &'a [i64]) -> &'a [i64] {
         let (value, rest) = words.split_at(self.len(words));
@@ -265,7 +265,7 @@ impl Shape {
         }
     }
 
-    /// Returns where the value ends.
+    /// Like `each_asset`, for the value at offset `start`. Returns the offset of that value's end.
     fn each_asset_from(&self, start: usize, words: &mut [i64], each: &mut impl FnMut(&mut i64)) -> usize {
         self.each_asset(&mut words[start..], each);
         start + self.len(&words[start..])

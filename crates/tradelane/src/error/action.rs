@@ -12,7 +12,7 @@ pub enum ActionError {
     /// The game's rules forbid it. Text converts into this.
     #[error("{0}")]
     Refused(String),
-    /// The body is not here, or is another's.
+    /// The body is not on this client, or belongs to another player.
     #[error("this client does not own an entity {0} to act with")]
     NotOwned(NetId),
     /// The entity is not one that the server has sent, or that a pending action has spawned.

@@ -76,7 +76,7 @@ pub enum EntityError {
         /// What it was to be given to.
         owner: NetId,
     },
-    /// The entity would end up carrying itself.
+    /// The entity would end up attached to itself.
     #[error("{entity} cannot be attached to {parent}, which is it or is attached to it")]
     AttachmentCycle {
         /// What was to be attached.
@@ -87,7 +87,7 @@ pub enum EntityError {
     /// The chain of ownership, or of attachments, would be beyond [`MAX_CHAIN`].
     #[error("a chain of ownership or of attachments is at most {MAX_CHAIN} entities long")]
     ChainTooLong,
-    /// An argument breaks the rule that this states.
+    /// An argument is invalid. The text states the rule that it breaks.
     #[error("{0}")]
     BadArgument(&'static str),
     /// The component's type is not registered.
@@ -124,9 +124,9 @@ pub enum SendError {
     /// A client's payload is over the server's [`max_upload_bytes`](crate::ServerConfig::max_upload_bytes).
     #[error("the payload has {bytes} bytes, and the server takes at most {limit}")]
     UploadTooLarge {
-        /// Its size.
+        /// The payload's size.
         bytes: usize,
-        /// The server's.
+        /// The server's limit.
         limit: usize,
     },
     /// The event is aimed at an entity that is not replicated here.

@@ -12,13 +12,13 @@ pub enum PredictError {
     /// No tick is being run, or this body was already stepped in it.
     #[error("step each body once for each tick that `Client::next_tick` returns")]
     NoTick,
-    /// The entity is not here, is another's, or lacks the component.
+    /// The entity is not on this client, belongs to another player, or lacks the component.
     #[error("this client does not own an entity {0} with that component")]
     NotOwned(NetId),
-    /// The entity is not here, or lacks the component.
+    /// The entity is not on this client, or lacks the component.
     #[error("this client has no entity {0} with that component")]
     NotHere(NetId),
-    /// The component is not in the game's own replay.
+    /// The component has not been added to the rollback with `Client::track`.
     #[error("that component of entity {0} is not tracked: call `Client::track` first, and do not `predict` it too")]
     NotTracked(NetId),
     /// The component is ordered, so it belongs to no tick.

@@ -32,7 +32,7 @@ pub(crate) struct ActionHeader {
     pub tick: Tick,
     pub view_time: ViewTime,
     pub target: Option<NetId>,
-    /// If the target was drawn otherwise than the rest.
+    /// Set if the target was drawn at another time than the other entities.
     pub target_view_time: Option<ViewTime>,
 }
 
@@ -71,20 +71,20 @@ impl ActionHeader {
 /// A verdict, with all that a client needs to swap its prediction for the result.
 pub(crate) struct VerdictMessage {
     pub action: ActionId,
-    /// Ticks from the one that it was for to the one that it ran on.
+    /// How many ticks after its intended tick the server ran the action.
     pub late_by: u64,
-    /// What it spawned, with `None` for one that the client is not sent. Or else why it was refused.
+    /// The entities that the action spawned, with `None` for each that the client is not sent, or the reason for refusal.
     pub outcome: Result<Vec<Option<NetId>>, String>,
 }
 
-/// Starts a group of messages that a client takes in together, unless one is open.
+/// Starts a group of messages that a client applies together, unless a group is open already.
 pub(crate) fn open_group(channel: &mut OrderedSender) {
     if !channel.has_open_group() {
         channel.open_group(group_end(&[]).finish());
     }
 }
 
-/// The message that ends a group. With no verdicts, it is also the one that starts a group.
+/// The message that ends a group, with its verdicts. A group's start is the same message with no verdicts.
 pub(crate) fn group_end(verdicts: &[VerdictMessage]) -> BitWriter {
     let mut out = MessageKind::Group.start();
     for VerdictMessage { action, late_by, outcome } in verdicts {
@@ -108,7 +108,7 @@ pub(crate) fn group_end(verdicts: &[VerdictMessage]) -> BitWriter {
     out
 }
 
-/// None at the start of a group, and at least one at its end.
+/// Reads a [`group_end`] message's verdicts. The message that starts a group has none, and the one that ends it may have none.
 pub(crate) fn read_group(input: &mut BitReader) -> Result<Vec<VerdictMessage>, Malformed> {
     let mut verdicts = Vec::new();
     while input.read_flag()? {

@@ -15,9 +15,9 @@ const NAMES_PER_MESSAGE: usize = 256;
 
 #[derive(Default)]
 pub(crate) struct ClientAssets {
-    /// By the server's id.
+    /// The client's id for each server id.
     client_ids: FxHashMap<i64, i64>,
-    /// By the client's id, less one.
+    /// The server's id for each client id, at index `client_id - 1`.
     server_ids: Vec<i64>,
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::base::{Clocks, Hertz, MAX_WORLD_SPEED, Tick};
 use crate::value::Replicate;
 
-/// How the clocks stood at their last change, from which anyone can work them out.
+/// The clocks' readings at their last change of speed, time or pause. Any later reading follows from these.
 #[derive(Replicate, Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Calendar {
     pub since: Tick,

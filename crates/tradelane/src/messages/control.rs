@@ -1,6 +1,6 @@
-//! The datagrams that open and close a connection, outside any lane. Their first bit is set.
+//! The datagrams that open and close a connection, outside any channel. Their first bit is set.
 //!
-//! `Hello` and `WrongVersion` keep their bytes in every version, so any two versions can part politely.
+//! `Hello` and `WrongVersion` keep their bytes in every version, so any two versions can report a mismatch.
 
 use super::reason::Ending;
 use crate::codec::{BitReader, BitWriter, Malformed};

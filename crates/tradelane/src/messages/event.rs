@@ -14,12 +14,12 @@ use crate::value::View;
 /// An unreliable event goes with the next send or not at all, so the low bits of its tick are enough.
 const SHORT_TICK_BITS: u32 = 12;
 
-/// What a message says besides its value.
+/// The fields of a message that come before its value.
 #[derive(Clone, Copy)]
 pub(crate) struct ValueHead {
     pub index: TypeIndex,
     pub target: Option<NetId>,
-    /// It travels only for a timed type or an emitted event.
+    /// Sent only for a timed type or an emitted event.
     pub tick: Tick,
     /// Whether the target's step emitted it, so that a client may have predicted it.
     pub is_emitted: bool,
@@ -64,11 +64,11 @@ fn read_tick(near: Tick, is_short: bool, input: &mut BitReader) -> Result<Tick, 
 /// A message that is coded once for any number of connections, unless it has private asset names.
 #[derive(Clone)]
 pub(crate) struct ValueMessage {
-    /// With private names, these have the longest ids in their place, and only bound the size.
+    /// If the value has private asset names, these bytes have the longest id in place of each, and only bound the size.
     pub bytes: Arc<[u8]>,
     pub is_unreliable: bool,
     costs: Vec<Cost>,
-    /// What to code for each client, if it has private names.
+    /// The head and the words to encode for each client, if the value has private asset names.
     per_client: Option<(ValueHead, Vec<i64>)>,
 }
 
@@ -98,13 +98,13 @@ impl ValueMessage {
         Ok(Self { bytes, is_unreliable, costs, per_client: None })
     }
 
-    /// For two messages with the same head.
+    /// Whether two messages have the same value. They must have the same head.
     pub fn has_value_of(&self, other: &Self) -> bool {
         let [own_words, other_words] = [self, other].map(|one| one.per_client.as_ref().map(|(_, words)| words));
         self.bytes == other.bytes && own_words == other_words
     }
 
-    /// On the server.
+    /// On the server, queues the message for one client, with that client's asset ids.
     pub fn queue_for(&self, recipient: &mut Recipient, schema: &Schema) {
         let Some((head, mut words)) = self.per_client.clone() else { return self.queue(recipient.link) };
         recipient.translate_for_client(schema[head.index].shape(View::Others), &mut words, schema);
@@ -122,7 +122,7 @@ impl ValueMessage {
     }
 }
 
-/// `None` if its type is in none of `roles`. `near` is the newest tick that the reader knows of.
+/// Reads a value message. `None` if its type is in none of `roles`. `near` is the newest tick that the reader knows of.
 pub(crate) fn read_value(
     roles: &[Role],
     near: Tick,

@@ -1,4 +1,4 @@
-//! A client's write to the fields that are its to write, and the wire format of one.
+//! A client's write to `from = owner` fields, and its wire format.
 
 use super::assets::ClientAssets;
 use super::kind::MessageKind;

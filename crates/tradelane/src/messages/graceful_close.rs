@@ -7,7 +7,7 @@ use crate::base::{MAX_FLUSH, MAX_FLUSH_STALL, Time};
 use crate::link::Link;
 
 /// The longest wait for the peer to answer the reason.
-const PATIENCE: Duration = Duration::from_secs(1);
+const REPLY_TIMEOUT: Duration = Duration::from_secs(1);
 const REPEAT_EVERY: Duration = Duration::from_millis(30);
 
 /// How often a flush tells the peer why its packets are no longer acked.
@@ -16,17 +16,18 @@ const REMIND_EVERY: Duration = Duration::from_millis(200);
 pub(crate) enum CloseStep<'a> {
     /// Go on sending packets, and send this datagram if there is one.
     Flush(Option<Vec<u8>>),
+    /// Send this datagram, which has the reason.
     Say(&'a [u8]),
     Wait,
     /// Close the transport's connection.
     Done,
 }
 
-/// The wait for the ordered lane to empty.
+/// The wait for the ordered channels to empty.
 struct Flush {
     started_at: Time,
     reminded_at: Time,
-    /// The lane's count of acked fragments, and when that last grew.
+    /// The channels' count of acked fragments, and when that count last grew.
     progress: (u64, Time),
 }
 
@@ -36,7 +37,7 @@ pub(crate) struct GracefulClose {
     /// If there was a flush, how many of the game's messages could not even be queued for it.
     unsent: Option<usize>,
     /// The first and the last time that the reason was sent.
-    said: Option<(Time, Time)>,
+    reason_sent_at: Option<(Time, Time)>,
 }
 
 fn fragments_acked(link: &Link) -> u64 {
@@ -44,11 +45,11 @@ fn fragments_acked(link: &Link) -> u64 {
 }
 
 impl GracefulClose {
-    pub fn new(last_word: &Control) -> Self {
-        Self { datagram: last_word.encode(), flush: None, unsent: None, said: None }
+    pub fn new(reason: &Control) -> Self {
+        Self { datagram: reason.encode(), flush: None, unsent: None, reason_sent_at: None }
     }
 
-    /// Has what is on the ordered lane go first.
+    /// Delivers what is on the ordered channels before the reason is sent.
     pub fn flushing(self, now: Time, link: &Link, unsent: usize) -> Self {
         let progress = (fragments_acked(link), now.earlier_by(link.silence(now)));
         Self { flush: Some(Flush { started_at: now, reminded_at: now, progress }), unsent: Some(unsent), ..self }
@@ -73,17 +74,17 @@ impl GracefulClose {
             }
             self.flush = None;
         }
-        match self.said {
-            Some((first, _)) if now.since(first) >= PATIENCE => CloseStep::Done,
+        match self.reason_sent_at {
+            Some((first, _)) if now.since(first) >= REPLY_TIMEOUT => CloseStep::Done,
             Some((_, last)) if now.since(last) < REPEAT_EVERY => CloseStep::Wait,
-            said => {
-                self.said = Some((said.map_or(now, |(first, _)| first), now));
+            reason_sent_at => {
+                self.reason_sent_at = Some((reason_sent_at.map_or(now, |(first, _)| first), now));
                 CloseStep::Say(&self.datagram)
             }
         }
     }
 
-    /// For when the connection is let go: how many of the game's messages a flush did not get through.
+    /// How many of the game's messages a flush failed to deliver. Call it when the connection is dropped.
     pub fn undelivered(&self, link: &Link) -> usize {
         self.unsent.map_or(0, |unsent| unsent + link.undelivered_game_messages())
     }

@@ -9,8 +9,8 @@ use crate::link::{PerSecond, Rates};
 use crate::schema::{Entry, write_plain};
 use crate::value::{Replicate, ValueError};
 
-/// In the order in which they are sent. `Login` and `Downstream` are the client's, and only `Tables`, `Assets`,
-/// `Calendar` and `Downstream` come again.
+/// The variants are listed in the order in which they are sent. The client sends `Login` and `Downstream`, and the
+/// server the rest. Only `Tables`, `Assets`, `Calendar` and `Downstream` are sent again later.
 #[derive(Replicate, Debug)]
 pub(crate) enum Handshake {
     Offer {
@@ -47,7 +47,7 @@ impl Handshake {
         Ok(out.finish().into())
     }
 
-    /// For all but the login, whose size is the game's doing.
+    /// For every message but `Login`, whose size depends on the game's credentials.
     pub fn encode(&self) -> Arc<[u8]> {
         self.try_encode().expect("table entries are checked to fit when they are registered")
     }

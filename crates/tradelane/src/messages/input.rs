@@ -11,7 +11,7 @@ use crate::value::View;
 pub(crate) const MAX_RUN: usize = 256;
 const COUNT_ORDER: u32 = 3;
 
-/// Says what a run drives.
+/// The body that a run of inputs is for, and the inputs' type.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct InputTarget {
     pub entity: NetId,
@@ -65,7 +65,7 @@ pub(crate) fn read_run(
     Ok(())
 }
 
-/// Keeps a run of small edits from building up a huge input.
+/// The most words in a decoded input. Without this limit, a run of small deltas could build up a huge input.
 pub(crate) fn max_input_words(default: &[i64]) -> usize {
     default.len() + crate::base::MAX_INPUT_BYTES * 8
 }

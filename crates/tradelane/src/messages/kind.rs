@@ -3,7 +3,7 @@
 use crate::base::Tick;
 use crate::codec::{BitReader, BitWriter, Malformed};
 
-/// Leaves room to count in parts of a tick.
+/// The highest tick that a peer may name. It leaves room in a `u64` for a `Moment`'s fraction bits.
 pub(crate) const MAX_TICK: u64 = 1 << 48;
 
 /// The first bits of a message. The discriminant is the code on the wire.
@@ -18,7 +18,7 @@ pub(crate) enum MessageKind {
     Departures = 3,
     /// An entity's ordered components.
     OrderedState = 4,
-    /// An owner's write to its fields, or the server's word that it has dealt with some.
+    /// An owner's write to its fields, or the server's acknowledgement of such writes.
     Write = 5,
     /// The start of messages that take effect together, or their end, with verdicts.
     Group = 6,
@@ -36,7 +36,7 @@ impl MessageKind {
         out
     }
 
-    /// For the kinds that are about a tick. It is written whole, as the lane may be far behind.
+    /// Clears `out`, and starts a message that is about a tick. The tick is written in full, as the channel may be far behind.
     pub fn restart_at(self, tick: Tick, out: &mut BitWriter) {
         out.clear();
         out.write(self as u64, Self::BITS);

@@ -1,4 +1,4 @@
-//! The message with an entity's ordered components, as their difference from the last or else whole.
+//! The message with an entity's ordered components: a delta from the last such message, or else the whole state.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use crate::value::View;
 
 pub(crate) enum OrderedState {
     Shared(Arc<[u8]>, Vec<Cost>),
-    /// It has private asset names.
+    /// The state has private asset names, so it is encoded for each client.
     PerClient {
         id: NetId,
         view: View,

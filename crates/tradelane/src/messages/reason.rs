@@ -31,7 +31,7 @@ pub enum Refusal {
     WrongServerKey {
         /// The fingerprint that the client trusts.
         expected: String,
-        /// That of the key which the server showed.
+        /// The fingerprint of the key that the server showed.
         found: String,
     },
     /// The server's login hook said no, in these words.
@@ -64,7 +64,7 @@ pub enum Disconnect {
     /// The client's packets came for the length of the timeout, and acked nothing.
     #[error("nothing from the server was acknowledged, so the connection seems to work one way only")]
     NoAcks,
-    /// The client did what no honest one does.
+    /// The client did something that no honest client does.
     #[error("cut off for {0}")]
     Misbehaved(Offence),
     /// The server took on a module or a type in mid-game that the client does not match.
@@ -93,7 +93,7 @@ pub enum Offence {
     Lies,
 }
 
-/// Either way for a connection to end.
+/// Why a connection ended, before or after joining.
 #[derive(Replicate, Clone, Debug, PartialEq)]
 pub(crate) enum Ending {
     Refused(Refusal),
@@ -101,7 +101,7 @@ pub(crate) enum Ending {
 }
 
 impl Ending {
-    /// As it reads to a client that had not joined.
+    /// The reason to report to a client that had not joined.
     pub fn into_refusal(self) -> Refusal {
         match self {
             Self::Refused(refusal) => refusal,
@@ -110,7 +110,7 @@ impl Ending {
         }
     }
 
-    /// As it reads to a client that had.
+    /// The reason to report to a client that had joined.
     pub fn into_disconnect(self) -> Disconnect {
         match self {
             Self::Disconnected(reason) | Self::Refused(Refusal::Interrupted(reason)) => reason,

@@ -1,7 +1,7 @@
 //! The wire format of a record: one entity's state, as its difference from a baseline.
 //!
-//! A record's *head* is the client's own and takes a few bits. Its *body* depends only on the two
-//! versions, so it is encoded once for all clients.
+//! A record is a *head*, which is specific to the client and takes a few bits, and a *delta*. The delta depends only on
+//! the two versions, so it is encoded once for all clients.
 
 use super::assets::Recipient;
 use crate::base::{FastPath, MAX_ENTITIES, MAX_NUMBERS};
@@ -12,9 +12,9 @@ use crate::value::View;
 /// A client's own short name for an entity that it sees.
 pub(crate) type Alias = u32;
 
-/// Leaves room for as many entities on their way out of view as there can be in it.
+/// Twice the entities, since those that are leaving a client's view keep their aliases until that is acked.
 pub(crate) const MAX_ALIASES: usize = MAX_ENTITIES * 2;
-/// The most that a head takes.
+/// The longest that a record's head can be.
 pub(crate) const MAX_HEAD_BITS: usize = 208;
 /// The server does not take a version as its baseline after sending this many newer ones, so the
 /// client need not keep more.
@@ -28,8 +28,8 @@ pub(crate) struct Stamp {
     pub view: View,
     /// Ticks from the new version to the packet.
     pub age: u64,
-    /// One more than the ticks from the baseline to the new version. With no baseline it is zero, and the
-    /// body starts with the id.
+    /// One more than the ticks from the baseline to the new version. With no baseline it is zero, and the entity's id
+    /// comes before the delta.
     pub span_code: u64,
 }
 
@@ -56,11 +56,11 @@ impl RecordHeads {
                 out.put(head);
                 self.pass(alias);
             }
-            None => self.write_unlike(alias, stamp, out),
+            None => self.write_full_head(alias, stamp, out),
         }
     }
 
-    fn write_unlike(&mut self, alias: Alias, stamp: Stamp, out: &mut BitWriter) {
+    fn write_full_head(&mut self, alias: Alias, stamp: Stamp, out: &mut BitWriter) {
         self.write_alias(alias, out);
         if out.write_flag(stamp != self.stamp) {
             if out.write_flag((stamp.view, stamp.age) != (self.stamp.view, self.stamp.age)) {
@@ -72,7 +72,7 @@ impl RecordHeads {
         }
     }
 
-    /// The head of a record that has the last one's stamp, unless its alias is far from that one's.
+    /// The head of a record with the same stamp as the previous record. `None` if it skips 128 aliases or more.
     #[inline]
     pub fn alike(&self, alias: Alias) -> Option<Code> {
         static HEADS: [(u16, u8); 128] = {
@@ -87,7 +87,7 @@ impl RecordHeads {
         HEADS.get((alias - self.next_alias) as usize).map(|&(bits, len)| Code { bits: bits.into(), len: len.into() })
     }
 
-    /// Likewise, but only for the alias after that one's.
+    /// Like [`alike`](Self::alike), but `None` unless `alias` directly follows the previous record's.
     #[inline]
     pub fn alike_and_next(&self, alias: Alias) -> Option<Code> {
         (alias == self.next_alias).then_some(const { Code::short_varint(0, 0).then(Code::flag(false)) })
@@ -98,7 +98,7 @@ impl RecordHeads {
         self.next_alias
     }
 
-    /// Says that such a head was written.
+    /// Advances past `alias`. Call it after writing a head from `alike` or `alike_and_next`.
     #[inline]
     pub fn pass(&mut self, alias: Alias) {
         self.next_alias = alias + 1;
@@ -130,7 +130,7 @@ impl RecordHeads {
     }
 }
 
-/// What a body is coded against.
+/// What a delta is coded against.
 #[derive(Clone, Copy)]
 pub(crate) struct Baseline<'a> {
     pub schema: &'a Schema,
@@ -139,19 +139,20 @@ pub(crate) struct Baseline<'a> {
     pub elapsed: Elapsed,
 }
 
-/// Two buffers of words that keep their room from one record to the next.
+/// Two buffers of words, which are reused from one record to the next.
 pub(crate) type Scratch = [Vec<i64>; 2];
 
 /// How a state differs from its baseline.
 enum Difference<'a> {
-    /// In one component, which is the usual case: its place and type, and its old and new words.
+    /// Exactly one component changed, which is the usual case: its index and type, and its old and new words.
     One(usize, TypeIndex, [&'a [i64]; 2]),
     NoneOrSeveral,
-    InComponents,
+    /// Components were added or removed.
+    ComponentSet,
 }
 
 impl<'a> Baseline<'a> {
-    /// Also counts the baseline's components, unless the new ones are others.
+    /// Also returns the number of the baseline's components, which is incomplete if components were removed.
     #[inline(always)]
     fn compare(self, new: &'a EntityState, scratch: &mut Scratch) -> (Difference<'a>, usize) {
         let (mut last, mut changed) = (None, 0);
@@ -177,7 +178,7 @@ impl<'a> Baseline<'a> {
                 other == component && self.schema[component].is_same_addition(self.view, [was, now])
             };
             let Some((_, now)) = others.next().filter(is_kept) else {
-                return (Difference::InComponents, count);
+                return (Difference::ComponentSet, count);
             };
             if self.schema[component].is_update(self.view, [was, now], scratch) {
                 changed += 1;
@@ -186,13 +187,13 @@ impl<'a> Baseline<'a> {
             count += 1;
         }
         match others.next() {
-            Some(_) => (Difference::InComponents, count),
+            Some(_) => (Difference::ComponentSet, count),
             None => (if changed == 1 { difference } else { Difference::NoneOrSeveral }, count),
         }
     }
 
-    /// Returns whether the body has the server's ids for private asset names. It must then be thrown away, and
-    /// [written for each client](Self::write_for_client).
+    /// Writes the delta from this baseline to `new`. Returns whether it has the server's ids for private asset names.
+    /// It must then be discarded, and [written for each client](Self::write_for_client).
     #[inline]
     #[must_use]
     pub fn write(
@@ -210,11 +211,11 @@ impl<'a> Baseline<'a> {
             out.put(sole_change(place, count));
             registered.encode_change(self.view, Some((was, self.elapsed)), now, out, costs)
         } else {
-            self.write_each(new, matches!(difference, Difference::InComponents), out, scratch, costs)
+            self.write_each(new, matches!(difference, Difference::ComponentSet), out, scratch, costs)
         }
     }
 
-    /// Writes a body with one client's asset ids, and tells the client the names that are new to it.
+    /// Writes a delta with one client's asset ids, and tells the client the names that are new to it.
     pub fn write_for_client(
         self,
         new: &EntityState,
@@ -239,7 +240,7 @@ impl<'a> Baseline<'a> {
         _ = Baseline { state: &state, ..self }.write(&new, out, scratch, costs);
     }
 
-    /// Whether the baseline has a component, and it has not been removed and added again on its way to being `now`.
+    /// Whether the baseline has `component`, and the component was not removed and added again before it became `now`.
     fn continues(self, component: TypeIndex, now: &[i64]) -> bool {
         self.state.get(component).is_some_and(|was| self.schema[component].is_same_addition(self.view, [was, now]))
     }
@@ -276,7 +277,7 @@ impl<'a> Baseline<'a> {
         has_private_ids
     }
 
-    /// Fills `new`, and returns the highest asset id that was read.
+    /// Reads a delta into `new`, and returns the highest asset id that was read.
     pub fn read(
         self,
         is_ordered: bool,
@@ -291,7 +292,7 @@ impl<'a> Baseline<'a> {
         let is_one = !state.is_empty() && input.read_flag()?;
         let only = is_one.then(|| input.read_choice(state.components().count())).transpose()?;
         let components_changed = !is_one && input.read_flag()?;
-        // Gate states come on top of the server's limit, and on the way the old and the new may add up.
+        // The limits are looser than the server's: gate states add words, and a half-decoded state mixes old and new components.
         let check =
             |new: &EntityState, limit| if new.size() <= limit { Ok(()) } else { Err(Malformed::TooLarge("an entity")) };
         for (place, (component, kept)) in state.components().enumerate() {

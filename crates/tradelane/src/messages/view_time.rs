@@ -8,18 +8,18 @@ const TICKS_ORDER: u32 = 2;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct ViewTime {
-    /// The moment is after both if it was extrapolated.
+    /// The two ticks that the client blended. `at` is after both if the client extrapolated.
     pub ticks: [Tick; 2],
     pub at: Moment,
 }
 
 impl ViewTime {
-    /// As on a link that loses nothing.
+    /// The view time that a client would have if no packet were lost.
     pub fn plain(at: Moment, ticks_per_round: u64) -> Self {
         Self { ticks: [at.tick(), at.tick() + ticks_per_round], at }
     }
 
-    /// From `count` ticks in order, the two that `at` is between, or else the last two.
+    /// The indices, among `count` ascending ticks, of the two that `at` is between, or else of the last two.
     pub fn places(count: usize, tick: impl Fn(usize) -> Tick, at: Moment) -> [usize; 2] {
         let later = (0..count).find(|&place| tick(place) > at.tick()).unwrap_or(count - 1);
         [later.saturating_sub(1), later]

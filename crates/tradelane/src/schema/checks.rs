@@ -43,14 +43,14 @@ pub enum ProtocolError {
     /// A type was given two different [`Tuning`](crate::Tuning)s.
     #[error("`{0}` is tuned twice, differently: remove one")]
     TwoTunings(String),
-    /// An event is registered both in the plain way, and in one that takes away a guarantee of that.
+    /// An event is registered both with the plain method, and with one that gives up a guarantee of the plain method.
     #[error("`{name}` is registered with `{plain}` and with `{special}`: remove one, or use two types")]
     EventConflict {
         /// The type.
         name: String,
-        /// The one method.
+        /// The plain method, such as `server_event`.
         plain: &'static str,
-        /// The other.
+        /// The method that conflicts with it.
         special: &'static str,
     },
     /// An extension of a protocol would change how a type that is in use travels or is drawn.

@@ -1,8 +1,9 @@
 //! A component's fields that are not always sent: those marked `initial` or `when`.
 //!
-//! In a version, such a component's words end with one [`GateState`] for each gated field, and a field
-//! that is withheld holds its default. So the codec needs to know nothing of gates. The last word counts how often the
-//! component has been removed from its entity, so that a client that missed a removal is still sent it afresh.
+//! Such a field is *gated*. In a version, the component's words are its fields and then a *tail*: one [`GateState`] for
+//! each gated field, and a count of removals. A withheld field holds its default, so the codec needs to know nothing of
+//! gates. The count says how often the component has been removed from its entity, so that a client that missed a
+//! removal is still sent the component afresh.
 
 use super::registry::Registered;
 use crate::base::NetId;
@@ -15,14 +16,14 @@ pub(crate) type Predicate = fn(&Condition) -> bool;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum GateState {
     Withheld = 0,
-    /// Only in a record that gives a client the component.
+    /// The field is sent only in the record that adds the component for a client.
     First = 1,
     Open = 2,
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Gate {
-    /// Among the view's fields.
+    /// The gated field's position among the view's fields.
     pub place: usize,
     pub predicate: Predicate,
 }
@@ -83,7 +84,7 @@ impl Registered {
         }
     }
 
-    /// Puts before the tail in `out` the fields of `words`, with the default for each that is withheld.
+    /// `out` holds the tail. Inserts the fields of `words` before it, with the default for each withheld field.
     fn withhold(&self, view: View, mut words: &[i64], out: &mut Vec<i64>) {
         let (gates, fields, mut defaults) =
             (&self.gates[view as usize], self.shape(view).fields(), self.default_words(view));
@@ -103,7 +104,7 @@ impl Registered {
         &words[self.without_gate_states(view, words).len()..][..self.gates[view as usize].len()]
     }
 
-    /// Makes a version's words from all of the fields. `ask` runs a predicate, for a first send or not.
+    /// Builds a version's words in `out` from a value's `fields`. `ask` runs a predicate with the given `Condition::is_first`.
     pub fn close_gates(
         &self,
         view: View,
@@ -123,7 +124,8 @@ impl Registered {
         self.withhold(view, fields, out);
     }
 
-    /// A version's words as they count for a client that has the component already. They may be in `scratch`.
+    /// A version's words for a client that already has the component: `First` fields are withheld. The result may
+    /// borrow `scratch`.
     #[inline(always)]
     pub fn for_update<'a>(&self, view: View, words: &'a [i64], scratch: &'a mut Vec<i64>) -> &'a [i64] {
         if self.is_gated { self.without_initial(view, words, scratch) } else { words }
@@ -144,7 +146,8 @@ impl Registered {
         scratch
     }
 
-    /// On a client, puts back in an update the fields that came only with the component, as it may not have shown them yet.
+    /// On a client, copies the `First` fields from `baseline` into an update that withholds them, as the client may not
+    /// have shown them yet.
     #[inline]
     pub fn keep_first_sent(&self, view: View, baseline: &[i64], update: &mut Vec<i64>) {
         let (shape, tail_len) = (self.shape(view), self.tail_len(view));
@@ -169,7 +172,8 @@ impl Registered {
             && (!self.is_gated || self.for_update(view, was, for_was) != self.for_update(view, now, for_now))
     }
 
-    /// The fields to show: those that are not open stay as they were shown, if that view codes them alike.
+    /// Writes the fields to show into `out`. A field whose gate is not open keeps its value from `shown`, if both views
+    /// code that field alike.
     pub fn keep_withheld(&self, view: View, words: &[i64], shown: Option<(&[i64], View)>, out: &mut Vec<i64>) {
         self.without_gate_states(view, words).clone_into(out);
         let Some((shown, shown_view)) = shown else { return };

@@ -1,4 +1,4 @@
-//! What values cost in bits, on the way to a connection's traffic counters.
+//! The sizes in bits of coded values, collected for a connection's traffic counters.
 
 /// Each type's counters start at a multiple of this, so that most types have one block of them.
 pub(crate) const COUNTERS_PER_BLOCK: usize = 8;
@@ -10,11 +10,11 @@ pub(crate) struct Cost {
     pub bits: u32,
 }
 
-/// Takes the costs of what is encoded.
+/// Collects the costs of what is encoded or decoded.
 pub(crate) trait Tally {
     fn add(&mut self, cost: Cost);
 
-    /// Adds to the block of counters that starts at `first`. None is more than the first.
+    /// Adds to the block of counters that starts at `first`. No entry of `bits` exceeds `bits[0]`.
     fn add_block(&mut self, first: u32, bits: [u32; COUNTERS_PER_BLOCK]) {
         add_each(self, first, bits);
     }
@@ -40,8 +40,8 @@ pub(crate) struct CostBlock {
 }
 
 impl Tally for Vec<CostBlock> {
-    /// This may add to the last block. That is never another value's, as each value ends by pushing its type's first
-    /// block, whose counters do not come this way.
+    /// Merges into the last block if that has the counter. The last block is then never another value's: each value
+    /// ends by pushing its type's first block, and that block's counters never go through `add`.
     fn add(&mut self, Cost { counter, bits }: Cost) {
         let place = counter as usize % COUNTERS_PER_BLOCK;
         let first = counter - place as u32;

@@ -21,9 +21,9 @@ pub enum Role {
     ClientEvent,
     /// The game's configuration.
     Settings,
-    /// What a player does, and sees done at once, until the server's verdict.
+    /// A player's request, which its client predicts until the server's verdict.
     Action,
-    /// What the server has a predicted body do on a tick.
+    /// A move, such as a teleport, that the server applies to a predicted body on a given tick.
     Command,
 }
 
@@ -77,13 +77,13 @@ pub(crate) struct Declared {
     pub restore_boxed: Option<fn(Restore) -> Box<dyn Any + Send + Sync>>,
     /// The methods of [`Protocol`](crate::Protocol) that the game registered an event with.
     pub methods: Vec<&'static str>,
-    /// The different tunings that the game gave it, and those that predicted types declared.
+    /// The distinct tunings that the game gave the type. `default_tunings` has those that predicted types declared.
     pub tunings: Vec<Tuning>,
     pub default_tunings: Vec<Tuning>,
     pub is_predicted: bool,
     /// For an action, the client's `PredictActionFn`. Its type belongs to a higher layer.
     pub forecast: Option<&'static (dyn Any + Send + Sync)>,
-    /// For a posed component.
+    /// For a posed component, builds the value and returns its pose.
     pub pose: Option<fn(BlendedRestore) -> Pose>,
 }
 
@@ -129,7 +129,7 @@ impl Declared {
         self.flags.aims_at_any |= new.flags.aims_at_any;
     }
 
-    /// The game's tunings if it gave any. A valid protocol has at most one.
+    /// The game's tunings if it gave any, or else the defaults. A valid protocol has at most one.
     pub fn tunings_in_force(&self) -> &[Tuning] {
         if self.tunings.is_empty() { &self.default_tunings } else { &self.tunings }
     }

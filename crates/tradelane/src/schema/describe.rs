@@ -1,5 +1,5 @@
-//! A type's layout in words that a person can read. Two types with one description code alike, so
-//! the handshake compares descriptions, and a refusal quotes them.
+//! A type's layout as readable text. Two types with the same description are coded alike, so the handshake compares
+//! descriptions, and a refusal quotes them.
 
 use std::collections::BTreeMap;
 
@@ -70,7 +70,7 @@ fn remarks(field: &Field, fields: &[Field]) -> String {
     // Both sides must treat these alike, or predictions and rewinds would not match.
     suffix.extend(field.tuning.is_press.then_some(", a press"));
     suffix.extend(field.tuning.blend.map(|blend| format!(", blended as {blend:?}")));
-    // A rate that this view lacks still moves its field back in wire order.
+    // A field comes after its rate in wire order even if this view lacks the rate, so its position must be stated.
     if field.rate.is_none() && fields.iter().any(|other| other.index < field.index && other.name > field.name) {
         suffix += &format!(", in place {}", field.index);
     }

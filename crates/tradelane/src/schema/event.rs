@@ -9,7 +9,7 @@ use crate::base::{ClientId, NetId, NoticeQueue, Tick};
 use crate::codec::TypeIndex;
 use crate::value::View;
 
-/// Who the server sends an event to. One that is aimed at an entity reaches only those who see that.
+/// Who the server sends an event to. An event that is aimed at an entity reaches only those who see that entity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 #[doc(alias("NetworkTarget", "SendMode", "recipients"))]
@@ -38,7 +38,7 @@ pub struct Event {
     pub(crate) tick: Option<Tick>,
     /// For an event that a step emitted.
     pub(crate) emitted_on: Option<Tick>,
-    /// The value is built from these when it is polled, so that its references are as they are then.
+    /// `value` is built from these words when the event is polled, so that its entity references are resolved at that time.
     pub(crate) words: Vec<i64>,
     value: Box<dyn Any + Send + Sync>,
 }
@@ -56,7 +56,7 @@ impl Event {
         Self { emitted_on, ..self }
     }
 
-    /// A rough figure for the memory that it holds.
+    /// An estimate of the heap memory that the event holds.
     pub(crate) fn heap_bytes(&self) -> usize {
         size_of_val(self.words.as_slice())
     }

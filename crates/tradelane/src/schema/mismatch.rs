@@ -44,11 +44,11 @@ pub enum Mismatch {
     Field {
         /// What the type is used for.
         role: Role,
-        /// The type and the way to the field, such as `Pilot.paint.hue`.
+        /// The type and the path to the field, such as `Pilot.paint.hue`.
         path: String,
         /// How the server codes it, if it has it.
         server: Option<String>,
-        /// How the client does.
+        /// How the client codes it, if it has it.
         client: Option<String>,
     },
 }
@@ -62,7 +62,7 @@ fn coding(coding: &Option<String>) -> Printable<'_> {
 }
 
 impl Mismatch {
-    /// The peer's own words in it.
+    /// The texts in this mismatch, which a peer may have supplied.
     pub(crate) fn texts(&mut self) -> Vec<&mut String> {
         match self {
             Self::ProtocolVersion { .. } => Vec::new(),

@@ -38,10 +38,10 @@ pub struct Unregistered {
 
 pub(crate) struct Registered {
     pub declared: Declared,
-    /// By view, as in a version: with gate states.
+    /// By view, the shape as stored in a version, which includes the gate states of conditional fields.
     shapes: [Shape; 2],
     pub(super) gates: [Vec<Gate>; 2],
-    /// The places in the owner's view of the fields that it may write.
+    /// The positions, in the owner's view, of the fields that the owner may write.
     pub from_owner: Vec<usize>,
     pub has_two_views: bool,
     pub(super) is_gated: bool,
@@ -85,7 +85,7 @@ impl Registered {
         }
     }
 
-    /// Makes the words of a value into those of a version in which every gate is open.
+    /// Appends an open state for each gate and a removal count of zero, which turns a value's words into a version's.
     pub(super) fn open_gates(&self, view: View, words: &mut Vec<i64>) {
         let gates = &self.gates[view as usize];
         words.extend(gates.iter().map(|_| GateState::Open as i64).chain(gates.first().map(|_| 0)));
@@ -96,7 +96,7 @@ impl Registered {
         &self.shapes[view as usize]
     }
 
-    /// Of the fields alone, as in a value that is shown or captured.
+    /// The shape without gate states, as in a value that is shown or captured.
     pub fn plain_shape(&self, view: View) -> &Shape {
         self.declared.layouts.as_ref().map_or(self.shape(view), |layouts| &layouts[view as usize].shape)
     }
@@ -106,7 +106,7 @@ impl Registered {
         self.declared.flags.is_interpolated
     }
 
-    /// Whether every client is sent it as it was written.
+    /// Whether every client is sent the same words: the type has no conditional fields, and its two views are alike.
     #[inline]
     pub fn has_one_form(&self) -> bool {
         !(self.is_gated || self.has_two_views)
@@ -121,7 +121,7 @@ impl Registered {
         &self.defaults[view as usize]
     }
 
-    /// The first fields are gathered in `block`, after the whole type, to be added in one go.
+    /// Counts a field's bits. The first fields' counts follow the whole type's in `block`, so that one call adds them all.
     #[inline]
     fn count_field(&self, index: usize, bits: usize, block: &mut [u32; COUNTERS_PER_BLOCK], costs: &mut impl Tally) {
         match block.get_mut(1 + index) {
@@ -130,8 +130,8 @@ impl Registered {
         }
     }
 
-    /// The flag that says whether a value differs from its baseline counts for its lane alone. Returns whether the id of a
-    /// private asset name was written.
+    /// Writes a change flag if there is a baseline, and then the value if it has changed. The flag counts towards its
+    /// channel's traffic, not the type's. Returns whether the id of a private asset name was written.
     #[inline]
     pub fn encode(
         &self,
@@ -145,7 +145,7 @@ impl Registered {
             && self.encode_change(view, base, new, out, costs)
     }
 
-    /// For a value that the reader knows to differ from its baseline.
+    /// Like [`encode`](Self::encode) without the flag, for a value that the reader knows to differ from its baseline.
     #[inline]
     pub fn encode_change(
         &self,
@@ -184,7 +184,7 @@ impl Registered {
         self.decode_change(view, base, input, words, costs)
     }
 
-    /// Likewise, for what [`encode_change`](Self::encode_change) wrote.
+    /// Like [`decode`](Self::decode), for what [`encode_change`](Self::encode_change) wrote.
     pub fn decode_change(
         &self,
         view: View,
@@ -211,9 +211,9 @@ pub(crate) struct Schema {
     indices: FxHashMap<(Role, TypeId), TypeIndex>,
     pub assets: AssetTable,
     pub handles: Handles,
-    /// There is one if any type is interpolated.
+    /// The id of `MotionState`, which is registered if any type is interpolated.
     pub motion: Option<TypeIndex>,
-    /// Likewise if any has an input.
+    /// The id of `ServerControl`, which is registered if any type has an input.
     pub control: Option<TypeIndex>,
     pub posed: Vec<TypeIndex>,
 }
@@ -231,7 +231,7 @@ impl Schema {
             (self.find::<MotionState>(Role::Component), self.find::<ServerControl>(Role::Component));
     }
 
-    /// Whether the types that are here still travel, and are drawn, as `declared` says.
+    /// Fails if `declared` would change how a type in this schema travels or is drawn.
     pub(super) fn check_unchanged(&self, declared: &[Declared]) -> Result<(), ProtocolError> {
         let has_changed = |new: &&Declared| {
             let old = self.indices.get(&(new.role, new.type_id)).map(|&index| &self[index].declared);
@@ -240,7 +240,7 @@ impl Schema {
         declared.iter().find(has_changed).map_or(Ok(()), |changed| Err(ProtocolError::TypeInUse(changed.name.clone())))
     }
 
-    /// Takes on later registrations of the types that are here, such as their tunings.
+    /// Applies later registrations, such as tunings, to the types in this schema.
     pub(super) fn redeclare(&mut self, declared: &[Declared]) {
         for new in declared {
             if let Some(index) = self.indices.get(&(new.role, new.type_id)) {
@@ -254,7 +254,7 @@ impl Schema {
         Restore::new(words, view, &self.assets).mapping(&self.handles)
     }
 
-    /// An input, in the one way that both sides build it.
+    /// Rebuilds an input. Both sides use this, so that they step with the same value.
     pub fn restore_input<I: Replicate>(&self, words: &[i64]) -> I {
         self.restore(words, View::Others).finite_only().build()
     }
@@ -301,7 +301,7 @@ impl Schema {
         }
     }
 
-    /// For values that may only use asset names that are already known.
+    /// Fails if `newest_asset`, a private asset id, is not known yet.
     pub fn check_asset(&self, newest_asset: usize) -> Result<(), Malformed> {
         if newest_asset <= self.assets.newest_private() { Ok(()) } else { Err(Malformed::OutOfRange("an asset id")) }
     }

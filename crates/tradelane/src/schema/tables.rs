@@ -36,7 +36,7 @@ pub(crate) struct MemberEntry {
     coding: NameId,
 }
 
-/// The server's side.
+/// The server's side, which appends to the log.
 #[derive(Default)]
 pub(crate) struct TableWriter {
     protocol: Declarations,
@@ -108,7 +108,7 @@ fn default_views(registered: &Registered) -> &'static [View] {
     }
 }
 
-/// Returns the defaults coded too. Clients take them from the server, as theirs could differ.
+/// Registers a type with the server's defaults, and also returns those encoded. Clients use them, as their own could differ.
 fn with_own_defaults(declared: &Declared, schema: &mut Schema) -> Result<(Registered, Vec<u8>), ProtocolError> {
     let refuse = |cause| ProtocolError::Value { name: declared.name.clone(), cause };
     let mut registered = Registered::new(declared.clone());
@@ -141,7 +141,7 @@ impl From<Malformed> for TableError {
     }
 }
 
-/// A client's side.
+/// A client's side, which follows the log and checks it against the client's own protocol.
 pub(crate) struct TableReader {
     protocol: Declarations,
     names: Vec<String>,

@@ -5,15 +5,16 @@ use std::time::Duration;
 /// A predicted type's thresholds and smoothing, for [`Protocol::tuned`](crate::Protocol::tuned). Write
 /// `..Default::default()` for the rest, as more may be added.
 ///
-/// A *position* is a field with a `rate`, or in a type that has none, any float or vector. A *velocity* is a field
-/// that a `rate` names. An *orientation* is a quaternion, or an angle in degrees or radians. Integers, bools, variants and all other
-/// discrete state must match exactly, and a NaN never does. A field's own `threshold` attribute comes first.
+/// A *position* is a field with a `rate`, or in a type that has none, any float or vector. A *velocity* is a field that
+/// a `rate` names. An *orientation* is a quaternion, or an angle in degrees or radians. Integers, bools, variants and
+/// all other discrete state must match exactly, and a NaN never does. A field's own `threshold` attribute overrides
+/// these.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[doc(alias("correction smoothing", "error smoothing"))]
 pub struct Tuning {
     /// The distance beyond which a position is corrected. 0.1 by default.
     pub position_m: f64,
-    /// Likewise for a velocity. 0.5 by default.
+    /// The difference beyond which a velocity is corrected. 0.5 by default.
     pub velocity_m_per_s: f64,
     /// The angle beyond which an orientation is corrected. 2 by default.
     pub orientation_deg: f64,
@@ -21,7 +22,7 @@ pub struct Tuning {
     pub other: f64,
     /// The time in which nine tenths of a correction are absorbed. Zero snaps. 0.4 s by default.
     pub absorb_in: Duration,
-    /// A correction snaps if it is longer than this, and a quarter of a second at the body's speed. 3 by default.
+    /// A correction snaps if it is longer than this plus a quarter of a second at the body's speed. 3 by default.
     pub snap_beyond_m: f64,
     /// An orientation snaps if it is off by more than this. 90 by default.
     pub snap_beyond_deg: f64,

@@ -1,4 +1,4 @@
-//! A value between two states: their words, with numbers that are free of any grid.
+//! A value between two states: quantised words, with unquantised numbers for the continuous fields.
 
 use glam::DVec4;
 use smallvec::SmallVec;
@@ -7,13 +7,13 @@ use super::interpolation_span::InterpolationSpan;
 use crate::codec::{Blend, Leaf, LeafKind, Shape};
 
 /// A component of up to this many words is drawn without allocating.
-const SMALL_DRAWING: usize = 32;
+const INLINE_WORDS: usize = 32;
 
 #[derive(Clone, Default)]
 pub(crate) struct BlendedValue {
-    pub words: SmallVec<[i64; SMALL_DRAWING]>,
+    pub words: SmallVec<[i64; INLINE_WORDS]>,
     /// Beside each word of a float or a rotation, the number to show.
-    pub numbers: SmallVec<[f64; SMALL_DRAWING]>,
+    pub numbers: SmallVec<[f64; INLINE_WORDS]>,
 }
 
 impl BlendedValue {
@@ -22,7 +22,7 @@ impl BlendedValue {
         let side = usize::from(span.is_at_later());
         let words = span.ends[side];
         let mut blended = Self { words: words.into(), numbers: SmallVec::from_elem(0.0, words.len()) };
-        // What only this end has is not visited with the other.
+        // Start from this end's own numbers, since the walk over both ends skips the leaves that only one has.
         shape.each_leaf([words; 2], &mut |leaf| {
             if leaf.is_continuous() {
                 blended.set(leaf, 0, leaf.numbers()[0]);
@@ -44,7 +44,7 @@ impl BlendedValue {
         blended
     }
 
-    /// As it would be after going on at its rates.
+    /// Extrapolates each field that has a rate by `seconds`.
     pub fn advanced(mut self, shape: &Shape, seconds: f64) -> Self {
         let words = self.words.clone();
         shape.each_leaf([&words; 2], &mut |leaf| {
@@ -55,7 +55,7 @@ impl BlendedValue {
         self
     }
 
-    /// `other`, which is of the same type in any view, with the numbers of the fields that both have taken from this.
+    /// A copy of `other`, with this value's numbers for the fields that both have. `other` is of the same type, in any view.
     pub fn recast(&self, [own_shape, shape]: [&Shape; 2], other: &Self) -> Self {
         let (mut numbers, mut recast) = (Vec::new(), other.clone());
         own_shape.each_leaf([&self.words; 2], &mut |leaf| {
@@ -71,7 +71,7 @@ impl BlendedValue {
         recast
     }
 
-    /// A continuous leaf's number, where the leaf's `side` is laid out as this drawing.
+    /// A continuous leaf's number. `side` says which of the leaf's two values has the same layout as `self`.
     pub fn get(&self, leaf: &Leaf, side: usize) -> DVec4 {
         let (mut axes, range) = ([0.0; 4], leaf.ranges()[side].clone());
         axes[..range.len()].copy_from_slice(&self.numbers[range]);
@@ -84,11 +84,11 @@ impl BlendedValue {
     }
 }
 
-/// `None` where the number stays as it is.
+/// Interpolates or extrapolates one continuous leaf. `None` if its number stays as it is.
 fn blend(leaf: &Leaf, span: InterpolationSpan) -> Option<DVec4> {
     let InterpolationSpan { span_s, elapsed_s, .. } = span;
     let ([from, to], beyond_s) = (leaf.numbers(), elapsed_s - span_s);
-    // A rotation with no spin may be one whose game does not fill that in.
+    // A rotation's zero spin is ignored, as the game may not fill that field in.
     let rates = leaf.rates().filter(|rates| leaf.kind != LeafKind::Rotation || *rates != [DVec4::ZERO; 2]);
     let expected = rates.map_or(DVec4::ZERO, |[leaving, arriving]| (leaving + arriving) / 2.0 * span_s);
     let is_winding = leaf.is_past_half_turn(expected * 2.0);

@@ -2,7 +2,7 @@
 
 use crate::base::{Hertz, Moment, Time};
 
-/// This frame, on the clock of the client's ticks and on its own.
+/// A frame's time: `moment` on the clock of the client's predicted ticks, and `now` on the caller's clock.
 #[derive(Clone, Copy)]
 pub(crate) struct FrameTime {
     pub moment: Moment,

@@ -24,13 +24,13 @@ pub(crate) struct InterpolationSpan<'a> {
     pub ends: [&'a [i64]; 2],
     pub view: View,
     pub span_s: f64,
-    /// Beyond the span the value is extrapolated, and with no span also backwards.
+    /// The time since the span's start. Beyond `span_s` the value is extrapolated. If `span_s` is zero, this may be negative.
     pub elapsed_s: f64,
-    /// For two predicted ticks: straight lines, and the later one's discrete fields.
+    /// Whether the ends are two predicted ticks. Blending is then linear, and discrete fields come from the later end.
     pub is_predicted: bool,
-    /// Differs from frame to frame if the body has jumped.
+    /// The entity's count of teleports. A change between two frames means that the entity has jumped.
     pub teleports: u8,
-    /// What is left of corrections, and the share of it that still shows.
+    /// The offset that smooths corrections, and the share of it that still shows.
     pub offset: Option<(&'a CorrectionOffset, f64)>,
 }
 
@@ -39,7 +39,7 @@ impl<'a> InterpolationSpan<'a> {
         Self { ends: [words; 2], view, span_s: 0.0, elapsed_s: 0.0, is_predicted: false, teleports: 0, offset: None }
     }
 
-    /// `from` and `to` may be one state. Past `to`, a moving entity goes on for at most `most_beyond`.
+    /// `from` and `to` may be the same state. Past `to`, a moving entity is extrapolated for at most `most_beyond`.
     pub fn between(
         [from, to]: [ComponentState<'a>; 2],
         view: View,
@@ -63,7 +63,7 @@ impl<'a> InterpolationSpan<'a> {
         let start = match to.motion.rested_until(to.tick) {
             _ if from.motion.is_moving => from.tick,
             woke if (from.tick..to.tick).contains(&woke) => woke,
-            // Only what the owner alone sees has changed.
+            // The motion state does not cover this change, as only fields that the owner alone sees have changed.
             _ => to.tick.earlier_by(rates.ticks_per_round()).max(from.tick),
         };
         let span_s = seconds(to.tick.into(), start);
@@ -113,7 +113,7 @@ impl<'a> InterpolationSpan<'a> {
         Some(self.read((schema, component), &|_| true, schema[component].declared.pose?))
     }
 
-    /// How fast the fastest of its floats and vectors goes from the one end to the other.
+    /// The highest speed of any float or vector between the two ends, in its unit a second.
     pub fn speed(&self, shape: &Shape) -> f64 {
         let mut longest = 0f64;
         shape.each_leaf(self.ends, &mut |leaf| {

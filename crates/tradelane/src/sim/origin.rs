@@ -28,8 +28,8 @@ pub struct NearPose {
 }
 
 impl Origin {
-    /// Moves to `point` if that is further than `within_m`. Returns whether it did, when all that the game has placed
-    /// by it needs placing again. A point that is not finite is passed over.
+    /// Moves the origin to `point` if that is further than `within_m`. Returns whether it moved, in which case the game
+    /// must place everything again. A point that is not finite is ignored.
     pub fn keep_near(&mut self, point: impl Into<Position>, within_m: f64) -> bool {
         let point = point.into();
         let is_far = point.is_finite() && DVec3::from(point.0).distance(self.0.0.into()) > within_m;

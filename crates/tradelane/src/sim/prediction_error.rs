@@ -15,7 +15,7 @@ pub(super) enum Quantity {
 }
 
 impl Quantity {
-    /// Returns what tells the quantities of a value's leaves.
+    /// Returns a function that classifies each leaf of the value `words`.
     pub fn classifier(shape: &Shape, words: &[i64]) -> impl Fn(&Leaf) -> Self + use<> {
         let mut has_rates = false;
         shape.each_leaf([words; 2], &mut |leaf| has_rates |= leaf.kind == LeafKind::Linear && leaf.has_rate());
@@ -34,7 +34,7 @@ impl Quantity {
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct PredictionError {
-    /// The largest of each kind.
+    /// The largest error of any position. `orientation_deg` is the largest of any orientation.
     pub position_m: f64,
     pub orientation_deg: f64,
     /// The first field that is beyond its threshold.
@@ -54,7 +54,7 @@ impl PredictionError {
         difference
     }
 
-    /// Returns whether the leaf is within its threshold.
+    /// Records a leaf's error, and returns whether it is within the leaf's threshold.
     fn add(&mut self, leaf: &Leaf, quantity: Quantity, tuning: &Tuning) -> bool {
         let [predicted, confirmed] = leaf.numbers();
         let error = match leaf.differs() {
@@ -62,20 +62,20 @@ impl PredictionError {
             true => leaf.size(leaf.way(predicted, confirmed)),
             false => 0.0,
         };
-        // An angle's error is in degrees, and so is the threshold of an orientation. Any other is in its own unit.
-        let own = |threshold: f64| match leaf.kind {
+        // An angle's error is in degrees, as is the tuning's orientation threshold. Other thresholds are in the field's unit.
+        let in_error_unit = |threshold: f64| match leaf.kind {
             LeafKind::Angle { turn } => threshold * 360.0 / turn,
             _ => threshold,
         };
         let (largest, usual) = match quantity {
             Quantity::Position => (Some(&mut self.position_m), tuning.position_m),
             Quantity::Orientation => (Some(&mut self.orientation_deg), tuning.orientation_deg),
-            Quantity::Velocity => (None, own(tuning.velocity_m_per_s)),
-            Quantity::Other => (None, own(tuning.other)),
+            Quantity::Velocity => (None, in_error_unit(tuning.velocity_m_per_s)),
+            Quantity::Other => (None, in_error_unit(tuning.other)),
         };
         if let Some(largest) = largest.filter(|largest| error.is_nan() || error > **largest) {
             *largest = error;
         }
-        error <= leaf.tuning.threshold.map_or(usual, own)
+        error <= leaf.tuning.threshold.map_or(usual, in_error_unit)
     }
 }

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use crate::base::{Hertz, Tick};
 use crate::codec::Shape;
 
-/// The words of `input` that are presses, and are set in `other`.
+/// The offsets in `input` of the `press` fields that are set in `other`.
 fn pressed_in(shape: &Shape, input: &[i64], other: &[i64]) -> SmallVec<[usize; 8]> {
     let mut places = SmallVec::new();
     shape.each_leaf([input, other], &mut |leaf| {
@@ -23,12 +23,12 @@ pub(crate) fn release(shape: &Shape, input: &mut [i64]) {
     pressed_in(shape, input, input).into_iter().for_each(|place| input[place] = 0);
 }
 
-/// Adds the presses of an input that no tick has used.
+/// Sets in `input` the presses of `unused`, an input that no tick has used.
 pub(crate) fn carry_over(shape: &Shape, unused: &[i64], input: &mut [i64]) {
     pressed_in(shape, input, unused).into_iter().for_each(|place| input[place] = 1);
 }
 
-/// Whether an input that was given for `given_for` is still used on `tick`, which has none.
+/// Whether the input for the tick `given_for` is still repeated on `tick`, which has no input of its own.
 pub(crate) fn stands_in(given_for: Tick, tick: Tick, tick_rate: Hertz) -> bool {
     const REPEAT_FOR: Duration = Duration::from_millis(100);
     tick.since(given_for) <= tick_rate.ticks_in(REPEAT_FOR)

@@ -44,7 +44,7 @@ pub trait Simulation {
     fn is_replay(&self) -> bool;
 
     /// A body's input for this tick. It is the default for a body that nobody owns or drives, and on a client for
-    /// another's.
+    /// another player's body.
     fn input<I: Replicate + Default>(&mut self, body: NetId) -> Result<I, PredictError>;
 
     /// See [`Step::commands`](crate::Step::commands). A client has only those for its own entities.
@@ -60,7 +60,7 @@ pub trait Simulation {
     /// that is not committed stays as it was.
     fn commit<T: Replicate>(&mut self, entity: NetId, value: &mut T) -> Result<(), PredictError>;
 
-    /// See [`Step::emit`](crate::Step::emit). On a client it does nothing for another's entity.
+    /// See [`Step::emit`](crate::Step::emit). On a client it does nothing for another player's entity.
     fn emit<E: Replicate + Send + Sync>(&mut self, entity: NetId, event: &E) -> Result<(), PredictError>;
 
     /// See [`Step::mark_teleport`](crate::Step::mark_teleport). Call it after [`commit`](Self::commit). On the server

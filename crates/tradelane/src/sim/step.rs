@@ -1,4 +1,4 @@
-//! What a body's rule is given for one tick, and what it can cause.
+//! What a body's step function is given for one tick, and what it can cause.
 
 use std::any::Any;
 use std::time::Duration;
@@ -53,7 +53,7 @@ pub struct Step<'a, C: ?Sized> {
 }
 
 impl<'a, C: ?Sized> Step<'a, C> {
-    /// A step for running a rule by itself, as a test would. It has no others, commands or actions.
+    /// A step for calling a step function by itself, as a test would. It has no others, commands or actions.
     pub fn new(tick: Tick, tick_rate: Hertz, context: &'a C) -> Self {
         let (delta, others, outcome) = (tick_rate.interval(), Scene::default(), Outcome::default());
         Self { tick, delta, is_replay: false, context, others, messages: &[], outcome }
@@ -65,7 +65,7 @@ impl<'a, C: ?Sized> Step<'a, C> {
         StepMessage::of(self.messages, false)
     }
 
-    /// Likewise its owner's [actions](crate::Action), unless they have been refused.
+    /// The owner's [actions](crate::Action) of this type for this body on this tick, unless they have been refused.
     pub fn actions<A: Replicate>(&self) -> impl Iterator<Item = &'a A> + use<'a, A, C> {
         StepMessage::of(self.messages, true)
     }

@@ -42,7 +42,7 @@ impl StepSchedule {
         self.by_tick.get(&(tick, body)).map_or(&[], Vec::as_slice)
     }
 
-    /// With no tick to go to, it is dropped.
+    /// Moves an action from the tick `from` to the tick `to`, or drops it if `to` is `None`.
     pub fn move_action(&mut self, body: NetId, action: ActionId, from: Tick, to: Option<Tick>) {
         let Some(messages) = self.by_tick.get_mut(&(from, body)).filter(|_| Some(from) != to) else { return };
         let Some(place) = messages.iter().position(|message| message.action == Some(action)) else { return };
@@ -60,7 +60,7 @@ impl StepSchedule {
         }
     }
 
-    /// Moves those for earlier ticks, which a pause has skipped, to this one.
+    /// Moves the messages of earlier ticks, which a pause has skipped, to `tick`.
     pub fn postpone_to(&mut self, tick: Tick) {
         let mut skipped = BTreeMap::<NetId, Vec<StepMessage>>::new();
         while let Some(first) = self.by_tick.first_entry().filter(|first| first.key().0 < tick) {

@@ -65,7 +65,7 @@ impl fmt::Display for AssetName {
 pub(crate) enum AssetScope {
     /// Every client, as the name is part of the protocol. Its id counts down from -1, and is the same everywhere.
     Public,
-    /// Those who are sent a value with it. Its id counts up from 1, and the server and each client have their own.
+    /// Only clients that are sent a value with the name. Its id counts up from 1, and the server and each client have their own.
     Private,
 }
 
@@ -74,7 +74,7 @@ pub(crate) enum AssetScope {
 pub(crate) struct AssetTable {
     public: Vec<AssetName>,
     private: Vec<AssetName>,
-    /// A name that was made public after its first use has two ids, and this has the public one.
+    /// A name that was made public after its first use has two ids. This map has the public one.
     ids: HashMap<AssetName, i64>,
 }
 
@@ -124,13 +124,14 @@ impl AssetTable {
     }
 }
 
-/// What a capture makes of a name.
+/// How a capture turns an asset name into words.
 pub(crate) enum AssetAccess<'a> {
-    /// Its id, which only the server can give.
+    /// Writes the name's id, and adds a new name to the table. Only the server can do this.
     Growing(&'a mut AssetTable, AssetScope),
+    /// Writes the name's id. A name that is not in the table is an error.
     Fixed(&'a AssetTable),
-    /// Its text, to sort by.
-    Spelt,
+    /// Writes the name's text, for sorting map keys.
+    AsText,
 }
 
 impl Replicate for AssetName {
@@ -142,7 +143,7 @@ impl Replicate for AssetName {
         let id = match &mut out.assets {
             AssetAccess::Growing(table, scope) => table.intern(self, *scope, out.field),
             AssetAccess::Fixed(table) => table.id(self).ok_or_else(|| ValueError::UnknownAsset(self.to_string())),
-            AssetAccess::Spelt => return push_text(out.words, self.as_bytes()),
+            AssetAccess::AsText => return push_text(out.words, self.as_bytes()),
         };
         match id {
             Ok(id) => out.words.push(id),

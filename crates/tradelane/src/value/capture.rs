@@ -66,7 +66,7 @@ impl Adjustments {
     }
 }
 
-/// Where a value's words go.
+/// The output of quantising one value.
 pub struct Capture<'a> {
     pub(crate) words: &'a mut Vec<i64>,
     pub(crate) view: View,
@@ -122,9 +122,9 @@ impl<'a> Capture<'a> {
         self.words.push(index as i64);
     }
 
-    /// Appends words that sort a map's key alike on every machine, which the ids of asset names would not.
+    /// Appends words by which a map's key sorts the same on every machine. Asset names go as text, since their ids differ.
     pub(super) fn sort_key<K: Replicate>(&mut self, key: &K) {
-        let (assets, adjustments) = (std::mem::replace(&mut self.assets, AssetAccess::Spelt), self.adjustments.take());
+        let (assets, adjustments) = (std::mem::replace(&mut self.assets, AssetAccess::AsText), self.adjustments.take());
         key.capture(&Options::NONE, self);
         (self.assets, self.adjustments) = (assets, adjustments);
     }
@@ -133,7 +133,7 @@ impl<'a> Capture<'a> {
         self.error.get_or_insert(error);
     }
 
-    /// Says whether a text or collection of this length may be captured.
+    /// Whether a text or collection of this length may be captured. If not, the capture fails.
     pub(super) fn admits(&mut self, len: usize, options: &Options) -> bool {
         let max_len = options.max_len();
         if len > max_len {
@@ -205,7 +205,7 @@ impl<'a> Capture<'a> {
     }
 }
 
-/// A float this large has no fraction, so adding it rounds, and leaves the integer in the low bits.
+/// A float this large has no fraction bits. Adding it to a number rounds that number, and leaves the integer in the low bits.
 const ROUNDER: f64 = (3u64 << 51) as f64;
 const QUICK_BELOW: f64 = (1u64 << 51) as f64;
 

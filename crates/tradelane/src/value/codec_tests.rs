@@ -128,7 +128,7 @@ fn decode<T: Replicate>(base: Option<&[i64]>, bytes: &[u8]) -> Result<Vec<i64>, 
     Ok(words)
 }
 
-/// The bytes that an edit takes, which must also decode.
+/// The encoded size of an edit in bytes. Also checks that the edit decodes.
 fn edit_bytes<T: Replicate + Clone>(before: &T, edit: impl FnOnce(&mut T)) -> usize {
     let mut after = before.clone();
     edit(&mut after);
@@ -160,7 +160,7 @@ proptest! {
     }
 
     #[test]
-    fn the_flat_way_gives_the_same_bits_as_the_general(base in everything(), other in everything(), places in 1..128u8) {
+    fn the_flat_path_gives_the_same_bits_as_the_general_path(base in everything(), other in everything(), places in 1..128u8) {
         let (flat, base, other) = (shape_of::<Flat>(), words_of(&Flat::from(base)), words_of(&Flat::from(other)));
         let (general, mut new) = (flat.without_flat_layout(), base.clone());
         prop_assert!(flat.flat().is_some());

@@ -1,4 +1,4 @@
-//! What a conditional field's predicate is shown of the server's entities.
+//! A conditional field's predicate's read access to the server's entities.
 
 use std::any::TypeId;
 
@@ -22,7 +22,7 @@ impl dyn ComponentReader + '_ {
     }
 }
 
-/// What a field's `#[replicate(when = ...)]` predicate decides by.
+/// The argument of a field's `#[replicate(when = ...)]` predicate.
 ///
 /// ```
 /// use tradelane::{Condition, Replicate};
@@ -43,12 +43,12 @@ impl dyn ComponentReader + '_ {
 ///
 /// The predicate runs before a send if any of the entity's components has changed, so it should depend
 /// on nothing else. While it is false, a client keeps the last value that reached it, or the default
-/// if none did. When it turns true, the value is sent. A field that would be sent later is also sent first.
+/// if none did. When it turns true, the value is sent. If it is true without `is_first`, the field is also in the first send.
 #[non_exhaustive]
 pub struct Condition<'a> {
     /// Whether this is for a client that does not have the component yet.
     pub is_first: bool,
-    /// Whether it is for the entity's owner.
+    /// Whether this is for the entity's owner.
     pub is_owner: bool,
     pub(crate) entity: NetId,
     pub(crate) components: &'a dyn ComponentReader,

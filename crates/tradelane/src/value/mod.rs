@@ -63,10 +63,9 @@ use crate::codec::Shape;
 /// ```
 ///
 /// Fields may be integers, floats, `bool`, `char`, `String`, [`AssetName`], [`EntityRef`],
-/// [`AttachedTo`](crate::AttachedTo), the engine's ids and ticks,
-/// `Duration`, `Option`,
-/// `Box`, tuples of up to four, arrays, `Vec`, `VecDeque`, maps, sets, the vectors and quaternions
-/// of glam 0.32 and mint, and other types that derive this trait. A type cannot contain itself.
+/// [`AttachedTo`](crate::AttachedTo), the engine's ids and ticks, `Duration`, `Option`, `Box`, tuples of up to four,
+/// arrays, `Vec`, `VecDeque`, maps, sets, the vectors and quaternions of glam 0.32 and mint, and other types that
+/// derive this trait. A type cannot contain itself.
 ///
 /// | Attribute | On | Meaning |
 /// |---|---|---|
@@ -109,9 +108,8 @@ use crate::codec::Shape;
 /// clamped. A stepped NaN becomes the allowed value nearest to zero, and a quaternion that is zero
 /// or not finite becomes the identity. Each is logged once per field and counted in
 /// [`Server::adjusted`](crate::Server::adjusted) or [`Client::adjusted`](crate::Client::adjusted).
-/// Text or a collection beyond `max_len` is an
-/// error, and nothing is written. An unquantised NaN or infinity reaches a client as it is, but one
-/// from a client reaches the server as zero.
+/// Text or a collection beyond `max_len` is an error, and nothing is written. An unquantised NaN or infinity reaches a
+/// client as it is, but one from a client reaches the server as zero.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be replicated",
     label = "this type does not implement `Replicate`",
@@ -137,7 +135,7 @@ pub trait Replicate: Sized + 'static {
     #[doc(hidden)]
     fn capture(&self, options: &Options, out: &mut Capture);
 
-    /// Floats do this in one go.
+    /// Captures an array's elements. Floats override this to quantise all axes at once.
     #[doc(hidden)]
     #[inline]
     fn capture_each<const N: usize>(values: &[Self; N], options: &Options, out: &mut Capture) {

@@ -6,9 +6,8 @@ use crate::codec::{Blend, FieldTuning, Grid, IntRange};
 /// Every whole number of steps up to this is exact in an `f64`.
 const MAX_STEPS: f64 = (1u64 << 52) as f64;
 
-/// Takes a number for the whole one beside it if only rounding parts them, as in `0.3 / 0.1` or with
-/// an `f32` constant.
-const fn forgiven(number: f64) -> f64 {
+/// Snaps `number` to the nearest integer if they differ only by rounding error, as in `0.3 / 0.1` or with an `f32` constant.
+const fn snap_to_integer(number: f64) -> f64 {
     if (number - number.round()).abs() <= number.abs() * 2e-7 { number.round() } else { number }
 }
 
@@ -55,7 +54,7 @@ pub struct Takes {
     pub degrees: bool,
     /// It has a length.
     pub max_len: bool,
-    /// Its axes if it is itself a float or a vector, those that it turns about if it is a quaternion, or else 0.
+    /// The number of axes of a float or a vector, 3 for a quaternion, and 0 for any other type.
     pub axes: usize,
 }
 
@@ -94,7 +93,7 @@ pub struct Attributes {
 }
 
 impl Attributes {
-    /// None written.
+    /// No attributes.
     pub const NONE: Self = Self {
         step: None,
         owner_step: None,
@@ -136,9 +135,9 @@ impl Attributes {
 
     const fn grid(&self, step: f64) -> Grid {
         assert!(1e-12 <= step && step <= 1e12, "a step is from 1e-12 to 1e12: write, say, `step = 0.01`");
-        let steps_per_unit = forgiven(1.0 / step);
+        let steps_per_unit = snap_to_integer(1.0 / step);
         let min = match (self.min, self.wrap) {
-            (Some(min), _) => forgiven(min * steps_per_unit).ceil().max(-MAX_STEPS),
+            (Some(min), _) => snap_to_integer(min * steps_per_unit).ceil().max(-MAX_STEPS),
             (None, Some(_)) => 0.0,
             (None, None) => -MAX_STEPS,
         };
@@ -153,7 +152,7 @@ impl Attributes {
                 );
                 min + turn - 1.0
             }
-            (Some(max), None) => forgiven(max * steps_per_unit).floor().min(MAX_STEPS),
+            (Some(max), None) => snap_to_integer(max * steps_per_unit).floor().min(MAX_STEPS),
             (None, None) => MAX_STEPS,
         };
         assert!(min <= max, "no multiple of the step lies between `min` and `max`: use a smaller step");
@@ -179,7 +178,7 @@ pub struct Options {
 }
 
 impl Options {
-    /// Those of a field with no attributes.
+    /// The options of a field with no attributes.
     pub const NONE: Self = Attributes::NONE.compile();
 
     /// Whether `min` and `max` are whole numbers that an integer type can hold.
@@ -193,7 +192,7 @@ impl Options {
 
     #[inline(always)]
     pub(crate) fn grid(&self, view: View) -> Option<&Grid> {
-        // They are mostly the same, and then the compiler knows the grid without knowing the view.
+        // The two views' grids are usually equal, and then the compiler knows the grid without knowing the view.
         self.grids.as_ref().map(|grids| if grids[0] == grids[1] { &grids[0] } else { &grids[view as usize] })
     }
 

@@ -19,18 +19,18 @@ use crate::codec::{Kind, Shape};
 #[derive(Clone, Copy, Debug, Default)]
 #[doc(alias("entity mapping", "MapEntities"))]
 pub struct EntityRef {
-    /// Kept while the target is away, so that writing the value back changes nothing.
+    /// Kept while the target is not replicated here, so that writing the value back changes nothing.
     target: Option<NetId>,
-    is_away: bool,
+    is_absent: bool,
 }
 
 impl EntityRef {
     /// Points at nothing.
-    pub const NULL: Self = Self { target: None, is_away: false };
+    pub const NULL: Self = Self { target: None, is_absent: false };
 
-    /// The target, if it was here when this value was read from the engine.
+    /// The target, if it was replicated on this machine when this value was read from the engine.
     pub fn get(self) -> Option<NetId> {
-        self.target.filter(|_| !self.is_away)
+        self.target.filter(|_| !self.is_absent)
     }
 }
 
@@ -42,7 +42,7 @@ impl From<NetId> for EntityRef {
 
 impl From<Option<NetId>> for EntityRef {
     fn from(target: Option<NetId>) -> Self {
-        Self { target, is_away: false }
+        Self { target, is_absent: false }
     }
 }
 
@@ -65,7 +65,7 @@ impl Replicate for EntityRef {
 
     fn restore(_: &Options, input: &mut Restore) -> Self {
         let target = NetId::from_word(input.word());
-        Self { target, is_away: target.zip(input.is_here).is_some_and(|(target, is_here)| !is_here(target)) }
+        Self { target, is_absent: target.zip(input.is_here).is_some_and(|(target, is_here)| !is_here(target)) }
     }
 }
 
@@ -80,7 +80,7 @@ pub struct Handle(pub u64);
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct HandleRef(pub Option<Handle>);
 
-/// The ties between one machine's [`Handle`]s and network ids.
+/// The mapping between one machine's [`Handle`]s and network ids.
 #[derive(Default)]
 pub struct Handles {
     ids: FxHashMap<Handle, NetId>,
@@ -89,7 +89,7 @@ pub struct Handles {
 }
 
 impl Handles {
-    /// Ties `id` to `handle`, in place of any that it had.
+    /// Binds `id` to `handle`, in place of any handle that it had.
     pub fn bind(&mut self, id: NetId, handle: Handle) {
         self.unbind(id);
         self.ids.insert(handle, id);

@@ -6,17 +6,17 @@ use super::options::{FieldAudience, Options, View};
 use super::reference::Handles;
 use crate::base::NetId;
 
-/// Where a value's words come from. They fit the type's shape, so reading cannot fail.
+/// The input for rebuilding one value. The words fit the type's shape, so reading cannot fail.
 pub struct Restore<'a> {
     pub(super) words: &'a [i64],
     pub(super) view: View,
     pub(super) assets: &'a AssetTable,
     pub(super) handles: Option<&'a Handles>,
-    /// Without it, every reference is live.
+    /// Whether an entity is replicated on this machine. With `None`, every reference is live.
     pub(super) is_here: Option<&'a dyn Fn(NetId) -> bool>,
     pub(super) finite_only: bool,
     resets_hidden: bool,
-    /// For each word, what to read in its place if it is a float's.
+    /// Parallel to the words: the blended number to read in place of each float's word.
     numbers: Option<&'a [f64]>,
 }
 
@@ -50,7 +50,7 @@ impl<'a> Restore<'a> {
         Self { finite_only: true, ..self }
     }
 
-    /// For snapping a value to its grid, where the fields outside the view are still the game's.
+    /// Leaves the fields outside the view as they are. Snapping a value to its grid needs this, as they are still the game's.
     pub(crate) fn keeping_hidden(self) -> Self {
         Self { resets_hidden: false, ..self }
     }
@@ -60,7 +60,7 @@ impl<'a> Restore<'a> {
         Self { numbers: Some(numbers), ..self }
     }
 
-    /// Takes a float's word if there is a number to read in its place.
+    /// If there are blended numbers, consumes a float's word and returns its number.
     #[inline]
     pub(super) fn blended(&mut self) -> Option<f64> {
         let numbers = self.numbers?;
@@ -126,7 +126,7 @@ impl<T: Default> Unsent for T {
 pub(crate) struct BlendedRestore<'a> {
     /// With the engine's own blending applied.
     pub value: Restore<'a>,
-    /// The two states and the share of the way between them, for fields that have a blending function of their own.
+    /// The two states and the fraction between them, for fields that have a blending function of their own.
     pub between: Option<([Restore<'a>; 2], f32)>,
 }
 

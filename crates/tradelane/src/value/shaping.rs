@@ -9,9 +9,9 @@ use crate::codec::{Field, Kind, Rate, Shape, Variant};
 /// What only a component's own fields can be marked with.
 #[derive(Clone, Copy)]
 pub enum Rule {
-    /// Sent with the component only.
+    /// Sent only when a client first gets the component.
     Initial,
-    /// Sent while this holds.
+    /// Sent while this predicate holds.
     When(fn(&Condition) -> bool),
     /// Written by the owner.
     FromOwner,
@@ -21,13 +21,13 @@ pub enum Rule {
 #[derive(Clone)]
 pub(crate) struct Layout {
     pub shape: Shape,
-    /// By the field's place in this view.
+    /// Each rule, with its field's position in this view.
     pub rules: Vec<(usize, Rule)>,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum ShapeError {
-    /// As with a type that contains itself.
+    /// The type nests beyond `MAX_NESTING`, as one that contains itself does.
     TooDeep,
     NestedRule,
 }
@@ -101,7 +101,7 @@ impl Shaping {
     }
 }
 
-/// `None` if this view lacks the source, which then predicts nothing.
+/// Links the field `moved` to its rate, the earlier field named `source`. `None` if this view lacks that field.
 fn rate_from(earlier: &[Field], source: &str, moved: &Shape) -> Option<Rate> {
     let source = earlier.iter().position(|field| field.name == source)?;
     match (&earlier[source].shape.kind, &moved.kind) {

@@ -8,7 +8,7 @@ use std::time::Duration;
 pub struct Clocks {
     /// Since the server's tick zero. It never stops, but leaves out time that a stalled server skipped.
     pub real: Duration,
-    /// Likewise, but it stands still while the game is paused.
+    /// Like `real`, but it stands still while the game is paused.
     pub game: Duration,
     /// The time within the world, as for day and night. It follows game time, at a speed that the server sets.
     pub world: Duration,
@@ -26,7 +26,7 @@ pub enum ClockKind {
 }
 
 impl Clocks {
-    /// The reading of one of them.
+    /// The reading of one clock.
     pub fn read(self, clock: ClockKind) -> Duration {
         [self.real, self.game, self.world][clock as usize]
     }

@@ -127,13 +127,13 @@ impl Hertz {
         self.0.get()
     }
 
-    /// The time between two beats, rounded up to a nanosecond. Ticks are timed exactly, not by
+    /// The period, rounded up to a nanosecond. Ticks are timed exactly, not by
     /// adding this up.
     pub const fn interval(self) -> Duration {
         Duration::from_nanos((NANOS_PER_SECOND as u64).div_ceil(self.0.get() as u64))
     }
 
-    /// How many whole beats fit in `span`.
+    /// How many whole periods fit in `span`.
     pub fn ticks_in(self, span: Duration) -> u64 {
         self.tick_at(nanos(span)).0
     }
@@ -149,12 +149,13 @@ impl Hertz {
         exact.min(i64::MAX as u128 / 2) as i64
     }
 
-    /// The last tick that is due `nanos` after tick zero.
+    /// The last tick that is due by `nanos` after tick zero.
     pub(crate) fn tick_at(self, nanos: i64) -> Tick {
         Tick((i128::from(nanos.max(0)) * i128::from(self.0.get()) / NANOS_PER_SECOND) as u64)
     }
 
-    /// Numbers this slower rate's beats, so that a change of number says that one is due.
+    /// How many periods of this rate have passed by `tick`. The result changes on each tick where something at this
+    /// rate is due. The rate is capped at `tick_rate`.
     pub(crate) fn beat_at(self, tick: Tick, tick_rate: Self) -> u64 {
         tick.0 * u64::from(self.min(tick_rate).0.get()) / u64::from(tick_rate.0.get())
     }

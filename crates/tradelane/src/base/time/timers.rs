@@ -37,30 +37,31 @@ struct Timer<T> {
 /// ```
 #[derive(Clone, Debug)]
 pub struct Timers<T> {
-    /// By clock, and then by when they are due.
+    /// Indexed by `ClockKind`, and sorted by due time.
     waiting: [BTreeMap<(Duration, TimerId), Timer<T>>; 3],
-    places: BTreeMap<TimerId, (ClockKind, Duration)>,
-    made: u64,
+    due_times: BTreeMap<TimerId, (ClockKind, Duration)>,
+    last_id: u64,
 }
 
 impl<T> Default for Timers<T> {
     fn default() -> Self {
-        Self { waiting: Default::default(), places: BTreeMap::new(), made: 0 }
+        Self { waiting: Default::default(), due_times: BTreeMap::new(), last_id: 0 }
     }
 }
 
 impl<T: Clone> Timers<T> {
-    /// Is due once, when `clock` reads `time` or more.
+    /// Adds a timer that is due once, when `clock` reads `time` or more.
     pub fn at(&mut self, clock: ClockKind, time: Duration, value: T) -> TimerId {
         self.add(clock, time, Timer { value, period: None })
     }
 
-    /// Is due once, when `clock` has run for `delay`.
+    /// Adds a timer that is due once, when `clock` has run for `delay`.
     pub fn after(&mut self, now: Clocks, clock: ClockKind, delay: Duration, value: T) -> TimerId {
         self.at(clock, now.read(clock).saturating_add(delay), value)
     }
 
-    /// Is due after each `period`, without drifting. If the clock leaps several, it is due once for all of them.
+    /// Adds a timer that is due after each `period`, without drifting. If the clock skips several periods, the timer is
+    /// due once for all of them.
     pub fn every(&mut self, now: Clocks, clock: ClockKind, period: Duration, value: T) -> TimerId {
         let period = period.max(Duration::from_nanos(1));
         self.add(clock, now.read(clock).saturating_add(period), Timer { value, period: Some(period) })
@@ -68,7 +69,7 @@ impl<T: Clone> Timers<T> {
 
     /// Ends a timer, and gives back its value unless it has ended already.
     pub fn cancel(&mut self, timer: TimerId) -> Option<T> {
-        let (clock, due) = self.places.remove(&timer)?;
+        let (clock, due) = self.due_times.remove(&timer)?;
         self.waiting[clock as usize].remove(&(due, timer)).map(|timer| timer.value)
     }
 
@@ -79,23 +80,23 @@ impl<T: Clone> Timers<T> {
                 let first = self.waiting[clock as usize].first_entry().filter(|first| first.key().0 <= now.read(clock));
                 Some((clock, first?.remove_entry()))
             })?;
-        self.places.remove(&id);
+        self.due_times.remove(&id);
         let next = timer.period.and_then(|period| {
             let into_period = Duration::from_nanos_u128((now.read(clock) - due).as_nanos() % period.as_nanos());
             now.read(clock).checked_add(period - into_period)
         });
-        next.inspect(|&next| self.file(id, clock, next, timer.clone()));
+        next.inspect(|&next| self.schedule(id, clock, next, timer.clone()));
         Some(timer.value)
     }
 
     fn add(&mut self, clock: ClockKind, due: Duration, timer: Timer<T>) -> TimerId {
-        self.made += 1;
-        self.file(TimerId(self.made), clock, due, timer);
-        TimerId(self.made)
+        self.last_id += 1;
+        self.schedule(TimerId(self.last_id), clock, due, timer);
+        TimerId(self.last_id)
     }
 
-    fn file(&mut self, id: TimerId, clock: ClockKind, due: Duration, timer: Timer<T>) {
-        self.places.insert(id, (clock, due));
+    fn schedule(&mut self, id: TimerId, clock: ClockKind, due: Duration, timer: Timer<T>) {
+        self.due_times.insert(id, (clock, due));
         self.waiting[clock as usize].insert((due, id), timer);
     }
 }

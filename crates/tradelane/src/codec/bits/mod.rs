@@ -66,9 +66,9 @@ pub(crate) struct Code {
 }
 
 impl Code {
-    /// What fits in a word beside the rest of a byte.
+    /// The most that fits in a 64-bit store together with a partly written byte.
     pub const MAX_BITS: u32 = 56;
-    /// For what must be written in another way. Any code of over [`MAX_BITS`](Self::MAX_BITS) means the same.
+    /// Says that a value needs the general path. Any code longer than [`MAX_BITS`](Self::MAX_BITS) means the same.
     pub const TOO_LONG: Self = Self { bits: 0, len: u64::BITS };
     /// How many values have a short varint of order zero.
     pub const SHORT_VARINTS: u32 = 1 << (UNARY_CLASSES - 1);
@@ -83,7 +83,7 @@ impl Code {
         Self { bits: flag as u64, len: 1 }
     }
 
-    /// One of `count` choices in as few bits as may be. The first ones get the shorter codes.
+    /// The truncated binary code for one of `count` choices. The first choices get the shorter codes.
     #[inline]
     pub fn choice(choice: usize, count: usize) -> Self {
         let (len, short_codes) = choice_codes(count);
@@ -93,7 +93,7 @@ impl Code {
         }
     }
 
-    /// The first bits of `bytes`.
+    /// The first `len` bits of `bytes`.
     #[inline]
     pub fn starting(bytes: &[u8], len: u32) -> Self {
         Self { bits: low_bits(load(bytes, 0), len), len }

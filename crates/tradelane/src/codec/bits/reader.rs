@@ -28,7 +28,7 @@ impl<'a> BitReader<'a> {
         self.remaining_bits() < 8 && self.peek() == 0
     }
 
-    /// At least the next 57 bits.
+    /// At least the next 57 bits, without consuming them. Bits past the end are zero.
     #[inline]
     pub(in crate::codec) fn peek(&self) -> u64 {
         load(self.bytes, self.position / 8) >> (self.position % 8)

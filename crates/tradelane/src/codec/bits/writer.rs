@@ -2,18 +2,18 @@
 
 use super::{Code, ESCAPE_BITS, UNARY_CLASSES, bit_length, low_bits};
 
-/// Where a writer is.
+/// A writer's position.
 #[derive(Clone, Copy, Default)]
-struct End {
+struct Cursor {
     bits: usize,
-    /// What is written of the last byte, unless that is whole.
+    /// The bits of the partly written last byte, if there is one.
     last_byte: u64,
 }
 
-impl End {
-    /// Moves past `code`. Returns the word to store, and its first byte.
+impl Cursor {
+    /// Advances past `code`. Returns the byte offset to store at, and the eight bytes to store.
     #[inline(always)]
-    fn pass(&mut self, code: Code) -> (usize, [u8; 8]) {
+    fn advance(&mut self, code: Code) -> (usize, [u8; 8]) {
         debug_assert!(code.len <= Code::MAX_BITS && code.bits >> code.len == 0);
         let (at, offset) = (self.bits / 8, self.bits as u32 % 8);
         let word = self.last_byte | code.bits << offset;
@@ -24,23 +24,23 @@ impl End {
 
 #[derive(Default)]
 pub(crate) struct BitWriter {
-    /// Runs on past what is written, so that every write is one store of a whole word.
+    /// Longer than what is written, so that every write is one store of a whole word.
     bytes: Vec<u8>,
-    end: End,
+    end: Cursor,
 }
 
-/// Writes many codes up to a limit, with no more than a few registers.
+/// Writes many codes up to a size limit, with its state in registers. Dropping it updates the writer's position.
 pub(crate) struct Burst<'a> {
-    /// Up to the limit.
+    /// The writer's buffer, cut off at the limit.
     bytes: &'a mut [u8],
-    /// The byte that is not yet whole, and what it has.
+    /// The index of the partly written byte, whose bits are in `last_byte`.
     at: usize,
     last_byte: Code,
-    writers_end: &'a mut End,
+    writer_end: &'a mut Cursor,
 }
 
 impl Burst<'_> {
-    /// `None`, with nothing written, near the limit.
+    /// Returns `None`, with nothing written, within eight bytes of the limit.
     #[inline(always)]
     pub fn put(&mut self, code: Code) -> Option<()> {
         let Code { bits, len } = self.last_byte.then(code);
@@ -54,13 +54,13 @@ impl Burst<'_> {
 impl Drop for Burst<'_> {
     #[inline(always)]
     fn drop(&mut self) {
-        *self.writers_end = End { bits: self.at * 8 + self.last_byte.len as usize, last_byte: self.last_byte.bits };
+        *self.writer_end = Cursor { bits: self.at * 8 + self.last_byte.len as usize, last_byte: self.last_byte.bits };
     }
 }
 
 impl BitWriter {
     pub fn clear(&mut self) {
-        self.end = End::default();
+        self.end = Cursor::default();
     }
 
     #[inline]
@@ -70,7 +70,7 @@ impl BitWriter {
 
     #[inline]
     pub fn put(&mut self, code: Code) {
-        let (at, word) = self.end.pass(code);
+        let (at, word) = self.end.advance(code);
         match self.bytes.get_mut(at..at + 8) {
             Some(place) => place.copy_from_slice(&word),
             None => self.grow_for(at, word),
@@ -89,7 +89,7 @@ impl BitWriter {
             self.bytes.resize(until_bits / 8, 0);
         }
         let (at, last_byte) = (self.end.bits / 8, Code { bits: self.end.last_byte, len: self.end.bits as u32 % 8 });
-        Burst { bytes: &mut self.bytes[..until_bits / 8], at, last_byte, writers_end: &mut self.end }
+        Burst { bytes: &mut self.bytes[..until_bits / 8], at, last_byte, writer_end: &mut self.end }
     }
 
     /// Writes the low `count` bits of `value`.
@@ -152,7 +152,7 @@ impl BitWriter {
     /// Pads with zeros to a whole byte. Writing may go on afterwards.
     #[inline]
     pub fn finish(&mut self) -> &[u8] {
-        self.end = End { bits: self.end.bits.next_multiple_of(8), last_byte: 0 };
+        self.end = Cursor { bits: self.end.bits.next_multiple_of(8), last_byte: 0 };
         self.finished()
     }
 

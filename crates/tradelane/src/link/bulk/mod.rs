@@ -1,7 +1,7 @@
-//! The bulk lane: large payloads that go either way in what the budget has left.
+//! The bulk channel: large payloads that go either way in what the budget has left.
 //!
-//! It is a second ordered lane, which is handed one piece at a time from whichever payload matters
-//! most. So a change of priority or a cancellation takes effect within a packet.
+//! It is a separate ordered channel, which is fed one piece at a time from the payload with the highest priority. So a
+//! change of priority or a cancellation takes effect within a packet.
 
 mod receiver;
 mod sender;
@@ -28,11 +28,11 @@ pub struct Priority(pub i64);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct BulkProgress {
-    /// What the sender labelled it.
+    /// The sender's label for the payload.
     pub tag: BulkTag,
     /// The bytes that have arrived.
     pub done_bytes: usize,
-    /// All of its bytes.
+    /// The payload's size.
     pub total_bytes: usize,
 }
 

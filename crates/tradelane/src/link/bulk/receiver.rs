@@ -1,4 +1,4 @@
-//! The receiving side of a bulk lane.
+//! The receiving side of the bulk channel.
 
 use std::collections::BTreeMap;
 
@@ -32,7 +32,7 @@ impl BulkReceiver {
         })
     }
 
-    /// Returns the payload that this piece ends, if any. Those that are arriving may add up to `most_bytes`.
+    /// Returns the payload that this piece ends, if any. The sizes of all unfinished payloads may add up to `most_bytes`.
     pub fn read(&mut self, message: &[u8], most_bytes: usize) -> Result<Option<Ended>, Malformed> {
         let (id, head, bytes) = PieceHead::read(message)?;
         if let PieceHead::First { tag, total_bytes } = head {

@@ -1,4 +1,4 @@
-//! The sending side of a bulk lane.
+//! The sending side of the bulk channel.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -15,7 +15,7 @@ struct Payload {
     tag: BulkTag,
     bytes: Arc<[u8]>,
     priority: Priority,
-    /// `None` until its first piece is on the lane.
+    /// `None` until the payload's first piece is on the channel.
     sent_bytes: Option<usize>,
     done_bytes: usize,
 }
@@ -23,29 +23,29 @@ struct Payload {
 #[derive(Default)]
 pub(crate) struct BulkSender {
     payloads: BTreeMap<BulkId, Payload>,
-    /// Those with pieces left to send.
+    /// The payloads with pieces left to send, highest priority first.
     waiting: BTreeSet<(Reverse<Priority>, BulkId)>,
-    /// Each piece on the lane, with where it ends.
+    /// Each undelivered piece on the channel, with its payload and the offset at which it ends there.
     pieces: VecDeque<(Receipt, BulkId, usize)>,
     backlog_bytes: usize,
-    made: u64,
+    next_id: u64,
 }
 
 impl BulkSender {
-    /// `None` if it would take the backlog beyond `most_bytes`.
+    /// `None` if the payload would take the backlog beyond `most_bytes`, or beyond `MAX_BULK_PAYLOADS`.
     pub fn push(&mut self, tag: BulkTag, bytes: Arc<[u8]>, priority: Priority, most_bytes: usize) -> Option<BulkId> {
         if self.backlog_bytes + bytes.len() > most_bytes || self.payloads.len() == MAX_BULK_PAYLOADS {
             return None;
         }
-        let id = BulkId(self.made);
-        self.made += 1;
+        let id = BulkId(self.next_id);
+        self.next_id += 1;
         self.backlog_bytes += bytes.len();
         self.payloads.insert(id, Payload { tag, bytes, priority, sent_bytes: None, done_bytes: 0 });
         self.waiting.insert((Reverse(priority), id));
         Some(id)
     }
 
-    /// The payloads that are not known to have arrived.
+    /// The number of payloads that are not known to have arrived.
     pub fn count(&self) -> usize {
         self.payloads.len()
     }
@@ -71,12 +71,12 @@ impl BulkSender {
     }
 
     /// Returns false if it is too late: the last piece is on its way, or has arrived.
-    pub fn cancel(&mut self, id: BulkId, lane: &mut OrderedSender) -> bool {
+    pub fn cancel(&mut self, id: BulkId, channel: &mut OrderedSender) -> bool {
         if !self.payloads.get(&id).is_some_and(|payload| self.waiting.remove(&(Reverse(payload.priority), id))) {
             return false;
         }
         if self.forget(id).is_some_and(|payload| payload.sent_bytes.is_some()) {
-            lane.push(PieceHead::Cancel.start(id).finish(), Delivery::Patient);
+            channel.push(PieceHead::Cancel.start(id).finish(), Delivery::Patient);
         }
         true
     }
@@ -85,10 +85,10 @@ impl BulkSender {
         self.payloads.remove(&id).inspect(|payload| self.backlog_bytes -= payload.bytes.len())
     }
 
-    /// Keeps a packet's worth of pieces ready on the lane.
-    pub fn feed(&mut self, lane: &mut OrderedSender) {
-        while lane.due_bytes(PIECE_BYTES) < PIECE_BYTES
-            && !lane.is_busy()
+    /// Keeps a packet's worth of pieces ready on the channel.
+    pub fn feed(&mut self, channel: &mut OrderedSender) {
+        while channel.due_bytes(PIECE_BYTES) < PIECE_BYTES
+            && !channel.is_busy()
             && let Some(&(_, id)) = self.waiting.first()
         {
             let payload = self.payloads.get_mut(&id).expect("what waits has not been forgotten");
@@ -98,7 +98,7 @@ impl BulkSender {
             let end = payload.bytes.len().min(start + PIECE_BYTES - piece.finished().len());
             piece.write_bytes(&payload.bytes[start..end]);
             payload.sent_bytes = Some(end);
-            self.pieces.push_back((lane.push(piece.finish(), Delivery::Patient), id, end));
+            self.pieces.push_back((channel.push(piece.finish(), Delivery::Patient), id, end));
             if end == payload.bytes.len() {
                 self.waiting.pop_first();
             }
@@ -106,8 +106,8 @@ impl BulkSender {
     }
 
     /// The next payload that has now arrived whole.
-    pub fn next_delivered(&mut self, lane: &OrderedSender) -> Option<(BulkId, BulkTag)> {
-        while let Some((_, id, end)) = self.pieces.pop_front_if(|(receipt, ..)| lane.is_delivered(*receipt)) {
+    pub fn next_delivered(&mut self, channel: &OrderedSender) -> Option<(BulkId, BulkTag)> {
+        while let Some((_, id, end)) = self.pieces.pop_front_if(|(receipt, ..)| channel.is_delivered(*receipt)) {
             let Some(payload) = self.payloads.get_mut(&id) else { continue };
             payload.done_bytes = end;
             if end == payload.bytes.len() {

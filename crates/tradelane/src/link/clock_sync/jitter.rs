@@ -1,8 +1,8 @@
-//! How long to allow for a stream of packets, any one of which will do.
+//! Sizing a jitter buffer: the margin to allow for a redundant stream, where any later packet can replace a lost one.
 //!
-//! A *transit* is a reading of the receiver's clock less one of the sender's. Its usual *level* is taken from the
-//! last few packets, so that it follows a drifting clock or a new route at once. How far packets stray from the
-//! level is learned over much longer, as it is the rare ones that matter.
+//! A *transit* is a packet's arrival time on the receiver's clock less its send time on the sender's. The *level* is
+//! the usual transit. It is taken from the last few packets, so that it follows a drifting clock or a new route at
+//! once. Packets' deviations from the level are learned over much longer, as it is the rare ones that matter.
 
 use std::time::Duration;
 
@@ -11,40 +11,39 @@ use crate::base::{Time, nanos};
 use crate::link::loss_bursts::Loss;
 
 const LEVEL_SAMPLES: usize = 21;
-/// High, so that it stays with the usual packets where some overtake the rest.
+/// A high percentile, so that the level stays with the usual packets when some overtake the rest.
 const LEVEL_PERCENTILE: usize = 75;
-/// It falls no faster than the median of this many, since a run of fast packets is no new route.
+/// The level is at least the median of this many samples, since a short run of fast packets is no new route.
 const FLOOR_SAMPLES: usize = 64;
-/// Until the level is from this many, a stray would be its error rather than the packet's.
+/// Deviations are counted only once the level has this many samples. Earlier ones would measure the level's own error.
 const SETTLING_SAMPLES: u8 = 8;
-/// Strays are counted by the millisecond, from this many below the level.
+/// The histogram of deviations has a bin for each millisecond, starting this many below the level.
 const EARLIEST_MS: usize = 160;
 const BINS: usize = 768;
 const MEMORY: Duration = Duration::from_secs(10);
-/// How many packets a link's figure for loss is worth.
+/// The sample size that is assumed for the link's measured loss, to estimate that figure's noise.
 const LOSS_SAMPLES: f32 = 256.0;
 
-/// The stream, and what a miss is worth.
+/// The stream's timing and loss, and the price of a margin.
 #[derive(Clone, Copy)]
 pub(super) struct Demand {
-    /// Between packets.
+    /// The time between packets.
     pub interval: Duration,
-    /// The first packet that can serve leaves up to this much after it is needed.
+    /// The longest wait from when data is ready until the first packet that carries it.
     pub wait: Duration,
     pub loss: Loss,
-    /// The chance of a miss that is as bad as a margin of 100 ms. A margin twice as long is eight times as bad, so
-    /// a good link gets a wide berth, which also covers faults that come in runs.
+    /// The chance of a miss that is as bad as a margin of 100 ms. The cost grows with the cube of the margin, so a good
+    /// link gets a generous margin cheaply, which also covers faults that come in runs.
     pub price: f32,
 }
 
 pub(super) struct JitterEstimator {
     recent: Samples<LEVEL_SAMPLES>,
     floor: Samples<FLOOR_SAMPLES>,
-    since_forgotten: u8,
-    strays: Box<[f32; BINS]>,
-    /// With less noise than the link's own figure, since each point of loss moves the margin by several ms.
+    samples_since_reset: u8,
+    deviations: Box<[f32; BINS]>,
+    /// The link's loss, smoothed further, since each percentage point of loss moves the margin by several ms.
     steady_loss: f32,
-    /// Beyond the level.
     margin_nanos: i64,
 }
 
@@ -53,8 +52,8 @@ impl Default for JitterEstimator {
         Self {
             recent: Samples::default(),
             floor: Samples::default(),
-            since_forgotten: 0,
-            strays: Box::new([0.0; _]),
+            samples_since_reset: 0,
+            deviations: Box::new([0.0; _]),
             steady_loss: 0.0,
             margin_nanos: 0,
         }
@@ -63,16 +62,16 @@ impl Default for JitterEstimator {
 
 impl JitterEstimator {
     pub fn add(&mut self, at: Time, transit: i64) {
-        let stray_ms = transit.saturating_sub(self.level().unwrap_or(transit)).saturating_add(500_000) / 1_000_000;
-        self.strays[(stray_ms + EARLIEST_MS as i64).clamp(0, BINS as i64 - 1) as usize] +=
-            f32::from(self.since_forgotten >= SETTLING_SAMPLES);
-        self.since_forgotten = self.since_forgotten.saturating_add(1);
+        let deviation_ms = transit.saturating_sub(self.level().unwrap_or(transit)).saturating_add(500_000) / 1_000_000;
+        self.deviations[(deviation_ms + EARLIEST_MS as i64).clamp(0, BINS as i64 - 1) as usize] +=
+            f32::from(self.samples_since_reset >= SETTLING_SAMPLES);
+        self.samples_since_reset = self.samples_since_reset.saturating_add(1);
         self.recent.add(at, transit);
         self.floor.add(at, transit);
     }
 
     pub fn forget_level(&mut self) {
-        (self.recent, self.floor, self.since_forgotten) = Default::default();
+        (self.recent, self.floor, self.samples_since_reset) = Default::default();
     }
 
     pub fn level(&self) -> Option<i64> {
@@ -88,42 +87,45 @@ impl JitterEstimator {
         self.steady_loss
     }
 
-    /// Works out the margin anew. `elapsed` is since the last time.
+    /// Picks the margin that minimises the chance of a miss plus the margin's price. `elapsed` is the time since the last review.
     pub fn review(&mut self, elapsed: Duration, Demand { interval, wait, loss, price }: Demand) {
         let Loss { share: loss, again } = loss;
         let (kept, noise) =
             ((-elapsed.div_duration_f32(MEMORY)).exp(), 2.0 * (loss * (1.0 - loss) / LOSS_SAMPLES).sqrt());
         self.steady_loss = (loss + (self.steady_loss - loss) * kept).max(loss - noise).min(loss + noise.min(loss));
-        let total: f32 = self.strays.iter().sum();
+        let total: f32 = self.deviations.iter().sum();
         if total <= 0.0 {
             self.margin_nanos = nanos(wait);
             return;
         }
-        // A long wait is added on, so that a slow tick or frame needs no more bins.
+        // The part of a wait beyond 100 ms is added at the end, so that a slow tick or frame needs no more bins.
         let in_ms = |span: Duration| (span.as_secs_f32() * 1000.0).round().max(1.0) as usize;
         let spread = wait.min(Duration::from_millis(100));
         let (interval_ms, spread_ms) = (in_ms(interval), in_ms(spread));
 
-        // By bin, the chance that no packet has come in time, and that besides the first of them was lost.
+        // `chances[bin]` is the chance that no packet has arrived by that bin's time, and the chance that in addition
+        // the first packet was lost. Loss is a two-state Markov chain, in which `again` is the chance of a loss after a
+        // loss.
         let (loss, again) = (self.steady_loss, again.max(self.steady_loss));
         let after_arrival = loss * (1.0 - again) / (1.0 - loss).max(1e-6);
-        let (mut chances, mut come, mut over_waits) = ([[1.0, loss]; BINS], 0.0, spread_ms as f32);
+        let (mut chances, mut arrived, mut missed_over_waits) = ([[1.0, loss]; BINS], 0.0, spread_ms as f32);
         let mut best = (f32::INFINITY, 0);
         for bin in 0..BINS {
-            come += self.strays[bin];
+            arrived += self.deviations[bin];
             let earlier = |by: usize| bin.checked_sub(by).map_or([1.0, loss], |earlier| chances[earlier]);
             let [rest_missed, next_lost] = earlier(interval_ms);
             let lost = next_lost * again + (rest_missed - next_lost) * after_arrival;
-            let missed = lost + (rest_missed - lost) * (1.0 - come / total);
-            over_waits += missed - earlier(spread_ms)[0];
+            let missed = lost + (rest_missed - lost) * (1.0 - arrived / total);
+            missed_over_waits += missed - earlier(spread_ms)[0];
             chances[bin] = [missed, lost];
-            let cost = over_waits / spread_ms as f32 + price * (bin.saturating_sub(EARLIEST_MS) as f32 / 100.0).powi(3);
+            let cost =
+                missed_over_waits / spread_ms as f32 + price * (bin.saturating_sub(EARLIEST_MS) as f32 / 100.0).powi(3);
             best = if cost < best.0 { (cost, bin) } else { best };
         }
         self.margin_nanos = (best.1 as i64 + 1 - EARLIEST_MS as i64) * 1_000_000 + nanos(wait - spread);
-        // With no news, what was known stays.
+        // The histogram stops decaying when it is nearly empty, so that its shape survives a silence.
         if total * kept > 1.0 {
-            self.strays.iter_mut().for_each(|count| *count = if *count > 1e-6 { *count * kept } else { 0.0 });
+            self.deviations.iter_mut().for_each(|count| *count = if *count > 1e-6 { *count * kept } else { 0.0 });
         }
     }
 }

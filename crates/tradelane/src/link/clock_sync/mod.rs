@@ -1,5 +1,5 @@
-//! A client's three readings of the server's clock: its present, the ticks that the client runs ahead of that,
-//! and the past that it draws.
+//! A client's three estimates of the server's clock: the server's present, the predicted time that runs ahead of it,
+//! and the interpolated time that is drawn behind it.
 //!
 //! The server's clock is the time since tick zero. The server reports how early an input came, and the client knows
 //! when it sent that. So the lead that inputs need is measured directly, with no feedback loop to overshoot.
@@ -21,46 +21,53 @@ use crate::link::rates::Rates;
 use crate::link::{Arrival, Link, PacketNumber};
 
 const REVIEW_EVERY: Duration = Duration::from_millis(250);
-/// Slewing ahead by more would take seconds, with every input late. Being too far ahead loses nothing.
-const TICKS: SlewPolicy = SlewPolicy {
+/// For the predicted clock. Slewing ahead by more than 150 ms would take seconds, with every input late, so it jumps.
+/// Being too far ahead loses no inputs, so it seldom jumps back.
+const PREDICTED_POLICY: SlewPolicy = SlewPolicy {
     hurries_beyond: Duration::from_millis(150),
     jumps_ahead_beyond: Duration::from_millis(150),
     jumps_back_beyond: Duration::from_secs(1),
 };
-/// The first guesses at a link can be far too good.
-const FIRST_TICKS: SlewPolicy = SlewPolicy { jumps_ahead_beyond: Duration::from_millis(30), ..TICKS };
-const READINGS: SlewPolicy =
-    SlewPolicy { hurries_beyond: Duration::from_millis(60), jumps_ahead_beyond: Duration::from_secs(1), ..TICKS };
+/// For the predicted clock during the first reports, since early estimates of a link can be far too optimistic.
+const EARLY_PREDICTED_POLICY: SlewPolicy =
+    SlewPolicy { jumps_ahead_beyond: Duration::from_millis(30), ..PREDICTED_POLICY };
+/// For the server's present and the drawn clock.
+const DISPLAY_POLICY: SlewPolicy = SlewPolicy {
+    hurries_beyond: Duration::from_millis(60),
+    jumps_ahead_beyond: Duration::from_secs(1),
+    ..PREDICTED_POLICY
+};
 const SAFETY_MARGIN: Duration = Duration::from_millis(3);
 /// At half loss and 60 packets a second, about one input in 700 is then missed.
 const MISSED_INPUT_PRICE: f32 = 1.1e-3;
 /// At half loss and 30 packets a second, about one frame in 60 is then extrapolated.
 const EXTRAPOLATION_PRICE: f32 = 2.9e-3;
-/// However good the link, a state may be this late.
+/// The view delay exceeds a round by at least this, or by half a round if that is less, however good the link is.
 const LEAST_VIEW_SLACK: Duration = Duration::from_millis(17);
-/// A whole handshake may happen to go by packets that overtook the rest. So ticks start at least this far ahead of
-/// the fastest packets, and that wears off over this many reports.
+/// Every packet of a handshake may happen to be unusually fast. So the predicted clock starts at least `FIRST_LEAD`
+/// ahead of the fastest transit, and that extra lead falls to zero over `REPORTS_TO_TRUST` input reports.
 const FIRST_LEAD: Duration = Duration::from_millis(200);
 const REPORTS_TO_TRUST: u32 = 60;
-/// Without reports for this long, acks time the packets.
+/// After this long without an input report, upstream transits are measured from acks instead.
 const REPORTS_LAPSE_AFTER: Duration = Duration::from_secs(1);
-const LEAP: Duration = Duration::from_millis(200);
+/// Both directions' offsets moving by more than this means that a clock has jumped.
+const CLOCK_JUMP: Duration = Duration::from_millis(200);
 const MAX_AWAITED_REPORTS: usize = 1024;
-/// A frame longer than this is taken for a hiccup, unless the one before was as long.
-const HICCUP: Duration = Duration::from_millis(50);
-const MAX_PACING: Duration = Duration::from_secs(1);
+/// A frame longer than this is taken for a hitch, unless the frame before was as long.
+const HITCH: Duration = Duration::from_millis(50);
+const MAX_INTERVAL: Duration = Duration::from_secs(1);
 
-/// The longest of recent intervals, leaving out lone hiccups.
+/// A decaying maximum of recent intervals, which ignores isolated hitches.
 #[derive(Default)]
-struct Pacing {
+struct LongestInterval {
     longest: Duration,
     last: Duration,
 }
 
-impl Pacing {
+impl LongestInterval {
     fn add(&mut self, interval: Duration, always_counts_up_to: Duration) {
         let lasting = interval.min(std::mem::replace(&mut self.last, interval).max(always_counts_up_to));
-        self.longest = lasting.min(MAX_PACING).max(self.longest * 15 / 16);
+        self.longest = lasting.min(MAX_INTERVAL).max(self.longest * 15 / 16);
     }
 }
 
@@ -68,7 +75,8 @@ pub(crate) struct ClockSync {
     pub rates: Rates,
     now: Time,
     reviewed_at: Option<Time>,
-    /// The server's clock less the client's, over a packet's way up and down.
+    /// Samples of the server's clock less the client's, from upstream and from downstream packets. Each is biased by
+    /// its one-way delay.
     offsets: [Samples<128>; 2],
     inputs: JitterEstimator,
     states: JitterEstimator,
@@ -77,8 +85,8 @@ pub(crate) struct ClockSync {
     reported_at: Option<Time>,
     reports: u32,
     first_lead: Duration,
-    frames: Pacing,
-    rounds: Pacing,
+    frames: LongestInterval,
+    rounds: LongestInterval,
     last_packet: (PacketNumber, Tick),
     present: SlewedClock,
     ticks: SlewedClock,
@@ -88,7 +96,7 @@ pub(crate) struct ClockSync {
 }
 
 impl ClockSync {
-    /// A link within the process has no surprises to be cautious of.
+    /// Without `has_wire` the link is within the process, and needs no extra lead at first.
     pub fn new(now: Time, rates: Rates, has_wire: bool) -> Self {
         let (offsets, inputs, states, inputs_sent, frames, rounds, last_packet) = Default::default();
         let (present, ticks, drawn) = Default::default();
@@ -125,8 +133,8 @@ impl ClockSync {
     pub fn observe(&mut self, arrived: Time, header: &ServerHeader, &Arrival { number, ack }: &Arrival) {
         let due = self.rates.tick.due_nanos(header.tick);
         let sent = due + nanos(header.lateness);
-        let way_up = ack.map(|ack| sent - nanos(ack.held) - ack.sent_at.nanos());
-        way_up.inspect(|&up| self.notice_leap([up, sent - arrived.nanos()]));
+        let upstream_offset = ack.map(|ack| sent - nanos(ack.held) - ack.sent_at.nanos());
+        upstream_offset.inspect(|&up| self.detect_clock_jump([up, sent - arrived.nanos()]));
         self.offsets[1].add(arrived, sent - arrived.nanos());
         let (last_number, last_tick) = std::mem::replace(&mut self.last_packet, (number, header.tick));
         if header.tick != last_tick {
@@ -146,16 +154,16 @@ impl ClockSync {
         }
         while self.inputs_sent.pop_front_if(|(_, at)| arrived.since(*at) > REPORTS_LAPSE_AFTER * 4).is_some() {}
         if let Some(up) =
-            way_up.filter(|_| self.reported_at.is_none_or(|then| arrived.since(then) > REPORTS_LAPSE_AFTER))
+            upstream_offset.filter(|_| self.reported_at.is_none_or(|then| arrived.since(then) > REPORTS_LAPSE_AFTER))
         {
             self.add_transit(arrived, up);
         }
     }
 
-    /// A slow packet moves one offset, where a clock that has skipped time moves both alike.
-    fn notice_leap(&mut self, offsets: [i64; 2]) {
+    /// Resets the estimates if a clock has jumped. A slow packet moves only one direction's offset, but a jump moves both alike.
+    fn detect_clock_jump(&mut self, offsets: [i64; 2]) {
         let moves = [0, 1].map(|way| self.offsets[way].percentile(50).map_or(0, |usual| offsets[way] - usual));
-        if moves.iter().all(|&by| by > nanos(LEAP)) || moves.iter().all(|&by| by < -nanos(LEAP)) {
+        if moves.iter().all(|&by| by > nanos(CLOCK_JUMP)) || moves.iter().all(|&by| by < -nanos(CLOCK_JUMP)) {
             (self.offsets, self.reported_at) = Default::default();
             self.inputs_sent.clear();
             self.inputs.forget_level();
@@ -171,23 +179,27 @@ impl ClockSync {
     /// Steers the clocks. Until the client `is_playing`, they jump.
     pub fn advance(&mut self, now: Time, link: &Link, is_playing: bool) {
         let elapsed = now.since(std::mem::replace(&mut self.now, now));
-        self.frames.add(elapsed, HICCUP);
+        self.frames.add(elapsed, HITCH);
         if !is_playing || self.reviewed_at.is_none_or(|then| now.since(then) >= REVIEW_EVERY) {
             self.review(link);
         }
         let policy = |usual| if is_playing { usual } else { SlewPolicy::JUMPS };
         if let [Some(up), Some(down)] = self.offsets.each_ref().map(|offsets| offsets.percentile(50)) {
-            self.present.steer(up.midpoint(down), elapsed, policy(READINGS));
+            self.present.steer(up.midpoint(down), elapsed, policy(DISPLAY_POLICY));
         }
         if let Some(level) = self.inputs.level() {
             let measured = level.saturating_add(self.inputs.margin_nanos() + nanos(SAFETY_MARGIN));
-            let caution = self.first_lead * REPORTS_TO_TRUST.saturating_sub(self.reports) / REPORTS_TO_TRUST;
-            let lead = measured.max(self.offsets[0].percentile(0).unwrap_or(level).saturating_add(nanos(caution)));
-            self.ticks.steer(lead, elapsed, policy(if self.reports < REPORTS_TO_TRUST { FIRST_TICKS } else { TICKS }));
+            let extra_lead = self.first_lead * REPORTS_TO_TRUST.saturating_sub(self.reports) / REPORTS_TO_TRUST;
+            let lead = measured.max(self.offsets[0].percentile(0).unwrap_or(level).saturating_add(nanos(extra_lead)));
+            self.ticks.steer(
+                lead,
+                elapsed,
+                policy(if self.reports < REPORTS_TO_TRUST { EARLY_PREDICTED_POLICY } else { PREDICTED_POLICY }),
+            );
         }
         if let Some(level) = self.states.level() {
             let lag = level.saturating_add(nanos(self.view_delay()));
-            self.drawn.steer(lag.saturating_neg(), elapsed, policy(READINGS));
+            self.drawn.steer(lag.saturating_neg(), elapsed, policy(DISPLAY_POLICY));
         }
     }
 
@@ -204,7 +216,7 @@ impl ClockSync {
         self.states.review(elapsed, demand);
     }
 
-    /// The time between the server's sends, which is longer than it should be if the server's frames are.
+    /// The measured time between the server's sends. It exceeds the configured time if the server's frames are slow.
     pub fn round(&self) -> Duration {
         self.rounds.longest.max(self.rates.tick.time_of(Tick(self.rates.ticks_per_round())))
     }

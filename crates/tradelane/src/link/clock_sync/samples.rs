@@ -7,7 +7,7 @@ use crate::base::Time;
 
 const WINDOW: Duration = Duration::from_secs(2);
 
-/// At most `N` of them. The newest stays however old it is.
+/// The samples of the last `WINDOW`, and at most `N`. The newest is kept however old it is.
 #[derive(Default)]
 pub(super) struct Samples<const N: usize> {
     recent: VecDeque<(Time, i64)>,

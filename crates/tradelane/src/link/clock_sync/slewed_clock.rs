@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use crate::base::{Time, nanos};
 
-/// It runs this much fast or slow, which nobody sees.
-const SLEW: f64 = 0.05;
-const MOST_HURRY: f64 = 0.5;
+/// The clock normally slews by up to this share of real time, which players do not notice.
+const USUAL_SLEW: f64 = 0.05;
+const MAX_SLEW: f64 = 0.5;
 
 /// What a clock does about errors of each size.
 #[derive(Clone, Copy)]
 pub(super) struct SlewPolicy {
-    /// Beyond this, it runs so as to lose most of the error in a second.
+    /// Beyond this error, the clock slews fast enough to remove most of the error in a second.
     pub hurries_beyond: Duration,
     pub jumps_ahead_beyond: Duration,
     pub jumps_back_beyond: Duration,
@@ -22,7 +22,7 @@ impl SlewPolicy {
         Self { hurries_beyond: Duration::ZERO, jumps_ahead_beyond: Duration::ZERO, jumps_back_beyond: Duration::ZERO };
 }
 
-/// Reads as the client's clock and an offset.
+/// An offset in nanoseconds from the caller's clock, or `None` until it is first steered.
 #[derive(Clone, Copy, Default)]
 pub(super) struct SlewedClock(Option<i64>);
 
@@ -32,7 +32,7 @@ impl SlewedClock {
         let error = self.0.map(|offset| wanted.saturating_sub(offset)).filter(|error| slewed.contains(error));
         self.0 = Some(error.map_or(wanted, |error| {
             let hurry = if error.abs() > nanos(policy.hurries_beyond) { error.abs() as f64 * 2e-9 } else { 0.0 };
-            let most = (nanos(elapsed) as f64 * hurry.clamp(SLEW, MOST_HURRY)) as i64;
+            let most = (nanos(elapsed) as f64 * hurry.clamp(USUAL_SLEW, MAX_SLEW)) as i64;
             wanted - error + error.clamp(-most, most)
         }));
     }

@@ -8,7 +8,7 @@ use crate::base::Time;
 /// Samples are smoothed over this long, and longer the noisier they are.
 const LEAST_LAG_S: f64 = 0.02;
 const LAG_PER_NOISE: f64 = 3.0;
-/// Of one sample.
+/// The bounds on one sample's weight in the smoothed round trip.
 const LEAST_WEIGHT: f64 = 0.03;
 const MOST_WEIGHT: f64 = 0.5;
 const JITTER_SAMPLES: u32 = 64;
@@ -24,29 +24,29 @@ const SWING_MEMORY_S: f64 = 2.0;
 const LEAST_MARGIN_S: f64 = 0.012;
 /// Until there are this many samples, the base is their mean.
 const SETTLING_SAMPLES: u32 = 4;
-/// A longer gap between acks is a stall, unless it is the peer's pace.
+/// A longer gap between acks is a stall, unless the peer regularly sends that seldom.
 const LONGEST_FEEDBACK_GAP_S: f64 = 0.3;
-const SLOWEST_PACE_S: f64 = 1.1;
+const LONGEST_REGULAR_GAP_S: f64 = 1.1;
 
 #[derive(Default)]
 pub(super) struct DelayEstimator {
     samples: u32,
     /// When the last sample came, and its round trip.
     last: (Time, f64),
-    /// Of the newest packet that has been timed.
+    /// The send time of the newest packet that has been timed.
     sent_at: Time,
-    /// The most that a packet has lately been overtaken by, which a queue never does.
+    /// The recent maximum by which a packet was overtaken. A queue never reorders, so this measures jitter.
     overtaken_s: f64,
     smoothed_s: f64,
     base_s: f64,
     /// The mean difference between one sample and the next, as in RFC 3550. A queue that builds or drains adds little to it.
     jitter_s: f64,
-    /// The mean distance of the smoothed round trip from its own trend, and that trend.
+    /// The mean distance of the smoothed round trip from `trend_s`, its slower average.
     swing_s: f64,
     trend_s: f64,
     feedback_gap_s: f64,
     last_gap_s: f64,
-    has_news: bool,
+    has_new_sample: bool,
 }
 
 impl DelayEstimator {
@@ -60,10 +60,10 @@ impl DelayEstimator {
             let difference_s = (round_trip_s - last_s).abs().min(MOST_OVERTAKING_S);
             self.jitter_s += (difference_s - self.jitter_s) / f64::from(self.samples.min(JITTER_SAMPLES));
             // A peer that sends seldom has gaps that are long and alike.
-            let whole_gap_s = arrived.since(last_at).as_secs_f64().min(SLOWEST_PACE_S);
-            let is_pace =
+            let whole_gap_s = arrived.since(last_at).as_secs_f64().min(LONGEST_REGULAR_GAP_S);
+            let is_regular =
                 (std::mem::replace(&mut self.last_gap_s, whole_gap_s) - whole_gap_s).abs() < whole_gap_s / 10.0;
-            self.feedback_gap_s += (if is_pace { whole_gap_s } else { gap_s } - self.feedback_gap_s) / 8.0;
+            self.feedback_gap_s += (if is_regular { whole_gap_s } else { gap_s } - self.feedback_gap_s) / 8.0;
         }
         self.samples = self.samples.saturating_add(1);
         let is_beyond_noise = round_trip_s - self.smoothed_s > self.margin_s() * 2.0;
@@ -74,15 +74,15 @@ impl DelayEstimator {
             (self.smoothed_s - self.trend_s) * (gap_s / (gap_s + TREND_S)).max(f64::from(self.samples).recip());
         self.swing_s += ((self.smoothed_s - self.trend_s).abs().min(MOST_OVERTAKING_S) - self.swing_s) * gap_s
             / (gap_s + SWING_MEMORY_S);
-        self.has_news = true;
+        self.has_new_sample = true;
     }
 
     /// Whether there has been a sample since the last call.
-    pub fn take_news(&mut self) -> bool {
-        std::mem::take(&mut self.has_news)
+    pub fn take_new_sample(&mut self) -> bool {
+        std::mem::take(&mut self.has_new_sample)
     }
 
-    /// When the newest packet was sent that has been timed.
+    /// The send time of the newest packet that has been timed.
     pub fn sent_at(&self) -> Time {
         self.sent_at
     }
@@ -95,7 +95,7 @@ impl DelayEstimator {
         self.base_s
     }
 
-    /// For a new route.
+    /// Replaces the base delay, as after a change of route.
     pub fn set_base(&mut self, base_s: f64) {
         self.base_s = base_s;
     }

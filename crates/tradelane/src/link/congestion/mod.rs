@@ -27,22 +27,22 @@ use crate::base::Time;
 const INITIAL_RATE: f64 = 32_000.0;
 /// Below this rate a link is *slow*: a few packets too many make a long queue.
 const SLOW_RATE: f64 = 64_000.0;
-/// It carries a round's acks and the player's own body.
+/// The lowest rate, which still carries a round's acks and the player's own body.
 const MIN_RATE: f64 = 4_000.0;
-/// How many times its share of the window a round may send, since acks pace a full window. The second is for a slow link that
-/// has a queue, to which one more packet adds much.
+/// How many times its share of the window a round may send, since acks pace a full window: `[usually, on a slow link
+/// with a queue]`. On such a link, one more packet adds much delay.
 const PACING_GAIN: [f64; 2] = [2.5, 1.2];
 /// What a round may send although the window is full.
 const KEEPALIVE_BYTES: f64 = 140.0;
-/// Once the oldest packet in flight is this late, only one such round goes in as long again.
+/// Once the oldest packet in flight is overdue by this long, only one keepalive is sent in each such span.
 const BLACKOUT_S: f64 = 0.25;
 /// A queue this far beyond its target is more than a window's usual swing.
 const OVERSHOOT_S: f64 = 0.25;
-/// A queue this far beyond what is put up with is a jam, and lowers the rate even of a sender that does not use all of it.
+/// A queue this far beyond the raised target is a jam, and lowers the rate even of a sender that does not use all of its rate.
 const JAM_S: f64 = 0.35;
-/// A probe starts from the present rate, or from this many times what gets through: for a sender that is limited, and for any other.
-const PROBE_FROM_PASSED: [f64; 2] = [1.5, 1.1];
-/// A slow link takes so long over one packet, of about this size, that a probe has to allow for it, up to a limit.
+/// A probe starts from the present rate, capped at this multiple of the throughput: `[for a limited sender, for any other]`.
+const PROBE_FROM_THROUGHPUT: [f64; 2] = [1.5, 1.1];
+/// A probe allows for the time that a slow link takes to transmit one packet of this size, up to `MOST_PACKET_TIME_S`.
 const SMALL_PACKET_BYTES: f64 = 500.0;
 const MOST_PACKET_TIME_S: f64 = 0.03;
 
@@ -62,15 +62,15 @@ pub(super) struct CongestionController {
     probe: DelayProbe,
     policer: PolicerDetector,
     usage: Usage,
-    /// The time that is meant to pass between rounds.
+    /// The configured time between rounds.
     interval_s: f64,
-    /// As of the start of the round.
+    /// The target queueing delay, as of the start of the round.
     target_s: f64,
     allowance: f64,
 }
 
 impl CongestionController {
-    /// What the link is believed to take.
+    /// The link's estimated capacity.
     pub fn rate(&self) -> f64 {
         self.window.rate().min(self.policer.limit()).max(MIN_RATE)
     }
@@ -92,7 +92,7 @@ impl CongestionController {
 
     /// This round had more to send than its allowance.
     pub fn on_limited(&mut self) {
-        // A probe holds back any sender, and leaves it as limited as it was.
+        // A probe holds back any sender, so it must not make an unlimited sender count as limited.
         if self.probe.rate().is_none() || self.usage.is_limited() {
             self.usage.on_limited();
         }
@@ -107,7 +107,7 @@ impl CongestionController {
         self.usage.on_acked(wire_bytes);
     }
 
-    /// For each packet in the order sent, once it is known to have arrived or to be lost.
+    /// Call this for each packet in the order sent, once it is known to have arrived or to be lost.
     pub fn on_judged(&mut self, now: Time, sent_at: Time, wire_bytes: u32, is_lost: bool) {
         let is_competing = self.probe.raise_s() > 0.0;
         let context = match (is_competing && self.policer.is_loss_telling()) || self.delay.queue_s() > self.target_s {
@@ -126,10 +126,10 @@ impl CongestionController {
         let elapsed_s = self.usage.start_round(now, self.interval_s, self.window.period_s(), self.window.rate());
         self.policer.update(now, elapsed_s, self.interval_s / self.usage.spacing_s());
         self.target_s = self.target().own_s();
-        if self.delay.take_news() {
+        if self.delay.take_new_sample() {
             self.update_window(now);
         }
-        self.allowance = self.allow(now, in_flight);
+        self.allowance = self.compute_allowance(now, in_flight);
     }
 
     fn target(&self) -> Target<'_> {
@@ -148,11 +148,11 @@ impl CongestionController {
 
     fn update_window(&mut self, now: Time) {
         let (is_limited, target_s) = (self.usage.is_limited(), self.target_s);
-        let passed = self.usage.delivered_rate() / (1.0 - self.policer.random_loss());
+        let throughput = self.usage.delivered_rate() / (1.0 - self.policer.random_loss());
         let rate = if is_limited {
-            self.rate().min(passed * PROBE_FROM_PASSED[0])
+            self.rate().min(throughput * PROBE_FROM_THROUGHPUT[0])
         } else {
-            self.usage.sent_rate().min(passed * PROBE_FROM_PASSED[1])
+            self.usage.sent_rate().min(throughput * PROBE_FROM_THROUGHPUT[1])
         };
         let load = Load {
             rate: (!self.is_light()).then_some(rate),
@@ -169,7 +169,7 @@ impl CongestionController {
             interval_s: self.interval_s,
             target_s,
             raise_s: self.probe.raise_s(),
-            passed,
+            throughput,
             is_limited,
             is_saturated: self.usage.was_limited_at(self.delay.sent_at(), self.interval_s) || is_jammed,
             may_grow: !self.probe.is_settling(&self.delay),
@@ -179,8 +179,8 @@ impl CongestionController {
                 self.window.limit_to(capacity, &signals);
                 self.usage.limit_need(capacity);
             }
-            // A link that did not carry even the probe may be almost down, and a window for so long a round trip would bury it.
-            Some(Finding::NotOurs { probe_rate }) if passed < probe_rate / 2.0 => self.window.restart(&signals),
+            // A link that did not carry even the probe may be almost down, and a window for so long a round trip would flood it.
+            Some(Finding::NotOurs { probe_rate }) if throughput < probe_rate / 2.0 => self.window.restart(&signals),
             Some(Finding::NotOurs { .. }) => self.window.undo_decreases(self.usage.peak_delivered_rate(), &signals),
             None => {}
         }
@@ -189,7 +189,7 @@ impl CongestionController {
         }
     }
 
-    fn allow(&self, now: Time, in_flight: InFlight) -> f64 {
+    fn compute_allowance(&self, now: Time, in_flight: InFlight) -> f64 {
         let Self { window, delay, interval_s, .. } = self;
         // The peer's wait for its next packet is allowed for, since that is not queueing.
         let (target_s, ack_wait_s) = (self.target_s, delay.feedback_gap_s());

@@ -1,39 +1,40 @@
 //! Finding out whether loss comes from sending too fast, as behind a policer or a shallow queue, which add no delay.
 //!
-//! Like BBR's long-term bandwidth, it takes what got through during heavy loss for the link's rate. It then sends a little
-//! less than that. If the loss stays, it is random, and from then on only loss beyond it counts.
+//! Like BBR's long-term bandwidth estimate, the detector takes the throughput during heavy loss for the link's rate. It
+//! then tests that by limiting the sender to a little less. If the loss stays, it is random, and from then on only loss
+//! beyond it counts.
 
 use crate::base::Time;
 
 /// Loss is unusual if it takes this share of the packets that random loss leaves.
 const UNUSUAL_SHARE: f64 = 0.08;
-/// And if it is this many standard deviations beyond chance.
+/// Unusual loss must also be this many standard deviations beyond chance.
 const SIGNIFICANCE: f64 = 4.0;
-/// And if it lasts this long, which one burst does not.
+/// Unusual loss must also last this long, which one burst does not.
 const LEAST_SPAN_S: f64 = 0.25;
 /// A run of losses that lasts this long is an outage, since a policer lets some of every round through.
 const OUTAGE_S: f64 = 0.2;
 const OUTAGE_PACKETS: f64 = 8.0;
-/// The share of what got through that is sent during a test.
+/// The share of the measured throughput that is sent during a test.
 const TEST_SHARE: f64 = 0.9;
-/// With less, a test would take many seconds.
+/// The lowest limit. At a lower rate, a test would take many seconds.
 const LEAST_LIMIT: f64 = 8_000.0;
-/// If a link loses packets even while it is lightly used, its first so many go to learning how many.
+/// If a link loses packets even while lightly used, its first this many packets only measure its random loss.
 const FIRST_PACKETS: f64 = 24.0;
 const TEST_PACKETS: f64 = 56.0;
 /// The limit grows by this share a second at first, and that doubles every second.
 const FIRST_GROWTH: f64 = 0.08;
 const LIMIT_LIFETIME_S: f64 = 8.0;
-/// The packets that an estimate of random loss is worth.
+/// The number of packets that the loss estimates average over.
 const MEMORY_PACKETS: f64 = 128.0;
-/// The estimate fades over this long, so that it is tested again in case it has become a policer's.
+/// The estimate of random loss fades over this long, so that it is tested again in case a policer now causes the loss.
 const MEMORY_S: f64 = 120.0;
-/// TCP flows keep the loss of a queue that they fill below the second figure.
+/// Random loss below `RARE_LOSS` is negligible. TCP flows keep the loss of a queue that they fill below `HEAVY_LOSS`.
 const RARE_LOSS: f64 = 0.03;
 const HEAVY_LOSS: f64 = 0.12;
 const MOST_RANDOM_LOSS: f64 = 0.9;
 
-/// What else is known of the link as a packet is judged.
+/// The state of the link when a packet is found to be delivered or lost.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Context {
     /// Too little is being sent to cause any loss.
@@ -43,9 +44,9 @@ pub(super) enum Context {
     Other,
 }
 
-/// A run of consecutive packets.
+/// Statistics of a run of consecutive packets.
 #[derive(Clone, Copy, Default)]
-struct Tally {
+struct PacketStats {
     packets: f64,
     lost: f64,
     delivered_bytes: f64,
@@ -54,7 +55,7 @@ struct Tally {
     last_loss_sent: Time,
 }
 
-impl Tally {
+impl PacketStats {
     fn extend(&mut self, later: Self) {
         if later.packets > 0.0 {
             self.sent = [if self.packets > 0.0 { self.sent[0] } else { later.sent[0] }, later.sent[1]];
@@ -81,7 +82,7 @@ impl Tally {
 struct Limit {
     rate: f64,
     set_at: Time,
-    /// The loss that caused it, until it has been tested.
+    /// The loss that caused this limit. `None` once the limit has been tested.
     untested_loss: Option<f64>,
 }
 
@@ -91,9 +92,10 @@ pub(super) struct PolicerDetector {
     recent_loss: f64,
     judged: f64,
     /// The losses since the last packet that arrived.
-    run: Tally,
-    /// The packets of the test, or else those since loss was last as usual, which makes it a CUSUM test (Page, 1954).
-    tally: Tally,
+    run: PacketStats,
+    /// During a test, the test's packets. Otherwise, the packets since loss was last usual, which makes a CUSUM test
+    /// (Page, 1954).
+    stats: PacketStats,
     limit: Option<Limit>,
 }
 
@@ -111,46 +113,47 @@ impl PolicerDetector {
         self.random_loss < RARE_LOSS && self.recent_loss < HEAVY_LOSS
     }
 
-    /// For each packet, in the order sent.
+    /// Call this for each packet, in the order sent.
     pub fn add(&mut self, sent_at: Time, wire_bytes: u32, is_lost: bool, context: Context) {
-        let (packet, lost) = (Tally { packets: 1.0, sent: [sent_at; 2], ..Tally::default() }, f64::from(is_lost));
+        let (packet, lost) =
+            (PacketStats { packets: 1.0, sent: [sent_at; 2], ..PacketStats::default() }, f64::from(is_lost));
         self.judged = (self.judged + 1.0).min(MEMORY_PACKETS);
         self.recent_loss += (lost - self.recent_loss) / self.judged;
         if context == Context::Queueing {
-            (self.run, self.tally) = Default::default();
+            (self.run, self.stats) = Default::default();
             self.limit.take_if(|limit| limit.untested_loss.is_some());
         } else if (context == Context::Light || (self.judged < FIRST_PACKETS && self.random_loss > 0.0))
             && !self.is_testing()
         {
             self.random_loss = (self.random_loss + (lost - self.random_loss) / self.judged).min(MOST_RANDOM_LOSS);
-            (self.run, self.tally) = Default::default();
+            (self.run, self.stats) = Default::default();
         } else if self.limit.is_some_and(|limit| sent_at < limit.set_at) {
-            // It was sent at the rate that has been dealt with.
+            // The packet was sent before the present limit, so it says nothing about that limit.
         } else if is_lost {
-            self.run.extend(Tally { lost, last_loss_sent: sent_at, ..packet });
+            self.run.extend(PacketStats { lost, last_loss_sent: sent_at, ..packet });
         } else {
             let run = std::mem::take(&mut self.run);
             let is_outage = run.span_s() > OUTAGE_S && run.packets >= OUTAGE_PACKETS;
             if is_outage {
-                self.tally = Tally::default()
+                self.stats = PacketStats::default()
             } else {
-                self.tally.extend(run)
+                self.stats.extend(run)
             }
-            self.tally.extend(Tally { delivered_bytes: wire_bytes.into(), ..packet });
-            if !self.is_testing() && self.tally.loss() < self.unusual_loss() {
-                self.tally = Tally::default();
+            self.stats.extend(PacketStats { delivered_bytes: wire_bytes.into(), ..packet });
+            if !self.is_testing() && self.stats.loss() < self.unusual_loss() {
+                self.stats = PacketStats::default();
             }
         }
     }
 
-    /// For each round. `duty` is the share of its rounds that the sender is managing to run.
+    /// Call this in each round. `duty` is the share of its rounds that the sender is managing to run.
     pub fn update(&mut self, now: Time, elapsed_s: f64, duty: f64) {
-        let tally = self.tally;
+        let stats = self.stats;
         self.random_loss = (self.random_loss * (1.0 - elapsed_s / MEMORY_S).max(0.0)).min(self.recent_loss + 0.1);
         match &mut self.limit {
             Some(Limit { untested_loss: untested @ Some(_), .. }) => {
-                let is_clear = tally.packets >= TEST_PACKETS || tally.is_beyond_chance(self.random_loss);
-                if is_clear && tally.span_s() >= LEAST_SPAN_S {
+                let is_clear = stats.packets >= TEST_PACKETS || stats.is_beyond_chance(self.random_loss);
+                if is_clear && stats.span_s() >= LEAST_SPAN_S {
                     let loss_before = untested.take();
                     self.end_test(loss_before.unwrap_or_default());
                 }
@@ -163,16 +166,16 @@ impl PolicerDetector {
             }
             None => {}
         }
-        let is_lasting = tally.last_loss_sent.since(tally.sent[0]).as_secs_f64() >= LEAST_SPAN_S;
-        if is_lasting && tally.is_beyond_chance(self.random_loss) {
-            let passed =
-                tally.delivered_bytes / (tally.span_s() + elapsed_s) / (1.0 - self.random_loss) / duty.max(0.25);
+        let is_lasting = stats.last_loss_sent.since(stats.sent[0]).as_secs_f64() >= LEAST_SPAN_S;
+        if is_lasting && stats.is_beyond_chance(self.random_loss) {
+            let throughput =
+                stats.delivered_bytes / (stats.span_s() + elapsed_s) / (1.0 - self.random_loss) / duty.max(0.25);
             self.limit = Some(Limit {
-                rate: (passed * TEST_SHARE).max(LEAST_LIMIT),
+                rate: (throughput * TEST_SHARE).max(LEAST_LIMIT),
                 set_at: now,
-                untested_loss: Some(tally.loss()),
+                untested_loss: Some(stats.loss()),
             });
-            (self.run, self.tally) = Default::default();
+            (self.run, self.stats) = Default::default();
         }
     }
 
@@ -185,13 +188,13 @@ impl PolicerDetector {
     }
 
     fn end_test(&mut self, loss_before: f64) {
-        let test = std::mem::take(&mut self.tally);
+        let test = std::mem::take(&mut self.stats);
         let has_stayed = test.loss() > self.random_loss + ((loss_before - self.random_loss) / 4.0).min(UNUSUAL_SHARE);
         self.limit.take_if(|_| has_stayed);
-        let doubt = 2.0 * (self.random_loss * (1.0 - self.random_loss) / test.packets).sqrt();
+        let uncertainty = 2.0 * (self.random_loss * (1.0 - self.random_loss) / test.packets).sqrt();
         self.random_loss = match has_stayed {
-            true => test.loss().midpoint(loss_before.min(test.loss() + doubt)).min(MOST_RANDOM_LOSS),
-            false => self.random_loss.min(test.loss() + doubt),
+            true => test.loss().midpoint(loss_before.min(test.loss() + uncertainty)).min(MOST_RANDOM_LOSS),
+            false => self.random_loss.min(test.loss() + uncertainty),
         };
         self.recent_loss = self.recent_loss.max(self.random_loss);
     }

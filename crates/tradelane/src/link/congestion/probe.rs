@@ -1,4 +1,4 @@
-//! Finding out whose doing a lasting delay is, by sending less until it stops falling.
+//! Finding out whether this sender causes a lasting delay, by sending less until the delay stops falling.
 //!
 //! This is BBR's ProbeRTT (Cardwell et al., 2016). What is left of the delay is the new base. If that is more than the old,
 //! the route has changed or another flow keeps a queue, so the delay target is raised until the next probe, as in SCReAM
@@ -12,34 +12,34 @@ use crate::base::Time;
 
 /// Probes begin at multiples of this on the sender's clock, so a server's flows all drain a queue that they share at once.
 const EPOCH_S: u64 = 5;
-/// A queue that has not been empty for this long is probed then. A raised target lasts at least as long.
+/// A queue that has not been empty for this long is probed at the next epoch. A raised target lasts at least as long.
 const STANDING_S: f64 = 3.5;
-/// Where packets are reordered, noise can hide a standing queue. A queue of this many targets is probed at any rate.
+/// Where packets are reordered, noise can hide a standing queue. There, a queue of this many targets is always probed.
 const DOUBTFUL_TARGETS: f64 = 1.4;
 /// A delay that stays above its target for this long, and for two round trips, is probed at once.
 const PATIENCE_S: f64 = 0.7;
-/// The share of its rate that a sender slows down to: one that had room for all its entities, each of which then still is in
-/// every other round, and one that had not.
+/// The share of its rate that a sender slows down to. `SLOWDOWN` is for a sender that had room for all its entities,
+/// and still sends each in every other round. `BACKLOGGED_SLOWDOWN` is for a sender that was limited.
 const SLOWDOWN: f64 = 0.65;
 const BACKLOGGED_SLOWDOWN: f64 = 0.5;
-/// Flows with longer round trips go on probing for up to this long, and the room that they leave is not for taking.
+/// Flows with longer round trips go on probing for up to this long, so the window must not grow into the room that they leave.
 const SETTLING: Duration = Duration::from_millis(900);
-/// And a queue takes about this long to fill again.
+/// After a probe, a queue takes about this long to fill again, and the window does not grow meanwhile.
 const REFILLING: Duration = Duration::from_millis(250);
-/// The least time over which a delay is seen to rise or fall.
+/// The shortest *stage*: the time over which the delay's slope is measured.
 const STAGE_S: f64 = 0.15;
-/// In seconds a second. Slowing down drains a queue that is the sender's own at 0.35.
+/// The slopes, in seconds a second, that count as falling and rising. Slowing down drains the sender's own queue at 0.35.
 const FALLING: f64 = -0.1;
 const RISING: f64 = 0.15;
 const MOST_SLOWDOWNS: u32 = 3;
-/// At one rate.
+/// The longest that a probe stays at one rate.
 const LONGEST_PROBE_S: f64 = 3.0;
 const LEAST_RATE: f64 = 1_500.0;
-/// The target is raised by this many times what the base has risen, up to the most.
+/// The target is raised by this multiple of the base's rise, up to `MOST_RAISE_S`.
 const RAISE_PER_RISE: f64 = 2.0;
 const MOST_RAISE_S: f64 = 0.2;
 
-/// A delay, and when the packet was sent that met it.
+/// A smoothed round trip, and the send time of the newest packet in it.
 #[derive(Clone, Copy)]
 struct Reading {
     sent_at: Time,
@@ -57,34 +57,34 @@ struct Probing {
     rate: Option<f64>,
     slowdowns: u32,
     slowed_at: Time,
-    /// `None` until there is news of the present rate.
+    /// `None` until a packet that was sent at the present rate has been timed.
     stage_start: Option<Reading>,
     peak_s: f64,
     floor_s: f64,
-    /// Whether it is only to find out why the delay is over its target.
+    /// Whether the probe began because the delay was over its target, rather than at an epoch.
     is_urgent: bool,
 
     /// How many stages in a row have seen the delay hold.
     flat_stages: u32,
 }
 
-/// Whose doing a delay was.
+/// What a probe found to be the cause of a delay.
 pub(super) enum Finding {
-    /// It was the sender's own queue, on a link that takes about this much.
+    /// The delay was the sender's own queue, on a link with about this capacity.
     Ours { capacity: f64 },
-    /// It stayed while the sender was held to this rate.
+    /// The delay stayed while the sender was held to this rate.
     NotOurs { probe_rate: f64 },
 }
 
 /// What a sender is doing.
 #[derive(Clone, Copy)]
 pub(super) struct Load {
-    /// `None` if it is light.
+    /// The sender's rate, or `None` if it sends too little to cause a queue.
     pub rate: Option<f64>,
     pub is_limited: bool,
-    /// The queueing delay that it aims for.
+    /// The queueing delay that the sender aims for.
     pub target_s: f64,
-    /// The most that a slower flow beside it would.
+    /// The highest target of any slower flow on the same link.
     pub highest_target_s: f64,
     /// How long one round's packets can delay each other.
     pub burst_s: f64,
@@ -96,14 +96,14 @@ pub(super) struct DelayProbe {
     epoch: u64,
     /// When the delay was last at the base.
     empty_at: Time,
-    /// Since the delay was last within its target: when it went over, and the highest that it has been.
+    /// While the delay is over its target: when it went over, and its peak since then.
     excess: Option<Reading>,
     settles_at: Time,
     raise_s: f64,
     /// The base as of the last epoch or probe.
     last_base_s: f64,
     raised_at: Time,
-    /// The base before the rises that the target is raised for.
+    /// The base from before the rises that caused `raise_s`.
     unraised_base_s: f64,
 }
 
@@ -118,12 +118,12 @@ impl DelayProbe {
         delay.sent_at() < self.settles_at
     }
 
-    /// How much more queue than the target to put up with, as other flows seem to cause it.
+    /// The queueing delay to tolerate beyond the target, as other flows seem to cause it.
     pub fn raise_s(&self) -> f64 {
         self.raise_s
     }
 
-    /// For each round with news of the delay. Returns what a probe has just found, if that is news.
+    /// Call this in each round that has a new delay sample. Returns the finding of a probe that has just ended, if it has one.
     pub fn update(&mut self, now: Time, delay: &mut DelayEstimator, load: Load) -> Option<Finding> {
         let reading = Reading { sent_at: delay.sent_at(), delay_s: delay.smoothed_s() };
         let epoch = now.since(Time::ZERO).as_secs() / EPOCH_S;
@@ -134,7 +134,7 @@ impl DelayProbe {
                 (probing.is_urgent, probing.slowed_at, probing.stage_start, probing.flat_stages) =
                     (false, now, None, 0);
             }
-            return self.go_on(now, reading, delay, load);
+            return self.continue_probe(now, reading, delay, load);
         }
 
         if delay.queue_s() <= delay.margin_s() {
@@ -144,7 +144,7 @@ impl DelayProbe {
             || (load.is_limited && !delay.is_orderly() && delay.queue_s() > load.target_s * DOUBTFUL_TARGETS);
         let is_due = is_new_epoch && (now.since(self.empty_at).as_secs_f64() > STANDING_S || is_in_doubt);
         if is_new_epoch && !is_due {
-            self.lower_if_steady(now, delay);
+            self.end_raise_if_steady(now, delay);
         }
         let slack_s = if self.excess.is_some() { 0.0 } else { delay.margin_s() + load.burst_s / 2.0 };
         let is_over = delay.queue_s() > load.highest_target_s + self.raise_s + slack_s;
@@ -174,7 +174,13 @@ impl DelayProbe {
         None
     }
 
-    fn go_on(&mut self, now: Time, reading: Reading, delay: &mut DelayEstimator, load: Load) -> Option<Finding> {
+    fn continue_probe(
+        &mut self,
+        now: Time,
+        reading: Reading,
+        delay: &mut DelayEstimator,
+        load: Load,
+    ) -> Option<Finding> {
         let probing = self.probing.as_mut()?;
         probing.peak_s = probing.peak_s.max(reading.delay_s);
         if reading.sent_at < probing.slowed_at {
@@ -193,8 +199,8 @@ impl DelayProbe {
             probing.flat_stages = if (FALLING..RISING).contains(&slope) { probing.flat_stages + 1 } else { 0 };
             // On a link whose capacity swings, a delay may hold for one stage by chance.
             let rise_s = probing.floor_s - delay.base_s();
-            let is_news = rise_s > delay.margin_s() + load.burst_s + self.raise_s / 2.0;
-            let is_unconfirmed = is_news && probing.flat_stages == 1;
+            let is_new_rise = rise_s > delay.margin_s() + load.burst_s + self.raise_s / 2.0;
+            let is_unconfirmed = is_new_rise && probing.flat_stages == 1;
             let may_slow_down =
                 probing.slowdowns < MOST_SLOWDOWNS && probing.rate.is_some_and(|rate| rate > LEAST_RATE);
             if may_slow_down && (slope > RISING || (is_unconfirmed && load.is_limited && self.raise_s > 0.0)) {
@@ -226,7 +232,7 @@ impl DelayProbe {
         }
 
         if rise_s < delay.margin_s() || is_explained {
-            self.lower_if_steady(now, delay);
+            self.end_raise_if_steady(now, delay);
         }
         // Flows that probe together then have the same error in their bases, however early they joined.
         if !is_explained && rate.is_some() {
@@ -246,8 +252,9 @@ impl DelayProbe {
         ours.filter(|_| is_urgent || has_drained)
     }
 
-    /// A route's delay is steady, where another flow's queue comes and goes.
-    fn lower_if_steady(&mut self, now: Time, delay: &DelayEstimator) {
+    /// Ends the raise of the target if the base has not fallen. A route's delay is steady, but another flow's queue
+    /// comes and goes.
+    fn end_raise_if_steady(&mut self, now: Time, delay: &DelayEstimator) {
         let fall_s = std::mem::replace(&mut self.last_base_s, delay.base_s()) - delay.base_s();
         if fall_s < delay.margin_s() && now.since(self.raised_at).as_secs_f64() > STANDING_S {
             self.raise_s = 0.0;

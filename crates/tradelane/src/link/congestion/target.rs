@@ -6,18 +6,19 @@
 use super::delay::{DelayEstimator, MOST_ORDERLY_NOISE_S};
 use super::{INITIAL_RATE, SLOW_RATE};
 
-/// The target at the initial rate, in rounds and within bounds, since a round goes out as one burst.
-/// Both sides see the queues of both directions, so a side that aimed lower than the other would starve.
+/// The *unit* is the target at the initial rate. It is this many rounds, since a round goes out as one burst, within
+/// the bounds `UNIT_S`. Both sides see the queues of both directions, so a side that aimed lower than the other would
+/// starve.
 const UNIT_ROUNDS: f64 = 1.65;
 const UNIT_S: [f64; 2] = [0.055, 0.075];
-/// The target falls by this share of the unit with each doubling of the rate, between two shares.
+/// The target falls by this share of the unit with each doubling of the rate, from `MOST_SHARE` down to `LEAST_SHARE`.
 const FALL_PER_DOUBLING: f64 = 0.135;
 const LEAST_SHARE: f64 = 0.2;
 const MOST_SHARE: f64 = 1.2;
 /// However slow it is, a flow keeps this many bytes queued. This is FAST TCP's α.
 const LEAST_QUEUED_BYTES: f64 = 700.0;
 
-/// A link whose capacity swings gets more queue to draw on, up to this.
+/// A link whose capacity swings gets a *reserve* of extra queue to keep it busy, up to this.
 const MOST_RESERVE_S: f64 = 0.05;
 /// A flow of this rate gets half of its reserve, because on a slow link the swings are those of single packets.
 const HALF_RESERVE_RATE: f64 = 500_000.0;
@@ -53,7 +54,7 @@ impl Target<'_> {
         steady_s * self.lossy_share() + self.squeezed_s()
     }
 
-    /// The most that another flow of ours would usually aim for on this link.
+    /// The highest target that another Tradelane flow would usually have on this link.
     pub fn highest_s(&self) -> f64 {
         self.unit_s() * MOST_SHARE + self.delay.reordering_noise_s()
     }
@@ -63,17 +64,18 @@ impl Target<'_> {
     }
 
     fn reserve_s(&self) -> f64 {
-        let unrest_s = (self.delay.swing_s() - OWN_SWING_S).max(self.delay.noise_s().min(MOST_ORDERLY_NOISE_S));
-        (unrest_s * RESERVE_PER_SWING).min(MOST_RESERVE_S) * self.rate / (self.rate + HALF_RESERVE_RATE)
+        let variation_s = (self.delay.swing_s() - OWN_SWING_S).max(self.delay.noise_s().min(MOST_ORDERLY_NOISE_S));
+        (variation_s * RESERVE_PER_SWING).min(MOST_RESERVE_S) * self.rate / (self.rate + HALF_RESERVE_RATE)
     }
 
-    /// The ack that follows lost packets lets a burst go, which is a long queue by itself on a slow link.
+    /// The ack after lost packets releases a burst, which by itself is a long queue on a slow link.
     fn lossy_share(&self) -> f64 {
         let is_bursty = self.rate < SLOW_RATE && self.delay.is_orderly();
         if is_bursty { (1.0 - self.random_loss * 2.0).max(LEAST_LOSSY_SHARE) } else { 1.0 }
     }
 
-    /// Bulk gives way to any queue, but states only to a long one, or to one that a probe has shown to be their own.
+    /// The extra target of a flow whose states do not fit its rate. Bulk backs off for any queue, but states only for a
+    /// long queue, or for one that a probe has shown to be their own.
     fn squeezed_s(&self) -> f64 {
         let shortfall = self.needed_rate * SQUEEZED_SHARE / self.rate;
         if shortfall > 1.0 { shortfall.log2().min(2.0) * SQUEEZED_S_PER_HALVING } else { 0.0 }

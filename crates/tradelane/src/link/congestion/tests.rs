@@ -13,14 +13,14 @@ struct Bench {
     now: Time,
     capacity: f64,
     base: Duration,
-    /// What the sender has to send.
+    /// The rate at which the sender has data to send.
     demand: f64,
-    /// Of each this many packets, one is lost.
+    /// One packet in this many is lost.
     loses_one_in: Option<u64>,
     free_at: Time,
     credit: f64,
     sent: u64,
-    /// When each was sent and its ack is due, and whether it is lost.
+    /// For each packet: when it was sent, when its ack is due, and whether it is lost.
     in_flight: VecDeque<(Time, Time, bool)>,
 }
 

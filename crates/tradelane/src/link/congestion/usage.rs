@@ -36,12 +36,12 @@ pub(super) struct Usage {
     needed_rate: f64,
     peak_delivered_rate: f64,
     round_at: Time,
-    /// The usual time between rounds, which slow frames make longer than it is meant to be.
+    /// The measured time between rounds, which slow frames make longer than the configured interval.
     spacing_s: f64,
     last_sent_at: Time,
     /// The last round that had more to send than was allowed.
     held_back_at: Option<Time>,
-    /// The first of the rounds that have been limited up to the present.
+    /// The start of the present unbroken run of limited rounds.
     limited_since: Option<Time>,
 }
 
@@ -86,12 +86,12 @@ impl Usage {
         self.sent.rate
     }
 
-    /// What the game's states, inputs and events have lately taken.
+    /// The recent peak rate of the game's states, inputs and events.
     pub fn needed_rate(&self) -> f64 {
         self.needed_rate
     }
 
-    /// For a link that has been shown to take no more.
+    /// Caps the needed rate at a `capacity` that a probe has measured.
     pub fn limit_need(&mut self, capacity: f64) {
         self.needed_rate = self.needed_rate.min(capacity);
         self.sent_besides_bulk.rate = self.sent_besides_bulk.rate.min(capacity);
@@ -105,7 +105,7 @@ impl Usage {
         self.peak_delivered_rate
     }
 
-    /// From the last packet to this round.
+    /// The time from the last packet sent to this round.
     pub fn silence_s(&self) -> f64 {
         self.round_at.since(self.last_sent_at).as_secs_f64()
     }
@@ -114,7 +114,7 @@ impl Usage {
         self.limited_since.is_some()
     }
 
-    /// Whether the sender has been limited ever since some rounds before a time.
+    /// Whether the sender has been limited without a break since over two rounds before `time`.
     pub fn was_limited_at(&self, time: Time, interval_s: f64) -> bool {
         self.limited_since.is_some_and(|since| time.since(since).as_secs_f64() > interval_s * 2.0)
     }

@@ -10,36 +10,39 @@ use crate::base::Time;
 
 const MAX_RATE: f64 = 1e10;
 const MIN_WINDOW_BYTES: f64 = 500.0;
-/// Until a link has shown a queue, the window may grow to this before any acks of it are back, as in RFC 6928.
+/// Until a link has shown a queue, the window may grow to this without waiting for acks, as in RFC 6928.
 const INITIAL_WINDOW_BYTES: f64 = 14_600.0;
 
 const GAMMA: f64 = 0.5;
-/// Behind a queue, the window holds no more than this many times the target of what is being delivered.
+/// While the queue is over its target, the window is capped so that it queues at most this many targets at the measured
+/// throughput.
 const MOST_TARGETS_QUEUED: f64 = 1.75;
 
-/// Congestion is a queue that overshoots its target, or that a probe finds to be the sender's own.
+/// How long congestion is remembered. Congestion is a queue that overshoots its target, or that a probe finds to be the
+/// sender's own.
 const CONGESTION_MEMORY: Duration = Duration::from_secs(10);
 
-/// Growth in a round trip while there is no queue: just after one was seen, and long after, when it is slow start.
+/// The growth per round trip while there is no queue. It is least just after a queue, and doubles up to slow start's.
 const LEAST_FREE_GROWTH: f64 = 0.2;
 const MOST_FREE_GROWTH: f64 = 1.2;
-/// On a slow link, a shorter round trip than this makes that growth no faster.
+/// On a slow link, that growth is scaled down for round trips shorter than this, so that it is no faster per second.
 const LEAST_SLOW_PERIOD_S: f64 = 0.12;
-/// Noise delays the news of a queue, so it lengthens each step: by this many times itself as a rule, and after congestion.
+/// Noise delays the detection of a queue, so each step of the window is longer by a multiple of the noise: `[usually,
+/// after congestion]`.
 const STEP_PER_NOISE: [f64; 2] = [2.0, 6.0];
 
-/// The rate grows no further than so many times what is being delivered. RFC 7661 has such a rule for a window that is not used.
+/// The rate grows to at most this multiple of the throughput. RFC 7661 has such a rule for a window that is not used.
 const HEADROOM: f64 = 3.2;
 const HEADROOM_AFTER_QUEUE: f64 = 2.1;
 const HEADROOM_ON_SLOW_LINK: f64 = 1.7;
-/// For a sender whose states fit again after congestion, which thereby stays limited by its window.
+/// For a sender that is no longer limited after congestion. So little headroom keeps it counted as limited by its window.
 const HEADROOM_AFTER_CONGESTION: f64 = 1.5;
 
 /// Decreases that prove needless are undone, to at most this many times a rate that the link has delivered.
 const HEADROOM_ON_UNDO: f64 = 1.25;
 
-/// The rate from before a congestion is remembered with this half-life, once that is over. Slow start goes on up to the first
-/// share of it, and starts from the second.
+/// The rate from before congestion is remembered, and decays with this half-life once the congestion is over. Slow
+/// start then runs up to `UNCONGESTED_SHARES[0]` of that rate, starting from `UNCONGESTED_SHARES[1]` of it.
 const UNCONGESTED_HALF_LIFE_S: f64 = 0.5;
 const UNCONGESTED_SHARES: [f64; 2] = [0.8, 0.5];
 
@@ -47,7 +50,7 @@ const UNCONGESTED_SHARES: [f64; 2] = [0.8, 0.5];
 /// The increase is a segment and a half, since a period is longer than TCP's round trip and probes take some of the time.
 const INCREASE_BYTES: f64 = 2250.0;
 const LOSS_DECREASE: f64 = 0.7;
-/// For this long after such a decrease, that increase is the only one.
+/// For this long after a decrease for loss, the window grows only as Reno's does.
 const LOSS_HOLD_S: f64 = 2.0;
 
 /// What is known of the link in a round.
@@ -56,13 +59,14 @@ pub(super) struct Signals<'a> {
     pub delay: &'a DelayEstimator,
     pub interval_s: f64,
     pub target_s: f64,
-    /// How much more queue than the target is put up with, since other flows cause it.
+    /// The queueing delay that is tolerated beyond the target, since other flows cause it.
     pub raise_s: f64,
-    /// The rate that is getting through the bottleneck, with what is lost at random.
-    pub passed: f64,
+    /// The throughput of the bottleneck, including packets that are lost at random.
+    pub throughput: f64,
     /// Whether the sender has more to send than it may.
     pub is_limited: bool,
-    /// Whether the delay says how much the link takes: the sender was limited when the timed packets left, or has jammed the link.
+    /// Whether the delay reflects the link's capacity: the sender was limited when the timed packets left, or has
+    /// jammed the link.
     pub is_saturated: bool,
     pub may_grow: bool,
 }
@@ -74,17 +78,17 @@ impl Signals<'_> {
     }
 }
 
-/// Kept as a rate and a period, whose product is the window.
+/// The congestion window, kept as a rate and a period whose product is its size in bytes.
 pub(super) struct Window {
     rate: f64,
     period_s: f64,
     updated_at: Time,
-    /// In a round trip with no queue.
+    /// The share by which the window grows in a round trip with no queue.
     free_growth: f64,
     has_met_queue: bool,
     congested_at: Option<Time>,
     uncongested_rate: f64,
-    /// Losses of packets from before this belong to the last decrease.
+    /// The time of the last decrease for loss. Losses of packets that were sent before it cause no further decrease.
     decreased_at: Option<Time>,
 }
 
@@ -138,9 +142,9 @@ impl Window {
         self.rate = self.rate.max((self.uncongested_rate.min(proven_rate) * HEADROOM_ON_UNDO).min(at_once));
     }
 
-    /// For each round with news of the delay.
+    /// Call this in each round that has a new delay sample.
     pub fn update(&mut self, signals: &Signals) {
-        let &Signals { now, delay, target_s, raise_s, passed, is_limited, .. } = signals;
+        let &Signals { now, delay, target_s, raise_s, throughput, is_limited, .. } = signals;
         let (period_s, queue_s) = (signals.period_s(), delay.queue_s());
         let elapsed_s = now.since(std::mem::replace(&mut self.updated_at, now)).as_secs_f64();
         self.has_met_queue |= is_limited && queue_s > target_s;
@@ -149,7 +153,7 @@ impl Window {
         }
         if queue_s <= target_s {
             let remembered = self.uncongested_rate * (-elapsed_s / UNCONGESTED_HALF_LIFE_S).exp2();
-            self.uncongested_rate = self.rate.min(passed.max(INITIAL_RATE)).max(remembered);
+            self.uncongested_rate = self.rate.min(throughput.max(INITIAL_RATE)).max(remembered);
         }
 
         let round_trips = (elapsed_s
@@ -157,8 +161,8 @@ impl Window {
         .min(1.0);
         let wanted = self.rate * (1.0 + self.growth(signals, round_trips)).powf(round_trips);
         // After an outage or a dip, a link is likelier to be as it was than as slow as it seemed.
-        let is_over = is_limited && signals.may_grow && queue_s <= delay.margin_s();
-        let wanted = if is_over { wanted.max(self.uncongested_rate * UNCONGESTED_SHARES[1]) } else { wanted };
+        let has_recovered = is_limited && signals.may_grow && queue_s <= delay.margin_s();
+        let wanted = if has_recovered { wanted.max(self.uncongested_rate * UNCONGESTED_SHARES[1]) } else { wanted };
         let ceiling = self.ceiling(signals);
         let rate = if !signals.is_saturated || self.period_s == 0.0 {
             // A sender that has little to send learns nothing that could lower its rate.
@@ -167,7 +171,7 @@ impl Window {
             (wanted * self.period_s / period_s).min(ceiling)
         } else {
             // Behind a queue the link delivers all that it can, so a fall in capacity need not be found step by step.
-            let most_window = passed * (period_s - queue_s + (target_s + raise_s) * MOST_TARGETS_QUEUED);
+            let most_window = throughput * (period_s - queue_s + (target_s + raise_s) * MOST_TARGETS_QUEUED);
             (wanted * self.period_s).min(most_window) / period_s
         };
         (self.rate, self.period_s) = (rate.clamp(MIN_WINDOW_BYTES / period_s, MAX_RATE), period_s);
@@ -180,13 +184,13 @@ impl Window {
     /// The most that the rate may grow to.
     fn ceiling(&self, signals: &Signals) -> f64 {
         let remembered = self.uncongested_rate * UNCONGESTED_SHARES[1];
-        let (headroom, on_trust) = match (signals.is_limited, self.has_met_queue) {
+        let (headroom, min_ceiling) = match (signals.is_limited, self.has_met_queue) {
             (false, _) => (if self.was_congested(signals.now) { HEADROOM_AFTER_CONGESTION } else { HEADROOM }, 0.0),
             (true, false) => (HEADROOM, INITIAL_WINDOW_BYTES / signals.period_s()),
             (true, true) if self.rate < SLOW_RATE => (HEADROOM_ON_SLOW_LINK, remembered),
             (true, true) => (HEADROOM_AFTER_QUEUE, remembered),
         };
-        (signals.passed * headroom).max(on_trust).max(self.rate)
+        (signals.throughput * headroom).max(min_ceiling).max(self.rate)
     }
 
     /// By what share the window should change in one round trip.

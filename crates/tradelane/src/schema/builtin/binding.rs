@@ -12,7 +12,7 @@ pub struct PlayerInfo {
     /// The name given at login.
     #[replicate(max_len = MAX_PLAYER_NAME_BYTES)]
     pub name: String,
-    /// Its round trip to the server.
+    /// The player's round trip to the server.
     pub ping_ms: u16,
 }
 

@@ -25,7 +25,8 @@ impl From<NetId> for AttachedTo {
     }
 }
 
-/// Unlike an `EntityRef` it does not read as null while the parent is away, or its numbers would pass for the world's.
+/// Unlike an `EntityRef`, this does not read as null where the parent is not replicated. If it did, a relative position
+/// would be taken for a world position.
 impl Replicate for AttachedTo {
     fn shape(_: &Options, _: &mut Shaping) -> Shape {
         Shape::new(Kind::Entity).into_attachment()
@@ -100,12 +101,12 @@ impl Pose {
         Self { position, ..Self::default() }
     }
 
-    /// Where a point in its own axes is in its parent's.
+    /// Transforms a point from the body's own axes to its parent's.
     pub fn point(&self, own: DVec3) -> DVec3 {
         self.position + self.rotation * own
     }
 
-    /// `child`, which is relative to this, as relative to this one's parent.
+    /// Composes two poses: makes `child`, which is relative to this pose, relative to this pose's parent.
     #[must_use]
     pub fn carry(&self, child: &Self) -> Self {
         let arm = self.rotation * child.position;
@@ -118,7 +119,7 @@ impl Pose {
         }
     }
 
-    /// Undoes [`carry`](Self::carry), for the entity `parent` whose pose this is.
+    /// The inverse of [`carry`](Self::carry): makes `other` relative to the entity `parent`, whose pose is `self`.
     #[must_use]
     pub fn take_aboard(&self, parent: NetId, other: &Self) -> Self {
         let (arm, inwards) = (other.position - self.position, self.rotation.conjugate());
@@ -131,7 +132,8 @@ impl Pose {
         }
     }
 
-    /// After it has coasted for a tick or so. It takes no sine, so every platform gets the same result.
+    /// The pose after coasting for `seconds`, which should be about a tick. It uses no trigonometry, so every platform
+    /// gets the same result.
     #[must_use]
     pub fn advanced(&self, seconds: f64) -> Self {
         let turn = DQuat::from_vec4((self.spin * seconds / 2.0).extend(1.0));

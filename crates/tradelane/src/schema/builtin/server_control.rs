@@ -1,20 +1,20 @@
 //! What an owner is told while the server drives its body. These are components that games do not see.
 //!
-//! The owner goes on predicting, with the server's latest input in place of its own. So the body stays on one timeline,
-//! where playing it back would move it by a round trip's travel.
+//! The owner goes on predicting, with the server's latest input in place of its own. Switching to interpolation instead
+//! would move the body by a round trip's travel.
 
 use crate::base::Tick;
 use crate::codec::EntityState;
 use crate::schema::registry::Schema;
 use crate::value::{Replicate, View};
 
-/// The ticks that the server's inputs are used on.
+/// The range of ticks on which the server's inputs replace the player's.
 #[derive(Replicate, Clone, Copy, Default)]
 #[replicate(name = "tradelane::Shift")]
 pub(crate) struct ServerControl {
     #[replicate(to = owner)]
     pub from: Tick,
-    /// The first tick that is the player's again.
+    /// The first tick on which the player's inputs are used again.
     #[replicate(to = owner)]
     pub until: Option<Tick>,
 }
@@ -24,7 +24,7 @@ pub(crate) struct ServerControl {
 pub(crate) struct ServersInput<I>(#[replicate(to = owner)] pub Option<I>);
 
 impl ServerControl {
-    /// For the owner's view of an entity.
+    /// `state` must be the owner's view of an entity.
     pub fn of(state: &EntityState, schema: &Schema) -> Option<Self> {
         Some(schema.restore(state.get(schema.control?)?, View::Owner).build())
     }

@@ -56,16 +56,16 @@ pub struct Hit<P> {
     pub entity: NetId,
     /// The part of its hitbox.
     pub part: P,
-    /// From the ray's origin. It is zero if that is inside.
+    /// The distance from the ray's origin. It is zero if the origin is inside the part.
     pub distance: f64,
-    /// Where.
+    /// The point of the hit.
     pub point: Position,
 }
 
 /// Where a moving ball first meets a solid.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Touch {
-    /// The share of the motion before that, from 0 to 1.
+    /// The share of the motion before the contact, from 0 to 1.
     pub fraction: f64,
     /// The unit vector out of the solid.
     pub normal: [f64; 3],
@@ -137,8 +137,8 @@ impl Volume {
         }
     }
 
-    /// Gives it relative to `origin`, so that precision does not depend on where in the world it is. `None` if
-    /// it is no solid.
+    /// Calls `ask` with this volume as a parry shape, posed relative to `origin` so that precision does not depend on
+    /// where in the world it is. `None` if a number is not finite or a size is negative.
     fn with_shape<R>(self, origin: Position, ask: impl FnOnce(&Pose, &dyn Shape) -> Option<R>) -> Option<R> {
         let local =
             |point: Position| Some(Vector::from(point.0) - Vector::from(origin.0)).filter(|one| one.is_finite());
@@ -157,14 +157,14 @@ impl Volume {
         }
     }
 
-    /// How far along the ray it is first met.
+    /// The distance along the ray at which it first meets this volume.
     pub fn cast_ray(self, ray: Ray) -> Option<f64> {
         let from_origin = query::Ray::new(Vector::ZERO, Vector::from(ray.direction).try_normalize()?);
         let distance = self.with_shape(ray.origin, |pose, shape| shape.cast_ray(pose, &from_origin, f64::MAX, true));
         distance.filter(|&distance| distance <= ray.length)
     }
 
-    /// Where a ball that moves from `from` by `motion` first meets it.
+    /// Where a ball that moves from `from` by `motion` first meets this volume.
     pub fn sweep_ball(self, radius: f64, from: impl Into<Position>, motion: impl Into<Position>) -> Option<Touch> {
         let (ball, motion) = (Ball::new(radius), Vector::from(motion.into().0));
         (radius >= 0.0 && radius.is_finite() && motion.is_finite()).then_some(())?;
@@ -183,7 +183,7 @@ impl Volume {
         })
     }
 
-    /// This, which is in a body's own axes, where `pose` puts it.
+    /// Transforms this volume from a body's own axes by `pose`.
     #[must_use]
     pub fn placed(self, pose: &crate::schema::Pose) -> Self {
         let point = |own: Position| pose.point(own.0.into()).into();
@@ -223,7 +223,7 @@ impl Scene<'_> {
         hits
     }
 
-    /// The nearest of those.
+    /// The nearest hit of [`cast_ray`](Self::cast_ray).
     pub fn first_hit<H: Hitbox>(&self, ray: Ray) -> Option<Hit<H::Part>> {
         self.cast_ray::<H>(ray).into_iter().next()
     }

@@ -12,7 +12,7 @@ const INLINE: usize = 4;
 #[derive(Clone, Copy, Default)]
 pub(crate) struct LeftOut {
     latest: [Option<NetId>; INLINE],
-    /// The place in the [`LeftOutArena`] of those before them.
+    /// The index in the [`LeftOutArena`] of the node with the entities that were added before `latest`.
     earlier: Option<usize>,
 }
 
@@ -20,7 +20,7 @@ pub(crate) struct LeftOut {
 pub(crate) struct LeftOutArena(Mutex<Vec<LeftOut>>);
 
 impl LeftOutArena {
-    /// No scene can be borrowing it.
+    /// `&mut self` proves that no scene still refers to a node.
     pub fn clear(&mut self) {
         self.0.get_mut().unwrap_or_else(PoisonError::into_inner).clear();
     }

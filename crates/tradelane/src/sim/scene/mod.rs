@@ -56,10 +56,10 @@ pub(crate) trait SceneSource: Sync {
 
     fn left_out_arena(&self) -> &LeftOutArena;
 
-    /// At least all the entities that have a component, in order.
+    /// A superset of the entities that have `component`, in the order of their ids.
     fn candidates(&self, component: TypeIndex) -> Entities;
 
-    /// At least all the entities whose posed component is within a distance of a point, in order.
+    /// A superset of the entities whose posed component is within a distance of a point, in the order of their ids.
     fn candidates_near(&self, _time: &SceneTime, component: TypeIndex, _centre: DVec3, _within_m: f64) -> Entities {
         self.candidates(component)
     }
@@ -74,7 +74,7 @@ pub(crate) trait SceneSource: Sync {
         None
     }
 
-    /// Adds to an entity's pose what is left of the smoothing of a change of parent.
+    /// Adds to an entity's pose the remaining offset that smooths a change of parent.
     fn smooth_pose(&self, _entity: NetId, pose: Pose) -> Pose {
         pose
     }
@@ -109,7 +109,7 @@ impl<'a> Scene<'a> {
         self.source.is_some_and(|source| self.left_out.contains(entity, source.left_out_arena()))
     }
 
-    /// Whether it hides corrections and changes of parent.
+    /// Whether the scene smooths corrections and changes of parent.
     fn is_smoothed(&self) -> bool {
         matches!(self.time, SceneTime::Drawn { is_smoothed: true, .. })
     }

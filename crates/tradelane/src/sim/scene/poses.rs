@@ -23,11 +23,12 @@ pub(crate) fn local_pose(schema: &Schema, component: TypeIndex, span: Interpolat
     Some(LocalPose { pose, component, is_predicted: span.is_predicted, teleports: span.teleports })
 }
 
+/// Whether the blended position is certainly further than `within_m` from `centre`, judged without blending.
 fn is_out_of_reach<T: Posed>(schema: &Schema, span: InterpolationSpan, centre: DVec3, within_m: f64) -> bool {
     let end = |side: usize| schema.restore(span.ends[side], span.view).build::<T>().pose();
     let (to, beyond_s) = (end(1), span.elapsed_s - span.span_s);
     if span.span_s == 0.0 || (beyond_s >= 0.0 && to.velocity != DVec3::ZERO) {
-        // It is at the end of this way if its position has a rate, and otherwise somewhere along it.
+        // The entity is extrapolated to the end of this segment if its position has a rate, and is otherwise somewhere along it.
         let (way, offset) = (to.velocity * beyond_s, centre - to.position);
         let along = (offset.dot(way) / way.length_squared().max(f64::MIN_POSITIVE)).clamp(0.0, 1.0);
         return to.parent == AttachedTo::NOTHING && offset.distance(way * along) > within_m;
@@ -58,11 +59,11 @@ impl<'a> Scene<'a> {
     }
 
     /// The same place and motion, relative to another parent or to none. This is all that boarding and leaving take.
-    /// `None` if a parent is not there, or if the new one rides on an entity that the scene is without.
+    /// `None` if a parent is not in the scene, or if the new parent or any above it was left out with [`without`](Self::without).
     pub fn reattach(&self, pose: &Pose, to: AttachedTo) -> Option<Pose> {
         let in_world = self.in_world(pose)?;
         let Some(parent) = to.0 else { return Some(in_world) };
-        self.carriers(parent).all(|carrier| !self.leaves_out(carrier)).then_some(())?;
+        self.self_and_ancestors(parent).all(|ancestor| !self.leaves_out(ancestor)).then_some(())?;
         Some(self.in_world(&self.smooth_local(parent)?)?.take_aboard(parent, &in_world))
     }
 
@@ -87,17 +88,17 @@ impl<'a> Scene<'a> {
         })
     }
 
-    /// The entity that carries this one and is carried by none, or else itself.
+    /// The root of the entity's chain of parents, which is the entity itself if it has no parent.
     pub(crate) fn topmost(&self, entity: NetId) -> NetId {
-        self.carriers(entity).last().unwrap_or(entity)
+        self.self_and_ancestors(entity).last().unwrap_or(entity)
     }
 
     /// The entity, and then its parents.
-    fn carriers(&self, entity: NetId) -> impl Iterator<Item = NetId> {
+    fn self_and_ancestors(&self, entity: NetId) -> impl Iterator<Item = NetId> {
         std::iter::successors(Some(entity), |&entity| self.local(entity)?.pose.parent.0).take(MAX_CHAIN)
     }
 
-    /// An entity that the scene leaves out still carries others.
+    /// The entity's pose relative to its parent. This ignores `without`, as a left-out entity can still be a parent.
     pub(crate) fn local(&self, entity: NetId) -> Option<LocalPose> {
         let source = self.source?;
         let schema = source.schema();
