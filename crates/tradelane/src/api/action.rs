@@ -56,9 +56,10 @@ use crate::value::{Replicate, View};
 /// ```
 #[doc(alias("RPC", "predicted action"))]
 pub trait Action: Replicate + Send + Sync {
-    /// Shows what the action is expected to do. It runs when the player acts, when an error keeps the action from
-    /// being sent, and again whenever the server's state changes beneath it, when an error hides it until its
-    /// verdict. So it must have no other effect. By default it shows nothing.
+    /// Shows what the action is expected to do. By default it shows nothing.
+    ///
+    /// It runs when the player acts, and an error then keeps the action from being sent. It runs again whenever the
+    /// server's state changes, and an error then hides the action until its verdict. So it must have no other effect.
     fn predict(&self, _forecast: &mut Forecast) -> Result<(), ActionError> {
         Ok(())
     }
@@ -80,7 +81,7 @@ impl Forecast<'_> {
         self.header.tick
     }
 
-    /// An entity's `T`. One that is predicted by ticks is as it was just before the action's.
+    /// An entity's `T`. A predicted component is as it was just before the action's tick.
     pub fn get<T: Replicate + Default>(&self, entity: NetId) -> Option<T> {
         let component = self.schema.find::<T>(Role::Component)?;
         let [own, earlier] = [&self.changes, self.earlier].map(|layer| layer.get(&entity)?.get(&component));

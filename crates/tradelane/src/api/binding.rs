@@ -11,7 +11,7 @@ impl Server {
     }
 
     /// For a binding to a game engine, which gives the server a frame's audiences and events only as the frame ends. From
-    /// now on, a frame's ticks end together at [`send`](Self::send), and players are kicked or shut out only after that.
+    /// now on, a frame's ticks end together at [`send`](Self::send), and kicks and a shutdown take effect only after that.
     pub fn work_by_frames(&mut self) {
         self.frame_end.get_or_insert_default();
     }

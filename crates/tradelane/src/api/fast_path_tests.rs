@@ -103,7 +103,7 @@ impl Game {
             let (entity, body) = &mut self.entities[place];
             body.position += step * f32::from(self.random.random_bool(0.9));
             self.server.set(*entity, body).unwrap();
-            // The rest are seen by everyone.
+            // The first half of the entities are seen by everyone.
             if place >= ENTITIES / 2 {
                 self.server.set_visibility(*entity, Visibility::Within { range: RANGE_M }).unwrap();
                 self.server.place(*entity, body.position).unwrap();

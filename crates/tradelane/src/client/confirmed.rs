@@ -6,7 +6,7 @@ use crate::base::{NetId, Tick};
 use crate::codec::TypeIndex;
 use crate::schema::{MotionState, Schema, ServerControl};
 
-/// The server's newest word on a component, for a client that has heard nothing of a resting entity until `quiet`.
+/// The server's newest state of a component. A resting entity that was not sent counts as confirmed up to `quiet`.
 pub(super) fn confirmed<'a>(
     (entity, component): (NetId, TypeIndex),
     quiet: Tick,
@@ -14,7 +14,7 @@ pub(super) fn confirmed<'a>(
 ) -> Option<Confirmed<'a>> {
     let shown = replicas.get(entity).filter(|shown| !shown.is_local || entity.is_provisional())?;
     let (words, motion) = (shown.latest.state.get(component)?, MotionState::of(&shown.latest.state, schema));
-    // A body that is given inputs is sent in every round, so its silence is loss.
+    // A body that is given inputs is sent in every round, so for it silence means loss and not rest.
     let is_quiet = !(motion.is_moving || shown.is_local || inputs.last_given(entity).is_some());
     let tick = if is_quiet { shown.as_of.max(quiet) } else { shown.as_of };
     let is_driven = shown.is_owned() && ServerControl::of(&shown.latest.state, schema).is_some();

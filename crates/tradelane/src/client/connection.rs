@@ -23,6 +23,7 @@ pub(crate) enum Phase {
     Closed,
 }
 
+/// The link to the server, and how far joining or closing has got.
 pub(crate) struct Connection {
     pub config: ClientConfig,
     pub status: Status,

@@ -52,12 +52,12 @@ impl Session {
         self.smooth_reparenting();
     }
 
-    /// Notes how whatever may change its parent is drawn, and hides any change since the last frame.
+    /// Notes the drawn pose of each entity that may change its parent, and smooths any such change since the last frame.
     pub fn smooth_reparenting(&mut self) {
         for track in self.predictor.tracks.iter().filter(|track| self.schema[track.component].can_attach()) {
             self.interpolator.reparenting.watch(track.entity, None, self.timing.now);
         }
-        // A child may have come before its parent.
+        // A second pass, as a child may have been visited before its parent.
         for _ in 0..2 {
             let mut has_changed = false;
             for entity in self.interpolator.reparenting.watched() {

@@ -4,7 +4,7 @@ use crate::base::MAX_ORDERED_BACKLOG_BYTES;
 use crate::codec::{BitReader, Malformed};
 use crate::messages::{MessageKind, VerdictMessage, read_group};
 
-/// What has become of a message.
+/// What [`GroupReader::add`] did with a message.
 pub(crate) enum Grouped {
     /// The message is in no group.
     Alone(Vec<u8>),
@@ -14,7 +14,7 @@ pub(crate) enum Grouped {
     Complete(Vec<Vec<u8>>, Vec<VerdictMessage>),
 }
 
-/// For one channel.
+/// Collects one channel's groups.
 #[derive(Default)]
 pub(crate) struct GroupReader {
     /// The messages of the open group, and the memory that they take.
@@ -33,7 +33,8 @@ impl GroupReader {
             return Ok(Grouped::Held);
         }
         let Some((messages, bytes)) = &mut self.open else { return Ok(Grouped::Alone(message)) };
-        // The server counts each message as more than this, and disconnects a client before it is over its limit.
+        // The server counts each message as larger than this, and disconnects a client whose backlog is over the limit.
+        // So an honest server's group always fits.
         *bytes += size_of::<Vec<u8>>() + message.len();
         messages.push(message);
         if *bytes <= MAX_ORDERED_BACKLOG_BYTES { Ok(Grouped::Held) } else { Err(Malformed::TooLarge("a group")) }

@@ -76,7 +76,7 @@ pub struct Client {
 pub(crate) struct Session {
     pub connection: Connection,
     pub timing: Timing,
-    /// For the ordered channel, and for the one for actions.
+    /// For the ordered channel, and for the actions channel.
     groups: [GroupReader; 2],
     writer: ClientPacketWriter,
 

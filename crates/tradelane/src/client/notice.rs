@@ -14,9 +14,9 @@ pub enum Status {
     Joining,
     /// In the game, under this id.
     Joined(ClientId),
-    /// It never got in.
+    /// The client never joined.
     Refused(Refusal),
-    /// It was in the game. Its entities stay as they were last seen.
+    /// The client was in the game. Its entities stay as they were last seen.
     Disconnected(Disconnect),
 }
 
@@ -40,11 +40,12 @@ impl fmt::Display for Status {
 pub enum ClientNotice {
     /// The client is in the game, and holds the server's settings.
     Joined(ClientId),
-    /// It could not join.
+    /// The client could not join.
     Refused(Refusal),
-    /// It is out of the game.
+    /// The client is out of the game.
     Disconnected(Disconnect),
-    /// The client left, was kicked or was shut out, and the connection closed before the server had acked all that was sent.
+    /// The client left, or was removed by a kick or a shutdown, and the connection closed before the server had acked
+    /// all that was sent.
     Undelivered {
         /// How many of the last reliable events, writes and actions may not have arrived.
         messages: usize,
@@ -58,10 +59,10 @@ pub enum ClientNotice {
     /// An entity with an interpolated component is [drawn](crate::Client::drawn) from now on. Provisional and
     /// local ones are drawn for as long as they are here, with no such notice.
     Appeared(NetId),
-    /// It is drawn no longer. This comes a little after `Despawned`, or just before it if the entity was predicted.
+    /// An entity is no longer drawn. This comes a little after `Despawned`, or just before it if the entity was predicted.
     Vanished(NetId),
-    /// The server's entity takes the place of one that an action spawned. In the same frame, `Spawned` follows for
-    /// the one and `Despawned` for the other, which a game that moves its own record of it here can pass over.
+    /// The server's entity replaces one that an action spawned. In the same frame, `Spawned` follows for `real` and
+    /// `Despawned` for `provisional`. A game that moves its own record of the entity here can ignore both.
     Replaced {
         /// What the action spawned on this client.
         provisional: NetId,
@@ -72,7 +73,7 @@ pub enum ClientNotice {
     Verdict(Verdict),
     /// A prediction was wrong, and is about to be replayed.
     Corrected(Correction),
-    /// An entity became this client's, or stopped being that.
+    /// This client gained or lost ownership of an entity.
     Ownership {
         /// The entity.
         entity: NetId,
@@ -108,7 +109,7 @@ pub enum ClientNotice {
     Bulk {
         /// What the server labelled it.
         tag: BulkTag,
-        /// All of it.
+        /// The whole payload.
         bytes: Vec<u8>,
     },
     /// The server cancelled a payload that had started to arrive.

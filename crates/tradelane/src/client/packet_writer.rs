@@ -14,11 +14,13 @@ use crate::schema::Schema;
 /// How often to send until the server's clock is known.
 const JOINING_INTERVAL: Duration = Duration::from_millis(30);
 const USUAL_HEADER_BYTES: usize = 8;
-/// However slow the link, events trickle on, and this much of a round's actions goes at once.
+/// The least credit for a round, so that events trickle on however slow the link is.
 const LEAST_EARNED_BYTES: f64 = 16.0;
+/// This much of a packet may be actions, whatever the credit.
 const ACTION_BITS: usize = 128 * 8;
 const MAX_PACKETS_PER_ROUND: usize = MAX_DATAGRAMS_PER_SEND / 2;
 
+/// Paces and writes a client's packets.
 #[derive(Default)]
 pub(crate) struct ClientPacketWriter {
     /// The limit that the server was last asked for.
@@ -93,7 +95,7 @@ impl ClientPacketWriter {
         let (Connection { link, uploads, phase, .. }, Timing { now, clock, .. }) = (connection, timing);
         link.start_round(*now, clock.as_ref().map_or(JOINING_INTERVAL, |clock| clock.rates.client_send.interval()));
         link.fates.drain(..).for_each(|(packet, fate)| inputs.on_fate(packet, fate));
-        // Each packet has all the inputs that are not acked, so on a jammed link every other one will do.
+        // Each packet has all unacked inputs, so a congested link can skip every other round.
         self.has_skipped_round = !self.has_skipped_round && link.is_jammed() && overhead_bytes.is_some();
         if self.has_skipped_round {
             return;
@@ -101,7 +103,7 @@ impl ClientPacketWriter {
         let mut input_bits = inputs.stage(passed_tick, schema, &mut link.counted_out);
         let Self { packet: out, credit, .. } = self;
 
-        // Inputs and acks always go, and it is the channels that wait for a slow link.
+        // Inputs and acks are always sent. Only the reliable channels wait for a slow link.
         let (earned, bytes_before) =
             (overhead_bytes.map_or(f64::from(u32::MAX), |_| link.allowance()), link.wire_bytes);
         let first_packet_bytes = (overhead_bytes.unwrap_or(0) + USUAL_HEADER_BYTES + input_bits / 8) as f64;

@@ -1,4 +1,4 @@
-//! What predicting a body and taking an action need of several of a client's parts at once.
+//! The steps of predicting a body and taking an action that need several of a client's parts at once.
 
 use super::Session;
 use super::confirmed::confirmed;
@@ -20,7 +20,7 @@ impl Session {
         self.is_ours(body) && self.replicas.get(body).is_some_and(|shown| shown.latest.state.get(component).is_some())
     }
 
-    /// Returns its place among the tracks.
+    /// Starts predicting a component, unless it is predicted already. Returns the track's index.
     pub fn start_track(&mut self, entity: NetId, component: TypeIndex) -> Result<usize, PredictError> {
         let place = match self.predictor.search(entity, component) {
             Ok(place) => return Ok(place),
@@ -42,7 +42,8 @@ impl Session {
         Ok(place)
     }
 
-    /// A body that nobody steers, or that the server does not know of, has no inputs to send.
+    /// Records a body's input for `tick`. A body whose input type is empty, or that the server does not know of, has
+    /// none to send.
     pub fn give_input(&mut self, target: InputTarget, tick: Tick) -> Result<(), PredictError> {
         let is_owned = self.replicas.get(target.entity).is_some_and(|shown| shown.is_owned());
         let is_steered = is_owned && !self.schema[target.input].shape(View::Others).is_empty();
@@ -58,7 +59,7 @@ impl Session {
 
     pub fn show_forecast(&mut self) {
         let overlay = std::mem::take(&mut self.actions.overlay);
-        // It fails only once the connection has ended, when entities stay as they are.
+        // This fails only once the connection has ended, when entities stay as they are.
         let shown = self.with_replicas(|replicas, context| {
             replicas.show_forecast(&overlay, context);
             Ok(())

@@ -75,7 +75,7 @@ impl Session {
             Phase::Greeting => self.connection.phase = Phase::Negotiating,
             _ => {}
         }
-        // Until the offer has come, there is nothing to tell the whole tick from.
+        // Until the offer has come, there is no tick to expand the header's low bits from.
         let header = ServerHeader::read(self.timing.clock.is_some().then_some(self.timing.heard), input)?;
         if let (Some(clock), Some(header)) = (&mut self.timing.clock, &header) {
             clock.observe(arrived, header, &arrival);
@@ -85,7 +85,7 @@ impl Session {
             }
         }
         let unreliable = self.connection.link.read_channels(input)?;
-        // An event goes ahead of its target's despawn in this packet, and otherwise after its spawn.
+        // An event whose target is here is delivered now, ahead of any despawn in this packet. The rest wait for its spawns.
         let mut unreliable: Vec<_> =
             unreliable.into_iter().map(|message| self.decode_event(&message).ok_or(message)).collect();
         let is_aimed_here = |event: &mut Result<Event, _>| {
@@ -165,7 +165,7 @@ impl Session {
             MessageKind::Value => self.read_value(input)?,
             MessageKind::Record => {
                 let tick = MessageKind::read_tick(self.timing.heard, input)?;
-                // If its baseline is gone, a record in another view has replaced it.
+                // If the record's baseline is gone, a record in another view has replaced it.
                 self.with_replicas(|replicas, context| replicas.read_records(tick, input, context))?;
             }
             MessageKind::OrderedState => {
@@ -268,7 +268,7 @@ impl Session {
         Ok(is_known.then_some(value))
     }
 
-    /// It may have overtaken anything that it needs, so one that could not be read is counted, not an error.
+    /// An unreliable event may have overtaken anything that it needs, so one that cannot be read is counted, and is no error.
     fn deliver_unreliable(&mut self, event: Option<Event>) {
         let is_here = |target| self.replicas.get(target).is_some_and(|shown| !shown.is_local);
         match event.filter(|event| self.connection.has_joined() && event.target().is_none_or(is_here)) {

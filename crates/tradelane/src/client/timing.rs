@@ -10,11 +10,12 @@ use crate::sim::FrameTime;
 /// If the server turns out to be further behind than this, ticks start again from there.
 const MAX_WAIT_FOR_SERVER: Duration = Duration::from_millis(500);
 
+/// A client's clock, and where it is in its frame and tick.
 #[derive(Default)]
 pub(crate) struct Timing {
     /// The caller's time.
     pub now: Time,
-    /// From the server's offer on.
+    /// `None` until the server's offer has come.
     pub clock: Option<ClockSync>,
     pub calendar: Calendar,
     /// The newest tick that the server is known to have run.
@@ -23,7 +24,7 @@ pub(crate) struct Timing {
     pub tick: Option<Tick>,
     /// The last tick of the last pause.
     pub resumed_on: Tick,
-    /// From when the client has joined and knows the server's clock.
+    /// Whether the client has joined and knows the server's clock.
     pub is_playing: bool,
     /// Whether the game is running `tick`.
     pub is_in_tick: bool,
@@ -43,7 +44,7 @@ impl Timing {
         Some(FrameTime { moment: clock.predicted_moment()?, now: self.now, rate: clock.rates.tick })
     }
 
-    /// For use within a tick, which there is none of until the rate is known.
+    /// The tick rate, for use within a tick. Until the rate is known this is a placeholder, and no tick runs.
     pub fn rate(&self) -> Hertz {
         self.rates().map_or(Hertz::new(1), |rates| rates.tick)
     }

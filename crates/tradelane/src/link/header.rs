@@ -51,12 +51,12 @@ pub(crate) fn read_report(input: &mut BitReader) -> Result<Option<u64>, Malforme
     input.read_flag()?.then(|| input.read_varint(REPORT_ORDER)).transpose()
 }
 
-/// Says how early an input came.
+/// Tells a client how early its input arrived.
 #[derive(Clone, Copy)]
 pub(crate) struct InputReport {
-    /// The newest in the client's packet that came last.
+    /// The newest input's tick, in the client's packet that arrived last.
     pub tick: Tick,
-    /// How long that packet had been on the server when this was sent. It travels in milliseconds.
+    /// How long that packet had been on the server when the report was sent. It travels in milliseconds.
     pub waited: Duration,
 }
 
@@ -74,6 +74,7 @@ impl InputReport {
     }
 }
 
+/// The fields that follow the acks in each of a server's packets.
 #[derive(Clone, Copy)]
 pub(crate) struct ServerHeader {
     /// The last tick run. The packet's records are the state after it.
@@ -82,7 +83,7 @@ pub(crate) struct ServerHeader {
     pub lateness: Duration,
     pub last_input: Option<InputReport>,
     pub inputs_on_time: Option<u64>,
-    /// The low bits of how many actions have been run, while the client may lack any of their verdicts.
+    /// The low bits of the number of actions run, sent while the client may lack any of their verdicts.
     pub actions_run: Option<u8>,
 }
 
@@ -99,7 +100,7 @@ impl ServerHeader {
         }
     }
 
-    /// With no tick known to be `near`, the header is skipped.
+    /// `near` is a recent tick, to expand the header's tick from. Without one, the header is skipped.
     pub fn read(near: Option<Tick>, input: &mut BitReader) -> Result<Option<Self>, Malformed> {
         let tick = read_tick(near.unwrap_or(Tick(1 << COUNTER_BITS)), input)?;
         let mut header = Self {

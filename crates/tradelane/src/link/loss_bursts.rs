@@ -1,12 +1,12 @@
 //! How much likelier a packet is to be lost right after another was.
 
-/// The number of losses that it is learned over.
+/// The number of losses that the estimate is averaged over.
 const MEMORY: f32 = 256.0;
 
 #[derive(Default)]
 pub(super) struct LossBursts {
     was_lost: bool,
-    /// Packets that followed a loss, and those of them that were lost too.
+    /// Decaying counts of the packets that followed a loss, and of those among them that were lost too.
     after_loss: f32,
     lost_again: f32,
 }
@@ -15,12 +15,12 @@ pub(super) struct LossBursts {
 #[derive(Clone, Copy)]
 pub(crate) struct Loss {
     pub share: f32,
-    /// The least chance, that the evidence allows, of a loss right after a loss.
+    /// A lower bound on the chance of a loss right after a loss.
     pub again: f32,
 }
 
 impl LossBursts {
-    /// For each packet in turn.
+    /// Must be called for each packet, in order.
     #[inline]
     pub fn add(&mut self, is_lost: bool) {
         if std::mem::replace(&mut self.was_lost, is_lost) {

@@ -51,7 +51,7 @@ fn expand(low: u64, near: u64) -> Option<u64> {
     near.checked_add_signed(i64::from((low as u16).wrapping_sub(near as u16) as i16))
 }
 
-/// A stream of messages that arrive once and in order. None waits for another's messages.
+/// A stream of messages that arrive once and in order. No channel waits for another's messages.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Channel {
     Ordered = 0,
@@ -72,22 +72,25 @@ pub(crate) struct Arrival {
     ack: Option<AckSample>,
 }
 
-/// Writing a packet is `start_packet`, the sender's own header, the lanes and `finish_packet`. Reading
-/// mirrors that, and ends with `accept` if all was decoded and kept.
+/// One side of a connection: its packet numbers, acks and channels.
+///
+/// To write a packet, call `start_packet`, write the sender's own header and the lanes, and call `finish_packet`.
+/// Reading goes in the same order, and ends with `accept` if everything was decoded and kept.
 pub(crate) struct Link {
     sent: SentPackets,
     received: ReceivedPackets,
+    /// The sender of [`Channel::Ordered`].
     pub outgoing: OrderedSender,
     pub actions_out: OrderedSender,
     pub bulk_out: OrderedSender,
     /// By channel.
     incoming: [OrderedReceiver; 3],
     pub unreliable: UnreliableQueue,
-    /// All that packets have taken on the wire.
+    /// The bytes sent so far, including the transport's overhead.
     pub wire_bytes: u64,
-    /// In the packet that is being written.
+    /// The bulk channel's bits in the packet that is being written.
     bulk_bits: usize,
-    /// What became of sent packets, for the latest lane to drain.
+    /// The acks and losses of sent packets, for the sender of records or inputs to drain.
     pub fates: Vec<(PacketNumber, Fate)>,
     pub counted_out: TrafficCounters,
     pub counted_in: TrafficCounters,
@@ -123,7 +126,7 @@ impl Link {
         }
     }
 
-    /// Asks at once for the buffers that any packet touches, which would otherwise be waited for one by one.
+    /// Prefetches the buffers that every packet touches, so that their cache misses overlap.
     pub fn prefetch(&self) {
         self.sent.prefetch();
         self.received.prefetch();
@@ -146,7 +149,7 @@ impl Link {
         }
     }
 
-    /// Of this side's packets, and of the peer's.
+    /// The loss of outgoing packets, and of incoming ones.
     pub fn losses(&self) -> [Loss; 2] {
         [self.sent.loss_bursts.with_share(self.sent.loss()), self.received.loss_bursts.with_share(self.received.loss())]
     }
@@ -160,19 +163,19 @@ impl Link {
     pub fn start_round(&mut self, now: Time, interval: Duration) {
         let known = self.fates.len();
         self.sent.start_round(now, interval, &mut self.fates);
-        self.tell_lanes(known);
+        self.report_fates_to_channels(known);
         let may_repeat = !self.is_jammed();
         for sender in [&mut self.outgoing, &mut self.actions_out, &mut self.bulk_out] {
             sender.start_round(now, may_repeat);
         }
     }
 
-    /// Whether packets are waiting so long that sending any more than is needed makes it worse.
+    /// Whether packets are queueing for so long that any redundant send would add to the congestion.
     pub fn is_jammed(&self) -> bool {
         self.sent.congestion.is_jammed()
     }
 
-    fn tell_lanes(&mut self, from: usize) {
+    fn report_fates_to_channels(&mut self, from: usize) {
         for &(number, fate) in &self.fates[from..] {
             self.outgoing.on_fate(number, fate);
             self.actions_out.on_fate(number, fate);
@@ -180,7 +183,7 @@ impl Link {
         }
     }
 
-    /// The wire bytes a second that the link is believed to take.
+    /// The congestion controller's estimate of the link's rate, in wire bytes a second.
     pub fn bytes_per_s(&self) -> f64 {
         self.sent.congestion.rate()
     }
@@ -237,7 +240,7 @@ impl Link {
         bits
     }
 
-    /// Most packets have neither actions nor bulk, and one flag says so. Returns whether this one has their parts.
+    /// Most packets have neither actions nor bulk, and one flag says so. Returns whether this packet has those two channels.
     pub fn write_side_channels_flag(&mut self, out: &mut BitWriter) -> bool {
         out.write_flag(self.actions_out.has_due() || self.bulk_out.has_due())
     }
@@ -265,7 +268,7 @@ impl Link {
         self.received.mark_seen(number);
         let known = self.fates.len();
         let ack = self.sent.read_acks(arrived, input, &mut self.fates)?;
-        self.tell_lanes(known);
+        self.report_fates_to_channels(known);
         if let Some(newest) = self.fates[known..].iter().map(|&(number, _)| number).max() {
             self.received.on_acks_delivered(newest);
             self.last_ack_at = self.last_ack_at.max(arrived);
@@ -273,7 +276,7 @@ impl Link {
         Ok(Some(Arrival { number, ack }))
     }
 
-    /// Reads all that is between the sender's header and its latest lane, and returns the unreliable events.
+    /// Reads everything between the sender's header and its records or inputs, and returns the unreliable events.
     pub fn read_channels(&mut self, input: &mut BitReader) -> Result<Vec<Vec<u8>>, Malformed> {
         let has_side_channels = input.read_flag()?;
         if has_side_channels {
@@ -303,7 +306,7 @@ impl Link {
         unreliable::read(input).inspect(|_| self.counted_in.add_lane(Lane::Latest, input.position_bits() - start - 1))
     }
 
-    /// Promises the peer that everything in the packet was decoded and kept.
+    /// Acks a packet, which promises the peer that everything in it was decoded and kept.
     pub fn accept(&mut self, number: PacketNumber, arrived: Time) {
         self.received.acknowledge(number, arrived);
     }

@@ -13,9 +13,9 @@ use crate::codec::{BitReader, BitWriter, Malformed};
 
 const LENGTH_BITS: u32 = 8;
 const FRAGMENT_BYTES: usize = 1 << LENGTH_BITS;
-/// Fragments past the oldest unacked one that may be sent, and so that a receiver must hold.
+/// How many fragments past the oldest unacked one may be sent, and so how many a receiver must buffer.
 pub(super) const FRAGMENT_WINDOW: usize = 1024;
-/// For bulk, which should fill a fast link with a long round trip.
+/// The bulk channel's window, which is large enough to fill a fast link with a long round trip.
 pub(super) const BULK_WINDOW: usize = 4096;
 /// The most that a fragment's number, flags and length take, with the flags that end each lane.
 const FRAGMENT_HEADER_BITS: usize = 40;
@@ -27,15 +27,16 @@ const REPEATED_BYTES_PER_ROUND: usize = 256;
 /// What a queued fragment costs beyond its bytes, so that tiny messages cannot dodge the limit.
 const FRAGMENT_OVERHEAD_BYTES: usize = 64;
 
+/// When a message is retransmitted.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Delivery {
     /// Repeated until acked if it is small, and counted against the backlog limit.
     Prompt,
-    /// Sent again only when lost, and bounded by its sender.
+    /// Sent again only when lost. The caller must limit how much it queues.
     Patient,
 }
 
-/// Stands for a message, and all before it, when asking whether they have arrived.
+/// Identifies a message, and all before it, to [`OrderedSender::is_delivered`].
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Receipt(u64);
 
@@ -104,30 +105,31 @@ struct Wait {
     packets_acked: u32,
 }
 
-fn weight(message: &[u8]) -> usize {
+fn backlog_cost(message: &[u8]) -> usize {
     message.len() + message.len().div_ceil(FRAGMENT_BYTES) * FRAGMENT_OVERHEAD_BYTES
 }
 
+/// The sending half of a reliable, ordered channel.
 #[derive(Default)]
 pub(crate) struct OrderedSender {
     window: usize,
-    /// From the oldest that is unacked, whose number is `first`.
+    /// Starts at the oldest unacked fragment, whose number is `first`.
     fragments: VecDeque<Fragment>,
     first: u64,
     backlog_bytes: usize,
-    /// Room that is promised to events which wait for the next send.
+    /// Backlog that is reserved for events which wait for the next send.
     reserved_bytes: usize,
     carried: PacketLog<u64>,
-    /// The next place to consider in this round.
+    /// The index in `fragments` to consider next in this round.
     cursor: usize,
     repeats_left_bytes: usize,
     wait: Option<Wait>,
-    /// Runs of fragments that the peer holds back until it has all of one.
+    /// The fragment numbers of each undelivered group. The peer holds a group back until it has all of it.
     groups: VecDeque<Range<u64>>,
     open_group: Option<Receipt>,
     /// The game's own messages that are not known to be delivered.
     game_messages: VecDeque<Receipt>,
-    /// Grows for as long as the lane makes progress.
+    /// A running total, which shows whether the channel is making progress.
     pub fragments_acked: u64,
 }
 
@@ -147,7 +149,7 @@ impl OrderedSender {
         self.fragments.is_empty()
     }
 
-    /// Whether enough is queued to keep the lane busy.
+    /// Whether the queued fragments fill the window.
     pub fn is_busy(&self) -> bool {
         self.fragments.len() >= self.window
     }
@@ -157,18 +159,18 @@ impl OrderedSender {
     }
 
     pub fn has_room_for(&self, message: &[u8]) -> bool {
-        self.backlog_bytes() + weight(message) <= MAX_ORDERED_BACKLOG_BYTES
+        self.backlog_bytes() + backlog_cost(message) <= MAX_ORDERED_BACKLOG_BYTES
     }
 
-    /// Returns false if there is no room.
+    /// Reserves backlog for a message that is pushed later. Returns false if there is no room.
     pub fn reserve(&mut self, message: &[u8]) -> bool {
         let has_room = self.has_room_for(message);
-        self.reserved_bytes += if has_room { weight(message) } else { 0 };
+        self.reserved_bytes += if has_room { backlog_cost(message) } else { 0 };
         has_room
     }
 
     pub fn release(&mut self, message: &[u8]) {
-        self.reserved_bytes -= weight(message);
+        self.reserved_bytes -= backlog_cost(message);
     }
 
     pub fn is_over_limit(&self) -> bool {
@@ -185,7 +187,7 @@ impl OrderedSender {
         self.last_receipt()
     }
 
-    /// Pushes an event, a write or an action: what the game is told of if the connection closes without it.
+    /// Pushes an event, a write or an action. The game is told if the connection closes before it is delivered.
     pub fn push_for_game(&mut self, message: impl Into<Message>) {
         let receipt = self.push(message, Delivery::Prompt);
         self.game_messages.push_back(receipt);
@@ -195,12 +197,13 @@ impl OrderedSender {
         self.game_messages.len()
     }
 
-    /// Stands for all that has been pushed.
+    /// The receipt for everything pushed so far.
     pub fn last_receipt(&self) -> Receipt {
         Receipt(self.first + self.fragments.len() as u64)
     }
 
-    /// Starts a run of messages that take effect together, with `first`. None of them counts as delivered until all are.
+    /// Starts a group, with `first` as its first message. A group's messages take effect together, and none counts as
+    /// delivered until all are.
     pub fn open_group(&mut self, first: &[u8]) {
         self.open_group = Some(self.last_receipt());
         self.push(first, Delivery::Prompt);
@@ -336,14 +339,15 @@ impl OrderedSender {
     }
 }
 
-struct Piece {
+struct ReceivedFragment {
     bytes: Vec<u8>,
     ends_message: bool,
 }
 
+/// The receiving half of a reliable, ordered channel, which reassembles messages.
 pub(super) struct OrderedReceiver {
-    /// From the fragment that is needed next, whose number is `next`.
-    pieces: VecDeque<Option<Piece>>,
+    /// Starts at the fragment that is needed next, whose number is `next`.
+    pieces: VecDeque<Option<ReceivedFragment>>,
     next: u64,
     message: Vec<u8>,
     max_message_bytes: usize,
@@ -372,7 +376,7 @@ impl OrderedReceiver {
                 return Err(out_of_range);
             }
             self.pieces.resize_with(self.pieces.len().max(place + 1), || None);
-            self.pieces[place].get_or_insert(Piece { bytes, ends_message });
+            self.pieces[place].get_or_insert(ReceivedFragment { bytes, ends_message });
         }
         Ok(())
     }

@@ -30,7 +30,7 @@ impl<T> PacketLog<T> {
         self.spare.pop().unwrap_or_default()
     }
 
-    /// `packet` is the one being written.
+    /// `packet` must be newer than every packet in the log.
     pub fn add(&mut self, packet: PacketNumber, items: Vec<T>) {
         if items.is_empty() { self.spare.push(items) } else { self.packets.push_back((packet, items)) }
     }
@@ -47,7 +47,7 @@ impl<T> PacketLog<T> {
     }
 
     fn find(&self, packet: PacketNumber) -> Option<usize> {
-        // Mostly none before it is left out, and then one look is enough.
+        // Usually the numbers have no gaps, and then the offset from the first is the index.
         let guess = usize::try_from(packet.checked_sub(self.packets.front()?.0)?).unwrap_or(usize::MAX);
         if self.packets.get(guess).is_some_and(|(number, _)| *number == packet) {
             return Some(guess);
@@ -59,7 +59,7 @@ impl<T> PacketLog<T> {
         self.find(packet).map_or(&[], |place| &self.packets[place].1)
     }
 
-    /// A packet's list, which is to go to [`recycle`](Self::recycle).
+    /// Removes a packet's list, which the caller should give back to [`recycle`](Self::recycle).
     pub fn take(&mut self, packet: PacketNumber) -> Option<Vec<T>> {
         self.find(packet).and_then(|place| self.packets.remove(place)).map(|(_, items)| items)
     }

@@ -20,7 +20,7 @@ impl Adapter<Hertz> for PerSecond {
     }
 }
 
-/// Neither send rate is above the tick rate.
+/// A connection's tick rate and send rates. Neither send rate is above the tick rate.
 #[derive(Replicate, Clone, Copy, Debug)]
 pub(crate) struct Rates {
     #[replicate(with = PerSecond)]

@@ -8,11 +8,11 @@ use super::{COUNTER_BITS, PacketNumber, expand};
 use crate::base::{Time, prefetch};
 use crate::codec::BitWriter;
 
-/// Packets this far behind the newest are dropped, since a duplicate could not be told.
+/// Packets this far behind the newest are dropped, since duplicates could no longer be detected.
 pub(super) const PACKET_WINDOW: u64 = 4096;
 /// Acks past this many bits are left out, oldest first, and their packets count as lost.
 const MAX_ACK_BITS: usize = 720;
-/// An ack is of a packet that was sent, so it needs one bit less than a number that may lie on either side.
+/// An acked number is never ahead of the last one sent, so it needs one bit less than a number that may be ahead or behind.
 pub(super) const ACK_BITS: u32 = COUNTER_BITS - 1;
 pub(super) const RUN_ORDER: u32 = 1;
 pub(super) const GAP_ORDER: u32 = 0;
@@ -24,7 +24,7 @@ const LOSS_LAG: u64 = 16;
 /// A packet whose ack the peer is not known to have.
 struct Unconfirmed {
     number: PacketNumber,
-    /// Our first packet that acked it. Every later one did too.
+    /// The first outgoing packet that acked this one. Every later packet did too.
     first_acked_in: Option<PacketNumber>,
 }
 
@@ -35,7 +35,7 @@ pub(super) struct ReceivedPackets {
     seen: [u64; PACKET_WINDOW as usize / 64],
     /// Sorted by number.
     unconfirmed: VecDeque<Unconfirmed>,
-    /// The packet that came last, and when. Timing the newest in its place would time only those that overtake.
+    /// The packet that arrived last, and when. Timing the highest number instead would sample only packets that overtake.
     latest: (PacketNumber, Time),
     pub loss_bursts: LossBursts,
 }
@@ -120,7 +120,7 @@ impl ReceivedPackets {
         }
     }
 
-    /// The peer has our packet `carrier`, and so the acks in it.
+    /// Stops repeating the acks that were in our packet `carrier`, which the peer has received.
     pub fn on_acks_delivered(&mut self, carrier: PacketNumber) {
         self.unconfirmed.retain(|packet| packet.first_acked_in.is_none_or(|first| first > carrier));
     }

@@ -1,19 +1,19 @@
-//! A link's usual round trip, and how far its packets stray from that.
+//! Round-trip time (RTT) estimation: the usual round trip, and its variation.
 
 use std::time::Duration;
 
 /// About two seconds' worth.
 const SAMPLES: usize = 128;
-/// A packet that takes less than this percentage of what the slow ones do has overtaken the rest.
+/// A packet whose round trip is under this percentage of the 90th percentile counts as having overtaken the rest.
 const OVERTAKING_PERCENT: u64 = 70;
-/// Keeps a perfectly steady link from having packets overdue by a hair.
+/// The least reordering window. Without it, a perfectly steady link would have packets overdue by a tiny margin.
 const LEAST_REORDERING: Duration = Duration::from_millis(5);
 
 pub(super) struct RoundTrip {
-    /// A ring, in microseconds.
+    /// A ring buffer, in microseconds.
     samples: [u32; SAMPLES],
     count: usize,
-    /// For how many more samples the ring has one that was overtaken.
+    /// For how many more samples the ring buffer holds a packet that was overtaken.
     reordered_for: usize,
     /// Smoothed as in RFC 6298, in microseconds.
     mean: u32,
@@ -50,12 +50,12 @@ impl RoundTrip {
         Duration::from_micros(samples[first.midpoint(samples.len())].into())
     }
 
-    /// What hardly any packet takes longer than.
+    /// A round trip that hardly any packet exceeds.
     pub fn worst(&self) -> Duration {
         Duration::from_micros((self.mean + self.deviation * 6).into())
     }
 
-    /// How much later than one that was sent after it a packet may well arrive.
+    /// The reordering window: how long after a later packet an earlier one may still arrive.
     pub fn reordering(&self) -> Duration {
         Duration::from_micros((self.deviation * 3).into()).max(LEAST_REORDERING)
     }

@@ -20,13 +20,13 @@ const FORGET_AFTER: Duration = Duration::from_secs(4);
 /// The number of packets over which loss is averaged.
 const LOSS_MEMORY: u64 = 128;
 
-/// `Overdue` may come first; then comes exactly one of the others.
+/// What became of a sent packet. `Overdue` may come first; then comes exactly one of the others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Fate {
     Acked,
-    /// Probably lost, so what it carried should go again.
+    /// Probably lost, so its contents should be sent again.
     Overdue,
-    /// No ack will be taken for it any more.
+    /// Given up: a later ack of the packet is ignored.
     Forgotten,
 }
 
@@ -34,7 +34,7 @@ pub(crate) enum Fate {
 #[derive(Clone, Copy)]
 pub(crate) struct AckSample {
     pub sent_at: Time,
-    /// How long the peer held it before sending the ack.
+    /// The ack delay: how long the peer held the packet before sending the ack.
     pub held: Duration,
 }
 
@@ -48,27 +48,27 @@ struct Timing {
 
 struct Sent {
     at: Time,
-    /// All that was sent before it.
+    /// The total size of all earlier packets.
     wire_bytes_before: u64,
     wire_bytes: u32,
     acked: bool,
 }
 
-/// `first <= next_judged <= next_overdue <= first + packets.len()`
+/// Loss detection for outgoing packets. `first <= next_judged <= next_overdue <= first + packets.len()`
 pub(super) struct SentPackets {
     packets: VecDeque<Sent>,
     first: PacketNumber,
-    /// The next to count towards the loss rate.
+    /// The next packet to count towards the loss rate.
     next_judged: PacketNumber,
     next_overdue: PacketNumber,
-    /// One more than the newest that is acked.
+    /// One more than the highest acked number.
     acked_end: PacketNumber,
-    /// All that was sent, and all up to `acked_end`.
+    /// The total size of all packets sent, and of those before `acked_end`.
     wire_bytes: [u64; 2],
     /// The acks so far tell of every packet that was sent by this time and was not overtaken.
     acks_cover: Time,
-    /// A round trip that waits in case the next ack has the same time of arrival, as after a long frame on a transport that
-    /// keeps no times. Only the last of those is right.
+    /// An RTT sample that is held back in case the next ack has the same arrival time, as happens after a long frame on
+    /// a transport without timestamps. Only the last such sample is right.
     latest_sample: Option<Timing>,
     last_timed: Option<PacketNumber>,
     pub round_trip: RoundTrip,
@@ -132,13 +132,13 @@ impl SentPackets {
     pub fn start_round(&mut self, now: Time, interval: Duration, fates: &mut Vec<(PacketNumber, Fate)>) {
         self.take_sample();
         let reordering = self.round_trip.reordering();
-        while let Some(packet) = self.settled(self.next_overdue, reordering, now) {
+        while let Some(packet) = self.acked_or_lost(self.next_overdue, reordering, now) {
             fates.extend((!packet.acked).then_some((self.next_overdue, Fate::Overdue)));
             self.next_overdue += 1;
         }
-        // Sending again too soon costs little, but a loss that was none would mislead.
+        // An early retransmission costs little, but a false loss would mislead congestion control, so this waits twice as long.
         while self.next_judged < self.next_overdue
-            && let Some(&Sent { at, wire_bytes, acked, .. }) = self.settled(self.next_judged, reordering * 2, now)
+            && let Some(&Sent { at, wire_bytes, acked, .. }) = self.acked_or_lost(self.next_judged, reordering * 2, now)
         {
             self.next_judged += 1;
             if self.next_judged <= self.acked_end {
@@ -147,7 +147,7 @@ impl SentPackets {
                 self.congestion.on_judged(now, at, wire_bytes, !acked);
             }
         }
-        // The peer may go on timing its newest packet, and one that was overtaken.
+        // Acked packets are kept a while, as the peer may still report the ack delay of its newest or of an overtaken one.
         let is_done =
             |packet: &mut Sent| packet.acked && self.acks_cover.since(packet.at) > reordering * 2 + interval * 2;
         while self.first < self.next_judged
@@ -162,8 +162,8 @@ impl SentPackets {
         self.congestion.start_round(now, interval, in_flight);
     }
 
-    /// The packet, if it is acked or will not be.
-    fn settled(&self, number: PacketNumber, reordering: Duration, now: Time) -> Option<&Sent> {
+    /// The packet, if it is acked or counts as lost.
+    fn acked_or_lost(&self, number: PacketNumber, reordering: Duration, now: Time) -> Option<&Sent> {
         self.get(number).filter(|packet| {
             let is_passed_over = number < self.acked_end && self.acks_cover.since(packet.at) >= reordering;
             packet.acked || is_passed_over || now.since(packet.at) > FORGET_AFTER

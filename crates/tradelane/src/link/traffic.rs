@@ -58,7 +58,7 @@ pub struct LinkStats {
     pub loss_in: f32,
     /// All payload handed to the transport.
     pub bytes_out: u64,
-    /// All payload taken from it.
+    /// All payload taken from the transport.
     pub bytes_in: u64,
     /// What this side believes that the link can take. It is never far above what has been tried.
     pub allowed_out: Bandwidth,
@@ -85,7 +85,7 @@ pub struct Flow {
     /// Their payload, without the transport's own headers.
     pub bytes: u64,
     lanes: [Bits; 3],
-    /// The part of the lanes that was values. What the ordered lane repeats counts once here.
+    /// The bits of the lanes that were values, by type. What the ordered lane repeats counts once here.
     pub types: Vec<TypeFlow>,
 }
 
@@ -110,7 +110,7 @@ impl Flow {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TypeFlow {
-    /// What it is used for.
+    /// What the type is registered as.
     pub role: Role,
     /// Its name in the handshake.
     pub name: String,
@@ -127,6 +127,7 @@ impl TypeFlow {
     }
 }
 
+/// Running totals for one direction, from which a [`Flow`] is made.
 #[derive(Clone, Default)]
 pub(crate) struct TrafficCounters {
     packets: u64,

@@ -14,7 +14,7 @@ const HEADER_BITS: usize = 20;
 pub(crate) struct UnreliableQueue {
     messages: VecDeque<Arc<[u8]>>,
     bytes: usize,
-    /// Those that found no room here, or in the round that they waited for.
+    /// The number of events that did not fit in this queue, or in their round.
     pub dropped: u64,
 }
 
@@ -32,7 +32,7 @@ impl UnreliableQueue {
         self.bytes * 8 + self.messages.len() * HEADER_BITS
     }
 
-    /// Keeps the oldest that `bits` has room for, and at least one. Returns whether any were dropped.
+    /// Keeps the oldest messages that fit in `bits`, and at least one. Returns whether any were dropped.
     pub fn trim(&mut self, bits: usize) -> bool {
         let before = self.dropped;
         while self.messages.len() > 1 && self.bits() > bits {

@@ -10,14 +10,14 @@ use crate::messages::{Disconnect, Ending, Refusal};
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Login<'a> {
-    /// What the player will go by if accepted.
+    /// The id that the player will have if accepted.
     pub client: ClientId,
     /// The name that the player gave. It is short and has no control characters, but may be taken.
     pub name: &'a str,
     /// Whatever the client's [`credentials`](crate::ClientConfig::credentials) made.
     pub credentials: &'a [u8],
-    /// What the client's credentials were given. Check that they cover it, and they are good on
-    /// this connection only.
+    /// The binding that the client's credentials were made for. If the hook checks that they cover it, they are valid
+    /// on this connection only.
     pub binding: ChannelBinding,
     /// Where the player is, if the transport has addresses.
     pub address: Option<SocketAddr>,
@@ -29,14 +29,15 @@ pub struct Login<'a> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Denial {
-    /// There is no seat for it.
+    /// The server has no room for the player.
     Full,
-    /// It is shown this.
+    /// Any other reason, which the player is shown.
     Reason(String),
 }
 
 type LoginHook = Box<dyn FnMut(&Login) -> Result<(), Denial> + Send + Sync>;
 
+/// The game's login hooks, and whether the server still admits players.
 #[derive(Default)]
 pub(crate) struct Admission {
     pub login_hooks: Vec<LoginHook>,
@@ -46,7 +47,7 @@ pub(crate) struct Admission {
 }
 
 impl Admission {
-    /// Whether a login has any chance.
+    /// Fails if the server is shut down, or is full and has no hook that could overrule that.
     pub fn check_room(&self, free_seats: usize) -> Result<(), Ending> {
         if self.is_shut_down {
             return Err(Disconnect::Shutdown.into());

@@ -83,7 +83,8 @@ impl ServerConfig {
         check_timeout(self.timeout)
     }
 
-    /// The earlier of the two states that a player drew between may be much older than the moment.
+    /// For how many ticks replaced states are kept. That is twice `max_rewind`, as the earlier of the two states that a
+    /// player interpolated between may be much older than the moment drawn.
     pub(crate) fn past_ticks(&self) -> u64 {
         self.tick_rate.ticks_in(self.max_rewind * 2)
     }

@@ -1,4 +1,4 @@
-//! The bodies that the server gives inputs, in place of their owners.
+//! Server-driven bodies, which take their inputs from the server in place of their owners.
 
 use std::collections::BTreeMap;
 
@@ -14,10 +14,10 @@ use crate::value::View;
 /// One type of input that the server is giving a body.
 pub(crate) struct HeldInput {
     pub input: TypeIndex,
-    /// The type of its [`ServersInput`].
+    /// The component type of the input's [`ServersInput`].
     pub component: TypeIndex,
     pub words: Vec<i64>,
-    /// The first tick that it was used on. Its presses count only then.
+    /// The first tick that used this input. Its presses count only on that tick.
     pub used_on: Option<Tick>,
 }
 
@@ -43,7 +43,7 @@ impl Driver {
 pub(crate) struct Drivers(pub BTreeMap<NetId, Driver>);
 
 impl Drivers {
-    /// Forgets the bodies that are their owners' again on `tick`, and those that are gone.
+    /// Forgets the bodies whose control returns to their owners on `tick`, and those that are despawned.
     pub fn end_expired(&mut self, tick: Tick, world: &mut World, schema: &Schema) {
         self.0.retain(|&body, Driver { control, held }| {
             let is_over = control.until.is_some_and(|until| until <= tick);

@@ -1,4 +1,4 @@
-//! The server's events. They wait for the end of their tick, which settles who sees their targets.
+//! The server's outgoing events. They wait for the end of their tick, which decides who sees their targets.
 
 use super::delta_cache::RecordSource;
 use super::peer::{Peer, Peers};
@@ -10,14 +10,14 @@ use crate::schema::{Schema, To};
 
 pub(crate) struct PendingEvent {
     pub to: To,
-    /// If it is for some players only, those.
+    /// The recipients, if the event is for some players only.
     pub among: Option<Vec<ClientId>>,
     pub target: Option<NetId>,
     pub message: ValueMessage,
 }
 
 impl PendingEvent {
-    /// Whether it goes to a player who sees its target.
+    /// Whether the event goes to `client`, given that the client sees its target.
     fn is_for(&self, client: ClientId) -> bool {
         match self.to {
             To::Client(named) => named == client,
@@ -34,7 +34,7 @@ pub(crate) struct EventQueue {
 }
 
 impl EventQueue {
-    /// A reliable event for one player takes its room in that player's backlog at once, or is an error.
+    /// A reliable event for one player reserves that player's backlog at once, and fails if there is no room.
     pub fn push(&mut self, event: PendingEvent, peers: &mut Peers) -> Result<(), SendError> {
         if let To::Client(client) = event.to {
             let peer = peers.player_mut(client).ok_or(SendError::NotJoined)?;
@@ -54,7 +54,7 @@ impl EventQueue {
                     true => source.world.watcher(target, slot).is_some(),
                     false => peers[slot].announce(target, false, source),
                 });
-                self.hand_over(&event, &mut peers[slot], is_seen, source.round.schema);
+                self.queue_for_peer(&event, &mut peers[slot], is_seen, source.round.schema);
             }
         }
     }
@@ -64,13 +64,14 @@ impl EventQueue {
         let count = self.pending.iter().take_while(|event| event.target.is_none()).count();
         for event in self.pending.drain(..count).collect::<Vec<_>>() {
             for slot in recipients(&event, peers, world) {
-                self.hand_over(&event, &mut peers[slot], true, schema);
+                self.queue_for_peer(&event, &mut peers[slot], true, schema);
             }
         }
     }
 
-    /// For a player who will not be there at the next send. `announce` gives the player an entity and says whether the player
-    /// may see it, or returns `None` if only that send could. Returns how many reliable events are left out for that reason.
+    /// Delivers to a player who will be gone by the next send. `announce` sends the player an entity and says whether
+    /// the player may see it, or returns `None` if only the next send could. Returns how many reliable events are left
+    /// out for that reason.
     pub fn deliver_last(
         &mut self,
         peer: &mut Peer,
@@ -81,7 +82,7 @@ impl EventQueue {
         for event in events.iter().filter(|event| event.is_for(client)) {
             match event.target.map_or(Some(true), |target| announce(peer, target)) {
                 Some(is_seen) if is_seen || event.to == To::Client(client) => {
-                    self.hand_over(event, peer, is_seen, schema)
+                    self.queue_for_peer(event, peer, is_seen, schema)
                 }
                 Some(_) => {}
                 None => unsent += usize::from(!event.message.is_unreliable),
@@ -91,7 +92,7 @@ impl EventQueue {
         unsent
     }
 
-    fn hand_over(&mut self, event: &PendingEvent, peer: &mut Peer, sees_target: bool, schema: &Schema) {
+    fn queue_for_peer(&mut self, event: &PendingEvent, peer: &mut Peer, sees_target: bool, schema: &Schema) {
         if matches!(event.to, To::Client(_)) && !event.message.is_unreliable {
             peer.link.outgoing.release(&event.message.bytes);
         }

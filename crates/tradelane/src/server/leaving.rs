@@ -15,14 +15,14 @@ use crate::schema::Mismatch;
 impl Server {
     /// Takes the connection out of the game, and starts telling the client why.
     pub(crate) fn end(&mut self, slot: ClientSlot, ending: Ending) {
-        let last_word = match ending {
+        let close_message = match ending {
             Ending::Refused(Refusal::Mismatch(Mismatch::ProtocolVersion { server, .. })) => {
                 Control::WrongVersion(server)
             }
             _ => Control::Close(ending.clone()),
         };
         let is_orderly = matches!(ending, Ending::Disconnected(Disconnect::Kicked(_) | Disconnect::Shutdown));
-        let mut closing = GracefulClose::new(&last_word);
+        let mut closing = GracefulClose::new(&close_message);
         if is_orderly && matches!(self.peers[slot].phase, PeerPhase::Playing) {
             self.deliver_last_ordered_state(slot);
             let unsent = self.deliver_last_events(slot);
@@ -38,7 +38,7 @@ impl Server {
         let has_left = ending == Disconnect::Left.into() && matches!(self.peers[slot].phase, PeerPhase::Playing);
         let unsent = has_left.then(|| self.deliver_last_events(slot));
         self.announce_end(slot, ending);
-        // What was on its way to a player who has left counts as a flush that got nowhere.
+        // Messages on their way to a player who has left are reported as undelivered, as after a failed flush.
         if let (Some(unsent), peer) = (unsent, &mut self.peers[slot]) {
             peer.phase =
                 PeerPhase::Closing(GracefulClose::new(&Control::Closed).flushing(self.ticker.now, &peer.link, unsent));
@@ -109,7 +109,7 @@ impl Server {
         }
     }
 
-    /// Gives a player who will not be there at the next send that send's ordered components and verdicts, as one group.
+    /// Gives a player who will be gone by the next send that send's ordered components and verdicts, as one group.
     fn deliver_last_ordered_state(&mut self, slot: ClientSlot) {
         let (mut announcer, peer, _) = self.last_messages(slot);
         let (world, schema) = (announcer.world, announcer.round.schema);
@@ -128,8 +128,8 @@ impl Server {
         peer.close_last_group();
     }
 
-    /// Gives such a player its events. Returns how many reliable ones cannot go, because only the next send would have given the
-    /// player their targets.
+    /// Gives a leaving player its events. Returns how many reliable ones cannot go, because only the next send would
+    /// have given the player their targets.
     fn deliver_last_events(&mut self, slot: ClientSlot) -> usize {
         let (mut announcer, peer, events) = self.last_messages(slot);
         events.deliver_last(peer, announcer.round.schema, |peer, target| announcer.announce(target, peer))
@@ -143,12 +143,12 @@ impl Server {
     }
 }
 
-/// Gives a leaving player the entities that its last messages are about. It works between sends, so from what is published.
+/// Sends a leaving player the entities that its last messages are about. It runs between sends, so it uses published versions.
 struct LastAnnouncer<'a> {
     world: &'a World,
     interest: &'a Interest,
     encoder: &'a mut RecordEncoder,
-    /// Of the last send.
+    /// The round of the last send.
     round: Round<'a>,
 }
 

@@ -9,7 +9,7 @@
 //! | `lag_compensation` | The recent past. |
 //! | `interest` | Decides who sees what. |
 //! | `publish` | Turns the game's writes into versions and dirty marks. |
-//! | `actions`, `events` | What waits for the game's answer, or for the end of a tick. |
+//! | `actions`, `events` | Actions that wait for the game's answer, and events that wait for the end of a tick. |
 //! | `receive`, `joining`, `leaving`, `send` | Take the parts above through a frame. |
 //!
 //! The methods that a game calls are in `crate::api`.
@@ -78,7 +78,8 @@ use crate::value::View;
 /// 1. [`receive`](Self::receive), with the time.
 /// 2. [`poll`](Self::poll) until it gives `None`.
 /// 3. For as long as [`next_tick`](Self::next_tick) gives a tick, run it: answer each
-///    [`next_action`](Self::next_action), [`step`](Self::step) the players' bodies and [`set`](Self::set) whatever else may have changed.
+///    [`next_action`](Self::next_action), [`step`](Self::step) the players' bodies and [`set`](Self::set) whatever
+///    else may have changed.
 /// 4. [`send`](Self::send), then sleep until [`next_tick_at`](Self::next_tick_at).
 ///
 /// To stop, call [`shutdown`](Self::shutdown) and go on until [`is_drained`](Self::is_drained).
@@ -141,7 +142,7 @@ impl Server {
         }
     }
 
-    /// Queues the event or command that was last captured for others.
+    /// Queues the event or command whose words are in the quantiser, in [`View::Others`].
     pub(crate) fn queue_captured(&mut self, head: ValueHead, to: To) -> Result<(), SendError> {
         let (ValueHead { index, target, .. }, words) = (head, self.quantiser.words(View::Others));
         let message = ValueMessage::new(head, words, &self.schema)?;

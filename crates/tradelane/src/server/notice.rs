@@ -20,7 +20,8 @@ pub enum ServerNotice {
         /// Why.
         reason: Disconnect,
     },
-    /// A player left, was kicked or was shut out, and its connection closed before it had acked all that was sent to it.
+    /// A player left, or was removed by a kick or a shutdown, and its connection closed before it had acked all that it
+    /// was sent.
     Undelivered {
         /// The player, who has [left](Self::Left).
         client: ClientId,
@@ -51,7 +52,7 @@ pub enum ServerNotice {
         client: ClientId,
         /// What it labelled the payload.
         tag: BulkTag,
-        /// All of it.
+        /// The whole payload.
         bytes: Vec<u8>,
     },
     /// A player cancelled a payload that had started to arrive.
@@ -63,7 +64,7 @@ pub enum ServerNotice {
     },
     /// A bulk payload of the server's has arrived whole.
     BulkDelivered {
-        /// Who has it.
+        /// The recipient.
         client: ClientId,
         /// The payload.
         id: BulkId,

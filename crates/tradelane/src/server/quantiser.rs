@@ -3,6 +3,7 @@
 use crate::schema::Schema;
 use crate::value::{Adjustments, AssetAccess, AssetScope, Capture, View};
 
+/// The buffers that a value is quantised into, and the counts of values that were clamped.
 #[derive(Default)]
 pub(crate) struct Quantiser {
     /// The value that was last captured in each view.

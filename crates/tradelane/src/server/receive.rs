@@ -13,13 +13,13 @@ use crate::messages::{
 };
 use crate::schema::{Role, read_plain};
 
-/// A client that has acked nothing for this long may not know what is still its own.
-const OUT_OF_TOUCH: Duration = Duration::from_secs(1);
+/// A client that has acked nothing for this long may not know which entities it still owns.
+const STALE_OWNERSHIP_AFTER: Duration = Duration::from_secs(1);
 
 /// What to do with a connection after one of its datagrams.
-enum After {
+enum AfterDatagram {
     CarryOn,
-    /// Close it, answering first if the client asked for that.
+    /// Close the connection, answering first if the client asked for that.
     HangUp {
         answer: bool,
     },
@@ -52,8 +52,8 @@ impl Server {
             Some(TransportEvent::Datagram { peer, bytes, waited }) => {
                 let Some(slot) = self.peers.slot_at(route(peer)) else { return true };
                 match self.read_datagram(slot, bytes, self.ticker.now.earlier_by(waited)) {
-                    Ok(After::CarryOn) => {}
-                    Ok(After::HangUp { answer }) => {
+                    Ok(AfterDatagram::CarryOn) => {}
+                    Ok(AfterDatagram::HangUp { answer }) => {
                         if answer {
                             transport.send(peer, &Control::Closed.encode());
                         }
@@ -66,7 +66,7 @@ impl Server {
         true
     }
 
-    fn read_datagram(&mut self, slot: ClientSlot, datagram: &[u8], arrived: Time) -> Result<After, Ending> {
+    fn read_datagram(&mut self, slot: ClientSlot, datagram: &[u8], arrived: Time) -> Result<AfterDatagram, Ending> {
         let peer = &mut self.peers[slot];
         peer.link.prefetch();
         peer.link.counted_in.add_datagram(datagram);
@@ -79,16 +79,16 @@ impl Server {
             Some(Control::Hello(version)) => self.on_hello(slot, version)?,
             Some(Control::Flushing) => self.peers[slot].link.on_peer_flushing(arrived),
             Some(Control::Close(ending)) => {
-                self.forget(slot, believable(ending));
-                return Ok(After::HangUp { answer: true });
+                self.forget(slot, sanitise_ending(ending));
+                return Ok(AfterDatagram::HangUp { answer: true });
             }
             Some(Control::Closed) => {
                 self.forget(slot, Disconnect::Left.into());
-                return Ok(After::HangUp { answer: false });
+                return Ok(AfterDatagram::HangUp { answer: false });
             }
             Some(Control::WrongVersion(_)) => return Err(Malformed::Unexpected("a server's datagram").into()),
         }
-        Ok(After::CarryOn)
+        Ok(AfterDatagram::CarryOn)
     }
 
     fn read_packet(&mut self, slot: ClientSlot, input: &mut BitReader, arrived: Time) -> Result<(), Ending> {
@@ -107,7 +107,9 @@ impl Server {
         let unreliable = peer.link.read_channels(input)?;
         for channel in [Channel::Ordered, Channel::Actions] {
             while let Some(message) = self.peers[slot].link.next_message(channel)? {
-                self.judge(slot, arrived, |server| server.read_message(slot, &mut BitReader::new(&message)))?;
+                self.read_rate_limited(slot, arrived, |server| {
+                    server.read_message(slot, &mut BitReader::new(&message))
+                })?;
             }
         }
         while let Some(piece) = self.peers[slot].link.next_message(Channel::Bulk)? {
@@ -116,7 +118,7 @@ impl Server {
         for message in unreliable {
             let mut input = BitReader::new(&message);
             MessageKind::read(&mut input)?;
-            self.judge(slot, arrived, |server| Ok(server.read_event_message(slot, &mut input, true)?))?;
+            self.read_rate_limited(slot, arrived, |server| Ok(server.read_event_message(slot, &mut input, true)?))?;
         }
 
         let (peer, start) = (&mut self.peers[slot], input.position_bits());
@@ -138,7 +140,7 @@ impl Server {
     }
 
     /// Counts a message against its sender's limits, and reads it.
-    fn judge(
+    fn read_rate_limited(
         &mut self,
         slot: ClientSlot,
         arrived: Time,
@@ -153,7 +155,7 @@ impl Server {
 
     fn count_lie(&mut self, slot: ClientSlot, arrived: Time) -> Result<(), Ending> {
         let peer = &mut self.peers[slot];
-        if peer.link.silence(arrived) < OUT_OF_TOUCH {
+        if peer.link.silence(arrived) < STALE_OWNERSHIP_AFTER {
             peer.rate_limits.count_lie(arrived, peer.send_rate)?;
         }
         Ok(())
@@ -249,7 +251,7 @@ impl Server {
 }
 
 /// A client may not claim that the server kicked or refused it.
-fn believable(ending: Ending) -> Ending {
+fn sanitise_ending(ending: Ending) -> Ending {
     match ending {
         Ending::Refused(Refusal::TimedOut)
         | Ending::Disconnected(Disconnect::Mismatch(_) | Disconnect::BadData(_) | Disconnect::Lost) => ending,

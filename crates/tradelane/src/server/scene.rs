@@ -34,7 +34,7 @@ impl SceneSource for Server {
             // A player's own entities are as they were last written, which may not be published yet.
             let is_own = |id| self.world.owner(id) == Some(player);
             let candidates = self.world.with_interpolated(component);
-            return candidates.filter(|&id| self.history.may_have_come(id, near, is_own)).collect();
+            return candidates.filter(|&id| self.history.may_have_been_near(id, near, is_own)).collect();
         }
         let place = |id| {
             let pose = self.span(time, id, component)?.pose(&self.schema, component)?;

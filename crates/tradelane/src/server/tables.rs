@@ -11,6 +11,7 @@ use crate::schema::{Declarations, Entry, ProtocolError, Schema, TableWriter};
 /// Keeps a message of names far below the limit on a value's size.
 const ENTRIES_PER_MESSAGE: usize = 256;
 
+/// The encoded id tables and settings, kept for clients that join later.
 #[derive(Default)]
 pub(crate) struct Tables {
     writer: TableWriter,
@@ -39,7 +40,7 @@ impl Tables {
         outcome
     }
 
-    /// Tells every player, unless the value is the one that they have.
+    /// Sends the settings to every player, unless they are unchanged.
     pub fn set_settings(&mut self, index: TypeIndex, message: ValueMessage, schema: &Schema, peers: &mut Peers) {
         if !self.settings.iter().any(|(other, current)| *other == index && current.has_value_of(&message)) {
             peers.players_mut().for_each(|player| message.queue_for(&mut player.recipient(), schema));

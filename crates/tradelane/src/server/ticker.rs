@@ -8,11 +8,12 @@ use crate::link::Rates;
 use crate::messages::Calendar;
 use crate::schema::Schema;
 
+/// The server's fixed-timestep clock.
 pub(crate) struct Ticker {
     pub rates: Rates,
     /// The last tick that was due.
     pub tick: Tick,
-    /// The last tick that the game was given. A pause passes over some.
+    /// The last tick that the game was given. Ticks that are due during a pause are skipped.
     pub last_run: Tick,
     pub calendar: Calendar,
     pub now: Time,

@@ -112,7 +112,7 @@ mod tests {
             client.receive(now);
             while client.next_tick().is_some() {}
             for _ in (0..=MAX_PENDING_ACTIONS).filter(|_| frame == 100) {
-                // As a cheat would, it forgets what is pending.
+                // Like a cheating client, this one forgets its pending actions.
                 client.session.actions = Default::default();
                 client.act(body, &Wave).unwrap();
             }

@@ -10,7 +10,7 @@ impl Client {
     /// Sends a payload in the bandwidth that inputs, actions and events leave. It arrives whole or is cancelled, in no order
     /// with events, and [`ClientNotice::BulkDelivered`] says when it has. Leaving the game does not wait for it.
     ///
-    /// Those on their way may add up to [`max_upload_bytes`](Self::max_upload_bytes).
+    /// The payloads on their way may add up to [`max_upload_bytes`](Self::max_upload_bytes).
     pub fn send_bulk(
         &mut self,
         tag: BulkTag,

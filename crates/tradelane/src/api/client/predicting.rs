@@ -77,7 +77,7 @@ impl Client {
         let candidates = session.replicas.owned().map(|(entity, _)| entity).chain(session.replicas.locals());
         let mut bodies: Entities = candidates.filter(|&body| session.may_step(body, component)).collect();
         bodies.sort_unstable();
-        // One that fails must not leave the rest standing still.
+        // A body that fails must not keep the rest from being stepped.
         bodies.into_iter().map(|body| self.predict::<T>(body, context)).reduce(Result::and).unwrap_or(Ok(()))
     }
 
@@ -176,11 +176,11 @@ impl Session {
     pub(super) fn emit(&mut self, entity: NetId, tick: Tick, event: &dyn Emitted) -> Result<(), PredictError> {
         let (index, mut words, rate) = (event.index(&self.schema)?, Vec::new(), self.timing.rate());
         match event.run(self.schema.capture(&mut words, View::Others)) {
-            // The server's copy brings the name, and fires instead.
+            // This client lacks the asset name. The server's copy of the event brings the name, and fires instead.
             Err(ValueError::UnknownAsset(_)) => return Ok(()),
             outcome => outcome?,
         }
-        // The server sends the events of what it drives, as its presses are not foreseen.
+        // A driven body's events come only from the server, as the client cannot foresee the server's presses.
         if !self.is_driven(entity, tick)
             && let Some(event) = self
                 .predictor

@@ -21,7 +21,8 @@ impl Client {
         self.session.shown(entity).is_some()
     }
 
-    /// The newest value from the server, with this client's pending writes and actions on top. Skipped fields are as in `T::default()`.
+    /// The newest value from the server, with this client's pending writes and actions on top. Skipped fields are as in
+    /// `T::default()`.
     pub fn get<T: Replicate + Default>(&self, entity: NetId) -> Option<T> {
         self.read(self.session.shown(entity)?)
     }
@@ -80,7 +81,7 @@ impl Client {
         self.session.settings.get(&TypeId::of::<S>())?.get()
     }
 
-    /// Of the tick, every entity's components, and the newest predicted state of each. It reads them all.
+    /// A digest of the tick, every entity's components, and the newest predicted state of each. It reads them all.
     pub fn digest(&self) -> Digest {
         let mut digester = Digester::default();
         digester.add(self.session.timing.tick.map_or(u64::MAX, |tick| tick.0));

@@ -9,8 +9,8 @@ use crate::server::{NOT_OWNED, Request, RewindLimits, Server};
 use crate::sim::StepMessage;
 
 impl Server {
-    /// The next action whose tick has come. Take them all at the start of each tick, before anything moves, and
-    /// answer each. Those that are left at a send are refused. One player's come in the order that it took them.
+    /// The next action whose tick has come. Take them all at the start of each tick, before anything moves, and answer
+    /// each. Any that are unanswered at a send are refused. One player's actions come in the order that it took them.
     pub fn next_action(&mut self) -> Option<Request> {
         loop {
             let mut request = self.actions.next_due(self.ticker.last_run)?;
@@ -30,7 +30,7 @@ impl Server {
             let limits = RewindLimits::of(peer, waited, mover, &self.config);
             (request.rewind, request.was_clamped) = limits.apply(&mut request.header, request.runs_on);
 
-            // A player may not point at what it does not see.
+            // A player may not refer to an entity that it does not see.
             let then = request.header.view_time.at.tick();
             let is_seen =
                 |entity| world.is_seen_by(entity, peer.slot) || history.was_seen_by(entity, peer.slot, then, world);

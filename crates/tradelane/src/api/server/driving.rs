@@ -53,8 +53,8 @@ impl Server {
         self.drivers.0.get(&body).is_some_and(|driver| driver.control.covers(self.tick()))
     }
 
-    /// The first tick that the owner will not have predicted by the time that it hears of a change. The news is in every round's
-    /// state, so a few lost packets are allowed for, and not the worst run.
+    /// The first tick that the owner will not have predicted by the time that it hears of a change of control. Every
+    /// round's state repeats the change, so this allows for a few lost packets and not for the worst run.
     fn handover_tick(&self, body: NetId) -> Tick {
         const UNLIKELY: f32 = 0.05;
         let (now, rates) = (self.tick(), self.ticker.rates);
@@ -66,7 +66,7 @@ impl Server {
         owner.inputs.newest().unwrap_or_default().max(now) + (rates.tick.ticks_in(on_its_way) + 1)
     }
 
-    /// The input for this tick, if the server gives it. It also keeps the owner told.
+    /// The input for this tick, if the server drives the body. It also replicates the held input to the owner.
     pub(super) fn driven_input<I: Replicate>(&mut self, target: InputTarget) -> Result<Option<I>, EntityError> {
         let (tick, body) = (self.tick(), target.entity);
         let Some(Driver { control, held }) = self.drivers.0.get_mut(&body) else { return Ok(None) };

@@ -79,7 +79,7 @@ impl Server {
         self.set(write.entity, value).map(|()| is_accepted)
     }
 
-    /// Leaves the words in the quantiser.
+    /// Quantises a value, and leaves the words in the quantiser.
     #[inline]
     pub(super) fn capture<T: Replicate>(&mut self, value: &T, view: View) -> Result<(), ValueError> {
         self.quantiser.start(view, &mut self.schema).run(value)

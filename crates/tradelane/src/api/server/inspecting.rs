@@ -85,7 +85,7 @@ impl Server {
         Traffic { sent, received }
     }
 
-    /// Of the tick, the players, and every entity's owner and components. It reads them all.
+    /// A digest of the tick, the players, and every entity's owner and components. It reads them all.
     pub fn digest(&self) -> Digest {
         let mut digester = Digester::default();
         digester.add(self.tick().0);

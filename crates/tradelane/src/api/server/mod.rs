@@ -57,7 +57,7 @@ impl Server {
     pub fn poll(&mut self) -> Option<ServerNotice> {
         let mut notice = self.notices.pop()?;
         match &mut notice {
-            // A player may not point at what it does not see.
+            // A player may not refer to an entity that it does not see.
             ServerNotice::Event { client, event } => {
                 event.build(&self.schema, &|entity| self.is_seen_by(entity, *client))
             }

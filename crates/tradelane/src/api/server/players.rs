@@ -16,7 +16,7 @@ pub struct Player<'a> {
 }
 
 impl<'a> Player<'a> {
-    /// What the player goes by.
+    /// The player's id.
     pub fn id(self) -> ClientId {
         self.peer.id
     }
@@ -41,9 +41,9 @@ impl<'a> Player<'a> {
         self.peer.link.silence(self.server.ticker.now)
     }
 
-    /// What the ordered lane holds for the player that is not acked, as counted against
-    /// [`MAX_ORDERED_BACKLOG_BYTES`](crate::limits::MAX_ORDERED_BACKLOG_BYTES). A game that can merge what it has to say
-    /// holds back while this is high.
+    /// The player's unacked bytes on the ordered lane, as counted against
+    /// [`MAX_ORDERED_BACKLOG_BYTES`](crate::limits::MAX_ORDERED_BACKLOG_BYTES). A game that can merge its messages
+    /// should hold them back while this is high.
     pub fn backlog_bytes(self) -> usize {
         self.peer.link.outgoing.backlog_bytes()
     }
@@ -114,10 +114,10 @@ impl Server {
     /// [`ServerNotice::Undelivered`](crate::ServerNotice::Undelivered) says so.
     pub fn kick(&mut self, client: ClientId, reason: impl Into<String>) -> bool {
         let slot = self.peers.players.get(&client).copied();
-        slot.inspect(|&slot| self.send_off(slot, Disconnect::Kicked(reason.into()))).is_some()
+        slot.inspect(|&slot| self.disconnect_peer(slot, Disconnect::Kicked(reason.into()))).is_some()
     }
 
-    fn send_off(&mut self, slot: ClientSlot, reason: Disconnect) {
+    fn disconnect_peer(&mut self, slot: ClientSlot, reason: Disconnect) {
         match (&mut self.frame_end, &self.peers[slot]) {
             (Some(later), Peer { id, phase: PeerPhase::Playing, .. }) => later.push((*id, reason)),
             _ => self.end(slot, reason.into()),
@@ -130,7 +130,7 @@ impl Server {
         self.admission.is_shut_down = true;
         for slot in self.peers.slots() {
             if self.peers.get(slot).is_some() {
-                self.send_off(slot, Disconnect::Shutdown);
+                self.disconnect_peer(slot, Disconnect::Shutdown);
             }
         }
     }

@@ -86,14 +86,15 @@ impl Server {
             self.schema.restore(self.quantiser.words(View::Owner), View::Owner).keeping_hidden().update(value);
             self.set(entity, value)
         });
-        // Otherwise every later step would start from what was refused, and fail too.
+        // Restores the last good state. Otherwise every later step would start from the refused one, and fail too.
         if let Some(words) = outcome.is_err().then(|| self.world.written(entity, component, View::Owner)).flatten() {
             self.schema.restore(words, View::Owner).keeping_hidden().update(value);
         }
         outcome
     }
 
-    /// It goes to all who see the entity, as only a client knows whether it has predicted it.
+    /// Sends an emitted event to all who see the entity, including its owner, as only a client knows whether it
+    /// predicted the event.
     fn emit_from(&mut self, entity: NetId, event: &dyn Emitted) -> Result<(), SendError> {
         let index = event.index(&self.schema)?;
         event.run(self.quantiser.start(View::Others, &mut self.schema))?;
@@ -141,7 +142,7 @@ impl Simulation for Server {
     }
 
     fn mark_teleport(&mut self, entity: NetId) {
-        // One that is gone is drawn nowhere.
+        // A despawned entity is not drawn, so the error does not matter.
         self.world.mark_teleport(entity).ok();
     }
 }

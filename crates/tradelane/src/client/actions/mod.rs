@@ -17,7 +17,7 @@ use crate::schema::{Event, Schema};
 pub(crate) struct PendingAction {
     pub id: ActionId,
     pub header: ActionHeader,
-    /// The tick that its body is predicted to take it on, which moves if it is late.
+    /// The tick that the action is predicted to run on, which moves on if the action is late.
     pub expected_on: Tick,
     pub value: Arc<Event>,
     pub spawned: Vec<NetId>,
@@ -26,6 +26,7 @@ pub(crate) struct PendingAction {
 /// What actions are run against.
 type ForecastBase<'a> = (&'a Schema, &'a Replicas, &'a Predictor);
 
+/// The actions that await their verdicts, and the overlay of their predicted changes.
 #[derive(Default)]
 pub(crate) struct PendingActions {
     /// In the order that they were taken.
@@ -55,8 +56,8 @@ impl PendingActions {
         Ok(id)
     }
 
-    /// The server has passed `tick`. Those that it had not run by then are expected on the next, so that a replay
-    /// does not take back what is still to come. `count_run` is as in its header.
+    /// The server has passed `tick`. Actions that it had not run by then are expected on the next tick, so that a
+    /// replay does not undo what is still to come. `count_run` is the header's `actions_run`.
     pub fn postpone(&mut self, tick: Tick, count_run: Option<u8>, predictor: &mut Predictor) {
         let first = self.actions.first().map_or(0, |first| first.id.0 as u8);
         let have_run = count_run.map(|count| usize::from(count.wrapping_sub(first))).filter(|&run| run <= self.count());
@@ -86,14 +87,14 @@ impl PendingActions {
     pub fn rerun(&mut self, base: ForecastBase) {
         self.overlay.clear();
         for pending in &mut self.actions {
-            // The server has the last word, and may yet accept it.
+            // A failed prediction leaves the action pending, as the server may still accept it.
             pending.run(&mut self.overlay, &mut self.ids_made, base).ok();
         }
     }
 }
 
 impl PendingAction {
-    /// Has replays take the action, and expect its events, on another tick.
+    /// Moves the action to another tick, for replays and for matching its events.
     pub fn move_to(&mut self, tick: Tick, predictor: &mut Predictor) {
         let (body, was_on) = (self.header.body, std::mem::replace(&mut self.expected_on, tick));
         predictor.schedule.move_action(body, self.id, was_on, Some(tick));

@@ -14,20 +14,20 @@ use crate::schema::{MotionState, Schema};
 use crate::sim::{ComponentState, InterpolationSpan};
 use crate::value::View;
 
-/// Beyond this the oldest goes, drawn or not.
+/// Beyond this many samples the oldest is dropped, drawn or not.
 const MAX_SAMPLES: usize = 512;
-/// An entity is sparse if it is sent less often than every so many rounds.
+/// An entity is *sparse* if the mean gap between its states is over this many rounds.
 const SPARSE_ROUNDS: f64 = 1.5;
 const MAX_LAG: Duration = Duration::from_secs(1);
 /// A sparse entity's clock runs this much slow or fast to reach its lag.
 const LAG_SLEW: f64 = 0.25;
-/// The mean gap starts as this many usual ones, and ends as that of about the last so many.
+/// The initial weight of the mean gap, which starts at one round, and the most gaps that it is averaged over.
 const GAP_WEIGHTS: [u8; 2] = [3, 16];
 
 /// An entity's state, as a record gave it.
 #[derive(Clone, Copy)]
 pub(crate) struct Sent<'a> {
-    /// When it came to be, and when it was sent.
+    /// The tick of the state's last change. `as_of` is the tick that it was sent on.
     pub tick: Tick,
     pub as_of: Tick,
     pub view: View,
@@ -41,25 +41,26 @@ struct Sample {
     state: EntityState,
 }
 
+/// One entity's buffered states, and the extra delay that it is drawn with.
 #[derive(Default)]
 pub(super) struct InterpolationBuffer {
     /// Sorted by tick. There is always one.
     samples: VecDeque<Sample>,
     view: View,
-    /// Whether it lost its samples to another view, and so may be drawn from before its first.
+    /// Whether a change of view dropped the samples, so that the drawn time may be before the first sample.
     has_changed_view: bool,
-    /// The interpolated ones that it has had.
+    /// The interpolated components that the entity has had.
     pub components: SmallVec<[TypeIndex; 4]>,
     as_of: Tick,
     pub appears_at: Tick,
     pub has_appeared: bool,
-    /// Once it has left, when, and its other components as they were.
+    /// Once the entity has left the view: the tick, and the last values of its components.
     pub end: Option<(Tick, [(EntityState, View); 2])>,
-    /// Whether the interpolator visits it on each frame.
+    /// Whether the interpolator visits this buffer on each frame.
     pub is_listed: bool,
-    /// The mean seconds between states while it moves, and how many gaps that has seen.
+    /// The mean seconds between states while the entity moves, and the weight of that mean.
     gaps: (f64, u8),
-    /// How much later than the rest it is drawn.
+    /// How much later than other entities this one is drawn.
     lag: Duration,
     /// For components that were lately predicted, or in another view.
     pub offsets: Vec<HandoverOffset>,
@@ -101,7 +102,7 @@ impl InterpolationBuffer {
                 place
             }
             Ok(_) => return,
-            // It is being drawn from its first state in this view, and an earlier one would pull it back.
+            // The entity is being drawn from its first state in this view, and an earlier state would pull it back.
             Err(0) if self.has_changed_view && !self.samples.is_empty() => return,
             Err(place) => place,
         };
@@ -112,7 +113,7 @@ impl InterpolationBuffer {
         }
         let motion = MotionState::of(sent.state, schema);
         let earlier = place.checked_sub(1).map(|earlier| &self.samples[earlier]);
-        // Only some other component has changed.
+        // Only a component that is not interpolated has changed.
         if earlier.is_some_and(|earlier| !motion.is_moving && earlier.motion == motion && earlier.state == state) {
             return spare.push(state);
         }
@@ -120,7 +121,7 @@ impl InterpolationBuffer {
         self.samples.drain(..self.samples.len().saturating_sub(MAX_SAMPLES));
     }
 
-    /// What is lost is left out, as the delay that all share allows for that.
+    /// Updates the mean gap between states. Packet loss is discounted, as the shared view delay allows for that.
     fn add_gap(&mut self, [from, to]: [Tick; 2], clock: &ClockSync, rounds: &VecDeque<Tick>) {
         let was_left_out = rounds.get(rounds.partition_point(|&round| round <= from)).is_some_and(|&next| next < to);
         let gap = clock.rates.tick.time_of(Tick(to.since(from))).min(MAX_LAG * 2);
@@ -131,8 +132,8 @@ impl InterpolationBuffer {
         self.gaps = (mean + (sent_every_s - mean) / f64::from(seen), seen);
     }
 
-    /// Steers its lag, and drops what has been drawn. `rounds` are the ticks of the sends that have come, in order.
-    /// Returns whether it has come to rest.
+    /// Slews the entity's lag, and drops the samples that have been drawn. `rounds` are the ticks of the sends that
+    /// have arrived, in order. Returns whether the entity has come to rest.
     pub fn advance(
         &mut self,
         shared: Moment,
@@ -149,7 +150,7 @@ impl InterpolationBuffer {
         }
         let drawn = self.moment(shared, clock.rates).tick();
         let is_passed = |sample: Option<&Sample>| sample.is_some_and(|sample| sample.tick <= drawn);
-        // Extrapolating takes the last two.
+        // Extrapolation needs the last two samples.
         while is_passed(self.samples.get(1)) && (self.samples.len() > 2 || !self.samples[1].motion.is_moving) {
             // Only now is it known that no state between the two is still on its way.
             if self.samples[0].motion.is_moving {
@@ -160,7 +161,7 @@ impl InterpolationBuffer {
         self.samples.len() == 1 && is_passed(self.samples.front()) && self.offsets.is_empty()
     }
 
-    /// Shrinks what is left of handovers, for a frame that draws `at`.
+    /// Shrinks the handover offsets, for a frame that draws `at`.
     pub fn advance_offsets(&mut self, at: Moment, (now, rates): (Time, Rates), schema: &Schema) {
         if self.offsets.is_empty() {
             return;
@@ -176,7 +177,7 @@ impl InterpolationBuffer {
         self.offsets = offsets;
     }
 
-    /// Its own moment, for the one that all share.
+    /// The moment that this entity is drawn at, when the others are drawn at `shared`.
     pub fn moment(&self, shared: Moment, rates: Rates) -> Moment {
         if self.lag.is_zero() { shared } else { shared.earlier_by(self.lag, rates.tick) }
     }
@@ -185,7 +186,7 @@ impl InterpolationBuffer {
         ViewTime::places(self.samples.len(), |place| self.samples[place].tick, at).map(|place| &self.samples[place])
     }
 
-    /// `None` if it is at rest, when any view time gives the same.
+    /// `None` if the entity is at rest, as every view time then gives the same state.
     pub fn view_time(&self, at: Moment) -> Option<ViewTime> {
         let [from, to] = self.around(at);
         (to.motion.is_moving || to.tick > at.tick()).then_some(ViewTime { ticks: [from.tick, to.tick], at })
@@ -201,7 +202,7 @@ impl InterpolationBuffer {
         let [from, to] = self.around(at).map(|Sample { tick, motion, state }| {
             (*tick, state.get(component).map(|words| ComponentState { tick: *tick, motion: *motion, words }))
         });
-        // It has the component for as long as its state says so.
+        // The entity has the component only if the state in force at `at` has it.
         let current = if at.tick() < to.0 { from.1 } else { to.1 }?;
         if self.has_changed_view && at.tick() < current.tick && current.motion.is_moving {
             let (elapsed_s, teleports) =

@@ -1,4 +1,4 @@
-//! A component that goes on from how it was drawn, when its source changes.
+//! Smoothing a *handover*: a component's change from predicted to interpolated, or from one view to the other.
 
 use std::time::Duration;
 
@@ -13,16 +13,17 @@ use crate::value::View;
 /// A longer frame is a stall or a pause, in which nothing was seen to move.
 const MAX_LAG: Duration = Duration::from_millis(100);
 
-/// At half of its speed, a body takes twice the longest lead to lose it. An offset that lasts longer is an error, and fades.
+/// At half speed, a body takes twice the longest lead to give up that lead. An offset that lasts longer is an error, and fades.
 const MAX_SLOWING: Duration = HANDOVER_TRAVEL.saturating_mul(2);
 
+/// How a component was last drawn, before its source changed.
 pub(super) struct Handover {
     pub entity: NetId,
     pub component: TypeIndex,
     view: View,
     was: BlendedValue,
     speed_m_per_s: f64,
-    /// When it looked like that, and how far behind that time it was.
+    /// When `was` was drawn, and how far it lagged behind that time.
     drawn: (Time, Duration),
 }
 
@@ -44,7 +45,7 @@ impl Handover {
         }
     }
 
-    /// What makes `is` look as the component would have by `now`.
+    /// The offset that makes `is`, the new source, look as the old source would have by `now`.
     pub fn offset(self, is: InterpolationSpan, now: Time, schema: &Schema) -> Option<HandoverOffset> {
         let registered = &schema[self.component];
         let (shapes, tuning) =
@@ -60,23 +61,23 @@ impl Handover {
     }
 }
 
-/// What is left of a handover on a component that is played back.
+/// The remaining visual offset of a handover, on an interpolated component.
 ///
-/// A body that was predicted was drawn ahead in time. Its offset shrinks by at most half of the distance that the played-back
-/// body moves, so the drawn body slows down and never goes backwards.
+/// A body that was predicted was drawn ahead in time. Its offset shrinks by at most half of the distance that the
+/// interpolated body moves, so the drawn body slows down and never goes backwards.
 pub(super) struct HandoverOffset {
     pub component: TypeIndex,
     pub offset: CorrectionOffset,
     /// How much of the offset still shows.
     pub share: f64,
-    /// Where the body was played back in the last frame.
+    /// The body's interpolated position in the last frame, without the offset.
     position: Option<DVec4>,
     made_at: Time,
     updated_at: Time,
 }
 
 impl HandoverOffset {
-    /// Moves on to a frame that plays back `span`. Returns whether any of the offset is left.
+    /// Moves on to a frame that interpolates `span`. Returns whether any of the offset is left.
     pub fn advance(&mut self, span: InterpolationSpan, is_waiting_for_state: bool, now: Time, schema: &Schema) -> bool {
         let (registered, elapsed) = (&schema[self.component], now.since(std::mem::replace(&mut self.updated_at, now)));
         let shape = registered.plain_shape(span.view);

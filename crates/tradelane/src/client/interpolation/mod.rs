@@ -23,22 +23,24 @@ use crate::sim::{FrameTime, InterpolationSpan, local_pose};
 use crate::value::View;
 
 const MAX_ROUNDS: usize = 256;
-const MAX_SPARE_SNAPSHOTS: usize = 4096;
-/// Predicted ticks are a round trip ahead of the newest state, so others go on for longer there than where drawn.
-const MAX_POSING: Duration = Duration::from_secs(1);
+const MAX_SPARE_STATES: usize = 4096;
+/// The limit on extrapolating other entities to a predicted tick. It is longer than the limit for drawing, as predicted
+/// ticks are a round trip ahead of the newest state.
+const MAX_PREDICTED_EXTRAPOLATION: Duration = Duration::from_secs(1);
 
+/// Every entity's interpolation buffer, and the events that wait for the drawn time.
 #[derive(Default)]
 pub(crate) struct Interpolator {
     buffers: BTreeMap<NetId, InterpolationBuffer>,
-    /// Those that have had each component.
+    /// By component, the entities that have had it.
     with_component: BTreeMap<TypeIndex, BTreeSet<NetId>>,
-    /// Those that have something still to show.
+    /// The entities that each frame must visit, as they have something still to show.
     listed: Vec<NetId>,
     /// The ticks of the latest sends that have come, in order.
     rounds: VecDeque<Tick>,
     events: Vec<Event>,
     moment: Moment,
-    /// As of that moment, on the client's own clock.
+    /// The client's own time when `moment` was set, and the rates.
     frame: Option<(Time, Rates)>,
     /// How components were last drawn, before their source changed in this frame.
     handovers: Vec<Handover>,
@@ -47,7 +49,7 @@ pub(crate) struct Interpolator {
 }
 
 impl Interpolator {
-    /// For a packet that has records, or that would have if any were due.
+    /// Notes the tick of a packet that has records, or that would have if any were due.
     pub fn on_round(&mut self, tick: Tick) {
         let is_newest = self.rounds.back().is_none_or(|&newest| newest < tick);
         if let Err(place) = if is_newest { Err(self.rounds.len()) } else { self.rounds.binary_search(&tick) } {
@@ -56,8 +58,8 @@ impl Interpolator {
         }
     }
 
-    /// An entity that rests, and was not sent, is taken to have rested until this. The newest round may have more
-    /// packets to come.
+    /// A resting entity that was not sent is taken to have rested until this tick. It is that of the second newest
+    /// round, as the newest may have more packets to come.
     pub fn quiet_until(&self) -> Tick {
         self.rounds.iter().nth_back(1).copied().unwrap_or_default()
     }
@@ -94,14 +96,14 @@ impl Interpolator {
         }
     }
 
-    /// Has a component that is no longer predicted go on from how it was drawn.
+    /// Starts a handover for a component that is no longer predicted, from how it was last drawn.
     pub fn take_over(&mut self, track: &Track, present: FrameTime, schema: &Schema) {
         let key = (track.entity, track.component);
         self.handovers.retain(|other| (other.entity, other.component) != key);
         self.handovers.push(Handover::new(key, track.drawn(present), (present.now, track.lag(present)), schema));
     }
 
-    /// Smooths this frame's changes of source as it would corrections.
+    /// Turns this frame's handovers into offsets that fade, as corrections do.
     pub fn smooth_handovers(&mut self, schema: &Schema) {
         for handover in std::mem::take(&mut self.handovers) {
             let Handover { entity, component, .. } = handover;
@@ -120,7 +122,7 @@ impl Interpolator {
         }
     }
 
-    /// For an entity that takes the place of one that is being drawn.
+    /// Skips the view delay before an entity appears, for one that replaces a provisional entity.
     pub fn show_at_once(&mut self, entity: NetId) {
         self.buffers.get_mut(&entity).into_iter().for_each(|buffer| buffer.appears_at = Tick(0));
     }
@@ -140,7 +142,7 @@ impl Interpolator {
         self.list(entity);
     }
 
-    /// Fires what still waits for the entity, and stops drawing it.
+    /// Fires the notices and events that still wait for the entity, and stops drawing it.
     pub fn end_now(&mut self, entity: NetId, notices: &mut NoticeQueue<ClientNotice>) {
         if self.buffers.is_empty() && self.events.is_empty() {
             return;
@@ -160,7 +162,7 @@ impl Interpolator {
         notices.extend(buffer.map(|_| ClientNotice::Vanished(entity)));
     }
 
-    /// Fires an event when its time has come, which for most is now.
+    /// Fires an event now, or queues a delayed one until its tick is drawn.
     pub fn deliver(&mut self, event: Event, notices: &mut NoticeQueue<ClientNotice>) {
         if event.tick.is_none() {
             return notices.push_event(event, ClientNotice::Event);
@@ -204,7 +206,7 @@ impl Interpolator {
             buffer.is_listed = !(has_ended || (is_resting && buffer.has_appeared && buffer.end.is_none()));
             buffer.is_listed
         });
-        self.spare.truncate(MAX_SPARE_SNAPSHOTS);
+        self.spare.truncate(MAX_SPARE_STATES);
 
         let is_due = |event: &mut Event| match event.target().and_then(|target| self.buffers.get(&target)) {
             Some(buffer) => buffer.has_appeared && event.tick <= Some(buffer.moment(shared, rates).tick()),
@@ -218,7 +220,7 @@ impl Interpolator {
         self.buffers.keys().copied()
     }
 
-    /// At least all that have an interpolated component.
+    /// A superset of the entities that have an interpolated component.
     pub fn with_component(&self, component: TypeIndex) -> impl Iterator<Item = NetId> {
         self.with_component.get(&component).into_iter().flatten().copied()
     }
@@ -249,7 +251,7 @@ impl Interpolator {
         Some(InterpolationSpan { offset: offset.map(|one| (&one.offset, one.share)), ..span })
     }
 
-    /// The best guess at the state after `tick`.
+    /// A component interpolated or extrapolated to the end of `tick`, for a predicted step to collide with.
     pub fn posed(
         &self,
         entity: NetId,
@@ -258,10 +260,10 @@ impl Interpolator {
         rates: Rates,
     ) -> Option<InterpolationSpan<'_>> {
         let buffer = self.buffers.get(&entity).filter(|buffer| buffer.end.is_none())?;
-        buffer.span(component, tick.into(), rates, MAX_POSING)
+        buffer.span(component, tick.into(), rates, MAX_PREDICTED_EXTRAPOLATION)
     }
 
-    /// What holds for every entity that is sent in each round.
+    /// The view time of every entity that is sent in each round.
     pub fn view_time(&self, rates: Rates) -> ViewTime {
         if self.rounds.is_empty() {
             return ViewTime::plain(self.moment, rates.ticks_per_round());

@@ -13,14 +13,14 @@ use crate::base::{NetId, Time};
 use crate::schema::{Pose, Schema};
 use crate::sim::{Fade, HANDOVER_TRAVEL, LocalPose, Scene};
 
-/// A state that has arrived is drawn well within this.
+/// How long an entity is watched for a change of parent. A state that has arrived is drawn well within this time.
 const WATCHED_FOR: Duration = Duration::from_secs(3);
-/// The way to a seat or a berth, which is eased however slow the parent is.
+/// An offset up to this long, such as to a seat or a berth, is smoothed however slow the parent is.
 const BOARDING_REACH_M: f64 = 30.0;
 /// A longer frame is a stall, after which nothing is smooth anyway.
 const MAX_FRAME: Duration = Duration::from_millis(250);
 
-/// The way from a pose back to where it was drawn, in its parent's axes.
+/// The offset from a pose back to where it was drawn, in its parent's axes.
 #[derive(Clone, Copy)]
 struct ReparentOffset {
     position: DVec3,
@@ -60,7 +60,7 @@ impl DrawnPose {
         let speed = was_in_world.velocity.length();
         let tuning = schema[new.component].declared.tuning();
         let is_near = position.length() <= BOARDING_REACH_M + speed * HANDOVER_TRAVEL.as_secs_f64();
-        // What is only ahead in time must not be pulled back faster than it moves, however short the way.
+        // An entity that is only ahead in time must not be pulled back faster than it moves, however short the offset.
         let ahead_m = (was_in_world.position - is_in_world.position).dot(was_in_world.velocity.normalize_or_zero());
         let is_ahead = ahead_m > position.length() / 2.0 && position.length() <= speed * HANDOVER_TRAVEL.as_secs_f64();
         let fade =
@@ -77,12 +77,12 @@ struct Watch {
     current: Option<DrawnPose>,
 }
 
-/// The entities whose parent may be about to change, or lately has.
+/// The entities whose parent may be about to change, or has lately changed.
 #[derive(Default)]
 pub(crate) struct ReparentSmoothing(BTreeMap<NetId, Watch>);
 
 impl ReparentSmoothing {
-    /// `drawn` is how it looked at `now`, if that is known.
+    /// `drawn` is the entity's drawn pose at `now`, if that is known.
     pub fn watch(&mut self, entity: NetId, drawn: Option<LocalPose>, now: Time) {
         let watch = self.0.entry(entity).or_default();
         watch.until = now + WATCHED_FOR;
@@ -104,7 +104,7 @@ impl ReparentSmoothing {
         self.0.keys().copied().collect()
     }
 
-    /// This frame as `scene` has it so far. It may be worked out again after the frame's ticks.
+    /// The entity's pose in this frame, as `scene` has it so far. It may be computed again after the frame's ticks.
     pub fn frame_of(&self, entity: NetId, now: Time, scene: Scene, schema: &Schema) -> Option<DrawnPose> {
         let (local, last) = (scene.local(entity)?, self.0.get(&entity)?.last);
         Some(DrawnPose { local, at: now, offset: last.and_then(|last| last.next_offset(local, now, scene, schema)) })

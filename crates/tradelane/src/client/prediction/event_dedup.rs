@@ -2,7 +2,7 @@
 //! the server.
 //!
 //! A correction can move a footstep by a few ticks, even into the future, so copies are matched by nearness. A replay
-//! frees the events that have fired lately, and one that it emits near a free one is taken for that. The server's copies
+//! marks recently fired events as *free*, and an event that it emits near a free one is a duplicate. The server's copies
 //! are matched to the predicted events one to one, and a copy that is left over is one that no prediction foresaw.
 
 use std::time::Duration;
@@ -19,6 +19,7 @@ const NEAR: Duration = Duration::from_millis(200);
 /// How unlike two copies are: the discrete fields that differ, and then the ticks between them.
 type Distance = (usize, u64);
 
+/// Whether the server's copy of a fired event has arrived.
 enum Confirmation {
     Awaited,
     /// The server's likeliest copy so far. A likelier one displaces it.
@@ -30,9 +31,9 @@ struct Fired {
     event: TypeIndex,
     words: Vec<i64>,
     tick: Tick,
-    /// Where it may have moved to, if a pause or a late action has put off its tick. Otherwise the same tick.
+    /// The tick that the event may have moved to, after a pause or a late action. Otherwise the same as `tick`.
     postponed_to: Tick,
-    /// While it is free, the last tick whose event can be taken for it.
+    /// While the event is free, the last tick on which a replayed event can match it.
     free_until: Option<Tick>,
     confirmation: Confirmation,
 }
@@ -51,7 +52,8 @@ impl Fired {
         Some((differing, ticks))
     }
 
-    /// The distance to a copy from the server, if this has no nearer one. One with other values must be of the very tick.
+    /// The distance to a copy from the server, unless a nearer copy is matched already. A copy with other discrete
+    /// values must be of the same tick.
     fn takes(&self, copy: &Event, context: (&Schema, Hertz)) -> Option<Distance> {
         self.distance(copy, context).filter(|&(differing, ticks)| differing == 0 || ticks == 0).filter(|&distance| {
             match &self.confirmation {
@@ -73,7 +75,7 @@ impl PredictedEventDedup {
     /// The entity's ticks after `start` are to be run again, up to `end`.
     pub fn rewind(&mut self, entity: NetId, [start, end]: [Tick; 2]) {
         for fired in self.0.get_mut(&entity).into_iter().flatten() {
-            // An earlier one has most likely happened as it was heard, so it must not swallow what comes next.
+            // An event from before the replay most likely happened as it fired, so it must not swallow events after `end`.
             fired.free_until = fired.free_until.max(Some(if fired.postponed_to > start { Self::EVER } else { end }));
         }
     }
@@ -103,7 +105,7 @@ impl PredictedEventDedup {
             let all = self.0.entry(entity).or_default();
             let takers = all.iter_mut().filter_map(|fired| Some((fired.takes(&event, context)?, fired)));
             let Some((distance, fired)) = takers.min_by_key(|&(distance, _)| distance) else {
-                // A replay of the ticks up to the present may still emit it.
+                // The event stays free, as a replay of the ticks up to the present may still emit it.
                 let (words, free_until) = (event.words.clone(), Some(present.max(tick)));
                 all.push(Fired {
                     event: event.index,

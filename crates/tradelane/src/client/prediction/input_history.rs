@@ -19,13 +19,13 @@ const KEPT_LONGER: Duration = Duration::from_millis(100);
 
 struct Stream {
     target: InputTarget,
-    /// For the next tick.
+    /// The input for the next tick.
     held: Vec<i64>,
-    /// Whether no tick has taken it since it was set.
+    /// Whether no tick has taken `held` since it was set.
     is_fresh: bool,
     /// Sorted by tick.
     given: VecDeque<(Tick, Vec<i64>)>,
-    /// The server has every input up to here that is of any use to it.
+    /// The server has every input up to this tick that it can still use.
     acked: Tick,
 }
 
@@ -39,6 +39,7 @@ impl Stream {
     }
 }
 
+/// The recent inputs of each body, kept for replays and sent until they are acked.
 #[derive(Default)]
 pub(crate) struct InputHistory {
     streams: Vec<Stream>,
@@ -85,14 +86,14 @@ impl InputHistory {
         Ok(())
     }
 
-    /// For presses that no tick is there to take.
+    /// Clears the held presses, for when no ticks are running to take them.
     pub fn drop_presses(&mut self, schema: &Schema) {
         for stream in &mut self.streams {
             presses::release(schema[stream.target.input].shape(View::Others), &mut stream.held);
         }
     }
 
-    /// Makes the held input that of `tick`, unless that has one.
+    /// Records the held input for `tick`, unless that tick has an input already.
     pub fn give(&mut self, target: InputTarget, tick: Tick, schema: &Schema) -> Result<(), PredictError> {
         let mut words = self.spare.pop().unwrap_or_default();
         let stream = self.stream(target, schema)?;
@@ -145,7 +146,7 @@ impl InputHistory {
         }
     }
 
-    /// For when the ticks that they were given for will not be run, or will be run anew.
+    /// Discards the inputs after `tick`, for when their ticks will not be run, or will be run anew.
     pub fn take_back_after(&mut self, tick: Tick) {
         for stream in &mut self.streams {
             while stream.given.pop_back_if(|(given_for, _)| *given_for > tick).is_some() {
@@ -181,7 +182,7 @@ impl InputHistory {
                     counters.add_costs(&self.costs);
                     break;
                 }
-                // The older inputs have been sent before.
+                // Too large: drop the oldest quarter, which has been sent before.
                 run.nth(run.len() / 4);
             }
         }

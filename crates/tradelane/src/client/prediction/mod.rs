@@ -1,7 +1,7 @@
 //! Client-side prediction: state that a client works out ahead of the server.
 //!
-//! A client keeps a *track* of each predicted component, which is its state after each recent tick. When the server disagrees about
-//! one of those ticks, `rollback` goes back to it and replays the rest with the inputs that were given.
+//! A client keeps a *track* of each predicted component, which is its state after each recent tick. When the server
+//! disagrees about one of those ticks, `rollback` goes back to it and replays the rest with the same inputs.
 
 mod event_dedup;
 mod input_history;
@@ -19,7 +19,7 @@ use crate::codec::TypeIndex;
 use crate::error::PredictError;
 use crate::sim::StepSchedule;
 
-/// States are kept for this long after the server has passed them, for those that come late.
+/// States are kept for this long after the server has passed their ticks, to compare with server states that arrive late.
 const KEPT_AFTER_HEARD: Duration = Duration::from_secs(1);
 
 /// How well a client's prediction is going.
@@ -40,6 +40,7 @@ pub struct PredictionStats {
     pub view_delay: Duration,
 }
 
+/// Every predicted component's track, with the commands, actions and events of recent ticks.
 #[derive(Default)]
 pub(crate) struct Predictor {
     /// Sorted by entity and component.

@@ -11,7 +11,8 @@ use crate::schema::{ComponentKind, Schema};
 use crate::sim::FrameTime;
 
 impl Predictor {
-    /// Compares each track with the server's state, and returns those that have none or that it has overtaken.
+    /// Compares each track with the server's state. Removes and returns the tracks that have no such state, or that the
+    /// server has overtaken.
     pub fn compare<'a>(
         &mut self,
         confirmed: impl Fn(&Track) -> Option<Confirmed<'a>>,
@@ -70,7 +71,7 @@ impl Predictor {
         Some(from)
     }
 
-    /// Brings what the game tracks up to `tick`, ending any replay.
+    /// Carries the tracks that the game steps itself up to `tick`, ending any replay.
     pub fn close_tick(&mut self, tick: Tick, present: FrameTime, schema: &Schema) {
         let was_replaying = self.replaying.take().is_some();
         for track in self.tracks.iter_mut().filter(|track| !track.is_stepped) {

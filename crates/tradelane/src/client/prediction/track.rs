@@ -1,4 +1,4 @@
-//! One predicted component on a client: its recent states, and how they stand with the server's.
+//! One predicted component on a client: its recent states, and how they compare with the server's.
 
 use std::any::Any;
 use std::collections::VecDeque;
@@ -10,9 +10,11 @@ use crate::schema::Schema;
 use crate::sim::{BlendedValue, Cause, CorrectionOffset, FrameTime, InterpolationSpan, PredictionError};
 use crate::value::View;
 
-/// One is seldom too few, but it may start from another entity's wrong state. A noisy step never settles.
+/// The most replays that remove a resting body's small error. One is usually enough, but it may start from another
+/// entity's wrong state. The limit is for a noisy step, which never settles.
 const MAX_SETTLINGS: u8 = 4;
-/// The server's inputs bring a small error with every packet, and a player who is not steering feels no lag.
+/// A server-driven body's corrections fade this many times more slowly. The server's inputs bring a small error with
+/// every packet, and a player who is not steering feels no lag.
 const DRIVEN_SLOWING: u32 = 3;
 
 /// The server's state after a tick.
@@ -33,12 +35,12 @@ struct Frame {
     is_teleport: bool,
 }
 
-/// `first <= at <= newest()`, and `at` is below `newest()` only during a replay.
+/// One component's prediction history. `first <= at <= newest()`, and `at` is below `newest()` only during a replay.
 pub(crate) struct Track {
     pub entity: NetId,
     pub component: TypeIndex,
     pub view: View,
-    /// Whether `Predicted::step` moves it, and so it replays by itself. Otherwise the game does.
+    /// Whether `Predicted::step` moves the component, so that `Client::predict` replays it. Otherwise the game does.
     pub is_stepped: bool,
     pub stepped_on: Option<Tick>,
     /// The `T` that is stepped, which keeps its skipped fields and its allocations.
@@ -48,14 +50,14 @@ pub(crate) struct Track {
     spare: Vec<Frame>,
     first: Tick,
     at: Tick,
-    /// The newest state from the server, which a replay takes in passing.
+    /// The newest state from the server, which replaces a replay's own result for that tick.
     confirmed: (Tick, Vec<i64>),
     teleports: Option<u8>,
     is_driven: bool,
     pub needs_replay: bool,
     /// A tick that is to be run again for the sake of its events, even if it is confirmed.
     revised: Option<Tick>,
-    /// Whether the next replay is to show at once.
+    /// Whether the next replay's result is to show at once, without smoothing.
     snaps: bool,
     /// Counts the times that the drawn value has jumped, and wraps.
     jumps: u8,
@@ -107,7 +109,7 @@ impl Track {
         before_revised.map_or(self.confirmed.0, |tick| tick.min(self.confirmed.0)).max(self.first)
     }
 
-    /// Says that a tick has turned out otherwise than it was predicted.
+    /// Asks for a replay from `tick`, which has turned out otherwise than predicted.
     pub fn revise(&mut self, tick: Tick) {
         if self.first < tick && tick <= self.newest() {
             (self.needs_replay, self.revised) = (true, Some(self.revised.map_or(tick, |other| other.min(tick))));
@@ -118,7 +120,7 @@ impl Track {
         tick.since(self.first) as usize
     }
 
-    /// Or after the nearest tick that is known.
+    /// The state after `tick`, or after the nearest tick that is known.
     pub fn state_after(&self, tick: Tick) -> &[i64] {
         &self.frames[self.place(tick.min(self.at))].words
     }
@@ -135,7 +137,7 @@ impl Track {
         }
     }
 
-    /// Has it stay as it is up to `tick`.
+    /// Repeats the current state for each tick up to `tick`.
     pub fn carry_to(&mut self, tick: Tick, scratch: &mut Vec<i64>) {
         while self.at < tick {
             self.state_after(self.at).clone_into(scratch);
@@ -145,7 +147,7 @@ impl Track {
 
     pub fn mark_teleport(&mut self) {
         let place = self.place(self.at);
-        // One that a replay only repeats is long over.
+        // A teleport that a replay only repeats has been shown already.
         if !std::mem::replace(&mut self.frames[place].is_teleport, true) {
             self.jump();
         }
@@ -161,7 +163,8 @@ impl Track {
         self.first = self.first + count as u64;
     }
 
-    /// Takes in a state that is not after the newest. Returns the error, if it is news that the prediction was wrong.
+    /// Compares a server state, which must not be after the newest tick, with the prediction. Returns the error if it
+    /// counts as a new correction.
     pub(super) fn compare(&mut self, confirmed: Confirmed, schema: &Schema) -> Option<PredictionError> {
         if confirmed.tick <= self.confirmed.0 || confirmed.tick < self.first {
             return None;
@@ -176,7 +179,7 @@ impl Track {
         let tuning = registered.declared.tuning();
         let shape = registered.plain_shape(self.view);
         let difference = PredictionError::between(shape, [predicted, confirmed.words], &tuning);
-        // Neither the server's inputs nor boarding are the player's to foresee.
+        // A player can foresee neither the server's inputs nor a change of parent, so those do not count as corrections.
         let is_excused = confirmed.is_driven || shape.parent(predicted) != shape.parent(confirmed.words);
         if difference.wrong_field.is_none() {
             // An error within the thresholds would otherwise stay for as long as the body rests.
@@ -207,7 +210,7 @@ impl Track {
         }
     }
 
-    /// Has the drawn value go on from where it was.
+    /// Sets the correction offset, so that the drawn value goes on from where it was.
     pub fn end_replay(&mut self, present: FrameTime, schema: &Schema) {
         let Some((tick, was)) = self.drawn_before.take() else { return };
         let registered = &schema[self.component];
@@ -226,7 +229,7 @@ impl Track {
         self.offset = CorrectionOffset::between(shape, [&was, &is], cause, &tuning, present.now);
     }
 
-    /// How far what is drawn is behind this frame, while ticks are still to be run.
+    /// How far the drawn value is behind this frame, while ticks are still to be run.
     pub fn lag(&self, present: FrameTime) -> Duration {
         present.moment.since(self.at.next().into(), present.rate)
     }

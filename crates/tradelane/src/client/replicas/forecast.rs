@@ -15,7 +15,7 @@ impl Replicas {
         self.by_alias[*self.aliases.get(&id)? as usize].present.as_deref().filter(|replica| replica.shown.is_some())
     }
 
-    /// `None` unless the entity is the server's.
+    /// The view of an entity's ordered components. `None` unless the entity is the server's.
     pub fn ordered_view(&self, id: NetId) -> Option<View> {
         self.shown_replica(id).map(|replica| replica.ordered.view)
     }
@@ -28,7 +28,7 @@ impl Replicas {
         }
     }
 
-    /// Shows `overlay` in place of the last, with notices of only what differs.
+    /// Shows `overlay` in place of the previous one, with notices of only what differs.
     pub fn show_forecast(&mut self, overlay: &Overlay, context: &mut ReadContext) {
         let earlier = std::mem::replace(&mut self.forecast, overlay.keys().copied().collect());
         let ended = earlier.into_iter().filter(|id| !overlay.contains_key(id)).map(|id| (id, None));
@@ -56,5 +56,5 @@ impl Replicas {
     }
 }
 
-/// The components that pending actions have set or removed. An entity that one has spawned is always in it.
+/// The components that pending actions have set or removed. Every provisional entity has an entry.
 pub(crate) type Overlay = BTreeMap<NetId, BTreeMap<TypeIndex, Option<(Vec<i64>, View)>>>;

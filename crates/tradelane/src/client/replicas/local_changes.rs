@@ -1,4 +1,4 @@
-//! What is the client's to change: entities that exist only here, and its own fields of the rest.
+//! What a client may change: local entities, and the `from = owner` fields of the entities that it owns.
 
 use std::sync::Arc;
 
@@ -98,7 +98,7 @@ impl Replicas {
         Ok(())
     }
 
-    /// The server has dealt with the first `count` writes, and the entity's state says how.
+    /// The server has processed the first `count` writes, and the entity's state has their outcome.
     pub fn on_writes_settled(&mut self, id: NetId, count: u64, context: &mut ReadContext) {
         let Some(replica) = replica(&mut self.by_alias, &self.aliases, id) else { return };
         replica.shown.iter_mut().for_each(|shown| shown.pending.retain(|write| write.serial > count));

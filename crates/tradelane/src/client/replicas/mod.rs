@@ -28,8 +28,8 @@ use crate::messages::{Alias, Baseline, RecordHeads, Scratch, Stamp};
 use crate::schema::Schema;
 use crate::value::View;
 
-const MAX_SPARE_SNAPSHOTS: usize = 64;
-const WARY_FOR: Duration = Duration::from_secs(60);
+const MAX_SPARE_STATES: usize = 64;
+const EXPECT_REORDERING_FOR: Duration = Duration::from_secs(60);
 
 /// What reading records needs from the rest of the client.
 pub(crate) struct ReadContext<'a> {
@@ -48,9 +48,10 @@ impl ReadContext<'_> {
     }
 }
 
+/// A client's copy of one of the server's entities.
 struct Replica {
     id: NetId,
-    /// Packets from before this are about the alias's earlier users.
+    /// Packets from before this tick are about the alias's earlier entities.
     not_before: Tick,
     history: VersionHistory,
     /// The ordered components, as the server last sent them.
@@ -61,36 +62,37 @@ struct Replica {
 
 #[derive(Default)]
 struct AliasEntry {
-    /// When the alias's last user left. Packets from then on are about the next.
+    /// When the alias's last entity left. Packets from then on are about the next.
     vacated_at: Tick,
     present: Option<Box<Replica>>,
-    /// Kept for a moment, so that a late packet with a record of it can still be read to its end.
+    /// The last entity, kept briefly so that a late packet with a record of it can still be read to its end.
     departed: Option<Box<Replica>>,
 }
 
+/// Every entity on a client: the server's by alias, and the local ones.
 #[derive(Default)]
 pub(crate) struct Replicas {
     /// By alias.
     by_alias: Vec<AliasEntry>,
     aliases: FxHashMap<NetId, Alias>,
-    /// In order, at least all that this client owns.
+    /// Sorted. A superset of the entities that this client owns.
     once_owned: Vec<Alias>,
     departures: VecDeque<(Tick, Alias)>,
     awaiting_assets: Vec<Alias>,
     /// Entities that are this client's alone: those that it made, and those torn away.
     locals: BTreeMap<NetId, ShownEntity>,
     locals_made: u64,
-    /// Those torn away, oldest first. It may still list some that are gone.
+    /// The torn-away entities, oldest first. Some may have been despawned since.
     torn: VecDeque<NetId>,
     torn_kept: usize,
     /// The entities that show a pending action.
     forecast: Vec<NetId>,
     writes_made: u64,
-    /// Of the packets with records.
+    /// The newest tick of any packet with records.
     newest_tick: Tick,
-    /// Until then packets may be overtaken. Afterwards only one version before each anchor is kept, which makes
-    /// records much quicker to read.
-    wary_until: Tick,
+    /// Until this tick, packets are expected to be reordered. Afterwards only one version before each anchor is kept,
+    /// which makes records much quicker to read.
+    expects_reordering_until: Tick,
     /// Entities despawned since the last receive, as they were, for the notices that name them.
     /// One that came and went more than once is there once for each time.
     pub despawned: FxHashMap<NetId, VecDeque<ShownEntity>>,
@@ -128,7 +130,7 @@ impl Replicas {
         context: &mut ReadContext,
     ) -> Result<bool, Malformed> {
         if tick < self.newest_tick {
-            self.wary_until = self.newest_tick + context.clock.rates.tick.ticks_in(WARY_FOR);
+            self.expects_reordering_until = self.newest_tick + context.clock.rates.tick.ticks_in(EXPECT_REORDERING_FOR);
         }
         self.newest_tick = self.newest_tick.max(tick);
         let mut heads = RecordHeads::default();
@@ -213,10 +215,10 @@ impl Replicas {
         {
             replica.history.stand_in = Some(Box::new(kept.clone()));
         }
-        self.presenter.play_if_overtaken(replica, &kept, context);
-        let grace_ticks = if self.newest_tick < self.wary_until { context.grace_ticks() } else { 0 };
+        self.presenter.buffer_if_overtaken(replica, &kept, context);
+        let grace_ticks = if self.newest_tick < self.expects_reordering_until { context.grace_ticks() } else { 0 };
         replica.history.insert(kept, baseline_key, grace_ticks, &mut self.spare);
-        self.spare.truncate(MAX_SPARE_SNAPSHOTS);
+        self.spare.truncate(MAX_SPARE_STATES);
         if newest_asset > context.schema.assets.newest_private() && !std::mem::replace(&mut replica.awaits_assets, true)
         {
             self.awaiting_assets.push(alias);
@@ -267,7 +269,7 @@ impl Replicas {
                     self.adopt(id, shown, context);
                 }
                 (id, Some(shown)) => {
-                    // What is predicted is past that tick already.
+                    // A predicted entity is already drawn past that tick.
                     match context.predictor.predicts(id) {
                         true => context.interpolator.end_now(id, context.notices),
                         false => context.interpolator.end_at(id, tick, shown.parts(), context.notices),
@@ -304,7 +306,7 @@ fn entry(by_alias: &mut Vec<AliasEntry>, alias: Alias) -> &mut AliasEntry {
     &mut by_alias[alias as usize]
 }
 
-/// Only one that is shown.
+/// `None` unless the replica is shown.
 fn replica<'a>(
     by_alias: &'a mut [AliasEntry],
     aliases: &FxHashMap<NetId, Alias>,

@@ -16,12 +16,12 @@ use crate::codec::{EntityState, TypeIndex};
 use crate::schema::{ComponentKind, Schema};
 use crate::value::View;
 
-/// The components that travel on one lane. While an entity changes hands, its parts' views can differ.
+/// An entity's components that travel on one lane. While the entity changes owner, its two parts' views can differ.
 #[derive(Default)]
 pub(crate) struct Part {
     pub state: EntityState,
     pub view: View,
-    /// For each gated component that had been removed before it was added as it is here, how often.
+    /// For each gated component that has ever been removed and added again, the number of removals.
     pub removals: Vec<(TypeIndex, i64)>,
 }
 
@@ -34,6 +34,7 @@ pub(super) struct PendingWrite {
     pub words: Vec<i64>,
 }
 
+/// An entity as the game reads it.
 #[derive(Default)]
 pub(crate) struct ShownEntity {
     pub latest: Part,
@@ -63,6 +64,7 @@ impl ShownEntity {
     }
 }
 
+/// Builds the state that the game reads, and queues a notice for each change.
 #[derive(Default)]
 pub(super) struct Presenter {
     /// For each entity, the components that point at it, once for each field that does.
@@ -80,7 +82,8 @@ fn kind(component: TypeIndex, schema: &Schema) -> Option<ComponentKind> {
 }
 
 impl Presenter {
-    /// With `again`, a state that is already shown is put together once more.
+    /// Shows the newest version whose asset names are known. With `again`, a version that is already shown is composed
+    /// once more.
     pub fn show_newest(&mut self, replica: &mut Replica, again: bool, context: &mut ReadContext) {
         let ReadContext { schema, notices, interpolator, .. } = context;
         let Some(new) = replica.history.newest_first().find(|kept| kept.newest_asset <= schema.assets.newest_private())
@@ -92,7 +95,7 @@ impl Presenter {
         }
         let (entity, is_new) = (replica.id, replica.shown.is_none());
         if is_new {
-            // It may have left so lately that it is still drawn.
+            // The entity may have left so recently that it is still drawn.
             interpolator.end_now(entity, notices);
             notices.push(ClientNotice::Spawned(entity));
         }
@@ -114,9 +117,9 @@ impl Presenter {
         }
     }
 
-    /// A state that is too old to show may still be in time to be drawn.
+    /// Gives the interpolator a state that is too old to show, as it may still be in time to be drawn.
     #[inline]
-    pub fn play_if_overtaken(&mut self, replica: &Replica, old: &StoredVersion, context: &mut ReadContext) {
+    pub fn buffer_if_overtaken(&mut self, replica: &Replica, old: &StoredVersion, context: &mut ReadContext) {
         let ReadContext { schema, interpolator, .. } = context;
         if let Some(shown) = replica.shown.as_ref().filter(|shown| schema.motion.is_some() && shown.as_of > old.as_of)
             && old.newest_asset <= schema.assets.newest_private()
@@ -139,7 +142,7 @@ impl Presenter {
         for (&component, forecast) in &shown.forecast {
             match forecast {
                 Some((words, view)) if *view == self.next.view => self.next.state.set(component, words),
-                // The entity has changed hands, and the actions are about to run again.
+                // The entity has changed owner, and the actions are about to run again.
                 Some(_) => {}
                 None => self.next.state.remove(component),
             }
@@ -182,8 +185,8 @@ impl Presenter {
         self.tell_referrers(entity, schema, notices);
     }
 
-    /// The quick way, for when no component came, went or changed its size, and those that differ have no gates
-    /// and no references. Returns false, and does nothing, otherwise.
+    /// The fast path, for when no component came, went or changed its size, and those that differ have no gates and no
+    /// references. Otherwise it does nothing, and returns false.
     #[inline]
     fn overwrite(
         &mut self,
@@ -207,7 +210,7 @@ impl Presenter {
         true
     }
 
-    /// Makes `self.next`.
+    /// Builds `self.next` from the server's state, the withheld fields as shown, and the pending writes.
     fn compose(&mut self, sent: &EntityState, view: View, shown: &Part, pending: &[PendingWrite], schema: &Schema) {
         let Self { next, words, .. } = self;
         next.state.copy_from(sent);

@@ -21,19 +21,20 @@ pub(super) struct VersionKey {
 #[derive(Clone)]
 pub(super) struct StoredVersion {
     pub key: VersionKey,
-    /// The newest tick at which this is known to have been the entity's state.
+    /// The newest tick at which this version is known to have been the entity's state.
     pub as_of: Tick,
-    /// It cannot be shown until the table of assets is this long.
+    /// The version cannot be shown until the table of assets is this long.
     pub newest_asset: usize,
     pub state: EntityState,
 }
 
+/// The versions of one entity that a record may still name as its baseline.
 pub(super) struct VersionHistory {
     /// Sorted by `as_of`.
     versions: VecDeque<StoredVersion>,
     anchor: Option<VersionKey>,
-    /// Until the entity is shown, the version that needs the fewest asset names, however old it is.
-    /// The ordered lane counts on that being shown as soon as its names have come.
+    /// Until the entity is shown, the version that needs the fewest asset names, however old it is. Messages on the
+    /// ordered lane rely on this version being shown as soon as its names have come.
     pub stand_in: Option<Box<StoredVersion>>,
 }
 
@@ -69,7 +70,7 @@ impl VersionHistory {
         if newest.is_none_or(|newest| new.as_of >= newest) {
             self.anchor = baseline;
         }
-        // A version is never known as of a tick before its own.
+        // A version's `as_of` is never before its own tick, so this one is both new and the newest.
         if newest.is_none_or(|newest| new.key.tick > newest) {
             self.versions.push_back(new);
         } else {

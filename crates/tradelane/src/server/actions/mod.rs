@@ -22,6 +22,7 @@ const NOT_ANSWERED: &str = "the server's game did not answer it";
 /// What an accepted action spawned, or why an action was refused.
 pub(crate) type ActionOutcome = Result<Vec<Option<NetId>>, String>;
 
+/// All players' actions that wait for their tick, or for the game's answer.
 #[derive(Default)]
 pub(crate) struct ActionQueue {
     /// By the tick that they run on, and then in the order that they came.

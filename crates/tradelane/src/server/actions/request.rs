@@ -12,7 +12,7 @@ use crate::schema::Event;
 pub struct Request {
     pub(crate) client: ClientId,
     pub(crate) id: ActionId,
-    /// Once it is handed out, its view times are ones that the server believes.
+    /// Its view times are clamped to the rewind limits before the game is given the request.
     pub(crate) header: ActionHeader,
     pub(crate) action: Event,
     pub(crate) arrived_on: Tick,
@@ -32,7 +32,7 @@ impl Request {
         self.header.body
     }
 
-    /// The entity that it is [aimed at](crate::Client::act_at), if that is live and the player was sent it. It is the
+    /// The entity that the action is [aimed at](crate::Client::act_at), if that is live and the player was sent it. It is the
     /// player's claim, so check it.
     pub fn target(&self) -> Option<NetId> {
         self.header.target
@@ -54,12 +54,12 @@ impl Request {
         self.header.tick.min(self.runs_on)
     }
 
-    /// How many ticks after the one that it was predicted on it has come.
+    /// How many ticks later than predicted the action runs.
     pub fn ticks_late(&self) -> u64 {
         self.runs_on.since(self.header.tick)
     }
 
-    /// How far back [`Server::rewind`](crate::Server::rewind) goes for it.
+    /// How far back [`Server::rewind`](crate::Server::rewind) goes for this action.
     pub fn rewind(&self) -> Duration {
         self.rewind
     }

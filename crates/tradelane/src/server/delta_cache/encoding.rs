@@ -1,4 +1,4 @@
-//! Encoding the bodies that the cache lacks.
+//! Encoding the deltas that the cache lacks.
 
 use super::inline_delta::{InlineDelta, RunKey};
 use super::{DeltaCache, DeltaId, DeltaInfo, DeltaRequest, ListedDelta, NOT_LISTED, Round};
@@ -17,13 +17,13 @@ struct SmallChange<'a> {
     write: LastWrite,
     flat: Flat<'a>,
     first_counter: u32,
-    /// These two are for a span of zero.
+    /// `run_key` and `elapsed` are for a span of zero ticks.
     run_key: RunKey,
     elapsed: Elapsed,
 }
 
 impl DeltaCache {
-    /// Encodes a body with one client's asset ids. No search finds it.
+    /// Encodes a delta with one client's asset ids. It is not indexed, so no lookup finds it.
     #[cold]
     pub fn for_client(
         &mut self,
@@ -34,7 +34,7 @@ impl DeltaCache {
     ) -> DeltaId {
         self.encoded += 1;
         let (first_bit, first_cost) = (self.bytes.len_bits(), self.costs.len());
-        let (against, span_code) = self.start_body(request, versions, round);
+        let (against, span_code) = self.start_delta(request, versions, round);
         let version = &versions[request.new];
         against.write_for_client(&version.state, recipient, &mut self.bytes, &mut self.scratch, &mut self.costs);
         let info = DeltaInfo {
@@ -57,7 +57,7 @@ impl DeltaCache {
         DeltaId::Listed(self.listed.len() as u32 - 1)
     }
 
-    /// The body that clients share, which is encoded unless it is here.
+    /// Returns the delta that clients share, encoding it unless it is cached.
     pub fn encode(&mut self, request: DeltaRequest, versions: &Versions, round: Round) -> DeltaId {
         if let (Some(baseline), [true, true]) = (request.baseline, request.serves) {
             self.encode_ahead(&[[baseline, request.new]], versions, round);
@@ -65,7 +65,7 @@ impl DeltaCache {
         self.find(request).unwrap_or_else(|| self.encode_any(request, versions, round))
     }
 
-    /// Encodes those that are not here.
+    /// Encodes the pairs that are not cached.
     #[inline(never)]
     pub fn encode_ahead(&mut self, pairs: &[Pair], versions: &Versions, round: Round) {
         let mut change = None::<SmallChange>;
@@ -102,7 +102,8 @@ impl DeltaCache {
         })
     }
 
-    /// The quick way. `None`, with nothing done, unless that component differs and is known to be the only one.
+    /// The fast path. Returns `None`, with nothing done, unless the component of `change` differs and is known to be
+    /// the only one that does.
     #[inline(always)]
     fn encode_small(
         &mut self,
@@ -138,20 +139,20 @@ impl DeltaCache {
         Some(())
     }
 
-    /// For a body that is known not to be here.
+    /// The general path, for a delta that is known not to be cached.
     #[inline(never)]
     fn encode_any(&mut self, request: DeltaRequest, versions: &Versions, round: Round) -> DeltaId {
         (self.encoded, self.encoded_with_baseline) =
             (self.encoded + 1, self.encoded_with_baseline + usize::from(request.baseline.is_some()));
         let (start, version) = ((self.bytes.len_bits(), self.costs.len()), &versions[request.new]);
-        let (against, span_code) = self.start_body(request, versions, round);
+        let (against, span_code) = self.start_delta(request, versions, round);
         let is_per_client = against.write(&version.state, &mut self.bytes, &mut self.scratch, &mut self.costs);
         self.store(request, start, (version.tick, span_code), is_per_client)
     }
 
-    /// Writes the entity's id if the body needs it. Returns what to code the rest against, and the body's span code.
+    /// Writes the entity's id if the delta has no baseline. Returns what to encode the rest against, and the delta's span code.
     #[inline]
-    fn start_body<'a>(
+    fn start_delta<'a>(
         &mut self,
         request: DeltaRequest,
         versions: &'a Versions,

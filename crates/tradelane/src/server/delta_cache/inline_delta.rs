@@ -1,14 +1,14 @@
-//! Record bodies of a few bytes, which nearly all are, in the form that is quickest to send.
+//! Deltas of a few bytes, which nearly all are, in the form that is quickest to send.
 
 use crate::codec::Code;
 use crate::schema::{COUNTERS_PER_BLOCK, CostBlock};
 use crate::server::world::VersionId;
 use crate::value::View;
 
-/// Counts rounds from one, and starts again when it must.
+/// Counts rounds from one, and wraps back to one.
 pub(super) type RoundNumber = u16;
 
-/// One block of them, for a body of under 256 bits.
+/// One block of traffic counts, for a delta of under 256 bits.
 type SmallCosts = [u8; COUNTERS_PER_BLOCK];
 
 /// What records must have in common to be sent as one run: from the low bits up, the views that they are
@@ -23,7 +23,7 @@ impl RunKey {
     const BLOCK_AT: u32 = Self::AGE_AT + Self::STAMP_PART_BITS;
     const ROUND_AT: u32 = Self::BLOCK_AT + u16::BITS;
 
-    /// With an age and a span code of zero. `None` if the block is too far on.
+    /// A key with an age and a span code of zero. `None` if the block's number does not fit in 16 bits.
     #[inline]
     pub fn of(round: RoundNumber, [others, owner]: [bool; 2], first_counter: u32) -> Option<Self> {
         let block = u16::try_from(first_counter as usize / COUNTERS_PER_BLOCK).ok()?;
@@ -31,7 +31,7 @@ impl RunKey {
         Some(Self(u64::from(round) << Self::ROUND_AT | u64::from(block) << Self::BLOCK_AT | views))
     }
 
-    /// `None` if either is too large.
+    /// This key with another age and span code. `None` if either is too large.
     #[inline]
     pub fn stamped(self, age: u64, span_code: u64) -> Option<Self> {
         let rest = self.0 & !((1 << Self::BLOCK_AT) - (1 << Self::SPAN_AT));
@@ -39,13 +39,13 @@ impl RunKey {
             .then_some(Self(rest | age << Self::AGE_AT | span_code << Self::SPAN_AT))
     }
 
-    /// For one whose span code is zero.
+    /// The key's own span code must be zero.
     #[inline]
     pub fn with_span_code(self, span_code: u16) -> Self {
         Self(self.0 | u64::from(span_code) << Self::SPAN_AT)
     }
 
-    /// Its age, as of its round, and its span code.
+    /// The age, as of the key's round, and the span code.
     #[inline]
     pub fn stamp(self) -> [u64; 2] {
         [Self::AGE_AT, Self::SPAN_AT].map(|at| (self.0 >> at) % (1 << Self::STAMP_PART_BITS))
@@ -61,7 +61,7 @@ impl RunKey {
         self.0 >> u32::from(view == View::Owner) & 1 == 1
     }
 
-    /// The costs of bodies that have this run key.
+    /// The costs of deltas that have this run key.
     #[inline]
     pub fn costs(self, bits: [impl Into<u32>; COUNTERS_PER_BLOCK]) -> CostBlock {
         let block = (self.0 >> Self::BLOCK_AT) as u16;
@@ -69,7 +69,7 @@ impl RunKey {
     }
 }
 
-/// A body that is one [`Code`], has a baseline, and is about one type. The default is of no round.
+/// A delta that fits in one [`Code`], has a baseline, and changes one component. The default belongs to no round.
 #[derive(Clone, Copy)]
 #[repr(align(32))]
 pub(crate) struct InlineDelta {

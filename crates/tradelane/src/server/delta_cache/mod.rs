@@ -1,6 +1,6 @@
 //! Delta compression: the differences between pairs of versions, each encoded once however many clients need it.
 //!
-//! A *delta* is the body of a record. The cache is emptied on every tick.
+//! A *record* is a short head and a *delta*. The cache is emptied on every tick.
 
 mod baseline_thinning;
 mod encoding;
@@ -9,7 +9,7 @@ mod record_encoder;
 
 use std::ops::Range;
 
-pub(crate) use baseline_thinning::MOST_ROUNDS_WITHOUT;
+pub(crate) use baseline_thinning::MAX_ROUNDS_WITHOUT_BASELINE;
 pub(crate) use encoding::Pair;
 use inline_delta::RoundNumber;
 pub(crate) use inline_delta::{InlineDelta, RunKey};
@@ -57,23 +57,23 @@ impl DeltaRequest {
     }
 }
 
-/// A body's place in the cache.
+/// A delta's place in the cache.
 #[derive(Clone, Copy)]
 pub(crate) enum DeltaId {
-    /// By its baseline.
+    /// Stored under its baseline.
     InlineDelta(VersionId),
     Listed(u32),
 }
 
-/// What there is to know of a body before it is written.
+/// What a packet's writer needs to know of a delta before writing it.
 #[derive(Clone, Copy)]
 pub(crate) struct DeltaInfo {
     pub new: VersionId,
     pub bits: usize,
-    /// Of the new version.
+    /// The new version's tick.
     pub tick: Tick,
     pub span_code: u64,
-    /// Whether it has private asset names, and so must not be written until it is [made a client's](DeltaCache::for_client).
+    /// Whether the delta has private asset names, and so must be [encoded for each client](DeltaCache::for_client) to be sent.
     pub is_per_client: bool,
 }
 
@@ -84,11 +84,11 @@ impl DeltaInfo {
     }
 }
 
-/// A body that is not [`InlineDelta`].
+/// A delta that is not an [`InlineDelta`].
 struct ListedDelta {
     baseline: Option<VersionId>,
     serves: [bool; 2],
-    /// Another body that is filed under the same version.
+    /// The index of the next delta with the same [key](Self::key), or [`NOT_LISTED`].
     next: u32,
     info: DeltaInfo,
     first_byte: usize,
@@ -96,8 +96,8 @@ struct ListedDelta {
 }
 
 impl ListedDelta {
-    /// The version that it is filed under. A baseline has one successor in each view, so it is all
-    /// that a search needs.
+    /// The version that the delta is indexed by. A baseline has one successor in each view, so a lookup needs only the
+    /// baseline.
     fn key(&self) -> VersionId {
         self.baseline.unwrap_or(self.info.new)
     }
@@ -105,22 +105,24 @@ impl ListedDelta {
 
 const NOT_LISTED: u32 = u32::MAX;
 
+/// The deltas that have been encoded in this tick.
 #[derive(Default)]
 pub(crate) struct DeltaCache {
-    /// By baseline. Each says which round it is of, so they need not be cleared.
+    /// By baseline. Each entry has its round number, so the table need not be cleared.
     inline_deltas: Vec<InlineDelta>,
     round: RoundNumber,
-    /// By version, the latest body listed under it, if that body agrees. So it is never cleared.
+    /// By version, the index in `listed` of the latest delta with that key. A lookup checks the key, so stale entries
+    /// are harmless and the table is never cleared.
     heads: Vec<u32>,
     listed: Vec<ListedDelta>,
-    /// What ages are counted from.
+    /// The tick that ages are counted from.
     pub cleared_at: Tick,
     bytes: BitWriter,
     costs: Vec<CostBlock>,
     scratch: Scratch,
     /// Deltas encoded since the server began.
     pub encoded: u64,
-    /// Those with a baseline, since the start of the last send.
+    /// Deltas encoded against a baseline since the start of the last send.
     pub encoded_with_baseline: usize,
 }
 
@@ -136,7 +138,7 @@ impl DeltaCache {
         self.costs.clear();
     }
 
-    /// By baseline. Only those with one of this round's run keys mean anything.
+    /// By baseline. Only entries whose run key is of this round are valid.
     #[inline]
     pub fn inline_deltas(&self) -> &[InlineDelta] {
         &self.inline_deltas
@@ -151,15 +153,15 @@ impl DeltaCache {
     fn search_list(&self, key: VersionId, baseline: Option<VersionId>, view: View) -> Option<DeltaId> {
         let mut place = *self.heads.get(key.index())?;
         loop {
-            let body = self.listed.get(place as usize).filter(|body| body.key() == key)?;
-            if body.baseline == baseline && body.serves[view as usize] {
+            let delta = self.listed.get(place as usize).filter(|delta| delta.key() == key)?;
+            if delta.baseline == baseline && delta.serves[view as usize] {
                 return Some(DeltaId::Listed(place));
             }
-            place = body.next;
+            place = delta.next;
         }
     }
 
-    /// The body that brings `baseline` up to date, if it has been encoded.
+    /// The delta that brings `baseline` up to date, if it has been encoded.
     #[inline]
     pub fn after(&self, baseline: VersionId, view: View) -> Option<DeltaId> {
         match self.inline_after(baseline) {
@@ -188,7 +190,7 @@ impl DeltaCache {
         &mut self.inline_deltas[baseline.index()]
     }
 
-    /// `None` if it cannot be one, or if its baseline has one for the other view.
+    /// `None` if the delta cannot be inline, or if its baseline already has an inline delta for the other view.
     fn store_inline(
         &mut self,
         request: DeltaRequest,
@@ -207,7 +209,7 @@ impl DeltaCache {
         Some(DeltaId::InlineDelta(baseline))
     }
 
-    /// For the body whose bits and costs were written from `start` on. `tick` is that of its new version.
+    /// Indexes the delta that was just written, from `first_bit` and `first_cost` on. `tick` is that of its new version.
     #[inline(never)]
     fn store(
         &mut self,
@@ -260,7 +262,7 @@ impl DeltaCache {
         }
     }
 
-    /// Writes a body and counts its costs. Returns its run key if it is inline.
+    /// Writes a delta and counts its costs. Returns its run key if it is inline.
     #[inline(always)]
     pub fn write(&self, id: DeltaId, out: &mut BitWriter, counters: &mut TrafficCounters) -> Option<RunKey> {
         match id {
@@ -289,7 +291,7 @@ mod tests {
     use crate::server::world::Versions;
 
     #[test]
-    fn a_brief_is_never_taken_for_one_of_a_later_round() {
+    fn an_inline_delta_is_never_taken_for_one_of_a_later_round() {
         let (mut cache, mut versions) = (DeltaCache::default(), Versions::default());
         let [baseline, new] = [0, 1].map(|tick| versions.create(None, Tick(tick)));
         cache.clear(Tick(1));

@@ -12,6 +12,7 @@ use crate::messages::Recipient;
 use crate::server::world::{VersionId, Versions, World};
 use crate::value::View;
 
+/// The shared delta cache, and the packet writer's own.
 #[derive(Default)]
 pub(crate) struct RecordEncoder {
     pub shared: DeltaCache,
@@ -51,7 +52,7 @@ impl RecordEncoder {
         RecordSource { world, round, is_keyframe: thinning.is_keyframe(), shared, scratch }
     }
 
-    /// Keeps the versions that have been sent until their acks come, or are given up.
+    /// Raises the reference counts of the versions that were sent, which keeps them until their packets are acked or given up.
     pub fn hold_sent_versions(&mut self, versions: &mut Versions) {
         versions.hold_each(self.scratch.sent_versions.drain(..));
     }

@@ -7,9 +7,9 @@ use crate::value::{ComponentReader, Replicate};
 #[non_exhaustive]
 #[doc(alias("relevancy"))]
 pub struct Sighting<'a> {
-    /// Who would see.
+    /// The client that would see the entity.
     pub client: ClientId,
-    /// What it would see.
+    /// The entity that would be seen.
     pub entity: NetId,
     pub(super) components: &'a dyn ComponentReader,
 }

@@ -29,10 +29,12 @@ pub(crate) struct TickContext<'a> {
     pub round: Round<'a>,
 }
 
+/// Decides which clients watch each entity.
 pub(crate) struct Interest {
     ranges: Ranges,
     pub filters: Vec<Filter>,
-    /// Drafted entities that have gained a watcher, which must not be sent the version from before it could see them.
+    /// Entities with a draft that have gained a watcher. That watcher must not be sent the version from before it could
+    /// see them.
     pub revealed: BitSet,
     /// New watchers that need an entity's ordered components whole, sorted.
     pub newcomers: Vec<(u32, ClientSlot)>,
@@ -50,7 +52,7 @@ impl Interest {
         Self { ranges, filters, revealed, newcomers, checked, is_checked, visits: 0 }
     }
 
-    /// Applies the game's choices since the last call.
+    /// Applies the game's changes of owners, visibility, rooms and positions since the last call.
     pub fn update(&mut self, context: &mut TickContext) {
         context.world.orphan_what_the_despawned_own();
         context.world.detach_the_despawned();
@@ -77,11 +79,11 @@ impl Interest {
     }
 
     pub fn forget_client(&mut self, slot: ClientSlot) {
-        self.ranges.index.look(slot, &[], &[], true, |_, _| {});
+        self.ranges.index.update_viewpoints(slot, &[], &[], true, |_, _| {});
         self.newcomers.retain(|&(_, newcomer)| newcomer != slot);
     }
 
-    /// Entities, clients and distances dealt with since the server began.
+    /// A measure of work: the entities, clients and distances processed since the server began.
     pub fn work(&self) -> u64 {
         self.visits + self.ranges.visits + self.ranges.index.distances_checked
     }
@@ -95,18 +97,18 @@ impl Interest {
         }
     }
 
-    /// Checks the entities whose audiences may have changed, with those below them and their parents.
+    /// Checks the entities whose audiences may have changed, along with what they own or carry, and their parents.
     fn check_entities(&mut self, context: &mut TickContext) {
         let (world, mut next) = (&mut *context.world, 0);
         while let Some(&index) = world.changes.audiences.get(next) {
             world.note_below(index, Changes::note_audience);
-            // Whoever owns an entity is due its parent.
+            // An entity's owner must also see the entity's parent.
             if let Some(parent) = world.chain(index).parent().map(Chain::id) {
                 world.changes.note_audience(&mut world.entities[parent.index as usize]);
             }
             next += 1;
         }
-        // The order of changes would show in a client's aliases, and depends on what other clients do.
+        // Sorted, as the order of changes would show in a client's aliases, and would leak what other clients do.
         world.changes.audiences.sort_unstable_by(|a, b| b.cmp(a));
         while let Some(index) = context.world.changes.audiences.pop() {
             context.world.entities[index as usize].listed.audience_changed = false;
@@ -114,7 +116,7 @@ impl Interest {
         }
     }
 
-    /// Checks an entity against some clients. `clients` lists them, and `is_included` says whether it has one.
+    /// Checks an entity against some clients. `clients` lists them, and `is_included` tests for membership of that list.
     fn check_entity(
         &mut self,
         index: u32,

@@ -7,12 +7,12 @@ use crate::server::world::{Changes, Visibility, World};
 
 pub(super) struct Ranges {
     pub index: SpatialIndex,
-    /// Entities dealt with since the server began.
+    /// Entities processed since the server began.
     pub visits: u64,
 }
 
 impl Ranges {
-    /// Lists the entities whose clients in range have changed, for their audiences to be worked out again.
+    /// Updates the index, and lists each entity that has entered or left a client's range for its audience to be recomputed.
     pub fn update(&mut self, world: &mut World, peers: &mut Peers) {
         let mut next = 0;
         while let Some(&index) = world.changes.moved.get(next) {
@@ -20,7 +20,7 @@ impl Ranges {
             world.note_below(index, Changes::note_moved);
             next += 1;
         }
-        // The flags are cleared only now, as owners and parents together can lead back to where they began.
+        // The flags are cleared only now, as owner links and parent links together can form a cycle.
         world.changes.moved.drain(..).for_each(|index| world.entities[index as usize].listed.moved = false);
         peers.players_mut().for_each(|peer| self.move_viewpoints(peer, world));
         self.index.drop_empty_grids();
@@ -64,15 +64,21 @@ impl Ranges {
         interest.view_positions.extend(interest.viewpoints.iter().filter_map(locate));
         let has_moved_rooms = std::mem::take(&mut interest.has_moved_rooms);
         outbox.defers_entries |= has_moved_rooms;
-        self.index.look(*slot, &interest.view_positions, &interest.rooms, has_moved_rooms, |index, is_near| {
-            let entity = &mut world.entities[index as usize];
-            let near = &mut entity.audience.near;
-            match (near.binary_search(slot), is_near) {
-                (Ok(place), false) => _ = near.remove(place),
-                (Err(place), true) => near.insert(place, *slot),
-                _ => return,
-            }
-            world.changes.note_audience(entity);
-        });
+        self.index.update_viewpoints(
+            *slot,
+            &interest.view_positions,
+            &interest.rooms,
+            has_moved_rooms,
+            |index, is_near| {
+                let entity = &mut world.entities[index as usize];
+                let near = &mut entity.audience.near;
+                match (near.binary_search(slot), is_near) {
+                    (Ok(place), false) => _ = near.remove(place),
+                    (Err(place), true) => near.insert(place, *slot),
+                    _ => return,
+                }
+                world.changes.note_audience(entity);
+            },
+        );
     }
 }

@@ -4,7 +4,7 @@ use crate::base::{ClientSlot, MAX_CHAIN, NetId, Room};
 use crate::server::world::{Chain, OwnerLink, Visibility};
 use crate::value::View;
 
-/// A client, and what it is forbidden.
+/// A client, with the rooms and filters that limit what it sees.
 #[derive(Clone, Copy)]
 pub(crate) struct Observer<'a> {
     pub slot: ClientSlot,
@@ -14,13 +14,13 @@ pub(crate) struct Observer<'a> {
 }
 
 impl Chain<'_> {
-    /// Whether clients beyond its [`candidates`](Self::candidates) may have a reason to see it.
+    /// Whether clients other than the [`candidates`](Self::candidates) may have a reason to see the entity.
     pub fn may_be_public(self) -> bool {
         matches!(self.source().visibility, Visibility::Everyone | Visibility::Inherited)
             || self.links().any(|link| link.audience.attachment.is_some())
     }
 
-    /// Apart from its being public or having attachments, all who may have a reason to see the entity.
+    /// Every client that may have a reason to see the entity, unless it [may be public](Self::may_be_public).
     pub fn candidates(self) -> impl Iterator<Item = ClientSlot> {
         let listed = self.links().flat_map(|link| &link.audience.viewers).chain(&self.source().near);
         self.owner().into_iter().chain(listed.copied())
@@ -45,13 +45,13 @@ impl Chain<'_> {
         }
     }
 
-    /// Whether the client owns something that is attached to it, which is nowhere without it.
+    /// Whether the client owns something that is attached to this entity. A child has no position without its parent.
     fn carries_for(self, slot: ClientSlot) -> bool {
         let mut children = self.first.audience.children().iter().map(|&child| Self::from(self.entities, child));
         children.any(|child| child.owner() == Some(slot) || child.carries_for(slot))
     }
 
-    /// The view that a client is due, if it may see the entity.
+    /// The view in which to send the entity to a client, if the client may see it.
     pub fn view_for(self, observer: Observer) -> Option<View> {
         self.view_within(observer, MAX_CHAIN)
     }

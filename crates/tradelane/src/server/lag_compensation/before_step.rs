@@ -1,4 +1,4 @@
-//! The world as it was before this tick's steps, which is what each of them collides with.
+//! The world as it was before this tick's steps, which is what each step collides with.
 
 use std::ops::Range;
 
@@ -11,7 +11,7 @@ use crate::schema::Pose;
 use crate::server::world::World;
 use crate::value::View;
 
-/// What has been stepped in this tick, as it was. So the order of steps makes no difference to what they see.
+/// The old values of the components stepped in this tick, so that the order of steps does not affect what they see.
 #[derive(Default)]
 pub(crate) struct BeforeStep {
     places: FxHashMap<(NetId, TypeIndex), Range<usize>>,
@@ -25,14 +25,14 @@ impl BeforeStep {
     pub fn clear(&mut self) {
         self.places.clear();
         self.words.clear();
-        self.positions.outdate(|_| true);
+        self.positions.invalidate(|_| true);
         self.lost_parents.retain(|_, (_, left)| left.checked_sub(1).map(|fewer| *left = fewer).is_some());
     }
 
-    /// What has been stepped stays as it was, whatever is written to it.
+    /// Invalidates the cached positions, unless the component has been stepped: its old value then stands, whatever is written.
     #[inline]
     pub fn note_write(&mut self, id: NetId, component: TypeIndex) {
-        self.positions.outdate(|listed| listed == component && !self.places.contains_key(&(id, component)));
+        self.positions.invalidate(|listed| listed == component && !self.places.contains_key(&(id, component)));
     }
 
     pub fn lose_parent(&mut self, parent: NetId, pose: Pose) {

@@ -1,4 +1,4 @@
-//! Believing as much of what a player claims to have seen as its link explains.
+//! Clamping the view times that a player claims to what its latency explains.
 
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use crate::server::config::ServerConfig;
 use crate::server::peer::Peer;
 use crate::server::world::Entity;
 
-/// For a client's long frames, and its clocks' slewing.
+/// Allows for a client's long frames, and for the slewing of its clocks.
 const SLACK: Duration = Duration::from_millis(70);
 
 /// How far back a player can have been looking.
@@ -46,12 +46,12 @@ impl RewindLimits {
     }
 }
 
-/// Returns whether its moment was moved.
+/// Returns whether the view time's moment was moved.
 fn clamp(view_time: &mut ViewTime, now: Tick, allowed: Duration, rates: Rates) -> bool {
     let (claimed, [from, to]) = (view_time.at, view_time.ticks);
     let earliest = Moment::from(now).earlier_by(allowed, rates.tick);
     let at = claimed.clamp(earliest, now.into());
-    // Old states could otherwise be had by claiming to have extrapolated from them, or to have lost all since.
+    // Otherwise a cheat could get old states by claiming to have extrapolated from them, or to have lost every state since.
     let is_sound = from <= to && from <= at.tick() && to >= earliest.earlier_by(MAX_EXTRAPOLATION, rates.tick).tick();
     *view_time = match at == claimed && is_sound {
         true => ViewTime { ticks: [from.max(at.earlier_by(allowed, rates.tick).tick().min(to)), to.min(now)], at },

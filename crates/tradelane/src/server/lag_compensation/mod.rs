@@ -24,16 +24,16 @@ use crate::server::world::{Entity, VersionId, Versions, World};
 use crate::sim::{ComponentState, InterpolationSpan};
 use crate::value::View;
 
-/// What clients other than their owners were lately sent of the interpolated entities.
+/// The recent states of interpolated entities, as sent to clients other than their owners.
 #[derive(Default)]
 pub(crate) struct RewindHistory {
     /// For how long a state is kept once it has been replaced. With zero, nothing is kept.
     past_ticks: u64,
     /// The tick that is ending, or that ended last.
     pub tick: Tick,
-    /// Each entity's earlier versions, oldest first. Each is held.
+    /// Each entity's earlier versions, oldest first. Each holds a reference count.
     past: FxHashMap<NetId, VecDeque<VersionId>>,
-    /// When each of those was replaced, in order.
+    /// When each version in `past` was replaced, oldest first.
     replaced: VecDeque<(Tick, NetId)>,
     /// For each time that an entity entered or left a client's view, whether the client saw it before.
     crossings: BTreeMap<(NetId, ClientSlot, Tick), bool>,
@@ -102,15 +102,15 @@ impl RewindHistory {
         next_crossing.map_or_else(|| world.is_seen_by(id, slot), |(_, &was_seen)| was_seen && world.contains(id))
     }
 
-    /// False only if no kept state of a posed entity is within a distance of a point. Nothing is ruled out for an entity that
-    /// `is_in_present`, or that is attached to one.
+    /// False only if no kept state of a posed entity is within a distance of a point. Always true for an entity for
+    /// which `is_in_present` holds, or that is attached to such an entity.
     #[inline]
-    pub fn may_have_come(&self, id: NetId, near: (DVec3, f64), is_in_present: impl Fn(NetId) -> bool) -> bool {
+    pub fn may_have_been_near(&self, id: NetId, near: (DVec3, f64), is_in_present: impl Fn(NetId) -> bool) -> bool {
         let oldest = self.tick.earlier_by(self.past_ticks);
-        !self.keeps_past() || self.bounds.may_have_come(id, near, oldest, is_in_present)
+        !self.keeps_past() || self.bounds.may_have_been_near(id, near, oldest, is_in_present)
     }
 
-    /// The two states that a player drew a component between.
+    /// The two states of a component that a player interpolated between.
     pub fn rewound<'a>(
         &self,
         (entity, component): (&Entity, TypeIndex),

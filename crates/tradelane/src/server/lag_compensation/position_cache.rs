@@ -1,4 +1,4 @@
-//! Where bodies were before this tick's steps. Each of them asks what is near, so that is worked out once for all.
+//! Where bodies were before this tick's steps. Every step asks what is near, so the positions are decoded once for all.
 
 use std::sync::{Mutex, PoisonError};
 
@@ -11,24 +11,24 @@ use crate::sim::Entities;
 struct Listing {
     component: TypeIndex,
     is_current: bool,
-    /// One that has a parent may be anywhere.
+    /// `None` for an entity with a parent, which may be anywhere.
     places: Vec<(NetId, Option<DVec3>)>,
 }
 
-/// A scene is read through a shared reference, and fills this as it goes.
+/// Filled lazily. It has a mutex because a scene is read through a shared reference.
 #[derive(Default)]
 pub(crate) struct PositionCache(Mutex<Vec<Listing>>);
 
 impl PositionCache {
     #[inline]
-    pub fn outdate(&mut self, mut has_changed: impl FnMut(TypeIndex) -> bool) {
+    pub fn invalidate(&mut self, mut has_changed: impl FnMut(TypeIndex) -> bool) {
         let listings = self.0.get_mut().unwrap_or_else(PoisonError::into_inner);
         listings
             .iter_mut()
             .for_each(|listing| listing.is_current = listing.is_current && !has_changed(listing.component));
     }
 
-    /// At least all that are within a distance of the centre.
+    /// A superset of the entities within `within_m` of `centre`. `places` refills the cache if that is stale.
     pub fn find<P: Iterator<Item = (NetId, Option<DVec3>)>>(
         &self,
         component: TypeIndex,

@@ -1,11 +1,11 @@
-//! Roughly where each posed entity has lately been, so that a rewind can pass over those that were nowhere near.
+//! A bounding box of each posed entity's recent positions, so that a rewind can skip the entities that were nowhere near.
 
 use glam::DVec3;
 
 use crate::base::{Hertz, MAX_CHAIN, MAX_EXTRAPOLATION, NetId, Tick};
 use crate::schema::{AttachedTo, Pose};
 
-/// What some positions are relative to.
+/// The frame of reference of a box's positions.
 #[derive(Clone, Copy, PartialEq)]
 enum Axes {
     /// There are no positions.
@@ -14,7 +14,7 @@ enum Axes {
     Several,
 }
 
-/// A box around positions, and how far out of it blending and extrapolating between them can lead.
+/// A box around positions, and how far outside it interpolation and extrapolation can lead.
 #[derive(Clone, Copy)]
 struct Bounds {
     axes: Axes,
@@ -46,51 +46,51 @@ impl Bounds {
 }
 
 #[derive(Clone, Copy)]
-struct Trail {
-    /// Of every state that is still kept, and some older.
+struct BoundsHistory {
+    /// Covers every state that is still kept, and some older ones.
     whole: Bounds,
-    /// Of those since a tick, and of the one before. It becomes `whole` once the rest are all too old.
+    /// Covers the states since a tick, and the one before. It replaces `whole` once all earlier states have expired.
     recent: (Tick, Bounds),
     newest: (Tick, Bounds),
 }
 
-impl Trail {
+impl BoundsHistory {
     const NONE: Self =
         Self { whole: Bounds::NOWHERE, recent: (Tick(0), Bounds::NOWHERE), newest: (Tick(0), Bounds::NOWHERE) };
 }
 
 /// By entity index.
 #[derive(Default)]
-pub(super) struct RecentBounds(Vec<Trail>);
+pub(super) struct RecentBounds(Vec<BoundsHistory>);
 
 impl RecentBounds {
-    /// For each state that is published. States are kept for `past_ticks` after they are replaced.
+    /// Must be called for each published state. States are kept for `past_ticks` after they are replaced.
     pub fn add(&mut self, index: u32, poses: impl Iterator<Item = Pose>, (tick, rate): (Tick, Hertz), past_ticks: u64) {
-        self.0.resize(self.0.len().max(index as usize + 1), Trail::NONE);
-        let trail = &mut self.0[index as usize];
-        let (before, blend_s) = (trail.newest.1, rate.time_of(Tick(past_ticks)).max(MAX_EXTRAPOLATION).as_secs_f64());
+        self.0.resize(self.0.len().max(index as usize + 1), BoundsHistory::NONE);
+        let history = &mut self.0[index as usize];
+        let (before, blend_s) = (history.newest.1, rate.time_of(Tick(past_ticks)).max(MAX_EXTRAPOLATION).as_secs_f64());
         let reach_of = |Pose { position, velocity, parent, .. }: Pose| {
-            // With no rate, it goes on as it last moved.
+            // A pose with no velocity is extrapolated from its last movement.
             let step_m = if before.least.is_finite() { position.distance(before.least) } else { 0.0 };
             let slack_m = (velocity.length() * blend_s).max(step_m * (rate.ticks_in(MAX_EXTRAPOLATION) + 1) as f64);
             Bounds { axes: Axes::Of(parent), least: position, most: position, slack_m }
         };
         let reach = poses.map(reach_of).fold(Bounds::NOWHERE, Bounds::with);
-        if tick.since(trail.recent.0) > past_ticks {
-            let is_idle = tick.since(trail.newest.0) > past_ticks;
-            (trail.whole, trail.recent) = (if is_idle { before } else { trail.recent.1 }, (tick, before));
+        if tick.since(history.recent.0) > past_ticks {
+            let is_idle = tick.since(history.newest.0) > past_ticks;
+            (history.whole, history.recent) = (if is_idle { before } else { history.recent.1 }, (tick, before));
         }
-        (trail.whole, trail.recent.1, trail.newest) =
-            (trail.whole.with(reach), trail.recent.1.with(reach), (tick, reach));
+        (history.whole, history.recent.1, history.newest) =
+            (history.whole.with(reach), history.recent.1.with(reach), (tick, reach));
     }
 
     pub fn forget(&mut self, index: u32) {
-        self.0.get_mut(index as usize).into_iter().for_each(|trail| *trail = Trail::NONE);
+        self.0.get_mut(index as usize).into_iter().for_each(|history| *history = BoundsHistory::NONE);
     }
 
-    /// `oldest` is the first tick whose state is still kept. The trail says nothing of an entity that `is_in_present`.
+    /// `oldest` is the first tick whose state is still kept. The bounds rule nothing out for an entity that `is_in_present`.
     #[inline]
-    pub fn may_have_come(
+    pub fn may_have_been_near(
         &self,
         mut id: NetId,
         (centre, mut within_m): (DVec3, f64),
@@ -98,15 +98,15 @@ impl RecentBounds {
         is_in_present: impl Fn(NetId) -> bool,
     ) -> bool {
         for _ in 0..MAX_CHAIN {
-            let Some(trail) = self.0.get(id.index as usize).filter(|_| !is_in_present(id)) else { break };
+            let Some(history) = self.0.get(id.index as usize).filter(|_| !is_in_present(id)) else { break };
             let Bounds { axes, least, most, slack_m } =
-                if trail.newest.0 < oldest { trail.newest.1 } else { trail.whole };
+                if history.newest.0 < oldest { history.newest.1 } else { history.whole };
             match axes {
                 Axes::Any => return false,
                 Axes::Of(AttachedTo(None)) => {
                     return (least - centre).max(centre - most).max_element() <= within_m + slack_m;
                 }
-                // However the parent is turned.
+                // The wider radius holds for any rotation of the parent.
                 Axes::Of(AttachedTo(Some(parent))) => {
                     (id, within_m) = (parent, within_m + least.abs().max(most.abs()).length() + 2.0 * slack_m);
                 }

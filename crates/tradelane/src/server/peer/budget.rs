@@ -5,7 +5,7 @@
 
 use crate::base::{Bandwidth, MAX_DATAGRAM_BYTES, USUAL_OVERHEAD_BYTES};
 
-/// However large the budget, what does not fit in these waits for the next round.
+/// However large the budget, what does not fit in this many packets waits for the next round.
 pub(super) const MAX_PACKETS_PER_ROUND: usize = 128;
 pub(super) const MAX_BYTES_PER_ROUND: f64 =
     (MAX_PACKETS_PER_ROUND * (MAX_DATAGRAM_BYTES + USUAL_OVERHEAD_BYTES)) as f64;
@@ -16,16 +16,16 @@ pub(super) const BULK_SHARE: f64 = 0.125;
 /// an item larger than a round's share still goes.
 #[derive(Default)]
 pub(crate) struct ClientBudget {
-    /// What the client asked to be held to.
+    /// The limit that the client asked for.
     pub asked: Option<Bandwidth>,
-    /// What it was given in the last round, unless nothing limited it.
+    /// The client's share of the last round. `None` if nothing limited it.
     pub granted: Option<f64>,
     pub credit: f64,
     pub ordered_credit: f64,
     pub bulk_credit: f64,
-    /// Smoothed, for each round.
+    /// A moving average of the bytes spent in a round.
     pub used: f64,
-    /// Whether it had more to send than its last round took.
+    /// Whether the last round left data waiting.
     pub is_backlogged: bool,
 }
 
@@ -34,13 +34,14 @@ pub(super) struct Allotment {
     pub ordered: usize,
     pub records: usize,
     pub bulk: usize,
-    /// For the ordered lane or else bulk, whichever wants it.
+    /// What is left over, for the ordered lane first and then bulk.
     pub spare: usize,
     /// Whether unreliable events wanted more than there was.
     pub dropped_events: bool,
 }
 
-/// Takes bits from a lane's own allotment, then from the spare, and the rest as a debt on its credit.
+/// Charges `used` bits to a lane's own allotment, and then to the spare. All but the spare's part comes off the lane's
+/// credit, which may go negative.
 pub(super) fn charge(used: usize, own: &mut usize, spare: &mut usize, credit: &mut f64) {
     let from_spare = used.saturating_sub(*own).min(*spare);
     *own = own.saturating_sub(used);
@@ -50,9 +51,9 @@ pub(super) fn charge(used: usize, own: &mut usize, spare: &mut usize, credit: &m
 
 /// How much of the server's upstream a round may still take, in wire bytes.
 pub(crate) struct UpstreamRoom {
-    /// What keeps the last second within the limit.
+    /// The room under the limit for the last second.
     in_second: f64,
-    /// What keeps the round's overdraft within one round's worth.
+    /// The room that keeps the overdraft within one round's worth.
     in_round: f64,
     pub spent_bytes: usize,
 }
@@ -62,7 +63,7 @@ impl UpstreamRoom {
         Self { in_second, in_round, spent_bytes: 0 }
     }
 
-    /// Whether a full packet fits. One with no overhead is on no wire, and takes none of the upstream.
+    /// Whether a full packet fits. With no `overhead_bytes` the transport is in-process, and takes none of the upstream.
     pub fn fits_packet(&self, overhead_bytes: Option<usize>) -> bool {
         overhead_bytes.is_none_or(|overhead| {
             (self.spent_bytes + MAX_DATAGRAM_BYTES + overhead) as f64 <= self.in_second

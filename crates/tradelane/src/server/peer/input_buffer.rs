@@ -19,18 +19,19 @@ struct Queue {
     /// Sorted by tick.
     waiting: VecDeque<(Tick, Vec<i64>)>,
     last_used: Option<(Tick, Vec<i64>)>,
-    /// The tick that it was last used on.
+    /// The last tick that took an input from this queue.
     used_on: Tick,
     /// The newest tick that an input came for, or arrived on.
     active_until: Tick,
 }
 
+/// One client's inputs that wait for their ticks, in a queue for each body and input type.
 #[derive(Default)]
 pub(crate) struct InputBuffer {
     queues: Vec<Queue>,
     spare: Vec<Vec<i64>>,
     scratch: [Vec<i64>; 3],
-    /// The newest packet that had any.
+    /// The newest packet that had inputs.
     newest_packet: PacketNumber,
     /// Inputs that were used on their own tick.
     pub on_time: u64,
@@ -100,7 +101,7 @@ impl InputBuffer {
         while let Some((_, unused)) = queue.waiting.pop_front_if(|(given_for, _)| !is_of_use(*given_for)) {
             self.spare.push(unused);
         }
-        // One that is a little late is a better stand-in than the last, and its presses still count.
+        // A slightly late input is a better substitute than repeating the last, and its presses still count.
         if is_of_use(tick)
             && queue.last_used.as_ref().is_none_or(|(used, _)| tick > *used)
             && let Err(place) = queue.waiting.binary_search_by_key(&tick, |(given_for, _)| *given_for)

@@ -44,7 +44,7 @@ pub(crate) enum PeerPhase {
     Closing(GracefulClose),
 }
 
-/// Where a client sees from.
+/// A client's area of interest: its rooms and viewpoints.
 #[derive(Default)]
 pub(crate) struct ClientInterest {
     /// Sorted.
@@ -77,6 +77,7 @@ pub(crate) struct Endpoint {
     pub overhead_bytes: Option<usize>,
 }
 
+/// One connection, and everything that the server keeps for it.
 pub(crate) struct Peer {
     pub id: ClientId,
     pub slot: ClientSlot,
@@ -93,22 +94,23 @@ pub(crate) struct Peer {
 
     pub interest: ClientInterest,
     pub outbox: Outbox,
-    /// Records wait for this message, without which the client could not read or place them.
+    /// No record is sent until this message is delivered: the welcome, or the latest tables. The client needs it to
+    /// read records.
     pub records_after: Receipt,
     pub downloads: BulkSender,
     pub uploads: BulkReceiver,
 
     pub inputs: InputBuffer,
-    /// The newest input in the last packet that had any, and when that came, until it has been reported.
+    /// The newest input tick in the last packet that had inputs, and that packet's arrival time. Cleared once reported.
     pub last_input: Option<(Tick, Time)>,
     pub last_report_at: Time,
-    /// As the client last reported them.
+    /// The number of corrections that the client last reported.
     pub corrections: u64,
     pub actions: ClientActions,
     pub writes_read: u64,
     /// The entities that the client has written to since the last send.
     pub unanswered_writes: BTreeSet<NetId>,
-    /// Events and writes that were not the client's to send.
+    /// The number of events, writes and actions that were not the client's to send.
     pub ignored: u64,
 }
 
@@ -167,8 +169,8 @@ impl Peer {
         self.outbox.release_waiting(&self.link);
     }
 
-    /// Makes sure that the client has an entity by the time that it reads the ordered lane's next message: as the entity is now,
-    /// if `is_fresh`. Returns false if the client does not see it.
+    /// Makes sure that the client has an entity before it reads the ordered lane's next message. With `is_fresh`, it
+    /// must have the newest version. Returns false if the client does not see the entity.
     pub fn announce(&mut self, entity: NetId, is_fresh: bool, source: &mut RecordSource) -> bool {
         let Some(watcher) = source.world.watcher(entity, self.slot) else { return false };
         self.announce_alias(watcher.alias, is_fresh, source);
@@ -209,7 +211,7 @@ impl Peer {
         self.link.worst_round_trip() + waits
     }
 
-    /// What a message down and its answer up hardly ever take longer than.
+    /// A bound that a message to the client and its answer hardly ever exceed, even with losses.
     pub fn worst_round_trip(&self, rates: Rates) -> Duration {
         self.round_trip_with_losses(0.002, rates)
     }

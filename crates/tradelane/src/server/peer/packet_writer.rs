@@ -1,6 +1,6 @@
 //! Writing one client's packets for a round, within its budget.
 //!
-//! A writer only reads the world and the shared deltas. All that it changes is its own, or the peer's that it is writing for.
+//! A writer only reads the world and the shared deltas. It changes only its own state and that of the peer being written.
 
 use std::time::Duration;
 
@@ -19,7 +19,7 @@ const USUAL_HEADER_BYTES: f64 = 12.0;
 /// With less credit than this a client skips the round, as its packet would be mostly headers.
 const WORTHWHILE_BYTES: f64 = 2.0 * USUAL_OVERHEAD_BYTES as f64;
 
-/// What holds for every client in a round.
+/// The settings of a round that are the same for every client.
 #[derive(Clone, Copy)]
 pub(crate) struct RoundTerms {
     pub now: Time,
@@ -42,13 +42,14 @@ pub(crate) enum RoundOutcome {
     TooSlow,
 }
 
-/// Buffers that keep their room from one round to the next.
+/// Buffers that keep their capacity from one round to the next.
 #[derive(Default)]
 pub(crate) struct PacketBuffers {
     plan: Plan,
     packet: BitWriter,
 }
 
+/// Writes one round's packets, a client at a time.
 pub(crate) struct PacketWriter<'a> {
     pub terms: RoundTerms,
     pub source: RecordSource<'a>,
@@ -63,15 +64,16 @@ impl Peer {
         if self.budget.is_backlogged { self.cap(by_link, terms) } else { self.budget.used }
     }
 
-    /// The most that the client's link, and its own wish, allow in a round.
+    /// The most that the client's link, and the limit that it asked for, allow in a round.
     fn cap(&self, by_link: f64, terms: &RoundTerms) -> f64 {
         let adapts = terms.adapts_to_links && self.endpoint.overhead_bytes.is_some();
         let by_link = if adapts { by_link } else { f64::INFINITY };
-        let by_wish = self.budget.asked.map_or(f64::INFINITY, |asked| asked.bytes_per_s() as f64);
-        by_link.min(by_wish * terms.interval.as_secs_f64()).min(MAX_BYTES_PER_ROUND)
+        let by_request = self.budget.asked.map_or(f64::INFINITY, |asked| asked.bytes_per_s() as f64);
+        by_link.min(by_request * terms.interval.as_secs_f64()).min(MAX_BYTES_PER_ROUND)
     }
 
-    /// Judges which packets are lost. Those that are given up wait for the next acks, since they release versions.
+    /// Detects lost packets. Forgotten ones stay in `fates` for the next `apply_acks`, since releasing versions changes
+    /// the world.
     fn start_round(&mut self, terms: &RoundTerms) {
         self.link.start_round(terms.now, terms.interval);
         for (packet, _) in self.link.fates.extract_if(.., |(_, fate)| *fate == Fate::Overdue) {
@@ -145,7 +147,7 @@ impl PacketWriter<'_> {
             let predicted =
                 inputs.driven(round.tick, round.tick_rate).filter_map(|body| world.watcher(body, peer.slot));
             predicted.for_each(|watcher| outbox.confirm(watcher.alias));
-            // An overdraft is mostly another lane's large fragment, and state is not to go stale while that is repaid.
+            // An overdraft is usually from another lane's large fragment, and state must not go stale while that is repaid.
             let least = (earned * (1.0 - ORDERED_SHARE - BULK_SHARE)) as usize;
             let (bits, recipient) = (left.max(least.saturating_sub(events)), &mut Recipient { link, assets });
             records =

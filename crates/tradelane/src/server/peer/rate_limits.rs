@@ -9,14 +9,14 @@ use crate::server::config::ServerConfig;
 /// A client that is still joining sends about this often, whatever its rate.
 const JOINING_RATE: Hertz = Hertz::new(34);
 
-/// How far a client is ahead of a rate.
+/// A leaky bucket: how far a client is ahead of a rate.
 #[derive(Default)]
-struct Excess {
+struct LeakyBucket {
     count: f64,
     as_of: Time,
 }
 
-impl Excess {
+impl LeakyBucket {
     /// Counts one more, and says whether that is within `burst` of the rate.
     fn admits(&mut self, now: Time, per_s: f64, burst: Duration) -> bool {
         self.count = (self.count - now.since(self.as_of).as_secs_f64() * per_s).max(0.0) + 1.0;
@@ -25,35 +25,36 @@ impl Excess {
     }
 }
 
-/// Each method is given when the thing arrived, so that what piles up during the server's own stall is no flood.
+/// One client's flood limits. Each method takes the arrival time, so what piles up while the server stalls is not a flood.
 #[derive(Default)]
 pub(crate) struct RateLimits {
-    datagrams: Excess,
-    messages: Excess,
-    lies: Excess,
+    datagrams: LeakyBucket,
+    messages: LeakyBucket,
+    lies: LeakyBucket,
 }
 
-fn verdict(is_within_limit: bool, offence: Offence) -> Result<(), Disconnect> {
+fn check_limit(is_within_limit: bool, offence: Offence) -> Result<(), Disconnect> {
     if is_within_limit { Ok(()) } else { Err(Disconnect::Misbehaved(offence)) }
 }
 
 impl RateLimits {
     pub fn count_datagram(&mut self, arrived: Time, send_rate: Hertz) -> Result<(), Disconnect> {
         let per_s = f64::from(send_rate.max(JOINING_RATE).per_second()) * MAX_DATAGRAMS_PER_SEND as f64;
-        verdict(self.datagrams.admits(arrived, per_s, FLOOD_BURST), Offence::PacketFlood)
+        check_limit(self.datagrams.admits(arrived, per_s, FLOOD_BURST), Offence::PacketFlood)
     }
 
     /// An outage holds reliable messages back for up to the timeout, and then they come all at once.
     pub fn count_message(&mut self, arrived: Time, config: &ServerConfig) -> Result<(), Disconnect> {
-        verdict(
+        check_limit(
             self.messages.admits(arrived, config.max_client_messages_per_s.into(), config.timeout),
             Offence::MessageFlood,
         )
     }
 
-    /// When an entity changes hands, an honest client's packets are all lies for a round trip.
+    /// Counts a packet or message with something that was not the client's to send. A burst is allowed, as an honest
+    /// client sends these for a round trip after an entity changes owner.
     pub fn count_lie(&mut self, arrived: Time, send_rate: Hertz) -> Result<(), Disconnect> {
-        verdict(self.lies.admits(arrived, f64::from(send_rate.per_second()) / 2.0, LIE_BURST), Offence::Lies)
+        check_limit(self.lies.admits(arrived, f64::from(send_rate.per_second()) / 2.0, LIE_BURST), Offence::Lies)
     }
 
     pub fn last_heard_at(&self) -> Time {

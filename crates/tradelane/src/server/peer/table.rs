@@ -9,14 +9,15 @@ use crate::codec::BitWriter;
 use crate::link::{PacketNumber, TrafficCounters};
 use crate::server::world::{Versions, Watcher};
 
+/// Every connection, whether it is joining, playing or closing.
 #[derive(Default)]
 pub(crate) struct Peers {
     slots: Vec<Option<Peer>>,
     by_route: BTreeMap<Route, ClientSlot>,
-    /// Those in the game.
+    /// The peers that are in the game.
     pub players: BTreeMap<ClientId, ClientSlot>,
     opened: u64,
-    /// The traffic to and from those that are gone.
+    /// The traffic sent to, and received from, closed connections.
     gone: [TrafficCounters; 2],
 }
 
@@ -48,12 +49,12 @@ impl Peers {
         self.by_route.len()
     }
 
-    /// Every slot that may be taken, without borrowing.
+    /// Every slot, whether taken or vacant. The iterator does not borrow the table.
     pub fn slots(&self) -> impl Iterator<Item = ClientSlot> + use<> {
         (0..self.slots.len() as u32).map(ClientSlot)
     }
 
-    /// Out and in, of every connection that there has been.
+    /// The traffic sent and received, over every connection that there has been.
     pub fn traffic(&self) -> [TrafficCounters; 2] {
         let mut total = self.gone.clone();
         self.iter().for_each(|peer| add_traffic(&mut total, peer));
@@ -85,7 +86,7 @@ impl Peers {
         self.get(*self.players.get(&client)?)
     }
 
-    /// What a send to the next slot will touch.
+    /// Prefetches what a send to the next slot will touch.
     pub fn prefetch_after(&self, slot: ClientSlot) {
         if let Some(Some(next)) = self.slots.get(slot.index() + 1) {
             next.link.prefetch();
@@ -109,7 +110,7 @@ impl Peers {
     /// Marks an entity dirty for each of some watchers.
     #[inline(always)]
     pub fn mark_each(&mut self, watchers: impl Iterator<Item = Watcher>) {
-        // As a slice, whose place and length are then not read again for each watcher.
+        // With a slice, the pointer and length are not loaded again for each watcher.
         let slots = self.slots.as_mut_slice();
         for watcher in watchers {
             slots[watcher.slot().index()].as_mut().expect("only players watch entities").outbox.mark(watcher.alias);

@@ -9,25 +9,26 @@ use crate::link::{Channel, Delivery, OrderedSender, Receipt};
 use crate::messages::{Recipient, VerdictMessage, group_end, open_group};
 use crate::server::delta_cache::RecordSource;
 
+/// Counts one client's actions, and holds the verdicts that it is yet to be sent.
 #[derive(Default)]
 pub(crate) struct ClientActions {
     pub actions_read: u64,
-    /// How many have no verdict on its way yet.
+    /// How many actions have no verdict on its way yet.
     pub open: usize,
     /// The tick of the last action. No later action runs before it.
     pub runs_on: Tick,
-    /// Those for the next send.
+    /// The verdicts for the next send.
     pub verdicts: Vec<VerdictMessage>,
     /// Whether the open group has any ordered components, which keep their order with all events.
     pub has_ordered_state: bool,
     last_verdict: Receipt,
-    /// Whether each verdict that is not delivered has a copy on the channel for actions.
+    /// Whether every undelivered verdict has a copy on the actions channel.
     are_all_copied: bool,
 }
 
 impl ClientActions {
-    /// The low bits of how many actions have run, while the client may lack a verdict. A body's state can come before a verdict,
-    /// and the client must know which actions that state has in it.
+    /// The low bits of the number of actions run, while the client may lack a verdict. A body's state can arrive before
+    /// a verdict, and the client must know which actions that state includes.
     pub fn count_to_report(&self, lane: &OrderedSender) -> Option<u8> {
         (!lane.is_delivered(self.last_verdict)).then_some((self.actions_read - self.open as u64) as u8)
     }
@@ -41,8 +42,8 @@ impl Peer {
         }
     }
 
-    /// What an action spawned goes in its verdict's group, even if it is despawned already, so that the client can tell that
-    /// its events are those of the provisional entity.
+    /// Puts the entities that actions spawned in their verdicts' group, even if they are despawned already, so that the
+    /// client can match their events to its provisional entities.
     pub fn announce_spawned(&mut self, source: &mut RecordSource) {
         let mut verdicts = std::mem::take(&mut self.actions.verdicts);
         for spawned in verdicts.iter_mut().flat_map(|verdict| verdict.outcome.iter_mut().flatten()) {
@@ -61,8 +62,8 @@ impl Peer {
 
     /// Ends the open group with its verdicts. What the actions spawned stays out of packets until the group has arrived.
     ///
-    /// Verdicts that would wait behind a large message get a copy on a channel of their own, with what they spawned. They keep their
-    /// order with each other, and those that come with ordered components keep their place.
+    /// Verdicts that would wait behind a large message get a copy on a channel of their own, with what they spawned. They keep
+    /// their order with each other, and those that come with ordered components keep their place.
     pub fn close_group(&mut self, source: &mut RecordSource) {
         let Self { link, assets, outbox, actions, .. } = self;
         if !link.outgoing.has_open_group() {
@@ -97,7 +98,7 @@ impl Peer {
         aliases.into_iter().for_each(|alias| outbox.hold_until(arrival, alias));
     }
 
-    /// For a player who will not be there at the next send, and so is not sent what its actions spawned.
+    /// For a player who will be gone by the next send, and so is not sent what its actions spawned.
     pub fn close_last_group(&mut self) {
         self.open_verdict_group();
         if self.link.outgoing.has_open_group() {

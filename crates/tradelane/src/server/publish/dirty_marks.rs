@@ -9,13 +9,13 @@ use crate::server::peer::Peers;
 use crate::server::world::{Entity, Watcher, World};
 use crate::value::View;
 
-/// Marking and encoding take turns at about this many deltas, so that each finds its own data in the processor's nearest cache.
+/// Marking and encoding alternate at about this many deltas, so that each finds its own data in the L1 cache.
 const BATCH: usize = 64;
 /// With fewer watchers, marking each is as quick as comparing them with another entity's.
 const MANY_WATCHERS: usize = 8;
 /// How many entities early a watcher's state is prefetched. The entity that names the watcher is prefetched twice as early.
 const ENTITIES_AHEAD: usize = 6;
-/// A multiplier that spreads any numbers over the top bits.
+/// The multiplier for Fibonacci hashing.
 const GOLDEN_RATIO: u64 = 0x9E37_79B9_7F4A_7C15;
 
 /// Dirty marks and encodings that are batched. [`flush`](Self::flush) must come before any entity's watchers change.
@@ -33,7 +33,7 @@ pub(super) struct DirtyMarks {
 #[derive(Clone, Copy)]
 struct DirtyRun {
     last: u32,
-    /// How many entities are yet to be marked, up to and with the last.
+    /// How many entities are yet to be marked, up to and including `last`.
     unmarked: u32,
 }
 
@@ -56,18 +56,19 @@ impl DirtyMarks {
     /// Marks an entity for the watchers in the views that `by_view` names.
     #[inline(always)]
     pub fn mark(&mut self, index: u32, by_view: [bool; 2], context: &mut TickContext, encoder: &mut RecordEncoder) {
-        let (TickContext { world, peers, round, .. }, has_stragglers) = (context, encoder.thinning.has_stragglers());
+        let (TickContext { world, peers, round, .. }, has_mixed_baselines) =
+            (context, encoder.thinning.has_mixed_baselines());
         let entity = &world.entities[index as usize];
         self.visits += 1 + entity.watchers.len() as u64;
         let mut encode_apart = |request| _ = encoder.shared.encode(request, &world.versions, *round);
         let watchers = entity.watchers.iter().copied();
-        // Nearly every change is for both views, and then no watcher need be asked for its own.
+        // Nearly every change is for both views, and then no watcher's view need be checked.
         if by_view != [true; 2] {
             std::hint::cold_path();
             let due = watchers.filter(|watcher| by_view[watcher.view() as usize]);
-            self.mark_watchers(entity, due, has_stragglers, peers, &mut encode_apart);
-        } else if has_stragglers || !self.extend_run(entity, world, peers) {
-            self.mark_watchers(entity, watchers, has_stragglers, peers, &mut encode_apart);
+            self.mark_watchers(entity, due, has_mixed_baselines, peers, &mut encode_apart);
+        } else if has_mixed_baselines || !self.extend_run(entity, world, peers) {
+            self.mark_watchers(entity, watchers, has_mixed_baselines, peers, &mut encode_apart);
         }
         if self.unencoded.len() >= BATCH {
             self.encode_batch(&mut encoder.shared, world, *round);
@@ -85,7 +86,7 @@ impl DirtyMarks {
         &mut self,
         entity: &Entity,
         mut watchers: impl Iterator<Item = Watcher>,
-        has_stragglers: bool,
+        has_mixed_baselines: bool,
         peers: &mut Peers,
         encode_apart: &mut impl FnMut(DeltaRequest),
     ) {
@@ -94,7 +95,7 @@ impl DirtyMarks {
             let outbox = &mut peers[watcher.slot()].outbox;
             outbox.mark(watcher.alias);
             let Some(baseline) = outbox.baseline(watcher.alias) else { continue };
-            // Of two baselines that have the same bit, the second is only encoded later.
+            // If two baselines hash to the same bit, the second is merely encoded later, when its packet is written.
             let bit = 1 << ((baseline.index() as u64).wrapping_mul(GOLDEN_RATIO) >> (u64::BITS - u64::BITS.ilog2()));
             if baselines_seen & bit == 0 && outbox.is_likely_to_send(watcher.alias) {
                 baselines_seen |= bit;
@@ -104,8 +105,8 @@ impl DirtyMarks {
                     std::hint::cold_path();
                     encode_apart(DeltaRequest::of(entity, watcher.view(), Some(baseline)));
                 }
-                // While clients mostly share baselines, one of them is enough to ask.
-                if !has_stragglers {
+                // While clients mostly share baselines, the first client's baseline stands for all.
+                if !has_mixed_baselines {
                     break;
                 }
             }

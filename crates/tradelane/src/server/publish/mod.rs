@@ -17,6 +17,7 @@ use crate::server::interest::{Interest, TickContext};
 use crate::server::world::{Lifecycle, Watcher, World, WorldReader};
 use crate::value::{Condition, View};
 
+/// Turns drafts into versions and dirty marks, at each entity's send rate.
 #[derive(Default)]
 pub(crate) struct Publisher {
     marks: DirtyMarks,
@@ -33,7 +34,7 @@ impl Publisher {
     pub fn publish_all(&mut self, context: &mut TickContext, encoder: &mut RecordEncoder) {
         let (drafted, tick) = (&mut context.world.changes.drafted, context.round.tick);
         self.motion.moving.take_all(|index| drafted.insert(index));
-        // Entities go in the order of their indices. The order of writes would show in messages, and some writes are secret.
+        // Entities go in the order of their indices. The order of writes would show in messages, and leak hidden writes.
         let mut due = std::mem::take(&mut self.due);
         drafted.take_into(&mut due, |index| index);
         for (place, &index) in due.iter().enumerate() {
@@ -107,7 +108,7 @@ impl Publisher {
         self.motion.last_send
     }
 
-    /// Entities and watchers dealt with since the server began.
+    /// A measure of work: the entities and watchers processed since the server began.
     pub fn work(&self) -> u64 {
         self.marks.visits
     }
@@ -139,7 +140,7 @@ impl Publisher {
     fn mark(&mut self, index: u32, by_view: [bool; 2], context: &mut TickContext, encoder: &mut RecordEncoder) {
         let entity = &context.world.entities[index as usize];
         if entity.is_interpolated {
-            // No later state makes up for a resting entity's lost record, and a client takes silence for rest.
+            // A resting entity repeats until acked: no later state replaces a lost record, and a client takes silence for rest.
             let is_resting = !self.motion.moving.contains(index);
             for watcher in entity.watchers.iter().filter(|watcher| by_view[watcher.view() as usize]) {
                 context.peers[watcher.slot()].outbox.set_repeating(watcher.alias, is_resting);

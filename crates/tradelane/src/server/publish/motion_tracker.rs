@@ -12,9 +12,9 @@ pub(super) struct MotionTracker {
     /// The entities that moved in the last round, whose watchers must be told if they stop.
     pub moving: BitSet,
     pub last_send: Tick,
-    /// Those that were published since the last send, in a version that most of their watchers will never get.
+    /// The entities published since the last send, in a version that most of their watchers will never get.
     published_early: BitSet,
-    /// Those of them that had moved by then.
+    /// The entities in `published_early` that had moved by then.
     moved_early: BitSet,
     words: Scratch,
 }
@@ -28,7 +28,7 @@ impl MotionTracker {
             return;
         };
         let (published, new) = (entity.last_published(), entity.latest(View::Others, versions));
-        // A new component may well be moving, and a client that predicts it must not take it to rest.
+        // A new component counts as moving, as a client that predicts it must not assume that it rests.
         let has_moved = new.components().filter(|(one, _)| schema[*one].is_interpolated()).any(|(one, now)| {
             let was = published.and_then(|old| versions[old].state.get(one));
             was.is_none_or(|was| schema[one].is_update(View::Others, [was, now], &mut self.words))

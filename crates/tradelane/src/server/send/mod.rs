@@ -88,7 +88,7 @@ impl Server {
         context.peers.iter_mut().for_each(Peer::close_group_without_verdicts);
     }
 
-    /// Between ticks, fixes the audiences of the entities that have just been despawned.
+    /// Between ticks, freezes the audiences of the entities that have just been despawned.
     fn settle_despawns(&mut self) {
         let Self { world, peers, history, interest, .. } = self;
         if world.changes.despawned.last().is_some_and(|&index| !world.entities[index as usize].listed.departed) {

@@ -6,6 +6,7 @@ use crate::server::config::ServerConfig;
 use crate::server::peer::{PacketBuffers, Peer, Peers, RoundOutcome, RoundTerms};
 use crate::server::ticker::Ticker;
 
+/// The state that the sending of packets keeps from one round to the next.
 #[derive(Default)]
 pub(crate) struct RoundScheduler {
     pub upstream: Upstream,
@@ -41,10 +42,10 @@ pub(crate) struct RoundOrder {
 }
 
 impl RoundOrder {
-    /// Has `write` write each client's round, and returns the clients that are too slow to be kept.
+    /// Calls `write` for each client, and returns the clients that are too slow to be kept.
     ///
-    /// Behind a shared bottleneck, a light client should not wait for those with a backlog. So these go last, and take turns
-    /// at being the very last.
+    /// Behind a shared bottleneck, a client with little traffic should not wait for backlogged ones. So backlogged
+    /// clients go last, in rotation.
     pub fn visit(&mut self, peers: &mut Peers, mut write: impl FnMut(&mut Peer) -> RoundOutcome) -> Vec<ClientSlot> {
         let (first_skipped, mut too_slow) = (self.first_skipped.take(), Vec::new());
         let mut write = |peer: &mut Peer| match write(peer) {

@@ -13,6 +13,7 @@ const SECOND: Duration = Duration::from_secs(1);
 /// What was not used, or was overspent, is made up over about this many rounds.
 const CATCH_UP_ROUNDS: f64 = 4.0;
 
+/// A token bucket for the server's total bandwidth limit.
 #[derive(Default)]
 pub(crate) struct Upstream {
     pub limit: Option<Bandwidth>,

@@ -1,13 +1,13 @@
-//! Unbounded space cut into cubes, of which only those with something in them are kept.
+//! A sparse grid: unbounded space cut into cubes, of which only the non-empty ones are stored.
 
 use rustc_hash::FxHashMap;
 
 use super::occupants::{CellOffset, Occupants};
 use crate::base::{ClientSlot, Position};
 
-/// Emptied cells that are kept for their room, so that crossing into an empty one allocates nothing.
+/// Emptied cells are kept for their capacity, up to this many, so that crossing into an empty cell allocates nothing.
 const MAX_SPARE_CELLS: usize = 256;
-/// Further out than this many cells, rounding spoils an [`CellOffset`].
+/// Further out than this many cells, rounding spoils a [`CellOffset`].
 const FURTHEST_OFFSET: f64 = 1e9;
 
 pub(super) type CellKey = [i64; 3];
@@ -15,7 +15,7 @@ pub(super) type CellKey = [i64; 3];
 #[derive(Default)]
 pub(super) struct Cell {
     pub occupants: Occupants,
-    /// In order, a client for each viewpoint that is in this cell or in one that touches it.
+    /// Sorted. A client is listed once for each of its viewpoints in this cell or a neighbouring one.
     pub nearby_clients: Vec<ClientSlot>,
 }
 
@@ -69,7 +69,7 @@ impl Cells {
         position.0.iter().all(|&coordinate| self.in_cells(coordinate).abs() < FURTHEST_OFFSET)
     }
 
-    /// At most the square of the distance from a position to anything in a cell.
+    /// A lower bound on the squared distance from a position to anything in a cell.
     #[inline]
     pub fn gap_squared(&self, key: CellKey, position: Position) -> f64 {
         let gap = |axis: usize| {
@@ -96,7 +96,7 @@ impl Cells {
         self.cells.entry(key).or_insert_with(|| self.spare.pop().unwrap_or_default())
     }
 
-    /// Has something taken out of a cell.
+    /// Runs `take_out` on a cell, and frees the cell if it is then empty.
     pub fn leave(&mut self, key: CellKey, take_out: impl FnOnce(&mut Cell)) {
         let Some(cell) = self.cells.get_mut(&key) else { return };
         take_out(cell);
@@ -123,7 +123,7 @@ impl Cells {
         }
     }
 
-    /// Names each cell that may have an occupant within `reach`, which is at most a cell's size.
+    /// Calls `each` for every cell that may have an occupant within `reach`, which is at most a cell's size.
     #[inline]
     pub fn each_key_around(&self, position: Position, reach: f64, mut each: impl FnMut(CellKey)) {
         // The margin is for rounding, which must not hide a cell.
@@ -140,7 +140,7 @@ impl Cells {
     }
 }
 
-/// The cells that are or touch `one`, but not `other`.
+/// The cell `one` and its neighbours, except for `other` and its neighbours.
 fn touching_only(one: Option<CellKey>, other: Option<CellKey>) -> impl Iterator<Item = CellKey> {
     let around = |[x, y, z]: CellKey| (0..27).map(move |n| [x + n / 9 - 1, y + n / 3 % 3 - 1, z + n % 3 - 1]);
     let is_apart =

@@ -21,9 +21,10 @@ use crate::base::{ClientSlot, FastPath, Position, Room};
 const SLACK: f64 = 0.01;
 /// How far ahead of something its new anchor is put, as a share of the slack.
 const LEAD: f64 = 0.75;
-/// Between anchors, so that whatever is truly within range is in.
+/// The distance between anchors at which an entity enters a view, as a multiple of the range. It allows for the slack
+/// at both ends, so that whatever is truly within range is in.
 const ENTER: f64 = 1.0 + 2.0 * SLACK;
-/// A margin, as a share, that no error of rounding exceeds.
+/// A relative margin that no rounding error exceeds.
 const ROUNDING: f64 = 1e-6;
 
 /// The clients that an entity is in range of, in order.
@@ -60,11 +61,11 @@ impl Anchor {
     }
 }
 
-/// Whatever keeps its course then crosses most of the ball around its anchor, rather than half of it.
+/// An anchor ahead of `now`, so that whatever keeps its course crosses most of the ball around the anchor, rather than half.
 fn ahead(old: Position, now: Position, range: f64) -> Position {
     let share = range * SLACK * LEAD / old.distance_squared(now).sqrt();
     let ahead = Position(std::array::from_fn(|axis| now.0[axis] + (now.0[axis] - old.0[axis]) * share));
-    // It has not moved, or is so far out that rounding is coarser than the slack.
+    // Falls back to `now` if there was no movement, or so far out that rounding is coarser than the slack.
     if ahead.distance_squared(now) < (range * SLACK).powi(2) { ahead } else { now }
 }
 
@@ -84,9 +85,9 @@ impl AnchorBall {
 
 struct Grid {
     cells: Cells,
-    /// By slot, the anchors of its viewpoints.
+    /// By client slot, the anchors of that client's viewpoints.
     view_positions: Vec<SmallVec<[Position; 1]>>,
-    /// Of all that were ever here.
+    /// The extremes over every entity that was ever in this grid.
     shortest_range: f64,
     longest_range: f64,
     occupants: usize,
@@ -96,7 +97,7 @@ pub(super) struct SpatialIndex {
     grids: BTreeMap<GridKey, Grid>,
     /// By entity, its place among its cell's occupants.
     places: Vec<u32>,
-    /// Between anchors, as a multiple of the range.
+    /// The distance between anchors at which an entity leaves a view, as a multiple of the range.
     leave: f64,
     /// Scratch space.
     keys: Vec<CellKey>,
@@ -120,7 +121,7 @@ impl SpatialIndex {
         });
     }
 
-    /// Adds or moves an entity, and updates `near`. Returns whether that changed.
+    /// Adds or moves an entity, and updates `near`. Returns whether `near` changed.
     pub fn put(&mut self, entity: u32, old: Option<Anchor>, new: Anchor, near: &mut ClientsInRange) -> bool {
         let (Anchor { position, range, .. }, key) = (new, new.key());
         let cell_of = |anchor: Anchor| self.grids.get(&key).map(|grid| grid.cells.key(anchor.position));
@@ -149,7 +150,7 @@ impl SpatialIndex {
         let squared = |slot: ClientSlot| nearest_squared(&grid.view_positions[slot.index()], position);
         self.distances_checked += cell.nearby_clients.len() as u64;
         self.slots.clone_from(&cell.nearby_clients);
-        // Whether one is in reach is a toss-up, so nothing branches on it.
+        // Branchless, as whether a client is in reach is unpredictable.
         let mut in_reach = 0;
         for &slot in &cell.nearby_clients {
             self.slots[in_reach] = slot;
@@ -171,7 +172,7 @@ impl SpatialIndex {
 
     /// Brings a client's viewpoints up to date in the grids of `rooms` and of no room, and takes them
     /// out of the others. `on_crossing` is told of each entity that may have come into range or left it.
-    pub fn look(
+    pub fn update_viewpoints(
         &mut self,
         slot: ClientSlot,
         view_positions: &[Position],
@@ -239,7 +240,7 @@ impl Grid {
             }
             _ => None,
         };
-        // Nothing outside these has crossed either edge.
+        // Only an entity within these rings can have crossed the distance for entering or for leaving.
         let rings = short_move
             .filter(|&(view_position, _)| self.cells.has_offsets_at(view_position) && FastPath::RangeRings.is_on())
             .map(|(view_position, moved)| {

@@ -1,4 +1,4 @@
-//! The entities in one cell of the spatial index, kept so that four can be ruled out at once.
+//! The entities in one cell of the spatial index, laid out so that SIMD can rule out four at once.
 
 use std::ops::RangeInclusive;
 
@@ -10,7 +10,7 @@ use crate::base::Position;
 const MARGIN: f32 = 1e-4;
 const LANES: usize = 4;
 
-/// A place in cells from a cell's least corner, good enough to rule things out.
+/// A position relative to a cell's minimum corner, in cells. It is precise enough only to rule entities out.
 pub(super) type CellOffset = Vec3;
 
 pub(super) struct Occupant {
@@ -33,7 +33,7 @@ impl Ring {
         Self { middle: Vec4::splat(inner.midpoint(outer)), half_width: Vec4::splat((outer - inner) / 2.0 + MARGIN) }
     }
 
-    /// One bit for each.
+    /// A bit for each of the four squared distances that is in the ring.
     #[inline]
     fn holds(self, squares: Vec4) -> u32 {
         (squares - self.middle).abs().cmple(self.half_width).bitmask()
@@ -43,7 +43,7 @@ impl Ring {
 #[derive(Default)]
 pub(super) struct Occupants {
     all: Vec<Occupant>,
-    /// For each four, by axis. A lane that is not in use is NaN, and so in no ring.
+    /// For each four occupants, their offsets by axis. An unused SIMD lane is NaN, and so in no ring.
     offsets: Vec<[Vec4; 3]>,
 }
 
@@ -52,7 +52,7 @@ impl Occupants {
         &self.all
     }
 
-    /// Returns its place.
+    /// Returns the occupant's index.
     pub fn push(&mut self, occupant: Occupant, offset: CellOffset) -> usize {
         let place = self.all.len();
         self.all.push(occupant);
@@ -67,7 +67,7 @@ impl Occupants {
         self.set_offset(place, offset);
     }
 
-    /// Returns the one that takes its place.
+    /// Returns the occupant that has moved to `place`.
     pub fn swap_remove(&mut self, place: usize) -> Option<&Occupant> {
         self.all.swap_remove(place);
         let last = self.all.len();
@@ -82,12 +82,12 @@ impl Occupants {
         (0..3).for_each(|axis| self.offsets[place / LANES][axis][place % LANES] = offset[axis]);
     }
 
-    /// Calls `each` with at least all that are in either ring around `centre`.
+    /// Calls `each` with a superset of the occupants in either ring around `centre`.
     #[inline]
     pub fn each_in_rings(&self, centre: CellOffset, [first, second]: [Ring; 2], mut each: impl FnMut(&Occupant)) {
         let per_word = u64::BITS as usize / LANES;
         for (offsets, occupants) in self.offsets.chunks(per_word).zip(self.all.chunks(per_word * LANES)) {
-            // Gathered first, because a branch on each four would be a toss-up.
+            // Gathered into a mask first, because a branch on each four would be unpredictable.
             let mut found = offsets.iter().rfold(0, |later, &[x, y, z]| {
                 let [x, y, z] = [x - centre.x, y - centre.y, z - centre.z];
                 let squares = x * x + y * y + z * z;

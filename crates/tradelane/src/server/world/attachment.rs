@@ -1,4 +1,4 @@
-//! Following which entity each is attached to, as its component says.
+//! Tracking each entity's parent, which is a field of one of its components.
 
 use super::audience::Attachment;
 use super::chain::Chain;
@@ -8,7 +8,7 @@ use crate::error::EntityError;
 use crate::server::spatial_index::AnchorBall;
 
 impl World {
-    /// The entity that carries this one and is carried by none, or else itself.
+    /// The root of the entity's chain of parents, which may be the entity itself.
     pub fn topmost(&self, id: NetId) -> NetId {
         self.ancestors(id).last().unwrap_or(id)
     }
@@ -23,7 +23,7 @@ impl World {
         std::iter::successors(first, |chain| chain.parent()).map(Chain::id)
     }
 
-    /// Whether `parent` is allowed, and differs from the present one.
+    /// Fails if `parent` would make a cycle or too long a chain. Returns whether it differs from the present parent.
     pub(super) fn check_parent(&mut self, id: NetId, parent: Option<NetId>) -> Result<bool, EntityError> {
         let is_new = live(&mut self.entities, id)?.audience.parent() != parent;
         let Some(parent) = parent.filter(|_| is_new) else { return Ok(is_new) };

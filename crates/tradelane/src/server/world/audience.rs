@@ -31,7 +31,7 @@ pub enum Visibility {
     },
     /// Its viewers.
     Viewers,
-    /// Nobody else.
+    /// Only its owner.
     Owner,
 }
 
@@ -47,10 +47,10 @@ pub enum Owner {
     Client(ClientId),
     /// Another entity, and so whichever player owns that.
     Entity(NetId),
-    /// An entity for its audience, but a player of its own, as with one player's bag in a shared chest. It takes viewers,
-    /// visibility, room, place and vetoes from the entity, and is never that entity's owner's.
+    /// Another entity for its audience, but with its own owning player, as with one player's bag in a shared chest. It
+    /// takes viewers, visibility, room, place and vetoes from that entity, but never that entity's owner.
     Within {
-        /// What it takes its audience from.
+        /// The entity that it takes its audience from.
         entity: NetId,
         /// Who owns it, if anyone does.
         client: Option<ClientId>,
@@ -75,15 +75,16 @@ impl From<NetId> for Owner {
     }
 }
 
+/// An [`Owner`] as the world stores it.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum OwnerLink {
     #[default]
     Nobody,
     Client(ClientSlot),
     Entity(NetId),
-    /// An entity, whose owner is not this one's.
+    /// The audience comes from the entity, and the owner is the client.
     Within(NetId, Option<ClientSlot>),
-    /// An entity that was despawned. It may have been hiding this one, so this is a veto.
+    /// The owning entity was despawned. It may have been hiding this entity, so nobody sees this one.
     Gone,
 }
 
@@ -102,28 +103,29 @@ impl OwnerLink {
     }
 }
 
-/// An entity's part in attachments.
+/// An entity's parent and children.
 #[derive(Default)]
 pub(crate) struct Attachment {
-    /// It may be gone.
+    /// The parent may have been despawned.
     pub parent: Option<NetId>,
     pub children: Vec<u32>,
 }
 
+/// The settings that decide who sees an entity, and its place in the spatial index.
 #[derive(Default)]
 #[repr(C)]
 pub(crate) struct Audience {
     pub position: Option<Position>,
-    /// Within this, a move changes nothing in the spatial index. It is empty while the entity holds or carries others.
+    /// A move within this ball changes nothing in the spatial index. It is empty while the entity owns or carries others.
     pub anchor_ball: AnchorBall,
     pub owner_link: OwnerLink,
     pub attachment: Option<Box<Attachment>>,
-    /// The entities that this one holds.
+    /// The entities that this one owns.
     pub owned: Vec<u32>,
     pub visibility: Visibility,
     pub room: Option<Room>,
     pub viewers: Vec<ClientSlot>,
-    /// While it is in the spatial index.
+    /// `Some` while the entity is in the spatial index.
     pub anchor: Option<Anchor>,
     /// The clients that it is in range of.
     pub near: ClientsInRange,
@@ -142,7 +144,7 @@ impl Audience {
 }
 
 impl World {
-    /// An entity's audience, which is listed to be worked out again.
+    /// Returns an entity's audience to change, and lists it to be recomputed.
     fn change_audience(&mut self, id: NetId) -> Result<&mut Audience, EntityError> {
         let entity = live(&mut self.entities, id)?;
         self.changes.note_moved(entity);
@@ -223,7 +225,7 @@ impl World {
         self.change_audience(id).map(|audience| audience.room = room)
     }
 
-    /// Has an entity's audience worked out again.
+    /// Lists an entity for its audience to be recomputed.
     pub fn recheck(&mut self, id: NetId) -> Result<(), EntityError> {
         self.change_audience(id).map(drop)
     }

@@ -4,10 +4,10 @@ use super::audience::{Audience, OwnerLink, Visibility};
 use super::entity::{Entity, Lifecycle};
 use crate::base::{ClientSlot, MAX_CHAIN, NetId, Position, Room};
 
-/// An entity, and those above it.
+/// An entity, and its chain of owning entities.
 ///
 /// Neither owners nor parents form a cycle, but the two together can: a ship may belong to its pilot. So a walk over
-/// both counts down the parents that it may still go to.
+/// both limits the number of parents that it visits.
 #[derive(Clone, Copy)]
 pub(crate) struct Chain<'a> {
     pub entities: &'a [Entity],
@@ -29,7 +29,7 @@ impl<'a> Chain<'a> {
         self.first.id
     }
 
-    /// What dies along with its parent keeps it, so that its last events go to the same audience.
+    /// An entity that is despawned along with its parent keeps that parent, so that its last events go to the same audience.
     pub fn parent(self) -> Option<Self> {
         let id = self.first.audience.parent()?;
         let parent = self.entities.get(id.index as usize).filter(|parent| parent.id == id && parent.is_present())?;
@@ -69,7 +69,7 @@ impl<'a> Chain<'a> {
         None
     }
 
-    /// The link whose own visibility this entity has.
+    /// The audience that this entity inherits its visibility from, which may be its own.
     pub fn source(self) -> &'a Audience {
         match self.above() {
             Some(above) if self.first.audience.visibility == Visibility::Inherited => above.source(),

@@ -3,18 +3,18 @@
 use super::entity::Entity;
 use crate::base::BitSet;
 
-/// Entities are named by their indices.
+/// The sets of changed entities, by index.
 #[derive(Default)]
 pub(crate) struct Changes {
-    /// Those with components that are written and not yet published.
+    /// Entities with components that are written and not yet published.
     pub drafted: BitSet,
-    /// Those of them whose ordered components were written.
+    /// Drafted entities whose ordered components were written.
     pub ordered: BitSet,
-    /// Those whose place in the spatial index may be out of date, along with all that they own or carry.
+    /// Entities whose place in the spatial index may be out of date, along with all that they own or carry.
     pub moved: Vec<u32>,
-    /// Those whose watchers may not be the clients that should see them.
+    /// Entities whose watchers may not be the clients that should see them.
     pub audiences: Vec<u32>,
-    /// Those that were despawned or torn away since the last send.
+    /// Entities that were despawned or torn away since the last send.
     pub despawned: Vec<u32>,
 }
 

@@ -8,7 +8,7 @@ use crate::schema::Registered;
 use crate::value::{ValueError, View};
 
 impl World {
-    /// The quick way to write a component that [has one form](Registered::has_one_form) and keeps its parent.
+    /// The fast path for writing a component that [has one form](Registered::has_one_form) and keeps its parent.
     /// Returns false, with nothing done, if [`set`](Self::set) is needed.
     #[inline(never)]
     pub fn overwrite(&mut self, id: NetId, component: TypeIndex, words: &[i64], tick: Tick) -> bool {

@@ -15,7 +15,7 @@ use crate::value::View;
 /// A client that is being sent the entity.
 #[derive(Clone, Copy)]
 pub(crate) struct Watcher {
-    /// The slot, above a bit for the view.
+    /// The client's slot, shifted left over one bit for the view.
     packed: u32,
     pub alias: Alias,
 }
@@ -25,10 +25,10 @@ impl Watcher {
         Self { packed: slot.0 << 1 | u32::from(view == View::Owner), alias }
     }
 
-    /// Whether each of `later` is the one of `earlier` with the next alias.
+    /// Whether `later` has the same clients and views as `earlier`, each with the next alias.
     #[inline]
     pub fn all_follow(earlier: &[Self], later: &[Self]) -> bool {
-        // With no early end, several are compared at once.
+        // With no early exit, the loop vectorises.
         let differences = earlier.iter().zip(later).map(|(a, b)| (b.packed ^ a.packed) | (b.alias ^ (a.alias + 1)));
         earlier.len() == later.len() && differences.fold(0, |all, difference| all | difference) == 0
     }
@@ -61,7 +61,7 @@ pub(crate) struct ListFlags {
     pub moved: bool,
     pub audience_changed: bool,
     pub throttled: bool,
-    /// It was despawned in an earlier tick, so its watchers stay as they were then until the next send.
+    /// The entity was despawned in an earlier tick, so its watchers are frozen until the next send.
     pub departed: bool,
 }
 
@@ -70,7 +70,7 @@ pub(crate) struct ListFlags {
 struct ViewVersions {
     /// What clients are sent. It never changes.
     published: Option<VersionId>,
-    /// The writes since.
+    /// The published version with the writes made since.
     draft: Option<VersionId>,
 }
 
@@ -86,8 +86,8 @@ pub(crate) struct SideStores {
     pub ordered_sent: [EntityState; 2],
 }
 
-/// In the order declared, which gives a cache line each to what a write reads, to the watchers, and to what
-/// a move reads.
+/// The server's record of one entity. The order of the fields gives a cache line each to what a write reads, to the
+/// watchers, and to what a move reads.
 #[repr(C, align(64))]
 pub(crate) struct Entity {
     pub id: NetId,
@@ -103,7 +103,7 @@ pub(crate) struct Entity {
     /// Whether the draft is known to differ from what is published.
     is_draft_new: bool,
     pub side: Option<Box<SideStores>>,
-    /// When others than the owner were last due its changes, if it has a send rate.
+    /// With a send rate, the last tick on which the entity was marked dirty for clients other than its owner.
     pub marked_at: Tick,
     pub importance: f32,
     pub watchers: SmallVec<[Watcher; 7]>,
@@ -161,7 +161,7 @@ impl Entity {
         self.of_view(view).published.expect("drafts are published before records are written")
     }
 
-    /// What others than the owner were last sent, if there has been a send.
+    /// The version last published in [`View::Others`], if there has been a send.
     pub fn last_published(&self) -> Option<VersionId> {
         self.others.published
     }
@@ -179,7 +179,7 @@ impl Entity {
         side.chain([self.latest(view, versions)])
     }
 
-    /// The numbers that count towards the limit. Those of gated components count twice.
+    /// The number of words that count towards `MAX_NUMBERS`. Those of gated components count twice.
     pub fn size(&self, view: View, versions: &Versions) -> usize {
         self.stores(view, versions).map(EntityState::size).sum()
     }
@@ -224,7 +224,7 @@ impl Entity {
         versions.edit(draft, tick)
     }
 
-    /// The quick way to write a component to an entity with one view. Returns whether the words were new,
+    /// The fast path for writing a component to an entity with one view. Returns whether the words were new,
     /// or `None` if the entity lacks the component, or has it at another size.
     #[inline(always)]
     pub fn overwrite(
@@ -251,7 +251,7 @@ impl Entity {
         Some(is_new)
     }
 
-    /// Where a component of this type is written by view, unless that is the drafts.
+    /// The side store, by view, for a component of this type. `None` if it is written straight into the drafts.
     #[inline]
     pub fn side_store_for(&mut self, registered: &Registered) -> Option<&mut [EntityState; 2]> {
         match (registered.declared.flags.is_ordered, registered.is_gated()) {
@@ -288,7 +288,7 @@ impl Entity {
     }
 }
 
-/// Whether two states differ only in what goes with a first send.
+/// Whether two states differ only in fields that are sent with the first record alone.
 fn is_same_update(old: &EntityState, new: &EntityState, view: View, schema: &Schema, scratch: &mut Scratch) -> bool {
     let mut pairs = old.components().zip(new.components());
     old.has_same_components(new)

@@ -25,6 +25,7 @@ use crate::error::EntityError;
 use crate::schema::{Role, Schema};
 use crate::value::{ComponentReader, Restore, View};
 
+/// Every entity, their versions, and the lists of what has changed.
 #[derive(Default)]
 pub(crate) struct World {
     /// By [`NetId::index`].

@@ -16,7 +16,7 @@ const PLACES_AHEAD: usize = 6;
 pub(crate) struct VersionId(NonZeroU32);
 
 impl VersionId {
-    /// For a place that is written before it is read.
+    /// For a field that is written before it is read.
     pub const PLACEHOLDER: Self = Self(NonZeroU32::MAX);
 
     #[inline]
@@ -24,27 +24,28 @@ impl VersionId {
         self.0.get() as usize
     }
 
-    /// Place zero has an empty version and no id, so a table can answer for `None` there with no test for it.
+    /// Index zero has an empty version and no id, so a table can be indexed by `None` without a branch.
     #[inline]
     pub fn index_or_zero(id: Option<Self>) -> usize {
         id.map_or(0, Self::index)
     }
 }
 
-/// When and where a version was last written.
+/// The tick and the component of a version's last write.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct LastWrite {
     pub tick: Tick,
     pub range: ComponentRange,
 }
 
+/// One entity's state in one view, as of one tick.
 #[repr(align(64))]
 pub(crate) struct Version {
     pub state: EntityState,
-    /// The tick of the last change in it. No other version of this entity and view has it.
+    /// The tick of the last change. No other version of this entity and view has the same tick.
     pub tick: Tick,
-    /// The component that was overwritten last. The versions of this many ticks before differ from this one
-    /// in no other, which spares comparing them.
+    /// The component that was overwritten last. The versions of the previous `streak_ticks` ticks differ from this one
+    /// in no other component, which spares comparing the rest.
     last_written: ComponentRange,
     streak_ticks: u8,
 }
@@ -66,7 +67,7 @@ impl Version {
         LastWrite { tick: self.tick, range: self.last_written }
     }
 
-    /// The ticks since an earlier version, if that is known to differ only where the last write was.
+    /// The ticks since an earlier version, if the two are known to differ only in the component written last.
     #[inline(always)]
     pub fn streak_since(&self, earlier: &Self) -> Option<u8> {
         let ticks = self.tick.0.wrapping_sub(earlier.tick.0);
@@ -93,14 +94,15 @@ impl Version {
     }
 }
 
-/// The number of a version's holders, and nothing if it is free. It is apart from its version, because every
-/// record sent or acked touches one.
+/// The number of a version's holders, or zero if it is free. It is stored apart from the version, because every record
+/// sent or acked touches a count.
 type RefCount = i32;
 
-/// Added to the count of a version that may keep a large component alive, and so must be emptied when it is
-/// freed. Taking away its last holder then overflows, which costs the others no test of their own.
+/// Added to the count of a version that may keep a large component alive, and so must be emptied when it is freed.
+/// Releasing its last holder then overflows, so other versions need no extra test.
 const MAY_SHARE: RefCount = RefCount::MAX;
 
+/// A pool of reference-counted versions.
 pub(crate) struct Versions {
     versions: Vec<Version>,
     ref_counts: Vec<RefCount>,
@@ -134,7 +136,7 @@ impl Versions {
         id
     }
 
-    /// Copies the state at `source` to a free place. Returns that, and both versions.
+    /// Copies the state at `source` to a free place. Returns the copy's id, then the copy and the source.
     #[inline(always)]
     fn copy(&mut self, source: usize) -> (VersionId, [&mut Version; 2]) {
         let index = self.first_free_from(self.cursor).unwrap_or_else(|| self.wrap_or_grow());
@@ -151,7 +153,7 @@ impl Versions {
         (from..self.ref_counts.len()).find(|&index| self.ref_counts[index] == 0)
     }
 
-    /// With too few free, they would be the scattered ones that were freed last.
+    /// Wraps the cursor, or grows the pool if too few places are free: those few would be scattered.
     #[cold]
     fn wrap_or_grow(&mut self) -> usize {
         let places = self.versions.len();
@@ -163,7 +165,7 @@ impl Versions {
         places
     }
 
-    /// A draft, for any change.
+    /// Opens a draft for any kind of change.
     pub fn edit(&mut self, id: VersionId, tick: Tick) -> &mut EntityState {
         let ref_count = &mut self.ref_counts[id.index()];
         *ref_count = if *ref_count > 0 { ref_count.wrapping_add(MAY_SHARE) } else { *ref_count };
@@ -174,7 +176,7 @@ impl Versions {
     #[inline(never)]
     pub fn overwrite(&mut self, id: VersionId, tick: Tick, range: ComponentRange, words: &[i64]) {
         let draft = &mut self.versions[id.index()];
-        // What it was before this write is no version, so the write starts no streak.
+        // The draft's state before this write was never published, so the write starts no streak.
         let is_same = draft.last_written.component == range.component;
         (draft.streak_ticks, draft.tick) = (if is_same { draft.streak_after(tick, range) } else { 0 }, tick);
         draft.last_written = range;
@@ -223,12 +225,12 @@ impl Versions {
 
     #[inline(always)]
     fn prefetch_from(&self, index: usize) {
-        // Where a version's words are is known only once it has come.
+        // Two stages, as the address of a version's words is known only once the version is in the cache.
         prefetch::item(&self.versions, index + 2 * PLACES_AHEAD);
         self.versions.get(index + PLACES_AHEAD).inspect(|version| version.state.prefetch());
     }
 
-    /// Takes a look at every place.
+    /// The number of versions in use. It scans the whole pool.
     pub fn live(&self) -> usize {
         self.ref_counts[1..].iter().filter(|&&ref_count| ref_count != 0).count()
     }

@@ -1,21 +1,21 @@
-//! What follows from a packet's being acked, overdue or forgotten.
+//! Updating baselines and dirty marks when a packet is acked, overdue or forgotten.
 
 use super::Outbox;
 use super::replication_state::{Known, ReplicationState, ShortNumber};
 use crate::base::prefetch;
 use crate::link::{Fate, PacketNumber};
 use crate::messages::Alias;
-use crate::server::delta_cache::MOST_ROUNDS_WITHOUT;
+use crate::server::delta_cache::MAX_ROUNDS_WITHOUT_BASELINE;
 use crate::server::world::{VersionId, Versions};
 
 impl Outbox {
-    /// What a packet's fate will need first.
+    /// Prefetches a packet's list of records, which [`on_fate`](Self::on_fate) reads first.
     #[inline]
     pub fn prefetch_carried(&self, packet: PacketNumber) {
         prefetch::lines::<8, _>(self.in_flight.items(packet));
     }
 
-    /// And what it will need next.
+    /// Prefetches the replication states that a packet's records refer to.
     #[inline]
     pub fn prefetch_states(&self, packet: PacketNumber) {
         for &(alias, _) in self.in_flight.items(packet).iter().take(prefetch::MOST_AT_ONCE) {
@@ -33,16 +33,19 @@ impl Outbox {
         let (short, states) = (ShortNumber::from(packet), self.states.as_mut_slice());
         // How many packets newer than a baseline this one must be to replace it.
         let least_gain = self.rounds.iter().rposition(|round| round.first_packet <= packet).map(|place| {
-            let earlier = &self.rounds[place.saturating_sub(MOST_ROUNDS_WITHOUT)];
+            let earlier = &self.rounds[place.saturating_sub(MAX_ROUNDS_WITHOUT_BASELINE)];
             if self.rounds[place].is_keyframe { 0 } else { (packet - earlier.first_packet) as u32 }
         });
         match least_gain {
-            Some(0) => adopt(&carried, packet, self.next_packet, states, versions, |_| true),
-            Some(least) => adopt(&carried, packet, self.next_packet, states, versions, |state| {
+            Some(0) => advance_baselines(&carried, packet, self.next_packet, states, versions, |_| true),
+            Some(least) => advance_baselines(&carried, packet, self.next_packet, states, versions, |state| {
                 short.since(state.relevant_from) >= least || state.baseline.is_none()
             }),
-            // After this many rounds, newer versions may have pushed this one out of the client's history.
-            None => adopt(&carried, packet, self.next_packet, states, versions, |state| short == state.last_sent_in),
+            // The packet is older than every round in `rounds`, so newer versions may have pushed its own out of the
+            // client's history.
+            None => advance_baselines(&carried, packet, self.next_packet, states, versions, |state| {
+                short == state.last_sent_in
+            }),
         }
         self.in_flight.recycle(carried);
     }
@@ -67,9 +70,9 @@ impl Outbox {
     }
 }
 
-/// Makes baselines of the versions that an acked packet carried, where they are better. `next` is the next packet.
+/// Makes an acked packet's versions the baselines, where `is_better` agrees. `next` is the next packet's number.
 #[inline(never)]
-fn adopt(
+fn advance_baselines(
     carried: &[(Alias, VersionId)],
     packet: PacketNumber,
     next: PacketNumber,

@@ -28,53 +28,54 @@ const DEPARTURES_PER_MESSAGE: usize = 4096;
 
 struct PastRound {
     first_packet: PacketNumber,
-    /// Whether its versions are welcome as baselines.
+    /// Whether the round's versions may become baselines.
     is_keyframe: bool,
 }
 
+/// One client's replication state: its aliases, baselines, dirty entities and records in flight.
 #[derive(Default)]
 pub(crate) struct Outbox {
     /// By alias.
     states: Vec<ReplicationState>,
     ids: Vec<NetId>,
     free: BitSet,
-    /// Those that changed, or whose last record seems lost.
+    /// The entities that changed, or whose last record seems lost.
     dirty: BitSet,
-    /// Those that are dirty in every round until they are acked.
+    /// The entities that are dirty in every round until they are acked.
     repeating: BitSet,
     /// Whether the last round left records waiting, or had no room for any.
     pub is_behind: bool,
-    /// Where writing stopped, so that a round which is cut short does not always cut the same ones.
+    /// Where writing stopped, so that rounds which are cut short do not always leave out the same entities.
     cursor: Alias,
     ranking: Vec<(f32, Alias)>,
     /// The tick of the last round.
     planned_at: Tick,
     /// The smoothed size of a record.
     usual_bits: Option<usize>,
-    /// Each holds its version.
+    /// The records in each packet. Each holds a reference to its version.
     in_flight: PacketLog<(Alias, VersionId)>,
     large_in_flight: VecDeque<(Receipt, Alias, VersionId)>,
     large_waiting: VecDeque<Alias>,
     /// One more than the last packet that had records.
     next_packet: PacketNumber,
-    /// The recent ones.
+    /// The recent rounds, oldest first.
     rounds: VecDeque<PastRound>,
-    /// Aliases go from here to `tombstones`, and from there to `free` once the client knows. Each is
-    /// with whether the client keeps the entity.
+    /// Despawns that are not queued yet, each with whether the client keeps the entity. An alias goes from here to
+    /// `tombstones`, and from there to `free` once the despawn is acked.
     departures: Vec<(Alias, bool)>,
     tombstones: VecDeque<(Receipt, Alias)>,
-    /// How often each entity is in those two. Until it is in neither, packets may not bring it back.
+    /// How often each entity is in `departures` and `tombstones`. Until it is in neither, no packet may spawn it again.
     departing: FxHashMap<NetId, u32>,
     /// Whether the client has changed rooms in this round.
     pub defers_entries: bool,
-    /// The departures from its last rooms, until they are delivered.
+    /// The message with the despawns from the client's previous rooms, until it is delivered.
     rooms_left_by: Option<Receipt>,
-    /// Entries that wait for departures: this round's, and then each with the message that it waits for.
+    /// This round's spawns that must wait for despawns. They move to `deferred` once those are queued.
     newly_deferred: Vec<Alias>,
-    /// Those that wait for the ordered channel, and for the one for actions.
+    /// Spawns with the message that each waits for: on the ordered channel, and on the actions channel.
     deferred: [VecDeque<(Receipt, Alias)>; 2],
     pub is_out_of_aliases: bool,
-    /// Tracks dealt with since the client joined.
+    /// Replication states processed since the client joined.
     pub visits: u64,
 }
 
@@ -174,7 +175,7 @@ impl Outbox {
         !self.is_behind && self.states[alias as usize].hold == Hold::Nothing
     }
 
-    /// What to encode.
+    /// The delta from the client's baseline to the entity's published version.
     #[inline]
     fn request(&self, alias: Alias, world: &World) -> DeltaRequest {
         let ReplicationState { view, baseline, .. } = self.states[alias as usize];
@@ -206,7 +207,7 @@ impl Outbox {
         }
     }
 
-    /// Frees the aliases, and lets go the entries, that waited for messages which have been delivered.
+    /// Frees the aliases, and releases the spawns, that waited for messages which are now delivered.
     pub fn release_waiting(&mut self, link: &Link) {
         let lane = &link.outgoing;
         while let Some((_, alias)) = self.tombstones.pop_front_if(|(receipt, _)| lane.is_delivered(*receipt)) {
@@ -223,7 +224,7 @@ impl Outbox {
             .zip([lane, &link.actions_out])
             .find_map(|(deferred, lane)| deferred.pop_front_if(|(receipt, _)| lane.is_delivered(*receipt)))
         {
-            // The alias may have a new user by now, or the client may have changed rooms again.
+            // The alias may belong to another entity by now, or the client may have changed rooms again.
             let (hold, entity) = (&mut self.states[alias as usize].hold, &self.ids[alias as usize]);
             if *hold == Hold::Messages && self.rooms_left_by.is_none() && !self.departing.contains_key(entity) {
                 *hold = Hold::Nothing;

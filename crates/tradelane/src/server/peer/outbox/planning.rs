@@ -1,7 +1,7 @@
 //! Picking the records that fit in a round's share of the budget.
 
 use super::replication_state::{Known, ShortNumber};
-use super::writing::MAX_PACKET_BODY_BITS;
+use super::writing::MAX_PACKET_DELTA_BITS;
 use super::{Outbox, PastRound};
 use crate::base::{Position, prefetch};
 use crate::messages::{Alias, MAX_UNNAMED_VERSIONS, Recipient};
@@ -9,7 +9,7 @@ use crate::server::delta_cache::RecordSource;
 use crate::server::world::{VersionId, World};
 use crate::value::View;
 
-/// What a record's head is counted as.
+/// The estimated size of a record's head.
 const USUAL_HEAD_BITS: usize = 8;
 /// For an entity that has a position but no range of its own.
 const USUAL_RANGE: f64 = 100.0;
@@ -23,10 +23,10 @@ const CHANGING_SHARE: f64 = 0.5;
 /// The records that were picked for the client whose packets are being written.
 #[derive(Default)]
 pub(crate) struct Plan {
-    /// Each gets its version as it is written.
+    /// The version is a placeholder until the record is written.
     pub(super) records: Vec<(Alias, VersionId)>,
-    /// The aliases rise up to here, and again from here.
-    turn: usize,
+    /// The aliases ascend up to this index, and again from it.
+    wrap_at: usize,
     pub(super) done: usize,
 }
 
@@ -35,21 +35,21 @@ impl Plan {
         self.done == self.records.len()
     }
 
-    /// For records in the order of their aliases.
+    /// Rotates the records, which must be sorted by alias, to start at `cursor`.
     fn start_at(&mut self, cursor: Alias) {
         let before = if cursor == 0 { 0 } else { self.records.partition_point(|&(alias, _)| alias < cursor) };
         self.records.rotate_left(before);
-        self.turn = self.records.len() - before;
+        self.wrap_at = self.records.len() - before;
     }
 
-    /// Where the next packet must end at the latest, as its aliases must rise.
-    pub(super) fn end_of_rise(&self) -> usize {
-        if self.done < self.turn { self.turn } else { self.records.len() }
+    /// Where the next packet must end at the latest, as aliases must ascend within a packet.
+    pub(super) fn end_of_ascending_run(&self) -> usize {
+        if self.done < self.wrap_at { self.wrap_at } else { self.records.len() }
     }
 }
 
 impl Outbox {
-    /// Returns about how many bits the records take. At least one is picked if any is due.
+    /// Picks this round's records, and returns about how many bits they take. At least one is picked if any is due.
     pub fn plan(
         &mut self,
         budget_bits: usize,
@@ -110,7 +110,7 @@ impl Outbox {
         self.ranking.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
     }
 
-    /// Returns the bits that it has planned.
+    /// Returns the size of the picked records, in bits.
     fn pick_by_rank(
         &mut self,
         budget_bits: usize,
@@ -120,7 +120,7 @@ impl Outbox {
     ) -> usize {
         let ranking = std::mem::take(&mut self.ranking);
         let ranked = || ranking.iter().map(|&(_, alias)| alias);
-        // The foremost goes whatever its size, or one that is larger than a round would hold up the rest for good.
+        // The top record goes whatever its size. Otherwise one that is larger than a round would block the rest for ever.
         let certain = ranked().take_while(|&alias| self.states[alias as usize].must_confirm).count() + 1;
         let mut planned_bits = 0;
         for alias in ranked().take(certain) {
@@ -153,7 +153,7 @@ impl Outbox {
     ) -> bool {
         let delta = source.delta(self.request(alias, source.world), recipient);
         let bits = source.info(delta).bits;
-        let with_it = *planned_bits + if bits > MAX_PACKET_BODY_BITS { 0 } else { USUAL_HEAD_BITS + bits };
+        let with_it = *planned_bits + if bits > MAX_PACKET_DELTA_BITS { 0 } else { USUAL_HEAD_BITS + bits };
         if with_it <= most_bits {
             *planned_bits = with_it;
             self.dirty.remove(alias);

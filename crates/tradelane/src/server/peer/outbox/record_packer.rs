@@ -1,4 +1,4 @@
-//! The packet that is being written, and the quick way to add records that are like its last, as nearly all are.
+//! The fast path for writing a run of records that have the same stamp as the one before, as nearly all do.
 
 use super::replication_state::{ReplicationState, ShortNumber};
 use crate::base::FastPath;
@@ -10,18 +10,19 @@ use crate::server::delta_cache::{InlineDelta, RunKey};
 use crate::server::world::VersionId;
 use crate::value::View;
 
-/// With this many aliases ahead that count up, a loop that relies on that pays for stopping at the next gap.
-const LONG_COUNT: usize = 32;
+/// With this many consecutive aliases ahead, the loop that assumes them is worth having to stop at the next gap.
+const LONG_ALIAS_RUN: usize = 32;
 
-/// Each gets its version as it is written.
+/// The version is a placeholder until the record is written.
 type Records = [(Alias, VersionId)];
 
+/// The state of the records in the packet that is being written.
 pub(super) struct RecordPacker {
     pub number: ShortNumber,
     pub heads: RecordHeads,
     /// The view of the last record, and the run key of inline deltas that have its stamp.
     last: Option<(View, RunKey)>,
-    /// Of the runs since that changed, which are not yet counted.
+    /// The costs of the runs since `last` changed, which are not yet in the traffic counters.
     costs: [u16; COUNTERS_PER_BLOCK],
 }
 
@@ -30,7 +31,7 @@ impl RecordPacker {
         Self { number: number.into(), heads: RecordHeads::default(), last: None, costs: [0; _] }
     }
 
-    /// Takes note of a record that was written in another way, with its run key if it was inline.
+    /// Notes a record that the general path wrote, with its run key if it was inline.
     #[inline(always)]
     pub fn follow(&mut self, stamp: Stamp, run_key: Option<RunKey>, counters: &mut TrafficCounters) {
         let run_key = run_key.or_else(|| self.last?.1.stamped(stamp.age, stamp.span_code));
@@ -48,7 +49,7 @@ impl RecordPacker {
         }
     }
 
-    /// Writes records, whose aliases rise, for as long as each is an inline delta like the last. Returns how many.
+    /// Writes records, whose aliases ascend, for as long as each is an inline delta with the last run key. Returns how many.
     #[inline(always)]
     pub fn write_run(
         &mut self,
@@ -58,13 +59,13 @@ impl RecordPacker {
         out: &mut BitWriter,
     ) -> usize {
         let next = self.heads.next_alias();
-        match records.get(LONG_COUNT).is_some_and(|&(alias, _)| alias == next + LONG_COUNT as Alias) {
+        match records.get(LONG_ALIAS_RUN).is_some_and(|&(alias, _)| alias == next + LONG_ALIAS_RUN as Alias) {
             true => self.write_alike::<true>(records, states, inline_deltas, out),
             false => self.write_alike::<false>(records, states, inline_deltas, out),
         }
     }
 
-    /// It is apart from its caller so that its state can stay in registers.
+    /// Kept out of line so that its state can stay in registers.
     #[inline(never)]
     fn write_alike<const COUNTS_UP: bool>(
         &mut self,
@@ -74,7 +75,7 @@ impl RecordPacker {
         out: &mut BitWriter,
     ) -> usize {
         let Self { number, mut heads, last: Some((view, run_key)), mut costs } = *self else { return 0 };
-        // It takes only what the other way would, or where a packet ends would tell what other clients are sent.
+        // The limit matches the general path's. Otherwise, where a packet ends would leak what other clients are sent.
         let mut burst = out.burst(MAX_DATAGRAM_BITS - MAX_HEAD_BITS);
         let mut write = |(alias, sent): &mut (Alias, VersionId)| {
             let head = if COUNTS_UP { heads.alike_and_next(*alias)? } else { heads.alike(*alias)? };

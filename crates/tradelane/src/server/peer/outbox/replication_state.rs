@@ -10,17 +10,18 @@ pub(super) enum Hold {
     Nothing,
     /// A record too large for a packet, which is bound for the ordered lane.
     LargeRecord,
-    /// Its own last departure, those from the client's last rooms, or the verdict on the action that spawned it.
+    /// An undelivered message: the entity's last despawn, those from the client's previous rooms, or the verdict on the
+    /// action that spawned it.
     Messages,
 }
 
 /// Whether the client has an entity.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Known {
-    /// No record has left.
+    /// No record has been sent.
     No,
     Maybe,
-    /// It has, or will have by the ordered lane's next message.
+    /// The client has it, or will have by the ordered lane's next message.
     Yes,
 }
 
@@ -42,18 +43,18 @@ impl ShortNumber {
     }
 }
 
-/// Every record sent or acked touches one, so it is kept small.
+/// One client's state for one entity. Every record sent or acked touches one, so it is kept small.
 #[repr(C, align(16))]
 pub(super) struct ReplicationState {
     pub view: View,
     pub known: Known,
     pub must_confirm: bool,
     pub hold: Hold,
-    /// Held, and known to be kept by the client.
+    /// A version that the client is known to keep. It holds a reference count.
     pub baseline: Option<VersionId>,
-    /// Earlier packets are about an older version, another view or the alias's last user.
+    /// Earlier packets are about an older version, another view or the alias's previous entity.
     pub relevant_from: ShortNumber,
-    /// Until one has been sent, the packet that was next when it entered.
+    /// The packet with the last record. Before any record, the packet that was next when the entity came into view.
     pub last_sent_in: ShortNumber,
 }
 
@@ -65,15 +66,15 @@ impl ReplicationState {
         self.hold == Hold::Nothing && (self.baseline != Some(published) || self.must_confirm)
     }
 
-    /// Whether a record of it has `view`, may go, and changes nothing here but `last_sent_in`.
+    /// Whether the entity's next record has `view`, is not held back, and changes no field here but `last_sent_in`.
     #[inline(always)]
     pub fn is_routine(&self, view: View) -> bool {
-        // As one comparison.
+        // The four fields are compared as one word.
         u32::from_le_bytes([self.view as u8, self.known as u8, self.must_confirm.into(), self.hold as u8])
             == u32::from_le_bytes([view as u8, Known::Yes as u8, false.into(), Hold::Nothing as u8])
     }
 
-    /// Whether `packet`, which came before `next`, is still about this track.
+    /// Whether `packet`, which came before `next`, is `relevant_from` or later.
     #[inline]
     pub fn is_about(&self, packet: ShortNumber, next: ShortNumber) -> bool {
         next.since(packet) <= next.since(self.relevant_from)

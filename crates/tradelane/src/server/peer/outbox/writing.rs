@@ -11,7 +11,7 @@ use crate::server::delta_cache::RecordSource;
 use crate::server::world::VersionId;
 
 /// A delta up to this size fits beside the largest header. A larger one takes the ordered lane.
-pub(super) const MAX_PACKET_BODY_BITS: usize = 900 * 8;
+pub(super) const MAX_PACKET_DELTA_BITS: usize = 900 * 8;
 
 enum RecordOutcome {
     /// With its version, and whether its delta was in the shared cache.
@@ -62,7 +62,8 @@ impl Outbox {
         source: &mut RecordSource,
         recipient: &mut Recipient,
     ) -> Vec<(Alias, VersionId)> {
-        let (mut packer, mut carried, end) = (RecordPacker::new(packet), self.in_flight.blank(), plan.end_of_rise());
+        let (mut packer, mut carried, end) =
+            (RecordPacker::new(packet), self.in_flight.blank(), plan.end_of_ascending_run());
         let (records, mut next, mut first_uncarried) = (&mut plan.records[..end], plan.done, plan.done);
         let mut is_run_shared = true;
         while let Some(&(alias, _)) = records.get(next) {
@@ -85,7 +86,7 @@ impl Outbox {
         carried
     }
 
-    /// Writes any one record. [`RecordPacker::write_run`] is the fast path for those that follow it.
+    /// The general path, which writes any one record. [`RecordPacker::write_run`] is the fast path for the records after it.
     #[inline(always)]
     fn write_record(
         &mut self,
@@ -110,7 +111,7 @@ impl Outbox {
         };
 
         let (state, counters) = (&mut self.states[alias as usize], &mut recipient.link.counted_out);
-        if info.bits > MAX_PACKET_BODY_BITS {
+        if info.bits > MAX_PACKET_DELTA_BITS {
             state.hold = Hold::LargeRecord;
             self.large_waiting.push_back(alias);
             return RecordOutcome::Skipped;
@@ -137,7 +138,7 @@ impl Outbox {
         }
     }
 
-    /// Puts a record on the ordered lane if the client may lack the entity, or if `is_fresh`, may lack its newest version.
+    /// Puts a record on the ordered lane if the client may lack the entity or, with `is_fresh`, its newest version.
     /// Packets go on carrying the entity's records meanwhile, so that its updates are not held up.
     pub fn announce(&mut self, alias: Alias, is_fresh: bool, source: &mut RecordSource, recipient: &mut Recipient) {
         let state = &self.states[alias as usize];
@@ -158,7 +159,7 @@ impl Outbox {
         (recipient.link.outgoing.push(source.scratch.message.finish(), delivery), version)
     }
 
-    /// Leaves the message in the source's scratch space, and returns the version that it has.
+    /// Writes a record as a message in the source's scratch space, and returns the record's version.
     pub fn write_record_message(
         &self,
         alias: Alias,
