@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use tradelane_quic::{QuicError, ServerAddress};
 use tradelane_voxel::ViewDistance;
 
-/// Where a server listens unless it is told otherwise.
+/// The UDP port that a server listens on by default.
 pub const DEFAULT_PORT: u16 = 7450;
-/// Each bot has a socket, and all share a thread.
+/// The limit for one process, in which each bot has a socket and all bots share a thread.
 const MAX_BOTS: i64 = 1000;
 
 /// Tradelane's reference game: its dedicated server, and bots to play on it.
@@ -194,7 +194,7 @@ pub fn run() -> ExitCode {
     if outcome.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-/// Reads a server's address as a person types it, with or without the usual port.
+/// Parses a server's address as a person types it. The port defaults to [`DEFAULT_PORT`].
 pub fn server_address(text: &str) -> Result<ServerAddress, String> {
     let (host, key) = text.trim().split_at(text.trim().find('#').unwrap_or(text.trim().len()));
     let with_port = |error: QuicError| format!("{host}:{DEFAULT_PORT}{key}").parse().map_err(|_| error.to_string());

@@ -1,6 +1,6 @@
 //! Standard output: lines that scroll, and a status that stays below them on a terminal.
 //!
-//! A thread of its own writes it, so that a reader who stops reading does not stop the game.
+//! A separate thread does the writing, so that a blocked pipe does not block the game.
 
 use std::cell::Cell;
 use std::fmt::Display;
@@ -12,31 +12,31 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde::Serialize;
 
 const REDRAW_EVERY: Duration = Duration::from_millis(500);
-/// In a file or a pipe, every status stays.
+/// The status interval for a file or a pipe, where old statuses cannot be overwritten.
 const REPRINT_EVERY: Duration = Duration::from_secs(2);
-const MOST_WAITING: usize = 4096;
-/// How long the program's end waits for a reader.
-const LAST_WAIT: Duration = Duration::from_secs(5);
+const MAX_QUEUED: usize = 4096;
+/// How long to wait at exit for queued output to be written.
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(5);
 
 enum Output {
     Line(String),
     Status(String),
-    /// Makes the status a line.
+    /// Prints the live status as an ordinary line, so that it stays on the screen.
     KeepStatus,
 }
 
 pub struct Console {
     queue: Option<SyncSender<Output>>,
-    /// Disconnects when all is written.
+    /// Disconnects when the writer thread has written everything.
     writer_done: Receiver<()>,
     left_out: Cell<u64>,
-    /// On a terminal that can redraw.
+    /// Whether the output is a terminal that can redraw the status in place.
     is_live: bool,
     status_shown_at: Instant,
 }
 
 fn write_all(queue: Receiver<Output>, mut live: Option<ProgressBar>) {
-    // A game goes on when whoever read its output has gone.
+    // Write errors are ignored, so that the game survives a closed pipe.
     let print = |text: &str| _ = writeln!(stdout(), "{text}");
     for output in queue {
         match (output, &live) {
@@ -58,7 +58,7 @@ impl Console {
         let style = ProgressStyle::with_template("{msg}").expect("the template is valid");
         let bar = ProgressBar::with_draw_target(None, ProgressDrawTarget::stdout()).with_style(style);
         let is_live = stdout().is_terminal() && !bar.is_hidden();
-        let ((queue, waiting), (done, writer_done)) = (sync_channel(MOST_WAITING), channel());
+        let ((queue, waiting), (done, writer_done)) = (sync_channel(MAX_QUEUED), channel());
         std::thread::spawn(move || {
             write_all(waiting, is_live.then_some(bar));
             drop(done);
@@ -81,12 +81,12 @@ impl Console {
         self.send(Output::Line(text.to_string()));
     }
 
-    /// Shows the status if it is time to. `make` is given how many players to list at most.
+    /// Shows the status if a refresh is due. `make` is given the most players to list.
     pub fn refresh(&mut self, make: impl FnOnce(usize) -> String) {
-        let (every, most_rows) = if self.is_live { (REDRAW_EVERY, 16) } else { (REPRINT_EVERY, 64) };
+        let (every, max_rows) = if self.is_live { (REDRAW_EVERY, 16) } else { (REPRINT_EVERY, 64) };
         if self.status_shown_at.elapsed() >= every {
             self.status_shown_at = Instant::now();
-            self.send(Output::Status(make(most_rows)));
+            self.send(Output::Status(make(max_rows)));
         }
     }
 
@@ -103,6 +103,6 @@ impl Console {
 impl Drop for Console {
     fn drop(&mut self) {
         self.queue = None;
-        self.writer_done.recv_timeout(LAST_WAIT).ok();
+        self.writer_done.recv_timeout(FLUSH_TIMEOUT).ok();
     }
 }

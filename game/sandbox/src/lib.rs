@@ -1,7 +1,7 @@
-//! Tradelane's reference game: its rules, its server, its bots, and a person's side of it with no window.
+//! Tradelane's reference game: its rules, its server, its bots, and a headless client for human players.
 //!
-//! A front end starts a [`Game`]. In each frame it gives that the player's [`Controls`] and [`Deed`]s, and shows the
-//! [`Frame`] that it gets back. This library is there for `tradelane-play`, and changes with the game.
+//! A front end starts a [`Game`]. In each frame the front end passes in the player's [`Controls`] and [`Deed`]s, and
+//! draws the [`Frame`] that comes back. This library exists for `tradelane-play`, and changes with the game.
 
 mod bots;
 mod cli;
@@ -23,9 +23,9 @@ pub use player::{
 #[cfg(feature = "server")]
 pub use player::{Destination, Game};
 pub use rules::blocks::{FACING, KINDS, Kinds};
+pub use rules::effects::{Burst, Capsule};
 pub use rules::items::{Bag, Item};
 pub use rules::map::{DAY, STATION_RADIUS_M, STATIONS, hour_at, lanes};
-pub use rules::shows::{Burst, Capsule};
 pub use rules::{Model, Nameplate};
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]

@@ -1,4 +1,4 @@
-//! What the game's recordings start with, and making their files.
+//! The header of the game's recordings, and creating and writing their files.
 
 use std::io::Write;
 use std::path::Path;
@@ -20,26 +20,26 @@ pub struct Opening {
     pub subject: Subject,
 }
 
-/// Whose recording it is.
+/// What was recorded, with the arguments needed to start it again.
 #[derive(Serialize, Deserialize)]
 pub enum Subject {
-    /// Its inputs are [`Feed`](crate::serve::Feed)s.
+    /// The recorded inputs are [`Feed`](crate::serve::Feed)s.
     #[cfg(feature = "server")]
     Server(crate::serve::Origin),
-    /// Its inputs are [`Moment`]s.
+    /// The recorded inputs are [`Moment`]s.
     Bot { name: String, play: PlayArgs, seed: u64, timeout: Duration },
-    /// Its inputs are [`Move`](crate::player::Move)s.
+    /// The recorded inputs are [`Move`](crate::player::Move)s.
     Player { name: String, view: ViewDistance, at: Duration },
 }
 
-/// What a bot is told.
+/// One step of a bot's recording: a frame at a given time, or the call to leave.
 #[derive(Serialize, Deserialize, Clone, Copy)]
 pub enum Moment {
     At(Duration),
     Leave,
 }
 
-/// A replay is exact only on the same.
+/// The version, protocol and platform. A replay is exact only on the build that recorded it.
 pub fn this_build() -> String {
     let (version, os, arch) = (env!("CARGO_PKG_VERSION"), std::env::consts::OS, std::env::consts::ARCH);
     format!("{version} with protocol {PROTOCOL_VERSION} on {os} {arch}")
@@ -48,7 +48,7 @@ pub fn this_build() -> String {
 /// Where a recording goes.
 pub type Sink = Box<dyn Write + Send>;
 
-/// It never replaces a file. Only its owner can read it, as it holds what players said.
+/// Creates a recording's file, and fails if one exists. Only the owner can read the file, as it holds players' chat.
 pub fn create(path: &Path) -> Result<Sink> {
     let mut options = std::fs::File::options();
     #[cfg(unix)]
@@ -57,11 +57,11 @@ pub fn create(path: &Path) -> Result<Sink> {
     Ok(Box::new(file.with_context(|| format!("cannot record to {}", path.display()))?))
 }
 
-/// A recorder, if there is one.
+/// A recorder whose methods do nothing when recording is off.
 #[derive(Clone, Default)]
-pub struct Tape(Option<Recorder>);
+pub struct OptionalRecorder(Option<Recorder>);
 
-impl Tape {
+impl OptionalRecorder {
     pub fn start(sink: Option<Sink>, subject: impl FnOnce() -> Subject) -> Result<Self> {
         let start = |sink| Recorder::start(sink, GAME, &Opening { build: this_build(), subject: subject() });
         Ok(Self(sink.map(start).transpose().context("cannot record")?))
@@ -84,7 +84,7 @@ impl Tape {
         }
     }
 
-    /// The game matters more than its recording, so it goes on if that fails.
+    /// Ends a step. A write error stops the recording, but not the game.
     pub fn end(&mut self, state: impl FnOnce() -> Digest) {
         if let Some(Err(cause)) = self.0.as_ref().map(|recorder| recorder.end(state())) {
             eprintln!("warning: the recording has stopped: {cause}");

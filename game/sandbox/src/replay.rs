@@ -17,14 +17,14 @@ use crate::console::Console;
 use crate::player::{Happening, Move, Session};
 use crate::recording::{GAME, Moment, Opening, Subject, this_build};
 use crate::rules;
-use crate::serve::{Feed, Origin, Status};
+use crate::serve::{Feed, Origin, StatusTable};
 
-/// No real clock gets this far, and sums of times that are within it cannot overflow.
-const LATEST: Duration = Duration::from_secs(50 * 365 * 86_400);
+/// The limit on recorded times. No real clock gets this far, and sums of times below it cannot overflow.
+const MAX_TIME: Duration = Duration::from_secs(50 * 365 * 86_400);
 
 #[derive(Serialize, Default, Debug)]
 pub struct Summary {
-    /// Whether every step came out as it did.
+    /// Whether every step matched the recording.
     pub ok: bool,
     pub of: &'static str,
     pub build: String,
@@ -69,21 +69,21 @@ impl fmt::Display for Summary {
     }
 }
 
-struct Rerun<'a> {
+struct Replayer<'a> {
     replay: Replay<'a>,
     summary: Summary,
-    /// Of a client, how it stood.
+    /// The last connection status that was logged, when replaying a client.
     status: String,
     log: &'a mut dyn FnMut(String),
 }
 
-impl Rerun<'_> {
+impl Replayer<'_> {
     fn log(&mut self, line: impl fmt::Display) {
         (self.log)(format!("{:9.3} s  {line}", self.summary.seconds));
     }
 
     fn move_to(&mut self, now: Duration) -> Result<Time> {
-        ensure!(now < LATEST, "step {} has a time that is beyond belief", self.replay.stats().steps);
+        ensure!(now < MAX_TIME, "step {} has a time that is beyond belief", self.replay.stats().steps);
         self.summary.seconds = now.as_secs_f64();
         Ok(now.into())
     }
@@ -110,7 +110,7 @@ impl Rerun<'_> {
     }
 
     fn server(&mut self, origin: Origin) -> Result<()> {
-        let (mut game, mut jobs, mut status) = (origin.start()?, BTreeMap::new(), Status::default());
+        let (mut game, mut jobs, mut status) = (origin.start()?, BTreeMap::new(), StatusTable::default());
         while let Some(feed) = self.replay.next_input()? {
             match feed {
                 Feed::Frame(now, numbers) => {
@@ -123,17 +123,17 @@ impl Rerun<'_> {
                 Feed::Transport => game.add_transport(self.replay.transports().take()?),
                 Feed::Line(line) => {
                     self.log(format_args!("> {}", Printable(&line)));
-                    let reply = game.obey(&line);
+                    let reply = game.run_command(&line);
                     if !reply.text.is_empty() {
                         self.log(reply);
                     }
                 }
                 Feed::Snapshot => drop(game.snapshot()),
-                Feed::Tell(players, reply) => game.tell(players, reply),
+                Feed::Tell(players, reply) => game.send_reply(players, reply),
                 Feed::Shutdown => game.shutdown(),
             }
-            game.follow_notices(|notice, server| _ = status.follow(notice, server).map(|line| self.log(line)));
-            game.overheard().into_iter().for_each(|line| self.log(line));
+            game.for_each_notice(|notice, server| _ = status.on_notice(notice, server).map(|line| self.log(line)));
+            game.take_chat_log().into_iter().for_each(|line| self.log(line));
             self.check_server(game.server())?;
         }
         Ok(())
@@ -145,7 +145,7 @@ impl Rerun<'_> {
                 Moment::At(now) => bot.frame(self.move_to(now)?)?,
                 Moment::Leave => bot.leave(),
             }
-            let connections = bot.log.earlier.iter().copied().chain([bot.client.prediction()]);
+            let connections = bot.stats.earlier.iter().copied().chain([bot.client.prediction()]);
             self.summary.corrections = connections.map(|one| one.corrections).sum();
             self.check_client(&bot.client)?;
         }
@@ -153,8 +153,8 @@ impl Rerun<'_> {
     }
 
     fn player(&mut self, mut session: Session) -> Result<()> {
-        while let Some(made) = self.replay.next_input()? {
-            match made {
+        while let Some(input) = self.replay.next_input()? {
+            match input {
                 Move::Frame(now, controls, deeds) => {
                     for happening in session.frame(self.move_to(now)?, controls, deeds).happenings {
                         if let Happening::Said(line) = happening {
@@ -188,36 +188,46 @@ impl Rerun<'_> {
                 let client =
                     Client::new(rules::protocol(), transports.login(ClientConfig::named(name)), transports.take()?)?;
                 let at = self.move_to(at)?;
-                self.player(Session::around(client, view, at))
+                self.player(Session::with_client(client, view, at))
             }
         }
     }
 }
 
-/// Gives `log` what happened. Returns how far it got, and why that is not the end, unless it cannot be opened at all.
+/// Replays a recording, and passes its events to `log`. The outer error means that the recording cannot be opened. The
+/// inner error says why the replay stopped early.
 pub fn replay(recording: impl Read, log: &mut dyn FnMut(String)) -> Result<(Summary, Result<()>)> {
     let (replay, Opening { build, subject }) = Replay::open(recording, GAME)?;
-    let mut rerun = Rerun { replay, summary: Summary::default(), status: String::new(), log };
-    let mut outcome = rerun.run(subject);
+    let mut replayer = Replayer { replay, summary: Summary::default(), status: String::new(), log };
+    let mut outcome = replayer.run(subject);
     if build != this_build() {
         outcome = outcome.with_context(|| format!("it is from {}, and this is {}", Printable(&build), this_build()));
     }
     let tradelane_record::ReplayStats { steps, datagrams_in, datagrams_out, bytes_in, bytes_out, is_cut_short, .. } =
-        rerun.replay.stats();
+        replayer.replay.stats();
     let ok = outcome.is_ok();
-    let summary =
-        Summary { ok, build, steps, datagrams_in, datagrams_out, bytes_in, bytes_out, is_cut_short, ..rerun.summary };
+    let summary = Summary {
+        ok,
+        build,
+        steps,
+        datagrams_in,
+        datagrams_out,
+        bytes_in,
+        bytes_out,
+        is_cut_short,
+        ..replayer.summary
+    };
     Ok((summary, outcome))
 }
 
 pub fn run(args: &ReplayArgs) -> Result<()> {
-    let (console, trouble) = (Console::new(), || format!("cannot replay {}", args.file.display()));
+    let (console, context) = (Console::new(), || format!("cannot replay {}", args.file.display()));
     let replayed =
         File::open(&args.file).map_err(Into::into).and_then(|file| replay(file, &mut |line| console.line(line)));
     if replayed.is_err() && args.json {
         console.line(serde_json::json!(Summary::default()));
     }
-    let (summary, outcome) = replayed.with_context(trouble)?;
+    let (summary, outcome) = replayed.with_context(context)?;
     console.finish(&summary, args.json);
-    outcome.with_context(trouble)
+    outcome.with_context(context)
 }

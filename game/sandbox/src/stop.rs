@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 
-/// When a program is to stop. The default is never.
+/// The condition on which a program stops. The default never stops.
 #[derive(Default)]
 pub struct Stop {
     is_requested: Arc<AtomicBool>,
@@ -16,13 +16,13 @@ pub struct Stop {
 }
 
 impl Stop {
-    /// At Ctrl-C or SIGTERM, when the terminal closes, or after any `duration`.
+    /// Stops at Ctrl-C or SIGTERM, when the terminal closes, or after `duration` if one is given.
     pub fn on_signal_or_after(duration: Option<Duration>) -> Result<Self> {
         let stop = Self { at: duration.and_then(|duration| Instant::now().checked_add(duration)), ..Self::default() };
         for signal in [SIGINT, SIGTERM] {
             flag::register(signal, Arc::clone(&stop.is_requested)).context("cannot handle Ctrl-C")?;
         }
-        // Output that goes elsewhere, as under `nohup`, is meant to outlive the terminal.
+        // A process whose output is redirected, as under `nohup`, is meant to outlive the terminal.
         #[cfg(unix)]
         {
             let is_on_terminal = std::io::IsTerminal::is_terminal(&std::io::stdout());
@@ -32,7 +32,7 @@ impl Stop {
         Ok(stop)
     }
 
-    /// Whether that time has come.
+    /// Whether the program should stop now.
     pub fn is_due(&self) -> bool {
         self.is_requested.load(Ordering::Relaxed) || self.at.is_some_and(|at| Instant::now() >= at)
     }

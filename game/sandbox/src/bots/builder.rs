@@ -10,7 +10,7 @@ use tradelane::{ActionId, Client, NetId, Verdict};
 use tradelane_kit::{Carried, Character, Hands, Look, Select, Slot, Verb};
 use tradelane_voxel::{Block, BlockPos, Blocks, ClientWorld, Face, Material};
 
-use super::hands::{pick_up, reach_for};
+use super::hands::{begin_use, pick_up};
 use super::walker::Walker;
 use crate::rules::blocks::{FACING, KINDS};
 use crate::rules::items::{Bag, Item, Wield};
@@ -18,15 +18,15 @@ use crate::rules::town::is_protected;
 
 const EDITS_PER_SECOND: f64 = 2.0;
 const REACH_M: f64 = 5.0;
-/// It places nothing this near to itself, where it may have walked by then.
-const ELBOW_ROOM_M: f64 = 0.5;
+/// A bot places no block this near to itself, as it may have walked there before the server judges the edit.
+const CLEARANCE_M: f64 = 0.5;
 
 pub struct Builder {
     walker: Walker,
     rng: Pcg64Mcg,
     hands: Hands,
-    asked: BTreeMap<ActionId, Block>,
-    /// These two count what the server has accepted.
+    pending_edits: BTreeMap<ActionId, Block>,
+    /// `digs` and `placements` count only the edits that the server accepted.
     pub digs: u64,
     pub placements: u64,
 }
@@ -42,11 +42,11 @@ fn would_trap(at: BlockPos, blocks: &Blocks) -> bool {
 impl Builder {
     pub fn new(seed: u64) -> Self {
         let (walker, rng) = (Walker::new(seed), Pcg64Mcg::seed_from_u64(!seed));
-        Self { walker, rng, hands: Hands::default(), asked: BTreeMap::new(), digs: 0, placements: 0 }
+        Self { walker, rng, hands: Hands::default(), pending_edits: BTreeMap::new(), digs: 0, placements: 0 }
     }
 
     pub fn on_verdict(&mut self, verdict: &Verdict) {
-        match self.asked.remove(&verdict.action).filter(|_| verdict.outcome.is_ok()) {
+        match self.pending_edits.remove(&verdict.action).filter(|_| verdict.outcome.is_ok()) {
             Some(Block::AIR) => self.digs += 1,
             Some(_) => self.placements += 1,
             None => {}
@@ -59,13 +59,13 @@ impl Builder {
         let is_time = self.rng.random::<f64>() < EDITS_PER_SECOND * rate.interval().as_secs_f64();
         if is_time {
             pick_up(client, body, character.position);
-            self.work(client, (body, &character), world);
+            self.try_edit(client, (body, &character), world);
         }
         Ok(client.set_input(body, &self.walker.input(character.position, rate.interval()))?)
     }
 
-    /// `None` if what it chose cannot be done.
-    fn work(
+    /// Digs or places a random block. `None` if the chosen edit is not possible.
+    fn try_edit(
         &mut self,
         client: &mut Client,
         (body, character): (NetId, &Character),
@@ -81,9 +81,9 @@ impl Builder {
             client.act(body, &Select::<Item>::from(slot)).ok()?;
         }
         let verb = if block == Block::AIR { Verb::Attack } else { Verb::Apply };
-        let using = reach_for(client, body, &mut self.hands, (verb, at.bounds().centre()))?;
+        let using = begin_use(client, body, &mut self.hands, (verb, at.bounds().centre()))?;
         let action = world.edit_within(client, body, at, block, |edit| Wield { using, edit: Some(edit) }).ok()?;
-        self.asked.insert(action, block);
+        self.pending_edits.insert(action, block);
         Some(())
     }
 
@@ -93,7 +93,7 @@ impl Builder {
         let (at, own) = (if block == Block::AIR { hit.at } else { hit.at.beside(hit.face) }, character.figure());
         let is_unwise = match block {
             Block::AIR => would_trap(at, blocks),
-            _ => at.bounds().overlaps(own.bounds(character.position).grown(ELBOW_ROOM_M)),
+            _ => at.bounds().overlaps(own.bounds(character.position).grown(CLEARANCE_M)),
         };
         (!is_unwise && !is_protected(at)).then_some(at)
     }

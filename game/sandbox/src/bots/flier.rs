@@ -1,5 +1,5 @@
-//! The `fly` script: take a ship, ride the lane up, dock, launch, and have the autopilot bring it back. It shoots at
-//! any patrol that passes.
+//! The `fly` script: take a ship, ride the lane up, dock, launch, and return on autopilot. The bot shoots at any patrol
+//! that passes.
 
 use std::time::Duration;
 
@@ -14,16 +14,17 @@ use tradelane_kit::{Character, Fire, Flight, Guns, LaneTrip, Ship, ShipInput, Sp
 use crate::rules::{Ask, BOARDING_REACH_M, Helm};
 
 const UP: LaneTrip = LaneTrip { lane: 0, is_return: false };
-/// Longer than a verdict and its result take on a bad link, and also how long it stays docked.
-const ASKS_EVERY: Duration = Duration::from_secs(2);
+/// The time between requests, which is longer than a verdict and its result take on a bad link. A bot also stays docked
+/// for this long.
+const REQUEST_INTERVAL: Duration = Duration::from_secs(2);
 const SHOOTS_WITHIN_M: f64 = 1500.0;
 const SHOOTS_WITHIN_RAD: f64 = 0.9;
-/// Each bot makes for a point of its own, up to this far off, or they would all collide.
+/// Each bot aims for its own point, up to this far from the goal, so that the bots do not collide.
 const SPREAD_M: f64 = 90.0;
-/// It climbs this high, over the other ships on their pads, before it flies on.
+/// A bot climbs this high, over the other ships on their pads, before it flies on.
 const TAKE_OFF_M: f64 = 16.0;
 
-/// This far from the gate, the straight way would skim the hills, so it first climbs clear of them.
+/// From this far away, the straight line to the gate would skim the hills, so a bot climbs first.
 const FAR_M: f64 = 1500.0;
 const ABOVE_LAND_M: f64 = 300.0;
 /// From this height, a station is nearer than the ground.
@@ -61,10 +62,10 @@ impl Flier {
         let Some(entity) = client.owned::<Ship>() else { return self.find_ship(client, body) };
         let confirmed = client.get::<Ship>(entity).unwrap_or_default();
         let ship = client.predicted(entity).unwrap_or(confirmed);
-        self.follow(confirmed.flight, client);
+        self.track_flight(confirmed.flight, client);
         let input = match (confirmed.flight, self.leg) {
             (Flight::Docked(_), _) => self.ask(client, body, None, Ask::Launch).map(|()| ShipInput::default())?,
-            // A bot that has come back to its ship knows nothing of its trip.
+            // A bot that has reconnected has forgotten which leg it was on.
             (Flight::Free, Leg::ToLane) if ship.pose.position.y > IN_SPACE_M => {
                 self.approach_station(client, body, &ship)?
             }
@@ -79,7 +80,7 @@ impl Flier {
         if ship.flight == Flight::Free { self.shoot(client, entity, &ship) } else { Ok(()) }
     }
 
-    fn follow(&mut self, flight: Flight, client: &Client) {
+    fn track_flight(&mut self, flight: Flight, client: &Client) {
         match (std::mem::replace(&mut self.flight, flight), flight) {
             (Flight::InLane(trip), Flight::Free) => {
                 self.leg = if trip == UP { Leg::ToStation } else { Leg::ToLane };
@@ -89,20 +90,20 @@ impl Flier {
             (before, Flight::Docked(_)) => {
                 self.leg = Leg::Home;
                 self.dockings += u64::from(before != Flight::Free);
-                self.wait(client);
+                self.delay_next_ask(client);
             }
             _ => {}
         }
     }
 
-    fn wait(&mut self, client: &Client) {
+    fn delay_next_ask(&mut self, client: &Client) {
         self.next_ask =
-            client.tick().unwrap_or_default() + client.tick_rate().map_or(0, |rate| rate.ticks_in(ASKS_EVERY));
+            client.tick().unwrap_or_default() + client.tick_rate().map_or(0, |rate| rate.ticks_in(REQUEST_INTERVAL));
     }
 
     fn ask(&mut self, client: &mut Client, body: NetId, target: Option<NetId>, ask: Ask) -> Result<()> {
         if client.tick() >= Some(self.next_ask) && client.pending_actions() < MAX_PENDING_ACTIONS {
-            self.wait(client);
+            self.delay_next_ask(client);
             match target {
                 Some(target) => client.act_at(body, target, &ask)?,
                 None => client.act(body, &ask)?,
@@ -155,7 +156,7 @@ impl Flier {
 
     fn shoot(&mut self, client: &mut Client, entity: NetId, ship: &Ship) -> Result<()> {
         let Some((tick, tick_rate)) = client.tick().zip(client.tick_rate()) else { return Ok(()) };
-        // Looking is costly, so it is done only as often as firing.
+        // Searching for a target is costly, so the bot searches only when a weapon is ready.
         for weapon in
             [Weapon::Gun, Weapon::Launcher].into_iter().filter(|&weapon| self.guns.pull(weapon, tick, tick_rate))
         {

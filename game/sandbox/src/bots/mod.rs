@@ -15,9 +15,9 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-pub use bot::Bot;
 #[cfg(all(test, feature = "server"))]
-pub use bot::Mind;
+pub use bot::Behaviour;
+pub use bot::Bot;
 pub use summary::Summary;
 use tradelane::{Refusal, Status};
 use tradelane_kit::PlayerKey;
@@ -31,14 +31,15 @@ use crate::stop::Stop;
 
 /// A few frames to each tick, so that inputs are not held up by the bots' own loop.
 const FRAME: Duration = Duration::from_millis(4);
-/// Most frames would have nothing to do, so a large flock has fewer, down to little more than one for each packet.
+/// A large group has longer frames, as most frames would have nothing to do. The limit is little more than one frame
+/// for each packet sent.
 const FRAME_PER_BOT: Duration = Duration::from_micros(250);
 const LONGEST_FRAME_IN_SENDS: f64 = 0.85;
 
 /// Bots on real sockets and the real clock.
-pub struct Flock {
+pub struct BotGroup {
     bots: Vec<Bot>,
-    /// Of each bot's first connection.
+    /// The server key that each bot's first connection saw.
     seen_keys: Vec<Arc<OnceLock<SeenKey>>>,
     started: Instant,
     frame: Duration,
@@ -48,7 +49,7 @@ fn key_of(number: u16, profile: Option<&Path>) -> Result<PlayerKey> {
     profile.map_or_else(|| Ok(PlayerKey::generate()?), |folder| player_key(&folder.join(format!("bot-{number}.key"))))
 }
 
-impl Flock {
+impl BotGroup {
     pub fn connect(
         addresses: &[SocketAddr],
         trust: Trust,
@@ -59,11 +60,11 @@ impl Flock {
         let seen_keys: Vec<Arc<OnceLock<SeenKey>>> = (0..count).map(|_| Arc::default()).collect();
         let start = |(number, seen): (u16, Arc<OnceLock<SeenKey>>)| -> Result<Bot> {
             let key = key_of(number, profile)?;
-            // A name is its first key's for good, so each key has its own.
+            // The server binds a name to the first key that uses it, so each key gets its own name.
             let name = format!("bot-{:.8}", key.identity().0);
             let addresses = addresses.to_vec();
             let dial = move || {
-                // A bot that comes back insists on the server that it was on.
+                // A bot that reconnects accepts only the server key that it saw before.
                 let trust = seen.get().and_then(SeenKey::get).map_or(trust, Trust::Key);
                 let transport = PolledQuicClient::connect_to_any(&addresses, trust)?;
                 seen.get_or_init(|| transport.seen_key());
@@ -86,7 +87,8 @@ impl Flock {
     pub fn play(&mut self, stop: &Stop, mut after_frame: impl FnMut(&Self) -> Result<()>) -> Result<()> {
         let is_over = |bot: &Bot| bot.client.is_drained() && !bot.rejoin.is_trying();
         let mut was_over = false;
-        // A loss shows in one frame, and the attempt to come back starts in the next.
+        // A lost connection shows in one frame and the reconnect starts in the next, so the bots must be done for two
+        // frames.
         while !(stop.is_due() || std::mem::replace(&mut was_over, self.bots.iter().all(is_over)) && was_over) {
             let began = Instant::now();
             self.bots.iter_mut().try_for_each(|bot| bot.frame(self.started.elapsed().into()))?;
@@ -102,18 +104,18 @@ impl Flock {
     }
 
     /// How many bots are out of the game for each reason.
-    fn troubles(&self) -> BTreeMap<String, usize> {
-        let mut troubles = BTreeMap::new();
+    fn offline_reasons(&self) -> BTreeMap<String, usize> {
+        let mut offline_reasons = BTreeMap::new();
         for bot in &self.bots {
-            let trouble = match bot.client.status() {
+            let reason = match bot.client.status() {
                 Status::Joined(_) => continue,
                 Status::Joining => "not in yet, with no answer or a slow one from the server".into(),
                 Status::Refused(refusal) => refusal.to_string(),
                 Status::Disconnected(reason) => reason.to_string(),
             };
-            *troubles.entry(trouble).or_default() += 1;
+            *offline_reasons.entry(reason).or_default() += 1;
         }
-        troubles
+        offline_reasons
     }
 }
 
@@ -124,11 +126,11 @@ pub fn run(args: &BotsArgs) -> Result<()> {
     let stop = Stop::on_signal_or_after(args.run.duration)?;
     console.line(format_args!("Joining {}", args.address.host_and_port()));
     let recording = args.run.record.as_deref().map(recording::create).transpose()?;
-    let mut flock = Flock::connect(&addresses, trust, (args.count, args.play), args.profile.as_deref(), recording)?;
+    let mut group = BotGroup::connect(&addresses, trust, (args.count, args.play), args.profile.as_deref(), recording)?;
 
     let mut is_key_new = true;
-    flock.play(&stop, |flock| {
-        if let Some(key) = flock.seen_key().filter(|_| std::mem::take(&mut is_key_new)) {
+    group.play(&stop, |group| {
+        if let Some(key) = group.seen_key().filter(|_| std::mem::take(&mut is_key_new)) {
             match (&known, trust) {
                 (Some(known), _) => known.pin(&args.address, key)?,
                 (None, Trust::AnyKey) => {
@@ -140,24 +142,24 @@ pub fn run(args: &BotsArgs) -> Result<()> {
                 (None, _) => {}
             }
         }
-        console.refresh(|_| Summary::of(&flock.bots).to_string());
+        console.refresh(|_| Summary::of(&group.bots).to_string());
         Ok(())
     })?;
 
-    let summary = Summary::of(&flock.bots);
-    for (trouble, count) in flock.troubles() {
+    let summary = Summary::of(&group.bots);
+    for (trouble, count) in group.offline_reasons() {
         console.line(format_args!("{count} of {}: {trouble}", args.count));
     }
-    let meets_stranger = |bot: &Bot| matches!(bot.client.status(), Status::Refused(Refusal::WrongServerKey { .. }));
+    let has_wrong_key = |bot: &Bot| matches!(bot.client.status(), Status::Refused(Refusal::WrongServerKey { .. }));
     if let Some(KnownServers(path)) =
-        known.filter(|_| args.address.trust() != trust && flock.bots.iter().any(meets_stranger))
+        known.filter(|_| args.address.trust() != trust && group.bots.iter().any(has_wrong_key))
     {
         console.line(format_args!(
             "That key was pinned in {}. If its host has a new one, join HOST:PORT#KEY once",
             path.display()
         ));
     }
-    flock.leave()?;
+    group.leave()?;
     console.finish(&summary, args.run.json);
     if summary.joined < args.count.into() {
         bail!("only {} of {} bots joined", summary.joined, args.count);

@@ -5,19 +5,19 @@ use std::fmt;
 use serde::Serialize;
 use tradelane::{PredictionStats, Status};
 
-use super::bot::{Arrival, Bot, Mind};
+use super::bot::{Arrival, Behaviour, Bot};
 
 #[derive(Serialize, Default)]
 pub struct Summary {
     pub joined: usize,
     pub connected: usize,
-    /// For each bot.
+    /// The mean for one bot.
     pub corrections_per_min: f64,
     pub inputs_on_time: f64,
     pub distance_m: f64,
-    /// The share of the chunks in their views that they hold.
+    /// The share of the chunks in view that the bots have loaded.
     pub land_held: f64,
-    /// These are over all bots.
+    /// This count and those below are totals over all bots.
     pub digs: u64,
     pub placements: u64,
     pub item_moves: u64,
@@ -32,34 +32,35 @@ impl Summary {
     pub fn of(bots: &[Bot]) -> Self {
         let ratio = |part: f64, whole: f64| if whole > 0.0 { part / whole } else { 0.0 };
         let total = |figure: fn(&Bot) -> f64| bots.iter().map(figure).sum::<f64>();
-        let connections = bots.iter().flat_map(|bot| bot.log.earlier.iter().copied().chain([bot.client.prediction()]));
+        let connections =
+            bots.iter().flat_map(|bot| bot.stats.earlier.iter().copied().chain([bot.client.prediction()]));
         let predicted = |figure: fn(PredictionStats) -> u64| connections.clone().map(figure).sum::<u64>() as f64;
-        let joined = bots.iter().filter(|bot| bot.log.has_joined).count();
+        let joined = bots.iter().filter(|bot| bot.stats.has_joined).count();
         let mut summary = Self {
             joined,
             connected: bots.iter().filter(|bot| matches!(bot.client.status(), Status::Joined(_))).count(),
             corrections_per_min: ratio(
                 predicted(|one| one.corrections),
-                total(|bot| bot.log.played.as_secs_f64() / 60.0),
+                total(|bot| bot.stats.played.as_secs_f64() / 60.0),
             ),
             inputs_on_time: ratio(predicted(|one| one.inputs_on_time), predicted(|one| one.inputs_due)),
-            distance_m: ratio(total(|bot| bot.log.distance_m), joined as f64),
+            distance_m: ratio(total(|bot| bot.stats.distance_m), joined as f64),
             land_held: ratio(total(|bot| bot.world.progress().share().into()), joined as f64),
-            deaths: bots.iter().map(|bot| bot.log.deaths).sum(),
-            arrivals: bots.iter().filter_map(|bot| bot.log.arrival.clone()).collect(),
+            deaths: bots.iter().map(|bot| bot.stats.deaths).sum(),
+            arrivals: bots.iter().filter_map(|bot| bot.stats.arrival.clone()).collect(),
             ..Self::default()
         };
-        bots.iter().for_each(|bot| summary.count_deeds(&bot.mind));
+        bots.iter().for_each(|bot| summary.count_actions(&bot.behaviour));
         summary
     }
 
-    fn count_deeds(&mut self, mind: &Mind) {
-        match mind {
-            Mind::Builder(builder) => {
+    fn count_actions(&mut self, behaviour: &Behaviour) {
+        match behaviour {
+            Behaviour::Builder(builder) => {
                 (self.digs, self.placements) = (self.digs + builder.digs, self.placements + builder.placements)
             }
-            Mind::Trader(trader) => self.item_moves += trader.moves,
-            Mind::Flier(flier) => {
+            Behaviour::Trader(trader) => self.item_moves += trader.moves,
+            Behaviour::Flier(flier) => {
                 self.lane_trips += flier.lane_trips;
                 (self.dockings, self.shots) = (self.dockings + flier.dockings, self.shots + flier.shots);
             }

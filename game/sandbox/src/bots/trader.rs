@@ -8,61 +8,61 @@ use tradelane::{Client, NetId};
 use tradelane_kit::glam::DVec3;
 use tradelane_kit::{Carried, Character, Hands, Health, Place, Side, Slot, Stack, Toss, Transfer, Verb};
 
-use super::hands::{pick_up, reach_for};
+use super::hands::{begin_use, pick_up};
 use crate::rules::Ask;
 use crate::rules::items::{Bag, Item, Wield};
 use crate::rules::town::Town;
 
-const DEEDS_PER_SECOND: f64 = 5.0;
+const ACTIONS_PER_SECOND: f64 = 5.0;
 const STANDS_OFF_M: f64 = 1.5;
 const STRIKES_WITHIN_M: f64 = 4.0;
 
 pub struct Trader {
     rng: Pcg64Mcg,
     hands: Hands,
-    /// The chest that it makes for, in the nearest market.
-    stall: usize,
-    /// The moves that it has asked for.
+    /// The index of the chest that the bot walks to, in the nearest market.
+    chest_index: usize,
+    /// How many item transfers the bot has requested.
     pub moves: u64,
 }
 
 impl Trader {
     pub fn new(seed: u64) -> Self {
-        Self { rng: Pcg64Mcg::seed_from_u64(seed), hands: Hands::default(), stall: 0, moves: 0 }
+        Self { rng: Pcg64Mcg::seed_from_u64(seed), hands: Hands::default(), chest_index: 0, moves: 0 }
     }
 
     pub fn tick(&mut self, client: &mut Client, body: NetId) -> Result<()> {
         let (Some(rate), character) = (client.tick_rate(), client.predicted::<Character>(body)) else { return Ok(()) };
         let character = character.unwrap_or_default();
-        if self.rng.random::<f64>() < DEEDS_PER_SECOND * rate.interval().as_secs_f64() {
+        if self.rng.random::<f64>() < ACTIONS_PER_SECOND * rate.interval().as_secs_f64() {
             self.act(client, body, character.position);
         }
         Ok(client
-            .set_input(body, &character.steer_to(self.stall_near(character.position) - DVec3::Z * STANDS_OFF_M))?)
+            .set_input(body, &character.steer_to(self.chest_near(character.position) - DVec3::Z * STANDS_OFF_M))?)
     }
 
-    fn stall_near(&self, feet: DVec3) -> DVec3 {
-        Town::nearest(feet).market()[self.stall].bounds().centre()
+    fn chest_near(&self, feet: DVec3) -> DVec3 {
+        Town::nearest(feet).market()[self.chest_index].bounds().centre()
     }
 
-    fn some_of(&mut self, slots: &Bag) -> Option<(Slot, Stack<Item>)> {
+    fn random_stack(&mut self, slots: &Bag) -> Option<(Slot, Stack<Item>)> {
         let all = slots.iter().chain([(Slot::Cursor, slots.get(Slot::Cursor))]);
         let (slot, stack) = all.filter_map(|(slot, stack)| Some((slot, stack?))).choose(&mut self.rng)?;
         let count = if self.rng.random() { stack.count } else { self.rng.random_range(1..=stack.count) };
         Some((slot, Stack { item: stack.item.clone(), count }))
     }
 
-    /// `None` if what it chose cannot be done.
+    /// Takes one random action. `None` if the chosen action is not possible.
     fn act(&mut self, client: &mut Client, body: NetId, feet: DVec3) -> Option<()> {
         let (Carried(bag), chest) = (client.get::<Carried<Bag>>(body)?, client.iter::<Bag>().next());
         let wield = |client: &mut Client, aim, hands: &mut Hands| {
-            client.act(body, &Wield { using: reach_for(client, body, hands, aim)?, edit: None }).ok().map(drop)
+            client.act(body, &Wield { using: begin_use(client, body, hands, aim)?, edit: None }).ok().map(drop)
         };
         match (self.rng.random_range(0..40), chest) {
-            (0, _) => self.stall = self.rng.random_range(0..Town::FIRST.market().len()),
+            (0, _) => self.chest_index = self.rng.random_range(0..Town::FIRST.market().len()),
             (1, Some(_)) => _ = client.act(body, &Ask::Close).ok()?,
             (2..5, _) => {
-                let (slot, stack) = self.some_of(&bag)?;
+                let (slot, stack) = self.random_stack(&bag)?;
                 client.act(body, &Toss::<Bag> { stack, from: Some(slot), at: feet + DVec3::Y }).ok()?;
             }
             (5..14, _) => pick_up(client, body, feet),
@@ -72,10 +72,10 @@ impl Trader {
                     near.filter(|&(other, _)| client.get::<Health>(other).is_some()).choose(&mut self.rng)?;
                 wield(client, (Verb::Attack, rival.position + DVec3::Y * 1.2), &mut self.hands)?;
             }
-            (_, None) => wield(client, (Verb::Interact, self.stall_near(feet)), &mut self.hands)?,
+            (_, None) => wield(client, (Verb::Interact, self.chest_near(feet)), &mut self.hands)?,
             (_, Some((entity, chest))) => {
                 let [from, to] = [(); 2].map(|()| if self.rng.random() { Side::Own } else { Side::Container });
-                let (slot, stack) = self.some_of(if from == Side::Own { &bag } else { &chest })?;
+                let (slot, stack) = self.random_stack(if from == Side::Own { &bag } else { &chest })?;
                 let places = [
                     Place::Anywhere(to),
                     Place::Slot(to, Slot::At(self.rng.random_range(0..9))),

@@ -1,4 +1,4 @@
-//! What a player asks for.
+//! A player's input: held controls, and one-off actions.
 
 use std::time::Duration;
 
@@ -12,10 +12,10 @@ use super::TestLink;
 /// What is held down in one frame. The default does nothing.
 #[derive(Serialize, Deserialize, Clone, Copy, Debug, Default, PartialEq)]
 pub struct Controls {
-    /// To the right and ahead, each from −1 to 1.
+    /// Movement to the right and ahead, each from −1 to 1.
     #[serde(with = "Pair")]
     pub stick: Vec2,
-    /// To the left and up, since the last frame. A ship turns to where its pilot looks.
+    /// How far the view has turned to the left and up since the last frame. A ship turns to where its pilot looks.
     #[serde(with = "Pair")]
     pub turn_deg: Vec2,
     /// Jumps, or lifts a ship.
@@ -49,9 +49,9 @@ impl Controls {
 /// How much of a stack.
 #[derive(Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Portion {
-    /// The whole of it.
+    /// The whole stack.
     All,
-    /// Rounded up.
+    /// Half of the stack, rounded up.
     Half,
     /// A single item.
     One,
@@ -67,7 +67,7 @@ impl Portion {
     }
 }
 
-/// What a player does once. One that makes no sense just then is passed over.
+/// A one-off action of the player's. An action that does not apply at that moment is ignored.
 #[derive(Serialize, Deserialize, Clone, Debug, PartialEq)]
 pub enum Deed {
     /// Takes the [`Offer`](super::Offer) that is shown.
@@ -76,9 +76,9 @@ pub enum Deed {
     Ride,
     /// Switches the autopilot on or off.
     Autopilot,
-    /// Lives again, in a town.
+    /// Respawns in a town.
     Respawn,
-    /// Holds a slot.
+    /// Selects the slot whose item is held.
     Select(Slot),
     /// Takes some of a slot's stack on to the cursor.
     Take(Side, Slot, Portion),
@@ -92,11 +92,12 @@ pub enum Deed {
     Close,
     /// Says a line, or runs a command.
     Type(String),
-    /// Sees this far, if the server allows it.
+    /// Sets the view distance, as far as the server allows.
     See(ViewDistance),
-    /// Adds a link's faults to the connection.
+    /// Adds simulated latency and loss to the connection.
     Feel(TestLink),
-    /// Has the picture include ghosts, and the server tell what it rewinds to.
+    /// Turns hitbox debugging on or off: the picture includes ghosts, and the server reports the hitboxes that it
+    /// rewinds to.
     Inspect(bool),
 }
 
@@ -107,7 +108,7 @@ struct Pair {
     y: f32,
 }
 
-/// One step of a session's recording. Each is a call of the session's.
+/// One step of a session's recording. Each variant is a call on the session.
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Move {
     Frame(Duration, Controls, Vec<Deed>),

@@ -15,7 +15,7 @@ use super::{Controls, Deed, Frame, Profile, Session, Stage};
 use crate::recording;
 use crate::serve::{Hosting, ListenServer};
 
-/// The longest that the connection goes unattended. It is a few times a tick, so that inputs leave on time.
+/// The longest time between polls of the connection. There are a few polls to a tick, so that inputs leave on time.
 const KEEP_UP_EVERY: Duration = Duration::from_millis(5);
 
 /// Where to play.
@@ -23,7 +23,7 @@ const KEEP_UP_EVERY: Duration = Duration::from_millis(5);
 pub enum Destination {
     /// On a server in this process.
     Host(Hosting),
-    /// On another's server.
+    /// On a remote server.
     Join(ServerAddress),
 }
 
@@ -41,20 +41,21 @@ impl Shared {
     }
 }
 
-/// A game that a person plays. A thread keeps it going between frames, so it plays the same at any frame rate.
+/// A game that a person plays. A thread keeps the connection going between frames, so the game plays the same at any
+/// frame rate.
 ///
-/// Dropping it leaves, and waits until any hosted world is saved.
+/// Dropping a `Game` disconnects, and waits until any hosted world is saved.
 pub struct Game {
     shared: Arc<Shared>,
-    origin: Instant,
-    /// Its error is why the game ended.
-    keeper: Option<JoinHandle<Result<()>>>,
+    started_at: Instant,
+    /// The connection's thread. An error from it says why the game ended.
+    worker: Option<JoinHandle<Result<()>>>,
     reason: Option<String>,
 }
 
 impl Game {
-    /// Returns at once. Whatever goes wrong comes as [`Stage::Over`]. A `recording` is a new file for all that the
-    /// player's client is fed, which `tradelane-sandbox replay` reads.
+    /// Starts a game, and returns at once. Any failure is reported as [`Stage::Over`]. `recording` names a new file for
+    /// all of the client's inputs, which `tradelane-sandbox replay` reads.
     pub fn start(
         profile: Profile,
         name: &str,
@@ -62,22 +63,23 @@ impl Game {
         view: ViewDistance,
         recording: Option<PathBuf>,
     ) -> Self {
-        let (shared, origin) = (Arc::<Shared>::default(), Instant::now());
-        let keeper = Keeper { shared: shared.clone(), origin, profile, name: name.into(), view, recording };
-        let keeper = thread::Builder::new().name("connection".into()).spawn(move || keeper.run(destination));
-        Self { shared, origin, reason: keeper.as_ref().err().map(ToString::to_string), keeper: keeper.ok() }
+        let (shared, started_at) = (Arc::<Shared>::default(), Instant::now());
+        let worker =
+            ConnectionWorker { shared: shared.clone(), started_at, profile, name: name.into(), view, recording };
+        let worker = thread::Builder::new().name("connection".into()).spawn(move || worker.run(destination));
+        Self { shared, started_at, reason: worker.as_ref().err().map(ToString::to_string), worker: worker.ok() }
     }
 
     /// As [`Session::frame`]. The stage is [`Stage::Over`] only once a hosted world can be opened again.
     pub fn frame(&mut self, controls: Controls, deeds: impl IntoIterator<Item = Deed>) -> Frame {
-        if let Some(keeper) = self.keeper.take_if(|keeper| keeper.is_finished()) {
-            self.reason = outcome_of(keeper).err().map(|error| format!("{error:#}"));
+        if let Some(worker) = self.worker.take_if(|worker| worker.is_finished()) {
+            self.reason = outcome_of(worker).err().map(|error| format!("{error:#}"));
         }
-        if self.keeper.is_none() {
+        if self.worker.is_none() {
             return Stage::Over(self.reason.clone()).into();
         }
         let is_leaving = self.shared.is_leaving.load(Ordering::Relaxed);
-        let play = |session: &mut Session| session.frame(self.origin.elapsed().into(), controls, deeds);
+        let play = |session: &mut Session| session.frame(self.started_at.elapsed().into(), controls, deeds);
         match self.shared.session().as_mut().map(play) {
             Some(frame) if !is_leaving && !matches!(frame.stage, Stage::Over(_)) => frame,
             None if !is_leaving => Stage::Opening.into(),
@@ -109,33 +111,33 @@ impl Game {
 impl Drop for Game {
     fn drop(&mut self) {
         self.leave();
-        if let Some(Err(error)) = self.keeper.take().map(outcome_of) {
+        if let Some(Err(error)) = self.worker.take().map(outcome_of) {
             eprintln!("error: {error:#}");
         }
     }
 }
 
-fn outcome_of(keeper: JoinHandle<Result<()>>) -> Result<()> {
-    keeper.join().map_err(|_| anyhow!("the connection's thread panicked"))?
+fn outcome_of(worker: JoinHandle<Result<()>>) -> Result<()> {
+    worker.join().map_err(|_| anyhow!("the connection's thread panicked"))?
 }
 
-struct Keeper {
+struct ConnectionWorker {
     shared: Arc<Shared>,
-    origin: Instant,
+    started_at: Instant,
     profile: Profile,
     name: String,
     view: ViewDistance,
     recording: Option<PathBuf>,
 }
 
-impl Keeper {
+impl ConnectionWorker {
     fn run(&self, destination: Destination) -> Result<()> {
         match destination {
             Destination::Host(hosting) => {
                 let server = ListenServer::start(hosting)?;
                 server.invitation().map(|invitation| self.shared.invitation.set(invitation));
                 let own = self.profile.key(&self.name).and_then(|key| server.connect_as(key.identity(), &self.name));
-                let played = own.and_then(|transport| self.play(transport, || Ok(()))).and_then(ending);
+                let played = own.and_then(|transport| self.play(transport, || Ok(()))).and_then(result_of);
                 // A save that failed matters more than why the game ended.
                 server.stop().and(played)
             }
@@ -160,19 +162,19 @@ impl Keeper {
                      key, but so does someone who poses as this server. Ask its host which key is right"
                 )
             }
-            status => ending(status),
+            status => result_of(status),
         }
     }
 
     /// Returns how the connection ended.
-    fn play(&self, transport: impl Transport, mut attend: impl FnMut() -> Result<()>) -> Result<Status> {
-        let (login, origin) = (self.profile.key(&self.name)?.login_as(&self.name), self.origin);
-        let clock = move || Time::from(origin.elapsed());
+    fn play(&self, transport: impl Transport, mut on_poll: impl FnMut() -> Result<()>) -> Result<Status> {
+        let (login, started_at) = (self.profile.key(&self.name)?.login_as(&self.name), self.started_at);
+        let clock = move || Time::from(started_at.elapsed());
         let recording = self.recording.as_deref().map(recording::create).transpose()?;
         *self.shared.session() = Some(Session::recorded(login, self.view, transport, clock, recording)?);
         loop {
             thread::sleep(KEEP_UP_EVERY);
-            attend()?;
+            on_poll()?;
             let mut session = self.shared.session();
             let session = session.as_mut().expect("it was just put there");
             if self.shared.is_leaving.load(Ordering::Relaxed) {
@@ -191,7 +193,7 @@ impl Keeper {
     }
 }
 
-fn ending(status: Status) -> Result<()> {
+fn result_of(status: Status) -> Result<()> {
     match status {
         Status::Disconnected(Disconnect::Left) | Status::Refused(Refusal::Interrupted(Disconnect::Left)) => Ok(()),
         Status::Disconnected(reason) => bail!(reason),

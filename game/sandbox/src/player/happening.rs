@@ -1,16 +1,16 @@
-//! What happens once, and is to be shown or heard.
+//! One-off events for the front end to show or play.
 
 use tradelane::{ClientNotice, Event, NetId, Status};
 use tradelane_kit::glam::DVec3;
 use tradelane_kit::{Bumped, ChatLine, Died, Fire, Footstep, Jumped, Landed, Ship, Sound, Weapon, first_hit};
 
 use super::{NetSample, Session};
-use crate::rules::shows::{Burst, Capsule, Rewound, Scored, Shot, Swung};
+use crate::rules::effects::{Burst, Capsule, Rewound, Scored, Shot, Swung};
 
-/// If no frame takes them, the oldest are dropped.
-const MOST_WAITING: usize = 1024;
+/// If no frame takes the queued happenings, the oldest beyond this many are dropped.
+const MAX_QUEUED: usize = 1024;
 
-/// Something that happens once.
+/// A one-off event for the front end to show or play.
 #[derive(Clone, Debug)]
 pub enum Happening {
     /// A line for the chat window.
@@ -26,47 +26,47 @@ pub enum Happening {
     Swing(NetId),
     /// This player's blow or shot did damage.
     Scored,
-    /// What this player tried was not allowed, for this reason.
+    /// This player's action was refused, for this reason.
     Refused(String),
     /// While [inspecting](super::Deed::Inspect), the hitboxes near this player's shot, as they were drawn.
     Aimed(Vec<Capsule>),
-    /// Likewise, as the server rewound them.
+    /// While [inspecting](super::Deed::Inspect), the hitboxes near this player's shot, as the server rewound them.
     Rewound(Vec<Capsule>),
-    /// How the connection has done since the last of these.
+    /// The connection's statistics since the previous sample.
     Measured(NetSample),
 }
 
 impl Session {
-    pub(super) fn tell(&mut self, happening: Happening) {
-        self.happenings.drain(..usize::from(self.happenings.len() == MOST_WAITING));
+    pub(super) fn emit(&mut self, happening: Happening) {
+        self.happenings.drain(..usize::from(self.happenings.len() == MAX_QUEUED));
         self.happenings.push_back(happening);
     }
 
     pub(super) fn sound(&mut self, name: &str, position: DVec3) {
-        self.tell(Happening::Sound(Sound { name: name.into(), position: Some(position) }));
+        self.emit(Happening::Sound(Sound { name: name.into(), position: Some(position) }));
     }
 
     pub(super) fn report(&mut self, notice: ClientNotice) {
         match notice {
             ClientNotice::Event(event) => self.report_event(&event),
             ClientNotice::TornAway(entity) => self.torn_away.push(entity),
-            // Picking up is nothing that the player asked for.
+            // Pickups are automatic, so a refused one is not reported.
             ClientNotice::Verdict(verdict) if self.pickups.remove(&verdict.action) => {}
             ClientNotice::Verdict(verdict) if let Err(reason) = verdict.outcome.clone() => {
-                self.tell(Happening::Refused(reason));
+                self.emit(Happening::Refused(reason));
             }
             _ => {}
         }
     }
 
-    /// Turns what was torn away into bursts, and is done with the entities.
+    /// Reports torn-away entities as bursts, and despawns them.
     pub(super) fn report_bursts(&mut self) {
         for entity in std::mem::take(&mut self.torn_away) {
             let found = self.client.get::<Burst>(entity).zip(self.client.get::<tradelane_kit::Fixture>(entity));
             let me = if let Status::Joined(me) = self.client.status() { Some(*me) } else { None };
             match found {
                 Some((Burst::Rubble { digger, .. }, _)) if digger == me => {}
-                Some((burst, place)) => self.tell(Happening::Burst(burst, place.0.position)),
+                Some((burst, place)) => self.emit(Happening::Burst(burst, place.0.position)),
                 None => {}
             }
             self.client.despawn_local(entity);
@@ -86,19 +86,19 @@ impl Session {
         } else if let Some(((ship, pose), &Shot { weapon, towards })) = target.zip(event.get()) {
             self.report_shot(ship, &Fire { towards, ..Fire::new(weapon, &Ship::at(pose)) });
         } else if let Some(((character, _), Swung)) = target.zip(event.get()) {
-            self.tell(Happening::Swing(character));
+            self.emit(Happening::Swing(character));
         } else if let Some(sound) = event.get::<Sound>() {
-            self.tell(Happening::Sound(sound.clone()));
+            self.emit(Happening::Sound(sound.clone()));
         } else if let Some(Scored) = event.get() {
-            self.tell(Happening::Scored);
+            self.emit(Happening::Scored);
         } else if let Some(Rewound(parts)) = event.get() {
-            self.tell(Happening::Rewound(parts.clone()));
+            self.emit(Happening::Rewound(parts.clone()));
         } else if let Some(Died(cause)) = event.get().filter(|_| event.target() == self.body()) {
             self.death = Some(cause.clone());
         }
     }
 
-    /// Returns what it seems to hit.
+    /// Reports a shot's sound and beam. Returns the entity that the shot seems to hit on this client.
     pub(super) fn report_shot(&mut self, ship: NetId, fire: &Fire) -> Option<NetId> {
         self.sound(if fire.weapon == Weapon::Gun { "gun" } else { "launcher" }, fire.from);
         let (scene, space, way) = (self.client.drawn().without(ship), &self.physics.space, fire.way());
@@ -108,7 +108,7 @@ impl Session {
             None => space.scenery.sweep(0.0, fire.from, way).map_or(1.0, |touch| touch.fraction) * Fire::GUN_RANGE_M,
         };
         if fire.weapon == Weapon::Gun {
-            self.tell(Happening::Beam([fire.from, fire.from + way.clamp_length_max(length_m)]));
+            self.emit(Happening::Beam([fire.from, fire.from + way.clamp_length_max(length_m)]));
         }
         hit
     }

@@ -12,13 +12,14 @@ use crate::rules::items::{Bag, Item};
 
 const CURSOR: (Side, Slot) = (Side::Own, Slot::Cursor);
 const TOSS_M: f64 = 2.2;
-const GATHER_EVERY: Duration = Duration::from_millis(100);
+const PICKUP_INTERVAL: Duration = Duration::from_millis(100);
 
-/// Picking up by walking near.
+/// The state of automatic pickup, which collects the loot that the player walks near.
 #[derive(Default)]
-pub(super) struct Gathering {
+pub(super) struct AutoPickup {
     next_at: Time,
-    /// Where the player last dropped something. Nothing is picked up until it moves off, or the drop would be undone.
+    /// Where the player last dropped something. Nothing is picked up until the player moves off, or the drop would be
+    /// undone.
     dropped_from: Option<DVec3>,
 }
 
@@ -27,9 +28,9 @@ impl Session {
         self.client.get::<Carried<Bag>>(self.body()?).map(|Carried(bag)| bag)
     }
 
-    /// The server sends only the one that is open.
+    /// The open container, which is the only one that the server replicates to this client.
     pub(super) fn container(&self) -> Option<(NetId, Bag)> {
-        self.client.iter::<Bag>().next().filter(|_| self.afoot.wants_container)
+        self.client.iter::<Bag>().next().filter(|_| self.on_foot.wants_container)
     }
 
     fn some_of(&self, (side, slot): (Side, Slot), portion: Portion) -> Option<Stack<Item>> {
@@ -73,30 +74,30 @@ impl Session {
     }
 
     pub(super) fn toss(&mut self, slot: Slot, portion: Portion) -> Option<()> {
-        let character = self.able_character()?;
+        let character = self.active_character()?;
         let pose = self.client.drawn().in_world(&character.pose())?;
         let (hand, way) = (pose.point(DVec3::Y), pose.rotation * DVec3::NEG_Z * (TOSS_M * TOSS_M - 1.0).sqrt());
         let free = self.physics.space.scenery.sweep(0.3, hand, way).map_or(1.0, |touch| touch.fraction);
         let toss =
             Toss::<Bag> { stack: self.some_of((Side::Own, slot), portion)?, from: Some(slot), at: hand + way * free };
-        self.gathering.dropped_from = Some(pose.position);
+        self.auto_pickup.dropped_from = Some(pose.position);
         self.act(None, &toss).map(drop)
     }
 
     pub(super) fn close(&mut self) {
         self.transfer(CURSOR, Portion::All, Place::Anywhere(Side::Own));
-        // What there is no room for is dropped.
+        // Whatever does not fit in the inventory is dropped.
         self.toss(Slot::Cursor, Portion::All);
-        if std::mem::take(&mut self.afoot.wants_container) {
+        if std::mem::take(&mut self.on_foot.wants_container) {
             self.act(None, &Ask::Close);
         }
     }
 
-    pub(super) fn gather(&mut self, body: NetId) -> Option<()> {
-        (self.now >= self.gathering.next_at).then(|| self.gathering.next_at = self.now + GATHER_EVERY)?;
-        let feet = self.client.drawn().in_world(&self.able_character()?.pose())?.position;
-        self.gathering.dropped_from.take_if(|from| from.distance(feet) > TOSS_M * 0.6);
-        let loot = PickUp::<Bag>::find(&self.client, body, feet).filter(|_| self.gathering.dropped_from.is_none())?;
+    pub(super) fn pick_up_nearby(&mut self, body: NetId) -> Option<()> {
+        (self.now >= self.auto_pickup.next_at).then(|| self.auto_pickup.next_at = self.now + PICKUP_INTERVAL)?;
+        let feet = self.client.drawn().in_world(&self.active_character()?.pose())?.position;
+        self.auto_pickup.dropped_from.take_if(|from| from.distance(feet) > TOSS_M * 0.6);
+        let loot = PickUp::<Bag>::find(&self.client, body, feet).filter(|_| self.auto_pickup.dropped_from.is_none())?;
         self.pickups.insert(self.client.act_at(body, loot, &PickUp::<Bag>::default()).ok()?);
         Some(())
     }

@@ -1,19 +1,19 @@
-//! A person's side of the game, with no window: what the player asks for goes in, and what there is to show comes out.
+//! The headless client for a human player: input goes in, and what to draw comes out.
 
-mod afoot;
+mod camera;
+mod chat;
 mod controls;
 #[cfg(feature = "server")]
 mod game;
 mod happening;
-mod helm;
 mod items;
-mod meter;
+mod net_stats;
 mod offer;
+mod on_foot;
 mod picture;
+mod piloting;
 mod profile;
 mod session;
-mod sight;
-mod talk;
 
 #[cfg(feature = "server")]
 pub(crate) use controls::Move;
@@ -21,7 +21,7 @@ pub use controls::{Controls, Deed, Portion};
 #[cfg(feature = "server")]
 pub use game::{Destination, Game};
 pub use happening::Happening;
-pub use meter::{NetSample, TestLink};
+pub use net_stats::{NetSample, TestLink};
 pub use offer::Offer;
 pub use picture::{Cockpit, Form, Me, Person, Picture, Thing};
 pub use profile::Profile;

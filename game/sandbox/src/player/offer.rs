@@ -1,14 +1,15 @@
-//! The one thing that the player can do just here.
+//! The context action: the one interaction that is available where the player is.
 
 use tradelane::NetId;
 use tradelane_kit::{Character, Flight, Ship, Station, Verb};
 
 use super::Session;
-use super::afoot::Reach;
+use super::on_foot::HandTarget;
 use crate::rules::blocks::KINDS;
 use crate::rules::{Ask, BOARDING_REACH_M, Helm, map};
 
-/// An offer is made this far within its reach, as the server sees things a little otherwise.
+/// An action is offered only within this share of its reach, as the server's positions differ a little from the
+/// client's.
 const MARGIN: f64 = 0.85;
 
 /// What [`Deed::Accept`](super::Deed::Accept) would do.
@@ -31,9 +32,9 @@ pub enum Offer {
 }
 
 impl Session {
-    /// Among those that a character on foot could board.
+    /// The nearest ship that the character could board on foot.
     pub(super) fn nearest_ship(&self) -> Option<NetId> {
-        let (scene, character) = (self.client.drawn(), self.able_character()?);
+        let (scene, character) = (self.client.drawn(), self.active_character()?);
         let feet = scene.pose(self.body()?)?.position;
         let near = scene.near::<Ship>(feet.into(), BOARDING_REACH_M * MARGIN);
         let near =
@@ -52,8 +53,8 @@ impl Session {
             return self.offer_at_helm(&self.client.predicted(ship)?);
         }
         let is_free = |ship| self.client.get::<Helm>(ship).is_some_and(|helm| !helm.is_taken);
-        match (self.reach(Verb::Interact)?.1, self.aboard()) {
-            (Reach::Block(hit), _) if KINDS.is_container(hit.block) => Some(Offer::Open),
+        match (self.hand_target(Verb::Interact)?.1, self.aboard()) {
+            (HandTarget::Block(hit), _) if KINDS.is_container(hit.block) => Some(Offer::Open),
             (_, Some(ship)) if map::landing_place(&self.client.drawn().pose(ship)?, self.world.blocks()).is_some() => {
                 Some(Offer::Leave)
             }
@@ -77,11 +78,11 @@ impl Session {
     }
 
     pub(super) fn accept_offer(&mut self) -> Option<()> {
-        // In the air, the server says why not.
+        // A passenger in the air still asks to leave, so that the server's refusal explains why not.
         let (target, ask) = match self.offer().or(self.aboard().map(|_| Offer::Leave))? {
             Offer::Open => return self.open(),
             Offer::TakeLane => {
-                self.helm.wants_lane = true;
+                self.pilot.wants_lane = true;
                 return Some(());
             }
             Offer::Pilot(ship) => (Some(ship), Ask::Pilot),

@@ -9,14 +9,14 @@ use tradelane_kit::{
 };
 use tradelane_voxel::{BlockPos, Bounds, Light, Material, Matter, ViewDistance};
 
-use super::afoot::Reach;
+use super::on_foot::HandTarget;
 use super::{Offer, Session, TestLink};
 use crate::rules::blocks::KINDS;
+use crate::rules::effects::Capsule;
 use crate::rules::items::{Bag, Item};
-use crate::rules::shows::Capsule;
 use crate::rules::{Helm, Model, Nameplate};
 
-/// What is higher above the ground casts no shadow.
+/// Anything higher than this above the ground casts no shadow.
 const SHADOW_REACH_M: f64 = 24.0;
 
 /// The world in one frame. The default has nothing in it.
@@ -24,17 +24,17 @@ const SHADOW_REACH_M: f64 = 24.0;
 pub struct Picture {
     /// The world's clock, which [`hour_at`](crate::hour_at) reads.
     pub clock: Duration,
-    /// Once the character has spawned.
+    /// The local player, once the character has spawned.
     pub me: Option<Me>,
-    /// All but the land.
+    /// Every entity to draw. The land comes separately.
     pub things: Vec<Thing>,
     /// Everyone in the game.
     pub players: Vec<PlayerInfo>,
-    /// What the server has granted.
+    /// The view distance that the server has granted.
     pub view: Option<ViewDistance>,
-    /// The faults that are being added.
+    /// The simulated faults on the connection.
     pub link: TestLink,
-    /// How long the server has gone unheard.
+    /// The time since anything arrived from the server.
     pub silence: Duration,
     /// While [inspecting](super::Deed::Inspect), bodies' hitboxes in the newest state from the server.
     pub ghosts: Vec<Capsule>,
@@ -42,61 +42,61 @@ pub struct Picture {
 
 /// The player's own part of a [`Picture`].
 pub struct Me {
-    /// Its character.
+    /// The player's character entity.
     pub body: NetId,
-    /// Where it sees from, looking along −z.
+    /// The camera's pose, looking along −z.
     pub eye: Pose,
-    /// The light there, if that is known.
+    /// The light at the camera, if known.
     pub light: Option<Light>,
-    /// Whether that is in a liquid.
+    /// Whether the camera is in a liquid.
     pub is_submerged: bool,
-    /// Its character, as it is drawn.
+    /// The character, as it is drawn.
     pub character: Character,
-    /// What is left of it.
+    /// The character's health.
     pub health: Health,
-    /// What killed it, while it is dead.
+    /// The cause of death, while the character is dead.
     pub death: Option<Cause>,
-    /// What it carries.
+    /// The player's inventory.
     pub bag: Bag,
-    /// What is in the container that it has open.
+    /// The contents of the open container.
     pub container: Option<Bag>,
-    /// The block that its hands would meet.
+    /// The bounds of the block that the player aims at, within reach.
     pub pointed_at: Option<Bounds>,
-    /// What it can do just here.
+    /// The context action that is available here.
     pub offer: Option<Offer>,
-    /// While it flies a ship.
+    /// Present while the player flies a ship.
     pub cockpit: Option<Cockpit>,
 }
 
 impl Me {
-    /// The first so many slots of the bag are at hand.
+    /// How many of the bag's first slots make up the hotbar.
     pub const HOTBAR_SLOTS: u8 = 9;
 }
 
 /// What a pilot is shown.
 #[derive(Clone, Copy)]
 pub struct Cockpit {
-    /// Its entity.
+    /// The ship's entity.
     pub entity: NetId,
-    /// With its pose in the world.
+    /// The ship, with its pose in world coordinates.
     pub ship: Ship,
-    /// What is left of it.
+    /// The ship's shield and hull.
     pub armour: Armour,
-    /// Whether the server is flying it.
+    /// Whether the server is flying the ship.
     pub is_on_autopilot: bool,
 }
 
 /// An entity to draw.
 pub struct Thing {
-    /// Which it is.
+    /// The entity's network id.
     pub entity: NetId,
-    /// In the world.
+    /// The pose in world coordinates.
     pub pose: Pose,
-    /// The light there, if that is known.
+    /// The light at the entity, if known.
     pub light: Option<Light>,
-    /// The point on the ground below it, if that is near.
+    /// The point on the ground below the entity, if the ground is near.
     pub ground: Option<DVec3>,
-    /// What it looks like.
+    /// What the entity looks like.
     pub form: Form,
 }
 
@@ -108,9 +108,9 @@ pub enum Form {
     Ship(Armour),
     /// A ship that the server flies.
     Patrol(Armour),
-    /// From a ship's launcher.
+    /// A projectile from a ship's launcher.
     Bolt,
-    /// Something to knock about.
+    /// A physics prop, such as a crate or a ball.
     Prop(PropShape),
     /// Items on the ground.
     Loot(Item),
@@ -124,11 +124,11 @@ pub enum Form {
 pub struct Person {
     /// `None` for a creature.
     pub name: Option<String>,
-    /// Its stride, look and mode.
+    /// The character's stride, look and mode.
     pub character: Character,
-    /// What is in its hand.
+    /// The item in the character's hand.
     pub held: Option<Item>,
-    /// What is left of it.
+    /// The character's health.
     pub health: Health,
 }
 
@@ -142,7 +142,7 @@ impl Session {
             players: client.iter().map(|(_, player)| player).collect(),
             view: self.world.view_distance(),
             link: self.link,
-            silence: self.meter.silence(self.now),
+            silence: self.sampler.silence(self.now),
             ghosts: if self.is_inspecting {
                 self.ghosts::<Character>().chain(self.ghosts::<Ship>()).collect()
             } else {
@@ -180,14 +180,14 @@ impl Session {
         let inside = pose.position + DVec3::Y * 0.25;
         let below = self.world.blocks().cast_ray(inside, DVec3::NEG_Y * SHADOW_REACH_M, Material::is_solid);
         let ground = below.map(|hit| inside - DVec3::Y * hit.distance_m);
-        // What is sunk in a block is lit like the air above that.
+        // An entity that is sunk in a block is lit like the air above that block.
         let lights = [0.0, 1.0].map(|up| self.world.light(BlockPos::containing(inside + DVec3::Y * up)));
         let light = lights.into_iter().flatten().max_by_key(|light| light.sun().get() + light.glow().get());
         Some(Thing { entity, pose, light, ground, form })
     }
 
     fn ghosts<H: Hitbox>(&self) -> impl Iterator<Item = Capsule> {
-        // A scene that lacks the entity has its hitbox go by the component's own pose.
+        // With the entity left out of the scene, its hitbox uses the pose of `newest` and not the interpolated pose.
         let parts = |(entity, newest): (NetId, H)| -> Vec<_> {
             Capsule::all(newest.parts(entity, &self.client.drawn().without(entity))).collect()
         };
@@ -203,13 +203,13 @@ impl Session {
         let (character, health) = (scene.get(body).or(client.get::<Character>(body))?, client.get::<Health>(body)?);
         let pose = scene.pose(body).or(scene.in_world(&character.pose()))?;
         let eye = match cockpit {
-            Some(Cockpit { ship, .. }) => self.sight.chase(&ship.pose, &self.physics.space),
-            None if health.is_dead() => self.sight.wake(&pose, &self.physics.space),
-            None => self.sight.first_person(&character, &pose),
+            Some(Cockpit { ship, .. }) => self.camera.chase(&ship.pose, &self.physics.space),
+            None if health.is_dead() => self.camera.death_view(&pose, &self.physics.space),
+            None => self.camera.first_person(&character, &pose),
         };
         let (at, material) = (BlockPos::containing(eye.position), |block| KINDS.types.material(block));
-        let pointed_at = match self.reach(Verb::Attack) {
-            Some((_, Reach::Block(hit))) => {
+        let pointed_at = match self.hand_target(Verb::Attack) {
+            Some((_, HandTarget::Block(hit))) => {
                 material(hit.block).shape.first().map(|part| part.moved(hit.at.bounds().min))
             }
             _ => None,

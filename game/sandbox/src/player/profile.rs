@@ -7,17 +7,18 @@ use tradelane_kit::{Identity, PlayerKey, Roster, RosterError};
 use tradelane_quic::KnownServers;
 use tradelane_store::read_or_make_key;
 
-/// The folder with a person's keys, and the keys of the servers that it has joined.
+/// The folder with a person's keys, and the pinned keys of the servers joined so far.
 #[derive(Clone, Debug)]
 pub struct Profile(pub PathBuf);
 
 impl Profile {
-    /// Why no server would take a name, if so.
+    /// Fails if no server would accept `name`.
     pub fn check_name(name: &str) -> Result<(), RosterError> {
         Roster::default().admit(&Identity(String::new()), name)
     }
 
-    /// Each name is a player of its own, so that two can play from one folder. Its key is made the first time.
+    /// The key for `name`, which is made on first use. Each name has its own key, so that two people can play from one
+    /// folder.
     pub fn key(&self, name: &str) -> Result<PlayerKey> {
         Self::check_name(name)?;
         player_key(&self.0.join(format!("player-{}.key", name.to_ascii_lowercase())))

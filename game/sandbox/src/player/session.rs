@@ -1,4 +1,4 @@
-//! One connection of a person's, from joining to its end.
+//! A human player's connection, from joining to its end.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -10,22 +10,22 @@ use tradelane_kit::{Cause, Character, CommandLine, Ship};
 use tradelane_sim::{Impaired, LinkSwitch};
 use tradelane_voxel::{Chunk, ChunkLight, ChunkPos, ClientWorld, Progress, ViewConfig, ViewDistance};
 
-use super::afoot::Afoot;
+use super::camera::Camera;
+use super::chat::{LocalCommandState, command_line};
 use super::controls::Move;
-use super::helm::AtHelm;
-use super::items::Gathering;
-use super::meter::Meter;
-use super::sight::Sight;
-use super::talk::{Local, command_line};
+use super::items::AutoPickup;
+use super::net_stats::NetSampler;
+use super::on_foot::OnFoot;
+use super::piloting::PilotState;
 use super::{Controls, Deed, Happening, Picture, TestLink};
-use crate::recording::{Sink, Subject, Tape};
+use crate::recording::{OptionalRecorder, Sink, Subject};
 use crate::rules::blocks::KINDS;
+use crate::rules::effects::WatchRewinds;
 use crate::rules::physics::Physics;
-use crate::rules::shows::WatchRewinds;
 use crate::rules::{self, Ask};
 
-/// With no frame for this long, the controls are taken to be let go of.
-const CONTROLS_LAPSE: Duration = Duration::from_secs(1);
+/// With no frame for this long, the controls count as released.
+const CONTROLS_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// How far a game has got.
 #[derive(Clone, Debug, PartialEq)]
@@ -40,16 +40,16 @@ pub enum Stage {
     Playing,
     /// The connection is ending, and any hosted world is being saved.
     Closing,
-    /// With the reason, unless the player chose to leave.
+    /// The game has ended. The reason is `None` if the player chose to leave.
     Over(Option<String>),
 }
 
 /// A chunk with its light, as they were at one time.
 #[derive(Clone)]
 pub struct LitChunk {
-    /// Its blocks.
+    /// The chunk's blocks.
     pub blocks: Arc<Chunk>,
-    /// Their light.
+    /// The light at each block.
     pub light: ChunkLight,
 }
 
@@ -59,7 +59,7 @@ pub struct Frame {
     pub stage: Stage,
     /// The world as it is now.
     pub picture: Picture,
-    /// Since the last frame, in order.
+    /// The events since the last frame, in order.
     pub happenings: Vec<Happening>,
     /// The chunks that have changed since the last frame, with `None` for one that has gone.
     pub land: Vec<(ChunkPos, Option<LitChunk>)>,
@@ -71,8 +71,8 @@ impl From<Stage> for Frame {
     }
 }
 
-/// A person's connection, with no clock or thread of its own. Call [`frame`](Self::frame) for each picture, and
-/// [`keep_up`](Self::keep_up) between those that are far apart.
+/// A human player's connection, with no clock or thread of its own. Call [`frame`](Self::frame) for each rendered
+/// frame, and [`keep_up`](Self::keep_up) between frames that are far apart.
 pub struct Session {
     pub(crate) client: Client,
     pub(super) world: ClientWorld,
@@ -80,15 +80,15 @@ pub struct Session {
     pub(super) now: Time,
     pub(super) controls: Controls,
     controls_given_at: Time,
-    pub(super) sight: Sight,
-    pub(super) afoot: Afoot,
-    pub(super) helm: AtHelm,
-    pub(super) gathering: Gathering,
-    pub(super) commands: CommandLine<Local>,
+    pub(super) camera: Camera,
+    pub(super) on_foot: OnFoot,
+    pub(super) pilot: PilotState,
+    pub(super) auto_pickup: AutoPickup,
+    pub(super) commands: CommandLine<LocalCommandState>,
     pub(super) link: TestLink,
     switch: LinkSwitch,
-    tape: Tape,
-    pub(super) meter: Meter,
+    recorder: OptionalRecorder,
+    pub(super) sampler: NetSampler,
     pub(super) is_inspecting: bool,
     pub(super) death: Option<Cause>,
     pub(super) pickups: BTreeSet<ActionId>,
@@ -98,7 +98,7 @@ pub struct Session {
 }
 
 impl Session {
-    /// Starts joining. `clock` must be the one whose readings it is given.
+    /// Starts joining. `clock` must be the source of the times that are passed to the other methods.
     pub fn new(
         login: ClientConfig,
         distance: ViewDistance,
@@ -117,13 +117,13 @@ impl Session {
     ) -> Result<Self> {
         let (switch, now) = (LinkSwitch::default(), clock());
         let subject = || Subject::Player { name: login.name.clone(), view, at: now.since(Time::ZERO) };
-        let tape = Tape::start(recording, subject)?;
-        let transport = tape.tap(Impaired::new(transport, &switch, 1, clock));
-        let client = Client::new(rules::protocol(), tape.tap_login(login), transport)?;
-        Ok(Self { switch, tape, ..Self::around(client, view, now) })
+        let recorder = OptionalRecorder::start(recording, subject)?;
+        let transport = recorder.tap(Impaired::new(transport, &switch, 1, clock));
+        let client = Client::new(rules::protocol(), recorder.tap_login(login), transport)?;
+        Ok(Self { switch, recorder, ..Self::with_client(client, view, now) })
     }
 
-    pub(crate) fn around(client: Client, distance: ViewDistance, now: Time) -> Self {
+    pub(crate) fn with_client(client: Client, distance: ViewDistance, now: Time) -> Self {
         let world = ClientWorld::new(KINDS.types.clone(), ViewConfig { distance, ..Default::default() });
         Self {
             client,
@@ -132,15 +132,15 @@ impl Session {
             now,
             controls: Controls::default(),
             controls_given_at: now,
-            sight: Sight::default(),
-            afoot: Afoot::default(),
-            helm: AtHelm::default(),
-            gathering: Gathering::default(),
+            camera: Camera::default(),
+            on_foot: OnFoot::default(),
+            pilot: PilotState::default(),
+            auto_pickup: AutoPickup::default(),
             commands: command_line(),
             link: TestLink::Direct,
             switch: LinkSwitch::default(),
-            tape: Tape::default(),
-            meter: Meter::default(),
+            recorder: OptionalRecorder::default(),
+            sampler: NetSampler::default(),
             is_inspecting: false,
             death: None,
             pickups: BTreeSet::new(),
@@ -153,19 +153,19 @@ impl Session {
     /// Runs the game up to `now`, does what the player asks, and says what to show.
     pub fn frame(&mut self, now: Time, controls: Controls, deeds: impl IntoIterator<Item = Deed>) -> Frame {
         let deeds = Vec::from_iter(deeds);
-        self.tape.begin(|| Move::Frame(now.since(Time::ZERO), controls, deeds.clone()));
-        self.sight.turn(controls.turn_deg);
-        self.afoot.hold(&controls);
+        self.recorder.begin(|| Move::Frame(now.since(Time::ZERO), controls, deeds.clone()));
+        self.camera.turn(controls.turn_deg);
+        self.on_foot.latch(&controls);
         (self.controls, self.controls_given_at) = (controls, now);
         self.advance(now);
-        deeds.into_iter().for_each(|deed| self.carry_out(deed));
-        // Only here, so that a shot is judged by a picture that the player is shown.
+        deeds.into_iter().for_each(|deed| self.apply_deed(deed));
+        // Attacks start only in rendered frames, so that lag compensation rewinds to a picture that the player saw.
         match self.client.owned::<Ship>() {
             Some(ship) => _ = self.use_guns(ship),
             None => _ = self.use_hands(),
         }
         self.client.send();
-        self.tape.end(|| self.client.digest());
+        self.recorder.end(|| self.client.digest());
 
         let (world, changed) = (&self.world, std::mem::take(&mut self.changed_land));
         let lit = |at| Some(LitChunk { blocks: world.blocks().chunk(at)?, light: world.light_of(at)? });
@@ -173,22 +173,23 @@ impl Session {
         Frame { stage: self.stage(), picture: self.picture(), happenings: self.happenings.drain(..).collect(), land }
     }
 
-    /// Runs the game up to `now`, with the controls as they were. So the frame rate does not decide how it plays.
+    /// Runs the game up to `now` with the last controls, so that the frame rate does not affect gameplay.
     pub fn keep_up(&mut self, now: Time) {
-        self.tape.begin(|| Move::KeepUp(now.since(Time::ZERO)));
-        if now.since(self.controls_given_at) > CONTROLS_LAPSE {
+        self.recorder.begin(|| Move::KeepUp(now.since(Time::ZERO)));
+        if now.since(self.controls_given_at) > CONTROLS_TIMEOUT {
             self.controls = Controls::default();
         }
         self.advance(now);
         self.client.send();
-        self.tape.end(|| self.client.digest());
+        self.recorder.end(|| self.client.digest());
     }
 
-    /// Starts leaving. Keep it up until its stage is [`Stage::Over`], and for a moment longer.
+    /// Starts leaving. Go on calling [`keep_up`](Self::keep_up) until the stage is [`Stage::Over`], and for a moment
+    /// longer.
     pub fn leave(&mut self) {
-        self.tape.begin(|| Move::Leave);
+        self.recorder.begin(|| Move::Leave);
         self.client.disconnect();
-        self.tape.end(|| self.client.digest());
+        self.recorder.end(|| self.client.digest());
     }
 
     fn stage(&self) -> Stage {
@@ -213,18 +214,18 @@ impl Session {
         // The server disconnects a client that cannot follow its world, with this error as the reason.
         self.world.update(&mut self.client).ok();
         self.changed_land.extend(self.world.changed());
-        self.sight.follow(&self.client);
+        self.camera.align_with_body(&self.client);
         while self.client.next_tick().is_some() {
             let Some(body) = self.body() else { continue };
             let steered = match self.client.owned::<Ship>() {
                 Some(ship) => self.fly(ship),
                 None => self.walk(body),
             };
-            // It fails only for what the server has just taken away, or with too many bolts to predict.
+            // Prediction fails only for an entity that the server has just taken away, or with too many bolts.
             steered.and_then(|()| self.physics.predict(&mut self.client, body)).ok();
         }
         self.take_notices();
-        self.meter.follow(&self.client, now).into_iter().for_each(|sample| self.tell(Happening::Measured(sample)));
+        self.sampler.poll(&self.client, now).into_iter().for_each(|sample| self.emit(Happening::Measured(sample)));
     }
 
     fn take_notices(&mut self) {
@@ -232,14 +233,14 @@ impl Session {
             self.world.notice(&notice);
             self.physics.notice(&notice, &self.client);
             match self.commands.notice(&notice) {
-                Some(line) => self.tell(Happening::Said(line)),
+                Some(line) => self.emit(Happening::Said(line)),
                 None => self.report(notice),
             }
         }
         self.report_bursts();
     }
 
-    fn carry_out(&mut self, deed: Deed) {
+    fn apply_deed(&mut self, deed: Deed) {
         match deed {
             Deed::Accept => _ = self.accept_offer(),
             Deed::Ride => _ = self.nearest_ship().and_then(|ship| self.act(Some(ship), &Ask::Ride)),
@@ -247,7 +248,7 @@ impl Session {
                 let is_on = self.client.owned::<Ship>().map(|ship| self.client.is_driven(ship));
                 is_on.and_then(|is_on| self.act(None, &Ask::Autopilot(!is_on)));
             }
-            Deed::Respawn => _ = self.act(None, &Ask::Respawn).inspect(|_| self.sight.look.pitch_deg = 0.0),
+            Deed::Respawn => _ = self.act(None, &Ask::Respawn).inspect(|_| self.camera.look.pitch_deg = 0.0),
             Deed::Select(slot) => _ = self.select(slot),
             Deed::Take(side, slot, portion) => _ = self.take((side, slot), portion),
             Deed::Put(side, slot, portion) => _ = self.put((side, slot), portion),
@@ -256,7 +257,7 @@ impl Session {
             Deed::Close => self.close(),
             Deed::Type(line) => self.submit(&line),
             Deed::See(distance) => self.world.set_view_distance(distance),
-            Deed::Feel(link) => self.feel(link),
+            Deed::Feel(link) => self.set_test_link(link),
             Deed::Inspect(is_on) if is_on != self.is_inspecting => {
                 self.is_inspecting ^= self.client.send_event(&WatchRewinds(is_on)).is_ok();
             }
@@ -264,19 +265,19 @@ impl Session {
         }
     }
 
-    pub(super) fn feel(&mut self, link: TestLink) {
+    pub(super) fn set_test_link(&mut self, link: TestLink) {
         self.link = link;
         self.switch.set(link.faults());
     }
 
-    /// Has the character take an action. If its prediction refuses, the player is told why.
+    /// Sends an action of the character's. If the action's prediction refuses it, the player is told why.
     pub(super) fn act(&mut self, target: Option<NetId>, action: &impl Action) -> Option<ActionId> {
         let outcome = match (self.body()?, target) {
             (body, Some(target)) => self.client.act_at(body, target, action),
             (body, None) => self.client.act(body, action),
         };
         if let Err(ActionError::Refused(reason)) = &outcome {
-            self.tell(Happening::Refused(reason.clone()));
+            self.emit(Happening::Refused(reason.clone()));
         }
         outcome.ok()
     }

@@ -4,22 +4,22 @@ use std::sync::{Arc, LazyLock};
 
 use tradelane_voxel::{Block, BlockTypes, Bounds, HillBlocks, Level, Material, State, TypeError};
 
-/// In quarter turns to the left from −z.
+/// The direction that a block faces, in quarter turns to the left from −z.
 pub const FACING: State = State { name: "facing", values: 4 };
 
 /// The game's blocks.
 pub struct Kinds {
-    /// All of them.
+    /// The registry of all block types.
     pub types: Arc<BlockTypes>,
-    /// Those that the land is made of.
+    /// The blocks that generated land is made of.
     pub hills: HillBlocks,
-    /// It has a [`FACING`].
+    /// A container for any items, with a [`FACING`] state.
     pub chest: Block,
-    /// It holds only books.
+    /// A container for books only.
     pub bookshelf: Block,
 }
 
-/// The only one.
+/// The game's block types, shared by the server and its clients.
 pub static KINDS: LazyLock<Kinds> = LazyLock::new(|| Kinds::new().expect("the game's own types are valid"));
 
 impl Kinds {

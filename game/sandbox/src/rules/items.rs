@@ -1,4 +1,4 @@
-//! The game's items, and what hands do with them.
+//! The game's items, and the action that uses a held item.
 
 use std::time::Duration;
 
@@ -9,22 +9,22 @@ use tradelane_voxel::{Block, BlockEdit};
 
 use super::blocks::KINDS;
 
-/// The tag of what a bookshelf takes.
+/// The tag of the items that a bookshelf accepts.
 pub const BOOKS: &str = "books";
 
 /// What can be carried.
 #[derive(Replicate, Serialize, Deserialize, Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Item {
-    /// By the name of its type.
+    /// A block, identified by the name of its type.
     Block(#[replicate(max_len = 32)] String),
-    /// It digs faster and hits harder than a hand.
+    /// A tool that digs faster and hits harder than a hand.
     Pick {
-        /// How many more uses it has, of [`Item::PICK_USES`].
+        /// The uses left, out of [`Item::PICK_USES`].
         durability: u16,
     },
-    /// What a bookshelf takes.
+    /// The only item that a bookshelf accepts.
     Book {
-        /// No two have the same.
+        /// A serial number, unique to each book.
         number: u64,
     },
 }
@@ -46,7 +46,7 @@ impl Item {
     /// The durability of a new pick.
     pub const PICK_USES: u16 = 250;
 
-    /// What it places, with its states at 0.
+    /// The block that this item places, with its states at 0.
     pub fn block(&self) -> Option<Block> {
         if let Self::Block(name) = self { KINDS.types.find(name) } else { None }
     }
@@ -61,7 +61,8 @@ pub fn grip(verb: Verb, held: Option<&Item>) -> Grip {
     Grip { reach_m: 5.0, cooldown: Duration::from_millis(cooldown_ms) }
 }
 
-/// All that a character does with its hands. With an edit, an attack digs and applying places.
+/// The action for every use of a character's hands. With an `edit`, [`Verb::Attack`] digs and [`Verb::Apply`] places a
+/// block.
 #[derive(Replicate, Clone, Debug)]
 pub struct Wield {
     pub using: Use,

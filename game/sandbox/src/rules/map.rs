@@ -1,4 +1,4 @@
-//! What never moves: two stations, and the lanes that lead to them.
+//! The static map: two stations, and the lanes that lead to them.
 
 use std::time::Duration;
 
@@ -7,14 +7,14 @@ use tradelane_kit::glam::DVec3;
 use tradelane_kit::{Gait, Handling, Space, Surroundings, TradeLane};
 use tradelane_voxel::{Blocks, Material};
 
-/// A station is a ball.
+/// The radius of a station, which is a sphere.
 pub const STATION_RADIUS_M: f64 = 200.0;
-/// The first is 41 km above the spawn, and the second 250 km from the first.
+/// The stations' centres. The first is 41 km above the spawn, and the second 250 km from the first.
 pub const STATIONS: [DVec3; 2] = [DVec3::new(0.0, 40_900.0, -600.0), DVec3::new(250_000.0, 40_900.0, -600.0)];
 const GROUND_GATE: DVec3 = DVec3::new(0.0, 600.0, -600.0);
-/// From a station's centre to a gate. A ship that leaves a lane stops well short of the berths.
+/// The distance from a station's centre to a gate. A ship that leaves a lane stops well short of the berths.
 const GATE_OFFSET_M: f64 = 900.0;
-/// From one sunrise to the next, on the world's clock.
+/// The length of a day, on the world's clock.
 pub const DAY: Duration = Duration::from_secs(24 * 60);
 const FIRST_HOUR: f64 = 8.0;
 /// A ship has landed if it is this near to the ground below it, and this slow.
@@ -26,14 +26,14 @@ pub fn hour_at(clock: Duration) -> f64 {
     (FIRST_HOUR + clock.div_duration_f64(DAY) * 24.0) % 24.0
 }
 
-/// If a ship has landed, where those aboard get out: the ground below it.
+/// The point on the ground below a landed ship, where its crew gets out. `None` if the ship has not landed.
 pub fn landing_place(ship: &Pose, blocks: &Blocks) -> Option<DVec3> {
     let is_slow = ship.velocity.length() <= LANDED_M_PER_S;
     let hit = blocks.cast_ray(ship.position, DVec3::NEG_Y * LANDED_M, Material::is_solid).filter(|_| is_slow)?;
     Some(hit.at.bounds().centre().with_y(ship.position.y - hit.distance_m))
 }
 
-/// From above the spawn to the first station, and from that to the second.
+/// The trade lanes: from above the spawn to the first station, and from the first station to the second.
 pub fn lanes() -> [TradeLane; 2] {
     let ([near, far], outwards) = (STATIONS, DVec3::X * GATE_OFFSET_M);
     [[GROUND_GATE, near - DVec3::Y * GATE_OFFSET_M], [near + outwards, far - outwards]].map(TradeLane::between)

@@ -1,14 +1,14 @@
-//! What the server and its clients agree on.
+//! The protocol and rules that the server and its clients share.
 
 pub mod blocks;
+pub mod effects;
 pub mod items;
 pub mod map;
 pub mod physics;
-pub mod shows;
 pub mod town;
 
+use effects::{Burst, Rewound, Scored, Shot, Swung, WatchRewinds};
 use items::{Bag, Item, Wield};
-use shows::{Burst, Rewound, Scored, Shot, Swung, WatchRewinds};
 use tradelane::{Action, Protocol, Replicate};
 use tradelane_kit::{Armour, Bolt, Character, Fire, Fixture, Gait, Handling, Prop, PropShape, Ship, Station};
 use tradelane_kit::{Carried, Died, Health, Held, Loot, PickUp, Roster, Select, Sound, Toss, Transfer, Typed};
@@ -16,7 +16,7 @@ use tradelane_kit::{Carried, Died, Health, Held, Loot, PickUp, Roster, Select, S
 /// How near a character must be to a ship's centre to board it.
 pub const BOARDING_REACH_M: f64 = 12.0;
 
-/// What a player's character asks for. The first three name a ship or a station as their target.
+/// A request from a player's character. `Pilot`, `Ride` and `Dock` name a ship or a station as their target.
 #[derive(Replicate, Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ask {
     /// To take the helm of a ship that nobody flies.
@@ -27,37 +27,37 @@ pub enum Ask {
     Launch,
     /// To get out of a ship that has landed.
     Leave,
-    /// To have the server fly the ship into the nearest lane, or to stop that.
+    /// To turn the autopilot on or off. The autopilot flies the ship into the nearest lane.
     Autopilot(bool),
-    /// To close the container that it has open.
+    /// To close the open container.
     Close,
-    /// To live again, in a town.
+    /// To respawn in a town.
     Respawn,
 }
 
 impl Action for Ask {}
 
-/// On a ship that players can fly.
+/// Marks a ship that players can fly.
 #[derive(Replicate, Clone, Copy, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "server", derive(bevy_ecs::component::Component))]
 pub struct Helm {
     pub is_taken: bool,
 }
 
-/// What a fixture, or a character that is no player's, looks like.
+/// What a fixture or a non-player character looks like.
 #[derive(Replicate, Clone, Copy, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "server", derive(bevy_ecs::component::Component))]
 pub enum Model {
-    /// It strolls, and does no harm.
+    /// A harmless animal that walks about.
     #[default]
     Creature,
     /// A platform that rises and sinks.
     Lift,
-    /// On a patrol.
+    /// The gun turret of a patrol ship.
     Turret,
 }
 
-/// On a player's character, that player's name.
+/// The name of the player whom a character belongs to.
 #[derive(Replicate, Clone, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "server", derive(bevy_ecs::component::Component))]
 pub struct Nameplate(#[replicate(max_len = Roster::MAX_NAME_BYTES)] pub String);

@@ -1,4 +1,4 @@
-//! What a client predicts with.
+//! The collision world and settings for client-side prediction.
 
 use tradelane::{Client, ClientNotice, NetId, PredictError};
 use tradelane_kit::{Bolt, Character, Gait, Handling, Ship, Space, Surroundings};
@@ -26,7 +26,7 @@ impl Physics {
         }
     }
 
-    /// Runs a tick for all that is the player's.
+    /// Predicts one tick for the player's character or ship, and for the player's bolts.
     pub fn predict(&self, client: &mut Client, body: NetId) -> Result<(), PredictError> {
         // A pilot's character sits still, and needs no inputs.
         match client.owned::<Ship>() {

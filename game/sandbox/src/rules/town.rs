@@ -6,7 +6,7 @@ use tradelane_voxel::BlockPos;
 /// Nobody digs or builds this near to a town's centre.
 const PROTECTED_M: f64 = 12.0;
 
-/// Its place in the grid.
+/// A town, identified by its cell in the grid.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Town {
     x: i32,
@@ -14,20 +14,20 @@ pub struct Town {
 }
 
 impl Town {
-    /// The one at the origin.
+    /// The town at the origin.
     pub const FIRST: Self = Self { x: 0, z: 0 };
     pub const SPACING_M: f64 = 4096.0;
-    /// How far its level ground reaches.
+    /// The radius of a town's level ground.
     #[cfg(feature = "server")]
     pub const RADIUS_M: f64 = 75.0;
 
-    /// Whatever the height.
+    /// The town nearest to a position, ignoring height.
     pub fn nearest(position: DVec3) -> Self {
         let place = (position / Self::SPACING_M).round().as_ivec3();
         Self { x: place.x, z: place.z }
     }
 
-    /// From the first outwards, a ring at a time.
+    /// All towns, from the first outwards, a ring at a time.
     #[cfg(feature = "server")]
     pub fn all() -> impl Iterator<Item = Self> {
         (0..).flat_map(|ring: i32| {

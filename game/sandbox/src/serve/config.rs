@@ -77,7 +77,7 @@ impl Default for Config {
     }
 }
 
-/// A value is read as its flag is, whether or not it is in quotes.
+/// Parses a value with the parser of its command-line flag, whether or not the value is in quotes.
 fn as_flag<'de, D: Deserializer<'de>, T, E: Display>(
     value: D,
     read: impl Fn(&str) -> Result<T, E>,
@@ -156,12 +156,12 @@ impl Config {
 
     pub fn of_world(folder: Option<&Path>) -> Result<Self> {
         let own = folder.map(|folder| folder.join(FILE));
-        // A link that leads nowhere is an error, and not a reason to run on the defaults.
+        // A dangling symlink is an error, and not a reason to run on the defaults.
         let own = own.filter(|path| path.symlink_metadata().is_ok());
         own.map_or(Ok(Self::default()), |path| Self::read(&path))
     }
 
-    /// From `--config`, or else the world's folder.
+    /// Reads the file from `--config`, or else from the world's folder, and applies the flags on top.
     pub fn load(args: &ServeArgs) -> Result<Self> {
         let file = args.config.as_deref().map_or_else(|| Self::of_world(args.world.as_deref()), Self::read)?;
         Ok(Self {
@@ -177,12 +177,12 @@ impl Config {
         })
     }
 
-    /// Gives a world's folder a file to edit, unless it has one.
-    pub fn offer_template(folder: &Path) -> std::io::Result<()> {
+    /// Writes the template to a world's folder, unless the folder has a config file.
+    pub fn write_template(folder: &Path) -> std::io::Result<()> {
         create_file(&folder.join(FILE), TEMPLATE.as_bytes()).map(drop)
     }
 
-    /// The files of settings that are within a world's folder: their paths from there, and their text.
+    /// The settings files that are within a world's folder: each one's relative path and text.
     pub fn files_in(&self, folder: &Path) -> Vec<(PathBuf, String)> {
         let is_within =
             |name: &&Path| name.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));

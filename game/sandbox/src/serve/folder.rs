@@ -10,7 +10,7 @@ use tradelane_quic::ServerKey;
 use tradelane_store::{Records, Save, Sqlite, read_or_make_key};
 
 use super::config::Config;
-use super::keeper::{Companions, Keeper};
+use super::folder_store::{FolderStore, SupportFiles};
 use super::saver::Saver;
 use super::world::{Audit, FORMAT};
 use crate::cli::CheckArgs;
@@ -19,15 +19,15 @@ use crate::console::Console;
 pub const SAVE_FILE: &str = "world.db";
 pub const KEY_FILE: &str = "server.key";
 
-/// Makes it if it is not there, and says what it finds.
+/// Opens a world's folder, creating it if need be, and reports on the console what the folder holds.
 pub fn open(folder: &Path, config: &Config, console: &Console) -> Result<(ServerKey, Saver, Records)> {
     let path = folder.join(SAVE_FILE);
     std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
     rescue_warning(folder).into_iter().for_each(|warning| console.line(warning));
     let (had_save, had_key) = (path.exists(), folder.join(KEY_FILE).exists());
-    let (companions, (warn, warnings)) = (Arc::new(OnceLock::new()), channel());
+    let (support_files, (warn, warnings)) = (Arc::new(OnceLock::new()), channel());
     let (save, records) = Sqlite::open_or_create(&path)
-        .and_then(|sqlite| Save::open(Keeper::new(sqlite, folder, companions.clone(), warn), &FORMAT))
+        .and_then(|sqlite| Save::open(FolderStore::new(sqlite, folder, support_files.clone(), warn), &FORMAT))
         .with_context(|| format!("cannot open {}", path.display()))?;
     let audit = Audit::of_save(&records).with_context(|| format!("cannot use {}", path.display()))?;
     let Audit { players, changed_chunks, .. } = audit;
@@ -48,14 +48,15 @@ pub fn open(folder: &Path, config: &Config, console: &Console) -> Result<(Server
         }
     }
     let key = server_key(folder)?;
-    if let Err(cause) = Config::offer_template(folder) {
+    if let Err(cause) = Config::write_template(folder) {
         console.line(format_args!("No config.toml was written: {cause}"));
     }
-    companions.get_or_init(|| Companions { key: key.to_pkcs8(), settings: config.files_in(folder) });
+    support_files.get_or_init(|| SupportFiles { key: key.to_pkcs8(), settings: config.files_in(folder) });
     Ok((key, Saver::start(save, warnings, config.autosave)?, records))
 }
 
-/// It comes before the save is opened, as what took a world's place may be damaged.
+/// A warning if the folder holds a rescued world. Show it before opening the save, as the file that replaced that world
+/// may be damaged.
 fn rescue_warning(folder: &Path) -> Option<String> {
     let numbers = folder
         .read_dir()

@@ -1,4 +1,4 @@
-//! Ways into the game's private decoders, for the project's fuzzer.
+//! Entry points to the game's private decoders, for the project's fuzzer.
 
 use std::path::Path;
 use std::sync::{Arc, Mutex};
@@ -21,12 +21,12 @@ use crate::recording::{Sink, create};
 
 const FRAME: Duration = Hertz::new(60).interval();
 
-/// As the text of `config.toml`.
+/// Parses `text` as a `config.toml`.
 pub fn read_config(text: &str) -> Result<()> {
     Config::parse(text).map(drop)
 }
 
-/// As the `replay` command does.
+/// Replays a recording, as the `replay` command does.
 pub fn replay(recording: &[u8]) -> Result<()> {
     crate::replay::replay(recording, &mut drop)?.1
 }
@@ -37,12 +37,12 @@ pub fn host_save(records: &Records) -> Result<()> {
     FORMAT.migrate(&mut records)?;
     Audit::of_save(&records)?;
     let mut table = Table::start(&records, [None, None])?;
-    // Making land would take nearly all of the time.
+    // The chunk jobs are dropped, as generating land would take nearly all of the time.
     (0..12).for_each(|_| drop(table.frame_with(Vec::new())));
     Ok(())
 }
 
-/// Of a server, a bot and a player.
+/// Returns the recordings of a server, a bot and a player.
 pub fn record_a_short_game(folder: &Path) -> [Vec<u8>; 3] {
     let paths = ["server", "bot", "player"].map(|name| folder.join(name));
     let [of_server, of_bot, of_player] = paths.each_ref().map(|path| create(path).ok());
@@ -78,10 +78,10 @@ pub struct Table {
 }
 
 impl Table {
-    /// Once she has a character.
+    /// Starts a game, and runs it until Ada has a character.
     pub fn seated() -> Self {
         let mut table = Self::start(&Records::default(), [None, None]).unwrap();
-        while table.bot.log.arrival.is_none() {
+        while table.bot.stats.arrival.is_none() {
             table.frame();
         }
         table
@@ -115,9 +115,9 @@ impl Table {
         self.game.server().players().len() > 0
     }
 
-    /// On the console. What is accepted is then played for a tick.
+    /// Runs a console command. If the command is accepted, the game then runs for a tick.
     pub fn type_line(&mut self, line: &str) -> ChatLine {
-        let reply = self.game.obey(line);
+        let reply = self.game.run_command(line);
         if reply.voice == Voice::Reply {
             self.frame();
         }

@@ -16,24 +16,24 @@ use super::config::Config;
 use super::folder;
 use super::runner::Runner;
 use super::saver::Saver;
-use super::status::Status;
+use super::status::StatusTable;
 use super::workers::Workers;
-use super::world::{Orders, SaveOutcome};
+use super::world::{HostRequests, SaveOutcome};
 use crate::console::Console;
 use crate::recording::Sink;
 
 #[derive(Serialize, Clone, Copy, Default)]
 pub struct Summary {
     pub ticks: u64,
-    /// Those that finished after the next was due.
+    /// The ticks that finished after the next was due.
     pub late_ticks: u64,
     pub peak_players: usize,
     pub peak_chunks: usize,
     pub saves: u64,
     pub failed_saves: u64,
-    /// Only Linux tells.
+    /// Known only on Linux.
     pub peak_rss_mib: Option<f64>,
-    /// Of the whole process, so with its own bots.
+    /// The CPU time of the whole process, including in-process bots.
     pub cpu_s: f64,
     /// The time that players were in the game, summed over them.
     pub player_s: f64,
@@ -58,13 +58,13 @@ pub struct Host {
     pub summary: Summary,
     pub key: ServerKey,
     workers: Workers,
-    /// When the first frame was.
-    origin: Option<Instant>,
-    status: Status,
+    /// When the first frame ran.
+    started_at: Option<Instant>,
+    status: StatusTable,
 }
 
 impl Host {
-    /// Opens a world's folder, or with none makes a world that is not kept. It has no transport yet.
+    /// Opens a world's folder, or with no folder makes a world that is never saved. The server has no transport yet.
     pub fn open(config: &Config, folder: Option<&Path>, recording: Option<Sink>) -> Result<Self> {
         let console = Console::new();
         let (key, saver, records) = match folder {
@@ -77,13 +77,13 @@ impl Host {
         if folder.is_none() {
             console.line("Nothing will be saved: --world DIR keeps a world");
         }
-        let (monitor, summary, origin, status) = Default::default();
-        Ok(Self { game, console, saver, monitor, summary, key, workers: Workers::start()?, origin, status })
+        let (monitor, summary, started_at, status) = Default::default();
+        Ok(Self { game, console, saver, monitor, summary, key, workers: Workers::start()?, started_at, status })
     }
 
     /// Saves for the last time, and tells the players that the server has shut down. Returns any warning about that save.
     pub fn close(&mut self) -> Result<Option<String>> {
-        let mut outcome = SaveOutcome::NotKept;
+        let mut outcome = SaveOutcome::NoFolder;
         if let Some(mut saver) = self.saver.take() {
             saver.wait().inspect(|earlier| self.report_save(earlier));
             saver.begin(self.game.snapshot());
@@ -99,35 +99,35 @@ impl Host {
         match outcome {
             SaveOutcome::Saved { warning } => Ok(warning),
             SaveOutcome::Failed(cause) => Err(anyhow!("saving failed, and the last save stands: {cause}")),
-            SaveOutcome::NotKept => Ok(None),
+            SaveOutcome::NoFolder => Ok(None),
         }
     }
 
-    pub fn is_told_to_stop(&self) -> bool {
-        self.game.app.world().resource::<Orders>().stop
+    pub fn is_stop_requested(&self) -> bool {
+        self.game.app.world().resource::<HostRequests>().stop
     }
 
     /// Runs a line that the host has typed.
-    pub fn obey(&mut self, line: &str) {
-        let reply = self.game.obey(line);
+    pub fn run_command(&mut self, line: &str) {
+        let reply = self.game.run_command(line);
         if !reply.text.is_empty() {
             self.console.line(reply);
         }
     }
 
-    /// Logs chat, and keeps the saves going.
-    pub fn attend(&mut self) {
-        self.game.overheard().into_iter().for_each(|message| self.console.line(message));
-        self.keep_saving();
+    /// Prints new chat, and starts or finishes a save if one is due.
+    pub fn log_chat_and_save(&mut self) {
+        self.game.take_chat_log().into_iter().for_each(|message| self.console.line(message));
+        self.update_saver();
     }
 
     pub fn show_status(&mut self) {
-        self.console.refresh(|most_rows| self.status.table(self.game.server(), most_rows));
+        self.console.refresh(|max_rows| self.status.table(self.game.server(), max_rows));
     }
 
-    fn keep_saving(&mut self) {
+    fn update_saver(&mut self) {
         match &mut self.saver {
-            None => self.report_save(&SaveOutcome::NotKept),
+            None => self.report_save(&SaveOutcome::NoFolder),
             Some(saver) if saver.is_due(self.game.is_save_requested()) => saver.begin(self.game.snapshot()),
             Some(saver) => _ = saver.poll().inspect(|outcome| self.report_save(outcome)),
         }
@@ -142,19 +142,19 @@ impl Host {
     /// Waits for the next tick, and runs it with any others that are due.
     pub fn frame(&mut self) -> Result<()> {
         let due = self.game.server().next_tick_at();
-        self.origin.inspect(|origin| thread::sleep(due.since(origin.elapsed().into())));
+        self.started_at.inspect(|started_at| thread::sleep(due.since(started_at.elapsed().into())));
         let (before, began) = (self.game.server().tick(), Instant::now());
-        let origin = *self.origin.get_or_insert(began);
-        let jobs = self.game.frame(began - origin, self.workers.take_results());
-        self.workers.hand_out(jobs)?;
-        self.game.follow_notices(|notice, server| {
-            self.status.follow(notice, server).inspect(|line| self.console.line(line));
+        let started_at = *self.started_at.get_or_insert(began);
+        let jobs = self.game.frame(began - started_at, self.workers.take_results());
+        self.workers.submit(jobs)?;
+        self.game.for_each_notice(|notice, server| {
+            self.status.on_notice(notice, server).inspect(|line| self.console.line(line));
         });
 
         let server = self.game.server();
         self.monitor.iter_mut().for_each(|monitor| monitor.observe(server, began.elapsed()));
-        // Ticks that ran to catch up were all overtaken by the last of them.
-        let (ran, is_late) = (server.tick().since(before), Time::from(origin.elapsed()) > server.next_tick_at());
+        // When several ticks run to catch up, all but the last were late.
+        let (ran, is_late) = (server.tick().since(before), Time::from(started_at.elapsed()) > server.next_tick_at());
         self.summary.ticks += ran;
         self.summary.late_ticks += if is_late { ran } else { ran.saturating_sub(1) };
         self.summary.player_s +=

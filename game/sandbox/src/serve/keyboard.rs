@@ -1,4 +1,4 @@
-//! The lines that the host types.
+//! Reading console commands from standard input.
 
 use std::fmt;
 use std::io::{BufRead, Read, stdin};
@@ -6,7 +6,7 @@ use std::sync::mpsc::{Receiver, sync_channel};
 
 const MAX_LINE_BYTES: usize = 4096;
 
-/// A line that was passed over whole, since a part of it could be another command.
+/// The error for an overlong line. The whole line is skipped, since a part of it could parse as another command.
 #[derive(Debug, PartialEq)]
 pub struct TooLong;
 
@@ -16,7 +16,7 @@ impl fmt::Display for TooLong {
     }
 }
 
-/// A job that reads its terminal from the background is stopped by the system.
+/// Waits until this process is in the foreground, as the system stops a background job that reads its terminal.
 fn wait_for_foreground() {
     #[cfg(unix)]
     while nix::unistd::tcgetpgrp(stdin()).is_ok_and(|foreground| foreground != nix::unistd::getpgrp()) {
@@ -33,7 +33,7 @@ fn read_line(mut input: impl BufRead) -> Option<Result<String, TooLong>> {
     Some(Ok(String::from_utf8_lossy(&line).trim().to_owned()))
 }
 
-/// The end of the input does not stop the server, which may have none.
+/// Reads lines on a new thread. The end of the input does not stop the server, which may have no standard input.
 pub fn listen() -> std::io::Result<Receiver<Result<String, TooLong>>> {
     let (lines, receiver) = sync_channel(16);
     let typed = std::iter::from_fn(|| {

@@ -1,4 +1,5 @@
-//! A server within a player's process. It has a thread of its own, so a slow window does not slow the game.
+//! A listen server, which runs within a player's process. It has its own thread, so a slow window does not slow the
+//! game.
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
@@ -13,20 +14,20 @@ use tradelane_quic::{Fingerprint, ServerAddress};
 use tradelane_voxel::ViewDistance;
 
 use super::config::Config;
-use super::door::Door;
+use super::endpoint::Endpoint;
 use super::host::Host;
 use crate::cli::{PlayArgs, Script};
 
-type Errand = Box<dyn FnOnce(&mut World) + Send>;
+type WorldTask = Box<dyn FnOnce(&mut World) + Send>;
 
 /// Who can join a hosted game besides its host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Guests {
-    /// It is single player.
+    /// Single player.
     Nobody,
-    /// Those who reach the address in the world's `config.toml`, or else this machine's own on the usual port.
+    /// Anyone who can reach the address in the world's `config.toml`. The default is localhost, on the default port.
     AsConfigured,
-    /// Those who reach this address.
+    /// Anyone who can reach this address.
     At(SocketAddr),
 }
 
@@ -43,46 +44,46 @@ pub struct Hosting {
     pub bots: u16,
 }
 
-/// The ways into a hosted game.
-struct Opened {
+/// How to connect to a hosted game: in memory for the host, and by any public endpoint for guests.
+struct ConnectInfo {
     connector: MemoryConnector,
-    door: Option<(SocketAddr, ServerAddress, Fingerprint)>,
+    endpoint: Option<(SocketAddr, ServerAddress, Fingerprint)>,
 }
 
-/// A running server. Dropping it has it save and stop, and [`stop`](Self::stop) also waits for that.
+/// A running server. Dropping it makes the server save and stop, and [`stop`](Self::stop) also waits for the save.
 pub struct ListenServer {
-    opened: Opened,
-    errands: Sender<Errand>,
+    connect_info: ConnectInfo,
+    tasks: Sender<WorldTask>,
     thread: JoinHandle<Result<()>>,
 }
 
 impl ListenServer {
     /// Opens the world, and returns once players can join.
     pub fn start(hosting: Hosting) -> Result<Self> {
-        let ((errands, queue), (ready, readiness)) = (channel(), channel());
+        let ((tasks, queue), (ready, readiness)) = (channel(), channel());
         let thread = thread::Builder::new().name("server".into()).spawn(move || run(&hosting, &ready, &queue))?;
         match readiness.recv() {
-            Ok(opened) => Ok(Self { opened, errands, thread }),
+            Ok(connect_info) => Ok(Self { connect_info, tasks, thread }),
             Err(_) => Err(outcome_of(thread).err().unwrap_or(anyhow!("the server did not start"))),
         }
     }
 
-    /// The host's own connection. It makes that player an operator, whom no ban or allow list keeps out.
+    /// Opens the host's own connection, and makes that player an operator whom no ban or allow list keeps out.
     pub fn connect_as(&self, identity: Identity, name: &str) -> Result<MemoryTransport> {
         let name = name.to_owned();
-        self.with_world(move |world| appoint(&mut world.resource::<Gate>().roster(), &identity, &name))
+        self.with_world(move |world| make_operator(&mut world.resource::<Gate>().roster(), &identity, &name))
             .context("the server has stopped")??;
-        Ok(self.opened.connector.connect())
+        Ok(self.connect_info.connector.connect())
     }
 
-    /// For a guest on this machine.
+    /// The address that a guest on this machine joins.
     pub fn address(&self) -> Option<&ServerAddress> {
-        self.opened.door.as_ref().map(|(_, address, _)| address)
+        self.connect_info.endpoint.as_ref().map(|(_, address, _)| address)
     }
 
-    /// What to tell guests to join.
+    /// The address to give to guests.
     pub fn invitation(&self) -> Option<String> {
-        let (bound, address, key) = self.opened.door.as_ref()?;
+        let (bound, address, key) = self.connect_info.endpoint.as_ref()?;
         Some(if bound.ip().is_unspecified() {
             format!("YOUR-ADDRESS:{}#{key}", bound.port())
         } else {
@@ -91,15 +92,15 @@ impl ListenServer {
     }
 
     /// Runs a function on the server's world between two ticks, and waits for it. `None` if the server has stopped.
-    pub fn with_world<R: Send + 'static>(&self, errand: impl FnOnce(&mut World) -> R + Send + 'static) -> Option<R> {
+    pub fn with_world<R: Send + 'static>(&self, task: impl FnOnce(&mut World) -> R + Send + 'static) -> Option<R> {
         let (done, result) = channel();
-        self.errands.send(Box::new(move |world| _ = done.send(errand(world)))).ok()?;
+        self.tasks.send(Box::new(move |world| _ = done.send(task(world)))).ok()?;
         result.recv().ok()
     }
 
     /// Saves, and tells the players that the server has shut down.
     pub fn stop(self) -> Result<()> {
-        drop(self.errands);
+        drop(self.tasks);
         outcome_of(self.thread)
     }
 }
@@ -108,7 +109,7 @@ fn outcome_of(thread: JoinHandle<Result<()>>) -> Result<()> {
     thread.join().map_err(|_| anyhow!("the server's thread panicked"))?
 }
 
-fn run(hosting: &Hosting, ready: &Sender<Opened>, errands: &Receiver<Errand>) -> Result<()> {
+fn run(hosting: &Hosting, ready: &Sender<ConnectInfo>, tasks: &Receiver<WorldTask>) -> Result<()> {
     let (folder, bots) = (Some(hosting.folder.as_path()), hosting.bots);
     let mut config = Config::of_world(folder)?;
     ensure!(bots < config.max_players, "this world's max_players leaves no room for {bots} bots and its host");
@@ -121,33 +122,40 @@ fn run(hosting: &Hosting, ready: &Sender<Opened>, errands: &Receiver<Errand>) ->
     };
     let (mut host, (own, connector)) = (Host::open(&config, folder, None)?, MemoryTransport::listen());
     host.game.add_transport(own);
-    let mut door = listen.map(|address| Door::open(&mut host, address)).transpose()?;
-    if let Some(door) = &mut door {
-        door.let_bots_in(
+    let mut endpoint = listen.map(|address| Endpoint::open(&mut host, address)).transpose()?;
+    if let Some(endpoint) = &mut endpoint {
+        endpoint.spawn_bots(
             (bots, PlayArgs { script: Script::Mixed, view: ViewDistance::new(2), ..Default::default() }),
             folder,
         )?;
     }
-    let public = door.as_ref().filter(|_| hosting.guests != Guests::Nobody);
-    public.inspect(|door| host.console.line(format_args!("Listening on {}. Join {}", door.bound, door.address())));
-    ready.send(Opened { connector, door: public.map(|door| (door.bound, door.address(), door.key)) }).ok();
+    let public = endpoint.as_ref().filter(|_| hosting.guests != Guests::Nobody);
+    public.inspect(|endpoint| {
+        host.console.line(format_args!("Listening on {}. Join {}", endpoint.bound, endpoint.address()))
+    });
+    ready
+        .send(ConnectInfo {
+            connector,
+            endpoint: public.map(|endpoint| (endpoint.bound, endpoint.address(), endpoint.key)),
+        })
+        .ok();
 
     let mut outcome = Ok(());
-    while outcome.is_ok() && !host.is_told_to_stop() {
+    while outcome.is_ok() && !host.is_stop_requested() {
         outcome = host.frame();
-        host.attend();
-        match errands.try_recv() {
-            Ok(errand) => errand(host.game.app.world_mut()),
+        host.log_chat_and_save();
+        match tasks.try_recv() {
+            Ok(task) => task(host.game.app.world_mut()),
             Err(TryRecvError::Empty) => {}
             Err(TryRecvError::Disconnected) => break,
         }
     }
-    // A player has no console, and is shown only why a game ended.
+    // A hosting player has no console and is shown only why the game ended, so a save's warning becomes an error.
     let outcome = host.close().and_then(|warning| warning.map_or(outcome, |warning| Err(anyhow!(warning))));
-    door.map_or(Ok(()), Door::see_bots_off).and(outcome)
+    endpoint.map_or(Ok(()), Endpoint::wait_for_bots).and(outcome)
 }
 
-fn appoint(roster: &mut Roster, identity: &Identity, name: &str) -> Result<(), RosterError> {
+fn make_operator(roster: &mut Roster, identity: &Identity, name: &str) -> Result<(), RosterError> {
     if let Some(known_as) = roster.get(identity).map(|member| member.name().to_owned()) {
         roster.named(&known_as)?.ban = None;
     }
@@ -168,10 +176,10 @@ mod tests {
         let ([ada, bob], mut roster) = (["a", "b"].map(|key| Identity(key.into())), Roster::default());
         roster.admit(&ada, "Ada").unwrap();
         (roster.named("Ada").unwrap().ban, roster.has_allow_list) = (Some("no".into()), true);
-        assert!(matches!(appoint(&mut roster, &bob, "Ada"), Err(RosterError::NameTaken(_))));
+        assert!(matches!(make_operator(&mut roster, &bob, "Ada"), Err(RosterError::NameTaken(_))));
         for (identity, name) in [(ada, "Ada"), (bob, "Bob")] {
             assert!(roster.admit(&identity, name).is_err());
-            appoint(&mut roster, &identity, name).unwrap();
+            make_operator(&mut roster, &identity, name).unwrap();
             assert!(roster.admit(&identity, name).is_ok() && roster.has_allow_list);
         }
     }

@@ -1,12 +1,12 @@
 //! The server, dedicated or within a player's process.
 
 mod config;
-mod door;
+mod endpoint;
 mod folder;
+mod folder_store;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
 mod host;
-mod keeper;
 mod keyboard;
 mod listen;
 mod runner;
@@ -18,12 +18,12 @@ mod world;
 use anyhow::{Context, Result, ensure};
 use config::Config;
 use cpu_time::ProcessTime;
-use door::Door;
+use endpoint::Endpoint;
 pub use folder::check;
 use host::{Host, Summary};
 pub use listen::{Guests, Hosting, ListenServer};
 pub use runner::{Feed, Origin};
-pub use status::Status;
+pub use status::StatusTable;
 use tradelane_monitor::Monitor;
 use tradelane_quic::SocketCounts;
 
@@ -38,33 +38,35 @@ pub fn run(args: &ServeArgs) -> Result<()> {
     let watch = |address| Monitor::listen(address).with_context(|| format!("cannot serve HTTP on {address}"));
     let (monitor, record) = (http.map(watch).transpose()?, args.run.record.as_deref());
     let opened = Host::open(&config, args.world.as_deref(), record.map(recording::create).transpose()?);
-    let started = opened.and_then(|mut host| Ok((Door::open(&mut host, listen)?, host)));
-    // A recording of nothing would only be in the way of the next try.
-    let (mut door, mut host) = started.inspect_err(|_| _ = record.map(std::fs::remove_file))?;
+    let started = opened.and_then(|mut host| Ok((Endpoint::open(&mut host, listen)?, host)));
+    // If the start fails, the empty recording is removed, as it would block the next attempt.
+    let (mut endpoint, mut host) = started.inspect_err(|_| _ = record.map(std::fs::remove_file))?;
     let (stop, typed) = (Stop::on_signal_or_after(args.run.duration)?, keyboard::listen()?);
-    host.console.line(format_args!("Listening on {}. Type `help` for the commands", door.bound));
-    host.console
-        .line(format_args!("Join with `tradelane-play --join`, or with: tradelane-sandbox bots {}", door.address()));
+    host.console.line(format_args!("Listening on {}. Type `help` for the commands", endpoint.bound));
+    host.console.line(format_args!(
+        "Join with `tradelane-play --join`, or with: tradelane-sandbox bots {}",
+        endpoint.address()
+    ));
     host.monitor = monitor.inspect(|one| host.console.line(format_args!("Watch it at http://{}", one.local_address())));
-    door.let_bots_in((args.bots, args.play), args.world.as_deref())?;
+    endpoint.spawn_bots((args.bots, args.play), args.world.as_deref())?;
 
     let mut outcome = Ok(());
-    while outcome.is_ok() && !stop.is_due() && !host.is_told_to_stop() {
+    while outcome.is_ok() && !stop.is_due() && !host.is_stop_requested() {
         outcome = host.frame();
         match typed.try_recv() {
-            Ok(Ok(line)) => host.obey(&line),
+            Ok(Ok(line)) => host.run_command(&line),
             Ok(Err(refusal)) => host.console.line(refusal),
             Err(_) => {}
         }
-        host.attend();
+        host.log_chat_and_save();
         if !args.quiet {
             host.show_status();
         }
     }
-    let SocketCounts { packets_in, packets_out, calls: socket_calls, .. } = door.meter.read();
+    let SocketCounts { packets_in, packets_out, calls: socket_calls, .. } = endpoint.meter.read();
     let (peak_rss_mib, cpu_s) = (peak_rss_mib(), ProcessTime::now().as_duration().as_secs_f64());
     let outcome = host.close().and(outcome);
-    door.see_bots_off()?;
+    endpoint.wait_for_bots()?;
     let summary = Summary { peak_rss_mib, cpu_s, packets_in, packets_out, socket_calls, ..host.summary };
     host.console.finish(&summary, args.run.json);
     outcome

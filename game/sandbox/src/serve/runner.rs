@@ -1,4 +1,4 @@
-//! The server's game with no clock, thread or file. All that it depends on comes through here, and so can be recorded.
+//! The server's game with no clock, thread or file. Every input passes through [`Runner`], and so can be recorded.
 
 use std::time::{Duration, Instant};
 
@@ -14,8 +14,8 @@ use tradelane_kit::{ChatLine, Reply};
 use tradelane_store::{Key, Records, Snapshot};
 use tradelane_voxel::{Done, Job, ServerWorld, ViewDistance, WorldConfig};
 
-use super::world::{self, FORMAT, Orders, Overheard, Rules, SaveOutcome, SaveRequest, Setup};
-use crate::recording::{Sink, Subject, Tape};
+use super::world::{self, ChatLog, FORMAT, HostRequests, Rules, SaveOutcome, SaveRequest, Setup};
+use crate::recording::{OptionalRecorder, Sink, Subject};
 
 /// The settings that the game itself depends on.
 #[derive(Serialize, Deserialize, Clone)]
@@ -37,28 +37,28 @@ pub struct Origin {
     records: Vec<(String, String, ByteBuf)>,
 }
 
-/// One step of a recording. Each is a call of the runner's.
+/// One step of a server's recording. Each variant is a call on the [`Runner`].
 #[derive(Serialize, Deserialize)]
 pub enum Feed {
-    /// With the numbers of the jobs that have finished.
+    /// The time, and the numbers of the jobs that have finished.
     Frame(Duration, Vec<u64>),
     Transport,
     Line(String),
     Snapshot,
-    /// With the numbers of the players.
+    /// The numbers of the recipients, and the reply that they are sent.
     Tell(Vec<u64>, Reply),
     Shutdown,
 }
 
 pub struct Runner {
     pub app: App,
-    /// Bevy takes the time as an instant.
+    /// The instant that stands for time zero, as Bevy takes the time as an `Instant`.
     time_zero: Instant,
     jobs_handed_out: u64,
     notices: MessageCursor<ServerMessage>,
-    /// Those whose snapshot is being written.
+    /// The save requests whose snapshot is being written.
     awaiting_save: Vec<SaveRequest>,
-    tape: Tape,
+    recorder: OptionalRecorder,
 }
 
 impl Origin {
@@ -81,19 +81,19 @@ impl Runner {
 
         let copy = |(key, bytes): (&Key, &Vec<u8>)| (key.kind.clone(), key.name.clone(), bytes.clone().into());
         let origin = || Subject::Server(Origin { recipe, records: records.0.iter().map(copy).collect() });
-        let tape = Tape::start(recording, origin)?;
+        let recorder = OptionalRecorder::start(recording, origin)?;
         let (jobs_handed_out, notices, awaiting_save) = Default::default();
-        Ok(Self { app, time_zero: Instant::now(), jobs_handed_out, notices, awaiting_save, tape })
+        Ok(Self { app, time_zero: Instant::now(), jobs_handed_out, notices, awaiting_save, recorder })
     }
 
     pub fn server(&self) -> &NetServer {
         self.app.world().resource()
     }
 
-    fn step<R>(&mut self, feed: Feed, act: impl FnOnce(&mut App, &Tape) -> R) -> R {
-        self.tape.begin(|| feed);
-        let result = act(&mut self.app, &self.tape);
-        self.tape.end(|| self.app.world().resource::<NetServer>().digest());
+    fn step<R>(&mut self, feed: Feed, act: impl FnOnce(&mut App, &OptionalRecorder) -> R) -> R {
+        self.recorder.begin(|| feed);
+        let result = act(&mut self.app, &self.recorder);
+        self.recorder.end(|| self.app.world().resource::<NetServer>().digest());
         result
     }
 
@@ -112,24 +112,24 @@ impl Runner {
     }
 
     pub fn add_transport(&mut self, transport: impl Transport) {
-        self.step(Feed::Transport, |app, tape| server_of(app).add_transport(tape.tap(transport)));
+        self.step(Feed::Transport, |app, recorder| server_of(app).add_transport(recorder.tap(transport)));
     }
 
     /// Runs a line from the console.
-    pub fn obey(&mut self, line: &str) -> ChatLine {
+    pub fn run_command(&mut self, line: &str) -> ChatLine {
         self.step(Feed::Line(line.into()), |app, _| world::run_line(app.world_mut(), line))
     }
 
     /// Whether somebody waits for a save that has not begun.
     pub fn is_save_requested(&self) -> bool {
-        !self.app.world().resource::<Orders>().save.is_empty()
+        !self.app.world().resource::<HostRequests>().save.is_empty()
     }
 
     fn take_save_requests(&mut self) {
-        self.awaiting_save.append(&mut self.app.world_mut().resource_mut::<Orders>().save);
+        self.awaiting_save.append(&mut self.app.world_mut().resource_mut::<HostRequests>().save);
     }
 
-    /// Call [`report_save`](Self::report_save) once it is written, and before taking another.
+    /// Takes a snapshot to save. Call [`report_save`](Self::report_save) once it is written, and before taking another.
     pub fn snapshot(&mut self) -> Snapshot {
         self.take_save_requests();
         self.step(Feed::Snapshot, |app, _| world::snapshot(app.world_mut()))
@@ -137,13 +137,13 @@ impl Runner {
 
     /// Answers the players who waited for a save, and returns the lines for the console.
     pub fn report_save(&mut self, outcome: &SaveOutcome) -> Vec<ChatLine> {
-        if let SaveOutcome::NotKept = outcome {
+        if let SaveOutcome::NoFolder = outcome {
             self.take_save_requests();
         }
         let mut lines = Vec::new();
         for SaveRequest { caller, change } in std::mem::take(&mut self.awaiting_save) {
             match (caller.player, outcome.reply(change.as_deref())) {
-                (Some(player), reply) => self.tell(vec![player.number()], reply),
+                (Some(player), reply) => self.send_reply(vec![player.number()], reply),
                 (None, reply) => lines.push(reply.into()),
             }
         }
@@ -153,7 +153,7 @@ impl Runner {
         lines
     }
 
-    pub fn tell(&mut self, players: Vec<u64>, reply: Reply) {
+    pub fn send_reply(&mut self, players: Vec<u64>, reply: Reply) {
         let ids = self.server().players().map(|player| player.id());
         let (ids, line) =
             (Vec::from_iter(ids.filter(|id| players.contains(&id.number()))), ChatLine::from(reply.clone()));
@@ -164,16 +164,16 @@ impl Runner {
         self.step(Feed::Shutdown, |app, _| Server::shutdown(server_of(app)));
     }
 
-    /// Shows each of the last frame's notices once.
-    pub fn follow_notices(&mut self, mut follow: impl FnMut(&ServerNotice, &NetServer)) {
+    /// Calls `visit` once for each of the last frame's notices.
+    pub fn for_each_notice(&mut self, mut visit: impl FnMut(&ServerNotice, &NetServer)) {
         let world = self.app.world();
         let notices = self.notices.read(world.resource::<Messages<ServerMessage>>());
-        notices.for_each(|ServerMessage(notice)| follow(notice, world.resource()));
+        notices.for_each(|ServerMessage(notice)| visit(notice, world.resource()));
     }
 
-    /// What is for the log, since this was last called.
-    pub fn overheard(&mut self) -> Vec<ChatLine> {
-        std::mem::take(&mut self.app.world_mut().resource_mut::<Overheard>().0)
+    /// Takes the lines that have been logged since the last call.
+    pub fn take_chat_log(&mut self) -> Vec<ChatLine> {
+        std::mem::take(&mut self.app.world_mut().resource_mut::<ChatLog>().0)
     }
 }
 

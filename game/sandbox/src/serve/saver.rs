@@ -11,7 +11,7 @@ use super::world::SaveOutcome;
 pub struct Saver {
     snapshots: Sender<Snapshot>,
     outcomes: Receiver<SaveOutcome>,
-    every: Duration,
+    interval: Duration,
     began_at: Instant,
     is_writing: bool,
 }
@@ -21,8 +21,8 @@ fn thread_is_gone() -> SaveOutcome {
 }
 
 impl Saver {
-    /// `warnings` has what the save's store says as it commits.
-    pub fn start(mut save: Save, warnings: Receiver<String>, every: Duration) -> Result<Self> {
+    /// `warnings` receives the warnings that the save's store sends as it commits.
+    pub fn start(mut save: Save, warnings: Receiver<String>, interval: Duration) -> Result<Self> {
         let ((snapshots, queue), (done, outcomes)) = (channel(), channel());
         let mut write = move |snapshot| match save.write(snapshot) {
             Ok(()) => SaveOutcome::Saved { warning: warnings.try_iter().reduce(|all, next| format!("{all}. {next}")) },
@@ -30,12 +30,12 @@ impl Saver {
         };
         let work = move || _ = queue.iter().try_for_each(|snapshot| done.send(write(snapshot)));
         std::thread::Builder::new().name("save".into()).spawn(work)?;
-        Ok(Self { snapshots, outcomes, every, began_at: Instant::now(), is_writing: false })
+        Ok(Self { snapshots, outcomes, interval, began_at: Instant::now(), is_writing: false })
     }
 
-    /// Whether it is time for a save, or it `is_asked` for, and none is being written.
-    pub fn is_due(&self, is_asked: bool) -> bool {
-        !self.is_writing && (is_asked || self.began_at.elapsed() >= self.every)
+    /// Whether to begin a save: none is being written, and one is requested or the autosave interval has passed.
+    pub fn is_due(&self, is_requested: bool) -> bool {
+        !self.is_writing && (is_requested || self.began_at.elapsed() >= self.interval)
     }
 
     pub fn begin(&mut self, snapshot: Snapshot) {
@@ -44,7 +44,7 @@ impl Saver {
         self.snapshots.send(snapshot).ok();
     }
 
-    /// How the save that was being written went, once it is over.
+    /// The outcome of the save in progress, once that save has finished.
     pub fn poll(&mut self) -> Option<SaveOutcome> {
         let outcome = match self.outcomes.try_recv() {
             Err(TryRecvError::Empty) => return None,

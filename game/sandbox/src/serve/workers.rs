@@ -1,4 +1,4 @@
-//! The threads that generate and code chunks.
+//! The thread pool that generates and encodes chunks.
 
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex};
@@ -9,10 +9,10 @@ use thread_priority::{ThreadPriority, set_current_thread_priority};
 use tradelane_voxel::{Done, Job};
 
 const MAX_THREADS: usize = 8;
-/// Of 99. It is below the usual on each system, so that a tick does not wait for land.
+/// The workers' priority, out of 99. This is below the default on each system, so that chunk jobs do not delay a tick.
 const PRIORITY: u8 = 25;
 
-/// They end when this is dropped.
+/// The threads end when this is dropped.
 pub struct Workers {
     jobs: Sender<(u64, Job)>,
     results: Receiver<(u64, Done)>,
@@ -20,7 +20,7 @@ pub struct Workers {
 }
 
 impl Workers {
-    /// One for each core but the game's.
+    /// Starts a thread for each core but one, which is left for the game.
     pub fn start() -> Result<Self> {
         let ((jobs, queue), (done, results)) = (channel::<(u64, Job)>(), channel());
         let queue = Arc::new(Mutex::new(queue));
@@ -28,7 +28,7 @@ impl Workers {
             let (queue, done) = (queue.clone(), done.clone());
             let next = move || queue.lock().ok()?.recv().ok();
             let work = move || {
-                // The game goes on if the system refuses.
+                // The system may refuse the priority, which does no harm.
                 _ = PRIORITY.try_into().map(ThreadPriority::Crossplatform).map(set_current_thread_priority);
                 std::iter::from_fn(next).try_for_each(|(number, job)| done.send((number, job.run())).ok());
             };
@@ -43,7 +43,7 @@ impl Workers {
         self.results.try_iter().collect()
     }
 
-    pub fn hand_out(&self, jobs: Vec<(u64, Job)>) -> Result<()> {
+    pub fn submit(&self, jobs: Vec<(u64, Job)>) -> Result<()> {
         let are_sent = jobs.into_iter().all(|job| self.jobs.send(job).is_ok());
         ensure!(are_sent && !self.threads.iter().any(JoinHandle::is_finished), "a thread that makes land has panicked");
         Ok(())

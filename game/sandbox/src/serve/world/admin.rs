@@ -9,10 +9,10 @@ use tradelane_kit::{
     Carried, Cause, Character, CharacterCommand, CommandSet, Health, Host, Mode, NameTaken, Permission, Reply,
 };
 
-use super::belongings::{Dropped, Ledger, item_names};
 use super::boarding::Piloting;
-use super::life::Hurt;
-use super::orders::{Orders, reply_after_save};
+use super::health::ApplyDamage;
+use super::host_requests::{HostRequests, reply_after_save};
+use super::inventory::{Dropped, Ledger, item_names};
 use super::players::avatar_of;
 use crate::rules::items::Bag;
 use crate::rules::map::{DAY, hour_at};
@@ -84,41 +84,41 @@ fn hour(text: &str) -> Result<f64, &'static str> {
 pub fn add_to(commands: &mut CommandSet<World>, host: &Host<World>) -> Result<(), NameTaken> {
     let [for_teleport, for_ghost, for_give, for_die] = [(); 4].map(|()| host.clone());
     commands.add(Permission("teleport"), move |world, _, Teleport { player, x, y, z }| {
-        let (body, _) = living(&for_teleport, world, &player)?;
-        order(world, body, CharacterCommand::Teleport(DVec3::new(x, y, z)));
+        let (body, _) = living_character(&for_teleport, world, &player)?;
+        command_character(world, body, CharacterCommand::Teleport(DVec3::new(x, y, z)));
         Ok(format!("{player} is at {x} {y} {z}"))
     })?;
     commands.add(Permission("ghost"), move |world, caller, Ghost { player }| {
         let name = player.or(caller.player.map(|_| caller.name.clone())).ok_or("name a player")?;
-        let (body, mode) = living(&for_ghost, world, &name)?;
+        let (body, mode) = living_character(&for_ghost, world, &name)?;
         let (mode, outcome) = if mode == Mode::Ghost { (Mode::Walking, "walks") } else { (Mode::Ghost, "is a ghost") };
-        order(world, body, CharacterCommand::Leave);
-        order(world, body, CharacterCommand::SetMode(mode));
+        command_character(world, body, CharacterCommand::Leave);
+        command_character(world, body, CharacterCommand::SetMode(mode));
         Ok(format!("{name} {outcome}"))
     })?;
     commands.add(Permission("give"), move |world, _, arguments| give(&for_give, world, arguments))?;
     commands.add(Permission::ANYONE, move |world, caller, Die| {
-        let (entity, _) = living(&for_die, world, &caller.name)?;
-        world.trigger(Hurt { entity, damage: Health::FULL, cause: Cause::Other("gave up".into()), by: None });
+        let (entity, _) = living_character(&for_die, world, &caller.name)?;
+        world.trigger(ApplyDamage { entity, damage: Health::FULL, cause: Cause::Other("gave up".into()), by: None });
         world.flush();
         Ok(String::new())
     })?;
     commands.add(Permission("time"), |world, _, Time { hour }| skip_to(world, hour))?;
     commands.add(Permission("save"), |world, caller, Save| reply_after_save(world, caller, None))?;
     commands.add(Permission("stop"), |world, _, Stop| {
-        world.resource_mut::<Orders>().stop = true;
+        world.resource_mut::<HostRequests>().stop = true;
         Ok("Stopping".into())
     })
 }
 
-fn living(host: &Host<World>, world: &mut World, name: &str) -> Result<(Entity, Mode), String> {
+fn living_character(host: &Host<World>, world: &mut World, name: &str) -> Result<(Entity, Mode), String> {
     let player = host.player(world, name)?;
     let found = avatar_of(world, player).and_then(|body| Some((body, world.get::<Character>(body)?.mode)));
     found.filter(|&(_, mode)| mode != Mode::Dead).ok_or_else(|| format!("{name} is dead, or has not spawned yet"))
 }
 
-/// It takes the character from any helm.
-fn order(world: &mut World, body: Entity, command: CharacterCommand) {
+/// Sends a command to a character, which stops piloting any ship.
+fn command_character(world: &mut World, body: Entity, command: CharacterCommand) {
     world.entity_mut(body).remove::<Piloting>();
     world.commands().command_body(body, command);
     world.flush();
@@ -129,13 +129,13 @@ fn skip_to(world: &mut World, hour: f64) -> Reply {
     let now = server.clocks().world;
     let skipped = DAY.mul_f64((hour - hour_at(now)).rem_euclid(24.0) / 24.0);
     server.set_world_clock(now + skipped, 1.0).map_err(|error| error.to_string())?;
-    // What lies on the ground is no older for it.
+    // Skipping time does not age dropped loot.
     world.query::<&mut Dropped>().iter_mut(world).for_each(|mut dropped| dropped.since += skipped);
     Ok(format!("The hour is {hour}"))
 }
 
 fn give(host: &Host<World>, world: &mut World, Give { player, item, count }: Give) -> Reply {
-    let (body, _) = living(host, world, &player)?;
+    let (body, _) = living_character(host, world, &player)?;
     let given = world.resource_scope(|world, mut ledger: Mut<Ledger>| {
         world.get_mut::<Carried<Bag>>(body).map_or(0, |mut bag| ledger.give(&mut bag.0, &item, count))
     });

@@ -9,27 +9,27 @@ use tradelane_kit::{Carried, Inventory, Loot};
 use tradelane_store::{Records, including_disabled};
 use tradelane_voxel::{BlockId, CodedChunk};
 
-use super::belongings::Ledger;
 use super::chests::Chest;
 use super::fleet::Idle;
 use super::hangar::Hangar;
-use super::kept::{Aboard, Place};
-use super::kept_ship::KeptFlight;
-use super::players::Absent;
-use super::{Setup, archive, build};
+use super::inventory::Ledger;
+use super::player_record::{Aboard, Place};
+use super::players::OfflinePlayers;
+use super::ship_record::KeptFlight;
+use super::{Setup, build, persistence};
 use crate::rules::blocks::KINDS;
 use crate::rules::items::{Bag, Item};
 
 #[derive(Serialize, Debug, PartialEq)]
 pub struct SavedPlayer {
     pub name: String,
-    /// Unless it starts in a town, or on a ship.
+    /// `None` if the player will spawn in a town or on a ship.
     pub position: Option<[f64; 3]>,
     pub ship: Option<SavedShip>,
     pub items: u64,
 }
 
-/// The ship that a player left aboard.
+/// The ship that a player was aboard on logging out.
 #[derive(Serialize, Debug, PartialEq)]
 pub struct SavedShip {
     pub number: u64,
@@ -73,11 +73,11 @@ pub struct Audit {
 }
 
 impl Audit {
-    /// Of a game, running or not.
+    /// Audits a world, whether or not it is running.
     pub fn of(world: &mut World) -> Self {
         let count = |bag: &Bag| bag.stacks().map(|stack| u64::from(stack.count)).sum::<u64>();
         let hangar = world.resource::<Hangar>();
-        let saved = world.resource::<Absent>().players().values().map(|player| SavedPlayer {
+        let saved = world.resource::<OfflinePlayers>().players().values().map(|player| SavedPlayer {
             name: player.name.clone(),
             position: if let Place::Afoot { feet, .. } = player.clone().revived().place { Some(feet) } else { None },
             ship: player.place.aboard().and_then(|aboard| SavedShip::of(aboard, hangar)),
@@ -107,12 +107,12 @@ impl Audit {
     pub fn of_save(records: &Records) -> Result<Self> {
         let mut app = build(Setup::default(), records)?;
         let (world, names) =
-            (app.world_mut(), archive::header(records)?.map_or(Vec::new(), |one| one.land.block_names));
+            (app.world_mut(), persistence::header(records)?.map_or(Vec::new(), |one| one.land.block_names));
         let mut chests = BTreeMap::<_, Vec<_>>::new();
         for (_, chest) in including_disabled::<Chest>(world) {
             chests.entry(chest.at().chunk()).or_default().push(chest.at());
         }
-        let chunks = archive::chunks(records)?;
+        let chunks = persistence::chunks(records)?;
         for &(at, bytes) in &chunks {
             let block_of = |id: BlockId| KINDS.types.find(names.get(usize::from(id.0))?);
             let chunk = CodedChunk::from_bytes(bytes, block_of)?.decode().with_context(|| format!("at {at}"))?;

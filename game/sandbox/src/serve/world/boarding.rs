@@ -11,7 +11,7 @@ use tradelane_voxel::Blocks;
 use super::fleet::Autopilot;
 use crate::rules::{Ask, BOARDING_REACH_M, Helm, map};
 
-/// Within the hull.
+/// The pilot's position in the ship's axes, inside the hull.
 pub const SEAT: DVec3 = DVec3::new(0.0, -1.0, -1.0);
 
 /// On a character, the ship that it flies.
@@ -84,7 +84,7 @@ fn leave(
         Some(Some(ground)) => {
             commands.entity(asked.body).remove::<Piloting>();
             commands.command_body(asked.body, CharacterCommand::Leave);
-            // A ship hovers, and the drop would hurt.
+            // A landed ship hovers, so without the teleport the character would take fall damage.
             commands.command_body(asked.body, CharacterCommand::Teleport(ground));
             asked.accept();
         }

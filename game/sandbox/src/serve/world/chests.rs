@@ -9,17 +9,17 @@ use tradelane_kit::{Health, Lids, Loot};
 use tradelane_store::Persistent;
 use tradelane_voxel::{Block, BlockEntity, BlockPos, ServerWorld, WorldNotice};
 
-use super::belongings::spawn_loot;
-use super::players::Whereabouts;
+use super::inventory::spawn_loot;
+use super::players::Location;
 use super::towns::Towns;
 use crate::rules::Ask;
 use crate::rules::blocks::KINDS;
 use crate::rules::items::{BOOKS, Bag};
 use crate::rules::town::Town;
 
-/// What a chest's entity and its contents' need besides what is saved. Those near it see the one, and those who have it open
-/// the other.
-pub const FURNISHINGS: (Replicated, NetVisibility) = (Replicated, NetVisibility(Visibility::Viewers));
+/// The components that are not saved, for both a chest's entity and its contents' entity. Nearby players see the chest,
+/// and only players who have it open see the contents.
+pub const UNSAVED_COMPONENTS: (Replicated, NetVisibility) = (Replicated, NetVisibility(Visibility::Viewers));
 
 /// On the entity of a block that holds items.
 #[derive(Component, Serialize, Deserialize, Clone)]
@@ -35,7 +35,7 @@ impl Chest {
     }
 }
 
-/// Ends a chest, and spills its contents.
+/// Despawns a chest, and spills its contents.
 #[derive(EntityEvent)]
 struct Break(Entity);
 
@@ -47,11 +47,11 @@ fn empty_contents(block: Block) -> Option<Bag> {
     }
 }
 
-/// Gives a block that has just been placed its entities, if it holds items.
-pub fn furnish(commands: &mut Commands, at: BlockPos, block: Block) {
+/// Spawns the chest and contents entities for a newly placed block, if the block is a container.
+pub fn spawn_if_container(commands: &mut Commands, at: BlockPos, block: Block) {
     if let Some(slots) = empty_contents(block) {
-        let contents = commands.spawn((Persistent, FURNISHINGS, slots)).id();
-        commands.spawn((Persistent, FURNISHINGS, BlockEntity(at), Chest { at: [at.x, at.y, at.z], contents }));
+        let contents = commands.spawn((Persistent, UNSAVED_COMPONENTS, slots)).id();
+        commands.spawn((Persistent, UNSAVED_COMPONENTS, BlockEntity(at), Chest { at: [at.x, at.y, at.z], contents }));
     }
 }
 
@@ -59,7 +59,7 @@ pub fn plugin(app: &mut App) {
     app.init_resource::<Lids>().add_observer(bind).add_observer(spill).add_observer(close);
 }
 
-/// A chest is bound by its network id, so it waits for that.
+/// Binds a chest to its block, once the chest has a network id.
 fn bind(
     named: On<Add, NetEntity>,
     mut commands: Commands,
@@ -67,7 +67,7 @@ fn bind(
     chests: Query<(&NetEntity, &Chest)>,
 ) {
     let Ok((id, chest)) = chests.get(named.entity) else { return };
-    // Within the frame it may have been dug again, or dug and put back.
+    // Earlier in this frame, the block may have been dug again, or dug and put back.
     let is_gone = world.blocks().get(chest.at()).is_some_and(|block| empty_contents(block).is_none());
     if is_gone || world.bind(&mut server, chest.at(), id.id()).is_err() {
         commands.trigger(Break(named.entity));
@@ -94,22 +94,22 @@ fn close(mut asked: On<Requested<Ask>>, mut server: ResMut<NetServer>, mut lids:
     }
 }
 
-/// Nobody can dig a market, so one that is not there has not been built yet.
+/// Builds the market of each active town that lacks one. Nobody can dig a market, so a missing one was never built.
 pub fn build_markets(mut commands: Commands, towns: Res<Towns>, world: Res<ServerWorld>) {
     let is_bare = |market: &[BlockPos; 4]| market.iter().all(|&at| world.blocks().get(at) == Some(Block::AIR));
-    for market in towns.alive().map(Town::market).filter(is_bare) {
+    for market in towns.active().map(Town::market).filter(is_bare) {
         for (at, block) in market.into_iter().zip([KINDS.chest, KINDS.chest, KINDS.chest, KINDS.bookshelf]) {
             world.blocks().set(at, block).expect("it is loaded");
-            furnish(&mut commands, at, block);
+            spawn_if_container(&mut commands, at, block);
         }
     }
 }
 
-pub fn tend(
+pub fn break_and_close(
     mut commands: Commands,
     (mut server, mut lids): (ResMut<NetServer>, ResMut<Lids>),
     (world, entities): (Res<ServerWorld>, Res<NetEntities>),
-    players: Query<(&Owner, &Whereabouts, &Health)>,
+    players: Query<(&Owner, &Location, &Health)>,
 ) {
     for notice in world.notices() {
         if let &WorldNotice::EntityLost { entity, .. } = notice {

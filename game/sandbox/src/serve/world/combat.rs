@@ -8,16 +8,16 @@ use tradelane_bevy::{BodyCommands, NetEntities, NetServer, Owner, Replicated, Re
 use tradelane_kit::{Armour, Bolt, Bumped, Cause, Discharge, Fire, Guns, Ship, ShipCommand, Space, Strike, Weapon};
 
 use super::creatures::Home;
+use super::effects::{RewindWatchers, burst};
 use super::fleet::Scrap;
-use super::life::Hurt;
+use super::health::ApplyDamage;
 use super::seen_within;
-use super::shows::{RewindWatchers, burst};
 use super::stations::Moored;
-use crate::rules::shows::{Burst, Scored, Shot};
+use crate::rules::effects::{Burst, Scored, Shot};
 
 const BOLT_SEEN_WITHIN_M: f64 = 600.0;
 
-/// A ship at a station is safe.
+/// What a shot can damage. A ship at a station takes no damage.
 #[derive(SystemParam)]
 pub struct Targets<'w, 's> {
     commands: Commands<'w, 's>,
@@ -34,7 +34,7 @@ impl Targets<'_, '_> {
                 armour.take(damage);
                 self.server.send_event_among(by, &Scored).ok();
             }
-            Err(_) => self.commands.trigger(Hurt { entity, damage, cause: Cause::Attack("a ship".into()), by }),
+            Err(_) => self.commands.trigger(ApplyDamage { entity, damage, cause: Cause::Attack("a ship".into()), by }),
         }
     }
 }
@@ -55,7 +55,7 @@ fn fire(
     match guns.judge((asked.request(), &fire), ship, &targets.server, &space.0) {
         Ok(Discharge::Beam(hit)) => {
             hit.inspect(|&target| targets.hit(target, Weapon::Gun, Some(player)));
-            watchers.tell(&mut targets.server, asked.request(), (fire.from, fire.way()));
+            watchers.send_rewound(&mut targets.server, asked.request(), (fire.from, fire.way()));
             asked.accept();
         }
         Ok(Discharge::Bolt(bolt)) => {
@@ -74,7 +74,7 @@ fn bump(bumped: On<Sent<Bumped>>, mut targets: Targets) {
     }
 }
 
-pub fn strike(
+pub fn resolve_bolt_hits(
     mut commands: Commands,
     space: Res<StepContext<Space>>,
     bolts: Query<(Entity, &Bolt, Option<&Owner>)>,
@@ -96,7 +96,7 @@ pub fn recharge(server: Res<NetServer>, mut armours: Query<&mut Armour>) {
     }
 }
 
-/// A patrol starts again from its home.
+/// Scraps destroyed ships. A destroyed patrol respawns at its home instead.
 pub fn wreck(mut commands: Commands, mut ships: Query<(Entity, &Ship, &mut Armour, Option<&Home>)>) {
     for (entity, ship, mut armour, home) in ships.iter_mut().filter(|(.., armour, _)| armour.is_destroyed()) {
         commands.spawn(burst(Burst::Wreck, ship.pose.position));

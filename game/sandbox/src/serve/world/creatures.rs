@@ -1,4 +1,4 @@
-//! What the server drives: creatures on foot, and patrols with a turret each.
+//! The NPCs: creatures on foot, and patrol ships with a turret each.
 
 use std::f64::consts::TAU;
 
@@ -9,7 +9,7 @@ use tradelane_bevy::{Drive, NetEntity, NetServer, Replicated};
 use tradelane_kit::glam::{DQuat, DVec3};
 use tradelane_kit::{Character, CharacterInput, Fixture, Route, Ship, ShipInput};
 
-use super::fleet::{ShipNumber, any_ship};
+use super::fleet::{ShipNumber, base_ship};
 use super::players::SEEN_WITHIN_M;
 use super::seen_within;
 use crate::rules::Model;
@@ -18,7 +18,7 @@ use crate::rules::map::STATIONS;
 const CORNERS: u8 = 6;
 const STROLL_STICK: f32 = 0.4;
 const TURRET_MOUNT: DVec3 = DVec3::new(0.0, -1.4, 0.0);
-/// A turret follows the nearest ship within this, and otherwise keeps still.
+/// A turret tracks the nearest ship within this range, and otherwise keeps still.
 const TURRET_RANGE_M: f64 = 400.0;
 
 /// Where a patrol starts.
@@ -42,7 +42,7 @@ pub fn plugin(app: &mut App) {
         [DVec3::Y * 220.0, DVec3::Y * 300.0].into_iter().chain(STATIONS.map(|centre| centre + DVec3::Y * 400.0));
     for (number, centre) in (0..).map(ShipNumber).zip(centres) {
         world.spawn((
-            any_ship(number, Pose::at(centre)),
+            base_ship(number, Pose::at(centre)),
             Home(centre),
             ring(centre, 600.0),
             Drive(ShipInput::default()),
@@ -50,7 +50,7 @@ pub fn plugin(app: &mut App) {
     }
 }
 
-/// A turret names its ship by network id, so it waits for that.
+/// Gives a patrol its turret, once the patrol has a network id to attach to.
 fn mount_turret(named: On<Add, NetEntity>, mut commands: Commands, patrols: Query<&NetEntity, With<Home>>) {
     if let Ok(ship) = patrols.get(named.entity) {
         commands.spawn((

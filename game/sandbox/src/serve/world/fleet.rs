@@ -1,4 +1,4 @@
-//! The ships that players fly: where they come from, their autopilot, and their end.
+//! The ships that players fly: spawning them on pads, their autopilot, and scrapping them.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -14,18 +14,18 @@ use tradelane_bevy::{
 use tradelane_kit::glam::{DVec2, DVec3};
 use tradelane_kit::{Armour, Character, CharacterCommand, Deck, Flight, Guns, LaneTrip, Ship, ShipInput, Space};
 
-use super::arrival::Arriving;
 use super::boarding::{Pilot, Piloting};
 use super::hangar::{self, Hangar};
-use super::players::{Absent, Whereabouts};
+use super::players::{Location, OfflinePlayers};
 use super::seen_within;
+use super::spawning::PendingSpawn;
 use super::stations::Moored;
 use super::towns::Towns;
 use crate::rules::town::Town;
 use crate::rules::{Ask, Helm};
 
 const SEEN_WITHIN_M: f64 = 3000.0;
-/// Of one that waits on its pad, as there are many.
+/// Ships that are parked on pads have a shorter range, as there are many.
 const PARKED_SEEN_WITHIN_M: f64 = 400.0;
 const PADS: u8 = 8;
 const PAD_SPACING_M: f64 = 14.0;
@@ -36,7 +36,7 @@ const PAD_CLEAR_M: f64 = 13.0;
 const ABANDONED: Duration = Duration::from_secs(120);
 pub const DECK: Deck = Deck { height_m: 1.3, half_size: DVec2::new(1.5, 2.5), has_rails: true };
 
-/// What a ship is known by in the save, and to the players who are away from it. Patrols have the first few.
+/// A ship's persistent id, by which the save and offline players refer to it. Patrols have the first few.
 #[derive(Component, Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ShipNumber(pub u64);
 
@@ -56,11 +56,11 @@ pub struct Idle(pub Duration);
 /// Who is aboard which ship.
 #[derive(SystemParam)]
 pub struct Crews<'w, 's> {
-    absent: Res<'w, Absent>,
+    offline: Res<'w, OfflinePlayers>,
     entities: Res<'w, NetEntities>,
     numbers: Query<'w, 's, &'static ShipNumber>,
     characters: Query<'w, 's, (&'static Character, Option<&'static Piloting>)>,
-    arriving: Query<'w, 's, &'static Arriving>,
+    pending_spawns: Query<'w, 's, &'static PendingSpawn>,
 }
 
 impl Crews<'_, '_> {
@@ -69,12 +69,12 @@ impl Crews<'_, '_> {
         let parents = self.characters.iter().filter_map(|(character, piloting)| {
             piloting.map(|piloting| piloting.0).or_else(|| self.entities.get(character.parent.0?))
         });
-        let arrivals = self.arriving.iter().filter_map(|Arriving(place)| Some(place.aboard()?.ship));
+        let arrivals = self.pending_spawns.iter().filter_map(|PendingSpawn(place)| Some(place.aboard()?.ship));
         self.numbers.iter_many(parents).copied().chain(arrivals).collect()
     }
 }
 
-/// Ends a ship, and sends all aboard back to a town.
+/// Despawns a ship, and teleports everyone aboard to a town.
 #[derive(EntityEvent)]
 pub struct Scrap {
     pub entity: Entity,
@@ -84,12 +84,12 @@ pub fn plugin(app: &mut App) {
     app.init_resource::<Hangar>().add_observer(switch_autopilot).add_observer(end_autopilot).add_observer(scrap);
 }
 
-pub fn any_ship(number: ShipNumber, pose: Pose) -> impl Bundle {
+pub fn base_ship(number: ShipNumber, pose: Pose) -> impl Bundle {
     (Replicated, number, Ship::at(pose), Armour::default(), Guns::default(), DECK, seen_within(SEEN_WITHIN_M))
 }
 
 pub fn player_ship(number: ShipNumber, pose: Pose) -> impl Bundle {
-    (any_ship(number, pose), Helm::default(), Idle::default())
+    (base_ship(number, pose), Helm::default(), Idle::default())
 }
 
 fn pad_place(town: Town, pad: u8) -> DVec3 {
@@ -97,34 +97,35 @@ fn pad_place(town: Town, pad: u8) -> DVec3 {
     town.centre() + DVec3::new(x, Ship::RADIUS_M + 0.5, PADS_AT_Z)
 }
 
-/// The pads that a ship is on, or is too near to for another.
+/// The pads that a ship is on, or is near enough to block.
 fn pads_under(pose: Pose) -> impl Iterator<Item = (Town, u8)> {
     let town = Town::nearest(pose.position);
     let is_on = move |&pad: &u8| pose.parent.0.is_none() && pose.position.distance(pad_place(town, pad)) < PAD_CLEAR_M;
     (0..PADS).filter(is_on).map(move |pad| (town, pad))
 }
 
-type Tended = (Entity, &'static ShipNumber, &'static Ship, &'static mut Idle, &'static mut NetVisibility, Has<Pilot>);
+type ManagedShip =
+    (Entity, &'static ShipNumber, &'static Ship, &'static mut Idle, &'static mut NetVisibility, Has<Pilot>);
 
-/// Fills the empty pads, and clears away abandoned ships. One that a player left aboard is stowed for that player.
-pub fn tend(
+/// Fills the empty pads, and scraps abandoned ships. An abandoned ship with an offline player aboard is stowed instead.
+pub fn refill_and_scrap(
     mut commands: Commands,
     (server, towns, mut hangar): (Res<NetServer>, Res<Towns>, ResMut<Hangar>),
     crews: Crews,
-    mut ships: Query<Tended>,
+    mut ships: Query<ManagedShip>,
 ) {
-    let mut empty: BTreeSet<_> = towns.alive().flat_map(|town| (0..PADS).map(move |pad| (town, pad))).collect();
+    let mut empty: BTreeSet<_> = towns.active().flat_map(|town| (0..PADS).map(move |pad| (town, pad))).collect();
     let occupied = crews.occupied();
     for (entity, &number, ship, mut idle, mut visibility, has_pilot) in &mut ships {
         let mut is_on_pad = false;
         for (town, pad) in pads_under(ship.pose) {
             empty.remove(&(town, pad));
-            is_on_pad |= towns.is_alive(town);
+            is_on_pad |= towns.is_active(town);
         }
         visibility.set_if_neq(seen_within(if is_on_pad && !has_pilot { PARKED_SEEN_WITHIN_M } else { SEEN_WITHIN_M }));
         let is_used = is_on_pad || occupied.contains(&number);
         idle.0 = if is_used { Duration::ZERO } else { idle.0.saturating_add(server.tick_rate().interval()) };
-        if idle.0 > ABANDONED && crews.absent.has_crew_of(number) {
+        if idle.0 > ABANDONED && crews.offline.has_crew_of(number) {
             commands.queue(move |world: &mut World| hangar::stow(world, entity));
         } else if idle.0 > ABANDONED {
             commands.trigger(Scrap { entity });
@@ -144,7 +145,7 @@ pub fn clear_pads_near(
 ) {
     let (pads, occupied) = (Vec::from_iter(pads_under(Pose::at(position))), crews.occupied());
     for (entity, &number, ship) in &ships {
-        let is_unused = !occupied.contains(&number) && !crews.absent.has_crew_of(number);
+        let is_unused = !occupied.contains(&number) && !crews.offline.has_crew_of(number);
         if is_unused && pads_under(ship.pose).any(|pad| pads.contains(&pad)) {
             commands.trigger(Scrap { entity });
         }
@@ -156,7 +157,7 @@ fn scrap(
     mut commands: Commands,
     mut towns: ResMut<Towns>,
     ids: Query<&NetEntity>,
-    characters: Query<(Entity, &Character, &Whereabouts, Option<&Piloting>)>,
+    characters: Query<(Entity, &Character, &Location, Option<&Piloting>)>,
 ) {
     let id = ids.get(scrapped.entity).ok().map(NetEntity::id);
     for (entity, character, at, piloting) in &characters {

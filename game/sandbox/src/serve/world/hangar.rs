@@ -1,7 +1,7 @@
-//! The ships that are out of the world, and saving all ships.
+//! Stowed ships, which are out of the world while their crews are offline, and saving all ships.
 //!
-//! A ship is stowed when the last of those aboard leaves the world, and time stands still for it until one of them is back.
-//! Each player is aboard one ship at most, so there are never more stowed ships than players.
+//! A ship is stowed when the last player aboard leaves the world, and is frozen until one of its crew is back. Each
+//! player is aboard one ship at most, so there are never more stowed ships than players.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,9 +13,9 @@ use tradelane_store::{Key, Records, Snapshot, including_disabled};
 use tradelane_voxel::Blocks;
 
 use super::fleet::{self, ShipNumber};
-use super::kept::{Aboard, Place};
-use super::kept_ship::KeptShip;
-use super::players::{Absent, Avatar};
+use super::player_record::{Aboard, Place};
+use super::players::{Avatar, OfflinePlayers};
+use super::ship_record::KeptShip;
 use super::stations::Berths;
 use crate::rules::map;
 
@@ -24,9 +24,9 @@ pub struct Hangar {
     /// No number is given twice, so a player whose ship was wrecked never finds itself on another.
     pub next_number: ShipNumber,
     pub ships: BTreeMap<ShipNumber, KeptShip>,
-    /// Those that enter the world on the next tick.
+    /// The ships that enter the world on the next tick.
     due: BTreeSet<ShipNumber>,
-    /// Those that the last snapshot may be wrong about, besides the ones in the world.
+    /// The ships whose saved record may be stale, besides the ones in the world.
     unsaved: BTreeSet<ShipNumber>,
 }
 
@@ -44,8 +44,8 @@ impl Hangar {
         number
     }
 
-    /// Has a stowed ship enter the world.
-    pub fn call_out(&mut self, number: ShipNumber) {
+    /// Queues a stowed ship to enter the world.
+    pub fn queue_spawn(&mut self, number: ShipNumber) {
         self.due.insert(number);
     }
 }
@@ -73,11 +73,11 @@ fn present_crews(world: &World) -> BTreeMap<ShipNumber, Vec<Aboard>> {
     crews
 }
 
-/// Whether a ship leaves the world along with its `crew`. One that has landed and has only passengers stays, as its pilot may
-/// be standing beside it.
+/// Whether a ship is stowed when its `crew` leaves. A landed ship that has only passengers stays, as its pilot may be
+/// standing beside it.
 fn leaves_with(world: &World, ship: Entity, crew: &[Aboard]) -> bool {
     let (Some(&number), Some(Ship { pose, flight, .. })) = (world.get(ship), world.get(ship)) else { return false };
-    let has_pilot = crew.iter().any(|one| one.is_pilot) || world.resource::<Absent>().has_pilot_of(number);
+    let has_pilot = crew.iter().any(|one| one.is_pilot) || world.resource::<OfflinePlayers>().has_pilot_of(number);
     has_pilot || *flight != Flight::Free || map::landing_place(pose, world.resource::<Blocks>()).is_none()
 }
 
@@ -99,14 +99,14 @@ pub fn stow_if_last_aboard(world: &mut World, Aboard { ship: number, .. }: Aboar
 }
 
 /// Spawns the ships that are due, one after another so that each sees which berths are taken.
-pub fn bring_out(world: &mut World) -> bevy_ecs::error::Result {
+pub fn spawn_due(world: &mut World) -> bevy_ecs::error::Result {
     for number in std::mem::take(&mut world.resource_mut::<Hangar>().due) {
-        world.run_system_cached_with(bring_out_one, number)?;
+        world.run_system_cached_with(spawn_one, number)?;
     }
     Ok(())
 }
 
-fn bring_out_one(In(number): In<ShipNumber>, mut commands: Commands, mut hangar: ResMut<Hangar>, berths: Berths) {
+fn spawn_one(In(number): In<ShipNumber>, mut commands: Commands, mut hangar: ResMut<Hangar>, berths: Berths) {
     let Some(kept) = hangar.ships.get(&number) else { return };
     if kept.is_stowed {
         commands.run_system_cached_with(fleet::clear_pads_near, kept.position());

@@ -1,4 +1,5 @@
-//! From each version of the save to the next. They spell out both versions' records, so that the game's types can change.
+//! Migrations from each version of the save to the next. Each spells out both versions' records, so that the game's
+//! types can change.
 
 use std::collections::BTreeMap;
 use std::time::Duration;

@@ -1,28 +1,28 @@
 //! The game on the server, as a headless Bevy app.
 
 mod admin;
-mod archive;
-mod arrival;
 mod audit;
-mod belongings;
 mod boarding;
+mod chat;
 mod chests;
 mod combat;
 mod creatures;
+mod effects;
 mod fleet;
 mod hangar;
-mod kept;
-mod kept_ship;
+mod health;
+mod host_requests;
+mod inventory;
 mod land;
-mod life;
 mod lift;
 mod migrations;
-mod orders;
+mod persistence;
+mod player_record;
 mod players;
 mod props;
-mod shows;
+mod ship_record;
+mod spawning;
 mod stations;
-mod talk;
 #[cfg(test)]
 mod tests;
 mod towns;
@@ -31,15 +31,15 @@ mod wielding;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-pub use archive::{FORMAT, snapshot};
 pub use audit::Audit;
 use bevy_app::App;
 use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::SingleThreadedExecutor;
 use bevy_time::TimePlugin;
-pub use orders::{Orders, SaveOutcome, SaveRequest};
+pub use chat::{ChatLog, run_line};
+pub use host_requests::{HostRequests, SaveOutcome, SaveRequest};
+pub use persistence::{FORMAT, snapshot};
 use serde::{Deserialize, Serialize};
-pub use talk::{Overheard, run_line};
 use tradelane::{Server, ServerConfig, Visibility};
 use tradelane_bevy::{NetServer, NetSystems, NetTick, NetVisibility, ReplicateApp, TradelanePlugin};
 use tradelane_kit::{
@@ -50,15 +50,15 @@ use tradelane_store::Records;
 use tradelane_voxel::{BlockEntity, ServerWorld, WorldConfig};
 
 use crate::rules::blocks::KINDS;
+use crate::rules::effects::{Burst, WatchRewinds};
 use crate::rules::items::{Bag, Item, Wield};
-use crate::rules::shows::{Burst, WatchRewinds};
 use crate::rules::{self, Ask, Helm, Model, Nameplate, map};
 
 fn seen_within(range: f64) -> NetVisibility {
     NetVisibility(Visibility::Within { range })
 }
 
-/// What a host can choose of the game.
+/// The gameplay settings that a host can choose.
 #[derive(Resource, Serialize, Deserialize, Clone, Copy, Debug, PartialEq)]
 pub struct Rules {
     pub pvp: bool,
@@ -82,16 +82,17 @@ impl Default for Rules {
 pub struct Setup {
     pub server: ServerConfig,
     pub world: WorldConfig,
-    /// A save has its own.
+    /// The seed of a new world. For a saved world, any seed given here must match the save's.
     pub seed: Option<u64>,
     pub gait: Gait,
     pub rules: Rules,
     pub words: WordList,
 }
 
-/// From a save's records, which may be none. The app's [`ServerWorld`] hands out jobs, which are its caller's to run.
+/// Builds the game from a save's records, which may be empty. The caller must run the jobs that the app's
+/// [`ServerWorld`] hands out.
 pub fn build(setup: Setup, records: &Records) -> Result<App> {
-    let seed = match (setup.seed, archive::header(records)?.map(|header| header.seed)) {
+    let seed = match (setup.seed, persistence::header(records)?.map(|header| header.seed)) {
         (Some(asked), Some(saved)) if asked != saved => bail!("this world was made with the seed {saved}, not {asked}"),
         (asked, saved) => saved.or(asked).unwrap_or_default(),
     };
@@ -100,25 +101,29 @@ pub fn build(setup: Setup, records: &Records) -> Result<App> {
     server.set_settings(&gait)?;
     server.set_settings(&handling)?;
     let world = ServerWorld::new(&mut server, KINDS.types.clone(), land::generator(seed), setup.world)?;
-    let (gate, mut presence) = (Gate::install(&mut server, archive::roster(records)?, KeyLogin), Presence::default());
+    let (gate, mut presence) =
+        (Gate::install(&mut server, persistence::roster(records)?, KeyLogin), Presence::default());
     presence.linger = setup.rules.linger;
 
     let (mut app, blocks) = (App::new(), world.blocks().clone());
     app.add_plugins((TimePlugin, TradelanePlugin { protocol: rules::protocol() }));
     app.predict::<Character>(map::surroundings(&blocks, gait)).predict::<Ship>(map::space(&blocks, handling));
     app.predict::<Bolt>(()).add_plugins((register, schedule));
-    talk::install(&mut app, gate.clone(), setup.words)?;
+    chat::install(&mut app, gate.clone(), setup.words)?;
 
-    // The binding has types of its own.
+    // The Bevy binding adds its own types to the protocol.
     server.extend_protocol(app.protocol())?;
     app.insert_resource(NetServer::new(server)).insert_resource(world).insert_resource(blocks).insert_resource(gate);
-    app.insert_resource(players::Avatars(presence)).insert_resource(archive::Seed(seed)).insert_resource(setup.rules);
+    app.insert_resource(players::Avatars(presence))
+        .insert_resource(persistence::Seed(seed))
+        .insert_resource(setup.rules);
     app.insert_resource(towns::Towns::new(setup.rules.town_size));
-    // In a program with a renderer, Bevy would run these on its shared threads: in no fixed order, and behind slow frames.
+    // In a program with a renderer, Bevy would run the systems on its shared threads: in no fixed order, and behind
+    // slow frames.
     for (_, schedule) in app.world_mut().resource_mut::<Schedules>().iter_mut() {
         schedule.set_executor(SingleThreadedExecutor::new());
     }
-    archive::restore(app.world_mut(), records)?;
+    persistence::restore(app.world_mut(), records)?;
     Ok(app)
 }
 
@@ -137,17 +142,30 @@ fn register(app: &mut App) {
 }
 
 fn schedule(app: &mut App) {
-    app.add_plugins((players::plugin, belongings::plugin, chests::plugin, wielding::plugin, life::plugin));
+    app.add_plugins((players::plugin, inventory::plugin, chests::plugin, wielding::plugin, health::plugin));
     app.add_plugins((boarding::plugin, stations::plugin, combat::plugin, fleet::plugin));
-    app.add_plugins((creatures::plugin, lift::plugin, props::plugin, land::plugin, shows::plugin));
+    app.add_plugins((creatures::plugin, lift::plugin, props::plugin, land::plugin, effects::plugin));
 
-    let arrivals = (arrival::give_bodies, hangar::bring_out);
+    let arrivals = (spawning::spawn_characters, hangar::spawn_due);
     let drivers = (creatures::stroll, creatures::patrol, creatures::aim_turrets, fleet::fly_autopilots);
     let before = (arrivals.chain(), drivers.chain());
-    let space =
-        (combat::strike, combat::recharge, combat::wreck, lift::run, lift::take_aboard, props::step, fleet::tend);
-    let players = (players::locate, life::heal, belongings::show_held, belongings::tend_loot, talk::list_commands);
-    let land = (towns::count_people, chests::build_markets, land::stream, chests::tend);
+    let space = (
+        combat::resolve_bolt_hits,
+        combat::recharge,
+        combat::wreck,
+        lift::run,
+        lift::take_aboard,
+        props::step,
+        fleet::refill_and_scrap,
+    );
+    let players = (
+        players::update_locations,
+        health::heal,
+        inventory::update_held_items,
+        inventory::update_loot,
+        chat::send_command_lists,
+    );
+    let land = (towns::count_players, chests::build_markets, land::stream, chests::break_and_close);
     let after = (space.chain(), players.chain(), land.chain()).chain();
     app.add_systems(NetTick, (before.chain().before(NetSystems::Step), after.after(NetSystems::Step)));
 }

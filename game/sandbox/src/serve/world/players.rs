@@ -11,11 +11,11 @@ use tradelane_bevy::{Connection, Connections, NetServer, NetSystems, Owner, Repl
 use tradelane_kit::glam::DVec3;
 use tradelane_kit::{Carried, Character, Departure, Gate, Hands, Held, Identity, Presence};
 
-use super::belongings::Ledger;
 use super::boarding::Piloting;
 use super::fleet::ShipNumber;
-use super::kept::KeptPlayer;
-use super::{arrival, hangar, seen_within, talk};
+use super::inventory::Ledger;
+use super::player_record::KeptPlayer;
+use super::{chat, hangar, seen_within, spawning};
 use crate::rules::Nameplate;
 
 pub const SEEN_WITHIN_M: f64 = 100.0;
@@ -29,7 +29,7 @@ pub struct Avatar {
 
 /// Where an avatar is in the world as of the last tick, or is about to appear.
 #[derive(Component, Clone, Copy)]
-pub struct Whereabouts {
+pub struct Location {
     pub feet: DVec3,
     pub velocity: DVec3,
 }
@@ -39,19 +39,19 @@ pub struct Avatars(pub Presence<Entity>);
 
 /// The players who are not in the world.
 #[derive(Resource, Default)]
-pub struct Absent {
+pub struct OfflinePlayers {
     players: BTreeMap<Identity, KeptPlayer>,
-    /// Those who have left since the last snapshot.
+    /// The players who have left since the last snapshot.
     unsaved: BTreeSet<Identity>,
-    /// Those who left aboard each ship, and whether each was its pilot.
+    /// The offline players aboard each ship, and whether each was its pilot.
     crews: BTreeMap<ShipNumber, BTreeMap<Identity, bool>>,
 }
 
-impl Absent {
+impl OfflinePlayers {
     pub fn restored(players: impl Iterator<Item = (Identity, KeptPlayer)>) -> Self {
-        let mut absent = Self::default();
-        players.for_each(|(identity, player)| absent.insert(identity, player));
-        Self { unsaved: BTreeSet::new(), ..absent }
+        let mut offline = Self::default();
+        players.for_each(|(identity, player)| offline.insert(identity, player));
+        Self { unsaved: BTreeSet::new(), ..offline }
     }
 
     pub fn players(&self) -> &BTreeMap<Identity, KeptPlayer> {
@@ -92,7 +92,7 @@ impl Absent {
 }
 
 pub fn plugin(app: &mut App) {
-    app.init_resource::<Absent>().add_systems(PreUpdate, attend.after(NetSystems::Receive));
+    app.init_resource::<OfflinePlayers>().add_systems(PreUpdate, handle_joins_and_leaves.after(NetSystems::Receive));
 }
 
 pub fn avatar_of(world: &World, player: ClientId) -> Option<Entity> {
@@ -105,25 +105,25 @@ fn with_presence<R>(world: &mut World, act: impl FnOnce(&mut Presence<Entity>, &
     })
 }
 
-fn attend(world: &mut World, mut notices: Local<MessageCursor<ServerMessage>>) {
-    let coming_or_going = |ServerMessage(notice): &ServerMessage| match notice {
+fn handle_joins_and_leaves(world: &mut World, mut notices: Local<MessageCursor<ServerMessage>>) {
+    let join_or_leave = |ServerMessage(notice): &ServerMessage| match notice {
         &ServerNotice::Joined(player) => Some((player, None)),
         ServerNotice::Left { client, reason } => Some((*client, Some(reason.clone()))),
         _ => None,
     };
-    for (player, reason) in notices.read(world.resource()).filter_map(coming_or_going).collect::<Vec<_>>() {
+    for (player, reason) in notices.read(world.resource()).filter_map(join_or_leave).collect::<Vec<_>>() {
         match reason {
-            None => _ = welcome(world, player),
-            Some(reason) => see_off(world, player, &reason),
+            None => _ = on_join(world, player),
+            Some(reason) => on_leave(world, player, &reason),
         }
     }
     with_presence(world, |presence, server, _| presence.expired(server))
         .into_iter()
-        .for_each(|avatar| retire(world, avatar));
+        .for_each(|avatar| despawn_avatar(world, avatar));
 }
 
-/// `None` if it has left again already.
-fn welcome(world: &mut World, player: ClientId) -> Option<()> {
+/// Gives a joining player a new avatar, or the one that lingered. `None` if the player has already left again.
+fn on_join(world: &mut World, player: ClientId) -> Option<()> {
     let name = world.resource::<NetServer>().player(player)?.name().to_owned();
     let (identity, connection) =
         (world.resource::<Gate>().identity(player)?, world.resource::<Connections>().get(player)?);
@@ -133,17 +133,17 @@ fn welcome(world: &mut World, player: ClientId) -> Option<()> {
     let is_new = !world.entity(avatar).contains::<Avatar>();
     if is_new {
         world.resource::<Gate>().hold_seat(identity.clone());
-        let kept = world.resource_mut::<Absent>().remove(&identity);
+        let kept = world.resource_mut::<OfflinePlayers>().remove(&identity);
         let kept = kept.unwrap_or_else(|| KeptPlayer::newcomer(&mut world.resource_mut::<Ledger>()));
         let KeptPlayer { bag, health, place, .. } = kept.revived();
         let body = (Replicated, seen_within(SEEN_WITHIN_M), Hands::default());
         world.entity_mut(avatar).insert((body, Held::of(&bag), Carried(bag), health));
-        arrival::begin(world, avatar, place);
+        spawning::begin(world, avatar, place);
     }
-    talk::tell_all(world, format!("{name} {}", if is_new { "has joined" } else { "is back" }));
+    chat::broadcast(world, format!("{name} {}", if is_new { "has joined" } else { "is back" }));
     world.entity_mut(avatar).insert((Nameplate(name.clone()), Avatar { identity, name }));
     set_owner(world, avatar, Some(player));
-    // The binding's own character would end with the connection.
+    // The avatar replaces the Bevy binding's default character, which would be despawned with the connection.
     world.despawn(world.get::<Connection>(connection)?.character);
     world.entity_mut(connection).insert(Viewpoints(vec![avatar]));
     Some(())
@@ -158,29 +158,29 @@ fn set_owner(world: &mut World, avatar: Entity, player: Option<ClientId>) {
     }
 }
 
-fn see_off(world: &mut World, player: ClientId, reason: &Disconnect) {
+fn on_leave(world: &mut World, player: ClientId, reason: &Disconnect) {
     world.resource::<Gate>().forget(player);
     match with_presence(world, |presence, server, _| presence.depart(server, player, reason)) {
-        Some(Departure::Leaves(avatar)) => retire(world, avatar),
+        Some(Departure::Leaves(avatar)) => despawn_avatar(world, avatar),
         Some(Departure::Lingers(avatar)) => set_owner(world, avatar, None),
         None => {}
     }
 }
 
-fn retire(world: &mut World, avatar: Entity) {
+fn despawn_avatar(world: &mut World, avatar: Entity) {
     let Some((identity, kept)) = KeptPlayer::of(world, avatar) else { return };
-    talk::tell_all(world, format!("{} has left", kept.name));
+    chat::broadcast(world, format!("{} has left", kept.name));
     world.resource::<Gate>().free_seat(&identity);
     kept.place.aboard().inspect(|&aboard| hangar::stow_if_last_aboard(world, aboard));
-    world.resource_mut::<Absent>().insert(identity, kept);
+    world.resource_mut::<OfflinePlayers>().insert(identity, kept);
     world.despawn(avatar);
     world.flush();
 }
 
-pub fn locate(server: Res<NetServer>, mut avatars: Query<(&Character, &mut Whereabouts)>) {
-    for (character, mut whereabouts) in &mut avatars {
+pub fn update_locations(server: Res<NetServer>, mut avatars: Query<(&Character, &mut Location)>) {
+    for (character, mut location) in &mut avatars {
         if let Some(pose) = server.scene().in_world(&character.pose()) {
-            *whereabouts = Whereabouts { feet: pose.position, velocity: pose.velocity };
+            *location = Location { feet: pose.position, velocity: pose.velocity };
         }
     }
 }

@@ -10,20 +10,20 @@ use tradelane_kit::{Character, Figure, Gait, Mode, Prop, PropShape, PropWorld, S
 use tradelane_store::{Key, Records, Snapshot, including_disabled};
 use tradelane_voxel::Blocks;
 
-use super::kept_ship::KeptPose;
 use super::seen_within;
+use super::ship_record::KeptPose;
 
 pub const STACK: DVec3 = DVec3::new(-15.0, 0.0, 5.0);
 const STACK_ROWS: u8 = 5;
 const SEEN_WITHIN_M: f64 = 200.0;
 const SHIP: Figure = Figure { radius_m: Ship::RADIUS_M, height_m: 2.0 * Ship::RADIUS_M };
-/// No prop gets this high, so a ship that is higher is left out.
+/// No prop gets this high, so higher ships are left out of the props' physics.
 const CEILING_M: f64 = 100.0;
 
 #[derive(Resource)]
 pub struct Props(pub PropWorld<Entity>);
 
-/// What a prop is known by in the save.
+/// A prop's id in the save.
 #[derive(Component, Clone, Copy)]
 struct PropNumber(u8);
 
@@ -43,7 +43,7 @@ pub fn plugin(app: &mut App) {
 
 pub fn save(world: &World, snapshot: &mut Snapshot) {
     for (entity, PropNumber(number)) in including_disabled(world) {
-        // One that the physics has flung to infinity keeps its last good place.
+        // A prop that the physics has flung to infinity keeps its last valid record.
         let pose = world.resource::<Props>().0.pose(entity).map(KeptPose::from).filter(|pose| pose.is_possible());
         pose.inspect(|&pose| snapshot.put("prop", number.to_string(), pose));
     }

@@ -1,4 +1,4 @@
-//! What a character's hands come to: blows, digging, placing and opening.
+//! Judging the [`Wield`] action: melee attacks, digging, placing blocks and opening containers.
 
 use bevy_app::App;
 use bevy_ecs::prelude::*;
@@ -11,14 +11,14 @@ use tradelane_kit::{
 };
 use tradelane_voxel::{Block, BlockEdit, BlockPos, Edit, ServerWorld};
 
-use super::belongings::{Ledger, spawn_loot};
 use super::chests::{self, Chest};
-use super::life::{Hurt, Noise};
+use super::effects::{RewindWatchers, burst};
+use super::health::{ApplyDamage, PlaySound};
+use super::inventory::{Ledger, spawn_loot};
 use super::players::Avatar;
-use super::shows::{RewindWatchers, burst};
 use crate::rules::blocks::KINDS;
+use crate::rules::effects::{Burst, Swung};
 use crate::rules::items::{Bag, Item, Wield, grip};
-use crate::rules::shows::{Burst, Swung};
 use crate::rules::town::is_protected;
 
 const FIST_DAMAGE: f32 = 10.0;
@@ -30,7 +30,7 @@ pub fn plugin(app: &mut App) {
 }
 
 #[derive(SystemParam)]
-struct Surrounds<'w, 's> {
+struct WieldContext<'w, 's> {
     commands: Commands<'w, 's>,
     server: ResMut<'w, NetServer>,
     world: ResMut<'w, ServerWorld>,
@@ -46,31 +46,31 @@ struct Surrounds<'w, 's> {
 
 type Wielder = (&'static Avatar, &'static Character, &'static mut Hands, &'static mut Carried<Bag>);
 
-fn wield(mut asked: On<Requested<Wield>>, mut around: Surrounds, mut wielders: Query<Wielder>) {
+fn wield(mut asked: On<Requested<Wield>>, mut context: WieldContext, mut wielders: Query<Wielder>) {
     let Ok((avatar, character, mut hands, mut bag)) = wielders.get_mut(asked.body) else {
         return asked.refuse("only a character has hands");
     };
     let (Wield { using, edit }, player, Carried(bag)) = (asked.action(), asked.client, &mut *bag);
     let grip = grip(using.verb, bag.held().map(|(_, held)| &held.item));
-    let aim = hands.judge((asked.request(), using), (character, grip), &around.server, around.world.blocks());
+    let aim = hands.judge((asked.request(), using), (character, grip), &context.server, context.world.blocks());
     if aim.is_ok() {
-        around.server.send_event_at(asked.request().body(), To::AllBut(player), &Swung).ok();
+        context.server.send_event_at(asked.request().body(), To::AllBut(player), &Swung).ok();
     }
     if aim.is_ok() && (using.verb, edit.is_none()) == (Verb::Attack, true) {
         let way = using.towards.normalize_or_zero() * grip.reach_m;
-        around.watchers.tell(&mut around.server, asked.request(), (using.from, way));
+        context.watchers.send_rewound(&mut context.server, asked.request(), (using.from, way));
     }
     let outcome = aim.map_err(String::from).and_then(|aim| match (using.verb, edit, aim) {
-        (Verb::Attack | Verb::Apply, Some(edit), _) => around.edit((player, using.from), (using.verb, edit), bag),
+        (Verb::Attack | Verb::Apply, Some(edit), _) => context.edit((player, using.from), (using.verb, edit), bag),
         (Verb::Attack, None, Aim::Body(target, part)) => {
-            let damage = if around.wear_pick(bag) { PICK_DAMAGE } else { FIST_DAMAGE };
+            let damage = if context.wear_pick(bag) { PICK_DAMAGE } else { FIST_DAMAGE };
             let (damage, cause) =
                 (damage * if part == BodyPart::Head { HEAD_FACTOR } else { 1.0 }, Cause::Attack(avatar.name.clone()));
-            let hurt = |entity| Hurt { entity, damage, cause, by: Some(player) };
-            around.entities.get(target).map(hurt).into_iter().for_each(|hurt| around.commands.trigger(hurt));
+            let hurt = |entity| ApplyDamage { entity, damage, cause, by: Some(player) };
+            context.entities.get(target).map(hurt).into_iter().for_each(|hurt| context.commands.trigger(hurt));
             Ok(())
         }
-        (Verb::Interact, None, Aim::Scenery(point)) => around.open(player, BlockPos::containing(point)),
+        (Verb::Interact, None, Aim::Scenery(point)) => context.open(player, BlockPos::containing(point)),
         (Verb::Attack, None, _) => Ok(()),
         _ => Err("there is nothing to do that to".into()),
     });
@@ -90,7 +90,7 @@ fn is_in_the_way(Edit { at, new, .. }: Edit, characters: &Query<&Character>, shi
             || flying.any(|ship| at.bounds().distance(ship.pose.position) < Ship::RADIUS_M))
 }
 
-impl Surrounds<'_, '_> {
+impl WieldContext<'_, '_> {
     fn edit(
         &mut self,
         (player, eye): (ClientId, DVec3),
@@ -117,14 +117,14 @@ impl Surrounds<'_, '_> {
             self.wear_pick(bag);
         } else {
             self.ledger.destroyed += u64::from(bag.spend_held().is_ok());
-            chests::furnish(&mut self.commands, at, new);
+            chests::spawn_if_container(&mut self.commands, at, new);
         }
         let name = if new == Block::AIR { "dig" } else { "place" };
-        self.commands.trigger(Noise { name, position, instigator: Some(player) });
+        self.commands.trigger(PlaySound { name, position, instigator: Some(player) });
         Ok(())
     }
 
-    /// Returns whether one is held.
+    /// Takes one use off the held pick. Returns whether a pick was held.
     fn wear_pick(&mut self, bag: &mut Bag) -> bool {
         let Some((slot, &Stack { item: Item::Pick { durability }, .. })) = bag.held() else { return false };
         bag.spend_held().expect("it is held");
@@ -144,7 +144,7 @@ impl Surrounds<'_, '_> {
             self.world.entity_at(&self.server, at).and_then(|chest| self.chests.get(self.entities.get(chest)?).ok());
         let contents = chest.and_then(|chest| self.ids.get(chest.contents).ok()).ok_or("there is nothing to open")?;
         self.lids.open(&mut self.server, player, contents.id(), at.bounds().centre());
-        self.commands.trigger(Noise { name: "open", position: at.bounds().centre(), instigator: None });
+        self.commands.trigger(PlaySound { name: "open", position: at.bounds().centre(), instigator: None });
         Ok(())
     }
 }

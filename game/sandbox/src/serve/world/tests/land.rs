@@ -11,7 +11,7 @@ fn bots_build_on_every_link_and_end_with_the_servers_blocks_and_chests() {
         assert!(summary.digs > 15 && summary.placements > 10 && summary.distance_m > 150.0, "{summary}");
     }
     for bot in &mut play.bots {
-        bot.mind = Mind::Puppet(Vec::new());
+        bot.behaviour = Behaviour::Puppet(Vec::new());
         bot.client.set_input(bot.client.owned::<Character>().unwrap(), &CharacterInput::default()).unwrap();
     }
     play.run(8.0);
@@ -37,7 +37,7 @@ fn bots_build_on_every_link_and_end_with_the_servers_blocks_and_chests() {
 fn a_player_spawns_only_on_ground_that_it_holds_and_may_not_build_at_the_spawn_or_on_another() {
     let mut play = Play::new(1, Gait::default());
     play.join("Ada", "delay 100ms loss 30% rate 64kbit".parse().unwrap(), Script::Walk);
-    play.bots[0].mind = Mind::Puppet(Vec::new());
+    play.bots[0].behaviour = Behaviour::Puppet(Vec::new());
     while play.bots[0].client.owned::<Character>().is_none() {
         let has_ground = play.bots[0].world.progress().has_ground;
         play.run(0.02);

@@ -24,7 +24,7 @@ use tradelane_store::{Change, Save, Store, StoreError};
 use tradelane_voxel::{Block, BlockPos, Blocks, Done, ViewDistance};
 
 use super::*;
-use crate::bots::{Bot, Mind, Summary};
+use crate::bots::{Behaviour, Bot, Summary};
 use crate::cli::{PlayArgs, Script};
 use crate::rules::items::Item;
 use crate::rules::town::Town;
@@ -60,7 +60,7 @@ struct Play {
     app: App,
     jobs: Delays<Done>,
     bots: Vec<Bot>,
-    /// Of every bot that has joined, in order.
+    /// The link of every bot that has joined, in order.
     lines: Vec<Line>,
 }
 
@@ -112,7 +112,7 @@ impl Play {
         Save::open(disk.clone(), &FORMAT).unwrap().0.write(snapshot(self.app.world_mut())).unwrap();
     }
 
-    /// A new server on what was last saved.
+    /// Starts a new server from the last save.
     fn open_saved(disk: &Disk) -> Self {
         Self::start(2, Setup::default(), &Save::open(disk.clone(), &FORMAT).unwrap().1)
     }
@@ -136,8 +136,8 @@ impl Play {
     fn puppet(&mut self, name: &str, link: Link) -> NetId {
         self.join(name, link, Script::Walk);
         let bot = self.bots.len() - 1;
-        self.bots[bot].mind = Mind::Puppet(Vec::new());
-        self.until(20.0, |play| play.bots[bot].log.arrival.is_some());
+        self.bots[bot].behaviour = Behaviour::Puppet(Vec::new());
+        self.until(20.0, |play| play.bots[bot].stats.arrival.is_some());
         self.body(bot)
     }
 
@@ -145,7 +145,7 @@ impl Play {
         self.bots[bot].client.owned::<Character>().unwrap()
     }
 
-    /// As its client shows it.
+    /// A bot's inventory, as its client shows it.
     fn bag(&self, bot: usize) -> Bag {
         self.bots[bot].client.get::<Carried<Bag>>(self.body(bot)).unwrap().0
     }
@@ -174,7 +174,7 @@ impl Play {
 
     /// What a puppet has been told since this was last called.
     fn notices<T>(&mut self, bot: usize, pick: impl FnMut(ClientNotice) -> Option<T>) -> Vec<T> {
-        let Mind::Puppet(notices) = &mut self.bots[bot].mind else { panic!("it is no puppet") };
+        let Behaviour::Puppet(notices) = &mut self.bots[bot].behaviour else { panic!("it is no puppet") };
         notices.drain(..).filter_map(pick).collect()
     }
 

@@ -1,4 +1,4 @@
-//! A person's side of the game, as a window would drive it.
+//! The human player's client, driven as a window would drive it.
 
 use glam::Vec2;
 use tradelane_voxel::Progress;
@@ -7,13 +7,13 @@ use super::*;
 use crate::player::{
     Controls, Deed, Form, Happening, Me, NetSample, Offer, Picture, Portion, Session, Stage, TestLink,
 };
-use crate::rules::shows::Capsule;
+use crate::rules::effects::Capsule;
 
 struct Seat {
     session: Session,
     controls: Controls,
     deeds: Vec<Deed>,
-    /// It has a frame once in so many ticks.
+    /// The session renders one frame in this many ticks.
     ticks_per_frame: u64,
     stages: Vec<Stage>,
     picture: Picture,

@@ -107,7 +107,7 @@ fn holds_what_was_lived_in(records: &Records) {
     let roster = play.app.world().resource::<Gate>().roster().clone();
     let member = |name| roster.get(&key_for(name).identity()).unwrap();
     assert!(member("Ada").permissions.contains("give") && member("Bea").ban.as_deref() == Some("griefing"));
-    assert_eq!((play.app.world().resource::<archive::Seed>().0, play.audit().chests), (5, 5));
+    assert_eq!((play.app.world().resource::<persistence::Seed>().0, play.audit().chests), (5, 5));
 }
 
 #[test]
@@ -131,7 +131,7 @@ fn a_save_of_version_1_opens_whole() {
 fn a_world_whose_land_another_generator_made_is_refused() {
     let records = records_of(include_bytes!("../../../../tests/saves/version-2.db"));
     let error_with = |change: fn(&mut tradelane_voxel::GeneratorStamp)| {
-        let (mut records, mut header) = (records.clone(), archive::header(&records).unwrap().unwrap());
+        let (mut records, mut header) = (records.clone(), persistence::header(&records).unwrap().unwrap());
         change(&mut header.land.generator);
         records.set("world", "", &header).unwrap();
         Audit::of_save(&records).unwrap_err().to_string()
@@ -148,7 +148,7 @@ fn the_check_fails_for_an_item_too_many_or_a_chest_without_its_block() {
     save.write(snapshot(lived_in().app.world_mut())).unwrap();
     drop(save);
     let [mut doubled, mut bare] = [(); 2].map(|()| records_in(folder.path()));
-    let player: kept::KeptPlayer = doubled.get("player", &key_for("Ada").identity().0).unwrap().unwrap();
+    let player: player_record::KeptPlayer = doubled.get("player", &key_for("Ada").identity().0).unwrap().unwrap();
     doubled.set("player", "twin", &player).unwrap();
     bare.0.retain(|key, _| key.kind != "chunk");
     assert!(!Audit::of_save(&doubled).unwrap().ok && Audit::of_save(&bare).is_err());

@@ -22,7 +22,7 @@ fn no_item_is_made_or_lost_and_no_client_ever_shows_one_twice() {
         let names = ["Ada", "Bea", "Cy", "Di", "Ed"];
         let script = |bot| if bot == 4 { Script::Build } else { Script::Trade };
         (0..5).for_each(|bot| play.join(names[bot], [Link::rough(), Link::lossy()][bot % 2], script(bot)));
-        play.until(30.0, |play| play.bots.iter().all(|bot| bot.log.arrival.is_some()));
+        play.until(30.0, |play| play.bots.iter().all(|bot| bot.stats.arrival.is_some()));
         names[..4].iter().for_each(|name| play.console(&format!("give {name} book 12")));
         let (mut lines, mut deaths, mut most_shown) = ([0, 1, 2, 3, 4], 0, 0);
         for frame in 0..90 * 60 {
@@ -37,7 +37,7 @@ fn no_item_is_made_or_lost_and_no_client_ever_shows_one_twice() {
                     rng.random::<bool>().then(|| play.bots[bot].client.disconnect());
                     play.run(0.2);
                     play.join(names[bot], Link::lossy(), script(bot));
-                    (deaths, lines[bot]) = (deaths + play.bots.swap_remove(bot).log.deaths, play.lines.len() - 1);
+                    (deaths, lines[bot]) = (deaths + play.bots.swap_remove(bot).stats.deaths, play.lines.len() - 1);
                 }
                 4..7 => _ = run_line(play.app.world_mut(), &format!("teleport {} 0 26 6", names[bot])),
                 _ => {}
@@ -51,9 +51,9 @@ fn no_item_is_made_or_lost_and_no_client_ever_shows_one_twice() {
         }
         let summary = Summary::of(&play.bots);
         assert!(summary.item_moves > 50 && deaths + summary.deaths > 0 && most_shown > 14, "seed {seed}: {summary}");
-        assert!(!play.bots[0].log.earlier.is_empty() && play.audit().items_destroyed > 0, "seed {seed}");
+        assert!(!play.bots[0].stats.earlier.is_empty() && play.audit().items_destroyed > 0, "seed {seed}");
 
-        play.bots.iter_mut().for_each(|bot| bot.mind = Mind::Puppet(Vec::new()));
+        play.bots.iter_mut().for_each(|bot| bot.behaviour = Behaviour::Puppet(Vec::new()));
         play.run(15.0);
         for bot in 0..5 {
             assert_eq!(Some(&Carried(play.bag(bot))), play.truth(play.body(bot)), "seed {seed}");

@@ -44,7 +44,7 @@ fn s2_a_player_who_docks_on_a_lossy_link_and_logs_out_returns_docked() {
         let mut play = Play::new(seed, Gait::default());
         play.join("Ada", Link::lossy(), Script::Fly);
         play.until(90.0, |play| play.ship_of(0).is_some_and(|ship| matches!(ship.flight, Flight::Docked(_))));
-        play.bots[0].mind = Mind::Puppet(Vec::new());
+        play.bots[0].behaviour = Behaviour::Puppet(Vec::new());
         let (docked, entity) = (play.ship_of(0).unwrap(), play.bots[0].client.owned::<Ship>().unwrap());
         // The last seed's client crashes, and is back before it has timed out.
         if seed < 2 {

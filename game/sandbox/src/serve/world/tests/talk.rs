@@ -28,7 +28,7 @@ fn chat_reaches_all_or_one_or_those_nearby_through_the_filter_and_stays_text() {
     assert_eq!(play.type_line(0, "/whisper cy psst"), ["To cy: psst", "", "<Ada whispers> psst"]);
     assert_eq!(play.type_line(0, "/nearby hello"), ["<Ada nearby> hello", "<Ada nearby> hello", ""]);
     assert!(play.type_line(1, "/players")[1].starts_with("3 playing: Ada (1"));
-    assert_eq!(play.app.world().resource::<Overheard>().0.len(), 1, "the log has only what was said to all");
+    assert_eq!(play.app.world().resource::<ChatLog>().0.len(), 1, "the log has only what was said to all");
 
     play.console("mute Ada");
     assert_eq!(play.type_line(0, "/whisper Bea hi"), ["you are muted", "", ""]);
@@ -66,12 +66,12 @@ fn commands_need_their_permissions_and_say_what_is_wrong() {
     play.console("op Ada");
     assert!(play.type_line(0, "/teleport Bea 1 NaN 2")[0].ends_with("Write /teleport PLAYER X Y Z"));
     ["/ghost Bea", "/teleport Bea -30 50.5 2", "/save", "/stop"].iter().for_each(|text| _ = play.type_line(0, text));
-    let (ghost, orders) = (play.truth::<Character>(play.body(1)).unwrap(), play.app.world().resource::<Orders>());
+    let (ghost, orders) = (play.truth::<Character>(play.body(1)).unwrap(), play.app.world().resource::<HostRequests>());
     assert_eq!(
         (ghost.mode, ghost.position, orders.save.iter().filter(|one| one.change.is_none()).count(), orders.stop),
         (Mode::Ghost, DVec3::new(-30.0, 50.5, 2.0), 1, true)
     );
-    assert!(play.app.world().resource::<Overheard>().0.iter().any(|line| line.text == "Ada runs /stop"));
+    assert!(play.app.world().resource::<ChatLog>().0.iter().any(|line| line.text == "Ada runs /stop"));
     play.console("deop Ada");
     assert_eq!(completions(&mut play, "/g"), "");
 }
@@ -108,7 +108,7 @@ fn a_player_who_is_buried_can_give_up() {
     play.console("teleport Ada 0 -20 0");
     assert_eq!(play.type_line(0, "/die"), ["* Ada gave up"]);
     assert!(play.truth::<Health>(play.body(0)).unwrap().is_dead());
-    assert_eq!(play.app.world().resource::<Overheard>().0.last().unwrap().text, "Ada gave up");
+    assert_eq!(play.app.world().resource::<ChatLog>().0.last().unwrap().text, "Ada gave up");
     play.audit();
 }
 

@@ -31,8 +31,8 @@ impl Storm {
         if self.bans.unconfirmed.contains(name) {
             return;
         }
-        // It fails for one who has not joined since the last crash.
-        let reply = self.host.game.obey(&format!("{command} {name}"));
+        // The command fails for a player who has not joined since the last crash.
+        let reply = self.host.game.run_command(&format!("{command} {name}"));
         if reply.voice == Voice::Reply {
             self.bans.confirmed.remove(name);
             self.bans.unconfirmed.insert(name);
@@ -66,7 +66,7 @@ impl Storm {
         }
     }
 
-    /// For a server that has just started.
+    /// Checks that a server which has just started has every confirmed ban.
     pub fn check_restored_bans(&mut self) {
         self.bans.unconfirmed.clear();
         self.check_bans();

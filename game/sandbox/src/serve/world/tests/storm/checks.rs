@@ -1,4 +1,4 @@
-//! What holds throughout, and what holds once the faults are over.
+//! The invariants that hold throughout, and the convergence checks for when the faults are over.
 
 use std::fmt::Debug;
 use std::mem::take;
@@ -35,7 +35,7 @@ impl Inventory {
         Self { items: [items_held, items_created, items_destroyed], chests, ships, land }
     }
 
-    /// For a server that has just started.
+    /// Checks that a server which has just started has restored all of this.
     pub fn check_against(&self, game: &mut Runner) {
         let restored = Self::of(game);
         assert_eq!(
@@ -45,10 +45,10 @@ impl Inventory {
         );
     }
 
-    /// Land that is not in a save must be as it was made.
+    /// Land that is not in a save must be as it was generated.
     fn check_land(&self, records: &Records) {
-        let Some(header) = archive::header(records).unwrap() else { return };
-        let saved = BTreeMap::from_iter(archive::chunks(records).unwrap());
+        let Some(header) = persistence::header(records).unwrap() else { return };
+        let saved = BTreeMap::from_iter(persistence::chunks(records).unwrap());
         let block_of = |id: BlockId| KINDS.types.find(&header.land.block_names[usize::from(id.0)]);
         for (at, chunk) in &self.land {
             let restored = match saved.get(at) {
@@ -106,7 +106,7 @@ where
 
 impl Storm {
     pub fn check_clients(&mut self) {
-        for Guest { bot: Bot { client, log, .. }, shown: (connection, ticks), .. } in &mut self.guests {
+        for Guest { bot: Bot { client, stats, .. }, shown: (connection, ticks), .. } in &mut self.guests {
             assert!(!matches!(client.status(), Status::Disconnected(why) if is_accusation(why)), "{}", client.status());
             let books = books_shown(client);
             assert_eq!(BTreeSet::from_iter(&books).len(), books.len(), "a client shows an item twice");
@@ -116,7 +116,7 @@ impl Storm {
                 "it sees into another's bag"
             );
 
-            let is_same_connection = std::mem::replace(connection, log.earlier.len()) == log.earlier.len();
+            let is_same_connection = std::mem::replace(connection, stats.earlier.len()) == stats.earlier.len();
             ticks.retain(|&entity, _| is_same_connection && client.contains(entity));
             for (entity, tick) in client.entities().filter_map(|entity| Some((entity, client.tick_of(entity)?))) {
                 let before = ticks.insert(entity, tick);
@@ -130,8 +130,8 @@ impl Storm {
         let audit = Audit::of(world);
         assert!(audit.ok, "items were made or lost: {audit:?}");
         let avatars: Vec<_> = world.query::<&players::Avatar>().iter(world).map(|one| &one.identity).collect();
-        let absent = world.resource::<players::Absent>().players().keys();
-        assert_eq!(BTreeSet::from_iter(absent.chain(avatars.clone())).len(), avatars.len() + audit.players, "a twin");
+        let offline = world.resource::<players::OfflinePlayers>().players().keys();
+        assert_eq!(BTreeSet::from_iter(offline.chain(avatars.clone())).len(), avatars.len() + audit.players, "a twin");
         self.check_ships();
         self.check_bans();
     }
@@ -160,7 +160,7 @@ impl Storm {
         if client.get::<Carried<Bag>>(body).as_ref() != own.get() {
             return Some("its bag is not the server's".into());
         }
-        let centre = BlockPos::containing(own.get::<players::Whereabouts>()?.feet).chunk();
+        let centre = BlockPos::containing(own.get::<players::Location>()?.feet).chunk();
         let near = ChunkPos::between(centre.offset([-2; 3]), centre.offset([2; 3]));
         for (at, chunk) in near.filter_map(|at| Some((at, world.blocks().chunk(at)?))) {
             if truth.resource::<Blocks>().chunk(at).is_some_and(|real| !real.blocks().eq(chunk.blocks())) {
@@ -220,10 +220,10 @@ impl Storm {
 }
 
 impl Guest {
-    /// It has a clean link and no stall, and does nothing more.
+    /// Gives a guest a clean link, ends any stall, and stops its script.
     fn calm(&mut self) {
         (self.cut_until, self.usual_link, self.clock.stalled_until) = (None, Link::clean(), Time::ZERO);
-        self.bot.mind = Mind::Puppet(Vec::new());
+        self.bot.behaviour = Behaviour::Puppet(Vec::new());
         set_link(&self.line, Link::clean());
     }
 }

@@ -1,4 +1,4 @@
-//! What goes wrong.
+//! Fault injection.
 
 use tradelane_sim::Direction;
 
@@ -32,7 +32,7 @@ impl Storm {
 
     fn strike(&mut self, restarts: Restarts) {
         let (guest, roll) = (self.rng.random_range(0..self.guests.len()), self.rng.random_range(0..28));
-        // Some outlast the timeout.
+        // Some faults outlast the timeout.
         let until = self.network.now() + TIMEOUT.mul_f64(self.rng.random::<f64>().powi(2) * 1.5);
         let what = match roll {
             0..5 => {
@@ -62,7 +62,7 @@ impl Storm {
             }
             14..16 => {
                 let line = ["teleport {} 0 26 6", "teleport {} 20 1 20"][self.rng.random_range(0..2)];
-                if self.host.game.obey(&line.replace("{}", NAMES[guest])).voice == Voice::Reply {
+                if self.host.game.run_command(&line.replace("{}", NAMES[guest])).voice == Voice::Reply {
                     self.voyages.excuse(NAMES[guest]);
                 }
                 "teleports"
@@ -80,7 +80,7 @@ impl Storm {
             }
             24..26 => {
                 self.ban(guest, until);
-                // Some come while the save for another is being written.
+                // Some bans come while the save for another ban is being written.
                 if self.rng.random() {
                     self.run(0.05);
                     self.ban((guest + 1) % self.guests.len(), until);
@@ -152,13 +152,13 @@ impl Storm {
     pub fn count_deeds(&mut self, guest: usize) {
         let bot = &self.guests[guest].bot;
         let Summary { digs, placements, item_moves, deaths, .. } = Summary::of(std::slice::from_ref(bot));
-        let rejoins = bot.log.earlier.len() as u64;
+        let rejoins = bot.stats.earlier.len() as u64;
         let deeds =
             [("edits", digs + placements), ("item moves", item_moves), ("deaths", deaths), ("rejoins", rejoins)];
         deeds.into_iter().for_each(|(what, how_many)| self.count(what, how_many));
     }
 
-    /// One that was told of a shutdown, or never got in, does not try again by itself.
+    /// Restarts the clients that were told of a shutdown or never got in, as those do not reconnect by themselves.
     pub fn bring_back_the_stranded(&mut self) {
         for guest in 0..self.guests.len() {
             let Bot { client, rejoin, .. } = &self.guests[guest].bot;

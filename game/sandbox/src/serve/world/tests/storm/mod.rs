@@ -1,7 +1,7 @@
 //! The whole game through partitions, stalls, skewed clocks, crashes and restarts, all from one seed.
 //!
-//! This file has the machines, `faults` what befalls them, and `checks` what must hold. `bans` and `voyages` each have one
-//! kind of event, with its checks.
+//! This file has the simulated machines, `faults` injects the faults, and `checks` has the invariants. `bans` and
+//! `voyages` each have one kind of event, with its checks.
 
 mod bans;
 mod checks;
@@ -22,7 +22,7 @@ use crate::recording::Sink;
 use crate::serve::runner::{Recipe, Runner};
 
 const NAMES: [&str; 4] = ["Ada", "Bea", "Cy", "Di"];
-/// Short, so that a few seconds have lost connections in them.
+/// The connection timeout. It is short, so that a run of a few seconds includes lost connections.
 const TIMEOUT: Duration = Duration::from_secs(3);
 
 /// A machine's own time.
@@ -37,7 +37,7 @@ impl Clock {
         Self { reading: Duration::ZERO, speed: rng.random_range(0.99..1.01), stalled_until: Time::ZERO }
     }
 
-    /// The time of its frame, unless it is stalled.
+    /// The local time of the machine's next frame. `None` while the machine is stalled.
     fn advance(&mut self, now: Time) -> Option<Duration> {
         let reading = self.reading;
         self.reading += FRAME.mul_f64(self.speed);
@@ -48,7 +48,7 @@ impl Clock {
 struct Host {
     game: Runner,
     save: Save,
-    /// A save that is being written, when that ends, and the world that it is of.
+    /// The save in progress: its snapshot, when the write ends, and the state that it must restore.
     writing: Option<(Snapshot, Time, Saved)>,
     clock: Clock,
     jobs: Delays<(u64, Done)>,
@@ -96,8 +96,8 @@ impl Host {
             .frame(reading, finished)
             .into_iter()
             .for_each(|(number, job)| self.jobs.push(now, (number, job.run())));
-        self.game.overheard();
-        self.game.follow_notices(|notice, _| checks::nobody_honest_is_accused(notice));
+        self.game.take_chat_log();
+        self.game.for_each_notice(|notice, _| checks::nobody_honest_is_accused(notice));
     }
 }
 

@@ -17,7 +17,7 @@ fn a_server_a_bot_and_a_player_replay_tick_for_tick() {
     let [server, bot, player] = ["server", "bot", "player"].map(|name| folder.path().join(name));
     let mut storm = Storm::new(5, 1, [None, None]);
     storm.rage(10.0, 2.0, Restarts::Never);
-    // So that the recording starts from a world that has been lived in.
+    // Saves first, so that the recording starts from a world that has been played in.
     storm.save();
     storm.host = Host::start(&storm.recipe, (&storm.disk, &storm.network), &mut storm.rng, create(&server).ok());
     storm.guests[0] = Guest::join("Ada", Script::Trade, &storm.network, &mut storm.rng, create(&bot).ok());
@@ -35,7 +35,7 @@ fn a_server_a_bot_and_a_player_replay_tick_for_tick() {
         if frame == 300 {
             set_link(&storm.guests[0].line, cut());
             storm.guests[0].cut_until = Some(storm.network.now() + TIMEOUT * 2);
-            storm.host.game.obey("give Zoe book 2");
+            storm.host.game.run_command("give Zoe book 2");
             storm.save();
         }
         storm.frame();
@@ -45,7 +45,7 @@ fn a_server_a_bot_and_a_player_replay_tick_for_tick() {
             _ => session.keep_up(storm.network.now()),
         }
     }
-    assert!(!storm.guests[0].bot.log.earlier.is_empty());
+    assert!(!storm.guests[0].bot.stats.earlier.is_empty());
     assert!(session.client.owned::<Character>().is_some(), "{}", session.client.status());
 
     let last = [storm.host.game.server().digest(), storm.guests[0].bot.client.digest(), session.client.digest()];

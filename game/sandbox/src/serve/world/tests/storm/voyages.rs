@@ -104,8 +104,9 @@ impl Storm {
     pub fn check_ships(&mut self) {
         let world = self.host.game.app.world_mut();
         let in_world = Vec::from_iter(world.query::<&ShipNumber>().iter(world).copied());
-        let arriving = Vec::from_iter(world.query::<&arrival::Arriving>().iter(world).map(|one| one.0));
-        let places = world.resource::<players::Absent>().players().values().map(|one| one.place).chain(arriving);
+        let arriving = Vec::from_iter(world.query::<&spawning::PendingSpawn>().iter(world).map(|one| one.0));
+        let places =
+            world.resource::<players::OfflinePlayers>().players().values().map(|one| one.place).chain(arriving);
         let claimed = BTreeSet::from_iter(places.filter_map(|place| Some(place.aboard()?.ship)));
         let kept = &world.resource::<hangar::Hangar>().ships;
         assert_eq!(BTreeSet::from_iter(kept.keys().chain(&in_world)).len(), kept.len() + in_world.len(), "a twin ship");

@@ -13,17 +13,17 @@ use tradelane_kit::{
 use tradelane_store::Persistent;
 use tradelane_voxel::Blocks;
 
-use super::players::Whereabouts;
+use super::players::Location;
 use super::{Rules, seen_within};
 use crate::rules::blocks::KINDS;
 use crate::rules::items::{Bag, Item};
 
 const NEW_PICK: Item = Item::Pick { durability: Item::PICK_USES };
 const LOOT_SEEN_WITHIN_M: f64 = 48.0;
-/// How often loot at rest looks at what is under it.
+/// How often resting loot checks whether it should fall.
 const RESTING_TICKS: u64 = 16;
 
-/// Every item is created here and destroyed here, so that a save can be checked.
+/// The counts of all items ever created and destroyed, which an audit compares with the items in a save.
 #[derive(Resource, Serialize, Deserialize, Clone, Copy, Debug, Default)]
 pub struct Ledger {
     pub created: u64,
@@ -39,7 +39,7 @@ pub fn item_names() -> impl Iterator<Item = &'static str> {
 }
 
 impl Ledger {
-    /// For one of [`item_names`].
+    /// Creates one item. `name` is one of [`item_names`].
     pub fn create(&mut self, name: &str) -> Stack<Item> {
         self.created += 1;
         let item = match name {
@@ -50,7 +50,7 @@ impl Ledger {
         Stack { item, count: 1 }
     }
 
-    /// Returns how many there was room for.
+    /// Creates up to `count` items in a bag, and returns how many fitted.
     pub fn give(&mut self, bag: &mut Bag, name: &str, count: u16) -> u16 {
         let added = (0..count).take_while(|_| bag.add(self.create(name)).is_none()).count() as u16;
         self.destroyed += u64::from(added < count);
@@ -58,33 +58,33 @@ impl Ledger {
     }
 }
 
-/// On loot, what is saved of it besides its items.
+/// Where and when loot was dropped. This is saved along with its items.
 #[derive(Component, Serialize, Deserialize, Clone)]
 pub struct Dropped {
     pub position: [f64; 3],
-    /// By the world's clock.
+    /// When the loot was dropped, by the world's clock.
     pub since: Duration,
 }
 
 impl Dropped {
-    /// The parts that are not saved.
-    pub fn furnishings(&self) -> impl Bundle + use<> {
+    /// The loot's components that are not saved.
+    pub fn unsaved_components(&self) -> impl Bundle + use<> {
         (Replicated, Fixture(Pose::at(self.position.into())), seen_within(LOOT_SEEN_WITHIN_M))
     }
 }
 
 pub fn spawn_loot(commands: &mut Commands, server: &NetServer, (loot, place): (Loot<Item>, Fixture)) -> Entity {
     let dropped = Dropped { position: place.0.position.into(), since: server.clocks().world };
-    commands.spawn((Persistent, loot, dropped.furnishings(), dropped)).id()
+    commands.spawn((Persistent, loot, dropped.unsaved_components(), dropped)).id()
 }
 
-type Carrier = (&'static mut Carried<Bag>, &'static Whereabouts, &'static Health);
+type Carrier = (&'static mut Carried<Bag>, &'static Location, &'static Health);
 
-/// Answers a living player's action by what `act` does to its bag.
+/// Runs `act` on a living player's bag, and accepts or refuses the action by the result.
 fn with_bag<A: tradelane::Action>(
     asked: &mut Requested<A>,
     carriers: &mut Query<Carrier>,
-    act: impl FnOnce(&Requested<A>, &mut Bag, &Whereabouts) -> Result<Option<Entity>, ItemError>,
+    act: impl FnOnce(&Requested<A>, &mut Bag, &Location) -> Result<Option<Entity>, ItemError>,
 ) {
     let Some((mut bag, at, _)) = carriers.get_mut(asked.body).ok().filter(|(.., health)| !health.is_dead()) else {
         return asked.refuse("only a living character carries anything");
@@ -151,11 +151,11 @@ fn pick_up(
 
 type Holder = (&'static Carried<Bag>, &'static mut Held<Item>);
 
-pub fn show_held(mut holders: Query<Holder, Changed<Carried<Bag>>>) {
+pub fn update_held_items(mut holders: Query<Holder, Changed<Carried<Bag>>>) {
     holders.iter_mut().for_each(|(Carried(bag), mut held)| _ = held.set_if_neq(Held::of(bag)));
 }
 
-pub fn tend_loot(
+pub fn update_loot(
     mut commands: Commands,
     (server, blocks, rules): (Res<NetServer>, Res<Blocks>, Res<Rules>),
     mut ledger: ResMut<Ledger>,

@@ -1,4 +1,4 @@
-//! The game's save: what goes in it, and putting that back.
+//! Saving the world to a snapshot, and restoring it from a save's records.
 
 use std::time::Duration;
 
@@ -10,18 +10,18 @@ use tradelane_kit::{Gate, Identity, Loot, Roster};
 use tradelane_store::{Format, Persistence, Records, Snapshot, including_disabled};
 use tradelane_voxel::{BlockEntity, ChunkPos, LandHeader, ServerWorld};
 
-use super::belongings::{Dropped, Ledger};
 use super::chests::{self, Chest};
 use super::fleet::ShipNumber;
 use super::hangar::{self, Hangar};
-use super::kept::KeptPlayer;
-use super::players::{Absent, Avatar};
+use super::inventory::{Dropped, Ledger};
+use super::player_record::KeptPlayer;
+use super::players::{Avatar, OfflinePlayers};
 use super::{migrations, props};
 use crate::rules::items::{Bag, Item};
 
 pub const FORMAT: Format = Format { game: "tradelane-sandbox", migrations: migrations::ALL };
 
-/// What there is one of.
+/// The save's single record of world-wide state.
 #[derive(Serialize, Deserialize)]
 pub struct Header {
     pub seed: u64,
@@ -34,7 +34,7 @@ pub struct Header {
 #[derive(Resource)]
 pub struct Seed(pub u64);
 
-fn persistence() -> Persistence {
+fn saved_components() -> Persistence {
     let chests = Persistence::default().with::<Chest>("chest").with::<Bag>("slots");
     chests.with::<Loot<Item>>("loot").with::<Dropped>("dropped")
 }
@@ -58,7 +58,7 @@ pub fn chunks(records: &Records) -> Result<Vec<(ChunkPos, &[u8])>> {
     records.bytes("chunk").map(chunk).collect()
 }
 
-/// Between two frames, so that it is of one tick.
+/// Call this between two frames, so that the whole snapshot is of one tick.
 pub fn snapshot(world: &mut World) -> Snapshot {
     let mut snapshot = Snapshot::default();
     let mut land = world.resource_mut::<ServerWorld>();
@@ -75,36 +75,37 @@ pub fn snapshot(world: &mut World) -> Snapshot {
     snapshot.put("world", "", header);
     snapshot.put("roster", "", world.resource::<Gate>().roster().clone());
 
-    let mut players = world.resource_mut::<Absent>().take_unsaved();
+    let mut players = world.resource_mut::<OfflinePlayers>().take_unsaved();
     players.extend(including_disabled::<Avatar>(world).filter_map(|(avatar, _)| KeptPlayer::of(world, avatar)));
     players.into_iter().for_each(|(Identity(identity), player)| snapshot.put("player", identity, player));
     hangar::save(world, &mut snapshot);
     props::save(world, &mut snapshot);
-    persistence().capture(world, &mut snapshot);
+    saved_components().capture(world, &mut snapshot);
     snapshot
 }
 
-/// Into a world that has not run yet.
+/// Loads a save into a world that has not run yet.
 pub fn restore(world: &mut World, records: &Records) -> Result<()> {
     let Some(header) = header(records)? else { return Ok(()) };
     world.resource_mut::<ServerWorld>().restore(&header.land, chunks(records)?)?;
     world.resource_mut::<NetServer>().set_world_clock(header.clock, 1.0)?;
     world.insert_resource(header.ledger);
     let players = records.all::<KeptPlayer>("player")?.into_iter();
-    world.insert_resource(Absent::restored(players.map(|(identity, player)| (Identity(identity), player))));
+    world.insert_resource(OfflinePlayers::restored(players.map(|(identity, player)| (Identity(identity), player))));
     hangar::restore(world, records, header.next_ship)?;
     props::restore(world, records)?;
 
-    persistence().restore(records, world)?;
-    let loot = Vec::from_iter(including_disabled::<Dropped>(world).map(|(entity, one)| (entity, one.furnishings())));
+    saved_components().restore(records, world)?;
+    let loot =
+        Vec::from_iter(including_disabled::<Dropped>(world).map(|(entity, one)| (entity, one.unsaved_components())));
     loot.into_iter().for_each(|(entity, parts)| _ = world.entity_mut(entity).insert(parts));
     for (entity, chest) in Vec::from_iter(including_disabled::<Chest>(world).map(|(entity, one)| (entity, one.clone())))
     {
         let contents = world.get_entity_mut(chest.contents).ok().filter(EntityWorldMut::contains::<Bag>);
         contents
             .with_context(|| format!("the chest at {} has lost its contents", chest.at()))?
-            .insert(chests::FURNISHINGS);
-        world.entity_mut(entity).insert((chests::FURNISHINGS, BlockEntity(chest.at())));
+            .insert(chests::UNSAVED_COMPONENTS);
+        world.entity_mut(entity).insert((chests::UNSAVED_COMPONENTS, BlockEntity(chest.at())));
     }
     Ok(())
 }

@@ -1,23 +1,23 @@
-//! Where the player looks, and from where.
+//! The camera: first person on foot, and a chase camera for ships and dead characters.
 
 use tradelane::{Client, NetId, Pose, Posed};
 use tradelane_kit::glam::{DQuat, DVec3, Vec2};
 use tradelane_kit::{Character, Look, Ship, Space};
 
-const STEEPEST_DEG: f32 = 89.0;
-/// The chase camera, in the axes of the look.
+const MAX_PITCH_DEG: f32 = 89.0;
+/// The chase camera's offset from its subject, in the axes of the look direction.
 const CHASE_OFFSET: DVec3 = DVec3::new(0.0, 4.2, 14.0);
 const CAMERA_RADIUS_M: f64 = 0.5;
 /// The camera and the guns meet this far ahead.
 const CONVERGENCE_M: f64 = 300.0;
-/// The dead are watched from this share of that distance.
-const WAKE_SHARE: f64 = 0.35;
+/// A dead character is watched from this share of the chase camera's distance.
+const DEATH_VIEW_SHARE: f64 = 0.35;
 
 #[derive(Default)]
-pub(super) struct Sight {
-    /// As a character's input has it, or at a helm in the world.
+pub(super) struct Camera {
+    /// The look direction: as in a character's input when on foot, and in world axes when piloting.
     pub look: Look,
-    /// What the look was last for.
+    /// The character or ship that `look` was last aligned with.
     driven: Option<NetId>,
 }
 
@@ -26,11 +26,11 @@ pub(super) fn rotation_of(look: Look) -> DQuat {
     DQuat::from_rotation_y(yaw) * DQuat::from_rotation_x(pitch)
 }
 
-impl Sight {
+impl Camera {
     pub fn turn(&mut self, by_deg: Vec2) {
         if by_deg.is_finite() {
             self.look.yaw_deg = (self.look.yaw_deg + by_deg.x).rem_euclid(360.0);
-            self.look.pitch_deg = (self.look.pitch_deg + by_deg.y).clamp(-STEEPEST_DEG, STEEPEST_DEG);
+            self.look.pitch_deg = (self.look.pitch_deg + by_deg.y).clamp(-MAX_PITCH_DEG, MAX_PITCH_DEG);
         }
     }
 
@@ -43,8 +43,8 @@ impl Sight {
         self.turn(Vec2::new(if y.abs() < 0.99 { to_yaw_deg } else { 0.0 }, to_pitch_deg) * share);
     }
 
-    /// On spawning, boarding and leaving, takes up the way that the new body faces.
-    pub fn follow(&mut self, client: &Client) {
+    /// On spawning, boarding and leaving, aligns the camera with the way that the new body faces.
+    pub fn align_with_body(&mut self, client: &Client) {
         let Some(driven) = client.owned::<Ship>().or(client.owned::<Character>()) else { return };
         match (client.get::<Character>(driven), client.get::<Ship>(driven)) {
             _ if self.driven == Some(driven) => {}
@@ -62,7 +62,7 @@ impl Sight {
         self.driven = Some(driven);
     }
 
-    /// Through the eyes of a character that is drawn at `pose`.
+    /// The camera's pose at the eyes of a character that is drawn at `pose`.
     pub fn first_person(&self, character: &Character, pose: &Pose) -> Pose {
         let height_m = (character.eye() - character.position).y;
         let to_world = pose.rotation * character.pose().rotation.conjugate();
@@ -74,15 +74,15 @@ impl Sight {
         self.behind(ship, 1.0, space)
     }
 
-    pub fn wake(&self, body: &Pose, space: &Space) -> Pose {
-        self.behind(&Pose::at(body.position + DVec3::Y), WAKE_SHARE, space)
+    pub fn death_view(&self, body: &Pose, space: &Space) -> Pose {
+        self.behind(&Pose::at(body.position + DVec3::Y), DEATH_VIEW_SHARE, space)
     }
 
-    /// At a share of the chase camera's distance, but in front of any scenery.
+    /// The camera's pose behind `subject`, at a share of the chase distance but in front of any scenery.
     fn behind(&self, subject: &Pose, share: f64, space: &Space) -> Pose {
         let free_of =
             |way| space.scenery.sweep(CAMERA_RADIUS_M, subject.position, way).map_or(1.0, |touch| touch.fraction);
-        // What pushes it forward does not push it down, or the subject would fill the view.
+        // Scenery pushes the camera forward but not down, or the subject would fill the view.
         let nearer = CHASE_OFFSET.with_z(CHASE_OFFSET.z * free_of(rotation_of(self.look) * CHASE_OFFSET * share));
         let back = rotation_of(self.look) * nearer * share;
         let free = free_of(back);

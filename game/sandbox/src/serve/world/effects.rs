@@ -1,4 +1,4 @@
-//! Telling players what there is to see of blows, shots and breakages.
+//! Sending cosmetic effects, and the hitboxes that lag compensation used.
 
 use std::collections::BTreeSet;
 
@@ -10,15 +10,15 @@ use tradelane_kit::Fixture;
 use tradelane_kit::glam::DVec3;
 
 use super::seen_within;
-use crate::rules::shows::{Burst, Capsule, Rewound, WatchRewinds};
+use crate::rules::effects::{Burst, Capsule, Rewound, WatchRewinds};
 
 /// The players who are shown the hitboxes that their shots are judged against.
 #[derive(Resource, Default)]
 pub struct RewindWatchers(BTreeSet<ClientId>);
 
 impl RewindWatchers {
-    /// For a shot from `from` along `way`.
-    pub fn tell(&self, server: &mut Server, request: &Request, (from, way): (DVec3, DVec3)) {
+    /// If the shooter is watching, sends the rewound hitboxes near a shot from `from` along `way`.
+    pub fn send_rewound(&self, server: &mut Server, request: &Request, (from, way): (DVec3, DVec3)) {
         if self.0.contains(&request.client()) {
             let parts = Capsule::along(from, way, server.rewind(request).without(request.body()));
             server.send_event_among([request.client()], &Rewound(parts)).ok();
@@ -27,7 +27,7 @@ impl RewindWatchers {
 }
 
 pub fn plugin(app: &mut App) {
-    app.init_resource::<RewindWatchers>().add_observer(watch).add_systems(bevy_app::First, clear_away);
+    app.init_resource::<RewindWatchers>().add_observer(watch).add_systems(bevy_app::First, despawn_torn_away);
 }
 
 fn watch(asked: On<FromClient<WatchRewinds>>, server: Res<NetServer>, mut watchers: ResMut<RewindWatchers>) {
@@ -40,7 +40,7 @@ pub fn burst(kind: Burst, position: DVec3) -> impl Bundle {
     (Replicated, TearAway, kind, Fixture(Pose::at(position)), seen_within(range_m))
 }
 
-/// The server has no use for what it has torn away.
-fn clear_away(mut commands: Commands, bursts: Query<Entity, (With<Burst>, Without<Replicated>)>) {
+/// Despawns the bursts that have been torn away, which the server no longer needs.
+fn despawn_torn_away(mut commands: Commands, bursts: Query<Entity, (With<Burst>, Without<Replicated>)>) {
     bursts.iter().for_each(|burst| commands.entity(burst).despawn());
 }

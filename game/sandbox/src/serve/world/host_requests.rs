@@ -4,13 +4,13 @@ use bevy_ecs::prelude::*;
 use tradelane_kit::{Caller, Reply};
 
 #[derive(Resource, Default)]
-pub struct Orders {
-    /// Those that no snapshot has been taken for yet.
+pub struct HostRequests {
+    /// The save requests that no snapshot has been taken for yet.
     pub save: Vec<SaveRequest>,
     pub stop: bool,
 }
 
-/// Someone who waits to hear how the next save goes.
+/// A command's caller, who is waiting for the outcome of the next save.
 pub struct SaveRequest {
     pub caller: Caller,
     /// The words that confirm a change to the roster. `None` for the `save` command.
@@ -18,19 +18,19 @@ pub struct SaveRequest {
 }
 
 pub enum SaveOutcome {
-    /// With anything that the host must know, such as that the world is in another folder now.
+    /// `warning` is anything that the host must know, such as that the world is in another folder now.
     Saved { warning: Option<String> },
-    /// With the cause.
+    /// The save failed, for this reason.
     Failed(String),
     /// The server has no world folder.
-    NotKept,
+    NoFolder,
 }
 
 impl SaveOutcome {
-    /// For a request with this `change`.
+    /// The reply to a [`SaveRequest`] with this `change`.
     pub fn reply(&self, change: Option<&str>) -> Reply {
         match (self, change) {
-            (Self::Saved { warning: None }, _) | (Self::NotKept, Some(_)) => Ok(change.unwrap_or("Saved").into()),
+            (Self::Saved { warning: None }, _) | (Self::NoFolder, Some(_)) => Ok(change.unwrap_or("Saved").into()),
             (Self::Saved { warning: Some(warning) }, _) => {
                 Ok(format!("{}. Warning: {warning}", change.unwrap_or("Saved")))
             }
@@ -38,13 +38,13 @@ impl SaveOutcome {
             (Self::Failed(cause), Some(change)) => {
                 Err(format!("Saving failed ({cause}), so a restart would undo this: {change}"))
             }
-            (Self::NotKept, None) => Err("this server saves nothing: start it with --world DIR".into()),
+            (Self::NoFolder, None) => Err("this server saves nothing: start it with --world DIR".into()),
         }
     }
 }
 
-/// Has a command's caller answered once the next save is over, and not before.
+/// Requests a save, and defers the reply to a command's caller until that save is over.
 pub fn reply_after_save(world: &mut World, caller: &Caller, change: Option<String>) -> Reply {
-    world.resource_mut::<Orders>().save.push(SaveRequest { caller: caller.clone(), change });
+    world.resource_mut::<HostRequests>().save.push(SaveRequest { caller: caller.clone(), change });
     Ok(String::new())
 }

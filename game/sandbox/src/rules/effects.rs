@@ -1,35 +1,36 @@
-//! What the server sends only to be seen. Nothing in the game follows from it.
+//! Cosmetic effects and debug overlays that the server sends. None of them affects gameplay.
 
 use tradelane::{ClientId, Hitbox, Posed, Position, Replicate, Scene, Volume};
 use tradelane_kit::glam::DVec3;
 use tradelane_kit::{Character, Ship, Weapon};
 
-const MOST_REWOUND_BODIES: usize = 4;
-/// A body further than this from a shot's line is no near miss.
+const MAX_REWOUND_BODIES: usize = 4;
+/// A body further than this from a shot's line is not shown as a near miss.
 const NEAR_MISS_M: f64 = 15.0;
-/// Nor is one this far behind its start, like the pilot of the ship that fires.
+/// A body this far behind a shot's start, like the pilot of the ship that fires, is not shown as a near miss.
 const BEHIND_M: f64 = 2.5;
 
-/// Something that has broken. Its entity is torn away, so each client that is near makes particles of its own.
+/// A particle effect for something that has broken. Its entity is torn away, so each nearby client simulates the
+/// particles locally.
 #[derive(Replicate, Clone, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "server", derive(bevy_ecs::component::Component))]
 pub enum Burst {
-    /// A block.
+    /// A block was broken.
     Rubble {
-        /// Its name.
+        /// The name of the block's type.
         #[replicate(max_len = 32)]
         block: String,
-        /// The player who has shown it already.
+        /// The player who dug the block, whose client has already shown the effect.
         digger: Option<ClientId>,
     },
-    /// A bolt.
+    /// A bolt ended.
     #[default]
     Sparks,
-    /// A ship.
+    /// A ship was destroyed.
     Wreck,
 }
 
-/// The event of another's ship firing, aimed at that ship.
+/// Event: another player's ship fired. The event's target is that ship.
 #[derive(Replicate, Clone, Copy)]
 pub struct Shot {
     pub weapon: Weapon,
@@ -37,35 +38,35 @@ pub struct Shot {
     pub towards: DVec3,
 }
 
-/// The event of another's character using its hands, aimed at that character.
+/// Event: another player's character used its hands. The event's target is that character.
 #[derive(Replicate, Clone, Copy)]
 pub struct Swung;
 
-/// The event of this player's blow or shot doing damage.
+/// Event: this player's blow or shot did damage.
 #[derive(Replicate, Clone, Copy)]
 pub struct Scored;
 
-/// A player's event that asks for [`Rewound`], or for no more of it.
+/// Client event: turns [`Rewound`] events on or off for this player.
 #[derive(Replicate, Clone, Copy)]
 pub struct WatchRewinds(pub bool);
 
-/// The event of the hitboxes that this player's blow or shot was judged against.
+/// Event: the hitboxes that lag compensation tested this player's blow or shot against.
 #[derive(Replicate, Clone)]
 pub struct Rewound(pub Vec<Capsule>);
 
-/// A part of a hitbox, in the world. A ball has both ends alike.
+/// A part of a hitbox, in world coordinates. A sphere has two equal ends.
 #[derive(Replicate, Clone, Copy, Debug, PartialEq)]
 pub struct Capsule {
-    /// The ends of its line.
+    /// The ends of the capsule's axis.
     #[replicate(step = 0.001)]
     pub ends: [DVec3; 2],
-    /// How far it reaches from that.
+    /// The radius around the axis.
     #[replicate(step = 0.001)]
     pub radius_m: f64,
 }
 
 impl Capsule {
-    /// Of a hitbox's parts.
+    /// Converts a hitbox's spheres and capsules, and skips other shapes.
     pub(crate) fn all<P>(parts: impl IntoIterator<Item = (P, Volume)>) -> impl Iterator<Item = Self> {
         let point = |Position(parts)| DVec3::from(parts);
         parts.into_iter().filter_map(move |(_, volume)| match volume {
@@ -75,12 +76,12 @@ impl Capsule {
         })
     }
 
-    /// Of the few bodies that are nearest to the line from `from` along `way`.
+    /// The hitboxes of the few bodies that are nearest to the line from `from` along `way`.
     pub(crate) fn along(from: DVec3, way: DVec3, scene: Scene) -> Vec<Self> {
         let mut bodies: Vec<_> =
             near_line::<Character>(from, way, scene).chain(near_line::<Ship>(from, way, scene)).collect();
         bodies.sort_by(|(a, _), (b, _)| a.total_cmp(b));
-        bodies.into_iter().take(MOST_REWOUND_BODIES).flat_map(|(_, parts)| parts).collect()
+        bodies.into_iter().take(MAX_REWOUND_BODIES).flat_map(|(_, parts)| parts).collect()
     }
 }
 

@@ -1,4 +1,4 @@
-//! Giving an avatar its body, once its client has the ground for it or its ship is in the world.
+//! Spawning an avatar's character, once its client has loaded the ground there or its ship is in the world.
 
 use std::collections::BTreeSet;
 
@@ -11,16 +11,16 @@ use tradelane_voxel::ServerWorld;
 use super::boarding::{SEAT, take_helm};
 use super::fleet::ShipNumber;
 use super::hangar::{self, Hangar};
-use super::kept::{Aboard, Place};
-use super::players::Whereabouts;
+use super::player_record::{Aboard, Place};
+use super::players::Location;
 use super::towns::Towns;
 use crate::rules::Helm;
 
-/// On an avatar that has no body yet. Its [`Whereabouts`] say which land its client is sent meanwhile.
+/// Marks an avatar that has no [`Character`] yet. Meanwhile its [`Location`] decides which land its client is sent.
 #[derive(Component, Clone, Copy)]
-pub struct Arriving(pub Place);
+pub struct PendingSpawn(pub Place);
 
-/// Has an avatar wait for a body at a place, or in a town if that was on a ship which is gone.
+/// Queues an avatar to spawn at `place`, or in a town if `place` is on a ship that is gone.
 pub fn begin(world: &mut World, avatar: Entity, place: Place) {
     let feet = match place {
         Place::Spawn => None,
@@ -29,7 +29,7 @@ pub fn begin(world: &mut World, avatar: Entity, place: Place) {
     };
     let place = if feet.is_some() { place } else { Place::Spawn };
     let feet = feet.unwrap_or_else(|| world.resource_mut::<Towns>().place_for_newcomer());
-    world.entity_mut(avatar).insert((Arriving(place), Whereabouts { feet, velocity: DVec3::ZERO }));
+    world.entity_mut(avatar).insert((PendingSpawn(place), Location { feet, velocity: DVec3::ZERO }));
 }
 
 fn standing(position: DVec3, yaw_deg: f32, is_ghost: bool) -> Character {
@@ -37,21 +37,21 @@ fn standing(position: DVec3, yaw_deg: f32, is_ghost: bool) -> Character {
     Character { position, look, mode, ..Default::default() }
 }
 
-pub fn give_bodies(
+pub fn spawn_characters(
     mut commands: Commands,
     (world, mut hangar): (Res<ServerWorld>, ResMut<Hangar>),
     ships: Query<(Entity, &ShipNumber, Option<&NetEntity>, Option<&Helm>)>,
-    arriving: Query<(Entity, &Owner, &Arriving, &Whereabouts)>,
+    pending: Query<(Entity, &Owner, &PendingSpawn, &Location)>,
 ) {
     let mut helms_taken_now = BTreeSet::new();
-    for (avatar, &Owner(player), &Arriving(place), at) in &arriving {
+    for (avatar, &Owner(player), &PendingSpawn(place), at) in &pending {
         let body = match place {
             Place::Aboard(Aboard { ship: number, is_pilot, feet, yaw_deg, is_ghost }) => {
                 let Some((ship, _, id, helm)) = ships.iter().find(|&(_, &other, ..)| other == number) else {
                     if !hangar.ships.contains_key(&number) {
                         commands.queue(move |world: &mut World| begin(world, avatar, Place::Spawn));
                     } else if world.has_ground(player) {
-                        hangar.call_out(number);
+                        hangar.queue_spawn(number);
                     }
                     continue;
                 };
@@ -68,6 +68,6 @@ pub fn give_bodies(
             Place::Afoot { yaw_deg, is_ghost, .. } => standing(at.feet, yaw_deg, is_ghost),
             Place::Spawn => standing(at.feet, 0.0, false),
         };
-        commands.entity(avatar).remove::<Arriving>().insert(body);
+        commands.entity(avatar).remove::<PendingSpawn>().insert(body);
     }
 }

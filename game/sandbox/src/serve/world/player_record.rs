@@ -1,16 +1,16 @@
-//! A player as it is kept while it is away, and in the save.
+//! The record of a player, as held while the player is offline and as written to the save.
 
 use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 use tradelane_bevy::NetEntities;
 use tradelane_kit::{Carried, Character, Health, Identity, Inventory, Mode};
 
-use super::arrival::Arriving;
-use super::belongings::Ledger;
 use super::boarding::Piloting;
 use super::fleet::{DECK, ShipNumber};
+use super::inventory::Ledger;
 use super::lift::{self, Lift};
-use super::players::{Avatar, Whereabouts};
+use super::players::{Avatar, Location};
+use super::spawning::PendingSpawn;
 use crate::rules::items::Bag;
 
 const BAG_SLOTS: u8 = 36;
@@ -34,7 +34,7 @@ pub enum Place {
 pub struct Aboard {
     pub ship: ShipNumber,
     pub is_pilot: bool,
-    /// In the ship's axes. A pilot stands there if another has taken the helm meanwhile.
+    /// The position in the ship's axes. A returning pilot stands there if another player has taken the helm.
     pub feet: [f64; 3],
     pub yaw_deg: f32,
     pub is_ghost: bool,
@@ -50,9 +50,10 @@ pub struct KeptPlayer {
 }
 
 impl Place {
-    /// `None` for one who would start in a town: the dead, and those whose ship has just been scrapped.
+    /// Where an avatar would spawn on returning. `None` means in a town: the avatar is dead, or its ship has just been
+    /// scrapped.
     pub fn of(world: &World, avatar: Entity) -> Option<Self> {
-        if let Some(&Arriving(place)) = world.get(avatar) {
+        if let Some(&PendingSpawn(place)) = world.get(avatar) {
             return Some(place);
         }
         let character =
@@ -62,13 +63,13 @@ impl Place {
             let (ship, feet) = (*world.get(ship)?, [0.0, DECK.height_m, 0.0]);
             return Some(Self::Aboard(Aboard { ship, is_pilot: true, feet, yaw_deg, is_ghost: false }));
         }
-        let feet = world.get::<Whereabouts>(avatar)?.feet;
+        let feet = world.get::<Location>(avatar)?.feet;
         let Some(parent) = character.parent.0 else {
             return Some(Self::Afoot { feet: feet.into(), yaw_deg, is_ghost });
         };
         let parent = world.resource::<NetEntities>().get(parent)?;
         if world.get::<Lift>(parent).is_some() {
-            // The lift will have moved on, and the fall would hurt.
+            // The player returns at the foot of the lift, which will have moved on, to avoid fall damage.
             return Some(Self::Afoot { feet: feet.with_y(lift::FOOT.y).into(), yaw_deg, is_ghost });
         }
         let (ship, feet) = (*world.get(parent)?, character.position.into());
@@ -93,7 +94,7 @@ impl KeptPlayer {
         Some((identity.clone(), Self { name: name.clone(), place, health, bag: bag.clone() }))
     }
 
-    /// One who left dead comes back alive, at the spawn.
+    /// A player who logged out dead comes back alive, at the spawn.
     pub fn revived(self) -> Self {
         if self.health.is_dead() { Self { place: Place::Spawn, health: Health::default(), ..self } } else { self }
     }

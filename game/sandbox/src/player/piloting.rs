@@ -6,59 +6,60 @@ use tradelane::{NetId, PredictError, Time};
 use tradelane_kit::glam::DVec3;
 use tradelane_kit::{Fire, Flight, Guns, Ship, ShipInput, Weapon};
 
-use super::sight::rotation_of;
+use super::camera::rotation_of;
 use super::{Controls, Happening, Session};
-use crate::rules::shows::Capsule;
+use crate::rules::effects::Capsule;
 
-/// After a launch, the look follows the ship for this long, or the ship would turn back to the station.
-const LAUNCH: Duration = Duration::from_millis(1500);
-/// The share of the way that a following look turns in a tick.
-const FOLLOWING: f32 = 0.05;
+/// After a launch, the camera follows the ship for this long, or the ship would turn back to the station.
+const LAUNCH_TIME: Duration = Duration::from_millis(1500);
+/// The share of the remaining angle that a following camera turns in a tick.
+const FOLLOW_SHARE: f32 = 0.05;
 
 #[derive(Default)]
-pub(super) struct AtHelm {
+pub(super) struct PilotState {
     guns: Guns,
     pub wants_lane: bool,
-    launched_by: Time,
+    launch_ends_at: Time,
 }
 
 impl Session {
     pub(super) fn fly(&mut self, entity: NetId) -> Result<(), PredictError> {
         let ship = self.client.predicted::<Ship>(entity).or(self.client.get(entity)).unwrap_or_default();
         let Controls { stick, rise, sink, hurry: thrust, cruise, .. } = self.controls;
-        self.afoot.take_jump();
-        self.helm.wants_lane &= ship.trip_from_here(&self.physics.space.lanes).is_some() && ship.flight == Flight::Free;
+        self.on_foot.take_jump();
+        self.pilot.wants_lane &=
+            ship.trip_from_here(&self.physics.space.lanes).is_some() && ship.flight == Flight::Free;
         let is_carried = match ship.flight {
-            Flight::Free => self.client.is_driven(entity) || self.now < self.helm.launched_by,
+            Flight::Free => self.client.is_driven(entity) || self.now < self.pilot.launch_ends_at,
             Flight::InLane(_) => true,
             _ => {
-                self.helm.launched_by = self.now + LAUNCH;
+                self.pilot.launch_ends_at = self.now + LAUNCH_TIME;
                 return self.client.set_input(entity, &ShipInput::default());
             }
         };
         let turning = if is_carried {
-            self.sight.turn_towards(ship.ahead(), FOLLOWING);
+            self.camera.turn_towards(ship.ahead(), FOLLOW_SHARE);
             ShipInput::default()
         } else {
-            ship.turn_to(self.sight.look.direction(), rotation_of(self.sight.look) * DVec3::Y)
+            ship.turn_to(self.camera.look.direction(), rotation_of(self.camera.look) * DVec3::Y)
         };
         let (throttle, up) = (stick.y.max(stick.y / 4.0), f32::from(rise) - f32::from(sink));
-        let take_lane = self.helm.wants_lane;
+        let take_lane = self.pilot.wants_lane;
         self.client.set_input(entity, &ShipInput { throttle, right: stick.x, up, thrust, cruise, take_lane, ..turning })
     }
 
-    /// `None` if it cannot fire.
+    /// Fires the weapons whose triggers are held. `None` if the ship cannot fire.
     pub(super) fn use_guns(&mut self, entity: NetId) -> Option<()> {
         let ship = self.client.predicted::<Ship>(entity).filter(|ship| ship.flight == Flight::Free)?;
         let (tick, tick_rate) = self.client.tick().zip(self.client.tick_rate())?;
         for (weapon, is_pulled) in [(Weapon::Gun, self.controls.primary), (Weapon::Launcher, self.controls.secondary)] {
-            if !(is_pulled && self.helm.guns.pull(weapon, tick, tick_rate)) {
+            if !(is_pulled && self.pilot.guns.pull(weapon, tick, tick_rate)) {
                 continue;
             }
-            let fire = Fire::new(weapon, &ship).aimed(self.sight.look.direction());
+            let fire = Fire::new(weapon, &ship).aimed(self.camera.look.direction());
             if self.is_inspecting && weapon == Weapon::Gun {
                 let parts = Capsule::along(fire.from, fire.way(), self.client.drawn().without(entity));
-                self.tell(Happening::Aimed(parts));
+                self.emit(Happening::Aimed(parts));
             }
             match self.report_shot(entity, &fire) {
                 Some(target) => self.client.act_at(entity, target, &fire),

@@ -6,35 +6,35 @@ use tradelane_voxel::{Block, BlockHit, BlockPos, Material};
 
 use super::{Controls, Happening, Session};
 use crate::rules::blocks::{FACING, KINDS};
+use crate::rules::effects::{Burst, Capsule};
 use crate::rules::items::{Wield, grip};
-use crate::rules::shows::{Burst, Capsule};
 use crate::rules::town::is_protected;
 
 #[derive(Default)]
-pub(super) struct Afoot {
+pub(super) struct OnFoot {
     hands: Hands,
-    /// A tap may be over before the next tick.
+    /// Latches a jump, as a key tap may be over before the next tick.
     wants_jump: bool,
     /// A container opens once for each press.
     has_opened: bool,
-    /// From asking for a container until closing it. The server follows a round trip later.
+    /// True from asking for a container until closing it. The server follows a round trip later.
     pub wants_container: bool,
 }
 
-impl Afoot {
-    pub fn hold(&mut self, controls: &Controls) {
+impl OnFoot {
+    pub fn latch(&mut self, controls: &Controls) {
         self.wants_jump |= controls.rise;
         self.has_opened &= controls.secondary;
     }
 
-    /// The tick's jump, which at a helm is of no use.
+    /// Takes the latched jump. A pilot discards it.
     pub fn take_jump(&mut self) -> bool {
         std::mem::take(&mut self.wants_jump)
     }
 }
 
-/// What the hands would meet.
-pub(super) enum Reach {
+/// What the player's hands are aimed at, within reach.
+pub(super) enum HandTarget {
     Body(NetId),
     Block(BlockHit),
     Nothing,
@@ -43,39 +43,40 @@ pub(super) enum Reach {
 impl Session {
     pub(super) fn walk(&mut self, body: NetId) -> Result<(), PredictError> {
         let Controls { stick, rise, sink: crouch, hurry: run, .. } = self.controls;
-        let (jump, look) = (self.afoot.take_jump() || rise, Some(self.sight.look));
-        self.gather(body);
+        let (jump, look) = (self.on_foot.take_jump() || rise, Some(self.camera.look));
+        self.pick_up_nearby(body);
         self.client.set_input(body, &CharacterInput { forward: stick.y, right: stick.x, look, jump, run, crouch })
     }
 
-    /// As predicted, but facing where the player looks now. `None` unless it can use its hands.
-    pub(super) fn able_character(&self) -> Option<Character> {
+    /// The predicted character, facing where the player looks now. `None` unless the character can use its hands.
+    pub(super) fn active_character(&self) -> Option<Character> {
         let character = self.client.predicted::<Character>(self.body()?)?;
-        let look = character.look_for(self.sight.look);
+        let look = character.look_for(self.camera.look);
         matches!(character.mode, Mode::Walking | Mode::Ghost).then_some(Character { look, ..character })
     }
 
-    pub(super) fn reach(&self, verb: Verb) -> Option<(Use, Reach)> {
+    pub(super) fn hand_target(&self, verb: Verb) -> Option<(Use, HandTarget)> {
         let (scene, blocks, reach_m) = (self.client.drawn(), self.world.blocks(), grip(verb, None).reach_m);
-        let using = Use::new(verb, &self.able_character()?, scene)?;
+        let using = Use::new(verb, &self.active_character()?, scene)?;
         let hit = blocks.cast_ray(using.from, using.towards * reach_m, Material::is_tangible);
         let free_m = hit.map_or(reach_m, |hit| hit.distance_m);
         match using.aim(free_m, scene.without(self.body()?), blocks) {
-            Aim::Body(target, _) => Some((using, Reach::Body(target))),
-            _ => Some((using, hit.map_or(Reach::Nothing, Reach::Block))),
+            Aim::Body(target, _) => Some((using, HandTarget::Body(target))),
+            _ => Some((using, hit.map_or(HandTarget::Nothing, HandTarget::Block))),
         }
     }
 
-    /// `None` if there is nothing to do, or it cannot be done.
+    /// Attacks, digs, places or opens, as the controls ask. `None` if nothing was done.
     pub(super) fn use_hands(&mut self) -> Option<()> {
         let Controls { primary, secondary, sink, .. } = self.controls;
-        let (using, reach) = self.reach(if primary { Verb::Attack } else { secondary.then_some(Verb::Apply)? })?;
+        let (using, reach) =
+            self.hand_target(if primary { Verb::Attack } else { secondary.then_some(Verb::Apply)? })?;
         match (using.verb, reach) {
-            (Verb::Attack, Reach::Block(hit)) => self.edit(using, hit.at, (hit.block, Block::AIR)),
-            (Verb::Attack, Reach::Body(target)) => self.strike(using, Some(target)),
-            (Verb::Attack, Reach::Nothing) => self.strike(using, None),
-            (_, Reach::Block(hit)) if KINDS.is_container(hit.block) && !sink => self.open(),
-            (_, Reach::Block(hit)) if !self.afoot.has_opened => {
+            (Verb::Attack, HandTarget::Block(hit)) => self.edit(using, hit.at, (hit.block, Block::AIR)),
+            (Verb::Attack, HandTarget::Body(target)) => self.strike(using, Some(target)),
+            (Verb::Attack, HandTarget::Nothing) => self.strike(using, None),
+            (_, HandTarget::Block(hit)) if KINDS.is_container(hit.block) && !sink => self.open(),
+            (_, HandTarget::Block(hit)) if !self.on_foot.has_opened => {
                 let (at, block) = (hit.at.beside(hit.face), self.block_to_place(hit.at.beside(hit.face))?);
                 self.edit(using, at, (self.world.blocks().get(at)?, block))
             }
@@ -84,17 +85,17 @@ impl Session {
     }
 
     pub(super) fn open(&mut self) -> Option<()> {
-        let (using, _) = self.reach(Verb::Interact).filter(|_| !self.afoot.has_opened)?;
+        let (using, _) = self.hand_target(Verb::Interact).filter(|_| !self.on_foot.has_opened)?;
         self.swing(Verb::Interact)?;
-        (self.afoot.has_opened, self.afoot.wants_container) = (true, true);
+        (self.on_foot.has_opened, self.on_foot.wants_container) = (true, true);
         self.act(None, &Wield { using, edit: None }).map(drop)
     }
 
     /// Starts the cooldown, if the hands are ready.
     fn swing(&mut self, verb: Verb) -> Option<()> {
         let grip = grip(verb, self.bag()?.held().map(|(_, held)| &held.item));
-        self.afoot.hands.begin(verb, grip, self.client.tick()?, self.client.tick_rate()?).then_some(())?;
-        self.tell(Happening::Swing(self.body()?));
+        self.on_foot.hands.begin(verb, grip, self.client.tick()?, self.client.tick_rate()?).then_some(())?;
+        self.emit(Happening::Swing(self.body()?));
         Some(())
     }
 
@@ -102,14 +103,14 @@ impl Session {
         self.swing(Verb::Attack)?;
         if self.is_inspecting {
             let (way, scene) = (using.towards * grip(Verb::Attack, None).reach_m, self.client.drawn());
-            self.tell(Happening::Aimed(Capsule::along(using.from, way, scene.without(self.body()?))));
+            self.emit(Happening::Aimed(Capsule::along(using.from, way, scene.without(self.body()?))));
         }
         self.act(target, &Wield { using, edit: None }).map(drop)
     }
 
-    /// The held one, facing the player, unless the player is in its way.
+    /// The held block, turned to face the player. `None` if the player is in the block's way.
     fn block_to_place(&self, at: BlockPos) -> Option<Block> {
-        let (block, character) = (self.bag()?.held()?.1.item.block()?, self.able_character()?);
+        let (block, character) = (self.bag()?.held()?.1.item.block()?, self.active_character()?);
         let own = character.figure().bounds(self.client.drawn().in_world(&character.pose())?.position);
         let material = KINDS.types.material(block);
         let is_in_the_way = material.shape.iter().any(|part| part.moved(at.bounds().min).overlaps(own.grown(-0.001)));
@@ -122,13 +123,13 @@ impl Session {
         let (body, centre) = (self.body()?, at.bounds().centre());
         self.swing(using.verb)?;
         if is_protected(at) {
-            self.tell(Happening::Refused("a town's square is protected".into()));
+            self.emit(Happening::Refused("a town's square is protected".into()));
             return None;
         }
         self.world.edit_within(&mut self.client, body, at, new, |edit| Wield { using, edit: Some(edit) }).ok()?;
         self.sound(if new == Block::AIR { "dig" } else { "place" }, centre);
         if KINDS.types.material(old).is_tangible() {
-            self.tell(Happening::Burst(Burst::Rubble { block: KINDS.name(old).into(), digger: None }, centre));
+            self.emit(Happening::Burst(Burst::Rubble { block: KINDS.name(old).into(), digger: None }, centre));
         }
         Some(())
     }

@@ -7,7 +7,7 @@ use tradelane_kit::{CommandLine, Permission};
 use super::{Happening, Session, TestLink};
 
 /// What this client's own commands can see and change.
-pub(super) struct Local {
+pub(super) struct LocalCommandState {
     link: TestLink,
     position: Option<DVec3>,
 }
@@ -25,9 +25,9 @@ struct SetLink {
 #[command(name = "where")]
 struct Where;
 
-pub(super) fn command_line() -> CommandLine<Local> {
+pub(super) fn command_line() -> CommandLine<LocalCommandState> {
     let mut line = CommandLine::default();
-    let link = line.local.add(Permission::ANYONE, |local: &mut Local, _, SetLink { name }| {
+    let link = line.local.add(Permission::ANYONE, |local: &mut LocalCommandState, _, SetLink { name }| {
         local.link = name.unwrap_or(local.link);
         Ok(format!("Your link is {}, of {}", local.link, TestLink::ALL.map(|link| link.to_string()).join(", ")))
     });
@@ -40,16 +40,16 @@ pub(super) fn command_line() -> CommandLine<Local> {
 }
 
 impl Session {
-    /// Each whole line that the last word of a typed one could be completed to.
+    /// Tab completion: each whole line that results from completing the last word of `line`.
     pub fn complete(&self, line: &str) -> Vec<String> {
         self.commands.complete(&self.client, line)
     }
 
     pub(super) fn submit(&mut self, line: &str) {
         let position = self.body().and_then(|body| Some(self.client.drawn().pose(body)?.position));
-        let mut local = Local { link: self.link, position };
+        let mut local = LocalCommandState { link: self.link, position };
         let reply = self.commands.submit(&mut self.client, &mut local, line);
-        self.feel(local.link);
-        reply.into_iter().for_each(|reply| self.tell(Happening::Said(reply)));
+        self.set_test_link(local.link);
+        reply.into_iter().for_each(|reply| self.emit(Happening::Said(reply)));
     }
 }

@@ -1,4 +1,4 @@
-//! The socket that players join by, and the server's own bots that use it.
+//! The server's QUIC endpoint, and the in-process bots that connect to it.
 
 use std::io::ErrorKind;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
@@ -9,18 +9,18 @@ use anyhow::{Result, anyhow};
 use tradelane_quic::{Fingerprint, QuicError, QuicTransport, ServerAddress, SocketMeter, Trust};
 
 use super::host::Host;
-use crate::bots::Flock;
+use crate::bots::BotGroup;
 use crate::cli::{DEFAULT_PORT, PlayArgs};
 use crate::stop::Stop;
 
-pub struct Door {
+pub struct Endpoint {
     pub bound: SocketAddr,
     pub key: Fingerprint,
     pub meter: SocketMeter,
     bots: Option<JoinHandle<Result<()>>>,
 }
 
-impl Door {
+impl Endpoint {
     pub fn open(host: &mut Host, chosen: Option<SocketAddr>) -> Result<Self> {
         let transport =
             match QuicTransport::listen(chosen.unwrap_or((Ipv4Addr::LOCALHOST, DEFAULT_PORT).into()), &host.key) {
@@ -35,7 +35,7 @@ impl Door {
         Ok(Self { bound, key: host.key.fingerprint(), meter, bots: None })
     }
 
-    fn reachable_here(&self) -> SocketAddr {
+    fn local_address(&self) -> SocketAddr {
         match self.bound {
             bound if !bound.ip().is_unspecified() => bound,
             SocketAddr::V4(bound) => (Ipv4Addr::LOCALHOST, bound.port()).into(),
@@ -43,20 +43,21 @@ impl Door {
         }
     }
 
-    /// For a player on this machine.
+    /// The address that a player on this machine joins.
     pub fn address(&self) -> ServerAddress {
-        ServerAddress::new(self.reachable_here(), self.key)
+        ServerAddress::new(self.local_address(), self.key)
     }
 
-    /// They play until the server tells them that it has shut down.
-    pub fn let_bots_in(&mut self, bots: (u16, PlayArgs), world: Option<&Path>) -> Result<()> {
+    /// Starts bots on their own thread. They play until the server tells them that it has shut down.
+    pub fn spawn_bots(&mut self, bots: (u16, PlayArgs), world: Option<&Path>) -> Result<()> {
         let profile = world.map(|folder| folder.join("bots"));
-        let mut flock = Flock::connect(&[self.reachable_here()], Trust::Key(self.key), bots, profile.as_deref(), None)?;
-        self.bots = Some(thread::spawn(move || flock.play(&Stop::default(), |_| Ok(()))));
+        let mut group =
+            BotGroup::connect(&[self.local_address()], Trust::Key(self.key), bots, profile.as_deref(), None)?;
+        self.bots = Some(thread::spawn(move || group.play(&Stop::default(), |_| Ok(()))));
         Ok(())
     }
 
-    pub fn see_bots_off(self) -> Result<()> {
+    pub fn wait_for_bots(self) -> Result<()> {
         self.bots.map_or(Ok(()), |bots| bots.join().map_err(|_| anyhow!("the bots' thread panicked"))?)
     }
 }

@@ -1,4 +1,4 @@
-//! Measuring the connection, and making it worse on purpose.
+//! Network statistics, and simulated latency and loss.
 
 use std::fmt;
 use std::time::Duration;
@@ -42,47 +42,47 @@ impl fmt::Display for TestLink {
 /// The connection over one [`NetSample::SPAN`].
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct NetSample {
-    /// Smoothed.
+    /// The smoothed round-trip time.
     pub round_trip: Duration,
     /// The share of recent packets that were lost, down and up.
     pub loss: [f32; 2],
-    /// Of payload from the server: in the latest, ordered and bulk lanes, and in headers.
+    /// The payload rate from the server: in the latest, ordered and bulk lanes, and in headers.
     pub down_bytes_per_s: [f32; 4],
-    /// Of all payload to the server.
+    /// The total payload rate to the server.
     pub up_bytes_per_s: f32,
     /// How long inputs wait on the server.
     pub input_lead: Duration,
-    /// How late others are drawn, beyond the link's own delay.
+    /// The interpolation delay: how late other entities are drawn, beyond the link's own delay.
     pub view_delay: Duration,
-    /// Within this span.
+    /// The prediction corrections within this span.
     pub corrections: u64,
 }
 
 impl NetSample {
-    /// The least time between two.
+    /// The least time between two samples.
     pub const SPAN: Duration = Duration::from_millis(250);
 }
 
 #[derive(Default)]
-pub(super) struct Meter {
+pub(super) struct NetSampler {
     sampled_at: Time,
-    /// Down by lane, and then up.
+    /// The byte counts at the last sample: received in each of three lanes and in headers, and then sent.
     bytes: [f64; 5],
     corrections: u64,
     /// When the count of bytes from the server last changed, and that count.
-    heard: (Time, u64),
+    last_received: (Time, u64),
 }
 
-impl Meter {
+impl NetSampler {
     pub fn silence(&self, now: Time) -> Duration {
-        now.since(self.heard.0)
+        now.since(self.last_received.0)
     }
 
     /// Gives a sample when one is due.
-    pub fn follow(&mut self, client: &Client, now: Time) -> Option<NetSample> {
+    pub fn poll(&mut self, client: &Client, now: Time) -> Option<NetSample> {
         let link = client.link();
-        if link.bytes_in != self.heard.1 {
-            self.heard = (now, link.bytes_in);
+        if link.bytes_in != self.last_received.1 {
+            self.last_received = (now, link.bytes_in);
         }
         let span = Some(now.since(self.sampled_at)).filter(|&span| span >= NetSample::SPAN)?;
         let (down, prediction) = (client.traffic().received, client.prediction());

@@ -8,52 +8,58 @@ use tradelane_store::{Change, Records, Sqlite, Store, StoreError, create_file, r
 
 use super::folder::{KEY_FILE, SAVE_FILE};
 
-/// The files besides the save that a server needs to start as this one did.
-pub struct Companions {
-    /// In PKCS #8.
+/// The files besides the save that a restart needs: the server's key and its settings.
+pub struct SupportFiles {
+    /// The server's key, in PKCS #8.
     pub key: Vec<u8>,
     /// Each file's path within the folder, and its text.
     pub settings: Vec<(PathBuf, String)>,
 }
 
-/// The store of a world's folder. It puts back the files that are missing, and never replaces one.
-pub struct Keeper {
+/// The store of a world's folder. A commit restores any files that are missing, and never replaces a file.
+pub struct FolderStore {
     sqlite: Sqlite,
     /// The folder that the server was started on.
-    home: PathBuf,
-    /// The folder within that which has the world, once another file has taken the save's place.
-    refuge: Option<PathBuf>,
-    /// They are made only once the save has proved good.
-    companions: Arc<OnceLock<Companions>>,
+    world_folder: PathBuf,
+    /// The subfolder that the world is saved in, once another file has replaced the save.
+    rescue_folder: Option<PathBuf>,
+    /// Set only once the save has been opened and audited.
+    support_files: Arc<OnceLock<SupportFiles>>,
     warnings: Sender<String>,
 }
 
-impl Keeper {
-    pub fn new(sqlite: Sqlite, home: &Path, companions: Arc<OnceLock<Companions>>, warnings: Sender<String>) -> Self {
-        Self { sqlite, home: home.into(), refuge: None, companions, warnings }
+impl FolderStore {
+    pub fn new(
+        sqlite: Sqlite,
+        world_folder: &Path,
+        support_files: Arc<OnceLock<SupportFiles>>,
+        warnings: Sender<String>,
+    ) -> Self {
+        Self { sqlite, world_folder: world_folder.into(), rescue_folder: None, support_files, warnings }
     }
 
     fn warn_of_missing(&self, path: &Path) {
         self.warnings.send(format!("{} was missing, and has been written again", path.display())).ok();
     }
 
-    /// Writes the whole save anew: where it was if nothing is there, and otherwise in a folder of its own.
+    /// Writes the whole save again: at its usual path if nothing is there, and otherwise in a new `rescued-N` folder.
     fn rescue(&mut self) -> Result<(), StoreError> {
         let is_vacant = |path: &Path| path.symlink_metadata().is_err();
-        let mut refuges = (1..).map(|number| self.home.join(format!("rescued-{number}")));
-        let refuge = if is_vacant(&self.home.join(SAVE_FILE)) { None } else { refuges.find(|one| is_vacant(one)) };
-        let folder = refuge.as_ref().unwrap_or(&self.home);
+        let mut candidates = (1..).map(|number| self.world_folder.join(format!("rescued-{number}")));
+        let refuge =
+            if is_vacant(&self.world_folder.join(SAVE_FILE)) { None } else { candidates.find(|one| is_vacant(one)) };
+        let folder = refuge.as_ref().unwrap_or(&self.world_folder);
         self.sqlite.continue_in(&folder.join(SAVE_FILE))?;
         if refuge.is_none() {
             self.warn_of_missing(&folder.join(SAVE_FILE));
         }
-        self.refuge = refuge;
+        self.rescue_folder = refuge;
         Ok(())
     }
 
-    fn put_back_companions(&self) -> Result<(), StoreError> {
-        let Some(Companions { key, settings }) = self.companions.get() else { return Ok(()) };
-        let (folder, mut written) = (self.refuge.as_ref().unwrap_or(&self.home), Vec::new());
+    fn restore_support_files(&self) -> Result<(), StoreError> {
+        let Some(SupportFiles { key, settings }) = self.support_files.get() else { return Ok(()) };
+        let (folder, mut written) = (self.rescue_folder.as_ref().unwrap_or(&self.world_folder), Vec::new());
         if !folder.join(KEY_FILE).try_exists()? {
             let made = read_or_make_key(&folder.join(KEY_FILE), "server", key);
             made.map_err(|cause| StoreError::Io(cause.to_string()))?;
@@ -62,12 +68,15 @@ impl Keeper {
         for (name, text) in settings {
             written.extend(create_file(&folder.join(name), text.as_bytes())?.then_some(name.as_path()));
         }
-        written.iter().filter(|_| self.refuge.is_none()).for_each(|name| self.warn_of_missing(&folder.join(name)));
+        written
+            .iter()
+            .filter(|_| self.rescue_folder.is_none())
+            .for_each(|name| self.warn_of_missing(&folder.join(name)));
         Ok(())
     }
 }
 
-impl Store for Keeper {
+impl Store for FolderStore {
     fn load(&mut self) -> Result<Records, StoreError> {
         self.sqlite.load()
     }
@@ -78,9 +87,9 @@ impl Store for Keeper {
             Err(StoreError::Displaced) => self.rescue().and_then(|()| self.sqlite.commit(&mut changes.into_iter())),
             outcome => outcome,
         }?;
-        self.put_back_companions()?;
-        if let Some(refuge) = &self.refuge {
-            let (taken, refuge) = (self.home.join(SAVE_FILE), refuge.display());
+        self.restore_support_files()?;
+        if let Some(refuge) = &self.rescue_folder {
+            let (taken, refuge) = (self.world_folder.join(SAVE_FILE), refuge.display());
             let warning = format!("{} is another file now, so this world is saved in {refuge}", taken.display());
             self.warnings.send(warning).ok();
         }

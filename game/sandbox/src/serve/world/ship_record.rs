@@ -1,4 +1,4 @@
-//! A ship as it is kept while it is stowed, and in the save.
+//! The record of a ship, as held while the ship is stowed and as written to the save.
 
 use std::time::Duration;
 
@@ -13,11 +13,11 @@ use super::fleet::{Autopilot, Idle, ShipNumber, player_ship};
 use super::stations::Berths;
 use crate::rules::map::STATIONS;
 
-/// Nothing in the game gets this far, or moves or turns this fast.
+/// Limits for validating a saved pose. Nothing in the game gets this far, or moves or turns this fast.
 const FURTHEST_M: f64 = 1e12;
 const FASTEST_PER_S: f64 = 1e4;
 
-/// A ship's or a prop's.
+/// The saved pose of a ship or a prop.
 #[derive(Serialize, Deserialize, Clone, Copy, Debug, PartialEq)]
 pub struct KeptPose {
     pub position: [f64; 3],
@@ -40,7 +40,7 @@ impl From<KeptPose> for Pose {
 }
 
 impl KeptPose {
-    /// Whether the game could have come to it.
+    /// Whether the game could have produced this pose.
     pub fn is_possible(self) -> bool {
         let Pose { position, velocity, rotation, spin, .. } = self.into();
         position.length() < FURTHEST_M && velocity.length() + spin.length() < FASTEST_PER_S && rotation.is_normalized()
@@ -69,7 +69,7 @@ impl From<KeptTrip> for LaneTrip {
 pub enum KeptFlight {
     Free,
     InLane(KeptTrip),
-    /// The ship's pose is then in the axes of the station, which is named by its place in [`STATIONS`].
+    /// Docking or docked. The ship's pose is in the axes of the station, and `station` is an index into [`STATIONS`].
     AtStation {
         station: usize,
         berth: [f64; 3],
@@ -85,9 +85,9 @@ pub struct KeptShip {
     pub shield: f32,
     pub hull: f32,
     pub autopilot: Option<KeptTrip>,
-    /// For how long it has been abandoned.
+    /// For how long the ship has been abandoned.
     pub idle: Duration,
-    /// Whether it stays out of the world until one of those aboard is back.
+    /// Whether the ship stays out of the world until one of its crew is back.
     pub is_stowed: bool,
 }
 
@@ -110,20 +110,20 @@ impl KeptShip {
         Some(Self { pose, flight, charge, shield, hull, autopilot, idle, is_stowed })
     }
 
-    /// Whether the game could have saved it.
+    /// Whether the game could have saved this record.
     pub fn is_possible(&self) -> bool {
         let has_station = !matches!(self.flight, KeptFlight::AtStation { station, .. } if station >= STATIONS.len());
         has_station && self.pose.is_possible() && (self.charge + self.shield + self.hull).is_finite()
     }
 
-    /// In the world.
+    /// The ship's position in world coordinates.
     pub fn position(&self) -> DVec3 {
         let origin =
             if let KeptFlight::AtStation { station, .. } = self.flight { STATIONS[station] } else { DVec3::ZERO };
         origin + DVec3::from(self.pose.position)
     }
 
-    /// Puts it in the world. Returns false, and does nothing, if its station has no network id yet.
+    /// Spawns the ship. Returns false, and does nothing, if its station has no network id yet.
     pub fn spawn(&self, number: ShipNumber, commands: &mut Commands, berths: &Berths) -> bool {
         let mut ship = Ship::at(Pose { position: self.position(), ..self.pose.into() });
         let mut moored = None;
@@ -132,7 +132,7 @@ impl KeptShip {
             KeptFlight::InLane(trip) => ship.flight = Flight::InLane(trip.into()),
             KeptFlight::AtStation { station, berth, is_docked } => {
                 let Some(station) = berths.station_at(STATIONS[station]) else { return false };
-                // Another ship may have its berth by now. At a full station it floats where it was.
+                // Another ship may have taken the berth by now. At a full station the ship floats where it was.
                 if let Some((free, id)) = berths.free_near(station, berth.into()) {
                     let pose = Pose { parent: id.into(), ..self.pose.into() };
                     let docking = Ship { flight: Flight::Docking(free.berth), ..Ship::at(pose) };
