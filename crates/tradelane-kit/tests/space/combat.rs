@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
-use tradelane::{ClientNotice, Volume};
-use tradelane_kit::glam::DVec3;
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64;
+use tradelane::{ClientNotice, Pose, Protocol, Ray, Server, ServerConfig, Volume};
+use tradelane_kit::glam::{DQuat, DVec3};
 use tradelane_kit::*;
 use tradelane_sim::Link;
 
@@ -89,4 +91,28 @@ fn the_shield_takes_damage_first_and_alone_recharges() {
     assert_eq!((shields, armour.hull), ([0.0, 0.0, 20.0, 40.0, 60.0, 80.0, 100.0, 100.0, 100.0], 70.0));
     armour.take_bump(Bumped { speed_m_per_s: 300.0 });
     assert!(armour.is_destroyed());
+}
+
+#[test]
+fn a_shot_that_tries_only_nearby_bodies_hits_what_a_ray_against_all_of_them_hits() {
+    let protocol = Protocol::new().predicted::<Ship>().predicted::<Character>().posed::<Ship>().posed::<Character>();
+    let (mut server, mut random) = (Server::new(protocol, ServerConfig::default()).unwrap(), Pcg64::seed_from_u64(1));
+    let mut point = |size_m: f64| (DVec3::from_array(random.random()) - 0.5) * size_m;
+    for _ in 0..40 {
+        let [ship, character] = [(); 2].map(|()| server.spawn().unwrap());
+        let pose = Pose { rotation: DQuat::from_scaled_axis(point(6.0)), ..Pose::at(point(30.0)) };
+        server.set(ship, &Ship::at(pose)).unwrap();
+        server.set(character, &Character { position: point(30.0), ..Character::default() }).unwrap();
+    }
+    let (scene, space, mut hits) = (server.scene(), Space::new(Vec::<Volume>::new()), 0);
+    for length_m in [1.0, 8.0, 60.0].repeat(500) {
+        let (from, way) = (point(30.0), point(length_m));
+        let ray = Ray::new(from, way, way.length());
+        let ships = scene.cast_ray::<Ship>(ray).into_iter().map(|hit| (hit.distance, hit.entity));
+        let characters = scene.cast_ray::<Character>(ray).into_iter().map(|hit| (hit.distance, hit.entity));
+        let expected = ships.chain(characters).min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, entity)| entity);
+        assert_eq!(first_hit(from, way, scene, &space).flatten(), expected, "from {from} along {way}");
+        hits += usize::from(expected.is_some());
+    }
+    assert!(hits > 200, "{hits}");
 }

@@ -1,9 +1,12 @@
 //! Ships and shots among blocks.
 
-use tradelane::{Pose, Scene};
-use tradelane_kit::glam::DVec3;
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64;
+use tradelane::{Pose, Scene, Volume};
+use tradelane_kit::glam::{DQuat, DVec3};
 use tradelane_kit::*;
 use tradelane_sim::Link;
+use tradelane_voxel::{Bounds, Matter};
 
 use crate::country::*;
 
@@ -58,4 +61,35 @@ fn a_block_that_is_put_inside_a_landed_ship_neither_sinks_it_nor_holds_it() {
             country.position()
         );
     }
+}
+
+#[test]
+fn a_sweep_through_blocks_meets_what_a_sweep_against_each_block_meets() {
+    let (mut country, mut random) = (hovering(Link::clean()), Pcg64::seed_from_u64(1));
+    for block in [KINDS.hills.stone, KINDS.slab].repeat(20) {
+        let at = [-6..6, 4..16, -6..6].map(|range| random.random_range(range));
+        country.build(at, at, block);
+    }
+    let blocks = country.rules.world.blocks();
+    let cuboid = |solid: Bounds| Volume::Cuboid {
+        centre: solid.centre().into(),
+        rotation: DQuat::IDENTITY.into(),
+        half_extents: ((solid.max - solid.min) / 2.0).into(),
+    };
+    let solids = blocks.boxes_in(Bounds::new([-9.0, 1.0, -9.0], [9.0, 19.0, 9.0]), Matter::Solid, None);
+    let (each_block, mut hits) = (Vec::from_iter(solids.into_iter().map(cuboid)), 0);
+    for radius_m in [0.0, 0.3, 1.5].repeat(200) {
+        let [from, to] = [(); 2].map(|()| DVec3::from_array(random.random()) * 14.0 + DVec3::new(-7.0, 3.0, -7.0));
+        let expected = each_block.sweep(radius_m, from, to - from).map(|touch| touch.fraction);
+        // Blocks treat a start that is inside one of them in a way of their own.
+        if expected != Some(0.0) {
+            let found = blocks.sweep(radius_m, from, to - from).map(|touch| touch.fraction);
+            assert!(
+                (found.unwrap_or(2.0) - expected.unwrap_or(2.0)).abs() < 1e-3,
+                "{found:?} for {expected:?}, from {from}"
+            );
+            hits += usize::from(found.is_some());
+        }
+    }
+    assert!(hits > 100, "{hits}");
 }
