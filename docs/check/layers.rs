@@ -20,7 +20,7 @@ fn read_sources(path: &Path, module: &[String], sources: &mut Vec<Source>) {
     for entry in fs::read_dir(path).unwrap() {
         let path = entry.unwrap().path();
         let name = path.file_stem().unwrap().to_str().unwrap().to_owned();
-        let own = ["lib", "mod"].contains(&&*name).then(|| module.to_vec()).unwrap_or([module, &[name]].concat());
+        let own = if ["lib", "mod"].contains(&&*name) { module.to_vec() } else { [module, &[name]].concat() };
         if path.is_dir() {
             read_sources(&path, &own, sources);
         } else if path.extension().is_some_and(|extension| extension == "rs") {

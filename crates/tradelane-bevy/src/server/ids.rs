@@ -11,16 +11,19 @@ use crate::base::entities::{NetEntity, WasReplicated, handle};
 use crate::base::markers::Replicated;
 use crate::endpoint::server::NetServer;
 
-/// Gives an id to each [`Replicated`] entity that lacks one, and takes the id from every other entity.
+/// Gives an id to each [`Replicated`] entity that lacks one, and removes the id of each that is no longer replicated.
 pub(crate) fn assign(
     world: &mut World,
     unmarked: &mut QueryState<Entity, (With<NetEntity>, Without<Replicated>)>,
     unassigned: &mut QueryState<Entity, Lacking<NetEntity>>,
 ) {
     for entity in unmarked.iter(world).collect::<Vec<_>>() {
-        world.get_entity_mut(entity).map(|mut entity| _ = entity.remove::<NetEntity>()).ok();
+        if let Ok(mut entity) = world.get_entity_mut(entity) {
+            entity.remove::<NetEntity>();
+        }
     }
     let unassigned: Vec<_> = unassigned.iter(world).collect();
+    // This stops once the engine is full, which `assign_one` logs.
     unassigned.iter().try_for_each(|&entity| assign_one(world, entity));
     let mut newly_replicated = std::mem::take(&mut world.resource_mut::<NetServer>().assigned_early);
     newly_replicated.extend(unassigned);
@@ -29,13 +32,13 @@ pub(crate) fn assign(
 
 /// Gives an id to a replicated entity that lacks one. Returns `None` if the engine has no room for more entities.
 fn assign_one(world: &mut World, entity: Entity) -> Option<()> {
-    // The game's observers run between one entity and the next.
+    // An observer of an earlier insert may have changed this entity.
     if world.get::<Replicated>(entity).is_none() || world.get::<NetEntity>(entity).is_some() {
         return Some(());
     }
-    let earlier = world.resource::<RemovedEntities>().id(entity);
+    let id_removed_this_frame = world.resource::<RemovedEntities>().id(entity);
     let mut server = world.get_resource_mut::<NetServer>()?;
-    let spawned = earlier.map_or_else(|| server.spawn(), Ok);
+    let spawned = id_removed_this_frame.map_or_else(|| server.spawn(), Ok);
     let id = spawned.inspect_err(|cause| tracing::error!("{entity} is not replicated: {cause}")).ok()?;
     server.handles().bind(id, handle(entity));
     world.entity_mut(entity).insert((NetEntity(id), WasReplicated));
@@ -52,10 +55,10 @@ pub(crate) fn assign_now(world: &mut World, entity: Entity) -> Option<NetId> {
         chain.push(found.id());
         next = found.get().map(|&OwnedBy(holder)| holder).or(found.get().map(ChildOf::parent));
     }
-    for &link in &chain {
-        if world.get::<Replicated>(link).is_some() && world.get::<NetEntity>(link).is_none() {
-            assign_one(world, link)?;
-            world.get_resource_mut::<NetServer>()?.assigned_early.push(link);
+    for &ancestor in &chain {
+        if world.get::<Replicated>(ancestor).is_some() && world.get::<NetEntity>(ancestor).is_none() {
+            assign_one(world, ancestor)?;
+            world.get_resource_mut::<NetServer>()?.assigned_early.push(ancestor);
         }
     }
     interest::sync_now(world, &chain);

@@ -95,7 +95,7 @@ fn the_shield_takes_damage_first_and_alone_recharges() {
 
 #[test]
 fn a_shot_that_tries_only_nearby_bodies_hits_what_a_ray_against_all_of_them_hits() {
-    let protocol = Protocol::new().predicted::<Ship>().predicted::<Character>().posed::<Ship>().posed::<Character>();
+    let protocol = Protocol::new().predicted::<Ship>().predicted::<Character>();
     let (mut server, mut random) = (Server::new(protocol, ServerConfig::default()).unwrap(), Pcg64::seed_from_u64(1));
     let mut point = |size_m: f64| (DVec3::from_array(random.random()) - 0.5) * size_m;
     for _ in 0..40 {

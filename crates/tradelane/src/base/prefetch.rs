@@ -44,3 +44,12 @@ pub(crate) fn end<T>(items: &[T]) {
 pub(crate) fn one<T>(value: &T) {
     item(std::slice::from_ref(value), 0);
 }
+
+/// Prefetches all of a `T`. Addresses can only be given as indices of a slice, so they are counted from one `field` of the
+/// `T`, which is `offset` bytes into it.
+#[inline(always)]
+pub(crate) fn whole<T>(field: &u64, offset: usize) {
+    for byte in (0..size_of::<T>()).step_by(LINE_BYTES) {
+        item(std::slice::from_ref(field), (byte / size_of::<u64>()).wrapping_sub(offset / size_of::<u64>()));
+    }
+}

@@ -15,7 +15,7 @@ pub(super) fn confirmed<'a>(
     let shown = replicas.get(entity).filter(|shown| !shown.is_local || entity.is_provisional())?;
     let (words, motion) = (shown.latest.state.get(component)?, MotionState::of(&shown.latest.state, schema));
     // A body that is given inputs is sent in every round, so for it silence means loss and not rest.
-    let is_quiet = !(motion.is_moving || shown.is_local || inputs.last_given(entity).is_some());
+    let is_quiet = !(motion.is_moving || shown.is_local || inputs.last_recorded(entity).is_some());
     let tick = if is_quiet { shown.as_of.max(quiet) } else { shown.as_of };
     let is_driven = shown.is_owned() && ServerControl::of(&shown.latest.state, schema).is_some();
     let teleports = (!shown.is_local).then_some(motion.teleports);

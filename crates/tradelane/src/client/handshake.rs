@@ -31,7 +31,7 @@ impl Session {
                 let login = Handshake::Login { name, credentials, send_rate }.try_encode();
                 self.connection
                     .link
-                    .outgoing
+                    .ordered_out
                     .push(login.map_err(|cause| Disconnect::BadData(cause.to_string()))?, Delivery::Prompt);
                 self.connection.phase = Phase::Open;
             }

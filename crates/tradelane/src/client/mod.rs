@@ -11,7 +11,7 @@
 //!
 //! The methods that a game calls are in `crate::api`.
 
-// Layers, lowest first: config, notice, timing, connection, groups, prediction, interpolation, replicas, confirmed, actions, packet_writer, scene | handshake | predicting | frame | receive
+// Layers, lowest first: config, notice, timing, connection, groups, prediction, interpolation, replicas, confirmed, actions, packet_writer, scene | handshake | predicted_bodies | frame | receive
 mod actions;
 mod config;
 mod confirmed;
@@ -22,7 +22,7 @@ mod handshake;
 mod interpolation;
 mod notice;
 mod packet_writer;
-mod predicting;
+mod predicted_bodies;
 mod prediction;
 mod receive;
 mod replicas;

@@ -60,7 +60,7 @@ impl ClientPacketWriter {
         if connection.has_joined() && self.downstream_asked != connection.config.downstream {
             self.downstream_asked = connection.config.downstream;
             let bytes_per_s = self.downstream_asked.map(Bandwidth::bytes_per_s);
-            connection.link.outgoing.push(Handshake::Downstream { bytes_per_s }.encode(), Delivery::Prompt);
+            connection.link.ordered_out.push(Handshake::Downstream { bytes_per_s }.encode(), Delivery::Prompt);
         }
         let overhead_bytes = transport.overhead_bytes_to(peer);
         self.write_round(connection, timing, source, overhead_bytes, |datagram| transport.send(peer, datagram));
@@ -118,7 +118,7 @@ impl ClientPacketWriter {
                 uploads.feed(&mut link.bulk_out);
             }
             if written > 0 {
-                let has_due = link.actions_out.has_due() || link.outgoing.has_due() || link.bulk_out.has_due();
+                let has_due = link.actions_out.has_due() || link.ordered_out.has_due() || link.bulk_out.has_due();
                 if !(link.may_burst() && (link.unreliable.bits() > 0 || (*credit > 0.0 && has_due))) {
                     break;
                 }

@@ -79,8 +79,7 @@ pub(crate) struct Arrival {
 pub(crate) struct Link {
     sent: SentPackets,
     received: ReceivedPackets,
-    /// The sender of [`Channel::Ordered`].
-    pub outgoing: OrderedSender,
+    pub ordered_out: OrderedSender,
     pub actions_out: OrderedSender,
     pub bulk_out: OrderedSender,
     /// By channel.
@@ -105,7 +104,7 @@ impl Link {
         Self {
             sent: SentPackets::new(now),
             received: ReceivedPackets::default(),
-            outgoing: OrderedSender::new(FRAGMENT_WINDOW),
+            ordered_out: OrderedSender::new(FRAGMENT_WINDOW),
             actions_out: OrderedSender::new(FRAGMENT_WINDOW),
             bulk_out: OrderedSender::new(BULK_WINDOW),
             incoming: [
@@ -130,7 +129,7 @@ impl Link {
     pub fn prefetch(&self) {
         self.sent.prefetch();
         self.received.prefetch();
-        self.outgoing.prefetch();
+        self.ordered_out.prefetch();
         prefetch::end(&self.fates);
     }
 
@@ -165,7 +164,7 @@ impl Link {
         self.sent.start_round(now, interval, &mut self.fates);
         self.report_fates_to_channels(known);
         let may_repeat = !self.is_jammed();
-        for sender in [&mut self.outgoing, &mut self.actions_out, &mut self.bulk_out] {
+        for sender in [&mut self.ordered_out, &mut self.actions_out, &mut self.bulk_out] {
             sender.start_round(now, may_repeat);
         }
     }
@@ -177,7 +176,7 @@ impl Link {
 
     fn report_fates_to_channels(&mut self, from: usize) {
         for &(number, fate) in &self.fates[from..] {
-            self.outgoing.on_fate(number, fate);
+            self.ordered_out.on_fate(number, fate);
             self.actions_out.on_fate(number, fate);
             self.bulk_out.on_fate(number, fate);
         }
@@ -200,7 +199,7 @@ impl Link {
 
     /// The game's events, writes and actions that are not known to have arrived.
     pub fn undelivered_game_messages(&self) -> usize {
-        self.outgoing.undelivered_game_messages() + self.actions_out.undelivered_game_messages()
+        self.ordered_out.undelivered_game_messages() + self.actions_out.undelivered_game_messages()
     }
 
     /// Whether a round may have more than one packet.
@@ -227,7 +226,7 @@ impl Link {
         out: &mut BitWriter,
     ) -> usize {
         let sender = match channel {
-            Channel::Ordered => &mut self.outgoing,
+            Channel::Ordered => &mut self.ordered_out,
             Channel::Actions => &mut self.actions_out,
             Channel::Bulk => &mut self.bulk_out,
         };

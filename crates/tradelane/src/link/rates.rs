@@ -33,7 +33,7 @@ pub(crate) struct Rates {
 
 impl Rates {
     /// The most ticks from one of the server's sends to the next.
-    pub fn ticks_per_round(self) -> u64 {
+    pub fn max_ticks_per_round(self) -> u64 {
         self.tick.per_second().div_ceil(self.server_send.per_second()).into()
     }
 }

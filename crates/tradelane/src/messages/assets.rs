@@ -59,7 +59,7 @@ impl Recipient<'_> {
         });
         for ids in server_ids[known..].chunks(NAMES_PER_MESSAGE) {
             let names = ids.iter().map(|&id| schema.assets.name(id).expect("the server gave the id").to_string());
-            self.link.outgoing.push(Handshake::Assets(names.collect()).encode(), Delivery::Patient);
+            self.link.ordered_out.push(Handshake::Assets(names.collect()).encode(), Delivery::Patient);
         }
     }
 }

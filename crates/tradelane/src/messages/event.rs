@@ -117,7 +117,7 @@ impl ValueMessage {
         link.counted_out.add_costs(&self.costs);
         match self.is_unreliable {
             true => link.unreliable.push(self.bytes.clone()),
-            false => link.outgoing.push_for_game(self.bytes.clone()),
+            false => link.ordered_out.push_for_game(self.bytes.clone()),
         }
     }
 }

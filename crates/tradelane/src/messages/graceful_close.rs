@@ -41,7 +41,7 @@ pub(crate) struct GracefulClose {
 }
 
 fn fragments_acked(link: &Link) -> u64 {
-    link.outgoing.fragments_acked + link.actions_out.fragments_acked
+    link.ordered_out.fragments_acked + link.actions_out.fragments_acked
 }
 
 impl GracefulClose {
@@ -64,7 +64,7 @@ impl GracefulClose {
             if fragments_acked(link) > progress.0 {
                 *progress = (fragments_acked(link), now);
             }
-            if !(link.outgoing.is_empty() && link.actions_out.is_empty())
+            if !(link.ordered_out.is_empty() && link.actions_out.is_empty())
                 && now.since(progress.1) < MAX_FLUSH_STALL
                 && now.since(*started_at) < MAX_FLUSH
             {

@@ -43,7 +43,7 @@ impl OrderedState {
     pub fn queue(&self, schema: &Schema, recipient: &mut Recipient) {
         match self {
             Self::Shared(bytes, costs) => {
-                recipient.link.outgoing.push(bytes.clone(), Delivery::Prompt);
+                recipient.link.ordered_out.push(bytes.clone(), Delivery::Prompt);
 
                 recipient.link.counted_out.add_costs(costs);
             }

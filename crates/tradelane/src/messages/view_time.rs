@@ -15,8 +15,8 @@ pub(crate) struct ViewTime {
 
 impl ViewTime {
     /// The view time that a client would have if no packet were lost.
-    pub fn plain(at: Moment, ticks_per_round: u64) -> Self {
-        Self { ticks: [at.tick(), at.tick() + ticks_per_round], at }
+    pub fn plain(at: Moment, max_ticks_per_round: u64) -> Self {
+        Self { ticks: [at.tick(), at.tick() + max_ticks_per_round], at }
     }
 
     /// The indices, among `count` ascending ticks, of the two that `at` is between, or else of the last two.

@@ -28,7 +28,7 @@ pub enum Role {
 }
 
 impl Role {
-    /// The method of [`Protocol`] that registers a type in this role.
+    /// The method of [`Protocol`](crate::Protocol) that registers a type in this role.
     pub(crate) fn method(self) -> &'static str {
         match self {
             Self::Component => "component",

@@ -108,7 +108,7 @@ impl Registered {
 
     /// Whether every client is sent the same words: the type has no conditional fields, and its two views are alike.
     #[inline]
-    pub fn has_one_form(&self) -> bool {
+    pub fn is_same_for_all_clients(&self) -> bool {
         !(self.is_gated || self.has_two_views)
     }
 

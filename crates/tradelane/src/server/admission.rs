@@ -41,26 +41,26 @@ type LoginHook = Box<dyn FnMut(&Login) -> Result<(), Denial> + Send + Sync>;
 #[derive(Default)]
 pub(crate) struct Admission {
     pub login_hooks: Vec<LoginHook>,
-    /// The hooks that also decide whether there is room. They are asked last.
-    pub room_hooks: Vec<LoginHook>,
+    /// The hooks that also decide whether the server is full. They are asked last.
+    pub capacity_hooks: Vec<LoginHook>,
     pub is_shut_down: bool,
 }
 
 impl Admission {
     /// Fails if the server is shut down, or is full and has no hook that could overrule that.
-    pub fn check_room(&self, free_seats: usize) -> Result<(), Ending> {
+    pub fn check_capacity(&self, free_seats: usize) -> Result<(), Ending> {
         if self.is_shut_down {
             return Err(Disconnect::Shutdown.into());
         }
-        if !self.room_hooks.is_empty() || free_seats > 0 { Ok(()) } else { Err(Refusal::Full.into()) }
+        if !self.capacity_hooks.is_empty() || free_seats > 0 { Ok(()) } else { Err(Refusal::Full.into()) }
     }
 
     pub fn check_login(&mut self, login: &Login) -> Result<(), Ending> {
         if !is_valid_player_name(login.name) {
             return Err(Malformed::Unexpected("a blank name, or one with control characters,").into());
         }
-        self.check_room(login.free_seats)?;
-        let outcome = self.login_hooks.iter_mut().chain(&mut self.room_hooks).try_for_each(|hook| hook(login));
+        self.check_capacity(login.free_seats)?;
+        let outcome = self.login_hooks.iter_mut().chain(&mut self.capacity_hooks).try_for_each(|hook| hook(login));
         outcome.map_err(|denial| match denial {
             Denial::Full => Refusal::Full.into(),
             Denial::Reason(reason) => Refusal::Login(reason).into(),

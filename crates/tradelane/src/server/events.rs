@@ -38,7 +38,7 @@ impl EventQueue {
     pub fn push(&mut self, event: PendingEvent, peers: &mut Peers) -> Result<(), SendError> {
         if let To::Client(client) = event.to {
             let peer = peers.player_mut(client).ok_or(SendError::NotJoined)?;
-            if !event.message.is_unreliable && !peer.link.outgoing.reserve(&event.message.bytes) {
+            if !event.message.is_unreliable && !peer.link.ordered_out.reserve(&event.message.bytes) {
                 return Err(SendError::Backlog);
             }
         }
@@ -94,7 +94,7 @@ impl EventQueue {
 
     fn queue_for_peer(&mut self, event: &PendingEvent, peer: &mut Peer, sees_target: bool, schema: &Schema) {
         if matches!(event.to, To::Client(_)) && !event.message.is_unreliable {
-            peer.link.outgoing.release(&event.message.bytes);
+            peer.link.ordered_out.release(&event.message.bytes);
         }
         if sees_target { event.message.queue_for(&mut peer.recipient(), schema) } else { self.without_target += 1 }
     }

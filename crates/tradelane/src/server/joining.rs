@@ -33,10 +33,10 @@ impl Server {
                 Refusal::Mismatch(Mismatch::ProtocolVersion { server: PROTOCOL_VERSION, client: version }).into()
             );
         }
-        self.admission.check_room(self.free_seats())?;
+        self.admission.check_capacity(self.free_seats())?;
         let peer = &mut self.peers[slot];
         peer.phase = PeerPhase::AwaitingLogin;
-        let lane = &mut peer.link.outgoing;
+        let lane = &mut peer.link.ordered_out;
         lane.push(Handshake::Offer { tick: self.ticker.tick.0, rates: self.ticker.rates }.encode(), Delivery::Prompt);
         for message in &self.tables.messages {
             lane.push(message.clone(), Delivery::Patient);
@@ -61,10 +61,10 @@ impl Server {
 
         self.tables.send_settings(peer, &self.schema);
         if self.ticker.calendar != Calendar::default() {
-            peer.link.outgoing.push(Handshake::Calendar(self.ticker.calendar).encode(), Delivery::Prompt);
+            peer.link.ordered_out.push(Handshake::Calendar(self.ticker.calendar).encode(), Delivery::Prompt);
         }
         let welcome = Handshake::Welcome { client: client.0, max_upload_bytes: self.config.max_upload_bytes as u64 };
-        peer.records_after = peer.link.outgoing.push(welcome.encode(), Delivery::Prompt);
+        peer.records_after = peer.link.ordered_out.push(welcome.encode(), Delivery::Prompt);
         (peer.name, peer.phase, peer.interest.needs_full_check) = (name, PeerPhase::Playing, true);
         self.peers.players.insert(client, slot);
         self.notices.push(ServerNotice::Joined(client));

@@ -85,7 +85,7 @@ impl Server {
                     let is_talking = now.since(rate_limits.last_heard_at()) < timeout / 4;
                     if is_talking { Disconnect::NoAcks } else { Disconnect::Lost }.into()
                 }
-                PeerPhase::Playing if link.outgoing.is_stuck(now, timeout * 2) => Disconnect::TooSlow.into(),
+                PeerPhase::Playing if link.ordered_out.is_stuck(now, timeout * 2) => Disconnect::TooSlow.into(),
                 _ => continue,
             };
             self.end(slot, ending);
@@ -119,7 +119,7 @@ impl Server {
             if let Some(change) = ordered_change(entity, view, schema)
                 && announcer.interest.view_due(index, peer, world, schema) == Some(view)
             {
-                open_group(&mut peer.link.outgoing);
+                open_group(&mut peer.link.ordered_out);
                 if announcer.announce_published(entity, peer) {
                     change.queue(schema, &mut peer.recipient());
                 }

@@ -68,7 +68,7 @@ impl Server {
 
     fn read_datagram(&mut self, slot: ClientSlot, datagram: &[u8], arrived: Time) -> Result<AfterDatagram, Ending> {
         let peer = &mut self.peers[slot];
-        peer.link.prefetch();
+        peer.prefetch();
         peer.link.counted_in.add_datagram(datagram);
         peer.rate_limits.count_datagram(arrived, peer.send_rate)?;
         if datagram.len() > MAX_DATAGRAM_BYTES {

@@ -36,20 +36,23 @@ impl SceneSource for Server {
             let candidates = self.world.with_interpolated(component);
             return candidates.filter(|&id| self.history.may_have_been_near(id, near, is_own)).collect();
         }
-        let place = |id| {
+        // An attached entity has no position here, as its own is relative to its parent.
+        let id_and_position = |id| {
             let pose = self.span(time, id, component)?.pose(&self.schema, component)?;
             Some((id, pose.parent.0.is_none().then_some(pose.position)))
         };
-        self.before_step.positions.find(component, near, || self.world.with_interpolated(component).filter_map(place))
+        self.before_step
+            .positions
+            .find(component, near, || self.world.with_interpolated(component).filter_map(id_and_position))
     }
 
     fn span(&self, time: &SceneTime, id: NetId, component: TypeIndex) -> Option<InterpolationSpan<'_>> {
         let (entity, versions) = (self.world.get(id)?, &self.world.versions);
         let newest = |view| Some(InterpolationSpan::still(entity.written(component, view, versions)?, view));
         let SceneTime::Rewound(rewind) = time else {
-            let stepped =
+            let before_step =
                 self.before_step.get(id, component).map(|words| InterpolationSpan::still(words, View::Others));
-            return stepped.or_else(|| newest(View::Others));
+            return before_step.or_else(|| newest(View::Others));
         };
         // A player predicts its own entities, and so saw them as they are.
         if self.world.owner(id) == Some(rewind.player) {

@@ -32,7 +32,7 @@ impl Tables {
             let message = Handshake::Tables(batch.to_vec()).encode();
             for peer in peers.iter_mut() {
                 if let PeerPhase::AwaitingLogin | PeerPhase::Playing = peer.phase {
-                    peer.records_after = peer.link.outgoing.push(message.clone(), Delivery::Patient);
+                    peer.records_after = peer.link.ordered_out.push(message.clone(), Delivery::Patient);
                 }
             }
             self.messages.push(message);

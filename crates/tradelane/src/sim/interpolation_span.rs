@@ -64,7 +64,7 @@ impl<'a> InterpolationSpan<'a> {
             _ if from.motion.is_moving => from.tick,
             woke if (from.tick..to.tick).contains(&woke) => woke,
             // The motion state does not cover this change, as only fields that the owner alone sees have changed.
-            _ => to.tick.earlier_by(rates.ticks_per_round()).max(from.tick),
+            _ => to.tick.earlier_by(rates.max_ticks_per_round()).max(from.tick),
         };
         let span_s = seconds(to.tick.into(), start);
         let elapsed_s = if is_past { span_s + beyond(to) } else { seconds(at, start) };

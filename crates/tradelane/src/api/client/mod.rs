@@ -5,6 +5,7 @@ mod bulk;
 mod predicting;
 mod reading;
 mod rollback;
+mod simulation;
 mod ticking;
 mod writing;
 

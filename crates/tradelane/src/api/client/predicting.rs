@@ -7,7 +7,7 @@ use crate::codec::TypeIndex;
 use crate::error::PredictError;
 use crate::messages::InputTarget;
 use crate::schema::{Event, Role, ServersInput};
-use crate::sim::{Emitted, Entities, Outcome, Step};
+use crate::sim::{Emitted, Entities};
 use crate::value::{Replicate, ValueError, View};
 
 impl Client {
@@ -23,7 +23,7 @@ impl Client {
         if schema[target.input].shape(View::Others).is_empty() {
             return Ok(());
         }
-        inputs.hold(target, &mut predictor.words, schema)
+        inputs.set_pending(target, &mut predictor.words, schema)
     }
 
     /// Like [`set_input`](Self::set_input), for a game that keeps its input from frame to frame: it then sets the
@@ -50,24 +50,7 @@ impl Client {
         }
         let target = InputTarget { entity: body, input };
         session.give_input(target, tick)?;
-
-        let Session { schema, predictor, .. } = session;
-        let track = &mut predictor.tracks[place];
-        (track.is_stepped, track.stepped_on) = (true, Some(tick));
-        if track.needs_replay {
-            predictor.replays += u64::from(track.value.is_some());
-            predictor.fired.rewind(body, [track.replay_start(), track.newest()]);
-            track.rewind(track.replay_start(), present, schema);
-        }
-        let mut value = track.value.take().and_then(|value| value.downcast::<T>().ok()).unwrap_or_default();
-        let mut outcome = Ok(());
-        while session.predictor.tracks[place].at() < tick {
-            outcome = session.step(place, target, &mut *value, context).and(outcome);
-        }
-        let track = &mut session.predictor.tracks[place];
-        track.value = Some(value);
-        track.end_replay(present, &session.schema);
-        outcome
+        session.roll_back_and_step::<T>(place, target, (tick, present), context)
     }
 
     /// [Predicts](Self::predict) every entity with a `T` that is this client's or that its actions have spawned,
@@ -136,41 +119,8 @@ impl Session {
         if let Some(input) = self.servers_input(target.entity, tick) {
             return input;
         }
-        self.inputs.recall(target, (tick, self.timing.rate()), &self.schema, &mut self.predictor.words);
+        self.inputs.input_for(target, (tick, self.timing.rate()), &self.schema, &mut self.predictor.words);
         self.schema.restore_input(&self.predictor.words)
-    }
-
-    /// Runs a track's next tick, and rounds the result as the server does.
-    fn step<T: Predicted>(
-        &mut self,
-        place: usize,
-        target: InputTarget,
-        value: &mut T,
-        context: &T::Context,
-    ) -> Result<(), PredictError> {
-        let last = self.predictor.tracks[place].at();
-        let (tick, input) = (last.next(), self.recall_input::<T::Input>(target, last.next()));
-        self.schema.restore(self.predictor.tracks[place].state_after(last), View::Owner).keeping_hidden().update(value);
-        let mut step = Step {
-            is_replay: Some(tick) != self.timing.tick,
-            others: self.scene_after(last).without(target.entity),
-            messages: self.predictor.schedule.on(tick, target.entity),
-            ..Step::new(tick, self.timing.rate(), context)
-        };
-        value.step(&input, &mut step);
-        let Outcome { events, is_teleport } = step.outcome;
-
-        let Self { schema, predictor, adjustments, .. } = self;
-        let captured = schema.capture(&mut predictor.words, View::Owner).counting(adjustments).run(value);
-        let track = &mut predictor.tracks[place];
-        match captured {
-            Ok(()) => track.write(tick, &predictor.words),
-            Err(_) => track.carry_to(tick, &mut predictor.words),
-        }
-        if is_teleport {
-            track.mark_teleport();
-        }
-        events.iter().try_for_each(|event| self.emit(target.entity, tick, &**event)).and(captured.map_err(Into::into))
     }
 
     pub(super) fn emit(&mut self, entity: NetId, tick: Tick, event: &dyn Emitted) -> Result<(), PredictError> {

@@ -40,7 +40,7 @@ impl Client {
         schema.capture(&mut words, View::Others).counting(adjustments).run(event)?;
         let message = ValueMessage::with_wire_ids(ValueHead::new(index, target, Tick(0)), &words, schema)?;
         if !message.is_unreliable {
-            check_room(&message.bytes, &link.outgoing)?;
+            check_room(&message.bytes, &link.ordered_out)?;
         }
         message.queue(link);
         notices.push_event(Event::new(index, target, words), ClientNotice::Sent);
@@ -65,8 +65,8 @@ impl Client {
         }
         replicas.write((entity, component), &words, schema, |message| {
             matches!(status, Status::Joined(_)).then_some(()).ok_or(SendError::NotJoined)?;
-            check_room(&message, &link.outgoing)?;
-            link.outgoing.push_for_game(message);
+            check_room(&message, &link.ordered_out)?;
+            link.ordered_out.push_for_game(message);
             Ok(())
         })
     }

@@ -59,7 +59,8 @@ impl Server {
         const UNLIKELY: f32 = 0.05;
         let (now, rates) = (self.tick(), self.ticker.rates);
         let owner = self.world.owner(body).map(|slot| &self.peers[slot]);
-        let Some(owner) = owner.filter(|owner| owner.inputs.driven(now, rates.tick).any(|one| one == body)) else {
+        let Some(owner) = owner.filter(|owner| owner.inputs.predicted_bodies(now, rates.tick).any(|one| one == body))
+        else {
             return now;
         };
         let on_its_way = owner.round_trip_with_losses(UNLIKELY, rates).min(MAX_COMMAND_LEAD / 2);

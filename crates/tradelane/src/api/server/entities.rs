@@ -45,7 +45,7 @@ impl Server {
         self.capture(value, View::Others)?;
         let (registered, tick) = (&self.schema[component], self.ticker.write_tick());
         self.before_step.note_write(entity, component);
-        if registered.has_one_form()
+        if registered.is_same_for_all_clients()
             && !registered.can_attach()
             && self.world.overwrite(entity, component, self.quantiser.words(View::Others), tick)
         {

@@ -45,7 +45,7 @@ impl<'a> Player<'a> {
     /// [`MAX_ORDERED_BACKLOG_BYTES`](crate::limits::MAX_ORDERED_BACKLOG_BYTES). A game that can merge its messages
     /// should hold them back while this is high.
     pub fn backlog_bytes(self) -> usize {
-        self.peer.link.outgoing.backlog_bytes()
+        self.peer.link.ordered_out.backlog_bytes()
     }
 
     /// The most that the player could be sent at the last send: the least of what its link takes, what it asked for and
@@ -94,7 +94,7 @@ impl Server {
     /// [`max_players`](crate::ServerConfig::max_players). So a player can replace its own dead connection on a full server.
     /// It is asked only once those of `on_login` have agreed.
     pub fn on_login_even_if_full(&mut self, hook: impl FnMut(&Login) -> Result<(), Denial> + Send + Sync + 'static) {
-        self.admission.room_hooks.push(Box::new(hook));
+        self.admission.capacity_hooks.push(Box::new(hook));
     }
 
     /// The players in the game, in the order that they connected.

@@ -31,7 +31,7 @@ impl Server {
     pub fn rewind_by(&self, client: ClientId, delay: Duration) -> Scene<'_> {
         let (rates, now) = (self.ticker.rates, Moment::from(self.tick()));
         let at = now.earlier_by(delay.min(self.config.max_rewind), rates.tick);
-        self.rewound_scene(client, ViewTime::plain(at, rates.ticks_per_round()), None)
+        self.rewound_scene(client, ViewTime::plain(at, rates.max_ticks_per_round()), None)
     }
 
     fn rewound_scene(&self, client: ClientId, view_time: ViewTime, target: Option<(NetId, ViewTime)>) -> Scene<'_> {

@@ -75,7 +75,7 @@ impl Server {
             self.ticker.calendar = after;
             let message = Handshake::Calendar(after).encode();
             for player in self.peers.players_mut() {
-                player.link.outgoing.push(message.clone(), Delivery::Prompt);
+                player.link.ordered_out.push(message.clone(), Delivery::Prompt);
             }
         }
     }

@@ -192,7 +192,7 @@ impl Interpolator {
         self.reparenting.start_frame(now);
         let mut ended = Vec::new();
         self.listed.retain(|&entity| {
-            let buffer = self.buffers.get_mut(&entity).expect("an entity is unlisted when its timeline ends");
+            let buffer = self.buffers.get_mut(&entity).expect("an entity is unlisted when its buffer is removed");
             let is_resting = buffer.advance(shared, elapsed, (clock, &self.rounds), &mut self.spare);
             let drawn = buffer.moment(shared, rates);
             buffer.advance_offsets(drawn, (now, rates), schema);
@@ -266,7 +266,7 @@ impl Interpolator {
     /// The view time of every entity that is sent in each round.
     pub fn view_time(&self, rates: Rates) -> ViewTime {
         if self.rounds.is_empty() {
-            return ViewTime::plain(self.moment, rates.ticks_per_round());
+            return ViewTime::plain(self.moment, rates.max_ticks_per_round());
         }
         let places = ViewTime::places(self.rounds.len(), |place| self.rounds[place], self.moment);
         ViewTime { ticks: places.map(|place| self.rounds[place]), at: self.moment }

@@ -73,7 +73,7 @@ impl PredictedEventDedup {
     const EVER: Tick = Tick(u64::MAX);
 
     /// The entity's ticks after `start` are to be run again, up to `end`.
-    pub fn rewind(&mut self, entity: NetId, [start, end]: [Tick; 2]) {
+    pub fn roll_back(&mut self, entity: NetId, [start, end]: [Tick; 2]) {
         for fired in self.0.get_mut(&entity).into_iter().flatten() {
             // An event from before the replay most likely happened as it fired, so it must not swallow events after `end`.
             fired.free_until = fired.free_until.max(Some(if fired.postponed_to > start { Self::EVER } else { end }));

@@ -1,7 +1,7 @@
 //! Rollback: comparing predictions with the server's states, going back to a wrong tick, and replaying the ticks since.
 //!
-//! A body that `Client::predict` steps is replayed by that method, from `Track::rewind`. The replay here is of the bodies that a
-//! game steps together.
+//! A body that `Client::predict` steps is replayed in `api/client/rollback.rs`, as that needs its type. The replay here
+//! is of the bodies that a game steps together.
 
 use super::Predictor;
 use super::track::{Confirmed, Track};
@@ -64,8 +64,8 @@ impl Predictor {
         };
         let from = self.tracks.iter().filter(|track| !track.is_stepped).filter_map(start).min()?;
         for track in self.tracks.iter_mut().filter(|track| !track.is_stepped) {
-            track.rewind(from, present, schema);
-            self.fired.rewind(track.entity, [from, last]);
+            track.roll_back(from, present, schema);
+            self.fired.roll_back(track.entity, [from, last]);
         }
         self.replays += 1;
         Some(from)

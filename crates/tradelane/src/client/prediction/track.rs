@@ -196,7 +196,7 @@ impl Track {
     }
 
     /// Goes back to the state after `tick`.
-    pub fn rewind(&mut self, tick: Tick, present: FrameTime, schema: &Schema) {
+    pub fn roll_back(&mut self, tick: Tick, present: FrameTime, schema: &Schema) {
         if std::mem::take(&mut self.snaps) {
             self.jump();
         } else if self.drawn_before.is_none() && self.frames.len() > 1 {

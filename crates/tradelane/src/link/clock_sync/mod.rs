@@ -218,7 +218,7 @@ impl ClockSync {
 
     /// The measured time between the server's sends. It exceeds the configured time if the server's frames are slow.
     pub fn round(&self) -> Duration {
-        self.rounds.longest.max(self.rates.tick.time_of(Tick(self.rates.ticks_per_round())))
+        self.rounds.longest.max(self.rates.tick.time_of(Tick(self.rates.max_ticks_per_round())))
     }
 
     /// How long after its usual arrival a state is drawn.

@@ -2,7 +2,7 @@
 
 use super::inline_delta::{InlineDelta, RunKey};
 use super::{DeltaCache, DeltaId, DeltaInfo, DeltaRequest, ListedDelta, NOT_LISTED, Round};
-use crate::base::FastPath;
+use crate::base::{FastPath, prefetch};
 use crate::codec::{Elapsed, Encoder, EntityState, Flat};
 use crate::messages::{Baseline, Recipient};
 use crate::schema::{COUNTERS_PER_BLOCK, CostBlock, Registered};
@@ -11,6 +11,9 @@ use crate::value::View;
 
 /// A baseline and the new version, of an entity whose views are the same.
 pub(crate) type Pair = [VersionId; 2];
+
+/// How many pairs early their words are prefetched.
+const PAIRS_AHEAD: usize = 5;
 
 /// What is worked out once for all versions whose last write was at the same tick, to the same small component.
 struct SmallChange<'a> {
@@ -23,6 +26,14 @@ struct SmallChange<'a> {
 }
 
 impl DeltaCache {
+    /// Prefetches what [`encode_ahead`](Self::encode_ahead) reads first of a pair.
+    #[inline(always)]
+    pub fn prefetch(&self, [baseline, new]: Pair, versions: &Versions) {
+        prefetch::item(&self.inline_deltas, baseline.index());
+        versions.prefetch(baseline);
+        versions.prefetch(new);
+    }
+
     /// Encodes a delta with one client's asset ids. It is not indexed, so no lookup finds it.
     #[cold]
     pub fn for_client(
@@ -69,8 +80,10 @@ impl DeltaCache {
     #[inline(never)]
     pub fn encode_ahead(&mut self, pairs: &[Pair], versions: &Versions, round: Round) {
         let mut change = None::<SmallChange>;
-        for &[baseline, new] in pairs {
-            versions.prefetch_after(baseline);
+        let prefetch_words = |pair: &Pair| pair.iter().for_each(|&id| versions[id].state.prefetch());
+        pairs.iter().take(PAIRS_AHEAD).for_each(prefetch_words);
+        for (place, &[baseline, new]) in pairs.iter().enumerate() {
+            pairs.get(place + PAIRS_AHEAD).inspect(|pair| prefetch_words(pair));
             if self.after(baseline, View::Others).is_some() {
                 continue;
             }

@@ -158,7 +158,7 @@ impl Interest {
         let World { entities, versions, changes, .. } = context.world;
         let entity = &mut entities[index as usize];
         if entity.is_interpolated && place.is_some() != due.is_some() {
-            context.history.on_crossing(entity.id, slot, place.is_some());
+            context.history.on_visibility_change(entity.id, slot, place.is_some());
         }
         let starts_afresh = match (place, due) {
             (Some(place), None) => {

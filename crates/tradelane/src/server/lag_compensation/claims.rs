@@ -55,7 +55,7 @@ fn clamp(view_time: &mut ViewTime, now: Tick, allowed: Duration, rates: Rates) -
     let is_sound = from <= to && from <= at.tick() && to >= earliest.earlier_by(MAX_EXTRAPOLATION, rates.tick).tick();
     *view_time = match at == claimed && is_sound {
         true => ViewTime { ticks: [from.max(at.earlier_by(allowed, rates.tick).tick().min(to)), to.min(now)], at },
-        false => ViewTime::plain(at, rates.ticks_per_round()),
+        false => ViewTime::plain(at, rates.max_ticks_per_round()),
     };
     at != claimed
 }

@@ -36,9 +36,9 @@ pub(crate) struct RewindHistory {
     /// When each version in `past` was replaced, oldest first.
     replaced: VecDeque<(Tick, NetId)>,
     /// For each time that an entity entered or left a client's view, whether the client saw it before.
-    crossings: BTreeMap<(NetId, ClientSlot, Tick), bool>,
-    /// The keys of `crossings`, oldest first.
-    crossed: VecDeque<(NetId, ClientSlot, Tick)>,
+    visibility_changes: BTreeMap<(NetId, ClientSlot, Tick), bool>,
+    /// The keys of `visibility_changes`, oldest first.
+    visibility_change_order: VecDeque<(NetId, ClientSlot, Tick)>,
     bounds: RecentBounds,
 }
 
@@ -54,10 +54,10 @@ impl RewindHistory {
 
     /// An entity has entered a client's view, or left it.
     #[inline]
-    pub fn on_crossing(&mut self, id: NetId, slot: ClientSlot, was_seen: bool) {
+    pub fn on_visibility_change(&mut self, id: NetId, slot: ClientSlot, was_seen: bool) {
         if self.keeps_past() {
-            self.crossings.entry((id, slot, self.tick)).or_insert(was_seen);
-            self.crossed.push_back((id, slot, self.tick));
+            self.visibility_changes.entry((id, slot, self.tick)).or_insert(was_seen);
+            self.visibility_change_order.push_back((id, slot, self.tick));
         }
     }
 
@@ -79,8 +79,8 @@ impl RewindHistory {
 
     pub fn forget_old(&mut self, versions: &mut Versions) {
         let is_old = |then: Tick| self.tick.since(then) > self.past_ticks;
-        while let Some(crossing) = self.crossed.pop_front_if(|(.., then)| is_old(*then)) {
-            self.crossings.remove(&crossing);
+        while let Some(change) = self.visibility_change_order.pop_front_if(|(.., then)| is_old(*then)) {
+            self.visibility_changes.remove(&change);
         }
         while let Some((_, id)) = self.replaced.pop_front_if(|(then, _)| is_old(*then)) {
             let Some(past) = self.past.get_mut(&id) else { continue };
@@ -98,16 +98,16 @@ impl RewindHistory {
 
     /// Whether a client was being sent a live entity on a recent tick. The past is known only for interpolated entities.
     pub fn was_seen_by(&self, id: NetId, slot: ClientSlot, tick: Tick, world: &World) -> bool {
-        let next_crossing = self.crossings.range((id, slot, tick.next())..=(id, slot, Tick(u64::MAX))).next();
-        next_crossing.map_or_else(|| world.is_seen_by(id, slot), |(_, &was_seen)| was_seen && world.contains(id))
+        let next_change = self.visibility_changes.range((id, slot, tick.next())..=(id, slot, Tick(u64::MAX))).next();
+        next_change.map_or_else(|| world.is_seen_by(id, slot), |(_, &was_seen)| was_seen && world.contains(id))
     }
 
-    /// False only if no kept state of a posed entity is within a distance of a point. Always true for an entity for
-    /// which `is_in_present` holds, or that is attached to such an entity.
+    /// A broad-phase test: false means that the entity was not within a distance of a point on any kept tick. It is true
+    /// for an entity that `is_unrewound` names, and for those attached to one.
     #[inline]
-    pub fn may_have_been_near(&self, id: NetId, near: (DVec3, f64), is_in_present: impl Fn(NetId) -> bool) -> bool {
+    pub fn may_have_been_near(&self, id: NetId, near: (DVec3, f64), is_unrewound: impl Fn(NetId) -> bool) -> bool {
         let oldest = self.tick.earlier_by(self.past_ticks);
-        !self.keeps_past() || self.bounds.may_have_been_near(id, near, oldest, is_in_present)
+        !self.keeps_past() || self.bounds.may_have_been_near(id, near, oldest, is_unrewound)
     }
 
     /// The two states of a component that a player interpolated between.
@@ -127,6 +127,7 @@ impl RewindHistory {
             let (tick, motion) = (version.tick, MotionState::of(&version.state, schema));
             Some(ComponentState { tick, motion, words: version.state.get(component)? })
         });
+        // The entity must have had the component at the drawn time.
         current.state.get(component)?;
         Some(InterpolationSpan::between([from?, to?], View::Others, view_time.at, rates, MAX_EXTRAPOLATION))
     }

@@ -88,17 +88,17 @@ impl RecentBounds {
         self.0.get_mut(index as usize).into_iter().for_each(|history| *history = BoundsHistory::NONE);
     }
 
-    /// `oldest` is the first tick whose state is still kept. The bounds rule nothing out for an entity that `is_in_present`.
+    /// `oldest` is the first tick whose state is still kept. The bounds rule nothing out for an entity that `is_unrewound`.
     #[inline]
     pub fn may_have_been_near(
         &self,
         mut id: NetId,
         (centre, mut within_m): (DVec3, f64),
         oldest: Tick,
-        is_in_present: impl Fn(NetId) -> bool,
+        is_unrewound: impl Fn(NetId) -> bool,
     ) -> bool {
         for _ in 0..MAX_CHAIN {
-            let Some(history) = self.0.get(id.index as usize).filter(|_| !is_in_present(id)) else { break };
+            let Some(history) = self.0.get(id.index as usize).filter(|_| !is_unrewound(id)) else { break };
             let Bounds { axes, least, most, slack_m } =
                 if history.newest.0 < oldest { history.newest.1 } else { history.whole };
             match axes {

@@ -140,7 +140,7 @@ impl InputBuffer {
     }
 
     /// The entities that the client is predicting.
-    pub fn driven(&self, now: Tick, tick_rate: Hertz) -> impl Iterator<Item = NetId> {
+    pub fn predicted_bodies(&self, now: Tick, tick_rate: Hertz) -> impl Iterator<Item = NetId> {
         let active =
             self.queues.iter().filter(move |queue| now.since(queue.active_until) <= tick_rate.ticks_in(IDLE_AFTER));
         active.map(|queue| queue.target.entity)

@@ -23,7 +23,7 @@ use verdicts::ClientActions;
 
 use crate::base::{
     ChannelBinding, ClientId, ClientSlot, Hertz, MAX_CLIENT_MESSAGE_BYTES, NetId, PeerId, Position, Room, Tick, Time,
-    Viewpoint,
+    Viewpoint, prefetch,
 };
 use crate::link::{BulkReceiver, BulkSender, Delivery, Link, Rates, Receipt};
 use crate::messages::{Alias, ClientAssets, GracefulClose, MessageKind, OrderedState, Recipient, open_group};
@@ -144,6 +144,12 @@ impl Peer {
         }
     }
 
+    /// For the first use of the peer in a frame. A frame reads most of it, and would otherwise wait for one line at a time.
+    pub fn prefetch(&self) {
+        prefetch::whole::<Self>(&self.ignored, std::mem::offset_of!(Self, ignored));
+        self.link.prefetch();
+    }
+
     #[inline]
     pub fn is_playing(&self) -> bool {
         matches!(self.phase, PeerPhase::Playing)
@@ -165,7 +171,7 @@ impl Peer {
             self.outbox.on_fate(packet, fate, versions);
         }
         drop(fates);
-        self.outbox.apply_large_record_acks(&self.link.outgoing, versions);
+        self.outbox.apply_large_record_acks(&self.link.ordered_out, versions);
         self.outbox.release_waiting(&self.link);
     }
 
@@ -185,7 +191,7 @@ impl Peer {
 
     /// Queues an entity's ordered components in the tick's group, so that what moves between two entities never shows in both.
     pub fn send_ordered_state(&mut self, alias: Alias, message: &OrderedState, source: &mut RecordSource) {
-        open_group(&mut self.link.outgoing);
+        open_group(&mut self.link.ordered_out);
         self.announce_alias(alias, false, source);
         message.queue(source.round.schema, &mut self.recipient());
         self.actions.has_ordered_state = true;
@@ -198,7 +204,7 @@ impl Peer {
                 let mut message = MessageKind::Write.start();
                 entity.write(&mut message);
                 message.write_varint(self.writes_read, MessageKind::COUNT_ORDER);
-                self.link.outgoing.push(message.finish(), Delivery::Prompt);
+                self.link.ordered_out.push(message.finish(), Delivery::Prompt);
             }
         }
     }
@@ -207,7 +213,7 @@ impl Peer {
     pub fn round_trip_with_losses(&self, chance: f32, rates: Rates) -> Duration {
         const MAX_LOST_IN_A_ROW: f32 = 32.0;
         let [down, up] = self.link.losses().map(|loss| loss.packets_for(chance).min(MAX_LOST_IN_A_ROW) as u32);
-        let waits = rates.tick.time_of(Tick(rates.ticks_per_round())) * down + self.send_rate.interval() * up;
+        let waits = rates.tick.time_of(Tick(rates.max_ticks_per_round())) * down + self.send_rate.interval() * up;
         self.link.worst_round_trip() + waits
     }
 

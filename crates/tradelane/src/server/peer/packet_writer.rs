@@ -89,7 +89,7 @@ impl PacketWriter<'_> {
         match &peer.phase {
             PeerPhase::AwaitingHello => return RoundOutcome::Done,
             PeerPhase::Closing(closing) if !closing.is_flushing() => return RoundOutcome::Done,
-            PeerPhase::Playing if peer.outbox.is_out_of_aliases || peer.link.outgoing.is_over_limit() => {
+            PeerPhase::Playing if peer.outbox.is_out_of_aliases || peer.link.ordered_out.is_over_limit() => {
                 return RoundOutcome::TooSlow;
             }
             _ => {}
@@ -105,7 +105,7 @@ impl PacketWriter<'_> {
         let (bytes_before, has_room) = (peer.link.wire_bytes, self.upstream.fits_packet(peer.endpoint.overhead_bytes));
         if has_room && peer.budget.credit >= WORTHWHILE_BYTES {
             let with_records =
-                terms.sends_state && peer.is_playing() && peer.link.outgoing.is_delivered(peer.records_after);
+                terms.sends_state && peer.is_playing() && peer.link.ordered_out.is_delivered(peer.records_after);
             let allotment = self.allot(peer, quantum, with_records);
             self.write_packets(peer, allotment, with_records, send);
         }
@@ -116,7 +116,7 @@ impl PacketWriter<'_> {
         budget.used += (spent - budget.used) / 4.0;
         let wanted_more = budget.is_backlogged || (spent == 0.0 && quantum > WORTHWHILE_BYTES);
         let is_held_by_link = wanted_more && quantum >= link.allowance().min(MAX_BYTES_PER_ROUND);
-        let is_channel_full = link.outgoing.is_busy() || link.bulk_out.is_busy();
+        let is_channel_full = link.ordered_out.is_busy() || link.bulk_out.is_busy();
         if is_held_by_link || (is_channel_full && !budget.is_backlogged) {
             link.note_limited();
         }
@@ -136,7 +136,7 @@ impl PacketWriter<'_> {
         budget.bulk_credit = budget.bulk_credit.min(0.0) + earned * BULK_SHARE;
 
         let events = link.unreliable.bits().min((payload * ORDERED_SHARE) as usize);
-        let ordered = (budget.ordered_credit as usize).min(link.outgoing.due_bytes(payload as usize / 8) * 8);
+        let ordered = (budget.ordered_credit as usize).min(link.ordered_out.due_bytes(payload as usize / 8) * 8);
         let bulk = if downloads.has_waiting() || link.bulk_out.has_due() { budget.bulk_credit as usize } else { 0 };
         let verdicts = link.actions_out.due_bytes(payload as usize / 8) * 8;
         let left = (payload as usize).saturating_sub(ordered + bulk + events + verdicts);
@@ -145,7 +145,7 @@ impl PacketWriter<'_> {
             // A body that the client predicts is sent first, and even at rest, as silence would be ambiguous.
             let RecordSource { world, round, .. } = self.source;
             let predicted =
-                inputs.driven(round.tick, round.tick_rate).filter_map(|body| world.watcher(body, peer.slot));
+                inputs.predicted_bodies(round.tick, round.tick_rate).filter_map(|body| world.watcher(body, peer.slot));
             predicted.for_each(|watcher| outbox.confirm(watcher.alias));
             // An overdraft is usually from another lane's large fragment, and state must not go stale while that is repaid.
             let least = (earned * (1.0 - ORDERED_SHARE - BULK_SHARE)) as usize;
@@ -160,7 +160,7 @@ impl PacketWriter<'_> {
 
     fn header(&self, peer: &mut Peer) -> ServerHeader {
         let (Round { tick, tick_rate, .. }, RoundTerms { now, lateness, .. }) = (self.source.round, self.terms);
-        let is_predicting = peer.inputs.driven(tick, tick_rate).next().is_some();
+        let is_predicting = peer.inputs.predicted_bodies(tick, tick_rate).next().is_some();
         let reports = is_predicting && now.since(peer.last_report_at) >= REPORT_EVERY;
         if reports {
             peer.last_report_at = now;
@@ -169,7 +169,7 @@ impl PacketWriter<'_> {
             tick,
             lateness,
             last_input: peer.last_input.take().map(|(tick, at)| InputReport { tick, waited: now.since(at) }),
-            actions_run: peer.actions.count_to_report(&peer.link.outgoing),
+            actions_run: peer.actions.count_to_report(&peer.link.ordered_out),
             inputs_on_time: reports.then_some(peer.inputs.on_time),
         }
     }
@@ -183,7 +183,7 @@ impl PacketWriter<'_> {
             let has_records = with_records && !plan.is_done();
             let wants_more = has_records
                 || link.unreliable.bits() > 0
-                || (left.ordered + left.spare > 0 && link.outgoing.has_due())
+                || (left.ordered + left.spare > 0 && link.ordered_out.has_due())
                 || (left.bulk + left.spare > 0 && link.bulk_out.has_due());
             if written > 0 && !(wants_more && self.upstream.fits_packet(overhead_bytes) && link.may_burst()) {
                 break;
@@ -217,7 +217,7 @@ impl PacketWriter<'_> {
         }
         budget.is_backlogged = (with_records && outbox.end_round(plan))
             || left.dropped_events
-            || link.outgoing.has_due()
+            || link.ordered_out.has_due()
             || link.bulk_out.has_due()
             || (downloads.has_waiting() && !link.bulk_out.is_busy());
     }

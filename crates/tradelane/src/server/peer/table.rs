@@ -136,7 +136,7 @@ impl Peers {
     /// Tells each client of the entities that have left its view. `message` is scratch space.
     pub fn queue_departures(&mut self, tick: Tick, message: &mut BitWriter) {
         for peer in self.iter_mut().filter(|peer| peer.outbox.has_departures_to_queue()) {
-            peer.outbox.queue_departures(tick, &mut peer.link.outgoing, message);
+            peer.outbox.queue_departures(tick, &mut peer.link.ordered_out, message);
         }
     }
 }
@@ -146,13 +146,13 @@ impl std::ops::Index<ClientSlot> for Peers {
 
     #[inline]
     fn index(&self, slot: ClientSlot) -> &Peer {
-        self.get(slot).expect("a seat is used only while it is taken")
+        self.get(slot).expect("a client's slot is used only while it holds a peer")
     }
 }
 
 impl std::ops::IndexMut<ClientSlot> for Peers {
     #[inline]
     fn index_mut(&mut self, slot: ClientSlot) -> &mut Peer {
-        self.slots[slot.index()].as_mut().expect("a seat is used only while it is taken")
+        self.slots[slot.index()].as_mut().expect("a client's slot is used only while it holds a peer")
     }
 }

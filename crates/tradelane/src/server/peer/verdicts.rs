@@ -38,7 +38,7 @@ impl Peer {
     /// Starts a group ahead of a tick's messages, if verdicts are due.
     pub fn open_verdict_group(&mut self) {
         if !self.actions.verdicts.is_empty() {
-            open_group(&mut self.link.outgoing);
+            open_group(&mut self.link.ordered_out);
         }
     }
 
@@ -54,8 +54,8 @@ impl Peer {
 
     /// For a tick with no send. A group with verdicts stays open until the send, which publishes what the actions spawned.
     pub fn close_group_without_verdicts(&mut self) {
-        if self.link.outgoing.has_open_group() && self.actions.verdicts.is_empty() {
-            self.link.outgoing.close_group(group_end(&[]).finish());
+        if self.link.ordered_out.has_open_group() && self.actions.verdicts.is_empty() {
+            self.link.ordered_out.close_group(group_end(&[]).finish());
             self.actions.has_ordered_state = false;
         }
     }
@@ -66,16 +66,16 @@ impl Peer {
     /// their order with each other, and those that come with ordered components keep their place.
     pub fn close_group(&mut self, source: &mut RecordSource) {
         let Self { link, assets, outbox, actions, .. } = self;
-        if !link.outgoing.has_open_group() {
+        if !link.ordered_out.has_open_group() {
             return;
         }
         let (verdicts, has_ordered_state) =
             (std::mem::take(&mut actions.verdicts), std::mem::take(&mut actions.has_ordered_state));
-        let may_overtake = (actions.are_all_copied || link.outgoing.is_delivered(actions.last_verdict))
-            && link.outgoing.is_delivered(self.records_after);
-        let is_copied = may_overtake && !has_ordered_state && link.outgoing.is_backed_up();
+        let may_overtake = (actions.are_all_copied || link.ordered_out.is_delivered(actions.last_verdict))
+            && link.ordered_out.is_delivered(self.records_after);
+        let is_copied = may_overtake && !has_ordered_state && link.ordered_out.is_backed_up();
         let mut end = group_end(&verdicts);
-        let receipt = link.outgoing.close_group(end.finish());
+        let receipt = link.ordered_out.close_group(end.finish());
         if verdicts.is_empty() {
             return;
         }
@@ -101,13 +101,13 @@ impl Peer {
     /// For a player who will be gone by the next send, and so is not sent what its actions spawned.
     pub fn close_last_group(&mut self) {
         self.open_verdict_group();
-        if self.link.outgoing.has_open_group() {
+        if self.link.ordered_out.has_open_group() {
             let mut verdicts = std::mem::take(&mut self.actions.verdicts);
             verdicts
                 .iter_mut()
                 .flat_map(|verdict| verdict.outcome.iter_mut().flatten())
                 .for_each(|spawned| *spawned = None);
-            self.link.outgoing.close_group(group_end(&verdicts).finish());
+            self.link.ordered_out.close_group(group_end(&verdicts).finish());
         }
     }
 }

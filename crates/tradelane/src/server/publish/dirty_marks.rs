@@ -70,6 +70,7 @@ impl DirtyMarks {
         } else if has_mixed_baselines || !self.extend_run(entity, world, peers) {
             self.mark_watchers(entity, watchers, has_mixed_baselines, peers, &mut encode_apart);
         }
+        self.unencoded.last().inspect(|&&pair| encoder.shared.prefetch(pair, &world.versions));
         if self.unencoded.len() >= BATCH {
             self.encode_batch(&mut encoder.shared, world, *round);
         }

@@ -171,14 +171,14 @@ impl SpatialIndex {
     }
 
     /// Brings a client's viewpoints up to date in the grids of `rooms` and of no room, and takes them
-    /// out of the others. `on_crossing` is told of each entity that may have come into range or left it.
+    /// out of the others. `on_visibility_change` is told of each entity that may have come into range or left it.
     pub fn update_viewpoints(
         &mut self,
         slot: ClientSlot,
         view_positions: &[Position],
         rooms: &[Room],
         has_moved_rooms: bool,
-        mut on_crossing: impl FnMut(u32, bool),
+        mut on_visibility_change: impl FnMut(u32, bool),
     ) {
         let of_room = |room| GridKey { room, level: i32::MIN }..=GridKey { room, level: i32::MAX };
         let all = GridKey { room: None, level: i32::MIN }..=GridKey { room: Some(Room(u64::MAX)), level: i32::MAX };
@@ -193,8 +193,13 @@ impl SpatialIndex {
                         anchor.distance_squared(*view_position) > (grid.shortest_range * SLACK).powi(2)
                     })
                 {
-                    self.distances_checked +=
-                        grid.move_viewpoints(slot, view_positions, self.leave, &mut self.keys, &mut on_crossing);
+                    self.distances_checked += grid.move_viewpoints(
+                        slot,
+                        view_positions,
+                        self.leave,
+                        &mut self.keys,
+                        &mut on_visibility_change,
+                    );
                 }
             }
         }
@@ -214,7 +219,7 @@ impl Grid {
         view_positions: &[Position],
         leave: f64,
         keys: &mut Vec<CellKey>,
-        on_crossing: &mut impl FnMut(u32, bool),
+        on_visibility_change: &mut impl FnMut(u32, bool),
     ) -> u64 {
         self.view_positions.resize_with(self.view_positions.len().max(slot.index() + 1), SmallVec::new);
         let old = &mut self.view_positions[slot.index()];
@@ -258,12 +263,13 @@ impl Grid {
             match rings {
                 Some((view_position, _, rings)) => {
                     occupants.each_in_rings(self.cells.offset(key, view_position), rings, |one| {
-                        find_crossing(one, [&old[..1], &view_positions[..1]], leave, on_crossing);
+                        find_crossing(one, [&old[..1], &view_positions[..1]], leave, on_visibility_change);
                     })
                 }
-                None => {
-                    occupants.all().iter().for_each(|one| find_crossing(one, [old, view_positions], leave, on_crossing))
-                }
+                None => occupants
+                    .all()
+                    .iter()
+                    .for_each(|one| find_crossing(one, [old, view_positions], leave, on_visibility_change)),
             }
             looked_at += occupants.all().len() as u64;
         }
@@ -289,13 +295,13 @@ fn find_crossing(
     occupant: &Occupant,
     view_positions: [&[Position]; 2],
     leave: f64,
-    on_crossing: &mut impl FnMut(u32, bool),
+    on_visibility_change: &mut impl FnMut(u32, bool),
 ) {
     let [was, now] =
         [nearest_squared(view_positions[0], occupant.position), nearest_squared(view_positions[1], occupant.position)];
     let [enter, leave] = [ENTER, leave].map(|reach| (occupant.range * reach).powi(2));
     let edges_within = |squared| u8::from(squared <= enter) + u8::from(squared <= leave);
     if edges_within(now) != edges_within(was) && edges_within(now) != 1 {
-        on_crossing(occupant.entity, now <= enter);
+        on_visibility_change(occupant.entity, now <= enter);
     }
 }

@@ -8,16 +8,16 @@ use crate::schema::Registered;
 use crate::value::{ValueError, View};
 
 impl World {
-    /// The fast path for writing a component that [has one form](Registered::has_one_form) and keeps its parent.
+    /// The fast path for writing a component that [is the same for all clients](Registered::is_same_for_all_clients) and keeps its parent.
     /// Returns false, with nothing done, if [`set`](Self::set) is needed.
     #[inline(never)]
     pub fn overwrite(&mut self, id: NetId, component: TypeIndex, words: &[i64], tick: Tick) -> bool {
         let entity = live(&mut self.entities, id).ok().filter(|entity| entity.distinct_views().len() == 1);
-        let is_new = entity.and_then(|entity| entity.overwrite(component, words, tick, &mut self.versions));
-        if is_new == Some(true) {
+        let has_changed = entity.and_then(|entity| entity.overwrite(component, words, tick, &mut self.versions));
+        if has_changed == Some(true) {
             self.changes.drafted.insert(id.index);
         }
-        is_new.is_some()
+        has_changed.is_some()
     }
 
     /// Writes a component's words, by view.
@@ -30,12 +30,13 @@ impl World {
     ) -> Result<(), EntityError> {
         if registered.can_attach() {
             let parent = registered.shape(View::Others).parent(by_view[0]);
-            if self.check_parent(id, parent)? {
+            let parent_changes = self.check_parent(id, parent)?;
+            if parent_changes {
                 self.write_views(id, (component, registered), by_view, tick)?;
                 self.set_parent(id, parent);
                 return Ok(());
             }
-            if registered.has_one_form() && self.overwrite(id, component, by_view[0], tick) {
+            if registered.is_same_for_all_clients() && self.overwrite(id, component, by_view[0], tick) {
                 return Ok(());
             }
         }
@@ -58,6 +59,7 @@ impl World {
         for &view in entity.distinct_views() {
             let (old, words) = (entity.written(component, view, &self.versions), by_view[view as usize]);
             differs[view as usize] = old != Some(words);
+            // A component takes one more word for its header, and is stored twice if it has conditional fields.
             let growth = (1 + words.len()).saturating_sub(old.map_or(0, |old| 1 + old.len()));
             if growth > 0
                 && entity.size(view, &self.versions) + growth * (1 + usize::from(registered.is_gated())) > MAX_NUMBERS
@@ -120,7 +122,7 @@ impl World {
         Ok(())
     }
 
-    /// Says that an entity jumps, so that nothing is drawn between its last state and its next.
+    /// Marks a jump, so that clients snap to the entity's next state and do not interpolate to it.
     pub fn mark_teleport(&mut self, id: NetId) -> Result<(), EntityError> {
         live(&mut self.entities, id)?.has_teleported = true;
         self.changes.drafted.insert(id.index);

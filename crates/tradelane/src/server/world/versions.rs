@@ -10,7 +10,8 @@ use crate::base::{Tick, prefetch};
 use crate::codec::{ComponentRange, EntityState, TypeIndex};
 
 const MIN_FREE_ONE_IN: usize = 8;
-const PLACES_AHEAD: usize = 6;
+/// How many versions early a version's words are prefetched. The version itself is prefetched twice as early.
+const VERSIONS_AHEAD: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct VersionId(NonZeroU32);
@@ -106,14 +107,16 @@ const MAY_SHARE: RefCount = RefCount::MAX;
 pub(crate) struct Versions {
     versions: Vec<Version>,
     ref_counts: Vec<RefCount>,
-    /// Free places are used in turn from here. A tick's versions then lie close together and in the order
-    /// of their entities, so that memory is read in sequence.
-    cursor: usize,
+    /// The places that were free at the last scan and have not been used since, last first. They are used in turn, so a
+    /// tick's versions lie close together and in the order of their entities, and memory is read in sequence.
+    free: Vec<u32>,
+    /// By place, the places that were used [`VERSIONS_AHEAD`] after it, and twice as long after it.
+    used_later: Vec<[u32; 2]>,
 }
 
 impl Default for Versions {
     fn default() -> Self {
-        Self { versions: vec![Version::vacant()], ref_counts: vec![1], cursor: 0 }
+        Self { versions: vec![Version::vacant()], ref_counts: vec![1], free: Vec::new(), used_later: vec![[0; 2]] }
     }
 }
 
@@ -128,8 +131,8 @@ impl Versions {
     /// A copy of `source` with one holder, and with other words for one component.
     #[inline(always)]
     pub fn succeed(&mut self, source: VersionId, tick: Tick, range: ComponentRange, words: &[i64]) -> VersionId {
-        self.prefetch_after(source);
-        self.prefetch_from(self.cursor);
+        // A game mostly writes its entities in the same order each time.
+        self.prefetch_after(source.index());
         let (id, [new, old]) = self.copy(source.index());
         (new.tick, new.last_written, new.streak_ticks) = (tick, range, old.streak_after(tick, range));
         new.state.overwrite(range, words);
@@ -139,30 +142,36 @@ impl Versions {
     /// Copies the state at `source` to a free place. Returns the copy's id, then the copy and the source.
     #[inline(always)]
     fn copy(&mut self, source: usize) -> (VersionId, [&mut Version; 2]) {
-        let index = self.first_free_from(self.cursor).unwrap_or_else(|| self.wrap_or_grow());
-        self.cursor = index + 1;
+        let index = self.free.pop().unwrap_or_else(|| self.find_free_places()) as usize;
+        let coming = |ahead| self.free.get(self.free.len().wrapping_sub(ahead)).copied().unwrap_or(0);
+        self.used_later[index] = [VERSIONS_AHEAD, 2 * VERSIONS_AHEAD].map(coming);
+        self.prefetch_after(index);
         let [new, old] = self.versions.get_disjoint_mut([index, source]).expect("a held version is not free");
         self.ref_counts[index] = if old.state.shares_words() { MAY_SHARE.wrapping_add(1) } else { 1 };
         new.state.copy_from(&old.state);
         (VersionId(NonZeroU32::new(index as u32).expect("memory runs out before 2^32 versions")), [new, old])
     }
 
-    /// One pass over the places finds at least an eighth of them free, so on average this is quick.
-    #[inline]
-    fn first_free_from(&self, from: usize) -> Option<usize> {
-        (from..self.ref_counts.len()).find(|&index| self.ref_counts[index] == 0)
-    }
-
-    /// Wraps the cursor, or grows the pool if too few places are free: those few would be scattered.
+    /// Lists the free places, and takes the first. If under an eighth are free, the pool grows instead: those few would be
+    /// scattered, and the next scan would come too soon.
     #[cold]
-    fn wrap_or_grow(&mut self) -> usize {
-        let places = self.versions.len();
-        if (places - 1 - self.live()) * MIN_FREE_ONE_IN > places {
-            return self.first_free_from(0).expect("free places were counted");
+    fn find_free_places(&mut self) -> u32 {
+        let (places, mut from) = (self.versions.len(), 0);
+        if (places - 1 - self.live()) * MIN_FREE_ONE_IN <= places {
+            self.versions.resize_with(places + places.div_ceil(MIN_FREE_ONE_IN), Version::vacant);
+            self.ref_counts.resize(self.versions.len(), 0);
+            self.used_later.resize(self.versions.len(), [0; 2]);
+            from = places;
         }
-        self.versions.resize_with(places + places.div_ceil(MIN_FREE_ONE_IN), Version::vacant);
-        self.ref_counts.resize(self.versions.len(), 0);
-        places
+        // A branch on whether a place is free would often be mispredicted, so this loop has none.
+        self.free.resize(self.ref_counts.len(), 0);
+        let mut found = 0;
+        for (index, &ref_count) in self.ref_counts.iter().enumerate().skip(from).rev() {
+            self.free[found] = index as u32;
+            found += usize::from(ref_count == 0);
+        }
+        self.free.truncate(found);
+        self.free.pop().expect("free places were counted or added")
     }
 
     /// Opens a draft for any kind of change.
@@ -216,18 +225,19 @@ impl Versions {
         }
     }
 
-    /// A game mostly writes its entities in the same order each time, so whoever needs one version will soon need
-    /// those that were placed after it.
+    /// Prefetches the places that were used after one, or will be.
     #[inline(always)]
-    pub fn prefetch_after(&self, id: VersionId) {
-        self.prefetch_from(id.index());
+    fn prefetch_after(&self, index: usize) {
+        // Two stages, as the address of a version's words is known only once the version is in the cache.
+        let [near, far] = self.used_later[index];
+        prefetch::item(&self.versions, far as usize);
+        self.versions[near as usize].state.prefetch();
     }
 
+    /// Prefetches a version without its words.
     #[inline(always)]
-    fn prefetch_from(&self, index: usize) {
-        // Two stages, as the address of a version's words is known only once the version is in the cache.
-        prefetch::item(&self.versions, index + 2 * PLACES_AHEAD);
-        self.versions.get(index + PLACES_AHEAD).inspect(|version| version.state.prefetch());
+    pub fn prefetch(&self, id: VersionId) {
+        prefetch::item(&self.versions, id.index());
     }
 
     /// The number of versions in use. It scans the whole pool.

@@ -23,6 +23,7 @@ use crate::rules::map;
 pub struct Hangar {
     /// No number is given twice, so a player whose ship was wrecked never finds itself on another.
     pub next_number: ShipNumber,
+    /// The ships that are out of the world: stowed, or restored and yet to spawn.
     pub ships: BTreeMap<ShipNumber, KeptShip>,
     /// The ships that enter the world on the next tick.
     due: BTreeSet<ShipNumber>,
@@ -58,6 +59,7 @@ fn entity_of(world: &World, number: ShipNumber) -> Option<Entity> {
 pub fn locate(world: &World, number: ShipNumber) -> Option<DVec3> {
     let in_world = |entity| match KeptShip::of(world, entity, false) {
         Some(kept) => Some(kept.position()),
+        // A patrol has no record.
         None => Some(world.get::<Ship>(entity)?.pose.position),
     };
     let stowed = world.resource::<Hangar>().ships.get(&number).map(KeptShip::position);
@@ -75,7 +77,7 @@ fn present_crews(world: &World) -> BTreeMap<ShipNumber, Vec<Aboard>> {
 
 /// Whether a ship is stowed when its `crew` leaves. A landed ship that has only passengers stays, as its pilot may be
 /// standing beside it.
-fn leaves_with(world: &World, ship: Entity, crew: &[Aboard]) -> bool {
+fn should_stow(world: &World, ship: Entity, crew: &[Aboard]) -> bool {
     let (Some(&number), Some(Ship { pose, flight, .. })) = (world.get(ship), world.get(ship)) else { return false };
     let has_pilot = crew.iter().any(|one| one.is_pilot) || world.resource::<OfflinePlayers>().has_pilot_of(number);
     has_pilot || *flight != Flight::Free || map::landing_place(pose, world.resource::<Blocks>()).is_none()
@@ -93,7 +95,7 @@ pub fn stow(world: &mut World, ship: Entity) {
 /// For a player who is about to leave the world, stows its ship unless somebody else is aboard.
 pub fn stow_if_last_aboard(world: &mut World, Aboard { ship: number, .. }: Aboard) {
     let crew = present_crews(world).remove(&number).unwrap_or_default();
-    if let Some(ship) = entity_of(world, number).filter(|&ship| crew.len() <= 1 && leaves_with(world, ship, &crew)) {
+    if let Some(ship) = entity_of(world, number).filter(|&ship| crew.len() <= 1 && should_stow(world, ship, &crew)) {
         stow(world, ship);
     }
 }
@@ -123,12 +125,14 @@ fn spawn_one(In(number): In<ShipNumber>, mut commands: Commands, mut hangar: Res
 pub fn save(world: &mut World, snapshot: &mut Snapshot) {
     let crews = present_crews(world);
     let keep = |(entity, &number)| {
-        let is_stowed = crews.get(&number).is_some_and(|crew| leaves_with(world, entity, crew));
+        let is_stowed = crews.get(&number).is_some_and(|crew| should_stow(world, entity, crew));
         Some((number, KeptShip::of(world, entity, is_stowed)?))
     };
     let in_world: BTreeMap<ShipNumber, _> = including_disabled(world).filter_map(keep).collect();
     let Hangar { ships, unsaved, .. } = world.resource_mut::<Hangar>().into_inner();
-    for number in &std::mem::replace(unsaved, in_world.keys().copied().collect()) | &*unsaved {
+    // Ships in the world stay in `unsaved`, so that the next save removes any that have been scrapped.
+    let stale = std::mem::replace(unsaved, in_world.keys().copied().collect());
+    for &number in stale.union(unsaved) {
         match in_world.get(&number).or(ships.get(&number)) {
             Some(ship) => snapshot.put("ship", number.0.to_string(), ship.clone()),
             None => snapshot.remove("ship", number.0.to_string()),
@@ -139,8 +143,8 @@ pub fn save(world: &mut World, snapshot: &mut Snapshot) {
 pub fn restore(world: &mut World, records: &Records, next_number: ShipNumber) -> Result<()> {
     let mut hangar = Hangar { next_number, ..Hangar::default() };
     for (name, ship) in records.all::<KeptShip>("ship")? {
-        let is_given = |number: &ShipNumber| (ShipNumber::FIRST_OF_PLAYERS..next_number).contains(number);
-        let number = name.parse().map(ShipNumber).ok().filter(|number| is_given(number) && ship.is_possible());
+        let was_issued = |number: &ShipNumber| (ShipNumber::FIRST_OF_PLAYERS..next_number).contains(number);
+        let number = name.parse().map(ShipNumber).ok().filter(|number| was_issued(number) && ship.is_possible());
         let number = number.ok_or_else(|| Key::new("ship", name).unfit("the game has no such ship"))?;
         hangar.due.extend((!ship.is_stowed).then_some(number));
         hangar.ships.insert(number, ship);

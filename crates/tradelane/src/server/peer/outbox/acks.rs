@@ -39,7 +39,7 @@ impl Outbox {
         match least_gain {
             Some(0) => advance_baselines(&carried, packet, self.next_packet, states, versions, |_| true),
             Some(least) => advance_baselines(&carried, packet, self.next_packet, states, versions, |state| {
-                short.since(state.relevant_from) >= least || state.baseline.is_none()
+                short.since(state.first_valid_packet) >= least || state.baseline.is_none()
             }),
             // The packet is older than every round in `rounds`, so newer versions may have pushed its own out of the
             // client's history.
@@ -55,7 +55,7 @@ impl Outbox {
         let (short, next) = (ShortNumber::from(packet), self.next_packet.into());
         for &(alias, _) in self.in_flight.items(packet) {
             let state = &self.states[alias as usize];
-            if short == state.last_sent_in && state.is_about(short, next) {
+            if short == state.last_sent_in && state.is_valid_packet(short, next) {
                 self.dirty.insert(alias);
             }
         }
@@ -82,11 +82,11 @@ fn advance_baselines(
 ) {
     versions.release_each(carried, |&(alias, version)| {
         let state = &mut states[alias as usize];
-        if !(is_better(state) && state.is_about(packet.into(), next.into())) {
+        if !(is_better(state) && state.is_valid_packet(packet.into(), next.into())) {
             std::hint::cold_path();
             return Some(version);
         }
-        (state.relevant_from, state.known) = ((packet + 1).into(), Known::Yes);
+        (state.first_valid_packet, state.known) = ((packet + 1).into(), Known::Yes);
         state.baseline.replace(version)
     });
 }

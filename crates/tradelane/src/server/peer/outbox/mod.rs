@@ -90,10 +90,10 @@ impl Outbox {
         let state = ReplicationState {
             view,
             known: Known::No,
-            must_confirm: false,
+            must_send: false,
             hold: if is_deferred { Hold::Messages } else { Hold::Nothing },
             baseline: None,
-            relevant_from: self.next_packet.into(),
+            first_valid_packet: self.next_packet.into(),
             last_sent_in: self.next_packet.into(),
         };
         match self.states.get_mut(alias as usize) {
@@ -130,7 +130,7 @@ impl Outbox {
     fn drop_baseline(&mut self, alias: Alias, versions: &mut Versions) -> &mut ReplicationState {
         let state = &mut self.states[alias as usize];
         versions.release(state.baseline.take());
-        state.relevant_from = self.next_packet.into();
+        state.first_valid_packet = self.next_packet.into();
         if state.hold == Hold::LargeRecord {
             state.hold = Hold::Nothing;
             self.large_waiting.retain(|&waiting| waiting != alias);
@@ -183,7 +183,7 @@ impl Outbox {
     }
 
     pub fn confirm(&mut self, alias: Alias) {
-        self.states[alias as usize].must_confirm = true;
+        self.states[alias as usize].must_send = true;
         self.dirty.insert(alias);
     }
 
@@ -209,7 +209,7 @@ impl Outbox {
 
     /// Frees the aliases, and releases the spawns, that waited for messages which are now delivered.
     pub fn release_waiting(&mut self, link: &Link) {
-        let lane = &link.outgoing;
+        let lane = &link.ordered_out;
         while let Some((_, alias)) = self.tombstones.pop_front_if(|(receipt, _)| lane.is_delivered(*receipt)) {
             let entity = self.ids[alias as usize];
             if let Some(count @ 2..) = self.departing.remove(&entity) {

@@ -66,7 +66,7 @@ impl Outbox {
         let mut next = self.repeating.first_from(0);
         while let Some(alias) = next {
             let state = &self.states[alias as usize];
-            match state.baseline.is_some() && state.needs(self.request(alias, source.world).new) {
+            match state.baseline.is_some() && state.needs_record(self.request(alias, source.world).new) {
                 true => self.dirty.insert(alias),
                 false => self.repeating.remove(alias),
             }
@@ -99,7 +99,7 @@ impl Outbox {
         self.ranking.clear();
         let mut next = self.dirty.first_from(0);
         while let Some(alias) = next {
-            if self.states[alias as usize].needs(self.request(alias, world).new) {
+            if self.states[alias as usize].needs_record(self.request(alias, world).new) {
                 self.ranking.push((self.priority(alias, view_positions, world), alias));
             } else {
                 self.dirty.remove(alias);
@@ -121,7 +121,7 @@ impl Outbox {
         let ranking = std::mem::take(&mut self.ranking);
         let ranked = || ranking.iter().map(|&(_, alias)| alias);
         // The top record goes whatever its size. Otherwise one that is larger than a round would block the rest for ever.
-        let certain = ranked().take_while(|&alias| self.states[alias as usize].must_confirm).count() + 1;
+        let certain = ranked().take_while(|&alias| self.states[alias as usize].must_send).count() + 1;
         let mut planned_bits = 0;
         for alias in ranked().take(certain) {
             self.pick(alias, &mut planned_bits, usize::MAX, plan, source, recipient);
@@ -179,7 +179,7 @@ impl Outbox {
     /// An entity's priority grows with every packet of waiting, so that whatever the weights, none starves.
     fn priority(&self, alias: Alias, view_positions: &[Position], world: &World) -> f32 {
         let (state, index) = (&self.states[alias as usize], self.ids[alias as usize].index);
-        if state.must_confirm {
+        if state.must_send {
             return f32::INFINITY;
         }
         let chain = world.chain(index);

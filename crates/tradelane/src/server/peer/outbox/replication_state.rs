@@ -20,6 +20,7 @@ pub(super) enum Hold {
 pub(super) enum Known {
     /// No record has been sent.
     No,
+    /// A record has been sent, but none has been acked.
     Maybe,
     /// The client has it, or will have by the ordered lane's next message.
     Yes,
@@ -48,12 +49,13 @@ impl ShortNumber {
 pub(super) struct ReplicationState {
     pub view: View,
     pub known: Known,
-    pub must_confirm: bool,
+    /// Whether to send a record even if nothing has changed, so that the client can check its prediction.
+    pub must_send: bool,
     pub hold: Hold,
     /// A version that the client is known to keep. It holds a reference count.
     pub baseline: Option<VersionId>,
     /// Earlier packets are about an older version, another view or the alias's previous entity.
-    pub relevant_from: ShortNumber,
+    pub first_valid_packet: ShortNumber,
     /// The packet with the last record. Before any record, the packet that was next when the entity came into view.
     pub last_sent_in: ShortNumber,
 }
@@ -62,21 +64,21 @@ const _: () = assert!(size_of::<ReplicationState>() == 16);
 
 impl ReplicationState {
     #[inline]
-    pub fn needs(&self, published: VersionId) -> bool {
-        self.hold == Hold::Nothing && (self.baseline != Some(published) || self.must_confirm)
+    pub fn needs_record(&self, published: VersionId) -> bool {
+        self.hold == Hold::Nothing && (self.baseline != Some(published) || self.must_send)
     }
 
     /// Whether the entity's next record has `view`, is not held back, and changes no field here but `last_sent_in`.
     #[inline(always)]
     pub fn is_routine(&self, view: View) -> bool {
         // The four fields are compared as one word.
-        u32::from_le_bytes([self.view as u8, self.known as u8, self.must_confirm.into(), self.hold as u8])
+        u32::from_le_bytes([self.view as u8, self.known as u8, self.must_send.into(), self.hold as u8])
             == u32::from_le_bytes([view as u8, Known::Yes as u8, false.into(), Hold::Nothing as u8])
     }
 
-    /// Whether `packet`, which came before `next`, is `relevant_from` or later.
+    /// Whether `packet`, which came before `next`, is `first_valid_packet` or later.
     #[inline]
-    pub fn is_about(&self, packet: ShortNumber, next: ShortNumber) -> bool {
-        next.since(packet) <= next.since(self.relevant_from)
+    pub fn is_valid_packet(&self, packet: ShortNumber, next: ShortNumber) -> bool {
+        next.since(packet) <= next.since(self.first_valid_packet)
     }
 }

@@ -98,11 +98,11 @@ impl Outbox {
         let state = &self.states[alias as usize];
         let cached = state.baseline.and_then(|baseline| source.after(baseline, state.view));
         let (delta, info) = match cached.map(|delta| (delta, source.info(delta))) {
-            Some((_, info)) if !state.needs(info.new) => return RecordOutcome::Skipped,
+            Some((_, info)) if !state.needs_record(info.new) => return RecordOutcome::Skipped,
             Some((delta, info)) if !info.is_per_client => (delta, info),
             _ => {
                 let request = self.request(alias, source.world);
-                if !state.needs(request.new) {
+                if !state.needs_record(request.new) {
                     return RecordOutcome::Skipped;
                 }
                 let delta = source.delta(request, recipient);
@@ -122,19 +122,19 @@ impl Outbox {
         let stamp = info.stamp(state.view, source.round.tick);
         packer.heads.write(alias, stamp, out);
         packer.follow(stamp, source.cache(delta.is_shared).write(delta.id, out, counters), counters);
-        (state.known, state.must_confirm, state.last_sent_in) = (state.known.max(Known::Maybe), false, packer.number);
+        (state.known, state.must_send, state.last_sent_in) = (state.known.max(Known::Maybe), false, packer.number);
         RecordOutcome::Written(info.new, delta.is_shared)
     }
 
     /// Large records wait their turn unencoded, so a slow client skips to the present.
     pub(super) fn queue_large(&mut self, source: &mut RecordSource, recipient: &mut Recipient) {
-        while !recipient.link.outgoing.is_busy()
+        while !recipient.link.ordered_out.is_busy()
             && let Some(alias) = self.large_waiting.pop_front()
         {
             let (receipt, version) = self.queue_record(alias, Delivery::Patient, source, recipient);
             source.scratch.sent_versions.push(version);
             self.large_in_flight.push_back((receipt, alias, version));
-            self.states[alias as usize].relevant_from = self.next_packet.into();
+            self.states[alias as usize].first_valid_packet = self.next_packet.into();
         }
     }
 
@@ -156,7 +156,7 @@ impl Outbox {
     ) -> (Receipt, VersionId) {
         let version = self.write_record_message(alias, source, recipient);
         self.states[alias as usize].known = Known::Yes;
-        (recipient.link.outgoing.push(source.scratch.message.finish(), delivery), version)
+        (recipient.link.ordered_out.push(source.scratch.message.finish(), delivery), version)
     }
 
     /// Writes a record as a message in the source's scratch space, and returns the record's version.

@@ -47,12 +47,12 @@ impl Session {
     pub fn give_input(&mut self, target: InputTarget, tick: Tick) -> Result<(), PredictError> {
         let is_owned = self.replicas.get(target.entity).is_some_and(|shown| shown.is_owned());
         let is_steered = is_owned && !self.schema[target.input].shape(View::Others).is_empty();
-        if is_steered { self.inputs.give(target, tick, &self.schema) } else { Ok(()) }
+        if is_steered { self.inputs.record(target, tick, &self.schema) } else { Ok(()) }
     }
 
     pub fn tick_to_act_on(&mut self, body: NetId) -> Tick {
         let tick = self.timing.tick.unwrap_or(self.timing.heard);
-        let has_moved = self.inputs.last_given(body) >= Some(tick)
+        let has_moved = self.inputs.last_recorded(body) >= Some(tick)
             || self.predictor.tracks_of(body).any(|track| track.at() >= tick);
         if self.timing.is_in_tick && !has_moved { tick } else { tick.next() }
     }
