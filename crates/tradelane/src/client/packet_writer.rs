@@ -7,7 +7,7 @@ use super::prediction::InputHistory;
 use super::timing::Timing;
 use crate::base::{Bandwidth, MAX_DATAGRAMS_PER_SEND, Tick, Time, Transport};
 use crate::codec::BitWriter;
-use crate::link::{Channel, Delivery, Lane, Link, MAX_DATAGRAM_BITS, REPORT_EVERY, write_report};
+use crate::link::{Channel, ClientClock, Delivery, Lane, Link, MAX_DATAGRAM_BITS, REPORT_EVERY, write_report};
 use crate::messages::{Control, Handshake, PROTOCOL_VERSION};
 use crate::schema::Schema;
 
@@ -125,6 +125,7 @@ impl ClientPacketWriter {
                 *credit -= (overhead_bytes.unwrap_or(0) + USUAL_HEADER_BYTES) as f64;
             }
             let (number, until_bits) = (link.start_packet(*now, out), MAX_DATAGRAM_BITS - input_bits);
+            ClientClock::write(*now, out);
             write_report(report.take(), out);
             let mut write = |link: &mut Link, channel, least_bits: usize, out: &mut BitWriter| {
                 let allowed_bits = ((*credit * 8.0) as usize).max(least_bits);

@@ -79,6 +79,7 @@ impl Session {
         let header = ServerHeader::read(self.timing.clock.is_some().then_some(self.timing.heard), input)?;
         if let (Some(clock), Some(header)) = (&mut self.timing.clock, &header) {
             clock.observe(arrived, header, &arrival);
+            self.connection.link.date_arrival(&arrival, header.sent_at(clock.rates.tick));
             self.timing.heard = self.timing.heard.max(header.tick);
             if let Some(on_time) = header.inputs_on_time.filter(|_| header.tick == self.timing.heard) {
                 self.inputs.on_report(header.tick, on_time);

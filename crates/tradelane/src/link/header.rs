@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{COUNTER_BITS, expand};
-use crate::base::Tick;
+use crate::base::{Hertz, Tick, Time};
 use crate::codec::{BitReader, BitWriter, Malformed, unzigzag, zigzag};
 
 pub(crate) const REPORT_EVERY: Duration = Duration::from_millis(500);
@@ -38,6 +38,30 @@ pub(crate) fn write_tick(tick: Tick, out: &mut BitWriter) {
 
 pub(crate) fn read_tick(near: Tick, input: &mut BitReader) -> Result<Tick, Malformed> {
     expand(input.read(COUNTER_BITS)?, near.0).map(Tick).ok_or(Malformed::OutOfRange("a tick"))
+}
+
+/// The client's clock in each of its packets. Only the low bits travel, so the server follows the clock from packet to packet.
+#[derive(Default)]
+pub(crate) struct ClientClock {
+    /// The client's clock less the server's, as of the last packet's arrival.
+    offset: i64,
+}
+
+impl ClientClock {
+    const UNIT_NANOS: i64 = 2_000_000;
+    /// One packet's delay may differ from the last one's by up to a second.
+    const BITS: u32 = 10;
+
+    pub fn write(now: Time, out: &mut BitWriter) {
+        out.write((now.nanos() / Self::UNIT_NANOS) as u64, Self::BITS);
+    }
+
+    /// When a packet was sent, by the client's clock and give or take a constant.
+    pub fn read(&mut self, arrived: Time, input: &mut BitReader) -> Result<Time, Malformed> {
+        let (arrived, unused) = (arrived.nanos() / Self::UNIT_NANOS, i64::BITS - Self::BITS);
+        self.offset += (input.read(Self::BITS)? as i64 - arrived - self.offset) << unused >> unused;
+        Ok(Time::from_nanos((arrived + self.offset).saturating_mul(Self::UNIT_NANOS)))
+    }
 }
 
 /// A running count that only the sender knows, sent now and then: from the server, the inputs that
@@ -88,6 +112,11 @@ pub(crate) struct ServerHeader {
 }
 
 impl ServerHeader {
+    /// When the packet was sent, counted from the server's tick zero.
+    pub fn sent_at(&self, tick_rate: Hertz) -> Time {
+        Time::from_nanos(tick_rate.due_nanos(self.tick)) + self.lateness
+    }
+
     pub fn write(&self, out: &mut BitWriter) {
         write_tick(self.tick, out);
         write_span(self.lateness, LATENESS_ORDER, out);

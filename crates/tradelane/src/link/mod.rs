@@ -21,7 +21,9 @@ use std::time::Duration;
 pub use bulk::{BulkId, BulkProgress, BulkTag, Priority};
 pub(crate) use bulk::{BulkReceiver, BulkSender};
 pub(crate) use clock_sync::ClockSync;
-pub(crate) use header::{InputReport, REPORT_EVERY, ServerHeader, read_report, read_tick, write_report, write_tick};
+pub(crate) use header::{
+    ClientClock, InputReport, REPORT_EVERY, ServerHeader, read_report, read_tick, write_report, write_tick,
+};
 use loss_bursts::Loss;
 use ordered::{BULK_WINDOW, FRAGMENT_WINDOW, OrderedReceiver};
 pub(crate) use ordered::{Delivery, OrderedSender, Receipt};
@@ -192,6 +194,11 @@ impl Link {
         self.sent.congestion.allowance()
     }
 
+    /// Says that a round has left states unsent.
+    pub fn note_states_left(&mut self) {
+        self.sent.congestion.on_states_left();
+    }
+
     /// Says that more would have been sent with a larger allowance.
     pub fn note_limited(&mut self) {
         self.sent.congestion.on_limited();
@@ -265,14 +272,22 @@ impl Link {
         input.read_flag()?;
         let Some(number) = self.received.fresh_number(input.read(COUNTER_BITS)?) else { return Ok(None) };
         self.received.mark_seen(number);
-        let known = self.fates.len();
+        let (known, acked_end) = (self.fates.len(), self.sent.acked_end());
         let ack = self.sent.read_acks(arrived, input, &mut self.fates)?;
         self.report_fates_to_channels(known);
-        if let Some(newest) = self.fates[known..].iter().map(|&(number, _)| number).max() {
+        let highest = (self.sent.acked_end() > acked_end).then(|| self.sent.acked_end() - 1);
+        if let Some(newest) = highest.or_else(|| self.fates[known..].iter().map(|&(number, _)| number).max()) {
             self.received.on_acks_delivered(newest);
             self.last_ack_at = self.last_ack_at.max(arrived);
         }
         Ok(Some(Arrival { number, ack }))
+    }
+
+    /// Says when a packet was sent, by the peer's clock. Congestion control then tells the two directions' queues apart.
+    pub fn date_arrival(&mut self, arrival: &Arrival, sent_at: Time) {
+        if arrival.ack.is_some() {
+            self.sent.date_acks(sent_at);
+        }
     }
 
     /// Reads everything between the sender's header and its records or inputs, and returns the unreliable events.

@@ -15,8 +15,11 @@ use super::round_trip::RoundTrip;
 use crate::base::{Time, prefetch};
 use crate::codec::{BitReader, Malformed};
 
-/// An ack that takes longer than this is ignored, so it is also the longest usable round trip.
+/// The contents of a packet whose ack takes longer than this are given up, so it is also the longest usable round trip.
 const FORGET_AFTER: Duration = Duration::from_secs(4);
+/// Until this age, a packet that may still be queued counts as in flight, and its ack is timed. Otherwise a sender would
+/// take a very long queue for an empty link, and fill it again.
+const IN_FLIGHT_FOR: Duration = Duration::from_secs(60);
 /// The number of packets over which loss is averaged.
 const LOSS_MEMORY: u64 = 128;
 
@@ -26,7 +29,7 @@ pub(crate) enum Fate {
     Acked,
     /// Probably lost, so its contents should be sent again.
     Overdue,
-    /// Given up: a later ack of the packet is ignored.
+    /// Given up: a later ack of the packet is not reported.
     Forgotten,
 }
 
@@ -44,6 +47,8 @@ struct Timing {
     sent_at: Time,
     arrived: Time,
     round_trip: Duration,
+    /// When the ack was sent, by the peer's clock.
+    acked_at: Option<Time>,
 }
 
 struct Sent {
@@ -54,10 +59,12 @@ struct Sent {
     acked: bool,
 }
 
-/// Loss detection for outgoing packets. `first <= next_judged <= next_overdue <= first + packets.len()`
+/// Loss detection for outgoing packets. `first <= next_forgotten <= next_judged <= next_overdue <= first + packets.len()`
 pub(super) struct SentPackets {
     packets: VecDeque<Sent>,
     first: PacketNumber,
+    /// Every earlier packet has had its last fate.
+    next_forgotten: PacketNumber,
     /// The next packet to count towards the loss rate.
     next_judged: PacketNumber,
     next_overdue: PacketNumber,
@@ -82,6 +89,7 @@ impl SentPackets {
         Self {
             packets: VecDeque::new(),
             first: 0,
+            next_forgotten: 0,
             next_judged: 0,
             next_overdue: 0,
             acked_end: 0,
@@ -147,14 +155,18 @@ impl SentPackets {
                 self.congestion.on_judged(now, at, wire_bytes, !acked);
             }
         }
-        // Acked packets are kept a while, as the peer may still report the ack delay of its newest or of an overtaken one.
-        let is_done =
-            |packet: &mut Sent| packet.acked && self.acks_cover.since(packet.at) > reordering * 2 + interval * 2;
-        while self.first < self.next_judged
-            && let Some(packet) =
-                self.packets.pop_front_if(|packet| is_done(packet) || now.since(packet.at) > FORGET_AFTER)
+        while self.next_forgotten < self.next_judged
+            && let Some(packet) = self.get(self.next_forgotten)
+            && (packet.acked || now.since(packet.at) > FORGET_AFTER)
         {
-            fates.extend((!packet.acked).then_some((self.first, Fate::Forgotten)));
+            fates.extend((!packet.acked).then_some((self.next_forgotten, Fate::Forgotten)));
+            self.next_forgotten += 1;
+        }
+        // Packets are kept a while longer, as the peer may still report the ack delay of its newest or of an overtaken one.
+        let is_done = |packet: &mut Sent| {
+            self.acks_cover.since(packet.at) > reordering * 2 + interval * 2 || now.since(packet.at) > IN_FLIGHT_FOR
+        };
+        while self.first < self.next_forgotten && self.packets.pop_front_if(is_done).is_some() {
             self.first += 1;
         }
         let since = self.get(self.acked_end.max(self.first)).map_or(now, |packet| packet.at);
@@ -171,12 +183,22 @@ impl SentPackets {
     }
 
     fn take_sample(&mut self) {
-        let Some(Timing { packet, sent_at, arrived, round_trip }) = self.latest_sample.take() else { return };
+        let Some(Timing { packet, sent_at, arrived, round_trip, acked_at }) = self.latest_sample.take() else { return };
         self.round_trip.add(round_trip, self.last_timed > Some(packet));
         // A peer that gets nothing new goes on timing the same packet, which says nothing of the present queue.
         if self.last_timed.replace(packet) != Some(packet) {
-            self.congestion.on_round_trip(sent_at, arrived, round_trip);
+            self.congestion.on_round_trip(sent_at, arrived, round_trip, acked_at);
         }
+    }
+
+    /// One more than the highest packet number that has been acked.
+    pub fn acked_end(&self) -> PacketNumber {
+        self.acked_end
+    }
+
+    /// Says when the acks that were just read had been sent, by the peer's clock.
+    pub fn date_acks(&mut self, acked_at: Time) {
+        self.latest_sample.iter_mut().for_each(|sample| sample.acked_at = Some(acked_at));
     }
 
     /// Returns the timing of the packet that reached the peer last.
@@ -201,7 +223,7 @@ impl SentPackets {
                 self.take_sample();
             }
             let round_trip = arrived.since(sent_at).saturating_sub(held);
-            self.latest_sample = Some(Timing { packet: timed, sent_at, arrived, round_trip });
+            self.latest_sample = Some(Timing { packet: timed, sent_at, arrived, round_trip, acked_at: None });
             self.acks_cover = self.acks_cover.max((sent_at + held).min(arrived));
         }
         if newest >= self.acked_end {
@@ -225,7 +247,7 @@ impl SentPackets {
         let packet = &mut self.packets[(number - self.first) as usize];
         if !std::mem::replace(&mut packet.acked, true) {
             self.congestion.on_acked(packet.wire_bytes);
-            fates.push((number, Fate::Acked));
+            fates.extend((number >= self.next_forgotten).then_some((number, Fate::Acked)));
         }
     }
 }

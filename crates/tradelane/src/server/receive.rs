@@ -103,6 +103,7 @@ impl Server {
         if let PeerPhase::Closing(_) = peer.phase {
             return Ok(());
         }
+        peer.link.date_arrival(&arrival, peer.clock.read(arrived, input)?);
         peer.corrections = peer.corrections.max(read_report(input)?.unwrap_or(0));
         let unreliable = peer.link.read_channels(input)?;
         for channel in [Channel::Ordered, Channel::Actions] {

@@ -129,9 +129,9 @@ fn r11_a_write_or_an_event_that_is_not_the_clients_to_send_is_ignored_and_counte
     wait(&mut sim, 0.5);
     assert_eq!(sim.server.players().next().unwrap().ignored(), 2);
 
-    // Packet 5000, with no acks, report or fragments, and an unreliable message of type 2: the server's `Say`.
+    // Packet 5000, with no acks, a clock of zero, no report or fragments, and an unreliable message of type 2: the server's `Say`.
     let fields: [(u64, u32); 9] =
-        [(0, 1), (5000, 16), (0, 4), (1, 1), (1 | 1 << 1, 4), (1, 3), (1 | 2 << 1, 3), (0, 2), (0, 1)];
+        [(0, 1), (5000, 16), (0, 14), (1, 1), (1 | 1 << 1, 4), (1, 3), (1 | 2 << 1, 3), (0, 2), (0, 1)];
     let (packet, bits) = fields.iter().fold((0, 0), |(packet, at), (value, width)| (packet | value << at, at + width));
     sim.cable(guest).inject(tradelane_sim::Direction::Up, &u64::to_le_bytes(packet)[..bits.div_ceil(8) as usize]);
     wait(&mut sim, 0.06);

@@ -99,3 +99,22 @@ fn four_players_share_a_bottleneck_fairly_whenever_they_start() {
     }
     cases.assert_all_met();
 }
+
+#[test]
+fn two_downloads_do_not_take_the_loss_that_they_cause_for_random() {
+    let mut cases = Cases::default();
+    for words in ["rate 2mbit limit 10", "police rate 2mbit burst 30kb"] {
+        let (mut rig, line) = (Rig::new(20, 1), Bottleneck::new(link(words), 1));
+        let guests = [(); 2].map(|()| {
+            let guest = rig.join_through(link("delay 20ms"), Some(&line));
+            rig.download_endlessly(guest);
+            rig.run(10.0);
+            guest
+        });
+        let flows = rig.measure_all(&guests, 60.0, |rig| rig.run(60.0));
+        let [sent, delivered] = [|flow: &Flow| flow.sent_bytes_per_s, |flow: &Flow| flow.delivered_bytes_per_s]
+            .map(|rate| flows.iter().map(rate).sum::<f64>());
+        cases.check(delivered > 0.75 * sent && delivered > 200_000.0, format!("{words}: {flows:.3?}"));
+    }
+    cases.assert_all_met();
+}

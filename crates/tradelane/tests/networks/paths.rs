@@ -117,3 +117,71 @@ fn the_round_trip_is_what_most_packets_take() {
         assert!(errors.iter().all(|&error| error < 0.15), "{words}: {errors:?}");
     }
 }
+
+#[test]
+fn a_queue_of_many_seconds_drains_once_and_is_not_filled_again() {
+    let mut cases = Cases::default();
+    for (kbit, falls_after) in [128, 250, 500].into_iter().flat_map(|kbit| [17.0, 19.6, 21.0].map(|at| (kbit, at))) {
+        let mut rig = Rig::new(20, 1);
+        let guest = rig.join_downstream(link("delay 20ms rate 20mbit"));
+        rig.download_endlessly(guest);
+        rig.run(falls_after);
+        rig.sim.cable(guest).set_one_way(Direction::Down, link(&format!("delay 20ms rate {kbit}kbit")));
+        // About 2.5 Mbit are in flight.
+        rig.run(2500.0 / f64::from(kbit) + 8.0);
+        let flow = rig.measure(guest, 20.0);
+        let is_met = flow.queue_p95 < 0.5 && flow.delivered_bytes_per_s > f64::from(kbit) * 125.0 * 0.7;
+        cases.check(is_met, format!("{kbit} kbit/s after {falls_after} s: {flow:.3?}"));
+    }
+    cases.assert_all_met();
+}
+
+#[test]
+fn a_queue_on_the_way_up_leaves_states_fresh() {
+    let mut cases = Cases::default();
+    for (words, clock_speed) in
+        [("rate 1mbit tcp 1 limit 100", 1.0), ("rate 1mbit tcp 1 limit 40", 1.001), ("rate 1mbit fade 95%", 0.999)]
+    {
+        let mut rig = Rig::new(300, 1);
+        let guest = rig.join(link("delay 20ms"));
+        rig.sim.set_clock_speed(guest, clock_speed);
+        rig.run(3.0);
+        rig.sim.cable(guest).set_one_way(Direction::Up, link(&format!("delay 20ms {words}")));
+        let flow = rig.measure(guest, 60.0);
+        cases.check(flow.age_p95 < 0.1 && flow.age_max < 0.6, format!("{words}: {flow:.3?}"));
+    }
+    cases.assert_all_met();
+}
+
+#[test]
+fn a_drifting_clock_hides_no_queue_on_the_way_down() {
+    let mut cases = Cases::default();
+    for clock_speed in [0.99, 0.9995, 1.0005, 1.01] {
+        let mut rig = Rig::new(20, 1);
+        let guest = rig.join_downstream(link("delay 20ms rate 2mbit"));
+        rig.sim.set_clock_speed(guest, clock_speed);
+        rig.download_endlessly(guest);
+        rig.run(60.0);
+        let flow = rig.measure(guest, 30.0);
+        cases.check(
+            flow.queue_p95 < 0.2 && flow.delivered_bytes_per_s > 220_000.0,
+            format!("{clock_speed}: {flow:.3?}"),
+        );
+    }
+    cases.assert_all_met();
+}
+
+#[test]
+fn a_client_whose_rounds_just_overfill_the_way_up_keeps_its_queue_short() {
+    let mut cases = Cases::default();
+    for kbit in [30, 33, 36] {
+        let mut rig = Rig::new(20, 1);
+        let guest = rig.join(link("delay 50ms"));
+        rig.sim.cable(guest).set_one_way(Direction::Up, link(&format!("delay 50ms rate {kbit}kbit")));
+        rig.run(90.0);
+        let waits = rig.sim.cable(guest).take_queue_waits(Direction::Up);
+        let queue = percentile(waits.iter().map(Duration::as_secs_f64).collect(), 95);
+        cases.check(queue < 0.5, format!("{kbit} kbit/s: {queue:.3} s"));
+    }
+    cases.assert_all_met();
+}

@@ -104,6 +104,12 @@ impl DelayEstimator {
         self.smoothed_s - self.base_s
     }
 
+    /// Whether there is no queue. Where packets are reordered the delay dips by chance, so its slower average must agree.
+    pub fn is_empty(&self) -> bool {
+        let delay_s = if self.is_orderly() { self.smoothed_s } else { self.smoothed_s.max(self.trend_s) };
+        delay_s - self.base_s <= self.margin_s()
+    }
+
     /// How much of what looks like a queue is likely to be the link's jitter.
     pub fn noise_s(&self) -> f64 {
         ((self.jitter_s - OWN_JITTER_S) * NOISE_PER_JITTER).clamp(0.0, MOST_ORDERLY_NOISE_S + self.overtaken_s)

@@ -1,12 +1,13 @@
 //! Congestion control: how many bytes a link may be given in each round. `docs/congestion.md` explains it.
 //!
-//! `window` holds the queueing delay at `target`, as FAST TCP does. `delay` measures that delay, `probe` tests whether it is
-//! this sender's doing, and `policer` does the same for loss. This file joins them, and turns the window into an allowance.
-//! All rates are in wire bytes a second, and all spans in seconds.
+//! `window` holds the queueing delay at `target`, as FAST TCP does. `delay` measures that delay, less the part that
+//! `return_path` finds on the way back. `probe` tests whether it is this sender's doing, and `policer` does the same for loss.
+//! This file joins them, and turns the window into an allowance. All rates are in wire bytes a second, and all spans in seconds.
 
 mod delay;
 mod policer;
 mod probe;
+mod return_path;
 mod target;
 #[cfg(test)]
 mod tests;
@@ -18,6 +19,7 @@ use std::time::Duration;
 use delay::DelayEstimator;
 use policer::{Context, PolicerDetector};
 use probe::{DelayProbe, Finding, Load};
+use return_path::ReturnPath;
 use target::Target;
 use usage::Usage;
 use window::{Signals, Window};
@@ -59,6 +61,7 @@ pub(super) struct InFlight {
 pub(super) struct CongestionController {
     window: Window,
     delay: DelayEstimator,
+    return_path: ReturnPath,
     probe: DelayProbe,
     policer: PolicerDetector,
     usage: Usage,
@@ -80,9 +83,12 @@ impl CongestionController {
         self.allowance
     }
 
-    /// Whether acks are so late that nothing should be sent twice on the chance that it was lost.
+    /// Whether acks are so late that nothing should be sent twice on the chance that it was lost. That is also how a light
+    /// sender probes, as it has nothing else to leave out.
     pub fn is_jammed(&self) -> bool {
-        self.allowance == 0.0 || self.delay.queue_s() > self.probe.raise_s() + BLACKOUT_S
+        self.allowance == 0.0
+            || self.delay.queue_s() > self.probe.raise_s() + BLACKOUT_S
+            || (self.probe.is_light() && self.delay.is_orderly())
     }
 
     /// `bulk_share` is how much of the packet is bulk, which can wait.
@@ -98,9 +104,16 @@ impl CongestionController {
         }
     }
 
-    /// `round_trip` leaves out the time that the packet waited for the peer's ack.
-    pub fn on_round_trip(&mut self, sent_at: Time, arrived: Time, round_trip: Duration) {
-        self.delay.add(sent_at, arrived, round_trip.as_secs_f64());
+    /// This round's allowance did not take all of its states.
+    pub fn on_states_left(&mut self) {
+        self.usage.on_states_left();
+    }
+
+    /// `round_trip` leaves out the time that the packet waited for the peer's ack. `acked_at` is by the peer's clock.
+    pub fn on_round_trip(&mut self, sent_at: Time, arrived: Time, round_trip: Duration, acked_at: Option<Time>) {
+        let round_trip_s = round_trip.as_secs_f64();
+        acked_at.inspect(|&acked_at| self.return_path.add(acked_at, arrived, round_trip_s, &self.delay));
+        self.delay.add(sent_at, arrived, round_trip_s - self.return_path.queue_s());
     }
 
     pub fn on_acked(&mut self, wire_bytes: u32) {
@@ -125,6 +138,9 @@ impl CongestionController {
         self.interval_s = interval.as_secs_f64();
         let elapsed_s = self.usage.start_round(now, self.interval_s, self.window.period_s(), self.window.rate());
         self.policer.update(now, elapsed_s, self.interval_s / self.usage.spacing_s());
+        if self.usage.is_limited() {
+            self.policer.retest_if_due(now, self.usage.delivered_rate(), self.usage.needed_rate());
+        }
         self.target_s = self.target().own_s();
         if self.delay.take_new_sample() {
             self.update_window(now);
@@ -166,6 +182,7 @@ impl CongestionController {
         let signals = Signals {
             now,
             delay: &self.delay,
+            return_queue_s: self.return_path.queue_s(),
             interval_s: self.interval_s,
             target_s,
             raise_s: self.probe.raise_s(),
@@ -184,7 +201,8 @@ impl CongestionController {
             Some(Finding::NotOurs { .. }) => self.window.undo_decreases(self.usage.peak_delivered_rate(), &signals),
             None => {}
         }
-        if self.probe.rate().is_none() {
+        // What a probe has slowed says nothing of the window, but a jam from before the probe does.
+        if self.probe.rate().is_none() || (is_jammed && self.probe.is_unseen(&self.delay)) {
             self.window.update(&signals);
         }
     }
@@ -193,9 +211,10 @@ impl CongestionController {
         let Self { window, delay, interval_s, .. } = self;
         // The peer's wait for its next packet is allowed for, since that is not queueing.
         let (target_s, ack_wait_s) = (self.target_s, delay.feedback_gap_s());
+        let return_queue_s = self.return_path.queue_s();
         let expected_s = delay.base_s() + target_s + self.probe.raise_s() + delay.margin_s() + ack_wait_s;
         // A sender that uses little of its rate could build a long queue before it filled its window.
-        if now.since(in_flight.since).as_secs_f64() > expected_s + BLACKOUT_S {
+        if now.since(in_flight.since).as_secs_f64() > expected_s + return_queue_s + BLACKOUT_S {
             return if self.usage.silence_s() >= BLACKOUT_S { KEEPALIVE_BYTES } else { 0.0 };
         }
         let (window_s, gain) = match self.usage.is_limited() {
@@ -207,7 +226,7 @@ impl CongestionController {
             false => (expected_s + interval_s, 1.0),
         };
         let pace = (window.rate() * gain).min(self.policer.limit()).max(MIN_RATE);
-        let room = window.rate() * window_s - in_flight.wire_bytes as f64;
+        let room = window.rate() * (window_s + return_queue_s) - in_flight.wire_bytes as f64;
         (self.probe.rate().map_or(pace, |probing| probing.min(pace)) * interval_s).min(room.max(KEEPALIVE_BYTES))
     }
 }

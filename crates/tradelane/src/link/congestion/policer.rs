@@ -2,9 +2,10 @@
 //!
 //! Like BBR's long-term bandwidth estimate, the detector takes the throughput during heavy loss for the link's rate. It
 //! then tests that by limiting the sender to a little less. If the loss stays, it is random, and from then on only loss
-//! beyond it counts.
+//! beyond it counts. Other flows that overload the link make their loss look random too, so a server's flows repeat the test
+//! together.
 
-use crate::base::Time;
+use crate::base::{MAX_DATAGRAM_BYTES, Time};
 
 /// Loss is unusual if it takes this share of the packets that random loss leaves.
 const UNUSUAL_SHARE: f64 = 0.08;
@@ -32,6 +33,12 @@ const MEMORY_S: f64 = 120.0;
 /// Random loss below `RARE_LOSS` is negligible. TCP flows keep the loss of a queue that they fill below `HEAVY_LOSS`.
 const RARE_LOSS: f64 = 0.03;
 const HEAVY_LOSS: f64 = 0.12;
+/// Loss that seems random is tested again at multiples of this on the sender's clock.
+const RETEST_EPOCH_S: u64 = 5;
+/// The loss is not random if it falls to this share.
+const RETEST_FALL: f64 = 0.33;
+/// A sender that could not finish a retest in this long is too slow to be the one that overloads a link.
+const LONGEST_RETEST_S: f64 = 1.0;
 const MOST_RANDOM_LOSS: f64 = 0.9;
 
 /// The state of the link when a packet is found to be delivered or lost.
@@ -84,6 +91,8 @@ struct Limit {
     set_at: Time,
     /// The loss that caused this limit. `None` once the limit has been tested.
     untested_loss: Option<f64>,
+    /// Whether the loss under test is that which was taken for random.
+    is_retest: bool,
 }
 
 #[derive(Default)]
@@ -97,6 +106,7 @@ pub(super) struct PolicerDetector {
     /// (Page, 1954).
     stats: PacketStats,
     limit: Option<Limit>,
+    epoch: u64,
 }
 
 impl PolicerDetector {
@@ -174,7 +184,20 @@ impl PolicerDetector {
                 rate: (throughput * TEST_SHARE).max(LEAST_LIMIT),
                 set_at: now,
                 untested_loss: Some(stats.loss()),
+                is_retest: false,
             });
+            (self.run, self.stats) = Default::default();
+        }
+    }
+
+    /// For a sender that is limited. At each epoch, holds it to what is delivered, as though no loss were random. That takes
+    /// only from bulk: the sender keeps its `needed_rate`.
+    pub fn retest_if_due(&mut self, now: Time, delivered_rate: f64, needed_rate: f64) {
+        let (epoch, rate) = (now.since(Time::ZERO).as_secs() / RETEST_EPOCH_S, delivered_rate * TEST_SHARE);
+        let is_new_epoch = std::mem::replace(&mut self.epoch, epoch) + 1 == epoch;
+        let least_rate = TEST_PACKETS * MAX_DATAGRAM_BYTES as f64 / LONGEST_RETEST_S;
+        if is_new_epoch && self.random_loss > RARE_LOSS && rate > needed_rate.max(least_rate) {
+            self.limit = Some(Limit { rate, set_at: now, untested_loss: Some(self.random_loss), is_retest: true });
             (self.run, self.stats) = Default::default();
         }
     }
@@ -189,6 +212,14 @@ impl PolicerDetector {
 
     fn end_test(&mut self, loss_before: f64) {
         let test = std::mem::take(&mut self.stats);
+        if self.limit.is_some_and(|limit| limit.is_retest) {
+            if test.loss() < loss_before * RETEST_FALL {
+                (self.random_loss, self.recent_loss) = (test.loss(), test.loss());
+            } else {
+                self.limit = None;
+            }
+            return;
+        }
         let has_stayed = test.loss() > self.random_loss + ((loss_before - self.random_loss) / 4.0).min(UNUSUAL_SHARE);
         self.limit.take_if(|_| has_stayed);
         let uncertainty = 2.0 * (self.random_loss * (1.0 - self.random_loss) / test.packets).sqrt();

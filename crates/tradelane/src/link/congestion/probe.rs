@@ -32,7 +32,7 @@ const STAGE_S: f64 = 0.15;
 const FALLING: f64 = -0.1;
 const RISING: f64 = 0.15;
 const MOST_SLOWDOWNS: u32 = 3;
-/// The longest that a probe stays at one rate.
+/// The longest that a probe stays at one rate, beyond the time that its queue takes to drain and to be seen drained.
 const LONGEST_PROBE_S: f64 = 3.0;
 const LEAST_RATE: f64 = 1_500.0;
 /// The target is raised by this multiple of the base's rise, up to `MOST_RAISE_S`.
@@ -53,7 +53,7 @@ impl Reading {
 }
 
 struct Probing {
-    /// `None` for a sender that is too light to make a difference, and only watches.
+    /// `None` for a sender that is too light to be held to a rate. It leaves out what it would have sent twice.
     rate: Option<f64>,
     slowdowns: u32,
     slowed_at: Time,
@@ -63,7 +63,6 @@ struct Probing {
     floor_s: f64,
     /// Whether the probe began because the delay was over its target, rather than at an epoch.
     is_urgent: bool,
-
     /// How many stages in a row have seen the delay hold.
     flat_stages: u32,
 }
@@ -113,6 +112,16 @@ impl DelayProbe {
         self.probing.as_ref()?.rate
     }
 
+    /// Whether a probe is under way for a sender that is too light to be held to a rate.
+    pub fn is_light(&self) -> bool {
+        self.probing.as_ref().is_some_and(|probing| probing.rate.is_none())
+    }
+
+    /// Whether a probe has slowed the sender since the newest timed packet was sent.
+    pub fn is_unseen(&self, delay: &DelayEstimator) -> bool {
+        self.probing.as_ref().is_some_and(|probing| delay.sent_at() < probing.slowed_at)
+    }
+
     /// Whether the newest delay may be short only because this flow or others were slowed down for this epoch's probe.
     pub fn is_settling(&self, delay: &DelayEstimator) -> bool {
         delay.sent_at() < self.settles_at
@@ -137,7 +146,7 @@ impl DelayProbe {
             return self.continue_probe(now, reading, delay, load);
         }
 
-        if delay.queue_s() <= delay.margin_s() {
+        if delay.is_empty() {
             self.empty_at = now;
         }
         let is_in_doubt = self.raise_s > 0.0
@@ -208,7 +217,8 @@ impl DelayProbe {
                 (probing.slowdowns, probing.slowed_at, probing.stage_start) = (probing.slowdowns + 1, now, None);
                 return None;
             }
-            if (slope < FALLING || is_unconfirmed) && now.since(probing.slowed_at).as_secs_f64() < LONGEST_PROBE_S {
+            let longest_s = LONGEST_PROBE_S + (probing.peak_s - delay.base_s()) * 2.0;
+            if (slope < FALLING || is_unconfirmed) && now.since(probing.slowed_at).as_secs_f64() < longest_s {
                 return None;
             }
         }

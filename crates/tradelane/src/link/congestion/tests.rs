@@ -50,7 +50,7 @@ impl Bench {
             let Self { controller, now, in_flight, .. } = self;
             while let Some((sent_at, acked_at, is_lost)) = in_flight.pop_front_if(|(_, acked_at, _)| acked_at <= now) {
                 if !is_lost {
-                    controller.on_round_trip(sent_at, acked_at, acked_at.since(sent_at));
+                    controller.on_round_trip(sent_at, acked_at, acked_at.since(sent_at), None);
                     controller.on_acked(PACKET_BYTES);
                 }
                 controller.on_judged(*now, sent_at, PACKET_BYTES, is_lost);

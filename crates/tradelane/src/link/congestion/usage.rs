@@ -13,6 +13,8 @@ const LEAST_SPAN_S: f64 = 0.1;
 
 /// The need is what was sent besides bulk, averaged over this long.
 const NEED_SPAN_S: f64 = 1.0;
+/// States that never fit are taken to need this multiple of what is sent of them.
+const UNMET_NEED: f64 = 1.8;
 /// The highest need and the highest delivery fade with this half-life.
 const PEAK_HALF_LIFE_S: f64 = 10.0;
 
@@ -34,6 +36,9 @@ pub(super) struct Usage {
     delivered: RateMeter,
     sent_besides_bulk: RateMeter,
     needed_rate: f64,
+    /// Whether this round has left states unsent, and the share of rounds that have.
+    has_states_left: bool,
+    states_left_share: f64,
     peak_delivered_rate: f64,
     round_at: Time,
     /// The measured time between rounds, which slow frames make longer than the configured interval.
@@ -53,6 +58,8 @@ impl Usage {
         self.sent.end_round(span_s, interval_s);
         self.delivered.end_round(span_s, interval_s);
         self.sent_besides_bulk.end_round(NEED_SPAN_S, interval_s);
+        let states_left = f64::from(std::mem::take(&mut self.has_states_left));
+        self.states_left_share += (states_left - self.states_left_share) * interval_s / (NEED_SPAN_S + interval_s);
         let kept = 1.0 - LN_2 * interval_s / PEAK_HALF_LIFE_S;
         self.needed_rate = (self.needed_rate * kept).max(self.sent_besides_bulk.rate);
         self.peak_delivered_rate = (self.peak_delivered_rate * kept).max(self.delivered.rate);
@@ -86,9 +93,15 @@ impl Usage {
         self.sent.rate
     }
 
-    /// The recent peak rate of the game's states, inputs and events.
+    pub fn on_states_left(&mut self) {
+        self.has_states_left = true;
+    }
+
+    /// The recent peak rate of the game's states, inputs and events. States that do not fit need more than is sent,
+    /// which counts if the link has lately carried far more.
     pub fn needed_rate(&self) -> f64 {
-        self.needed_rate
+        let unmet_rate = self.sent_besides_bulk.rate * self.states_left_share * UNMET_NEED;
+        self.needed_rate.max(unmet_rate.min(self.peak_delivered_rate / UNMET_NEED))
     }
 
     /// Caps the needed rate at a `capacity` that a probe has measured.

@@ -57,6 +57,8 @@ const LOSS_HOLD_S: f64 = 2.0;
 pub(super) struct Signals<'a> {
     pub now: Time,
     pub delay: &'a DelayEstimator,
+    /// How much later than usual acks come, for a queue on their way.
+    pub return_queue_s: f64,
     pub interval_s: f64,
     pub target_s: f64,
     /// The queueing delay that is tolerated beyond the target, since other flows cause it.
@@ -156,9 +158,8 @@ impl Window {
             self.uncongested_rate = self.rate.min(throughput.max(INITIAL_RATE)).max(remembered);
         }
 
-        let round_trips = (elapsed_s
-            / (period_s + delay.reordering_noise_s() * STEP_PER_NOISE[usize::from(self.was_congested(now))]))
-        .min(1.0);
+        let noise_s = delay.reordering_noise_s() * STEP_PER_NOISE[usize::from(self.was_congested(now))];
+        let round_trips = (elapsed_s / (period_s + signals.return_queue_s + noise_s)).min(1.0);
         let wanted = self.rate * (1.0 + self.growth(signals, round_trips)).powf(round_trips);
         // After an outage or a dip, a link is likelier to be as it was than as slow as it seemed.
         let has_recovered = is_limited && signals.may_grow && queue_s <= delay.margin_s();

@@ -25,7 +25,7 @@ use crate::base::{
     ChannelBinding, ClientId, ClientSlot, Hertz, MAX_CLIENT_MESSAGE_BYTES, NetId, PeerId, Position, Room, Tick, Time,
     Viewpoint, prefetch,
 };
-use crate::link::{BulkReceiver, BulkSender, Delivery, Link, Rates, Receipt};
+use crate::link::{BulkReceiver, BulkSender, ClientClock, Delivery, Link, Rates, Receipt};
 use crate::messages::{Alias, ClientAssets, GracefulClose, MessageKind, OrderedState, Recipient, open_group};
 use crate::server::delta_cache::RecordSource;
 use crate::server::world::Versions;
@@ -106,6 +106,7 @@ pub(crate) struct Peer {
     pub last_report_at: Time,
     /// The number of corrections that the client last reported.
     pub corrections: u64,
+    pub clock: ClientClock,
     pub actions: ClientActions,
     pub writes_read: u64,
     /// The entities that the client has written to since the last send.
@@ -137,6 +138,7 @@ impl Peer {
             last_input: None,
             last_report_at: now,
             corrections: 0,
+            clock: ClientClock::default(),
             actions: ClientActions::default(),
             writes_read: 0,
             unanswered_writes: BTreeSet::new(),

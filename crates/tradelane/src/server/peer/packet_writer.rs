@@ -215,7 +215,11 @@ impl PacketWriter<'_> {
             self.upstream.spent_bytes += overhead_bytes.map_or(0, |overhead| datagram.len() + overhead);
             send(datagram);
         }
-        budget.is_backlogged = (with_records && outbox.end_round(plan))
+        let has_states_left = with_records && outbox.end_round(plan);
+        if has_states_left {
+            link.note_states_left();
+        }
+        budget.is_backlogged = has_states_left
             || left.dropped_events
             || link.ordered_out.has_due()
             || link.bulk_out.has_due()
