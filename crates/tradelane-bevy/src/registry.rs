@@ -1,15 +1,18 @@
 //! The types and systems that an app has registered.
 
-use std::any::TypeId;
+use std::any::{TypeId, type_name};
 use std::collections::{HashMap, HashSet};
 
 use bevy_app::App;
+use bevy_ecs::component::ComponentId;
 use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::SingleThreadedExecutor;
 use bevy_ecs::system::ScheduleSystem;
 use tradelane::{Client, ComponentKind, FieldWrite, NetId, Protocol, ProtocolError, Server};
 
+use crate::base::bundle::DynamicBundle;
 use crate::base::disabled::including_disabled;
+use crate::base::mapping::Mapping;
 use crate::base::phase::Phase;
 
 pub(crate) const NO_PLUGIN: &str = "add `TradelanePlugin` to the app before registering types with it";
@@ -17,9 +20,19 @@ pub(crate) const NO_PLUGIN: &str = "add `TradelanePlugin` to the app before regi
 /// The type-erased operations on one kind of component.
 #[derive(Clone, Copy)]
 pub(crate) struct ComponentFns {
+    pub id: ComponentId,
+    pub push: fn(&mut DynamicBundle, NetId) -> Result<(), String>,
     pub overwrite: fn(&mut World, &Client, NetId, Entity) -> bool,
     pub mirror: fn(&mut World, NetId, Entity),
     pub apply_write: fn(&mut World, &FieldWrite),
+}
+
+/// The type-erased operations on a replicated resource or state.
+#[derive(Clone, Copy)]
+pub(crate) struct GlobalFns {
+    pub mirror: fn(&mut World, NetId),
+    /// Puts back what the app had before it joined or hosted.
+    pub restore: fn(&mut World),
 }
 
 /// The parts of the binding that registered types need. An unused part costs nothing.
@@ -34,7 +47,9 @@ pub(crate) struct Features {
 /// A way in which a type can be registered.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Role {
+    Global,
     Drawn,
+    Smoothed,
     Posed,
     Stepped,
     Simulated,
@@ -42,14 +57,19 @@ pub(crate) enum Role {
     Predicted,
     Controls,
     TickInput,
+    Message,
+    Rpc,
 }
 
 #[derive(Resource, Default)]
 pub(crate) struct Registry {
     pub protocol: Protocol,
     pub components: HashMap<ComponentKind, ComponentFns>,
-    /// Each component's function that copies it into a client's world, in registration order.
-    pub mirrors: Vec<fn(&mut World, NetId, Entity)>,
+    /// The values of `components`, in registration order.
+    pub in_order: Vec<ComponentFns>,
+    pub globals: Vec<(ComponentKind, GlobalFns)>,
+    /// Each component's type, and the type that travels for it.
+    mappings: Vec<(TypeId, TypeId)>,
     /// Each component's function that sets or removes an entity's value in the server, in registration order.
     pub writers: Vec<fn(EntityRef, &mut Server, NetId)>,
     pub features: Features,
@@ -71,6 +91,26 @@ impl Registry {
 
     pub fn has<T: 'static>(&self, role: Role) -> bool {
         self.types.contains(&(TypeId::of::<T>(), role))
+    }
+
+    /// Records a mapping, and returns whether it is new. Panics if the component or its stand-in has another.
+    pub fn add_mapping<M: Mapping>(&mut self) -> bool {
+        let new = (TypeId::of::<M::Component>(), TypeId::of::<M::Wire>());
+        let Some(&known) = self.mappings.iter().find(|known| known.0 == new.0 || known.1 == new.1) else {
+            self.mappings.push(new);
+            return true;
+        };
+        let (component, wire) = (type_name::<M::Component>(), type_name::<M::Wire>());
+        assert!(
+            known.1 == new.1,
+            "`{component}` cannot travel as `{wire}`, as it is registered to travel as another type"
+        );
+        assert!(known.0 == new.0, "`{wire}` cannot stand in for `{component}`, as it travels for another component");
+        false
+    }
+
+    pub fn global(&self, kind: ComponentKind) -> Option<GlobalFns> {
+        self.globals.iter().find(|(known, _)| *known == kind).map(|&(_, fns)| fns)
     }
 
     /// The newest revision and its protocol, or `None` if the newest revision is `known`.

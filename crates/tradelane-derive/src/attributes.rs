@@ -29,7 +29,7 @@ const RULES: [&str; 3] = ["initial", "when", "from"];
 pub enum Blend {
     /// A variant of the engine's `Blend`.
     Named(Ident),
-    Custom(Expr),
+    Custom(Box<Expr>),
 }
 
 impl Blend {
@@ -44,7 +44,7 @@ impl Blend {
                 literal.span(),
                 "write `blend = linear`, `angle`, `hermite`, `step` or a function's name, without quotes",
             )),
-            (None, function) => Ok(Self::Custom(function)),
+            (None, function) => Ok(Self::Custom(Box::new(function))),
         }
     }
 }

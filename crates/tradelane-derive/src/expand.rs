@@ -36,6 +36,12 @@ pub fn implement(item: &Item) -> TokenStream {
             #header {
                 #name
 
+                fn default_value() -> ::core::option::Option<Self> {
+                    #[allow(unused_imports)]
+                    use __engine::NoDefault as _;
+                    __engine::DefaultOf::<Self>(::core::marker::PhantomData).get()
+                }
+
                 fn shape(_: &__engine::Options, __shaping: &mut __engine::Shaping) -> __engine::Shape {
                     let () = Self::__REPLICATE_CHECKS;
                     #shape

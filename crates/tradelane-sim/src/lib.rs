@@ -22,9 +22,10 @@
 //! A [`Link`] can also police, hold packets back or be shared with TCP. A [`Bottleneck`] is one queue for several clients, or
 //! follows a recorded [`Trace`], and [`Cable::schedule`] changes a link at set times.
 //!
-//! [`Sim`] runs the main loops for you. A game whose server or clients live inside something else,
-//! such as a Bevy app, takes transports from a [`Network`] instead.
+//! [`Sim`] runs the main loops for you. [`Apps`] runs programs that have their own, such as Bevy apps, which take their
+//! transports from a [`Network`].
 
+mod apps;
 mod bottleneck;
 mod delays;
 mod impaired;
@@ -38,6 +39,7 @@ mod sim;
 mod tcp;
 mod trace;
 
+pub use apps::{AppId, Apps, Program};
 pub use bottleneck::Bottleneck;
 pub use delays::Delays;
 pub use impaired::{Impaired, LinkSwitch};

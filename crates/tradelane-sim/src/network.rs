@@ -90,6 +90,23 @@ impl Network {
         state.unannounced.push_back(peer);
         (SimTransport::new(self.clone(), Some(peer)), Cable { network: self.clone(), peer })
     }
+
+    /// A function that [listens](Self::listen), for a program that opens its own transport.
+    pub fn listener(&self) -> impl Fn() -> SimTransport + Send + Sync + use<> {
+        let network = self.clone();
+        move || network.listen()
+    }
+
+    /// A function that [connects](Self::connect) over `link` each time that it is called.
+    pub fn connector(&self, link: Link) -> impl Fn() -> SimTransport + Send + Sync + use<> {
+        let network = self.clone();
+        move || network.connect(link).0
+    }
+
+    /// The link of each client that is connected, oldest first.
+    pub fn cables(&self) -> Vec<Cable> {
+        self.state().cables.keys().map(|&peer| Cable { network: self.clone(), peer }).collect()
+    }
 }
 
 /// A handle on one client's link. Once both ends have closed, the handle does nothing and its counts are zero.

@@ -71,7 +71,7 @@ mod value;
 pub use glam;
 pub use mint;
 
-pub use api::{Action, Player, Predicted, Protocol, ServerStats};
+pub use api::{Action, Departure, Player, Predicted, Presence, Protocol, Rejoin, ServerStats};
 pub use base::limits;
 pub use base::{
     Bandwidth, BandwidthError, ChannelBinding, ClientId, ClockKind, Clocks, CloseCause, Hertz, MemoryConnector,
@@ -94,9 +94,9 @@ pub use value::{Adapter, Adjusted, As, AssetName, Condition, Each, EntityRef, Re
 
 /// What only a binding to a game engine needs, such as `tradelane-bevy`. Games do not use it.
 ///
-/// A binding also calls [`Server::handles`], [`Client::handles`] and [`Server::work_by_frames`].
+/// The methods that only a binding calls say so, as [`Server::handles`] does.
 pub mod binding {
-    pub use crate::schema::Parent;
+    pub use crate::schema::{Globals, Parent, SiblingRank};
     pub use crate::value::{Handle, HandleRef, Handles};
 }
 
@@ -105,6 +105,7 @@ pub mod binding {
 pub mod __derive {
     pub use crate::codec::{Blend, Shape};
     pub use crate::value::{
-        Attributes, Capture, FieldAudience, Member, Options, Restore, Rule, Shaping, Takes, Unsent,
+        Attributes, Capture, DefaultOf, FieldAudience, Member, NoDefault, Options, Restore, Rule, Shaping, Takes,
+        Unsent,
     };
 }

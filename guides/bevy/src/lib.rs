@@ -1,36 +1,36 @@
 use bevy::prelude::*;
-use tradelane::{Predicted, Replicate, Step};
+use tradelane::Replicate;
 use tradelane_bevy::*;
+use tradelane_quic::{QuicTransport, ServerKey};
 
-#[derive(Component, Replicate, Clone, Debug, Default, PartialEq)]
-pub struct Cube {
-    #[replicate(step = 0.01, owner_step = 0.001)]
-    pub position: Vec2,
+#[derive(Component, Replicate)]
+#[require(Transform, Controls<Vec2>, TickInput<Vec2>)]
+pub struct Cube;
+
+pub fn rules(app: &mut App) {
+    app.add_plugins(TradelanePlugin::default());
+    app.replicate::<Cube>().simulate::<Transform>().input::<Vec2>();
+    app.add_systems(Simulate, walk).add_systems(Update, steer);
+    app.add_observer(|joined: On<Add, PlayerCharacter>, mut commands: Commands| {
+        commands.entity(joined.entity).insert(Cube);
+    });
 }
 
-#[derive(Replicate, Clone, Default)]
-pub struct Stick(#[replicate(step = 0.01, min = -1, max = 1)] pub Vec2);
-
-impl Predicted for Cube {
-    type Input = Stick;
-    type Context = ();
-
-    fn step(&mut self, Stick(way): &Stick, step: &mut Step<()>) {
-        self.position += way.clamp_length_max(1.0) * 5.0 * step.delta.as_secs_f32();
+fn walk(time: Res<Time>, mut cubes: Query<(&mut Transform, &TickInput<Vec2>), With<Simulated>>) {
+    for (mut cube, TickInput(way)) in &mut cubes {
+        cube.translation += way.clamp_length_max(1.0).extend(0.0) * 5.0 * time.delta_secs();
     }
 }
 
-/// The same on a server and on a client.
-pub fn rules(app: &mut App) {
-    app.add_plugins(TradelanePlugin::default()).predict::<Cube>(());
-    app.add_observer(|joined: On<Add, PlayerCharacter>, mut commands: Commands| {
-        commands.entity(joined.entity).insert(Cube::default());
-    });
-    app.add_systems(Update, take_the_controls);
+fn steer(keys: If<Res<ButtonInput<KeyCode>>>, mut own: Single<&mut Controls<Vec2>, With<Owned>>) {
+    let axis = |less, more| f32::from(keys.pressed(more)) - f32::from(keys.pressed(less));
+    own.0 = Vec2::new(axis(KeyCode::KeyA, KeyCode::KeyD), axis(KeyCode::KeyS, KeyCode::KeyW));
 }
 
-type Unsteered = (With<Cube>, With<Owned>, Without<Controls<Stick>>);
-
-fn take_the_controls(mut commands: Commands, own: Query<Entity, Unsteered>) {
-    own.iter().for_each(|cube| _ = commands.entity(cube).insert(Controls(Stick::default())));
+pub fn host_or_join(app: &mut App) {
+    let here = ([127, 0, 0, 1], 7460).into();
+    match std::env::args().nth(1) {
+        Some(there) => app.join("guest", move || QuicTransport::join(&there.parse()?)),
+        None => app.host("host", move || QuicTransport::listen(here, &ServerKey::generate()?)),
+    };
 }

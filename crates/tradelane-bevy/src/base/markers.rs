@@ -37,3 +37,13 @@ pub struct Departed;
 /// before it vanishes, so the id is here too.
 #[derive(Component, PartialEq)]
 pub(crate) struct Appeared(pub NetId);
+
+/// On a client, marks each entity that came from the server, so that leaving can despawn it.
+#[derive(Component)]
+pub(crate) struct Replica;
+
+/// Has a client simulate an entity that the player does not own, such as a crate to push. A host draws such an entity with no
+/// lag, and a headless server ignores the marker.
+#[derive(Component, Clone, Copy, Debug, Default)]
+#[doc(alias = "prediction", alias = "rollback")]
+pub struct Predict;

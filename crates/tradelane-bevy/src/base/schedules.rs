@@ -15,8 +15,8 @@ pub enum NetSystems {
     Send,
 }
 
-/// Runs once for each tick, between `PreUpdate` and `Update`: the server's ticks if the app has a server, and otherwise
-/// the client's. This schedule is never replayed, and does not run while the game is paused.
+/// Runs once for each network tick, just before `FixedUpdate`: the server's ticks if the app has a server, and otherwise the
+/// client's. Neither schedule is replayed. Unlike `FixedUpdate`, this one does not run while the app is offline.
 #[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
 #[doc(alias = "fixed timestep", alias = "FixedUpdate")]
 pub struct NetTick;
@@ -25,8 +25,8 @@ pub struct NetTick;
 /// and each replayed one. A listen server runs only the server's.
 ///
 /// Its systems move the [simulated](crate::ReplicateApp::simulate) components of [`Simulated`](crate::Simulated)
-/// entities. They read [`TickInput`](crate::TickInput) and [`ThisTick`](crate::ThisTick). Whatever else they write is
-/// not rolled back for a replay.
+/// entities. They read [`TickInput`](crate::TickInput), [`ThisTick`](crate::ThisTick) and `Time`, which is the tick's in a
+/// replay too. Whatever else they write is not rolled back for a replay.
 ///
 /// ```
 /// use bevy_ecs::prelude::*;
@@ -49,3 +49,11 @@ pub struct NetTick;
 #[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
 #[doc(alias = "rollback", alias = "prediction", alias = "resimulation")]
 pub struct Simulate;
+
+/// Runs before each run of [`Simulate`], replays included.
+#[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
+pub struct PreSimulate;
+
+/// Runs after each run of [`Simulate`], replays included. A physics engine steps here.
+#[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
+pub struct PostSimulate;

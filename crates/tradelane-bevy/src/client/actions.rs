@@ -88,14 +88,14 @@ fn act<A: Action>(world: &mut World, mut acted: Acted<A>) {
     show_forecast(world);
     world.trigger_ref(&mut acted);
     if let Some(mut client) = world.get_resource_mut::<NetClient>() {
-        client.verdict_callbacks.insert(id, Box::new(move |world, outcome| answer(world, acted, outcome)));
+        client.state.verdict_callbacks.insert(id, Box::new(move |world, outcome| answer(world, acted, outcome)));
     }
 }
 
 /// Puts an action's forecast in the world at once, because this frame has already handled its notices, and may already
 /// have run [`Phase::Draw`].
 fn show_forecast(world: &mut World) {
-    let spawned = |world: &World| world.get_resource::<NetClient>().map(|client| client.provisional_spawns);
+    let spawned = |world: &World| world.get_resource::<NetClient>().map(|client| client.state.provisional_spawns);
     let before = spawned(world);
     receive::handle_notices(world);
     if spawned(world) > before {

@@ -1,34 +1,51 @@
 //! Copying one component from the engine into a client's world.
 
-use bevy_ecs::component::Mutable;
-use bevy_ecs::prelude::*;
-use tradelane::{Client, NetId, Replicate};
+use std::any::type_name;
 
+use bevy_ecs::prelude::*;
+use tradelane::{Client, NetId};
+
+use crate::base::bundle::DynamicBundle;
+use crate::base::mapping::{AnyMutability, Mapping};
 use crate::endpoint::client::NetClient;
 
-/// Makes the entity's `T` equal to the engine's, if both have one, and returns whether they do. Runs no observers.
-pub(crate) fn overwrite<T: Component<Mutability = Mutable> + Replicate>(
-    world: &mut World,
-    client: &Client,
-    id: NetId,
-    entity: Entity,
-) -> bool {
-    world.get_mut::<T>(entity).is_some_and(|mut value| client.get_into(id, &mut *value))
+/// The engine's value of a component, or why it cannot be decoded.
+pub(crate) fn read<M: Mapping>(world: &World, id: NetId) -> Result<Option<M::Component>, String> {
+    let wire = world.get_resource::<NetClient>().and_then(|client| client.build::<M::Wire>(id));
+    wire.map(M::build)
+        .transpose()
+        .map_err(|cause| format!("`{}` cannot be decoded: {cause}", type_name::<M::Component>()))
 }
 
-/// Makes the entity's `T` equal to the engine's, inserting or removing the component if need be.
-pub(crate) fn mirror<T: Component<Mutability = Mutable> + Replicate + Default>(
-    world: &mut World,
-    id: NetId,
-    entity: Entity,
-) {
-    let has_one = world.get::<T>(entity).is_some();
-    if has_one && world.resource_scope(|world, client: Mut<NetClient>| overwrite::<T>(world, &client, id, entity)) {
+/// A client that went on would show a state that the server never had.
+pub(crate) fn end_for_bad_data(world: &mut World, cause: String) {
+    tracing::error!("{cause}");
+    if let Some(mut client) = world.get_resource_mut::<NetClient>() {
+        client.end_for_bad_data(cause);
+    }
+}
+
+pub(crate) fn push<M: Mapping>(bundle: &mut DynamicBundle, id: NetId) -> Result<(), String> {
+    read::<M>(bundle.world(), id).map(|value| value.into_iter().for_each(|value| bundle.push(value)))
+}
+
+/// Makes the entity's component equal to the engine's where that can be done in place, and returns whether it was. Runs
+/// no observers.
+pub(crate) fn overwrite<M: Mapping>(world: &mut World, client: &Client, id: NetId, entity: Entity) -> bool {
+    let Some(mut value) = AnyMutability::get_mut::<M::Component>(world, entity) else { return false };
+    M::change(&mut value, |wire| client.get_into(id, wire)).unwrap_or(false)
+}
+
+/// Makes the entity's component equal to the engine's, inserting or removing it if need be.
+pub(crate) fn mirror<M: Mapping>(world: &mut World, id: NetId, entity: Entity) {
+    let has_one = world.get::<M::Component>(entity).is_some();
+    if has_one && world.resource_scope(|world, client: Mut<NetClient>| overwrite::<M>(world, &client, id, entity)) {
         return;
     }
     // The client is back in the world by now, for the game's observers.
-    match world.resource::<NetClient>().get::<T>(id) {
-        Some(value) => world.entity_mut(entity).insert(value),
-        None => world.entity_mut(entity).remove::<T>(),
-    };
+    match read::<M>(world, id) {
+        Ok(Some(value)) => _ = world.entity_mut(entity).insert(value),
+        Ok(None) => _ = world.entity_mut(entity).remove::<M::Component>(),
+        Err(cause) => end_for_bad_data(world, cause),
+    }
 }

@@ -3,8 +3,11 @@
 pub(crate) mod actions;
 pub(crate) mod components;
 pub(crate) mod drawn;
+pub(crate) mod globals;
 mod hierarchy;
-mod lifecycle;
+pub(crate) mod host;
+pub(crate) mod lifecycle;
 pub(crate) mod poses;
 pub(crate) mod receive;
 pub(crate) mod send;
+pub(crate) mod transforms;

@@ -3,7 +3,8 @@
 use bevy_ecs::prelude::*;
 use tradelane::{NearPose, Origin, Pose, Posed};
 
-use super::drawn::{Drawable, Drawn};
+use super::drawn::Drawn;
+use crate::base::mapping::Drawable;
 use crate::base::markers::Appeared;
 use crate::endpoint::client::NetClient;
 

@@ -2,7 +2,8 @@
 
 use bevy_ecs::prelude::*;
 use bevy_time::{Real, Time};
-use tradelane::{ActionError, Client, ClientNotice, Correction, NetId};
+use tradelane::binding::SiblingRank;
+use tradelane::{ActionError, Client, ClientNotice, ComponentKind, Correction, NetId};
 
 use super::hierarchy;
 use super::lifecycle::{self, entity_in_client, entity_mut_of, entity_of};
@@ -32,9 +33,6 @@ pub struct Corrected {
 
 pub(crate) fn receive(world: &mut World) {
     let (now, is_remote) = (world.resource::<Time<Real>>().elapsed(), NetMode::of(world) == NetMode::Client);
-    if !std::mem::replace(&mut world.resource_mut::<NetClient>().is_initialized, true) {
-        lifecycle::reset(world, is_remote);
-    }
     catch_up_with_registry(world, is_remote);
     if let Some(mut client) = world.get_resource_mut::<NetClient>() {
         client.receive(now);
@@ -50,14 +48,17 @@ pub(crate) fn receive(world: &mut World) {
 fn catch_up_with_registry(world: &mut World, is_remote: bool) {
     let registry = world.resource::<Registry>();
     let Some(client) = world.get_resource::<NetClient>() else { return };
-    let Some((revision, protocol)) = registry.protocol_if_changed(client.revision) else { return };
-    let (new_mirrors, mirror_count) = (registry.mirrors[client.mirror_count..].to_vec(), registry.mirrors.len());
+    let Some((revision, protocol)) = registry.protocol_if_changed(client.state.revision) else { return };
+    let (new, count) = (registry.in_order[client.state.component_count..].to_vec(), registry.in_order.len());
+    let globals = Vec::from_iter(registry.globals.iter().map(|&(_, fns)| fns));
     let mut client = world.resource_mut::<NetClient>();
-    (client.revision, client.mirror_count) = (revision, mirror_count);
+    (client.state.revision, client.state.component_count) = (revision, count);
     assert_extended(client.extend_protocol(protocol));
+    let globals_id = client.state.globals.filter(|_| is_remote);
     for id in client.entities().filter(|_| is_remote).collect::<Vec<_>>() {
-        lifecycle::mirror_all(world, id, &new_mirrors);
+        lifecycle::mirror_all(world, id, &new);
     }
+    globals_id.inspect(|&id| globals.iter().for_each(|fns| (fns.mirror)(world, id)));
 }
 
 /// Handles all of the client's notices. A nested call, from an observer that acts, leaves the notices to the outer
@@ -66,7 +67,7 @@ pub(crate) fn handle_notices(world: &mut World) {
     let is_remote = NetMode::of(world) == NetMode::Client;
     if world
         .get_resource_mut::<NetClient>()
-        .is_none_or(|mut client| std::mem::replace(&mut client.is_handling_notices, true))
+        .is_none_or(|mut client| std::mem::replace(&mut client.state.is_handling_notices, true))
     {
         return;
     }
@@ -81,8 +82,10 @@ pub(crate) fn handle_notices(world: &mut World) {
         world.flush();
     }
     lifecycle::flush_despawns(world, is_remote);
+    hierarchy::sort_children(world);
     if let Some(mut client) = world.get_resource_mut::<NetClient>() {
-        client.is_handling_notices = false;
+        client.state.is_handling_notices = false;
+        client.state.just_spawned.clear();
     }
     if is_remote {
         world.resource_mut::<NetEntities>().unlinked.clear();
@@ -94,7 +97,7 @@ pub(crate) fn handle_notices(world: &mut World) {
 fn overwrite_batch(first: ClientNotice, client: &mut Client, world: &mut World) -> Option<ClientNotice> {
     let (mut notice, mut last) = (first, None);
     while let ClientNotice::Changed { entity, component } = notice
-        && !component.is::<Parent>()
+        && !is_hierarchy(component)
     {
         if last.is_none_or(|(kind, _)| kind != component) {
             last = world.resource::<Registry>().components.get(&component).map(|&fns| (component, fns));
@@ -114,36 +117,30 @@ fn apply_notice(notice: ClientNotice, is_remote: bool, world: &mut World) {
     match notice {
         ClientNotice::Spawned(id) => lifecycle::on_spawned(world, id, is_remote),
         ClientNotice::Replaced { provisional, real } if is_remote => lifecycle::on_replaced(world, provisional, real),
-        ClientNotice::Replaced { provisional, real } => trigger_deferred_events(world, provisional, real),
+        ClientNotice::Replaced { .. } => {}
         ClientNotice::Appeared(id) => lifecycle::on_appeared(world, id),
         ClientNotice::Vanished(id) => lifecycle::on_vanished(world, id),
         ClientNotice::Despawned(id) => lifecycle::on_despawned(world, id, is_remote),
         ClientNotice::TornAway(id) => lifecycle::on_torn_away(world, id),
         ClientNotice::Ownership { entity, owned } => {
             let Some(mut copy) = entity_mut_of(world, entity) else { return };
-            if owned {
-                copy.insert(Owned)
-            } else {
-                copy.remove::<Owned>()
-            };
+            if !owned {
+                copy.remove::<Owned>();
+            } else if !copy.contains::<Owned>() {
+                copy.insert(Owned);
+            }
         }
-        ClientNotice::Added { entity, component }
-        | ClientNotice::Changed { entity, component }
-        | ClientNotice::Removed { entity, component } => {
-            let fns = world.resource::<Registry>().components.get(&component).copied().filter(|_| is_remote);
-            let Some((fns, copy)) = fns.zip(entity_mut_of(world, entity).map(|copy| copy.id())) else { return };
-            (fns.mirror)(world, entity, copy);
-            entity_mut_of(world, entity).filter(|_| component.is::<Parent>()).as_mut().map(hierarchy::mirror);
+        ClientNotice::Added { entity, component } if is_remote => on_component(world, entity, component, true),
+        ClientNotice::Changed { entity, component } | ClientNotice::Removed { entity, component } if is_remote => {
+            on_component(world, entity, component, false);
         }
-        ClientNotice::Event(event) if let Some(id) = event.target().filter(|id| !is_remote && id.is_provisional()) => {
-            world.resource_mut::<NetClient>().host_provisionals.entry(id).and_modify(|events| events.push(event));
-        }
+        ClientNotice::Added { .. } | ClientNotice::Changed { .. } | ClientNotice::Removed { .. } => {}
         ClientNotice::Event(event) if let Some(trigger) = Triggers::find(world, &event) => {
             let target = event.target().and_then(|target| entity_of(world, target));
             trigger(world, event, Source::Server, target);
         }
         ClientNotice::Verdict(verdict)
-            if let Some(answer) = world.resource_mut::<NetClient>().verdict_callbacks.remove(&verdict.action) =>
+            if let Some(answer) = world.resource_mut::<NetClient>().state.verdict_callbacks.remove(&verdict.action) =>
         {
             answer(world, verdict.outcome.map_err(ActionError::Refused));
         }
@@ -155,14 +152,24 @@ fn apply_notice(notice: ClientNotice, is_remote: bool, world: &mut World) {
     }
 }
 
-/// Triggers the events that a host's provisional entity emitted, now that the real entity is known.
-fn trigger_deferred_events(world: &mut World, provisional: NetId, real: NetId) {
-    let events = world.resource_mut::<NetClient>().host_provisionals.remove(&provisional);
-    let target = world.resource::<NetEntities>().get(real);
-    for event in events.into_iter().flatten() {
-        match Triggers::find(world, &event) {
-            Some(trigger) => trigger(world, event, Source::Server, target),
-            None => _ = world.write_message(ClientMessage(ClientNotice::Event(event))),
-        }
+fn is_hierarchy(component: ComponentKind) -> bool {
+    component.is::<Parent>() || component.is::<SiblingRank>()
+}
+
+fn on_component(world: &mut World, id: NetId, component: ComponentKind, is_added: bool) {
+    let (registry, state) = (world.resource::<Registry>(), &world.resource::<NetClient>().state);
+    if let Some(global) = registry.global(component).filter(|_| state.globals == Some(id)) {
+        return (global.mirror)(world, id);
+    }
+    let (fns, is_new) = (registry.components.get(&component).copied(), state.just_spawned.contains(&id));
+    let Some((fns, copy)) = fns.zip(entity_mut_of(world, id).map(|copy| copy.id())) else { return };
+    match (is_added, world.entity(copy).contains_id(fns.id)) {
+        (true, false) => lifecycle::insert_missing(world, id, copy, |_| {}),
+        (true, true) if is_new => return,
+        _ => (fns.mirror)(world, id, copy),
+    }
+    if is_hierarchy(component) {
+        entity_mut_of(world, id).as_mut().map(hierarchy::mirror);
+        hierarchy::mark_unsorted(world, copy);
     }
 }

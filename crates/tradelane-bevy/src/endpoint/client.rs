@@ -1,52 +1,53 @@
 //! The resource that holds the engine's client.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::{Deref, DerefMut};
 
+use bevy_ecs::entity::EntityHashMap;
 use bevy_ecs::prelude::*;
 use tradelane::{ActionError, ActionId, Client, NetId};
+
+use super::serial::Serial;
 
 /// Triggers a pending action's [`Answered`](crate::Answered).
 pub(crate) type VerdictCallback = Box<dyn FnOnce(&mut World, Result<(), ActionError>) + Send + Sync>;
 
-/// Makes the app a client. Inserting another `NetClient` despawns the previous client's entities.
+/// Makes the app a client. [`join`](crate::NetSession::join) inserts one. Removing or replacing it despawns its entities.
 #[derive(Resource)]
 #[doc(alias = "client")]
 pub struct NetClient {
-    client: Client,
-    /// Whether the previous client's entities have been cleared away.
-    pub(crate) is_initialized: bool,
-    pub(crate) is_handling_notices: bool,
+    pub(crate) client: Client,
+    pub(crate) serial: Serial,
+    pub(crate) state: ClientState,
+}
+
+/// What the binding keeps for one client.
+#[derive(Default)]
+pub(crate) struct ClientState {
+    pub is_handling_notices: bool,
     /// The revision of the app's protocol that the client was last given.
-    pub(crate) revision: u64,
+    pub revision: u64,
     /// How many components the app had registered at `revision`.
-    pub(crate) mirror_count: usize,
+    pub component_count: usize,
     /// How many provisional entities have been put in the world.
-    pub(crate) provisional_spawns: u64,
+    pub provisional_spawns: u64,
     /// The despawned entities that may still be drawn.
-    pub(crate) pending_despawns: Vec<NetId>,
-    /// A host's provisional entities, which are not in its world, with the events that they have emitted. The client
-    /// drops the server's copies of these events, so the events are deferred until the real entity arrives.
-    pub(crate) host_provisionals: BTreeMap<NetId, Vec<tradelane::Event>>,
-    pub(crate) verdict_callbacks: BTreeMap<ActionId, VerdictCallback>,
+    pub pending_despawns: Vec<NetId>,
+    /// The empty entities that await their `Spawned` notices, so that others can already point at them.
+    pub reserved: EntityHashMap<NetId>,
+    /// The entities that were spawned whole during the present run of notices.
+    pub just_spawned: HashSet<NetId>,
+    /// The entities whose children are to be put in the server's order.
+    pub unsorted_parents: BTreeSet<Entity>,
+    /// The engine's entity for resources and states, once it has arrived.
+    pub globals: Option<NetId>,
+    pub verdict_callbacks: BTreeMap<ActionId, VerdictCallback>,
 }
 
 impl NetClient {
     /// Wraps a client that was made from the app's [`protocol`](crate::ReplicateApp::protocol).
     pub fn new(client: Client) -> Self {
-        let (revision, mirror_count, provisional_spawns, pending_despawns, host_provisionals, verdict_callbacks) =
-            Default::default();
-        Self {
-            client,
-            is_initialized: false,
-            is_handling_notices: false,
-            revision,
-            mirror_count,
-            provisional_spawns,
-            pending_despawns,
-            host_provisionals,
-            verdict_callbacks,
-        }
+        Self { client, serial: Serial::default(), state: ClientState::default() }
     }
 }
 

@@ -2,4 +2,5 @@
 
 pub(crate) mod client;
 pub(crate) mod mode;
+pub(crate) mod serial;
 pub(crate) mod server;

@@ -48,6 +48,11 @@ pub fn has_display(server: Option<Res<NetServer>>, client: Option<Res<NetClient>
     server.is_none() || client.is_some()
 }
 
+/// Whether the app is a listen server.
+pub(crate) fn is_host(server: Option<Res<NetServer>>, client: Option<Res<NetClient>>) -> bool {
+    server.is_some() && client.is_some()
+}
+
 /// Whether the app is a client of a remote server.
 pub(crate) fn is_remote(server: Option<Res<NetServer>>, client: Option<Res<NetClient>>) -> bool {
     !has_authority(server, client)

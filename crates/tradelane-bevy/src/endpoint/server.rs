@@ -6,19 +6,23 @@ use bevy_ecs::prelude::*;
 use tradelane::{Client, ClientConfig, MemoryTransport, NetId, Protocol, Server, SetupError};
 
 use super::client::NetClient;
+use super::serial::Serial;
 
-/// Makes the app a server. Inserting another `NetServer` starts afresh with the existing entities, and clears each
+/// Makes the app a server. [`host`](crate::NetSession::host) inserts one. Inserting another `NetServer` starts afresh with the existing entities, and clears each
 /// [`Owner`](crate::Owner) and [`Viewers`](crate::Viewers), which name the previous server's players.
 #[derive(Resource)]
 #[doc(alias = "server")]
 pub struct NetServer {
-    server: Server,
+    pub(crate) server: Server,
+    pub(crate) serial: Serial,
     /// Whether the world's ids are this server's.
     pub(crate) is_initialized: bool,
     /// The revision of the app's protocol that the server was last given.
     pub(crate) revision: u64,
     /// An entity that nobody sees. It owns the entities whose audiences cannot be resolved or applied.
     pub(crate) hidden_root: Option<NetId>,
+    /// The engine's entity for resources and states, which has no Bevy entity.
+    pub(crate) globals: Option<NetId>,
     /// The entities that got their ids ahead of the end of this frame.
     pub(crate) assigned_early: Vec<Entity>,
 }
@@ -27,7 +31,8 @@ impl NetServer {
     /// Wraps a server. The binding adds any of the app's types that its protocol lacks.
     pub fn new(mut server: Server) -> Self {
         server.work_by_frames();
-        Self { server, is_initialized: false, revision: 0, hidden_root: None, assigned_early: Vec::new() }
+        let (serial, is_initialized, revision, hidden_root, globals, assigned_early) = Default::default();
+        Self { server, serial, is_initialized, revision, hidden_root, globals, assigned_early }
     }
 
     /// Makes a client for the host's own player, on an in-memory link. Insert the client too, for a listen server or

@@ -6,6 +6,9 @@ use std::collections::HashMap;
 use bevy_ecs::prelude::*;
 use tradelane::{ClientId, Replicate};
 
+use crate::endpoint::client::NetClient;
+use crate::endpoint::server::NetServer;
+
 /// Triggered where a player gets an event from the server: on a client, and for a listen server's host.
 #[derive(Event, Debug)]
 #[non_exhaustive]
@@ -45,7 +48,8 @@ pub struct Sent<E: Send + Sync + 'static> {
 pub(crate) enum Source {
     Server,
     Client(ClientId),
-    Local,
+    /// By a tick of this app's server.
+    Emitted,
 }
 
 type Trigger = fn(&mut World, tradelane::Event, Source, Option<Entity>);
@@ -56,15 +60,30 @@ pub(crate) struct Triggers(HashMap<TypeId, Trigger>);
 
 impl Triggers {
     pub fn add<E: Replicate + Send + Sync>(&mut self) {
-        self.0.insert(TypeId::of::<E>(), |world, event, source, target| match (event.take::<E>(), source) {
-            (Ok(event), Source::Client(client)) => world.trigger(FromClient { client, event, target }),
-            (Ok(event), Source::Server) => world.trigger(FromServer { event, target }),
-            (Ok(event), Source::Local) => world.trigger(Sent { event, target }),
-            (Err(_), _) => {}
-        });
+        self.0.insert(TypeId::of::<E>(), trigger::<E>);
     }
 
     pub fn find(world: &World, event: &tradelane::Event) -> Option<Trigger> {
         world.resource::<Self>().0.get(&event.kind()).copied()
+    }
+}
+
+fn trigger<E: Replicate + Send + Sync>(
+    world: &mut World,
+    event: tradelane::Event,
+    source: Source,
+    target: Option<Entity>,
+) {
+    let (id, Ok(event)) = (event.target(), event.take::<E>()) else { return };
+    match source {
+        Source::Client(client) => world.trigger(FromClient { client, event, target }),
+        Source::Server => world.trigger(FromServer { event, target }),
+        Source::Emitted => {
+            let tick = world.get_resource::<NetServer>().map(|server| server.tick());
+            if let (Some(mut host), Some(body), Some(tick)) = (world.get_resource_mut::<NetClient>(), id, tick) {
+                host.emit_as_host(body, tick, &event);
+            }
+            world.trigger(Sent { event, target });
+        }
     }
 }

@@ -2,9 +2,13 @@
 
 mod send_order;
 
-use bevy_app::{App, Last, Plugin, PreUpdate, RunFixedMainLoop};
+use bevy_app::{
+    App, First, FixedMainScheduleOrder, FixedUpdate, Last, MainScheduleOrder, Plugin, PreUpdate, RunFixedMainLoop,
+    RunFixedMainLoopSystems,
+};
 use bevy_ecs::prelude::*;
-use tradelane::Protocol;
+use bevy_state::app::{AppExtStates, StatesPlugin};
+use tradelane::{PlayerInfo, Protocol};
 
 use self::send_order::{BeforeSend, SendLast};
 use crate::base::disabled::including_disabled;
@@ -13,7 +17,7 @@ use crate::base::phase::Phase;
 use crate::base::schedules::{NetSystems, NetTick, Simulate};
 use crate::client;
 use crate::client::receive::ClientMessage;
-use crate::endpoint::mode::is_client;
+use crate::endpoint::mode::{NetMode, is_client};
 use crate::endpoint::server::NetServer;
 use crate::events::send::Outgoing;
 use crate::events::triggers::Triggers;
@@ -24,10 +28,11 @@ use crate::server::interest::{
     self, InRoom, InterestState, Locators, LostParent, NetVisibility, OwnedBy, Owner, RemovedEntities, Viewers,
     mark_dirty,
 };
-use crate::server::players::{self, Connections, PlayerInfo};
+use crate::server::players::{self, Connections, PlayerSettings};
 use crate::server::receive::ServerMessage;
 use crate::server::{self, ids};
-use crate::tick_loop;
+use crate::session::{self, NetState, ServerSettings, Session};
+use crate::tick_loop::{self, FixedStep};
 
 /// Adds the binding. The app needs Bevy's `TimePlugin` too.
 #[derive(Default)]
@@ -46,6 +51,9 @@ impl Plugin for TradelanePlugin {
             .init_resource::<InterestState>()
             .init_resource::<Locators>()
             .init_resource::<Connections>()
+            .init_resource::<PlayerSettings>()
+            .init_resource::<ServerSettings>()
+            .init_resource::<Session>()
             .init_resource::<Triggers>()
             .init_resource::<Outgoing>()
             .add_message::<ServerMessage>()
@@ -53,17 +61,25 @@ impl Plugin for TradelanePlugin {
             .init_schedule(NetTick)
             .init_schedule(Simulate)
             .add_observer(interest::track_lost_parent);
-        including_disabled(app.world_mut(), |world| _ = world.add_observer(interest::save_last_state));
+        including_disabled(app.world_mut(), |world| {
+            world.add_observer(interest::save_last_state);
+            world.add_observer(players::kick_if_despawned);
+        });
+        add_state(app);
+        drive_fixed_step(app);
 
-        let is_server = resource_exists::<NetServer>;
-        let receive = (server::receive::receive.run_if(is_server), client::receive::receive.run_if(is_client));
-        let send = (server::send::send.run_if(is_server), client::send::send.run_if(is_client));
-        app.add_systems(PreUpdate, receive.chain().in_set(NetSystems::Receive))
-            .add_systems(RunFixedMainLoop, tick_loop::run)
-            .add_systems(Last, (ApplyDeferred.in_set(BeforeSend), send.chain()).chain().in_set(NetSystems::Send))
+        let receive = (
+            session::begin_frame,
+            server::receive::receive.run_if(resource_exists::<NetServer>),
+            client::receive::receive.run_if(is_client),
+            session::update_state,
+        );
+        app.add_systems(First, |world: &mut World| Phase::Unsmooth.run(world))
+            .add_systems(PreUpdate, receive.chain().in_set(NetSystems::Receive))
+            .add_systems(Last, (ApplyDeferred.in_set(BeforeSend), send).chain().in_set(NetSystems::Send))
             .edit_schedule(Last, |last| _ = last.add_build_pass(SendLast));
 
-        add_to_phase(app, Phase::Capture, (ids::assign, players::update_pings).chain());
+        add_to_phase(app, Phase::Capture, (ids::assign, players::follow_characters, players::update_pings).chain());
         let links = (mark_dirty::<Owner>, mark_dirty::<OwnedBy>, mark_dirty::<ChildOf>, mark_dirty::<LostParent>);
         let settings = (mark_dirty::<NetVisibility>, mark_dirty::<Viewers>, mark_dirty::<InRoom>);
         let syncs = (links, settings, interest::sync, interest::sync_priorities, players::sync_viewpoints_and_rooms);
@@ -72,4 +88,46 @@ impl Plugin for TradelanePlugin {
         add_to_phase(app, Phase::SyncAndSend, (syncs.chain(), last).chain());
         registration::replicate_hierarchy(app.replicate::<PlayerInfo>());
     }
+
+    /// A `StatesPlugin` that was added after this plugin has listed its schedule a second time.
+    fn finish(&self, app: &mut App) {
+        let mut order = app.world_mut().resource_mut::<MainScheduleOrder>();
+        order.labels.dedup();
+        order.startup_labels.dedup();
+    }
+}
+
+/// Sets states up without adding `StatesPlugin`, which the game may still add, as part of `DefaultPlugins`.
+fn add_state(app: &mut App) {
+    if !app.is_plugin_added::<StatesPlugin>() {
+        StatesPlugin.build(app);
+    }
+    app.init_state::<NetState>();
+}
+
+/// Has network ticks take the place of Bevy's own fixed loop whenever there are any.
+fn drive_fixed_step(app: &mut App) {
+    use RunFixedMainLoopSystems::{AfterFixedMainLoop, FixedMainLoop};
+    app.init_resource::<FixedStep>()
+        .configure_sets(RunFixedMainLoop, FixedMainLoop.run_if(tick_loop::is_offline))
+        .add_systems(RunFixedMainLoop, tick_loop::run.after(FixedMainLoop).before(AfterFixedMainLoop));
+    app.world_mut().resource_mut::<FixedMainScheduleOrder>().insert_before(FixedUpdate, Phase::Tick);
+    add_to_phase(app, Phase::Tick, tick_loop::run_net_tick);
+}
+
+/// One system, so that none of the game's can see a `Transform` that is not smoothed, or run between a value and its audience.
+fn send(world: &mut World) {
+    session::follow_endpoints(world);
+    Phase::Unsmooth.run(world);
+    if NetMode::of(world) != NetMode::None {
+        Phase::BeforeSend.run(world);
+    }
+    if world.contains_resource::<NetServer>() {
+        server::send::send(world);
+    }
+    if matches!(NetMode::of(world), NetMode::Client | NetMode::Listen) {
+        client::send::send(world);
+    }
+    Phase::Smooth.run(world);
+    session::close_on_exit(world);
 }

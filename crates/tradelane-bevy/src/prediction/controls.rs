@@ -11,6 +11,7 @@ use crate::base::markers::{Owned, Replicated};
 use crate::endpoint::client::NetClient;
 use crate::endpoint::server::NetServer;
 use crate::registry::{Registry, Role};
+use crate::server::errors::log_entity_error;
 
 /// The player's input for an [`Owned`] entity, on every tick until the input is changed. Write it in any schedule.
 ///
@@ -27,7 +28,7 @@ pub struct Controls<I: Send + Sync + 'static>(pub I);
 
 /// The input of the tick that [`Simulate`](crate::Simulate) is running, on both sides and in replays. Have the body
 /// `#[require]` this component. The input is the default for a body without [`Controls`], and on a client for another
-/// player's body.
+/// player's body unless the input is [relayed](crate::ReplicateApp::relay_input).
 #[derive(Component, Clone, Debug, Default)]
 pub struct TickInput<I: Send + Sync + 'static>(pub I);
 
@@ -67,19 +68,17 @@ pub(crate) fn load_on_client<I: Replicate + Default + Send + Sync>(
     for (&NetEntity(id), mut input, (is_owned, has_controls)) in &mut bodies {
         input.0 = I::default();
         // In a live tick, asking for an input also sends it.
-        if is_owned && (has_controls || client.is_replay()) {
+        if !is_owned || has_controls || client.is_replay() {
             log_predict_error(id, client.input(id).map(|given| input.0 = given));
         }
     }
 }
 
-type Controlled<I> = (With<Owned>, With<Controls<I>>, With<TickInput<I>>);
-
-pub(crate) fn send_from_host<I: Replicate + Default + Send + Sync>(
-    mut client: ResMut<NetClient>,
-    bodies: Query<&NetEntity, Controlled<I>>,
+pub(crate) fn submit_host_input<I: Replicate + Default + Send + Sync>(
+    mut server: ResMut<NetServer>,
+    mut bodies: Query<(&NetEntity, &mut Controls<I>), With<Replicated>>,
 ) {
-    for &NetEntity(id) in &bodies {
-        log_predict_error(id, client.input::<I>(id).map(drop));
+    for (entity, mut controls) in &mut bodies {
+        log_entity_error(entity, server.take_host_input(entity.0, &mut controls.bypass_change_detection().0));
     }
 }

@@ -4,6 +4,7 @@ use bevy_ecs::prelude::*;
 use tradelane::Replicate;
 
 use super::controls::assert_is_input;
+use crate::base::compat::OnRemove;
 use crate::base::entities::{NetEntities, NetEntity};
 use crate::base::markers::Replicated;
 use crate::endpoint::server::NetServer;
@@ -23,7 +24,7 @@ pub struct Drive<I: Send + Sync + 'static>(pub I);
 
 /// Hands a body back to its owner. This is an observer because the next tick would miss a removal during a pause.
 pub(crate) fn release<I: Send + Sync + 'static>(
-    removed: On<Remove, Drive<I>>,
+    removed: OnRemove<Drive<I>>,
     server: Option<ResMut<NetServer>>,
     entities: Res<NetEntities>,
 ) {

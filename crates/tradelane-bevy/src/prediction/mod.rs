@@ -6,4 +6,5 @@ pub(crate) mod drive;
 mod errors;
 pub(crate) mod simulate;
 pub(crate) mod step;
+pub(crate) mod stray_writes;
 pub(crate) mod this_tick;

@@ -5,10 +5,10 @@ use tradelane::{NetId, Simulation};
 
 use super::errors::log_predict_error;
 use crate::base::entities::NetEntity;
-use crate::base::markers::{Departed, Owned, Provisional, Replicated};
+use crate::base::mapping::Blended;
+use crate::base::markers::{Departed, Owned, Predict, Provisional, Replicated};
 use crate::base::phase::Phase;
-use crate::base::schedules::Simulate;
-use crate::client::drawn::Drawable;
+use crate::base::schedules::{PostSimulate, PreSimulate, Simulate};
 use crate::endpoint::client::NetClient;
 use crate::endpoint::server::NetServer;
 
@@ -19,11 +19,6 @@ use crate::endpoint::server::NetServer;
 #[doc(alias = "predicted", alias = "rollback")]
 pub struct Simulated;
 
-/// Has a client simulate an entity that the player does not own, such as a crate to push. Does nothing on a server.
-#[derive(Component, Clone, Copy, Debug, Default)]
-#[doc(alias = "prediction", alias = "rollback")]
-pub struct Predict;
-
 /// Exists while [`Simulate`] runs. Teleports wait here, because they are marked after their tick's state is committed.
 #[derive(Resource, Default)]
 pub(crate) struct RunningSimulation {
@@ -33,7 +28,9 @@ pub(crate) struct RunningSimulation {
 pub(crate) fn tick(world: &mut World) {
     Phase::BeforeSimulate.run(world);
     world.init_resource::<RunningSimulation>();
+    world.try_run_schedule(PreSimulate).ok();
     world.run_schedule(Simulate);
+    world.try_run_schedule(PostSimulate).ok();
     let RunningSimulation { teleports } = world.remove_resource().unwrap_or_default();
     Phase::AfterSimulate.run(world);
     for id in teleports {
@@ -68,44 +65,51 @@ pub(crate) fn unmark(mut commands: Commands, filter: SimulationFilter, marked: Q
     }
 }
 
-pub(crate) fn mark<T: Drawable>(
+type Unmarked<T> = (With<T>, With<NetEntity>, Without<Simulated>);
+
+pub(crate) fn mark<T: Component>(
     mut commands: Commands,
     filter: SimulationFilter,
-    unmarked: Query<Entity, (With<T>, Without<Simulated>)>,
+    unmarked: Query<Entity, Unmarked<T>>,
 ) {
     for entity in unmarked.iter().filter(|&entity| filter.contains(entity)) {
         commands.entity(entity).try_insert(Simulated);
     }
 }
 
-pub(crate) fn track<T: Drawable>(
+pub(crate) fn track<M: Blended>(
     mut client: ResMut<NetClient>,
-    marked: Query<&NetEntity, (With<T>, With<Simulated>)>,
+    marked: Query<&NetEntity, (With<M::Component>, With<Simulated>)>,
     mut unmarked: RemovedComponents<Simulated>,
     others: Query<&NetEntity, Without<Simulated>>,
 ) {
-    others.iter_many(unmarked.read()).for_each(|&NetEntity(id)| _ = client.untrack::<T>(id));
-    marked.iter().for_each(|&NetEntity(id)| log_predict_error(id, client.track::<T>(id)));
+    for &NetEntity(id) in unmarked.read().filter_map(|entity| others.get(entity).ok()) {
+        client.untrack::<M::Wire>(id);
+    }
+    marked.iter().for_each(|&NetEntity(id)| log_predict_error(id, client.track::<M::Wire>(id)));
 }
 
-pub(crate) fn restore<T: Drawable>(client: Res<NetClient>, mut bodies: Query<(&NetEntity, &mut T), With<Simulated>>) {
+pub(crate) fn restore<M: Blended>(
+    client: Res<NetClient>,
+    mut bodies: Query<(&NetEntity, &mut M::Component), With<Simulated>>,
+) {
     for (&NetEntity(id), mut value) in &mut bodies {
-        client.predicted_into(id, &mut *value);
+        M::edit(&mut value, |wire| client.predicted_into(id, wire));
     }
 }
 
 type Written<T> = (With<Simulated>, Changed<T>);
 
-pub(crate) fn commit<T: Drawable>(
+pub(crate) fn commit<M: Blended>(
     mut server: Option<ResMut<NetServer>>,
     mut client: Option<ResMut<NetClient>>,
-    mut bodies: Query<(&NetEntity, &mut T), Written<T>>,
+    mut bodies: Query<(&NetEntity, &mut M::Component), Written<M::Component>>,
 ) {
     for (&NetEntity(id), mut value) in &mut bodies {
-        match (&mut server, &mut client) {
-            (Some(server), _) => log_predict_error(id, server.commit(id, &mut *value)),
-            (None, Some(client)) => log_predict_error(id, client.commit(id, &mut *value)),
+        M::edit(&mut value, |wire| match (&mut server, &mut client) {
+            (Some(server), _) => log_predict_error(id, server.commit(id, wire)),
+            (None, Some(client)) => log_predict_error(id, client.commit(id, wire)),
             (None, None) => {}
-        }
+        });
     }
 }

@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemParam;
+use bevy_time::Time;
 use tradelane::{Client, Hertz, Replicate, Scene, Server, Simulation, Tick};
 
 use crate::base::entities::NetEntities;
 use crate::endpoint::client::NetClient;
 use crate::endpoint::server::NetServer;
 
-/// The tick that [`Simulate`](crate::Simulate) or [`NetTick`](crate::NetTick) is running, on either side. For commands,
+/// The tick that [`Simulate`](crate::Simulate), [`NetTick`](crate::NetTick) or `FixedUpdate` is running, on either side. For commands,
 /// events and teleports in the tick, see [`BodyCommands`](crate::BodyCommands).
 #[derive(SystemParam)]
 pub struct ThisTick<'w, 's> {
@@ -74,4 +75,11 @@ impl ThisTick<'_, '_> {
 #[doc(alias = "rollback", alias = "resimulation")]
 pub fn is_replay(tick: ThisTick) -> bool {
     tick.is_replay()
+}
+
+/// A run condition that is true on one tick in each `period` of game time: the same ticks on both sides, and in replays. Use
+/// it in [`Simulate`](crate::Simulate) in place of Bevy's `on_timer`, which would count replayed ticks again.
+#[doc(alias = "on_timer")]
+pub fn every(period: Duration) -> impl FnMut(Res<Time>) -> bool + Clone {
+    move |time| time.elapsed().as_nanos() % period.as_nanos().max(1) < time.delta().as_nanos()
 }

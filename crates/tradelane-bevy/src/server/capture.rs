@@ -1,14 +1,16 @@
 //! Writing the server's changed components to the engine.
 
+use std::any::type_name;
 use std::collections::BTreeSet;
 
 use bevy_ecs::prelude::*;
-use tradelane::{EntityError, NetId, Replicate, Server};
+use tradelane::{EntityError, NetId, Server};
 
 use super::changes::Changes;
 use super::errors::log_entity_error;
 use super::references::References;
 use crate::base::entities::{NetEntities, NetEntity};
+use crate::base::mapping::{Direct, Mapping};
 use crate::base::parent::Parent;
 use crate::endpoint::server::NetServer;
 
@@ -21,16 +23,21 @@ pub(crate) trait Writer<T>:
 impl<T, F: Fn(&mut Server, NetId, Option<&T>) -> Result<(), EntityError> + Copy + Send + Sync> Writer<T> for F {}
 
 #[inline]
-pub(crate) fn write<T: Replicate>(server: &mut Server, id: NetId, value: Option<&T>) -> Result<(), EntityError> {
-    match value {
-        Some(value) => server.set(id, value),
-        None => server.remove::<T>(id),
-    }
+pub(crate) fn write<M: Mapping>(
+    server: &mut Server,
+    id: NetId,
+    value: Option<&M::Component>,
+) -> Result<(), EntityError> {
+    let Some(value) = value else { return server.remove::<M::Wire>(id) };
+    M::read(value, |wire| server.set(id, wire)).unwrap_or_else(|cause| {
+        tracing::error!("a change to `{}` of entity {id} is not replicated: {cause}", type_name::<M::Component>());
+        Ok(())
+    })
 }
 
 /// Writes the engine's `Parent` from `ChildOf`. A server's world has no `Parent` components.
 pub(crate) fn write_parent(server: &mut Server, id: NetId, child_of: Option<&ChildOf>) -> Result<(), EntityError> {
-    write(server, id, child_of.map(|child_of| Parent(Some(child_of.parent()))).as_ref())
+    write::<Direct<Parent>>(server, id, child_of.map(|child_of| Parent(Some(child_of.parent()))).as_ref())
 }
 
 /// Whether a later change to another entity may let the same write succeed.

@@ -39,8 +39,10 @@ impl<T: Component> Changes<'_, '_, T> {
     /// inserted again gets both calls.
     #[inline]
     pub fn for_each(&mut self, mut each: impl FnMut(Entity, &NetEntity, Option<&T>)) {
-        self.replicated.iter_many(self.removed.read()).for_each(|(entity, id)| each(entity, id, None));
-        for (entity, id, value) in self.rows.iter_many(&self.newly_replicated.0).filter(|row| !row.2.is_changed()) {
+        let removed = self.removed.read().filter_map(|entity| self.replicated.get(entity).ok());
+        removed.for_each(|(entity, id)| each(entity, id, None));
+        let new = self.newly_replicated.0.iter().filter_map(|&entity| self.rows.get(entity).ok());
+        for (entity, id, value) in new.filter(|row| !row.2.is_changed()) {
             each(entity, id, Some(&value));
         }
         match self.rows.contiguous_iter() {

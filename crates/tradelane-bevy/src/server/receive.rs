@@ -1,13 +1,14 @@
 //! Receiving on the server: applies the engine's notices to the world.
 
-use bevy_ecs::component::Mutable;
 use bevy_ecs::prelude::*;
 use bevy_time::{Real, Time};
-use tradelane::{FieldWrite, Replicate, ServerNotice};
+use tradelane::{FieldWrite, ServerNotice, Status};
 
 use super::errors::log_entity_error;
 use super::{init, players};
 use crate::base::entities::{NetEntities, NetEntity};
+use crate::base::mapping::{AnyMutability, Mapping};
+use crate::endpoint::client::NetClient;
 use crate::endpoint::server::NetServer;
 use crate::events::triggers::{Source, Triggers};
 use crate::registry::Registry;
@@ -19,17 +20,21 @@ pub struct ServerMessage(pub ServerNotice);
 pub(crate) fn receive(world: &mut World) {
     init::ensure_initialized(world);
     let now = world.resource::<Time<Real>>().elapsed();
+    if let Some(&Status::Joined(host)) = world.get_resource::<NetClient>().map(|client| client.status()) {
+        world.resource_mut::<NetServer>().set_host(host);
+    }
     world.resource_mut::<NetServer>().receive(now);
     handle_notices(world, false);
+    players::end_lingering(world);
 }
 
 /// Handles all of the server's notices. `Sent` is triggered only after a tick, for the events that the tick emitted:
 /// every other event had its `Sent` when the game sent it.
 pub(crate) fn handle_notices(world: &mut World, is_after_tick: bool) {
     while let Some(notice) = world.get_resource_mut::<NetServer>().and_then(|mut server| server.poll()) {
-        match notice {
-            ServerNotice::Joined(client) => players::on_joined(world, client),
-            ServerNotice::Left { client, .. } => players::on_left(world, client),
+        match &notice {
+            ServerNotice::Joined(client) => players::on_joined(world, *client),
+            ServerNotice::Left { client, reason } => players::on_left(world, *client, reason),
             _ => {}
         }
         match notice {
@@ -46,7 +51,7 @@ pub(crate) fn handle_notices(world: &mut World, is_after_tick: bool) {
             }
             ServerNotice::Sent(event) if is_after_tick && let Some(trigger) = Triggers::find(world, &event) => {
                 let target = event.target().and_then(|target| world.resource::<NetEntities>().get(target));
-                trigger(world, event, Source::Local, target);
+                trigger(world, event, Source::Emitted, target);
             }
             ServerNotice::Sent(_) => {}
             other => _ = world.write_message(ServerMessage(other)),
@@ -55,10 +60,16 @@ pub(crate) fn handle_notices(world: &mut World, is_after_tick: bool) {
     }
 }
 
-pub(crate) fn apply_write<T: Component<Mutability = Mutable> + Replicate>(world: &mut World, write: &FieldWrite) {
+pub(crate) fn apply_write<M: Mapping>(world: &mut World, write: &FieldWrite) {
     let Some(entity) = world.resource::<NetEntities>().get(write.entity) else { return };
     world.resource_scope(|world, mut server: Mut<NetServer>| {
-        let applied = world.get_mut::<T>(entity).map(|mut value| server.apply(write, &mut *value).map(drop));
-        log_entity_error(&NetEntity(write.entity), applied.unwrap_or(Ok(())));
+        let mut apply = |value: &mut M::Component| {
+            let applied = M::change(value, |wire| server.apply(write, wire).map(drop));
+            log_entity_error(&NetEntity(write.entity), applied.unwrap_or(Ok(())));
+        };
+        match AnyMutability::get_mut::<M::Component>(world, entity) {
+            Some(mut value) => apply(&mut value),
+            None => _ = world.modify_component(entity, apply),
+        }
     });
 }

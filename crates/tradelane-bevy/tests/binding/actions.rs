@@ -5,6 +5,7 @@ use bevy_ecs::prelude::*;
 use tradelane::{Action, ActionError, Forecast, Predicted, Replicate, Step};
 use tradelane_bevy::*;
 
+use crate::compat::{OnAdd, OnRemove};
 use crate::play::*;
 
 #[derive(Component, Replicate, Clone, Debug, Default, PartialEq)]
@@ -180,7 +181,7 @@ fn an_action_that_cannot_be_taken_or_is_not_answered_says_why() {
 #[test]
 fn an_observer_can_act_while_entities_arrive() {
     let mut play = Play::new(Player::Clean, |app| {
-        game(app.add_observer(|added: On<Add, Quiver>, owned: Query<(), With<Owned>>, mut commands: Commands| {
+        game(app.add_observer(|added: OnAdd<Quiver>, owned: Query<(), With<Owned>>, mut commands: Commands| {
             if owned.contains(added.entity) {
                 commands.act(added.entity, Throw);
             }
@@ -194,7 +195,7 @@ fn an_observer_can_act_while_entities_arrive() {
 #[test]
 fn an_observer_can_end_the_client_when_its_body_goes() {
     let mut play = Play::new(Player::Clean, |app| {
-        game(app.add_observer(|_: On<Remove, Owned>, mut commands: Commands| commands.remove_resource::<NetClient>()))
+        game(app.add_observer(|_: OnRemove<Owned>, mut commands: Commands| commands.remove_resource::<NetClient>()))
     });
     let (original, _) = play.spawn_own(Quiver(1));
     play.server.world_mut().despawn(original);
@@ -205,7 +206,7 @@ fn an_observer_can_end_the_client_when_its_body_goes() {
 #[test]
 fn an_observer_can_despawn_a_provisional_entity_at_its_verdict() {
     let mut play = Play::new(Player::Clean, |app| {
-        game(app.add_observer(|replaced: On<Remove, Provisional>, mut commands: Commands| {
+        game(app.add_observer(|replaced: OnRemove<Provisional>, mut commands: Commands| {
             commands.entity(replaced.entity).try_despawn();
         }))
     });

@@ -5,6 +5,7 @@ use bevy_ecs::prelude::*;
 use tradelane::{Replicate, To, Visibility};
 use tradelane_bevy::*;
 
+use crate::compat::{OnAdd, OnRemove};
 use crate::play::*;
 
 #[derive(Component, Replicate, Clone, Debug, Default, PartialEq)]
@@ -28,8 +29,8 @@ fn game(app: &mut App) {
         .init_resource::<Redraws>()
         .add_systems(NetTick, drift)
         .add_systems(Update, count)
-        .add_observer(|_: On<Add, Drawn<Place>>, mut log: ResMut<Log>| log.0.push("appeared".into()))
-        .add_observer(|_: On<Remove, Drawn<Place>>, mut log: ResMut<Log>| log.0.push("vanished".into()))
+        .add_observer(|_: OnAdd<Drawn<Place>>, mut log: ResMut<Log>| log.0.push("appeared".into()))
+        .add_observer(|_: OnRemove<Drawn<Place>>, mut log: ResMut<Log>| log.0.push("vanished".into()))
         .add_observer(|bang: On<FromServer<Bang>>, places: Query<&Place>, mut log: ResMut<Log>| {
             log.0.push(if bang.target.is_some_and(|target| places.contains(target)) { "bang" } else { "miss" }.into())
         });

@@ -7,6 +7,7 @@ use tradelane_bevy::*;
 use tradelane_sim::{Link, Network};
 
 use crate::apps::*;
+use crate::compat::OnAdd;
 
 #[derive(Resource, Default)]
 struct Log(Vec<&'static str>);
@@ -16,7 +17,7 @@ struct Log(Vec<&'static str>);
 fn game() -> App {
     let mut app = app();
     app.init_resource::<Log>()
-        .add_observer(|added: On<Add, PlayerCharacter>, mut commands: Commands| {
+        .add_observer(|added: OnAdd<PlayerCharacter>, mut commands: Commands| {
             _ = commands.entity(added.entity).insert(Cart(0))
         })
         .add_observer(|_: On<Sent<Knock>>, mut log: ResMut<Log>| log.0.push("sent"))
@@ -122,13 +123,7 @@ fn run_conditions_follow_the_mode() {
 fn an_app_that_predicts_nothing_has_no_systems_for_it() {
     let mut app = App::new();
     app.add_plugins(TradelanePlugin::default()).replicate::<Chest>().server_event::<Knock>();
-    let systems_in_ticks = |app: &App| -> usize {
-        let is_of_frame = |name: &str| {
-            ["Main", "First", "Update", "Last", "Capture", "Audience", "Propose"].iter().any(|part| name.contains(part))
-        };
-        let schedules = app.world().resource::<Schedules>().iter();
-        schedules.filter(|(label, _)| !is_of_frame(&format!("{label:?}"))).map(|(_, one)| one.systems_len()).sum()
-    };
+    let systems_in_ticks = |app: &App| app.get_schedule(NetTick).unwrap().systems_len();
     assert_eq!(systems_in_ticks(&app), 0);
     assert!(systems_in_ticks(app.predict::<Cart>(1)) > 0);
 }

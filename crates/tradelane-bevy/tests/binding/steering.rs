@@ -102,7 +102,7 @@ fn an_emitted_event_fires_once_for_each_player() {
         assert!(play.until(|play| log(play.app()).contains(&"croak".into())) <= 2);
         play.on_server(|commands| commands.command_body(original, Shove(5.0)));
         play.run(120);
-        let on_server: &[_] = if who == Player::Host { &["croak", "sent"] } else { &["sent"] };
+        let on_server: &[_] = if who == Player::Host { &["sent", "croak"] } else { &["sent"] };
         assert_eq!(log(&play.server), on_server);
         assert_eq!(log(&play.guest), ["croak"]);
     }

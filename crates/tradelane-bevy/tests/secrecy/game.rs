@@ -8,6 +8,8 @@ use bevy_time::{TimePlugin, TimeUpdateStrategy};
 use tradelane::Replicate;
 use tradelane_bevy::*;
 
+use crate::compat::OnAdd;
+
 /// Longer than a tick, so that every frame has a send.
 pub const FRAME: Duration = Duration::from_millis(17);
 
@@ -57,7 +59,7 @@ pub fn app(is_ordered: bool) -> App {
         .server_event::<Ping>()
         .place_by::<Spot>(|spot| [spot.0, 0].into())
         .add_observer(|ping: On<FromServer<Ping>>, mut arrivals: ResMut<Arrivals>| arrivals.pings.push(ping.event.0))
-        .add_observer(|added: On<Add, Mark>, mut world: bevy_ecs::world::DeferredWorld| {
+        .add_observer(|added: OnAdd<Mark>, mut world: bevy_ecs::world::DeferredWorld| {
             let mark = *world.get::<Mark>(added.entity).unwrap();
             world.resource_mut::<Arrivals>().marks.push(mark);
         });

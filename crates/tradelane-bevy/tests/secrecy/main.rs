@@ -4,6 +4,9 @@
 //! each holds exactly what it may see. `TRADELANE_SEEDS=17` runs one seed again, and `TRADELANE_SEEDS=0..5000` runs many.
 
 mod changes;
+#[expect(dead_code, reason = "the other tests use the rest")]
+#[path = "../binding/compat.rs"]
+mod compat;
 mod game;
 mod model;
 mod run;

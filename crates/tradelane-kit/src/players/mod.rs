@@ -3,8 +3,6 @@
 mod admission;
 #[cfg(feature = "identity")]
 mod key;
-mod presence;
-mod reconnect;
 mod roster;
 
 use std::fmt;
@@ -14,10 +12,12 @@ pub use admission::Gate;
 pub(crate) use admission::lock;
 #[cfg(feature = "identity")]
 pub use key::{KeyError, KeyLogin, PlayerKey};
-pub use presence::{Departure, Presence};
-pub use reconnect::Rejoin;
 pub use roster::{Member, Permission, Roster, RosterError};
+pub use tradelane::{Departure, Rejoin};
 use tradelane::{Login, Printable};
+
+/// Which character each [`Identity`] has in the world. `K` is the game's name for an entity.
+pub type Presence<K> = tradelane::Presence<K, Identity>;
 
 /// What a player is known by from one visit to the next, such as a public key or an account's id.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

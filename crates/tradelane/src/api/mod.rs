@@ -8,10 +8,14 @@ mod client;
 #[cfg(test)]
 mod fast_path_tests;
 mod predicted;
+mod presence;
 mod protocol;
+mod rejoin;
 mod server;
 
 pub use action::Action;
 pub use predicted::Predicted;
+pub use presence::{Departure, Presence};
 pub use protocol::Protocol;
+pub use rejoin::Rejoin;
 pub use server::{Player, ServerStats};

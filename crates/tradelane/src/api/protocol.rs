@@ -5,8 +5,8 @@ use super::predicted::Predicted;
 use crate::client::{Forecast, PredictActionFn};
 use crate::error::ActionError;
 use crate::schema::{
-    Declarations, Declared, Event, Module, MotionState, Pose, Posed, Role, ServerControl, ServersInput, Tuning,
-    TypeFlags,
+    Declarations, Declared, Event, Module, MotionState, Pose, Posed, RelayedInput, Role, ServerControl, ServersInput,
+    Tuning, TypeFlags,
 };
 use crate::value::{AssetName, BlendedRestore, Replicate};
 
@@ -115,6 +115,16 @@ impl Protocol {
         self.declare(input).declare(servers).declare(Declared::hidden::<ServerControl>())
     }
 
+    /// Registers the [input](Self::input) `I`, and sends each body's latest one to all the players who see that body. A client
+    /// that [tracks](crate::Client::track) another player's body then predicts that the player holds that input. Presses are
+    /// not relayed.
+    #[must_use]
+    #[doc(alias("input rebroadcasting", "remote player prediction"))]
+    pub fn relayed_input<I: Replicate + Default>(self) -> Self {
+        let name = format!("tradelane::Relayed<{}>", I::name());
+        self.input::<I>().declare(Declared { name, is_relayed_input: true, ..Declared::hidden::<RelayedInput<I>>() })
+    }
+
     /// Sets how the component `T` is corrected where it is predicted. Only the client's own protocol counts. It takes
     /// the place of a tuning that the type [declares](Predicted::declare) for itself.
     #[must_use]
@@ -202,7 +212,7 @@ impl Protocol {
         self
     }
 
-    fn declare(mut self, new: Declared) -> Self {
+    pub(super) fn declare(mut self, new: Declared) -> Self {
         self.declarations.add_type(new);
         self
     }

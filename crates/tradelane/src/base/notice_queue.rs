@@ -32,6 +32,10 @@ impl<T> NoticeQueue<T> {
         notices.into_iter().for_each(|notice| self.push(notice));
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &T> + Clone {
+        self.notices.iter().map(|(notice, _)| notice)
+    }
+
     pub fn pop(&mut self) -> Option<T> {
         let (notice, bytes) = self.notices.pop_front()?;
         self.bytes -= bytes;

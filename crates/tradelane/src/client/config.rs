@@ -28,6 +28,18 @@ impl Default for ClientConfig {
     }
 }
 
+impl From<&str> for ClientConfig {
+    fn from(name: &str) -> Self {
+        Self::named(name)
+    }
+}
+
+impl From<String> for ClientConfig {
+    fn from(name: String) -> Self {
+        Self::named(name)
+    }
+}
+
 impl ClientConfig {
     /// The default settings, with a name.
     pub fn named(name: impl Into<String>) -> Self {

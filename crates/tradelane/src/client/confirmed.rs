@@ -1,5 +1,9 @@
 //! The server's state that a prediction starts from, and is checked against.
 
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
 use super::prediction::{Confirmed, InputHistory};
 use super::replicas::Replicas;
 use crate::base::{NetId, Tick};
@@ -19,5 +23,7 @@ pub(super) fn confirmed<'a>(
     let tick = if is_quiet { shown.as_of.max(quiet) } else { shown.as_of };
     let is_driven = shown.is_owned() && ServerControl::of(&shown.latest.state, schema).is_some();
     let teleports = (!shown.is_local).then_some(motion.teleports);
-    Some(Confirmed { tick, words, view: shown.latest.view, teleports, is_driven })
+    let relayed = shown.latest.state.components().filter(|&(other, _)| schema[other].declared.is_relayed_input);
+    let relayed_inputs = relayed.fold(0, |digest, (_, words)| FxBuildHasher.hash_one((digest, words)));
+    Some(Confirmed { tick, words, view: shown.latest.view, teleports, is_driven, relayed_inputs })
 }

@@ -36,6 +36,9 @@ pub(crate) struct Connection {
     pub uploads: BulkSender,
     /// The server's limit.
     pub max_upload_bytes: usize,
+    /// Whether the login has a resume token, and the token if it is an earlier connection's.
+    pub is_resumable: bool,
+    pub earlier_token: Option<ChannelBinding>,
     started_at: Option<Time>,
 }
 
@@ -51,8 +54,15 @@ impl Connection {
             downloads: BulkReceiver::default(),
             uploads: BulkSender::default(),
             max_upload_bytes: 0,
+            is_resumable: false,
+            earlier_token: None,
             started_at: None,
         }
+    }
+
+    /// The first connection's channel binding, which only the two ends know and nobody can guess.
+    pub fn resume_token(&self) -> Option<ChannelBinding> {
+        self.earlier_token.or(self.server.map(|(_, binding)| binding)).filter(|_| self.is_resumable)
     }
 
     pub fn has_joined(&self) -> bool {

@@ -54,8 +54,10 @@ impl Session {
 
     /// Notes the drawn pose of each entity that may change its parent, and smooths any such change since the last frame.
     pub fn smooth_reparenting(&mut self) {
-        for track in self.predictor.tracks.iter().filter(|track| self.schema[track.component].can_attach()) {
-            self.interpolator.reparenting.watch(track.entity, None, self.timing.now);
+        let tracked = self.predictor.tracks.iter().map(|track| (track.entity, track.component));
+        let ahead = tracked.chain(self.overrides.0.keys().copied());
+        for (entity, _) in ahead.filter(|&(_, component)| self.schema[component].can_attach()) {
+            self.interpolator.reparenting.watch(entity, None, self.timing.now);
         }
         // A second pass, as a child may have been visited before its parent.
         for _ in 0..2 {

@@ -28,7 +28,8 @@ impl Session {
                     .map(|(_, binding)| self.connection.config.credentials.make(binding))
                     .unwrap_or_default();
                 let (name, send_rate) = (self.connection.config.name.clone(), clock.rates.client_send);
-                let login = Handshake::Login { name, credentials, send_rate }.try_encode();
+                let resume_token = self.connection.resume_token().map(|token| token.0);
+                let login = Handshake::Login { name, credentials, send_rate, resume_token }.try_encode();
                 self.connection
                     .link
                     .ordered_out

@@ -11,11 +11,12 @@
 //!
 //! The methods that a game calls are in `crate::api`.
 
-// Layers, lowest first: config, notice, timing, connection, groups, prediction, interpolation, replicas, confirmed, actions, packet_writer, scene | handshake | predicted_bodies | frame | receive
+// Layers, lowest first: config, notice, timing, connection, groups, drawn_overrides, prediction, interpolation, replicas, confirmed, actions, packet_writer, scene | handshake | predicted_bodies | frame | receive
 mod actions;
 mod config;
 mod confirmed;
 mod connection;
+mod drawn_overrides;
 mod frame;
 mod groups;
 mod handshake;
@@ -37,6 +38,7 @@ use actions::PendingActions;
 pub(crate) use actions::PredictActionFn;
 pub use config::{ClientConfig, Credentials};
 pub(crate) use connection::Connection;
+use drawn_overrides::DrawnOverrides;
 use groups::GroupReader;
 use interpolation::Interpolator;
 pub use notice::{ClientNotice, Correction, Status};
@@ -87,6 +89,7 @@ pub(crate) struct Session {
     pub replicas: Replicas,
     pub interpolator: Interpolator,
     pub predictor: Predictor,
+    pub overrides: DrawnOverrides,
     pub inputs: InputHistory,
     pub actions: PendingActions,
     left_out: LeftOutArena,
@@ -112,6 +115,7 @@ impl Session {
             replicas: Replicas::default(),
             interpolator: Interpolator::default(),
             predictor: Predictor::default(),
+            overrides: DrawnOverrides::default(),
             inputs: InputHistory::default(),
             actions: PendingActions::default(),
             left_out: LeftOutArena::default(),

@@ -54,6 +54,7 @@ impl SceneSource for Session {
             },
             SceneTime::Drawn { frame, is_smoothed } => {
                 let span = match track {
+                    _ if let Some(span) = self.overrides.span(entity, component) => span,
                     Some(track) => track.drawn(frame),
                     None if interpolator.is_still_to_appear(entity) && !predictor.predicts(entity) => return None,
                     None if is_interpolated => interpolator.drawn(entity, component)?,

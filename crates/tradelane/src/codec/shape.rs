@@ -225,6 +225,27 @@ impl Shape {
         offset_after(&self.fields()[..place], words)..offset_after(&self.fields()[..=place], words)
     }
 
+    /// Appends the words of the plainest value: zeros, empty collections and first variants.
+    pub(crate) fn push_blank(&self, words: &mut Vec<i64>) {
+        match &self.kind {
+            Kind::Bool | Kind::Text { .. } | Kind::Asset | Kind::Entity => words.push(0),
+            Kind::Int(range) => words.push(range.nearest_zero()),
+            Kind::Float { axes, .. } => words.extend(std::iter::repeat_n(0, *axes)),
+            Kind::Stepped { grid, axes } => words.extend(std::iter::repeat_n(0.clamp(grid.min, grid.max), *axes)),
+            Kind::Rotation { scale } => words.extend([0, 0, 0, *scale]),
+            Kind::Struct(fields) => fields.iter().for_each(|field| field.shape.push_blank(words)),
+            Kind::Enum(variants) => {
+                words.push(0);
+                variants.iter().take(1).for_each(|variant| variant.shape.push_blank(words));
+            }
+            Kind::List { element, length, .. } => {
+                let count = if let Length::Exactly(count) = *length { count } else { 0 };
+                words.push(count as i64);
+                (0..count).for_each(|_| element.push_blank(words));
+            }
+        }
+    }
+
     pub(crate) fn has_references(&self) -> bool {
         match &self.kind {
             Kind::Entity => true,

@@ -27,6 +27,7 @@ pub(crate) enum Handshake {
         credentials: Vec<u8>,
         #[replicate(with = PerSecond)]
         send_rate: Hertz,
+        resume_token: Option<[u8; 32]>,
     },
     /// The next private asset names of this client.
     Assets(Vec<String>),

@@ -1,6 +1,6 @@
 //! All that a `Protocol` declares, as data.
 
-use super::builtin::{Parent, PlayerInfo};
+use super::builtin::{Globals, Parent, PlayerInfo, SiblingRank};
 use super::checks::ProtocolError;
 use super::declared::{Declared, Role};
 use crate::value::AssetName;
@@ -36,7 +36,12 @@ impl Declarations {
     /// Adds the components that bindings replicate, unless the game has types of its own by those names.
     pub fn with_binding_types(mut self) -> Self {
         let role = Role::Component;
-        for common in [Declared::with_default::<PlayerInfo>(role), Declared::with_default::<Parent>(role)] {
+        for common in [
+            Declared::with_default::<PlayerInfo>(role),
+            Declared::with_default::<Parent>(role),
+            Declared::with_default::<SiblingRank>(role),
+            Declared::with_default::<Globals>(role),
+        ] {
             if !self.types.iter().any(|own| (own.role, &own.name) == (role, &common.name)) {
                 self.types.push(common);
             }

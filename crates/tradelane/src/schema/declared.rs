@@ -81,6 +81,8 @@ pub(crate) struct Declared {
     pub tunings: Vec<Tuning>,
     pub default_tunings: Vec<Tuning>,
     pub is_predicted: bool,
+    /// Whether this is the `RelayedInput` of some input.
+    pub is_relayed_input: bool,
     /// For an action, the client's `PredictActionFn`. Its type belongs to a higher layer.
     pub forecast: Option<&'static (dyn Any + Send + Sync)>,
     /// For a posed component, builds the value and returns its pose.
@@ -103,6 +105,7 @@ impl Declared {
             tunings: Vec::new(),
             default_tunings: Vec::new(),
             is_predicted: false,
+            is_relayed_input: false,
             forecast: None,
             pose: None,
         }
@@ -140,6 +143,15 @@ impl Declared {
 
     pub fn with_default<T: Replicate + Default>(role: Role) -> Self {
         Self { capture_default: Some(|out| T::default().capture(&Options::NONE, out)), ..Self::new::<T>(role) }
+    }
+
+    /// A component that need not have a `Default`.
+    pub fn any_component<T: Replicate>() -> Self {
+        let capture_default = |out: &mut Capture| match T::default_value() {
+            Some(default) => default.capture(&Options::NONE, out),
+            None => Shaping::layout_of::<T>(out.view).iter().for_each(|layout| layout.shape.push_blank(out.words)),
+        };
+        Self { capture_default: Some(capture_default), ..Self::new::<T>(Role::Component) }
     }
 
     pub fn hidden<T: Replicate + Default>() -> Self {

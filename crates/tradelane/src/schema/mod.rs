@@ -14,8 +14,8 @@ mod registry;
 mod tables;
 mod tuning;
 
-pub use builtin::{AttachedTo, Parent, PlayerInfo, Pose, Posed};
-pub(crate) use builtin::{MotionState, ServerControl, ServersInput};
+pub use builtin::{AttachedTo, Globals, Parent, PlayerInfo, Pose, Posed, SiblingRank};
+pub(crate) use builtin::{MotionState, RelayedInput, ServerControl, ServersInput};
 pub use checks::ProtocolError;
 pub(crate) use costs::{COUNTERS_PER_BLOCK, Cost, CostBlock, Tally};
 pub(crate) use declarations::{Declarations, Module};

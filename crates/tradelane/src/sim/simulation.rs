@@ -44,7 +44,7 @@ pub trait Simulation {
     fn is_replay(&self) -> bool;
 
     /// A body's input for this tick. It is the default for a body that nobody owns or drives, and on a client for
-    /// another player's body.
+    /// another player's body, unless the input is [relayed](crate::Protocol::relayed_input).
     fn input<I: Replicate + Default>(&mut self, body: NetId) -> Result<I, PredictError>;
 
     /// See [`Step::commands`](crate::Step::commands). A client has only those for its own entities.

@@ -202,13 +202,13 @@ macro_rules! sequence {
 sequence!(Vec);
 sequence!(VecDeque);
 
-fn map_shape<K: Replicate, V: Replicate>(options: &Options, shaping: &mut Shaping) -> Shape {
+pub(super) fn map_shape<K: Replicate, V: Replicate>(options: &Options, shaping: &mut Shaping) -> Shape {
     let entry = [Member::plain::<K>("key", &Options::NONE), Member::plain::<V>("value", &options.for_elements())];
     list_shape(shaping.record(&entry), Length::AtMost(options.max_len()), true)
 }
 
 /// Sorts entries by their keys, so that hash order never reaches the wire.
-fn capture_entries<'a, K: Replicate, V: Replicate>(
+pub(super) fn capture_entries<'a, K: Replicate, V: Replicate>(
     entries: impl ExactSizeIterator<Item = (&'a K, &'a V)>,
     options: &Options,
     out: &mut Capture,
@@ -285,6 +285,9 @@ macro_rules! map {
         }
     };
 }
+
+#[cfg(any(feature = "bevy_0_19", feature = "bevy_0_20"))]
+pub(super) use map;
 
 map!(BTreeMap, BTreeSet, [Ord]);
 map!(HashMap, HashSet, [Eq + Hash], S);

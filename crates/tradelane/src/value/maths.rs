@@ -59,39 +59,47 @@ arrays!(mint::Point2<f64> as [f64; 2], mint::Point3<f64> as [f64; 3]);
 quaternion!(mint::Quaternion<f32>, f32, Self::from);
 quaternion!(mint::Quaternion<f64>, f64, Self::from);
 
-mod glam_types {
-    use glam::*;
-
-    use super::*;
-
-    arrays!(Vec2 as [f32; 2], Vec3 as [f32; 3], Vec3A as [f32; 3], Vec4 as [f32; 4]);
-    arrays!(DVec2 as [f64; 2], DVec3 as [f64; 3], DVec4 as [f64; 4]);
-    arrays!(IVec2 as [i32; 2], IVec3 as [i32; 3], IVec4 as [i32; 4]);
-    arrays!(UVec2 as [u32; 2], UVec3 as [u32; 3], UVec4 as [u32; 4]);
-    arrays!(I64Vec2 as [i64; 2], I64Vec3 as [i64; 3], I64Vec4 as [i64; 4]);
-    arrays!(U64Vec2 as [u64; 2], U64Vec3 as [u64; 3], U64Vec4 as [u64; 4]);
-    arrays!(I16Vec2 as [i16; 2], I16Vec3 as [i16; 3], I16Vec4 as [i16; 4]);
-    arrays!(U16Vec2 as [u16; 2], U16Vec3 as [u16; 3], U16Vec4 as [u16; 4]);
-    arrays!(I8Vec2 as [i8; 2], I8Vec3 as [i8; 3], I8Vec4 as [i8; 4]);
-    arrays!(U8Vec2 as [u8; 2], U8Vec3 as [u8; 3], U8Vec4 as [u8; 4]);
-    arrays!(BVec2 as [bool; 2], BVec3 as [bool; 3], BVec4 as [bool; 4]);
-    quaternion!(Quat, f32, Self::from_array);
-    quaternion!(DQuat, f64, Self::from_array);
-
-    macro_rules! matrices {
-        ($($matrix:ty as $columns:ty),*) => {$(
-            by_way_of!($matrix as $columns, <$columns>::TAKES, |matrix| matrix.to_cols_array_2d(), |columns| {
-                Self::from_cols_array_2d(&columns)
-            });
-        )*};
-    }
-
-    matrices!(Mat2 as [[f32; 2]; 2], Mat3 as [[f32; 3]; 3], Mat3A as [[f32; 3]; 3], Mat4 as [[f32; 4]; 4]);
-    matrices!(DMat2 as [[f64; 2]; 2], DMat3 as [[f64; 3]; 3], DMat4 as [[f64; 4]; 4]);
-    matrices!(
-        Affine2 as [[f32; 2]; 3],
-        Affine3A as [[f32; 3]; 4],
-        DAffine2 as [[f64; 2]; 3],
-        DAffine3 as [[f64; 3]; 4]
-    );
+macro_rules! matrices {
+    ($($matrix:ty as $columns:ty),*) => {$(
+        by_way_of!($matrix as $columns, <$columns>::TAKES, |matrix| matrix.to_cols_array_2d(), |columns| {
+            Self::from_cols_array_2d(&columns)
+        });
+    )*};
 }
+
+macro_rules! glam_types {
+    ($module:ident, $glam:ident) => {
+        mod $module {
+            use $glam::*;
+
+            use super::*;
+
+            arrays!(Vec2 as [f32; 2], Vec3 as [f32; 3], Vec3A as [f32; 3], Vec4 as [f32; 4]);
+            arrays!(DVec2 as [f64; 2], DVec3 as [f64; 3], DVec4 as [f64; 4]);
+            arrays!(IVec2 as [i32; 2], IVec3 as [i32; 3], IVec4 as [i32; 4]);
+            arrays!(UVec2 as [u32; 2], UVec3 as [u32; 3], UVec4 as [u32; 4]);
+            arrays!(I64Vec2 as [i64; 2], I64Vec3 as [i64; 3], I64Vec4 as [i64; 4]);
+            arrays!(U64Vec2 as [u64; 2], U64Vec3 as [u64; 3], U64Vec4 as [u64; 4]);
+            arrays!(I16Vec2 as [i16; 2], I16Vec3 as [i16; 3], I16Vec4 as [i16; 4]);
+            arrays!(U16Vec2 as [u16; 2], U16Vec3 as [u16; 3], U16Vec4 as [u16; 4]);
+            arrays!(I8Vec2 as [i8; 2], I8Vec3 as [i8; 3], I8Vec4 as [i8; 4]);
+            arrays!(U8Vec2 as [u8; 2], U8Vec3 as [u8; 3], U8Vec4 as [u8; 4]);
+            arrays!(BVec2 as [bool; 2], BVec3 as [bool; 3], BVec4 as [bool; 4]);
+            quaternion!(Quat, f32, Self::from_array);
+            quaternion!(DQuat, f64, Self::from_array);
+
+            matrices!(Mat2 as [[f32; 2]; 2], Mat3 as [[f32; 3]; 3], Mat3A as [[f32; 3]; 3], Mat4 as [[f32; 4]; 4]);
+            matrices!(DMat2 as [[f64; 2]; 2], DMat3 as [[f64; 3]; 3], DMat4 as [[f64; 4]; 4]);
+            matrices!(
+                Affine2 as [[f32; 2]; 3],
+                Affine3A as [[f32; 3]; 4],
+                DAffine2 as [[f64; 2]; 3],
+                DAffine3 as [[f64; 3]; 4]
+            );
+        }
+    };
+}
+
+glam_types!(glam_0_32_types, glam);
+#[cfg(feature = "bevy_0_20")]
+glam_types!(glam_0_33_types, glam_0_33);

@@ -2,6 +2,8 @@
 
 mod adapter;
 mod asset;
+#[cfg(any(feature = "bevy_0_19", feature = "bevy_0_20"))]
+mod bevy;
 mod capture;
 #[cfg(test)]
 mod codec_tests;
@@ -27,7 +29,7 @@ pub(crate) use options::View;
 pub use options::{Attributes, FieldAudience, Options, Takes};
 pub use reference::{EntityRef, Handle, HandleRef, Handles};
 pub(crate) use restore::BlendedRestore;
-pub use restore::{Restore, Unsent};
+pub use restore::{DefaultOf, NoDefault, Restore, Unsent};
 pub(crate) use shaping::{Layout, ShapeError};
 pub use shaping::{Member, Rule, Shaping};
 
@@ -65,7 +67,8 @@ use crate::codec::Shape;
 /// Fields may be integers, floats, `bool`, `char`, `String`, [`AssetName`], [`EntityRef`],
 /// [`AttachedTo`](crate::AttachedTo), the engine's ids and ticks, `Duration`, `Option`, `Box`, tuples of up to four,
 /// arrays, `Vec`, `VecDeque`, maps, sets, the vectors and quaternions of glam 0.32 and mint, and other types that
-/// derive this trait. A type cannot contain itself.
+/// derive this trait. With the Bevy plugin they may also be Bevy's `Transform`, `Name`, `Dir2`, `Dir3`, `Rot2`, `HashMap` and
+/// `HashSet`. A type cannot contain itself.
 ///
 /// | Attribute | On | Meaning |
 /// |---|---|---|
@@ -115,7 +118,8 @@ use crate::codec::Shape;
     label = "this type does not implement `Replicate`",
     note = "if the type is yours, add `#[derive(Replicate)]` to it",
     note = "if it is foreign, mark the field `#[replicate(with = As<[f32; 3]>)]` (any type that it converts to and from) or `with = YourAdapter`",
-    note = "to keep the field off the network, mark it `#[replicate(skip)]`"
+    note = "to keep the field off the network, mark it `#[replicate(skip)]`",
+    note = "in Bevy, mark an `Entity` field `#[replicate(with = Mapped)]`, and register a whole component that is foreign with `replicate_as` or `replicate_serde`"
 )]
 #[doc(alias("delta compression", "quantization", "serialize"))]
 pub trait Replicate: Sized + 'static {
@@ -127,6 +131,12 @@ pub trait Replicate: Sized + 'static {
     #[doc(hidden)]
     fn name() -> String {
         shaping::without_paths(std::any::type_name::<Self>())
+    }
+
+    /// The type's `Default`, if it derives this trait and has one.
+    #[doc(hidden)]
+    fn default_value() -> Option<Self> {
+        None
     }
 
     #[doc(hidden)]

@@ -1,5 +1,7 @@
 //! Rebuilding a value from words.
 
+use std::marker::PhantomData;
+
 use super::Replicate;
 use super::asset::AssetTable;
 use super::options::{FieldAudience, Options, View};
@@ -121,6 +123,26 @@ impl<T: Default> Unsent for T {
         T::default()
     }
 }
+
+/// Lets the derive find out whether a type has a `Default`: an inherent method is chosen before one of [`NoDefault`].
+pub struct DefaultOf<T>(pub PhantomData<T>);
+
+impl<T: Default> DefaultOf<T> {
+    /// The type's default.
+    pub fn get(&self) -> Option<T> {
+        Some(T::default())
+    }
+}
+
+/// See [`DefaultOf`].
+pub trait NoDefault<T> {
+    /// The answer for a type with no default.
+    fn get(&self) -> Option<T> {
+        None
+    }
+}
+
+impl<T> NoDefault<T> for DefaultOf<T> {}
 
 /// A value at a moment between two states.
 pub(crate) struct BlendedRestore<'a> {

@@ -21,7 +21,8 @@ pub(crate) struct AncestorChanges<'w, 's, T: Component> {
 impl<T: Component> AncestorChanges<'_, '_, T> {
     /// Calls `each` with the descendants of every ancestor whose `T` was written or removed.
     fn for_each(&mut self, each: impl FnMut(&Descendants)) {
-        self.written.iter().chain(self.ancestors.iter_many(self.removed.read())).for_each(each);
+        let removed = self.removed.read().filter_map(|entity| self.ancestors.get(entity).ok());
+        self.written.iter().chain(removed).for_each(each);
     }
 }
 

@@ -3,12 +3,14 @@
 use bevy_ecs::prelude::*;
 use bevy_ecs::world::DeferredWorld;
 
+use crate::base::compat::OnInsert;
+
 /// Stands in for a `ChildOf` that named a despawned entity. Bevy removes such a `ChildOf`, which would make the child a
 /// public root.
 #[derive(Component)]
 pub(crate) struct LostParent(pub Entity);
 
-pub(crate) fn track_lost_parent(inserted: On<Insert, ChildOf>, mut world: DeferredWorld) {
+pub(crate) fn track_lost_parent(inserted: OnInsert<ChildOf>, mut world: DeferredWorld) {
     let child = world.entity(inserted.entity);
     let (parent, had_lost_one) = (child.get().map(ChildOf::parent), child.contains::<LostParent>());
     match parent.filter(|&parent| !world.entities().contains(parent)) {

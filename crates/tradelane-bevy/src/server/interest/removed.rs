@@ -11,6 +11,7 @@ use tradelane::NetId;
 use super::chain::Node;
 use super::locators::Locators;
 use super::lost_parent::hide_orphans;
+use crate::base::compat::OnRemove;
 use crate::base::entities::{NetEntity, WasReplicated, handle};
 use crate::base::markers::Replicated;
 use crate::endpoint::server::NetServer;
@@ -32,7 +33,7 @@ impl RemovedEntities {
 }
 
 pub(crate) fn save_last_state(
-    event: On<Remove, Replicated>,
+    event: OnRemove<Replicated>,
     (server, mut removed): (Option<ResMut<NetServer>>, ResMut<RemovedEntities>),
     (registry, locators): (Res<Registry>, Res<Locators>),
     entities: Query<EntityRef, Without<IsResource>>,

@@ -6,7 +6,7 @@ use crate::client::{Client, PredictionStats, Session, Timing};
 use crate::codec::TypeIndex;
 use crate::error::PredictError;
 use crate::messages::InputTarget;
-use crate::schema::{Event, Role, ServersInput};
+use crate::schema::{Event, RelayedInput, Role, ServersInput};
 use crate::sim::{Emitted, Entities};
 use crate::value::{Replicate, ValueError, View};
 
@@ -115,15 +115,20 @@ impl Session {
         self.schema.restore(words, view).finite_only().build::<ServersInput<I>>().0
     }
 
+    fn relayed_input<I: Replicate>(&self, body: NetId) -> Option<I> {
+        let (words, view) = self.replicas.get(body)?.get(self.schema.find::<RelayedInput<I>>(Role::Component)?)?;
+        self.schema.restore(words, view).finite_only().build::<RelayedInput<I>>().0
+    }
+
     pub(super) fn recall_input<I: Replicate>(&mut self, target: InputTarget, tick: Tick) -> I {
-        if let Some(input) = self.servers_input(target.entity, tick) {
+        if let Some(input) = self.servers_input(target.entity, tick).or_else(|| self.relayed_input(target.entity)) {
             return input;
         }
         self.inputs.input_for(target, (tick, self.timing.rate()), &self.schema, &mut self.predictor.words);
         self.schema.restore_input(&self.predictor.words)
     }
 
-    pub(super) fn emit(&mut self, entity: NetId, tick: Tick, event: &dyn Emitted) -> Result<(), PredictError> {
+    pub(in crate::api) fn emit(&mut self, entity: NetId, tick: Tick, event: &dyn Emitted) -> Result<(), PredictError> {
         let (index, mut words, rate) = (event.index(&self.schema)?, Vec::new(), self.timing.rate());
         match event.run(self.schema.capture(&mut words, View::Others)) {
             // This client lacks the asset name. The server's copy of the event brings the name, and fires instead.

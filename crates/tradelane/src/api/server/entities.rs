@@ -81,7 +81,7 @@ impl Server {
 
     /// Quantises a value, and leaves the words in the quantiser.
     #[inline]
-    pub(super) fn capture<T: Replicate>(&mut self, value: &T, view: View) -> Result<(), ValueError> {
+    pub(in crate::api) fn capture<T: Replicate>(&mut self, value: &T, view: View) -> Result<(), ValueError> {
         self.quantiser.start(view, &mut self.schema).run(value)
     }
 }

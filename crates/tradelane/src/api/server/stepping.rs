@@ -6,8 +6,8 @@ use crate::api::predicted::Predicted;
 use crate::base::{MAX_COMMAND_LEAD, NetId, Tick};
 use crate::error::{EntityError, PredictError, SendError};
 use crate::messages::{InputTarget, ValueHead};
-use crate::schema::{Event, Role, To};
-use crate::server::Server;
+use crate::schema::{Event, RelayedInput, Role, To};
+use crate::server::{Peer, Server};
 use crate::sim::{Emitted, Outcome, Scene, SceneTime, Simulation, Step, StepMessage};
 use crate::value::{Replicate, View};
 
@@ -73,10 +73,19 @@ impl Server {
             return Err(EntityError::NoSuchEntity(target.entity));
         }
         let (clock, schema) = ((self.tick(), self.tick_rate()), &self.schema);
-        let queues = self.world.owner(target.entity).map(|slot| &mut self.peers[slot].inputs);
-        let given = queues.and_then(|queues| queues.take(target, clock, schema));
+        let given = self.world.owner(target.entity).and_then(|slot| match &mut self.peers[slot] {
+            Peer { host_inputs: Some(inputs), .. } => inputs.take(target, clock.0),
+            Peer { inputs, .. } => inputs.take(target, clock, schema),
+        });
         let players = schema.restore_input(given.unwrap_or(schema[target.input].default_words(View::Others)));
-        Ok(self.driven_input(target)?.unwrap_or(players))
+        let input = self.driven_input(target)?.unwrap_or(players);
+        if self.schema.find::<RelayedInput<I>>(Role::Component).is_some() {
+            self.capture(&input, View::Others)?;
+            let mut steady: I = self.schema.restore_input(self.quantiser.words(View::Others));
+            steady.release_presses();
+            self.set(target.entity, &RelayedInput(Some(steady)))?;
+        }
+        Ok(input)
     }
 
     fn round_and_set<T: Replicate>(&mut self, entity: NetId, value: &mut T) -> Result<(), EntityError> {

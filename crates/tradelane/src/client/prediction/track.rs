@@ -27,6 +27,8 @@ pub(crate) struct Confirmed<'a> {
     pub teleports: Option<u8>,
     /// Whether the server gives the body its inputs, or is about to.
     pub is_driven: bool,
+    /// A digest of the inputs of another player's body.
+    pub relayed_inputs: u64,
 }
 
 #[derive(Default)]
@@ -54,6 +56,7 @@ pub(crate) struct Track {
     confirmed: (Tick, Vec<i64>),
     teleports: Option<u8>,
     is_driven: bool,
+    relayed_inputs: u64,
     pub needs_replay: bool,
     /// A tick that is to be run again for the sake of its events, even if it is confirmed.
     revised: Option<Tick>,
@@ -85,6 +88,7 @@ impl Track {
             confirmed: (start.tick, start.words.into()),
             teleports: start.teleports,
             is_driven: start.is_driven,
+            relayed_inputs: start.relayed_inputs,
             needs_replay: true,
             revised: None,
             snaps: false,
@@ -174,6 +178,8 @@ impl Track {
         (self.confirmed.0, self.is_driven) = (confirmed.tick, confirmed.is_driven);
         confirmed.words.clone_into(&mut self.confirmed.1);
         let teleports = std::mem::replace(&mut self.teleports, confirmed.teleports);
+        let has_new_inputs =
+            std::mem::replace(&mut self.relayed_inputs, confirmed.relayed_inputs) != self.relayed_inputs;
 
         let (registered, predicted) = (&schema[self.component], self.state_after(confirmed.tick));
         let tuning = registered.declared.tuning();
@@ -188,7 +194,7 @@ impl Track {
                 (self.needs_replay, self.settlings) = (true, (count + 1, self.newest()));
             }
             // The inputs for the ticks since may have changed.
-            self.needs_replay |= confirmed.is_driven;
+            self.needs_replay |= confirmed.is_driven || has_new_inputs;
             return None;
         }
         self.snaps |= teleports.is_some_and(|before| Some(before) != confirmed.teleports);

@@ -49,7 +49,9 @@ impl ActionQueue {
         if actions.open == MAX_PENDING_ACTIONS {
             return Err(Malformed::TooLarge("the number of pending actions"));
         }
-        actions.runs_on = header.tick.clamp(now.next(), now + tick_rate.ticks_in(MAX_INPUT_LEAD)).max(actions.runs_on);
+        // A host predicts nothing, so its actions need not wait for the tick that its client is on.
+        let latest = if peer.host_inputs.is_some() { now.next() } else { now + tick_rate.ticks_in(MAX_INPUT_LEAD) };
+        actions.runs_on = header.tick.clamp(now.next(), latest).max(actions.runs_on);
         let request = Request {
             client: peer.id,
             id: ActionId(actions.actions_read),

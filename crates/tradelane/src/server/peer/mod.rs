@@ -1,6 +1,7 @@
 //! All of one client's state on the server, from its first datagram to its last.
 
 mod budget;
+mod host_inputs;
 mod input_buffer;
 mod outbox;
 mod packet_writer;
@@ -14,6 +15,7 @@ use std::time::Duration;
 
 use budget::ClientBudget;
 pub(crate) use budget::UpstreamRoom;
+use host_inputs::HostInputs;
 use input_buffer::InputBuffer;
 use outbox::Outbox;
 pub(crate) use packet_writer::{PacketBuffers, PacketWriter, RoundOutcome, RoundTerms};
@@ -85,6 +87,8 @@ pub(crate) struct Peer {
     pub opened_at: Time,
     pub phase: PeerPhase,
     pub name: String,
+    /// What the client gave to be known by when it reconnects.
+    pub resume_token: Option<[u8; 32]>,
     /// How often the client sends.
     pub send_rate: Hertz,
     pub link: Link,
@@ -101,6 +105,8 @@ pub(crate) struct Peer {
     pub uploads: BulkReceiver,
 
     pub inputs: InputBuffer,
+    /// Takes the place of `inputs`, for a listen server's own player.
+    pub host_inputs: Option<HostInputs>,
     /// The newest input tick in the last packet that had inputs, and that packet's arrival time. Cleared once reported.
     pub last_input: Option<(Tick, Time)>,
     pub last_report_at: Time,
@@ -124,6 +130,7 @@ impl Peer {
             opened_at: now,
             phase: PeerPhase::AwaitingHello,
             name: String::new(),
+            resume_token: None,
             send_rate,
             link: Link::new(now, MAX_CLIENT_MESSAGE_BYTES),
             assets: ClientAssets::default(),
@@ -135,6 +142,7 @@ impl Peer {
             downloads: BulkSender::default(),
             uploads: BulkReceiver::default(),
             inputs: InputBuffer::default(),
+            host_inputs: None,
             last_input: None,
             last_report_at: now,
             corrections: 0,

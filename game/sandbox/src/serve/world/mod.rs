@@ -41,10 +41,10 @@ pub use host_requests::{HostRequests, SaveOutcome, SaveRequest};
 pub use persistence::{FORMAT, snapshot};
 use serde::{Deserialize, Serialize};
 use tradelane::{Server, ServerConfig, Visibility};
-use tradelane_bevy::{NetServer, NetSystems, NetTick, NetVisibility, ReplicateApp, TradelanePlugin};
+use tradelane_bevy::{NetServer, NetSystems, NetTick, NetVisibility, PlayerSettings, ReplicateApp, TradelanePlugin};
 use tradelane_kit::{
     Armour, Bolt, Bumped, Carried, Character, Deck, Died, Fire, Fixture, Gait, Gate, Handling, Health, Held, KeyLogin,
-    Landed, Loot, PickUp, Presence, Prop, PropShape, Select, Ship, Station, Toss, Transfer, Typed, WordList,
+    Landed, Loot, PickUp, Prop, PropShape, Select, Ship, Station, Toss, Transfer, Typed, WordList,
 };
 use tradelane_store::Records;
 use tradelane_voxel::{BlockEntity, ServerWorld, WorldConfig};
@@ -71,7 +71,7 @@ impl Default for Rules {
     fn default() -> Self {
         Self {
             pvp: true,
-            linger: Presence::<()>::default().linger,
+            linger: PlayerSettings::default().linger,
             loot_lifetime: Duration::from_secs(600),
             town_size: 16,
         }
@@ -101,9 +101,7 @@ pub fn build(setup: Setup, records: &Records) -> Result<App> {
     server.set_settings(&gait)?;
     server.set_settings(&handling)?;
     let world = ServerWorld::new(&mut server, KINDS.types.clone(), land::generator(seed), setup.world)?;
-    let (gate, mut presence) =
-        (Gate::install(&mut server, persistence::roster(records)?, KeyLogin), Presence::default());
-    presence.linger = setup.rules.linger;
+    let gate = Gate::install(&mut server, persistence::roster(records)?, KeyLogin);
 
     let (mut app, blocks) = (App::new(), world.blocks().clone());
     app.add_plugins((TimePlugin, TradelanePlugin { protocol: rules::protocol() }));
@@ -114,9 +112,8 @@ pub fn build(setup: Setup, records: &Records) -> Result<App> {
     // The Bevy binding adds its own types to the protocol.
     server.extend_protocol(app.protocol())?;
     app.insert_resource(NetServer::new(server)).insert_resource(world).insert_resource(blocks).insert_resource(gate);
-    app.insert_resource(players::Avatars(presence))
-        .insert_resource(persistence::Seed(seed))
-        .insert_resource(setup.rules);
+    app.insert_resource(persistence::Seed(seed)).insert_resource(setup.rules);
+    app.world_mut().resource_mut::<PlayerSettings>().linger = setup.rules.linger;
     app.insert_resource(towns::Towns::new(setup.rules.town_size));
     // In a program with a renderer, Bevy would run the systems on its shared threads: in no fixed order, and behind
     // slow frames.

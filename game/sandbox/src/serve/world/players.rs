@@ -4,12 +4,14 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use bevy_app::{App, PreUpdate};
-use bevy_ecs::message::MessageCursor;
 use bevy_ecs::prelude::*;
-use tradelane::{ClientId, Disconnect, Posed, ServerNotice};
-use tradelane_bevy::{Connection, Connections, NetServer, NetSystems, Owner, Replicated, ServerMessage, Viewpoints};
+use tradelane::{ClientId, Posed, ServerNotice};
+use tradelane_bevy::{
+    Connections, Leaving, Lingering, NetServer, NetSystems, Owner, PlayerCharacter, PlayerSettings, Rejoined,
+    ServerMessage,
+};
 use tradelane_kit::glam::DVec3;
-use tradelane_kit::{Carried, Character, Departure, Gate, Hands, Held, Identity, Presence};
+use tradelane_kit::{Carried, Character, Gate, Hands, Held, Identity};
 
 use super::boarding::Piloting;
 use super::fleet::ShipNumber;
@@ -33,9 +35,6 @@ pub struct Location {
     pub feet: DVec3,
     pub velocity: DVec3,
 }
-
-#[derive(Resource)]
-pub struct Avatars(pub Presence<Entity>);
 
 /// The players who are not in the world.
 #[derive(Resource, Default)]
@@ -92,60 +91,55 @@ impl OfflinePlayers {
 }
 
 pub fn plugin(app: &mut App) {
-    app.init_resource::<OfflinePlayers>().add_systems(PreUpdate, handle_joins_and_leaves.after(NetSystems::Receive));
+    app.world_mut().resource_mut::<PlayerSettings>().identify =
+        |world, player| world.resource::<Gate>().identity(player).map(|identity| identity.0);
+    app.init_resource::<OfflinePlayers>()
+        .add_systems(PreUpdate, forget_identities.after(NetSystems::Receive))
+        .add_observer(|new: On<Add, PlayerCharacter>, mut commands: Commands| then(&mut commands, new.entity, on_join))
+        .add_observer(|back: On<Rejoined>, mut commands: Commands| then(&mut commands, back.entity, on_join))
+        .add_observer(|lost: On<Add, Lingering>, mut commands: Commands| then(&mut commands, lost.entity, on_lost))
+        .add_observer(|left: On<Leaving>, mut commands: Commands| then(&mut commands, left.entity, on_leave));
+}
+
+fn then(commands: &mut Commands, avatar: Entity, handle: fn(&mut World, Entity) -> Option<()>) {
+    commands.queue(move |world: &mut World| _ = handle(world, avatar));
 }
 
 pub fn avatar_of(world: &World, player: ClientId) -> Option<Entity> {
-    world.resource::<Avatars>().0.character(&world.resource::<Gate>().identity(player)?)
+    world.resource::<Connections>().character(player)
 }
 
-fn with_presence<R>(world: &mut World, act: impl FnOnce(&mut Presence<Entity>, &mut NetServer, &mut World) -> R) -> R {
-    world.resource_scope(|world, mut avatars: Mut<Avatars>| {
-        world.resource_scope(|world, mut server: Mut<NetServer>| act(&mut avatars.0, &mut server, world))
-    })
-}
-
-fn handle_joins_and_leaves(world: &mut World, mut notices: Local<MessageCursor<ServerMessage>>) {
-    let join_or_leave = |ServerMessage(notice): &ServerMessage| match notice {
-        &ServerNotice::Joined(player) => Some((player, None)),
-        ServerNotice::Left { client, reason } => Some((*client, Some(reason.clone()))),
-        _ => None,
-    };
-    for (player, reason) in notices.read(world.resource()).filter_map(join_or_leave).collect::<Vec<_>>() {
-        match reason {
-            None => _ = on_join(world, player),
-            Some(reason) => on_leave(world, player, &reason),
+fn forget_identities(mut notices: MessageReader<ServerMessage>, gate: Res<Gate>) {
+    for ServerMessage(notice) in notices.read() {
+        if let ServerNotice::Left { client, .. } = notice {
+            gate.forget(*client);
         }
     }
-    with_presence(world, |presence, server, _| presence.expired(server))
-        .into_iter()
-        .for_each(|avatar| despawn_avatar(world, avatar));
 }
 
-/// Gives a joining player a new avatar, or the one that lingered. `None` if the player has already left again.
-fn on_join(world: &mut World, player: ClientId) -> Option<()> {
+/// Fills in a new player's character, or greets a player who is back with the one that lingered.
+fn on_join(world: &mut World, avatar: Entity) -> Option<()> {
+    let &Owner(player) = world.get(avatar)?;
     let name = world.resource::<NetServer>().player(player)?.name().to_owned();
-    let (identity, connection) =
-        (world.resource::<Gate>().identity(player)?, world.resource::<Connections>().get(player)?);
-    let avatar = with_presence(world, |presence, server, world| {
-        presence.arrive(server, (identity.clone(), player), || world.spawn_empty().id())
-    });
+    let identity = world.resource::<Gate>().identity(player)?;
     let is_new = !world.entity(avatar).contains::<Avatar>();
     if is_new {
         world.resource::<Gate>().hold_seat(identity.clone());
         let kept = world.resource_mut::<OfflinePlayers>().remove(&identity);
         let kept = kept.unwrap_or_else(|| KeptPlayer::newcomer(&mut world.resource_mut::<Ledger>()));
         let KeptPlayer { bag, health, place, .. } = kept.revived();
-        let body = (Replicated, seen_within(SEEN_WITHIN_M), Hands::default());
+        let body = (seen_within(SEEN_WITHIN_M), Hands::default());
         world.entity_mut(avatar).insert((body, Held::of(&bag), Carried(bag), health));
         spawning::begin(world, avatar, place);
     }
     chat::broadcast(world, format!("{name} {}", if is_new { "has joined" } else { "is back" }));
     world.entity_mut(avatar).insert((Nameplate(name.clone()), Avatar { identity, name }));
     set_owner(world, avatar, Some(player));
-    // The avatar replaces the Bevy binding's default character, which would be despawned with the connection.
-    world.despawn(world.get::<Connection>(connection)?.character);
-    world.entity_mut(connection).insert(Viewpoints(vec![avatar]));
+    Some(())
+}
+
+fn on_lost(world: &mut World, avatar: Entity) -> Option<()> {
+    set_owner(world, avatar, None);
     Some(())
 }
 
@@ -158,23 +152,13 @@ fn set_owner(world: &mut World, avatar: Entity, player: Option<ClientId>) {
     }
 }
 
-fn on_leave(world: &mut World, player: ClientId, reason: &Disconnect) {
-    world.resource::<Gate>().forget(player);
-    match with_presence(world, |presence, server, _| presence.depart(server, player, reason)) {
-        Some(Departure::Leaves(avatar)) => despawn_avatar(world, avatar),
-        Some(Departure::Lingers(avatar)) => set_owner(world, avatar, None),
-        None => {}
-    }
-}
-
-fn despawn_avatar(world: &mut World, avatar: Entity) {
-    let Some((identity, kept)) = KeptPlayer::of(world, avatar) else { return };
+fn on_leave(world: &mut World, avatar: Entity) -> Option<()> {
+    let (identity, kept) = KeptPlayer::of(world, avatar)?;
     chat::broadcast(world, format!("{} has left", kept.name));
     world.resource::<Gate>().free_seat(&identity);
     kept.place.aboard().inspect(|&aboard| hangar::stow_if_last_aboard(world, aboard));
     world.resource_mut::<OfflinePlayers>().insert(identity, kept);
-    world.despawn(avatar);
-    world.flush();
+    Some(())
 }
 
 pub fn update_locations(server: Res<NetServer>, mut avatars: Query<(&Character, &mut Location)>) {

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use tradelane::{Client, Disconnect, Refusal, Status, Time};
+use crate::base::Time;
+use crate::client::{Client, Status};
+use crate::messages::{Disconnect, Refusal};
 
 const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use tradelane::{ClientId, Disconnect, Server};
-
-use super::Identity;
+use super::rejoin::is_accidental;
+use crate::base::ClientId;
+use crate::messages::Disconnect;
+use crate::server::Server;
 
 enum Link {
     Connected(ClientId),
@@ -22,30 +23,26 @@ pub enum Departure<K> {
     Lingers(K),
 }
 
-/// Which character each identity has in the world. `K` is the game's name for an entity.
+/// Which character each identity has in the world. `K` is the game's name for an entity, and `I` is what a player is known
+/// by from one connection to the next.
 #[doc(alias("session", "grace period"))]
-pub struct Presence<K> {
+pub struct Presence<K, I> {
     /// How long a character stays once its connection is found to be lost, which takes the server's timeout. A minute by
     /// default. With zero it leaves at once.
     pub linger: Duration,
-    sessions: BTreeMap<Identity, (K, Link)>,
+    sessions: BTreeMap<I, (K, Link)>,
 }
 
-impl<K> Default for Presence<K> {
+impl<K, I> Default for Presence<K, I> {
     fn default() -> Self {
         Self { linger: Duration::from_secs(60), sessions: BTreeMap::new() }
     }
 }
 
-impl<K: Copy> Presence<K> {
+impl<K: Copy, I: Ord + Clone> Presence<K, I> {
     /// For a player who has joined, gives the character that its identity has, or else one from `spawn`. Make the player its
     /// owner. An older connection of the same identity is ended, and told why.
-    pub fn arrive(
-        &mut self,
-        server: &mut Server,
-        (identity, player): (Identity, ClientId),
-        spawn: impl FnOnce() -> K,
-    ) -> K {
+    pub fn arrive(&mut self, server: &mut Server, (identity, player): (I, ClientId), spawn: impl FnOnce() -> K) -> K {
         let (character, link) = self.sessions.entry(identity).or_insert_with(|| (spawn(), Link::Connected(player)));
         match std::mem::replace(link, Link::Connected(player)) {
             Link::Connected(older) if older != player => _ = server.kick(older, "you have joined again from elsewhere"),
@@ -59,7 +56,7 @@ impl<K: Copy> Presence<K> {
         let is_theirs =
             |(_, (_, link)): &(_, &mut (K, Link))| matches!(link, Link::Connected(other) if *other == player);
         let (identity, (character, link)) = self.sessions.iter_mut().find(is_theirs)?;
-        if super::reconnect::is_accidental(reason) && !self.linger.is_zero() {
+        if is_accidental(reason) && !self.linger.is_zero() {
             *link = Link::Lost(server.clocks().game);
             return Some(Departure::Lingers(*character));
         }
@@ -75,7 +72,7 @@ impl<K: Copy> Presence<K> {
     }
 
     /// The character that an identity has in the world.
-    pub fn character(&self, identity: &Identity) -> Option<K> {
+    pub fn character(&self, identity: &I) -> Option<K> {
         self.sessions.get(identity).map(|&(character, _)| character)
     }
 }

@@ -1,28 +1,31 @@
 //! Registering a game's types with an app.
 
+mod components;
+mod prediction;
+
 use std::any::type_name;
 
 use bevy_app::App;
-use bevy_ecs::component::Mutable;
 use bevy_ecs::prelude::*;
-use tradelane::{Action, ComponentKind, Posed, Position, Predicted, Protocol, Replicate, Tuning};
+use bevy_state::state::FreelyMutableState;
+use bevy_transform::components::Transform;
+pub(crate) use components::replicate_hierarchy;
+use components::{interpolate, replicate, replicate_state, smooth_transform};
+use prediction::{add_input, add_step, simulate};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tradelane::{Action, Posed, Position, Predicted, Protocol, Replicate, Tuning};
 
-use crate::base::parent::Parent;
+use crate::base::mapping::{AnyComponent, Comparable, Direct, Drawable, StandIn, Via};
 use crate::base::phase::Phase;
-use crate::base::schedules::{NetSystems, NetTick};
-use crate::client;
-use crate::client::drawn::{self, Drawable};
+use crate::base::serialized::Serde;
 use crate::client::poses::{self, DrawOrigin};
-use crate::endpoint::mode::is_remote;
-use crate::endpoint::server::NetServer;
 use crate::events::triggers::Triggers;
-use crate::prediction::step::{self, StepContext};
-use crate::prediction::{controls, drive, simulate};
-use crate::registry::{ComponentFns, NO_PLUGIN, Registry, Role, add_role, add_to_phase, declare};
+use crate::prediction::step::StepContext;
+use crate::registry::{NO_PLUGIN, Registry, Role, add_role, add_to_phase, declare};
+use crate::rpc::{self, Rpc, RpcCall, RpcReply};
 use crate::server::actions::ActionTriggers;
 use crate::server::interest::{self, Locators};
-use crate::server::{self, capture};
-use crate::tick_loop;
 
 /// Registers types with an app. The methods named like those of [`Protocol`] mean the same, and make
 /// the events arrive as [`FromServer`](crate::FromServer) and [`FromClient`](crate::FromClient).
@@ -37,16 +40,52 @@ use crate::tick_loop;
 /// `extend_protocol`. The frame panics if the protocol cannot be extended.
 pub trait ReplicateApp {
     /// Mirrors `T` from the server's [`Replicated`](crate::Replicated) entities to clients, and its
-    /// `from = owner` fields back from the owner.
+    /// `from = owner` fields back from the owner. `T` may be immutable, and needs no `Default`. If it is a resource, every
+    /// client is sent the server's.
     #[doc(alias = "replication", alias = "sync")]
-    fn replicate<T: Component<Mutability = Mutable> + Replicate + Default>(&mut self) -> &mut Self;
+    fn replicate<T: AnyComponent + Replicate>(&mut self) -> &mut Self;
 
     /// Like [`replicate`](Self::replicate), as an [ordered component](Protocol::ordered_component).
-    fn replicate_ordered<T: Component<Mutability = Mutable> + Replicate + Default>(&mut self) -> &mut Self;
+    fn replicate_ordered<T: AnyComponent + Replicate>(&mut self) -> &mut Self;
 
-    /// Replicates `T`, and gives its entities a smooth [`Drawn<T>`](crate::Drawn). The server can rewind `T`.
+    /// Like [`replicate`](Self::replicate), for a type that travels as the stand-in `S`.
+    ///
+    /// # Panics
+    /// If `T` travels as another type too, or `S` stands in for another.
+    fn replicate_as<T: AnyComponent, S: StandIn<T>>(&mut self) -> &mut Self;
+
+    /// Like [`replicate`](Self::replicate), for a type that has only serde's traits. Its `#[entities]` fields are mapped. It is
+    /// not rounded, and takes more bytes and time. A client that cannot decode a value ends its connection, with an error
+    /// that names the type.
+    #[doc(alias = "serialize")]
+    fn replicate_serde<T: AnyComponent + Serialize + DeserializeOwned>(&mut self) -> &mut Self;
+
+    /// Sends the server's `R` to every client. This is [`replicate`](Self::replicate), by a name that says so.
+    fn replicate_resource<R: Resource + AnyComponent + Replicate>(&mut self) -> &mut Self {
+        self.replicate::<R>()
+    }
+
+    /// Has each client's state `S` follow the server's, in order with the server's events.
+    ///
+    /// # Panics
+    /// If the app has no such state yet.
+    fn replicate_state<S: FreelyMutableState + Replicate>(&mut self) -> &mut Self;
+
+    /// Replicates `T`, and gives its entities a smooth [`Drawn<T>`](crate::Drawn). The server can rewind `T`. A `Transform` is
+    /// [smoothed](Self::smooth_transform) in place too.
     #[doc(alias = "interpolation", alias = "lag compensation")]
     fn interpolate<T: Drawable>(&mut self) -> &mut Self;
+
+    /// Like [`interpolate`](Self::interpolate), through a [stand-in](Self::replicate_as).
+    fn interpolate_as<T: Comparable, S: StandIn<T> + Default>(&mut self) -> &mut Self;
+
+    /// Has `place` put each [`Drawn<T>`](crate::Drawn) in its entity's `Transform`. The ticks, and what is sent, still have the
+    /// `Transform` as the last tick left it. A field that the game writes outside the ticks is left as the game wrote it.
+    ///
+    /// # Panics
+    /// If `T` is smoothed already.
+    #[doc(alias = "frame interpolation", alias = "visual interpolation")]
+    fn smooth_transform<T: Comparable>(&mut self, place: fn(&T, &mut Transform)) -> &mut Self;
 
     /// Interpolates `T`, places entities by their `T`, and gives them a [`DrawnPose`](crate::DrawnPose). `T` may be
     /// predicted or simulated too.
@@ -79,12 +118,31 @@ pub trait ReplicateApp {
     #[doc(alias = "prediction", alias = "rollback", alias = "resimulation")]
     fn simulate<T: Drawable>(&mut self) -> &mut Self;
 
+    /// Like [`simulate`](Self::simulate), through a [stand-in](Self::replicate_as).
+    fn simulate_as<T: Comparable, S: StandIn<T> + Default>(&mut self) -> &mut Self;
+
+    /// Adds the message `M`, for systems of [`Simulate`](crate::Simulate) to write. Those that a replay writes are read only
+    /// within the replay, so other systems read each live tick's once.
+    fn simulate_message<M: Message>(&mut self) -> &mut Self;
+
     /// Carries an owner's [`Controls<I>`](crate::Controls) to the entity's [`TickInput<I>`](crate::TickInput).
     fn input<I: Replicate + Default + Send + Sync>(&mut self) -> &mut Self;
+
+    /// Like [`input`](Self::input), and gives each client the [latest input](Protocol::relayed_input) of the other players'
+    /// bodies too. Mark those with [`Predict`](crate::Predict), and what they push is corrected less.
+    #[doc(alias = "input rebroadcasting", alias = "remote player prediction")]
+    fn relay_input<I: Replicate + Default + Send + Sync>(&mut self) -> &mut Self;
 
     /// Interpolates `T`, and sets how its prediction is corrected.
     #[doc(alias = "error correction", alias = "smoothing")]
     fn tune<T: Drawable>(&mut self, tuning: Tuning) -> &mut Self;
+
+    /// Like [`tune`](Self::tune), through a [stand-in](Self::replicate_as).
+    fn tune_as<T: Comparable, S: StandIn<T> + Default>(&mut self, tuning: Tuning) -> &mut Self;
+
+    /// Lets players [call](crate::RpcCommands::call) the server with an `R`, and get its reply.
+    #[doc(alias = "request", alias = "response")]
+    fn rpc<R: Rpc>(&mut self) -> &mut Self;
 
     /// Lets players [act](crate::Act) with an `A`, which the server observes as [`Requested<A>`](crate::Requested).
     #[doc(alias = "RPC", alias = "ability")]
@@ -125,85 +183,43 @@ pub trait ReplicateApp {
     fn protocol(&self) -> Protocol;
 }
 
-/// Has clients copy `T` into their worlds. Returns false if they do already.
-fn mirror<T: Component<Mutability = Mutable> + Replicate + Default>(app: &mut App) -> bool {
-    let Registry { components, mirrors, .. } = declare(app, Protocol::component::<T>);
-    let fns = ComponentFns {
-        overwrite: client::components::overwrite::<T>,
-        mirror: client::components::mirror::<T>,
-        apply_write: server::receive::apply_write::<T>,
-    };
-    let is_new = components.insert(ComponentKind::of::<T>(), fns).is_none();
-    mirrors.extend(is_new.then_some(fns.mirror));
-    is_new
-}
-
-pub(crate) fn replicate_hierarchy(app: &mut App) {
-    mirror::<Parent>(app);
-    Registry::of(app).writers.push(|entity, server, id| _ = capture::write_parent(server, id, entity.get()));
-    add_to_phase(app, Phase::Capture, capture::system(capture::write_parent));
-}
-
 fn declare_event<E: Replicate + Send + Sync>(app: &mut App, add: fn(Protocol) -> Protocol) -> &mut App {
     declare(app, add);
     app.world_mut().resource_mut::<Triggers>().add::<E>();
     app
 }
 
-/// Registers what stepped and simulated components both need. Returns false if `T` has this role already.
-fn declare_predicted<T: Drawable>(app: &mut App, role: Role) -> bool {
-    if !add_role::<T>(app.interpolate::<T>(), role) {
-        return false;
-    }
-    assert!(add_role::<T>(app, Role::Predicted), "`{}` is both predicted and simulated: choose one", type_name::<T>());
-    add_to_phase(app, Phase::ShowPredicted, step::show_predicted::<T>);
-    true
-}
-
-fn enable_steps(app: &mut App) {
-    if !std::mem::replace(&mut Registry::of(app).features.steps, true) {
-        app.add_systems(NetTick, tick_loop::step.in_set(NetSystems::Step));
-    }
-}
-
-fn enable_simulation(app: &mut App) {
-    enable_steps(app);
-    if !std::mem::replace(&mut Registry::of(app).features.simulation, true) {
-        add_to_phase(app, Phase::SelectSimulated, simulate::unmark);
-    }
-}
-
-fn enable_controls<I: Replicate + Default + Send + Sync>(app: &mut App) {
-    enable_steps(app);
-    if add_role::<I>(app, Role::Controls) {
-        add_to_phase(app, Phase::ClientInput, controls::submit_input::<I>);
-        add_to_phase(app, Phase::ServerInput, drive::submit_input::<I>.run_if(resource_exists::<NetServer>));
-        app.add_observer(drive::release::<I>);
-    }
-}
-
 impl ReplicateApp for App {
-    fn replicate<T: Component<Mutability = Mutable> + Replicate + Default>(&mut self) -> &mut Self {
-        if mirror::<T>(self) {
-            let writers = &mut Registry::of(self).writers;
-            writers.push(|entity, server, id| _ = capture::write::<T>(server, id, entity.get()));
-            add_to_phase(self, Phase::Capture, capture::system(capture::write::<T>));
-            add_to_phase(self, Phase::OwnerWrites, client::send::submit_owner_writes::<T>);
-        }
-        self
+    fn replicate<T: AnyComponent + Replicate>(&mut self) -> &mut Self {
+        replicate::<Direct<T>>(self, false)
     }
 
-    fn replicate_ordered<T: Component<Mutability = Mutable> + Replicate + Default>(&mut self) -> &mut Self {
-        declare(self, Protocol::ordered_component::<T>);
-        self.replicate::<T>()
+    fn replicate_ordered<T: AnyComponent + Replicate>(&mut self) -> &mut Self {
+        replicate::<Direct<T>>(self, true)
+    }
+
+    fn replicate_as<T: AnyComponent, S: StandIn<T>>(&mut self) -> &mut Self {
+        replicate::<Via<T, S>>(self, false)
+    }
+
+    fn replicate_serde<T: AnyComponent + Serialize + DeserializeOwned>(&mut self) -> &mut Self {
+        replicate::<Serde<T>>(self, false)
+    }
+
+    fn replicate_state<S: FreelyMutableState + Replicate>(&mut self) -> &mut Self {
+        replicate_state::<S>(self)
     }
 
     fn interpolate<T: Drawable>(&mut self) -> &mut Self {
-        declare(self, Protocol::interpolated::<T>).features.drawing = true;
-        if add_role::<T>(self, Role::Drawn) {
-            add_to_phase(self, Phase::Draw, drawn::draw::<T>);
-        }
-        self.replicate::<T>()
+        interpolate::<Direct<T>>(self)
+    }
+
+    fn interpolate_as<T: Comparable, S: StandIn<T> + Default>(&mut self) -> &mut Self {
+        interpolate::<Via<T, S>>(self)
+    }
+
+    fn smooth_transform<T: Comparable>(&mut self, place: fn(&T, &mut Transform)) -> &mut Self {
+        smooth_transform(self, place)
     }
 
     fn posed<T: Drawable + Posed>(&mut self) -> &mut Self {
@@ -236,51 +252,48 @@ impl ReplicateApp for App {
         T: Drawable + Predicted<Input: Send + Sync, Context: Sized + Send + Sync>,
     {
         declare(self, Protocol::predicted::<T>);
-        if declare_predicted::<T>(self, Role::Stepped) {
-            enable_controls::<T::Input>(self);
-            let steps = (
-                step::step_on_server::<T>.run_if(resource_exists::<NetServer>),
-                step::step_on_client::<T>.run_if(is_remote),
-            );
-            add_to_phase(self, Phase::Step, steps.chain());
-            add_to_phase(self, Phase::HostTick, step::step_on_client::<T>);
-        }
-        self
+        add_step::<T>(self)
     }
 
     fn simulate<T: Drawable>(&mut self) -> &mut Self {
-        if declare_predicted::<T>(self, Role::Simulated) {
-            enable_simulation(self);
-            declare(self, Protocol::tracked::<T>);
-            add_to_phase(
-                self,
-                Phase::SelectSimulated,
-                (simulate::mark::<T>, simulate::track::<T>.run_if(is_remote)).chain(),
-            );
-            add_to_phase(self, Phase::BeforeSimulate, simulate::restore::<T>.run_if(is_remote));
-            add_to_phase(self, Phase::AfterSimulate, simulate::commit::<T>);
+        simulate::<Direct<T>>(self)
+    }
+
+    fn simulate_as<T: Comparable, S: StandIn<T> + Default>(&mut self) -> &mut Self {
+        simulate::<Via<T, S>>(self)
+    }
+
+    fn simulate_message<M: Message>(&mut self) -> &mut Self {
+        if add_role::<M>(self, Role::Message) {
+            add_to_phase(self.add_message::<M>(), Phase::AfterReplay, |mut all: ResMut<Messages<M>>| all.clear());
         }
         self
     }
 
     fn input<I: Replicate + Default + Send + Sync>(&mut self) -> &mut Self {
-        declare(self, Protocol::input::<I>);
-        if add_role::<I>(self, Role::TickInput) {
-            enable_controls::<I>(self);
-            enable_simulation(self);
-            let loads = (
-                controls::load_on_server::<I>.run_if(resource_exists::<NetServer>),
-                controls::load_on_client::<I>.run_if(is_remote),
-            );
-            add_to_phase(self, Phase::BeforeSimulate, loads.chain());
-            add_to_phase(self, Phase::HostTick, controls::send_from_host::<I>);
-        }
-        self
+        add_input::<I>(self)
+    }
+
+    fn relay_input<I: Replicate + Default + Send + Sync>(&mut self) -> &mut Self {
+        declare(self, Protocol::relayed_input::<I>);
+        self.input::<I>()
     }
 
     fn tune<T: Drawable>(&mut self, tuning: Tuning) -> &mut Self {
         declare(self, |protocol| protocol.tuned::<T>(tuning));
         self.interpolate::<T>()
+    }
+
+    fn tune_as<T: Comparable, S: StandIn<T> + Default>(&mut self, tuning: Tuning) -> &mut Self {
+        declare(self, |protocol| protocol.tuned::<S>(tuning));
+        self.interpolate_as::<T, S>()
+    }
+
+    fn rpc<R: Rpc>(&mut self) -> &mut Self {
+        if add_role::<R>(self, Role::Rpc) {
+            rpc::add::<R>(self.client_event::<RpcCall<R>>().server_event::<RpcReply<R>>());
+        }
+        self
     }
 
     fn action<A: Action>(&mut self) -> &mut Self {

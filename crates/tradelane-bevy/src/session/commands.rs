@@ -1,0 +1,164 @@
+//! The calls with which a game joins, hosts and leaves.
+
+use std::fmt::Display;
+
+use bevy_app::App;
+use bevy_ecs::prelude::*;
+use bevy_time::{Fixed, Time};
+use tradelane::{Client, ClientConfig, Hertz, Rejoin, Server, ServerConfig, Transport};
+
+use super::changes::{Session, Start};
+use crate::endpoint::client::NetClient;
+use crate::endpoint::server::NetServer;
+use crate::registry::{NO_PLUGIN, Registry};
+use crate::tick_loop::FixedStep;
+
+/// How [`host`](NetSession::host), [`serve`](NetSession::serve) and [`play_alone`](NetSession::play_alone) make their server.
+#[derive(Resource, Clone, Debug)]
+#[non_exhaustive]
+pub struct ServerSettings {
+    /// If its tick rate is the default and the game has set the timestep of `Time<Fixed>`, that gives the tick rate.
+    pub config: ServerConfig,
+    /// Runs on each new server before anyone can join, as to add a login hook or a filter.
+    pub setup: fn(&mut Server, &mut World),
+}
+
+impl Default for ServerSettings {
+    fn default() -> Self {
+        Self { config: ServerConfig::default(), setup: |_, _| {} }
+    }
+}
+
+/// A transport, or a `Result` with one. `Kind` only tells the two apart.
+pub trait Opened<Kind> {
+    /// The transport, or the error's words.
+    fn into_transport(self) -> Result<impl Transport, String>;
+}
+
+impl<T: Transport> Opened<()> for T {
+    fn into_transport(self) -> Result<impl Transport, String> {
+        Ok(self)
+    }
+}
+
+impl<T: Transport, E: Display> Opened<Result<T, E>> for Result<T, E> {
+    fn into_transport(self) -> Result<impl Transport, String> {
+        self.map_err(|cause| cause.to_string())
+    }
+}
+
+/// Joins, hosts and leaves, on `Commands`, an `App` or a `World`. Each call first leaves any game that the app is in, and
+/// takes effect at the start of the next frame. [`NetState`](crate::NetState) then says how it went.
+///
+/// A `player` is a name, or a whole [`ClientConfig`].
+#[doc(alias = "connect", alias = "disconnect", alias = "listen")]
+pub trait NetSession {
+    /// Joins the server at the other end of the transport that `connect` makes. If the connection is lost, `connect` is called
+    /// again for [75 s](Rejoin::patience), and the player gets its character back.
+    fn join<T: Opened<K>, K>(
+        &mut self,
+        player: impl Into<ClientConfig>,
+        mut connect: impl FnMut() -> T + Send + Sync + 'static,
+    ) -> &mut Self {
+        let config = player.into();
+        self.request(Some(Box::new(move |world| {
+            let protocol = world.resource::<Registry>().protocol.clone();
+            let mut connect = move || {
+                Client::new(protocol.clone(), config.clone(), connect().into_transport()?)
+                    .map_err(|cause| cause.to_string())
+            };
+            let mut client = connect()?;
+            client.make_resumable(None);
+            world.insert_resource(NetClient::new(client));
+            world.resource_mut::<Session>().rejoin = Some(Rejoin::new(move || connect().ok()));
+            Ok(())
+        })))
+    }
+
+    /// Starts a server on the transport that `listen` makes, and plays on it.
+    #[doc(alias = "listen server")]
+    fn host<T: Opened<K>, K>(
+        &mut self,
+        player: impl Into<ClientConfig>,
+        listen: impl FnOnce() -> T + Send + Sync + 'static,
+    ) -> &mut Self {
+        let player = Some(player.into());
+        self.request(start_server(player, |server| listen().into_transport().map(|it| server.add_transport(it))))
+    }
+
+    /// Starts a server on the transport that `listen` makes, with no player of its own.
+    #[doc(alias = "dedicated server")]
+    fn serve<T: Opened<K>, K>(&mut self, listen: impl FnOnce() -> T + Send + Sync + 'static) -> &mut Self {
+        self.request(start_server(None, |server| listen().into_transport().map(|it| server.add_transport(it))))
+    }
+
+    /// Starts a server that nobody else can join, and plays on it.
+    #[doc(alias = "single player")]
+    fn play_alone(&mut self, player: impl Into<ClientConfig>) -> &mut Self {
+        self.request(start_server(Some(player.into()), |_| Ok(())))
+    }
+
+    /// Leaves the game, and ends it if the app is its server. Every replicated entity is despawned, and replicated states go
+    /// back to what they were before. So do a client's replicated resources.
+    fn leave(&mut self) -> &mut Self {
+        self.request(None)
+    }
+
+    #[doc(hidden)]
+    fn request(&mut self, start: Option<Start>) -> &mut Self;
+}
+
+impl NetSession for World {
+    fn request(&mut self, start: Option<Start>) -> &mut Self {
+        self.get_resource_mut::<Session>().expect(NO_PLUGIN).request = Some(start);
+        self
+    }
+}
+
+impl NetSession for App {
+    fn request(&mut self, start: Option<Start>) -> &mut Self {
+        self.world_mut().request(start);
+        self
+    }
+}
+
+impl NetSession for Commands<'_, '_> {
+    fn request(&mut self, start: Option<Start>) -> &mut Self {
+        self.queue(|world: &mut World| _ = world.request(start));
+        self
+    }
+}
+
+fn start_server(
+    player: Option<ClientConfig>,
+    listen: impl FnOnce(&mut Server) -> Result<(), String> + Send + Sync + 'static,
+) -> Option<Start> {
+    Some(Box::new(move |world| {
+        let ServerSettings { config, setup } = world.resource::<ServerSettings>().clone();
+        let protocol = world.resource::<Registry>().protocol.clone();
+        let server = Server::new(protocol.clone(), with_own_timestep(config, world)?);
+        let mut server = NetServer::new(server.map_err(|cause| cause.to_string())?);
+        setup(&mut server, world);
+        listen(&mut server)?;
+        if let Some(player) = player {
+            world.insert_resource(server.host(protocol, player).map_err(|cause| cause.to_string())?);
+        }
+        world.insert_resource(server);
+        Ok(())
+    }))
+}
+
+/// Takes the tick rate from `Time<Fixed>`, if the game has set that and not the tick rate.
+fn with_own_timestep(mut config: ServerConfig, world: &World) -> Result<ServerConfig, String> {
+    let timestep = world.resource::<FixedStep>().own_timestep.unwrap_or(world.resource::<Time<Fixed>>().timestep());
+    if config.tick_rate == ServerConfig::default().tick_rate && timestep != Time::<Fixed>::default().timestep() {
+        let per_second = timestep.as_secs_f64().recip().round();
+        if !(1.0..=f64::from(u8::MAX)).contains(&per_second) {
+            return Err(format!("`Time<Fixed>` has {per_second} steps a second, but a server has 1 to 255 ticks"));
+        }
+        config.tick_rate = Hertz::new(per_second as u8);
+        (config.send_rate, config.client_send_rate) =
+            (config.send_rate.min(config.tick_rate), config.client_send_rate.min(config.tick_rate));
+    }
+    Ok(config)
+}

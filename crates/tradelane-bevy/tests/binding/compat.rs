@@ -1,0 +1,13 @@
+//! What differs between Bevy 0.19 and 0.20.
+
+use bevy_ecs::prelude::*;
+
+#[cfg(not(feature = "bevy_0_20"))]
+pub type OnAdd<'w, 't, T> = On<'w, 't, Add, T>;
+#[cfg(not(feature = "bevy_0_20"))]
+pub type OnRemove<'w, 't, T> = On<'w, 't, Remove, T>;
+
+#[cfg(feature = "bevy_0_20")]
+pub type OnAdd<'w, 't, T> = On<'w, 't, Add<T>>;
+#[cfg(feature = "bevy_0_20")]
+pub type OnRemove<'w, 't, T> = On<'w, 't, Remove<T>>;

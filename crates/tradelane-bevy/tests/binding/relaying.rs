@@ -1,0 +1,44 @@
+//! Predicting another player from its relayed inputs.
+
+use bevy_app::App;
+use bevy_ecs::prelude::*;
+use tradelane::Replicate;
+use tradelane_bevy::*;
+
+use crate::party::*;
+
+#[derive(Replicate, Clone, Default)]
+struct Pad {
+    push: i8,
+    #[replicate(press)]
+    jump: bool,
+}
+
+#[derive(Component, Replicate, Clone, Default, PartialEq)]
+#[require(TickInput<Pad>, Predict)]
+struct Walker(i32);
+
+fn game(app: &mut App) {
+    characters(app, Walker::default).simulate::<Walker>().input::<Pad>();
+    app.add_systems(Simulate, |mut walkers: Query<(&mut Walker, &TickInput<Pad>), With<Simulated>>| {
+        walkers
+            .iter_mut()
+            .for_each(|(mut walker, TickInput(pad))| walker.0 += i32::from(pad.push) + 1000 * i32::from(pad.jump));
+    });
+}
+
+/// How often a guest is corrected while the host walks for three seconds and jumps once.
+fn corrections_for(game: fn(&mut App)) -> u64 {
+    let mut party = Party::hosted(60, game);
+    for jump in [false, true] {
+        own::<Walker>(party.server()).insert(Controls(Pad { push: 1, jump }));
+        party.wait(1.5);
+    }
+    corrections(party.guest())
+}
+
+#[test]
+fn a_held_input_is_predicted_only_if_it_is_relayed_and_a_press_is_never_repeated() {
+    assert!(corrections_for(game) > 80);
+    assert_eq!(corrections_for(|app| game(app.relay_input::<Pad>())), 2);
+}
