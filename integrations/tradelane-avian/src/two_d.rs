@@ -1,0 +1,75 @@
+//! The plugin for avian2d.
+
+use avian2d::prelude::*;
+use bevy_app::{App, Plugin};
+use bevy_ecs::prelude::*;
+use bevy_math::{Quat, Vec2};
+use bevy_transform::components::Transform;
+use tradelane::Replicate;
+use tradelane_bevy::ReplicateApp;
+
+use crate::bodies::{self, Body, POSITION_STEP, Parts, VELOCITY_STEP, set};
+
+/// Replicates and predicts the rigid bodies of avian2d. Add it after `TradelanePlugin`.
+///
+/// # Panics
+/// The app panics as it starts unless avian was added as `PhysicsPlugins::new(PostSimulate)`.
+pub struct PredictedPhysics2d;
+
+impl Plugin for PredictedPhysics2d {
+    fn build(&self, app: &mut App) {
+        bodies::add::<BodyState2d>(app, PhysicsSystems::StepSimulation, PhysicsSystems::Writeback);
+        app.simulate_message::<CollisionStart>().simulate_message::<CollisionEnd>();
+    }
+
+    fn finish(&self, app: &mut App) {
+        bodies::assert_steps_in_post_simulate(app, PhysicsSystems::Prepare);
+    }
+}
+
+/// What is sent and predicted of a rigid body. The plugin keeps it, so write avian's components instead. Use it to `tune`
+/// corrections, and to read a body in a rewound scene.
+#[derive(Component, Replicate, Clone, Debug, Default, PartialEq)]
+pub struct BodyState2d {
+    /// In the world.
+    #[replicate(step = POSITION_STEP, rate = velocity)]
+    pub position: Vec2,
+    /// In units a second.
+    #[replicate(step = VELOCITY_STEP)]
+    pub velocity: Vec2,
+    /// In degrees, anticlockwise.
+    #[replicate(step = 0.01, min = -180, wrap = 360, rate = spin_deg_per_s)]
+    pub angle_deg: f32,
+    /// The angle's change.
+    #[replicate(step = 0.001)]
+    pub spin_deg_per_s: f32,
+}
+
+impl Body for BodyState2d {
+    type RigidBody = RigidBody;
+    type Parts =
+        (&'static mut Position, &'static mut Rotation, &'static mut LinearVelocity, &'static mut AngularVelocity);
+    type SleepingDisabled = SleepingDisabled;
+    type Disabled = (RigidBodyDisabled, ColliderDisabled);
+
+    fn read((position, rotation, velocity, spin): &Parts<Self>) -> Self {
+        Self {
+            position: position.0,
+            velocity: velocity.0,
+            angle_deg: rotation.as_degrees(),
+            spin_deg_per_s: spin.0.to_degrees(),
+        }
+    }
+
+    fn write(&self, (position, rotation, velocity, spin): &mut Parts<Self>, marks_changes: bool) {
+        set(position, Position(self.position), marks_changes);
+        set(velocity, LinearVelocity(self.velocity), marks_changes);
+        set(rotation, Rotation::degrees(self.angle_deg), marks_changes);
+        set(spin, AngularVelocity(self.spin_deg_per_s.to_radians()), marks_changes);
+    }
+
+    fn place(&self, transform: &mut Transform) {
+        transform.translation = self.position.extend(transform.translation.z);
+        transform.rotation = Quat::from_rotation_z(self.angle_deg.to_radians());
+    }
+}

@@ -1,0 +1,132 @@
+//! A player's ball that rolls into a crate and a stack, in 3D. The ball game tests 2D.
+
+use std::time::Duration;
+
+use avian3d::prelude::*;
+use bevy_app::{App, Update};
+use bevy_ecs::prelude::*;
+use bevy_math::Vec3;
+use bevy_transform::components::Transform;
+use tradelane::Replicate;
+use tradelane_avian::{BodyState3d, PredictedPhysics3d};
+use tradelane_bevy::*;
+use tradelane_sim::{AppId, Apps, Link, Network, Program};
+
+#[derive(Component, Replicate)]
+#[require(RigidBody::Dynamic, Collider::sphere(0.5), CollisionEventsEnabled, Controls<i8>, TickInput<i8>)]
+struct Roller;
+
+#[derive(Component, Replicate)]
+#[require(RigidBody::Dynamic, Collider::cuboid(1.0, 1.0, 1.0), Mass(0.3), Predict)]
+struct Crate;
+
+/// No client predicts it.
+#[derive(Component, Replicate)]
+#[require(RigidBody::Dynamic, Collider::cuboid(1.0, 1.0, 1.0))]
+struct Rubble;
+
+#[derive(Resource, Default)]
+struct Touches(usize);
+
+fn roll(mut rollers: Query<(&mut LinearVelocity, &TickInput<i8>), With<Simulated>>) {
+    rollers.iter_mut().for_each(|(mut velocity, push)| velocity.x += 0.1 * f32::from(push.0));
+}
+
+fn game() -> App {
+    let mut app = App::new();
+    app.add_plugins((bevy_app::TaskPoolPlugin::default(), TradelanePlugin::default()));
+    app.add_plugins((PhysicsPlugins::new(PostSimulate), PredictedPhysics3d)).add_systems(Simulate, roll);
+    app.replicate::<Roller>().replicate::<Crate>().replicate::<Rubble>().input::<i8>().init_resource::<Touches>();
+    app.add_observer(|joined: On<Add, PlayerCharacter>, mut commands: Commands| {
+        commands.entity(joined.entity).insert((Roller, Transform::from_xyz(0.0, 0.5, 0.0)));
+    });
+    app.add_systems(Update, |mut started: MessageReader<CollisionStart>, mut touches: ResMut<Touches>| {
+        touches.0 += started.read().count();
+    });
+    app.world_mut().spawn((
+        RigidBody::Static,
+        Collider::cuboid(200.0, 1.0, 200.0),
+        Transform::from_xyz(0.0, -0.5, 0.0),
+    ));
+    app
+}
+
+fn start(frames_per_s: u32, link: Link) -> (Apps<App>, AppId, AppId) {
+    let network = Network::new(1);
+    let mut apps = Apps::new(&network);
+    let (server, guest) = (apps.add(game(), 60), apps.add(game(), frames_per_s));
+    apps[server].serve(network.listener()).world_mut().spawn((Replicated, Crate, Transform::from_xyz(3.0, 0.5, 0.0)));
+    apps[guest].join("Ada", network.connector(link));
+    apps.run(Duration::from_secs(5));
+    (apps, server, guest)
+}
+
+fn position<C: Component>(app: &mut App) -> Vec3 {
+    app.world_mut().query_filtered::<&Transform, With<C>>().single(app.world()).unwrap().translation
+}
+
+fn push(app: &mut App, way: i8) {
+    app.world_mut().query::<&mut Controls<i8>>().single_mut(app.world_mut()).unwrap().0 = way;
+}
+
+fn corrections(app: &App) -> u64 {
+    app.world().resource::<NetClient>().prediction().corrections
+}
+
+#[test]
+fn a_player_pushes_a_crate_ahead_of_the_server_and_is_not_corrected() {
+    for frames_per_s in [30, 60, 144] {
+        let (mut apps, server, guest) = start(frames_per_s, Link::clean());
+        let before = corrections(&apps[guest]);
+        push(&mut apps[guest], 1);
+        assert!(apps.run_until(Duration::from_secs(3), |apps| position::<Crate>(&mut apps[guest]).x > 3.05));
+        assert!(position::<Crate>(&mut apps[server]).x < 3.04);
+        apps.run(Duration::from_secs(1));
+        push(&mut apps[guest], 0);
+        apps.run(Duration::from_secs(4));
+        let [truth, drawn] = [server, guest].map(|app| position::<Crate>(&mut apps[app]));
+        assert!(truth.x > 4.0 && truth.distance(drawn) < 0.05, "{truth} is drawn at {drawn}");
+        assert_eq!(corrections(&apps[guest]), before, "at {frames_per_s} frames a second");
+    }
+}
+
+#[test]
+fn a_shove_from_the_server_is_replayed_once_and_repeats_no_collision() {
+    let (mut apps, server, guest) = start(60, Link::clean());
+    let (before, touches) = (corrections(&apps[guest]), apps[guest].world().resource::<Touches>().0);
+    let world = apps[server].world_mut();
+    world.query_filtered::<&mut LinearVelocity, With<Roller>>().single_mut(world).unwrap().y = 4.0;
+    apps.run(Duration::from_secs(4));
+    assert!((1..=2).contains(&(corrections(&apps[guest]) - before)), "{}", corrections(&apps[guest]) - before);
+    assert_eq!(apps[guest].world().resource::<Touches>().0, touches + 1);
+    let [truth, drawn] = [server, guest].map(|app| position::<Roller>(&mut apps[app]));
+    assert!(truth.distance(drawn) < 0.01, "{truth} is drawn at {drawn}");
+}
+
+#[test]
+fn a_body_that_is_not_predicted_falls_smoothly_and_then_sleeps() {
+    let (mut apps, server, guest) = start(144, Link::typical());
+    let rubble = apps[server].world_mut().spawn((Replicated, Rubble, Transform::from_xyz(0.0, 8.0, 9.0))).id();
+    let is_drawn = |apps: &mut Apps<App>| {
+        let world = apps[guest].world_mut();
+        world.query_filtered::<(), (With<Rubble>, With<Drawn<BodyState3d>>)>().iter(world).count() == 1
+    };
+    assert!(apps.run_until(Duration::from_secs(1), is_drawn));
+    let mut last = position::<Rubble>(&mut apps[guest]).y;
+    while last > 1.0 {
+        apps.run_frame(guest);
+        let fall = std::mem::replace(&mut last, position::<Rubble>(&mut apps[guest]).y) - last;
+        assert!((-1e-3..0.1).contains(&fall) && (fall > 0.0 || last > 7.9), "it fell by {fall} to {last}");
+    }
+    apps.run(Duration::from_secs(4));
+    assert!(apps[server].world().entity(rubble).contains::<Sleeping>());
+    assert!((position::<Rubble>(&mut apps[guest]).y - 0.5).abs() < 0.02);
+}
+
+#[test]
+#[should_panic(expected = "PhysicsPlugins::new(PostSimulate)")]
+fn physics_in_a_schedule_that_is_not_replayed_is_refused() {
+    let mut app = App::new();
+    app.add_plugins((TradelanePlugin::default(), PhysicsPlugins::default(), PredictedPhysics3d))
+        .run_frame(Duration::ZERO);
+}
