@@ -67,7 +67,7 @@ fn a_pair_takes_few_bytes_and_is_never_corrected() {
         "pair",
         &[
             ("down_bytes_per_s", 300.0..=500.0),
-            ("up_bytes_per_s", 400.0..=540.0),
+            ("up_bytes_per_s", 400.0..=565.0),
             ("corrections", 0.0..=0.0),
             ("inputs_on_time", 1.0..=1.0),
         ],

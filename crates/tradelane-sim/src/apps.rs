@@ -15,8 +15,9 @@ pub trait Program {
 
 #[cfg(any(feature = "bevy_0_19", feature = "bevy_0_20"))]
 macro_rules! bevy_program {
-    ($app:ident, $time:ident) => {
-        /// The first frame adds `TimePlugin` if the app lacks it, and finishes the app's plugins, as `App::run` would.
+    ($app:ident, $ecs:ident, $time:ident) => {
+        /// The first frame adds `TimePlugin` if the app lacks it, and finishes the app's plugins, as `App::run` would. It also
+        /// has every schedule run on one thread, so that a test repeats exactly.
         impl Program for $app::App {
             fn run_frame(&mut self, delta: Duration) {
                 if self.plugins_state() != $app::PluginsState::Cleaned {
@@ -25,6 +26,9 @@ macro_rules! bevy_program {
                     }
                     self.finish();
                     self.cleanup();
+                    for (_, schedule) in self.world_mut().resource_mut::<$ecs::schedule::Schedules>().iter_mut() {
+                        schedule.set_executor($ecs::schedule::SingleThreadedExecutor::new());
+                    }
                 }
                 self.insert_resource($time::TimeUpdateStrategy::ManualDuration(delta)).update();
             }
@@ -33,9 +37,9 @@ macro_rules! bevy_program {
 }
 
 #[cfg(feature = "bevy_0_19")]
-bevy_program!(bevy_app, bevy_time);
+bevy_program!(bevy_app, bevy_ecs, bevy_time);
 #[cfg(feature = "bevy_0_20")]
-bevy_program!(bevy_app_0_20, bevy_time_0_20);
+bevy_program!(bevy_app_0_20, bevy_ecs_0_20, bevy_time_0_20);
 
 /// One of the programs in [`Apps`]. Index them with it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -100,21 +100,26 @@ impl Plugin for Rules {
     }
 }
 
-/// The centre and the size of each wall.
-pub fn walls() -> impl Iterator<Item = (Vec2, Vec2)> {
+/// The place and the size of each wall. The corners are cut off, so that the ball cannot be trapped in one.
+pub fn walls() -> impl Iterator<Item = (Transform, Vec2)> {
     let (side, depth) = (PITCH.y - GOAL, 2.0);
-    let corner = [
-        (Vec2::new(PITCH.x / 2.0 + depth, PITCH.y + 0.5), Vec2::new(PITCH.x + 2.0 * depth, 1.0)),
-        (Vec2::new(PITCH.x + depth, GOAL + side / 2.0), Vec2::new(2.0 * depth, side)),
-        (Vec2::new(PITCH.x + 1.5 * depth, GOAL / 2.0), Vec2::new(depth, GOAL)),
+    let quarter = [
+        (Vec2::new(PITCH.x / 2.0 + depth, PITCH.y + 0.5), 0.0, Vec2::new(PITCH.x + 2.0 * depth, 1.0)),
+        (Vec2::new(PITCH.x + depth, GOAL + side / 2.0), 0.0, Vec2::new(2.0 * depth, side)),
+        (Vec2::new(PITCH.x + 1.5 * depth, GOAL / 2.0), 0.0, Vec2::new(depth, GOAL)),
+        (PITCH - 0.7, -std::f32::consts::FRAC_PI_4, Vec2::new(4.5, 1.6)),
     ];
     let mirrors = [[1.0, 1.0], [1.0, -1.0], [-1.0, 1.0], [-1.0, -1.0]].map(Vec2::from);
-    mirrors.into_iter().flat_map(move |mirror| corner.map(|(centre, size)| (centre * mirror, size)))
+    mirrors.into_iter().flat_map(move |mirror| {
+        quarter.map(|(centre, angle, size)| {
+            let turn = Quat::from_rotation_z(angle * mirror.x * mirror.y);
+            (Transform::from_translation((centre * mirror).extend(0.0)).with_rotation(turn), size)
+        })
+    })
 }
 
 fn build_walls(mut commands: Commands) {
-    for (centre, size) in walls() {
-        let place = Transform::from_translation(centre.extend(0.0));
+    for (place, size) in walls() {
         commands.spawn((RigidBody::Static, Collider::rectangle(size.x, size.y), Restitution::new(0.8), place));
     }
 }

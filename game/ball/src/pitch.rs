@@ -34,8 +34,8 @@ fn draw_pitch(mut commands: Commands, assets: Res<AssetServer>) {
         Transform::from_xyz(0.0, 0.0, 10.0),
     ));
     let (wall, line) = (Srgba::rgb(0.1, 0.12, 0.14), Srgba::rgb(0.5, 0.7, 0.55));
-    for (centre, size) in walls() {
-        commands.spawn(shape(&assets, Rectangle::from_size(size), wall, centre.extend(-1.0)));
+    for (place, size) in walls() {
+        commands.spawn(shape(&assets, Rectangle::from_size(size), wall, Vec3::ZERO)).insert(place);
     }
     commands.spawn(shape(&assets, Rectangle::new(0.1, 2.0 * PITCH.y), line, Vec3::NEG_Z));
     commands.spawn(shape(&assets, Annulus::new(1.9, 2.0), line, Vec3::NEG_Z));

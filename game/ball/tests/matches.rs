@@ -5,14 +5,23 @@ use std::time::Duration;
 
 use bevy::prelude::*;
 use bevy::time::common_conditions::on_timer;
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg32;
 use tradelane::Tick;
 use tradelane_avian::BodyState2d;
 use tradelane_ball::*;
 use tradelane_bevy::*;
 use tradelane_sim::{AppId, Apps, Link, Network};
 
-/// As a person does with a keyboard: one of eight ways, chosen afresh a few times a second.
-fn chase(ball: Single<&Transform, With<Ball>>, own: Single<(&Striker, &Transform, &mut Controls<Stick>), With<Owned>>) {
+#[derive(Resource)]
+struct Slips(Pcg32);
+
+/// As a person does with a keyboard: one of eight ways, chosen afresh a few times a second, and not always the best one.
+fn chase(
+    ball: Single<&Transform, With<Ball>>,
+    own: Single<(&Striker, &Transform, &mut Controls<Stick>), With<Owned>>,
+    mut slips: ResMut<Slips>,
+) {
     let (ball, (&Striker(team), at, mut controls)) = (ball.translation.xy(), own.into_inner());
     let goal = Vec2::X * (PITCH.x + 1.0) * if team == Team::Red { 1.0 } else { -1.0 };
     let (at, forward) = (at.translation.xy(), (goal - ball).normalize());
@@ -22,7 +31,7 @@ fn chase(ball: Single<&Transform, With<Ball>>, own: Single<(&Striker, &Transform
         ..-0.5 => ball - forward * 1.3,
         _ => ball - forward + forward.perp() * 1.6_f32.copysign(aside),
     };
-    let eighths = ((target - at).to_angle() / std::f32::consts::FRAC_PI_4).round();
+    let eighths = ((target - at).to_angle() / std::f32::consts::FRAC_PI_4 + slips.0.random_range(-0.7..0.7)).round();
     controls.0 = Stick(Vec2::from_angle(eighths * std::f32::consts::FRAC_PI_4));
 }
 
@@ -49,6 +58,7 @@ fn note_jump(tick: ThisTick, ball: Single<&BodyState2d, With<Ball>>, mut jumps: 
 fn game(relays_inputs: bool, reaction_ms: u64) -> App {
     let mut app = App::new();
     app.add_plugins((TaskPoolPlugin::default(), Rules { relays_inputs })).init_resource::<Jumps>();
+    app.insert_resource(Slips(Pcg32::seed_from_u64(reaction_ms)));
     app.add_systems(Update, chase.run_if(on_timer(Duration::from_millis(reaction_ms))));
     app.add_systems(PostSimulate, note_jump.after(avian2d::prelude::PhysicsSystems::Last));
     app.add_observer(|corrected: On<Corrected>, balls: Query<(), With<Ball>>, mut jumps: ResMut<Jumps>| {

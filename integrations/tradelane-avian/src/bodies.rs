@@ -66,11 +66,12 @@ pub fn assert_steps_in_post_simulate<M>(app: &App, prepare: impl IntoSystemSet<M
     assert!(is_there, "a rollback could not replay the physics: add avian as `PhysicsPlugins::new(PostSimulate)`");
 }
 
+type WithParent<B> = (Entity, <B as Body>::Parts, Option<&'static ChildOf>);
 type Unattached<B> = (With<<B as Body>::RigidBody>, With<Replicated>, Without<B>);
 
 fn attach<B: Body>(
     mut commands: Commands,
-    mut bodies: Query<(Entity, B::Parts, Option<&ChildOf>), Unattached<B>>,
+    mut bodies: Query<WithParent<B>, Unattached<B>>,
     parents: Query<&GlobalTransform>,
 ) {
     for (entity, parts, link) in &mut bodies {

@@ -93,12 +93,14 @@ fn a_player_pushes_a_crate_ahead_of_the_server_and_is_not_corrected() {
 #[test]
 fn a_shove_from_the_server_is_replayed_once_and_repeats_no_collision() {
     let (mut apps, server, guest) = start(60, Link::clean());
-    let (before, touches) = (corrections(&apps[guest]), apps[guest].world().resource::<Touches>().0);
+    let before = corrections(&apps[guest]);
+    [server, guest].into_iter().for_each(|app| _ = apps[app].insert_resource(Touches(0)));
     let world = apps[server].world_mut();
     world.query_filtered::<&mut LinearVelocity, With<Roller>>().single_mut(world).unwrap().y = 4.0;
     apps.run(Duration::from_secs(4));
     assert!((1..=2).contains(&(corrections(&apps[guest]) - before)), "{}", corrections(&apps[guest]) - before);
-    assert_eq!(apps[guest].world().resource::<Touches>().0, touches + 1);
+    let [on_server, on_guest] = [server, guest].map(|app| apps[app].world().resource::<Touches>().0);
+    assert!(on_server > 0 && on_guest == on_server, "{on_guest} collisions, and {on_server} on the server");
     let [truth, drawn] = [server, guest].map(|app| position::<Roller>(&mut apps[app]));
     assert!(truth.distance(drawn) < 0.01, "{truth} is drawn at {drawn}");
 }

@@ -5,6 +5,7 @@ use bevy_state::state::{FreelyMutableState, NextState, State};
 use tradelane::{NetId, Replicate};
 
 use super::components;
+use crate::base::compat::PendingIfDifferent;
 use crate::base::mapping::Mapping;
 use crate::endpoint::client::NetClient;
 
@@ -55,7 +56,7 @@ pub(crate) fn note_own_state<S: FreelyMutableState>(world: &mut World) {
     if !world.contains_resource::<Own<S>>() {
         // Leaving one game for another sets a state that the app has not entered yet.
         let own = match world.get_resource::<NextState<S>>() {
-            Some(NextState::PendingIfNeq(next)) => Some(next.clone()),
+            Some(PendingIfDifferent(next)) => Some(next.clone()),
             _ => world.get_resource::<State<S>>().map(|state| state.get().clone()),
         };
         world.insert_resource(Own(own));
@@ -64,7 +65,7 @@ pub(crate) fn note_own_state<S: FreelyMutableState>(world: &mut World) {
 
 fn set_state<S: FreelyMutableState>(world: &mut World, state: Option<S>) {
     if let Some((mut next, state)) = world.get_resource_mut::<NextState<S>>().zip(state) {
-        *next = NextState::PendingIfNeq(state);
+        *next = PendingIfDifferent(state);
     }
 }
 

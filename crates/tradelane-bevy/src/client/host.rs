@@ -9,7 +9,6 @@ use crate::base::mapping::Blended;
 use crate::base::markers::{Owned, Predict, Replicated};
 use crate::endpoint::client::NetClient;
 use crate::endpoint::server::NetServer;
-use crate::server::interest::Owner;
 
 /// The values from before the last tick, of the bodies that the host would predict if it were a guest.
 #[derive(Resource)]
@@ -25,7 +24,7 @@ type Candidates<'w, 's, T> = Query<
     'w,
     's,
     (Entity, &'static NetEntity, &'static T, Has<Predict>),
-    (With<Replicated>, Or<(With<Owner>, With<Owned>, With<Predict>)>),
+    (With<Replicated>, Or<(With<Owned>, With<Predict>)>),
 >;
 
 fn is_hosts(id: &NetEntity, server: &NetServer, client: &NetClient) -> bool {

@@ -7,6 +7,7 @@ use bevy_app::{
     RunFixedMainLoopSystems,
 };
 use bevy_ecs::prelude::*;
+use bevy_ecs::schedule::{ScheduleLabel, SingleThreadedExecutor};
 use bevy_state::app::{AppExtStates, StatesPlugin};
 use tradelane::{PlayerInfo, Protocol};
 
@@ -14,7 +15,7 @@ use self::send_order::{BeforeSend, SendLast};
 use crate::base::disabled::including_disabled;
 use crate::base::entities::NetEntities;
 use crate::base::phase::Phase;
-use crate::base::schedules::{NetSystems, NetTick, Simulate};
+use crate::base::schedules::{NetSystems, NetTick, PostSimulate, PreSimulate, Simulate};
 use crate::client;
 use crate::client::receive::ClientMessage;
 use crate::endpoint::mode::{NetMode, is_client};
@@ -59,12 +60,15 @@ impl Plugin for TradelanePlugin {
             .add_message::<ServerMessage>()
             .add_message::<ClientMessage>()
             .init_schedule(NetTick)
-            .init_schedule(Simulate)
             .add_observer(interest::track_lost_parent);
         including_disabled(app.world_mut(), |world| {
             world.add_observer(interest::save_last_state);
             world.add_observer(players::kick_if_despawned);
         });
+        // On one thread, systems that have no order among them still run in the same one on both sides and in replays.
+        for replayed in [PreSimulate.intern(), Simulate.intern(), PostSimulate.intern()] {
+            app.edit_schedule(replayed, |schedule| _ = schedule.set_executor(SingleThreadedExecutor::new()));
+        }
         add_state(app);
         drive_fixed_step(app);
 

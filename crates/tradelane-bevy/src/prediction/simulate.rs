@@ -28,9 +28,9 @@ pub(crate) struct RunningSimulation {
 pub(crate) fn tick(world: &mut World) {
     Phase::BeforeSimulate.run(world);
     world.init_resource::<RunningSimulation>();
-    world.try_run_schedule(PreSimulate).ok();
+    world.run_schedule(PreSimulate);
     world.run_schedule(Simulate);
-    world.try_run_schedule(PostSimulate).ok();
+    world.run_schedule(PostSimulate);
     let RunningSimulation { teleports } = world.remove_resource().unwrap_or_default();
     Phase::AfterSimulate.run(world);
     for id in teleports {
