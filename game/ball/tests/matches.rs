@@ -35,34 +35,31 @@ fn chase(
     controls.0 = Stick(Vec2::from_angle(eighths * std::f32::consts::FRAC_PI_4));
 }
 
-/// How far each rollback moved the ball's predicted position.
+/// A client's record of the ball's corrections. Lengths are in metres.
 #[derive(Resource, Default)]
-struct Jumps {
+struct Corrections {
+    /// How far off each correction found the ball.
+    errors: Vec<f64>,
     predicted: BTreeMap<Tick, Vec2>,
-    is_corrected: bool,
-    of_corrections: Vec<f32>,
-    of_all_rollbacks: f32,
+    /// How far all rollbacks together have moved the ball's newest position, which is what smoothing has to hide.
+    moved: f32,
 }
 
-fn note_jump(tick: ThisTick, ball: Single<&BodyState2d, With<Ball>>, mut jumps: ResMut<Jumps>) {
-    let is_newest = jumps.predicted.last_key_value().is_some_and(|(&newest, _)| newest == tick.number());
-    let before = jumps.predicted.insert(tick.number(), ball.position).filter(|_| is_newest);
-    // A kickoff is a teleport.
-    if let Some(jump) = before.map(|before| before.distance(ball.position)).filter(|&jump| jump < 5.0) {
-        jumps.of_all_rollbacks += jump;
-        let is_corrected = std::mem::take(&mut jumps.is_corrected);
-        jumps.of_corrections.extend(is_corrected.then_some(jump));
-    }
+fn note_rollback(tick: ThisTick, ball: Single<&BodyState2d, With<Ball>>, mut record: ResMut<Corrections>) {
+    let is_newest = record.predicted.last_key_value().is_some_and(|(&newest, _)| newest == tick.number());
+    let before = record.predicted.insert(tick.number(), ball.position).filter(|_| is_newest);
+    // A longer way is the teleport to a kickoff.
+    record.moved += before.map(|before| before.distance(ball.position)).filter(|&way| way < 5.0).unwrap_or(0.0);
 }
 
 fn game(relays_inputs: bool, reaction_ms: u64) -> App {
     let mut app = App::new();
-    app.add_plugins((TaskPoolPlugin::default(), Rules { relays_inputs })).init_resource::<Jumps>();
+    app.add_plugins((TaskPoolPlugin::default(), Rules { relays_inputs })).init_resource::<Corrections>();
     app.insert_resource(Slips(Pcg32::seed_from_u64(reaction_ms)));
     app.add_systems(Update, chase.run_if(on_timer(Duration::from_millis(reaction_ms))));
-    app.add_systems(PostSimulate, note_jump.after(avian2d::prelude::PhysicsSystems::Last));
-    app.add_observer(|corrected: On<Corrected>, balls: Query<(), With<Ball>>, mut jumps: ResMut<Jumps>| {
-        jumps.is_corrected |= balls.contains(corrected.entity);
+    app.add_systems(PostSimulate, note_rollback.after(avian2d::prelude::PhysicsSystems::Last));
+    app.add_observer(|corrected: On<Corrected>, balls: Query<(), With<Ball>>, mut record: ResMut<Corrections>| {
+        record.errors.extend(balls.contains(corrected.entity).then_some(corrected.correction.position_error_m));
     });
     app
 }
@@ -115,8 +112,15 @@ fn a_host_a_guest_and_a_spectator_see_a_whole_match_on_bad_links() {
     }
 }
 
-/// The mean size of the ball's corrections, their number, and the sum of all that rollbacks moved it, for each guest.
-fn measure(teams: &[Team], relays_inputs: bool, predicts_others: bool) -> (f32, usize, f32) {
+/// The ball's corrections on all guests together.
+#[derive(Debug)]
+struct Figures {
+    count: usize,
+    mean_error_m: f64,
+    moved_m: f32,
+}
+
+fn measure(teams: &[Team], relays_inputs: bool, predicts_others: bool) -> Figures {
     let network = Network::new(2);
     let mut apps = Apps::new(&network);
     let server = apps.add(game(relays_inputs, 100), 60);
@@ -135,24 +139,29 @@ fn measure(teams: &[Team], relays_inputs: bool, predicts_others: bool) -> (f32, 
     }));
     kick_off(&mut apps, &players);
     apps.run(Duration::from_secs(40));
-    let all = players.iter().map(|&(guest, _)| apps[guest].world().resource::<Jumps>());
-    let corrections = Vec::from_iter(all.clone().flat_map(|jumps| jumps.of_corrections.iter().copied()));
-    let mean = corrections.iter().sum::<f32>() / corrections.len().max(1) as f32;
-    let figures = (mean, corrections.len(), all.map(|jumps| jumps.of_all_rollbacks).sum());
-    println!("{teams:?}, relayed {relays_inputs}, others predicted {predicts_others}: {figures:.3?}");
+    let all = players.iter().map(|&(guest, _)| apps[guest].world().resource::<Corrections>());
+    let errors = Vec::from_iter(all.clone().flat_map(|record| record.errors.iter().copied()));
+    let figures = Figures {
+        count: errors.len(),
+        mean_error_m: errors.iter().sum::<f64>() / errors.len().max(1) as f64,
+        moved_m: all.map(|record| record.moved).sum(),
+    };
+    println!("{teams:?}, relayed {relays_inputs}, others predicted {predicts_others}: {figures:.4?}");
     figures
 }
 
 #[test]
 fn relayed_inputs_halve_the_corrections_of_a_ball_that_two_players_push() {
     let teams = [Team::Red, Team::Blue];
-    let (relayed, _, relayed_sum) = measure(&teams, true, true);
-    for (plain, count, plain_sum) in [true, false].map(|predicts_others| measure(&teams, false, predicts_others)) {
-        assert!(count > 20 && relayed <= plain / 2.0 && relayed_sum <= plain_sum / 2.0);
+    let relayed = measure(&teams, true, true);
+    for plain in [true, false].map(|predicts_others| measure(&teams, false, predicts_others)) {
+        assert!(plain.count > 100 && relayed.count <= plain.count / 2);
+        assert!(relayed.mean_error_m <= plain.mean_error_m / 2.0 && relayed.moved_m <= plain.moved_m / 2.0);
     }
 }
 
 #[test]
 fn a_lone_player_is_never_corrected() {
-    assert_eq!(measure(&[Team::Red], true, true).1, 0);
+    let lone = measure(&[Team::Red], true, true);
+    assert!(lone.count == 0 && lone.moved_m < 0.05);
 }

@@ -47,7 +47,9 @@ pub fn set<T: Component + PartialEq>(part: &mut Mut<T>, value: T, marks_changes:
 /// `step` and `writeback` are avian's sets.
 pub fn add<B: Body>(app: &mut App, step: impl SystemSet, writeback: impl SystemSet) {
     let attach = || (attach::<B>, detach::<B>).chain().run_if(resource_exists::<NetServer>);
+    // The two sides may take a pair of bodies in either order, so they round a collision differently.
     app.simulate::<B>()
+        .replay_any_error::<B>()
         .smooth_transform(B::place)
         .add_systems(
             PreUpdate,

@@ -40,8 +40,8 @@ pub struct BodyState2d {
     /// In degrees, anticlockwise.
     #[replicate(step = 0.01, min = -180, wrap = 360, rate = spin_deg_per_s)]
     pub angle_deg: f32,
-    /// The angle's change.
-    #[replicate(step = 0.001)]
+    /// The angle's change. Its threshold is about that of the spin in 3D, which is in radians.
+    #[replicate(step = 0.001, threshold = 6)]
     pub spin_deg_per_s: f32,
 }
 

@@ -5,7 +5,7 @@ use std::error::Error;
 use bevy_ecs::prelude::*;
 use tradelane::{NetId, Replicate, SendError, Simulation, Tick};
 
-use super::simulate::RunningSimulation;
+use super::simulate::{RunningSimulation, Simulated, TeleportedOutside};
 use crate::base::entities::NetEntity;
 use crate::endpoint::client::NetClient;
 use crate::endpoint::server::NetServer;
@@ -63,9 +63,13 @@ fn emit<E: Replicate + Send + Sync>(world: &mut World, body: Entity, event: E) -
 fn mark_teleport(world: &mut World, entity: Entity) -> Outcome {
     // An entity with no id has been drawn nowhere yet.
     let Some(&NetEntity(id)) = world.get(entity) else { return Ok(()) };
-    match world.get_resource_mut::<RunningSimulation>() {
-        Some(mut running) => running.teleports.push(id),
-        None => world.get_resource_mut::<NetServer>().ok_or("a client marks one only in `Simulate`")?.mark_teleport(id),
+    if let Some(mut running) = world.get_resource_mut::<RunningSimulation>() {
+        running.teleports.push(id);
+        return Ok(());
+    }
+    world.get_resource_mut::<NetServer>().ok_or("a client marks one only in `Simulate`")?.mark_teleport(id);
+    if world.entity(entity).contains::<Simulated>() {
+        world.get_resource_or_init::<TeleportedOutside>().0.push(id);
     }
     Ok(())
 }

@@ -25,9 +25,15 @@ pub(crate) struct RunningSimulation {
     pub teleports: Vec<NetId>,
 }
 
+/// The simulated entities that the game has teleported since the last tick. They are marked after the next tick too, since a
+/// physics engine takes up the game's write only then.
+#[derive(Resource, Default)]
+pub(crate) struct TeleportedOutside(pub Vec<NetId>);
+
 pub(crate) fn tick(world: &mut World) {
     Phase::BeforeSimulate.run(world);
-    world.init_resource::<RunningSimulation>();
+    let TeleportedOutside(teleports) = world.remove_resource().unwrap_or_default();
+    world.insert_resource(RunningSimulation { teleports });
     world.run_schedule(PreSimulate);
     world.run_schedule(Simulate);
     world.run_schedule(PostSimulate);

@@ -140,6 +140,9 @@ pub trait ReplicateApp {
     /// Like [`tune`](Self::tune), through a [stand-in](Self::replicate_as).
     fn tune_as<T: Comparable, S: StandIn<T> + Default>(&mut self, tuning: Tuning) -> &mut Self;
 
+    /// Rolls `T` back for [any error](Protocol::replay_any_error), as bodies that collide need.
+    fn replay_any_error<T: Drawable>(&mut self) -> &mut Self;
+
     /// Lets players [call](crate::RpcCommands::call) the server with an `R`, and get its reply.
     #[doc(alias = "request", alias = "response")]
     fn rpc<R: Rpc>(&mut self) -> &mut Self;
@@ -277,6 +280,11 @@ impl ReplicateApp for App {
     fn relay_input<I: Replicate + Default + Send + Sync>(&mut self) -> &mut Self {
         declare(self, Protocol::relayed_input::<I>);
         self.input::<I>()
+    }
+
+    fn replay_any_error<T: Drawable>(&mut self) -> &mut Self {
+        declare(self, Protocol::replay_any_error::<T>);
+        self.interpolate::<T>()
     }
 
     fn tune<T: Drawable>(&mut self, tuning: Tuning) -> &mut Self {

@@ -115,7 +115,7 @@ impl Protocol {
         self.declare(input).declare(servers).declare(Declared::hidden::<ServerControl>())
     }
 
-    /// Registers the [input](Self::input) `I`, and sends each body's latest one to all the players who see that body. A client
+    /// Registers the [input](Self::input) `I`, and sends the newest that the server has for each body to all who see that body. A client
     /// that [tracks](crate::Client::track) another player's body then predicts that the player holds that input. Presses are
     /// not relayed.
     #[must_use]
@@ -132,6 +132,13 @@ impl Protocol {
         let mut declared = Declared::with_default::<T>(Role::Component);
         if self.is_in_declare { &mut declared.default_tunings } else { &mut declared.tunings }.push(tuning);
         self.declare(declared)
+    }
+
+    /// Has a client roll `T` back for any error, though only one beyond the [thresholds](Self::tuned) counts as a correction.
+    /// It is for bodies that collide: each collision enlarges an error, even one of rounding, until it shows.
+    #[must_use]
+    pub fn replay_any_error<T: Replicate + Default>(self) -> Self {
+        self.declare(Declared { replays_any_error: true, ..Declared::with_default::<T>(Role::Component) })
     }
 
     /// Lets clients [act](crate::Client::act) with an `A`.

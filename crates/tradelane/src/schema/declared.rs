@@ -81,6 +81,8 @@ pub(crate) struct Declared {
     pub tunings: Vec<Tuning>,
     pub default_tunings: Vec<Tuning>,
     pub is_predicted: bool,
+    /// Whether an error within the thresholds is replayed too.
+    pub replays_any_error: bool,
     /// Whether this is the `RelayedInput` of some input.
     pub is_relayed_input: bool,
     /// For an action, the client's `PredictActionFn`. Its type belongs to a higher layer.
@@ -105,6 +107,7 @@ impl Declared {
             tunings: Vec::new(),
             default_tunings: Vec::new(),
             is_predicted: false,
+            replays_any_error: false,
             is_relayed_input: false,
             forecast: None,
             pose: None,
@@ -125,6 +128,7 @@ impl Declared {
         add_new(&mut self.default_tunings, new.default_tunings);
         self.pose = new.pose.or(self.pose);
         self.is_predicted |= new.is_predicted;
+        self.replays_any_error |= new.replays_any_error;
         self.flags.is_interpolated |= new.flags.is_interpolated;
         self.flags.is_timed |= new.flags.is_timed;
         self.flags.is_ordered |= new.flags.is_ordered;

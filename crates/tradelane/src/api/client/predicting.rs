@@ -115,13 +115,14 @@ impl Session {
         self.schema.restore(words, view).finite_only().build::<ServersInput<I>>().0
     }
 
-    fn relayed_input<I: Replicate>(&self, body: NetId) -> Option<I> {
+    fn relayed_input<I: Replicate>(&self, body: NetId, tick: Tick) -> Option<I> {
         let (words, view) = self.replicas.get(body)?.get(self.schema.find::<RelayedInput<I>>(Role::Component)?)?;
-        self.schema.restore(words, view).finite_only().build::<RelayedInput<I>>().0
+        self.schema.restore(words, view).finite_only().build::<RelayedInput<I>>().on(tick)
     }
 
     pub(super) fn recall_input<I: Replicate>(&mut self, target: InputTarget, tick: Tick) -> I {
-        if let Some(input) = self.servers_input(target.entity, tick).or_else(|| self.relayed_input(target.entity)) {
+        if let Some(input) = self.servers_input(target.entity, tick).or_else(|| self.relayed_input(target.entity, tick))
+        {
             return input;
         }
         self.inputs.input_for(target, (tick, self.timing.rate()), &self.schema, &mut self.predictor.words);

@@ -78,14 +78,29 @@ impl Server {
             Peer { inputs, .. } => inputs.take(target, clock, schema),
         });
         let players = schema.restore_input(given.unwrap_or(schema[target.input].default_words(View::Others)));
-        let input = self.driven_input(target)?.unwrap_or(players);
+        let driven = self.driven_input(target)?;
+        let is_players = driven.is_none();
+        let input = driven.unwrap_or(players);
         if self.schema.find::<RelayedInput<I>>(Role::Component).is_some() {
-            self.capture(&input, View::Others)?;
-            let mut steady: I = self.schema.restore_input(self.quantiser.words(View::Others));
-            steady.release_presses();
-            self.set(target.entity, &RelayedInput(Some(steady)))?;
+            self.relay(target, &input, is_players)?;
         }
         Ok(input)
+    }
+
+    fn relay<I: Replicate>(&mut self, target: InputTarget, input: &I, is_players: bool) -> Result<(), EntityError> {
+        self.capture(input, View::Others)?;
+        let without_presses = |words| {
+            let mut steady: I = self.schema.restore_input(words);
+            steady.release_presses();
+            steady
+        };
+        let owner = self.world.owner(target.entity).filter(|_| is_players);
+        let upcoming = owner.and_then(|slot| self.peers[slot].inputs.upcoming(target));
+        let relayed = RelayedInput {
+            current: Some(without_presses(self.quantiser.words(View::Others))),
+            upcoming: upcoming.map(|(start, words)| (start.0, without_presses(words))),
+        };
+        self.set(target.entity, &relayed)
     }
 
     fn round_and_set<T: Replicate>(&mut self, entity: NetId, value: &mut T) -> Result<(), EntityError> {

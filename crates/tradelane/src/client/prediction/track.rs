@@ -189,10 +189,11 @@ impl Track {
         let is_excused = confirmed.is_driven || shape.parent(predicted) != shape.parent(confirmed.words);
         if difference.wrong_field.is_none() {
             // An error within the thresholds would otherwise stay for as long as the body rests.
-            let (count, replayed_to) = self.settlings;
-            if is_at_rest && predicted != confirmed.words && count < MAX_SETTLINGS && confirmed.tick >= replayed_to {
+            let ((count, replayed_to), is_different) = (self.settlings, predicted != confirmed.words);
+            if is_at_rest && is_different && count < MAX_SETTLINGS && confirmed.tick >= replayed_to {
                 (self.needs_replay, self.settlings) = (true, (count + 1, self.newest()));
             }
+            self.needs_replay |= registered.declared.replays_any_error && is_different;
             // The inputs for the ticks since may have changed.
             self.needs_replay |= confirmed.is_driven || has_new_inputs;
             return None;

@@ -134,6 +134,15 @@ impl InputBuffer {
         stands_in(*given_for, tick, tick_rate).then_some(words)
     }
 
+    /// The newest waiting input and the tick that it starts on, unless it only repeats the one in use.
+    pub fn upcoming(&self, target: InputTarget) -> Option<(Tick, &[i64])> {
+        let queue = self.queues.iter().find(|queue| queue.target == target)?;
+        let (_, newest) = queue.waiting.back()?;
+        let inputs = queue.last_used.iter().chain(&queue.waiting);
+        let (start, _) = inputs.rev().take_while(|(_, words)| words == newest).last()?;
+        queue.last_used.as_ref().is_none_or(|(used, _)| used < start).then_some((*start, newest))
+    }
+
     /// The newest tick that an input has come for.
     pub fn newest(&self) -> Option<Tick> {
         self.queues.iter().map(|queue| queue.active_until).max()
