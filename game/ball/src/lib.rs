@@ -107,7 +107,7 @@ pub fn walls() -> impl Iterator<Item = (Transform, Vec2)> {
         (Vec2::new(PITCH.x / 2.0 + depth, PITCH.y + 0.5), 0.0, Vec2::new(PITCH.x + 2.0 * depth, 1.0)),
         (Vec2::new(PITCH.x + depth, GOAL + side / 2.0), 0.0, Vec2::new(2.0 * depth, side)),
         (Vec2::new(PITCH.x + 1.5 * depth, GOAL / 2.0), 0.0, Vec2::new(depth, GOAL)),
-        (PITCH - 0.7, -std::f32::consts::FRAC_PI_4, Vec2::new(4.5, 1.6)),
+        (PITCH - 0.55, -std::f32::consts::FRAC_PI_4, Vec2::new(4.5, 2.0)),
     ];
     let mirrors = [[1.0, 1.0], [1.0, -1.0], [-1.0, 1.0], [-1.0, -1.0]].map(Vec2::from);
     mirrors.into_iter().flat_map(move |mirror| {
@@ -199,7 +199,7 @@ fn referee(
     (mut score, mut next): (ResMut<Score>, ResMut<NextState<Match>>),
     mut bodies: Query<(Entity, &Kickoff, &mut Position, &mut LinearVelocity, Has<Ball>)>,
 ) {
-    let in_goal = bodies.iter().find(|(_, _, at, _, is_ball)| *is_ball && at.x.abs() > PITCH.x + BALL_RADIUS);
+    let in_goal = bodies.iter().find(|(_, _, at, _, is_ball)| *is_ball && at.x.abs() > PITCH.x);
     let Some(scorer) = in_goal.map(|(_, _, at, ..)| if at.x > 0.0 { Team::Red } else { Team::Blue }) else { return };
     score.0[scorer as usize] += 1;
     if score.0[scorer as usize] == GOALS_TO_WIN {

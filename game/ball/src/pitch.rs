@@ -6,8 +6,10 @@ use bevy::prelude::*;
 use tradelane_ball::*;
 use tradelane_bevy::Owned;
 
+const WALL: Srgba = Srgba::rgb(0.1, 0.12, 0.14);
+
 pub fn plugin(app: &mut App) {
-    app.insert_resource(ClearColor(Color::srgb(0.13, 0.36, 0.2))).add_systems(Startup, draw_pitch);
+    app.insert_resource(ClearColor(WALL.into())).add_systems(Startup, draw_pitch);
     app.add_observer(dress_striker).add_observer(dress_ball).add_observer(mark_own);
 }
 
@@ -33,9 +35,10 @@ fn draw_pitch(mut commands: Commands, assets: Res<AssetServer>) {
         Msaa::Off,
         Transform::from_xyz(0.0, 0.0, 10.0),
     ));
-    let (wall, line) = (Srgba::rgb(0.1, 0.12, 0.14), Srgba::rgb(0.5, 0.7, 0.55));
+    let (grass, line) = (Srgba::rgb(0.13, 0.36, 0.2), Srgba::rgb(0.5, 0.7, 0.55));
+    commands.spawn(shape(&assets, Rectangle::new(2.0 * PITCH.x + 6.0, 2.0 * PITCH.y), grass, 2.0 * Vec3::NEG_Z));
     for (place, size) in walls() {
-        commands.spawn(shape(&assets, Rectangle::from_size(size), wall, Vec3::ZERO)).insert(place);
+        commands.spawn(shape(&assets, Rectangle::from_size(size), WALL, Vec3::ZERO)).insert(place);
     }
     commands.spawn(shape(&assets, Rectangle::new(0.1, 2.0 * PITCH.y), line, Vec3::NEG_Z));
     commands.spawn(shape(&assets, Annulus::new(1.9, 2.0), line, Vec3::NEG_Z));

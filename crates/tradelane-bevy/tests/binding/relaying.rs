@@ -42,3 +42,20 @@ fn a_held_input_is_predicted_only_if_it_is_relayed_and_a_press_is_never_repeated
     assert!(corrections_for(game) > 80);
     assert_eq!(corrections_for(|app| game(app.relay_input::<Pad>())), 2);
 }
+
+#[test]
+fn an_input_that_waits_on_the_server_is_relayed_before_it_moves_anything() {
+    let mut party = Party::new(60, |app| game(app.relay_input::<Pad>()));
+    // Its jitter makes this player send inputs several ticks early.
+    let (far, connect) = (party.add(60), party.network.connector("delay 100ms 40ms".parse().unwrap()));
+    party[far].join("Bo", connect);
+    party.wait(5.0);
+    for push in [0, 1, -2, 0] {
+        own::<Walker>(&mut party[far]).insert(Controls(Pad { push, jump: false }));
+        party.wait(1.0);
+    }
+    let truth = own::<Walker>(&mut party[far]).get::<Walker>().unwrap().0;
+    let world = party.guest().world_mut();
+    assert!(truth < -50 && world.query::<&Walker>().iter(world).any(|walker| walker.0 == truth));
+    assert_eq!(corrections(party.guest()), 0);
+}
