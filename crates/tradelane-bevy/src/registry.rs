@@ -15,7 +15,7 @@ use crate::base::disabled::including_disabled;
 use crate::base::mapping::Mapping;
 use crate::base::phase::Phase;
 
-pub(crate) const NO_PLUGIN: &str = "add `TradelanePlugin` to the app before registering types with it";
+pub(crate) const NO_PLUGIN: &str = "add `TradelanePlugin` to the app first";
 
 /// The type-erased operations on one kind of component.
 #[derive(Clone, Copy)]
@@ -31,6 +31,8 @@ pub(crate) struct ComponentFns {
 #[derive(Clone, Copy)]
 pub(crate) struct GlobalFns {
     pub mirror: fn(&mut World, NetId),
+    /// Runs ahead of the state transition in which the app leaves a game. The flag says whether it then starts another.
+    pub begin_leaving: fn(&mut World, bool),
     /// Puts back what the app had before it joined or hosted.
     pub restore: fn(&mut World),
 }

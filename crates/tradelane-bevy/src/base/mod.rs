@@ -3,6 +3,7 @@
 pub(crate) mod bundle;
 pub(crate) mod compat;
 pub(crate) mod disabled;
+pub(crate) mod entered;
 pub(crate) mod entities;
 pub(crate) mod mapped;
 pub(crate) mod mapping;

@@ -32,8 +32,8 @@ pub(crate) enum Phase {
     AfterReplay,
     /// Gives a host's client the server's newest values of what a guest would predict.
     HostDraw,
-    /// Moves the `DrawOrigin`, once a frame.
-    MoveOrigin,
+    /// Moves the `DrawOrigin`, and finds the entities that have a new parent.
+    BeforeDraw,
     /// Updates `Drawn` and `DrawnPose`.
     Draw,
     /// Puts drawn values in `Transform`.

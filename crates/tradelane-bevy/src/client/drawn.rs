@@ -1,6 +1,7 @@
 //! The interpolated or predicted values that a frame draws.
 
 use std::ops::Deref;
+use std::time::Duration;
 
 use bevy_ecs::prelude::*;
 use bevy_ecs::query::QueryFilter;
@@ -28,13 +29,19 @@ impl<T: Comparable> Deref for Drawn<T> {
     }
 }
 
+/// Has an entity drawn with its newest values.
+#[derive(Component)]
+pub(crate) struct Undelayed {
+    pub until: Duration,
+}
+
 type DrawData<T> = (
     Entity,
     Option<&'static Appeared>,
     Option<&'static T>,
     Option<&'static mut Drawn<T>>,
     Option<&'static NetEntity>,
-    Has<Replicated>,
+    (Has<Replicated>, Has<Undelayed>),
 );
 type Drawables<T, F> = Or<((With<T>, F), With<Drawn<T>>)>;
 
@@ -47,15 +54,15 @@ pub(crate) fn draw<M: Blended, F: QueryFilter>(
 ) {
     let scene = client.as_ref().map(|client| client.drawn()).unwrap_or_default();
     let next = next.get_or_insert_with(M::default_value);
-    for (entity, appeared, own, drawn, id, is_replicated) in &mut drawables {
+    for (entity, appeared, own, drawn, id, (is_replicated, is_undelayed)) in &mut drawables {
         // A host draws its own entities from their first tick, before its client has heard of them.
         let id_in_scene = appeared.map(|appeared| appeared.0).or(id.filter(|_| is_replicated).map(NetEntity::id));
         let read = |value: &mut M::Component| match (id_in_scene, own) {
-            (Some(id), _) => M::edit(value, |wire| scene.get_into(id, wire)),
-            (None, Some(own)) if id.is_none() && !is_replicated => {
+            (_, Some(own)) if is_undelayed || (id_in_scene.is_none() && id.is_none() && !is_replicated) => {
                 value.clone_from(own);
                 true
             }
+            (Some(id), _) => M::edit(value, |wire| scene.get_into(id, wire)),
             (None, _) => false,
         };
         let Some(mut drawn) = drawn else {

@@ -4,7 +4,7 @@ use bevy_ecs::prelude::*;
 use tradelane::binding::{Globals, Handle};
 use tradelane::{Client, NetId};
 
-use super::{components, hierarchy};
+use super::{components, globals, hierarchy};
 use crate::base::bundle::DynamicBundle;
 use crate::base::disabled::including_disabled;
 use crate::base::entities::{NetEntities, NetEntity, handle};
@@ -99,6 +99,9 @@ pub(crate) fn on_spawned(world: &mut World, id: NetId, is_remote: bool) {
     let mut client = world.resource_mut::<NetClient>();
     if client.get::<Globals>(id).is_some() {
         client.state.globals = Some(id);
+        if is_remote {
+            globals::mirror_all(world, id);
+        }
         return;
     }
     // The entity has come back into view while its despawn was pending.

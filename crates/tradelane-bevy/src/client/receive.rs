@@ -5,8 +5,8 @@ use bevy_time::{Real, Time};
 use tradelane::binding::SiblingRank;
 use tradelane::{ActionError, Client, ClientNotice, ComponentKind, Correction, NetId};
 
-use super::hierarchy;
 use super::lifecycle::{self, entity_in_client, entity_mut_of, entity_of};
+use super::{globals, hierarchy};
 use crate::base::entities::NetEntities;
 use crate::base::markers::Owned;
 use crate::base::parent::Parent;
@@ -50,7 +50,6 @@ fn catch_up_with_registry(world: &mut World, is_remote: bool) {
     let Some(client) = world.get_resource::<NetClient>() else { return };
     let Some((revision, protocol)) = registry.protocol_if_changed(client.state.revision) else { return };
     let (new, count) = (registry.in_order[client.state.component_count..].to_vec(), registry.in_order.len());
-    let globals = Vec::from_iter(registry.globals.iter().map(|&(_, fns)| fns));
     let mut client = world.resource_mut::<NetClient>();
     (client.state.revision, client.state.component_count) = (revision, count);
     assert_extended(client.extend_protocol(protocol));
@@ -58,7 +57,7 @@ fn catch_up_with_registry(world: &mut World, is_remote: bool) {
     for id in client.entities().filter(|_| is_remote).collect::<Vec<_>>() {
         lifecycle::mirror_all(world, id, &new);
     }
-    globals_id.inspect(|&id| globals.iter().for_each(|fns| (fns.mirror)(world, id)));
+    globals_id.inspect(|&id| globals::mirror_all(world, id));
 }
 
 /// Handles all of the client's notices. A nested call, from an observer that acts, leaves the notices to the outer

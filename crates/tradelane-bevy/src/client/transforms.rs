@@ -7,30 +7,61 @@ use bevy_ecs::prelude::*;
 use bevy_time::{Real, Time};
 use bevy_transform::components::Transform;
 
-use super::drawn::Drawn;
+use super::drawn::{Drawn, Undelayed};
 use crate::base::mapping::Comparable;
+use crate::endpoint::client::NetClient;
 
-/// A field that the game writes outside the ticks is not smoothed for this long, which is longer than a host draws behind.
-/// So a field that is moved in every frame is left alone.
+/// A part that the game writes outside the ticks is not smoothed for this long, which is longer than a host draws behind.
+/// So a part that is moved in every frame is left alone.
 const LEFT_ALONE_FOR: Duration = Duration::from_millis(200);
+/// A `Transform`'s parts are the axes of its translation and of its scale, and its rotation.
+const PARTS: usize = 7;
 
 #[derive(Component, Default)]
 pub(crate) struct Smoothing {
     /// The real value, while `Transform` has the smoothed one.
     real: Option<Transform>,
     smoothed: Transform,
-    /// For the translation, the rotation and the scale.
-    left_alone_until: [Duration; 3],
+    left_alone_until: [Duration; PARTS],
+    /// The parent in the last frame, once there has been one.
+    last_parent: Option<Option<Entity>>,
 }
 
-fn equal_fields(a: &Transform, b: &Transform) -> [bool; 3] {
-    [a.translation == b.translation, a.rotation == b.rotation, a.scale == b.scale]
+fn equal_parts(a: &Transform, b: &Transform) -> [bool; PARTS] {
+    std::array::from_fn(|part| match part {
+        0..3 => a.translation[part] == b.translation[part],
+        3..6 => a.scale[part - 3] == b.scale[part - 3],
+        _ => a.rotation == b.rotation,
+    })
 }
 
-/// The fields of `chosen` that `takes` names, and the rest from `other`.
-fn mix(takes: [bool; 3], chosen: &Transform, other: &Transform) -> Transform {
-    let [translation, rotation, scale] = takes.map(|takes| if takes { chosen } else { other });
-    Transform { translation: translation.translation, rotation: rotation.rotation, scale: scale.scale }
+/// The parts of `chosen` that `takes` names, and the rest from `other`.
+fn mix(takes: [bool; PARTS], chosen: &Transform, other: &Transform) -> Transform {
+    let from = takes.map(|takes| if takes { chosen } else { other });
+    Transform {
+        translation: [0, 1, 2].map(|axis| from[axis].translation[axis]).into(),
+        scale: [0, 1, 2].map(|axis| from[axis + 3].scale[axis]).into(),
+        rotation: from[6].rotation,
+    }
+}
+
+type Parented = (Entity, Option<&'static ChildOf>, &'static mut Smoothing, Option<&'static Undelayed>);
+
+/// A new parent takes effect as it arrives, so its child is drawn with no delay until the delayed values are relative to it too.
+pub(crate) fn follow_parents(
+    mut commands: Commands,
+    (time, client): (Res<Time<Real>>, Option<Res<NetClient>>),
+    mut entities: Query<Parented>,
+) {
+    for (entity, link, mut smoothing, undelayed) in &mut entities {
+        let parent = link.map(ChildOf::parent);
+        if smoothing.last_parent.replace(parent).is_some_and(|last| last != parent) {
+            let delay = client.as_ref().map(|client| client.prediction().view_delay).unwrap_or_default();
+            commands.entity(entity).try_insert(Undelayed { until: time.elapsed() + delay + LEFT_ALONE_FOR });
+        } else if undelayed.is_some_and(|undelayed| undelayed.until <= time.elapsed()) {
+            commands.entity(entity).try_remove::<Undelayed>();
+        }
+    }
 }
 
 type Smoothed<T> = (&'static Drawn<T>, &'static mut Transform, &'static mut Smoothing);
@@ -50,11 +81,11 @@ pub(crate) fn smooth<T: Comparable>(place: fn(&T, &mut Transform)) -> impl FnMut
     }
 }
 
-/// Puts the real values back, except in the fields that the game has written since.
+/// Puts the real values back, except in the parts that the game has written since.
 pub(crate) fn unsmooth(time: Res<Time<Real>>, mut entities: Query<(&mut Transform, &mut Smoothing)>) {
     for (mut transform, mut smoothing) in &mut entities {
         let Some(real) = smoothing.real.take() else { continue };
-        let is_unwritten = equal_fields(&transform, &smoothing.smoothed);
+        let is_unwritten = equal_parts(&transform, &smoothing.smoothed);
         *transform.bypass_change_detection() = mix(is_unwritten, &real, &transform);
         for (until, _) in
             smoothing.left_alone_until.iter_mut().zip(is_unwritten).filter(|&(_, is_unwritten)| !is_unwritten)

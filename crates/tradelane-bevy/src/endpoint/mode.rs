@@ -32,10 +32,24 @@ impl NetMode {
     }
 }
 
-/// A run condition for the game's rules: true everywhere but on a client of a remote server.
+/// The mode that the app has asked for, until its server or client has been made.
+#[derive(Resource)]
+#[doc(hidden)]
+pub struct ComingMode(pub(crate) NetMode);
+
+fn is_coming(mode: NetMode, coming: Option<Res<ComingMode>>) -> bool {
+    coming.is_some_and(|coming| coming.0 == mode)
+}
+
+/// A run condition for the game's rules: true everywhere but on a client of a remote server, and in an app that is about to
+/// become one.
 #[doc(alias = "authority", alias = "is_server")]
-pub fn has_authority(server: Option<Res<NetServer>>, client: Option<Res<NetClient>>) -> bool {
-    server.is_some() || client.is_none()
+pub fn has_authority(
+    server: Option<Res<NetServer>>,
+    client: Option<Res<NetClient>>,
+    coming: Option<Res<ComingMode>>,
+) -> bool {
+    server.is_some() || (client.is_none() && !is_coming(NetMode::Client, coming))
 }
 
 /// A run condition for what a connected player does: true on a client and on a listen server.
@@ -43,9 +57,13 @@ pub fn is_client(client: Option<Res<NetClient>>) -> bool {
     client.is_some()
 }
 
-/// A run condition for drawing and sound: true everywhere but on a headless server.
-pub fn has_display(server: Option<Res<NetServer>>, client: Option<Res<NetClient>>) -> bool {
-    server.is_none() || client.is_some()
+/// A run condition for drawing and sound: true everywhere but on a headless server, and in an app that is about to become one.
+pub fn has_display(
+    server: Option<Res<NetServer>>,
+    client: Option<Res<NetClient>>,
+    coming: Option<Res<ComingMode>>,
+) -> bool {
+    client.is_some() || (server.is_none() && !is_coming(NetMode::Headless, coming))
 }
 
 /// Whether the app is a listen server.
@@ -55,5 +73,5 @@ pub(crate) fn is_host(server: Option<Res<NetServer>>, client: Option<Res<NetClie
 
 /// Whether the app is a client of a remote server.
 pub(crate) fn is_remote(server: Option<Res<NetServer>>, client: Option<Res<NetClient>>) -> bool {
-    !has_authority(server, client)
+    server.is_none() && client.is_some()
 }

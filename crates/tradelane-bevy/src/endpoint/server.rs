@@ -40,7 +40,7 @@ impl NetServer {
     #[doc(alias = "listen server", alias = "single player")]
     pub fn host(&mut self, protocol: Protocol, config: ClientConfig) -> Result<NetClient, SetupError> {
         let (listener, connector) = MemoryTransport::listen();
-        self.add_transport(listener);
+        self.add_host_transport(listener);
         Client::new(protocol, config, connector.connect()).map(NetClient::new)
     }
 }

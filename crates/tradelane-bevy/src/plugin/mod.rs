@@ -9,6 +9,7 @@ use bevy_app::{
 use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::{ScheduleLabel, SingleThreadedExecutor};
 use bevy_state::app::{AppExtStates, StatesPlugin};
+use bevy_state::state::{StateTransition, StateTransitionSystems};
 use tradelane::{PlayerInfo, Protocol};
 
 use self::send_order::{BeforeSend, SendLast};
@@ -74,8 +75,8 @@ impl Plugin for TradelanePlugin {
 
         let receive = (
             session::begin_frame,
-            server::receive::receive.run_if(resource_exists::<NetServer>),
-            client::receive::receive.run_if(is_client),
+            (tick_loop::follow_pause, server::receive::receive).chain().run_if(resource_exists::<NetServer>),
+            client::receive::receive.run_if(is_client).run_if(not(session::is_leaving)),
             session::update_state,
         );
         app.add_systems(First, |world: &mut World| Phase::Unsmooth.run(world))
@@ -106,7 +107,9 @@ fn add_state(app: &mut App) {
     if !app.is_plugin_added::<StatesPlugin>() {
         StatesPlugin.build(app);
     }
-    app.init_state::<NetState>();
+    use StateTransitionSystems::{ExitSchedules, TransitionSchedules};
+    let leave = session::leave.run_if(session::is_leaving).after(ExitSchedules).before(TransitionSchedules);
+    app.init_state::<NetState>().add_systems(StateTransition, leave);
 }
 
 /// Has network ticks take the place of Bevy's own fixed loop whenever there are any.

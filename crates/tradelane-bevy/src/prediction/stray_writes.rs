@@ -67,7 +67,7 @@ pub(crate) fn check<M: Blended>(
         let message = format!(
             "`{name}` of {entity} is predicted, but is moved by a system that a rollback does not replay, as in `FixedUpdate` or \
              `Update`: add that system to `Simulate` instead, with `With<Simulated>` in its query, and register the type with \
-             `simulate`"
+             `simulate`. What the player sets, such as a view angle, goes there in its input"
         );
         tracing::error!("{message}");
         reported.0.push(name);

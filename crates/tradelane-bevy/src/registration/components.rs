@@ -10,6 +10,7 @@ use bevy_transform::components::Transform;
 use tradelane::binding::{Globals, SiblingRank};
 use tradelane::{ComponentKind, Protocol, Replicate};
 
+use crate::base::entered::Entered;
 use crate::base::entities::NetEntity;
 use crate::base::mapping::{Blended, Comparable, Direct, Mapping};
 use crate::base::parent::Parent;
@@ -50,7 +51,7 @@ pub(super) fn replicate<M: Mapping>(app: &mut App, is_ordered: bool) -> &mut App
     }
     if is_resource::<M::Component>(app) {
         let (mirror, restore) = (globals::mirror_resource::<M>, globals::restore_resource::<M::Component>);
-        add_global::<M::Wire>(app, GlobalFns { mirror, restore });
+        add_global::<M::Wire>(app, GlobalFns { mirror, begin_leaving: |_, _| {}, restore });
         add_to_phase(app, Phase::Capture, server::globals::capture_resource::<M>);
     } else {
         mirror::<M>(app);
@@ -65,8 +66,9 @@ pub(super) fn replicate_state<S: FreelyMutableState + Replicate>(app: &mut App) 
     let name = type_name::<S>();
     assert!(app.world().contains_resource::<NextState<S>>(), "call `init_state::<{name}>()` before `replicate_state`");
     if add_role::<S>(app, Role::Global) {
-        declare(app, |protocol| protocol.any_component::<S>(true));
-        add_global::<S>(app, GlobalFns { mirror: globals::mirror_state::<S>, restore: globals::restore_state::<S> });
+        declare(app, |protocol| protocol.any_component::<Entered<S>>(true));
+        let (mirror, restore) = (globals::mirror_state::<S>, globals::restore_state::<S>);
+        add_global::<Entered<S>>(app, GlobalFns { mirror, begin_leaving: globals::begin_leaving_state::<S>, restore });
         add_to_phase(app, Phase::StartServer, globals::note_own_state::<S>);
         add_to_phase(app, Phase::Capture, server::globals::capture_state::<S>);
     }
@@ -104,6 +106,7 @@ pub(super) fn smooth_transform<T: Comparable>(app: &mut App, place: fn(&T, &mut 
     assert!(add_role::<T>(app, Role::Smoothed), "`{}` has a `smooth_transform` already", type_name::<T>());
     if add_role::<Smoothing>(app, Role::Smoothed) {
         add_to_phase(app, Phase::Unsmooth, transforms::unsmooth);
+        add_to_phase(app, Phase::BeforeDraw, transforms::follow_parents);
     }
     add_to_phase(app, Phase::Smooth, transforms::smooth(place));
     app.register_required_components::<Drawn<T>, Smoothing>().register_required_components::<Drawn<T>, Transform>()

@@ -228,7 +228,7 @@ impl ReplicateApp for App {
     fn posed<T: Drawable + Posed>(&mut self) -> &mut Self {
         declare(self.interpolate::<T>(), Protocol::posed::<T>);
         if add_role::<DrawOrigin>(self, Role::Posed) {
-            add_to_phase(self.init_resource::<DrawOrigin>(), Phase::MoveOrigin, poses::move_origin);
+            add_to_phase(self.init_resource::<DrawOrigin>(), Phase::BeforeDraw, poses::move_origin);
         }
         if add_role::<T>(self, Role::Posed) {
             add_to_phase(self, Phase::Draw, poses::draw::<T>);

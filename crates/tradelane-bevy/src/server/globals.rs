@@ -1,12 +1,13 @@
 //! Writing the server's resources and states to the engine, as components of one entity that everyone sees.
 
 use bevy_ecs::prelude::*;
-use bevy_state::state::{State, States};
+use bevy_state::state::{State, StateTransitionEvent, States};
 use tradelane::binding::Globals;
 use tradelane::{EntityError, NetId, Replicate, Server};
 
 use super::capture;
 use super::changes::NewlyReplicated;
+use crate::base::entered::Entered;
 use crate::base::mapping::Mapping;
 use crate::endpoint::serial::Serial;
 use crate::endpoint::server::NetServer;
@@ -52,12 +53,15 @@ pub(crate) fn capture_resource<M: Mapping>(
 
 pub(crate) fn capture_state<S: States + Replicate>(
     mut server: ResMut<NetServer>,
-    state: Option<Res<State<S>>>,
-    mut written: Local<Written>,
+    (state, mut transitions): (Option<Res<State<S>>>, MessageReader<StateTransitionEvent<S>>),
+    (mut written, mut repeats): (Local<Written>, Local<u8>),
 ) {
-    let has_changed = state.as_ref().is_some_and(Res::is_changed);
+    let is_repeat = |one: &&StateTransitionEvent<S>| one.allow_same_state_transitions && one.exited == one.entered;
+    let has_repeated = transitions.read().filter(is_repeat).count() > 0;
+    *repeats = repeats.wrapping_add(has_repeated.into());
+    let has_changed = has_repeated || state.as_ref().is_some_and(Res::is_changed);
     write::<S>(&mut server, (state.is_some(), has_changed), &mut written, |server, id| match state.as_deref() {
-        Some(state) => server.set(id, state.get()),
-        None => server.remove::<S>(id),
+        Some(state) => server.set(id, &Entered { state: state.get().clone(), repeats: *repeats }),
+        None => server.remove::<Entered<S>>(id),
     });
 }

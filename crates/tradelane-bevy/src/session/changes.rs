@@ -1,5 +1,7 @@
 //! Carrying out a request to join, host or leave, and clearing up after a server or a client that has gone.
 
+use std::time::Duration;
+
 use bevy_ecs::prelude::*;
 use bevy_time::{Real, Time};
 use tradelane::Rejoin;
@@ -11,14 +13,30 @@ use crate::base::markers::{Appeared, Owned, Replicated};
 use crate::base::phase::Phase;
 use crate::client::lifecycle::despawn_replicas;
 use crate::endpoint::client::NetClient;
+use crate::endpoint::mode::{ComingMode, NetMode};
 use crate::endpoint::serial::Serial;
 use crate::endpoint::server::NetServer;
 use crate::events::send::Outgoing;
 use crate::registry::Registry;
-use crate::server::players;
+use crate::server::{self, players};
 
-/// Inserts a server, a client or both, or says why it cannot.
-pub type Start = Box<dyn FnOnce(&mut World) -> Result<(), String> + Send + Sync>;
+type InsertEndpoints = Box<dyn FnOnce(&mut World) -> Result<(), String> + Send + Sync>;
+
+/// A game to start.
+pub struct Start {
+    pub(super) mode: NetMode,
+    /// Inserts a server, a client or both, or says why it cannot.
+    insert: InsertEndpoints,
+}
+
+impl Start {
+    pub(super) fn new(
+        mode: NetMode,
+        insert: impl FnOnce(&mut World) -> Result<(), String> + Send + Sync + 'static,
+    ) -> Self {
+        Self { mode, insert: Box::new(insert) }
+    }
+}
 
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Endpoints {
@@ -43,8 +61,10 @@ impl Endpoints {
 pub(crate) struct Session {
     /// The game's last request: to leave, and then to start anything that it has.
     pub(super) request: Option<Option<Start>>,
-    /// Whether a request was started in this frame.
-    pub(super) has_started: bool,
+    /// Whether the app leaves its game in this frame, once the `OnExit` schedules have run.
+    pub(super) is_leaving: bool,
+    /// Whether a request has failed to start in this frame.
+    pub(super) has_just_failed: bool,
     /// Why the last request could not be started.
     pub(super) failure: Option<String>,
     pub(super) rejoin: Option<Rejoin>,
@@ -55,26 +75,49 @@ pub(crate) struct Session {
 
 pub(crate) fn begin_frame(world: &mut World) {
     follow_endpoints(world);
-    let Some(now) = world.get_resource::<Time<Real>>().map(Time::elapsed) else { return };
-    if world.resource::<Session>().request.is_some() {
-        leave(world);
-    }
-    let mut session = world.resource_mut::<Session>();
-    session.closing.run(now);
-    if session.request.is_some()
-        && session.closing.free_ports(now)
-        && let Some(start) = session.request.take().flatten()
-    {
-        let failure = start(world).inspect_err(|cause| tracing::error!("the game could not be started: {cause}")).err();
-        follow_endpoints(world);
-        let mut session = world.resource_mut::<Session>();
-        (session.has_started, session.failure) = (true, failure);
+    let session = world.resource::<Session>();
+    let (is_in_game, request) = (session.known != Endpoints::default(), session.request.as_ref().map(Option::is_some));
+    let Some(now) = world.get_resource::<Time<Real>>().map(Time::elapsed) else {
+        return assert!(request.is_none() && !is_in_game, "add Bevy's `TimePlugin` or `MinimalPlugins` to the app");
+    };
+    world.resource_mut::<Session>().closing.run(now);
+    match request {
+        Some(starts_another) if is_in_game => {
+            world.resource_mut::<Session>().is_leaving = true;
+            for (_, fns) in world.resource::<Registry>().globals.clone() {
+                (fns.begin_leaving)(world, starts_another);
+            }
+        }
+        Some(_) => start(world, now),
+        None => {}
     }
 }
 
-/// The server and the client stay in the world until its entities are gone, for the game's observers.
-fn leave(world: &mut World) {
+fn start(world: &mut World, now: Duration) {
+    let mut session = world.resource_mut::<Session>();
+    session.failure = None;
+    if !session.closing.free_ports(now) {
+        return;
+    }
+    let Some(start) = session.request.take().flatten() else { return };
+    world.remove_resource::<ComingMode>();
+    let failure = (start.insert)(world).err();
+    failure.iter().for_each(|cause| tracing::error!("the game could not be started: {cause}"));
+    follow_endpoints(world);
+    let mut session = world.resource_mut::<Session>();
+    (session.has_just_failed, session.failure) = (failure.is_some(), failure);
+}
+
+pub(crate) fn is_leaving(session: Res<Session>) -> bool {
+    session.is_leaving
+}
+
+/// Runs between the `OnExit` schedules, which see the game as it was, and the `OnEnter` ones, which see none of it. The server
+/// and the client stay in the world until its entities are gone, for the game's observers.
+pub(crate) fn leave(world: &mut World) {
+    let now = world.resource::<Time<Real>>().elapsed();
     if world.contains_resource::<NetServer>() {
+        receive_hosts_last_events(world, now);
         players::drop_all(world);
         let mut replicated = including_disabled(world, World::query_filtered::<Entity, With<Replicated>>);
         for entity in replicated.iter(world).collect::<Vec<_>>() {
@@ -84,12 +127,20 @@ fn leave(world: &mut World) {
     } else if world.contains_resource::<NetClient>() {
         despawn_replicas(world);
     }
-    let (now, server, client) =
-        (world.resource::<Time<Real>>().elapsed(), world.remove_resource(), world.remove_resource());
+    let (server, client) = (world.remove_resource(), world.remove_resource());
     let mut session = world.resource_mut::<Session>();
     session.closing.add(server, client, now);
-    session.failure = None;
+    session.is_leaving = false;
     follow_endpoints(world);
+}
+
+/// A guest's last events reach a server that goes on, but a host's server ends with the host.
+fn receive_hosts_last_events(world: &mut World, now: Duration) {
+    let Some(mut host) = world.get_resource_mut::<NetClient>() else { return };
+    host.receive(now);
+    host.disconnect();
+    host.send();
+    server::receive::receive(world);
 }
 
 /// Brings the world into line with its `NetServer` and `NetClient`, which the game may also insert and remove itself.

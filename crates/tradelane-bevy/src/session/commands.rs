@@ -9,6 +9,7 @@ use tradelane::{Client, ClientConfig, Hertz, Rejoin, Server, ServerConfig, Trans
 
 use super::changes::{Session, Start};
 use crate::endpoint::client::NetClient;
+use crate::endpoint::mode::{ComingMode, NetMode};
 use crate::endpoint::server::NetServer;
 use crate::registry::{NO_PLUGIN, Registry};
 use crate::tick_loop::FixedStep;
@@ -17,7 +18,7 @@ use crate::tick_loop::FixedStep;
 #[derive(Resource, Clone, Debug)]
 #[non_exhaustive]
 pub struct ServerSettings {
-    /// If its tick rate is the default and the game has set the timestep of `Time<Fixed>`, that gives the tick rate.
+    /// If its tick rate is the default and the timestep of `Time<Fixed>` is not, that timestep gives the tick rate, in whole hertz.
     pub config: ServerConfig,
     /// Runs on each new server before anyone can join, as to add a login hook or a filter.
     pub setup: fn(&mut Server, &mut World),
@@ -48,7 +49,8 @@ impl<T: Transport, E: Display> Opened<Result<T, E>> for Result<T, E> {
 }
 
 /// Joins, hosts and leaves, on `Commands`, an `App` or a `World`. Each call first leaves any game that the app is in, and
-/// takes effect at the start of the next frame. [`NetState`](crate::NetState) then says how it went.
+/// takes effect from the start of the next frame. [`NetState`](crate::NetState) then says how it went. Leaving despawns every
+/// replicated entity, so spawn a game's level in `OnEnter(NetState::Online)`.
 ///
 /// A `player` is a name, or a whole [`ClientConfig`].
 #[doc(alias = "connect", alias = "disconnect", alias = "listen")]
@@ -61,7 +63,7 @@ pub trait NetSession {
         mut connect: impl FnMut() -> T + Send + Sync + 'static,
     ) -> &mut Self {
         let config = player.into();
-        self.request(Some(Box::new(move |world| {
+        self.request(Some(Start::new(NetMode::Client, move |world| {
             let protocol = world.resource::<Registry>().protocol.clone();
             let mut connect = move || {
                 Client::new(protocol.clone(), config.clone(), connect().into_transport()?)
@@ -110,6 +112,10 @@ pub trait NetSession {
 
 impl NetSession for World {
     fn request(&mut self, start: Option<Start>) -> &mut Self {
+        match &start {
+            Some(start) => self.insert_resource(ComingMode(start.mode)),
+            None => drop(self.remove_resource::<ComingMode>()),
+        }
         self.get_resource_mut::<Session>().expect(NO_PLUGIN).request = Some(start);
         self
     }
@@ -133,11 +139,12 @@ fn start_server(
     player: Option<ClientConfig>,
     listen: impl FnOnce(&mut Server) -> Result<(), String> + Send + Sync + 'static,
 ) -> Option<Start> {
-    Some(Box::new(move |world| {
+    Some(Start::new(if player.is_some() { NetMode::Listen } else { NetMode::Headless }, move |world| {
         let ServerSettings { config, setup } = world.resource::<ServerSettings>().clone();
         let protocol = world.resource::<Registry>().protocol.clone();
         let server = Server::new(protocol.clone(), with_own_timestep(config, world)?);
         let mut server = NetServer::new(server.map_err(|cause| cause.to_string())?);
+        server.start_game_clock_at(world.resource::<Time<Fixed>>().elapsed());
         setup(&mut server, world);
         listen(&mut server)?;
         if let Some(player) = player {

@@ -19,7 +19,7 @@ pub enum NetState {
     Offline,
     /// The app is starting a game or joining one, or is reconnecting.
     Joining,
-    /// The app's player is in the game and has the server's resources, or the app is a headless server.
+    /// The app's player is in the game and has the server's resources, though perhaps no entities yet. Or the app is a headless server.
     Online,
     /// Joining or hosting has failed, or the connection has ended: [`DisconnectReason`] says why. The world stays as it was
     /// last seen until the app [leaves](crate::NetSession::leave), joins or hosts.
@@ -46,15 +46,11 @@ fn state_of(session: &Session, client: Option<&NetClient>, has_server: bool) -> 
     if let Some(cause) = &session.failure {
         return Err(DisconnectReason::NotStarted(cause.clone()));
     }
-    let Some(client) = client else {
-        let is_starting = session.request.as_ref().is_some_and(Option::is_some);
-        return Ok(if has_server {
-            NetState::Online
-        } else if is_starting {
-            NetState::Joining
-        } else {
-            NetState::Offline
-        });
+    let client = match (&session.request, client) {
+        (Some(Some(_)), _) => return Ok(NetState::Joining),
+        (None, None) if has_server => return Ok(NetState::Online),
+        (Some(None), _) | (None, None) => return Ok(NetState::Offline),
+        (None, Some(client)) => client,
     };
     match client.status() {
         Status::Joined(_) if client.state.globals.is_some() || !client.is_in_protocol::<Globals>() => {
@@ -68,6 +64,12 @@ fn state_of(session: &Session, client: Option<&NetClient>, has_server: bool) -> 
 }
 
 pub(crate) fn update_state(world: &mut World) {
+    let session = world.resource::<Session>();
+    let is_in_game = world.contains_resource::<NetClient>() || world.contains_resource::<NetServer>();
+    // An observer has just asked to leave. The state changes in the next frame, as the app leaves.
+    if session.request.is_some() && is_in_game && !session.is_leaving {
+        return;
+    }
     super::changes::rejoin_if_lost(world);
     let state = state_of(world.resource(), world.get_resource(), world.contains_resource::<NetServer>());
     match &state {
@@ -77,8 +79,8 @@ pub(crate) fn update_state(world: &mut World) {
     }
     let state = state.unwrap_or(NetState::Disconnected);
     // A second attempt that fails at once enters its state again.
-    let is_new_attempt = std::mem::take(&mut world.resource_mut::<Session>().has_started);
-    if *world.resource::<State<NetState>>() != state || is_new_attempt {
+    let has_just_failed = std::mem::take(&mut world.resource_mut::<Session>().has_just_failed);
+    if *world.resource::<State<NetState>>() != state || has_just_failed {
         world.resource_mut::<NextState<NetState>>().set(state);
     }
 }

@@ -7,6 +7,7 @@ use bevy_time::{Fixed, Time, Virtual};
 use tradelane::Status;
 
 use crate::endpoint::client::NetClient;
+use crate::endpoint::serial::Serial;
 use crate::endpoint::server::NetServer;
 
 #[derive(Resource, Default)]
@@ -14,6 +15,7 @@ pub(crate) struct FixedStep {
     pub is_in_tick: bool,
     /// The game's own timestep, while the network's has its place.
     pub own_timestep: Option<Duration>,
+    network_timestep: Duration,
 }
 
 /// Whether there are no network ticks, so that Bevy's own loop runs the fixed step.
@@ -49,11 +51,36 @@ pub(super) fn start_tick(world: &mut World) {
     time.set_wrap_period(fixed.wrap_period());
     time.advance_to(elapsed.saturating_sub(timestep));
     time.advance_by(timestep);
-    let own_timestep = std::mem::replace(&mut *fixed, time).timestep();
+    let replaced = std::mem::replace(&mut *fixed, time).timestep();
     *world.resource_mut::<Time>() = time.as_generic();
     let mut step = world.resource_mut::<FixedStep>();
     step.is_in_tick = true;
-    step.own_timestep.get_or_insert(own_timestep);
+    let has_been_set = std::mem::replace(&mut step.network_timestep, timestep) != replaced;
+    if step.own_timestep.is_none() || has_been_set {
+        let earlier = step.own_timestep.replace(replaced);
+        if earlier.is_some_and(|earlier| earlier != replaced) {
+            tracing::error!("a game keeps its server's tick rate: set `Time<Fixed>` on the server, before it starts");
+        }
+    }
+}
+
+/// Pauses and resumes the server as the game does `Time<Virtual>`, which is what stops Bevy's own fixed step.
+pub(crate) fn follow_pause(
+    (time, mut server): (Res<Time<Virtual>>, ResMut<NetServer>),
+    (mut paused_server, mut was_scaled): (Local<Option<Serial>>, Local<bool>),
+) {
+    let was_paused = *paused_server == Some(server.serial);
+    if was_paused != time.is_paused() {
+        server.set_paused(time.is_paused());
+        *paused_server = time.is_paused().then_some(server.serial);
+    }
+    let is_scaled = time.relative_speed_f64() != 1.0;
+    if !std::mem::replace(&mut *was_scaled, is_scaled) && is_scaled {
+        tracing::error!(
+            "the speed of `Time<Virtual>` does not change the network's ticks: for slow motion, scale each tick's delta by a \
+             replicated resource"
+        );
+    }
 }
 
 /// Makes `Time` the frame's again, and the overstep the time since the last tick.

@@ -5,7 +5,7 @@ mod fixed_time;
 use bevy_app::FixedMain;
 use bevy_ecs::message::signal_message_update_system;
 use bevy_ecs::prelude::*;
-pub(crate) use fixed_time::{FixedStep, is_offline};
+pub(crate) use fixed_time::{FixedStep, follow_pause, is_offline};
 
 use crate::base::phase::Phase;
 use crate::base::schedules::NetTick;
@@ -72,7 +72,7 @@ fn draw(world: &mut World) {
         world.resource_mut::<NetClient>().end_drawn_overrides();
     }
     if NetMode::of(world) != NetMode::Headless {
-        Phase::MoveOrigin.run(world);
+        Phase::BeforeDraw.run(world);
         Phase::Draw.run(world);
         Phase::Smooth.run(world);
     }

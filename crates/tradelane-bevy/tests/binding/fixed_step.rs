@@ -7,7 +7,7 @@ use bevy_app::{App, FixedUpdate, Update};
 use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::ScheduleLabel;
 use bevy_time::common_conditions::on_timer;
-use bevy_time::{Fixed, Time};
+use bevy_time::{Fixed, Time, Virtual};
 use tradelane::{Hertz, Replicate, Tick};
 use tradelane_bevy::*;
 
@@ -164,4 +164,32 @@ fn a_replay_has_its_ticks_times_and_run_conditions_and_repeats_no_message() {
     assert_eq!(after.1 - before.1, after.0 - before.0);
     let [server, guest] = [party.server, party.guest].map(|app| &party[app].world().resource::<Beats>().0);
     assert!(guest.iter().rev().skip(3).all(|(tick, time)| server.get(tick) == Some(time)));
+}
+
+#[test]
+fn the_fixed_clock_of_a_host_never_goes_back_and_pauses_with_virtual_time() {
+    let mut party = Party::offline([60, 60], |app| {
+        let check = |time: Res<Time>, mut last: Local<Duration>| {
+            assert!(std::mem::replace(&mut *last, time.elapsed()) < time.elapsed());
+        };
+        app.add_systems(FixedUpdate, check.run_if(has_authority));
+    });
+    party.wait(5.0);
+    let listen = party.network.listener();
+    party.server().host("Host", listen);
+    party.wait(1.0);
+    party.join(party.guest, "Ada");
+    let elapsed = |party: &Party| {
+        [party.server, party.guest].map(|app| party[app].world().resource::<Time<Fixed>>().elapsed_secs())
+    };
+    assert!(elapsed(&party).iter().all(|seconds| (10.8..11.3).contains(seconds)), "{:?}", elapsed(&party));
+
+    party.server().world_mut().resource_mut::<Time<Virtual>>().pause();
+    party.wait(1.0);
+    let paused_at = elapsed(&party);
+    party.wait(1.0);
+    assert_eq!(elapsed(&party), paused_at);
+    party.server().world_mut().resource_mut::<Time<Virtual>>().unpause();
+    party.wait(1.0);
+    assert!(elapsed(&party)[0] > paused_at[0] + 0.9);
 }

@@ -1,6 +1,6 @@
 //! Joining, hosting and leaving, in any order.
 
-use bevy_app::{App, AppExit, Update};
+use bevy_app::{App, AppExit, Startup, Update};
 use bevy_ecs::prelude::*;
 use bevy_state::prelude::*;
 use rand::prelude::*;
@@ -48,7 +48,7 @@ fn the_state_follows_the_connection_and_says_why_it_ended() {
     party.wait(0.1);
     assert_eq!(
         log(party.guest()),
-        ["Offline", "Joining", "Online", "Disconnected", "Disconnected", "Disconnected", "Offline"]
+        ["Offline", "Joining", "Online", "Disconnected", "Joining", "Disconnected", "Disconnected", "Offline"]
     );
     assert_eq!(log(party.server()), ["Offline", "Joining", "Online", "Offline"]);
     assert!(!party.guest().world().contains_resource::<DisconnectReason>());
@@ -142,4 +142,47 @@ fn states_work_whether_their_plugin_comes_before_the_binding_or_after() {
         (0..30).for_each(|_| tradelane_sim::Program::run_frame(&mut app, crate::apps::FRAME));
         assert_eq!(log(&app), ["Offline", "Joining", "Online"]);
     }
+}
+
+#[test]
+fn an_app_that_will_join_or_serve_has_that_role_at_startup() {
+    let mut party = Party::offline([60, 60], |app| {
+        let note = |line: &'static str| move |mut log: ResMut<Log>| log.0.push(line.into());
+        app.add_systems(Startup, (note("rules").run_if(has_authority), note("drawing").run_if(has_display)));
+    });
+    let listen = party.network.listener();
+    party.server().serve(listen);
+    party.join(party.guest, "Ada");
+    assert_eq!(log(party.server()), ["rules"]);
+    assert_eq!(log(party.guest()), ["drawing"]);
+}
+
+#[test]
+fn a_host_owns_its_character_from_the_start_and_its_last_event_arrives() {
+    #[derive(Replicate, Clone)]
+    struct Bye;
+
+    let mut party = Party::hosted(144, |app| {
+        game(app.client_event::<Bye>());
+        app.add_observer(|added: OnAdd<Body>, own: Query<(), With<Owned>>, mut log: ResMut<Log>| {
+            log.0.extend(own.contains(added.entity).then(|| "mine".into()))
+        });
+        app.add_observer(|_: On<FromClient<Bye>>, mut log: ResMut<Log>| log.0.push("bye".into()));
+    });
+    party.server().add_systems(
+        Update,
+        (|mut commands: Commands| {
+            commands.send_to_server(None, Bye);
+            commands.play_alone("Host");
+        })
+        .run_if(run_once),
+    );
+    party.wait(3.0);
+    assert_eq!(log(party.server()), ["Offline", "Joining", "mine", "Online", "bye", "Joining", "mine", "Online"]);
+}
+
+#[test]
+#[should_panic(expected = "TimePlugin")]
+fn a_game_without_bevys_time_is_refused() {
+    App::new().add_plugins(TradelanePlugin::default()).play_alone("Ada").update();
 }

@@ -97,3 +97,39 @@ fn a_hosts_write_between_the_ticks_is_kept() {
     }
     assert_eq!(party.copy(creature).get::<Transform>().unwrap().translation.y, 2.0);
 }
+
+#[test]
+fn a_hosts_write_to_one_axis_leaves_the_movement_on_the_others() {
+    let mut party = Party::hosted(60, game);
+    let creature = party.spawn((Transform::IDENTITY, InFixedUpdate));
+    party.server().add_systems(Update, move |time: Res<Time>, mut all: Query<&mut Transform>| {
+        all.get_mut(creature).unwrap().translation.y = (time.elapsed_secs() * 3.0).floor();
+    });
+    party.wait(3.0);
+    let sent = party.copy(creature).get::<Transform>().unwrap().translation;
+    assert!(sent.x > 17.2 && sent.y > 20.0, "{sent}");
+}
+
+#[test]
+fn an_entity_that_is_picked_up_and_put_down_is_drawn_where_it_is() {
+    for rate in FRAME_RATES {
+        let mut party = Party::new(rate, game);
+        let [cart, item] = [100.0, 101.0].map(|x| party.spawn(Transform::from_xyz(x, 0.0, 0.0)));
+        party.wait(1.0);
+        for is_carried in [true, false] {
+            let mut on_server = party.server().world_mut().entity_mut(item);
+            match is_carried {
+                true => on_server.insert((ChildOf(cart), Transform::from_xyz(1.0, 0.0, 0.0))),
+                false => on_server.remove::<ChildOf>().insert(Transform::from_xyz(101.0, 0.0, 0.0)),
+            };
+            for _ in 0..rate {
+                let guest = party.guest;
+                party.run_frame(guest);
+                let copy = party.copy(item);
+                let x = copy.get::<Transform>().unwrap().translation.x;
+                assert_eq!(if copy.contains::<ChildOf>() { x + 100.0 } else { x }, 101.0);
+            }
+            assert_eq!(party.copy(item).contains::<ChildOf>(), is_carried);
+        }
+    }
+}

@@ -8,7 +8,7 @@ use crate::value::Replicate;
 ///
 /// The client sends only inputs. It steps its own copy with each at once, and the server steps the
 /// real one with the same input on the same tick. When the server's result for a tick is further from
-/// the prediction than the type's [`Tuning`] allows, the client takes it and replays the inputs since.
+/// the prediction than the type's [`Tuning`](crate::Tuning) allows, the client takes it and replays the inputs since.
 ///
 /// Both sides quantise the input before a step, and round the state to the owner's precision after
 /// it, so a rule that gives the same result for the same arguments is never corrected. That rounding
@@ -17,7 +17,7 @@ use crate::value::Replicate;
 /// Whatever a step reads must reach the owner. A skipped or withheld field is neither sent nor rewound,
 /// so on a client it starts as in `Self::default()` and then goes its own way. A `from = owner` field is an error.
 ///
-/// Where bodies push each other, run the ticks yourself: see [`Simulation`].
+/// Where bodies push each other, run the ticks yourself: see [`Simulation`](crate::Simulation).
 #[doc(alias("client-side prediction", "rollback", "reconciliation"))]
 pub trait Predicted: Replicate + Default + Send + Sync {
     /// What the player asks for in one tick, or `()` for a body that nobody steers. When one is missing, the

@@ -9,7 +9,7 @@ use crate::value::Replicate;
 #[derive(Replicate, Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Calendar {
     pub since: Tick,
-    game: Duration,
+    pub game: Duration,
     pub world: Duration,
     pub world_speed: f64,
     pub is_paused: bool,

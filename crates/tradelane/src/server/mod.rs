@@ -105,6 +105,8 @@ pub struct Server {
     pub(crate) left_out: LeftOutArena,
 
     pub(crate) transports: Vec<Box<dyn Transport>>,
+    /// The index of the transport that a binding has made for its host's own player.
+    pub(crate) host_transport: Option<usize>,
     pub(crate) admission: Admission,
     pub(crate) peers: Peers,
     pub(crate) scheduler: RoundScheduler,
@@ -133,6 +135,7 @@ impl Server {
             before_step: BeforeStep::default(),
             left_out: LeftOutArena::default(),
             transports: Vec::new(),
+            host_transport: None,
             admission: Admission::default(),
             peers: Peers::default(),
             scheduler: RoundScheduler::new(config.upstream),

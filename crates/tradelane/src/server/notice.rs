@@ -44,7 +44,7 @@ pub enum ServerNotice {
     },
     /// The server sent this event, which fires here too.
     Sent(Event),
-    /// A player proposes new values for fields of its own. Pass it to [`Server::apply`].
+    /// A player proposes new values for fields of its own. Pass it to [`Server::apply`](crate::Server::apply).
     Write(FieldWrite),
     /// A player's bulk payload has arrived.
     Bulk {

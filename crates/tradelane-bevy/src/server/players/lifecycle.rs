@@ -9,7 +9,8 @@ use tradelane::{ClientId, Departure, Disconnect, PlayerInfo, Presence};
 use super::components::{Connection, Leaving, Lingering, PlayerCharacter, Rejoined, Rooms, Viewpoints};
 use crate::base::compat::OnRemove;
 use crate::base::disabled::including_disabled;
-use crate::base::markers::Replicated;
+use crate::base::markers::{Owned, Replicated};
+use crate::endpoint::client::NetClient;
 use crate::endpoint::server::NetServer;
 use crate::server::interest::{InterestState, Owner, Viewers};
 
@@ -89,6 +90,7 @@ pub(crate) fn on_joined(world: &mut World, client: ClientId) {
     let Some(name) = server.player(client).map(|player| player.name().to_string()) else { return };
     let account = (world.resource::<PlayerSettings>().identify)(world, client).map(Identity::Account);
     let identity = account.or_else(|| server.resume_token(client).map(Identity::ResumeToken));
+    let is_host = server.is_host(client) && world.contains_resource::<NetClient>();
     let (can_return, identity) = (identity.is_some(), identity.unwrap_or(Identity::Once(client)));
     let stay = with_presence(world, |presence, server| presence.arrive(server, (identity, client), || client));
     world.resource_mut::<InterestState>().on_joined();
@@ -105,6 +107,10 @@ pub(crate) fn on_joined(world: &mut World, client: ClientId) {
         Some(Stay { character, view, .. }) => (world.entity_mut(character).insert(Owner(client)).id(), view),
         None => (world.spawn((Replicated, Owner(client))).id(), None),
     };
+    // The host's client would say so only after the game's observers had run.
+    if is_host {
+        world.entity_mut(character).insert(Owned);
+    }
     let connection = world.spawn(view.unwrap_or_else(|| (Viewpoints(vec![character]), Rooms::default()))).id();
     let mut connections = world.resource_mut::<Connections>();
     connections.connected.insert(client, Connected { connection, info, stay });

@@ -1,6 +1,8 @@
 //! A server's methods for bindings.
 
-use crate::base::{ClientId, NetId};
+use std::time::Duration;
+
+use crate::base::{ClientId, NetId, Transport};
 use crate::error::EntityError;
 use crate::messages::InputTarget;
 use crate::schema::Role;
@@ -17,6 +19,12 @@ impl Server {
     /// now on, a frame's ticks end together at [`send`](Self::send), and kicks and a shutdown take effect only after that.
     pub fn work_by_frames(&mut self) {
         self.frame_end.get_or_insert_default();
+    }
+
+    /// For a binding to a game engine: sets the [game clock](crate::Clocks::game) of a new server, so that it goes on from the
+    /// engine's own.
+    pub fn start_game_clock_at(&mut self, time: Duration) {
+        self.change_calendar(|calendar| calendar.game = time);
     }
 
     /// For a binding to a game engine: how much of the time until the next tick has passed, from 0 to 1.
@@ -45,6 +53,17 @@ impl Server {
     /// [resumable](crate::Client::make_resumable).
     pub fn resume_token(&self, client: ClientId) -> Option<[u8; 32]> {
         self.peers.player(client)?.resume_token
+    }
+
+    /// For a binding to a game engine: adds the transport of the host's own player.
+    pub fn add_host_transport(&mut self, transport: impl Transport) {
+        self.host_transport = Some(self.transports.len());
+        self.add_transport(transport);
+    }
+
+    /// For a binding to a game engine: whether a player has come by the [host's transport](Self::add_host_transport).
+    pub fn is_host(&self, client: ClientId) -> bool {
+        self.peers.player(client).is_some_and(|peer| Some(peer.endpoint.route.transport) == self.host_transport)
     }
 
     /// For a binding to a game engine whose host plays in the server's own world, and so predicts nothing. That player's

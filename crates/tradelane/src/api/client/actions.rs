@@ -15,7 +15,7 @@ use crate::value::View;
 impl Client {
     /// Has an owned entity take an action, which shows at once. It is for the first tick in which `body` has not yet
     /// moved. It also tells the server what is [drawn](Self::drawn) now, for [`Server::rewind`](crate::Server::rewind).
-    /// Its [`Verdict`] comes as a notice.
+    /// Its [`Verdict`](crate::Verdict) comes as a notice.
     pub fn act<A: Action>(&mut self, body: NetId, action: &A) -> Result<ActionId, ActionError> {
         self.session.act(body, None, action)
     }

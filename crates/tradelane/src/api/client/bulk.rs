@@ -8,7 +8,8 @@ use crate::link::{BulkId, BulkProgress, BulkTag, Priority};
 
 impl Client {
     /// Sends a payload in the bandwidth that inputs, actions and events leave. It arrives whole or is cancelled, in no order
-    /// with events, and [`ClientNotice::BulkDelivered`] says when it has. Leaving the game does not wait for it.
+    /// with events, and [`BulkDelivered`](crate::ClientNotice::BulkDelivered) says when it has. Leaving the game does not
+    /// wait for it.
     ///
     /// The payloads on their way may add up to [`max_upload_bytes`](Self::max_upload_bytes).
     pub fn send_bulk(

@@ -13,7 +13,7 @@ impl Server {
     /// Sends an event with the next state. A reliable one arrives once, and in order with the others.
     ///
     /// If the one player that it is for has no room in its backlog, that is an error. If it is for
-    /// many, a player without room is disconnected. The event also comes back as [`ServerNotice::Sent`].
+    /// many, a player without room is disconnected. The event also comes back as [`Sent`](crate::ServerNotice::Sent).
     pub fn send_event<E: Replicate>(&mut self, to: impl Into<To>, event: &E) -> Result<(), SendError> {
         self.queue_event(None, to.into(), event)
     }

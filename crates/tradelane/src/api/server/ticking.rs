@@ -67,7 +67,7 @@ impl Server {
         Ok(())
     }
 
-    fn change_calendar(&mut self, change: impl FnOnce(&mut Calendar)) {
+    pub(in crate::api) fn change_calendar(&mut self, change: impl FnOnce(&mut Calendar)) {
         let before = self.ticker.calendar.at(self.tick(), self.tick_rate());
         let mut after = before;
         change(&mut after);
