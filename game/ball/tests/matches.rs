@@ -91,8 +91,9 @@ fn a_host_a_guest_and_a_spectator_see_a_whole_match_on_bad_links() {
     for link in [Link::rough(), Link::lossy()] {
         let network = Network::new(1);
         let mut apps = Apps::new(&network);
+        // The host is slow to react, so that a match is short.
         let all @ [host, guest, spectator] =
-            [(60, 400), (30, 100), (30, 100)].map(|(fps, ms)| apps.add(game(true, ms), fps));
+            [(60, 1500), (30, 100), (30, 100)].map(|(fps, ms)| apps.add(game(true, ms), fps));
         apps[host].host("Ada", network.listener());
         apps[guest].join("Bo", network.connector(link));
         apps[spectator].join("Cy", network.connector(link));

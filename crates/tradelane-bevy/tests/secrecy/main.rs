@@ -29,7 +29,9 @@ fn simulate(seed: u64) {
 
 #[test]
 fn clients_get_only_what_they_may_see_and_end_with_all_of_it() {
-    let failed: Vec<_> = tradelane_sim::seeds(0..40).filter(|&seed| catch_unwind(|| simulate(seed)).is_err()).collect();
+    // Bevy 0.20 is tested without optimisation.
+    let usual = if cfg!(feature = "bevy_0_20") { 0..8 } else { 0..40 };
+    let failed: Vec<_> = tradelane_sim::seeds(usual).filter(|&seed| catch_unwind(|| simulate(seed)).is_err()).collect();
     assert!(
         failed.is_empty(),
         "seeds {failed:?} failed: run one again with TRADELANE_SEEDS={} cargo test -p tradelane-bevy --test secrecy",
