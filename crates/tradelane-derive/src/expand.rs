@@ -37,6 +37,7 @@ pub fn implement(item: &Item) -> TokenStream {
                 #name
 
                 fn default_value() -> ::core::option::Option<Self> {
+                    // This fallback is unused for a type that has a `Default`, which a macro cannot know.
                     #[allow(unused_imports)]
                     use __engine::NoDefault as _;
                     __engine::DefaultOf::<Self>(::core::marker::PhantomData).get()

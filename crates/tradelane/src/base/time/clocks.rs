@@ -8,7 +8,8 @@ use std::time::Duration;
 pub struct Clocks {
     /// Since the server's tick zero. It never stops, but leaves out time that a stalled server skipped.
     pub real: Duration,
-    /// Like `real`, but it stands still while the game is paused.
+    /// Runs like `real`, but stands still while the game is paused. It starts at zero, or where a
+    /// [binding](crate::Server::start_game_clock_at) has set it.
     pub game: Duration,
     /// The time within the world, as for day and night. It follows game time, at a speed that the server sets.
     pub world: Duration,
