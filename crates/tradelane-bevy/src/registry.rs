@@ -41,6 +41,7 @@ pub(crate) struct GlobalFns {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Features {
     pub drawing: bool,
+    pub smoothing: bool,
     pub steps: bool,
     pub simulation: bool,
     pub actions: bool,

@@ -25,6 +25,8 @@ pub struct NetServer {
     pub(crate) globals: Option<NetId>,
     /// The entities that got their ids ahead of the end of this frame.
     pub(crate) assigned_early: Vec<Entity>,
+    /// As of the last frame. The game may also pause the server directly.
+    pub(crate) is_virtual_time_paused: bool,
 }
 
 impl NetServer {
@@ -32,7 +34,8 @@ impl NetServer {
     pub fn new(mut server: Server) -> Self {
         server.work_by_frames();
         let (serial, is_initialized, revision, hidden_root, globals, assigned_early) = Default::default();
-        Self { server, serial, is_initialized, revision, hidden_root, globals, assigned_early }
+        let is_virtual_time_paused = false;
+        Self { server, serial, is_initialized, revision, hidden_root, globals, assigned_early, is_virtual_time_paused }
     }
 
     /// Makes a client for the host's own player, on an in-memory link. Insert the client too, for a listen server or

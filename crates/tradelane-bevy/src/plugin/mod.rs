@@ -3,7 +3,7 @@
 mod send_order;
 
 use bevy_app::{
-    App, First, FixedMainScheduleOrder, FixedUpdate, Last, MainScheduleOrder, Plugin, PreUpdate, RunFixedMainLoop,
+    App, FixedMainScheduleOrder, FixedUpdate, Last, MainScheduleOrder, Plugin, PreUpdate, RunFixedMainLoop,
     RunFixedMainLoopSystems,
 };
 use bevy_ecs::prelude::*;
@@ -19,16 +19,17 @@ use crate::base::phase::Phase;
 use crate::base::schedules::{NetSystems, NetTick, PostSimulate, PreSimulate, Simulate};
 use crate::client;
 use crate::client::receive::ClientMessage;
-use crate::endpoint::mode::{NetMode, is_client};
+use crate::endpoint::client::NetClient;
+use crate::endpoint::mode::NetMode;
 use crate::endpoint::server::NetServer;
 use crate::events::send::Outgoing;
 use crate::events::triggers::Triggers;
 use crate::registration::{self, ReplicateApp};
 use crate::registry::{Registry, add_to_phase};
-use crate::server::changes::NewlyReplicated;
+use crate::server::changes::{NewlyReplicated, is_in_use};
 use crate::server::interest::{
-    self, InRoom, InterestState, Locators, LostParent, NetVisibility, OwnedBy, Owner, RemovedEntities, Viewers,
-    mark_dirty,
+    self, Importance, InRoom, InterestState, Locators, LostParent, NetVisibility, OwnedBy, Owner, RemovedEntities,
+    SendRate, Viewers, mark_dirty,
 };
 use crate::server::players::{self, Connections, PlayerSettings};
 use crate::server::receive::ServerMessage;
@@ -73,21 +74,23 @@ impl Plugin for TradelanePlugin {
         add_state(app);
         drive_fixed_step(app);
 
-        let receive = (
-            session::begin_frame,
-            (tick_loop::follow_pause, server::receive::receive).chain().run_if(resource_exists::<NetServer>),
-            client::receive::receive.run_if(is_client).run_if(not(session::is_leaving)),
-            session::update_state,
-        );
-        app.add_systems(First, |world: &mut World| Phase::Unsmooth.run(world))
-            .add_systems(PreUpdate, receive.chain().in_set(NetSystems::Receive))
+        app.add_systems(PreUpdate, receive.in_set(NetSystems::Receive))
             .add_systems(Last, (ApplyDeferred.in_set(BeforeSend), send).chain().in_set(NetSystems::Send))
             .edit_schedule(Last, |last| _ = last.add_build_pass(SendLast));
 
         add_to_phase(app, Phase::Capture, (ids::assign, players::follow_characters, players::update_pings).chain());
-        let links = (mark_dirty::<Owner>, mark_dirty::<OwnedBy>, mark_dirty::<ChildOf>, mark_dirty::<LostParent>);
-        let settings = (mark_dirty::<NetVisibility>, mark_dirty::<Viewers>, mark_dirty::<InRoom>);
-        let syncs = (links, settings, interest::sync, interest::sync_priorities, players::sync_viewpoints_and_rooms);
+        let by_parent = (mark_dirty::<ChildOf>, mark_dirty::<LostParent>).chain().run_if(is_in_use::<ChildOf>);
+        let links = (mark_dirty::<Owner>, mark_dirty::<OwnedBy>.run_if(is_in_use::<OwnedBy>), by_parent);
+        let settings = (
+            mark_dirty::<NetVisibility>.run_if(is_in_use::<NetVisibility>),
+            mark_dirty::<Viewers>.run_if(is_in_use::<Viewers>),
+            mark_dirty::<InRoom>.run_if(is_in_use::<InRoom>),
+        );
+        let priorities = (
+            interest::sync_send_rates.run_if(is_in_use::<SendRate>),
+            interest::sync_importances.run_if(is_in_use::<Importance>),
+        );
+        let syncs = (links, settings, interest::sync, priorities.chain(), players::sync_viewpoints_and_rooms);
         // The game's observers of `NotSent` must not run before the send.
         let last = (server::send::send_outgoing, server::send::despawn_and_send).chain_ignore_deferred();
         add_to_phase(app, Phase::SyncAndSend, (syncs.chain(), last).chain());
@@ -108,7 +111,10 @@ fn add_state(app: &mut App) {
         StatesPlugin.build(app);
     }
     use StateTransitionSystems::{ExitSchedules, TransitionSchedules};
-    let leave = session::leave.run_if(session::is_leaving).after(ExitSchedules).before(TransitionSchedules);
+    let leave = session::leave
+        .run_if(|session: Res<Session>| session.is_leaving())
+        .after(ExitSchedules)
+        .before(TransitionSchedules);
     app.init_state::<NetState>().add_systems(StateTransition, leave);
 }
 
@@ -122,11 +128,29 @@ fn drive_fixed_step(app: &mut App) {
     add_to_phase(app, Phase::Tick, tick_loop::run_net_tick);
 }
 
+fn receive(world: &mut World) {
+    session::begin_frame(world);
+    world.flush();
+    if world.contains_resource::<NetServer>() {
+        tick_loop::follow_pause(world);
+        server::receive::receive(world);
+        world.flush();
+    }
+    if world.contains_resource::<NetClient>() && !world.resource::<Session>().is_leaving() {
+        client::receive::receive(world);
+        world.flush();
+    }
+    session::update_state(world);
+}
+
 /// One system, so that none of the game's can see a `Transform` that is not smoothed, or run between a value and its audience.
 fn send(world: &mut World) {
     session::follow_endpoints(world);
-    Phase::Unsmooth.run(world);
-    if NetMode::of(world) != NetMode::None {
+    let features = world.resource::<Registry>().features;
+    if features.smoothing {
+        Phase::Unsmooth.run(world);
+    }
+    if features.steps && NetMode::of(world) != NetMode::None {
         Phase::BeforeSend.run(world);
     }
     if world.contains_resource::<NetServer>() {
@@ -135,6 +159,8 @@ fn send(world: &mut World) {
     if matches!(NetMode::of(world), NetMode::Client | NetMode::Listen) {
         client::send::send(world);
     }
-    Phase::Smooth.run(world);
+    if features.smoothing {
+        Phase::Smooth.run(world);
+    }
     session::close_on_exit(world);
 }

@@ -2,7 +2,7 @@
 
 use std::any::{TypeId, type_name};
 
-use bevy_app::App;
+use bevy_app::{App, First};
 use bevy_ecs::prelude::*;
 use bevy_ecs::resource::IsResource;
 use bevy_state::state::{FreelyMutableState, NextState};
@@ -19,6 +19,7 @@ use crate::client::drawn::{self, Drawn};
 use crate::client::transforms::{self, Smoothing};
 use crate::client::{self, globals};
 use crate::registry::{ComponentFns, GlobalFns, Registry, Role, add_role, add_to_phase, declare};
+use crate::server::changes::is_in_use;
 use crate::server::{self, capture, siblings};
 
 fn is_resource<T: Component>(app: &mut App) -> bool {
@@ -79,8 +80,14 @@ pub(crate) fn replicate_hierarchy(app: &mut App) {
     declare(app, Protocol::component::<Parent>);
     mirror::<Direct<Parent>>(app);
     Registry::of(app).writers.push(|entity, server, id| _ = capture::write_parent(server, id, entity.get()));
-    add_to_phase(app, Phase::Capture, (capture::system(capture::write_parent), siblings::rank).chain());
-    replicate::<Direct<SiblingRank>>(app, false);
+    declare(app, Protocol::component::<SiblingRank>);
+    mirror::<Direct<SiblingRank>>(app);
+    let write_rank = capture::write::<Direct<SiblingRank>>;
+    Registry::of(app)
+        .writers
+        .push(|entity, server, id| _ = capture::write::<Direct<SiblingRank>>(server, id, entity.get()));
+    let systems = (capture::system(capture::write_parent), siblings::rank, capture::system(write_rank));
+    add_to_phase(app, Phase::Capture, systems.chain().run_if(is_in_use::<ChildOf>));
 }
 
 pub(super) fn interpolate<M: Blended>(app: &mut App) -> &mut App {
@@ -104,7 +111,8 @@ pub(super) fn interpolate<M: Blended>(app: &mut App) -> &mut App {
 
 pub(super) fn smooth_transform<T: Comparable>(app: &mut App, place: fn(&T, &mut Transform)) -> &mut App {
     assert!(add_role::<T>(app, Role::Smoothed), "`{}` has a `smooth_transform` already", type_name::<T>());
-    if add_role::<Smoothing>(app, Role::Smoothed) {
+    if !std::mem::replace(&mut Registry::of(app).features.smoothing, true) {
+        app.add_systems(First, |world: &mut World| Phase::Unsmooth.run(world));
         add_to_phase(app, Phase::Unsmooth, transforms::unsmooth);
         add_to_phase(app, Phase::BeforeDraw, transforms::follow_parents);
     }

@@ -56,24 +56,25 @@ pub(crate) fn system<T: Component>(
         // A field that points at an entity with a new id has changed for the engine, though not for Bevy.
         let outdated = references.pointing_at(changes.newly_replicated());
         let (mut recorder, mut newly_refused) = (references.record(), BTreeSet::new());
-        let mut write = |entity, id: &NetEntity, value: Option<&T>| {
+        let mut write = |server: &mut Server, entity, id: &NetEntity, value: Option<&T>| {
             let outcome = write(server, id.0, value);
             recorder.written(entity);
             outcome
         };
-        let mut first_try = |entity, id: &NetEntity, value: Option<&T>| match write(entity, id, value) {
-            Err(cause) if depends_on_others(&cause) => _ = newly_refused.insert(entity),
-            outcome => log_entity_error(id, outcome),
-        };
+        let mut first_try =
+            |server: &mut Server, entity, id: &NetEntity, value: Option<&T>| match write(server, entity, id, value) {
+                Err(cause) if depends_on_others(&cause) => _ = newly_refused.insert(entity),
+                outcome => log_entity_error(id, outcome),
+            };
         for entity in outdated {
-            changes.get(entity).inspect(|(id, value)| first_try(entity, id, Some(value)));
+            changes.get(entity).inspect(|(id, value)| first_try(server, entity, id, Some(value)));
         }
-        changes.for_each(first_try);
+        changes.for_each_with(server, Server::prefetch_for_writes, first_try);
 
         refused.extend(&newly_refused);
         refused.retain(|&entity| {
             let Some((id, value)) = changes.get(entity) else { return false };
-            let Err(cause) = write(entity, id, Some(value)) else { return false };
+            let Err(cause) = write(server, entity, id, Some(value)) else { return false };
             let may_succeed = depends_on_others(&cause);
             if newly_refused.contains(&entity) {
                 log_entity_error(id, Err(cause));

@@ -73,6 +73,12 @@ pub(crate) struct Session {
     known: Endpoints,
 }
 
+impl Session {
+    pub fn is_leaving(&self) -> bool {
+        self.is_leaving
+    }
+}
+
 pub(crate) fn begin_frame(world: &mut World) {
     follow_endpoints(world);
     let session = world.resource::<Session>();
@@ -106,10 +112,6 @@ fn start(world: &mut World, now: Duration) {
     follow_endpoints(world);
     let mut session = world.resource_mut::<Session>();
     (session.has_just_failed, session.failure) = (failure.is_some(), failure);
-}
-
-pub(crate) fn is_leaving(session: Res<Session>) -> bool {
-    session.is_leaving
 }
 
 /// Runs between the `OnExit` schedules, which see the game as it was, and the `OnEnter` ones, which see none of it. The server

@@ -5,7 +5,7 @@ mod closing;
 mod commands;
 mod state;
 
-pub(crate) use changes::{Session, begin_frame, follow_endpoints, is_leaving, leave};
+pub(crate) use changes::{Session, begin_frame, follow_endpoints, leave};
 pub(crate) use closing::close_on_exit;
 pub use commands::{NetSession, Opened, ServerSettings};
 pub(crate) use state::update_state;

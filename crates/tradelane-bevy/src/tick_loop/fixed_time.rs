@@ -7,7 +7,6 @@ use bevy_time::{Fixed, Time, Virtual};
 use tradelane::Status;
 
 use crate::endpoint::client::NetClient;
-use crate::endpoint::serial::Serial;
 use crate::endpoint::server::NetServer;
 
 #[derive(Resource, Default)]
@@ -16,6 +15,8 @@ pub(crate) struct FixedStep {
     /// The game's own timestep, while the network's has its place.
     pub own_timestep: Option<Duration>,
     network_timestep: Duration,
+    /// Whether `Time<Virtual>` had another speed than 1 in the last frame.
+    is_scaled: bool,
 }
 
 /// Whether there are no network ticks, so that Bevy's own loop runs the fixed step.
@@ -65,17 +66,14 @@ pub(super) fn start_tick(world: &mut World) {
 }
 
 /// Pauses and resumes the server as the game does `Time<Virtual>`, which is what stops Bevy's own fixed step.
-pub(crate) fn follow_pause(
-    (time, mut server): (Res<Time<Virtual>>, ResMut<NetServer>),
-    (mut paused_server, mut was_scaled): (Local<Option<Serial>>, Local<bool>),
-) {
-    let was_paused = *paused_server == Some(server.serial);
-    if was_paused != time.is_paused() {
-        server.set_paused(time.is_paused());
-        *paused_server = time.is_paused().then_some(server.serial);
+pub(crate) fn follow_pause(world: &mut World) {
+    let time = world.resource::<Time<Virtual>>();
+    let (is_paused, is_scaled) = (time.is_paused(), time.relative_speed_f64() != 1.0);
+    let mut server = world.resource_mut::<NetServer>();
+    if std::mem::replace(&mut server.is_virtual_time_paused, is_paused) != is_paused {
+        server.set_paused(is_paused);
     }
-    let is_scaled = time.relative_speed_f64() != 1.0;
-    if !std::mem::replace(&mut *was_scaled, is_scaled) && is_scaled {
+    if !std::mem::replace(&mut world.resource_mut::<FixedStep>().is_scaled, is_scaled) && is_scaled {
         tracing::error!(
             "the speed of `Time<Virtual>` does not change the network's ticks: for slow motion, scale each tick's delta by a \
              replicated resource"

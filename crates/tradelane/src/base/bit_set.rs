@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::prefetch;
+
 /// Bit `n` of `summary` says whether word `n` of `members` has any bit set.
 #[derive(Default)]
 pub(crate) struct BitSet {
@@ -22,6 +24,13 @@ impl BitSet {
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.words_in_use == 0
+    }
+
+    /// Prefetches the set's first two thousand numbers.
+    #[inline]
+    pub fn prefetch(&self) {
+        prefetch::up_to(&self.members, 4);
+        prefetch::up_to(&self.summary, 1);
     }
 
     #[inline]

@@ -1,4 +1,5 @@
-//! Cache prefetching. A tick's data is rarely still in the processor's caches at the next tick.
+//! Cache prefetching. On a shared host, a tick's data is rarely still cached at the next tick, or even at the tick's next phase.
+//! So each phase asks for its data just ahead of its use.
 //!
 //! A prefetch is only a hint: it changes no result, and its address may be out of bounds.
 
@@ -25,12 +26,22 @@ pub(crate) fn lines<const LINES: usize, T>(items: &[T]) {
     }
 }
 
+/// Prefetches `items`, as far as `most_lines` cache lines reach. An item must be no larger than a line.
+#[inline(always)]
+pub(crate) fn up_to<T>(items: &[T], most_lines: usize) {
+    let per_line = LINE_BYTES / size_of::<T>();
+    let len = items.len().min(most_lines * per_line);
+    (0..len).step_by(per_line).chain(len.checked_sub(1)).for_each(|index| item(items, index));
+}
+
 /// Prefetches the places where `queue` is next popped and pushed.
 #[inline(always)]
 pub(crate) fn ends<T>(queue: &VecDeque<T>) {
     let (front, back) = queue.as_slices();
-    item(front, 0);
-    end(if back.is_empty() { front } else { back });
+    if queue.capacity() > 0 {
+        item(front, 0);
+        end(if back.is_empty() { front } else { back });
+    }
 }
 
 /// Prefetches the place where the next item will be pushed.

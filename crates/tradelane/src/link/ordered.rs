@@ -139,9 +139,7 @@ impl OrderedSender {
     }
 
     pub fn prefetch(&self) {
-        if !self.is_empty() {
-            prefetch::ends(&self.fragments);
-        }
+        prefetch::ends(&self.fragments);
         self.carried.prefetch();
     }
 

@@ -19,10 +19,8 @@ impl<T> Default for PacketLog<T> {
 
 impl<T> PacketLog<T> {
     pub fn prefetch(&self) {
-        if !self.packets.is_empty() {
-            prefetch::ends(&self.packets);
-            prefetch::end(&self.spare);
-        }
+        prefetch::ends(&self.packets);
+        self.spare.last().inspect(|spare| prefetch::one(*spare));
     }
 
     /// An empty list, to fill and give to [`add`](Self::add).

@@ -106,6 +106,7 @@ impl SentPackets {
 
     pub fn prefetch(&self) {
         prefetch::ends(&self.packets);
+        self.get(self.acked_end).inspect(|&oldest_unacked| prefetch::one(oldest_unacked));
     }
 
     fn next_number(&self) -> PacketNumber {

@@ -151,7 +151,7 @@ impl Tally for TrafficCounters {
 
 impl TrafficCounters {
     pub fn prefetch(&self) {
-        prefetch::lines::<8, _>(&self.blocks);
+        prefetch::up_to(&self.blocks, 16);
     }
 
     pub fn add_datagram(&mut self, datagram: &[u8]) {

@@ -18,7 +18,7 @@ pub use components::{Importance, InRoom, NetVisibility, OwnedBy, Owner, SendRate
 pub(crate) use dirty::{mark_dirty, place};
 pub(crate) use locators::Locators;
 pub(crate) use lost_parent::{LostParent, track_lost_parent};
-pub(crate) use priorities::sync_priorities;
+pub(crate) use priorities::{sync_importances, sync_send_rates};
 pub(crate) use removed::{RemovedEntities, save_last_state};
 pub(crate) use state::InterestState;
 pub(crate) use sync::{forget_players, sync, sync_now};

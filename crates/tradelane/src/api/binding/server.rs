@@ -21,6 +21,12 @@ impl Server {
         self.frame_end.get_or_insert_default();
     }
 
+    /// For a binding to a game engine: a hint that a few dozen scattered entities are about to be [`set`](Self::set). It changes
+    /// no result, and makes the writes quicker.
+    pub fn prefetch_for_writes(&self, entities: &[NetId]) {
+        self.world.prefetch_for_writes(entities);
+    }
+
     /// For a binding to a game engine: sets the [game clock](crate::Clocks::game) of a new server, so that it goes on from the
     /// engine's own.
     pub fn start_game_clock_at(&mut self, time: Duration) {

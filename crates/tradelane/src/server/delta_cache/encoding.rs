@@ -30,6 +30,7 @@ impl DeltaCache {
     #[inline(always)]
     pub fn prefetch(&self, [baseline, new]: Pair, versions: &Versions) {
         prefetch::item(&self.inline_deltas, baseline.index());
+        prefetch::item(&self.heads, baseline.index());
         versions.prefetch(baseline);
         versions.prefetch(new);
     }

@@ -156,8 +156,17 @@ impl Peer {
 
     /// For the first use of the peer in a frame. A frame reads most of it, and would otherwise wait for one line at a time.
     pub fn prefetch(&self) {
-        prefetch::whole::<Self>(&self.ignored, std::mem::offset_of!(Self, ignored));
+        self.prefetch_fields();
         self.link.prefetch();
+    }
+
+    fn prefetch_fields(&self) {
+        prefetch::whole::<Self>(&self.ignored, std::mem::offset_of!(Self, ignored));
+    }
+
+    fn prefetch_outbox(&self) {
+        prefetch::whole::<Outbox>(&self.outbox.visits, std::mem::offset_of!(Outbox, visits));
+        prefetch::one(&self.link.fates);
     }
 
     #[inline]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::outbox::Outbox;
 use super::{Endpoint, Peer, Route};
-use crate::base::{ClientId, ClientSlot, Hertz, Tick, Time};
+use crate::base::{ClientId, ClientSlot, Hertz, Tick, Time, prefetch};
 use crate::codec::BitWriter;
 use crate::link::{PacketNumber, TrafficCounters};
 use crate::server::world::{Versions, Watcher};
@@ -86,12 +86,19 @@ impl Peers {
         self.get(*self.players.get(&client)?)
     }
 
-    /// Prefetches what a send to the next slot will touch.
+    /// Prefetches what the sends to the next slots will touch.
     pub fn prefetch_after(&self, slot: ClientSlot) {
-        if let Some(Some(next)) = self.slots.get(slot.index() + 1) {
+        self.after(slot.index(), 2).inspect(|peer| peer.prefetch_fields());
+        if let Some(next) = self.after(slot.index(), 1) {
             next.link.prefetch();
             next.link.counted_out.prefetch();
+            next.outbox.prefetch_for_writing();
         }
+    }
+
+    #[inline]
+    fn after(&self, place: usize, ahead: usize) -> Option<&Peer> {
+        self.slots.get(place + ahead)?.as_ref()
     }
 
     pub fn player_mut(&mut self, client: ClientId) -> Option<&mut Peer> {
@@ -121,6 +128,11 @@ impl Peers {
     /// still in the processor's cache when its entities are marked dirty.
     pub fn apply_acks(&mut self, versions: &mut Versions) {
         for place in 0..self.slots.len() {
+            self.after(place, 4).inspect(|peer| peer.prefetch_outbox());
+            if let Some(peer) = self.after(place, 3) {
+                prefetch::up_to(&peer.link.fates, 1);
+                peer.outbox.prefetch_for_acks();
+            }
             self.first_fate(place + 2).inspect(|&(outbox, packet)| outbox.prefetch_carried(packet));
             self.first_fate(place + 1).inspect(|&(outbox, packet)| outbox.prefetch_states(packet));
             self.slots[place].iter_mut().for_each(|peer| peer.apply_acks(versions));

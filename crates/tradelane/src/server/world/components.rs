@@ -1,7 +1,7 @@
 //! Writing an entity's components into its drafts.
 
 use super::{World, live};
-use crate::base::{BitSet, MAX_NUMBERS, NetId, Tick};
+use crate::base::{BitSet, MAX_NUMBERS, NetId, Tick, prefetch};
 use crate::codec::TypeIndex;
 use crate::error::EntityError;
 use crate::schema::Registered;
@@ -14,10 +14,19 @@ impl World {
     pub fn overwrite(&mut self, id: NetId, component: TypeIndex, words: &[i64], tick: Tick) -> bool {
         let entity = live(&mut self.entities, id).ok().filter(|entity| entity.distinct_views().len() == 1);
         let has_changed = entity.and_then(|entity| entity.overwrite(component, words, tick, &mut self.versions));
-        if has_changed == Some(true) {
+        if has_changed == Some(true) && !self.changes.drafted.contains(id.index) {
+            self.write_order.add(id.index, &mut self.entities, &self.versions);
             self.changes.drafted.insert(id.index);
         }
         has_changed.is_some()
+    }
+
+    /// Prefetches what writes to a few entities will read. Each stage has the addresses for the next.
+    pub fn prefetch_for_writes(&self, ids: &[NetId]) {
+        ids.iter().for_each(|id| prefetch::item(&self.entities, id.index as usize));
+        let states = ids.iter().filter_map(|&id| self.present(id)?.last_published());
+        states.clone().for_each(|version| self.versions.prefetch(version));
+        states.for_each(|version| self.versions[version].state.prefetch());
     }
 
     /// Writes a component's words, by view.

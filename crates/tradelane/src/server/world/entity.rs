@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use super::audience::Audience;
 use super::versions::{VersionId, Versions};
+use super::write_order::LogPlace;
 use crate::base::{ClientSlot, FastPath, Hertz, NetId, Tick};
 use crate::codec::{EntityState, TypeIndex, differs};
 use crate::messages::{Alias, Scratch};
@@ -106,9 +107,13 @@ pub(crate) struct Entity {
     /// With a send rate, the last tick on which the entity was marked dirty for clients other than its owner.
     pub marked_at: Tick,
     pub importance: f32,
+    /// Its last place in the [`WriteOrder`](super::write_order::WriteOrder).
+    pub(super) written_at: LogPlace,
     pub watchers: SmallVec<[Watcher; 7]>,
     pub audience: Audience,
 }
+
+const _: () = assert!(std::mem::offset_of!(Entity, watchers) <= 64);
 
 impl Entity {
     pub fn vacant(id: NetId) -> Self {
@@ -124,6 +129,7 @@ impl Entity {
             send_rate: None,
             is_interpolated: false,
             has_teleported: false,
+            written_at: 0,
             marked_at: Tick(0),
             importance: 1.0,
             audience: Audience::default(),

@@ -9,6 +9,7 @@ mod changes;
 mod components;
 mod entity;
 mod versions;
+mod write_order;
 
 use std::any::TypeId;
 
@@ -18,6 +19,7 @@ pub(crate) use chain::Chain;
 pub(crate) use changes::Changes;
 pub(crate) use entity::{Entity, Lifecycle, Watcher};
 pub(crate) use versions::{LastWrite, Version, VersionId, Versions};
+use write_order::WriteOrder;
 
 use crate::base::{BitSet, ClientSlot, MAX_ENTITIES, NetId, Position, Tick};
 use crate::codec::{Digester, TypeIndex};
@@ -32,6 +34,7 @@ pub(crate) struct World {
     pub entities: Vec<Entity>,
     pub versions: Versions,
     pub changes: Changes,
+    write_order: WriteOrder,
     /// By interpolated type, the entities that have it.
     interpolated: Vec<BitSet>,
     /// The indices that a spawn may take.

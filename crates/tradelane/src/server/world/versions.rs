@@ -3,6 +3,7 @@
 //! A version lives while its entity, a client's baseline or a packet in flight holds it. So a
 //! baseline never expires, and changes that nobody watches take no memory.
 
+use std::collections::VecDeque;
 use std::num::NonZeroU32;
 use std::ops::Index;
 
@@ -10,7 +11,9 @@ use crate::base::{Tick, prefetch};
 use crate::codec::{ComponentRange, EntityState, TypeIndex};
 
 const MIN_FREE_ONE_IN: usize = 8;
-/// How many versions early a version's words are prefetched. The version itself is prefetched twice as early.
+/// A version that replaces one of at most this age is expected to be replaced as soon.
+const SHORT_LIFE_TICKS: u64 = 2;
+/// How many versions early a free place's words are prefetched. The place itself is prefetched twice as early.
 const VERSIONS_AHEAD: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -107,23 +110,22 @@ const MAY_SHARE: RefCount = RefCount::MAX;
 pub(crate) struct Versions {
     versions: Vec<Version>,
     ref_counts: Vec<RefCount>,
-    /// The places that were free at the last scan and have not been used since, last first. They are used in turn, so a
-    /// tick's versions lie close together and in the order of their entities, and memory is read in sequence.
-    free: Vec<u32>,
-    /// By place, the places that were used [`VERSIONS_AHEAD`] after it, and twice as long after it.
-    used_later: Vec<[u32; 2]>,
+    /// The places that were free at the last scan and have not been used since, in order. Versions that are expected to last
+    /// take the first, and short-lived ones the last. So the two kinds stay apart, and a tick's versions lie side by side in
+    /// the order of their entities, which lets memory be read in sequence.
+    free: VecDeque<u32>,
 }
 
 impl Default for Versions {
     fn default() -> Self {
-        Self { versions: vec![Version::vacant()], ref_counts: vec![1], free: Vec::new(), used_later: vec![[0; 2]] }
+        Self { versions: vec![Version::vacant()], ref_counts: vec![1], free: VecDeque::new() }
     }
 }
 
 impl Versions {
     /// A copy of `source`, or an empty version, with one holder.
     pub fn create(&mut self, source: Option<VersionId>, tick: Tick) -> VersionId {
-        let (id, [new, _]) = self.copy(VersionId::index_or_zero(source));
+        let (id, [new, _]) = self.copy(VersionId::index_or_zero(source), tick);
         new.edit(tick);
         id
     }
@@ -131,9 +133,7 @@ impl Versions {
     /// A copy of `source` with one holder, and with other words for one component.
     #[inline(always)]
     pub fn succeed(&mut self, source: VersionId, tick: Tick, range: ComponentRange, words: &[i64]) -> VersionId {
-        // A game mostly writes its entities in the same order each time.
-        self.prefetch_after(source.index());
-        let (id, [new, old]) = self.copy(source.index());
+        let (id, [new, old]) = self.copy(source.index(), tick);
         (new.tick, new.last_written, new.streak_ticks) = (tick, range, old.streak_after(tick, range));
         new.state.overwrite(range, words);
         id
@@ -141,37 +141,37 @@ impl Versions {
 
     /// Copies the state at `source` to a free place. Returns the copy's id, then the copy and the source.
     #[inline(always)]
-    fn copy(&mut self, source: usize) -> (VersionId, [&mut Version; 2]) {
-        let index = self.free.pop().unwrap_or_else(|| self.find_free_places()) as usize;
-        let coming = |ahead| self.free.get(self.free.len().wrapping_sub(ahead)).copied().unwrap_or(0);
-        self.used_later[index] = [VERSIONS_AHEAD, 2 * VERSIONS_AHEAD].map(coming);
-        self.prefetch_after(index);
+    fn copy(&mut self, source: usize, tick: Tick) -> (VersionId, [&mut Version; 2]) {
+        if self.free.is_empty() {
+            self.find_free_places();
+        }
+        let is_short_lived = source != 0 && tick.since(self.versions[source].tick) <= SHORT_LIFE_TICKS;
+        let index = if is_short_lived { self.free.pop_back() } else { self.free.pop_front() };
+        let index = index.expect("free places were counted or added") as usize;
+        self.prefetch_free_places(is_short_lived);
         let [new, old] = self.versions.get_disjoint_mut([index, source]).expect("a held version is not free");
         self.ref_counts[index] = if old.state.shares_words() { MAY_SHARE.wrapping_add(1) } else { 1 };
         new.state.copy_from(&old.state);
         (VersionId(NonZeroU32::new(index as u32).expect("memory runs out before 2^32 versions")), [new, old])
     }
 
-    /// Lists the free places, and takes the first. If under an eighth are free, the pool grows instead: those few would be
-    /// scattered, and the next scan would come too soon.
+    /// Lists the free places. If under an eighth are free, the pool grows first, as the next scan would come too soon.
     #[cold]
-    fn find_free_places(&mut self) -> u32 {
-        let (places, mut from) = (self.versions.len(), 0);
+    fn find_free_places(&mut self) {
+        let places = self.versions.len();
         if (places - 1 - self.live()) * MIN_FREE_ONE_IN <= places {
             self.versions.resize_with(places + places.div_ceil(MIN_FREE_ONE_IN), Version::vacant);
             self.ref_counts.resize(self.versions.len(), 0);
-            self.used_later.resize(self.versions.len(), [0; 2]);
-            from = places;
         }
         // A branch on whether a place is free would often be mispredicted, so this loop has none.
-        self.free.resize(self.ref_counts.len(), 0);
-        let mut found = 0;
-        for (index, &ref_count) in self.ref_counts.iter().enumerate().skip(from).rev() {
-            self.free[found] = index as u32;
+        let (mut free, mut found) = (Vec::from(std::mem::take(&mut self.free)), 0);
+        free.resize(self.ref_counts.len(), 0);
+        for (index, &ref_count) in self.ref_counts.iter().enumerate() {
+            free[found] = index as u32;
             found += usize::from(ref_count == 0);
         }
-        self.free.truncate(found);
-        self.free.pop().expect("free places were counted or added")
+        free.truncate(found);
+        self.free = free.into();
     }
 
     /// Opens a draft for any kind of change.
@@ -225,13 +225,13 @@ impl Versions {
         }
     }
 
-    /// Prefetches the places that were used after one, or will be.
     #[inline(always)]
-    fn prefetch_after(&self, index: usize) {
+    fn prefetch_free_places(&self, from_back: bool) {
+        let place = |ahead| if from_back { self.free.len().wrapping_sub(ahead) } else { ahead };
+        let coming = |ahead| self.free.get(place(ahead)).map_or(0, |&index| index as usize);
         // Two stages, as the address of a version's words is known only once the version is in the cache.
-        let [near, far] = self.used_later[index];
-        prefetch::item(&self.versions, far as usize);
-        self.versions[near as usize].state.prefetch();
+        prefetch::item(&self.versions, coming(2 * VERSIONS_AHEAD));
+        self.versions[coming(VERSIONS_AHEAD)].state.prefetch();
     }
 
     /// Prefetches a version without its words.

@@ -12,7 +12,7 @@ impl Outbox {
     /// Prefetches a packet's list of records, which [`on_fate`](Self::on_fate) reads first.
     #[inline]
     pub fn prefetch_carried(&self, packet: PacketNumber) {
-        prefetch::lines::<8, _>(self.in_flight.items(packet));
+        prefetch::up_to(self.in_flight.items(packet), 16);
     }
 
     /// Prefetches the replication states that a packet's records refer to.
