@@ -17,13 +17,10 @@ pub(crate) fn item<T>(items: &[T], index: usize) {
     prefetch_index(items, index);
 }
 
-/// Prefetches the first `LINES` cache lines of `items`. An item must be no larger than a line.
+/// Prefetches `LINES` cache lines from the start of `items`, however many it has. An item must be no larger than a line.
 #[inline(always)]
 pub(crate) fn lines<const LINES: usize, T>(items: &[T]) {
-    let per_line = LINE_BYTES / size_of::<T>();
-    for line in 0..LINES {
-        item(items, (line * per_line).min(items.len().saturating_sub(1)));
-    }
+    (0..LINES).for_each(|line| item(items, line * (LINE_BYTES / size_of::<T>())));
 }
 
 /// Prefetches `items`, as far as `most_lines` cache lines reach. An item must be no larger than a line.

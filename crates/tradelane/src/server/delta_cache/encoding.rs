@@ -13,7 +13,7 @@ use crate::value::View;
 pub(crate) type Pair = [VersionId; 2];
 
 /// How many pairs early their words are prefetched.
-const PAIRS_AHEAD: usize = 5;
+const PAIRS_AHEAD: usize = 12;
 
 /// What is worked out once for all versions whose last write was at the same tick, to the same small component.
 struct SmallChange<'a> {

@@ -93,6 +93,7 @@ impl Peers {
             next.link.prefetch();
             next.link.counted_out.prefetch();
             next.outbox.prefetch_for_writing();
+            next.outbox.prefetch_first_states();
         }
     }
 

@@ -10,11 +10,11 @@ use std::ops::Index;
 use crate::base::{Tick, prefetch};
 use crate::codec::{ComponentRange, EntityState, TypeIndex};
 
-const MIN_FREE_ONE_IN: usize = 8;
+const MIN_FREE_ONE_IN: usize = 4;
 /// A version that replaces one of at most this age is expected to be replaced as soon.
 const SHORT_LIFE_TICKS: u64 = 2;
 /// How many versions early a free place's words are prefetched. The place itself is prefetched twice as early.
-const VERSIONS_AHEAD: usize = 8;
+const VERSIONS_AHEAD: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct VersionId(NonZeroU32);
@@ -155,7 +155,7 @@ impl Versions {
         (VersionId(NonZeroU32::new(index as u32).expect("memory runs out before 2^32 versions")), [new, old])
     }
 
-    /// Lists the free places. If under an eighth are free, the pool grows first, as the next scan would come too soon.
+    /// Lists the free places. If under a quarter are free, the pool grows first, as the next scan would come too soon.
     #[cold]
     fn find_free_places(&mut self) {
         let places = self.versions.len();

@@ -8,7 +8,7 @@ use crate::base::prefetch;
 pub(super) type LogPlace = u16;
 
 /// How many writes early each stage of prefetching is, ahead of the next stage.
-const STAGE_LEAD: LogPlace = 6;
+const STAGE_LEAD: LogPlace = 12;
 
 /// A ring of the entities that were written last, once for each draft.
 #[derive(Default)]

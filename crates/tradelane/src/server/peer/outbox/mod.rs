@@ -86,6 +86,11 @@ impl Outbox {
         self.rounds.iter().nth_back(MAX_ROUNDS_WITHOUT_BASELINE).inspect(|&earlier| prefetch::one(earlier));
     }
 
+    /// The states of a few hundred entities lie in so few cache lines that a round reads most of them.
+    pub fn prefetch_first_states(&self) {
+        prefetch::up_to(&self.states, prefetch::MOST_AT_ONCE);
+    }
+
     pub fn prefetch_for_writing(&self) {
         self.in_flight.prefetch();
         self.dirty.prefetch();
