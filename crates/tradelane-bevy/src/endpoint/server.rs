@@ -25,6 +25,8 @@ pub struct NetServer {
     pub(crate) globals: Option<NetId>,
     /// The entities that got their ids ahead of the end of this frame.
     pub(crate) assigned_early: Vec<Entity>,
+    /// Whether the app has asked for another server in place of this one.
+    pub(crate) is_ending: bool,
     /// As of the last frame. The game may also pause the server directly.
     pub(crate) is_virtual_time_paused: bool,
 }
@@ -33,9 +35,17 @@ impl NetServer {
     /// Wraps a server. The binding adds any of the app's types that its protocol lacks.
     pub fn new(mut server: Server) -> Self {
         server.work_by_frames();
-        let (serial, is_initialized, revision, hidden_root, globals, assigned_early) = Default::default();
-        let is_virtual_time_paused = false;
-        Self { server, serial, is_initialized, revision, hidden_root, globals, assigned_early, is_virtual_time_paused }
+        Self {
+            server,
+            serial: Serial::default(),
+            is_initialized: false,
+            revision: 0,
+            hidden_root: None,
+            globals: None,
+            assigned_early: Vec::new(),
+            is_ending: false,
+            is_virtual_time_paused: false,
+        }
     }
 
     /// Makes a client for the host's own player, on an in-memory link. Insert the client too, for a listen server or

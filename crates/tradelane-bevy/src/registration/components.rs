@@ -59,6 +59,9 @@ pub(super) fn replicate<M: Mapping>(app: &mut App, is_ordered: bool) -> &mut App
         Registry::of(app).writers.push(|entity, server, id| _ = capture::write::<M>(server, id, entity.get()));
         add_to_phase(app, Phase::Capture, capture::system(capture::write::<M>));
         add_to_phase(app, Phase::OwnerWrites, client::send::submit_owner_writes::<M>);
+        if TypeId::of::<M::Component>() == TypeId::of::<Transform>() {
+            add_to_phase(app, Phase::Capture, server::plain_parents::check.run_if(is_in_use::<ChildOf>));
+        }
     }
     app
 }

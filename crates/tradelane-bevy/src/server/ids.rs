@@ -22,7 +22,8 @@ pub(crate) fn assign(
             entity.remove::<NetEntity>();
         }
     }
-    let unassigned: Vec<_> = unassigned.iter(world).collect();
+    let is_ending = world.resource::<NetServer>().is_ending;
+    let unassigned: Vec<_> = if is_ending { Vec::new() } else { unassigned.iter(world).collect() };
     // This stops once the engine is full, which `assign_one` logs.
     unassigned.iter().try_for_each(|&entity| assign_one(world, entity));
     let mut newly_replicated = std::mem::take(&mut world.resource_mut::<NetServer>().assigned_early);
@@ -67,8 +68,22 @@ pub(crate) fn assign_now(world: &mut World, entity: Entity) -> Option<NetId> {
 
 /// Gives ids to all replicated entities that lack them, ahead of the end of the frame.
 pub(crate) fn assign_all_now(world: &mut World) {
-    let mut unassigned = including_disabled(world, World::query_filtered::<Entity, Lacking<NetEntity>>);
-    for entity in unassigned.iter(world).collect::<Vec<_>>() {
-        assign_now(world, entity);
+    if world.get_resource::<NetServer>().is_some_and(|server| !server.is_ending) {
+        unassigned(world).into_iter().for_each(|entity| _ = assign_now(world, entity));
+    }
+}
+
+/// The replicated entities that have no ids yet.
+pub(crate) fn unassigned(world: &mut World) -> Vec<Entity> {
+    including_disabled(world, World::query_filtered::<Entity, Lacking<NetEntity>>).iter(world).collect()
+}
+
+/// Gives the server the entities that exist now. With `is_ending`, later ones are left for the next server.
+pub(crate) fn set_ending(world: &mut World, is_ending: bool) {
+    let Some(mut server) = world.get_resource_mut::<NetServer>() else { return };
+    server.is_ending = false;
+    assign_all_now(world);
+    if let Some(mut server) = world.get_resource_mut::<NetServer>() {
+        server.is_ending = is_ending;
     }
 }

@@ -8,6 +8,7 @@ pub(crate) mod globals;
 pub(crate) mod ids;
 mod init;
 pub(crate) mod interest;
+pub(crate) mod plain_parents;
 pub(crate) mod players;
 pub(crate) mod receive;
 mod references;

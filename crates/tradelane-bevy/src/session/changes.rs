@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use bevy_ecs::entity::EntityHashSet;
 use bevy_ecs::prelude::*;
 use bevy_time::{Real, Time};
 use tradelane::Rejoin;
@@ -18,7 +19,8 @@ use crate::endpoint::serial::Serial;
 use crate::endpoint::server::NetServer;
 use crate::events::send::Outgoing;
 use crate::registry::Registry;
-use crate::server::{self, players};
+use crate::server::interest::Owner;
+use crate::server::{self, ids, players};
 
 type InsertEndpoints = Box<dyn FnOnce(&mut World) -> Result<(), String> + Send + Sync>;
 
@@ -63,6 +65,8 @@ pub(crate) struct Session {
     pub(super) request: Option<Option<Start>>,
     /// Whether the app leaves its game in this frame, once the `OnExit` schedules have run.
     pub(super) is_leaving: bool,
+    /// The replicated entities that the game has spawned for its next server, which leaving spares.
+    spared: EntityHashSet,
     /// Whether a request has failed to start in this frame.
     pub(super) has_just_failed: bool,
     /// Why the last request could not be started.
@@ -89,7 +93,9 @@ pub(crate) fn begin_frame(world: &mut World) {
     world.resource_mut::<Session>().closing.run(now);
     match request {
         Some(starts_another) if is_in_game => {
-            world.resource_mut::<Session>().is_leaving = true;
+            let spared = spawned_for_next_server(world);
+            let mut session = world.resource_mut::<Session>();
+            (session.is_leaving, session.spared) = (true, spared);
             for (_, fns) in world.resource::<Registry>().globals.clone() {
                 (fns.begin_leaving)(world, starts_another);
             }
@@ -97,6 +103,13 @@ pub(crate) fn begin_frame(world: &mut World) {
         Some(_) => start(world, now),
         None => {}
     }
+}
+
+/// What was spawned since the call that ends this server, unless it belongs to one of this server's players.
+fn spawned_for_next_server(world: &mut World) -> EntityHashSet {
+    let is_ending = world.get_resource::<NetServer>().is_some_and(|server| server.is_ending);
+    let spawned = if is_ending { ids::unassigned(world) } else { Vec::new() };
+    spawned.into_iter().filter(|&entity| world.get::<Owner>(entity).is_none()).collect()
 }
 
 fn start(world: &mut World, now: Duration) {
@@ -122,7 +135,8 @@ pub(crate) fn leave(world: &mut World) {
         receive_hosts_last_events(world, now);
         players::drop_all(world);
         let mut replicated = including_disabled(world, World::query_filtered::<Entity, With<Replicated>>);
-        for entity in replicated.iter(world).collect::<Vec<_>>() {
+        let spared = std::mem::take(&mut world.resource_mut::<Session>().spared);
+        for entity in Vec::from_iter(replicated.iter(world).filter(|entity| !spared.contains(entity))) {
             world.try_despawn(entity).ok();
         }
         world.resource_mut::<Outgoing>().0.clear();

@@ -12,6 +12,7 @@ use crate::endpoint::client::NetClient;
 use crate::endpoint::mode::{ComingMode, NetMode};
 use crate::endpoint::server::NetServer;
 use crate::registry::{NO_PLUGIN, Registry};
+use crate::server::ids;
 use crate::tick_loop::FixedStep;
 
 /// How [`host`](NetSession::host), [`serve`](NetSession::serve) and [`play_alone`](NetSession::play_alone) make their server.
@@ -50,7 +51,7 @@ impl<T: Transport, E: Display> Opened<Result<T, E>> for Result<T, E> {
 
 /// Joins, hosts and leaves, on `Commands`, an `App` or a `World`. Each call first leaves any game that the app is in, and
 /// takes effect from the start of the next frame. [`NetState`](crate::NetState) then says how it went. Leaving despawns every
-/// replicated entity, so spawn a game's level in `OnEnter(NetState::Online)`.
+/// replicated entity of the old game. Spawn a new game's level just after the call, or in `OnEnter(NetState::Online)`.
 ///
 /// A `player` is a name, or a whole [`ClientConfig`].
 #[doc(alias = "connect", alias = "disconnect", alias = "listen")]
@@ -112,6 +113,7 @@ pub trait NetSession {
 
 impl NetSession for World {
     fn request(&mut self, start: Option<Start>) -> &mut Self {
+        ids::set_ending(self, start.as_ref().is_some_and(|start| start.mode != NetMode::Client));
         match &start {
             Some(start) => self.insert_resource(ComingMode(start.mode)),
             None => drop(self.remove_resource::<ComingMode>()),

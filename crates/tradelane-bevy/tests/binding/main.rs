@@ -8,6 +8,7 @@ mod compat;
 mod disabled;
 mod drawing;
 mod emitted;
+mod errors;
 mod events;
 mod fixed_step;
 mod globals;

@@ -82,6 +82,31 @@ fn any_order_of_joining_hosting_and_leaving_leaves_no_ghost() {
 }
 
 #[test]
+fn a_level_that_is_spawned_after_the_call_to_restart_is_the_new_games() {
+    #[derive(Component, Replicate, Clone, Debug, PartialEq)]
+    struct Level(u8);
+
+    let levels = |app: &mut App| Vec::from_iter(app.world_mut().query::<&Level>().iter(app.world()).map(|one| one.0));
+    for rate in FRAME_RATES {
+        let mut party = Party::hosted(rate, |app| game(app.replicate::<Level>()));
+        party.spawn(Level(1));
+        party.wait(1.0);
+        let (mut listen, old_guest) = (Some(party.network.listener()), player(party.guest()));
+        party.server().add_systems(Update, move |mut commands: Commands| {
+            let Some(listen) = listen.take() else { return };
+            commands.play_alone("Host").spawn((Replicated, Level(2)));
+            commands.host("Host", listen).spawn((Replicated, Level(3))).with_child((Replicated, Level(3)));
+            commands.spawn((Replicated, Level(4), Owner(old_guest)));
+        });
+        party.wait(3.0);
+        assert_eq!(levels(party.server()), [3, 3]);
+        assert!(!levels(party.guest()).contains(&3));
+        party.join(party.guest, "Ada");
+        assert_eq!(levels(party.guest()), [3, 3]);
+    }
+}
+
+#[test]
 fn a_guest_that_swaps_its_client_for_a_server_by_hand_has_no_ghosts() {
     let mut party = Party::hosted(60, game);
     let mut protocol = Some(party.guest().protocol());
