@@ -23,6 +23,11 @@ impl<T> PacketLog<T> {
         self.spare.last().inspect(|spare| prefetch::one(*spare));
     }
 
+    /// Prefetches the start of the list that [`blank`](Self::blank) gives next.
+    pub fn prefetch_blank(&self) {
+        self.spare.last().inspect(|list| prefetch::lines::<8, _>(list));
+    }
+
     /// An empty list, to fill and give to [`add`](Self::add).
     pub fn blank(&mut self) -> Vec<T> {
         self.spare.pop().unwrap_or_default()

@@ -1,6 +1,6 @@
 //! Keeping the spatial index up to date, and with it the clients that each entity is in range of.
 
-use crate::base::Viewpoint;
+use crate::base::{Viewpoint, prefetch};
 use crate::server::peer::{Peer, Peers};
 use crate::server::spatial_index::{Anchor, SpatialIndex};
 use crate::server::world::{Changes, Visibility, World};
@@ -22,6 +22,7 @@ impl Ranges {
         }
         // The flags are cleared only now, as owner links and parent links together can form a cycle.
         world.changes.moved.drain(..).for_each(|index| world.entities[index as usize].listed.moved = false);
+        prefetch_viewpoints(world, peers);
         peers.players_mut().for_each(|peer| self.move_viewpoints(peer, world));
         self.index.drop_empty_grids();
     }
@@ -80,5 +81,18 @@ impl Ranges {
                 world.changes.note_audience(entity);
             },
         );
+    }
+}
+
+/// In a loop this short, the waits for different clients' viewpoints overlap.
+fn prefetch_viewpoints(world: &World, peers: &Peers) {
+    for Peer { interest, .. } in peers.iter() {
+        prefetch::up_to(&interest.view_positions, 1);
+        if let Some(Viewpoint::Entity(id)) = interest.viewpoints.first()
+            && let Some(entity) = world.entities.get(id.index as usize)
+        {
+            prefetch::one(&entity.audience.position);
+            prefetch::one(&entity.audience.attachment);
+        }
     }
 }

@@ -86,15 +86,15 @@ impl Peers {
         self.get(*self.players.get(&client)?)
     }
 
-    /// Prefetches what the sends to the next slots will touch.
+    /// Prefetches what the sends to the next slots will touch. Each stage has the addresses for the next.
     pub fn prefetch_after(&self, slot: ClientSlot) {
-        self.after(slot.index(), 2).inspect(|peer| peer.prefetch_fields());
-        if let Some(next) = self.after(slot.index(), 1) {
-            next.link.prefetch();
-            next.link.counted_out.prefetch();
-            next.outbox.prefetch_for_writing();
-            next.outbox.prefetch_first_states();
+        self.after(slot.index(), 3).inspect(|peer| peer.prefetch_fields());
+        if let Some(peer) = self.after(slot.index(), 2) {
+            peer.link.prefetch();
+            peer.link.counted_out.prefetch();
+            peer.outbox.prefetch_for_writing();
         }
+        self.after(slot.index(), 1).inspect(|peer| peer.outbox.prefetch_blank_record_list());
     }
 
     #[inline]

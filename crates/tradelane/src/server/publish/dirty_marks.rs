@@ -9,8 +9,8 @@ use crate::server::peer::Peers;
 use crate::server::world::{Entity, Watcher, World};
 use crate::value::View;
 
-/// Marking and encoding alternate at about this many deltas, so that each finds its own data in the L1 cache.
-const BATCH: usize = 64;
+/// Marking and encoding alternate at about this many deltas, so that each finds its own data in the cache.
+const BATCH: usize = 192;
 /// With fewer watchers, marking each is as quick as comparing them with another entity's.
 const MANY_WATCHERS: usize = 8;
 /// How many entities early a watcher's state is prefetched. The entity that names the watcher is prefetched twice as early.
@@ -44,6 +44,7 @@ pub(super) fn prefetch_for_marking(coming: &[u32], TickContext { world, peers, .
         let (near, far) = (&world.entities[coming[ENTITIES_AHEAD] as usize], &world.entities[far as usize]);
         prefetch::one(&far.id);
         prefetch::one(&far.watchers);
+        near.last_published().inspect(|&replaced| world.versions.prefetch_ref_count(replaced));
         if let Some(watcher) = near.watchers.first()
             && let Some(peer) = peers.get(watcher.slot())
         {

@@ -37,6 +37,9 @@ impl Publisher {
         // Entities go in the order of their indices. The order of writes would show in messages, and leak hidden writes.
         let mut due = std::mem::take(&mut self.due);
         drafted.take_into(&mut due, |index| index);
+        if !due.is_empty() {
+            context.peers.iter().for_each(|peer| peer.outbox.prefetch_for_marking());
+        }
         for (place, &index) in due.iter().enumerate() {
             prefetch_for_marking(&due[place..], context);
             self.publish(index, false, context, encoder);

@@ -255,6 +255,7 @@ impl Grid {
                 };
                 (view_position, (self.longest_range * leave + moved).powi(2), [ENTER, leave].map(around))
             });
+        keys.iter().filter_map(|&key| self.cells.get(key)).for_each(|cell| cell.occupants.prefetch_offsets());
         let mut looked_at = 0;
         for &key in keys.iter() {
             let is_far =

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use glam::{Vec3, Vec4};
 
-use crate::base::Position;
+use crate::base::{Position, prefetch};
 
 /// More than the error of a squared distance between [`CellOffset`]s that are a few cells apart.
 const MARGIN: f32 = 1e-4;
@@ -50,6 +50,10 @@ pub(super) struct Occupants {
 impl Occupants {
     pub fn all(&self) -> &[Occupant] {
         &self.all
+    }
+
+    pub fn prefetch_offsets(&self) {
+        prefetch::up_to(&self.offsets, prefetch::MOST_AT_ONCE);
     }
 
     /// Returns the occupant's index.

@@ -2,32 +2,12 @@
 
 use super::Outbox;
 use super::replication_state::{Known, ReplicationState, ShortNumber};
-use crate::base::prefetch;
 use crate::link::{Fate, PacketNumber};
 use crate::messages::Alias;
 use crate::server::delta_cache::MAX_ROUNDS_WITHOUT_BASELINE;
 use crate::server::world::{VersionId, Versions};
 
 impl Outbox {
-    /// Prefetches a packet's list of records, which [`on_fate`](Self::on_fate) reads first.
-    #[inline]
-    pub fn prefetch_carried(&self, packet: PacketNumber) {
-        prefetch::up_to(self.in_flight.items(packet), 16);
-    }
-
-    /// Prefetches the replication states that a packet's records refer to.
-    #[inline]
-    pub fn prefetch_states(&self, packet: PacketNumber) {
-        for &(alias, _) in self.in_flight.items(packet).iter().take(prefetch::MOST_AT_ONCE) {
-            self.prefetch_state(alias);
-        }
-    }
-
-    #[inline]
-    pub fn prefetch_state(&self, alias: Alias) {
-        prefetch::item(&self.states, alias as usize);
-    }
-
     fn on_ack(&mut self, packet: PacketNumber, versions: &mut Versions) {
         let Some(carried) = self.in_flight.take(packet) else { return };
         let (short, states) = (ShortNumber::from(packet), self.states.as_mut_slice());

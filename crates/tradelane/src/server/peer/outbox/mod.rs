@@ -4,6 +4,7 @@
 
 mod acks;
 mod planning;
+mod prefetching;
 mod record_packer;
 mod replication_state;
 mod writing;
@@ -16,11 +17,11 @@ use rustc_hash::FxHashMap;
 pub(crate) use planning::Plan;
 use replication_state::{Hold, Known, ReplicationState};
 
-use crate::base::{BitSet, NetId, Tick, prefetch};
+use crate::base::{BitSet, NetId, Tick};
 use crate::codec::BitWriter;
 use crate::link::{Channel, Delivery, Link, OrderedSender, PacketLog, PacketNumber, Receipt};
 use crate::messages::{Alias, MAX_ALIASES, MessageKind, RecordHeads};
-use crate::server::delta_cache::{DeltaRequest, MAX_ROUNDS_WITHOUT_BASELINE};
+use crate::server::delta_cache::DeltaRequest;
 use crate::server::world::{VersionId, Versions, World};
 use crate::value::View;
 
@@ -80,26 +81,6 @@ pub(crate) struct Outbox {
 }
 
 impl Outbox {
-    pub fn prefetch_for_acks(&self) {
-        self.prefetch_for_writing();
-        self.free.prefetch();
-        self.rounds.iter().nth_back(MAX_ROUNDS_WITHOUT_BASELINE).inspect(|&earlier| prefetch::one(earlier));
-    }
-
-    /// The states of a few hundred entities lie in so few cache lines that a round reads most of them.
-    pub fn prefetch_first_states(&self) {
-        prefetch::up_to(&self.states, prefetch::MOST_AT_ONCE);
-    }
-
-    pub fn prefetch_for_writing(&self) {
-        self.in_flight.prefetch();
-        self.dirty.prefetch();
-        prefetch::ends(&self.rounds);
-        if !self.tombstones.is_empty() {
-            prefetch::ends(&self.tombstones);
-        }
-    }
-
     pub fn enter(&mut self, entity: NetId, view: View) -> Option<Alias> {
         let alias = self.free.first_from(0).unwrap_or(self.states.len() as Alias);
         self.is_out_of_aliases |= alias as usize == MAX_ALIASES;
