@@ -112,6 +112,10 @@ impl Registry {
         false
     }
 
+    pub fn is_replicated<T: Component>(&self) -> bool {
+        self.mappings.iter().any(|&(component, _)| component == TypeId::of::<T>())
+    }
+
     pub fn global(&self, kind: ComponentKind) -> Option<GlobalFns> {
         self.globals.iter().find(|(known, _)| *known == kind).map(|&(_, fns)| fns)
     }

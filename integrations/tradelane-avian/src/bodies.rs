@@ -6,10 +6,11 @@
 use bevy_app::{App, Last, PreUpdate};
 use bevy_ecs::prelude::*;
 use bevy_ecs::query::{IterQueryData, QueryData};
-use bevy_ecs::schedule::IntoSystemSet;
 use bevy_transform::components::{GlobalTransform, Transform};
 use tradelane::Simulation;
 use tradelane_bevy::*;
+
+use crate::dimension::Dimension;
 
 /// Both sides round a body after every tick. These are powers of two, so an `f32` holds each multiple exactly. Velocities
 /// are finer, or damping would stall before a body had stopped.
@@ -19,14 +20,9 @@ pub const VELOCITY_STEP: f64 = 1.0 / 65536.0;
 pub type Parts<'w, 's, B> = <<B as Body>::Parts as QueryData>::Item<'w, 's>;
 
 /// A rigid body's state, with the types of one dimension's avian.
-pub trait Body: Drawable {
-    type RigidBody: Component;
+pub trait Body: Drawable + Dimension {
     /// The position, the rotation and the two velocities, to write.
     type Parts: IterQueryData + 'static;
-    /// Keeps a body awake.
-    type SleepingDisabled: Component + Default;
-    /// Takes a body out of the simulation.
-    type Disabled: Bundle + Default;
 
     fn read(parts: &Parts<Self>) -> Self;
 
@@ -44,32 +40,21 @@ pub fn set<T: Component + PartialEq>(part: &mut Mut<T>, value: T, marks_changes:
     }
 }
 
-/// `step` and `writeback` are avian's sets.
-pub fn add<B: Body>(app: &mut App, step: impl SystemSet, writeback: impl SystemSet) {
+pub fn add<B: Body>(app: &mut App) {
+    let [_, step, writeback] = B::sets();
     let attach = || (attach::<B>, detach::<B>).chain().run_if(resource_exists::<NetServer>);
     // The two sides may take a pair of bodies in either order, so they round a collision differently.
     app.simulate::<B>()
         .replay_any_error::<B>()
         .smooth_transform(B::place)
-        .add_systems(
-            PreUpdate,
-            (place_new::<B>, disable_departed::<B>).after(NetSystems::Receive).run_if(not(has_authority)),
-        )
+        .add_systems(PreUpdate, place_new::<B>.after(NetSystems::Receive).run_if(not(has_authority)))
         .add_systems(PreSimulate, (attach(), keep_awake::<B>, load::<B>.run_if(not(has_authority))).chain())
         .add_systems(PostSimulate, save::<B>.after(step).before(writeback))
         .add_systems(Last, attach());
 }
 
-/// Panics unless avian steps in [`PostSimulate`], which is what a rollback replays.
-pub fn assert_steps_in_post_simulate<M>(app: &App, prepare: impl IntoSystemSet<M>) {
-    let set = prepare.into_system_set().intern();
-    let is_there =
-        app.get_schedule(PostSimulate).is_some_and(|schedule| schedule.graph().system_sets.get_key(set).is_some());
-    assert!(is_there, "a rollback could not replay the physics: add avian as `PhysicsPlugins::new(PostSimulate)`");
-}
-
 type WithParent<B> = (Entity, <B as Body>::Parts, Option<&'static ChildOf>);
-type Unattached<B> = (With<<B as Body>::RigidBody>, With<Replicated>, Without<B>);
+type Unattached<B> = (With<<B as Dimension>::RigidBody>, With<Replicated>, Without<B>);
 
 fn attach<B: Body>(
     mut commands: Commands,
@@ -90,21 +75,22 @@ fn detach<B: Body>(mut commands: Commands, former: Query<Entity, (With<B>, Witho
     former.iter().for_each(|entity| _ = commands.entity(entity).try_remove::<B>());
 }
 
-type MaySleep<B> = (With<B>, Without<<B as Body>::SleepingDisabled>, Or<(With<Predict>, With<Owner>, With<Owned>)>);
+type MaySleep<B> =
+    (With<B>, Without<<B as Dimension>::SleepingDisabled>, Or<(With<Predict>, With<Owner>, With<Owned>)>);
 
 /// Replays would put a predicted body to sleep on another tick than the server does.
 fn keep_awake<B: Body>(mut commands: Commands, bodies: Query<Entity, MaySleep<B>>) {
     bodies.iter().for_each(|entity| _ = commands.entity(entity).try_insert(B::SleepingDisabled::default()));
 }
 
-/// Avian takes a new body's position from its `Transform`.
-fn place_new<B: Body>(mut bodies: Query<(&B, &mut Transform), Added<B>>) {
-    bodies.iter_mut().for_each(|(state, mut transform)| state.place(&mut transform));
-}
+type Placed<B> = (&'static B, &'static mut Transform, Option<<B as Body>::Parts>);
 
-/// A despawned body is still drawn for a moment.
-fn disable_departed<B: Body>(mut commands: Commands, departed: Query<Entity, (With<B>, Added<Departed>)>) {
-    departed.iter().for_each(|entity| _ = commands.entity(entity).try_insert(B::Disabled::default()));
+/// Avian takes a new body's position from its `Transform`, but only when it next steps.
+fn place_new<B: Body>(mut bodies: Query<Placed<B>, Added<B>>) {
+    for (state, mut transform, parts) in &mut bodies {
+        state.place(&mut transform);
+        parts.into_iter().for_each(|mut parts| state.write(&mut parts, true));
+    }
 }
 
 fn load<B: Body>(tick: ThisTick, mut bodies: Query<(&NetEntity, &B, B::Parts, Has<Simulated>)>) {

@@ -17,18 +17,23 @@
 //! app.add_plugins((TradelanePlugin::default(), PhysicsPlugins::new(PostSimulate), PredictedPhysics2d)).replicate::<Ball>();
 //! ```
 //!
-//! Each `Replicated` entity with a `RigidBody` is sent with its position, rotation and velocities, and its `Transform` is
-//! smoothed. A client predicts the bodies that it owns and those marked `Predict`. The rest are where the server last had them,
+//! Each `Replicated` entity with a `RigidBody` is sent with its position, rotation, velocities, scale and kind, and one with only
+//! a `Collider` or [`SendTransform`] with its `Transform`. Both are smoothed. A client predicts the bodies that it owns and those marked `Predict`. The rest are where the server last had them,
 //! extrapolated to the tick. Push bodies in the `Simulate` schedule.
 
 #![cfg(any(feature = "2d", feature = "3d"))]
 
 mod bodies;
+mod collisions;
+mod dimension;
+mod plugin;
+mod setup;
 #[cfg(feature = "3d")]
 mod three_d;
 #[cfg(feature = "2d")]
 mod two_d;
 
+pub use setup::SendTransform;
 #[cfg(feature = "3d")]
 pub use three_d::{BodyState3d, PredictedPhysics3d};
 #[cfg(feature = "2d")]

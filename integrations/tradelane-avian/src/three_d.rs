@@ -6,24 +6,25 @@ use bevy_ecs::prelude::*;
 use bevy_math::{Quat, Vec3};
 use bevy_transform::components::Transform;
 use tradelane::Replicate;
-use tradelane_bevy::ReplicateApp;
 
-use crate::bodies::{self, Body, POSITION_STEP, Parts, VELOCITY_STEP, set};
+use crate::bodies::{Body, POSITION_STEP, Parts, VELOCITY_STEP, set};
+use crate::dimension::dimension;
+use crate::plugin;
 
 /// Replicates and predicts the rigid bodies of avian3d. Add it after `TradelanePlugin`.
 ///
 /// # Panics
-/// The app panics as it starts unless avian was added as `PhysicsPlugins::new(PostSimulate)`.
+/// The app panics as it starts unless avian was added as `PhysicsPlugins::new(PostSimulate)`, or if `Transform` is registered.
+/// An app has only one of the two plugins.
 pub struct PredictedPhysics3d;
 
 impl Plugin for PredictedPhysics3d {
     fn build(&self, app: &mut App) {
-        bodies::add::<BodyState3d>(app, PhysicsSystems::StepSimulation, PhysicsSystems::Writeback);
-        app.simulate_message::<CollisionStart>().simulate_message::<CollisionEnd>();
+        plugin::build::<BodyState3d>(app);
     }
 
     fn finish(&self, app: &mut App) {
-        bodies::assert_steps_in_post_simulate(app, PhysicsSystems::Prepare);
+        plugin::finish::<BodyState3d>(app);
     }
 }
 
@@ -45,12 +46,11 @@ pub struct BodyState3d {
     pub spin: Vec3,
 }
 
+dimension!(BodyState3d);
+
 impl Body for BodyState3d {
-    type RigidBody = RigidBody;
     type Parts =
         (&'static mut Position, &'static mut Rotation, &'static mut LinearVelocity, &'static mut AngularVelocity);
-    type SleepingDisabled = SleepingDisabled;
-    type Disabled = (RigidBodyDisabled, ColliderDisabled);
 
     fn read((position, rotation, velocity, spin): &Parts<Self>) -> Self {
         Self { position: position.0, velocity: velocity.0, rotation: rotation.0, spin: spin.0 }

@@ -6,24 +6,25 @@ use bevy_ecs::prelude::*;
 use bevy_math::{Quat, Vec2};
 use bevy_transform::components::Transform;
 use tradelane::Replicate;
-use tradelane_bevy::ReplicateApp;
 
-use crate::bodies::{self, Body, POSITION_STEP, Parts, VELOCITY_STEP, set};
+use crate::bodies::{Body, POSITION_STEP, Parts, VELOCITY_STEP, set};
+use crate::dimension::dimension;
+use crate::plugin;
 
 /// Replicates and predicts the rigid bodies of avian2d. Add it after `TradelanePlugin`.
 ///
 /// # Panics
-/// The app panics as it starts unless avian was added as `PhysicsPlugins::new(PostSimulate)`.
+/// The app panics as it starts unless avian was added as `PhysicsPlugins::new(PostSimulate)`, or if `Transform` is registered.
+/// An app has only one of the two plugins.
 pub struct PredictedPhysics2d;
 
 impl Plugin for PredictedPhysics2d {
     fn build(&self, app: &mut App) {
-        bodies::add::<BodyState2d>(app, PhysicsSystems::StepSimulation, PhysicsSystems::Writeback);
-        app.simulate_message::<CollisionStart>().simulate_message::<CollisionEnd>();
+        plugin::build::<BodyState2d>(app);
     }
 
     fn finish(&self, app: &mut App) {
-        bodies::assert_steps_in_post_simulate(app, PhysicsSystems::Prepare);
+        plugin::finish::<BodyState2d>(app);
     }
 }
 
@@ -45,12 +46,11 @@ pub struct BodyState2d {
     pub spin_deg_per_s: f32,
 }
 
+dimension!(BodyState2d);
+
 impl Body for BodyState2d {
-    type RigidBody = RigidBody;
     type Parts =
         (&'static mut Position, &'static mut Rotation, &'static mut LinearVelocity, &'static mut AngularVelocity);
-    type SleepingDisabled = SleepingDisabled;
-    type Disabled = (RigidBodyDisabled, ColliderDisabled);
 
     fn read((position, rotation, velocity, spin): &Parts<Self>) -> Self {
         Self {

@@ -6,9 +6,9 @@ use avian3d::prelude::*;
 use bevy_app::{App, Update};
 use bevy_ecs::prelude::*;
 use bevy_math::Vec3;
-use bevy_transform::components::Transform;
+use bevy_transform::components::{GlobalTransform, Transform};
 use tradelane::Replicate;
-use tradelane_avian::{BodyState3d, PredictedPhysics3d};
+use tradelane_avian::{BodyState3d, PredictedPhysics3d, SendTransform};
 use tradelane_bevy::*;
 use tradelane_sim::{AppId, Apps, Link, Network, Program};
 
@@ -25,6 +25,18 @@ struct Crate;
 #[require(RigidBody::Dynamic, Collider::cuboid(1.0, 1.0, 1.0))]
 struct Rubble;
 
+#[derive(Component, Replicate)]
+#[require(Collider::cuboid(1.0, 1.0, 1.0), Sensor, CollisionEventsEnabled)]
+struct Goal;
+
+#[derive(Component, Replicate)]
+#[require(Collider::cuboid(1.0, 1.0, 1.0))]
+struct Leg;
+
+/// It is drawn by a position of its own, and has no physics.
+#[derive(Component, Replicate, Clone, Default, PartialEq)]
+struct Flag(Vec3);
+
 #[derive(Resource, Default)]
 struct Touches(usize);
 
@@ -37,6 +49,8 @@ fn game() -> App {
     app.add_plugins((bevy_app::TaskPoolPlugin::default(), TradelanePlugin::default()));
     app.add_plugins((PhysicsPlugins::new(PostSimulate), PredictedPhysics3d)).add_systems(Simulate, roll);
     app.replicate::<Roller>().replicate::<Crate>().replicate::<Rubble>().input::<i8>().init_resource::<Touches>();
+    app.add_plugins(bevy_transform::TransformPlugin).replicate::<Goal>().replicate::<Leg>();
+    app.interpolate::<Flag>().smooth_transform(|flag: &Flag, transform| transform.translation = flag.0);
     app.add_observer(|joined: On<Add, PlayerCharacter>, mut commands: Commands| {
         commands.entity(joined.entity).insert((Roller, Transform::from_xyz(0.0, 0.5, 0.0)));
     });
@@ -123,6 +137,129 @@ fn a_body_that_is_not_predicted_falls_smoothly_and_then_sleeps() {
     apps.run(Duration::from_secs(4));
     assert!(apps[server].world().entity(rubble).contains::<Sleeping>());
     assert!((position::<Rubble>(&mut apps[guest]).y - 0.5).abs() < 0.02);
+}
+
+fn copy_of(apps: &Apps<App>, [server, guest]: [AppId; 2], entity: Entity) -> Entity {
+    let id = apps[server].world().get::<NetEntity>(entity).unwrap().id();
+    apps[guest].world().resource::<NetEntities>().get(id).unwrap()
+}
+
+/// Waits for things to settle, and checks that the guest then draws an entity as the server has it, with no more corrections.
+#[track_caller]
+fn assert_settles_at(apps: &mut Apps<App>, [server, guest]: [AppId; 2], entity: Entity, place: Vec3) {
+    apps.run(Duration::from_secs(2));
+    let before = corrections(&apps[guest]);
+    apps.run(Duration::from_millis(500));
+    let [truth, drawn] = [(server, entity), (guest, copy_of(apps, [server, guest], entity))]
+        .map(|(app, entity)| apps[app].world().get::<GlobalTransform>(entity).unwrap().affine());
+    assert!(truth.abs_diff_eq(drawn, 0.02), "{truth} is drawn as {drawn}");
+    assert!(place.distance(truth.translation.into()) < 0.02, "{truth}");
+    assert_eq!(corrections(&apps[guest]), before);
+}
+
+#[test]
+fn what_is_not_a_body_is_where_the_server_has_it() {
+    let (mut apps, server, guest) = start(144, Link::clean());
+    let (world, at) = (apps[server].world_mut(), Vec3::new(5.0, 1.5, 10.0));
+    let goal = world.spawn((Replicated, Goal, Transform::from_translation(-at))).id();
+    let sign = world.spawn((Replicated, SendTransform, Transform::from_translation(at).with_scale(at))).id();
+    let table = world.spawn((Replicated, Crate, Transform::from_translation(at))).id();
+    world.spawn((Replicated, Leg, ChildOf(table), Transform::from_xyz(0.0, -1.0, 0.0)));
+    let flag = world.spawn((Replicated, Flag(at))).id();
+    for (entity, place) in [(goal, -at), (sign, at), (table, at)] {
+        assert_settles_at(&mut apps, [server, guest], entity, place);
+    }
+    let copy = copy_of(&apps, [server, guest], flag);
+    assert_eq!(apps[guest].world().get::<GlobalTransform>(copy).unwrap().translation(), at);
+
+    apps[server].world_mut().get_mut::<Transform>(goal).unwrap().translation = at * 2.0;
+    assert_settles_at(&mut apps, [server, guest], goal, at * 2.0);
+}
+
+#[test]
+fn a_predicted_body_follows_its_scale_its_kind_and_being_disabled() {
+    let (mut apps, server, guest) = start(60, Link::clean());
+    let (sides, high) = ([server, guest], Vec3::new(0.0, 6.0, 9.0));
+    let body = apps[server]
+        .world_mut()
+        .spawn((Replicated, Crate, Transform::from_translation(high).with_scale(Vec3::splat(3.0))))
+        .id();
+    assert_settles_at(&mut apps, sides, body, high.with_y(1.5));
+
+    let holds: [fn(&mut EntityWorldMut); 3] = [
+        |body| _ = body.insert(RigidBody::Static),
+        |body| _ = body.insert(RigidBodyDisabled),
+        |body| _ = body.insert(ColliderDisabled).remove::<RigidBody>().remove::<ColliderDisabled>(),
+    ];
+    for hold in holds {
+        let mut on_server = apps[server].world_mut().entity_mut(body);
+        on_server.get_mut::<Transform>().unwrap().translation = high;
+        hold(&mut on_server);
+        assert_settles_at(&mut apps, sides, body, high);
+        apps[server].world_mut().entity_mut(body).remove::<RigidBodyDisabled>().insert(RigidBody::Dynamic);
+        assert_settles_at(&mut apps, sides, body, high.with_y(1.5));
+        let copy = copy_of(&apps, sides, body);
+        assert_eq!(apps[guest].world().get(copy), Some(&RigidBody::Dynamic));
+    }
+}
+
+#[test]
+fn a_crate_that_is_picked_up_goes_with_its_carrier() {
+    let (mut apps, server, guest) = start(60, Link::clean());
+    let world = apps[server].world_mut();
+    let roller = world.query_filtered::<Entity, With<Roller>>().single(world).unwrap();
+    let carried = world.query_filtered::<Entity, With<Crate>>().single(world).unwrap();
+    world
+        .entity_mut(carried)
+        .remove::<(RigidBody, Collider)>()
+        .insert((ChildOf(roller), Transform::from_xyz(0.0, 2.0, 0.0)));
+    assert_settles_at(&mut apps, [server, guest], carried, Vec3::Y * 2.5);
+}
+
+#[test]
+fn a_player_goes_through_a_door_whose_collider_is_disabled_with_no_correction() {
+    let (mut apps, server, guest) = start(60, Link::clean());
+    let door = (Replicated, Rubble, RigidBody::Static, Transform::from_xyz(-2.0, 0.5, 0.0));
+    let door = apps[server].world_mut().spawn(door).id();
+    apps.run(Duration::from_secs(1));
+    apps[server].world_mut().entity_mut(door).insert(ColliderDisabled);
+    apps.run(Duration::from_secs(1));
+    let before = corrections(&apps[guest]);
+    push(&mut apps[guest], -1);
+    assert!(apps.run_until(Duration::from_secs(4), |apps| position::<Roller>(&mut apps[server]).x < -4.0));
+    assert_eq!(corrections(&apps[guest]), before);
+}
+
+#[test]
+fn a_contact_that_begins_or_ends_in_a_replay_is_told_once() {
+    #[derive(Resource, Default)]
+    struct Told(String);
+
+    let (mut apps, server, guest) = start(60, Link::typical());
+    apps[server].world_mut().spawn((Replicated, Goal, Transform::from_xyz(0.0, 1.0, 9.0)));
+    apps[guest].init_resource::<Told>().add_systems(
+        Update,
+        |mut starts: MessageReader<CollisionStart>,
+         mut ends: MessageReader<CollisionEnd>,
+         goals: Query<(), With<Goal>>,
+         mut told: ResMut<Told>| {
+            let is_goal = |pair: [Entity; 2]| pair.iter().any(|&one| goals.contains(one));
+            told.0.extend(starts.read().filter(|one| is_goal([one.collider1, one.collider2])).map(|_| '('));
+            told.0.extend(ends.read().filter(|one| is_goal([one.collider1, one.collider2])).map(|_| ')'));
+        },
+    );
+    for z in [0.0, 9.0, 0.0, 9.0, 0.0] {
+        let world = apps[server].world_mut();
+        world.query_filtered::<&mut Position, With<Roller>>().single_mut(world).unwrap().z = z;
+        apps.run(Duration::from_secs(2));
+    }
+    assert_eq!(apps[guest].world().resource::<Told>().0, "()()");
+}
+
+#[test]
+#[should_panic(expected = "SendTransform")]
+fn registering_transform_beside_physics_is_refused() {
+    game().interpolate::<Transform>().run_frame(Duration::ZERO);
 }
 
 #[test]

@@ -74,7 +74,8 @@ pub(crate) fn smooth<T: Comparable>(place: fn(&T, &mut Transform)) -> impl FnMut
             place(drawn, &mut placed);
             let smoothed = mix(smoothing.left_alone_until.map(|until| until <= time.elapsed()), &placed, &real);
             *transform.bypass_change_detection() = smoothed;
-            if std::mem::replace(&mut smoothing.smoothed, smoothed) != smoothed {
+            // A physics engine may have put the real value in `GlobalTransform` during the ticks.
+            if std::mem::replace(&mut smoothing.smoothed, smoothed) != smoothed || smoothed != real {
                 transform.set_changed();
             }
         }

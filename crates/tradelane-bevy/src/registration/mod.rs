@@ -184,6 +184,9 @@ pub trait ReplicateApp {
 
     /// Everything that has been registered, to make the server or the client with.
     fn protocol(&self) -> Protocol;
+
+    /// Whether a component or a resource has been registered in any way.
+    fn is_replicated<T: Component>(&self) -> bool;
 }
 
 fn declare_event<E: Replicate + Send + Sync>(app: &mut App, add: fn(Protocol) -> Protocol) -> &mut App {
@@ -351,5 +354,9 @@ impl ReplicateApp for App {
 
     fn protocol(&self) -> Protocol {
         self.world().get_resource::<Registry>().expect(NO_PLUGIN).protocol.clone()
+    }
+
+    fn is_replicated<T: Component>(&self) -> bool {
+        self.world().get_resource::<Registry>().expect(NO_PLUGIN).is_replicated::<T>()
     }
 }
