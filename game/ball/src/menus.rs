@@ -120,13 +120,14 @@ fn score(
     mut contexts: EguiContexts,
     score: Res<Score>,
     own: Query<(), (With<Striker>, With<Owned>)>,
+    state: Res<State<Match>>,
     mut commands: Commands,
 ) -> Result {
     panel(&mut contexts, "score", Align2::CENTER_TOP, |ui| {
         ui.horizontal(|ui| {
             ui.heading(in_colour(Team::Red, format!("Red {}", score.0[0])));
             ui.heading(in_colour(Team::Blue, format!("{} Blue", score.0[1])));
-            if own.is_empty() {
+            if own.is_empty() && *state == Match::Playing {
                 ui.label("You are watching.");
             }
             if ui.button("Leave").clicked() {
