@@ -301,6 +301,7 @@ mod tests {
             assert!(old.is_none_or(|old| versions[old].state.is_empty()));
             assert_eq!(versions.live(), line.len());
         }
-        assert!(versions.versions.len() < 30);
+        // The pool grows by a quarter for as long as its 21 live versions leave no more than a quarter of it free.
+        assert!(versions.versions.len() <= 37);
     }
 }

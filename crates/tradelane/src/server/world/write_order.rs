@@ -13,6 +13,7 @@ const STAGE_LEAD: LogPlace = 12;
 /// A ring of the entities that were written last, once for each draft.
 #[derive(Default)]
 pub(super) struct WriteOrder {
+    /// Its length is a power of two, with room for two writes to every entity as far as a [`LogPlace`] reaches.
     log: Vec<u32>,
     next: LogPlace,
     /// The place that the last entity to be written had before that write.
@@ -24,25 +25,20 @@ impl WriteOrder {
     #[inline(always)]
     pub fn add(&mut self, index: u32, entities: &mut [Entity], versions: &Versions) {
         let last_time = std::mem::replace(&mut entities[index as usize].written_at, self.next);
-        match self.log.get_mut(usize::from(self.next)) {
-            Some(oldest) => *oldest = index,
-            None => self.log.push(index),
+        if self.log.len() < entities.len().min(1 << (LogPlace::BITS - 1)) * 2 {
+            self.log.resize((entities.len() * 2).next_power_of_two().min(1 << LogPlace::BITS), 0);
         }
+        let mask = self.log.len() - 1;
+        self.log[usize::from(self.next) & mask] = index;
         self.next = self.next.wrapping_add(1);
         let is_in_order = last_time.wrapping_sub(std::mem::replace(&mut self.followed_to, last_time)) < STAGE_LEAD;
-        if is_in_order && let Some([near, middle, far]) = self.after(last_time) {
+        if is_in_order {
+            let later = |stages: LogPlace| self.log[usize::from(last_time.wrapping_add(stages * STAGE_LEAD)) & mask];
+            let [near, middle, far] = [1, 2, 3].map(|stages| later(stages) as usize);
             // Each stage has the address for the next.
             prefetch::item(entities, far);
             entities[middle].last_published().inspect(|&version| versions.prefetch(version));
             entities[near].last_published().inspect(|&version| versions[version].state.prefetch());
         }
-    }
-
-    /// The entities that were written one, two and three stages after a place.
-    #[inline(always)]
-    fn after(&self, place: LogPlace) -> Option<[usize; 3]> {
-        let at =
-            |stages| self.log.get(usize::from(place.wrapping_add(stages * STAGE_LEAD))).map(|&index| index as usize);
-        Some([at(1)?, at(2)?, at(3)?])
     }
 }
