@@ -114,13 +114,11 @@ pub(crate) struct Versions {
     /// take the first, and short-lived ones the last. So the two kinds stay apart, and a tick's versions lie side by side in
     /// the order of their entities, which lets memory be read in sequence.
     free: VecDeque<u32>,
-    /// The next scan comes when only this many are left, before short-lived versions take the gaps among lasting ones.
-    scan_at_free: usize,
 }
 
 impl Default for Versions {
     fn default() -> Self {
-        Self { versions: vec![Version::vacant()], ref_counts: vec![1], free: VecDeque::new(), scan_at_free: 0 }
+        Self { versions: vec![Version::vacant()], ref_counts: vec![1], free: VecDeque::new() }
     }
 }
 
@@ -144,7 +142,7 @@ impl Versions {
     /// Copies the state at `source` to a free place. Returns the copy's id, then the copy and the source.
     #[inline(always)]
     fn copy(&mut self, source: usize, tick: Tick) -> (VersionId, [&mut Version; 2]) {
-        if self.free.len() <= self.scan_at_free {
+        if self.free.is_empty() {
             self.find_free_places();
         }
         let is_short_lived = source != 0 && tick.since(self.versions[source].tick) <= SHORT_LIFE_TICKS;
@@ -173,7 +171,7 @@ impl Versions {
             found += usize::from(ref_count == 0);
         }
         free.truncate(found);
-        (self.free, self.scan_at_free) = (free.into(), found / 4);
+        self.free = free.into();
     }
 
     /// Opens a draft for any kind of change.
