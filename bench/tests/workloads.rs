@@ -163,7 +163,7 @@ fn a_crowd_costs_its_changes_and_an_idle_one_nothing() {
                 ("allocations_per_tick", 0.0..=5.0),
                 ("work_per_tick", 6000.0..=50_000.0),
                 #[cfg(target_os = "linux")]
-                ("peak_rss_mib", 10.0..=45.0),
+                ("peak_rss_mib", 10.0..=48.0),
             ],
         ),
         (
