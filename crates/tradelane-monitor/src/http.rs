@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::net::IpAddr;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use hyper::body::Incoming;
 use hyper::header::{self, HeaderValue};
@@ -15,25 +15,36 @@ use tokio::net::TcpListener;
 use tokio::sync::{Semaphore, mpsc, oneshot};
 use tokio::time::{sleep, timeout};
 
-use crate::monitor::{Heartbeat, SampleRequest};
+use crate::health::SharedHealth;
+use crate::monitor::SampleRequest;
 use crate::sample::{SampleKind, ServerSample};
-use crate::{metrics, state};
+use crate::{exposition, metrics, state};
 
 pub(crate) const MAX_CONNECTIONS: usize = 32;
 const MAX_REQUEST_BYTES: usize = 16 << 10;
 const CONNECTION_TIMEOUT: Duration = Duration::from_secs(5);
 const SAMPLE_TIMEOUT: Duration = Duration::from_secs(3);
-const STALLED_AFTER: Duration = Duration::from_secs(5);
+/// When a sample times out, a game that has run no frame for this long is called frozen, and any other busy.
+const FROZEN_AFTER: Duration = Duration::from_secs(2);
 /// The pause after `accept` fails, as when the process has no file descriptor left.
 const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(100);
 
 const TEXT: &str = "text/plain; charset=utf-8";
-const STATIC_FILES: [(&str, &str, &str); 5] = [
+const JAVASCRIPT: &str = "text/javascript; charset=utf-8";
+const STATIC_FILES: &[(&str, &str, &str)] = &[
     ("/", "text/html; charset=utf-8", include_str!("page/index.html")),
     ("/page.css", "text/css; charset=utf-8", include_str!("page/page.css")),
-    ("/page.js", "text/javascript; charset=utf-8", include_str!("page/page.js")),
-    ("/map.js", "text/javascript; charset=utf-8", include_str!("page/map.js")),
-    ("/tables.js", "text/javascript; charset=utf-8", include_str!("page/tables.js")),
+    ("/canvas.js", JAVASCRIPT, include_str!("page/canvas.js")),
+    ("/format.js", JAVASCRIPT, include_str!("page/format.js")),
+    ("/gestures.js", JAVASCRIPT, include_str!("page/gestures.js")),
+    ("/map.js", JAVASCRIPT, include_str!("page/map.js")),
+    ("/page.js", JAVASCRIPT, include_str!("page/page.js")),
+    ("/players.js", JAVASCRIPT, include_str!("page/players.js")),
+    ("/selection.js", JAVASCRIPT, include_str!("page/selection.js")),
+    ("/summary.js", JAVASCRIPT, include_str!("page/summary.js")),
+    ("/table.js", JAVASCRIPT, include_str!("page/table.js")),
+    ("/ticks.js", JAVASCRIPT, include_str!("page/ticks.js")),
+    ("/traffic.js", JAVASCRIPT, include_str!("page/traffic.js")),
 ];
 /// The content security policy. Even if a player's name were taken for markup, it could run nothing and fetch nothing.
 const CSP: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; frame-ancestors 'none'";
@@ -44,7 +55,7 @@ type Outcome = Result<(&'static str, String), (StatusCode, String)>;
 #[derive(Clone)]
 pub(crate) struct HttpServer {
     pub sample_requests: mpsc::Sender<SampleRequest>,
-    pub heartbeat: Heartbeat,
+    pub health: SharedHealth,
     pub is_loopback: bool,
 }
 
@@ -57,6 +68,10 @@ fn is_local_name(host: &HeaderValue) -> bool {
 fn chosen_player(query: Option<&str>) -> Result<Option<u64>, (StatusCode, String)> {
     let number = query.into_iter().flat_map(|query| query.split('&')).find_map(|pair| pair.strip_prefix("player="));
     number.map(str::parse).transpose().map_err(|_| (StatusCode::BAD_REQUEST, "a player's id is a number".into()))
+}
+
+fn check_outcome(check: Result<(), String>) -> Outcome {
+    check.map(|()| (TEXT, "ok\n".into())).map_err(|fault| (StatusCode::SERVICE_UNAVAILABLE, fault))
 }
 
 impl HttpServer {
@@ -103,9 +118,10 @@ impl HttpServer {
             return Err((StatusCode::METHOD_NOT_ALLOWED, "everything here is read-only".into()));
         }
         match request.uri().path() {
-            "/health" => self.health(),
+            "/alive" => check_outcome(self.health.lock().check_alive(Instant::now())),
+            "/health" => check_outcome(self.health.lock().check_healthy(Instant::now())),
             "/metrics" => {
-                Ok((metrics::CONTENT_TYPE, metrics::render(&self.request_sample(SampleKind::Metrics).await?)))
+                Ok((exposition::CONTENT_TYPE, metrics::render(&self.request_sample(SampleKind::Metrics).await?)))
             }
             "/state" => {
                 let kind = SampleKind::Page(chosen_player(request.uri().query())?);
@@ -113,42 +129,18 @@ impl HttpServer {
             }
             path => match STATIC_FILES.iter().find(|(name, ..)| *name == path) {
                 Some(&(_, content_type, text)) => Ok((content_type, text.into())),
-                None => Err((StatusCode::NOT_FOUND, "there are /, /health, /metrics and /state".into())),
+                None => Err((StatusCode::NOT_FOUND, "there are /, /alive, /health, /metrics and /state".into())),
             },
         }
-    }
-
-    fn health(&self) -> Outcome {
-        let trouble = match self.heartbeat.last().map(|last| last.elapsed()) {
-            None => "the game has not started yet".into(),
-            Some(silence) if silence > STALLED_AFTER => format!("the game has stood still for {} s", silence.as_secs()),
-            Some(_) => return Ok((TEXT, "ok\n".into())),
-        };
-        Err((StatusCode::SERVICE_UNAVAILABLE, trouble))
     }
 
     async fn request_sample(&self, kind: SampleKind) -> Result<ServerSample, (StatusCode, String)> {
         let (answer, sample) = oneshot::channel();
         self.sample_requests.try_send((kind, answer)).ok();
         let sample = timeout(SAMPLE_TIMEOUT, sample).await.ok().and_then(Result::ok);
-        sample.ok_or((StatusCode::SERVICE_UNAVAILABLE, "the game is too busy to answer".into()))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::time::Instant;
-
-    use super::*;
-
-    #[test]
-    fn health_fails_before_the_first_frame_and_after_a_stall() {
-        let http_server =
-            HttpServer { sample_requests: mpsc::channel(1).0, heartbeat: Heartbeat::default(), is_loopback: true };
-        let health_after = |silence_s: Option<u64>| {
-            *http_server.heartbeat.last() = silence_s.map(|seconds| Instant::now() - Duration::from_secs(seconds));
-            http_server.health().map(|(_, body)| body).map_err(|(status, _)| status.as_u16())
-        };
-        assert_eq!([None, Some(0), Some(6)].map(health_after), [Err(503), Ok("ok\n".into()), Err(503)]);
+        sample.ok_or_else(|| {
+            let stall = self.health.lock().stall(FROZEN_AFTER, Instant::now());
+            (StatusCode::SERVICE_UNAVAILABLE, stall.unwrap_or_else(|| "the game is too busy to answer".into()))
+        })
     }
 }

@@ -1,126 +1,147 @@
-//! A sample in Prometheus's text exposition format.
+//! The built-in metrics. None has a label for a player, so the number of series depends only on the protocol.
 
-use std::fmt::{Display, Write};
+use tradelane::{Flow, TypeFlow};
 
-use tradelane::{Flow, Lane};
-
+use crate::exposition::{Exposition, MetricType};
+use crate::histogram::Histogram;
 use crate::sample::{PlayerRow, ServerSample};
-use crate::ticks::BUCKETS_S;
+use crate::traffic::lanes;
 
-pub(crate) const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
+const PREFIX: &str = "tradelane_";
 
-/// The bytes of each lane, and then the rest of the payload.
-pub(crate) fn lanes(flow: &Flow) -> [(&'static str, f64); 4] {
-    let [latest, ordered, bulk] = [Lane::Latest, Lane::Ordered, Lane::Bulk].map(|lane| flow.lane(lane).bytes());
-    [("latest", latest), ("ordered", ordered), ("bulk", bulk), ("headers", flow.overhead().bytes())]
+/// Where a family's samples come from.
+enum Source {
+    Counter(fn(&ServerSample) -> f64),
+    Gauge(fn(&ServerSample) -> f64),
+    Histogram(fn(&ServerSample) -> &Histogram),
+    /// Counters that are written for each direction, given its label.
+    Flow(fn(&str, &Flow, &mut Exposition)),
 }
 
-#[derive(Default)]
-struct Exposition {
-    text: String,
-    family: &'static str,
-}
+/// Each family's name after the prefix, its help, and its source.
+#[rustfmt::skip]
+const FAMILIES: &[(&str, &str, Source)] = &[
+    ("uptime_seconds", "Since the monitor began.", Source::Gauge(|s| s.uptime.as_secs_f64())),
+    ("players", "Players in the game.", Source::Gauge(|s| s.players.len() as f64)),
+    ("entities", "Replicated entities.", Source::Gauge(|s| s.stats.entities as f64)),
+    ("entity_versions", "Versions of entities that are kept.", Source::Gauge(|s| s.stats.versions as f64)),
+    ("records_encoded_total", "Entities' records that were encoded.",
+        Source::Counter(|s| s.stats.records_encoded as f64)),
+    ("records_sent_total", "Entities' records that were put in packets.",
+        Source::Counter(|s| s.stats.records_sent as f64)),
+    ("notices_dropped_total", "Notices that the game did not poll in time.",
+        Source::Counter(|s| s.stats.notices_dropped as f64)),
 
-impl Exposition {
-    /// Starts a metric family: a counter if its name ends in `_total`, and otherwise a gauge.
-    fn start(&mut self, family: &'static str, help: &str) {
-        self.start_as(if family.ends_with("_total") { "counter" } else { "gauge" }, family, help);
-    }
+    ("ticks_total", "Ticks run.", Source::Counter(|s| s.history.ticks.seconds.count as f64)),
+    ("overlong_ticks_total", "Ticks that took longer than a tick lasts.",
+        Source::Counter(|s| s.history.ticks.overlong as f64)),
+    ("late_ticks_total", "Ticks that finished after the next was due.",
+        Source::Counter(|s| s.history.ticks.late as f64)),
+    ("tick_seconds", "How long ticks take.", Source::Histogram(|s| &s.history.ticks.seconds)),
 
-    fn start_as(&mut self, kind: &str, family: &'static str, help: &str) {
-        self.family = family;
-        _ = writeln!(self.text, "# HELP tradelane_{family} {help}\n# TYPE tradelane_{family} {kind}");
-    }
+    ("saves_total", "Saves that succeeded.", Source::Counter(|s| s.saves.succeeded as f64)),
+    ("failed_saves_total", "Saves that failed.", Source::Counter(|s| s.saves.failed as f64)),
+    ("save_failing_seconds", "Since saves began to fail, or 0 if the last one did not.",
+        Source::Gauge(|s| s.saves.failure.as_ref().map_or(0.0, |failure| s.seconds_since(failure.since)))),
+    ("last_save_age_seconds", "Since the last successful save or, before any, since the monitor began.",
+        Source::Gauge(|s| s.saves.last_ended.map_or(s.uptime.as_secs_f64(), |ended| s.seconds_since(ended)))),
+    ("last_save_seconds", "How long the last successful save took.",
+        Source::Gauge(|s| s.saves.last_took.as_secs_f64())),
 
-    fn add(&mut self, labels: &[(&str, &dyn Display)], value: f64) {
-        self.add_part("", labels, value);
-    }
+    ("packets_total", "Datagrams.", Source::Flow(add_packets)),
+    ("lane_bytes_total", "Payload by lane.", Source::Flow(add_lanes)),
+    ("type_bytes_total", "Payload by component, input or event.", Source::Flow(add_types)),
+    ("field_bytes_total", "Payload by field.", Source::Flow(add_fields)),
 
-    fn add_part(&mut self, suffix: &str, labels: &[(&str, &dyn Display)], value: f64) {
-        let escaped =
-            |value: &dyn Display| value.to_string().replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
-        let labels: Vec<_> = labels.iter().map(|(name, value)| format!("{name}=\"{}\"", escaped(value))).collect();
-        let labels = if labels.is_empty() { String::new() } else { format!("{{{}}}", labels.join(",")) };
-        _ = writeln!(self.text, "tradelane_{}{suffix}{labels} {value}", self.family);
-    }
+    ("lagging_players", "Players with high loss, a long round trip or no recent ack.",
+        Source::Gauge(|s| s.players.iter().filter(|row| row.lag.is_some()).count() as f64)),
+    ("backlogged_players", "Players for whom there is more to send than their budget takes.",
+        Source::Gauge(|s| s.players.iter().filter(|row| row.is_backlogged).count() as f64)),
+    ("player_round_trip_seconds", "Each player's round trip, observed once a second.",
+        Source::Histogram(|s| &s.history.players.round_trip_s)),
+    ("player_loss_in_ratio", "The loss of recent packets from each player, observed once a second.",
+        Source::Histogram(|s| &s.history.players.loss_in)),
+    ("player_loss_out_ratio", "The loss of recent packets to each player, observed once a second.",
+        Source::Histogram(|s| &s.history.players.loss_out)),
+    ("player_max_round_trip_seconds", "The longest round trip of any player.",
+        Source::Gauge(|s| highest(s, |row| row.link.round_trip.as_secs_f64()))),
+    ("player_max_loss_ratio", "The highest loss of any player, in either direction.",
+        Source::Gauge(|s| highest(s, |row| row.link.loss_in.max(row.link.loss_out).into()))),
+    ("player_min_budget_bytes_per_second", "The smallest budget of any player.", Source::Gauge(smallest_budget)),
+    ("player_backlog_bytes", "Unacknowledged on the ordered lane, over all players.",
+        Source::Gauge(|s| s.players.iter().map(|row| row.backlog_bytes).sum::<usize>() as f64)),
+    ("player_in_bytes_total", "Payload from all players.", Source::Counter(|s| s.traffic.received.bytes as f64)),
+    ("player_out_bytes_total", "Payload to all players.", Source::Counter(|s| s.traffic.sent.bytes as f64)),
+    ("player_corrections_total", "Corrected predictions, as clients report them.",
+        Source::Counter(|s| s.history.players.counters.corrections as f64)),
+    ("player_ignored_total", "What players sent that was not theirs to send.",
+        Source::Counter(|s| s.history.players.counters.ignored as f64)),
+];
+
+/// Whether a built-in family, or one of a built-in histogram's series, has this name.
+pub(crate) fn is_built_in(name: &str) -> bool {
+    FAMILIES.iter().any(|(family, _, source)| match name.strip_prefix(PREFIX).and_then(|n| n.strip_prefix(family)) {
+        Some("") => true,
+        Some("_bucket" | "_sum" | "_count") => matches!(source, Source::Histogram(_)),
+        _ => false,
+    })
 }
 
 pub(crate) fn render(sample: &ServerSample) -> String {
     let mut out = Exposition::default();
-    add_server(sample, &mut out);
-    add_traffic(sample, &mut out);
-    add_players(&sample.players, &mut out);
+    for (family, help, source) in FAMILIES {
+        let metric_type = match source {
+            Source::Counter(_) | Source::Flow(_) => MetricType::Counter,
+            Source::Gauge(_) => MetricType::Gauge,
+            Source::Histogram(_) => MetricType::Histogram,
+        };
+        out.start(metric_type, &format!("{PREFIX}{family}"), help);
+        match source {
+            Source::Counter(read) | Source::Gauge(read) => out.add(&[], read(sample)),
+            Source::Histogram(read) => out.add_histogram(read(sample)),
+            Source::Flow(add) => {
+                add("out", &sample.traffic.sent, &mut out);
+                add("in", &sample.traffic.received, &mut out);
+            }
+        }
+    }
+    sample.history.game_metrics.write(&mut out);
     out.text
 }
 
-fn add_server(ServerSample { uptime, ticks, stats, players, .. }: &ServerSample, out: &mut Exposition) {
-    for (family, help, value) in [
-        ("uptime_seconds", "Since the monitor began.", uptime.as_secs_f64()),
-        ("players", "Players in the game.", players.len() as f64),
-        ("entities", "Replicated entities.", stats.entities as f64),
-        ("entity_versions", "Versions of entities that are kept.", stats.versions as f64),
-        ("ticks_total", "Ticks run.", ticks.count as f64),
-        ("overlong_ticks_total", "Ticks that took longer than a tick lasts.", ticks.overlong as f64),
-        ("records_encoded_total", "Entities' records that were encoded.", stats.records_encoded as f64),
-        ("records_sent_total", "Entities' records that were put in packets.", stats.records_sent as f64),
-        ("notices_dropped_total", "Notices that the game did not poll in time.", stats.notices_dropped as f64),
-    ] {
-        out.start(family, help);
-        out.add(&[], value);
-    }
-    out.start_as("histogram", "tick_seconds", "How long ticks take.");
-    for (upper_end, count) in BUCKETS_S.into_iter().zip(ticks.bucket_counts) {
-        out.add_part("_bucket", &[("le", &upper_end)], count as f64);
-    }
-    out.add_part("_bucket", &[("le", &"+Inf")], ticks.count as f64);
-    out.add_part("_sum", &[], ticks.total.as_secs_f64());
-    out.add_part("_count", &[], ticks.count as f64);
+fn highest(sample: &ServerSample, read: fn(&PlayerRow) -> f64) -> f64 {
+    sample.players.iter().map(read).fold(0.0, f64::max)
 }
 
-fn add_traffic(ServerSample { traffic, .. }: &ServerSample, out: &mut Exposition) {
-    let flows = [("out", &traffic.sent), ("in", &traffic.received)];
-    out.start("packets_total", "Datagrams.");
-    flows.iter().for_each(|(direction, flow)| out.add(&[("direction", direction)], flow.packets as f64));
-    out.start("lane_bytes_total", "Payload by lane.");
-    for (direction, flow) in flows {
-        lanes(flow).iter().for_each(|(lane, bytes)| out.add(&[("direction", &direction), ("lane", lane)], *bytes));
-    }
-    let types = flows.iter().flat_map(|(direction, flow)| flow.types.iter().map(move |one| (direction, one)));
-    let used = types.filter(|(_, one)| one.total.0 > 0);
-    out.start("type_bytes_total", "Payload by component, input or event.");
-    for (direction, one) in used.clone() {
-        out.add(&[("direction", direction), ("role", &one.role), ("type", &one.name)], one.total.bytes());
-    }
-    out.start("field_bytes_total", "Payload by field.");
-    for (direction, one) in used {
-        for (field, bits) in &one.fields {
-            out.add(
-                &[("direction", direction), ("role", &one.role), ("type", &one.name), ("field", field)],
-                bits.bytes(),
-            );
-        }
+fn smallest_budget(sample: &ServerSample) -> f64 {
+    let budgets = sample.players.iter().filter_map(|row| row.budget);
+    budgets.map(|budget| budget.bytes_per_s() as f64).fold(f64::INFINITY, f64::min)
+}
+
+fn used_types(flow: &Flow) -> impl Iterator<Item = &TypeFlow> {
+    flow.types.iter().filter(|one| one.total.0 > 0)
+}
+
+fn add_packets(direction: &str, flow: &Flow, out: &mut Exposition) {
+    out.add(&[("direction", &direction)], flow.packets as f64);
+}
+
+fn add_lanes(direction: &str, flow: &Flow, out: &mut Exposition) {
+    for (lane, bytes) in lanes(flow) {
+        out.add(&[("direction", &direction), ("lane", &lane)], bytes);
     }
 }
 
-type ReadMetric = fn(&PlayerRow) -> Option<f64>;
+fn add_types(direction: &str, flow: &Flow, out: &mut Exposition) {
+    for one in used_types(flow) {
+        out.add(&[("direction", &direction), ("role", &one.role), ("type", &one.name)], one.total.bytes());
+    }
+}
 
-const PLAYER_METRICS: [(&str, &str, ReadMetric); 9] = [
-    ("player_round_trip_seconds", "Smoothed.", |row| Some(row.link.round_trip.as_secs_f64())),
-    ("player_loss_in_ratio", "Of its recent packets.", |row| Some(row.link.loss_in.into())),
-    ("player_loss_out_ratio", "Of recent packets to it.", |row| Some(row.link.loss_out.into())),
-    ("player_in_bytes_total", "Payload from it.", |row| Some(row.link.bytes_in as f64)),
-    ("player_out_bytes_total", "Payload to it.", |row| Some(row.link.bytes_out as f64)),
-    ("player_budget_bytes_per_second", "Absent if nothing limits it.", |row| Some(row.budget?.bytes_per_s() as f64)),
-    ("player_backlog_bytes", "Unacknowledged on the ordered lane.", |row| Some(row.backlog_bytes as f64)),
-    ("player_corrections_total", "As its client reports them.", |row| Some(row.corrections as f64)),
-    ("player_ignored_total", "What it sent that was not its to send.", |row| Some(row.ignored as f64)),
-];
-
-fn add_players(players: &[PlayerRow], out: &mut Exposition) {
-    for (family, help, read) in PLAYER_METRICS {
-        out.start(family, help);
-        for (row, value) in players.iter().filter_map(|row| Some((row, read(row)?))) {
-            out.add(&[("id", &row.id), ("name", &row.name)], value);
+fn add_fields(direction: &str, flow: &Flow, out: &mut Exposition) {
+    for TypeFlow { role, name, fields, .. } in used_types(flow) {
+        for (field, bits) in fields {
+            out.add(&[("direction", &direction), ("role", role), ("type", name), ("field", field)], bits.bytes());
         }
     }
 }

@@ -1,10 +1,14 @@
 //! Copying figures out of a server. This is all that the game's thread does for a request.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::time::{Duration, Instant, SystemTime};
 
 use tradelane::{Bandwidth, Hertz, LinkStats, NetId, Player, Position, Server, ServerStats, Tick, Traffic};
 
+use crate::game_metrics::GameMetrics;
+use crate::health::Saves;
+use crate::lag::Lag;
+use crate::player_totals::PlayerTotals;
 use crate::ticks::TickTimes;
 
 /// The most entities on the map. Those that the chosen player sees come first. Players are always shown.
@@ -17,10 +21,30 @@ pub(crate) enum SampleKind {
     Page(Option<u64>),
 }
 
+/// What the monitor has gathered from frame to frame, which the server itself does not keep.
+#[derive(Clone)]
+pub(crate) struct History {
+    started: Instant,
+    /// By the wall clock, so that it tells one run of a server from the next.
+    pub started_at: SystemTime,
+    pub ticks: TickTimes,
+    pub players: PlayerTotals,
+    pub game_metrics: GameMetrics,
+}
+
+impl History {
+    pub fn start() -> Self {
+        let (ticks, players, game_metrics) = Default::default();
+        Self { started: Instant::now(), started_at: SystemTime::now(), ticks, players, game_metrics }
+    }
+}
+
 pub(crate) struct PlayerRow {
     pub id: u64,
     pub name: String,
     pub link: LinkStats,
+    pub silence: Duration,
+    pub lag: Option<Lag>,
     pub budget: Option<Bandwidth>,
     pub is_backlogged: bool,
     pub backlog_bytes: usize,
@@ -45,7 +69,9 @@ pub(crate) struct ServerSample {
     pub uptime: Duration,
     pub tick: Tick,
     pub tick_rate: Hertz,
-    pub ticks: TickTimes,
+    pub is_paused: bool,
+    pub history: History,
+    pub saves: Saves,
     pub stats: ServerStats,
     pub players: Vec<PlayerRow>,
     pub dots: Vec<Dot>,
@@ -60,6 +86,8 @@ impl PlayerRow {
             id: player.id().number(),
             name: player.name().into(),
             link: player.link(),
+            silence: player.silence(),
+            lag: Lag::of(player),
             budget: player.budget(),
             is_backlogged: player.is_backlogged(),
             backlog_bytes: player.backlog_bytes(),
@@ -72,7 +100,12 @@ impl PlayerRow {
 }
 
 impl ServerSample {
-    pub fn take(server: &Server, kind: SampleKind, ticks: &TickTimes, uptime: Duration) -> Self {
+    /// How long before this sample something happened.
+    pub fn seconds_since(&self, earlier: Instant) -> f64 {
+        (self.history.started + self.uptime - earlier).as_secs_f64()
+    }
+
+    pub fn take(server: &Server, kind: SampleKind, history: &History, saves: Saves) -> Self {
         let chosen = server.players().find(|player| kind == SampleKind::Page(Some(player.id().number())));
         let mut players: BTreeMap<_, _> = server.players().map(|player| (player.id(), PlayerRow::of(player))).collect();
         let (mut seen, mut unseen) = (Vec::new(), Vec::new());
@@ -91,10 +124,12 @@ impl ServerSample {
             }
         }
         Self {
-            uptime,
+            uptime: history.started.elapsed(),
             tick: server.tick(),
             tick_rate: server.tick_rate(),
-            ticks: ticks.clone(),
+            is_paused: server.is_paused(),
+            history: history.clone(),
+            saves,
             stats: server.stats(),
             players: players.into_values().collect(),
             dots: seen.into_iter().chain(unseen).take(MAX_DOTS).collect(),

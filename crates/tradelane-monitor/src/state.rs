@@ -1,10 +1,12 @@
 //! A sample as the JSON that the page draws. Bytes are totals, from which the page works out rates.
 
+use std::time::UNIX_EPOCH;
+
 use serde_json::{Value, json};
 use tradelane::{Flow, TypeFlow};
 
-use crate::metrics::lanes;
 use crate::sample::{Dot, PlayerRow, ServerSample};
+use crate::traffic::{lanes, untyped};
 
 /// To a hundredth, which keeps the text short.
 fn rounded(number: f64) -> f64 {
@@ -20,6 +22,8 @@ fn player(row: &PlayerRow) -> Value {
         "round_trip_ms": rounded(row.link.round_trip.as_secs_f64() * 1000.0),
         "loss_in": row.link.loss_in,
         "loss_out": row.link.loss_out,
+        "silence_s": rounded(row.silence.as_secs_f64()),
+        "lag": row.lag.map(|lag| json!({ "cause": lag.cause, "severity": rounded(lag.severity) })),
         "bytes_in": row.link.bytes_in,
         "bytes_out": row.link.bytes_out,
         "budget_bytes_per_s": row.budget.map(|budget| budget.bytes_per_s()),
@@ -39,19 +43,37 @@ fn type_flow(one: &TypeFlow) -> Value {
 }
 
 fn flow(flow: &Flow) -> Value {
+    let part = |(name, bytes): (&str, f64)| json!({ "name": name, "bytes": bytes });
     json!({
-        "lanes": lanes(flow).map(|(name, bytes)| json!({ "name": name, "bytes": bytes })),
+        "bytes": flow.bytes,
+        "lanes": lanes(flow).map(part),
+        "untyped": untyped(flow).map(part),
         "types": Vec::from_iter(flow.types.iter().filter(|one| one.total.0 > 0).map(type_flow)),
     })
 }
 
+fn saves(sample: &ServerSample) -> Value {
+    let (saves, age_s) = (&sample.saves, |earlier| rounded(sample.seconds_since(earlier)));
+    json!({
+        "last_age_s": saves.last_ended.map(age_s),
+        "last_took_s": saves.last_took.as_secs_f64(),
+        "failure": saves.failure.as_ref().map(|failure| json!({ "cause": failure.cause, "age_s": age_s(failure.since) })),
+    })
+}
+
 pub(crate) fn render(sample: &ServerSample) -> String {
+    let (ticks, started) = (&sample.history.ticks, sample.history.started_at.duration_since(UNIX_EPOCH));
     let state = json!({
+        "started_unix_s": started.unwrap_or_default().as_secs_f64(),
         "uptime_s": sample.uptime.as_secs_f64(),
         "tick": sample.tick.0,
         "tick_rate": sample.tick_rate.per_second(),
-        "tick_ms": Vec::from_iter(sample.ticks.recent.iter().map(|took| rounded(took.as_secs_f64() * 1000.0))),
-        "overlong_ticks": sample.ticks.overlong,
+        "is_paused": sample.is_paused,
+        "tick_ms": Vec::from_iter(ticks.recent.iter().map(|tick| rounded(tick.took.as_secs_f64() * 1000.0))),
+        "tick_is_late": Vec::from_iter(ticks.recent.iter().map(|tick| tick.is_late)),
+        "overlong_ticks": ticks.overlong,
+        "late_ticks": ticks.late,
+        "saves": saves(sample),
         "entities": sample.stats.entities,
         "players": Vec::from_iter(sample.players.iter().map(player)),
         "dots": Vec::from_iter(sample.dots.iter().map(dot)),

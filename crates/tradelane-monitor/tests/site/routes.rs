@@ -4,29 +4,6 @@ use serde_json::json;
 
 use super::*;
 
-fn metric(text: &str, series: &str) -> f64 {
-    let value = text.lines().find_map(|line| line.strip_prefix("tradelane_")?.strip_prefix(series)?.strip_prefix(' '));
-    value.unwrap_or_else(|| panic!("there is no {series} in\n{text}")).parse().unwrap()
-}
-
-#[test]
-fn metrics_have_the_servers_figures_with_names_escaped_and_totals_that_outlast_players() {
-    const STEPS: &str = r#"field_bytes_total{direction="out",role="component",type="Sheep",field="steps"}"#;
-    let mut farm = Farm::new();
-    let (200, text) = farm.get("/metrics") else { panic!("it failed") };
-    assert_eq!(["players", "entities", "overlong_ticks_total"].map(|name| metric(&text, name)), [2.0, 3.0, 0.0]);
-    let [quick, slow] = ["0.002", "0.004"].map(|most| metric(&text, &format!("tick_seconds_bucket{{le=\"{most}\"}}")));
-    assert!(quick == 0.0 && slow > 590.0 && (metric(&text, "tick_seconds_sum") / slow - 0.003).abs() < 1e-4);
-    assert!((0.095..0.11).contains(&metric(&text, r#"player_round_trip_seconds{id="1",name="Ada"}"#)));
-    let labels = r#"{id="2",name="<img src=x onerror=\"document.title='run'\">\\"}"#;
-    assert!((0.3..0.7).contains(&metric(&text, &format!("player_loss_in_ratio{labels}"))));
-
-    farm.guests.into_iter().for_each(|guest| farm.sim[guest].disconnect());
-    (0..200).for_each(|_| farm.frame());
-    let (_, later) = farm.get("/metrics");
-    assert!(metric(&later, "players") == 0.0 && metric(&later, STEPS) >= metric(&text, STEPS).max(100.0));
-}
-
 #[test]
 fn the_state_has_what_each_player_sees_and_its_own_bytes() {
     let mut farm = Farm::new();
@@ -68,8 +45,8 @@ fn bad_requests_are_refused_with_a_reason() {
     assert_eq!(request(address, "GET /state?player=Ada", ""), (400, "a player's id is a number\n".into()));
     assert_eq!((request(address, "GET /../Cargo.toml", "").0, exchange(address, "\x01\r\n\r\n").0), (404, 400));
     assert_eq!(exchange(address, &format!("GET / HTTP/1.1\r\nCookie: {}", "x".repeat(16_400))).0, 431);
-    // The game is not running.
-    assert_eq!(request(address, "GET /metrics", ""), (503, "the game is too busy to answer\n".into()));
+    let (status, reason) = request(address, "GET /metrics", "");
+    assert!(status == 503 && reason.starts_with("the game is frozen: it has run no frame for "), "{reason}");
     drop(farm);
     assert!(std::net::TcpListener::bind(address).is_ok());
 }
