@@ -76,7 +76,7 @@ pub use base::limits;
 pub use base::{
     Bandwidth, BandwidthError, ChannelBinding, ClientId, ClockKind, Clocks, CloseCause, Hertz, MemoryConnector,
     MemoryTransport, NetId, PeerId, Position, Printable, Room, Tick, Time, TimerId, Timers, Transport, TransportEvent,
-    Viewpoint,
+    Viewpoint, subscriber_of,
 };
 pub use client::{Client, ClientConfig, ClientNotice, Correction, Credentials, Forecast, PredictionStats, Status};
 pub use codec::Digest;
@@ -86,7 +86,9 @@ pub use messages::{ActionId, Disconnect, FieldWrite, Offence, PROTOCOL_VERSION, 
 pub use schema::{
     AttachedTo, ComponentKind, Event, Mismatch, PlayerInfo, Pose, Posed, ProtocolError, Role, To, Tuning, Unregistered,
 };
-pub use server::{Denial, Login, Owner, Request, Server, ServerConfig, ServerNotice, Sighting, Visibility};
+pub use server::{
+    Denial, Login, Owner, PendingLogin, Request, Server, ServerConfig, ServerNotice, Sighting, Visibility,
+};
 #[cfg(feature = "hitboxes")]
 pub use sim::{Hit, Hitbox, Ray, Touch, Volume};
 pub use sim::{NearPose, Origin, Scene, Simulation, Step};

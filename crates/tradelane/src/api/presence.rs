@@ -12,6 +12,8 @@ enum Link {
     Connected(ClientId),
     /// Lost since this game time.
     Lost(Duration),
+    /// Lost, and no longer waited for.
+    Dismissed,
 }
 
 /// What becomes of a character whose player's connection has ended.
@@ -67,8 +69,19 @@ impl<K: Copy, I: Ord + Clone> Presence<K, I> {
     /// The characters that have lingered long enough, which the game must now save and despawn. Call it on each tick.
     pub fn expired(&mut self, server: &Server) -> Vec<K> {
         let (now, linger) = (server.clocks().game, self.linger);
-        let is_over = |_: &_, (_, link): &mut (K, Link)| matches!(link, Link::Lost(since) if now.saturating_sub(*since) >= linger);
+        let is_over = |_: &_, (_, link): &mut (K, Link)| match link {
+            Link::Connected(_) => false,
+            Link::Lost(since) => now.saturating_sub(*since) >= linger,
+            Link::Dismissed => true,
+        };
         self.sessions.extract_if(.., is_over).map(|(_, (character, _))| character).collect()
+    }
+
+    /// Stops waiting for a player whose connection is lost, as after a ban. Its character has then [`expired`](Self::expired).
+    pub fn dismiss(&mut self, identity: &I) {
+        if let Some((_, link @ Link::Lost(_))) = self.sessions.get_mut(identity) {
+            *link = Link::Dismissed;
+        }
     }
 
     /// The character that an identity has in the world.

@@ -13,7 +13,11 @@ pub(super) fn is_accidental(reason: &Disconnect) -> bool {
     matches!(reason, Disconnect::Lost | Disconnect::NoAcks | Disconnect::Network(_) | Disconnect::TooSlow)
 }
 
-/// Joins again by itself when a connection is lost. With the same identity, the server's [`Presence`](crate::Presence)
+fn is_worth_retrying(reason: &Disconnect) -> bool {
+    is_accidental(reason) || *reason == Disconnect::Restarting
+}
+
+/// Joins again by itself when a connection is lost, or the server [restarts](crate::Server::shutdown_for_restart). With the same identity, the server's [`Presence`](crate::Presence)
 /// gives the new client the same character.
 #[doc(alias = "reconnect")]
 pub struct Rejoin {
@@ -38,10 +42,10 @@ impl Rejoin {
         let may_retry = match client.status() {
             Status::Joining => return None,
             Status::Joined(_) => false,
-            Status::Disconnected(reason) => is_accidental(reason),
+            Status::Disconnected(reason) => is_worth_retrying(reason),
             Status::Refused(Refusal::TimedOut | Refusal::Full) => self.trying.is_some(),
             Status::Refused(refusal) => {
-                self.trying.is_some() && matches!(refusal, Refusal::Interrupted(why) if is_accidental(why))
+                self.trying.is_some() && matches!(refusal, Refusal::Interrupted(why) if is_worth_retrying(why))
             }
         };
         if !may_retry || self.has_given_up {
@@ -51,6 +55,10 @@ impl Rejoin {
         let is_first = self.trying.is_none();
         let [lost_at, tried_at] = self.trying.get_or_insert([now; 2]);
         self.has_given_up = now.since(*lost_at) > self.patience;
+        // A server that is stopping waits for the old connection's goodbye.
+        if *client.status() == Status::Disconnected(Disconnect::Restarting) && !client.is_drained() {
+            return None;
+        }
         (!self.has_given_up && (is_first || now.since(*tried_at) >= RETRY_INTERVAL)).then(|| *tried_at = now)?;
         (self.connect)()
     }

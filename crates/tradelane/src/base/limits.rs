@@ -137,6 +137,8 @@ pub const MAX_FLUSH: Duration = Duration::from_secs(60);
 
 /// Connections that have not finished joining. Beyond it, newcomers are refused as by a full server.
 pub const MAX_JOINING: usize = 1024;
+/// Those of them that are from one [subscriber](crate::subscriber_of), unless it is loopback.
+pub const MAX_JOINING_PER_ADDRESS: usize = 256;
 
 /// Memory for notices that were not polled before the next `receive`. Beyond it, the oldest are
 /// dropped and counted.

@@ -76,6 +76,9 @@ pub enum Disconnect {
     /// The transport failed, in these words.
     #[error("the network failed: {}", Printable(.0))]
     Network(String),
+    /// The server stopped on purpose, and its players should [wait for it](crate::Rejoin).
+    #[error("the server shut down, and may be back soon")]
+    Restarting,
 }
 
 /// What a client was cut off for.
@@ -128,7 +131,11 @@ impl Ending {
             Self::Refused(Refusal::Interrupted(reason)) | Self::Disconnected(reason) => match reason {
                 Disconnect::Mismatch(mismatch) => mismatch.texts(),
                 Disconnect::Kicked(text) | Disconnect::BadData(text) | Disconnect::Network(text) => vec![text],
-                Disconnect::Left | Disconnect::Shutdown | Disconnect::Lost | Disconnect::TooSlow => Vec::new(),
+                Disconnect::Left
+                | Disconnect::Shutdown
+                | Disconnect::Restarting
+                | Disconnect::Lost
+                | Disconnect::TooSlow => Vec::new(),
                 Disconnect::NoAcks | Disconnect::Misbehaved(_) => Vec::new(),
             },
         };

@@ -21,7 +21,10 @@ impl Server {
             }
             _ => Control::Close(ending.clone()),
         };
-        let is_orderly = matches!(ending, Ending::Disconnected(Disconnect::Kicked(_) | Disconnect::Shutdown));
+        let is_orderly = matches!(
+            ending,
+            Ending::Disconnected(Disconnect::Kicked(_) | Disconnect::Shutdown | Disconnect::Restarting)
+        );
         let mut closing = GracefulClose::new(&close_message);
         if is_orderly && matches!(self.peers[slot].phase, PeerPhase::Playing) {
             self.deliver_last_ordered_state(slot);
@@ -67,6 +70,7 @@ impl Server {
                 self.notices.push(ServerNotice::Left { client, reason: ending.into_disconnect() });
             }
             PeerPhase::AwaitingHello | PeerPhase::AwaitingLogin => {
+                self.admission.waiting.remove(&client);
                 self.notices.push(ServerNotice::Refused { address, reason: ending.into_refusal() });
             }
         }

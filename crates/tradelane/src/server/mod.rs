@@ -14,7 +14,7 @@
 //!
 //! The methods that a game calls are in `crate::api`.
 
-// Layers, lowest first: config, spatial_index, world, delta_cache, ticker, quantiser, admission, notice, peer, tables, lag_compensation, drivers, interest, publish, actions, events, scene | leaving | joining | receive | send
+// Layers, lowest first: config, spatial_index, world, delta_cache, ticker, quantiser, login, notice, peer, admission, tables, lag_compensation, drivers, interest, publish, actions, events, scene | leaving | joining | receive | send
 mod actions;
 mod admission;
 mod config;
@@ -25,6 +25,7 @@ mod interest;
 mod joining;
 mod lag_compensation;
 mod leaving;
+mod login;
 mod notice;
 mod peer;
 mod publish;
@@ -41,7 +42,7 @@ use actions::ActionQueue;
 pub(crate) use actions::NOT_OWNED;
 pub use actions::Request;
 use admission::Admission;
-pub use admission::{Denial, Login};
+pub use admission::Denial;
 pub use config::ServerConfig;
 use delta_cache::RecordEncoder;
 pub(crate) use drivers::Driver;
@@ -52,6 +53,8 @@ use interest::Interest;
 pub use interest::Sighting;
 pub(crate) use lag_compensation::RewindLimits;
 use lag_compensation::{BeforeStep, RewindHistory};
+pub use login::{Login, PendingLogin};
+pub(crate) use notice::NoticeWatcher;
 pub use notice::ServerNotice;
 use peer::Peers;
 pub(crate) use peer::{Peer, PeerPhase};
@@ -108,6 +111,7 @@ pub struct Server {
     /// The index of the transport that a binding has made for its host's own player.
     pub(crate) host_transport: Option<usize>,
     pub(crate) admission: Admission,
+    pub(crate) notice_watchers: Vec<NoticeWatcher<Self>>,
     pub(crate) peers: Peers,
     pub(crate) scheduler: RoundScheduler,
     pub(crate) notices: NoticeQueue<ServerNotice>,
@@ -137,6 +141,7 @@ impl Server {
             transports: Vec::new(),
             host_transport: None,
             admission: Admission::default(),
+            notice_watchers: Vec::new(),
             peers: Peers::default(),
             scheduler: RoundScheduler::new(config.upstream),
             notices: NoticeQueue::default(),

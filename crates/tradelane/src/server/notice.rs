@@ -72,3 +72,6 @@ pub enum ServerNotice {
         tag: BulkTag,
     },
 }
+
+/// A function that is shown each notice, with the server `S`.
+pub(crate) type NoticeWatcher<S> = Box<dyn FnMut(&S, &ServerNotice) + Send + Sync>;

@@ -168,7 +168,7 @@ impl Server {
             (MessageKind::Handshake, PeerPhase::AwaitingLogin) => match read_plain(input)? {
                 Handshake::Login { name, credentials, send_rate, resume_token } => {
                     (peer.send_rate, peer.resume_token) = (peer.send_rate.min(send_rate), resume_token);
-                    self.on_login_message(slot, name, &credentials)
+                    self.on_login_message(slot, name, credentials)
                 }
                 _ => Err(Malformed::Unexpected("a server's message").into()),
             },

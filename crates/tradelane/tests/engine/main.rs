@@ -10,6 +10,7 @@ mod faults;
 mod fields;
 mod handshake;
 mod leaving;
+mod waiting_logins;
 
 mod lists;
 mod misuse;

@@ -51,6 +51,7 @@ impl Server {
         self.left_out.clear();
         self.read_transports();
         self.enforce_timeouts();
+        self.advance_waiting_logins();
     }
 
     /// The next notice, oldest first.
@@ -64,7 +65,15 @@ impl Server {
             ServerNotice::Sent(event) => event.build(&self.schema, &|entity| self.contains(entity)),
             _ => {}
         }
+        let mut watchers = std::mem::take(&mut self.notice_watchers);
+        watchers.iter_mut().for_each(|watch| watch(self, &notice));
+        self.notice_watchers = watchers;
         Some(notice)
+    }
+
+    /// Shows each notice to a function too, as the game [polls](Self::poll) it. This is for code beside the game, such as a log.
+    pub fn watch_notices(&mut self, watch: impl FnMut(&Self, &ServerNotice) + Send + Sync + 'static) {
+        self.notice_watchers.push(Box::new(watch));
     }
 
     /// Ends the frame, and sends whatever is due.

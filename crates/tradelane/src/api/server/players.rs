@@ -60,6 +60,11 @@ impl<'a> Player<'a> {
         self.peer.budget.is_backlogged
     }
 
+    /// The account that a login hook [admitted](crate::PendingLogin::admit) it as.
+    pub fn account(self) -> Option<&'a str> {
+        self.peer.account.as_deref()
+    }
+
     /// Where its [viewpoints](Server::set_viewpoints) were at the end of the last tick.
     pub fn viewpoints(self) -> &'a [Position] {
         &self.peer.interest.view_positions
@@ -85,7 +90,8 @@ impl<'a> Player<'a> {
 
 impl Server {
     /// Decides who may join. An `Err` is shown to the player. Without a hook, everyone may. With several, all must
-    /// agree, and they are asked in the order that they were added.
+    /// agree, and they are asked in the order that they were added. A hook that cannot answer at once, or that chooses
+    /// the player's account and name, [defers](Login::defer) its answer.
     pub fn on_login(&mut self, mut hook: impl FnMut(&Login) -> Result<(), String> + Send + Sync + 'static) {
         self.admission.login_hooks.push(Box::new(move |login| hook(login).map_err(Denial::Reason)));
     }
@@ -127,10 +133,19 @@ impl Server {
     /// Removes every player, as [`kick`](Self::kick) does, and admits no more. Keep the main loop going until
     /// [`is_drained`](Self::is_drained), so that they get their last events and the reason.
     pub fn shutdown(&mut self) {
-        self.admission.is_shut_down = true;
+        self.shut_down_as(Disconnect::Shutdown);
+    }
+
+    /// As [`shutdown`](Self::shutdown), but the reason is [`Disconnect::Restarting`], so clients wait for the server to come back.
+    pub fn shutdown_for_restart(&mut self) {
+        self.shut_down_as(Disconnect::Restarting);
+    }
+
+    fn shut_down_as(&mut self, reason: Disconnect) {
+        self.admission.shutdown = Some(reason.clone());
         for slot in self.peers.slots() {
             if self.peers.get(slot).is_some() {
-                self.disconnect_peer(slot, Disconnect::Shutdown);
+                self.disconnect_peer(slot, reason.clone());
             }
         }
     }

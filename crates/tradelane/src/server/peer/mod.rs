@@ -87,6 +87,7 @@ pub(crate) struct Peer {
     pub opened_at: Time,
     pub phase: PeerPhase,
     pub name: String,
+    pub account: Option<Box<str>>,
     /// What the client gave to be known by when it reconnects.
     pub resume_token: Option<[u8; 32]>,
     /// How often the client sends.
@@ -130,6 +131,7 @@ impl Peer {
             opened_at: now,
             phase: PeerPhase::AwaitingHello,
             name: String::new(),
+            account: None,
             resume_token: None,
             send_rate,
             link: Link::new(now, MAX_CLIENT_MESSAGE_BYTES),
