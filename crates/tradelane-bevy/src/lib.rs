@@ -73,5 +73,5 @@ pub use server::players::{
     Connection, Connections, Leaving, Lingering, PlayerCharacter, PlayerSettings, Rejoined, Rooms, Viewpoints,
 };
 pub use server::receive::ServerMessage;
-pub use session::{DisconnectReason, NetSession, NetState, Opened, ServerSettings};
+pub use session::{DisconnectReason, NetSession, NetState, Opened, ServerSettings, make_server};
 pub use tradelane::PlayerInfo;

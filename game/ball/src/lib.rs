@@ -86,6 +86,7 @@ pub struct Rules {
 impl Plugin for Rules {
     fn build(&self, app: &mut App) {
         app.add_plugins((TradelanePlugin::default(), PhysicsPlugins::new(PostSimulate), PredictedPhysics2d));
+        app.insert_resource(Time::<Fixed>::from_hz(60.0));
         app.insert_resource(Gravity::ZERO).init_resource::<Score>().init_state::<Match>();
         app.replicate_state::<Match>().replicate_resource::<Score>().rpc::<Side>().client_event::<Proceed>();
         app.replicate::<Name>().replicate::<Side>().replicate::<Striker>().replicate::<Ball>().input::<Stick>();

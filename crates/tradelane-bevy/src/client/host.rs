@@ -2,12 +2,12 @@
 
 use bevy_ecs::entity::EntityHashMap;
 use bevy_ecs::prelude::*;
-use tradelane::Status;
 
 use crate::base::entities::NetEntity;
 use crate::base::mapping::Blended;
 use crate::base::markers::{Owned, Predict, Replicated};
 use crate::endpoint::client::NetClient;
+use crate::endpoint::owned::is_hosts;
 use crate::endpoint::server::NetServer;
 
 /// The values from before the last tick, of the bodies that the host would predict if it were a guest.
@@ -27,16 +27,12 @@ type Candidates<'w, 's, T> = Query<
     (With<Replicated>, Or<(With<Owned>, With<Predict>)>),
 >;
 
-fn is_hosts(id: &NetEntity, server: &NetServer, client: &NetClient) -> bool {
-    server.owner(id.0).is_some_and(|owner| *client.status() == Status::Joined(owner))
-}
-
 pub(crate) fn note_before_tick<M: Blended>(
-    (server, client): (Res<NetServer>, Res<NetClient>),
+    server: Res<NetServer>,
     bodies: Candidates<M::Component>,
     mut before: ResMut<BeforeTick<M::Component>>,
 ) {
-    let own = bodies.iter().filter(|&(_, id, _, is_marked)| is_marked || is_hosts(id, &server, &client));
+    let own = bodies.iter().filter(|&(_, id, _, is_marked)| is_marked || is_hosts(id, &server));
     before.0.clear();
     before.0.extend(own.map(|(entity, _, value, _)| (entity, value.clone())));
 }

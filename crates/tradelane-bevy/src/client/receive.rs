@@ -8,11 +8,11 @@ use tradelane::{ActionError, Client, ClientNotice, ComponentKind, Correction, Ne
 use super::lifecycle::{self, entity_in_client, entity_mut_of, entity_of};
 use super::{globals, hierarchy};
 use crate::base::entities::NetEntities;
-use crate::base::markers::Owned;
 use crate::base::parent::Parent;
 use crate::base::phase::Phase;
 use crate::endpoint::client::NetClient;
 use crate::endpoint::mode::NetMode;
+use crate::endpoint::owned::{follow_server, set_owned};
 use crate::events::triggers::{Source, Triggers};
 use crate::registry::{Registry, assert_extended};
 
@@ -121,13 +121,11 @@ fn apply_notice(notice: ClientNotice, is_remote: bool, world: &mut World) {
         ClientNotice::Vanished(id) => lifecycle::on_vanished(world, id),
         ClientNotice::Despawned(id) => lifecycle::on_despawned(world, id, is_remote),
         ClientNotice::TornAway(id) => lifecycle::on_torn_away(world, id),
-        ClientNotice::Ownership { entity, owned } => {
-            let Some(mut copy) = entity_mut_of(world, entity) else { return };
-            if !owned {
-                copy.remove::<Owned>();
-            } else if !copy.contains::<Owned>() {
-                copy.insert(Owned);
-            }
+        ClientNotice::Ownership { entity, owned } if is_remote => {
+            entity_of(world, entity).inspect(|&copy| set_owned(world, copy, owned));
+        }
+        ClientNotice::Ownership { entity, .. } => {
+            _ = entity_of(world, entity).inspect(|&own| follow_server(world, own))
         }
         ClientNotice::Added { entity, component } if is_remote => on_component(world, entity, component, true),
         ClientNotice::Changed { entity, component } | ClientNotice::Removed { entity, component } if is_remote => {

@@ -8,14 +8,18 @@ use bevy_time::{Real, Time};
 use bevy_transform::components::Transform;
 
 use super::drawn::{Drawn, Undelayed};
+use crate::base::entities::NetEntity;
 use crate::base::mapping::Comparable;
 use crate::endpoint::client::NetClient;
+use crate::endpoint::server::NetServer;
 
 /// A part that the game writes outside the ticks is not smoothed for this long, which is longer than a host draws behind.
 /// So a part that is moved in every frame is left alone.
 const LEFT_ALONE_FOR: Duration = Duration::from_millis(200);
 /// A `Transform`'s parts are the axes of its translation and of its scale, and its rotation.
 const PARTS: usize = 7;
+/// A drawn value may differ from the real one by this much through rounding alone.
+const ROUNDING: f32 = 1e-3;
 
 #[derive(Component, Default)]
 pub(crate) struct Smoothing {
@@ -79,6 +83,31 @@ pub(crate) fn smooth<T: Comparable>(place: fn(&T, &mut Transform)) -> impl FnMut
                 transform.set_changed();
             }
         }
+    }
+}
+
+/// Reports a host's write, outside the ticks, to a part that the ticks are moving. If the game added to that part, it added to the
+/// drawn value, and the movement that was not drawn yet is lost.
+pub(crate) fn report_writes_over_movement(
+    server: Option<Res<NetServer>>,
+    entities: Query<(Entity, &NetEntity, &Transform, &Smoothing)>,
+    mut has_reported: Local<bool>,
+) {
+    let Some(server) = server.filter(|_| !*has_reported) else { return };
+    let loses_movement =
+        |&(_, id, written, Smoothing { real, smoothed, .. }): &(_, &NetEntity, &Transform, &Smoothing)| {
+            let Some(real) = real.filter(|_| written != smoothed && !server.has_teleported(id.0)) else { return false };
+            let kept = mix(equal_parts(written, smoothed), &real, smoothed);
+            !(kept.translation.abs_diff_eq(real.translation, ROUNDING)
+                && kept.scale.abs_diff_eq(real.scale, ROUNDING)
+                && kept.rotation.dot(real.rotation).abs() > 1.0 - ROUNDING * ROUNDING)
+        };
+    if let Some((entity, ..)) = entities.iter().find(loses_movement) {
+        *has_reported = true;
+        tracing::error!(
+            "the `Transform` of {entity} moves in the ticks, and is also written in `Update`, where a host has the drawn value: \
+             write it in `FixedUpdate` or `Simulate`, or call `commands.mark_teleport` if this puts it in a new place"
+        );
     }
 }
 

@@ -2,5 +2,6 @@
 
 pub(crate) mod client;
 pub(crate) mod mode;
+pub(crate) mod owned;
 pub(crate) mod serial;
 pub(crate) mod server;

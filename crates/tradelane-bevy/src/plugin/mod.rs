@@ -66,6 +66,7 @@ impl Plugin for TradelanePlugin {
         including_disabled(app.world_mut(), |world| {
             world.add_observer(interest::save_last_state);
             world.add_observer(players::kick_if_despawned);
+            world.add_observer(server::host_owned::mark_if_given);
         });
         // On one thread, systems that have no order among them still run in the same one on both sides and in replays.
         for replayed in [PreSimulate.intern(), Simulate.intern(), PostSimulate.intern()] {
@@ -155,6 +156,7 @@ fn send(world: &mut World) {
     }
     if world.contains_resource::<NetServer>() {
         server::send::send(world);
+        server::host_owned::mark_synced(world);
     }
     if matches!(NetMode::of(world), NetMode::Client | NetMode::Listen) {
         client::send::send(world);

@@ -116,7 +116,7 @@ pub(super) fn smooth_transform<T: Comparable>(app: &mut App, place: fn(&T, &mut 
     assert!(add_role::<T>(app, Role::Smoothed), "`{}` has a `smooth_transform` already", type_name::<T>());
     if !std::mem::replace(&mut Registry::of(app).features.smoothing, true) {
         app.add_systems(First, |world: &mut World| Phase::Unsmooth.run(world));
-        add_to_phase(app, Phase::Unsmooth, transforms::unsmooth);
+        add_to_phase(app, Phase::Unsmooth, (transforms::report_writes_over_movement, transforms::unsmooth).chain());
         add_to_phase(app, Phase::BeforeDraw, transforms::follow_parents);
     }
     add_to_phase(app, Phase::Smooth, transforms::smooth(place));

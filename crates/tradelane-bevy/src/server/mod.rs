@@ -5,6 +5,7 @@ pub(crate) mod capture;
 pub(crate) mod changes;
 pub(crate) mod errors;
 pub(crate) mod globals;
+pub(crate) mod host_owned;
 pub(crate) mod ids;
 mod init;
 pub(crate) mod interest;

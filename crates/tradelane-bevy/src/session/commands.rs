@@ -1,6 +1,7 @@
 //! The calls with which a game joins, hosts and leaves.
 
 use std::fmt::Display;
+use std::time::Duration;
 
 use bevy_app::App;
 use bevy_ecs::prelude::*;
@@ -19,15 +20,15 @@ use crate::tick_loop::FixedStep;
 #[derive(Resource, Clone, Debug)]
 #[non_exhaustive]
 pub struct ServerSettings {
-    /// If its tick rate is the default and the timestep of `Time<Fixed>` is not, that timestep gives the tick rate, in whole hertz.
-    pub config: ServerConfig,
+    /// Changes a new server's settings. They start as the defaults, with the rate of `Time<Fixed>` in whole hertz as the tick rate.
+    pub configure: fn(&mut ServerConfig, &World),
     /// Runs on each new server before anyone can join, as to add a login hook or a filter.
     pub setup: fn(&mut Server, &mut World),
 }
 
 impl Default for ServerSettings {
     fn default() -> Self {
-        Self { config: ServerConfig::default(), setup: |_, _| {} }
+        Self { configure: |_, _| {}, setup: |_, _| {} }
     }
 }
 
@@ -142,12 +143,8 @@ fn start_server(
     listen: impl FnOnce(&mut Server) -> Result<(), String> + Send + Sync + 'static,
 ) -> Option<Start> {
     Some(Start::new(if player.is_some() { NetMode::Listen } else { NetMode::Headless }, move |world| {
-        let ServerSettings { config, setup } = world.resource::<ServerSettings>().clone();
-        let protocol = world.resource::<Registry>().protocol.clone();
-        let server = Server::new(protocol.clone(), with_own_timestep(config, world)?);
-        let mut server = NetServer::new(server.map_err(|cause| cause.to_string())?);
-        server.start_game_clock_at(world.resource::<Time<Fixed>>().elapsed());
-        setup(&mut server, world);
+        let (protocol, mut server) =
+            (world.resource::<Registry>().protocol.clone(), make_server(world, ServerConfig::default())?);
         listen(&mut server)?;
         if let Some(player) = player {
             world.insert_resource(server.host(protocol, player).map_err(|cause| cause.to_string())?);
@@ -157,17 +154,27 @@ fn start_server(
     }))
 }
 
-/// Takes the tick rate from `Time<Fixed>`, if the game has set that and not the tick rate.
-fn with_own_timestep(mut config: ServerConfig, world: &World) -> Result<ServerConfig, String> {
-    let timestep = world.resource::<FixedStep>().own_timestep.unwrap_or(world.resource::<Time<Fixed>>().timestep());
-    if config.tick_rate == ServerConfig::default().tick_rate && timestep != Time::<Fixed>::default().timestep() {
-        let per_second = timestep.as_secs_f64().recip().round();
-        if !(1.0..=f64::from(u8::MAX)).contains(&per_second) {
-            return Err(format!("`Time<Fixed>` has {per_second} steps a second, but a server has 1 to 255 ticks"));
-        }
-        config.tick_rate = Hertz::new(per_second as u8);
-        (config.send_rate, config.client_send_rate) =
-            (config.send_rate.min(config.tick_rate), config.client_send_rate.min(config.tick_rate));
+/// Makes a server as [`serve`](NetSession::serve) does, with the app's protocol, fixed clock and [`ServerSettings`], and with no transport.
+/// This is for a program that has its own `config`, such as a dedicated server. Insert the result in the world.
+pub fn make_server(world: &mut World, config: ServerConfig) -> Result<NetServer, String> {
+    let ServerSettings { configure, setup } = *world.get_resource().expect(NO_PLUGIN);
+    let fixed = *world.get_resource::<Time<Fixed>>().ok_or("add Bevy's `TimePlugin` or `MinimalPlugins` to the app")?;
+    let mut config = ServerConfig {
+        tick_rate: rate_of(world.resource::<FixedStep>().own_timestep.unwrap_or(fixed.timestep()))?,
+        ..config
+    };
+    configure(&mut config, world);
+    let server = Server::new(world.resource::<Registry>().protocol.clone(), config);
+    let mut server = NetServer::new(server.map_err(|cause| cause.to_string())?);
+    server.start_game_clock_at(fixed.elapsed());
+    setup(&mut server, world);
+    Ok(server)
+}
+
+fn rate_of(timestep: Duration) -> Result<Hertz, String> {
+    let per_second = timestep.as_secs_f64().recip().round();
+    if !(1.0..=f64::from(u8::MAX)).contains(&per_second) {
+        return Err(format!("`Time<Fixed>` has {per_second} steps a second, but a server has 1 to 255 ticks"));
     }
-    Ok(config)
+    Ok(Hertz::new(per_second as u8))
 }

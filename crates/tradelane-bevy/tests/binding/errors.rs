@@ -51,3 +51,38 @@ fn changing_the_timestep_of_a_running_game_is_reported_once() {
     party.server().world_mut().resource_mut::<Time<Fixed>>().set_timestep_hz(20.0);
     assert_one_error(&mut party, "keeps its server's tick rate");
 }
+
+#[test]
+fn a_hosts_write_over_movement_that_is_not_drawn_yet_is_reported_unless_it_is_a_teleport() {
+    #[derive(Resource, Clone, Copy)]
+    enum Write {
+        OtherAxis,
+        Teleport,
+        Shove,
+    }
+
+    fn write(mut commands: Commands, write: If<Res<Write>>, mut body: Single<(Entity, &mut Transform)>) {
+        match **write {
+            Write::OtherAxis => body.1.translation.y += 1.0,
+            Write::Teleport => {
+                body.1.translation.x = 0.0;
+                commands.mark_teleport(body.0);
+            }
+            Write::Shove => body.1.translation.x += 1.0,
+        }
+        commands.remove_resource::<Write>();
+    }
+
+    let mut party = Party::hosted(144, |app| {
+        let slide = |mut body: Single<&mut Transform>| body.translation.x += 0.1;
+        app.interpolate::<Transform>().add_systems(bevy_app::FixedUpdate, slide).add_systems(bevy_app::Update, write);
+    });
+    party.spawn(Transform::IDENTITY);
+    party.wait(1.0);
+    for harmless in [Write::OtherAxis, Write::Teleport] {
+        party.server().insert_resource(harmless);
+        assert_eq!(errors_of(|| party.wait(1.0)), [""; 0]);
+    }
+    party.server().insert_resource(Write::Shove);
+    assert_one_error(&mut party, "mark_teleport");
+}

@@ -193,3 +193,17 @@ fn the_fixed_clock_of_a_host_never_goes_back_and_pauses_with_virtual_time() {
     party.wait(1.0);
     assert!(elapsed(&party)[0] > paused_at[0] + 0.9);
 }
+
+#[test]
+fn the_tick_rate_is_that_of_the_fixed_clock_unless_the_settings_change_it() {
+    let rate_with = |configure| {
+        let mut party = Party::offline([60, 144], |app| _ = app.insert_resource(Time::<Fixed>::from_hz(64.0)));
+        party.server().world_mut().resource_mut::<ServerSettings>().configure = configure;
+        let listen = party.network.listener();
+        party.server().serve(listen);
+        party.join(party.guest, "Ada");
+        party.guest().world().resource::<Time<Fixed>>().timestep().as_secs_f64().recip().round()
+    };
+    assert_eq!(rate_with(|_, _| {}), 64.0);
+    assert_eq!(rate_with(|config, _| config.tick_rate = Hertz::new(60)), 60.0);
+}

@@ -109,6 +109,26 @@ fn a_hosts_press_counts_once_and_its_event_fires_in_that_ticks_frame() {
 }
 
 #[test]
+fn what_a_host_is_given_is_owned_at_once_and_what_it_inherits_by_the_next_frame() {
+    for (mut party, host, _) in hosts() {
+        let me = player(&party[host]);
+        let world = party[host].world_mut();
+        let dart = world.spawn((Replicated, Dart, Owner(me))).id();
+        let feather = world.spawn((Replicated, ChildOf(dart))).id();
+        let are_owned = |party: &Party| [dart, feather].map(|one| party[host].world().entity(one).contains::<Owned>());
+        assert_eq!(are_owned(&party), [true, false]);
+        party.run_frame(host);
+        assert_eq!(are_owned(&party), [true, true]);
+
+        party[host].world_mut().entity_mut(dart).remove::<Owner>();
+        for _ in 0..20 {
+            party.run_frame(host);
+            assert_eq!(are_owned(&party), [false, false]);
+        }
+    }
+}
+
+#[test]
 fn a_hosts_action_runs_within_two_ticks() {
     for (mut party, host, _) in hosts() {
         for darts in 1..=10 {

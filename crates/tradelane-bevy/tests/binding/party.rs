@@ -40,7 +40,7 @@ impl DerefMut for Party {
 fn app(game: fn(&mut App)) -> App {
     let mut app = App::new();
     app.add_plugins((bevy_time::TimePlugin, TradelanePlugin::default())).init_resource::<Log>();
-    game(&mut app);
+    game(app.insert_resource(bevy_time::Time::<bevy_time::Fixed>::from_hz(60.0)));
     app
 }
 

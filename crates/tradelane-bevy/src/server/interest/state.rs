@@ -25,6 +25,8 @@ pub(crate) struct InterestState {
     pub(super) records: EntityHashMap<Record>,
     /// The entities that name a player who is not in the game.
     pub(super) awaiting_players: EntityHashSet,
+    /// On a listen server, the entities whose owners may have changed in this frame.
+    pub synced: Vec<Entity>,
 }
 
 impl InterestState {

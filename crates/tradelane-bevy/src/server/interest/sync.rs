@@ -13,6 +13,7 @@ use super::state::{InterestState, Record};
 use crate::base::disabled::including_disabled;
 use crate::base::entities::{NetEntities, NetEntity};
 use crate::base::markers::{Replicated, TearAway};
+use crate::endpoint::client::NetClient;
 use crate::endpoint::server::NetServer;
 use crate::server::changes::NewlyReplicated;
 use crate::server::errors::log_entity_error;
@@ -39,6 +40,11 @@ pub(crate) fn sync(world: &mut World, torn: &mut QueryState<Entity, With<TearAwa
     dirty.sort_unstable();
     dirty.dedup();
     apply_all(world, &dirty);
+    if world.contains_resource::<NetClient>() {
+        let below = dirty.iter().filter_map(|&entity| world.get::<Descendants>(entity)).flat_map(|below| &below.all);
+        let synced = Vec::from_iter(dirty.iter().chain(below).copied());
+        world.resource_mut::<InterestState>().synced.extend(synced);
+    }
 
     for entity in gone {
         let is_staying = world.get::<Replicated>(entity).is_some() && world.get::<TearAway>(entity).is_none();

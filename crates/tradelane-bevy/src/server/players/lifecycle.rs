@@ -21,14 +21,17 @@ use crate::server::interest::{InterestState, Owner, Viewers};
 pub struct PlayerSettings {
     /// How long a character stays once its connection is found to be lost. A minute by default.
     pub linger: Duration,
-    /// The account that a player who has just joined logged in with, if the game has accounts. Otherwise a player is known
+    /// The account that a player who has just joined logged in with, which by default is its
+    /// [`account`](tradelane::Player::account). A player with none is known
     /// only for as long as one [`join`](crate::NetSession::join) goes on reconnecting.
     pub identify: fn(&World, ClientId) -> Option<String>,
 }
 
 impl Default for PlayerSettings {
     fn default() -> Self {
-        Self { linger: Presence::<(), ()>::default().linger, identify: |_, _| None }
+        let identify =
+            |world: &World, client| Some(world.resource::<NetServer>().player(client)?.account()?.to_owned());
+        Self { linger: Presence::<(), ()>::default().linger, identify }
     }
 }
 
@@ -73,6 +76,11 @@ impl Connections {
     /// The player's newest [`PlayerCharacter`], while the player is in the game.
     pub fn character(&self, client: ClientId) -> Option<Entity> {
         self.stays.get(&self.connected.get(&client)?.stay).map(|stay| stay.character)
+    }
+
+    /// Stops waiting for an [account](PlayerSettings::identify) whose connection is lost, so that its character leaves.
+    pub fn dismiss(&mut self, account: &str) {
+        self.presence.dismiss(&Identity::Account(account.into()));
     }
 }
 
