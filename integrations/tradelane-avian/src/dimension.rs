@@ -4,6 +4,7 @@ use bevy_app::App;
 use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::InternedSystemSet;
 
+use crate::mismatch::Properties;
 use crate::setup::BodyKind;
 
 /// A collision's message, with its two colliders.
@@ -25,6 +26,9 @@ pub trait Dimension: 'static {
 
     /// Adds the systems that cannot be written for both dimensions at once.
     fn add_systems(app: &mut App);
+
+    /// What decides how an entity moves and collides, and is not replicated.
+    fn properties(world: &World, entity: EntityRef) -> Properties;
 }
 
 /// Implements [`Dimension`] with the avian whose prelude is in scope.
@@ -56,6 +60,35 @@ macro_rules! dimension {
                         )
                     };
                     app.add_systems(tradelane_bevy::NetTick, report.run_if(is_altered.and_then(run_once)));
+                }
+
+                fn properties(world: &World, entity: EntityRef) -> $crate::mismatch::Properties {
+                    fn of<T: Component + std::fmt::Debug>(entity: EntityRef) -> String {
+                        entity.get::<T>().map_or(String::new(), |value| format!("{value:.3?}"))
+                    }
+
+                    let shape = entity.get::<Collider>().map(Collider::shape);
+                    let shape = shape.map(|shape| (shape.shape_type(), shape.compute_local_aabb()));
+                    let surface = [of::<CollisionLayers>, of::<Sensor>, of::<Friction>, of::<Restitution>];
+                    let joints = world.get_resource::<JointGraph>().map(|graph| graph.joints_of(entity.id()).count());
+                    let mass = entity.get::<ComputedMass>().map_or(0.0, |mass| mass.value());
+                    let distribution = [of::<AngularInertia>, of::<CenterOfMass>];
+                    let motion = [
+                        of::<GravityScale>,
+                        of::<LinearDamping>,
+                        of::<AngularDamping>,
+                        of::<LockedAxes>,
+                        of::<Dominance>,
+                        of::<MaxLinearSpeed>,
+                        of::<MaxAngularSpeed>,
+                    ];
+                    [
+                        format!("{shape:.3?}"),
+                        shape.map_or(String::new(), |_| surface.map(|of| of(entity)).concat()),
+                        format!("{joints:?}"),
+                        format!("{mass:.2e} {}", distribution.map(|of| of(entity)).concat()),
+                        format!("{:.3?} {}", world.get_resource::<Gravity>(), motion.map(|of| of(entity)).concat()),
+                    ]
                 }
             }
 

@@ -26,6 +26,7 @@
 mod bodies;
 mod collisions;
 mod dimension;
+mod mismatch;
 mod plugin;
 mod setup;
 #[cfg(feature = "3d")]
@@ -33,6 +34,7 @@ mod three_d;
 #[cfg(feature = "2d")]
 mod two_d;
 
+pub use mismatch::PhysicsMismatch;
 pub use setup::SendTransform;
 #[cfg(feature = "3d")]
 pub use three_d::{BodyState3d, PredictedPhysics3d};

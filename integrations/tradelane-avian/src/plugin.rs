@@ -5,12 +5,13 @@ use bevy_transform::components::Transform;
 use tradelane_bevy::{PostSimulate, ReplicateApp};
 
 use crate::bodies::{self, Body};
-use crate::{collisions, setup};
+use crate::{collisions, mismatch, setup};
 
 pub fn build<B: Body>(app: &mut App) {
     bodies::add::<B>(app);
     setup::add::<B>(app);
     collisions::add::<B>(app);
+    mismatch::add::<B>(app);
     B::add_systems(app);
 }
 

@@ -8,7 +8,7 @@ use bevy_ecs::prelude::*;
 use bevy_math::Vec3;
 use bevy_transform::components::{GlobalTransform, Transform};
 use tradelane::Replicate;
-use tradelane_avian::{BodyState3d, PredictedPhysics3d, SendTransform};
+use tradelane_avian::{BodyState3d, PhysicsMismatch, PredictedPhysics3d, SendTransform};
 use tradelane_bevy::*;
 use tradelane_sim::{AppId, Apps, Link, Network, Program};
 
@@ -37,6 +37,13 @@ struct Leg;
 #[derive(Component, Replicate, Clone, Default, PartialEq)]
 struct Flag(Vec3);
 
+/// Both sides make a joint between two bodies from it.
+#[derive(Component, Replicate, Clone)]
+struct Rod(#[replicate(with = Mapped)] Entity, #[replicate(with = Mapped)] Entity);
+
+#[derive(Resource, Default)]
+struct Mismatches(Vec<String>);
+
 #[derive(Resource, Default)]
 struct Touches(usize);
 
@@ -54,6 +61,12 @@ fn game() -> App {
     app.add_observer(|joined: On<Add, PlayerCharacter>, mut commands: Commands| {
         commands.entity(joined.entity).insert((Roller, Transform::from_xyz(0.0, 0.5, 0.0)));
     });
+    app.replicate::<Rod>().add_observer(|added: On<Add, Rod>, rods: Query<&Rod>, mut commands: Commands| {
+        let &Rod(one, other) = rods.get(added.entity).unwrap();
+        commands.entity(added.entity).insert(DistanceJoint::new(one, other).with_limits(2.0, 2.0));
+    });
+    app.init_resource::<Mismatches>()
+        .add_observer(|found: On<PhysicsMismatch>, mut all: ResMut<Mismatches>| all.0.push(found.message.clone()));
     app.add_systems(Update, |mut started: MessageReader<CollisionStart>, mut touches: ResMut<Touches>| {
         touches.0 += started.read().count();
     });
@@ -155,6 +168,43 @@ fn assert_settles_at(apps: &mut Apps<App>, [server, guest]: [AppId; 2], entity: 
     assert!(truth.abs_diff_eq(drawn, 0.02), "{truth} is drawn as {drawn}");
     assert!(place.distance(truth.translation.into()) < 0.02, "{truth}");
     assert_eq!(corrections(&apps[guest]), before);
+    assert_eq!(apps[guest].world().resource::<Mismatches>().0, [""; 0]);
+}
+
+/// A crate that is 2 m below a fixed block.
+fn spawn_hook_and_load(world: &mut World) -> [Entity; 2] {
+    let hook = world.spawn((Replicated, Rubble, RigidBody::Static, Transform::from_xyz(0.0, 8.0, 9.0))).id();
+    [hook, world.spawn((Replicated, Crate, Transform::from_xyz(0.0, 6.0, 9.0))).id()]
+}
+
+#[test]
+fn a_joint_that_both_sides_make_holds_a_predicted_body() {
+    let (mut apps, server, guest) = start(60, Link::clean());
+    let [hook, load] = spawn_hook_and_load(apps[server].world_mut());
+    apps[server].world_mut().spawn((Replicated, Rod(hook, load)));
+    apps.run(Duration::from_secs(2));
+    assert_settles_at(&mut apps, [server, guest], load, Vec3::new(0.0, 6.0, 9.0));
+}
+
+#[test]
+fn physics_that_only_the_server_has_is_reported_by_name() {
+    type Give = fn(&mut World, [Entity; 2]);
+    let cases: [(Give, &str); 5] = [
+        (|world, [hook, load]| _ = world.spawn(DistanceJoint::new(hook, load)), "joints"),
+        (|world, [hook, _]| _ = world.entity_mut(hook).insert(Collider::sphere(0.5)), "`Collider`"),
+        (|world, [_, load]| _ = world.entity_mut(load).insert(Mass(9.0)), "mass"),
+        (|world, [_, load]| _ = world.entity_mut(load).insert(Restitution::new(0.9)), "`Restitution`"),
+        (|world, [_, load]| _ = world.entity_mut(load).insert(GravityScale(0.0)), "gravity"),
+    ];
+    let (mut apps, server, guest) = start(60, Link::clean());
+    for (give, words) in cases {
+        let pair = spawn_hook_and_load(apps[server].world_mut());
+        give(apps[server].world_mut(), pair);
+        apps.run(Duration::from_secs(4));
+        let found = std::mem::take(&mut apps[guest].world_mut().resource_mut::<Mismatches>().0);
+        assert!(matches!(&found[..], [only] if only.contains(words)), "{words}: {found:?}");
+        pair.into_iter().for_each(|entity| _ = apps[server].world_mut().despawn(entity));
+    }
 }
 
 #[test]
