@@ -31,7 +31,8 @@ pub enum KeyFileError {
 
 /// Reads the key in a file, and first writes `fresh` there if there is no such file. `purpose` is a word, such as `player`.
 ///
-/// On Unix only the owner can read the file, and wider permissions are reset. Elsewhere the file is as private as its
+/// On Unix only the owner can read the file, and wider permissions are reset, unless the file is another user's or is mounted
+/// read-only. Elsewhere the file is as private as its
 /// folder.
 #[doc(alias = "private key", alias = "identity")]
 pub fn read_or_make_key(path: &Path, purpose: &str, fresh: &[u8]) -> Result<Vec<u8>, KeyFileError> {
@@ -40,7 +41,11 @@ pub fn read_or_make_key(path: &Path, purpose: &str, fresh: &[u8]) -> Result<Vec<
         create_with(path, ReadableBy::Owner, |temp_file| writeln!(temp_file, "{expected}\n{}", hex::encode(fresh)))?;
         #[cfg(unix)]
         if std::os::unix::fs::PermissionsExt::mode(&path.metadata()?.permissions()) & 0o077 != 0 {
-            std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
+            match std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o600)) {
+                Err(cause)
+                    if matches!(cause.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem) => {}
+                outcome => outcome?,
+            }
         }
         std::fs::read(path)
     };

@@ -33,19 +33,23 @@ mod entities;
 mod error;
 mod files;
 mod key_file;
+mod reader;
 mod records;
 mod save;
 mod snapshot;
 #[cfg(feature = "sqlite")]
 mod sqlite;
+mod store;
 
 #[cfg(feature = "bevy")]
 pub use entities::{Persistence, Persistent, including_disabled};
 pub use error::StoreError;
 pub use files::create_file;
 pub use key_file::{KeyFileError, read_or_make_key};
+pub use reader::Reader;
 pub use records::{Key, Records};
-pub use save::{Change, Format, Migration, Save, Store};
+pub use save::{Format, Migration, Save};
 pub use snapshot::Snapshot;
 #[cfg(feature = "sqlite")]
 pub use sqlite::Sqlite;
+pub use store::{Change, Store};

@@ -71,6 +71,11 @@ impl Records {
         from_first.take_while(move |(key, _)| key.kind == kind).map(|(key, bytes)| (key, bytes.as_slice()))
     }
 
+    pub(crate) fn except(&self, kinds: &[&str]) -> Self {
+        let kept = self.0.iter().filter(|(key, _)| !kinds.contains(&key.kind.as_str()));
+        Self(kept.map(|(key, bytes)| (key.clone(), bytes.clone())).collect())
+    }
+
     /// Adds or replaces a record, as in a migration.
     pub fn set(&mut self, kind: &str, name: &str, value: &impl Serialize) -> Result<(), StoreError> {
         let key = Key::new(kind, name);

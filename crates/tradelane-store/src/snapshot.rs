@@ -12,7 +12,8 @@ type Encode = Box<dyn FnOnce(&Key) -> Result<Option<Vec<u8>>, StoreError> + Send
 
 /// Records to be written together. They are encoded only when written, so taking a snapshot costs the tick little.
 ///
-/// Records that a snapshot omits stay as they were saved, so it needs only what has changed since the last snapshot.
+/// Records that a snapshot omits stay as they were saved, so it needs only what has changed since the last snapshot. Of
+/// several calls for one record, the last counts.
 #[doc(alias = "checkpoint")]
 #[derive(Default)]
 pub struct Snapshot {

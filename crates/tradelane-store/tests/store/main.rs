@@ -3,6 +3,7 @@
 mod displaced;
 mod entities;
 mod keys;
+mod on_demand;
 mod saves;
 
 use std::path::{Path, PathBuf};

@@ -62,7 +62,7 @@ fn a_save_that_is_open_newer_cut_short_or_changed_anywhere_is_refused_and_left_u
         assert_eq!(std::fs::read(&path).unwrap(), bytes);
         outcome
     };
-    assert_eq!(after(&|bytes| bytes[63] = 2), Err(StoreError::Newer { found: 2, known: 1 }));
+    assert_eq!(after(&|bytes| bytes[63] = 3), Err(StoreError::Newer { found: 3, known: 2 }));
     for len in [0, 50, 4096, whole.len() - 4096] {
         assert!(matches!(after(&|bytes| bytes.truncate(len)), Err(StoreError::Damaged(_))), "{len}");
     }

@@ -6,9 +6,15 @@ use crate::chunk::Chunk;
 use crate::codec::CodedChunk;
 use crate::generator::Generator;
 use crate::position::ChunkPos;
+use crate::types::Block;
+
+/// Reads a saved chunk's bytes, or gives `None` for a chunk that has never been saved.
+pub(super) type ChunkSource = Arc<dyn Fn(ChunkPos) -> Result<Option<Vec<u8>>, String> + Send + Sync>;
 
 pub(super) enum Task {
     Generate(Arc<dyn Generator>),
+    /// Reads the chunk, with the block of each id, or generates it if it is not saved.
+    Load(ChunkSource, Vec<Block>, Arc<dyn Generator>),
     /// For a chunk that was changed, and then unloaded.
     Decode(CodedChunk),
     Encode(Arc<Chunk>),
@@ -28,25 +34,34 @@ pub struct Job {
 pub struct Done {
     pub(super) at: ChunkPos,
     pub(super) version: u64,
-    /// `None` for an `Encode` task, whose chunk is loaded already.
-    pub(super) chunk: Option<Chunk>,
-    pub(super) coded: CodedChunk,
+    /// The coded chunk, and the chunk itself unless it is loaded already. Or else why it could not be read.
+    pub(super) outcome: Result<(CodedChunk, Option<Chunk>), String>,
 }
 
 impl Job {
     /// Does the work.
     pub fn run(self) -> Done {
-        let (coded, chunk) = match self.task {
-            Task::Generate(generator) => {
-                let chunk = generator.generate(self.at);
-                (CodedChunk::new(&chunk), Some(chunk))
-            }
+        let Self { at, mut version, task } = self;
+        let mut generate = |generator: Arc<dyn Generator>| {
+            let chunk = generator.generate(at);
+            version = 0;
+            (CodedChunk::new(&chunk), Some(chunk))
+        };
+        let outcome = match task {
+            Task::Generate(generator) => Ok(generate(generator)),
+            Task::Load(source, blocks, generator) => source(at).and_then(|bytes| {
+                let Some(bytes) = bytes else { return Ok(generate(generator)) };
+                let coded = CodedChunk::from_bytes(&bytes, |id| blocks.get(usize::from(id.0)).copied());
+                coded
+                    .and_then(|coded| coded.decode().map(|chunk| (coded, Some(chunk))))
+                    .map_err(|cause| cause.to_string())
+            }),
             Task::Decode(coded) => {
                 let chunk = coded.decode().expect("this server coded it");
-                (coded, Some(chunk))
+                Ok((coded, Some(chunk)))
             }
-            Task::Encode(chunk) => (CodedChunk::new(&chunk), None),
+            Task::Encode(chunk) => Ok((CodedChunk::new(&chunk), None)),
         };
-        Done { at: self.at, version: self.version, chunk, coded }
+        Done { at, version, outcome }
     }
 }

@@ -5,6 +5,7 @@ mod edit_validation;
 mod focus;
 mod ids;
 mod jobs;
+mod on_demand;
 mod saving;
 mod store;
 mod stream;
@@ -77,7 +78,7 @@ pub enum WorldNotice {
 pub struct WorldStats {
     /// Chunks that can be read and written.
     pub loaded: usize,
-    /// Chunks that were changed and then unloaded. Each is kept in its coded form, for as long as the world is.
+    /// Chunks that were changed and then unloaded. Each is kept in its coded form, until it is [saved](ServerWorld::forget_saved).
     pub parked: usize,
     /// Blocks that have been used, and so have ids.
     pub block_ids: usize,

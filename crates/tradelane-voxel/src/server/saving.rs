@@ -90,6 +90,7 @@ impl ServerWorld {
         let store = &mut self.store;
         let grid = store.blocks.read();
         store.unsaved.extend(grid.writes.keys());
+        store.saved.iter_mut().for_each(|saved| saved.being_saved.extend(&store.unsaved));
         let changed = |at| {
             let form = match (store.loaded.get(&at), grid.chunk(at)) {
                 (Some(loaded), _) if loaded.encoding.version == loaded.version && !grid.writes.contains_key(&at) => {

@@ -9,6 +9,7 @@ use tradelane::{ClientId, Tick};
 
 use super::ids::BlockIdTable;
 use super::jobs::{Done, Job, Task};
+use super::on_demand::SavedChunks;
 use super::{WorldNotice, WorldStats};
 use crate::blocks::Blocks;
 use crate::codec::{BlockId, CodedChunk};
@@ -62,6 +63,8 @@ pub(super) struct ChunkStore {
     pub parked: FxHashMap<ChunkPos, (u64, Arc<[u8]>)>,
     /// The chunks that have been written to since the game last took them.
     pub unsaved: BTreeSet<ChunkPos>,
+    /// Set if the world loads on demand.
+    pub saved: Option<SavedChunks>,
     /// The chunks requested since the last update, each with its rank in the requester's queue.
     requests: Vec<(Reverse<usize>, ChunkPos)>,
     /// The previous update's requests, the most urgent last.
@@ -84,6 +87,7 @@ impl ChunkStore {
             generator,
             parked,
             unsaved,
+            saved: None,
             requests,
             job_queue,
             in_progress,
@@ -131,7 +135,14 @@ impl ChunkStore {
                     let coded = CodedChunk::from_bytes(bytes, |id| self.ids.blocks.get(usize::from(id.0)).copied());
                     (*version, Task::Decode(coded.expect("this server coded it")))
                 }
-                (None, None) => (0, Task::Generate(self.generator.clone())),
+                (None, None) => match &self.saved {
+                    None => (0, Task::Generate(self.generator.clone())),
+                    Some(saved) if !saved.may_try(at, self.now) => continue,
+                    Some(saved) => (
+                        saved.version,
+                        Task::Load(saved.source.clone(), self.ids.blocks.clone(), self.generator.clone()),
+                    ),
+                },
             };
             self.encodes += u64::from(!matches!(task, Task::Decode(_)));
             self.in_progress.insert(at);
@@ -156,8 +167,16 @@ impl ChunkStore {
     }
 
     pub fn apply_finished_jobs(&mut self, notices: &mut Vec<WorldNotice>) {
-        for Done { at, version, chunk, coded } in std::mem::take(&mut self.finished) {
+        for Done { at, version, outcome } in std::mem::take(&mut self.finished) {
             self.in_progress.remove(&at);
+            let (coded, chunk) = match outcome {
+                Ok(made) => made,
+                Err(cause) => {
+                    self.saved.as_mut().expect("only reading can fail").on_failed(at, cause, self.now);
+                    continue;
+                }
+            };
+            self.saved.iter_mut().for_each(|saved| saved.on_loaded(at));
             let is_known = coded.palette().iter().all(|&block| self.blocks.types().has(block));
             assert!(is_known, "the generator put a block of another `BlockTypes` than the world's in chunk {at}");
             let bytes = coded.to_bytes(|block| self.ids.of(block)).into();
@@ -196,7 +215,12 @@ impl ChunkStore {
             }
             grid.put(at, None);
             if let Some(LoadedChunk { version: version @ 1.., encoding, .. }) = self.loaded.remove(&at) {
-                self.parked.insert(at, (version, encoding.bytes));
+                match &mut self.saved {
+                    Some(saved) if !self.unsaved.contains(&at) && !saved.being_saved.contains(&at) => {
+                        saved.version = saved.version.max(version)
+                    }
+                    _ => _ = self.parked.insert(at, (version, encoding.bytes)),
+                }
             }
             notices.push(WorldNotice::Unloaded(at));
         }

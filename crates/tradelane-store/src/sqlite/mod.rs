@@ -1,27 +1,22 @@
 //! A store in one SQLite file.
 
+mod tables;
+
 use std::fs::{File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension};
-use xxhash_rust::xxh3::Xxh3;
+use rusqlite::{Connection, ErrorCode, OpenFlags};
+use tables::{VERSION, apply, read_seal};
 
 use crate::error::StoreError;
 use crate::files::{ReadableBy, create_with};
 use crate::records::{Key, Records};
-use crate::save::{Change, Store};
+use crate::store::{Change, Store};
 
 /// `TRDL`.
 const APPLICATION_ID: i32 = 0x5452_444c;
-/// The version of the table schema.
-const VERSION: u32 = 1;
-/// SQLite checks no contents, so each record has a checksum, and the seal is all of those XORed.
-const TABLES: &str = "
-    CREATE TABLE record (kind TEXT, name TEXT, value BLOB NOT NULL, checksum INTEGER NOT NULL, PRIMARY KEY (kind, name)) STRICT;
-    CREATE TABLE seal (checksum INTEGER NOT NULL) STRICT;
-    INSERT INTO seal VALUES (0);";
 
 /// A store in one SQLite file, which only one program has open at a time. Beside the file are an empty file with the
 /// extension `lock` and, while the store is open, SQLite's journal.
@@ -32,15 +27,19 @@ const TABLES: &str = "
 pub struct Sqlite {
     connection: Connection,
     /// The lock file. SQLite's own lock is lost on Unix if this process so much as reads the database file, whereas the
-    /// system releases this lock only when the process ends.
-    lock: File,
+    /// system releases this lock only when the process ends. A store that was opened only to read has none.
+    lock: Option<File>,
+    /// The version of the file's tables. The first commit brings an old one up to date.
+    version: u32,
     path: PathBuf,
     /// Identifies the database file that is open.
     file_id: FileId,
     /// The seal before the last commit and after it. The two are equal unless that commit failed.
     seals: [i64; 2],
-    /// A copy of the records once they are loaded, which survives whatever is done to the file.
+    /// A copy of the records once they are all [loaded](Store::load), which survives whatever is done to the file.
     in_memory: Option<Records>,
+    /// The records of a file of version 1, which can only be checked as a whole.
+    before_upgrade: Option<Records>,
 }
 
 /// A device and an inode. Windows needs none, as it refuses to delete or rename a file that SQLite has open.
@@ -58,15 +57,6 @@ impl From<rusqlite::Error> for StoreError {
             Some(_) => Self::Io(error.to_string()),
         }
     }
-}
-
-fn checksum(Key { kind, name }: &Key, value: &[u8]) -> i64 {
-    let mut hash = Xxh3::new();
-    for part in [kind.as_bytes(), name.as_bytes(), value] {
-        hash.update(&(part.len() as u64).to_le_bytes());
-        hash.update(part);
-    }
-    hash.digest() as i64
 }
 
 fn lock(path: &Path) -> Result<File, StoreError> {
@@ -88,34 +78,14 @@ fn file_id(path: &Path) -> io::Result<FileId> {
     path.metadata().map(|_| None)
 }
 
-fn read_seal(connection: &Connection) -> Result<i64, StoreError> {
-    Ok(connection.query_row("SELECT checksum FROM seal", [], |row| row.get(0))?)
-}
-
-/// Makes the changes within a transaction, and returns the new seal.
-fn apply(transaction: &Connection, changes: &mut dyn Iterator<Item = Change>) -> Result<i64, StoreError> {
-    let mut seal = read_seal(transaction)?;
-    for (key, value) in changes {
-        let mut delete =
-            transaction.prepare_cached("DELETE FROM record WHERE kind = ? AND name = ? RETURNING checksum")?;
-        seal ^= delete.query_row((&key.kind, &key.name), |row| row.get(0)).optional()?.unwrap_or(0);
-        if let Some((value, checksum)) = value.map(|value| (value, checksum(key, value))) {
-            let mut insert = transaction.prepare_cached("INSERT INTO record VALUES (?, ?, ?, ?)")?;
-            insert.execute((&key.kind, &key.name, value, checksum))?;
-            seal ^= checksum;
-        }
-    }
-    transaction.execute("UPDATE seal SET checksum = ?", [seal])?;
-    Ok(seal)
-}
-
 /// Makes a store unless the file exists, and returns whether it did. The file appears atomically, so an empty file
 /// means damage and not an interrupted first start.
 fn create(path: &Path, Records(records): &Records) -> Result<bool, StoreError> {
     create_with(path, ReadableBy::Umask, |temp_file| {
-        let stamp = format!("PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION};");
+        let (stamp, first_tables) = (format!("PRAGMA application_id = {APPLICATION_ID};"), tables::VERSION_1);
         let connection = Connection::open(temp_file.path())?;
-        connection.execute_batch(&format!("PRAGMA journal_mode = OFF; {stamp} {TABLES} BEGIN;"))?;
+        connection.execute_batch(&format!("PRAGMA journal_mode = OFF; {stamp} {first_tables} BEGIN;"))?;
+        tables::upgrade(&connection, &Records::default())?;
         apply(&connection, &mut records.iter().map(|(key, value)| (key, Some(&value[..]))))?;
         Ok(connection.execute_batch("COMMIT")?)
     })
@@ -124,49 +94,79 @@ fn create(path: &Path, Records(records): &Records) -> Result<bool, StoreError> {
 impl Sqlite {
     /// Opens an existing store.
     pub fn open(path: &Path) -> Result<Self, StoreError> {
-        if path.try_exists()? { Self::connect(path, lock(path)?) } else { Err(StoreError::Missing) }
+        if path.try_exists()? { Self::connect(path, Some(lock(path)?)) } else { Err(StoreError::Missing) }
+    }
+
+    /// Opens an existing store only to read it, so the file and its folder may be read-only. No program can write to the store meanwhile.
+    pub fn open_to_read(path: &Path) -> Result<Self, StoreError> {
+        if path.try_exists()? { Self::connect(path, None) } else { Err(StoreError::Missing) }
     }
 
     /// Opens a store, or makes an empty store if there is none.
     pub fn open_or_create(path: &Path) -> Result<Self, StoreError> {
         let lock = lock(path)?;
         create(path, &Records::default())?;
-        Self::connect(path, lock)
+        Self::connect(path, Some(lock))
     }
 
-    fn connect(path: &Path, lock: File) -> Result<Self, StoreError> {
+    fn connect(path: &Path, lock: Option<File>) -> Result<Self, StoreError> {
+        // SQLite needs to write even for a reader, to undo a commit that a crash has cut short. It opens a read-only file as such.
         let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
         connection.busy_timeout(Duration::ZERO)?;
         let setting = |name| connection.pragma_query_value(None, name, |row| row.get::<_, i32>(0));
-        match (setting("application_id")?, setting("user_version")? as u32) {
-            (APPLICATION_ID, VERSION) => {}
-            (APPLICATION_ID, found @ 2..) => return Err(StoreError::Newer { found, known: VERSION }),
+        let version = match (setting("application_id")?, setting("user_version")? as u32) {
+            (APPLICATION_ID, version @ 1..=VERSION) => version,
+            (APPLICATION_ID, found @ 1..) => return Err(StoreError::Newer { found, known: VERSION }),
             _ => return Err(StoreError::Damaged("it does not start as a save does".into())),
-        }
+        };
         connection.execute_batch("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA trusted_schema = OFF;")?;
         // The lock file can be deleted, or bypassed through a link, so the database itself is locked too.
-        connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT;")?;
+        connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE")?;
+        connection.execute_batch(if lock.is_some() { "BEGIN EXCLUSIVE; COMMIT" } else { "PRAGMA query_only = ON" })?;
         let (path, seals) = (std::path::absolute(path)?, [read_seal(&connection)?; 2]);
-        Ok(Self { connection, lock, file_id: file_id(&path)?, path, seals, in_memory: None })
+        Ok(Self {
+            connection,
+            lock,
+            version,
+            file_id: file_id(&path)?,
+            path,
+            seals,
+            in_memory: None,
+            before_upgrade: None,
+        })
     }
 
-    /// Copies the records to a new file, and makes that file the store. The records come from memory, so this works
-    /// whatever has become of the old file since [`load`](Store::load). An existing file is never replaced.
+    /// Copies the records to a new file, and makes that file the store. An existing file is never replaced.
+    ///
+    /// This works if the old file was deleted, moved or had another renamed over it. If other bytes were written into it, it works only
+    /// after a [`load`](Store::load), from the copy in memory.
     pub fn continue_in(&mut self, path: &Path) -> Result<(), StoreError> {
-        let records = match self.in_memory.clone() {
-            Some(records) => records,
-            None => self.check_contents().and_then(|()| self.load())?,
-        };
+        let records = self.in_memory.clone().map_or_else(|| self.load_except(&[]), Ok)?;
         path.parent().map(std::fs::create_dir_all).transpose()?;
         // The new file may have the same lock file.
-        self.lock.unlock()?;
+        self.lock.iter().try_for_each(File::unlock)?;
         let copy = lock(path).and_then(|lock| match create(path, &records)? {
-            true => Self::connect(path, lock),
+            true => Self::connect(path, Some(lock)),
             false => Err(io::Error::from(ErrorKind::AlreadyExists).into()),
         });
-        *self = copy.inspect_err(|_| _ = self.lock.try_lock())?;
-        self.in_memory = Some(records);
+        let mut copy = copy.inspect_err(|_| _ = self.lock.as_ref().map(File::try_lock))?;
+        copy.in_memory = self.in_memory.take();
+        *self = copy;
         Ok(())
+    }
+
+    /// Reads, and then makes sure that the file still holds this store, and not another that was copied into it.
+    fn checked<T>(&self, read: impl FnOnce(&Connection) -> Result<T, StoreError>) -> Result<T, StoreError> {
+        let outcome = read(&self.connection);
+        self.check_contents().and(outcome)
+    }
+
+    /// All the records, if the file is of version 1.
+    fn before_upgrade(&mut self) -> Result<Option<&Records>, StoreError> {
+        if self.version < VERSION && self.before_upgrade.is_none() {
+            self.before_upgrade = Some(self.checked(|connection| tables::read_all(connection, self.version))?);
+        }
+        Ok(self.before_upgrade.as_ref())
     }
 
     /// Fails unless the path still leads to the file that is open.
@@ -214,26 +214,23 @@ impl Drop for Sqlite {
 
 impl Store for Sqlite {
     fn load(&mut self) -> Result<Records, StoreError> {
-        let verdict: String = self.connection.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
-        if verdict != "ok" {
-            return Err(StoreError::Damaged(format!("SQLite says {verdict:?}")));
-        }
-        let mut seal = read_seal(&self.connection)?;
-        let (mut select, mut records) =
-            (self.connection.prepare("SELECT kind, name, value, checksum FROM record")?, Records::default());
-        for row in select.query_map([], |row| <(String, String, Vec<u8>, i64)>::try_from(row))? {
-            let (kind, name, value, expected) = row?;
-            let key = Key { kind, name };
-            if checksum(&key, &value) != expected {
-                return Err(StoreError::Damaged(format!("the record {key} has changed")));
-            }
-            seal ^= expected;
-            records.0.insert(key, value);
-        }
-        if seal != 0 {
-            return Err(StoreError::Damaged("records are missing".into()));
-        }
+        let records = self.load_except(&[])?;
         Ok(self.in_memory.insert(records).clone())
+    }
+
+    fn load_except(&mut self, kinds: &[&str]) -> Result<Records, StoreError> {
+        match self.before_upgrade()? {
+            Some(records) => Ok(records.except(kinds)),
+            None if kinds.is_empty() => self.checked(|connection| tables::read_all(connection, VERSION)),
+            None => self.checked(|connection| tables::read_all_except(connection, kinds)),
+        }
+    }
+
+    fn read(&mut self, key: &Key) -> Result<Option<Vec<u8>>, StoreError> {
+        match self.before_upgrade()? {
+            Some(records) => Ok(records.0.get(key).cloned()),
+            None => self.checked(|connection| tables::read_one(connection, key)),
+        }
     }
 
     fn commit(&mut self, changes: &mut dyn Iterator<Item = Change>) -> Result<(), StoreError> {
@@ -243,20 +240,15 @@ impl Store for Sqlite {
         if !Path::new(&journal).try_exists()? {
             self.close_journal()?;
         }
+        self.before_upgrade()?;
         let (transaction, mut made) = (self.connection.transaction()?, Vec::new());
+        self.before_upgrade.iter().try_for_each(|records| tables::upgrade(&transaction, records))?;
         let (before, after) =
             (read_seal(&transaction)?, apply(&transaction, &mut changes.inspect(|&change| made.push(change)))?);
         self.seals = [before, after];
         transaction.commit()?;
-        self.seals = [after; 2];
-        if let Some(Records(records)) = &mut self.in_memory {
-            for (key, value) in made {
-                match value {
-                    Some(value) => records.insert(key.clone(), value.into()),
-                    None => records.remove(key),
-                };
-            }
-        }
+        (self.seals, self.version, self.before_upgrade) = ([after; 2], VERSION, None);
+        self.in_memory.iter_mut().try_for_each(|records| records.commit(&mut made.iter().copied()))?;
         self.check_path()
     }
 }
