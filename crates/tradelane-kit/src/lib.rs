@@ -43,8 +43,8 @@ pub use collision::{Collision, Figure, FlatGround, Scenery, Slide};
 pub use combat::{Armour, Bolt, Discharge, Fire, Guns, Misfire, Strike, Weapon, first_hit};
 #[cfg(feature = "commands")]
 pub use console::{
-    Caller, Chat, ChatLine, CommandLine, CommandList, CommandSet, Confirm, Filter, Host, NameTaken, Reply, Typed,
-    Voice, WordList,
+    Caller, Chat, ChatLine, CommandLine, CommandList, CommandSet, Filter, Host, NameTaken, Reply, Typed, Voice,
+    WordList,
 };
 pub use fixture::Fixture;
 pub use glam;
@@ -55,7 +55,7 @@ pub use items::{
     Toss, Transfer,
 };
 pub use players::{
-    Authenticator, Departure, Gate, Identity, Member, Permission, Presence, Rejoin, Roster, RosterError,
+    AddressLimits, Authenticator, Departure, Gate, Identity, Member, Permission, Presence, Rejoin, Roster, RosterError,
 };
 #[cfg(feature = "identity")]
 pub use players::{KeyError, KeyLogin, PlayerKey};

@@ -83,15 +83,11 @@ fn a_clients_own_command_runs_there_and_any_other_line_goes_to_the_server() {
 }
 
 #[test]
-fn a_roster_has_limits_on_names_and_on_members_and_a_line_on_its_length() {
+fn a_roster_has_a_limit_on_names_and_none_on_members_and_a_line_on_its_length() {
     let (mut roster, ada) = (Roster::default(), Identity("ada".into()));
     let outcomes = [1, 0].map(|beyond| roster.admit(&ada, &"x".repeat(Roster::MAX_NAME_BYTES + beyond)));
     assert_eq!(outcomes, [Err(RosterError::BadName), Ok(())]);
-    (1..Roster::MAX_MEMBERS).for_each(|n| roster.admit(&Identity(n.to_string()), &format!("Bea{n}")).unwrap());
-    assert_eq!(
-        (roster.admit(&Identity("cy".into()), "Cy"), roster.admit(&ada, "Ada")),
-        (Err(RosterError::Full), Ok(()))
-    );
+    assert!((0..110_000).all(|n| roster.admit(&Identity(n.to_string()), &format!("Bea{n}")).is_ok()));
 
     let (mut sim, _) = sim_with(|_: &Login| Ok(Identity("ada".into())));
     let guest = sim.connect_as(Typed::declare(Protocol::new()), ClientConfig::named("Ada"), Link::clean()).unwrap();

@@ -15,7 +15,6 @@ pub use commands::{Caller, CommandSet, NameTaken, Reply};
 pub use filter::{Filter, WordList};
 use glam::DVec3;
 pub use list::CommandList;
-pub use moderation::Confirm;
 use tradelane::{ClientId, Printable, Protocol, Replicate, Server};
 
 use crate::players::Gate;

@@ -1,16 +1,19 @@
 //! The commands that change the roster.
 
 use std::collections::BTreeSet;
+use std::net::IpAddr;
 use std::sync::{Arc, Mutex};
 
 use clap::{Parser, ValueEnum};
+use ipnet::IpNet;
+use tradelane::subscriber_of;
 
 use super::{Caller, CommandSet, Host, NameTaken, Reply};
-use crate::players::{Member, Permission, lock};
+use crate::players::{Identity, Member, Permission, lock};
 
 const NO_REASON: &str = "no reason was given";
 
-/// Removes a player, who may join again
+/// Removes a player, or all at an address, who may join again
 #[derive(Parser)]
 #[command(name = "kick")]
 struct Kick {
@@ -18,7 +21,7 @@ struct Kick {
     reason: Vec<String>,
 }
 
-/// Removes a player and keeps its key out. With no player, it lists the bans
+/// Removes a player, or all at an address, and keeps them out. With no player, it lists the bans
 #[derive(Parser)]
 #[command(name = "ban")]
 struct Ban {
@@ -30,6 +33,13 @@ struct Ban {
 #[derive(Parser)]
 #[command(name = "unban")]
 struct Unban {
+    player: String,
+}
+
+/// Shows a player's address, and its key or account
+#[derive(Parser)]
+#[command(name = "whois")]
+struct Whois {
     player: String,
 }
 
@@ -84,33 +94,54 @@ fn reason_from(words: &[String]) -> String {
     if words.is_empty() { NO_REASON.into() } else { words.join(" ") }
 }
 
+/// The addresses that a word stands for, or `None` if it is a name. No name has a dot or a colon. One IPv6 address stands for its prefix, as a
+/// machine picks its own address within that.
+fn range_in(word: &str) -> Option<Result<IpNet, String>> {
+    let of_address = |address: IpAddr| match subscriber_of(address) {
+        IpAddr::V6(prefix) if !prefix.is_loopback() => IpNet::new_assert(prefix.into(), 56),
+        single => single.into(),
+    };
+    word.contains(['.', ':']).then(|| {
+        let address = word.parse().or_else(|_| word.parse().map(|with_port: std::net::SocketAddr| with_port.ip()));
+        let range = address.map(of_address).or_else(|_| word.parse().map(|range: IpNet| range.trunc()));
+        range.map_err(|_| {
+            format!("{word} is not a name, an address such as 203.0.113.7, or a range such as 203.0.113.0/24")
+        })
+    })
+}
+
 fn listed<T: AsRef<str>>(names: &BTreeSet<T>) -> String {
     if names.is_empty() { "none".into() } else { Vec::from_iter(names.iter().map(T::as_ref)).join(", ") }
 }
 
-/// Called once a command has changed the roster, with the words that confirm the change, and gives the command's reply.
-///
-/// A game that saves on another thread starts a save, and gives an empty `Ok`. When the save is over, it tells the caller
-/// either those words or why the save failed.
-pub type Confirm<C> = fn(&mut C, &Caller, String) -> Reply;
+type Confirm<C> = Box<dyn Fn(&mut C, &Caller, String) -> Reply + Send + Sync>;
 
 impl<C: 'static> Host<C> {
-    /// Adds `kick`, `ban`, `unban`, `mute`, `unmute`, `allow`, `op` and `deop` to the commands of a server that keeps its roster
-    /// only in memory. Each needs the permission of its own name, or of the command that it undoes.
+    /// Adds `kick`, `ban`, `unban`, `whois`, `mute`, `unmute`, `allow`, `op` and `deop` to the commands of a server that keeps its roster
+    /// only in memory. Each needs the permission of its own name, or of the command that it undoes, and `whois` that of `ban`.
     pub fn add_moderation(&self, commands: &mut CommandSet<C>) -> Result<(), NameTaken> {
         self.add_saved_moderation(commands, |_, _, words| Ok(words))
     }
 
     /// Adds the commands of [`add_moderation`](Self::add_moderation) for a server that saves its roster. A change takes effect
     /// at once, and `confirm` holds back the reply until the change is saved.
-    pub fn add_saved_moderation(&self, commands: &mut CommandSet<C>, confirm: Confirm<C>) -> Result<(), NameTaken> {
-        let moderation =
-            Arc::new(Moderation { host: self.clone(), confirm, permissions: commands.permissions.clone() });
+    ///
+    /// `confirm` is given the words that confirm the change, and gives the command's reply. A game that saves on another thread starts a
+    /// save, and gives an empty `Ok`. When the save is over, it tells the caller either those words or why the save failed.
+    pub fn add_saved_moderation(
+        &self,
+        commands: &mut CommandSet<C>,
+        confirm: impl Fn(&mut C, &Caller, String) -> Reply + Send + Sync + 'static,
+    ) -> Result<(), NameTaken> {
+        let moderation = Arc::new(Moderation {
+            host: self.clone(),
+            confirm: Box::new(confirm),
+            permissions: commands.permissions.clone(),
+        });
         moderation.add(commands, "kick", Moderation::kick)?;
         moderation.add(commands, "ban", Moderation::ban)?;
-        moderation.add(commands, "ban", |moderation, _, Unban { player }| {
-            moderation.change(&player, "may join", |one| one.ban = None)
-        })?;
+        moderation.add(commands, "ban", Moderation::unban)?;
+        moderation.add(commands, "ban", Moderation::whois)?;
         moderation.add(commands, "mute", |moderation, _, Mute { player }| {
             moderation.change(&player, "is muted", |one| one.is_muted = true)
         })?;
@@ -157,24 +188,71 @@ impl<C: 'static> Moderation<C> {
         Ok(Outcome::Changed(format!("{name} {result}")))
     }
 
+    /// Kicks an identity's connections and frees its seat. Returns whether it had either.
+    fn remove(&self, context: &mut C, identity: &Identity, reason: &str) -> bool {
+        let connections = self.host.gate.dismiss(identity);
+        connections.iter().flatten().for_each(|&client| _ = (self.host.server)(context).kick(client, reason));
+        connections.is_some()
+    }
+
+    /// Removes the players in a range of addresses, except operators, and says how many they were.
+    fn remove_all_in(&self, context: &mut C, range: IpNet, reason: &str) -> String {
+        let gate = &self.host.gate;
+        let is_operator =
+            |one: &Identity| gate.roster().get(one).is_some_and(|one| Permission::OPERATOR.is_among(&one.permissions));
+        let within = gate.addresses().into_iter().filter(|(one, address)| range.contains(address) && !is_operator(one));
+        format!("Players removed: {}", within.filter(|(one, _)| self.remove(context, one, reason)).count())
+    }
+
     fn kick(&self, context: &mut C, Kick { player, reason }: Kick) -> Result<Outcome, String> {
-        let client = self.host.player(context, &player)?;
-        (self.host.server)(context).kick(client, reason_from(&reason));
-        Ok(Outcome::Unchanged(format!("{player} is removed")))
+        if let Some(range) = range_in(&player) {
+            return Ok(Outcome::Unchanged(self.remove_all_in(context, range?, &reason_from(&reason))));
+        }
+        let identity = self.host.gate.roster().find(&player);
+        match identity.is_ok_and(|identity| self.remove(context, &identity, &reason_from(&reason))) {
+            true => Ok(Outcome::Unchanged(format!("{player} is removed"))),
+            false => Err(format!("{player} is not in the game")),
+        }
     }
 
     fn ban(&self, context: &mut C, Ban { player, reason }: Ban) -> Result<Outcome, String> {
         let Some(player) = player else {
-            let line = |one: &Member| Some(format!("\n{}: {}", one.name(), one.ban.as_ref()?));
-            let lines: String = self.host.gate.roster().members().filter_map(line).collect();
-            return Ok(Outcome::Unchanged(format!("Banned:{lines}")));
+            let roster = self.host.gate.roster();
+            let players = roster.members().filter_map(|one| Some(format!("\n{}: {}", one.name(), one.ban.as_ref()?)));
+            let ranges = roster.banned_addresses.iter().map(|(range, reason)| format!("\n{range}: {reason}"));
+            return Ok(Outcome::Unchanged(format!("Banned:{}", String::from_iter(players.chain(ranges)))));
         };
-        let outcome = self.change(&player, "is banned", |one| one.ban = Some(reason_from(&reason)))?;
-        let identity = self.host.gate.roster().find(&player)?;
-        for client in self.host.gate.connections(&identity) {
-            (self.host.server)(context).kick(client, format!("you are banned: {}", reason_from(&reason)));
+        let reason = reason_from(&reason);
+        if let Some(range) = range_in(&player).transpose()? {
+            let removed = self.remove_all_in(context, range, &format!("your address is banned: {reason}"));
+            self.host.gate.roster().banned_addresses.insert(range, reason);
+            return Ok(Outcome::Changed(format!("{range} is banned. {removed}")));
         }
+        let outcome = self.change(&player, "is banned", |one| one.ban = Some(reason.clone()))?;
+        let identity = self.host.gate.roster().find(&player)?;
+        self.remove(context, &identity, &format!("you are banned: {reason}"));
         Ok(outcome)
+    }
+
+    fn unban(&self, _: &mut C, Unban { player }: Unban) -> Result<Outcome, String> {
+        let Some(range) = range_in(&player).transpose()? else {
+            return self.change(&player, "may join", |one| one.ban = None);
+        };
+        let lifted = self.host.gate.roster().banned_addresses.remove(&range);
+        lifted
+            .map(|_| Outcome::Changed(format!("The ban of {range} is lifted")))
+            .ok_or(format!("there is no ban of {range}: /ban lists them"))
+    }
+
+    fn whois(&self, _: &mut C, Whois { player }: Whois) -> Result<Outcome, String> {
+        let identity = self.host.gate.roster().find(&player)?;
+        let from = self
+            .host
+            .gate
+            .addresses()
+            .get(&identity)
+            .map_or("is not here by any address".into(), |address| format!("is at {address}"));
+        Ok(Outcome::Unchanged(format!("{player} {from}, and is known as {identity}")))
     }
 
     fn allow(&self, _: &mut C, Allow { change, player }: Allow) -> Result<Outcome, String> {

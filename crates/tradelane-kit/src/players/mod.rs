@@ -1,12 +1,16 @@
 //! Who players are, who may join, and who is still in the world.
 
+mod address_limits;
 mod admission;
 #[cfg(feature = "identity")]
 mod key;
 mod roster;
+#[cfg(feature = "store")]
+mod roster_records;
 
 use std::fmt;
 
+pub use address_limits::AddressLimits;
 pub use admission::Gate;
 #[cfg(feature = "commands")]
 pub(crate) use admission::lock;
@@ -33,6 +37,8 @@ impl fmt::Display for Identity {
 /// A way of logging in. The kit's own is `KeyLogin`, and a closure is one too.
 pub trait Authenticator: Send + Sync + 'static {
     /// Who a login is from, or the reason to show for refusing it. It runs on the tick thread, so it must not wait.
+    ///
+    /// To ask a backend, add a hook that [defers](Login::defer) its answer. A login that a hook has given an account is not identified again.
     fn identify(&self, login: &Login) -> Result<Identity, String>;
 }
 
