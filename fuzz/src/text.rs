@@ -84,7 +84,9 @@ pub fn feed_file(bytes: &[u8]) -> bool {
 
 pub fn files() -> Vec<Vec<u8>> {
     let key = "ab".repeat(32);
-    let config = include_str!("../../game/sandbox/src/serve/config.toml").lines().filter(|line| line.contains(" = "));
+    let config = include_str!("../../game/sandbox/tests/saves/version-1/config.toml")
+        .lines()
+        .filter(|line| line.contains(" = "));
     let texts = [
         config.map(|line| format!("{}\n", line.trim_start_matches('#'))).collect(),
         "# Rude\r\ndrat\nZoë\n".into(),

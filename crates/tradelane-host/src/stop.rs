@@ -18,7 +18,7 @@ pub struct Stop {
 impl Stop {
     /// Stops at Ctrl-C or SIGTERM, when the terminal closes, or after `duration` if one is given.
     pub fn on_signal_or_after(duration: Option<Duration>) -> Result<Self> {
-        let stop = Self { at: duration.and_then(|duration| Instant::now().checked_add(duration)), ..Self::default() };
+        let stop = Self::default().or_after(duration);
         for signal in [SIGINT, SIGTERM] {
             flag::register(signal, Arc::clone(&stop.is_requested)).context("cannot handle Ctrl-C")?;
         }
@@ -30,6 +30,11 @@ impl Stop {
             flag::register(signal_hook::consts::SIGHUP, on_hangup).context("cannot handle a hangup")?;
         }
         Ok(stop)
+    }
+
+    /// Sets the time from now after which it stops, if any.
+    pub(crate) fn or_after(self, duration: Option<Duration>) -> Self {
+        Self { at: duration.and_then(|duration| Instant::now().checked_add(duration)), ..self }
     }
 
     /// Whether the program should stop now.

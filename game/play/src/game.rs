@@ -123,7 +123,7 @@ fn follow_stage(
             }
         }
         (Some(Stage::Playing), _) if game_state.spawned_at.is_some() => {}
-        _ => *screen = Screen::Loading,
+        _ => (*screen, game_state.spawned_at) = (Screen::Loading, None),
     }
 }
 

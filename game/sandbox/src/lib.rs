@@ -5,7 +5,6 @@
 
 mod bots;
 mod cli;
-mod console;
 mod player;
 mod recording;
 #[cfg(feature = "server")]
@@ -13,12 +12,11 @@ mod replay;
 mod rules;
 #[cfg(feature = "server")]
 mod serve;
-mod stop;
 
-pub use cli::{DEFAULT_PORT, duration, listen_address, run, server_address};
+pub use cli::{run, run_with};
 pub use player::{
-    Cockpit, Controls, Deed, Form, Frame, Happening, LitChunk, Me, NetSample, Offer, Person, Picture, Portion, Profile,
-    Session, Stage, TestLink, Thing,
+    Cockpit, Controls, Deed, Form, Frame, Happening, LitChunk, Me, NetSample, Offer, Person, Picture, Portion, Session,
+    Stage, TestLink, Thing,
 };
 #[cfg(feature = "server")]
 pub use player::{Destination, Game};
@@ -32,4 +30,5 @@ pub use rules::{Model, Nameplate};
 pub use serve::fuzzing;
 #[cfg(feature = "server")]
 pub use serve::{Guests, Hosting, ListenServer};
-pub use stop::Stop;
+pub use tradelane_host::parse::{DEFAULT_PORT, duration, listen_address, server_address};
+pub use tradelane_host::{Profile, Stop};

@@ -1,6 +1,5 @@
 //! The `replay` command.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::fs::File;
 use std::io::Read;
@@ -9,18 +8,16 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use tradelane::{Client, ClientConfig, Digest, Printable, Server, Time};
-use tradelane_record::{RecordingError, Replay};
+use tradelane_host::recording::{Opening, this_build};
+use tradelane_host::{Origin, Output, Playback};
+use tradelane_record::Replay;
 
 use crate::bots::Bot;
 use crate::cli::ReplayArgs;
-use crate::console::Console;
 use crate::player::{Happening, Move, Session};
-use crate::recording::{GAME, Moment, Opening, Subject, this_build};
+use crate::recording::{GAME, Moment, Subject};
 use crate::rules;
-use crate::serve::{Feed, Origin, StatusTable};
-
-/// The limit on recorded times. No real clock gets this far, and sums of times below it cannot overflow.
-const MAX_TIME: Duration = Duration::from_secs(50 * 365 * 86_400);
+use crate::serve::{Rules, Sandbox};
 
 #[derive(Serialize, Default, Debug)]
 pub struct Summary {
@@ -83,7 +80,11 @@ impl Replayer<'_> {
     }
 
     fn move_to(&mut self, now: Duration) -> Result<Time> {
-        ensure!(now < MAX_TIME, "step {} has a time that is beyond belief", self.replay.stats().steps);
+        ensure!(
+            now < Playback::<Sandbox>::MAX_TIME,
+            "step {} has a time that is beyond belief",
+            self.replay.stats().steps
+        );
         self.summary.seconds = now.as_secs_f64();
         Ok(now.into())
     }
@@ -109,32 +110,13 @@ impl Replayer<'_> {
         self.check(client.digest())
     }
 
-    fn server(&mut self, origin: Origin) -> Result<()> {
-        let (mut game, mut jobs, mut status) = (origin.start()?, BTreeMap::new(), StatusTable::default());
-        while let Some(feed) = self.replay.next_input()? {
-            match feed {
-                Feed::Frame(now, numbers) => {
-                    self.move_to(now)?;
-                    let run = |number| jobs.remove(&number).map(|job: tradelane_voxel::Job| (number, job.run()));
-                    let finished = numbers.into_iter().map(run).collect::<Option<_>>();
-                    let diverged = RecordingError::Diverged { step: self.replay.stats().steps, what: "its jobs" };
-                    jobs.extend(game.frame(now, finished.ok_or(diverged)?));
-                }
-                Feed::Transport => game.add_transport(self.replay.transports().take()?),
-                Feed::Line(line) => {
-                    self.log(format_args!("> {}", Printable(&line)));
-                    let reply = game.run_command(&line);
-                    if !reply.text.is_empty() {
-                        self.log(reply);
-                    }
-                }
-                Feed::Snapshot => drop(game.snapshot()),
-                Feed::Tell(players, reply) => game.send_reply(players, reply),
-                Feed::Shutdown => game.shutdown(),
-            }
-            game.for_each_notice(|notice, server| _ = status.on_notice(notice, server).map(|line| self.log(line)));
-            game.take_chat_log().into_iter().for_each(|line| self.log(line));
-            self.check_server(game.server())?;
+    fn server(&mut self, origin: Origin<Rules>) -> Result<()> {
+        self.summary.of = "server";
+        let mut playback = Playback::<Sandbox>::start(origin)?;
+        while let Some(lines) = playback.step(&mut self.replay)? {
+            self.move_to(playback.now)?;
+            lines.into_iter().for_each(|line| self.log(line));
+            self.check_server(playback.game.server())?;
         }
         Ok(())
     }
@@ -174,10 +156,8 @@ impl Replayer<'_> {
     fn run(&mut self, subject: Subject) -> Result<()> {
         let transports = self.replay.transports();
         match subject {
-            Subject::Server(origin) => {
-                self.summary.of = "server";
-                self.server(origin)
-            }
+            Subject::Host(origin) => self.server(origin),
+            Subject::Server(origin) => self.server(origin.into()),
             Subject::Bot { name, play, seed, timeout } => {
                 self.summary.of = "bot";
                 let login = transports.login(ClientConfig { timeout, ..ClientConfig::named(name) });
@@ -221,7 +201,7 @@ pub fn replay(recording: impl Read, log: &mut dyn FnMut(String)) -> Result<(Summ
 }
 
 pub fn run(args: &ReplayArgs) -> Result<()> {
-    let (console, context) = (Console::new(), || format!("cannot replay {}", args.file.display()));
+    let (console, context) = (Output::default(), || format!("cannot replay {}", args.file.display()));
     let replayed =
         File::open(&args.file).map_err(Into::into).and_then(|file| replay(file, &mut |line| console.line(line)));
     if replayed.is_err() && args.json {

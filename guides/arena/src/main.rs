@@ -6,6 +6,7 @@ use my_arena::pilot::{Intent, Pilot, bot_intent};
 use my_arena::referee::Referee;
 use my_arena::rules::*;
 use tradelane::{Client, ClientConfig, MemoryTransport, Server, ServerConfig, glam};
+use tradelane_host::{Connection, Profile};
 use tradelane_quic::{QuicTransport, ServerAddress, ServerKey};
 
 const PIXELS_PER_M: f32 = 32.0;
@@ -59,7 +60,7 @@ fn read_intent() -> Intent {
     Intent { walk, fire_at: is_mouse_button_down(MouseButton::Left).then_some(aim.to_array().into()) }
 }
 
-fn draw(client: &Client, tracers: &[(Tracer, Duration)]) {
+fn draw(client: &Connection, tracers: &[(Tracer, Duration)]) {
     for ([centre, half], colour) in
         [([glam::Vec2::ZERO, HALF_FLOOR], DARKGRAY)].into_iter().chain(WALLS.map(|wall| (wall, GRAY)))
     {
@@ -74,15 +75,16 @@ fn draw(client: &Client, tracers: &[(Tracer, Duration)]) {
     for [from, to] in tracers.iter().map(|(Tracer(ends), _)| ends.map(to_screen)) {
         draw_line(from.x, from.y, to.x, to.y, 2.0, YELLOW);
     }
-    draw_text(client.status().to_string(), 16.0, 28.0, 24.0, WHITE);
+    draw_text(client.to_string(), 16.0, 28.0, 24.0, WHITE);
 }
 
 async fn play() -> Result<()> {
     let (mut host, mut client) = match std::env::args().nth(1) {
         Some(address) => {
-            (None, Client::new(protocol(), ClientConfig::named("guest"), QuicTransport::join(&address.parse()?)?)?)
+            let (profile, name) = (Profile("profile".into()), std::env::args().nth(2).unwrap_or("guest".into()));
+            (None, Connection::join(protocol(), profile.login(&name)?, profile.dialer(&address.parse()?)?)?)
         }
-        None => Host::start().map(|(host, own)| (Some(host), own))?,
+        None => Host::start().map(|(host, own)| (Some(host), own.into()))?,
     };
     let (start, mut pilot, mut tracers) = (Instant::now(), Pilot::default(), Vec::new());
     loop {
@@ -91,6 +93,9 @@ async fn play() -> Result<()> {
         client.receive(now);
         tracers.extend(pilot.frame(&mut client, read_intent())?.into_iter().map(|tracer| (tracer, now)));
         client.send();
+        if client.resume(now) {
+            pilot = Pilot::default();
+        }
         tracers.retain(|&(_, fired)| now - fired < Duration::from_millis(150));
         draw(&client, &tracers);
         next_frame().await;

@@ -28,9 +28,10 @@ fn steer(keys: If<Res<ButtonInput<KeyCode>>>, mut own: Single<&mut Controls<Vec2
 }
 
 pub fn host_or_join(app: &mut App) {
-    let here = ([127, 0, 0, 1], 7460).into();
+    let (here, profile) = (([127, 0, 0, 1], 7460).into(), tradelane_host::Profile("profile".into()));
+    let login = || profile.login(&std::env::args().nth(2).unwrap_or("guest".into())).unwrap();
     match std::env::args().nth(1) {
-        Some(there) => app.join("guest", move || QuicTransport::join(&there.parse()?)),
+        Some(there) => app.join(login(), move || QuicTransport::join(&there.parse()?)),
         None => app.host("host", move || QuicTransport::listen(here, &ServerKey::generate()?)),
     };
 }

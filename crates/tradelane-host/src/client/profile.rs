@@ -3,9 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use tradelane::ClientConfig;
 use tradelane_kit::{Identity, PlayerKey, Roster, RosterError};
-use tradelane_quic::KnownServers;
+use tradelane_quic::{KnownServers, ServerAddress};
 use tradelane_store::read_or_make_key;
+
+use super::Dialer;
 
 /// The folder with a person's keys, and the pinned keys of the servers joined so far.
 #[derive(Clone, Debug)]
@@ -24,13 +27,24 @@ impl Profile {
         player_key(&self.0.join(format!("player-{}.key", name.to_ascii_lowercase())))
     }
 
+    /// A client's default settings, for logging in under `name` with its [`key`](Self::key).
+    pub fn login(&self, name: &str) -> Result<ClientConfig> {
+        Ok(self.key(name)?.login_as(name))
+    }
+
+    /// The way to a server, whose key is pinned in this profile. It looks up the server's name, and waits for that.
+    pub fn dialer(&self, address: &ServerAddress) -> Result<Dialer> {
+        Dialer::new(address.clone(), self.known_servers())
+    }
+
     /// Where servers' keys are pinned.
     pub fn known_servers(&self) -> KnownServers {
         KnownServers(self.0.join("known_servers"))
     }
 }
 
-pub(crate) fn player_key(path: &Path) -> Result<PlayerKey> {
+/// The player's key in a file, which is made if there is none.
+pub fn player_key(path: &Path) -> Result<PlayerKey> {
     PlayerKey::from_bytes(&read_or_make_key(path, "player", &PlayerKey::generate()?.to_bytes())?)
         .with_context(|| format!("cannot use {}", path.display()))
 }

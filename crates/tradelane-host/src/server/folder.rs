@@ -1,58 +1,88 @@
-//! A world's folder, and the `check` command.
+//! A world's folder.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::mpsc::channel;
-use std::sync::{Arc, OnceLock};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use tradelane_quic::ServerKey;
-use tradelane_store::{Records, Save, Sqlite, read_or_make_key};
+use tradelane_store::{Format, Records, Save, Sqlite, Store, create_file, read_or_make_key};
 
-use super::config::Config;
-use super::folder_store::{FolderStore, SupportFiles};
-use super::saver::Saver;
-use super::world::{Audit, FORMAT};
-use crate::cli::CheckArgs;
-use crate::console::Console;
+use super::folder_store::{FolderState, FolderStore, SupportFiles};
+use super::game::Game;
+use super::runner::Runner;
+use super::saver::{SaveOutcome, Saver};
+use super::settings::{self, Settings};
+use crate::recording::Sink;
 
-pub const SAVE_FILE: &str = "world.db";
-pub const KEY_FILE: &str = "server.key";
+pub(super) const SAVE_FILE: &str = "world.db";
+pub(super) const KEY_FILE: &str = "server.key";
 
-/// Opens a world's folder, creating it if need be, and reports on the console what the folder holds.
-pub fn open(folder: &Path, config: &Config, console: &Console) -> Result<(ServerKey, Saver, Records)> {
+/// A game that has started from its folder.
+pub(super) struct OpenWorld<G> {
+    pub game: Runner<G>,
+    pub key: ServerKey,
+    pub saver: Saver,
+    pub state: Arc<FolderState>,
+}
+
+/// Starts a game from a world's folder, which is made if need be. Nothing in a folder changes if the game does not start.
+pub(super) fn open<G: Game>(
+    folder: &Path,
+    settings: &Settings<G::Settings>,
+    recording: Option<Sink>,
+) -> Result<OpenWorld<G>> {
     let path = folder.join(SAVE_FILE);
     std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
-    rescue_warning(folder).into_iter().for_each(|warning| console.line(warning));
+    rescue_warning(folder).inspect(|warning| tracing::warn!("{warning}"));
     let (had_save, had_key) = (path.exists(), folder.join(KEY_FILE).exists());
-    let (support_files, (warn, warnings)) = (Arc::new(OnceLock::new()), channel());
+    let (state, (warn, warnings)) = (Arc::<FolderState>::default(), channel());
     let (save, records) = Sqlite::open_or_create(&path)
-        .and_then(|sqlite| Save::open(FolderStore::new(sqlite, folder, support_files.clone(), warn), &FORMAT))
+        .map(|sqlite| FolderStore::new(sqlite, folder, state.clone(), warn))
+        .and_then(|store| Save::open_on_demand(store, &G::FORMAT, &Runner::<G>::on_demand_kinds()))
         .with_context(|| format!("cannot open {}", path.display()))?;
-    let audit = Audit::of_save(&records).with_context(|| format!("cannot use {}", path.display()))?;
-    let Audit { players, changed_chunks, .. } = audit;
-    console.line(match had_save {
-        true => format!("Opened {}. Players: {players}. Changed chunks: {changed_chunks}", path.display()),
-        false => format!("Made a new world in {}", folder.display()),
-    });
-    for (is_so, warning) in [
-        (had_key && !had_save, "world.db is missing. If this is not a fresh start, stop and restore the folder"),
-        (
-            had_save && !had_key,
-            "server.key is missing, so there is a new one. Players who knew the old one need the new address",
-        ),
-        (!audit.ok, "the save's items do not add up, so some were made or lost outside the game's rules"),
-    ] {
-        if is_so {
-            console.line(format_args!("Warning: {warning}"));
-        }
+    let mut game = Runner::<G>::start(settings.setup(), &records, save.reader(), recording)
+        .with_context(|| format!("cannot start the world in {}", path.display()))?;
+    match had_save {
+        true => tracing::info!("Opened {}", path.display()),
+        false => tracing::info!("Made a new world in {}", folder.display()),
+    }
+    if had_key && !had_save {
+        tracing::warn!("world.db is missing. If this is not a fresh start, stop and restore the folder");
+    } else if had_save && !had_key {
+        tracing::warn!(
+            "server.key is missing, so there is a new one. Players who knew the old one need the new address"
+        );
     }
     let key = server_key(folder)?;
-    if let Err(cause) = Config::write_template(folder) {
-        console.line(format_args!("No config.toml was written: {cause}"));
+    if let Err(cause) = create_file(&folder.join(settings::FILE), settings::template::<G>().as_bytes()) {
+        tracing::warn!("No config.toml was written: {cause}");
     }
-    support_files.get_or_init(|| SupportFiles { key: key.to_pkcs8(), settings: config.files_in(folder) });
-    Ok((key, Saver::start(save, warnings, config.autosave)?, records))
+    state.support_files.get_or_init(|| SupportFiles { key: key.to_pkcs8(), settings: settings.files_in(folder) });
+
+    let was_migrated = save.was_migrated();
+    let mut saver = Saver::start(save, warnings, settings.host.autosave)?;
+    // A migration rewrites the whole world, and logins would have to wait for that.
+    if was_migrated {
+        saver.begin(game.snapshot(), Default::default());
+        let outcome = saver.wait().map_or(SaveOutcome::NoFolder, |(outcome, _)| outcome);
+        if let SaveOutcome::Saved { .. } = outcome {
+            tracing::info!("The world is migrated to this version of the game");
+        }
+        game.report_save(&outcome);
+    }
+    Ok(OpenWorld { game, key, saver, state })
+}
+
+/// Reads and checks the whole save of a world that is not running, and gives its records, migrated. The folder may be read-only.
+pub fn read_world(folder: &Path, format: &Format) -> Result<Records> {
+    let path = folder.join(SAVE_FILE);
+    rescue_warning(folder).inspect(|warning| tracing::warn!("{warning}"));
+    let read = || {
+        let mut records = Sqlite::open_to_read(&path)?.load_except(&[])?;
+        format.migrate(&mut records).map(|()| records)
+    };
+    read().with_context(|| format!("cannot use {}", path.display()))
 }
 
 /// A warning if the folder holds a rescued world. Show it before opening the save, as the file that replaced that world
@@ -66,7 +96,7 @@ fn rescue_warning(folder: &Path) -> Option<String> {
     let saved_at = |path: &PathBuf| path.join(SAVE_FILE).metadata().and_then(|file| file.modified()).ok();
     let newest = numbers.map(|number| folder.join(format!("rescued-{number}"))).max_by_key(saved_at)?;
     Some(format!(
-        "Warning: a world was rescued into {}, when another file took its place. To go on with that one, serve its folder. \
+        "A world was rescued into {}, when another file took its place. To go on with that one, serve its folder. \
          Otherwise move it away",
         newest.display()
     ))
@@ -76,27 +106,4 @@ fn server_key(folder: &Path) -> Result<ServerKey> {
     let path = folder.join(KEY_FILE);
     let secret = read_or_make_key(&path, "server", &ServerKey::generate()?.to_pkcs8())?;
     ServerKey::from_pkcs8(&secret).with_context(|| format!("cannot use {}", path.display()))
-}
-
-impl fmt::Display for Audit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { ok, players, items_held, items_created, items_destroyed, chests, ships, changed_chunks, .. } = self;
-        writeln!(f, "The save is {}", if *ok { "whole" } else { "not usable as it is" })?;
-        writeln!(f, "Players: {players}. Chests: {chests}. Ships: {ships}. Changed chunks: {changed_chunks}")?;
-        write!(f, "Items: {items_held} held, {items_created} created, {items_destroyed} destroyed")
-    }
-}
-
-pub fn check(args: &CheckArgs) -> Result<()> {
-    let path = args.folder.join(SAVE_FILE);
-    rescue_warning(&args.folder).into_iter().for_each(|warning| eprintln!("{warning}"));
-    let opened = Sqlite::open(&path).and_then(|store| Save::open(store, &FORMAT));
-    let audit = opened.map_err(Into::into).and_then(|(_, records)| Audit::of_save(&records));
-    match &audit {
-        Ok(audit) => Console::new().finish(audit, args.json),
-        Err(_) if args.json => Console::new().line(serde_json::json!(Audit::default())),
-        Err(_) => {}
-    }
-    ensure!(audit.with_context(|| format!("cannot use {}", path.display()))?.ok, "the items do not add up");
-    Ok(())
 }

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::Sender;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use tradelane_store::{Change, Records, Sqlite, Store, StoreError, create_file, read_or_make_key};
+use tradelane_store::{Change, Key, Records, Sqlite, Store, StoreError, create_file, read_or_make_key};
 
 use super::folder::{KEY_FILE, SAVE_FILE};
 
@@ -16,26 +16,37 @@ pub struct SupportFiles {
     pub settings: Vec<(PathBuf, String)>,
 }
 
+/// What a [`FolderStore`] shares with its host.
+#[derive(Default)]
+pub struct FolderState {
+    /// Set only once the game has started from the save.
+    pub support_files: OnceLock<SupportFiles>,
+    /// The subfolder that the world is saved in, once another file has replaced the save.
+    rescue_folder: Mutex<Option<String>>,
+}
+
+impl FolderState {
+    pub fn rescue_folder(&self) -> Option<String> {
+        self.rescue_folder.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
 /// The store of a world's folder. A commit restores any files that are missing, and never replaces a file.
 pub struct FolderStore {
     sqlite: Sqlite,
     /// The folder that the server was started on.
     world_folder: PathBuf,
-    /// The subfolder that the world is saved in, once another file has replaced the save.
-    rescue_folder: Option<PathBuf>,
-    /// Set only once the save has been opened and audited.
-    support_files: Arc<OnceLock<SupportFiles>>,
+    state: Arc<FolderState>,
     warnings: Sender<String>,
 }
 
 impl FolderStore {
-    pub fn new(
-        sqlite: Sqlite,
-        world_folder: &Path,
-        support_files: Arc<OnceLock<SupportFiles>>,
-        warnings: Sender<String>,
-    ) -> Self {
-        Self { sqlite, world_folder: world_folder.into(), rescue_folder: None, support_files, warnings }
+    pub fn new(sqlite: Sqlite, world_folder: &Path, state: Arc<FolderState>, warnings: Sender<String>) -> Self {
+        Self { sqlite, world_folder: world_folder.into(), state, warnings }
+    }
+
+    fn rescue_folder(&self) -> Option<PathBuf> {
+        self.state.rescue_folder().map(|name| self.world_folder.join(name))
     }
 
     fn warn_of_missing(&self, path: &Path) {
@@ -45,21 +56,26 @@ impl FolderStore {
     /// Writes the whole save again: at its usual path if nothing is there, and otherwise in a new `rescued-N` folder.
     fn rescue(&mut self) -> Result<(), StoreError> {
         let is_vacant = |path: &Path| path.symlink_metadata().is_err();
-        let mut candidates = (1..).map(|number| self.world_folder.join(format!("rescued-{number}")));
-        let refuge =
-            if is_vacant(&self.world_folder.join(SAVE_FILE)) { None } else { candidates.find(|one| is_vacant(one)) };
-        let folder = refuge.as_ref().unwrap_or(&self.world_folder);
-        self.sqlite.continue_in(&folder.join(SAVE_FILE))?;
+        let mut candidates = (1..).map(|number| format!("rescued-{number}"));
+        let is_taken = !is_vacant(&self.world_folder.join(SAVE_FILE));
+        let refuge = candidates.find(|name| is_vacant(&self.world_folder.join(name))).filter(|_| is_taken);
+        let path = self.world_folder.join(refuge.as_deref().unwrap_or_default()).join(SAVE_FILE);
+        self.sqlite.continue_in(&path).map_err(|error| match error {
+            StoreError::Displaced => StoreError::Io(format!(
+                "another file was copied into {SAVE_FILE}, over the running world: stop the server, and start it to use that file"
+            )),
+            other => other,
+        })?;
         if refuge.is_none() {
-            self.warn_of_missing(&folder.join(SAVE_FILE));
+            self.warn_of_missing(&path);
         }
-        self.rescue_folder = refuge;
+        *self.state.rescue_folder.lock().unwrap_or_else(PoisonError::into_inner) = refuge;
         Ok(())
     }
 
     fn restore_support_files(&self) -> Result<(), StoreError> {
-        let Some(SupportFiles { key, settings }) = self.support_files.get() else { return Ok(()) };
-        let (folder, mut written) = (self.rescue_folder.as_ref().unwrap_or(&self.world_folder), Vec::new());
+        let Some(SupportFiles { key, settings }) = self.state.support_files.get() else { return Ok(()) };
+        let (folder, mut written) = (self.rescue_folder().unwrap_or_else(|| self.world_folder.clone()), Vec::new());
         if !folder.join(KEY_FILE).try_exists()? {
             let made = read_or_make_key(&folder.join(KEY_FILE), "server", key);
             made.map_err(|cause| StoreError::Io(cause.to_string()))?;
@@ -70,7 +86,7 @@ impl FolderStore {
         }
         written
             .iter()
-            .filter(|_| self.rescue_folder.is_none())
+            .filter(|_| folder == self.world_folder)
             .for_each(|name| self.warn_of_missing(&folder.join(name)));
         Ok(())
     }
@@ -81,6 +97,14 @@ impl Store for FolderStore {
         self.sqlite.load()
     }
 
+    fn load_except(&mut self, kinds: &[&str]) -> Result<Records, StoreError> {
+        self.sqlite.load_except(kinds)
+    }
+
+    fn read(&mut self, key: &Key) -> Result<Option<Vec<u8>>, StoreError> {
+        self.sqlite.read(key)
+    }
+
     fn commit(&mut self, changes: &mut dyn Iterator<Item = Change>) -> Result<(), StoreError> {
         let changes = Vec::from_iter(changes);
         match self.sqlite.commit(&mut changes.iter().copied()) {
@@ -88,7 +112,7 @@ impl Store for FolderStore {
             outcome => outcome,
         }?;
         self.restore_support_files()?;
-        if let Some(refuge) = &self.rescue_folder {
+        if let Some(refuge) = self.rescue_folder() {
             let (taken, refuge) = (self.world_folder.join(SAVE_FILE), refuge.display());
             let warning = format!("{} is another file now, so this world is saved in {refuge}", taken.display());
             self.warnings.send(warning).ok();

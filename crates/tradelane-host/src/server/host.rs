@@ -1,167 +1,270 @@
-//! Running the game on the real clock, with its threads and its console.
+//! Running a game on the real clock, with its threads, its socket and its folder.
 
+use std::collections::VecDeque;
 use std::fmt;
-use std::path::Path;
-use std::thread;
-use std::time::Instant;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
 use serde::Serialize;
 use tradelane::Time;
+use tradelane_kit::{ChatLine, Voice};
 use tradelane_monitor::Monitor;
 use tradelane_quic::ServerKey;
-use tradelane_voxel::ServerWorld;
+use tradelane_store::{Reader, Records};
 
-use super::config::Config;
-use super::folder;
+use super::control::ControlSocket;
+use super::endpoint::Endpoint;
+use super::folder::{self, OpenWorld};
+use super::folder_store::FolderState;
+use super::game::Game;
+use super::logs::EntryLog;
+use super::requests::{Held, Holds, Request, Requester};
 use super::runner::Runner;
-use super::saver::Saver;
-use super::status::StatusTable;
+use super::saver::{SaveOutcome, Saver, Written};
+use super::settings::Settings;
 use super::workers::Workers;
-use super::world::{HostRequests, SaveOutcome};
-use crate::console::Console;
 use crate::recording::Sink;
 
-#[derive(Serialize, Clone, Copy, Default)]
+/// What a server has done so far.
+#[derive(Serialize, Clone, Copy, Debug, Default)]
+#[non_exhaustive]
 pub struct Summary {
+    /// Ticks run.
     pub ticks: u64,
     /// The ticks that finished after the next was due.
     pub late_ticks: u64,
+    /// The most players at once.
     pub peak_players: usize,
-    pub peak_chunks: usize,
+    /// Saves that worked.
     pub saves: u64,
+    /// Saves that did not.
     pub failed_saves: u64,
-    /// Known only on Linux.
-    pub peak_rss_mib: Option<f64>,
-    /// The CPU time of the whole process, including in-process bots.
-    pub cpu_s: f64,
     /// The time that players were in the game, summed over them.
     pub player_s: f64,
-    pub packets_in: u64,
-    pub packets_out: u64,
-    pub socket_calls: u64,
 }
 
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { ticks, late_ticks, peak_players, peak_rss_mib, .. } = self;
-        write!(f, "Ran {ticks} ticks, {late_ticks} of them late, with at most {peak_players} playing")?;
-        peak_rss_mib.map_or(Ok(()), |mib| write!(f, ", in {mib:.0} MiB"))
+        let Self { ticks, late_ticks, peak_players, .. } = self;
+        write!(f, "Ran {ticks} ticks, {late_ticks} of them late, with at most {peak_players} playing")
     }
 }
 
-pub struct Host {
-    pub game: Runner,
-    pub console: Console,
-    pub saver: Option<Saver>,
+/// A world's folder, while its server has it open. The socket goes before the save is closed, as the next server makes its own.
+struct Folder {
+    control: Option<ControlSocket>,
+    saver: Saver,
+    path: PathBuf,
+    state: Arc<FolderState>,
+    holds: Holds,
+}
+
+/// A running game: a [`Runner`] with the real clock, threads for its jobs, and perhaps a folder with autosave and a control socket.
+pub struct Host<G> {
+    /// The game.
+    pub game: Runner<G>,
+    /// Set this to serve health, metrics and the live page.
     pub monitor: Option<Monitor>,
-    pub summary: Summary,
-    pub key: ServerKey,
-    workers: Workers,
+    summary: Summary,
+    key: ServerKey,
+    requests: (Sender<Request>, Receiver<Request>),
+    /// Those whose commands wait for a save, in order.
+    awaiting_save: VecDeque<Requester>,
+    folder: Option<Folder>,
+    workers: Workers<G>,
+    log: EntryLog,
     /// When the first frame ran.
     started_at: Option<Instant>,
-    status: StatusTable,
+    now: Duration,
 }
 
-impl Host {
+impl<G: Game> Host<G> {
     /// Opens a world's folder, or with no folder makes a world that is never saved. The server has no transport yet.
-    pub fn open(config: &Config, folder: Option<&Path>, recording: Option<Sink>) -> Result<Self> {
-        let console = Console::new();
-        let (key, saver, records) = match folder {
+    pub fn open(settings: &Settings<G::Settings>, folder: Option<&Path>, recording: Option<Sink>) -> Result<Self> {
+        let (game, key, folder) = match folder {
             Some(path) => {
-                folder::open(path, config, &console).map(|(key, saver, records)| (key, Some(saver), records))?
+                let OpenWorld { game, key, saver, state } = folder::open(path, settings, recording)?;
+                (game, key, Some(Folder { control: None, saver, path: path.into(), state, holds: Holds::default() }))
             }
-            None => (ServerKey::generate()?, None, Default::default()),
+            None => {
+                let game =
+                    Runner::start(settings.setup(), &Records::default(), Reader::of(Records::default()), recording);
+                tracing::warn!("Nothing will be saved: --world DIR keeps a world");
+                (game.context("cannot start the world")?, ServerKey::generate()?, None)
+            }
         };
-        let game = Runner::start(config.recipe(), &records, recording).context("cannot start the world")?;
-        if folder.is_none() {
-            console.line("Nothing will be saved: --world DIR keeps a world");
-        }
-        let (monitor, summary, started_at, status) = Default::default();
-        Ok(Self { game, console, saver, monitor, summary, key, workers: Workers::start()?, started_at, status })
+        let (monitor, summary, awaiting_save, log, started_at, now) = Default::default();
+        let (requests, workers) = (channel(), Workers::start()?);
+        let mut host =
+            Self { game, monitor, summary, key, requests, awaiting_save, folder, workers, log, started_at, now };
+        host.open_control_socket();
+        Ok(host)
     }
 
-    /// Saves for the last time, and tells the players that the server has shut down. Returns any warning about that save.
-    pub fn close(&mut self) -> Result<Option<String>> {
-        let mut outcome = SaveOutcome::NoFolder;
-        if let Some(mut saver) = self.saver.take() {
-            saver.wait().inspect(|earlier| self.report_save(earlier));
-            saver.begin(self.game.snapshot());
-            outcome = saver.wait().unwrap_or(outcome);
+    fn open_control_socket(&mut self) {
+        let Some(Folder { control, path, .. }) = &mut self.folder else { return };
+        *control = None;
+        match ControlSocket::open(path, self.requests.0.clone()) {
+            Ok(socket) => *control = Some(socket),
+            Err(cause) => tracing::warn!(
+                "`console` and `backup` cannot reach this server, which has no socket in {}: {cause}",
+                path.display()
+            ),
         }
-        self.report_save(&outcome);
-        let summary = self.summary;
-        self.game.shutdown();
-        while !self.game.server().is_drained() {
-            self.frame().ok();
+    }
+
+    /// Lets players join over QUIC. With no address, it takes port 7450 on loopback, or a free port if that is taken.
+    pub fn listen(&mut self, address: Option<SocketAddr>) -> Result<Endpoint> {
+        let (endpoint, transport) = Endpoint::open(address, &self.key)?;
+        self.game.add_transport(transport);
+        Ok(endpoint)
+    }
+
+    /// What the server has done, up to when it began to close.
+    pub fn summary(&self) -> Summary {
+        self.summary
+    }
+
+    /// Runs a line as the console, in the next frame. The reply is sent when it is ready, which may be after a save.
+    pub fn submit(&self, line: String, reply: Sender<ChatLine>) {
+        self.requests.0.send((line, Requester::Console(reply))).ok();
+    }
+
+    /// Waits for the next tick, and runs a frame.
+    pub fn frame(&mut self) -> Result<()> {
+        let now = self.wait_for_tick();
+        self.frame_at(now)
+    }
+
+    fn wait_for_tick(&mut self) -> Duration {
+        let due = self.game.server().next_tick_at();
+        self.started_at.inspect(|started_at| std::thread::sleep(due.since(started_at.elapsed().into())));
+        self.started_at.get_or_insert_with(Instant::now).elapsed()
+    }
+
+    /// Runs the ticks that are due at a time and any commands, and starts or ends a save. It never waits for a save or a backup. A program with
+    /// its own clock calls this in place of [`frame`](Self::frame).
+    pub fn frame_at(&mut self, now: Duration) -> Result<()> {
+        let (before, began) = (self.game.server().tick(), Instant::now());
+        self.run_game(now)?;
+        while !self.game.is_stop_requested()
+            && let Ok(request) = self.requests.1.try_recv()
+        {
+            self.run_request(request);
         }
-        self.summary = summary;
+        self.update_saver();
+        self.log.write(self.game.take_log());
+        if let Some(monitor) = &mut self.monitor {
+            self.game.measure(monitor);
+            monitor.observe(self.game.server(), began.elapsed());
+        }
+
+        // When several ticks run to catch up, all but the last were late.
+        let (server, summary) = (self.game.server(), &mut self.summary);
+        let (ran, is_late) = (server.tick().since(before), Time::from(now + began.elapsed()) > server.next_tick_at());
+        summary.ticks += ran;
+        summary.late_ticks += if is_late { ran } else { ran.saturating_sub(1) };
+        summary.player_s += server.tick_rate().interval().as_secs_f64() * (ran * server.players().len() as u64) as f64;
+        summary.peak_players = summary.peak_players.max(server.players().len());
+        Ok(())
+    }
+
+    fn run_game(&mut self, now: Duration) -> Result<()> {
+        self.now = now;
+        let jobs = self.game.frame(now, self.workers.take_results())?;
+        self.workers.submit(jobs)
+    }
+
+    fn run_request(&mut self, (line, requester): Request) {
+        if let Requester::Console(_) = requester {
+            tracing::info!(host.event = "command", "The console runs {}", tradelane::Printable(&line));
+        }
+        let (earlier, reply) = (self.game.console_save_requests(), self.game.run_command(&line));
+        match self.game.console_save_requests() > earlier {
+            true => self.awaiting_save.push_back(requester),
+            false => self.answer(requester, reply),
+        }
+    }
+
+    fn answer(&mut self, requester: Requester, reply: ChatLine) {
+        match (requester, &mut self.folder) {
+            (Requester::Console(console), _) => _ = console.send(reply),
+            (Requester::Backup(backup), Some(Folder { state, holds, .. })) => {
+                let save_error = (reply.voice == Voice::Error).then_some(reply.text);
+                backup.send((Held { rescue_folder: state.rescue_folder(), save_error }, holds.grant())).ok();
+            }
+            (Requester::Backup(_), None) => {}
+        }
+    }
+
+    fn update_saver(&mut self) {
+        let Some(Folder { saver, holds, .. }) = &mut self.folder else {
+            return self.end_save((SaveOutcome::NoFolder, Duration::ZERO));
+        };
+        if saver.is_due(self.game.is_save_requested(), self.now) && holds.are_released() {
+            saver.begin(self.game.snapshot(), self.now);
+        } else if let Some(written) = saver.poll() {
+            self.end_save(written);
+        }
+    }
+
+    fn end_save(&mut self, (outcome, took): Written) {
+        let result = match &outcome {
+            SaveOutcome::Saved { .. } => Some(Ok(took)),
+            SaveOutcome::Failed(cause) => Some(Err(cause.as_str())),
+            SaveOutcome::NoFolder => None,
+        };
+        if let Some(result) = result {
+            *if result.is_ok() { &mut self.summary.saves } else { &mut self.summary.failed_saves } += 1;
+            self.monitor.iter_mut().for_each(|monitor| monitor.report_save(result));
+        }
+        // A save writes a world's folder again if it was deleted or moved.
+        if self.folder.as_ref().and_then(|folder| folder.control.as_ref()).is_some_and(|socket| !socket.is_in_place()) {
+            self.open_control_socket();
+        }
+        for reply in self.game.report_save(&outcome) {
+            self.awaiting_save.pop_front().into_iter().for_each(|requester| self.answer(requester, reply.clone()));
+        }
+    }
+
+    /// Saves for the last time, and removes the players. If the server `may_return`, they wait for it. Returns any warning about that save.
+    pub fn close(&mut self, may_return: bool) -> Result<Option<String>> {
+        if let Some(earlier) = self.folder.as_mut().and_then(|folder| folder.saver.wait()) {
+            self.end_save(earlier);
+        }
+        let last = self.folder.as_mut().and_then(|Folder { saver, holds, .. }| {
+            holds.break_all();
+            saver.begin(self.game.snapshot(), self.now);
+            saver.wait()
+        });
+        let (outcome, took) = last.unwrap_or((SaveOutcome::NoFolder, Duration::ZERO));
+        self.end_save((outcome.clone(), took));
+
+        if may_return {
+            self.game.shutdown_for_restart()
+        } else {
+            self.game.shutdown()
+        }
+        let mut is_running = true;
+        while is_running && !self.game.server().is_drained() {
+            let now = if self.started_at.is_some() {
+                self.wait_for_tick()
+            } else {
+                self.game.server().next_tick_at().since(Time::ZERO)
+            };
+            is_running = self.run_game(now).is_ok();
+        }
+        self.log.write(self.game.take_log());
+        self.requests.1.try_iter().for_each(drop);
+        self.folder = None;
         match outcome {
             SaveOutcome::Saved { warning } => Ok(warning),
             SaveOutcome::Failed(cause) => Err(anyhow!("saving failed, and the last save stands: {cause}")),
             SaveOutcome::NoFolder => Ok(None),
         }
-    }
-
-    pub fn is_stop_requested(&self) -> bool {
-        self.game.app.world().resource::<HostRequests>().stop
-    }
-
-    /// Runs a line that the host has typed.
-    pub fn run_command(&mut self, line: &str) {
-        let reply = self.game.run_command(line);
-        if !reply.text.is_empty() {
-            self.console.line(reply);
-        }
-    }
-
-    /// Prints new chat, and starts or finishes a save if one is due.
-    pub fn log_chat_and_save(&mut self) {
-        self.game.take_chat_log().into_iter().for_each(|message| self.console.line(message));
-        self.update_saver();
-    }
-
-    pub fn show_status(&mut self) {
-        self.console.refresh(|max_rows| self.status.table(self.game.server(), max_rows));
-    }
-
-    fn update_saver(&mut self) {
-        match &mut self.saver {
-            None => self.report_save(&SaveOutcome::NoFolder),
-            Some(saver) if saver.is_due(self.game.is_save_requested()) => saver.begin(self.game.snapshot()),
-            Some(saver) => _ = saver.poll().inspect(|outcome| self.report_save(outcome)),
-        }
-    }
-
-    fn report_save(&mut self, outcome: &SaveOutcome) {
-        self.summary.saves += u64::from(matches!(outcome, SaveOutcome::Saved { .. }));
-        self.summary.failed_saves += u64::from(matches!(outcome, SaveOutcome::Failed(_)));
-        self.game.report_save(outcome).into_iter().for_each(|line| self.console.line(line));
-    }
-
-    /// Waits for the next tick, and runs it with any others that are due.
-    pub fn frame(&mut self) -> Result<()> {
-        let due = self.game.server().next_tick_at();
-        self.started_at.inspect(|started_at| thread::sleep(due.since(started_at.elapsed().into())));
-        let (before, began) = (self.game.server().tick(), Instant::now());
-        let started_at = *self.started_at.get_or_insert(began);
-        let jobs = self.game.frame(began - started_at, self.workers.take_results());
-        self.workers.submit(jobs)?;
-        self.game.for_each_notice(|notice, server| {
-            self.status.on_notice(notice, server).inspect(|line| self.console.line(line));
-        });
-
-        let server = self.game.server();
-        self.monitor.iter_mut().for_each(|monitor| monitor.observe(server, began.elapsed()));
-        // When several ticks run to catch up, all but the last were late.
-        let (ran, is_late) = (server.tick().since(before), Time::from(started_at.elapsed()) > server.next_tick_at());
-        self.summary.ticks += ran;
-        self.summary.late_ticks += if is_late { ran } else { ran.saturating_sub(1) };
-        self.summary.player_s +=
-            server.tick_rate().interval().as_secs_f64() * (ran * server.players().len() as u64) as f64;
-        self.summary.peak_players = self.summary.peak_players.max(server.players().len());
-        let chunks = self.game.app.world().resource::<ServerWorld>().stats().loaded;
-        self.summary.peak_chunks = self.summary.peak_chunks.max(chunks);
-        Ok(())
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::io::{BufRead, Read, stdin};
 use std::sync::mpsc::{Receiver, sync_channel};
 
-const MAX_LINE_BYTES: usize = 4096;
+pub(super) const MAX_LINE_BYTES: usize = 4096;
 
 /// The error for an overlong line. The whole line is skipped, since a part of it could parse as another command.
 #[derive(Debug, PartialEq)]

@@ -1,182 +1,268 @@
-//! The server's game with no clock, thread or file. Every input passes through [`Runner`], and so can be recorded.
+//! A game with no clock, thread or file. Every input passes through [`Runner`], and so can be recorded.
 
-use std::time::{Duration, Instant};
+use std::ops::{Deref, DerefMut};
+use std::time::Duration;
 
-use anyhow::{Result, anyhow};
-use bevy_app::App;
-use bevy_ecs::message::{MessageCursor, Messages};
-use bevy_time::TimeUpdateStrategy;
+use anyhow::{Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
-use tradelane::{Bandwidth, Server, ServerConfig, ServerNotice, Transport};
-use tradelane_bevy::{NetServer, ServerMessage};
-use tradelane_kit::{ChatLine, Reply};
-use tradelane_store::{Key, Records, Snapshot};
-use tradelane_voxel::{Done, Job, ServerWorld, ViewDistance, WorldConfig};
+use tradelane::{Bandwidth, ClientId, PendingLogin, ServerConfig, Tick, Transport};
+use tradelane_kit::{AddressLimits, ChatLine, Gate, Reply, Roster};
+use tradelane_store::{Reader, Records, Snapshot};
 
-use super::world::{self, ChatLog, FORMAT, HostRequests, Rules, SaveOutcome, SaveRequest, Setup};
-use crate::recording::{OptionalRecorder, Sink, Subject};
+use super::commands::{Hosted, Interpreter};
+use super::game::{Finished, Game, Job, Start};
+use super::handle::{Handle, SaveRequest};
+use super::log_entry::LogEntry;
+use super::saver::SaveOutcome;
+use crate::recording::{OptionalRecorder, Sink};
 
-/// The settings that the game itself depends on.
-#[derive(Serialize, Deserialize, Clone)]
-pub struct Recipe {
+/// A game that leaves a notice unpolled for this many ticks is taken never to poll.
+const MAX_UNPOLLED_TICKS: u64 = 120;
+
+/// The settings that a game's course depends on. `S` is the game's own.
+#[derive(Serialize, Deserialize, Clone, Debug)]
+#[non_exhaustive]
+pub struct Setup<S> {
+    /// As in [`ServerConfig`].
     pub max_players: u16,
+    /// As in [`ServerConfig`].
     pub upstream_bytes_per_s: Option<u64>,
+    /// As in [`ServerConfig`].
     pub timeout: Duration,
-    pub max_view: ViewDistance,
-    pub seed: Option<u64>,
-    pub rules: Rules,
+    /// The limits for each address.
+    pub address_limits: AddressLimits,
     /// The text of the word list.
     pub words: String,
+    /// The game's own settings.
+    pub game: S,
 }
 
-/// What a recording of a server starts from: its settings and its whole save.
+/// What a recording of a server starts from.
 #[derive(Serialize, Deserialize)]
-pub struct Origin {
-    recipe: Recipe,
-    records: Vec<(String, String, ByteBuf)>,
+pub struct Origin<S> {
+    /// Its settings.
+    pub setup: Setup<S>,
+    /// The kind, name and bytes of each record of its save.
+    pub records: Vec<(String, String, ByteBuf)>,
+}
+
+/// The subject of a server's recording. A game that records its clients too gives its own enum a variant like this one.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Subject<S> {
+    Host(Origin<S>),
 }
 
 /// One step of a server's recording. Each variant is a call on the [`Runner`].
 #[derive(Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Feed {
     /// The time, and the numbers of the jobs that have finished.
     Frame(Duration, Vec<u64>),
+    /// A transport was added.
     Transport,
+    /// A line from a console.
     Line(String),
+    /// A snapshot was taken.
     Snapshot,
-    /// The numbers of the recipients, and the reply that they are sent.
+    /// Its write has ended, and whether it is on disk.
+    Written(bool),
+    /// The numbers of some players, and a reply that they are sent.
     Tell(Vec<u64>, Reply),
+    /// The server stopped for good.
     Shutdown,
+    /// The server stopped, and told its players to wait for it.
+    Restart,
 }
 
-pub struct Runner {
-    pub app: App,
-    /// The instant that stands for time zero, as Bevy takes the time as an `Instant`.
-    time_zero: Instant,
+/// A [`Game`], which it dereferences to, with its logins, roster, commands and recording.
+pub struct Runner<G> {
+    hosted: Hosted<G>,
+    interpreter: Interpreter<G>,
     jobs_handed_out: u64,
-    notices: MessageCursor<ServerMessage>,
+    /// A player whose joining the game has not polled, and since when.
+    unpolled: Option<(ClientId, Tick)>,
     /// The save requests whose snapshot is being written.
     awaiting_save: Vec<SaveRequest>,
     recorder: OptionalRecorder,
 }
 
-impl Origin {
-    pub fn start(self) -> Result<Runner> {
-        let records = self.records.into_iter().map(|(kind, name, bytes)| (Key { kind, name }, bytes.into_vec()));
-        let mut records = Records(records.collect());
-        FORMAT.migrate(&mut records)?;
-        Runner::start(self.recipe, &records, None)
+impl<G> Deref for Runner<G> {
+    type Target = G;
+
+    fn deref(&self) -> &G {
+        &self.hosted.game
     }
 }
 
-impl Runner {
-    pub fn start(recipe: Recipe, records: &Records, recording: Option<Sink>) -> Result<Self> {
-        let Recipe { max_players, upstream_bytes_per_s, timeout, max_view, seed, rules, ref words } = recipe;
+impl<G> DerefMut for Runner<G> {
+    fn deref_mut(&mut self) -> &mut G {
+        &mut self.hosted.game
+    }
+}
+
+impl<G: Game> Runner<G> {
+    /// The kinds of record to give to `Save::open_on_demand`: the game's and the roster's.
+    pub fn on_demand_kinds() -> Vec<&'static str> {
+        [G::ON_DEMAND, &Roster::ON_DEMAND].concat()
+    }
+
+    /// Starts a game from an open save's records and reader. A recording starts with the whole save.
+    pub fn start(setup: Setup<G::Settings>, records: &Records, saved: Reader, recording: Option<Sink>) -> Result<Self> {
+        let Setup { max_players, upstream_bytes_per_s, timeout, address_limits, .. } = setup;
         let upstream = upstream_bytes_per_s.map(Bandwidth::from_bytes_per_s);
-        let server = ServerConfig { max_players: max_players.into(), upstream, timeout, ..Default::default() };
-        let world = WorldConfig { max_distance: max_view, ..Default::default() };
-        let words = words.parse().map_err(|cause| anyhow!("in the word list: {cause}"))?;
-        let app = world::build(Setup { server, world, seed, rules, words, ..Default::default() }, records)?;
+        let config = ServerConfig { max_players: max_players.into(), upstream, timeout, ..Default::default() };
+        let words = setup.words.parse().map_err(|cause| anyhow!("in the word list: {cause}"))?;
+        let host = Handle::new(Gate::new(Roster::restore(records, saved.clone())?));
+        let mut game = G::start(Start {
+            settings: setup.game.clone(),
+            config,
+            records,
+            saved: saved.clone(),
+            host: host.clone(),
+        })?;
+        host.attach(game.server());
+        host.gate().guard(game.server(), G::identify, address_limits);
 
-        let copy = |(key, bytes): (&Key, &Vec<u8>)| (key.kind.clone(), key.name.clone(), bytes.clone().into());
-        let origin = || Subject::Server(Origin { recipe, records: records.0.iter().map(copy).collect() });
-        let recorder = OptionalRecorder::start(recording, origin)?;
-        let (jobs_handed_out, notices, awaiting_save) = Default::default();
-        Ok(Self { app, time_zero: Instant::now(), jobs_handed_out, notices, awaiting_save, recorder })
+        let hosted = Hosted { game, host };
+        let interpreter = Interpreter::new(&hosted, words)?;
+        let recorder = OptionalRecorder::start(recording, G::FORMAT.game, || {
+            let records = saved.all()?.0.into_iter().map(|(key, bytes)| (key.kind, key.name, bytes.into())).collect();
+            Ok(Subject::Host(Origin { setup, records }))
+        })?;
+        Ok(Self { hosted, interpreter, jobs_handed_out: 0, unpolled: None, awaiting_save: Vec::new(), recorder })
     }
 
-    pub fn server(&self) -> &NetServer {
-        self.app.world().resource()
+    /// The game's handle to its host.
+    pub fn handle(&self) -> &Handle {
+        &self.hosted.host
     }
 
-    fn step<R>(&mut self, feed: Feed, act: impl FnOnce(&mut App, &OptionalRecorder) -> R) -> R {
+    fn step<R>(&mut self, feed: Feed, act: impl FnOnce(&mut Self) -> R) -> R {
         self.recorder.begin(|| feed);
-        let result = act(&mut self.app, &self.recorder);
-        self.recorder.end(|| self.app.world().resource::<NetServer>().digest());
+        let result = act(self);
+        self.recorder.end(|| self.hosted.game.server().digest());
         result
     }
 
-    /// Runs the ticks that are due. The first frame is at zero. Returns the new jobs, each with its number.
-    pub fn frame(&mut self, now: Duration, finished: Vec<(u64, Done)>) -> Vec<(u64, Job)> {
-        let (numbers, results): (_, Vec<_>) = finished.into_iter().unzip();
-        self.app.insert_resource(TimeUpdateStrategy::ManualInstant(self.time_zero + now));
-        self.step(Feed::Frame(now, numbers), |app, _| {
-            results.into_iter().for_each(|done| app.world_mut().resource_mut::<ServerWorld>().finish(done));
-            app.update();
-        });
-        let mut world = self.app.world_mut().resource_mut::<ServerWorld>();
-        let jobs: Vec<_> = (self.jobs_handed_out..).zip(std::iter::from_fn(|| world.next_job())).collect();
-        self.jobs_handed_out += jobs.len() as u64;
-        jobs
+    /// Gives the game the jobs that have finished, and runs the ticks that are due. The first frame is at zero. Returns the new jobs.
+    pub fn frame(&mut self, now: Duration, finished: Vec<Finished<G>>) -> Result<Vec<Job<G>>> {
+        self.step(Feed::Frame(now, finished.iter().map(|one| one.number).collect()), |this| {
+            finished.into_iter().for_each(|one| (one.finish)(&mut this.hosted.game));
+            this.hosted.game.frame(now)?;
+            this.check_polling()?;
+            this.interpreter.serve_players(&mut this.hosted);
+            let left = std::mem::take(&mut this.handle().inbox().left);
+            left.into_iter().for_each(|player| this.handle().gate().forget(player));
+
+            let mut jobs = Vec::from_iter(std::iter::from_fn(|| this.hosted.game.next_job()));
+            jobs.iter_mut().zip(this.jobs_handed_out..).for_each(|(job, number)| job.number = number);
+            this.jobs_handed_out += jobs.len() as u64;
+            Ok(jobs)
+        })
     }
 
+    fn check_polling(&mut self) -> Result<()> {
+        let server = self.hosted.game.server();
+        let since = |player| self.unpolled.filter(|&(earlier, _)| earlier == player).unwrap_or((player, server.tick()));
+        self.unpolled = self.hosted.host.unpolled_player(server).map(since);
+        ensure!(
+            self.unpolled.is_none_or(|(_, since)| server.tick().since(since) < MAX_UNPOLLED_TICKS),
+            "the game does not poll its server, so the host cannot see who joins and leaves: in `Game::tick`, call `poll` until it gives `None`"
+        );
+        Ok(())
+    }
+
+    /// Lets players join through a transport.
     pub fn add_transport(&mut self, transport: impl Transport) {
-        self.step(Feed::Transport, |app, recorder| server_of(app).add_transport(recorder.tap(transport)));
+        self.step(Feed::Transport, |this| this.hosted.game.server().add_transport(this.recorder.tap(transport)));
     }
 
-    /// Runs a line from the console.
+    /// Runs a line from a console. If the reply waits for a save, it is empty here, and comes from [`report_save`](Self::report_save).
     pub fn run_command(&mut self, line: &str) -> ChatLine {
-        self.step(Feed::Line(line.into()), |app, _| world::run_line(app.world_mut(), line))
+        self.step(Feed::Line(line.into()), |this| this.interpreter.run_as_console(&mut this.hosted, line).into())
+    }
+
+    /// How many consoles' commands wait for a save that has not begun.
+    pub(super) fn console_save_requests(&self) -> usize {
+        let is_consoles =
+            |request: &&SaveRequest| request.caller.as_ref().is_some_and(|caller| caller.player.is_none());
+        self.handle().inbox().save_requests.iter().filter(is_consoles).count()
     }
 
     /// Whether somebody waits for a save that has not begun.
     pub fn is_save_requested(&self) -> bool {
-        !self.app.world().resource::<HostRequests>().save.is_empty()
+        !self.handle().inbox().save_requests.is_empty()
+    }
+
+    /// Whether the game or a command has asked the server to stop.
+    pub fn is_stop_requested(&self) -> bool {
+        self.handle().inbox().is_stop_requested
     }
 
     fn take_save_requests(&mut self) {
-        self.awaiting_save.append(&mut self.app.world_mut().resource_mut::<HostRequests>().save);
+        self.awaiting_save.append(&mut self.hosted.host.inbox().save_requests);
     }
 
-    /// Takes a snapshot to save. Call [`report_save`](Self::report_save) once it is written, and before taking another.
+    /// Takes a snapshot to save. Logins wait until [`report_save`](Self::report_save), which must come before the next snapshot.
     pub fn snapshot(&mut self) -> Snapshot {
         self.take_save_requests();
-        self.step(Feed::Snapshot, |app, _| world::snapshot(app.world_mut()))
+        self.step(Feed::Snapshot, |this| {
+            let mut snapshot = Snapshot::default();
+            this.handle().inbox().waiting_logins.get_or_insert_default();
+            this.hosted.game.save(&mut snapshot);
+            this.handle().gate().roster().save(&mut snapshot);
+            snapshot
+        })
     }
 
-    /// Answers the players who waited for a save, and returns the lines for the console.
+    pub(super) fn end_write(&mut self, is_on_disk: bool) {
+        self.step(Feed::Written(is_on_disk), |this| {
+            let waiting = this.handle().inbox().waiting_logins.take();
+            waiting.into_iter().flatten().for_each(PendingLogin::proceed);
+            if is_on_disk {
+                this.hosted.game.forget_saved();
+                this.handle().gate().forget_saved();
+            }
+        });
+    }
+
+    /// Ends a save. It answers the players who waited for it, and returns the replies for the consoles that did, in order.
     pub fn report_save(&mut self, outcome: &SaveOutcome) -> Vec<ChatLine> {
-        if let SaveOutcome::NoFolder = outcome {
-            self.take_save_requests();
+        match outcome {
+            SaveOutcome::NoFolder => self.take_save_requests(),
+            _ => self.end_write(matches!(outcome, SaveOutcome::Saved { .. })),
         }
         let mut lines = Vec::new();
         for SaveRequest { caller, change } in std::mem::take(&mut self.awaiting_save) {
-            match (caller.player, outcome.reply(change.as_deref())) {
-                (Some(player), reply) => self.send_reply(vec![player.number()], reply),
-                (None, reply) => lines.push(reply.into()),
+            match (caller.map(|caller| caller.player), outcome.reply(change.as_deref())) {
+                (Some(Some(player)), reply) => self.send_reply(vec![player.number()], reply),
+                (Some(None), reply) => lines.push(reply.into()),
+                (None, _) => {}
             }
-        }
-        if lines.is_empty() && matches!(outcome, SaveOutcome::Failed(_) | SaveOutcome::Saved { warning: Some(_) }) {
-            lines.push(outcome.reply(None).into());
         }
         lines
     }
 
-    pub fn send_reply(&mut self, players: Vec<u64>, reply: Reply) {
-        let ids = self.server().players().map(|player| player.id());
+    pub(super) fn send_reply(&mut self, players: Vec<u64>, reply: Reply) {
+        let ids = self.hosted.game.server().players().map(|player| player.id());
         let (ids, line) =
             (Vec::from_iter(ids.filter(|id| players.contains(&id.number()))), ChatLine::from(reply.clone()));
-        self.step(Feed::Tell(players, reply), |app, _| server_of(app).send_event_among(ids, &line).ok());
+        self.step(Feed::Tell(players, reply), |this| this.hosted.game.server().send_event_among(ids, &line).ok());
     }
 
+    /// Removes every player for good. Go on with frames until the server is drained.
     pub fn shutdown(&mut self) {
-        self.step(Feed::Shutdown, |app, _| Server::shutdown(server_of(app)));
+        self.step(Feed::Shutdown, |this| this.hosted.game.server().shutdown());
     }
 
-    /// Calls `visit` once for each of the last frame's notices.
-    pub fn for_each_notice(&mut self, mut visit: impl FnMut(&ServerNotice, &NetServer)) {
-        let world = self.app.world();
-        let notices = self.notices.read(world.resource::<Messages<ServerMessage>>());
-        notices.for_each(|ServerMessage(notice)| visit(notice, world.resource()));
+    /// As [`shutdown`](Self::shutdown), but the players wait for the server to come back.
+    pub fn shutdown_for_restart(&mut self) {
+        self.step(Feed::Restart, |this| this.hosted.game.server().shutdown_for_restart());
     }
 
-    /// Takes the lines that have been logged since the last call.
-    pub fn take_chat_log(&mut self) -> Vec<ChatLine> {
-        std::mem::take(&mut self.app.world_mut().resource_mut::<ChatLog>().0)
+    /// Takes what has been logged since the last call.
+    pub fn take_log(&mut self) -> Vec<LogEntry> {
+        std::mem::take(&mut self.handle().inbox().log)
     }
-}
-
-fn server_of(app: &mut App) -> &mut NetServer {
-    app.world_mut().resource_mut::<NetServer>().into_inner()
 }

@@ -1,70 +1,46 @@
-//! The server's console status: joins and leaves, and a table of the players' connections.
+//! The table of players that a terminal shows.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::time::Instant;
 
-use tradelane::{ClientId, LinkStats, Printable, Server, ServerNotice};
+use tradelane::{ClientId, LinkStats, Printable, Server};
 
-/// A player's link counters when the table was last made. Rates are measured from then.
-struct LastSample {
-    name: String,
-    at: Instant,
-    link: LinkStats,
-}
+const MAX_ROWS: usize = 16;
 
+/// Each player's link counters when the table was last made. Rates are measured from then.
 #[derive(Default)]
-pub struct StatusTable {
-    players: BTreeMap<ClientId, LastSample>,
-}
+pub(super) struct StatusTable(BTreeMap<ClientId, (Instant, LinkStats)>);
 
 impl StatusTable {
-    /// The line to log for a notice.
-    pub fn on_notice(&mut self, notice: &ServerNotice, server: &Server) -> Option<String> {
-        let from =
-            |address: Option<std::net::SocketAddr>| address.map_or(String::new(), |address| format!(" from {address}"));
-        match notice {
-            ServerNotice::Joined(client) => {
-                let player = server.player(*client)?;
-                let name = Printable(player.name()).to_string();
-                let line = format!("{name} joined{}", from(player.address()));
-                self.players.insert(*client, LastSample { name, at: Instant::now(), link: player.link() });
-                Some(line)
-            }
-            ServerNotice::Left { client, reason } => Some(format!("{}: {reason}", self.players.remove(client)?.name)),
-            ServerNotice::Refused { address, reason } => {
-                Some(format!("A player{} did not get in: {reason}", from(*address)))
-            }
-            _ => None,
-        }
-    }
-
-    pub fn table(&mut self, server: &Server, max_rows: usize) -> String {
-        let count = server.players().len();
+    pub fn render(&mut self, server: &Server) -> String {
+        let (count, earlier) = (server.players().len(), std::mem::take(&mut self.0));
         let mut table = format!("Tick {}, {count} playing", server.tick());
         if count > 0 {
             table += "\n  player            round trip   loss in  loss out     B/s in    B/s out  corrections";
         }
-        for (row, player) in server.players().enumerate() {
-            let Some(last) = self.players.get_mut(&player.id()) else { continue };
-            let (link, seconds) = (player.link(), last.at.elapsed().as_secs_f64());
-            if row < max_rows {
-                _ = write!(
-                    table,
-                    "\n  {:<16.16} {:>8.1} ms {:>8.1}% {:>8.1}% {:>10.0} {:>10.0} {:>12}",
-                    last.name,
-                    link.round_trip.as_secs_f64() * 1000.0,
-                    link.loss_in * 100.0,
-                    link.loss_out * 100.0,
-                    (link.bytes_in - last.link.bytes_in) as f64 / seconds,
-                    (link.bytes_out - last.link.bytes_out) as f64 / seconds,
-                    player.corrections(),
-                );
-            }
-            (last.at, last.link) = (Instant::now(), link);
+        for player in server.players().take(MAX_ROWS) {
+            let link = player.link();
+            let rate = |bytes: fn(&LinkStats) -> u64| {
+                earlier
+                    .get(&player.id())
+                    .map_or(0.0, |(at, last)| (bytes(&link) - bytes(last)) as f64 / at.elapsed().as_secs_f64())
+            };
+            _ = write!(
+                table,
+                "\n  {:<16.16} {:>8.1} ms {:>8.1}% {:>8.1}% {:>10.0} {:>10.0} {:>12}",
+                Printable(player.name()).to_string(),
+                link.round_trip.as_secs_f64() * 1000.0,
+                link.loss_in * 100.0,
+                link.loss_out * 100.0,
+                rate(|link| link.bytes_in),
+                rate(|link| link.bytes_out),
+                player.corrections(),
+            );
+            self.0.insert(player.id(), (Instant::now(), link));
         }
-        if count > max_rows {
-            _ = write!(table, "\n  and {} more", count - max_rows);
+        if count > MAX_ROWS {
+            _ = write!(table, "\n  and {} more", count - MAX_ROWS);
         }
         table
     }

@@ -22,6 +22,7 @@ pub fn show(
         (Stage::Opening | Stage::Joining, Destination::Join(address)) => {
             (format!("Reaching {}", address.host_and_port()), None)
         }
+        (Stage::Resuming(reason), _) => (format!("Waiting for the server, as {reason}"), None),
         (Stage::Joining, _) => ("Joining".into(), None),
         (Stage::Loading(land), _) => (format!("Receiving land: {} chunks", land.held), Some(0.9 * land.ground_share())),
         (Stage::Playing, _) => ("Lighting the land".into(), Some(0.95)),
@@ -31,7 +32,8 @@ pub fn show(
     // The backdrop hides partly loaded land.
     backdrop(ctx).rect_filled(ctx.content_rect(), 0, Color32::from_rgb(24, 33, 54));
     let is_leaving = matches!(stage, Stage::Closing | Stage::Over(_));
-    dialog(ctx, if is_leaving { "Leaving" } else { "Loading" }, 380.0, |ui| {
+    let title = if let Stage::Resuming(_) = stage { "Reconnecting" } else { "Loading" };
+    dialog(ctx, if is_leaving { "Leaving" } else { title }, 380.0, |ui| {
         ui.label(step);
         let (place, _) = ui.allocate_exact_size(vec2(ui.available_width(), 10.0), Sense::hover());
         bar(ui.painter(), place, share.unwrap_or(0.0), ACCENT);

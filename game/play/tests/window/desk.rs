@@ -14,7 +14,7 @@ const ENLARGED: u32 = 3;
 pub struct Process(pub Child);
 
 impl Process {
-    fn start(command: &mut Command) -> (Self, Lines<BufReader<ChildStdout>>) {
+    pub fn start(command: &mut Command) -> (Self, Lines<BufReader<ChildStdout>>) {
         let started = command.stdout(Stdio::piped()).spawn();
         let mut child =
             started.unwrap_or_else(|cause| panic!("cannot run {:?}, see docs/play.md: {cause}", command.get_program()));

@@ -4,6 +4,7 @@
 mod desk;
 mod guest;
 mod host;
+mod resuming;
 mod starting;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

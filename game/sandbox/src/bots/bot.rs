@@ -5,7 +5,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 use serde::Serialize;
-use tradelane::{Client, ClientConfig, ClientNotice, NetId, Pose, Posed, PredictionStats, Time, Transport};
+use tradelane::{
+    Client, ClientConfig, ClientNotice, Disconnect, NetId, Pose, Posed, PredictionStats, Refusal, Status, Time,
+    Transport,
+};
+use tradelane_host::recording::{OptionalRecorder, Sink};
 use tradelane_kit::{Carried, Character, Died, Flight, Health, Inventory, Rejoin, Ship};
 use tradelane_voxel::{ChunkPool, ClientWorld, ViewConfig, ViewDistance};
 
@@ -14,7 +18,7 @@ use super::flier::Flier;
 use super::trader::Trader;
 use super::walker::Walker;
 use crate::cli::{PlayArgs, Script};
-use crate::recording::{Moment, OptionalRecorder, Sink, Subject};
+use crate::recording::{GAME, Moment, Subject};
 use crate::rules::blocks::KINDS;
 use crate::rules::items::Bag;
 use crate::rules::physics::Physics;
@@ -83,11 +87,8 @@ impl Bot {
         recording: Option<Sink>,
     ) -> Result<Self> {
         let (name, view) = (login.name.clone(), play.view);
-        let recorder = OptionalRecorder::start(recording, || Subject::Bot {
-            name: name.clone(),
-            play,
-            seed,
-            timeout: login.timeout,
+        let recorder = OptionalRecorder::start(recording, GAME, || {
+            Ok(Subject::Bot { name: name.clone(), play, seed, timeout: login.timeout })
         })?;
         let (tap, login) = (recorder.clone(), ClientConfig { max_send_rate: Some(play.send_rate.into()), ..login });
         let mut connect =
@@ -112,6 +113,12 @@ impl Bot {
 
     pub fn frame(&mut self, now: Time) -> Result<()> {
         self.recorder.begin(|| Moment::At(now.since(Time::ZERO)));
+        // A run of bots ends with its server, unless that has crashed.
+        if let Status::Disconnected(Disconnect::Restarting)
+        | Status::Refused(Refusal::Interrupted(Disconnect::Restarting)) = self.client.status()
+        {
+            self.rejoin.give_up();
+        }
         if let Some(client) = self.rejoin.follow(&self.client, now) {
             self.stats.earlier.push(std::mem::replace(&mut self.client, client).prediction());
             (self.physics, self.world) = new_world(self.view);

@@ -20,14 +20,12 @@ pub use bot::Behaviour;
 pub use bot::Bot;
 pub use summary::Summary;
 use tradelane::{Refusal, Status};
+use tradelane_host::recording::{self, Sink};
+use tradelane_host::{Output, Stop, player_key};
 use tradelane_kit::PlayerKey;
 use tradelane_quic::{Fingerprint, KnownServers, PolledQuicClient, SeenKey, Trust};
 
 use crate::cli::{BotsArgs, PlayArgs};
-use crate::console::Console;
-use crate::player::player_key;
-use crate::recording::{self, Sink};
-use crate::stop::Stop;
 
 /// A few frames to each tick, so that inputs are not held up by the bots' own loop.
 const FRAME: Duration = Duration::from_millis(4);
@@ -120,12 +118,12 @@ impl BotGroup {
 }
 
 pub fn run(args: &BotsArgs) -> Result<()> {
-    let (mut console, addresses) = (Console::new(), args.address.resolve_all()?);
+    let (mut console, addresses) = (Output::default(), args.address.resolve_all()?);
     let known = args.profile.as_ref().map(|folder| KnownServers(folder.join("known_servers")));
     let trust = known.as_ref().map_or(Ok(args.address.trust()), |known| known.trust(&args.address))?;
-    let stop = Stop::on_signal_or_after(args.run.duration)?;
+    let stop = Stop::on_signal_or_after(args.duration)?;
     console.line(format_args!("Joining {}", args.address.host_and_port()));
-    let recording = args.run.record.as_deref().map(recording::create).transpose()?;
+    let recording = args.record.as_deref().map(recording::create).transpose()?;
     let mut group = BotGroup::connect(&addresses, trust, (args.count, args.play), args.profile.as_deref(), recording)?;
 
     let mut is_key_new = true;
@@ -142,7 +140,7 @@ pub fn run(args: &BotsArgs) -> Result<()> {
                 (None, _) => {}
             }
         }
-        console.refresh(|_| Summary::of(&group.bots).to_string());
+        console.refresh(|| Summary::of(&group.bots).to_string());
         Ok(())
     })?;
 
@@ -160,7 +158,7 @@ pub fn run(args: &BotsArgs) -> Result<()> {
         ));
     }
     group.leave()?;
-    console.finish(&summary, args.run.json);
+    console.finish(&summary, args.json);
     if summary.joined < args.count.into() {
         bail!("only {} of {} bots joined", summary.joined, args.count);
     }

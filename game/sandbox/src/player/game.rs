@@ -6,13 +6,13 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail};
 use tradelane::{Disconnect, Refusal, Status, Time, Transport};
-use tradelane_quic::{QuicTransport, ServerAddress, Trust};
+use tradelane_host::{Dialer, Profile, recording};
+use tradelane_quic::{ServerAddress, Trust};
 use tradelane_voxel::ViewDistance;
 
-use super::{Controls, Deed, Frame, Profile, Session, Stage};
-use crate::recording;
+use super::{Controls, Deed, Frame, Session, Stage};
 use crate::serve::{Hosting, ListenServer};
 
 /// The longest time between polls of the connection. There are a few polls to a tick, so that inputs leave on time.
@@ -137,7 +137,7 @@ impl ConnectionWorker {
                 let server = ListenServer::start(hosting)?;
                 server.invitation().map(|invitation| self.shared.invitation.set(invitation));
                 let own = self.profile.key(&self.name).and_then(|key| server.connect_as(key.identity(), &self.name));
-                let played = own.and_then(|transport| self.play(transport, || Ok(()))).and_then(result_of);
+                let played = own.and_then(|transport| self.play(transport, None)).and_then(result_of);
                 // A save that failed matters more than why the game ended.
                 server.stop().and(played)
             }
@@ -146,15 +146,8 @@ impl ConnectionWorker {
     }
 
     fn join(&self, address: &ServerAddress) -> Result<()> {
-        let known = self.profile.known_servers();
-        let trust = known.trust(address)?;
-        let transport = QuicTransport::connect_to_any(&address.resolve_all()?, trust)?;
-        let mut unpinned = Some(transport.seen_key());
-        let pin = || match unpinned.take_if(|seen| seen.get().is_some()).and_then(|seen| seen.get()) {
-            Some(key) => known.pin(address, key).context("cannot keep the server's key"),
-            None => Ok(()),
-        };
-        match self.play(transport, pin)? {
+        let dialer = self.profile.dialer(address)?;
+        match self.play(dialer.connect()?, Some(dialer))? {
             Status::Refused(Refusal::WrongServerKey { expected, found }) if address.trust() == Trust::AnyKey => {
                 self.shared.new_key.set(format!("{}#{found}", address.host_and_port()).parse()?).ok();
                 bail!(
@@ -166,19 +159,22 @@ impl ConnectionWorker {
         }
     }
 
-    /// Returns how the connection ended.
-    fn play(&self, transport: impl Transport, mut on_poll: impl FnMut() -> Result<()>) -> Result<Status> {
-        let (login, started_at) = (self.profile.key(&self.name)?.login_as(&self.name), self.started_at);
+    /// Returns how the connection ended. With a dialer, it resumes.
+    fn play(&self, transport: impl Transport, dialer: Option<Dialer>) -> Result<Status> {
+        let (login, started_at) = (self.profile.login(&self.name)?, self.started_at);
         let clock = move || Time::from(started_at.elapsed());
         let recording = self.recording.as_deref().map(recording::create).transpose()?;
-        *self.shared.session() = Some(Session::recorded(login, self.view, transport, clock, recording)?);
+        let mut session = Session::recorded(login.clone(), self.view, transport, clock, recording)?;
+        dialer.clone().into_iter().for_each(|dialer| session.resume_by(login.clone(), dialer, clock));
+        *self.shared.session() = Some(session);
         loop {
             thread::sleep(KEEP_UP_EVERY);
-            on_poll()?;
+            dialer.iter().try_for_each(Dialer::check_pinned)?;
             let mut session = self.shared.session();
             let session = session.as_mut().expect("it was just put there");
             if self.shared.is_leaving.load(Ordering::Relaxed) {
-                if *session.client.status() == Status::Joining && session.client.link().bytes_in == 0 {
+                let is_unanswered = *session.client.status() == Status::Joining && session.client.link().bytes_in == 0;
+                if is_unanswered || session.client.interruption().is_some() {
                     return Ok(Status::Disconnected(Disconnect::Left));
                 }
                 session.leave();
@@ -186,7 +182,7 @@ impl ConnectionWorker {
             if clock().since(session.now) >= KEEP_UP_EVERY {
                 session.keep_up(clock());
             }
-            if session.client.is_drained() {
+            if session.client.is_drained() && session.client.interruption().is_none() {
                 return Ok(session.client.status().clone());
             }
         }

@@ -12,7 +12,6 @@ mod offer;
 mod on_foot;
 mod picture;
 mod piloting;
-mod profile;
 mod session;
 
 #[cfg(feature = "server")]
@@ -24,6 +23,4 @@ pub use happening::Happening;
 pub use net_stats::{NetSample, TestLink};
 pub use offer::Offer;
 pub use picture::{Cockpit, Form, Me, Person, Picture, Thing};
-pub use profile::Profile;
-pub(crate) use profile::player_key;
 pub use session::{Frame, LitChunk, Session, Stage};

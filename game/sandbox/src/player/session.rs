@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use tradelane::{Action, ActionError, ActionId, Client, ClientConfig, NetId, Status, Time, Transport};
+use tradelane_host::Connection;
+use tradelane_host::recording::{OptionalRecorder, Sink};
 use tradelane_kit::{Cause, Character, CommandLine, Ship};
 use tradelane_sim::{Impaired, LinkSwitch};
 use tradelane_voxel::{Chunk, ChunkLight, ChunkPos, ClientWorld, Progress, ViewConfig, ViewDistance};
@@ -18,7 +20,7 @@ use super::net_stats::NetSampler;
 use super::on_foot::OnFoot;
 use super::piloting::PilotState;
 use super::{Controls, Deed, Happening, Picture, TestLink};
-use crate::recording::{OptionalRecorder, Sink, Subject};
+use crate::recording::{GAME, Subject};
 use crate::rules::blocks::KINDS;
 use crate::rules::effects::WatchRewinds;
 use crate::rules::physics::Physics;
@@ -38,6 +40,8 @@ pub enum Stage {
     Loading(Progress),
     /// There is a character.
     Playing,
+    /// The connection has ended for this reason, and the game is waiting for its server.
+    Resuming(String),
     /// The connection is ending, and any hosted world is being saved.
     Closing,
     /// The game has ended. The reason is `None` if the player chose to leave.
@@ -74,8 +78,10 @@ impl From<Stage> for Frame {
 /// A human player's connection, with no clock or thread of its own. Call [`frame`](Self::frame) for each rendered
 /// frame, and [`keep_up`](Self::keep_up) between frames that are far apart.
 pub struct Session {
-    pub(crate) client: Client,
+    pub(crate) client: Connection,
     pub(super) world: ClientWorld,
+    /// The distance that the session started with.
+    view: ViewDistance,
     pub(super) physics: Physics,
     pub(super) now: Time,
     pub(super) controls: Controls,
@@ -95,6 +101,8 @@ pub struct Session {
     pub(super) torn_away: Vec<NetId>,
     pub(super) happenings: VecDeque<Happening>,
     changed_land: BTreeSet<ChunkPos>,
+    /// The chunks that frames have given, and not taken away.
+    shown_land: BTreeSet<ChunkPos>,
 }
 
 impl Session {
@@ -116,19 +124,46 @@ impl Session {
         recording: Option<Sink>,
     ) -> Result<Self> {
         let (switch, now) = (LinkSwitch::default(), clock());
-        let subject = || Subject::Player { name: login.name.clone(), view, at: now.since(Time::ZERO) };
-        let recorder = OptionalRecorder::start(recording, subject)?;
+        let subject = || Ok(Subject::Player { name: login.name.clone(), view, at: now.since(Time::ZERO) });
+        let recorder = OptionalRecorder::start(recording, GAME, subject)?;
         let transport = recorder.tap(Impaired::new(transport, &switch, 1, clock));
         let client = Client::new(rules::protocol(), recorder.tap_login(login), transport)?;
         Ok(Self { switch, recorder, ..Self::with_client(client, view, now) })
     }
 
+    /// Has the session resume through a dialer when its link is lost or its server restarts. Any recording ends there.
+    #[cfg(feature = "server")]
+    pub(crate) fn resume_by(
+        &mut self,
+        login: ClientConfig,
+        dialer: tradelane_host::Dialer,
+        clock: impl Fn() -> Time + Copy + Send + Sync + 'static,
+    ) {
+        let switch = self.switch.clone();
+        self.client.resume_by(move || {
+            Ok(Client::new(rules::protocol(), login.clone(), Impaired::new(dialer.connect()?, &switch, 1, clock))?)
+        });
+    }
+
+    /// Starts afresh if the connection has a new client, and keeps what is the player's own.
+    fn resume_if_due(&mut self) {
+        if self.client.resume(self.now) {
+            self.world =
+                ClientWorld::new(KINDS.types.clone(), ViewConfig { distance: self.view, ..Default::default() });
+            (self.physics, self.commands) = (Physics::new(self.world.blocks()), command_line());
+            (self.on_foot, self.pilot, self.auto_pickup, self.sampler, self.recorder) = Default::default();
+            (self.camera, self.is_inspecting, self.death, self.pickups, self.torn_away) = Default::default();
+            self.changed_land.clone_from(&self.shown_land);
+        }
+    }
+
     pub(crate) fn with_client(client: Client, distance: ViewDistance, now: Time) -> Self {
         let world = ClientWorld::new(KINDS.types.clone(), ViewConfig { distance, ..Default::default() });
         Self {
-            client,
+            client: client.into(),
             physics: Physics::new(world.blocks()),
             world,
+            view: distance,
             now,
             controls: Controls::default(),
             controls_given_at: now,
@@ -147,6 +182,7 @@ impl Session {
             torn_away: Vec::new(),
             happenings: VecDeque::new(),
             changed_land: BTreeSet::new(),
+            shown_land: BTreeSet::new(),
         }
     }
 
@@ -166,10 +202,14 @@ impl Session {
         }
         self.client.send();
         self.recorder.end(|| self.client.digest());
+        self.resume_if_due();
 
         let (world, changed) = (&self.world, std::mem::take(&mut self.changed_land));
         let lit = |at| Some(LitChunk { blocks: world.blocks().chunk(at)?, light: world.light_of(at)? });
-        let land = changed.into_iter().map(|at| (at, lit(at))).collect();
+        let land = Vec::from_iter(changed.into_iter().map(|at| (at, lit(at))));
+        land.iter().for_each(|(at, chunk)| {
+            _ = if chunk.is_some() { self.shown_land.insert(*at) } else { self.shown_land.remove(at) }
+        });
         Frame { stage: self.stage(), picture: self.picture(), happenings: self.happenings.drain(..).collect(), land }
     }
 
@@ -182,18 +222,20 @@ impl Session {
         self.advance(now);
         self.client.send();
         self.recorder.end(|| self.client.digest());
+        self.resume_if_due();
     }
 
     /// Starts leaving. Go on calling [`keep_up`](Self::keep_up) until the stage is [`Stage::Over`], and for a moment
     /// longer.
     pub fn leave(&mut self) {
         self.recorder.begin(|| Move::Leave);
-        self.client.disconnect();
+        self.client.leave();
         self.recorder.end(|| self.client.digest());
     }
 
     fn stage(&self) -> Stage {
         match self.client.status() {
+            _ if let Some(reason) = self.client.interruption() => Stage::Resuming(reason.into()),
             Status::Joining => Stage::Joining,
             Status::Joined(_) if self.body().is_some() => Stage::Playing,
             Status::Joined(_) => Stage::Loading(self.world.progress()),

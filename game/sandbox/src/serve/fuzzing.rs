@@ -6,24 +6,23 @@ use std::time::Duration;
 
 use anyhow::Result;
 use tradelane::{ClientConfig, Hertz, MemoryConnector, MemoryTransport, Time};
+use tradelane_host::recording::{Sink, create};
+use tradelane_host::{Finished, Job, Runner, Settings};
 use tradelane_kit::glam::Vec2;
 use tradelane_kit::{ChatLine, PlayerKey, Slot, Voice};
-use tradelane_store::Records;
-use tradelane_voxel::{Done, Job, ViewDistance};
+use tradelane_store::{Reader, Records};
+use tradelane_voxel::ViewDistance;
 
-use super::config::Config;
-use super::runner::{Recipe, Runner};
-use super::world::{Audit, FORMAT};
+use super::world::{Audit, FORMAT, Rules, Sandbox};
 use crate::bots::Bot;
 use crate::cli::{PlayArgs, Script};
 use crate::player::{Controls, Deed, Portion, Session};
-use crate::recording::{Sink, create};
 
 const FRAME: Duration = Hertz::new(60).interval();
 
 /// Parses `text` as a `config.toml`.
 pub fn read_config(text: &str) -> Result<()> {
-    Config::parse(text).map(drop)
+    Settings::<Rules>::parse(text).map(drop)
 }
 
 /// Replays a recording, as the `replay` command does.
@@ -70,11 +69,11 @@ fn login(name: &str) -> ClientConfig {
 
 /// A server, and a bot called Ada.
 pub struct Table {
-    game: Runner,
+    game: Runner<Sandbox>,
     connector: MemoryConnector,
     bot: Bot,
     now: Duration,
-    finished: Vec<(u64, Done)>,
+    finished: Vec<Finished<Sandbox>>,
 }
 
 impl Table {
@@ -88,8 +87,9 @@ impl Table {
     }
 
     fn start(records: &Records, [of_server, of_bot]: [Option<Sink>; 2]) -> Result<Self> {
-        let mut game =
-            Runner::start(Recipe { max_view: ViewDistance::MIN, ..Config::default().recipe() }, records, of_server)?;
+        let mut setup = Settings::<Rules>::default().setup();
+        setup.game.max_view = ViewDistance::MIN;
+        let mut game = Runner::<Sandbox>::start(setup, records, Reader::of(records.clone()), of_server)?;
         let (listener, connector) = MemoryTransport::listen();
         game.add_transport(listener);
         let (dial, play) =
@@ -98,8 +98,8 @@ impl Table {
         Ok(Self { game, connector, bot, now: Duration::ZERO, finished: Vec::new() })
     }
 
-    fn frame_with(&mut self, finished: Vec<(u64, Done)>) -> Vec<(u64, Job)> {
-        let jobs = self.game.frame(self.now, finished);
+    fn frame_with(&mut self, finished: Vec<Finished<Sandbox>>) -> Vec<Job<Sandbox>> {
+        let jobs = self.game.frame(self.now, finished).unwrap();
         self.bot.frame(self.now.into()).unwrap();
         self.now += FRAME;
         jobs
@@ -107,7 +107,7 @@ impl Table {
 
     fn frame(&mut self) {
         let finished = std::mem::take(&mut self.finished);
-        self.finished = self.frame_with(finished).into_iter().map(|(number, job)| (number, job.run())).collect();
+        self.finished = self.frame_with(finished).into_iter().map(Job::run).collect();
     }
 
     /// Whether Ada is still in the game.

@@ -9,13 +9,13 @@ use std::thread::{self, JoinHandle};
 use anyhow::{Context, Result, anyhow, ensure};
 use bevy_ecs::world::World;
 use tradelane::{MemoryConnector, MemoryTransport};
+use tradelane_host::{Host, Logs, Settings};
 use tradelane_kit::{Gate, Identity, Permission, Roster, RosterError};
 use tradelane_quic::{Fingerprint, ServerAddress};
 use tradelane_voxel::ViewDistance;
 
-use super::config::Config;
-use super::endpoint::Endpoint;
-use super::host::Host;
+use super::own_bots::OwnBots;
+use super::world::{FORMAT, Rules, Sandbox};
 use crate::cli::{PlayArgs, Script};
 
 type WorldTask = Box<dyn FnOnce(&mut World) + Send>;
@@ -111,28 +111,24 @@ fn outcome_of(thread: JoinHandle<Result<()>>) -> Result<()> {
 
 fn run(hosting: &Hosting, ready: &Sender<ConnectInfo>, tasks: &Receiver<WorldTask>) -> Result<()> {
     let (folder, bots) = (Some(hosting.folder.as_path()), hosting.bots);
-    let mut config = Config::of_world(folder)?;
-    ensure!(bots < config.max_players, "this world's max_players leaves no room for {bots} bots and its host");
-    config.seed = hosting.seed.or(config.seed);
+    let mut settings = Settings::<Rules>::of_world(FORMAT.game, &hosting.folder)?;
+    ensure!(bots < settings.host.max_players, "this world's max_players leaves no room for {bots} bots and its host");
+    settings.game.seed = hosting.seed.or(settings.game.seed);
+    let logs = Logs::new(&settings.host);
+    let _logging = logs.take_this_threads_events();
     let listen = match hosting.guests {
         // Bots join as any guest does.
         Guests::Nobody => (bots > 0).then_some(Some((Ipv4Addr::LOCALHOST, 0).into())),
-        Guests::AsConfigured => Some(config.listen),
+        Guests::AsConfigured => Some(settings.host.listen),
         Guests::At(address) => Some(Some(address)),
     };
-    let (mut host, (own, connector)) = (Host::open(&config, folder, None)?, MemoryTransport::listen());
+    let (mut host, (own, connector)) = (Host::<Sandbox>::open(&settings, folder, None)?, MemoryTransport::listen());
     host.game.add_transport(own);
-    let mut endpoint = listen.map(|address| Endpoint::open(&mut host, address)).transpose()?;
-    if let Some(endpoint) = &mut endpoint {
-        endpoint.spawn_bots(
-            (bots, PlayArgs { script: Script::Mixed, view: ViewDistance::new(2), ..Default::default() }),
-            folder,
-        )?;
-    }
+    let endpoint = listen.map(|address| host.listen(address)).transpose()?;
+    let play = PlayArgs { script: Script::Mixed, view: ViewDistance::new(2), ..Default::default() };
+    let bots = endpoint.as_ref().map(|endpoint| OwnBots::start(endpoint, (bots, play), folder)).transpose()?;
     let public = endpoint.as_ref().filter(|_| hosting.guests != Guests::Nobody);
-    public.inspect(|endpoint| {
-        host.console.line(format_args!("Listening on {}. Join {}", endpoint.bound, endpoint.address()))
-    });
+    public.inspect(|endpoint| tracing::info!("Listening on {}. Join {}", endpoint.bound, endpoint.address()));
     ready
         .send(ConnectInfo {
             connector,
@@ -141,18 +137,17 @@ fn run(hosting: &Hosting, ready: &Sender<ConnectInfo>, tasks: &Receiver<WorldTas
         .ok();
 
     let mut outcome = Ok(());
-    while outcome.is_ok() && !host.is_stop_requested() {
+    while outcome.is_ok() && !host.game.is_stop_requested() {
         outcome = host.frame();
-        host.log_chat_and_save();
         match tasks.try_recv() {
-            Ok(task) => task(host.game.app.world_mut()),
+            Ok(task) => task(host.game.world_mut()),
             Err(TryRecvError::Empty) => {}
             Err(TryRecvError::Disconnected) => break,
         }
     }
     // A hosting player has no console and is shown only why the game ended, so a save's warning becomes an error.
-    let outcome = host.close().and_then(|warning| warning.map_or(outcome, |warning| Err(anyhow!(warning))));
-    endpoint.map_or(Ok(()), Endpoint::wait_for_bots).and(outcome)
+    let outcome = host.close(false).and_then(|warning| warning.map_or(outcome, |warning| Err(anyhow!(warning))));
+    bots.map_or(Ok(()), OwnBots::wait).and(outcome)
 }
 
 fn make_operator(roster: &mut Roster, identity: &Identity, name: &str) -> Result<(), RosterError> {

@@ -12,9 +12,7 @@ fn bots_from_this_process_and_another_play_together_until_the_server_stops() {
     assert!(bots["distance_m"].as_f64() > Some(1.0) && bots["inputs_on_time"].as_f64() > Some(0.0), "{bots}");
 
     let log = served.rest_of_output();
-    for expected in [" joined from 127.0.0.1:", "round trip", "loss in", "B/s out", "corrections", "\n  bot-"] {
-        assert!(log.contains(expected), "no {expected:?} in:\n{log}");
-    }
+    assert!(log.contains(" joined from 127.0.0.1:"), "{log}");
     let server = figures(&log);
     assert_eq!(server["peak_players"], 6);
     for key in ["cpu_s", "player_s", "packets_in", "packets_out", "socket_calls"] {

@@ -3,7 +3,7 @@
 use std::fs;
 
 use tradelane_kit::Roster;
-use tradelane_store::{Sqlite, Store};
+use tradelane_store::{Reader, Sqlite, Store};
 
 use super::*;
 
@@ -38,7 +38,10 @@ fn each_change_to_the_roster_survives_a_kill_that_follows_its_confirmation() {
         served.type_line(&command.replace("{}", &name), &confirmation.replace("{}", &name));
         drop(served);
         let records = Sqlite::open(&Path::new(&world).join("world.db")).unwrap().load().unwrap();
-        assert!(is_made(&mut records.get("roster", "").unwrap().unwrap_or_default(), &name), "`{command}` was lost");
+        assert!(
+            is_made(&mut Roster::restore(&records, Reader::of(records.clone())).unwrap(), &name),
+            "`{command}` was lost"
+        );
         served = Served::start(&format!("--world {world} --for 60s --autosave 1h --quiet"));
     }
     served.type_line("ban", "Banned:");
@@ -77,45 +80,47 @@ fn a_world_whose_files_are_deleted_or_moved_under_its_server_is_written_again_wh
 #[test]
 fn a_file_that_takes_the_place_of_a_running_servers_save_is_never_written_to() {
     let (_kept, folder) = folder();
-    for is_renamed in [true, false] {
-        let world = format!("{folder}/{is_renamed}");
-        let ((mut served, name), path) = (visited(&world), format!("{world}/world.db"));
-        served.type_line("save", "Saved");
-        let backup = fs::read(fixture("version-1.db")).unwrap();
-        if is_renamed {
-            fs::write(format!("{world}/backup"), &backup).unwrap();
-            fs::rename(format!("{world}/backup"), &path).unwrap();
-        } else {
-            fs::write(&path, &backup).unwrap();
-        }
-        let replies = ["save".into(), format!("mute {name}")].map(|line| served.type_line(&line, "ave"));
-        served.type_line("stop", "Stopping");
-        assert!(served.child.wait().unwrap().success() && fs::read(&path).unwrap() == backup);
-        let rescued = format!("{world}/rescued-1");
-        assert!(replies.iter().all(|reply| reply.ends_with(&format!("is saved in {rescued}"))), "{replies:?}");
-        assert_eq!(check(&rescued)["saved"][0]["name"], name);
-        let key = |address: &str| address.split('#').nth(1).map(String::from);
-        assert_eq!(key(&Served::start(&format!("--world {rescued} --for 60s")).address), key(&served.address));
-        fs::write(&path, "damaged").unwrap();
-        let restarted = sandbox(&format!("serve --listen 127.0.0.1:0 --world {world} --for 1s")).output().unwrap();
-        assert!(text(&restarted.stdout).contains(&format!("Warning: a world was rescued into {rescued},")));
-    }
+    let world = format!("{folder}/world");
+    let ((mut served, name), path) = (visited(&world), format!("{world}/world.db"));
+    served.type_line("save", "Saved");
+    let backup = fs::read(fixture("version-1.db")).unwrap();
+    fs::write(format!("{world}/backup"), &backup).unwrap();
+    fs::rename(format!("{world}/backup"), &path).unwrap();
+    let replies = ["save".into(), format!("mute {name}")].map(|line| served.type_line(&line, "Warning"));
+    assert!(sandbox(&format!("backup {world} {folder}/copy")).status().unwrap().success());
+    served.type_line("stop", "Stopping");
+    assert!(served.child.wait().unwrap().success() && fs::read(&path).unwrap() == backup);
+    let rescued = format!("{world}/rescued-1");
+    assert!(replies.iter().all(|reply| reply.ends_with(&format!("is saved in {rescued}"))), "{replies:?}");
+    assert!([&rescued, &format!("{folder}/copy")].iter().all(|world| check(world)["saved"][0]["name"] == name));
+    let key = |address: &str| address.split('#').nth(1).map(String::from);
+    assert_eq!(key(&Served::start(&format!("--world {rescued} --for 60s")).address), key(&served.address));
+    fs::write(&path, "damaged").unwrap();
+    let restarted = sandbox(&format!("serve --listen 127.0.0.1:0 --world {world} --for 1s")).output().unwrap();
+    assert!(text(&restarted.stdout).contains(&format!("A world was rescued into {rescued},")));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_file_that_is_copied_into_a_running_servers_save_is_never_read_or_written_and_saves_fail() {
+    let (_kept, folder) = folder();
+    let world = format!("{folder}/world");
+    let ((mut served, _), path) = (visited(&world), format!("{world}/world.db"));
+    served.type_line("save", "Saved");
+    fs::copy(fixture("version-1.db"), &path).unwrap();
+    assert!(served.type_line("save", "the last save stands").contains("another file was copied into world.db"));
+    assert!(text(&served.bots("--for 5s").stdout).contains("cannot read its list of players"));
+    served.type_line("stop", "Stopping");
+    assert!(
+        !served.child.wait().unwrap().success()
+            && fs::read(&path).unwrap() == fs::read(fixture("version-1.db")).unwrap()
+    );
 }
 
 /// Runs the program on a disk that takes no file over 512 bytes.
 #[cfg(unix)]
 fn on_a_full_disk(words: &str) -> Output {
-    let limited = ["-c", "trap '' XFSZ; ulimit -f 1; exec \"$@\"", "sh"];
-    let program = sandbox(words);
-    let mut shell = Command::new("sh");
-    // With this, every shell counts in blocks of 512 bytes.
-    shell
-        .env("POSIXLY_CORRECT", "1")
-        .args(limited)
-        .arg(program.get_program())
-        .args(program.get_args())
-        .output()
-        .unwrap()
+    sandbox_after("trap '' XFSZ; ulimit -f 1", words).output().unwrap()
 }
 
 #[cfg(unix)]

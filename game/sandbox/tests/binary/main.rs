@@ -1,8 +1,11 @@
 //! The real binary, over real sockets on loopback.
 #![cfg(feature = "server")]
 
+mod backups;
 mod commands;
 mod durability;
+mod large_worlds;
+mod operating;
 mod released;
 mod restarts;
 mod watching;
@@ -27,6 +30,40 @@ fn text(bytes: &[u8]) -> &str {
 
 fn figures(stdout: &str) -> Value {
     serde_json::from_str(stdout.lines().last().unwrap()).unwrap()
+}
+
+/// A line of the log without its time and its level. A reply has neither.
+fn message_in(line: &str) -> &str {
+    line.split_once("Z ").filter(|(time, _)| time.len() == 26).and_then(|(_, rest)| rest.get(6..)).unwrap_or(line)
+}
+
+fn get(address: &str, path: &str) -> String {
+    let (mut stream, mut response) = (std::net::TcpStream::connect(address).unwrap(), String::new());
+    write!(stream, "GET {path} HTTP/1.0\r\n\r\n").and(stream.read_to_string(&mut response)).unwrap();
+    response
+}
+
+#[track_caller]
+fn fails_with(words: &str, cause: &str) {
+    let output = sandbox(words).output().unwrap();
+    assert!(!output.status.success() && text(&output.stderr).contains(cause), "{words}: {output:?}");
+}
+
+/// Runs the program after some shell commands. Every shell then counts a file's size in blocks of 512 bytes.
+#[cfg(unix)]
+fn sandbox_after(script: &str, words: &str) -> Command {
+    let (program, mut shell) = (sandbox(words), Command::new("sh"));
+    shell.env("POSIXLY_CORRECT", "1").args(["-c", &format!("{script}; exec \"$@\""), "sh"]);
+    shell.arg(program.get_program()).args(program.get_args());
+    shell
+}
+
+fn copy_folder(from: &Path, to: &Path) {
+    std::fs::create_dir_all(to).unwrap();
+    for entry in std::fs::read_dir(from).unwrap().map(Result::unwrap) {
+        let (from, to) = (entry.path(), to.join(entry.file_name()));
+        if from.is_dir() { copy_folder(&from, &to) } else { _ = std::fs::copy(from, to).unwrap() }
+    }
 }
 
 fn folder() -> (tempfile::TempDir, String) {
@@ -72,21 +109,21 @@ impl Served {
         Self::start_on("0", flags)
     }
 
-    /// Types a line on its console, and returns the first line since that has the `expected` text.
+    /// Types a line on its console, and returns the first reply or logged message since that has the `expected` text.
     fn type_line(&mut self, line: &str, expected: &str) -> String {
         writeln!(self.child.stdin.as_ref().unwrap(), "{line}").unwrap();
-        self.stdout.by_ref().lines().map(Result::unwrap).find(|line| line.contains(expected)).unwrap()
+        let mut lines = self.stdout.by_ref().lines().map(|line| message_in(&line.unwrap()).to_owned());
+        lines.find(|line| line.contains(expected) && !line.starts_with("The console runs")).unwrap()
     }
 
     fn start_on(port: &str, flags: &str) -> Self {
-        let mut child = sandbox(&format!("serve --listen 127.0.0.1:{port} --json {flags}"))
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
+        Self::spawn(sandbox(&format!("serve --listen 127.0.0.1:{port} --json {flags}")))
+    }
+
+    fn spawn(mut command: Command) -> Self {
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut stdout = BufReader::new(child.stdout.take().unwrap());
-        let invitation =
-            stdout.by_ref().lines().map(Result::unwrap).find(|line| line.starts_with("Join with")).unwrap();
+        let invitation = stdout.by_ref().lines().map(Result::unwrap).find(|line| line.contains("Join with")).unwrap();
         Self { child, stdout, address: invitation.rsplit(' ').next().unwrap().into() }
     }
 

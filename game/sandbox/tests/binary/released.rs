@@ -7,14 +7,6 @@ use super::*;
 /// The fingerprint that version 0.1.0 printed for the fixture's `server.key`.
 const SERVER_KEY: &str = "275b83865c341cf31fba2aefb033d377e908ef04ed121d1205afbac655846e15";
 
-fn copy_folder(from: &Path, to: &Path) {
-    fs::create_dir_all(to).unwrap();
-    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
-        let (from, to) = (entry.path(), to.join(entry.file_name()));
-        if from.is_dir() { copy_folder(&from, &to) } else { _ = fs::copy(from, to).unwrap() }
-    }
-}
-
 #[test]
 fn a_released_world_opens_whole_and_its_players_have_their_places_and_items() {
     let (kept, world) = folder();
@@ -59,4 +51,28 @@ fn a_released_profile_still_pins_its_server() {
     let known = tradelane_quic::KnownServers(fixture("version-1/profile/known_servers"));
     let trust = known.trust(&"127.0.0.1:55526".parse().unwrap()).unwrap();
     assert_eq!(trust, tradelane_quic::Trust::Key(SERVER_KEY.parse().unwrap()));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_released_world_is_whole_wherever_in_its_migration_the_server_is_killed() {
+    use std::os::unix::process::ExitStatusExt;
+
+    let (kept, world) = folder();
+    copy_folder(&fixture("version-1"), kept.path());
+    let (released, mut kills_with_a_changed_file) = (check(&world), 0);
+    // The system kills the server at its first write beyond a size, in the journal or in the save itself.
+    for blocks in (4..).step_by(12) {
+        let serve = format!("serve --listen 127.0.0.1:0 --for 1ms --world {world}");
+        let output = sandbox_after(&format!("ulimit -c 0; ulimit -f {blocks}"), &serve).output().unwrap();
+        let is_changed =
+            fs::read(kept.path().join("world.db")).unwrap() != fs::read(fixture("version-1/world.db")).unwrap();
+        assert_eq!(check(&world), released, "at {blocks} blocks");
+        if text(&output.stdout).contains("The world is migrated") {
+            break;
+        }
+        assert!(output.status.signal().is_some(), "{output:?}");
+        kills_with_a_changed_file += usize::from(is_changed);
+    }
+    assert!(kills_with_a_changed_file >= 3, "{kills_with_a_changed_file}");
 }

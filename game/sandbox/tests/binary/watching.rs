@@ -1,14 +1,6 @@
 //! Looking inside a running server, and afterwards.
 
-use std::net::TcpStream;
-
 use super::*;
-
-fn get(address: &str, path: &str) -> String {
-    let (mut stream, mut response) = (TcpStream::connect(address).unwrap(), String::new());
-    write!(stream, "GET {path} HTTP/1.0\r\n\r\n").and(stream.read_to_string(&mut response)).unwrap();
-    response
-}
 
 #[test]
 fn a_server_is_watched_over_http_and_its_recording_and_a_bots_replay() {

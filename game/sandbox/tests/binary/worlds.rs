@@ -5,12 +5,6 @@ use rand_pcg::Pcg64Mcg;
 
 use super::*;
 
-#[track_caller]
-fn fails_with(words: &str, cause: &str) {
-    let output = sandbox(words).output().unwrap();
-    assert!(!output.status.success() && text(&output.stderr).contains(cause), "{words}: {output:?}");
-}
-
 #[test]
 fn a_server_that_is_killed_fifty_times_keeps_its_items_and_gives_players_back_what_was_saved() {
     let ((_kept, world), mut rng) = (folder(), Pcg64Mcg::seed_from_u64(1));
@@ -83,11 +77,11 @@ fn a_server_says_whether_its_world_is_new_and_warns_of_a_file_that_is_missing() 
     let serve = || sandbox(&format!("serve --listen 127.0.0.1:0 --for 100ms --world {world}")).output().unwrap().stdout;
     for start in ["Made a new world", "Opened"] {
         let output = serve();
-        assert!(text(&output).starts_with(start) && !text(&output).contains("Warning"), "{}", text(&output));
+        assert!(message_in(text(&output)).starts_with(start) && !text(&output).contains("WARN"), "{}", text(&output));
     }
     for file in ["world.db", "server.key"] {
         std::fs::remove_file(Path::new(&world).join(file)).unwrap();
-        assert!(text(&serve()).contains(&format!("Warning: {file} is missing")));
+        assert!(text(&serve()).contains(&format!("WARN {file} is missing")));
     }
 }
 

@@ -1,17 +1,16 @@
-//! The commands that act on this game's world and server.
+//! The commands that act on this game's world.
 
 use bevy_ecs::prelude::{Entity, Mut, World};
 use clap::Parser;
 use clap::builder::PossibleValuesParser;
 use tradelane_bevy::{BodyCommands, NetServer};
+use tradelane_host::{Commands, Hosted};
 use tradelane_kit::glam::DVec3;
-use tradelane_kit::{
-    Carried, Cause, Character, CharacterCommand, CommandSet, Health, Host, Mode, NameTaken, Permission, Reply,
-};
+use tradelane_kit::{Carried, Cause, Character, CharacterCommand, Health, Mode, NameTaken, Permission, Reply};
 
+use super::Sandbox;
 use super::boarding::Piloting;
 use super::health::ApplyDamage;
-use super::host_requests::{HostRequests, reply_after_save};
 use super::inventory::{Dropped, Ledger, item_names};
 use super::players::avatar_of;
 use crate::rules::items::Bag;
@@ -63,16 +62,6 @@ struct Time {
     hour: f64,
 }
 
-/// Saves the world now
-#[derive(Parser)]
-#[command(name = "save")]
-struct Save;
-
-/// Saves the world, and stops the server
-#[derive(Parser)]
-#[command(name = "stop")]
-struct Stop;
-
 fn coordinate(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|metres: &f64| metres.abs() <= FURTHEST_M).ok_or("it is not a number within a billion")
 }
@@ -81,38 +70,32 @@ fn hour(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|hour| (0.0..=24.0).contains(hour)).ok_or("it is not a number from 0 to 24")
 }
 
-pub fn add_to(commands: &mut CommandSet<World>, host: &Host<World>) -> Result<(), NameTaken> {
-    let [for_teleport, for_ghost, for_give, for_die] = [(); 4].map(|()| host.clone());
-    commands.add(Permission("teleport"), move |world, _, Teleport { player, x, y, z }| {
-        let (body, _) = living_character(&for_teleport, world, &player)?;
-        command_character(world, body, CharacterCommand::Teleport(DVec3::new(x, y, z)));
+pub fn add_to(commands: &mut Commands<Sandbox>) -> Result<(), NameTaken> {
+    commands.add(Permission("teleport"), |game, _, Teleport { player, x, y, z }| {
+        let (body, _) = living_character(game, &player)?;
+        command_character(game.world_mut(), body, CharacterCommand::Teleport(DVec3::new(x, y, z)));
         Ok(format!("{player} is at {x} {y} {z}"))
     })?;
-    commands.add(Permission("ghost"), move |world, caller, Ghost { player }| {
+    commands.add(Permission("ghost"), |game, caller, Ghost { player }| {
         let name = player.or(caller.player.map(|_| caller.name.clone())).ok_or("name a player")?;
-        let (body, mode) = living_character(&for_ghost, world, &name)?;
+        let (body, mode) = living_character(game, &name)?;
         let (mode, outcome) = if mode == Mode::Ghost { (Mode::Walking, "walks") } else { (Mode::Ghost, "is a ghost") };
-        command_character(world, body, CharacterCommand::Leave);
-        command_character(world, body, CharacterCommand::SetMode(mode));
+        command_character(game.world_mut(), body, CharacterCommand::Leave);
+        command_character(game.world_mut(), body, CharacterCommand::SetMode(mode));
         Ok(format!("{name} {outcome}"))
     })?;
-    commands.add(Permission("give"), move |world, _, arguments| give(&for_give, world, arguments))?;
-    commands.add(Permission::ANYONE, move |world, caller, Die| {
-        let (entity, _) = living_character(&for_die, world, &caller.name)?;
+    commands.add(Permission("give"), |game, _, arguments| give(game, arguments))?;
+    commands.add(Permission::ANYONE, |game, caller, Die| {
+        let ((entity, _), world) = (living_character(game, &caller.name)?, game.world_mut());
         world.trigger(ApplyDamage { entity, damage: Health::FULL, cause: Cause::Other("gave up".into()), by: None });
         world.flush();
         Ok(String::new())
     })?;
-    commands.add(Permission("time"), |world, _, Time { hour }| skip_to(world, hour))?;
-    commands.add(Permission("save"), |world, caller, Save| reply_after_save(world, caller, None))?;
-    commands.add(Permission("stop"), |world, _, Stop| {
-        world.resource_mut::<HostRequests>().stop = true;
-        Ok("Stopping".into())
-    })
+    commands.add(Permission("time"), |game, _, Time { hour }| skip_to(game.world_mut(), hour))
 }
 
-fn living_character(host: &Host<World>, world: &mut World, name: &str) -> Result<(Entity, Mode), String> {
-    let player = host.player(world, name)?;
+fn living_character(game: &mut Hosted<Sandbox>, name: &str) -> Result<(Entity, Mode), String> {
+    let (player, world) = (game.player_named(name)?, game.world());
     let found = avatar_of(world, player).and_then(|body| Some((body, world.get::<Character>(body)?.mode)));
     found.filter(|&(_, mode)| mode != Mode::Dead).ok_or_else(|| format!("{name} is dead, or has not spawned yet"))
 }
@@ -134,9 +117,9 @@ fn skip_to(world: &mut World, hour: f64) -> Reply {
     Ok(format!("The hour is {hour}"))
 }
 
-fn give(host: &Host<World>, world: &mut World, Give { player, item, count }: Give) -> Reply {
-    let (body, _) = living_character(host, world, &player)?;
-    let given = world.resource_scope(|world, mut ledger: Mut<Ledger>| {
+fn give(game: &mut Hosted<Sandbox>, Give { player, item, count }: Give) -> Reply {
+    let (body, _) = living_character(game, &player)?;
+    let given = game.world_mut().resource_scope(|world, mut ledger: Mut<Ledger>| {
         world.get_mut::<Carried<Bag>>(body).map_or(0, |mut bag| ledger.give(&mut bag.0, &item, count))
     });
     if given == count {

@@ -1,22 +1,25 @@
 //! Counting a world's items, and checking that its parts agree.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use anyhow::{Context, Result, ensure};
 use bevy_ecs::prelude::World;
 use serde::Serialize;
+use tradelane_host::{Runner, Settings};
 use tradelane_kit::{Carried, Inventory, Loot};
-use tradelane_store::{Records, including_disabled};
+use tradelane_store::{Reader, Records, including_disabled};
 use tradelane_voxel::{BlockId, CodedChunk};
 
 use super::chests::Chest;
-use super::fleet::Idle;
+use super::fleet::{Idle, ShipNumber};
 use super::hangar::Hangar;
 use super::inventory::Ledger;
+use super::offline_players::OfflinePlayers;
 use super::player_record::{Aboard, Place};
-use super::players::OfflinePlayers;
-use super::ship_record::KeptFlight;
-use super::{Setup, build, persistence};
+use super::players::Avatar;
+use super::ship_record::{KeptFlight, KeptShip};
+use super::{Sandbox, persistence};
 use crate::rules::blocks::KINDS;
 use crate::rules::items::{Bag, Item};
 
@@ -40,8 +43,8 @@ pub struct SavedShip {
 }
 
 impl SavedShip {
-    fn of(Aboard { ship: number, is_pilot, .. }: Aboard, hangar: &Hangar) -> Option<Self> {
-        let ship = hangar.ships.get(&number)?;
+    fn of(Aboard { ship: number, is_pilot, .. }: Aboard, ships: &BTreeMap<ShipNumber, KeptShip>) -> Option<Self> {
+        let ship = ships.get(&number)?;
         let flight = match ship.flight {
             KeptFlight::Free => "free",
             KeptFlight::InLane(_) => "lane",
@@ -73,14 +76,22 @@ pub struct Audit {
 }
 
 impl Audit {
-    /// Audits a world, whether or not it is running.
-    pub fn of(world: &mut World) -> Self {
+    /// Audits a running world.
+    #[cfg(test)]
+    pub fn of(world: &World) -> Self {
+        Self::of_world(world, &world.resource::<persistence::Saved>().0.all().unwrap()).unwrap()
+    }
+
+    /// `records` are the world's whole save.
+    fn of_world(world: &World, records: &Records) -> Result<Self> {
         let count = |bag: &Bag| bag.stacks().map(|stack| u64::from(stack.count)).sum::<u64>();
-        let hangar = world.resource::<Hangar>();
-        let saved = world.resource::<OfflinePlayers>().players().values().map(|player| SavedPlayer {
+        let (ships, mut offline) =
+            (world.resource::<Hangar>().all(records)?, world.resource::<OfflinePlayers>().all(records)?);
+        including_disabled::<Avatar>(world).for_each(|(_, avatar)| _ = offline.remove(&avatar.identity));
+        let saved = offline.values().map(|player| SavedPlayer {
             name: player.name.clone(),
             position: if let Place::Afoot { feet, .. } = player.clone().revived().place { Some(feet) } else { None },
-            ship: player.place.aboard().and_then(|aboard| SavedShip::of(aboard, hangar)),
+            ship: player.place.aboard().and_then(|aboard| SavedShip::of(aboard, &ships)),
             items: player.items(),
         });
         let saved: Vec<_> = saved.collect();
@@ -90,24 +101,25 @@ impl Audit {
             + including_disabled::<Bag>(world).map(|(_, bag)| count(bag)).sum::<u64>()
             + loot.map(|stack| u64::from(stack.count)).sum::<u64>();
         let Ledger { created: items_created, destroyed: items_destroyed } = *world.resource();
-        Self {
+        Ok(Self {
             ok: items_held + items_destroyed == items_created,
             players: saved.len(),
             items_held,
             items_created,
             items_destroyed,
             chests: including_disabled::<Chest>(world).count(),
-            ships: hangar.ships.len() + including_disabled::<Idle>(world).count(),
+            ships: ships.len() + including_disabled::<Idle>(world).count(),
             changed_chunks: 0,
             saved,
-        }
+        })
     }
 
     /// Loads a save as a server would, decodes every chunk, and finds each chest's block.
     pub fn of_save(records: &Records) -> Result<Self> {
-        let mut app = build(Setup::default(), records)?;
+        let game =
+            Runner::<Sandbox>::start(Settings::default().setup(), records, Reader::of(Records::default()), None)?;
         let (world, names) =
-            (app.world_mut(), persistence::header(records)?.map_or(Vec::new(), |one| one.land.block_names));
+            (game.world(), persistence::header(records)?.map_or(Vec::new(), |one| one.land.block_names));
         let mut chests = BTreeMap::<_, Vec<_>>::new();
         for (_, chest) in including_disabled::<Chest>(world) {
             chests.entry(chest.at().chunk()).or_default().push(chest.at());
@@ -124,6 +136,15 @@ impl Audit {
             );
         }
         ensure!(chests.is_empty(), "there are chests in land that was not saved");
-        Ok(Self { changed_chunks: chunks.len(), ..Self::of(world) })
+        Ok(Self { changed_chunks: chunks.len(), ..Self::of_world(world, records)? })
+    }
+}
+
+impl fmt::Display for Audit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { ok, players, items_held, items_created, items_destroyed, chests, ships, changed_chunks, .. } = self;
+        writeln!(f, "The save is {}", if *ok { "whole" } else { "not usable as it is" })?;
+        writeln!(f, "Players: {players}. Chests: {chests}. Ships: {ships}. Changed chunks: {changed_chunks}")?;
+        write!(f, "Items: {items_held} held, {items_created} created, {items_destroyed} destroyed")
     }
 }

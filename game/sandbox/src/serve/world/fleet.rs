@@ -16,7 +16,8 @@ use tradelane_kit::{Armour, Character, CharacterCommand, Deck, Flight, Guns, Lan
 
 use super::boarding::{Pilot, Piloting};
 use super::hangar::{self, Hangar};
-use super::players::{Location, OfflinePlayers};
+use super::offline_players::OfflinePlayers;
+use super::players::Location;
 use super::seen_within;
 use super::spawning::PendingSpawn;
 use super::stations::Moored;

@@ -8,7 +8,7 @@ use ciborium::{Value, cbor};
 use serde::Deserialize;
 use tradelane_store::{Key, Migration, Records, StoreError};
 
-pub const ALL: &[Migration] = &[name_the_generator_and_give_ships_records];
+pub const ALL: &[Migration] = &[name_the_generator_and_give_ships_records, give_ships_their_crews];
 
 /// A record's fields, by name.
 type Fields = BTreeMap<String, Value>;
@@ -56,4 +56,32 @@ fn name_the_generator_and_give_ships_records(records: &mut Records) -> Result<()
         "land" => { "generator" => { "name" => name, "version" => 1, "fingerprint" => null }, "block_names" => block_names },
     });
     records.set("world", "", &header.map_err(|cause| Key::new("world", "").unfit(cause))?)
+}
+
+/// From version 2 to 3. A ship's crew was known from reading every player, and stowed ships were among the rest. The roster splits its own
+/// record.
+fn give_ships_their_crews(records: &mut Records) -> Result<(), StoreError> {
+    #[derive(Deserialize)]
+    enum Place {
+        Aboard { ship: u64, is_pilot: bool },
+    }
+
+    #[derive(Deserialize)]
+    struct Player {
+        place: Option<Value>,
+    }
+
+    let mut crews = BTreeMap::<String, BTreeMap<String, bool>>::new();
+    for (identity, Player { place }) in records.all("player")? {
+        if let Some(Ok(Place::Aboard { ship, is_pilot })) = place.map(|place| place.deserialized()) {
+            crews.entry(ship.to_string()).or_default().insert(identity, is_pilot);
+        }
+    }
+    for (number, ship) in records.all::<Fields>("ship")? {
+        let (key, crew) = (Key::new("ship", &number), crews.remove(&number).unwrap_or_default());
+        let kind = if ship.get("is_stowed") == Some(&Value::Bool(true)) { "stowed_ship" } else { "ship" };
+        records.0.remove(&key);
+        records.set(kind, &number, &cbor!({ "ship" => ship, "crew" => crew }).map_err(|cause| key.unfit(cause))?)?;
+    }
+    Ok(())
 }

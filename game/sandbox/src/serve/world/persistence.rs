@@ -6,20 +6,28 @@ use anyhow::{Context, Result};
 use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 use tradelane_bevy::NetServer;
-use tradelane_kit::{Gate, Identity, Loot, Roster};
-use tradelane_store::{Format, Persistence, Records, Snapshot, including_disabled};
+use tradelane_kit::{Identity, Loot};
+use tradelane_store::{Format, Persistence, Reader, Records, Snapshot, including_disabled};
 use tradelane_voxel::{BlockEntity, ChunkPos, LandHeader, ServerWorld};
 
 use super::chests::{self, Chest};
 use super::fleet::ShipNumber;
-use super::hangar::{self, Hangar};
+use super::hangar::{self, Hangar, STOWED_SHIP};
 use super::inventory::{Dropped, Ledger};
+use super::offline_players::{OfflinePlayers, PLAYER};
 use super::player_record::KeptPlayer;
-use super::players::{Avatar, OfflinePlayers};
+use super::players::Avatar;
 use super::{migrations, props};
 use crate::rules::items::{Bag, Item};
 
 pub const FORMAT: Format = Format { game: "tradelane-sandbox", migrations: migrations::ALL };
+const CHUNK: &str = "chunk";
+/// The kinds of record that grow with all who have ever played, and so are read only when they are needed.
+pub const ON_DEMAND: [&str; 3] = [CHUNK, PLAYER, STOWED_SHIP];
+
+/// Reads the records that are not in memory.
+#[derive(Resource)]
+pub struct Saved(pub Reader);
 
 /// The save's single record of world-wide state.
 #[derive(Serialize, Deserialize)]
@@ -43,8 +51,8 @@ pub fn header(records: &Records) -> Result<Option<Header>> {
     Ok(records.get("world", "")?)
 }
 
-pub fn roster(records: &Records) -> Result<Roster> {
-    Ok(records.get("roster", "")?.unwrap_or_default())
+fn chunk_name(at: ChunkPos) -> String {
+    format!("{} {} {}", at.x, at.y, at.z)
 }
 
 pub fn chunks(records: &Records) -> Result<Vec<(ChunkPos, &[u8])>> {
@@ -55,15 +63,14 @@ pub fn chunks(records: &Records) -> Result<Vec<(ChunkPos, &[u8])>> {
     let chunk = |(key, bytes): (&tradelane_store::Key, _)| {
         Ok((place(&key.name).ok_or_else(|| key.unfit("it names no place"))?, bytes))
     };
-    records.bytes("chunk").map(chunk).collect()
+    records.bytes(CHUNK).map(chunk).collect()
 }
 
 /// Call this between two frames, so that the whole snapshot is of one tick.
-pub fn snapshot(world: &mut World) -> Snapshot {
-    let mut snapshot = Snapshot::default();
+pub fn save(world: &mut World, snapshot: &mut Snapshot) {
     let mut land = world.resource_mut::<ServerWorld>();
     for chunk in land.take_changed() {
-        snapshot.put_bytes("chunk", format!("{} {} {}", chunk.at.x, chunk.at.y, chunk.at.z), || chunk.into_bytes());
+        snapshot.put_bytes(CHUNK, chunk_name(chunk.at), || chunk.into_bytes());
     }
     let header = Header {
         land: land.header(),
@@ -73,25 +80,32 @@ pub fn snapshot(world: &mut World) -> Snapshot {
         next_ship: world.resource::<Hangar>().next_number,
     };
     snapshot.put("world", "", header);
-    snapshot.put("roster", "", world.resource::<Gate>().roster().clone());
 
-    let mut players = world.resource_mut::<OfflinePlayers>().take_unsaved();
-    players.extend(including_disabled::<Avatar>(world).filter_map(|(avatar, _)| KeptPlayer::of(world, avatar)));
-    players.into_iter().for_each(|(Identity(identity), player)| snapshot.put("player", identity, player));
-    hangar::save(world, &mut snapshot);
-    props::save(world, &mut snapshot);
-    saved_components().capture(world, &mut snapshot);
-    snapshot
+    world.resource_mut::<OfflinePlayers>().save(snapshot);
+    let players = including_disabled::<Avatar>(world).filter_map(|(avatar, _)| KeptPlayer::of(world, avatar));
+    players.for_each(|(Identity(identity), player)| snapshot.put(PLAYER, identity, player));
+    hangar::save(world, snapshot);
+    props::save(world, snapshot);
+    saved_components().capture(world, snapshot);
+}
+
+/// Drops what the last snapshot has put on disk, and is not in use.
+pub fn forget_saved(world: &mut World) {
+    world.resource_mut::<ServerWorld>().forget_saved();
+    world.resource_mut::<OfflinePlayers>().forget_saved();
+    hangar::forget_saved(world);
 }
 
 /// Loads a save into a world that has not run yet.
-pub fn restore(world: &mut World, records: &Records) -> Result<()> {
+pub fn restore(world: &mut World, records: &Records, saved: Reader) -> Result<()> {
+    world.insert_resource(Saved(saved.clone()));
+    world
+        .resource_mut::<ServerWorld>()
+        .load_on_demand(move |at| saved.bytes(CHUNK, &chunk_name(at)).map_err(|cause| cause.to_string()));
     let Some(header) = header(records)? else { return Ok(()) };
-    world.resource_mut::<ServerWorld>().restore(&header.land, chunks(records)?)?;
+    world.resource_mut::<ServerWorld>().restore(&header.land, [])?;
     world.resource_mut::<NetServer>().set_world_clock(header.clock, 1.0)?;
     world.insert_resource(header.ledger);
-    let players = records.all::<KeptPlayer>("player")?.into_iter();
-    world.insert_resource(OfflinePlayers::restored(players.map(|(identity, player)| (Identity(identity), player))));
     hangar::restore(world, records, header.next_ship)?;
     props::restore(world, records)?;
 

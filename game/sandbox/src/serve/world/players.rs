@@ -1,21 +1,17 @@
 //! Players joining, resuming and leaving.
 
-use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, BTreeSet};
-
-use bevy_app::{App, PreUpdate};
+use bevy_app::App;
 use bevy_ecs::prelude::*;
-use tradelane::{ClientId, Posed, ServerNotice};
-use tradelane_bevy::{
-    Connections, Leaving, Lingering, NetServer, NetSystems, Owner, PlayerCharacter, PlayerSettings, Rejoined,
-    ServerMessage,
-};
+use tradelane::{ClientId, Posed};
+use tradelane_bevy::{Connections, Leaving, Lingering, NetServer, Owner, PlayerCharacter, Rejoined};
 use tradelane_kit::glam::DVec3;
 use tradelane_kit::{Carried, Character, Gate, Hands, Held, Identity};
+use tradelane_store::StoreError;
 
 use super::boarding::Piloting;
-use super::fleet::ShipNumber;
 use super::inventory::Ledger;
+use super::offline_players::OfflinePlayers;
+use super::persistence::Saved;
 use super::player_record::KeptPlayer;
 use super::{chat, hangar, seen_within, spawning};
 use crate::rules::Nameplate;
@@ -36,65 +32,8 @@ pub struct Location {
     pub velocity: DVec3,
 }
 
-/// The players who are not in the world.
-#[derive(Resource, Default)]
-pub struct OfflinePlayers {
-    players: BTreeMap<Identity, KeptPlayer>,
-    /// The players who have left since the last snapshot.
-    unsaved: BTreeSet<Identity>,
-    /// The offline players aboard each ship, and whether each was its pilot.
-    crews: BTreeMap<ShipNumber, BTreeMap<Identity, bool>>,
-}
-
-impl OfflinePlayers {
-    pub fn restored(players: impl Iterator<Item = (Identity, KeptPlayer)>) -> Self {
-        let mut offline = Self::default();
-        players.for_each(|(identity, player)| offline.insert(identity, player));
-        Self { unsaved: BTreeSet::new(), ..offline }
-    }
-
-    pub fn players(&self) -> &BTreeMap<Identity, KeptPlayer> {
-        &self.players
-    }
-
-    fn insert(&mut self, identity: Identity, player: KeptPlayer) {
-        if let Some(aboard) = player.place.aboard() {
-            self.crews.entry(aboard.ship).or_default().insert(identity.clone(), aboard.is_pilot);
-        }
-        self.unsaved.insert(identity.clone());
-        self.players.insert(identity, player);
-    }
-
-    fn remove(&mut self, identity: &Identity) -> Option<KeptPlayer> {
-        let player = self.players.remove(identity)?;
-        if let Some(Entry::Occupied(mut crew)) = player.place.aboard().map(|aboard| self.crews.entry(aboard.ship)) {
-            crew.get_mut().remove(identity);
-            if crew.get().is_empty() {
-                crew.remove();
-            }
-        }
-        Some(player)
-    }
-
-    pub fn take_unsaved(&mut self) -> Vec<(Identity, KeptPlayer)> {
-        let kept = |identity| self.players.get(&identity).cloned().map(|player| (identity, player));
-        std::mem::take(&mut self.unsaved).into_iter().filter_map(kept).collect()
-    }
-
-    pub fn has_crew_of(&self, ship: ShipNumber) -> bool {
-        self.crews.contains_key(&ship)
-    }
-
-    pub fn has_pilot_of(&self, ship: ShipNumber) -> bool {
-        self.crews.get(&ship).is_some_and(|crew| crew.values().any(|&is_pilot| is_pilot))
-    }
-}
-
 pub fn plugin(app: &mut App) {
-    app.world_mut().resource_mut::<PlayerSettings>().identify =
-        |world, player| world.resource::<Gate>().identity(player).map(|identity| identity.0);
     app.init_resource::<OfflinePlayers>()
-        .add_systems(PreUpdate, forget_identities.after(NetSystems::Receive))
         .add_observer(|new: On<Add, PlayerCharacter>, mut commands: Commands| then(&mut commands, new.entity, on_join))
         .add_observer(|back: On<Rejoined>, mut commands: Commands| then(&mut commands, back.entity, on_join))
         .add_observer(|lost: On<Add, Lingering>, mut commands: Commands| then(&mut commands, lost.entity, on_lost))
@@ -109,12 +48,13 @@ pub fn avatar_of(world: &World, player: ClientId) -> Option<Entity> {
     world.resource::<Connections>().character(player)
 }
 
-fn forget_identities(mut notices: MessageReader<ServerMessage>, gate: Res<Gate>) {
-    for ServerMessage(notice) in notices.read() {
-        if let ServerNotice::Left { client, .. } = notice {
-            gate.forget(*client);
-        }
-    }
+/// Takes a player out of the offline ones, and brings its ship into memory.
+fn load(world: &mut World, identity: &Identity) -> Result<KeptPlayer, StoreError> {
+    let kept = world.resource::<OfflinePlayers>().find(identity, &world.resource::<Saved>().0)?;
+    let kept = kept.unwrap_or_else(|| KeptPlayer::newcomer(&mut world.resource_mut::<Ledger>()));
+    kept.place.aboard().map(|aboard| hangar::load_if_stowed(world, aboard.ship)).transpose()?;
+    world.resource_mut::<OfflinePlayers>().remove(identity);
+    Ok(kept)
 }
 
 /// Fills in a new player's character, or greets a player who is back with the one that lingered.
@@ -124,9 +64,16 @@ fn on_join(world: &mut World, avatar: Entity) -> Option<()> {
     let identity = world.resource::<Gate>().identity(player)?;
     let is_new = !world.entity(avatar).contains::<Avatar>();
     if is_new {
-        world.resource::<Gate>().hold_seat(identity.clone());
-        let kept = world.resource_mut::<OfflinePlayers>().remove(&identity);
-        let kept = kept.unwrap_or_else(|| KeptPlayer::newcomer(&mut world.resource_mut::<Ledger>()));
+        let kept = match load(world, &identity) {
+            Ok(kept) => kept,
+            Err(cause) => {
+                tracing::error!("{name} cannot play: {cause}");
+                world
+                    .resource_mut::<NetServer>()
+                    .kick(player, "the server cannot read your character: tell its operator");
+                return None;
+            }
+        };
         let KeptPlayer { bag, health, place, .. } = kept.revived();
         let body = (seen_within(SEEN_WITHIN_M), Hands::default());
         world.entity_mut(avatar).insert((body, Held::of(&bag), Carried(bag), health));
@@ -155,7 +102,6 @@ fn set_owner(world: &mut World, avatar: Entity, player: Option<ClientId>) {
 fn on_leave(world: &mut World, avatar: Entity) -> Option<()> {
     let (identity, kept) = KeptPlayer::of(world, avatar)?;
     chat::broadcast(world, format!("{} has left", kept.name));
-    world.resource::<Gate>().free_seat(&identity);
     kept.place.aboard().inspect(|&aboard| hangar::stow_if_last_aboard(world, aboard));
     world.resource_mut::<OfflinePlayers>().insert(identity, kept);
     Some(())

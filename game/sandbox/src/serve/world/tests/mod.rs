@@ -1,7 +1,9 @@
 //! The whole game, played by bots in virtual time.
 
+mod hosting;
 mod items;
 mod land;
+mod on_demand;
 mod person;
 mod presence;
 mod returning;
@@ -13,15 +15,16 @@ mod talk;
 mod towns;
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use bevy_time::TimeUpdateStrategy;
 use tradelane::{AttachedTo, Client, ClientNotice, NetId, PlayerInfo, Pose, Status};
 use tradelane_bevy::NetEntities;
+use tradelane_host::{Finished, LogEntry, Runner, SaveOutcome, Settings};
 use tradelane_kit::glam::DVec3;
 use tradelane_kit::*;
 use tradelane_sim::{Cable, Delays, Link, Network, SimTransport, seeds};
-use tradelane_store::{Change, Save, Store, StoreError};
-use tradelane_voxel::{Block, BlockPos, Blocks, Done, ViewDistance};
+use tradelane_store::{Change, Key, Records, Save, Store, StoreError};
+use tradelane_voxel::{Block, BlockPos, Blocks, ViewDistance};
 
 use super::*;
 use crate::bots::{Behaviour, Bot, Summary};
@@ -43,22 +46,44 @@ impl Store for Disk {
         Ok(self.0.lock().unwrap().clone())
     }
 
+    fn read(&mut self, key: &Key) -> Result<Option<Vec<u8>>, StoreError> {
+        self.0.lock().unwrap().read(key)
+    }
+
     fn commit(&mut self, changes: &mut dyn Iterator<Item = Change>) -> Result<(), StoreError> {
-        let Records(records) = &mut *self.0.lock().unwrap();
-        for (key, bytes) in changes {
-            match bytes {
-                Some(bytes) => records.insert(key.clone(), bytes.into()),
-                None => records.remove(key),
-            };
-        }
-        Ok(())
+        self.0.lock().unwrap().commit(changes)
+    }
+}
+
+#[derive(Default)]
+struct Setup {
+    max_players: Option<u16>,
+    rules: Rules,
+    words: &'static str,
+}
+
+impl Setup {
+    fn with_seed(seed: u64) -> Self {
+        Self { rules: Rules { seed: Some(seed), ..Rules::default() }, ..Self::default() }
+    }
+
+    fn start(self, store: impl Store + 'static) -> Result<(Runner<Sandbox>, Save)> {
+        let (save, records) = Save::open_on_demand(store, &FORMAT, &Runner::<Sandbox>::on_demand_kinds())?;
+        let mut setup = Settings::default().setup();
+        (setup.game, setup.words, setup.max_players) =
+            (self.rules, self.words.into(), self.max_players.unwrap_or(setup.max_players));
+        Ok((Runner::start(setup, &records, save.reader(), None)?, save))
     }
 }
 
 struct Play {
     network: Network,
-    app: App,
-    jobs: Delays<Done>,
+    app: Runner<Sandbox>,
+    save: Save,
+    /// The server's time in the next frame.
+    now: Duration,
+    jobs: Delays<Finished<Sandbox>>,
+    chat_log: Vec<ChatLine>,
     bots: Vec<Bot>,
     /// The link of every bot that has joined, in order.
     lines: Vec<Line>,
@@ -97,24 +122,38 @@ fn key_for(name: &str) -> PlayerKey {
 
 impl Play {
     fn new(seed: u64, gait: Gait) -> Self {
-        Self::start(seed, Setup { gait, ..Default::default() }, &Records::default())
+        Self::start(
+            seed,
+            Setup { rules: Rules { gait, ..Rules::default() }, ..Default::default() },
+            &Records::default(),
+        )
     }
 
     fn start(seed: u64, setup: Setup, records: &Records) -> Self {
-        let network = Network::new(seed);
-        let mut app = build(setup, records).unwrap();
-        app.world_mut().resource_mut::<NetServer>().add_transport(network.listen());
-        app.insert_resource(TimeUpdateStrategy::ManualDuration(FRAME));
-        Self { network, app, jobs: Delays::new(seed, Duration::ZERO..=FRAME * 3), bots: Vec::new(), lines: Vec::new() }
+        Self::start_on(seed, setup, records.clone())
     }
 
+    fn start_on(seed: u64, setup: Setup, store: impl Store + 'static) -> Self {
+        let (network, (mut app, save)) = (Network::new(seed), setup.start(store).unwrap());
+        app.add_transport(network.listen());
+        let (jobs, (now, chat_log, bots, lines)) = (Delays::new(seed, Duration::ZERO..=FRAME * 3), Default::default());
+        Self { network, app, save, now, jobs, chat_log, bots, lines }
+    }
+
+    fn save(&mut self) {
+        self.save.write(self.app.snapshot()).unwrap();
+        self.app.report_save(&SaveOutcome::Saved { warning: None });
+    }
+
+    /// Saves, and copies the save.
     fn save_to(&mut self, disk: &Disk) {
-        Save::open(disk.clone(), &FORMAT).unwrap().0.write(snapshot(self.app.world_mut())).unwrap();
+        self.save();
+        *disk.0.lock().unwrap() = self.save.reader().all().unwrap();
     }
 
-    /// Starts a new server from the last save.
+    /// Starts a new server from a copy of a save.
     fn open_saved(disk: &Disk) -> Self {
-        Self::start(2, Setup::default(), &Save::open(disk.clone(), &FORMAT).unwrap().1)
+        Self::start(2, Setup::default(), &disk.0.lock().unwrap())
     }
 
     fn join(&mut self, name: &str, link: Link, script: Script) {
@@ -191,14 +230,14 @@ impl Play {
 
     #[track_caller]
     fn console(&mut self, line: &str) {
-        let reply = run_line(self.app.world_mut(), line);
+        let reply = self.app.run_command(line);
         assert_eq!(reply.voice, Voice::Reply, "{reply}");
         self.run(1.0);
     }
 
     #[track_caller]
     fn audit(&mut self) -> Audit {
-        let audit = Audit::of(self.app.world_mut());
+        let audit = Audit::of(self.app.world());
         assert!(audit.ok, "{audit:?}");
         audit
     }
@@ -206,10 +245,12 @@ impl Play {
     fn run(&mut self, seconds: f64) {
         for _ in 0..(seconds * 60.0) as u32 {
             self.network.advance(FRAME);
-            self.app.update();
-            let mut world = self.app.world_mut().resource_mut::<ServerWorld>();
-            std::iter::from_fn(|| world.next_job()).for_each(|job| self.jobs.push(self.network.now(), job.run()));
-            std::iter::from_fn(|| self.jobs.pop(self.network.now())).for_each(|done| world.finish(done));
+            let finished = std::iter::from_fn(|| self.jobs.pop(self.network.now())).collect();
+            let jobs = self.app.frame(self.now, finished).unwrap();
+            jobs.into_iter().for_each(|job| self.jobs.push(self.network.now(), job.run()));
+            self.now += FRAME;
+            let chat = |entry| if let LogEntry::Chat(line) = entry { Some(line) } else { None };
+            self.chat_log.extend(self.app.take_log().into_iter().filter_map(chat));
             self.bots.iter_mut().for_each(|bot| bot.frame(self.network.now()).unwrap());
         }
     }

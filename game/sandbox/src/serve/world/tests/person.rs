@@ -143,7 +143,7 @@ fn loading_shows_progress_the_view_changes_in_play_and_a_kick_gives_its_reason()
     assert!(shares.is_sorted() && shares.iter().any(|share| (0.1..0.9).contains(share)) && shares.last() == Some(&1.0));
     table.perform([Deed::See(ViewDistance::new(3))]);
     assert_eq!(table.seats[0].picture.view, Some(ViewDistance::new(3)));
-    run_line(table.play.app.world_mut(), "kick Ada no reason");
+    table.play.app.run_command("kick Ada no reason");
     table.run(1.0);
     assert_eq!(table.seats[0].stages.last(), Some(&Stage::Over(Some("removed from the server: no reason".into()))));
 }
@@ -333,7 +333,7 @@ fn getting_out_of_a_ship_does_not_hurt_and_in_the_air_is_refused_with_the_reason
 fn the_time_command_moves_the_clock_on_and_ages_no_loot() {
     let mut table = Table::new(Link::clean(), &["Ada"]);
     table.perform([Deed::Drop(Slot::At(1), Portion::All)]);
-    run_line(table.play.app.world_mut(), "time 2");
+    table.play.app.run_command("time 2");
     table.run(3.0);
     assert!((map::hour_at(table.seats[0].picture.clock) - 2.05).abs() < 0.01);
     assert!(table.seats[0].picture.things.iter().any(|thing| matches!(thing.form, Form::Loot(_))));

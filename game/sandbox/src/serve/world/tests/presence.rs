@@ -74,8 +74,7 @@ fn a_character_leaves_the_world_after_lingering_or_at_once_if_the_game_says_so()
 
 #[test]
 fn a_full_server_keeps_the_seat_of_each_character_for_its_player() {
-    let server = tradelane::ServerConfig { max_players: 1, ..Default::default() };
-    let mut play = Play::start(1, Setup { server, ..Default::default() }, &Records::default());
+    let mut play = Play::start(1, Setup { max_players: Some(1), ..Default::default() }, &Records::default());
     let body = play.puppet("Ada", Link::clean());
     // Her connection is not yet found to be lost, and then it is.
     for away_s in [1.0, 30.0] {
@@ -90,4 +89,21 @@ fn a_full_server_keeps_the_seat_of_each_character_for_its_player() {
     play.bots.clear();
     play.run(81.0);
     assert_ne!(play.puppet("Bea", Link::clean()), body);
+}
+
+#[test]
+fn a_kick_or_a_ban_frees_the_seat_of_a_lost_player_and_an_operator_needs_none() {
+    for command in ["kick Ada", "ban Ada"] {
+        let mut play = Play::start(1, Setup { max_players: Some(1), ..Default::default() }, &Records::default());
+        play.puppet("Op", Link::clean());
+        ["op Op", "kick Op"].iter().for_each(|line| play.console(line));
+        let body = play.puppet("Ada", Link::clean());
+        play.bots.clear();
+        play.run(25.0);
+        play.puppet("Op", Link::clean());
+        ["kick Op", command].iter().for_each(|line| play.console(line));
+        assert!(!play.server().contains(body));
+        play.puppet("Bea", Link::clean());
+        assert_eq!(play.audit().players, 2);
+    }
 }

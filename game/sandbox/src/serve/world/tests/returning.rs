@@ -104,7 +104,7 @@ fn a_save_of_version_2_opens_whole() {
     // To make the fixture of a new version, name a file for it.
     if let Some(path) = std::env::var_os("TRADELANE_KEEP_SAVE") {
         let (mut save, _) = Save::open(Sqlite::open_or_create(path.as_ref()).unwrap(), &FORMAT).unwrap();
-        save.write(snapshot(Play::in_a_lane(Link::clean()).app.world_mut())).unwrap();
+        save.write(Play::in_a_lane(Link::clean()).app.snapshot()).unwrap();
     }
     let records = saves::records_of(include_bytes!("../../../../tests/saves/version-2.db"));
     let Audit { ok, players, items_held, chests, ships, saved, .. } = Audit::of_save(&records).unwrap();
@@ -195,7 +195,7 @@ fn ships_do_not_multiply_through_logouts_and_restarts() {
         assert_eq!((play.ship_under(0).0, play.ships_in_world()), (play.ship_under(1).0, 8), "round {round}");
     }
     play.save_to(&disk);
-    assert_eq!(disk.0.lock().unwrap().bytes("ship").count(), 8);
+    assert_eq!(["ship", "stowed_ship"].map(|kind| disk.0.lock().unwrap().bytes(kind).count()), [7, 1]);
 }
 
 #[test]

@@ -29,6 +29,10 @@ impl Store for Watched {
         self.store.load()
     }
 
+    fn read(&mut self, key: &Key) -> Result<Option<Vec<u8>>, StoreError> {
+        self.store.read(key)
+    }
+
     fn commit(&mut self, changes: &mut dyn Iterator<Item = Change>) -> Result<(), StoreError> {
         let copy = || {
             let copy = tempfile::tempdir().unwrap();
@@ -49,13 +53,13 @@ fn w9_a_server_that_is_killed_at_any_step_of_a_save_has_all_items_once() {
     let (folder, copies) = (tempfile::tempdir().unwrap(), Arc::default());
     let store = Sqlite::open_or_create(&folder.path().join("world.db")).unwrap();
     let watched = Watched { store, folder: folder.path().into(), copies: Arc::clone(&copies) };
-    let (mut save, mut play) = (Save::open(watched, &FORMAT).unwrap().0, Play::new(1, Gait::default()));
+    let mut play = Play::start_on(1, Setup::default(), watched);
     ["Ada", "Bea", "Cy"].iter().for_each(|name| play.join(name, Link::rough(), Script::Trade));
     play.join("Di", Link::rough(), Script::Build);
     let (mut last, mut steps) = (Audit::of_save(&Records::default()).unwrap(), 0);
     for _ in 0..6 {
         play.run(4.0);
-        save.write(snapshot(play.app.world_mut())).unwrap();
+        play.save();
         let mut audits: Vec<_> =
             copies.lock().unwrap().drain(..).map(|copy| Audit::of_save(&records_in(copy.path())).unwrap()).collect();
         let (now, live) = (audits.pop().unwrap(), play.audit());
@@ -66,11 +70,11 @@ fn w9_a_server_that_is_killed_at_any_step_of_a_save_has_all_items_once() {
     assert!(steps > 50 && last.changed_chunks > 1, "{steps} {last:?}");
 }
 
-const CHEST: BlockPos = BlockPos::new(500, 100, -3);
+pub const CHEST: BlockPos = BlockPos::new(500, 100, -3);
 
 /// Ada has built a chest far away and filled it, dropped a torch and been hurt. Bea is banned.
-fn lived_in() -> Play {
-    let mut play = Play::start(1, Setup { seed: Some(5), ..Default::default() }, &Records::default());
+pub fn lived_in() -> Play {
+    let mut play = Play::start(1, Setup::with_seed(5), &Records::default());
     ["Ada", "Bea"].iter().for_each(|name| _ = play.puppet(name, Link::clean()));
     ["ban Bea griefing", "op Ada give", "teleport Ada 0 9 20", "ghost Ada", "teleport Ada 500.5 100 0"]
         .iter()
@@ -104,7 +108,7 @@ fn holds_what_was_lived_in(records: &Records) {
     play.wield(0, Verb::Interact, CHEST.bounds().centre(), None);
     assert_eq!(play.chest(0).unwrap().1.get(Slot::At(0)).unwrap().item, Item::Pick { durability: 250 });
 
-    let roster = play.app.world().resource::<Gate>().roster().clone();
+    let roster = play.app.handle().gate().roster().clone();
     let member = |name| roster.get(&key_for(name).identity()).unwrap();
     assert!(member("Ada").permissions.contains("give") && member("Bea").ban.as_deref() == Some("griefing"));
     assert_eq!((play.app.world().resource::<persistence::Seed>().0, play.audit().chests), (5, 5));
@@ -114,11 +118,11 @@ fn holds_what_was_lived_in(records: &Records) {
 fn a_world_comes_back_as_it_was_saved_and_only_with_its_own_seed() {
     let folder = tempfile::tempdir().unwrap();
     let (mut save, _) = Save::open(Sqlite::open_or_create(&folder.path().join("world.db")).unwrap(), &FORMAT).unwrap();
-    save.write(snapshot(lived_in().app.world_mut())).unwrap();
+    save.write(lived_in().app.snapshot()).unwrap();
     drop(save);
     let records = records_in(folder.path());
     holds_what_was_lived_in(&records);
-    let refused = build(Setup { seed: Some(6), ..Default::default() }, &records);
+    let refused = Setup::with_seed(6).start(records);
     assert_eq!(refused.err().unwrap().to_string(), "this world was made with the seed 5, not 6");
 }
 
@@ -145,7 +149,7 @@ fn a_world_whose_land_another_generator_made_is_refused() {
 fn the_check_fails_for_an_item_too_many_or_a_chest_without_its_block() {
     let folder = tempfile::tempdir().unwrap();
     let (mut save, _) = Save::open(Sqlite::open_or_create(&folder.path().join("world.db")).unwrap(), &FORMAT).unwrap();
-    save.write(snapshot(lived_in().app.world_mut())).unwrap();
+    save.write(lived_in().app.snapshot()).unwrap();
     drop(save);
     let [mut doubled, mut bare] = [(); 2].map(|()| records_in(folder.path()));
     let player: player_record::KeptPlayer = doubled.get("player", &key_for("Ada").identity().0).unwrap().unwrap();

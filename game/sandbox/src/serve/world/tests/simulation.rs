@@ -39,11 +39,11 @@ fn no_item_is_made_or_lost_and_no_client_ever_shows_one_twice() {
                     play.join(names[bot], Link::lossy(), script(bot));
                     (deaths, lines[bot]) = (deaths + play.bots.swap_remove(bot).stats.deaths, play.lines.len() - 1);
                 }
-                4..7 => _ = run_line(play.app.world_mut(), &format!("teleport {} 0 26 6", names[bot])),
+                4..7 => _ = play.app.run_command(&format!("teleport {} 0 26 6", names[bot])),
                 _ => {}
             }
             play.run(0.017);
-            assert!(Audit::of(play.app.world_mut()).ok, "seed {seed}, frame {frame}");
+            assert!(Audit::of(play.app.world()).ok, "seed {seed}, frame {frame}");
             for (bot, shown) in play.bots.iter().map(|bot| books_shown(&bot.client)).enumerate() {
                 assert_eq!(BTreeSet::from_iter(&shown).len(), shown.len(), "seed {seed}, frame {frame}, bot {bot}");
                 most_shown = most_shown.max(shown.len());

@@ -18,7 +18,7 @@ impl Play {
 
 #[test]
 fn chat_reaches_all_or_one_or_those_nearby_through_the_filter_and_stays_text() {
-    let mut play = Play::start(1, Setup { words: "drat".parse().unwrap(), ..Default::default() }, &Records::default());
+    let mut play = Play::start(1, Setup { words: "drat", ..Default::default() }, &Records::default());
     let [.., far] = ["Ada", "Bea", "Cy"].map(|name| play.puppet(name, Link::typical()));
     play.teleport(far, DVec3::X * 65.0);
     let notices: Vec<_> = play.events::<ChatLine>(0).iter().map(ChatLine::to_string).collect();
@@ -27,8 +27,10 @@ fn chat_reaches_all_or_one_or_those_nearby_through_the_filter_and_stays_text() {
     assert_eq!(play.type_line(0, "-1 Drat \u{1b}[2J\n<Bea> hi"), [r"<Ada> -1 **** \u{1b}[2J <Bea> hi"; 3]);
     assert_eq!(play.type_line(0, "/whisper cy psst"), ["To cy: psst", "", "<Ada whispers> psst"]);
     assert_eq!(play.type_line(0, "/nearby hello"), ["<Ada nearby> hello", "<Ada nearby> hello", ""]);
-    assert!(play.type_line(1, "/players")[1].starts_with("3 playing: Ada (1"));
-    assert_eq!(play.app.world().resource::<ChatLog>().0.len(), 1, "the log has only what was said to all");
+    let players = play.type_line(1, "/players").remove(1);
+    let ping_ms = players.strip_prefix("3 playing: Ada (").and_then(|rest| rest.split(' ').next()?.parse().ok());
+    assert!(matches!(ping_ms, Some(90..200)), "{players}");
+    assert_eq!(play.chat_log.len(), 1, "the log has only what was said to all");
 
     play.console("mute Ada");
     assert_eq!(play.type_line(0, "/whisper Bea hi"), ["you are muted", "", ""]);
@@ -66,12 +68,15 @@ fn commands_need_their_permissions_and_say_what_is_wrong() {
     play.console("op Ada");
     assert!(play.type_line(0, "/teleport Bea 1 NaN 2")[0].ends_with("Write /teleport PLAYER X Y Z"));
     ["/ghost Bea", "/teleport Bea -30 50.5 2", "/save", "/stop"].iter().for_each(|text| _ = play.type_line(0, text));
-    let (ghost, orders) = (play.truth::<Character>(play.body(1)).unwrap(), play.app.world().resource::<HostRequests>());
+    let ghost = play.truth::<Character>(play.body(1)).unwrap();
     assert_eq!(
-        (ghost.mode, ghost.position, orders.save.iter().filter(|one| one.change.is_none()).count(), orders.stop),
-        (Mode::Ghost, DVec3::new(-30.0, 50.5, 2.0), 1, true)
+        (ghost.mode, ghost.position, play.app.is_stop_requested()),
+        (Mode::Ghost, DVec3::new(-30.0, 50.5, 2.0), true)
     );
-    assert!(play.app.world().resource::<ChatLog>().0.iter().any(|line| line.text == "Ada runs /stop"));
+    play.save();
+    play.run(0.5);
+    assert!(play.events::<ChatLine>(0).iter().any(|line| line.text == "Saved"));
+    assert!(play.chat_log.iter().any(|line| line.text == "Ada runs /stop"));
     play.console("deop Ada");
     assert_eq!(completions(&mut play, "/g"), "");
 }
@@ -108,7 +113,7 @@ fn a_player_who_is_buried_can_give_up() {
     play.console("teleport Ada 0 -20 0");
     assert_eq!(play.type_line(0, "/die"), ["* Ada gave up"]);
     assert!(play.truth::<Health>(play.body(0)).unwrap().is_dead());
-    assert_eq!(play.app.world().resource::<ChatLog>().0.last().unwrap().text, "Ada gave up");
+    assert_eq!(play.chat_log.last().unwrap().text, "Ada gave up");
     play.audit();
 }
 
@@ -127,7 +132,7 @@ fn a_command_that_would_ignore_or_misread_an_argument_is_an_error_and_changes_no
         ("allow off Ada", "/allow off takes no name"),
         ("help ban kick", "Write /help [COMMAND]"),
     ];
-    let replies = lines.map(|(line, cause)| (line, cause, run_line(play.app.world_mut(), line)));
+    let replies = lines.map(|(line, cause)| (line, cause, play.app.run_command(line)));
     let wrong = replies.iter().filter(|(_, cause, reply)| reply.voice != Voice::Error || !reply.text.contains(cause));
     assert_eq!(Vec::from_iter(wrong.map(|(line, _, reply)| format!("{line}: {reply}"))), [""; 0]);
     assert_eq!(roster(&play), before);

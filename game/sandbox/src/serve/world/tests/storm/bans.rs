@@ -46,7 +46,7 @@ impl Storm {
     }
 
     fn is_banned(&self, name: &str) -> bool {
-        self.host.game.app.world().resource::<Gate>().roster().named(name).is_ok_and(|one| one.ban.is_some())
+        self.host.game.world().resource::<Gate>().roster().named(name).is_ok_and(|one| one.ban.is_some())
     }
 
     /// Lifts the bans that have run out, or `all`.

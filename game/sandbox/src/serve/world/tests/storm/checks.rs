@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 use std::mem::take;
 
-use tradelane::{Disconnect, Refusal, Replicate, ServerNotice};
+use tradelane::{Disconnect, Refusal, Replicate, Server, ServerConfig};
 use tradelane_sim::Sim;
 use tradelane_voxel::{BlockId, Chunk, ChunkPos, CodedChunk, Generator};
 
@@ -28,15 +28,15 @@ fn town_chunks() -> impl Iterator<Item = ChunkPos> {
 }
 
 impl Inventory {
-    pub fn of(game: &mut Runner) -> Self {
-        let Audit { items_held, items_created, items_destroyed, chests, ships, .. } = Audit::of(game.app.world_mut());
-        let blocks = game.app.world().resource::<Blocks>();
+    pub fn of(game: &mut Runner<Sandbox>) -> Self {
+        let Audit { items_held, items_created, items_destroyed, chests, ships, .. } = Audit::of(game.world());
+        let blocks = game.world().resource::<Blocks>();
         let land = town_chunks().filter_map(|at| Some((at, blocks.chunk(at)?))).collect();
         Self { items: [items_held, items_created, items_destroyed], chests, ships, land }
     }
 
     /// Checks that a server which has just started has restored all of this.
-    pub fn check_against(&self, game: &mut Runner) {
+    pub fn check_against(&self, game: &mut Runner<Sandbox>) {
         let restored = Self::of(game);
         assert_eq!(
             (restored.items, restored.chests, restored.ships),
@@ -64,10 +64,8 @@ fn is_accusation(reason: &Disconnect) -> bool {
     matches!(reason, Disconnect::BadData(_) | Disconnect::Misbehaved(_) | Disconnect::Mismatch(_) | Disconnect::TooSlow)
 }
 
-pub fn nobody_honest_is_accused(notice: &ServerNotice) {
-    if let ServerNotice::Left { reason, .. } | ServerNotice::Refused { reason: Refusal::Interrupted(reason), .. } =
-        notice
-    {
+pub fn nobody_honest_is_accused(entry: &LogEntry) {
+    if let LogEntry::Left(_, reason) | LogEntry::Refused(_, Refusal::Interrupted(reason)) = entry {
         assert!(!is_accusation(reason), "an honest client was cut off: {reason}");
     }
 }
@@ -126,12 +124,11 @@ impl Storm {
     }
 
     pub fn check_server(&mut self) {
-        let world = self.host.game.app.world_mut();
+        let world = self.host.game.world_mut();
         let audit = Audit::of(world);
         assert!(audit.ok, "items were made or lost: {audit:?}");
         let avatars: Vec<_> = world.query::<&players::Avatar>().iter(world).map(|one| &one.identity).collect();
-        let offline = world.resource::<players::OfflinePlayers>().players().keys();
-        assert_eq!(BTreeSet::from_iter(offline.chain(avatars.clone())).len(), avatars.len() + audit.players, "a twin");
+        assert_eq!(BTreeSet::from_iter(&avatars).len(), avatars.len(), "a twin");
         self.check_ships();
         self.check_bans();
     }
@@ -148,7 +145,7 @@ impl Storm {
 
     /// How a guest's world is not the server's, if it is not.
     fn divergence(&self, Guest { bot: Bot { client, world, .. }, .. }: &Guest) -> Option<String> {
-        let (truth, server) = (self.host.game.app.world(), &**self.host.game.server());
+        let (truth, server) = (self.host.game.world(), &**self.host.game.server());
         let &Status::Joined(id) = client.status() else { return Some(client.status().to_string()) };
         let due = BTreeSet::from_iter(server.entities().filter(|&entity| server.is_seen_by(entity, id)));
         let held = BTreeSet::from_iter(client.entities().filter(|&entity| !client.is_local(entity)));
@@ -209,7 +206,7 @@ impl Storm {
         // The land's last changes go out with a tick, and a pause holds ticks.
         self.run(0.5);
         self.await_all(Self::unrest);
-        self.host.game.app.world_mut().resource_mut::<NetServer>().set_paused(true);
+        self.host.game.world_mut().resource_mut::<NetServer>().set_paused(true);
         self.await_all(Self::divergence);
         self.check_server();
         self.save();

@@ -15,11 +15,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use tradelane::{ClientConfig, Tick, Time};
+use tradelane_host::recording::Sink;
 use tradelane_store::Snapshot;
 
 use super::*;
-use crate::recording::Sink;
-use crate::serve::runner::{Recipe, Runner};
+
+type Recipe = tradelane_host::Setup<Rules>;
 
 const NAMES: [&str; 4] = ["Ada", "Bea", "Cy", "Di"];
 /// The connection timeout. It is short, so that a run of a few seconds includes lost connections.
@@ -46,12 +47,12 @@ impl Clock {
 }
 
 struct Host {
-    game: Runner,
+    game: Runner<Sandbox>,
     save: Save,
     /// The save in progress: its snapshot, when the write ends, and the state that it must restore.
     writing: Option<(Snapshot, Time, Saved)>,
     clock: Clock,
-    jobs: Delays<(u64, Done)>,
+    jobs: Delays<Finished<Sandbox>>,
 }
 
 struct Guest {
@@ -82,8 +83,9 @@ struct Storm {
 
 impl Host {
     fn start(recipe: &Recipe, (disk, network): (&Disk, &Network), rng: &mut Pcg64Mcg, recording: Option<Sink>) -> Self {
-        let (save, records) = Save::open(disk.clone(), &FORMAT).unwrap();
-        let mut game = Runner::start(recipe.clone(), &records, recording).unwrap();
+        let (save, records) =
+            Save::open_on_demand(disk.clone(), &FORMAT, &Runner::<Sandbox>::on_demand_kinds()).unwrap();
+        let mut game = Runner::<Sandbox>::start(recipe.clone(), &records, save.reader(), recording).unwrap();
         game.add_transport(network.listen());
         let (clock, jobs) = (Clock::new(rng), Delays::new(rng.random(), Duration::ZERO..=FRAME * 3));
         Self { game, save, writing: None, clock, jobs }
@@ -92,12 +94,8 @@ impl Host {
     fn frame(&mut self, now: Time) {
         let Some(reading) = self.clock.advance(now) else { return };
         let finished = std::iter::from_fn(|| self.jobs.pop(now)).collect();
-        self.game
-            .frame(reading, finished)
-            .into_iter()
-            .for_each(|(number, job)| self.jobs.push(now, (number, job.run())));
-        self.game.take_chat_log();
-        self.game.for_each_notice(|notice, _| checks::nobody_honest_is_accused(notice));
+        self.game.frame(reading, finished).unwrap().into_iter().for_each(|job| self.jobs.push(now, job.run()));
+        self.game.take_log().iter().for_each(checks::nobody_honest_is_accused);
     }
 }
 
@@ -118,15 +116,11 @@ impl Storm {
     /// A trader, a builder, and so many more of any kind. The recordings are of the first server and the first bot.
     fn new(seed: u64, others: usize, [of_server, mut of_bot]: [Option<Sink>; 2]) -> Self {
         let (mut rng, network, disk) = (Pcg64Mcg::seed_from_u64(seed), Network::new(seed), Disk::default());
-        let recipe = Recipe {
-            max_players: 8,
-            upstream_bytes_per_s: rng.random_bool(0.2).then_some(64_000),
-            timeout: TIMEOUT,
-            max_view: ViewDistance::MIN,
-            seed: Some(seed),
-            rules: Rules { linger: Duration::from_secs(rng.random_range(0..4)), ..Default::default() },
-            words: String::new(),
-        };
+        let mut recipe = Settings::default().setup();
+        (recipe.max_players, recipe.timeout, recipe.upstream_bytes_per_s) =
+            (8, TIMEOUT, rng.random_bool(0.2).then_some(64_000));
+        let linger = Duration::from_secs(rng.random_range(0..4));
+        recipe.game = Rules { seed: Some(seed), max_view: ViewDistance::MIN, linger, ..Default::default() };
         let mut host = Host::start(&recipe, (&disk, &network), &mut rng, of_server);
         let join = |guest| Guest::join(NAMES[guest], script_of(guest), &network, &mut rng, of_bot.take());
         let guests = (0..2 + others).map(join).collect();

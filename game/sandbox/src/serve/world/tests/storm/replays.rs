@@ -2,14 +2,15 @@
 
 use std::fs::File;
 
+use tradelane_host::Feed;
+use tradelane_host::recording::{Opening, create};
 use tradelane_record::{RecordingError, Replay};
 
 use super::faults::Restarts;
 use super::*;
 use crate::player::{Controls, Deed, Move, Session, TestLink};
-use crate::recording::{GAME, Moment, Opening, create};
+use crate::recording::{GAME, Moment, Subject};
 use crate::replay::replay;
-use crate::serve::Feed;
 
 #[test]
 fn a_server_a_bot_and_a_player_replay_tick_for_tick() {
@@ -64,7 +65,7 @@ fn a_server_a_bot_and_a_player_replay_tick_for_tick() {
 
 /// How many of a recording's inputs can be read as `I`, which must be all.
 fn inputs<I: serde::de::DeserializeOwned>(file: &[u8]) -> usize {
-    let (mut replay, _): (_, Opening) = Replay::open(file, GAME).unwrap();
+    let (mut replay, _): (_, Opening<Subject>) = Replay::open(file, GAME).unwrap();
     std::iter::from_fn(|| replay.next_input::<I>().unwrap()).count()
 }
 

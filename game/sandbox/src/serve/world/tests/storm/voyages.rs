@@ -42,7 +42,7 @@ impl Storm {
     /// Puts the last two guests on a ship from a pad, and that at full speed in the long lane. `None` unless both are on foot.
     pub fn launch(&mut self) -> Option<()> {
         let crew = if self.rng.random() { [1, 2] } else { [2, 1] }.map(|from_end| self.guests.len() - from_end);
-        let world = self.host.game.app.world_mut();
+        let world = self.host.game.world_mut();
         let mut avatars = world.query::<(Entity, &players::Avatar, &Character, &Health, &Owner)>();
         let [pilot, passenger] = crew.map(|guest| {
             let (body, _, character, health, owner) =
@@ -71,7 +71,7 @@ impl Storm {
 
     /// Whoever was last seen in the lane is next seen on the same ship, no slower, no further back and in the same role.
     pub fn check_voyages(&mut self) {
-        let (world, Voyages { aboard, excused }) = (self.host.game.app.world_mut(), &mut self.voyages);
+        let (world, Voyages { aboard, excused }) = (self.host.game.world_mut(), &mut self.voyages);
         let (mut present, mut resumed) = (BTreeSet::new(), 0);
         let mut avatars = world.query::<(&players::Avatar, &Character, &Health, Has<boarding::Piloting>)>();
         for (players::Avatar { name, .. }, character, health, is_pilot) in avatars.iter(world) {
@@ -102,13 +102,15 @@ impl Storm {
 
     /// No ship is there twice, and none is stowed that nobody can come back to.
     pub fn check_ships(&mut self) {
-        let world = self.host.game.app.world_mut();
+        let world = self.host.game.world_mut();
         let in_world = Vec::from_iter(world.query::<&ShipNumber>().iter(world).copied());
         let arriving = Vec::from_iter(world.query::<&spawning::PendingSpawn>().iter(world).map(|one| one.0));
-        let places =
-            world.resource::<players::OfflinePlayers>().players().values().map(|one| one.place).chain(arriving);
+        let saved = self.host.save.reader().all().unwrap();
+        let mut offline = world.resource::<offline_players::OfflinePlayers>().all(&saved).unwrap();
+        world.query::<&players::Avatar>().iter(world).for_each(|avatar| _ = offline.remove(&avatar.identity));
+        let places = offline.values().map(|one| one.place).chain(arriving);
         let claimed = BTreeSet::from_iter(places.filter_map(|place| Some(place.aboard()?.ship)));
-        let kept = &world.resource::<hangar::Hangar>().ships;
+        let kept = world.resource::<hangar::Hangar>().all(&saved).unwrap();
         assert_eq!(BTreeSet::from_iter(kept.keys().chain(&in_world)).len(), kept.len() + in_world.len(), "a twin ship");
         assert!(kept.iter().all(|(number, ship)| !ship.is_stowed || claimed.contains(number)), "a ship is nobody's");
     }

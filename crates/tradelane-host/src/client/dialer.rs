@@ -1,0 +1,82 @@
+//! Connecting to one server, again and again, and pinning its key.
+
+use std::net::SocketAddr;
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Result, bail};
+use tradelane::{PeerId, Transport, TransportEvent};
+use tradelane_quic::{Fingerprint, KnownServers, QuicTransport, ServerAddress, Trust};
+
+struct Target {
+    address: ServerAddress,
+    resolved: Vec<SocketAddr>,
+    known: KnownServers,
+    trust: Trust,
+    /// The key that the first connection saw. Later ones accept no other.
+    seen: OnceLock<Fingerprint>,
+    pin_error: OnceLock<String>,
+}
+
+/// Makes transports to one server, and pins its key on first use. Get one from [`Profile::dialer`](super::Profile::dialer).
+#[derive(Clone)]
+pub struct Dialer(Arc<Target>);
+
+impl Dialer {
+    pub(super) fn new(address: ServerAddress, known: KnownServers) -> Result<Self> {
+        let (trust, resolved) = (known.trust(&address)?, address.resolve_all()?);
+        Ok(Self(Arc::new(Target {
+            address,
+            resolved,
+            known,
+            trust,
+            seen: OnceLock::new(),
+            pin_error: OnceLock::new(),
+        })))
+    }
+
+    /// Starts a connection.
+    pub fn connect(&self) -> Result<impl Transport + use<>> {
+        let trust = self.0.seen.get().copied().map_or(self.0.trust, Trust::Key);
+        Ok(Pinning { inner: QuicTransport::connect_to_any(&self.0.resolved, trust)?, target: self.0.clone() })
+    }
+
+    /// Fails if the server's key could not be written to the profile. That is logged too.
+    pub fn check_pinned(&self) -> Result<()> {
+        self.0.pin_error.get().map_or(Ok(()), |cause| bail!("{cause}"))
+    }
+}
+
+struct Pinning {
+    inner: QuicTransport,
+    target: Arc<Target>,
+}
+
+impl Transport for Pinning {
+    fn poll(&mut self) -> Option<TransportEvent<'_>> {
+        let Target { address, known, seen, pin_error, .. } = &*self.target;
+        if seen.get().is_none()
+            && let Some(key) = self.inner.seen_key().get()
+            && let Err(cause) = known.pin(address, *seen.get_or_init(|| key))
+        {
+            let message = pin_error.get_or_init(|| format!("cannot keep the server's key: {cause}"));
+            tracing::error!("{message}");
+        }
+        self.inner.poll()
+    }
+
+    fn send(&mut self, peer: PeerId, datagram: &[u8]) {
+        self.inner.send(peer, datagram);
+    }
+
+    fn flush(&mut self) {
+        self.inner.flush();
+    }
+
+    fn close(&mut self, peer: PeerId) {
+        self.inner.close(peer);
+    }
+
+    fn overhead_bytes_to(&self, peer: PeerId) -> Option<usize> {
+        self.inner.overhead_bytes_to(peer)
+    }
+}

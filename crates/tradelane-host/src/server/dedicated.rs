@@ -1,0 +1,165 @@
+//! A server that has its process to itself.
+
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use cpu_time::ProcessTime;
+use serde::Serialize;
+use tradelane_kit::ChatLine;
+use tradelane_monitor::Monitor;
+
+use super::cli::ServeArgs;
+use super::endpoint::Endpoint;
+use super::game::Game;
+use super::host::{Host, Summary};
+use super::keyboard::{self, TooLong};
+use super::logs::{LogFormat, Logs};
+use super::settings::Settings;
+use super::status::StatusTable;
+use crate::recording;
+use crate::stop::Stop;
+
+/// How often a log that is not a terminal gets a line about how the server is doing.
+const STATUS_EVERY: Duration = Duration::from_secs(60);
+
+/// The figures of `--json`.
+#[derive(Serialize)]
+struct Figures<T> {
+    #[serde(flatten)]
+    summary: Summary,
+    /// Known only on Linux.
+    peak_rss_mib: Option<f64>,
+    cpu_s: f64,
+    packets_in: u64,
+    packets_out: u64,
+    socket_calls: u64,
+    #[serde(flatten)]
+    own: T,
+}
+
+/// A [`Host`] that listens, logs to standard output, takes commands on standard input, and stops at a signal.
+pub struct Dedicated<G> {
+    /// The running game.
+    pub host: Host<G>,
+    /// Where it listens.
+    pub endpoint: Endpoint,
+    stop: Stop,
+    typed: Receiver<Result<String, TooLong>>,
+    replies: (Sender<ChatLine>, Receiver<ChatLine>),
+    status: Option<(StatusTable, Instant)>,
+    left_out: u64,
+    format: LogFormat,
+    ends_with_json: bool,
+    logs: Logs,
+}
+
+impl<G: Game> Dedicated<G> {
+    /// Opens the world and its sockets. The settings are those of [`ServeArgs::settings`].
+    pub fn start(args: &ServeArgs<G::Settings>, settings: &Settings<G::Settings>) -> Result<Self> {
+        let logs = Logs::new(&settings.host);
+        logs.take_all_events();
+        settings.ignored_variables.iter().for_each(|name| tracing::warn!("{name} names no setting, and is ignored"));
+        let stop = Stop::on_signal_or_after(None)?;
+        let watch = |address| Monitor::listen(address).with_context(|| format!("cannot serve HTTP on {address}"));
+        let (monitor, record) = (settings.host.http.0.map(watch).transpose()?, args.record.as_deref());
+        let opened = Host::open(settings, args.world.as_deref(), record.map(recording::create).transpose()?);
+        let started = opened.and_then(|mut host| Ok((host.listen(settings.host.listen)?, host)));
+        // If the start fails, the empty recording is removed, as it would block the next attempt.
+        let (endpoint, mut host) = started.inspect_err(|_| _ = record.map(std::fs::remove_file))?;
+        tracing::info!(host.event = "listening", "Listening on {}. Type `help` for the commands", endpoint.bound);
+        tracing::info!(host.event = "address", host.address = %endpoint.address(), "Join with the address {}", endpoint.address());
+        host.monitor = monitor.inspect(|one| tracing::info!("Watch it at http://{}", one.local_address()));
+        Ok(Self {
+            host,
+            endpoint,
+            stop: stop.or_after(args.duration),
+            typed: keyboard::listen()?,
+            replies: channel(),
+            status: (!args.quiet).then(|| (StatusTable::default(), Instant::now())),
+            left_out: 0,
+            format: settings.host.log_format,
+            ends_with_json: args.json,
+            logs,
+        })
+    }
+
+    /// Runs the game until it is stopped, and then saves. Its players wait for it to come back.
+    pub fn run(&mut self) -> Result<()> {
+        let mut outcome = Ok(());
+        while outcome.is_ok() && !self.stop.is_due() && !self.host.game.is_stop_requested() {
+            match self.typed.try_recv() {
+                Ok(Ok(line)) => self.host.submit(line, self.replies.0.clone()),
+                Ok(Err(refusal)) => tracing::error!("{refusal}"),
+                Err(_) => {}
+            }
+            outcome = self.host.frame();
+            self.show_replies();
+            self.show_status();
+        }
+        let closed = self.host.close(true);
+        self.show_replies();
+        closed.and(outcome)
+    }
+
+    fn show_replies(&self) {
+        for reply in self.replies.1.try_iter().filter(|reply| !reply.text.is_empty()) {
+            match self.format {
+                LogFormat::Text => self.logs.output.line(reply),
+                LogFormat::Json => tracing::info!(host.event = "reply", "{reply}"),
+            }
+        }
+    }
+
+    fn show_status(&mut self) {
+        let (late_ticks, output, server) =
+            (self.host.summary().late_ticks, &mut self.logs.output, self.host.game.server());
+        match &mut self.status {
+            Some((table, _)) if output.is_live && self.format == LogFormat::Text => {
+                output.refresh(|| table.render(server))
+            }
+            Some((_, logged_at)) if logged_at.elapsed() >= STATUS_EVERY => {
+                *logged_at = Instant::now();
+                let (tick, players) = (server.tick(), server.players().len());
+                tracing::info!(host.event = "status", "Tick {tick}, {players} playing, {late_ticks} late ticks so far");
+            }
+            _ => {}
+        }
+        let left_out = output.left_out();
+        if left_out > self.left_out {
+            tracing::warn!("{} lines are left out, as the output was not read", left_out - self.left_out);
+            // If that warning was left out too, the next one counts from the same place.
+            self.left_out = if output.left_out() == left_out { left_out } else { self.left_out + 1 };
+        }
+    }
+
+    /// Logs the summary. With `--json` the output then ends with the figures, which include the fields of `own`.
+    pub fn finish(self, own: impl Serialize) {
+        let (summary, socket, output) = (self.host.summary(), self.endpoint.meter.read(), &self.logs.output);
+        let (peak_rss_mib, cpu_s) = (peak_rss_mib(), ProcessTime::now().as_duration().as_secs_f64());
+        output.keep_status();
+        tracing::info!(
+            host.event = "stopped",
+            "{summary}{}",
+            peak_rss_mib.map_or(String::new(), |mib| format!(", in {mib:.0} MiB"))
+        );
+        if self.ends_with_json {
+            let (packets_in, packets_out, socket_calls) = (socket.packets_in, socket.packets_out, socket.calls);
+            output.line(serde_json::json!(Figures {
+                summary,
+                peak_rss_mib,
+                cpu_s,
+                packets_in,
+                packets_out,
+                socket_calls,
+                own
+            }));
+        }
+    }
+}
+
+fn peak_rss_mib() -> Option<f64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let kib: f64 = status.split("VmHWM:").nth(1)?.split_whitespace().next()?.parse().ok()?;
+    Some(kib / 1024.0)
+}

@@ -1,0 +1,96 @@
+//! `config.toml`: reading it, and the template that a new world gets.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::fmt::Display;
+use std::ops::Range;
+
+use anyhow::{Error, Result, anyhow};
+use clap::{Arg, Args};
+use toml::de::DeTable;
+use toml::{Table, Value};
+use tradelane::Printable;
+
+use super::HostSettings;
+use super::values::{Values, all_definitions, definitions, key_of};
+use crate::server::game::Game;
+
+/// The section of the game's own settings. A key is found whichever side of its heading it is on.
+const GAME_SECTION: &str = "game";
+
+fn error_at(text: &str, span: Range<usize>, cause: impl Display) -> Error {
+    let number = text[..text.floor_char_boundary(span.start)].matches('\n').count();
+    let line = text.lines().nth(number).and_then(|line| line.split('\r').next()).unwrap_or_default();
+    anyhow!(
+        "line {}, `{}`: {}",
+        number + 1,
+        Printable(line.trim_start_matches('\u{feff}').trim()),
+        Printable(&cause.to_string())
+    )
+}
+
+/// Each key with its place in the text and its value, within the game's section too.
+fn entries<'a>(places: &DeTable, values: &'a Table) -> Vec<(&'a str, Range<usize>, &'a Value)> {
+    let entry = |(key, place): (&toml::Spanned<toml::de::DeString>, &toml::Spanned<toml::de::DeValue>)| match (
+        values.get_key_value(key.get_ref().as_ref()),
+        place.get_ref().as_table(),
+    ) {
+        (Some((name, Value::Table(values))), Some(places)) if name == GAME_SECTION => entries(places, values),
+        (found, _) => Vec::from_iter(found.map(|(name, value)| (name.as_str(), key.span(), value))),
+    };
+    places.iter().flat_map(entry).collect()
+}
+
+/// A value as its flag would have it, whether or not it is in quotes.
+fn texts(value: &Value) -> Vec<OsString> {
+    match value {
+        Value::String(text) => vec![text.into()],
+        Value::Array(values) => values.iter().flat_map(texts).collect(),
+        other => vec![other.to_string().into()],
+    }
+}
+
+pub(super) fn parse<S: Args>(text: &str) -> Result<Values> {
+    let syntax = |error: toml::de::Error| error_at(text, error.span().unwrap_or_default(), error.message());
+    let (places, table) = (DeTable::parse(text).map_err(syntax)?, toml::from_str(text).map_err(syntax)?);
+    let (settings, mut values, mut seen) = (all_definitions::<S>(), Values::default(), BTreeSet::new());
+    for (key, place, value) in entries(places.get_ref(), &table) {
+        let outcome = match settings.iter().find(|setting| key_of(setting) == key) {
+            _ if !seen.insert(key) => Err("it is set twice: keep one".into()),
+            Some(setting) => values.set(setting, texts(value)),
+            None if key == "version" => {
+                (texts(value) == ["1"]).then_some(()).ok_or("this program reads version 1".into())
+            }
+            None => Err(format!(
+                "there is no such setting. There are: {}",
+                Vec::from_iter(settings.iter().map(key_of)).join(", ")
+            )),
+        };
+        outcome.map_err(|cause| error_at(text, place, cause))?;
+    }
+    Ok(values)
+}
+
+fn describe(setting: &Arg) -> String {
+    let unset = if setting.get_action().takes_values() { "" } else { "false" };
+    let default = setting.get_default_values().first().map_or(unset.into(), |value| value.to_string_lossy());
+    let is_bare = default.parse::<i64>().is_ok() || default.parse::<bool>().is_ok();
+    let value = if is_bare { default.into() } else { Value::from(&*default).to_string() };
+    let help =
+        setting.get_help().map_or(String::new(), |help| format!("# {}.\n", help.to_string().replace('\n', "\n# ")));
+    format!("\n{help}#{} = {value}\n", key_of(setting))
+}
+
+/// A file with every setting, each with its help and its default in a comment.
+pub(in crate::server) fn template<G: Game>() -> String {
+    let [host, game] = [definitions::<HostSettings>(), definitions::<G::Settings>()]
+        .map(|all| String::from_iter(all.iter().map(describe)));
+    let game = if game.is_empty() { game } else { format!("\n[{GAME_SECTION}]\n{game}") };
+    format!(
+        "# The settings of a server of {}. Each line shows its default: remove its `#` to change it. Changes take effect at the next start.\n\
+         # A variable such as {}MAX_PLAYERS overrides a line here, and a flag such as --max-players overrides both.\n\
+         \nversion = 1\n{host}{game}",
+        G::FORMAT.game,
+        super::variable_prefix(G::FORMAT.game),
+    )
+}

@@ -1,0 +1,31 @@
+//! A game's own settings.
+
+use super::*;
+
+#[test]
+fn the_template_shows_the_defaults_and_reads_the_same_from_any_editor() {
+    let folder = tempfile::tempdir().unwrap();
+    drop(Host::<Counter>::open(&Settings::default(), Some(folder.path()), None).unwrap());
+    let template = std::fs::read_to_string(folder.path().join("config.toml")).unwrap();
+    assert!(
+        template.contains("\n[game]\n\n# How fast.\n#top_speed = 5\n") && template.contains("COUNTER_MAX_PLAYERS"),
+        "{template}"
+    );
+    let opened = template.replace("\n#", "\n").replace("\n ", "\n# ");
+    for text in [template, opened.clone(), format!("\u{feff}{}", opened.replace('\n', "\r\n"))] {
+        let Settings::<Rules> { host, game, .. } = Settings::parse(&text).unwrap();
+        assert_eq!((host, game), (defaults(), defaults()));
+    }
+}
+
+#[test]
+fn a_key_counts_on_either_side_of_the_games_heading_but_only_once() {
+    let text = "top_speed = 9\n[game]\nfriendly_fire = true\nmaps = [\"moon\", \"-x\"]\nmax_players = \"3\"\n";
+    let Settings::<Rules> { host, game, .. } = Settings::parse(text).unwrap();
+    assert_eq!(
+        (host.max_players, game),
+        (3, Rules { top_speed: 9, friendly_fire: true, maps: vec!["moon".into(), "-x".into()] })
+    );
+    let error = Settings::<Rules>::parse(&format!("{text}top_speed = 1")).unwrap_err().to_string();
+    assert!(error.contains("`top_speed = ") && error.ends_with("it is set twice: keep one"), "{error}");
+}
