@@ -7,7 +7,7 @@ use bevy_app::App;
 use bevy_ecs::prelude::*;
 use bevy_time::TimeUpdateStrategy;
 use tradelane::Server;
-use tradelane_bevy::{Connections, Leaving, NetServer, Owner, PlayerCharacter, PlayerSettings, make_server};
+use tradelane_bevy::{Connections, Leaving, NetServer, Owner, PlayerCharacter, make_server};
 use tradelane_kit::{Gate, Identity};
 
 use crate::server::{Handle, Start};
@@ -28,8 +28,6 @@ pub fn start<S>(app: &mut App, start: &Start<S>) -> Result<()> {
     let server = make_server(app.world_mut(), start.config.clone()).map_err(|cause| anyhow!(cause))?;
     app.insert_resource(server).insert_resource(TimeZero(Instant::now()));
     app.insert_resource(start.host.clone()).insert_resource(start.host.gate().clone());
-    app.world_mut().resource_mut::<PlayerSettings>().identify =
-        |world, player| world.resource::<Gate>().identity(player).map(|identity| identity.0);
     app.add_observer(hold_seat).add_observer(free_seat);
     Ok(())
 }

@@ -6,10 +6,14 @@ use jsonwebtoken::{Algorithm, DecodingKey, Validation};
 use serde::Deserialize;
 use tradelane::Server;
 
+/// No token is meant to last a year, so a later `exp` is in the wrong unit.
+const MAX_LIFE_S: u64 = 365 * 86_400;
+
 #[derive(Deserialize)]
 struct Claims {
     sub: String,
     name: String,
+    exp: Option<f64>,
 }
 
 /// Admits the players who bring a JSON Web Token (RFC 7519) that the game's backend has signed with Ed25519, as `EdDSA`.
@@ -19,7 +23,7 @@ struct Claims {
 /// | `sub` | The account's id. |
 /// | `name` | The name that the player gets. |
 /// | `aud` | The server that the token is for. |
-/// | `exp` | When it expires. A minute is allowed for clocks that differ, and likewise for an optional `nbf`. |
+/// | `exp` | When it expires, within a year. A minute is allowed for clocks that differ, and likewise for an optional `nbf`. |
 ///
 /// Whoever has a token can use it until it expires, so give each server its own audience, and tokens a life of minutes. A client sends
 /// one with [`login_with_token`](crate::login_with_token).
@@ -48,8 +52,13 @@ impl Tokens {
     /// Has a server admit only players with a good token, each as its account and under its name.
     pub fn install(self, server: &mut Server) {
         server.on_login(move |login| {
-            let token = jsonwebtoken::decode(login.credentials, &self.key, &self.validation);
-            let Claims { sub, name } = token.map_err(|error| reason_for(error.kind()))?.claims;
+            let token = jsonwebtoken::decode(login.credentials.trim_ascii(), &self.key, &self.validation);
+            let Claims { sub, name, exp } = token.map_err(|error| reason_for(error.kind()))?.claims;
+            if sub.is_empty() {
+                return Err("the token's `sub` is empty".into());
+            } else if exp > Some((jsonwebtoken::get_current_timestamp() + MAX_LIFE_S) as f64) {
+                return Err("the token's `exp` is over a year away: it counts seconds".into());
+            }
             login.defer().admit(sub, name);
             Ok(())
         });
@@ -65,6 +74,9 @@ fn reason_for(error: &ErrorKind) -> String {
             "the token was not signed by this game's backend".into()
         }
         ErrorKind::MissingRequiredClaim(claim) => format!("the token has no `{claim}`"),
+        ErrorKind::Json(cause) => {
+            format!("the token does not fit this server, which needs `EdDSA` and texts in `sub` and `name`: {cause}")
+        }
         _ => "this server needs a token with the claims `sub`, `name`, `aud` and `exp`".into(),
     }
 }

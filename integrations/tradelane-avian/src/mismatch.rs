@@ -114,7 +114,8 @@ fn compare<D: Dimension>(
         if in_a_row >= CHECKS_IN_A_ROW && !std::mem::replace(&mut is_reported[group], true) {
             let message = format!(
                 "{entity} differs from the server's entity in its {}, so this client predicts wrongly. Those are not sent: \
-                 replicate a component of your own, and give them to both sides by `#[require]` or by an observer of its `Add`",
+                 replicate a component of your own, and give them to both sides from it, by `#[require]` or by a system. Make a joint only \
+                 once both of its bodies are there",
                 GROUPS[group]
             );
             tracing::error!("{message}");

@@ -28,6 +28,7 @@ pub enum BodyKind {
 struct PhysicsSetup {
     kind: Option<BodyKind>,
     is_body_disabled: bool,
+    has_collider: bool,
     /// Whether there is a collider, and it is not disabled.
     collides: bool,
     scale: Vec3,
@@ -51,6 +52,22 @@ impl LocalPose {
 /// On a client, marks a copy that has had a rigid body. A game may leave bodies off its copies, and only draw them.
 #[derive(Component)]
 struct HadBody;
+
+/// On a client, the collider of a copy while the server's entity has none. A disabled one would still add to its body's mass.
+#[derive(Component)]
+struct SetAside<C: Component>(C);
+
+fn set_aside<C: Component>(mut copy: EntityWorldMut) {
+    if let Some(collider) = copy.take::<C>() {
+        copy.insert(SetAside(collider));
+    }
+}
+
+fn put_back<C: Component>(mut copy: EntityWorldMut) {
+    if let Some(SetAside::<C>(collider)) = copy.take() {
+        copy.insert_if_new(collider);
+    }
+}
 
 pub fn add<D: Dimension>(app: &mut App) {
     let ([.., writeback], is_server) = (D::sets(), resource_exists::<NetServer>);
@@ -83,7 +100,13 @@ fn describe<D: Dimension, const IS_IN_TICK: bool>(
         let (&Transform { translation, rotation, scale }, (is_body_disabled, has_collider, is_collider_disabled)) =
             (transform, switches);
         let kind = body.map(|&body| body.into());
-        let setup = PhysicsSetup { kind, is_body_disabled, collides: has_collider && !is_collider_disabled, scale };
+        let setup = PhysicsSetup {
+            kind,
+            is_body_disabled,
+            has_collider,
+            collides: has_collider && !is_collider_disabled,
+            scale,
+        };
         match old_setup {
             Some(mut old) => _ = old.set_if_neq(setup),
             None => _ = commands.entity(entity).try_insert(setup),
@@ -115,6 +138,9 @@ fn apply_setup<D: Dimension>(
 ) {
     for (entity, setup, mut transform, (body, had_body, has_departed)) in &mut copies {
         let mut copy = commands.entity(entity);
+        if !setup.has_collider {
+            copy.queue_silenced(set_aside::<D::Collider>);
+        }
         match (setup.kind, body.map(|&body| body.into())) {
             // Avian 0.7 loses track of an enabled collider whose body is removed, and may then panic.
             (None, Some(_)) => {
@@ -128,6 +154,9 @@ fn apply_setup<D: Dimension>(
         }
         switch::<D::RigidBodyDisabled>(&mut copy, setup.is_body_disabled || has_departed);
         switch::<D::ColliderDisabled>(&mut copy, !setup.collides || has_departed);
+        if setup.has_collider {
+            copy.queue_silenced(put_back::<D::Collider>);
+        }
         transform.scale = setup.scale;
     }
 }

@@ -51,6 +51,12 @@ fn roll(mut rollers: Query<(&mut LinearVelocity, &TickInput<i8>), With<Simulated
     rollers.iter_mut().for_each(|(mut velocity, push)| velocity.x += 0.1 * f32::from(push.0));
 }
 
+fn make_joints(mut commands: Commands, rods: Query<(Entity, &Rod), Without<DistanceJoint>>, bodies: Query<&RigidBody>) {
+    for (entity, rod) in rods.iter().filter(|(_, rod)| bodies.contains(rod.0) && bodies.contains(rod.1)) {
+        commands.entity(entity).insert(DistanceJoint::new(rod.0, rod.1).with_limits(2.0, 2.0));
+    }
+}
+
 fn game() -> App {
     let mut app = App::new();
     app.add_plugins((bevy_app::TaskPoolPlugin::default(), TradelanePlugin::default()));
@@ -61,10 +67,7 @@ fn game() -> App {
     app.add_observer(|joined: On<Add, PlayerCharacter>, mut commands: Commands| {
         commands.entity(joined.entity).insert((Roller, Transform::from_xyz(0.0, 0.5, 0.0)));
     });
-    app.replicate::<Rod>().add_observer(|added: On<Add, Rod>, rods: Query<&Rod>, mut commands: Commands| {
-        let &Rod(one, other) = rods.get(added.entity).unwrap();
-        commands.entity(added.entity).insert(DistanceJoint::new(one, other).with_limits(2.0, 2.0));
-    });
+    app.replicate::<Rod>().add_systems(Update, make_joints);
     app.init_resource::<Mismatches>()
         .add_observer(|found: On<PhysicsMismatch>, mut all: ResMut<Mismatches>| all.0.push(found.message.clone()));
     app.add_systems(Update, |mut started: MessageReader<CollisionStart>, mut touches: ResMut<Touches>| {
@@ -264,6 +267,10 @@ fn a_crate_that_is_picked_up_goes_with_its_carrier() {
         .remove::<(RigidBody, Collider)>()
         .insert((ChildOf(roller), Transform::from_xyz(0.0, 2.0, 0.0)));
     assert_settles_at(&mut apps, [server, guest], carried, Vec3::Y * 2.5);
+
+    let dropped = (RigidBody::Dynamic, Collider::cuboid(1.0, 1.0, 1.0), Transform::from_xyz(5.0, 1.0, 0.0));
+    apps[server].world_mut().entity_mut(carried).remove::<ChildOf>().insert(dropped);
+    assert_settles_at(&mut apps, [server, guest], carried, Vec3::new(5.0, 0.5, 0.0));
 }
 
 #[test]

@@ -5,15 +5,18 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
-use tradelane_store::{Sqlite, Store};
+use tradelane_store::Sqlite;
 
 use super::control::{self, Channel};
-use super::folder::SAVE_FILE;
+use super::folder::{self, KEY_FILE, SAVE_FILE};
 
 /// What belongs to a running server, and not to its world.
 const LEFT_OUT: [&str; 3] = ["world.lock", "world.db-journal", control::FOLDER];
+
+/// Starts the name of a backup's folder until the backup is whole.
+const DRAFT_PREFIX: &str = ".tradelane-backup-";
 
 /// What a backup did.
 #[derive(Serialize, Clone, Debug, Default)]
@@ -29,14 +32,14 @@ pub struct BackupSummary {
     pub bytes: u64,
     /// The records of the save, each of which was checked.
     pub records: usize,
-    /// Why the server could not save first. The backup then has its last save that worked.
+    /// Why the server could not save first, so that the backup has its last save that worked. Or that the world has no key.
     pub warning: Option<String>,
 }
 
 impl fmt::Display for BackupSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Backed up {} files of {} B, and checked {} records", self.files, self.bytes, self.records)?;
-        self.warning.as_ref().map_or(Ok(()), |warning| write!(f, "\nWarning: this is an earlier save. {warning}"))
+        self.warning.as_ref().map_or(Ok(()), |warning| write!(f, "\nWarning: {warning}"))
     }
 }
 
@@ -45,7 +48,7 @@ impl fmt::Display for BackupSummary {
 ///
 /// A running server saves first, and then puts off its saves until the file is copied. This process does all the work.
 pub fn backup(world: &Path, target: &Path) -> Result<BackupSummary> {
-    let target = std::path::absolute(target)?;
+    let target = target.canonicalize().or_else(|_| std::path::absolute(target))?;
     let is_free =
         target.symlink_metadata().is_err() || target.read_dir().is_ok_and(|mut entries| entries.next().is_none());
     ensure!(is_free, "{} exists, and a backup replaces nothing: name a new folder", target.display());
@@ -60,13 +63,20 @@ pub fn backup(world: &Path, target: &Path) -> Result<BackupSummary> {
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    let draft = fs::create_dir_all(parent).and_then(|()| builder.prefix(".backup").tempdir_in(parent));
+    let draft = fs::create_dir_all(parent).and_then(|()| builder.prefix(DRAFT_PREFIX).tempdir_in(parent));
     let draft = draft.with_context(|| format!("cannot write in {}", parent.display()))?;
+    let _in_use = lock(draft.path());
+    remove_abandoned_drafts(parent)?;
     let mut summary = BackupSummary::default();
     match Channel::to_server_of(world)? {
         Some(mut server) => {
             let held = server.hold()?;
-            (summary.was_running, summary.warning) = (true, held.save_error);
+            ensure!(
+                !held.is_overwritten,
+                "another file was copied into the running world's {SAVE_FILE}, so the world is not there to copy"
+            );
+            (summary.was_running, summary.warning) =
+                (true, held.save_error.map(|error| format!("this is an earlier save. {error}")));
             let source = world.join(held.rescue_folder.unwrap_or_default());
             copy_folder(&source, draft.path(), &mut summary)?;
             server.release()?;
@@ -77,12 +87,45 @@ pub fn backup(world: &Path, target: &Path) -> Result<BackupSummary> {
             copy_folder(world, draft.path(), &mut summary)?;
         }
     }
-    let copy = Sqlite::open_to_read(&draft.path().join(SAVE_FILE)).and_then(|mut copy| copy.load_except(&[]));
-    summary.records = copy.with_context(|| format!("no backup was made of {}", world.display()))?.0.len();
+    if !draft.path().join(KEY_FILE).exists() {
+        summary.warning.get_or_insert(format!("the world has no {KEY_FILE}"));
+    }
+    let checked = folder::check(draft.path());
     sync_all(draft.path())?;
+    // A world with one damaged record plays on, and all the rest of it still needs a copy.
+    summary.records = match checked {
+        Ok(records) => records.0.len(),
+        Err(damage) => {
+            let kept = target.with_added_extension("damaged");
+            let fate = fs::rename(draft.path(), &kept)
+                .map_or("is not kept".into(), |()| format!("is kept as {}", kept.display()));
+            bail!(
+                "the copy of {} is not whole, and {fate}: {}",
+                world.display(),
+                damage.chain().last().unwrap_or(&*damage)
+            );
+        }
+    };
     fs::rename(draft.path(), &target).with_context(|| format!("cannot make {}", target.display()))?;
     sync(parent);
     Ok(BackupSummary { ok: true, ..summary })
+}
+
+/// The system releases the lock when its process ends. Windows cannot lock a folder.
+fn lock(folder: &Path) -> Option<File> {
+    File::open(folder).ok().filter(|folder| folder.try_lock().is_ok())
+}
+
+/// Removes what interrupted backups have left. An empty draft may be about to be locked.
+fn remove_abandoned_drafts(parent: &Path) -> Result<()> {
+    let is_draft =
+        |path: &PathBuf| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(DRAFT_PREFIX));
+    for draft in entries(parent)?.into_iter().filter(is_draft) {
+        if let Some(_locked) = entries(&draft).is_ok_and(|files| !files.is_empty()).then(|| lock(&draft)).flatten() {
+            fs::remove_dir_all(draft).ok();
+        }
+    }
+    Ok(())
 }
 
 /// Copies the save last, as closing it here releases this process's lock on it.

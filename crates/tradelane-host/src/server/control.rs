@@ -97,7 +97,7 @@ impl Channel {
         match self.receive()? {
             Call::Command(line) => {
                 let (reply, replied) = channel();
-                ask((line, Requester::Console(reply)))?;
+                ask((line, Requester::Socket(reply)))?;
                 let line = replied.recv()?;
                 self.send(&if line.voice == Voice::Error { Err(line.text) } else { Ok(line.text) })
             }
@@ -154,17 +154,24 @@ impl ControlSocket {
         let id = |folder: io::Result<std::fs::Metadata>| folder.ok().map(|folder| (folder.dev(), folder.ino()));
         id(self.path.metadata()) == id(self.folder.metadata()) && self.path.join(SOCKET).exists()
     }
+
+    /// Takes no more connections. Those that are open can still be answered.
+    pub fn close(&mut self) {
+        if !self.is_closed.swap(true, Ordering::SeqCst) {
+            let socket = socket_in(&self.path, &self.folder);
+            // This wakes the thread that accepts.
+            UnixStream::connect(&socket).ok();
+            if self.is_in_place() {
+                std::fs::remove_file(socket).and_then(|()| std::fs::remove_dir(&self.path)).ok();
+            }
+        }
+    }
 }
 
 impl Drop for ControlSocket {
     fn drop(&mut self) {
-        let (socket, began) = (socket_in(&self.path, &self.folder), std::time::Instant::now());
-        self.is_closed.store(true, Ordering::SeqCst);
-        // This wakes the thread that accepts.
-        UnixStream::connect(&socket).ok();
-        if self.is_in_place() {
-            std::fs::remove_file(socket).and_then(|()| std::fs::remove_dir(&self.path)).ok();
-        }
+        self.close();
+        let began = std::time::Instant::now();
         while Arc::strong_count(&self.is_answering) > 1 && began.elapsed() < FLUSH_TIMEOUT {
             std::thread::sleep(Duration::from_millis(5));
         }

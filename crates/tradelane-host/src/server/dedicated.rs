@@ -59,16 +59,25 @@ impl<G: Game> Dedicated<G> {
     pub fn start(args: &ServeArgs<G::Settings>, settings: &Settings<G::Settings>) -> Result<Self> {
         let logs = Logs::new(&settings.host);
         logs.take_all_events();
+        let log_error = |error: &anyhow::Error| log_if_json(settings.host.log_format, error);
         settings.ignored_variables.iter().for_each(|name| tracing::warn!("{name} names no setting, and is ignored"));
         let stop = Stop::on_signal_or_after(None)?;
         let watch = |address| Monitor::listen(address).with_context(|| format!("cannot serve HTTP on {address}"));
-        let (monitor, record) = (settings.host.http.0.map(watch).transpose()?, args.record.as_deref());
+        let (monitor, record) =
+            (settings.host.http.0.map(watch).transpose().inspect_err(log_error)?, args.record.as_deref());
         let opened = Host::open(settings, args.world.as_deref(), record.map(recording::create).transpose()?);
         let started = opened.and_then(|mut host| Ok((host.listen(settings.host.listen)?, host)));
         // If the start fails, the empty recording is removed, as it would block the next attempt.
-        let (endpoint, mut host) = started.inspect_err(|_| _ = record.map(std::fs::remove_file))?;
+        let (endpoint, mut host) =
+            started.inspect_err(log_error).inspect_err(|_| _ = record.map(std::fs::remove_file))?;
         tracing::info!(host.event = "listening", "Listening on {}. Type `help` for the commands", endpoint.bound);
         tracing::info!(host.event = "address", host.address = %endpoint.address(), "Join with the address {}", endpoint.address());
+        record.inspect(|file| {
+            tracing::warn!(
+                "{} gets the save, the settings, chat and players' credentials, so keep it private",
+                file.display()
+            )
+        });
         host.monitor = monitor.inspect(|one| tracing::info!("Watch it at http://{}", one.local_address()));
         Ok(Self {
             host,
@@ -99,7 +108,7 @@ impl<G: Game> Dedicated<G> {
         }
         let closed = self.host.close(true);
         self.show_replies();
-        closed.and(outcome)
+        closed.and(outcome).inspect_err(|error| log_if_json(self.format, error))
     }
 
     fn show_replies(&self) {
@@ -155,6 +164,13 @@ impl<G: Game> Dedicated<G> {
                 own
             }));
         }
+    }
+}
+
+/// An error that ends the program goes to standard error, where a reader of JSON does not look.
+fn log_if_json(format: LogFormat, error: &anyhow::Error) {
+    if format == LogFormat::Json {
+        tracing::error!(host.event = "fatal", "{error:#}");
     }
 }
 

@@ -78,11 +78,20 @@ pub(super) fn open<G: Game>(
 pub fn read_world(folder: &Path, format: &Format) -> Result<Records> {
     let path = folder.join(SAVE_FILE);
     rescue_warning(folder).inspect(|warning| tracing::warn!("{warning}"));
-    let read = || {
-        let mut records = Sqlite::open_to_read(&path)?.load_except(&[])?;
-        format.migrate(&mut records).map(|()| records)
-    };
-    read().with_context(|| format!("cannot use {}", path.display()))
+    let mut records = check(folder)?;
+    format.migrate(&mut records).with_context(|| format!("cannot use {}", path.display()))?;
+    Ok(records)
+}
+
+/// Reads a whole save, and checks the key beside it if this user may read that.
+pub(super) fn check(folder: &Path) -> Result<Records> {
+    let path = folder.join(SAVE_FILE);
+    let records = Sqlite::open_to_read(&path).and_then(|mut save| save.load_except(&[]));
+    let records = records.with_context(|| format!("cannot use {}", path.display()))?;
+    if std::fs::File::open(folder.join(KEY_FILE)).is_ok() {
+        server_key(folder)?;
+    }
+    Ok(records)
 }
 
 /// A warning if the folder holds a rescued world. Show it before opening the save, as the file that replaced that world

@@ -1,6 +1,7 @@
 //! Keeping a running server's world on disk, even if its files are deleted, moved or replaced.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -23,6 +24,8 @@ pub struct FolderState {
     pub support_files: OnceLock<SupportFiles>,
     /// The subfolder that the world is saved in, once another file has replaced the save.
     rescue_folder: Mutex<Option<String>>,
+    /// Whether the last commit found another file's bytes in the save.
+    pub is_overwritten: AtomicBool,
 }
 
 impl FolderState {
@@ -60,7 +63,9 @@ impl FolderStore {
         let is_taken = !is_vacant(&self.world_folder.join(SAVE_FILE));
         let refuge = candidates.find(|name| is_vacant(&self.world_folder.join(name))).filter(|_| is_taken);
         let path = self.world_folder.join(refuge.as_deref().unwrap_or_default()).join(SAVE_FILE);
-        self.sqlite.continue_in(&path).map_err(|error| match error {
+        let outcome = self.sqlite.continue_in(&path);
+        self.state.is_overwritten.store(outcome == Err(StoreError::Displaced), Ordering::SeqCst);
+        outcome.map_err(|error| match error {
             StoreError::Displaced => StoreError::Io(format!(
                 "another file was copied into {SAVE_FILE}, over the running world: stop the server, and start it to use that file"
             )),
@@ -111,6 +116,7 @@ impl Store for FolderStore {
             Err(StoreError::Displaced) => self.rescue().and_then(|()| self.sqlite.commit(&mut changes.into_iter())),
             outcome => outcome,
         }?;
+        self.state.is_overwritten.store(false, Ordering::SeqCst);
         self.restore_support_files()?;
         if let Some(refuge) = self.rescue_folder() {
             let (taken, refuge) = (self.world_folder.join(SAVE_FILE), refuge.display());

@@ -72,7 +72,8 @@ pub trait Game: Sized + 'static {
     /// Called when the last snapshot is on disk. Whatever is read on demand, and has not changed since, can be dropped.
     fn forget_saved(&mut self) {}
 
-    /// Who a login is from, unless a hook has given it an account. By default players have key pairs.
+    /// Who a login is from, unless a hook has given it an account. By default players have key pairs. Either way, that is the player's
+    /// [`account`](tradelane::Player::account).
     fn identify(login: &Login) -> Result<Identity, String> {
         KeyLogin.identify(login)
     }

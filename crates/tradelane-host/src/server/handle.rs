@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use tradelane::{ClientId, PendingLogin, Server, ServerNotice};
+use tradelane::{ClientId, Server, ServerNotice};
 use tradelane_kit::{Caller, ChatLine, Gate, Reply, Typed};
 
 use super::log_entry::LogEntry;
@@ -24,8 +24,6 @@ pub(super) struct Inbox {
     pub log: Vec<LogEntry>,
     pub typed: Vec<(ClientId, Typed)>,
     pub left: Vec<ClientId>,
-    /// While a save is being written, the logins that wait for it to end.
-    pub waiting_logins: Option<Vec<PendingLogin>>,
     names: BTreeMap<ClientId, String>,
 }
 
@@ -73,18 +71,10 @@ impl Handle {
         self.inbox().log.push(LogEntry::Chat(line));
     }
 
-    /// Adds the host's hooks to a server.
-    pub(super) fn attach(&self, server: &mut Server) {
-        let [for_logins, for_notices] = [self.clone(), self.clone()];
-        // A login reads the save, and would stall the tick until the disk had synced.
-        server.on_login(move |login| {
-            for_logins.inbox().waiting_logins.iter_mut().for_each(|waiting| {
-                waiting.retain(PendingLogin::is_awaited);
-                waiting.push(login.defer());
-            });
-            Ok(())
-        });
-        server.watch_notices(move |server, notice| for_notices.on_notice(server, notice));
+    /// Has the handle see a server's notices.
+    pub(super) fn watch(&self, server: &mut Server) {
+        let this = self.clone();
+        server.watch_notices(move |server, notice| this.on_notice(server, notice));
     }
 
     /// A player whose joining the game has not polled yet.

@@ -5,6 +5,7 @@ use std::fmt;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::{Duration, Instant};
 
@@ -63,6 +64,20 @@ struct Folder {
     holds: Holds,
 }
 
+/// The replies to other processes that have stopped the server. They are sent when this is dropped, which a host does last.
+#[derive(Default)]
+struct LastReplies {
+    replies: Vec<(Sender<ChatLine>, ChatLine)>,
+    /// Dropping it waits until they are written.
+    control: Option<ControlSocket>,
+}
+
+impl Drop for LastReplies {
+    fn drop(&mut self) {
+        self.replies.drain(..).for_each(|(socket, reply)| _ = socket.send(reply));
+    }
+}
+
 /// A running game: a [`Runner`] with the real clock, threads for its jobs, and perhaps a folder with autosave and a control socket.
 pub struct Host<G> {
     /// The game.
@@ -80,6 +95,7 @@ pub struct Host<G> {
     /// When the first frame ran.
     started_at: Option<Instant>,
     now: Duration,
+    last_replies: LastReplies,
 }
 
 impl<G: Game> Host<G> {
@@ -97,10 +113,22 @@ impl<G: Game> Host<G> {
                 (game.context("cannot start the world")?, ServerKey::generate()?, None)
             }
         };
-        let (monitor, summary, awaiting_save, log, started_at, now) = Default::default();
+        let (monitor, summary, awaiting_save, log, started_at, now, last_replies) = Default::default();
         let (requests, workers) = (channel(), Workers::start()?);
-        let mut host =
-            Self { game, monitor, summary, key, requests, awaiting_save, folder, workers, log, started_at, now };
+        let mut host = Self {
+            game,
+            monitor,
+            summary,
+            key,
+            requests,
+            awaiting_save,
+            folder,
+            workers,
+            log,
+            started_at,
+            now,
+            last_replies,
+        };
         host.open_control_socket();
         Ok(host)
     }
@@ -180,7 +208,7 @@ impl<G: Game> Host<G> {
     }
 
     fn run_request(&mut self, (line, requester): Request) {
-        if let Requester::Console(_) = requester {
+        if !matches!(requester, Requester::Backup(_)) {
             tracing::info!(host.event = "command", "The console runs {}", tradelane::Printable(&line));
         }
         let (earlier, reply) = (self.game.console_save_requests(), self.game.run_command(&line));
@@ -191,11 +219,17 @@ impl<G: Game> Host<G> {
     }
 
     fn answer(&mut self, requester: Requester, reply: ChatLine) {
+        let is_stopping = self.game.is_stop_requested();
         match (requester, &mut self.folder) {
-            (Requester::Console(console), _) => _ = console.send(reply),
+            (Requester::Socket(socket), _) if is_stopping => self.last_replies.replies.push((socket, reply)),
+            (Requester::Console(console) | Requester::Socket(console), _) => _ = console.send(reply),
             (Requester::Backup(backup), Some(Folder { state, holds, .. })) => {
                 let save_error = (reply.voice == Voice::Error).then_some(reply.text);
-                backup.send((Held { rescue_folder: state.rescue_folder(), save_error }, holds.grant())).ok();
+                let is_overwritten = state.is_overwritten.load(Ordering::SeqCst);
+                tracing::info!(host.event = "backup", "A backup is copying the world, and saves wait until it has");
+                backup
+                    .send((Held { rescue_folder: state.rescue_folder(), save_error, is_overwritten }, holds.grant()))
+                    .ok();
             }
             (Requester::Backup(_), None) => {}
         }
@@ -257,10 +291,19 @@ impl<G: Game> Host<G> {
                 self.game.server().next_tick_at().since(Time::ZERO)
             };
             is_running = self.run_game(now).is_ok();
+            self.log.write(self.game.take_log());
         }
         self.log.write(self.game.take_log());
         self.requests.1.try_iter().for_each(drop);
-        self.folder = None;
+        if let Some(mut folder) = self.folder.take() {
+            self.last_replies.control = folder.control.take();
+            self.last_replies.control.iter_mut().for_each(ControlSocket::close);
+        }
+        if let Some((_, reply)) =
+            self.last_replies.replies.first_mut().filter(|_| matches!(outcome, SaveOutcome::Failed(_)))
+        {
+            *reply = outcome.reply(None).into();
+        }
         match outcome {
             SaveOutcome::Saved { warning } => Ok(warning),
             SaveOutcome::Failed(cause) => Err(anyhow!("saving failed, and the last save stands: {cause}")),

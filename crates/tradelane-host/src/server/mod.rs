@@ -14,6 +14,7 @@ mod handle;
 mod host;
 mod keyboard;
 mod log_entry;
+mod logins;
 mod logs;
 mod playback;
 mod requests;

@@ -40,4 +40,6 @@ impl ControlSocket {
     pub fn is_in_place(&self) -> bool {
         true
     }
+
+    pub fn close(&mut self) {}
 }

@@ -22,12 +22,16 @@ pub(super) struct Held {
     pub rescue_folder: Option<String>,
     /// Why the world could not be saved first. The file then has the last save that worked.
     pub save_error: Option<String>,
+    /// Whether another file was copied into the save, so that the world is no longer there.
+    pub is_overwritten: bool,
 }
 
 /// Who waits for a command's reply.
 #[cfg_attr(not(unix), allow(dead_code))]
 pub(super) enum Requester {
     Console(Sender<ChatLine>),
+    /// Another process. It hears the reply to `stop` only once the server has let go of its world and its port.
+    Socket(Sender<ChatLine>),
     /// A backup, whose command is `save`.
     Backup(Sender<(Held, Arc<Hold>)>),
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
-use tradelane::{Bandwidth, ClientId, PendingLogin, ServerConfig, Tick, Transport};
+use tradelane::{Bandwidth, ClientId, ServerConfig, Tick, Transport};
 use tradelane_kit::{AddressLimits, ChatLine, Gate, Reply, Roster};
 use tradelane_store::{Reader, Records, Snapshot};
 
@@ -14,6 +14,7 @@ use super::commands::{Hosted, Interpreter};
 use super::game::{Finished, Game, Job, Start};
 use super::handle::{Handle, SaveRequest};
 use super::log_entry::LogEntry;
+use super::logins::Logins;
 use super::saver::SaveOutcome;
 use crate::recording::{OptionalRecorder, Sink};
 
@@ -79,6 +80,7 @@ pub enum Feed {
 pub struct Runner<G> {
     hosted: Hosted<G>,
     interpreter: Interpreter<G>,
+    logins: Logins,
     jobs_handed_out: u64,
     /// A player whose joining the game has not polled, and since when.
     unpolled: Option<(ClientId, Tick)>,
@@ -121,7 +123,8 @@ impl<G: Game> Runner<G> {
             saved: saved.clone(),
             host: host.clone(),
         })?;
-        host.attach(game.server());
+        host.watch(game.server());
+        let logins = Logins::attach(game.server(), host.gate().clone(), G::identify);
         host.gate().guard(game.server(), G::identify, address_limits);
 
         let hosted = Hosted { game, host };
@@ -130,7 +133,15 @@ impl<G: Game> Runner<G> {
             let records = saved.all()?.0.into_iter().map(|(key, bytes)| (key.kind, key.name, bytes.into())).collect();
             Ok(Subject::Host(Origin { setup, records }))
         })?;
-        Ok(Self { hosted, interpreter, jobs_handed_out: 0, unpolled: None, awaiting_save: Vec::new(), recorder })
+        Ok(Self {
+            hosted,
+            interpreter,
+            logins,
+            jobs_handed_out: 0,
+            unpolled: None,
+            awaiting_save: Vec::new(),
+            recorder,
+        })
     }
 
     /// The game's handle to its host.
@@ -154,6 +165,7 @@ impl<G: Game> Runner<G> {
             this.interpreter.serve_players(&mut this.hosted);
             let left = std::mem::take(&mut this.handle().inbox().left);
             left.into_iter().for_each(|player| this.handle().gate().forget(player));
+            this.logins.replace_older(this.hosted.game.server(), this.hosted.host.gate());
 
             let mut jobs = Vec::from_iter(std::iter::from_fn(|| this.hosted.game.next_job()));
             jobs.iter_mut().zip(this.jobs_handed_out..).for_each(|(job, number)| job.number = number);
@@ -209,7 +221,7 @@ impl<G: Game> Runner<G> {
         self.take_save_requests();
         self.step(Feed::Snapshot, |this| {
             let mut snapshot = Snapshot::default();
-            this.handle().inbox().waiting_logins.get_or_insert_default();
+            this.logins.begin_save();
             this.hosted.game.save(&mut snapshot);
             this.handle().gate().roster().save(&mut snapshot);
             snapshot
@@ -218,8 +230,7 @@ impl<G: Game> Runner<G> {
 
     pub(super) fn end_write(&mut self, is_on_disk: bool) {
         self.step(Feed::Written(is_on_disk), |this| {
-            let waiting = this.handle().inbox().waiting_logins.take();
-            waiting.into_iter().flatten().for_each(PendingLogin::proceed);
+            this.logins.end_save();
             if is_on_disk {
                 this.hosted.game.forget_saved();
                 this.handle().gate().forget_saved();

@@ -18,7 +18,7 @@ struct Rules {
     #[arg(long)]
     friendly_fire: bool,
     /// In turn
-    #[arg(long)]
+    #[arg(long, default_values = ["1.10", "b"])]
     maps: Vec<String>,
 }
 
@@ -93,4 +93,34 @@ fn a_game_that_never_polls_is_told_so() {
         host.frame_at(now)
     });
     assert!(outcome.unwrap_err().to_string().contains("call `poll`"));
+}
+
+#[test]
+fn an_identity_is_in_the_game_once_and_its_older_connection_leaves_before_the_newer_joins() {
+    let mut settings = Settings::<Rules>::default();
+    settings.host.max_players = 1;
+    let (records, (listener, connector)) = (tradelane_store::Records::default(), tradelane::MemoryTransport::listen());
+    let mut game =
+        Runner::<Counter>::start(settings.setup(), &records, tradelane_store::Reader::of(records.clone()), None)
+            .unwrap();
+    game.add_transport(listener);
+    let (key, mut clients) = (tradelane_kit::PlayerKey::generate().unwrap(), Vec::new());
+    for frame in 0..200 {
+        // Three come together while the first is in.
+        let coming = if frame == 0 { 1 } else { usize::from(frame == 30) * 3 };
+        clients.extend(
+            (0..coming)
+                .map(|_| tradelane::Client::new(Protocol::new(), key.login_as("Ada"), connector.connect()).unwrap()),
+        );
+        let now = Duration::from_millis(frame * 17);
+        game.frame(now, Vec::new()).unwrap();
+        for client in &mut clients {
+            client.receive(now);
+            client.send();
+        }
+    }
+    let log = Vec::from_iter(game.take_log().iter().map(ToString::to_string));
+    let replaced = ["Ada joined", "Ada: removed from the server: you have joined again from elsewhere"];
+    assert_eq!(log, Vec::from_iter(replaced.into_iter().cycle().take(7)));
+    assert_eq!(game.server().players().next().unwrap().account(), Some(key.identity().0.as_str()));
 }

@@ -29,3 +29,14 @@ fn a_key_counts_on_either_side_of_the_games_heading_but_only_once() {
     let error = Settings::<Rules>::parse(&format!("{text}top_speed = 1")).unwrap_err().to_string();
     assert!(error.contains("`top_speed = ") && error.ends_with("it is set twice: keep one"), "{error}");
 }
+
+#[test]
+fn a_value_is_never_read_as_another() {
+    let parse = |text| Settings::<Rules>::parse(text).map(|settings| settings.game).map_err(|error| error.to_string());
+    assert_eq!(
+        parse("maps = 2.50\ntop_speed = 1_0").map(|game| (game.maps, game.top_speed)),
+        Ok((vec!["2.50".into()], 10))
+    );
+    assert!(parse("maps = []").unwrap_err().ends_with("cannot be empty"));
+    assert!(parse("listen = 127.0.0.1:7450").unwrap_err().ends_with("in quotes"));
+}

@@ -44,6 +44,9 @@ fn only_a_good_token_admits_and_it_names_the_player_and_its_account() {
         (signed(&claims_with("aud", Value::Null)), "`aud`"),
         (signed(&claims_with("exp", Value::Null)), "`exp`"),
         (signed(&claims_with("name", Value::Null)), "`name`"),
+        (signed(&claims_with("sub", json!(7))), "expected a string"),
+        (signed(&claims_with("sub", json!(""))), "`sub` is empty"),
+        (signed(&claims_with("exp", json!(now * 1000))), "counts seconds"),
         (altered, "not signed by this game's backend"),
         (encode(&Header::new(Algorithm::HS256), &good, &secret.unwrap()).unwrap(), "not signed by this game's backend"),
         (String::new(), "needs a token"),
@@ -51,7 +54,7 @@ fn only_a_good_token_admits_and_it_names_the_player_and_its_account() {
         let refusal = log_in(token).unwrap_err().to_string();
         assert!(refusal.contains(words), "{words}: {refusal}");
     }
-    let id = log_in(own).unwrap();
+    let id = log_in(own + "\n").unwrap();
     assert_eq!((sim.server.player(id).unwrap().name(), gate.identity(id)), ("Ada", Some(Identity("7".into()))));
 }
 

@@ -251,7 +251,7 @@ impl<C: 'static> Moderation<C> {
             .gate
             .addresses()
             .get(&identity)
-            .map_or("is not here by any address".into(), |address| format!("is at {address}"));
+            .map_or("has no address just now".into(), |address| format!("is at {address}"));
         Ok(Outcome::Unchanged(format!("{player} {from}, and is known as {identity}")))
     }
 

@@ -171,7 +171,8 @@ impl Gate {
         let freed = seats.held.take(identity);
         seats.dismissed.extend(freed);
         seats.forget_if_gone(identity);
-        Some(seats.admitted.iter().filter(|&(_, other)| other == identity).map(|(&client, _)| client).collect())
+        drop(seats);
+        Some(self.connections(identity))
     }
 
     /// Each player who is in the game or has a seat held, with its address if it has one.
@@ -195,6 +196,16 @@ impl Gate {
     /// Who a player is.
     pub fn identity(&self, player: ClientId) -> Option<Identity> {
         lock(&self.seats).admitted.get(&player).cloned()
+    }
+
+    /// The connections that an identity has.
+    pub fn connections(&self, identity: &Identity) -> Vec<ClientId> {
+        lock(&self.seats).admitted.iter().filter(|&(_, other)| other == identity).map(|(&client, _)| client).collect()
+    }
+
+    /// Whether a seat is [held](Self::hold_seat) for an identity.
+    pub fn is_seat_held(&self, identity: &Identity) -> bool {
+        lock(&self.seats).held.contains(identity)
     }
 
     /// Forgets a connection's identity. Call this when the player has left.

@@ -43,7 +43,7 @@ impl Rejoin {
             Status::Joining => return None,
             Status::Joined(_) => false,
             Status::Disconnected(reason) => is_worth_retrying(reason),
-            Status::Refused(Refusal::TimedOut | Refusal::Full) => self.trying.is_some(),
+            Status::Refused(Refusal::TimedOut | Refusal::Full | Refusal::Unavailable) => self.trying.is_some(),
             Status::Refused(refusal) => {
                 self.trying.is_some() && matches!(refusal, Refusal::Interrupted(why) if is_worth_retrying(why))
             }

@@ -40,6 +40,9 @@ pub enum Refusal {
     /// The connection ended part of the way through.
     #[error("could not join: {0}")]
     Interrupted(Disconnect),
+    /// The server dropped a [`PendingLogin`](crate::PendingLogin) with no answer, as when its backend is down.
+    #[error("the server cannot check logins just now: try again later")]
+    Unavailable,
 }
 
 /// Why a player is no longer in the game.
@@ -127,7 +130,7 @@ impl Ending {
             Self::Refused(Refusal::Mismatch(mismatch)) => mismatch.texts(),
             Self::Refused(Refusal::WrongServerKey { expected, found }) => vec![expected, found],
             Self::Refused(Refusal::Login(text)) => vec![text],
-            Self::Refused(Refusal::Full | Refusal::TimedOut) => Vec::new(),
+            Self::Refused(Refusal::Full | Refusal::TimedOut | Refusal::Unavailable) => Vec::new(),
             Self::Refused(Refusal::Interrupted(reason)) | Self::Disconnected(reason) => match reason {
                 Disconnect::Mismatch(mismatch) => mismatch.texts(),
                 Disconnect::Kicked(text) | Disconnect::BadData(text) | Disconnect::Network(text) => vec![text],

@@ -48,7 +48,7 @@ impl Applicant {
         match cell.get().cloned() {
             None => return Ok(false),
             Some(Answer::Proceed) => {}
-            Some(Answer::Refuse(reason)) => return Err(Refusal::Login(reason).into()),
+            Some(Answer::Refuse(refusal)) => return Err(refusal.into()),
             Some(Answer::Admit { account, name }) if is_valid_player_name(&name) => {
                 (self.account, self.name) = (Some(account), name)
             }

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use crate::base::{ChannelBinding, ClientId};
+use crate::messages::Refusal;
 
 /// A request to join, for the hook given to [`Server::on_login`](crate::Server::on_login).
 #[derive(Clone, Copy, Debug)]
@@ -37,7 +38,7 @@ impl Login<'_> {
     /// name the player.
     ///
     /// A waiting player holds no seat, is shown to nobody, and can neither send nor receive anything of the game's. It is refused as
-    /// [`TimedOut`](crate::Refusal::TimedOut) after the server's [`timeout`](crate::ServerConfig::timeout).
+    /// [`TimedOut`](Refusal::TimedOut) after the server's [`timeout`](crate::ServerConfig::timeout).
     #[doc(alias("async login", "authenticate"))]
     pub fn defer(&self) -> PendingLogin {
         PendingLogin(self.deferred.get_or_init(AnswerCell::default).clone())
@@ -48,12 +49,13 @@ impl Login<'_> {
 pub(super) enum Answer {
     Proceed,
     Admit { account: String, name: String },
-    Refuse(String),
+    Refuse(Refusal),
 }
 
 pub(super) type AnswerCell = Arc<OnceLock<Answer>>;
 
-/// A login that waits for its answer, which any thread may give. Dropping it refuses the player.
+/// A login that waits for its answer, which any thread may give. Dropping it refuses the player as [`Refusal::Unavailable`], after which a
+/// client that is [reconnecting](crate::Rejoin) tries again.
 ///
 /// The server takes the answer in its next [`receive`](crate::Server::receive). An admitted player still needs a free seat, and
 /// the agreement of any later hooks.
@@ -74,7 +76,7 @@ impl PendingLogin {
 
     /// Refuses the player, who is shown the reason.
     pub fn refuse(self, reason: impl Into<String>) {
-        self.0.set(Answer::Refuse(reason.into())).ok();
+        self.0.set(Answer::Refuse(Refusal::Login(reason.into()))).ok();
     }
 
     /// Whether the server still waits. It does not once the player has left or timed out.
@@ -85,6 +87,6 @@ impl PendingLogin {
 
 impl Drop for PendingLogin {
     fn drop(&mut self) {
-        self.0.get_or_init(|| Answer::Refuse("the server could not check it".into()));
+        self.0.get_or_init(|| Answer::Refuse(Refusal::Unavailable));
     }
 }

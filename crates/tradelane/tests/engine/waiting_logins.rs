@@ -69,7 +69,7 @@ fn a_waiting_login_is_refused_by_an_answer_a_dropped_handle_a_bad_name_or_the_ti
             },
             "no such account",
         ),
-        (|_| None, "could not check it"),
+        (|_| None, "cannot check logins just now"),
         (
             |login| {
                 login.admit("7", "a\nb");
@@ -116,4 +116,23 @@ fn a_client_waits_for_a_server_that_restarts_and_not_for_one_that_shuts_down() {
         let reason = if is_restart { Disconnect::Restarting } else { Disconnect::Shutdown };
         assert_eq!((sim[guest].status(), rejoin.is_trying()), (&Status::Disconnected(reason), is_restart));
     }
+}
+
+#[test]
+fn a_client_that_is_reconnecting_tries_again_when_the_backend_is_down() {
+    let (mut stopped, mut rejoin) = (Sim::new(protocol(), ServerConfig::default(), 1).unwrap(), Rejoin::new(|| None));
+    let guest = stopped.join(Link::clean()).unwrap();
+    stopped.server.shutdown_for_restart();
+    stopped.run(A_WHILE, &mut ());
+    rejoin.follow(&stopped[guest], A_WHILE);
+
+    let mut sim = Sim::new(protocol(), ServerConfig::default(), 1).unwrap();
+    sim.server.on_login(|login| {
+        drop(login.defer());
+        Ok(())
+    });
+    let guest = sim.connect(Link::clean());
+    assert_eq!(sim.finish_joining(guest, &mut ()), Err(Refusal::Unavailable));
+    rejoin.follow(&sim[guest], A_WHILE * 2);
+    assert!(rejoin.is_trying());
 }

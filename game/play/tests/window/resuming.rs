@@ -50,7 +50,7 @@ fn a_person_plays_on_through_a_kill_and_a_clean_restart_with_no_click() {
     plays(&log);
 
     assert!(server.terminate());
-    desk.wait_for("Waiting for the server,");
+    desk.wait_for("Reconnecting");
     let (_server, log) = serve(address);
     plays(&log);
 }

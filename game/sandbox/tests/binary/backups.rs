@@ -67,3 +67,24 @@ fn a_read_only_backup_is_checked_and_a_server_starts_with_a_key_that_is_not_its_
     set_mode(&world.join("world.db"), 0o666);
     run("serve --listen 127.0.0.1:0 --for 1ms --world world");
 }
+
+#[test]
+fn a_damaged_world_is_copied_under_another_name_and_an_interrupted_backup_is_cleared_away() {
+    let (kept, folder) = folder();
+    let [world, abandoned] = ["world", ".tradelane-backup-x"].map(|name| kept.path().join(name));
+    [&world, &abandoned].iter().for_each(|copy| copy_folder(&fixture("version-1"), copy));
+    let key = fs::read(world.join("server.key")).unwrap();
+    fs::write(world.join("server.key"), "junk").unwrap();
+    fails_with(&format!("check {folder}/world"), "server.key");
+    fails_with(&format!("backup {folder}/world {folder}/first"), "first.damaged");
+
+    let mut bytes = fs::read(world.join("world.db")).unwrap();
+    let place = bytes.windows(6).position(|word| word == b"health").unwrap();
+    bytes[place] ^= 1;
+    fs::write(world.join("world.db"), &bytes).and(fs::write(world.join("server.key"), key)).unwrap();
+    fails_with(&format!("backup {folder}/world {folder}/second"), "the record player/");
+    assert!(
+        fs::read(kept.path().join("second.damaged/world.db")).unwrap() == bytes && !kept.path().join("second").exists()
+    );
+    assert!(!abandoned.exists());
+}

@@ -109,6 +109,7 @@ fn a_file_that_is_copied_into_a_running_servers_save_is_never_read_or_written_an
     served.type_line("save", "Saved");
     fs::copy(fixture("version-1.db"), &path).unwrap();
     assert!(served.type_line("save", "the last save stands").contains("another file was copied into world.db"));
+    fails_with(&format!("backup {world} {folder}/copy"), "the world is not there to copy");
     assert!(text(&served.bots("--for 5s").stdout).contains("cannot read its list of players"));
     served.type_line("stop", "Stopping");
     assert!(

@@ -119,3 +119,26 @@ fn a_full_disk_shows_in_health_metrics_and_the_log_and_so_does_its_end() {
     assert!(metric("tradelane_save_failing_seconds") == 0.0 && get(&http, "/health").contains(" 200 "));
     assert!(metric("sandbox_loaded_chunks") > 0.0);
 }
+
+#[test]
+fn a_stop_through_the_socket_returns_once_the_world_and_the_port_are_free_and_fails_if_the_save_does() {
+    let (_kept, world) = folder();
+    let flags = format!("--world {world} --for 60s --bots 2 --view 1");
+    let mut served = Served::start(&flags);
+    (0..2).for_each(|_| _ = served.type_line("", " joined from"));
+    assert!(sandbox(&format!("console {world} stop")).output().unwrap().status.success());
+    drop(std::net::UdpSocket::bind(served.address.split('#').next().unwrap()).unwrap());
+    assert_eq!(check(&world)["players"], 2);
+
+    let _served =
+        Served::spawn(sandbox_after("trap '' XFSZ; ulimit -f 1", &format!("serve --listen 127.0.0.1:0 {flags}")));
+    fails_with(&format!("console {world} stop"), "Saving failed");
+}
+
+#[test]
+fn a_json_log_has_the_error_that_ends_the_server() {
+    let (_kept, world) = folder();
+    std::fs::write(format!("{world}/world.db"), "damaged").unwrap();
+    let output = sandbox(&format!("serve --world {world} --log-format json")).output().unwrap();
+    assert_eq!(figures(text(&output.stdout))["host.event"], "fatal");
+}

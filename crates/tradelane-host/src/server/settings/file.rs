@@ -29,16 +29,21 @@ fn error_at(text: &str, span: Range<usize>, cause: impl Display) -> Error {
     )
 }
 
-/// Each key with its place in the text and its value, within the game's section too.
-fn entries<'a>(places: &DeTable, values: &'a Table) -> Vec<(&'a str, Range<usize>, &'a Value)> {
-    let entry = |(key, place): (&toml::Spanned<toml::de::DeString>, &toml::Spanned<toml::de::DeValue>)| match (
-        values.get_key_value(key.get_ref().as_ref()),
-        place.get_ref().as_table(),
-    ) {
-        (Some((name, Value::Table(values))), Some(places)) if name == GAME_SECTION => entries(places, values),
-        (found, _) => Vec::from_iter(found.map(|(name, value)| (name.as_str(), key.span(), value))),
-    };
-    places.iter().flat_map(entry).collect()
+/// A key, the places of it and of its value in the text, and the value.
+type Entry<'a> = (&'a str, [Range<usize>; 2], &'a Value);
+
+/// Each entry, within the game's section too.
+fn entries<'a>(places: &DeTable, values: &'a Table) -> Vec<Entry<'a>> {
+    let mut all = Vec::new();
+    for (key, place) in places {
+        match (values.get_key_value(key.get_ref().as_ref()), place.get_ref().as_table()) {
+            (Some((name, Value::Table(values))), Some(places)) if name == GAME_SECTION => {
+                all.extend(entries(places, values))
+            }
+            (found, _) => all.extend(found.map(|(name, value)| (name.as_str(), [key.span(), place.span()], value))),
+        }
+    }
+    all
 }
 
 /// A value as its flag would have it, whether or not it is in quotes.
@@ -51,12 +56,27 @@ fn texts(value: &Value) -> Vec<OsString> {
 }
 
 pub(super) fn parse<S: Args>(text: &str) -> Result<Values> {
-    let syntax = |error: toml::de::Error| error_at(text, error.span().unwrap_or_default(), error.message());
+    let syntax = |error: toml::de::Error| {
+        let hint = if error.message().contains("float") || error.message().contains("number") {
+            ". Put a text or an address in quotes"
+        } else {
+            ""
+        };
+        error_at(text, error.span().unwrap_or_default(), format_args!("{}{hint}", error.message()))
+    };
     let (places, table) = (DeTable::parse(text).map_err(syntax)?, toml::from_str(text).map_err(syntax)?);
     let (settings, mut values, mut seen) = (all_definitions::<S>(), Values::default(), BTreeSet::new());
-    for (key, place, value) in entries(places.get_ref(), &table) {
+    for (key, [place, typed], value) in entries(places.get_ref(), &table) {
         let outcome = match settings.iter().find(|setting| key_of(setting) == key) {
             _ if !seen.insert(key) => Err("it is set twice: keep one".into()),
+            Some(_) if value.as_str() == Some("") => Ok(()),
+            // A setting that is a text takes `1.10` as it was typed, and one that is a number takes `1_000` as TOML does.
+            Some(setting)
+                if (value.is_integer() || value.is_float())
+                    && values.set(setting, vec![text[typed].into()]).is_ok() =>
+            {
+                Ok(())
+            }
             Some(setting) => values.set(setting, texts(value)),
             None if key == "version" => {
                 (texts(value) == ["1"]).then_some(()).ok_or("this program reads version 1".into())
@@ -72,10 +92,17 @@ pub(super) fn parse<S: Args>(text: &str) -> Result<Values> {
 }
 
 fn describe(setting: &Arg) -> String {
-    let unset = if setting.get_action().takes_values() { "" } else { "false" };
-    let default = setting.get_default_values().first().map_or(unset.into(), |value| value.to_string_lossy());
-    let is_bare = default.parse::<i64>().is_ok() || default.parse::<bool>().is_ok();
-    let value = if is_bare { default.into() } else { Value::from(&*default).to_string() };
+    let written = |text: &str| {
+        let is_bare =
+            text.parse::<i64>().is_ok_and(|number| number.to_string() == text) || text.parse::<bool>().is_ok();
+        if is_bare { text.into() } else { Value::from(text).to_string() }
+    };
+    let value =
+        match &Vec::from_iter(setting.get_default_values().iter().map(|value| written(&value.to_string_lossy())))[..] {
+            [] => written(if setting.get_action().takes_values() { "" } else { "false" }),
+            [only] => only.clone(),
+            several => format!("[{}]", several.join(", ")),
+        };
     let help =
         setting.get_help().map_or(String::new(), |help| format!("# {}.\n", help.to_string().replace('\n', "\n# ")));
     format!("\n{help}#{} = {value}\n", key_of(setting))

@@ -80,7 +80,7 @@ impl<S: Args> Settings<S> {
         let (prefix, definitions, mut ignored_variables) = (variable_prefix(game), all_definitions::<S>(), Vec::new());
         for (name, value) in std::env::vars_os() {
             let name = name.to_string_lossy();
-            let Some(key) = name.strip_prefix(&prefix) else { continue };
+            let Some(key) = name.strip_prefix(&prefix).filter(|_| !value.is_empty()) else { continue };
             match definitions.iter().find(|setting| key_of(setting).eq_ignore_ascii_case(key)) {
                 Some(setting) => {
                     values.set(setting, vec![value]).map_err(|cause| anyhow!("in {name}: {}", Printable(&cause)))?

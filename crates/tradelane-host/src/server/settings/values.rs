@@ -34,8 +34,11 @@ pub(super) fn key_of(setting: &Arg) -> String {
 
 /// What is wrong with a value, without clap's words about flags.
 fn cause_of(error: &clap::Error) -> String {
-    let whole =
-        || error.to_string().trim_start_matches("error: ").split("\n\n").next().unwrap_or_default().replace("\n ", "");
+    let text = error.to_string();
+    let whole = || {
+        Vec::from_iter(text.trim_start_matches("error: ").split("\n\n").take(1).flat_map(str::split_whitespace))
+            .join(" ")
+    };
     error.source().map_or_else(whole, ToString::to_string)
 }
 
@@ -44,11 +47,11 @@ fn cause_of(error: &clap::Error) -> String {
 pub(super) struct Values(pub BTreeMap<String, Vec<OsString>>);
 
 impl Values {
-    /// Checks and sets a value, which may be a list. An empty text leaves the setting as it was.
+    /// Checks and sets a value, which may be a list.
     pub fn set(&mut self, setting: &Arg, texts: Vec<OsString>) -> Result<(), String> {
         let flag = format!("--{}", setting.get_long().unwrap_or_default());
         let words = match &texts[..] {
-            [only] if only.is_empty() => return Ok(()),
+            [] if !setting.get_default_values().is_empty() => return Err("this list cannot be empty".into()),
             _ if setting.get_action().takes_values() => Vec::from_iter(
                 texts.iter().map(|text| OsString::from_iter([flag.as_ref(), "=".as_ref(), text.as_os_str()])),
             ),
