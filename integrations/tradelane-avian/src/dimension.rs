@@ -18,6 +18,7 @@ pub trait Dimension: 'static {
     type RigidBodyDisabled: Component + Default;
     type ColliderDisabled: Component + Default;
     type SleepingDisabled: Component + Default;
+    type RecomputeMassProperties: Component + Default;
     type CollisionStart: Collision;
     type CollisionEnd: Collision;
 
@@ -44,6 +45,7 @@ macro_rules! dimension {
                 type RigidBodyDisabled = RigidBodyDisabled;
                 type ColliderDisabled = ColliderDisabled;
                 type SleepingDisabled = SleepingDisabled;
+                type RecomputeMassProperties = RecomputeMassProperties;
                 type CollisionStart = CollisionStart;
                 type CollisionEnd = CollisionEnd;
 

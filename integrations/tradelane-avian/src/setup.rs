@@ -76,6 +76,7 @@ pub fn add<D: Dimension>(app: &mut App) {
         .smooth_transform(LocalPose::place)
         .add_systems(PostSimulate, describe::<D, true>.after(writeback).run_if(is_server))
         .add_systems(Last, describe::<D, false>.run_if(is_server))
+        .add_systems(Last, weigh_with_children::<D>)
         .add_systems(PreUpdate, (apply_setup::<D>, apply_pose).after(NetSystems::Receive).run_if(not(has_authority)));
 }
 
@@ -117,6 +118,18 @@ fn describe<D: Dimension, const IS_IN_TICK: bool>(
             (Some(_), Some(_)) => _ = commands.entity(entity).try_remove::<LocalPose>(),
             _ => {}
         }
+    }
+}
+
+/// A child's `Mass` adds to its body's, but avian counts it again only if the child has a collider just as it comes or goes. The two sides
+/// apply a frame's changes in different orders, so both count again.
+fn weigh_with_children<D: Dimension>(
+    mut commands: Commands,
+    (changed, mut childless): (Query<Entity, Changed<Children>>, RemovedComponents<Children>),
+    bodies: Query<&D::RigidBody, With<PhysicsSetup>>,
+) {
+    for body in changed.iter().chain(childless.read()).filter(|&entity| bodies.contains(entity)) {
+        commands.entity(body).try_insert(D::RecomputeMassProperties::default());
     }
 }
 

@@ -1,5 +1,6 @@
 //! The plugin for avian3d.
 
+use avian3d::dynamics::rigid_body::mass_properties::components::RecomputeMassProperties;
 use avian3d::dynamics::solver::joint_graph::JointGraph;
 use avian3d::prelude::*;
 use bevy_app::{App, Plugin};

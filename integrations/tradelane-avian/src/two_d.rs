@@ -1,5 +1,6 @@
 //! The plugin for avian2d.
 
+use avian2d::dynamics::rigid_body::mass_properties::components::RecomputeMassProperties;
 use avian2d::dynamics::solver::joint_graph::JointGraph;
 use avian2d::prelude::*;
 use bevy_app::{App, Plugin};

@@ -268,7 +268,8 @@ fn a_crate_that_is_picked_up_goes_with_its_carrier() {
         .insert((ChildOf(roller), Transform::from_xyz(0.0, 2.0, 0.0)));
     assert_settles_at(&mut apps, [server, guest], carried, Vec3::Y * 2.5);
 
-    let dropped = (RigidBody::Dynamic, Collider::cuboid(1.0, 1.0, 1.0), Transform::from_xyz(5.0, 1.0, 0.0));
+    let at = Vec3::new(5.0, 1.0, 0.0);
+    let dropped = (RigidBody::Dynamic, Collider::cuboid(1.0, 1.0, 1.0), Transform::from_translation(at), Position(at));
     apps[server].world_mut().entity_mut(carried).remove::<ChildOf>().insert(dropped);
     assert_settles_at(&mut apps, [server, guest], carried, Vec3::new(5.0, 0.5, 0.0));
 }

@@ -79,8 +79,10 @@ fn a_damaged_world_is_copied_under_another_name_and_an_interrupted_backup_is_cle
     fails_with(&format!("backup {folder}/world {folder}/first"), "first.damaged");
 
     let mut bytes = fs::read(world.join("world.db")).unwrap();
-    let place = bytes.windows(6).position(|word| word == b"health").unwrap();
-    bytes[place] ^= 1;
+    // Some of these are in free pages.
+    while let Some(place) = bytes.windows(6).position(|word| word == b"health") {
+        bytes[place] ^= 1;
+    }
     fs::write(world.join("world.db"), &bytes).and(fs::write(world.join("server.key"), key)).unwrap();
     fails_with(&format!("backup {folder}/world {folder}/second"), "the record player/");
     assert!(
