@@ -174,8 +174,8 @@ impl<G: Game> Host<G> {
         self.started_at.get_or_insert_with(Instant::now).elapsed()
     }
 
-    /// Runs the ticks that are due at a time and any commands, and starts or ends a save. It never waits for a save or a backup. A program with
-    /// its own clock calls this in place of [`frame`](Self::frame).
+    /// Runs the ticks that are due at a time and any commands, and starts or ends a save. It does not wait for a save or a backup, except
+    /// that a command which reads the save waits for any commit. A program with its own clock calls this in place of [`frame`](Self::frame).
     pub fn frame_at(&mut self, now: Duration) -> Result<()> {
         let (before, began) = (self.game.server().tick(), Instant::now());
         self.run_game(now)?;
