@@ -29,6 +29,7 @@ mod items;
 mod late_actions;
 mod players;
 mod props;
+mod rate_limiter;
 mod route;
 mod ship;
 mod sound;

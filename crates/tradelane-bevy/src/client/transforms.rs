@@ -86,6 +86,12 @@ pub(crate) fn smooth<T: Comparable>(place: fn(&T, &mut Transform)) -> impl FnMut
     }
 }
 
+fn is_about_equal(a: &Transform, b: &Transform) -> bool {
+    a.translation.abs_diff_eq(b.translation, ROUNDING)
+        && a.scale.abs_diff_eq(b.scale, ROUNDING)
+        && [b.rotation, -b.rotation].into_iter().any(|rotation| a.rotation.abs_diff_eq(rotation, ROUNDING))
+}
+
 /// Reports a host's write, outside the ticks, to a part that the ticks are moving. If the game added to that part, it added to the
 /// drawn value, and the movement that was not drawn yet is lost.
 pub(crate) fn report_writes_over_movement(
@@ -98,9 +104,7 @@ pub(crate) fn report_writes_over_movement(
         |&(_, id, written, Smoothing { real, smoothed, .. }): &(_, &NetEntity, &Transform, &Smoothing)| {
             let Some(real) = real.filter(|_| written != smoothed && !server.has_teleported(id.0)) else { return false };
             let kept = mix(equal_parts(written, smoothed), &real, smoothed);
-            !(kept.translation.abs_diff_eq(real.translation, ROUNDING)
-                && kept.scale.abs_diff_eq(real.scale, ROUNDING)
-                && kept.rotation.dot(real.rotation).abs() > 1.0 - ROUNDING * ROUNDING)
+            !is_about_equal(&kept, &real)
         };
     if let Some((entity, ..)) = entities.iter().find(loses_movement) {
         *has_reported = true;

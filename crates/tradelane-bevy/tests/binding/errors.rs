@@ -77,7 +77,8 @@ fn a_hosts_write_over_movement_that_is_not_drawn_yet_is_reported_unless_it_is_a_
         let slide = |mut body: Single<&mut Transform>| body.translation.x += 0.1;
         app.interpolate::<Transform>().add_systems(bevy_app::FixedUpdate, slide).add_systems(bevy_app::Update, write);
     });
-    party.spawn(Transform::IDENTITY);
+    // A rotation that a game keeps turning drifts from unit length.
+    party.spawn(Transform::from_rotation(bevy_math::Quat::IDENTITY * 0.99999));
     party.wait(1.0);
     for harmless in [Write::OtherAxis, Write::Teleport] {
         party.server().insert_resource(harmless);

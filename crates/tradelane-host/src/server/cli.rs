@@ -23,10 +23,8 @@ use crate::output::{Output, exit_code};
 use crate::parse;
 use crate::recording::Opening;
 
-// The arguments' types have no doc comments, as clap would show those as their commands' help.
-
+/// The arguments of `serve`.
 #[derive(Args)]
-#[allow(missing_docs)]
 #[non_exhaustive]
 pub struct ServeArgs<S: Args> {
     /// The folder for the world's save, key and config.toml, which is made if need be [default: save nothing]
@@ -58,8 +56,8 @@ impl<S: Args> ServeArgs<S> {
     }
 }
 
+/// The arguments of `backup`.
 #[derive(Args)]
-#[allow(missing_docs)]
 pub struct BackupArgs {
     /// The world's folder
     #[arg(value_name = "DIR")]
@@ -84,8 +82,8 @@ impl BackupArgs {
     }
 }
 
+/// The arguments of `console`.
 #[derive(Args)]
-#[allow(missing_docs)]
 pub struct ConsoleArgs {
     /// The world's folder
     #[arg(value_name = "DIR")]

@@ -9,6 +9,7 @@ use tradelane::{ClientId, Printable};
 use super::list::{CommandList, Usage, unknown};
 use super::{ChatLine, Host, Typed, Voice};
 use crate::players::{Permission, lock};
+use crate::rate_limiter::RateLimiter;
 
 /// The rate limit: a player may type one line per interval, in bursts of up to `BURST`.
 const LINE_INTERVAL: Duration = Duration::from_secs(1);
@@ -80,13 +81,17 @@ pub struct CommandSet<C> {
     entries: BTreeMap<String, Entry<C>>,
     /// The names that `op` can grant. The set is shared with `op`, as later commands may add to it.
     pub(super) permissions: Arc<Mutex<BTreeSet<&'static str>>>,
-    /// Each player's theoretical arrival time in the rate limiter (as in GCRA, a leaky bucket), in real time.
-    rate_limit_tats: Mutex<BTreeMap<ClientId, Duration>>,
+    /// Limits each player's lines, in real time.
+    lines: Mutex<RateLimiter<ClientId>>,
 }
 
 impl<C> Default for CommandSet<C> {
     fn default() -> Self {
-        Self { entries: BTreeMap::new(), permissions: Arc::default(), rate_limit_tats: Mutex::default() }
+        Self {
+            entries: BTreeMap::new(),
+            permissions: Arc::default(),
+            lines: Mutex::new(RateLimiter::new(LINE_INTERVAL, BURST)),
+        }
     }
 }
 
@@ -176,10 +181,8 @@ impl<C> CommandSet<C> {
     }
 
     fn check_rate_limit(&self, player: ClientId, now: Duration) -> bool {
-        let mut rate_limit_tats = lock(&self.rate_limit_tats);
-        rate_limit_tats.retain(|_, tat| *tat > now);
-        let tat = rate_limit_tats.entry(player).or_insert(now);
-        (*tat + LINE_INTERVAL <= now + LINE_INTERVAL * BURST).then(|| *tat += LINE_INTERVAL).is_some()
+        let mut lines = lock(&self.lines);
+        lines.wait(player, now).is_none().then(|| lines.count(player, now)).is_some()
     }
 
     /// On a server, tells a player which commands it may run. Do so when it joins, and when its permissions change.

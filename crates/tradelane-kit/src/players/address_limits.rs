@@ -1,10 +1,11 @@
 //! Limits on what one address may take of a server.
 
-use std::collections::BTreeMap;
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use tradelane::subscriber_of;
+
+use crate::rate_limiter::RateLimiter;
 
 /// Limits for each IPv4 address, and each [IPv6 prefix](subscriber_of). Operators are exempt.
 ///
@@ -32,41 +33,11 @@ impl AddressLimits {
         Some(subscriber_of(address?.ip())).filter(|subscriber| self.includes_loopback || !subscriber.is_loopback())
     }
 
-    pub(super) fn logins(self) -> RateLimiter {
+    pub(super) fn logins(self) -> RateLimiter<IpAddr> {
         RateLimiter::new(Duration::from_millis(500), u32::from(self.players) * 4)
     }
 
-    pub(super) fn newcomers(self) -> RateLimiter {
+    pub(super) fn newcomers(self) -> RateLimiter<IpAddr> {
         RateLimiter::new(Duration::from_secs(60), u32::from(self.players) * 2)
-    }
-}
-
-/// A leaky bucket for each address, by the generic cell rate algorithm (GCRA).
-pub(super) struct RateLimiter {
-    interval: Duration,
-    burst: u32,
-    /// When each address's bucket is empty again.
-    empty_at: BTreeMap<IpAddr, Duration>,
-    prune_at_len: usize,
-}
-
-impl RateLimiter {
-    fn new(interval: Duration, burst: u32) -> Self {
-        Self { interval, burst, empty_at: BTreeMap::new(), prune_at_len: 0 }
-    }
-
-    /// How long an address must wait, if it must.
-    pub fn wait(&self, subscriber: IpAddr, now: Duration) -> Option<Duration> {
-        let backlog = self.empty_at.get(&subscriber)?.saturating_sub(now) + self.interval;
-        backlog.checked_sub(self.interval * self.burst).filter(|wait| !wait.is_zero())
-    }
-
-    pub fn count(&mut self, subscriber: IpAddr, now: Duration) {
-        if self.empty_at.len() >= self.prune_at_len {
-            self.empty_at.retain(|_, empty_at| *empty_at > now);
-            self.prune_at_len = self.empty_at.len() * 2;
-        }
-        let empty_at = self.empty_at.entry(subscriber).or_default();
-        *empty_at = now.max(*empty_at) + self.interval;
     }
 }

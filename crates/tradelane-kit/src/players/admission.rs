@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use tradelane::{ClientId, Denial, Login, Server, subscriber_of};
 
-use super::address_limits::{AddressLimits, RateLimiter};
+use super::address_limits::AddressLimits;
 use super::{Authenticator, Identity, Permission, Roster};
+use crate::rate_limiter::RateLimiter;
 
 /// Who is in the game, or has a seat held.
 #[derive(Default)]
@@ -67,8 +68,8 @@ pub(crate) fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
 struct LoginCheck {
     gate: Gate,
     limits: AddressLimits,
-    logins: RateLimiter,
-    newcomers: RateLimiter,
+    logins: RateLimiter<IpAddr>,
+    newcomers: RateLimiter<IpAddr>,
 }
 
 fn refuse<T>(reason: impl ToString) -> Result<T, Denial> {

@@ -142,3 +142,18 @@ fn a_json_log_has_the_error_that_ends_the_server() {
     let output = sandbox(&format!("serve --world {world} --log-format json")).output().unwrap();
     assert_eq!(figures(text(&output.stdout))["host.event"], "fatal");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_terminal_shows_a_table_of_the_players() {
+    let serve = "\"$SANDBOX\" serve --listen 127.0.0.1:0 --bots 1 --view 1 --for 4s";
+    let mut terminal = Command::new("script");
+    terminal
+        .args(["-qec", serve, "/dev/null"])
+        .env("SANDBOX", env!("CARGO_BIN_EXE_tradelane-sandbox"))
+        .env("TERM", "xterm");
+    let output = terminal.env_remove("NO_COLOR").output().unwrap();
+    for expected in ["round trip", "loss in", "B/s out", "corrections", "\n  bot-"] {
+        assert!(text(&output.stdout).contains(expected), "no {expected:?} in {output:?}");
+    }
+}

@@ -128,7 +128,12 @@ impl Storm {
         let audit = Audit::of(world);
         assert!(audit.ok, "items were made or lost: {audit:?}");
         let avatars: Vec<_> = world.query::<&players::Avatar>().iter(world).map(|one| &one.identity).collect();
-        assert_eq!(BTreeSet::from_iter(&avatars).len(), avatars.len(), "a twin");
+        let offline = world.resource::<offline_players::OfflinePlayers>().all(&Records::default()).unwrap();
+        assert_eq!(
+            BTreeSet::from_iter(offline.keys().chain(avatars.clone())).len(),
+            avatars.len() + offline.len(),
+            "a twin"
+        );
         self.check_ships();
         self.check_bans();
     }
