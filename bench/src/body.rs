@@ -2,14 +2,18 @@
 
 use anyhow::{Result, ensure};
 use bevy_ecs::component::Component;
+use serde::{Deserialize, Serialize};
 use tradelane::glam::{DVec3, Quat, Vec3};
 use tradelane::{Hertz, Replicate, ServerConfig};
 
-const STEP: f64 = 0.01;
-const DEGREES: f64 = 0.25;
+pub const STEP: f64 = 0.01;
+pub const DEGREES: f64 = 0.25;
+/// The precision of a predicted body for its owner. The server rounds such a body to it on every tick.
+pub const OWNER_STEP: f64 = 0.001;
+pub const OWNER_DEGREES: f64 = 0.025;
 
 /// Replicated in steps of 1 cm and 1 cm/s, and to within 0.25°.
-#[derive(Component, Replicate, Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Component, Replicate, Serialize, Deserialize, Clone, Copy, Debug, Default, PartialEq)]
 pub struct Body {
     /// In metres.
     #[replicate(step = STEP, rate = velocity)]
@@ -30,6 +34,8 @@ pub fn every_tick_at_30_hz() -> ServerConfig {
 /// Checks clients' copies against the server's bodies, and keeps the largest errors.
 #[derive(Default)]
 pub struct CopyChecker {
+    /// Whether the server rounds its bodies to their owners' precision before it quantises them.
+    pub is_rounded_twice: bool,
     pub position_m: f64,
     pub rotation_deg: f64,
     pub copies_checked: u64,
@@ -40,9 +46,11 @@ impl CopyChecker {
         let [position, velocity] = [(copy.position, truth.position), (copy.velocity, truth.velocity)];
         let [a, b] = [copy, truth].map(|body| body.rotation.as_dquat().normalize());
         let rotation_deg = (2.0 * a.dot(b).abs().clamp(0.0, 1.0).acos()).to_degrees();
-        let is_right =
-            [position, velocity].iter().all(|(copy, truth)| is_nearest_step(copy.as_dvec3(), truth.as_dvec3()));
-        ensure!(is_right && rotation_deg <= DEGREES, "a client holds {copy:?} where the server had {truth:?}");
+        let [more_m, more_deg] = if self.is_rounded_twice { [OWNER_STEP / 2.0, OWNER_DEGREES] } else { [0.0; 2] };
+        let is_right = [position, velocity]
+            .iter()
+            .all(|(copy, truth)| is_within(copy.as_dvec3(), truth.as_dvec3(), STEP / 2.0 + more_m));
+        ensure!(is_right && rotation_deg <= DEGREES + more_deg, "a client holds {copy:?} where the server had {truth:?}");
         self.position_m = self.position_m.max(position.0.as_dvec3().distance(position.1.as_dvec3()));
         self.rotation_deg = self.rotation_deg.max(rotation_deg);
         self.copies_checked += 1;
@@ -52,7 +60,11 @@ impl CopyChecker {
 
 /// Whether `copy` is `truth` quantized to the nearest step, allowing for the rounding of an `f32`.
 pub fn is_nearest_step(copy: DVec3, truth: DVec3) -> bool {
-    (copy - truth).abs().cmple(truth.abs() * f64::from(f32::EPSILON) + STEP / 2.0 + 1e-9).all()
+    is_within(copy, truth, STEP / 2.0)
+}
+
+fn is_within(copy: DVec3, truth: DVec3, error: f64) -> bool {
+    (copy - truth).abs().cmple(truth.abs() * f64::from(f32::EPSILON) + error + 1e-9).all()
 }
 
 #[cfg(test)]

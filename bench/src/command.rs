@@ -27,8 +27,8 @@ impl Options {
     pub fn print(&self, figures: &impl Serialize) -> Result<()> {
         match serde_json::to_value(figures)? {
             Value::Object(figures) if !self.json => figures.iter().for_each(|(key, value)| match value.as_f64() {
-                Some(number) if value.is_f64() => println!("{key:<24} {number:.4}"),
-                _ => println!("{key:<24} {value}"),
+                Some(number) if value.is_f64() => println!("{key:<28} {number:.4}"),
+                _ => println!("{key:<28} {value}"),
             }),
             figures => println!("{figures}"),
         }

@@ -76,6 +76,8 @@ enum Command {
     Idle(ScaleArgs),
     /// As `crowd`, with 50,000 entities, 10,000 of them moving, and 1,000 clients.
     Universe(ScaleArgs),
+    /// 200 played bodies that all see each other, each with a client.
+    Battle(ScaleArgs),
     /// A server's CPU time and packets for each datagram on real sockets, over QUIC and over plain UDP. Takes no --link.
     Sockets {
         /// Each needs a thread and three file descriptors
@@ -86,6 +88,9 @@ enum Command {
     Replay {
         /// What --record wrote
         file: PathBuf,
+        /// Another number of threads than the recorded run had
+        #[arg(long, value_name = "N")]
+        threads: Option<usize>,
     },
     /// The server's process of a workload, which the harness starts.
     #[command(hide = true)]
@@ -112,8 +117,9 @@ fn count_allocations(work: &mut dyn FnMut()) -> Option<u64> {
 fn run(Cli { command, options }: Cli) -> Result<()> {
     let Options { link, seed, .. } = options;
     let run_scale = |workload: Workload, ScaleArgs { resize, record }| {
-        let figures = scale::run(&Tradelane, resize.apply(workload.scale(seed))?, link, record.as_deref())?;
-        figures.check_every_tick_was_sent().unwrap_or_else(|cause| eprintln!("warning: {cause}"));
+        let scale = resize.apply(workload.scale(seed))?;
+        let figures = scale::run(&Tradelane, scale, link, record.as_deref(), count_allocations)?;
+        figures.check_complete().unwrap_or_else(|cause| eprintln!("warning: {cause}"));
         options.print(&figures)
     };
     match command {
@@ -135,6 +141,7 @@ fn run(Cli { command, options }: Cli) -> Result<()> {
         Command::Crowd(args) => run_scale(Workload::Crowd, args),
         Command::Idle(args) => run_scale(Workload::Idle, args),
         Command::Universe(args) => run_scale(Workload::Universe, args),
+        Command::Battle(args) => run_scale(Workload::Battle, args),
         Command::Sockets { .. } | Command::Replay { .. } | Command::Terrain { .. }
             if (link, seed) != (Link::clean(), 1) =>
         {
@@ -143,7 +150,7 @@ fn run(Cli { command, options }: Cli) -> Result<()> {
         Command::Terrain { file } => options.print(&terrain::run(&landscape::read(&file)?)?),
         Command::Sockets { clients } => options.print(&sockets::run(clients)?),
         Command::SocketClients { carrier, port, count } => sockets::play(carrier, port, count),
-        Command::Replay { file } => options.print(&scale::replay(&Tradelane, &file, count_allocations)?),
+        Command::Replay { file, threads } => options.print(&scale::replay(&Tradelane, &file, threads, count_allocations)?),
         Command::Serve { engine } => scale::serve(&[&Tradelane], &engine, count_allocations),
     }
 }

@@ -1,11 +1,14 @@
 //! What the harness asks of an engine. Only the two `update` methods are timed.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use bevy_app::App;
 use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::datagrams::{Datagram, Datagrams};
+use super::played::{Experience, Turn};
 use super::workload::Scale;
 use super::world::{Health, Name, Plain};
 use crate::body::Body;
@@ -33,7 +36,7 @@ pub trait Engine {
     fn host(&self, scale: &Scale, plain: &Plain) -> Result<Box<dyn Host>>;
 
     /// The client with this number, counted from zero.
-    fn guest(&self, number: usize) -> Result<Box<dyn Guest>>;
+    fn guest(&self, scale: &Scale, number: usize) -> Result<Box<dyn Guest>>;
 }
 
 /// An engine's server. Each frame calls the first four methods in order.
@@ -53,6 +56,9 @@ pub trait Host {
     /// The engine's own number for the last update, as in [`Sighting::tick`].
     fn tick(&self) -> u64;
 
+    /// An entity's body, by its number.
+    fn body(&self, number: usize) -> Option<Body>;
+
     /// The movers in each client's view, summed over clients.
     fn movers_seen(&self) -> usize;
 
@@ -60,9 +66,14 @@ pub trait Host {
     fn effort(&self) -> Option<Effort> {
         None
     }
+
+    /// The CPU time of rewinding and testing shots since the last call, if the engine can rewind.
+    fn take_shots_time(&mut self) -> Option<Duration> {
+        None
+    }
 }
 
-/// An engine's client. Each frame calls the first four methods in order.
+/// An engine's client. Each frame calls the methods from `deliver` to `bodies_changed` in order.
 pub trait Guest {
     /// `Some` if another thread may update this client.
     fn as_send(&mut self) -> Option<&mut (dyn Guest + Send)> {
@@ -72,6 +83,9 @@ pub trait Guest {
     /// Takes a datagram from the server, to read in the next update.
     fn deliver(&mut self, datagram: Datagram);
 
+    /// Says what the player does in the next update. It is called only in a played workload.
+    fn play(&mut self, turn: Turn);
+
     /// Applies all datagrams that were delivered, and sends the replies.
     fn update(&mut self);
 
@@ -80,6 +94,9 @@ pub trait Guest {
 
     /// How many bodies the update changed, not counting those that it added.
     fn bodies_changed(&mut self) -> usize;
+
+    /// What the player has had of a played workload so far.
+    fn experience(&self) -> Experience;
 
     /// Whether the client is in the game yet. Being refused or dropped is an error.
     fn has_joined(&self) -> Result<bool>;

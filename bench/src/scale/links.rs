@@ -1,5 +1,8 @@
 //! The simulated links between the server and its clients.
 
+use std::collections::HashMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use tradelane::Time;
@@ -12,13 +15,28 @@ pub struct Links {
     now: Time,
     /// By client, then by direction.
     pipes: Vec<[Pipe; 2]>,
+    /// By client.
+    downloads: Vec<Download>,
+}
+
+/// Finds which of the server's datagrams reach a client in time to be shown, without reading them.
+#[derive(Clone, Default)]
+struct Download {
+    /// By a datagram's hash, when it was sent.
+    sent_at: HashMap<u64, Time>,
+    /// When the newest datagram to have arrived was sent.
+    newest: Time,
+}
+
+fn hash(datagram: &[u8]) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(datagram)
 }
 
 impl Links {
     pub fn new(scale: &Scale, link: Link) -> Self {
         let mut rng = Pcg64Mcg::seed_from_u64(scale.seed);
         let pipes = (0..scale.clients).map(|_| [(); 2].map(|()| Pipe::new(link, rng.random()))).collect();
-        Self { now: Time::ZERO, pipes }
+        Self { now: Time::ZERO, pipes, downloads: vec![Download::default(); scale.clients] }
     }
 
     pub fn advance(&mut self) {
@@ -28,6 +46,9 @@ impl Links {
     pub fn send(&mut self, direction: Direction, sent: &Datagrams) {
         for Datagram { client, bytes, .. } in sent.iter() {
             self.pipes[client][direction as usize].push(self.now, bytes);
+            if direction == Direction::Down {
+                self.downloads[client].sent_at.insert(hash(bytes), self.now);
+            }
         }
     }
 
@@ -47,9 +68,16 @@ impl Links {
         arrivals
     }
 
-    pub fn for_each_arrival_at(&mut self, client: usize, mut deliver: impl FnMut(Datagram)) {
+    /// Returns how many of the bytes are fresh: nothing of a later tick has reached the client before them, or with them.
+    pub fn for_each_arrival_at(&mut self, client: usize, mut deliver: impl FnMut(Datagram)) -> usize {
+        let (download, mut fresh_bytes) = (&mut self.downloads[client], 0);
         while let Some((at, bytes)) = self.pipes[client][Direction::Down as usize].pop(self.now) {
             deliver(Datagram { client, bytes: &bytes, waited: self.now.since(at) });
+            if let Some(sent_at) = download.sent_at.remove(&hash(&bytes)).filter(|&then| then >= download.newest) {
+                fresh_bytes = bytes.len() + if sent_at == download.newest { fresh_bytes } else { 0 };
+                download.newest = sent_at;
+            }
         }
+        fresh_bytes
     }
 }

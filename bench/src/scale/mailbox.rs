@@ -3,9 +3,13 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use tradelane::limits::MAX_JOINING;
 use tradelane::{ChannelBinding, PeerId, Transport, TransportEvent};
 
 use super::datagrams::{Datagram, Datagrams};
+
+/// Clients connect in waves of as many as may be joining at once, this many frames apart.
+const FRAMES_PER_WAVE: usize = 60;
 
 #[derive(Default)]
 struct Contents {
@@ -20,7 +24,8 @@ pub struct Mailbox(Arc<Mutex<Contents>>);
 impl Mailbox {
     /// The engine's side, which starts with a connection for each of `clients`.
     pub fn transport(&self, clients: Range<usize>) -> MailboxTransport {
-        MailboxTransport { mailbox: self.clone(), unannounced: clients, reading: Datagrams::default(), read: 0 }
+        let (mailbox, reading) = (self.clone(), Datagrams::default());
+        MailboxTransport { mailbox, unannounced: clients, announced: 0, frames: 0, reading, read: 0 }
     }
 
     pub fn put<'a>(&self, arrivals: impl IntoIterator<Item = Datagram<'a>>) {
@@ -42,6 +47,8 @@ impl Mailbox {
 pub struct MailboxTransport {
     mailbox: Mailbox,
     unannounced: Range<usize>,
+    announced: usize,
+    frames: usize,
     /// Swapped out of the mailbox whole, since a polled datagram cannot borrow from behind the lock.
     reading: Datagrams,
     read: usize,
@@ -49,7 +56,10 @@ pub struct MailboxTransport {
 
 impl Transport for MailboxTransport {
     fn poll(&mut self) -> Option<TransportEvent<'_>> {
-        if let Some(client) = self.unannounced.next() {
+        if self.announced < (1 + self.frames / FRAMES_PER_WAVE) * MAX_JOINING
+            && let Some(client) = self.unannounced.next()
+        {
+            self.announced += 1;
             let (peer, binding) = (PeerId(client as u64), ChannelBinding::from_serial(client as u64));
             return Some(TransportEvent::Connected { peer, binding, address: None });
         }
@@ -65,6 +75,10 @@ impl Transport for MailboxTransport {
 
     fn send(&mut self, peer: PeerId, datagram: &[u8]) {
         self.mailbox.contents().sent.send(peer.0 as usize, datagram);
+    }
+
+    fn flush(&mut self) {
+        self.frames += 1;
     }
 
     fn close(&mut self, _: PeerId) {}

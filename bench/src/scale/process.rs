@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 use super::datagrams::Datagrams;
 use super::engine::Effort;
 use super::workload::Scale;
+use crate::body::Body;
 
 const STOPPED: &str = "the server's process stopped";
 
@@ -28,11 +29,24 @@ pub struct Order {
     pub arrivals: Datagrams,
 }
 
+/// How long an update took.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct UpdateTime {
+    /// Of all the process's threads.
+    pub cpu: Duration,
+    /// What the game waits for: the CPU time on one thread, and the time that passes on several.
+    pub waited: Duration,
+}
+
 #[derive(Default, Serialize, Deserialize)]
 pub struct Answer {
     pub sent: Datagrams,
     pub tick: u64,
-    pub time: Duration,
+    /// The bodies that clients drive.
+    pub players: Vec<Body>,
+    /// Without `shots_time`.
+    pub time: UpdateTime,
+    pub shots_time: Option<Duration>,
     pub allocations: Option<u64>,
     pub effort: Option<Effort>,
     /// Counted in measured frames only.

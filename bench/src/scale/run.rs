@@ -5,12 +5,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use cpu_time::ThreadTime;
-use serde::Serialize;
 use tradelane_sim::{Direction, Link};
 
 use super::datagrams::Datagrams;
 use super::engine::{Engine, Guest, TIMED_CLIENTS};
+use super::figures::{Figures, Totals, add};
 use super::links::Links;
+use super::played::Experience;
+use super::server::CountAllocations;
 use super::process::{Order, ServerProcess};
 use super::truth::GroundTruth;
 use super::workload::Scale;
@@ -21,65 +23,6 @@ const TIMEOUT_TICKS: usize = 600;
 const FINAL_CHECK_INTERVAL_TICKS: usize = 5;
 /// A thousand clients on one thread would take most of a run's time.
 const CLIENTS_PER_THREAD: usize = 500;
-
-/// What a scale workload reports. Means are over the measured ticks.
-#[derive(Clone, Debug, Serialize)]
-pub struct Figures {
-    /// The mean CPU time of the server app's whole update.
-    pub server_ms: f64,
-    /// The mean CPU time of one client app's whole update.
-    pub client_ms: f64,
-    /// All of the server's payload, per mover in a client's view, per tick. `None` when nothing moves.
-    pub bytes_per_update: Option<f64>,
-    /// All of the server's payload.
-    pub bytes_per_tick: f64,
-    /// The server's datagrams, to all clients.
-    pub packets_per_tick: f64,
-    /// The datagrams that reached the server.
-    pub packets_in_per_tick: f64,
-    /// Allocations within the server's update, reallocations included. `None` if the program does not count them.
-    pub allocations_per_tick: Option<f64>,
-    /// Records encoded. `None` if the engine does not report them.
-    pub encodes_per_tick: Option<f64>,
-    /// Entities, watchers and distances that the server dealt with. `None` if the engine does not report them.
-    pub work_per_tick: Option<f64>,
-    /// The peak memory of the server's process. `None` on systems other than Linux.
-    pub peak_rss_mib: Option<f64>,
-    /// Records sent, per mover in a client's view, per tick. Under 1, the link has held updates back, and the
-    /// other figures look better than they are. `None` if the engine does not tell, or nothing moves.
-    pub updates_sent: Option<f64>,
-    /// The share of the movers' updates that clients showed. It is 1 on a link that keeps order.
-    pub updates_shown: Option<f64>,
-    /// The mean number of entities that a client holds at the end.
-    pub entities_seen: f64,
-    /// Clients' copies that were compared with the server's state.
-    pub states_checked: u64,
-}
-
-impl Figures {
-    /// An error if the server left updates out, so that its figures cannot be compared with others.
-    pub fn check_every_tick_was_sent(&self) -> Result<()> {
-        // An entity that comes into view is spawned and not changed, so the share shown is a little under 1.
-        let share = self.updates_sent.or(self.updates_shown).unwrap_or(1.0);
-        ensure!(share >= 0.98, "only {share:.3} of the updates were sent, so the figures look better than they are");
-        Ok(())
-    }
-}
-
-#[derive(Default)]
-struct Totals {
-    server_time: Duration,
-    client_time: Duration,
-    payload_bytes: usize,
-    packets: usize,
-    packets_in: usize,
-    allocations: Option<u64>,
-    encodes: Option<u64>,
-    records: Option<u64>,
-    work: Option<u64>,
-    movers_seen: usize,
-    bodies_changed: usize,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Phase {
@@ -97,7 +40,9 @@ pub struct Run {
     truth: GroundTruth,
     /// Clients take turns at being checked.
     checks_made: usize,
+    frames_run: usize,
     ticks_measured: usize,
+    count_allocations: CountAllocations,
     totals: Totals,
 }
 
@@ -105,8 +50,8 @@ pub struct Run {
 /// program must answer the arguments `serve NAME` with [`serve`](super::serve).
 ///
 /// With `record`, writes that file for [`replay`](super::replay).
-pub fn run(engine: &dyn Engine, scale: Scale, link: Link, record: Option<&Path>) -> Result<Figures> {
-    let mut run = Run::warm_up(engine, scale, link, record)?;
+pub fn run(engine: &dyn Engine, scale: Scale, link: Link, record: Option<&Path>, count_allocations: CountAllocations) -> Result<Figures> {
+    let mut run = Run::warm_up(engine, scale, link, record, count_allocations)?;
     run.measure(scale.ticks.measured)?;
     run.finish()
 }
@@ -114,16 +59,18 @@ pub fn run(engine: &dyn Engine, scale: Scale, link: Link, record: Option<&Path>)
 impl Run {
     /// The first part of [`run`]. Several runs can then take turns at [`measure`](Self::measure), so that
     /// a noisy machine slows them alike.
-    pub fn warm_up(engine: &dyn Engine, scale: Scale, link: Link, record: Option<&Path>) -> Result<Self> {
+    pub fn warm_up(engine: &dyn Engine, scale: Scale, link: Link, record: Option<&Path>, count_allocations: CountAllocations) -> Result<Self> {
         scale.check()?;
         let mut run = Self {
             scale,
             server: ServerProcess::start(engine.name(), &scale, record)?,
             links: Links::new(&scale, link),
-            guests: (0..scale.clients).map(|number| engine.guest(number)).collect::<Result<_>>()?,
+            guests: (0..scale.clients).map(|number| engine.guest(&scale, number)).collect::<Result<_>>()?,
             truth: GroundTruth::new(&scale),
             checks_made: 0,
+            frames_run: 0,
             ticks_measured: 0,
+            count_allocations,
             totals: Totals::default(),
         };
         run.join()?;
@@ -131,6 +78,7 @@ impl Run {
         run.frames(scale.ticks.warm_up, Phase::WarmUp)?;
         run.frames(if scale.is_idle { scale.ticks.warm_up } else { 0 }, Phase::Still)?;
         run.totals = Totals::default();
+        run.totals.experience_before = run.experience();
         Ok(run)
     }
 
@@ -144,27 +92,17 @@ impl Run {
     /// Measures any ticks that are left, and makes the last checks.
     pub fn finish(mut self) -> Result<Figures> {
         self.measure(self.scale.ticks.measured)?;
-        let (scale, totals) = (self.scale, std::mem::take(&mut self.totals));
-        let entities_seen = self.run_until_converged()?;
-
-        let per_tick = |total: f64| total / self.ticks_measured as f64;
-        let per_update = |total: usize| (!scale.is_idle).then(|| total as f64 / totals.movers_seen as f64);
+        let figures = self.totals.figures(&self.scale, &self.experience());
         Ok(Figures {
-            server_ms: per_tick(totals.server_time.as_secs_f64() * 1000.0),
-            client_ms: per_tick(totals.client_time.as_secs_f64() * 1000.0) / scale.clients.min(TIMED_CLIENTS) as f64,
-            bytes_per_update: per_update(totals.payload_bytes),
-            bytes_per_tick: per_tick(totals.payload_bytes as f64),
-            packets_per_tick: per_tick(totals.packets as f64),
-            packets_in_per_tick: per_tick(totals.packets_in as f64),
-            allocations_per_tick: totals.allocations.map(|count| per_tick(count as f64)),
-            encodes_per_tick: totals.encodes.map(|count| per_tick(count as f64)),
-            work_per_tick: totals.work.map(|count| per_tick(count as f64)),
-            updates_sent: totals.records.and_then(|count| per_update(count as usize)),
-            updates_shown: per_update(totals.bodies_changed),
-            entities_seen: entities_seen as f64 / scale.clients as f64,
+            entities_seen: self.run_until_converged()? as f64 / self.scale.clients as f64,
             states_checked: self.truth.states_checked(),
             peak_rss_mib: self.server.finish()?,
+            ..figures
         })
+    }
+
+    fn experience(&self) -> Vec<Experience> {
+        self.guests.iter().map(|guest| guest.experience()).collect()
     }
 
     fn join(&mut self) -> Result<()> {
@@ -185,6 +123,11 @@ impl Run {
     /// clients.
     fn run_until_converged(&mut self) -> Result<usize> {
         let (mut client, mut ticks, mut entities_seen) = (0, 0, 0);
+        // Players walk on until their last inputs have run.
+        while ticks < TIMEOUT_TICKS && self.truth.plain().is_any_player_moving() {
+            self.frames(1, Phase::Still)?;
+            ticks += 1;
+        }
         while let Some(guest) = self.guests.get_mut(client) {
             let sightings = guest.sightings()?;
             match self.truth.check_converged(client, &sightings) {
@@ -205,47 +148,41 @@ impl Run {
         // Enough for every client to have its turn within the measured ticks.
         let checks = if phase == Phase::Measured { self.scale.clients.div_ceil(self.scale.ticks.measured) } else { 1 };
         for _ in 0..count {
+            let is_moving = phase == Phase::WarmUp || (phase == Phase::Measured && !self.scale.is_idle);
             self.links.advance();
-            self.server_frame(phase)?;
-            self.client_frames();
+            self.server_frame(is_moving, phase == Phase::Measured)?;
+            self.client_frames(is_moving);
+            self.frames_run += 1;
             self.have_all_joined()?;
             (0..checks).try_for_each(|_| self.check_next_client())?;
         }
         Ok(())
     }
 
-    fn server_frame(&mut self, phase: Phase) -> Result<()> {
-        let is_measured = phase == Phase::Measured;
-        let is_moving = phase == Phase::WarmUp || (is_measured && !self.scale.is_idle);
+    fn server_frame(&mut self, is_moving: bool, is_measured: bool) -> Result<()> {
         let order = Order { is_moving, is_measured, arrivals: self.links.arrivals_at_server() };
         let answer = self.server.frame(&order)?;
-        self.truth.add_frame(is_moving, answer.tick);
+        self.truth.add_frame(is_moving, answer.tick, &answer.players);
         self.links.send(Direction::Down, &answer.sent);
-
-        let totals = &mut self.totals;
-        totals.server_time += answer.time;
-        totals.payload_bytes += answer.sent.payload_bytes();
-        totals.packets += answer.sent.len();
-        totals.packets_in += order.arrivals.len();
-        totals.allocations = answer.allocations.map(|count| count + totals.allocations.unwrap_or(0));
-        totals.encodes = answer.effort.map(|effort| effort.encodes + totals.encodes.unwrap_or(0));
-        totals.records = answer.effort.map(|effort| effort.records + totals.records.unwrap_or(0));
-        totals.work = answer.effort.map(|effort| effort.work + totals.work.unwrap_or(0));
-        totals.movers_seen += answer.movers_seen;
+        self.totals.add_server_frame(&order, &answer);
         Ok(())
     }
 
-    fn client_frames(&mut self) {
-        let mut untimed = Vec::new();
+    fn client_frames(&mut self, is_moving: bool) {
+        let (mut untimed, totals) = (Vec::new(), &mut self.totals);
         for (number, guest) in self.guests.iter_mut().enumerate() {
-            self.links.for_each_arrival_at(number, |datagram| guest.deliver(datagram));
-            if number >= TIMED_CLIENTS && guest.as_send().is_some() {
-                untimed.extend(guest.as_send());
-                continue;
+            totals.fresh_bytes += self.links.for_each_arrival_at(number, |datagram| guest.deliver(datagram));
+            if self.scale.is_played {
+                guest.play(self.truth.plain().turn(number, self.frames_run, is_moving));
             }
-            let started = (number < TIMED_CLIENTS).then(ThreadTime::now);
-            guest.update();
-            self.totals.client_time += started.map_or(Duration::ZERO, |started| started.elapsed());
+            if number < TIMED_CLIENTS {
+                let allocations = (self.count_allocations)(&mut || totals.client_time += timed_update(&mut **guest));
+                add(&mut totals.client_allocations, allocations);
+            } else if guest.as_send().is_some() {
+                untimed.extend(guest.as_send());
+            } else {
+                guest.update();
+            }
         }
         std::thread::scope(|scope| {
             let update = |guests: &mut [&mut (dyn Guest + Send)]| guests.iter_mut().for_each(|guest| guest.update());
@@ -271,4 +208,12 @@ impl Run {
             .and_then(|sightings| self.truth.check(&sightings))
             .with_context(|| format!("client {client} is wrong"))
     }
+}
+
+/// A function of its own, so that a profiler can leave the rest out.
+#[inline(never)]
+fn timed_update(guest: &mut dyn Guest) -> Duration {
+    let started = ThreadTime::now();
+    guest.update();
+    started.elapsed()
 }

@@ -3,21 +3,22 @@
 use std::fs::File;
 use std::io::{BufReader, stdin, stdout};
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use cpu_time::ThreadTime;
+use cpu_time::ProcessTime;
 use serde::Serialize;
 
 use super::engine::{Effort, Engine, Host};
-use super::process::{Answer, Order, read_message, write_message};
-use super::workload::Scale;
+use super::process::{Answer, Order, UpdateTime, read_message, write_message};
+use super::workload::{Resize, Scale};
 use super::world::Plain;
 
 /// Runs the work once, and returns how many allocations it made if the program counts them.
 pub type CountAllocations = fn(&mut dyn FnMut()) -> Option<u64>;
 
 struct Server {
+    scale: Scale,
     plain: Plain,
     host: Box<dyn Host>,
     count_allocations: CountAllocations,
@@ -26,7 +27,7 @@ struct Server {
 impl Server {
     fn new(engine: &dyn Engine, scale: &Scale, count_allocations: CountAllocations) -> Result<Self> {
         let plain = Plain::new(scale);
-        Ok(Self { host: engine.host(scale, &plain)?, plain, count_allocations })
+        Ok(Self { scale: *scale, host: engine.host(scale, &plain)?, plain, count_allocations })
     }
 
     fn frame(&mut self, order: &Order) -> Answer {
@@ -37,8 +38,12 @@ impl Server {
         self.host.deliver(&order.arrivals);
         let (mut answer, before) = (Answer::default(), self.host.effort());
         answer.allocations = (self.count_allocations)(&mut || {
-            if order.is_measured { answer.time = measured_update(&mut *self.host) } else { self.host.update() }
+            if order.is_measured { answer.time = measured_update(&mut *self.host, self.scale.threads) } else { self.host.update() }
         });
+        answer.shots_time = self.host.take_shots_time();
+        let apart = |time: Duration| time.saturating_sub(answer.shots_time.unwrap_or_default());
+        answer.time = UpdateTime { cpu: apart(answer.time.cpu), waited: apart(answer.time.waited) };
+        answer.players.extend((0..self.scale.players()).map_while(|number| self.host.body(number)));
         self.host.collect(&mut answer.sent);
         let effort = self.host.effort().zip(before).map(|(after, before)| Effort {
             encodes: after.encodes - before.encodes,
@@ -51,10 +56,11 @@ impl Server {
 
 /// A function of its own, so that a profiler can leave the rest out.
 #[inline(never)]
-fn measured_update(host: &mut dyn Host) -> Duration {
-    let started = ThreadTime::now();
+fn measured_update(host: &mut dyn Host, threads: usize) -> UpdateTime {
+    let (cpu, clock) = (ProcessTime::now(), Instant::now());
     host.update();
-    started.elapsed()
+    let (passed, cpu) = (clock.elapsed(), cpu.elapsed());
+    UpdateTime { cpu, waited: if threads > 1 { passed } else { cpu } }
 }
 
 /// Serves [`run`](super::run) over standard input and output. A program must call this function when its arguments are
@@ -83,12 +89,13 @@ pub struct Replayed {
 }
 
 /// Feeds a server what [`run`](super::run) recorded. The server must send the same datagrams as in the recorded run, or
-/// the recorded acks would be about other packets.
-pub fn replay(engine: &dyn Engine, path: &Path, count_allocations: CountAllocations) -> Result<Replayed> {
+/// the recorded acks would be about other packets. `threads` takes the place of the recorded run's.
+pub fn replay(engine: &dyn Engine, path: &Path, threads: Option<usize>, count_allocations: CountAllocations) -> Result<Replayed> {
     let not_a_recording = || format!("{} is not what --record writes", path.display());
     let mut input = BufReader::new(File::open(path).with_context(|| format!("cannot open {}", path.display()))?);
     let scale = read_message::<Scale>(&mut input).with_context(not_a_recording)?.with_context(not_a_recording)?;
     scale.check().with_context(not_a_recording)?;
+    let scale = Resize { threads, ..Resize::default() }.apply(scale)?;
     let mut server = Server::new(engine, &scale, count_allocations)?;
     let (mut ticks, mut time, mut allocations) = (0, Duration::ZERO, Some(0));
     while ticks < scale.ticks.measured {
@@ -98,7 +105,7 @@ pub fn replay(engine: &dyn Engine, path: &Path, count_allocations: CountAllocati
         ensure!(answer.digest() == digest, "this build sends other datagrams than the recorded one, so record again");
         if order.is_measured {
             ticks += 1;
-            time += answer.time;
+            time += answer.time.waited;
             allocations = allocations.zip(answer.allocations).map(|(sum, more)| sum + more);
         }
     }

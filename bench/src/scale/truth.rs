@@ -44,16 +44,24 @@ impl GroundTruth {
             numbers,
             now,
             history: BTreeMap::new(),
-            checker: CopyChecker::default(),
+            checker: CopyChecker { is_rounded_twice: scale.is_played, ..CopyChecker::default() },
         }
     }
 
-    pub fn add_frame(&mut self, is_moving: bool, tick: u64) {
+    /// `players` are the bodies that clients drive, as the server has moved them.
+    pub fn add_frame(&mut self, is_moving: bool, tick: u64, players: &[Body]) {
         if is_moving {
             self.plain.step();
+        }
+        if is_moving || !self.plain.bodies.starts_with(players) {
+            self.plain.bodies[..players.len()].copy_from_slice(players);
             self.now = TickState::of(&self.plain);
         }
         self.history.insert(tick, self.now.clone());
+    }
+
+    pub fn plain(&self) -> &Plain {
+        &self.plain
     }
 
     pub fn states_checked(&self) -> u64 {
@@ -114,9 +122,9 @@ mod tests {
     #[test]
     fn an_old_copy_is_right_only_for_its_own_tick() {
         let mut truth = GroundTruth::new(&Workload::Crowd.scale(1));
-        truth.add_frame(true, 1);
+        truth.add_frame(true, 1, &[]);
         let (honest, mislabelled) = (view(&truth, 1, RANGE_M), view(&truth, 2, RANGE_M));
-        truth.add_frame(true, 2);
+        truth.add_frame(true, 2, &[]);
         assert!(truth.check(&honest).is_ok());
         assert!(truth.check(&mislabelled).is_err());
         assert!(truth.check_converged(0, &honest).is_err());
