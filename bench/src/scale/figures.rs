@@ -48,7 +48,7 @@ pub struct Figures {
     pub updates_sent: Option<f64>,
     /// The share of the movers' updates that clients showed. `None` when nothing moves.
     pub updates_shown: Option<f64>,
-    /// The share of the server's payload that the link delivered before, and not in the same frame as, any of a later tick.
+    /// The share of the server's payload that the link delivered in order, counting at most one tick's in each frame.
     pub fresh_share: f64,
     /// The share of the footsteps in their views that players heard. `None` unless there are any.
     pub footsteps_heard: Option<f64>,

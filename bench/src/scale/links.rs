@@ -19,13 +19,31 @@ pub struct Links {
     downloads: Vec<Download>,
 }
 
-/// Finds which of the server's datagrams reach a client in time to be shown, without reading them.
+/// Finds which of the server's datagrams reach a client in time to be shown, without reading them. It takes each tick's first
+/// datagram to be about the same entities, and so on for the second.
 #[derive(Clone, Default)]
 struct Download {
-    /// By a datagram's hash, when it was sent.
-    sent_at: HashMap<u64, Time>,
-    /// When the newest datagram to have arrived was sent.
-    newest: Time,
+    /// By a datagram's hash, when it was sent, and its place among the tick's datagrams.
+    sent: HashMap<u64, (Time, usize)>,
+    last_sent: (Time, usize),
+    /// By place, when the newest datagram to have arrived was sent, and when it was delivered.
+    newest: Vec<Option<[Time; 2]>>,
+}
+
+impl Download {
+    fn on_sent(&mut self, now: Time, datagram: &[u8]) {
+        self.last_sent = (now, if self.last_sent.0 == now { self.last_sent.1 + 1 } else { 0 });
+        self.sent.insert(hash(datagram), self.last_sent);
+    }
+
+    /// Whether a datagram gives its frame a newer state of its entities, where no other has yet.
+    fn is_fresh(&mut self, now: Time, datagram: &[u8]) -> bool {
+        let Some((sent_at, place)) = self.sent.remove(&hash(datagram)) else { return false };
+        self.newest.resize(self.newest.len().max(place + 1), None);
+        let newest = &mut self.newest[place];
+        newest.is_none_or(|[newest, _]| newest < sent_at)
+            && newest.replace([sent_at, now]).is_none_or(|[_, delivered_at]| delivered_at < now)
+    }
 }
 
 fn hash(datagram: &[u8]) -> u64 {
@@ -47,7 +65,7 @@ impl Links {
         for Datagram { client, bytes, .. } in sent.iter() {
             self.pipes[client][direction as usize].push(self.now, bytes);
             if direction == Direction::Down {
-                self.downloads[client].sent_at.insert(hash(bytes), self.now);
+                self.downloads[client].on_sent(self.now, bytes);
             }
         }
     }
@@ -68,15 +86,12 @@ impl Links {
         arrivals
     }
 
-    /// Returns how many of the bytes are fresh: nothing of a later tick has reached the client before them, or with them.
+    /// Returns how many of the bytes are fresh: they are not overtaken, and no other tick's arrive in the same frame.
     pub fn for_each_arrival_at(&mut self, client: usize, mut deliver: impl FnMut(Datagram)) -> usize {
         let (download, mut fresh_bytes) = (&mut self.downloads[client], 0);
         while let Some((at, bytes)) = self.pipes[client][Direction::Down as usize].pop(self.now) {
             deliver(Datagram { client, bytes: &bytes, waited: self.now.since(at) });
-            if let Some(sent_at) = download.sent_at.remove(&hash(&bytes)).filter(|&then| then >= download.newest) {
-                fresh_bytes = bytes.len() + if sent_at == download.newest { fresh_bytes } else { 0 };
-                download.newest = sent_at;
-            }
+            fresh_bytes += if download.is_fresh(self.now, &bytes) { bytes.len() } else { 0 };
         }
         fresh_bytes
     }

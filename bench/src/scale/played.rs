@@ -122,6 +122,7 @@ impl Posed for PlayedBody {
 
 impl Hitbox for PlayedBody {
     type Part = ();
+    const REACH_M: f64 = RADIUS_M;
 
     fn parts(&self, _: NetId, _: &Scene) -> impl IntoIterator<Item = ((), Volume)> {
         [((), Volume::ball(self.position, RADIUS_M))]

@@ -1,6 +1,11 @@
 //! Sending events through `Commands`, and reporting the events that cannot be sent.
 
+use std::any::{Any, TypeId};
+use std::collections::VecDeque;
+
 use bevy_ecs::prelude::*;
+use bevy_platform::hash::NoOpHash;
+use indexmap::IndexMap;
 use tradelane::{NetId, Replicate, SendError, Server, To};
 
 use super::triggers::Sent;
@@ -39,12 +44,48 @@ pub enum NotSentCause {
     Refused(#[from] SendError),
 }
 
-/// Sends one event, given its target's id, or else queues the event's [`NotSent`].
-pub(crate) type SendFn = Box<dyn FnOnce(&mut Server, Result<Option<NetId>, NotSentCause>, &mut Commands) + Send + Sync>;
+/// The outgoing events of one type, oldest first.
+trait Queue: Any + Send + Sync {
+    /// Sends the oldest, given its target's id, or else queues its [`NotSent`].
+    fn send_next(&mut self, server: &mut Server, target: Target, commands: &mut Commands);
+}
+
+type Target = (Option<Entity>, Result<Option<NetId>, NotSentCause>);
+
+impl<E: Replicate + Send + Sync> Queue for VecDeque<(To, E)> {
+    fn send_next(&mut self, server: &mut Server, (target, id): Target, commands: &mut Commands) {
+        let (to, event) = self.pop_front().expect("each event is listed once");
+        let outcome = id.and_then(|id| match id {
+            Some(id) => Ok(server.send_event_at(id, to, &event)?),
+            None => Ok(server.send_event(to, &event)?),
+        });
+        outcome.unwrap_or_else(|cause| commands.queue(NotSent { event, target, cause }.report()));
+    }
+}
 
 /// The server's events wait for the end of the frame, when their targets have ids and audiences.
 #[derive(Resource, Default)]
-pub(crate) struct Outgoing(pub Vec<(Option<Entity>, SendFn)>);
+pub(crate) struct Outgoing {
+    /// Each event's target, and the place of its type's queue.
+    order: Vec<(Option<Entity>, usize)>,
+    queues: IndexMap<TypeId, Box<dyn Queue>, NoOpHash>,
+}
+
+impl Outgoing {
+    fn push<E: Replicate + Send + Sync>(&mut self, to: To, target: Option<Entity>, event: E) {
+        let entry = self.queues.entry(TypeId::of::<E>());
+        self.order.push((target, entry.index()));
+        let queue: &mut dyn Any = &mut **entry.or_insert_with(|| Box::new(VecDeque::<(To, E)>::new()));
+        queue.downcast_mut::<VecDeque<(To, E)>>().expect("queues are filed by type").push_back((to, event));
+    }
+
+    /// `find` gives a target's id.
+    pub fn send_all(&mut self, server: &mut Server, find: impl Fn(Entity) -> Option<NetId>, commands: &mut Commands) {
+        for (target, queue) in self.order.drain(..) {
+            self.queues[queue].send_next(server, (target, target_id(target, &find)), commands);
+        }
+    }
+}
 
 /// Sends events. An event that cannot be sent is logged as an error, and comes back as [`NotSent`].
 #[doc(alias = "RPC", alias = "message")]
@@ -75,14 +116,7 @@ impl SendEvents for Commands<'_, '_> {
         self.queue(move |world: &mut World| {
             let echo = Sent { event: event.clone(), target };
             if world.contains_resource::<NetServer>() {
-                let send: SendFn = Box::new(move |server, id, commands| {
-                    let outcome = id.and_then(|id| match id {
-                        Some(id) => Ok(server.send_event_at(id, to, &event)?),
-                        None => Ok(server.send_event(to, &event)?),
-                    });
-                    outcome.unwrap_or_else(|cause| commands.queue(NotSent { event, target, cause }.report()));
-                });
-                world.resource_mut::<Outgoing>().0.push((target, send));
+                world.resource_mut::<Outgoing>().push(to, target, event);
             }
             world.trigger(echo);
         });
@@ -104,7 +138,7 @@ impl SendEvents for Commands<'_, '_> {
     }
 }
 
-pub(crate) fn target_id(
+fn target_id(
     target: Option<Entity>,
     find: impl FnOnce(Entity) -> Option<NetId>,
 ) -> Result<Option<NetId>, NotSentCause> {

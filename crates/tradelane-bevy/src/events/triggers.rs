@@ -1,9 +1,10 @@
 //! Triggering a game's observers for the engine's events.
 
 use std::any::TypeId;
-use std::collections::HashMap;
 
 use bevy_ecs::prelude::*;
+use bevy_platform::collections::HashMap;
+use bevy_platform::hash::NoOpHash;
 use tradelane::{ClientId, Replicate};
 
 use crate::endpoint::client::NetClient;
@@ -56,7 +57,7 @@ type Trigger = fn(&mut World, tradelane::Event, Source, Option<Entity>);
 
 /// For each registered event, how to trigger its observers.
 #[derive(Resource, Default)]
-pub(crate) struct Triggers(HashMap<TypeId, Trigger>);
+pub(crate) struct Triggers(HashMap<TypeId, Trigger, NoOpHash>);
 
 impl Triggers {
     pub fn add<E: Replicate + Send + Sync>(&mut self) {

@@ -11,6 +11,7 @@ use crate::base::phase::Phase;
 use crate::base::schedules::{PostSimulate, PreSimulate, Simulate};
 use crate::endpoint::client::NetClient;
 use crate::endpoint::server::NetServer;
+use crate::server::committed::Committed;
 
 /// Marks the entities that [`Simulate`] may move, so filter that schedule's queries by this marker. The binding marks
 /// entities with a simulated component: on a server all of them, and on a client those with [`Owned`], [`Provisional`]
@@ -51,36 +52,30 @@ pub(crate) fn tick(world: &mut World) {
 type SimulatedOnClient = (With<NetEntity>, Without<Departed>, Or<(With<Owned>, With<Provisional>, With<Predict>)>);
 type SimulatedOnServer = (With<NetEntity>, With<Replicated>);
 
-/// The entities that this side simulates, if they have a simulated component.
-#[derive(bevy_ecs::system::SystemParam)]
-pub(crate) struct SimulationFilter<'w, 's> {
-    server: Option<Res<'w, NetServer>>,
-    on_server: Query<'w, 's, (), SimulatedOnServer>,
-    on_client: Query<'w, 's, (), SimulatedOnClient>,
+type StaleOnServer = Or<(Without<NetEntity>, Without<Replicated>)>;
+type StaleOnClient = Or<(Without<NetEntity>, With<Departed>, (Without<Owned>, Without<Provisional>, Without<Predict>))>;
+
+/// The filters are the opposites of [`mark`]'s, so that no entity which keeps its marker is visited.
+pub(crate) fn unmark(
+    mut commands: Commands,
+    server: Option<Res<NetServer>>,
+    on_server: Query<Entity, (With<Simulated>, StaleOnServer)>,
+    on_client: Query<Entity, (With<Simulated>, StaleOnClient)>,
+) {
+    let unmark = |entity| _ = commands.entity(entity).try_remove::<Simulated>();
+    if server.is_some() { on_server.iter().for_each(unmark) } else { on_client.iter().for_each(unmark) }
 }
 
-impl SimulationFilter<'_, '_> {
-    fn contains(&self, entity: Entity) -> bool {
-        if self.server.is_some() { self.on_server.contains(entity) } else { self.on_client.contains(entity) }
-    }
-}
-
-pub(crate) fn unmark(mut commands: Commands, filter: SimulationFilter, marked: Query<Entity, With<Simulated>>) {
-    for entity in marked.iter().filter(|&entity| !filter.contains(entity)) {
-        commands.entity(entity).try_remove::<Simulated>();
-    }
-}
-
-type Unmarked<T> = (With<T>, With<NetEntity>, Without<Simulated>);
+type Unmarked<T> = (With<T>, Without<Simulated>);
 
 pub(crate) fn mark<T: Component>(
     mut commands: Commands,
-    filter: SimulationFilter,
-    unmarked: Query<Entity, Unmarked<T>>,
+    server: Option<Res<NetServer>>,
+    on_server: Query<Entity, (Unmarked<T>, SimulatedOnServer)>,
+    on_client: Query<Entity, (Unmarked<T>, SimulatedOnClient)>,
 ) {
-    for entity in unmarked.iter().filter(|&entity| filter.contains(entity)) {
-        commands.entity(entity).try_insert(Simulated);
-    }
+    let mark = |entity| _ = commands.entity(entity).try_insert(Simulated);
+    if server.is_some() { on_server.iter().for_each(mark) } else { on_client.iter().for_each(mark) }
 }
 
 pub(crate) fn track<M: Blended>(
@@ -107,15 +102,26 @@ pub(crate) fn restore<M: Blended>(
 type Written<T> = (With<Simulated>, Changed<T>);
 
 pub(crate) fn commit<M: Blended>(
-    mut server: Option<ResMut<NetServer>>,
-    mut client: Option<ResMut<NetClient>>,
-    mut bodies: Query<(&NetEntity, &mut M::Component), Written<M::Component>>,
+    (server, client): (Option<ResMut<NetServer>>, Option<ResMut<NetClient>>),
+    mut committed: ResMut<Committed<M::Component>>,
+    mut bodies: Query<(Entity, &NetEntity, &mut M::Component), Written<M::Component>>,
 ) {
-    for (&NetEntity(id), mut value) in &mut bodies {
-        M::edit(&mut value, |wire| match (&mut server, &mut client) {
-            (Some(server), _) => log_predict_error(id, server.commit(id, wire)),
-            (None, Some(client)) => log_predict_error(id, client.commit(id, wire)),
-            (None, None) => {}
+    if let Some(server) = server.map(ResMut::into_inner) {
+        let mut committed = committed.recorder::<M::Wire>(server);
+        bodies.iter_mut().for_each(|(entity, &NetEntity(id), mut value)| {
+            let is_in_engine = M::edit(&mut value, |wire| {
+                let outcome = server.commit(id, wire);
+                let is_ok = outcome.is_ok();
+                log_predict_error(id, outcome);
+                is_ok
+            });
+            if is_in_engine {
+                committed(entity, value.last_changed());
+            }
         });
+    } else if let Some(client) = client.map(ResMut::into_inner) {
+        for (_, &NetEntity(id), mut value) in &mut bodies {
+            M::edit(&mut value, |wire| log_predict_error(id, client.commit(id, wire)));
+        }
     }
 }

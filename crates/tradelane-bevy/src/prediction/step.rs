@@ -1,7 +1,6 @@
 //! Prediction by a component's own step function, on both sides.
 
-use std::collections::BTreeSet;
-
+use bevy_ecs::entity::EntityHashSet;
 use bevy_ecs::prelude::*;
 use tradelane::Predicted;
 
@@ -13,6 +12,7 @@ use crate::base::mapping::{Blended, Drawable};
 use crate::base::markers::{Owned, Provisional, Replicated};
 use crate::endpoint::client::NetClient;
 use crate::endpoint::server::NetServer;
+use crate::server::committed::Committed;
 use crate::server::errors::log_entity_error;
 
 /// What predicted components read when they step.
@@ -20,12 +20,14 @@ use crate::server::errors::log_entity_error;
 pub struct StepContext<C: Send + Sync + 'static>(pub C);
 
 pub(crate) fn step_on_server<T: Drawable + Predicted<Context: Sized + Send + Sync>>(
-    mut server: ResMut<NetServer>,
+    (mut server, mut committed): (ResMut<NetServer>, ResMut<Committed<T>>),
     context: Res<StepContext<T::Context>>,
-    mut bodies: Query<(&NetEntity, &mut T), With<Replicated>>,
+    mut bodies: Query<(Entity, &NetEntity, &mut T), With<Replicated>>,
 ) {
-    for (entity, mut body) in &mut bodies {
-        log_entity_error(entity, server.step(entity.0, &mut *body, &context.0));
+    let mut committed = committed.recorder::<T>(&server);
+    for (entity, id, mut body) in &mut bodies {
+        let outcome = server.step(id.0, &mut *body, &context.0);
+        log_entity_error(id, outcome.map(|()| committed(entity, body.last_changed())));
     }
 }
 
@@ -55,9 +57,10 @@ pub(crate) fn show_predicted<M: Blended>(
     client: Res<NetClient>,
     candidates: Query<Entity, Candidate<M::Component>>,
     mut bodies: Query<(&NetEntity, &mut M::Component)>,
-    mut shown: Local<BTreeSet<Entity>>,
+    (mut shown, mut earlier): (Local<EntityHashSet>, Local<EntityHashSet>),
 ) {
-    let earlier = std::mem::take(&mut *shown);
+    earlier.clear();
+    std::mem::swap(&mut *shown, &mut *earlier);
     for entity in earlier.iter().copied().chain(candidates.iter().filter(|entity| !earlier.contains(entity))) {
         let Ok((&NetEntity(id), mut body)) = bodies.get_mut(entity) else { continue };
         if M::edit(body.bypass_change_detection(), |wire| client.predicted_into(id, wire)) {

@@ -16,6 +16,7 @@ use crate::endpoint::server::NetServer;
 use crate::prediction::stray_writes::{self, Reported};
 use crate::prediction::{controls, drive, simulate, step};
 use crate::registry::{Registry, Role, add_role, add_to_phase, declare};
+use crate::server::committed::Committed;
 use crate::tick_loop;
 
 /// Registers what stepped and simulated components both need. Returns false if the component has this role already.
@@ -26,6 +27,7 @@ fn declare_predicted<M: Blended>(app: &mut App, role: Role) -> bool {
     let name = type_name::<M::Component>();
     assert!(add_role::<M::Component>(app, Role::Predicted), "`{name}` is both predicted and simulated: choose one");
     app.init_resource::<BeforeTick<M::Component>>().init_resource::<Reported>();
+    app.init_resource::<Committed<M::Component>>();
     add_to_phase(app, Phase::ShowPredicted, step::show_predicted::<M>);
     add_to_phase(
         app,

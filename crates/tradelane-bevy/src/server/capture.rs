@@ -7,6 +7,7 @@ use bevy_ecs::prelude::*;
 use tradelane::{EntityError, NetId, Server};
 
 use super::changes::Changes;
+use super::committed::Committed;
 use super::errors::log_entity_error;
 use super::references::References;
 use crate::base::entities::{NetEntities, NetEntity};
@@ -48,9 +49,9 @@ fn depends_on_others(cause: &EntityError) -> bool {
 /// The system that writes each changed `T`.
 pub(crate) fn system<T: Component>(
     write: impl Writer<T>,
-) -> impl FnMut(ResMut<NetServer>, Res<NetEntities>, Changes<T>) {
+) -> impl FnMut(ResMut<NetServer>, Res<NetEntities>, Changes<T>, Option<ResMut<Committed<T>>>) {
     let (mut references, mut refused) = (References::default(), BTreeSet::new());
-    move |server, entities, mut changes| {
+    move |server, entities, mut changes, mut committed| {
         let server: &mut Server = server.into_inner();
         entities.unlinked.iter().for_each(|&(_, entity)| references.forget(entity));
         // A field that points at an entity with a new id has changed for the engine, though not for Bevy.
@@ -69,7 +70,14 @@ pub(crate) fn system<T: Component>(
         for entity in outdated {
             changes.get(entity).inspect(|(id, value)| first_try(server, entity, id, Some(value)));
         }
-        changes.for_each_with(server, Server::prefetch_for_writes, first_try);
+        if let Some(committed) = &mut committed {
+            // An entity with a new id was committed under its old one, if at all.
+            changes.newly_replicated().iter().for_each(|&entity| committed.forget(entity));
+            let is_known = |entity, changed| committed.contains(entity, changed);
+            changes.for_each_with(server, is_known, Server::prefetch_for_writes, first_try);
+        } else {
+            changes.for_each_with(server, |_, _| false, Server::prefetch_for_writes, first_try);
+        }
 
         refused.extend(&newly_refused);
         refused.retain(|&entity| {

@@ -54,14 +54,16 @@ impl<T: Component> Changes<'_, '_, T> {
     /// inserted again gets both calls.
     #[inline]
     pub fn for_each(&mut self, mut each: impl FnMut(Entity, &NetEntity, Option<&T>)) {
-        self.for_each_with(&mut (), |(), _| {}, |(), entity, id, value| each(entity, id, value));
+        self.for_each_with(&mut (), |_, _| false, |(), _| {}, |(), entity, id, value| each(entity, id, value));
     }
 
-    /// As [`for_each`](Self::for_each), and calls `ahead` with each batch of scattered entities before their turns.
+    /// As [`for_each`](Self::for_each), but passes over the writes that `is_known` names by their change ticks, and calls
+    /// `ahead` with each batch of scattered entities before their turns.
     #[inline]
     pub fn for_each_with<C>(
         &mut self,
         context: &mut C,
+        is_known: impl Fn(Entity, Tick) -> bool,
         ahead: impl Fn(&C, &[NetId]),
         mut each: impl FnMut(&mut C, Entity, &NetEntity, Option<&T>),
     ) {
@@ -73,7 +75,7 @@ impl<T: Component> Changes<'_, '_, T> {
         }
         match self.rows.contiguous_iter() {
             Ok(tables) => tables.for_each(|(entities, ids, values)| {
-                for_each_changed(&values, |rows| {
+                for_each_changed(&values, |row, tick| is_known(entities[row], tick), |rows| {
                     if rows[rows.len() - 1] - rows[0] >= 2 * rows.len() {
                         let scattered: [_; ROWS_PER_BATCH] =
                             std::array::from_fn(|place| ids[rows[place.min(rows.len() - 1)]].0);
@@ -84,7 +86,7 @@ impl<T: Component> Changes<'_, '_, T> {
             }),
             // A sparse component has no column to scan.
             Err(_) => {
-                let changed = self.rows.iter().filter(|row| row.2.is_changed());
+                let changed = self.rows.iter().filter(|row| row.2.is_changed() && !is_known(row.0, row.2.last_changed()));
                 changed.for_each(|(entity, id, value)| each(context, entity, id, Some(&value)));
             }
         }
@@ -94,7 +96,7 @@ impl<T: Component> Changes<'_, '_, T> {
 /// Calls `each` with the changed rows, in batches. Several times quicker than a `Changed` filter, as the test of a stride is
 /// vectorised.
 #[inline]
-fn for_each_changed<T>(column: &ContiguousRef<T>, mut each: impl FnMut(&[usize])) {
+fn for_each_changed<T>(column: &ContiguousRef<T>, is_known: impl Fn(usize, Tick) -> bool, mut each: impl FnMut(&[usize])) {
     let (last_run, this_run) = (column.last_run_tick(), column.this_run_tick());
     let age = |tick: Tick| this_run.get().wrapping_sub(tick.get());
     let (mut batch, mut len) = ([0; ROWS_PER_BATCH + ROWS_PER_STRIDE], 0);
@@ -104,7 +106,7 @@ fn for_each_changed<T>(column: &ContiguousRef<T>, mut each: impl FnMut(&[usize])
         }
         for (row, tick) in (stride * ROWS_PER_STRIDE..).zip(ticks) {
             batch[len] = row;
-            len += usize::from(tick.is_newer_than(last_run, this_run));
+            len += usize::from(tick.is_newer_than(last_run, this_run) & !is_known(row, *tick));
         }
         if len >= ROWS_PER_BATCH {
             batch[..std::mem::take(&mut len)].chunks(ROWS_PER_BATCH).for_each(&mut each);

@@ -4,6 +4,7 @@ use bevy_ecs::prelude::*;
 
 use super::interest::{self, RemovedEntities};
 use super::players;
+use super::threads::ComputeThreads;
 use crate::base::entities::{NetEntities, NetEntity};
 use crate::endpoint::server::NetServer;
 use crate::registry::{Registry, assert_extended};
@@ -30,7 +31,11 @@ pub(crate) fn ensure_initialized(world: &mut World) {
     }
     world.insert_resource(HadServer);
     drop_ids(world);
-    world.resource_mut::<NetServer>().is_initialized = true;
+    let mut server = world.resource_mut::<NetServer>();
+    if !server.has_threads() {
+        server.lend_threads(ComputeThreads);
+    }
+    server.is_initialized = true;
 }
 
 /// Drops the ids of an earlier server or client.

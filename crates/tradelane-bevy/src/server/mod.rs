@@ -3,6 +3,7 @@
 pub(crate) mod actions;
 pub(crate) mod capture;
 pub(crate) mod changes;
+pub(crate) mod committed;
 pub(crate) mod errors;
 pub(crate) mod globals;
 pub(crate) mod host_owned;
@@ -15,3 +16,4 @@ pub(crate) mod receive;
 mod references;
 pub(crate) mod send;
 pub(crate) mod siblings;
+pub(crate) mod threads;

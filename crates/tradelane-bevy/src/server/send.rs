@@ -9,7 +9,7 @@ use crate::base::entities::{NetEntities, NetEntity};
 use crate::base::markers::{Replicated, TearAway};
 use crate::base::phase::Phase;
 use crate::endpoint::server::NetServer;
-use crate::events::send::{Outgoing, target_id};
+use crate::events::send::Outgoing;
 
 /// Gives the engine the frame's changes, and sends. This is one system, so that none of the game's systems can run
 /// between the capture of a value and the sync of its audience.
@@ -25,10 +25,7 @@ pub(crate) fn send_outgoing(
     mut outgoing: ResMut<Outgoing>,
     (entities, removed): (Res<NetEntities>, Res<RemovedEntities>),
 ) {
-    for (target, send) in outgoing.0.drain(..) {
-        let id = target_id(target, |target| entities.id(target).or_else(|| removed.id(target)));
-        send(&mut server, id, &mut commands);
-    }
+    outgoing.send_all(&mut server, |target| entities.id(target).or_else(|| removed.id(target)), &mut commands);
 }
 
 /// Removes from the engine the entities that were torn away, were despawned or stopped replicating in this frame, and

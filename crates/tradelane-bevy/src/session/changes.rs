@@ -139,7 +139,7 @@ pub(crate) fn leave(world: &mut World) {
         for entity in Vec::from_iter(replicated.iter(world).filter(|entity| !spared.contains(entity))) {
             world.try_despawn(entity).ok();
         }
-        world.resource_mut::<Outgoing>().0.clear();
+        *world.resource_mut::<Outgoing>() = Outgoing::default();
     } else if world.contains_resource::<NetClient>() {
         despawn_replicas(world);
     }

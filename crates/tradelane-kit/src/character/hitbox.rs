@@ -36,6 +36,7 @@ impl Character {
 /// The legs swing with the stride. Ghosts and the dead have no parts.
 impl Hitbox for Character {
     type Part = BodyPart;
+    const REACH_M: f64 = 2.5;
 
     fn parts(&self, entity: NetId, scene: &Scene) -> impl IntoIterator<Item = (BodyPart, Volume)> {
         let (ahead, right, head) = (DVec3::NEG_Z, DVec3::X, self.eye() - self.position);

@@ -16,6 +16,7 @@ pub enum ShipPart {
 /// Each part is within the ship's ball.
 impl Hitbox for Ship {
     type Part = ShipPart;
+    const REACH_M: f64 = 4.1;
 
     fn parts(&self, entity: NetId, scene: &Scene) -> impl IntoIterator<Item = (ShipPart, Volume)> {
         let capsule = |a: [f64; 3], b: [f64; 3], radius| Volume::Capsule { ends: [a.into(), b.into()], radius };

@@ -18,6 +18,8 @@ pub(crate) enum FastPath {
     RecordRun,
     /// After a viewpoint's short move, the spatial index checks only the entities near the edge of their range.
     RangeRings,
+    /// The server finds what is near in a scene by a spatial index.
+    SceneIndex,
     /// The client copies a new state over the one that it shows.
     OverwriteShown,
 }

@@ -11,6 +11,7 @@ mod notice_queue;
 pub(crate) mod prefetch;
 mod space;
 mod text;
+mod threads;
 mod time;
 mod transport;
 
@@ -35,6 +36,8 @@ pub(crate) use notice_queue::NoticeQueue;
 pub use space::{Position, Room, Viewpoint};
 pub use text::Printable;
 pub(crate) use text::{clip, is_valid_player_name};
+pub use threads::Threads;
+pub(crate) use threads::Workers;
 pub use time::{ClockKind, Clocks, Hertz, Tick, Time, TimerId, Timers};
 pub(crate) use time::{Moment, nanos};
 pub(crate) use transport::USUAL_OVERHEAD_BYTES;

@@ -45,6 +45,7 @@ pub use notice::{ClientNotice, Correction, Status};
 use packet_writer::{ClientPacketWriter, InputSource};
 pub use prediction::PredictionStats;
 use prediction::{InputHistory, Predictor};
+use receive::EventScratch;
 use replicas::Replicas;
 pub(crate) use replicas::ShownEntity;
 pub(crate) use timing::Timing;
@@ -80,6 +81,7 @@ pub(crate) struct Session {
     pub timing: Timing,
     /// For the ordered channel, and for the actions channel.
     groups: [GroupReader; 2],
+    event_scratch: EventScratch,
     writer: ClientPacketWriter,
 
     pub tables: TableReader,
@@ -108,6 +110,7 @@ impl Session {
             connection: Connection::new(config, has_wire),
             timing: Timing::default(),
             groups: Default::default(),
+            event_scratch: EventScratch::default(),
             writer: ClientPacketWriter::default(),
             tables: TableReader::new(declarations)?,
             schema: Schema::default(),

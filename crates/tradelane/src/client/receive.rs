@@ -9,7 +9,7 @@ use super::notice::{ClientNotice, Status};
 use super::replicas::{ReadContext, Replicas};
 use crate::base::{MAX_COMMANDS, MAX_DATAGRAM_BYTES, NetId, Time, Transport, TransportEvent};
 use crate::codec::{BitReader, Malformed};
-use crate::link::{Channel, Lane, ServerHeader};
+use crate::link::{Channel, Lane, ServerHeader, UnreliableMessages};
 use crate::messages::{
     ActionHeader, Control, Disconnect, Ending, MessageKind, PROTOCOL_VERSION, Refusal, Verdict, VerdictMessage,
     read_value,
@@ -17,6 +17,14 @@ use crate::messages::{
 use crate::schema::{Event, Mismatch, Role, read_plain};
 use crate::sim::StepMessage;
 use crate::value::View;
+
+/// What a packet's unreliable events are read with. It keeps its capacity from one packet to the next.
+#[derive(Default)]
+pub(super) struct EventScratch {
+    messages: UnreliableMessages,
+    /// The events that wait for the rest of the packet: each one's place in `messages`, and the event if it could be read yet.
+    waiting: Vec<(usize, Option<Event>)>,
+}
 
 impl Session {
     /// Returns false if the transport has nothing more.
@@ -85,18 +93,14 @@ impl Session {
                 self.inputs.on_report(header.tick, on_time);
             }
         }
-        let unreliable = self.connection.link.read_channels(input)?;
+        let EventScratch { mut messages, mut waiting } = std::mem::take(&mut self.event_scratch);
+        self.connection.link.read_channels(input, &mut messages)?;
         // An event whose target is here is delivered now, ahead of any despawn in this packet. The rest wait for its spawns.
-        let mut unreliable: Vec<_> =
-            unreliable.into_iter().map(|message| self.decode_event(&message).ok_or(message)).collect();
-        let is_aimed_here = |event: &mut Result<Event, _>| {
-            event.as_ref().is_ok_and(|event| event.target().is_some_and(|target| self.replicas.get(target).is_some()))
-        };
-        unreliable
-            .extract_if(.., is_aimed_here)
-            .collect::<Vec<_>>()
-            .into_iter()
-            .for_each(|event| self.deliver_unreliable(event.ok()));
+        for (place, message) in messages.iter().enumerate() {
+            let event = self.decode_event(message);
+            let is_aimed_here = event.as_ref().and_then(Event::target).is_some_and(|one| self.replicas.get(one).is_some());
+            if is_aimed_here { self.deliver_unreliable(event) } else { waiting.push((place, event)) }
+        }
         let mut has_news = false;
         for channel in [Channel::Ordered, Channel::Actions] {
             while let Some(message) = self.connection.link.next_message(channel)? {
@@ -121,10 +125,11 @@ impl Session {
             .filter(|_| is_whole && self.schema.motion.is_some())
             .inspect(|header| self.interpolator.on_round(header.tick));
         self.connection.link.counted_in.add_lane(Lane::Latest, input.position_bits() - start);
-        for event in unreliable {
-            let event = event.map_or_else(|message| self.decode_event(&message), Some);
+        for (place, event) in waiting.drain(..) {
+            let event = event.or_else(|| self.decode_event(messages.iter().nth(place)?));
             self.deliver_unreliable(event);
         }
+        self.event_scratch = EventScratch { messages, waiting };
         self.connection.read_downloads(&mut self.notices)?;
         if is_whole {
             self.connection.link.accept(arrival.number, arrived);
@@ -257,9 +262,8 @@ impl Session {
 
     /// `None` also if the value names an asset that is not known here, as an unreliable event that has overtaken the name may.
     fn read_known_value(&mut self, roles: &[Role], input: &mut BitReader) -> Result<Option<Event>, Malformed> {
-        let Some(mut value) =
-            read_value(roles, self.timing.heard, &self.schema, input, &mut self.connection.link.counted_in)?
-        else {
+        let buffers = (&mut self.predictor.words, &mut self.connection.link.counted_in);
+        let Some(mut value) = read_value(roles, self.timing.heard, &self.schema, input, buffers)? else {
             return Ok(None);
         };
         let mut is_known = true;

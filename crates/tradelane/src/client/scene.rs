@@ -28,7 +28,7 @@ impl SceneSource for Session {
         &self.left_out
     }
 
-    fn candidates(&self, component: TypeIndex) -> Entities {
+    fn candidates(&self, _: &SceneTime, component: TypeIndex) -> Entities {
         let mut entities: Entities =
             self.interpolator.with_component(component).chain(self.replicas.locals()).collect();
         if !self.schema[component].is_interpolated() {

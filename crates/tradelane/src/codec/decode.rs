@@ -79,7 +79,8 @@ impl<'a, 'bytes> Decoder<'a, 'bytes> {
             Kind::Rotation { scale } => self.out.extend(rotation::read(self.input, *scale, base)?),
             Kind::Text { max_len } => {
                 let len = self.input.read_below(max_len + 1, LENGTH_ORDER, "the length of a text")?;
-                let bytes = self.input.read_bytes(len)?;
+                let mut bytes = smallvec::SmallVec::<[u8; 64]>::new();
+                self.input.read_bytes(len, &mut bytes)?;
                 str::from_utf8(&bytes).map_err(|_| Malformed::Unexpected("text that is not UTF-8"))?;
                 push_text(self.out, &bytes);
             }

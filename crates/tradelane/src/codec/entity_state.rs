@@ -51,6 +51,12 @@ impl ComponentRange {
         Code { bits: self.code[0].into(), len: self.code[1].into() }
     }
 
+    /// The number of the component's words.
+    #[inline]
+    pub fn len(self) -> usize {
+        self.len.into()
+    }
+
     #[inline]
     fn words(self) -> Range<usize> {
         usize::from(self.start)..usize::from(self.start) + usize::from(self.len)

@@ -26,7 +26,7 @@ pub(crate) use header::{
 };
 use loss_bursts::Loss;
 use ordered::{BULK_WINDOW, FRAGMENT_WINDOW, OrderedReceiver};
-pub(crate) use ordered::{Delivery, OrderedSender, Receipt};
+pub(crate) use ordered::{Delivery, Message, OrderedSender, Receipt};
 pub(crate) use packet_log::PacketLog;
 pub(crate) use rates::{PerSecond, Rates};
 use received::ReceivedPackets;
@@ -34,6 +34,7 @@ pub(crate) use sent::Fate;
 use sent::{AckSample, SentPackets};
 pub(crate) use traffic::TrafficCounters;
 pub use traffic::{Bits, Flow, Lane, LinkStats, Traffic, TypeFlow};
+pub(crate) use unreliable::UnreliableMessages;
 use unreliable::UnreliableQueue;
 
 use crate::base::{Bandwidth, MAX_DATAGRAM_BYTES, MAX_FLUSH, Time, prefetch};
@@ -291,17 +292,19 @@ impl Link {
     }
 
     /// Reads everything between the sender's header and its records or inputs, and returns the unreliable events.
-    pub fn read_channels(&mut self, input: &mut BitReader) -> Result<Vec<Vec<u8>>, Malformed> {
+    pub fn read_channels(&mut self, input: &mut BitReader, unreliable: &mut UnreliableMessages) -> Result<(), Malformed> {
         let has_side_channels = input.read_flag()?;
         if has_side_channels {
             self.read_fragments(Channel::Actions, input)?;
         }
         self.read_fragments(Channel::Ordered, input)?;
-        let unreliable = self.read_unreliable(input)?;
+        let start = input.position_bits();
+        unreliable.read(input)?;
+        self.counted_in.add_lane(Lane::Latest, input.position_bits() - start - 1);
         if has_side_channels {
             self.read_fragments(Channel::Bulk, input)?;
         }
-        Ok(unreliable)
+        Ok(())
     }
 
     fn read_fragments(&mut self, channel: Channel, input: &mut BitReader) -> Result<(), Malformed> {
@@ -313,11 +316,6 @@ impl Link {
 
     pub fn next_message(&mut self, channel: Channel) -> Result<Option<Vec<u8>>, Malformed> {
         self.incoming[channel as usize].next_message()
-    }
-
-    fn read_unreliable(&mut self, input: &mut BitReader) -> Result<Vec<Vec<u8>>, Malformed> {
-        let start = input.position_bits();
-        unreliable::read(input).inspect(|_| self.counted_in.add_lane(Lane::Latest, input.position_bits() - start - 1))
     }
 
     /// Acks a packet, which promises the peer that everything in it was decoded and kept.

@@ -5,6 +5,8 @@ use std::ops::{Deref, Range};
 use std::sync::Arc;
 use std::time::Duration;
 
+use smallvec::SmallVec;
+
 use super::packet_log::PacketLog;
 use super::sent::Fate;
 use super::{COUNTER_BITS, PacketNumber, expand};
@@ -338,7 +340,7 @@ impl OrderedSender {
 }
 
 struct ReceivedFragment {
-    bytes: Vec<u8>,
+    bytes: SmallVec<[u8; SMALL_MESSAGE_BYTES]>,
     ends_message: bool,
 }
 
@@ -368,7 +370,8 @@ impl OrderedReceiver {
             previous = Some(number);
             let ends_message = input.read_flag()?;
             let len = 1 + input.read(LENGTH_BITS)? as usize;
-            let bytes = input.read_bytes(len)?;
+            let mut bytes = SmallVec::with_capacity(len);
+            input.read_bytes(len, &mut bytes)?;
             let Some(place) = number.checked_sub(self.next).map(|place| place as usize) else { continue };
             if place >= self.window {
                 return Err(out_of_range);
@@ -382,7 +385,7 @@ impl OrderedReceiver {
     pub fn next_message(&mut self) -> Result<Option<Vec<u8>>, Malformed> {
         while let Some(piece) = self.pieces.pop_front_if(|piece| piece.is_some()).flatten() {
             self.next += 1;
-            self.message.extend(piece.bytes);
+            self.message.extend_from_slice(&piece.bytes);
             if self.message.len() > self.max_message_bytes {
                 return Err(Malformed::TooLarge("a message"));
             }

@@ -1,8 +1,8 @@
 //! Events that are sent once, in the latest lane.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 
+use super::ordered::Message;
 use crate::base::{MAX_UNRELIABLE_BACKLOG_BYTES, MAX_UNRELIABLE_EVENT_BYTES};
 use crate::codec::{BitReader, BitWriter, Malformed};
 
@@ -12,14 +12,15 @@ const HEADER_BITS: usize = 20;
 
 #[derive(Default)]
 pub(crate) struct UnreliableQueue {
-    messages: VecDeque<Arc<[u8]>>,
+    messages: VecDeque<Message>,
     bytes: usize,
     /// The number of events that did not fit in this queue, or in their round.
     pub dropped: u64,
 }
 
 impl UnreliableQueue {
-    pub fn push(&mut self, message: Arc<[u8]>) {
+    #[inline]
+    pub fn push(&mut self, message: Message) {
         if self.bytes + message.len() > MAX_UNRELIABLE_BACKLOG_BYTES {
             self.dropped += 1;
             return;
@@ -54,11 +55,27 @@ impl UnreliableQueue {
     }
 }
 
-pub(super) fn read(input: &mut BitReader) -> Result<Vec<Vec<u8>>, Malformed> {
-    let mut messages = Vec::new();
-    while input.read_flag()? {
-        let len = input.read_below(MAX_UNRELIABLE_EVENT_BYTES + 1, LENGTH_ORDER, "an event's length")?;
-        messages.push(input.read_bytes(len)?);
+/// The unreliable messages of one packet, in a buffer that serves packet after packet.
+#[derive(Default)]
+pub(crate) struct UnreliableMessages {
+    bytes: Vec<u8>,
+    ends: Vec<usize>,
+}
+
+impl UnreliableMessages {
+    /// Replaces the messages with a packet's.
+    pub(super) fn read(&mut self, input: &mut BitReader) -> Result<(), Malformed> {
+        self.bytes.clear();
+        self.ends.clear();
+        while input.read_flag()? {
+            let len = input.read_below(MAX_UNRELIABLE_EVENT_BYTES + 1, LENGTH_ORDER, "an event's length")?;
+            input.read_bytes(len, &mut self.bytes)?;
+            self.ends.push(self.bytes.len());
+        }
+        Ok(())
     }
-    Ok(messages)
+
+    pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
+        self.ends.iter().scan(0, |start, &end| Some(&self.bytes[std::mem::replace(start, end)..end]))
+    }
 }

@@ -122,7 +122,9 @@ pub(crate) fn read_group(input: &mut BitReader) -> Result<Vec<VerdictMessage>, M
             Ok((0..count).map(|_| NetId::read_optional(input)).collect::<Result<_, _>>()?)
         } else {
             let len = input.read_below(MAX_REFUSAL_BYTES + 1, REASON_ORDER, "the length of a reason")?;
-            Err(String::from_utf8_lossy(&input.read_bytes(len)?).into_owned())
+            let mut reason = Vec::new();
+            input.read_bytes(len, &mut reason)?;
+            Err(String::from_utf8_lossy(&reason).into_owned())
         };
         verdicts.push(VerdictMessage { action, late_by, outcome });
     }

@@ -32,14 +32,19 @@ impl MessageKind {
 
     pub fn start(self) -> BitWriter {
         let mut out = BitWriter::default();
-        out.write(self as u64, Self::BITS);
+        self.restart(&mut out);
         out
+    }
+
+    /// Clears `out`, and starts a message.
+    pub fn restart(self, out: &mut BitWriter) {
+        out.clear();
+        out.write(self as u64, Self::BITS);
     }
 
     /// Clears `out`, and starts a message that is about a tick. The tick is written in full, as the channel may be far behind.
     pub fn restart_at(self, tick: Tick, out: &mut BitWriter) {
-        out.clear();
-        out.write(self as u64, Self::BITS);
+        self.restart(out);
         out.write_varint(tick.0, Self::TICK_ORDER);
     }
 

@@ -31,6 +31,16 @@ impl Tally for Vec<Cost> {
     }
 }
 
+/// The costs of a value. Those of a few fields take no allocation.
+pub(crate) type Costs = smallvec::SmallVec<[Cost; 6]>;
+
+impl Tally for Costs {
+    #[inline]
+    fn add(&mut self, cost: Cost) {
+        self.push(cost);
+    }
+}
+
 /// Costs for one block of counters.
 #[derive(Clone, Copy)]
 pub(crate) struct CostBlock {

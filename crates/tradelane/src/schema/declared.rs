@@ -1,6 +1,8 @@
 //! One type, as a protocol declares it.
 
 use std::any::{Any, TypeId};
+
+use super::any_value::AnyValue;
 use std::fmt;
 
 use super::builtin::Pose;
@@ -74,7 +76,7 @@ pub(crate) struct Declared {
     /// By view.
     pub layouts: Result<[Layout; 2], ShapeError>,
     pub capture_default: Option<fn(&mut Capture)>,
-    pub restore_boxed: Option<fn(Restore) -> Box<dyn Any + Send + Sync>>,
+    pub restore_any: Option<fn(Restore) -> AnyValue>,
     /// The methods of [`Protocol`](crate::Protocol) that the game registered an event with.
     pub methods: Vec<&'static str>,
     /// The distinct tunings that the game gave the type. `default_tunings` has those that predicted types declared.
@@ -102,7 +104,7 @@ impl Declared {
             flags,
             layouts,
             capture_default: None,
-            restore_boxed: None,
+            restore_any: None,
             methods: Vec::new(),
             tunings: Vec::new(),
             default_tunings: Vec::new(),
@@ -166,6 +168,6 @@ impl Declared {
     }
 
     pub fn message<T: Replicate + Send + Sync>(role: Role) -> Self {
-        Self { restore_boxed: Some(|input| Box::new(input.build::<T>())), ..Self::new::<T>(role) }
+        Self { restore_any: Some(|input| AnyValue::new(input.build::<T>())), ..Self::new::<T>(role) }
     }
 }

@@ -1,8 +1,11 @@
 //! The game's events: who they are for, and how they are handed over.
 
-use std::any::{Any, TypeId};
+use std::any::TypeId;
 use std::fmt;
 
+use smallvec::SmallVec;
+
+use super::any_value::AnyValue;
 use super::declared::Role;
 use super::registry::Schema;
 use crate::base::{ClientId, NetId, NoticeQueue, Tick};
@@ -30,6 +33,9 @@ impl From<ClientId> for To {
     }
 }
 
+/// An event's words. Those of a small event take no allocation.
+pub(crate) type EventWords = SmallVec<[i64; 4]>;
+
 /// One of the game's events, of any registered type.
 pub struct Event {
     target: Option<NetId>,
@@ -39,13 +45,13 @@ pub struct Event {
     /// For an event that a step emitted.
     pub(crate) emitted_on: Option<Tick>,
     /// `value` is built from these words when the event is polled, so that its entity references are resolved at that time.
-    pub(crate) words: Vec<i64>,
-    value: Box<dyn Any + Send + Sync>,
+    pub(crate) words: EventWords,
+    value: AnyValue,
 }
 
 impl Event {
-    pub(crate) fn new(index: TypeIndex, target: Option<NetId>, words: Vec<i64>) -> Self {
-        Self { target, index, tick: None, emitted_on: None, words, value: Box::new(()) }
+    pub(crate) fn new(index: TypeIndex, target: Option<NetId>, words: impl Into<EventWords>) -> Self {
+        Self { target, index, tick: None, emitted_on: None, words: words.into(), value: AnyValue::new(()) }
     }
 
     pub(crate) fn on(self, tick: Option<Tick>) -> Self {
@@ -64,7 +70,7 @@ impl Event {
     pub(crate) fn build(&mut self, schema: &Schema, is_here: &dyn Fn(NetId) -> bool) {
         let (declared, words) = (&schema[self.index].declared, std::mem::take(&mut self.words));
         let restore = schema.restore(&words, View::Others).resolving(is_here);
-        let build = declared.restore_boxed.expect("events and settings are declared with a builder");
+        let build = declared.restore_any.expect("events and settings are declared with a builder");
         let is_from_client = matches!(declared.role, Role::ClientEvent | Role::Action);
         self.value = build(if is_from_client { restore.finite_only() } else { restore });
     }
@@ -76,17 +82,17 @@ impl Event {
 
     /// The event's own type.
     pub fn kind(&self) -> TypeId {
-        (*self.value).type_id()
+        self.value.get().type_id()
     }
 
     /// The event, if it is an `E`.
     pub fn get<E: 'static>(&self) -> Option<&E> {
-        self.value.downcast_ref()
+        self.value.get().downcast_ref()
     }
 
     /// Takes the event out if it is an `E`, and otherwise gives it back.
     pub fn take<E: 'static>(self) -> Result<E, Self> {
-        self.value.downcast().map(|event| *event).map_err(|value| Self { value, ..self })
+        self.value.take().map_err(|value| Self { value, ..self })
     }
 }
 

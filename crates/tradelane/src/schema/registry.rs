@@ -106,12 +106,6 @@ impl Registered {
         self.declared.flags.is_interpolated
     }
 
-    /// Whether every client is sent the same words: the type has no conditional fields, and its two views are alike.
-    #[inline]
-    pub fn is_same_for_all_clients(&self) -> bool {
-        !(self.is_gated || self.has_two_views)
-    }
-
     #[inline]
     pub fn can_attach(&self) -> bool {
         self.shapes[0].can_attach

@@ -2,8 +2,8 @@
 
 use super::delta_cache::RecordSource;
 use super::peer::{Peer, Peers};
-use super::world::World;
-use crate::base::{ClientId, ClientSlot, NetId};
+use super::world::{Watcher, World};
+use crate::base::{ClientId, NetId};
 use crate::error::SendError;
 use crate::messages::ValueMessage;
 use crate::schema::{Schema, To};
@@ -48,24 +48,23 @@ impl EventQueue {
 
     /// Queues each event on its recipients' links. The tick's audiences must be settled, and its despawns not yet flushed.
     pub fn deliver(&mut self, peers: &mut Peers, source: &mut RecordSource) {
-        for event in std::mem::take(&mut self.pending) {
-            for slot in recipients(&event, peers, source.world) {
-                let is_seen = event.target.is_none_or(|target| match event.message.is_unreliable {
-                    true => source.world.watcher(target, slot).is_some(),
-                    false => peers[slot].announce(target, false, source),
-                });
-                self.queue_for_peer(&event, &mut peers[slot], is_seen, source.round.schema);
-            }
+        let (mut pending, world, schema) = (std::mem::take(&mut self.pending), source.world, source.round.schema);
+        for event in pending.drain(..) {
+            for_each_recipient(&event, peers, world, |peer, watcher| {
+                if let Some(watcher) = watcher.filter(|_| !event.message.is_unreliable) {
+                    peer.announce_alias(watcher.alias, false, source);
+                }
+                self.queue_for_peer(&event, peer, event.target.is_none() || watcher.is_some(), schema);
+            });
         }
+        self.pending = pending;
     }
 
     /// For a game that runs no ticks: delivers the events up to the first that has a target.
     pub fn deliver_untargeted(&mut self, peers: &mut Peers, world: &World, schema: &Schema) {
         let count = self.pending.iter().take_while(|event| event.target.is_none()).count();
         for event in self.pending.drain(..count).collect::<Vec<_>>() {
-            for slot in recipients(&event, peers, world) {
-                self.queue_for_peer(&event, &mut peers[slot], true, schema);
-            }
+            for_each_recipient(&event, peers, world, |peer, _| self.queue_for_peer(&event, peer, true, schema));
         }
     }
 
@@ -92,6 +91,7 @@ impl EventQueue {
         unsent
     }
 
+    #[inline]
     fn queue_for_peer(&mut self, event: &PendingEvent, peer: &mut Peer, sees_target: bool, schema: &Schema) {
         if matches!(event.to, To::Client(_)) && !event.message.is_unreliable {
             peer.link.ordered_out.release(&event.message.bytes);
@@ -100,14 +100,30 @@ impl EventQueue {
     }
 }
 
-fn recipients(event: &PendingEvent, peers: &Peers, world: &World) -> Vec<ClientSlot> {
-    let players = &peers.players;
-    let mut slots: Vec<_> = match (&event.among, event.to, event.target) {
-        (Some(among), ..) => return among.iter().filter_map(|client| players.get(client).copied()).collect(),
-        (_, To::Client(client), _) => return players.get(&client).copied().into_iter().collect(),
-        (_, _, Some(target)) => world.watchers(target).collect(),
-        (_, _, None) => players.values().copied().collect(),
+/// Calls `each` with every player that an event is for, and with how that player watches the event's target.
+#[inline]
+fn for_each_recipient(
+    event: &PendingEvent,
+    peers: &mut Peers,
+    world: &World,
+    mut each: impl FnMut(&mut Peer, Option<Watcher>),
+) {
+    let target = event.target.and_then(|target| world.present(target));
+    let mut if_playing = |&client: &ClientId| {
+        let Some(peer) = peers.player_mut(client) else { return };
+        each(peer, target.and_then(|target| target.watcher(peer.slot)));
     };
-    slots.retain(|&slot| event.to != To::AllBut(peers[slot].id));
-    slots
+    match (&event.among, event.to, event.target) {
+        (Some(among), ..) => among.iter().for_each(if_playing),
+        (_, To::Client(client), _) => if_playing(&client),
+        (_, to, Some(_)) => {
+            for &watcher in target.into_iter().flat_map(|target| &target.watchers) {
+                let peer = &mut peers[watcher.slot()];
+                if !matches!(to, To::AllBut(client) if client == peer.id) {
+                    each(peer, Some(watcher));
+                }
+            }
+        }
+        (_, to, None) => peers.players_mut().filter(|peer| to != To::AllBut(peer.id)).for_each(|peer| each(peer, None)),
+    }
 }

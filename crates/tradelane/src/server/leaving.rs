@@ -141,7 +141,9 @@ impl Server {
 
     fn last_messages(&mut self, slot: ClientSlot) -> (LastAnnouncer<'_>, &mut Peer, &mut EventQueue) {
         let Self { world, interest, encoder, peers, events, .. } = self;
-        peers[slot].apply_acks(&mut world.versions);
+        let mut released = Vec::new();
+        peers[slot].apply_acks(&mut released);
+        world.versions.release_each(released, Some);
         let round = Round { tick: self.publisher.last_send(), ..self.ticker.round(&self.schema) };
         (LastAnnouncer { world, interest, encoder, round }, &mut peers[slot], events)
     }

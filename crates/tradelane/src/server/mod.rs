@@ -67,8 +67,9 @@ pub(crate) use world::OwnerLink;
 use world::World;
 pub use world::{Owner, Visibility};
 
-use crate::base::{ClientId, NoticeQueue, Transport};
+use crate::base::{ClientId, NoticeQueue, Transport, Workers};
 use crate::error::SendError;
+use crate::link::UnreliableMessages;
 use crate::messages::{Disconnect, ValueHead, ValueMessage};
 use crate::schema::{Event, Role, Schema, To};
 use crate::sim::{LeftOutArena, StepSchedule};
@@ -110,10 +111,12 @@ pub struct Server {
     pub(crate) transports: Vec<Box<dyn Transport>>,
     /// The index of the transport that a binding has made for its host's own player.
     pub(crate) host_transport: Option<usize>,
+    unreliable_in: UnreliableMessages,
     pub(crate) admission: Admission,
     pub(crate) notice_watchers: Vec<NoticeWatcher<Self>>,
     pub(crate) peers: Peers,
     pub(crate) scheduler: RoundScheduler,
+    pub(crate) workers: Workers,
     pub(crate) notices: NoticeQueue<ServerNotice>,
     /// If the server works by frames, the players to remove after this frame's send.
     pub(crate) frame_end: Option<Vec<(ClientId, Disconnect)>>,
@@ -135,15 +138,17 @@ impl Server {
             actions: ActionQueue::default(),
             schedule: StepSchedule::default(),
             drivers: Drivers::default(),
-            history: RewindHistory::new(config.past_ticks()),
+            history: RewindHistory::new(config.past_ticks(), config.tick_rate),
             before_step: BeforeStep::default(),
             left_out: LeftOutArena::default(),
             transports: Vec::new(),
             host_transport: None,
+            unreliable_in: UnreliableMessages::default(),
             admission: Admission::default(),
             notice_watchers: Vec::new(),
             peers: Peers::default(),
             scheduler: RoundScheduler::new(config.upstream),
+            workers: Workers::default(),
             notices: NoticeQueue::default(),
             frame_end: None,
             config,
@@ -153,10 +158,10 @@ impl Server {
     /// Queues the event or command whose words are in the quantiser, in [`View::Others`].
     pub(crate) fn queue_captured(&mut self, head: ValueHead, to: To) -> Result<(), SendError> {
         let (ValueHead { index, target, .. }, words) = (head, self.quantiser.words(View::Others));
-        let message = ValueMessage::new(head, words, &self.schema)?;
+        let message = ValueMessage::new(head, words, &self.schema, &mut self.encoder.scratch.message)?;
         self.events.push(PendingEvent { to, among: None, target, message }, &mut self.peers)?;
         if self.schema[index].declared.role == Role::ServerEvent {
-            self.notices.push_event(Event::new(index, target, words.to_vec()), ServerNotice::Sent);
+            self.notices.push_event(Event::new(index, target, words), ServerNotice::Sent);
         }
         Ok(())
     }

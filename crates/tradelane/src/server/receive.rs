@@ -105,7 +105,8 @@ impl Server {
         }
         peer.link.date_arrival(&arrival, peer.clock.read(arrived, input)?);
         peer.corrections = peer.corrections.max(read_report(input)?.unwrap_or(0));
-        let unreliable = peer.link.read_channels(input)?;
+        let mut unreliable = std::mem::take(&mut self.unreliable_in);
+        peer.link.read_channels(input, &mut unreliable)?;
         for channel in [Channel::Ordered, Channel::Actions] {
             while let Some(message) = self.peers[slot].link.next_message(channel)? {
                 self.read_rate_limited(slot, arrived, |server| {
@@ -116,11 +117,12 @@ impl Server {
         while let Some(piece) = self.peers[slot].link.next_message(Channel::Bulk)? {
             self.read_upload(slot, &piece, arrived)?;
         }
-        for message in unreliable {
-            let mut input = BitReader::new(&message);
+        for message in unreliable.iter() {
+            let mut input = BitReader::new(message);
             MessageKind::read(&mut input)?;
             self.read_rate_limited(slot, arrived, |server| Ok(server.read_event_message(slot, &mut input, true)?))?;
         }
+        self.unreliable_in = unreliable;
 
         let (peer, start) = (&mut self.peers[slot], input.position_bits());
         let (clock, owns) =
@@ -198,7 +200,8 @@ impl Server {
         if !matches!(peer.phase, PeerPhase::Playing) {
             return Err(Malformed::Unexpected("an event before the login"));
         }
-        let event = read_value(&[Role::ClientEvent], self.ticker.tick, &self.schema, input, &mut peer.link.counted_in)?
+        let buffers = (&mut self.quantiser.by_view[0], &mut peer.link.counted_in);
+        let event = read_value(&[Role::ClientEvent], self.ticker.tick, &self.schema, input, buffers)?
             .filter(|event| {
                 let flags = self.schema[event.index].declared.flags;
                 let may_aim_at = |target| {

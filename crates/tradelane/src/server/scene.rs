@@ -1,13 +1,29 @@
 //! The server as the source of a scene: before this tick's steps, or as a player saw it.
 
-use glam::DVec3;
-
 use super::Server;
-use crate::base::NetId;
+use super::lag_compensation::Aabb;
+use crate::base::{FastPath, NetId};
 use crate::codec::TypeIndex;
 use crate::schema::{Pose, Schema};
-use crate::sim::{Entities, InterpolationSpan, LeftOutArena, Rewind, SceneSource, SceneTime};
+use crate::sim::{Entities, InterpolationSpan, LeftOutArena, Reach, Rewind, SceneSource, SceneTime};
 use crate::value::View;
+
+fn in_order(mut entities: Entities) -> Entities {
+    entities.sort_unstable();
+    entities.dedup();
+    entities
+}
+
+impl Server {
+    /// An attached entity may be anywhere, as its position is relative to its parent. `None` if the entity has no pose.
+    fn box_around_poses(&self, time: &SceneTime, index: u32) -> Option<Aabb> {
+        let id = self.world.entities.get(index as usize)?.id;
+        let posed = self.schema.posed.iter().filter(|&&component| self.world.has_interpolated(index, component));
+        let poses = posed.filter_map(|&component| self.span(time, id, component)?.pose(&self.schema, component));
+        let is_placed = |pose: &Pose| pose.parent.0.is_none() && pose.position.is_finite();
+        poses.map(|pose| if is_placed(&pose) { Aabb::around(pose.position) } else { Aabb::EVERYWHERE }).reduce(Aabb::with)
+    }
+}
 
 impl SceneSource for Server {
     fn schema(&self) -> &Schema {
@@ -18,32 +34,49 @@ impl SceneSource for Server {
         &self.left_out
     }
 
-    fn candidates(&self, component: TypeIndex) -> Entities {
-        match self.schema[component].is_interpolated() {
-            true => self.world.with_interpolated(component).collect(),
-            false => self.world.iter().map(|entity| entity.id).collect(),
-        }
+    fn candidates(&self, time: &SceneTime, component: TypeIndex) -> Entities {
+        let is_interpolated = self.schema[component].is_interpolated();
+        let SceneTime::Rewound(Rewind { player, .. }) = *time else {
+            return match is_interpolated {
+                true => self.world.with_interpolated(component).collect(),
+                false => self.world.iter().map(|entity| entity.id).collect(),
+            };
+        };
+        let mut found = Entities::new();
+        let mut add = |index| {
+            let may_have_it = !is_interpolated || self.world.has_interpolated(index, component);
+            found.extend(may_have_it.then(|| self.world.entities[index as usize].id));
+        };
+        let seen = self.peers[player].outbox.entities().chain(self.history.lately_seen_by(player));
+        seen.for_each(|id| add(id.index));
+        self.world.for_each_owned_by(player, &mut add);
+        in_order(found)
     }
 
-    fn candidates_near(&self, time: &SceneTime, component: TypeIndex, centre: DVec3, within_m: f64) -> Entities {
-        let near = (centre, within_m);
-        if self.schema[component].declared.pose.is_none() {
-            return self.candidates(component);
+    fn candidates_near(&self, time: &SceneTime, component: TypeIndex, reach: Reach) -> Entities {
+        let is_rewound = matches!(time, SceneTime::Rewound(_));
+        let is_indexed = self.schema[component].declared.pose.is_some() && (!is_rewound || self.history.keeps_past());
+        if !(is_indexed && FastPath::SceneIndex.is_on()) {
+            return self.candidates(time, component);
         }
+        let (world, mut found) = (&self.world, Entities::new());
+        let mut add = |index| {
+            if world.has_interpolated(index, component) {
+                found.push(world.entities[index as usize].id);
+            }
+        };
         if let SceneTime::Rewound(Rewind { player, .. }) = *time {
             // A player's own entities are as they were last written, which may not be published yet.
-            let is_own = |id| self.world.owner(id) == Some(player);
-            let candidates = self.world.with_interpolated(component);
-            return candidates.filter(|&id| self.history.may_have_been_near(id, near, is_own)).collect();
+            world.for_each_owned_by(player, &mut add);
+            self.history.query(reach, |index| world.chain(index).owner() == Some(player), add);
+        } else {
+            self.before_step.positions.query(
+                Aabb::of(reach),
+                |index| self.box_around_poses(time, index),
+                |index, bounds| bounds.may_meet(reach).then(|| add(index)).unwrap_or_default(),
+            );
         }
-        // An attached entity has no position here, as its own is relative to its parent.
-        let id_and_position = |id| {
-            let pose = self.span(time, id, component)?.pose(&self.schema, component)?;
-            Some((id, pose.parent.0.is_none().then_some(pose.position)))
-        };
-        self.before_step
-            .positions
-            .find(component, near, || self.world.with_interpolated(component).filter_map(id_and_position))
+        in_order(found)
     }
 
     fn span(&self, time: &SceneTime, id: NetId, component: TypeIndex) -> Option<InterpolationSpan<'_>> {

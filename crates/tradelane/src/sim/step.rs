@@ -3,6 +3,10 @@
 use std::any::Any;
 use std::time::Duration;
 
+use smallbox::space::S4;
+use smallbox::{SmallBox, smallbox};
+use smallvec::SmallVec;
+
 use super::scene::Scene;
 use super::step_schedule::StepMessage;
 use crate::base::{Hertz, Tick};
@@ -30,7 +34,8 @@ impl<E: Replicate + Send + Sync> Emitted for E {
 /// What a step did besides changing its body.
 #[derive(Default)]
 pub(crate) struct Outcome {
-    pub events: Vec<Box<dyn Emitted>>,
+    /// One small event takes no allocation.
+    pub events: SmallVec<[SmallBox<dyn Emitted, S4>; 1]>,
     pub is_teleport: bool,
 }
 
@@ -73,7 +78,7 @@ impl<'a, C: ?Sized> Step<'a, C> {
     /// Causes a server event that is aimed at this body, such as a footstep. Each player who sees the body gets it
     /// once: at once if its own prediction emits it, however often the tick is replayed, and otherwise from the server.
     pub fn emit<E: Replicate + Send + Sync>(&mut self, event: E) {
-        self.outcome.events.push(Box::new(event));
+        self.outcome.events.push(smallbox!(event));
     }
 
     /// The events of this type that have been emitted in this step.

@@ -50,6 +50,11 @@ impl Server {
         words.map(|words| self.schema.restore(words, View::Owner).keeping_hidden().update(value)).is_some()
     }
 
+    /// For a binding to a game engine: whether the component `T` has a field that refers to an entity.
+    pub fn has_references<T: Replicate>(&self) -> bool {
+        self.schema.find::<T>(Role::Component).is_some_and(|component| self.schema[component].has_references)
+    }
+
     /// For a binding to a game engine: whether a teleport of the entity has been marked since the last send.
     pub fn has_teleported(&self, entity: NetId) -> bool {
         self.world.get(entity).is_some_and(|entity| entity.has_teleported)

@@ -130,18 +130,19 @@ impl Session {
     }
 
     pub(in crate::api) fn emit(&mut self, entity: NetId, tick: Tick, event: &dyn Emitted) -> Result<(), PredictError> {
-        let (index, mut words, rate) = (event.index(&self.schema)?, Vec::new(), self.timing.rate());
-        match event.run(self.schema.capture(&mut words, View::Others)) {
+        let (index, rate) = (event.index(&self.schema)?, self.timing.rate());
+        match event.run(self.schema.capture(&mut self.predictor.words, View::Others)) {
             // This client lacks the asset name. The server's copy of the event brings the name, and fires instead.
             Err(ValueError::UnknownAsset(_)) => return Ok(()),
             outcome => outcome?,
         }
+        let event = Event::new(index, Some(entity), self.predictor.words.as_slice()).emitted_on(Some(tick));
         // A driven body's events come only from the server, as the client cannot foresee the server's presses.
         if !self.is_driven(entity, tick)
             && let Some(event) = self
                 .predictor
                 .fired
-                .on_predicted(Event::new(index, Some(entity), words).emitted_on(Some(tick)), (&self.schema, rate))
+                .on_predicted(event, (&self.schema, rate))
         {
             self.interpolator.deliver(event, &mut self.notices);
         }

@@ -38,7 +38,8 @@ impl Client {
         };
         let (index, mut words) = (schema.require::<E>(Role::ClientEvent)?, Vec::new());
         schema.capture(&mut words, View::Others).counting(adjustments).run(event)?;
-        let message = ValueMessage::with_wire_ids(ValueHead::new(index, target, Tick(0)), &words, schema)?;
+        let head = ValueHead::new(index, target, Tick(0));
+        let message = ValueMessage::with_wire_ids(head, &words, schema, &mut Default::default())?;
         if !message.is_unreliable {
             check_room(&message.bytes, &link.ordered_out)?;
         }

@@ -1,6 +1,7 @@
 //! The server's methods for entities.
 
 use crate::base::NetId;
+use crate::codec::TypeIndex;
 use crate::error::EntityError;
 use crate::messages::FieldWrite;
 use crate::schema::Role;
@@ -42,22 +43,27 @@ impl Server {
     #[inline]
     pub fn set<T: Replicate>(&mut self, entity: NetId, value: &T) -> Result<(), EntityError> {
         let component = self.schema.require::<T>(Role::Component)?;
+        let has_two_views = self.schema[component].has_two_views;
         self.capture(value, View::Others)?;
-        let (registered, tick) = (&self.schema[component], self.ticker.write_tick());
-        self.before_step.note_write(entity, component);
-        if registered.is_same_for_all_clients()
-            && !registered.can_attach()
-            && self.world.overwrite(entity, component, self.quantiser.words(View::Others), tick)
-        {
-            return Ok(());
-        }
-        let has_two_views = registered.has_two_views;
         if has_two_views {
             self.capture(value, View::Owner)?;
         }
-        let by_view = [View::Others, if has_two_views { View::Owner } else { View::Others }]
-            .map(|view| self.quantiser.words(view));
-        self.world.set(entity, (component, &self.schema[component]), by_view, tick)
+        self.set_captured(entity, component, [View::Others, if has_two_views { View::Owner } else { View::Others }])
+    }
+
+    /// Writes the words that are in the quantiser. `captured` says, by view, which of its buffers has them.
+    #[inline]
+    pub(in crate::api) fn set_captured(
+        &mut self,
+        entity: NetId,
+        component: TypeIndex,
+        captured: [View; 2],
+    ) -> Result<(), EntityError> {
+        let (registered, by_view) = (&self.schema[component], captured.map(|view| self.quantiser.words(view)));
+        if registered.declared.pose.is_some() {
+            self.before_step.positions.note_write(entity.index);
+        }
+        self.world.set(entity, (component, registered), by_view, self.ticker.write_tick())
     }
 
     /// Takes a component off an entity, if it has it.

@@ -39,7 +39,7 @@ impl Server {
             entities: self.world.live_count(),
             versions: self.world.versions.live(),
             records_encoded: self.encoder.encoded(),
-            records_sent: self.encoder.scratch.records_sent,
+            records_sent: self.encoder.records_sent(),
             work: self.interest.work() + self.publisher.work() + outbox_work,
             events_without_target: self.events.without_target,
             notices_dropped: self.notices.dropped,

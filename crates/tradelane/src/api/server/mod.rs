@@ -17,7 +17,7 @@ pub use inspecting::ServerStats;
 pub use players::Player;
 
 use crate::api::protocol::Protocol;
-use crate::base::{Time, Transport};
+use crate::base::{Threads, Time, Transport};
 use crate::error::SetupError;
 use crate::server::{Server, ServerConfig, ServerNotice};
 
@@ -42,6 +42,18 @@ impl Server {
     /// Takes connections from `transport`, as well as from any added before.
     pub fn add_transport(&mut self, transport: impl Transport) {
         self.transports.push(Box::new(transport));
+    }
+
+    /// Lets the server spread its work over `threads`, in place of any lent before. It uses them only when there is enough work,
+    /// and sends the same datagrams in the same order as it would on one thread. With an
+    /// [`upstream`](ServerConfig::upstream) limit it writes packets on one thread, as each takes from what is left.
+    pub fn lend_threads(&mut self, threads: impl Threads) {
+        self.workers.0 = Some(Box::new(threads));
+    }
+
+    /// Whether the server has been [lent threads](Self::lend_threads).
+    pub fn has_threads(&self) -> bool {
+        self.workers.0.is_some()
     }
 
     /// Sets the time, and reads all that the transports have. Time that goes backwards stands still.

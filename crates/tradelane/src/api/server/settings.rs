@@ -16,6 +16,7 @@ impl Server {
             ValueHead::new(index, None, self.tick()),
             self.quantiser.words(View::Others),
             &self.schema,
+            &mut self.encoder.scratch.message,
         )?;
         self.tables.set_settings(index, message, &self.schema, &mut self.peers);
         Ok(())

@@ -50,7 +50,7 @@ impl Server {
             return Err(SendError::CommandTick);
         }
         self.capture(command, View::Others)?;
-        let mut value = Event::new(index, Some(body), self.quantiser.words(View::Others).to_vec());
+        let mut value = Event::new(index, Some(body), self.quantiser.words(View::Others));
         if let Some(owner) = self.owner(body) {
             self.queue_captured(ValueHead::new(index, Some(body), tick), To::Client(owner))?;
         }
@@ -108,7 +108,11 @@ impl Server {
         self.before_step.keep(entity, component, &self.world);
         let outcome = self.capture(value, View::Owner).map_err(EntityError::from).and_then(|()| {
             self.schema.restore(self.quantiser.words(View::Owner), View::Owner).keeping_hidden().update(value);
-            self.set(entity, value)
+            let has_two_views = self.schema[component].has_two_views;
+            if has_two_views {
+                self.capture(value, View::Others)?;
+            }
+            self.set_captured(entity, component, [if has_two_views { View::Others } else { View::Owner }, View::Owner])
         });
         // Restores the last good state. Otherwise every later step would start from the refused one, and fail too.
         if let Some(words) = outcome.is_err().then(|| self.world.written(entity, component, View::Owner)).flatten() {

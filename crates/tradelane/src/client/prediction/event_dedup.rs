@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use crate::base::{Hertz, MAX_TIMEOUT, NetId, Tick};
 use crate::codec::{Kind, TypeIndex};
-use crate::schema::{Event, Schema};
+use crate::schema::{Event, EventWords, Schema};
 use crate::value::View;
 
 const NEAR: Duration = Duration::from_millis(200);
@@ -29,7 +29,7 @@ enum Confirmation {
 
 struct Fired {
     event: TypeIndex,
-    words: Vec<i64>,
+    words: EventWords,
     tick: Tick,
     /// The tick that the event may have moved to, after a pause or a late action. Otherwise the same as `tick`.
     postponed_to: Tick,

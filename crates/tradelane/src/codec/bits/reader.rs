@@ -89,7 +89,11 @@ impl<'a> BitReader<'a> {
         Ok(if choice < short_codes { choice } else { choice * 2 - short_codes + self.read(1)? as usize })
     }
 
-    pub fn read_bytes(&mut self, count: usize) -> Result<Vec<u8>, Malformed> {
-        (0..count).map(|_| self.read(8).map(|byte| byte as u8)).collect()
+    pub fn read_bytes(&mut self, count: usize, into: &mut impl Extend<u8>) -> Result<(), Malformed> {
+        const AT_ONCE: usize = 4;
+        for len in (0..count).step_by(AT_ONCE).map(|done| AT_ONCE.min(count - done)) {
+            into.extend(self.read(8 * len as u32)?.to_le_bytes().into_iter().take(len));
+        }
+        Ok(())
     }
 }

@@ -46,14 +46,12 @@ pub(crate) struct DeltaRequest {
 impl DeltaRequest {
     #[inline]
     pub fn of(entity: &Entity, view: View, baseline: Option<VersionId>) -> Self {
-        let published = View::BOTH.map(|view| entity.published(view));
-        let new = published[view as usize];
-        let introduces = baseline.is_none().then_some(entity.id);
-        Self { introduces, view, serves: published.map(|other| other == new), baseline, new }
+        let (new, introduces) = (entity.published(view), baseline.is_none().then_some(entity.id));
+        Self { introduces, view, serves: entity.views_served_by(new), baseline, new }
     }
 
-    fn for_both_views([baseline, new]: Pair) -> Self {
-        Self { introduces: None, view: View::Others, serves: [true; 2], baseline: Some(baseline), new }
+    fn for_pair(pair @ Pair { baseline, new, serves }: Pair) -> Self {
+        Self { introduces: None, view: pair.view(), serves, baseline: Some(baseline), new }
     }
 }
 
@@ -122,8 +120,8 @@ pub(crate) struct DeltaCache {
     scratch: Scratch,
     /// Deltas encoded since the server began.
     pub encoded: u64,
-    /// Deltas encoded against a baseline since the start of the last send.
-    pub encoded_with_baseline: usize,
+    /// The baseline of each delta that was encoded for the view of others since the start of the last send.
+    pub baselines_encoded: Vec<VersionId>,
 }
 
 impl DeltaCache {

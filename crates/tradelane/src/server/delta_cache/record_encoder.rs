@@ -1,27 +1,32 @@
-//! The two caches that records are made from.
+//! The caches that records are made from.
 //!
-//! Most deltas are encoded as entities are published, into a cache that all clients' packets then only read. Whoever writes
-//! those packets encodes the remaining deltas into a [`WriteScratch`], so that writing changes nothing that is shared.
+//! Most deltas are encoded as entities are published, into a cache that all clients' packets then only read. Each thread that
+//! writes those packets encodes the remaining deltas into a [`WriteScratch`] of its own, so that writing changes nothing that is shared.
 
 use super::baseline_thinning::BaselineThinning;
 use super::{DeltaCache, DeltaId, DeltaInfo, DeltaRequest, Round};
-use crate::base::Tick;
+use crate::base::{BitSet, Tick};
 use crate::codec::BitWriter;
 use crate::link::TrafficCounters;
 use crate::messages::Recipient;
 use crate::server::world::{VersionId, Versions, World};
 use crate::value::View;
 
-/// The shared delta cache, and the packet writer's own.
+/// The shared delta cache, and the packet writers' own.
 #[derive(Default)]
 pub(crate) struct RecordEncoder {
     pub shared: DeltaCache,
     pub thinning: BaselineThinning,
     pub scratch: WriteScratch,
+    /// For the second and further threads of a send.
+    more_scratches: Vec<WriteScratch>,
+    /// Scratch space.
+    distinct_baselines: BitSet,
 }
 
-/// All that writing records changes besides a client's own state.
+/// All that writing records changes besides a client's own state. It is aligned so that no two threads share a cache line.
 #[derive(Default)]
+#[repr(align(128))]
 pub(crate) struct WriteScratch {
     /// The deltas that the shared cache lacks.
     deltas: DeltaCache,
@@ -37,29 +42,63 @@ impl RecordEncoder {
     /// Empties the caches, before any entity is published.
     pub fn start_tick(&mut self, tick: Tick) {
         self.shared.clear(tick);
-        self.scratch.deltas.clear(tick);
+        self.scratches_mut().for_each(|scratch| scratch.deltas.clear(tick));
     }
 
     /// `changed` is the number of entities that this send publishes.
     pub fn start_send(&mut self, changed: usize) {
-        let caches = [&mut self.shared, &mut self.scratch.deltas];
-        let encoded = caches.map(|cache| std::mem::take(&mut cache.encoded_with_baseline)).iter().sum();
+        // A delta that several threads have encoded counts once, so that what is sent does not depend on the threads.
+        let mut distinct = std::mem::take(&mut self.distinct_baselines);
+        let baselines = self.scratches_mut().flat_map(|scratch| scratch.deltas.baselines_encoded.drain(..));
+        baselines.for_each(|baseline| distinct.insert(baseline.index() as u32));
+        let mut encoded = self.shared.baselines_encoded.drain(..).len();
+        distinct.take_all(|_| encoded += 1);
+        self.distinct_baselines = distinct;
         self.thinning.start_round(encoded, changed);
     }
 
+    fn scratches(&self) -> impl Iterator<Item = &WriteScratch> {
+        std::iter::once(&self.scratch).chain(&self.more_scratches)
+    }
+
+    fn scratches_mut(&mut self) -> impl Iterator<Item = &mut WriteScratch> {
+        std::iter::once(&mut self.scratch).chain(&mut self.more_scratches)
+    }
+
+    /// A source for each of some threads.
+    pub fn sources<'a>(
+        &'a mut self,
+        threads: usize,
+        world: &'a World,
+        round: Round<'a>,
+    ) -> impl Iterator<Item = RecordSource<'a>> {
+        let Self { shared, thinning, scratch, more_scratches, .. } = self;
+        while 1 + more_scratches.len() < threads {
+            more_scratches.push_mut(WriteScratch::default()).deltas.clear(shared.cleared_at);
+        }
+        let (shared, is_keyframe) = (&*shared, thinning.is_keyframe());
+        let scratches = std::iter::once(scratch).chain(more_scratches).take(threads);
+        scratches.map(move |scratch| RecordSource { world, round, is_keyframe, shared, scratch })
+    }
+
     pub fn source<'a>(&'a mut self, world: &'a World, round: Round<'a>) -> RecordSource<'a> {
-        let Self { shared, thinning, scratch } = self;
+        let Self { shared, thinning, scratch, .. } = self;
         RecordSource { world, round, is_keyframe: thinning.is_keyframe(), shared, scratch }
     }
 
     /// Raises the reference counts of the versions that were sent, which keeps them until their packets are acked or given up.
     pub fn hold_sent_versions(&mut self, versions: &mut Versions) {
-        versions.hold_each(self.scratch.sent_versions.drain(..));
+        self.scratches_mut().for_each(|scratch| versions.hold_each(scratch.sent_versions.drain(..)));
     }
 
     /// Deltas encoded since the server began.
     pub fn encoded(&self) -> u64 {
-        self.shared.encoded + self.scratch.deltas.encoded
+        self.shared.encoded + self.scratches().map(|scratch| scratch.deltas.encoded).sum::<u64>()
+    }
+
+    /// Records put in packets since the server began.
+    pub fn records_sent(&self) -> u64 {
+        self.scratches().map(|scratch| scratch.records_sent).sum()
     }
 }
 

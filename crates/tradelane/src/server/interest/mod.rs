@@ -162,7 +162,7 @@ impl Interest {
         }
         let starts_afresh = match (place, due) {
             (Some(place), None) => {
-                peer.outbox.depart(entity.watchers.swap_remove(place).alias, false, versions);
+                peer.outbox.depart(entity.watchers.remove(place).alias, false, versions);
                 false
             }
             (Some(place), Some(view)) if entity.watchers[place].view() != view => {
@@ -172,10 +172,13 @@ impl Interest {
             }
             (None, Some(view)) => {
                 let alias = peer.outbox.enter(entity.id, view);
-                alias.inspect(|&alias| entity.watchers.push(Watcher::new(slot, view, alias))).is_some()
+                alias.inspect(|&alias| entity.add_watcher(Watcher::new(slot, view, alias))).is_some()
             }
             _ => false,
         };
+        if due == Some(View::Owner) && !std::mem::replace(&mut entity.has_had_owner, true) && entity.has_split_views() {
+            changes.drafted.insert(index);
+        }
         if starts_afresh && changes.drafted.contains(index) {
             self.revealed.insert(index);
         }

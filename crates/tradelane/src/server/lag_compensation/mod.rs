@@ -2,53 +2,52 @@
 
 mod before_step;
 mod claims;
-mod position_cache;
+mod loose_grid;
+mod position_index;
 mod recent_bounds;
+mod state_log;
 
 use std::collections::{BTreeMap, VecDeque};
 
-use glam::DVec3;
-use rustc_hash::FxHashMap;
-
 pub(crate) use before_step::BeforeStep;
 pub(crate) use claims::RewindLimits;
+pub(crate) use loose_grid::Aabb;
 use recent_bounds::RecentBounds;
+use state_log::{PastState, StateLog};
 
-use crate::base::{ClientSlot, MAX_EXTRAPOLATION, NetId, Tick};
+use crate::base::{ClientSlot, Hertz, MAX_EXTRAPOLATION, NetId, Tick};
 use crate::codec::{EntityState, TypeIndex};
 use crate::link::Rates;
 use crate::messages::ViewTime;
 use crate::schema::{MotionState, Schema};
 use crate::server::delta_cache::Round;
-use crate::server::world::{Entity, VersionId, Versions, World};
-use crate::sim::{ComponentState, InterpolationSpan};
+use crate::server::world::{Entity, Version, Versions, World};
+use crate::sim::{ComponentState, InterpolationSpan, Reach};
 use crate::value::View;
 
 /// The recent states of interpolated entities, as sent to clients other than their owners.
-#[derive(Default)]
 pub(crate) struct RewindHistory {
     /// For how long a state is kept once it has been replaced. With zero, nothing is kept.
     past_ticks: u64,
     /// The tick that is ending, or that ended last.
     pub tick: Tick,
-    /// Each entity's earlier versions, oldest first. Each holds a reference count.
-    past: FxHashMap<NetId, VecDeque<VersionId>>,
-    /// When each version in `past` was replaced, oldest first.
-    replaced: VecDeque<(Tick, NetId)>,
+    past: StateLog,
     /// For each time that an entity entered or left a client's view, whether the client saw it before.
-    visibility_changes: BTreeMap<(NetId, ClientSlot, Tick), bool>,
+    visibility_changes: BTreeMap<(ClientSlot, NetId, Tick), bool>,
     /// The keys of `visibility_changes`, oldest first.
-    visibility_change_order: VecDeque<(NetId, ClientSlot, Tick)>,
+    visibility_change_order: VecDeque<(ClientSlot, NetId, Tick)>,
     bounds: RecentBounds,
 }
 
 impl RewindHistory {
-    pub fn new(past_ticks: u64) -> Self {
-        Self { past_ticks, ..Self::default() }
+    pub fn new(past_ticks: u64, tick_rate: Hertz) -> Self {
+        let (tick, past, visibility_changes, visibility_change_order) = Default::default();
+        let bounds = RecentBounds::new(past_ticks, tick_rate);
+        Self { past_ticks, tick, past, visibility_changes, visibility_change_order, bounds }
     }
 
     #[inline]
-    fn keeps_past(&self) -> bool {
+    pub fn keeps_past(&self) -> bool {
         self.past_ticks > 0
     }
 
@@ -56,79 +55,84 @@ impl RewindHistory {
     #[inline]
     pub fn on_visibility_change(&mut self, id: NetId, slot: ClientSlot, was_seen: bool) {
         if self.keeps_past() {
-            self.visibility_changes.entry((id, slot, self.tick)).or_insert(was_seen);
-            self.visibility_change_order.push_back((id, slot, self.tick));
+            self.visibility_changes.entry((slot, id, self.tick)).or_insert(was_seen);
+            self.visibility_change_order.push_back((slot, id, self.tick));
         }
     }
 
     /// Notes where an entity is in the state that is about to be published.
-    pub fn add_pose(&mut self, index: u32, state: &EntityState, Round { tick, tick_rate, schema }: Round) {
-        if self.keeps_past() {
+    #[inline]
+    pub fn add_pose(&mut self, index: u32, state: &EntityState, Round { tick, schema, .. }: Round) {
+        if self.keeps_past() && !schema.posed.is_empty() {
             let pose = |(component, words)| InterpolationSpan::still(words, View::Others).pose(schema, component);
-            self.bounds.add(index, state.components().filter_map(pose), (tick, tick_rate), self.past_ticks);
+            self.bounds.add(index, state.components().filter_map(pose), tick);
         }
     }
 
-    /// Keeps a version that is about to be replaced.
-    pub fn keep(&mut self, id: NetId, version: VersionId, versions: &mut Versions) {
+    /// Keeps a version that is about to be replaced, and whose motion state is `motion`.
+    #[inline]
+    pub fn keep(&mut self, index: u32, version: &Version, motion: MotionState, schema: &Schema) {
         if self.keeps_past() {
-            self.past.entry(id).or_default().push_back(versions.hold(version));
-            self.replaced.push_back((self.tick, id));
+            self.past.add(index, (version, motion), self.tick, schema);
         }
     }
 
-    pub fn forget_old(&mut self, versions: &mut Versions) {
-        let is_old = |then: Tick| self.tick.since(then) > self.past_ticks;
-        while let Some(change) = self.visibility_change_order.pop_front_if(|(.., then)| is_old(*then)) {
+    fn oldest(&self) -> Tick {
+        self.tick.earlier_by(self.past_ticks)
+    }
+
+    pub fn forget_old(&mut self) {
+        let oldest = self.oldest();
+        while let Some(change) = self.visibility_change_order.pop_front_if(|(.., then)| *then < oldest) {
             self.visibility_changes.remove(&change);
         }
-        while let Some((_, id)) = self.replaced.pop_front_if(|(then, _)| is_old(*then)) {
-            let Some(past) = self.past.get_mut(&id) else { continue };
-            versions.release(past.pop_front());
-            if past.is_empty() {
-                self.past.remove(&id);
-            }
-        }
+        self.past.forget_before(oldest);
     }
 
-    pub fn forget_entity(&mut self, id: NetId, versions: &mut Versions) {
-        self.bounds.forget(id.index);
-        self.past.remove(&id).into_iter().flatten().for_each(|version| versions.release(version));
+    pub fn forget_entity(&mut self, index: u32) {
+        self.bounds.forget(index);
+        self.past.forget_entity(index);
+    }
+
+    /// The interpolated entities that have lately entered or left a client's view, perhaps more than once.
+    pub fn lately_seen_by(&self, slot: ClientSlot) -> impl Iterator<Item = NetId> {
+        let changes = self.visibility_changes.range((slot, NetId { index: 0, generation: 0 }, Tick(0))..);
+        changes.map_while(move |(&(other, id, _), _)| (other == slot).then_some(id))
     }
 
     /// Whether a client was being sent a live entity on a recent tick. The past is known only for interpolated entities.
     pub fn was_seen_by(&self, id: NetId, slot: ClientSlot, tick: Tick, world: &World) -> bool {
-        let next_change = self.visibility_changes.range((id, slot, tick.next())..=(id, slot, Tick(u64::MAX))).next();
+        let next_change = self.visibility_changes.range((slot, id, tick.next())..=(slot, id, Tick(u64::MAX))).next();
         next_change.map_or_else(|| world.is_seen_by(id, slot), |(_, &was_seen)| was_seen && world.contains(id))
     }
 
-    /// A broad-phase test: false means that the entity was not within a distance of a point on any kept tick. It is true
-    /// for an entity that `is_unrewound` names, and for those attached to one.
-    #[inline]
-    pub fn may_have_been_near(&self, id: NetId, near: (DVec3, f64), is_unrewound: impl Fn(NetId) -> bool) -> bool {
-        let oldest = self.tick.earlier_by(self.past_ticks);
-        !self.keeps_past() || self.bounds.may_have_been_near(id, near, oldest, is_unrewound)
+    /// The broad phase: calls `each` for every entity that may have been within `reach` on a kept tick, and for those that
+    /// are attached to one which `is_unrewound`. The history must [keep the past](Self::keeps_past).
+    pub fn query(&self, reach: Reach, is_unrewound: impl Fn(u32) -> bool, each: impl FnMut(u32)) {
+        self.bounds.query(reach, self.oldest(), is_unrewound, each);
     }
 
     /// The two states of a component that a player interpolated between.
     pub fn rewound<'a>(
-        &self,
+        &'a self,
         (entity, component): (&Entity, TypeIndex),
         view_time: ViewTime,
         versions: &'a Versions,
         (schema, rates): (&Schema, Rates),
     ) -> Option<InterpolationSpan<'a>> {
-        let sent = self.past.get(&entity.id).into_iter().flatten().copied().chain(entity.last_published());
-        let sent = sent.map(|version| &versions[version]);
-        let as_of = |tick: Tick| sent.clone().rfind(|version| version.tick <= tick);
-        let current = as_of(view_time.at.tick())?;
-        let [from, to] = view_time.ticks.map(|tick| {
-            let version = as_of(tick).filter(|version| version.state.get(component).is_some()).unwrap_or(current);
-            let (tick, motion) = (version.tick, MotionState::of(&version.state, schema));
-            Some(ComponentState { tick, motion, words: version.state.get(component)? })
-        });
+        let published = &versions[entity.last_published()?];
+        let as_of = |tick: Tick| match published.tick <= tick {
+            true => Some(PastState {
+                tick: published.tick,
+                motion: MotionState::of(&published.state, schema),
+                words: published.state.get(component),
+            }),
+            false => self.past.as_of(entity.id.index, component, tick),
+        };
+        let with_component = |PastState { tick, motion, words }| Some(ComponentState { tick, motion, words: words? });
         // The entity must have had the component at the drawn time.
-        current.state.get(component)?;
-        Some(InterpolationSpan::between([from?, to?], View::Others, view_time.at, rates, MAX_EXTRAPOLATION))
+        let current = with_component(as_of(view_time.at.tick())?)?;
+        let ends = view_time.ticks.map(|tick| as_of(tick).and_then(with_component).unwrap_or(current));
+        Some(InterpolationSpan::between(ends, View::Others, view_time.at, rates, MAX_EXTRAPOLATION))
     }
 }

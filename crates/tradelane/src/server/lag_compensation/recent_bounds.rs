@@ -2,8 +2,10 @@
 
 use glam::DVec3;
 
-use crate::base::{Hertz, MAX_CHAIN, MAX_EXTRAPOLATION, NetId, Tick};
+use super::loose_grid::{Aabb, LooseGrid};
+use crate::base::{Hertz, MAX_CHAIN, MAX_EXTRAPOLATION, Tick};
 use crate::schema::{AttachedTo, Pose};
+use crate::sim::Reach;
 
 /// The frame of reference of a box's positions.
 #[derive(Clone, Copy, PartialEq)]
@@ -26,6 +28,17 @@ struct Bounds {
 impl Bounds {
     const NOWHERE: Self = Self { axes: Axes::Any, least: DVec3::INFINITY, most: DVec3::NEG_INFINITY, slack_m: 0.0 };
 
+    /// The box in the world, which is all of it unless the positions are the world's.
+    #[inline]
+    fn in_world(self) -> Option<Aabb> {
+        match self.axes {
+            Axes::Any => None,
+            Axes::Of(AttachedTo(None)) => Some(Aabb { least: self.least, most: self.most }.grown(self.slack_m)),
+            _ => Some(Aabb::EVERYWHERE),
+        }
+    }
+
+    #[inline]
     fn with(self, other: Self) -> Self {
         Self {
             axes: match (self.axes, other.axes) {
@@ -59,20 +72,43 @@ impl BoundsHistory {
         Self { whole: Bounds::NOWHERE, recent: (Tick(0), Bounds::NOWHERE), newest: (Tick(0), Bounds::NOWHERE) };
 }
 
-/// By entity index.
-#[derive(Default)]
-pub(super) struct RecentBounds(Vec<BoundsHistory>);
+pub(super) struct RecentBounds {
+    /// By entity index.
+    histories: Vec<BoundsHistory>,
+    /// Has each entity's `whole` box.
+    grid: LooseGrid,
+    /// For how long a state is kept after it is replaced.
+    past_ticks: u64,
+    /// The longest that a state's velocity is followed for.
+    blend_s: f64,
+    /// The most times that a pose with no velocity repeats its last movement.
+    extrapolated_steps: f64,
+}
 
 impl RecentBounds {
-    /// Must be called for each published state. States are kept for `past_ticks` after they are replaced.
-    pub fn add(&mut self, index: u32, poses: impl Iterator<Item = Pose>, (tick, rate): (Tick, Hertz), past_ticks: u64) {
-        self.0.resize(self.0.len().max(index as usize + 1), BoundsHistory::NONE);
-        let history = &mut self.0[index as usize];
-        let (before, blend_s) = (history.newest.1, rate.time_of(Tick(past_ticks)).max(MAX_EXTRAPOLATION).as_secs_f64());
+    pub fn new(past_ticks: u64, rate: Hertz) -> Self {
+        Self {
+            histories: Vec::new(),
+            grid: LooseGrid::default(),
+            past_ticks,
+            blend_s: rate.time_of(Tick(past_ticks)).max(MAX_EXTRAPOLATION).as_secs_f64(),
+            extrapolated_steps: (rate.ticks_in(MAX_EXTRAPOLATION) + 1) as f64,
+        }
+    }
+
+    /// Must be called for each published state whose poses have changed.
+    #[inline]
+    pub fn add(&mut self, index: u32, poses: impl Iterator<Item = Pose>, tick: Tick) {
+        let Self { histories, grid, past_ticks, blend_s, extrapolated_steps } = self;
+        if histories.len() <= index as usize {
+            histories.resize(index as usize + 1, BoundsHistory::NONE);
+        }
+        let (history, past_ticks) = (&mut histories[index as usize], *past_ticks);
+        let before = history.newest.1;
         let reach_of = |Pose { position, velocity, parent, .. }: Pose| {
             // A pose with no velocity is extrapolated from its last movement.
             let step_m = if before.least.is_finite() { position.distance(before.least) } else { 0.0 };
-            let slack_m = (velocity.length() * blend_s).max(step_m * (rate.ticks_in(MAX_EXTRAPOLATION) + 1) as f64);
+            let slack_m = (velocity.length() * *blend_s).max(step_m * *extrapolated_steps);
             Bounds { axes: Axes::Of(parent), least: position, most: position, slack_m }
         };
         let reach = poses.map(reach_of).fold(Bounds::NOWHERE, Bounds::with);
@@ -82,36 +118,44 @@ impl RecentBounds {
         }
         (history.whole, history.recent.1, history.newest) =
             (history.whole.with(reach), history.recent.1.with(reach), (tick, reach));
+        grid.set(index, history.whole.in_world());
     }
 
     pub fn forget(&mut self, index: u32) {
-        self.0.get_mut(index as usize).into_iter().for_each(|history| *history = BoundsHistory::NONE);
+        self.histories.get_mut(index as usize).into_iter().for_each(|history| *history = BoundsHistory::NONE);
+        self.grid.set(index, None);
     }
 
-    /// `oldest` is the first tick whose state is still kept. The bounds rule nothing out for an entity that `is_unrewound`.
+    /// Calls `each` for every entity that may have been within `reach` on a tick since `oldest`. The bounds rule nothing
+    /// out for an entity that is attached to one which `is_unrewound`.
+    pub fn query(&self, reach: Reach, oldest: Tick, is_unrewound: impl Fn(u32) -> bool, mut each: impl FnMut(u32)) {
+        self.grid.query(Aabb::of(reach), |index| {
+            if self.may_have_been_within(index, reach, oldest, &is_unrewound) {
+                each(index);
+            }
+        });
+    }
+
     #[inline]
-    pub fn may_have_been_near(
+    fn may_have_been_within(
         &self,
-        mut id: NetId,
-        (centre, mut within_m): (DVec3, f64),
+        mut index: u32,
+        mut reach: Reach,
         oldest: Tick,
-        is_unrewound: impl Fn(NetId) -> bool,
+        is_unrewound: impl Fn(u32) -> bool,
     ) -> bool {
         for _ in 0..MAX_CHAIN {
-            let Some(history) = self.0.get(id.index as usize).filter(|_| !is_unrewound(id)) else { break };
-            let Bounds { axes, least, most, slack_m } =
-                if history.newest.0 < oldest { history.newest.1 } else { history.whole };
-            match axes {
-                Axes::Any => return false,
-                Axes::Of(AttachedTo(None)) => {
-                    return (least - centre).max(centre - most).max_element() <= within_m + slack_m;
-                }
-                // The wider radius holds for any rotation of the parent.
-                Axes::Of(AttachedTo(Some(parent))) => {
-                    (id, within_m) = (parent, within_m + least.abs().max(most.abs()).length() + 2.0 * slack_m);
-                }
-                Axes::Several => break,
+            let Some(history) = self.histories.get(index as usize) else { break };
+            let bounds = if history.newest.0 < oldest { history.newest.1 } else { history.whole };
+            let Axes::Of(AttachedTo(Some(parent))) = bounds.axes else {
+                return bounds.in_world().is_some_and(|in_world| in_world.may_meet(reach));
+            };
+            if is_unrewound(parent.index) {
+                break;
             }
+            // The wider radius holds for any rotation of the parent.
+            reach.within_m += bounds.least.abs().max(bounds.most.abs()).length() + 2.0 * bounds.slack_m;
+            index = parent.index;
         }
         true
     }

@@ -30,7 +30,7 @@ use crate::base::{
 use crate::link::{BulkReceiver, BulkSender, ClientClock, Delivery, Link, Rates, Receipt};
 use crate::messages::{Alias, ClientAssets, GracefulClose, MessageKind, OrderedState, Recipient, open_group};
 use crate::server::delta_cache::RecordSource;
-use crate::server::world::Versions;
+use crate::server::world::VersionId;
 
 /// A peer, and which of the server's transports reaches it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -184,15 +184,15 @@ impl Peer {
         (&mut self.outbox, Recipient { link: &mut self.link, assets: &mut self.assets })
     }
 
-    /// Moves the client's baselines by the acks that have come, and frees the versions that it no longer needs.
-    pub fn apply_acks(&mut self, versions: &mut Versions) {
+    /// Moves the client's baselines by the acks that have come, and adds to `released` each version that it no longer holds.
+    pub fn apply_acks(&mut self, released: &mut Vec<VersionId>) {
         let mut fates = self.link.fates.drain(..);
         while let Some((packet, fate)) = fates.next() {
             fates.as_slice().first().inspect(|(next, _)| self.outbox.prefetch_carried(*next));
-            self.outbox.on_fate(packet, fate, versions);
+            self.outbox.on_fate(packet, fate, released);
         }
         drop(fates);
-        self.outbox.apply_large_record_acks(&self.link.ordered_out, versions);
+        self.outbox.apply_large_record_acks(&self.link.ordered_out, released);
         self.outbox.release_waiting(&self.link);
     }
 

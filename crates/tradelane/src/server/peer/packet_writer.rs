@@ -34,6 +34,7 @@ pub(crate) struct RoundTerms {
     pub fair_share: f64,
 }
 
+#[derive(Clone, Copy)]
 pub(crate) enum RoundOutcome {
     Done,
     /// The upstream had no room for the client.

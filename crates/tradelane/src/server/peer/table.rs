@@ -7,7 +7,10 @@ use super::{Endpoint, Peer, Route};
 use crate::base::{ClientId, ClientSlot, Hertz, Tick, Time, prefetch};
 use crate::codec::BitWriter;
 use crate::link::{PacketNumber, TrafficCounters};
-use crate::server::world::{Versions, Watcher};
+use crate::server::world::{VersionId, Watcher};
+
+/// With more batches than threads, a thread that starts late or is slow takes fewer.
+const BATCHES_PER_THREAD: usize = 12;
 
 /// Every connection, whether it is joining, playing or closing.
 #[derive(Default)]
@@ -86,20 +89,15 @@ impl Peers {
         self.get(*self.players.get(&client)?)
     }
 
-    /// Prefetches what the sends to the next slots will touch. Each stage has the addresses for the next.
-    pub fn prefetch_after(&self, slot: ClientSlot) {
-        self.after(slot.index(), 3).inspect(|peer| peer.prefetch_fields());
-        if let Some(peer) = self.after(slot.index(), 2) {
-            peer.link.prefetch();
-            peer.link.counted_out.prefetch();
-            peer.outbox.prefetch_for_writing();
-        }
-        self.after(slot.index(), 1).inspect(|peer| peer.outbox.prefetch_blank_record_list());
+    /// The slots in order, in batches that are each worth handing to one of `threads`.
+    pub fn batches(&mut self, threads: usize) -> impl DoubleEndedIterator<Item = PeerBatch<'_>> {
+        let len = if threads > 1 { self.slots.len().div_ceil(threads * BATCHES_PER_THREAD) } else { self.slots.len() };
+        self.slots.chunks_mut(len.max(1)).map(PeerBatch)
     }
 
-    #[inline]
-    fn after(&self, place: usize, ahead: usize) -> Option<&Peer> {
-        self.slots.get(place + ahead)?.as_ref()
+    /// Prefetches what the sends to the next slots will touch.
+    pub fn prefetch_after(&mut self, slot: ClientSlot) {
+        PeerBatch(&mut self.slots).prefetch_after(slot.index());
     }
 
     pub fn player_mut(&mut self, client: ClientId) -> Option<&mut Peer> {
@@ -125,10 +123,45 @@ impl Peers {
         }
     }
 
+    /// Tells each client of the entities that have left its view. `message` is scratch space.
+    pub fn queue_departures(&mut self, tick: Tick, message: &mut BitWriter) {
+        for peer in self.iter_mut().filter(|peer| peer.outbox.has_departures_to_queue()) {
+            peer.outbox.queue_departures(tick, &mut peer.link.ordered_out, message);
+        }
+    }
+}
+
+/// Consecutive slots, which one thread works through.
+pub(crate) struct PeerBatch<'a>(&'a mut [Option<Peer>]);
+
+impl PeerBatch<'_> {
+    #[inline]
+    fn after(&self, place: usize, ahead: usize) -> Option<&Peer> {
+        self.0.get(place + ahead)?.as_ref()
+    }
+
+    /// Prefetches what the sends to the next slots will touch. Each stage has the addresses for the next.
+    fn prefetch_after(&self, place: usize) {
+        self.after(place, 3).inspect(|peer| peer.prefetch_fields());
+        if let Some(peer) = self.after(place, 2) {
+            peer.link.prefetch();
+            peer.link.counted_out.prefetch();
+            peer.outbox.prefetch_for_writing();
+        }
+        self.after(place, 1).inspect(|peer| peer.outbox.prefetch_blank_record_list());
+    }
+
+    pub fn write_each(self, mut write: impl FnMut(&mut Peer)) {
+        for place in 0..self.0.len() {
+            self.prefetch_after(place);
+            self.0[place].iter_mut().for_each(&mut write);
+        }
+    }
+
     /// Acks wait for a send, so that each client's memory can be fetched while the clients before it are dealt with, and is
     /// still in the processor's cache when its entities are marked dirty.
-    pub fn apply_acks(&mut self, versions: &mut Versions) {
-        for place in 0..self.slots.len() {
+    pub fn apply_acks(self, released: &mut Vec<VersionId>) {
+        for place in 0..self.0.len() {
             self.after(place, 4).inspect(|peer| peer.prefetch_outbox());
             if let Some(peer) = self.after(place, 3) {
                 prefetch::up_to(&peer.link.fates, 1);
@@ -136,21 +169,14 @@ impl Peers {
             }
             self.first_fate(place + 2).inspect(|&(outbox, packet)| outbox.prefetch_carried(packet));
             self.first_fate(place + 1).inspect(|&(outbox, packet)| outbox.prefetch_states(packet));
-            self.slots[place].iter_mut().for_each(|peer| peer.apply_acks(versions));
+            self.0[place].iter_mut().for_each(|peer| peer.apply_acks(released));
         }
     }
 
     #[inline]
     fn first_fate(&self, place: usize) -> Option<(&Outbox, PacketNumber)> {
-        let peer = self.slots.get(place)?.as_ref()?;
+        let peer = self.after(place, 0)?;
         Some((&peer.outbox, peer.link.fates.first()?.0))
-    }
-
-    /// Tells each client of the entities that have left its view. `message` is scratch space.
-    pub fn queue_departures(&mut self, tick: Tick, message: &mut BitWriter) {
-        for peer in self.iter_mut().filter(|peer| peer.outbox.has_departures_to_queue()) {
-            peer.outbox.queue_departures(tick, &mut peer.link.ordered_out, message);
-        }
     }
 }
 

@@ -1,9 +1,10 @@
 //! Marking a changed entity dirty for each of its watchers, and encoding its deltas for those that keep up.
 //!
-//! Encoding entity by entity reads memory in sequence, which encoding client by client would not.
+//! Encoding entity by entity reads memory in sequence, which encoding client by client would not. A delta that only an owner is
+//! sent is left for when its packet is written.
 
 use crate::base::{FastPath, prefetch};
-use crate::server::delta_cache::{DeltaCache, DeltaRequest, Pair, RecordEncoder, Round};
+use crate::server::delta_cache::{DeltaCache, Pair, RecordEncoder, Round};
 use crate::server::interest::TickContext;
 use crate::server::peer::Peers;
 use crate::server::world::{Entity, Watcher, World};
@@ -53,6 +54,11 @@ pub(super) fn prefetch_for_marking(coming: &[u32], TickContext { world, peers, .
     }
 }
 
+#[inline(always)]
+fn shares_delta(entity: &Entity, watcher: Watcher) -> bool {
+    watcher.view() == View::Others || !entity.has_split_views()
+}
+
 impl DirtyMarks {
     /// Marks an entity for the watchers in the views that `by_view` names.
     #[inline(always)]
@@ -61,15 +67,14 @@ impl DirtyMarks {
             (context, encoder.thinning.has_mixed_baselines());
         let entity = &world.entities[index as usize];
         self.visits += 1 + entity.watchers.len() as u64;
-        let mut encode_apart = |request| _ = encoder.shared.encode(request, &world.versions, *round);
         let watchers = entity.watchers.iter().copied();
         // Nearly every change is for both views, and then no watcher's view need be checked.
         if by_view != [true; 2] {
             std::hint::cold_path();
             let due = watchers.filter(|watcher| by_view[watcher.view() as usize]);
-            self.mark_watchers(entity, due, has_mixed_baselines, peers, &mut encode_apart);
+            self.mark_watchers(entity, due, has_mixed_baselines, peers);
         } else if has_mixed_baselines || !self.extend_run(entity, world, peers) {
-            self.mark_watchers(entity, watchers, has_mixed_baselines, peers, &mut encode_apart);
+            self.mark_watchers(entity, watchers, has_mixed_baselines, peers);
         }
         self.unencoded.last().inspect(|&&pair| encoder.shared.prefetch(pair, &world.versions));
         if self.unencoded.len() >= BATCH {
@@ -82,7 +87,6 @@ impl DirtyMarks {
         self.encode_batch(&mut encoder.shared, context.world, context.round);
     }
 
-    /// `encode_apart` takes the deltas of an entity whose views differ, which cannot be batched.
     #[inline(always)]
     fn mark_watchers(
         &mut self,
@@ -90,23 +94,17 @@ impl DirtyMarks {
         mut watchers: impl Iterator<Item = Watcher>,
         has_mixed_baselines: bool,
         peers: &mut Peers,
-        encode_apart: &mut impl FnMut(DeltaRequest),
     ) {
         let mut baselines_seen = 0u64;
         for watcher in &mut watchers {
             let outbox = &mut peers[watcher.slot()].outbox;
             outbox.mark(watcher.alias);
-            let Some(baseline) = outbox.baseline(watcher.alias) else { continue };
+            let Some(baseline) = outbox.baseline(watcher.alias).filter(|_| shares_delta(entity, watcher)) else { continue };
             // If two baselines hash to the same bit, the second is merely encoded later, when its packet is written.
             let bit = 1 << ((baseline.index() as u64).wrapping_mul(GOLDEN_RATIO) >> (u64::BITS - u64::BITS.ilog2()));
             if baselines_seen & bit == 0 && outbox.is_likely_to_send(watcher.alias) {
                 baselines_seen |= bit;
-                if entity.distinct_views().len() == 1 {
-                    self.unencoded.push([baseline, entity.published(View::Others)]);
-                } else {
-                    std::hint::cold_path();
-                    encode_apart(DeltaRequest::of(entity, watcher.view(), Some(baseline)));
-                }
+                self.unencoded.push(Pair::for_others(entity, baseline));
                 // While clients mostly share baselines, the first client's baseline stands for all.
                 if !has_mixed_baselines {
                     break;
@@ -119,7 +117,7 @@ impl DirtyMarks {
     /// The fast path of [`mark_watchers`](Self::mark_watchers). Returns false if the entity has to be marked by itself.
     #[inline(always)]
     fn extend_run(&mut self, entity: &Entity, world: &World, peers: &mut Peers) -> bool {
-        if entity.watchers.len() < MANY_WATCHERS || entity.is_interpolated || entity.distinct_views().len() > 1 {
+        if entity.watchers.len() < MANY_WATCHERS {
             return false;
         }
         let leads = |run: &DirtyRun| Watcher::all_follow(&world.entities[run.last as usize].watchers, &entity.watchers);
@@ -129,11 +127,11 @@ impl DirtyMarks {
             return false;
         };
         self.run = Some(DirtyRun { last: entity.id.index, unmarked: unmarked + 1 });
-        let baseline = entity.watchers.iter().find_map(|watcher| {
+        let baseline = entity.watchers.iter().filter(|&&watcher| shares_delta(entity, watcher)).find_map(|watcher| {
             let outbox = &peers[watcher.slot()].outbox;
             outbox.baseline(watcher.alias).filter(|_| outbox.is_likely_to_send(watcher.alias))
         });
-        self.unencoded.extend(baseline.map(|baseline| [baseline, entity.published(View::Others)]));
+        self.unencoded.extend(baseline.map(|baseline| Pair::for_others(entity, baseline)));
         true
     }
 

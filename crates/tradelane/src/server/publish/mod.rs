@@ -47,7 +47,7 @@ impl Publisher {
         due.clear();
         self.due = due;
         self.motion.end_send(tick);
-        context.history.forget_old(&mut context.world.versions);
+        context.history.forget_old();
 
         while let Some(due) = self.throttled.first_entry().filter(|due| *due.key() <= tick) {
             for index in due.remove() {
@@ -98,8 +98,8 @@ impl Publisher {
             let entity = &world.entities[index as usize];
             interest.forget_entity(entity);
             if entity.is_interpolated {
-                self.motion.moving.remove(index);
-                history.forget_entity(entity.id, &mut world.versions);
+                self.motion.forget(index);
+                history.forget_entity(index);
             }
             world.free(index);
         }
@@ -141,10 +141,11 @@ impl Publisher {
 
     #[inline(always)]
     fn mark(&mut self, index: u32, by_view: [bool; 2], context: &mut TickContext, encoder: &mut RecordEncoder) {
-        let entity = &context.world.entities[index as usize];
-        if entity.is_interpolated {
-            // A resting entity repeats until acked: no later state replaces a lost record, and a client takes silence for rest.
-            let is_resting = !self.motion.moving.contains(index);
+        let entity = &mut context.world.entities[index as usize];
+        // A resting entity repeats until acked: no later state replaces a lost record, and a client takes silence for rest.
+        let is_resting = entity.is_interpolated && !self.motion.moving.contains(index);
+        if is_resting || entity.may_repeat {
+            entity.may_repeat = is_resting || by_view != [true; 2];
             for watcher in entity.watchers.iter().filter(|watcher| by_view[watcher.view() as usize]) {
                 context.peers[watcher.slot()].outbox.set_repeating(watcher.alias, is_resting);
             }

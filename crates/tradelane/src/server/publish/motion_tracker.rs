@@ -1,6 +1,6 @@
 //! Keeping each interpolated entity's [`MotionState`], which tells clients whether silence means rest.
 
-use crate::base::{BitSet, Tick};
+use crate::base::{BitSet, FastPath, Tick};
 use crate::messages::Scratch;
 use crate::schema::MotionState;
 use crate::server::interest::TickContext;
@@ -16,6 +16,8 @@ pub(super) struct MotionTracker {
     published_early: BitSet,
     /// The entities in `published_early` that had moved by then.
     moved_early: BitSet,
+    /// By entity index, the motion state that the entity has.
+    states: Vec<MotionState>,
     words: Scratch,
 }
 
@@ -29,13 +31,21 @@ impl MotionTracker {
         };
         let (published, new) = (entity.last_published(), entity.latest(View::Others, versions));
         // A new component counts as moving, as a client that predicts it must not assume that it rests.
-        let has_moved = new.components().filter(|(one, _)| schema[*one].is_interpolated()).any(|(one, now)| {
-            let was = published.and_then(|old| versions[old].state.get(one));
-            was.is_none_or(|was| schema[one].is_update(View::Others, [was, now], &mut self.words))
-        });
-        context.history.add_pose(index, new, round);
+        let has_moved = match entity.known_change(versions).filter(|_| FastPath::PublishKnownChange.is_on()) {
+            Some(changed) => schema[changed].is_interpolated(),
+            None => new.components().filter(|(one, _)| schema[*one].is_interpolated()).any(|(one, now)| {
+                let was = published.and_then(|old| versions[old].state.get(one));
+                was.is_none_or(|was| schema[one].is_update(View::Others, [was, now], &mut self.words))
+            }),
+        };
+        if has_moved {
+            context.history.add_pose(index, new, round);
+        }
 
-        let (old, was_published_early) = (MotionState::of(new, schema), self.published_early.contains(index));
+        if self.states.len() <= index as usize {
+            self.states.resize(index as usize + 1, MotionState::default());
+        }
+        let (old, was_published_early) = (self.states[index as usize], self.published_early.contains(index));
         // Only a send empties `moving`, as only a whole interval between sends shows that something rests.
         let is_moving = has_moved || self.moving.contains(index) || self.moved_early.contains(index);
         if is_early {
@@ -53,6 +63,7 @@ impl MotionTracker {
             teleports: old.teleports.wrapping_add(std::mem::take(&mut entity.has_teleported).into()),
         };
         if motion != old {
+            self.states[index as usize] = motion;
             let words = &mut self.words[0];
             schema.capture(words, View::Others).run(&motion).expect("a motion state is three small numbers");
             for &view in entity.distinct_views() {
@@ -60,8 +71,13 @@ impl MotionTracker {
             }
         }
         if let Some(published) = published.filter(|_| !was_published_early) {
-            context.history.keep(entity.id, published, versions);
+            context.history.keep(index, &versions[published], old, schema);
         }
+    }
+
+    pub fn forget(&mut self, index: u32) {
+        self.moving.remove(index);
+        self.states.get_mut(index as usize).into_iter().for_each(|state| *state = MotionState::default());
     }
 
     pub fn end_send(&mut self, tick: Tick) {

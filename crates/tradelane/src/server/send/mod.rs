@@ -4,19 +4,27 @@
 //! 2. Each changed pair of versions is encoded, in batches as it is published, and the upstream is shared out.
 //! 3. [`write_packets`](Server::write_packets) plans and writes each client's packets, from data that no longer changes.
 //! 4. [`merge`](Server::merge) adds up the references to versions and the budget that phase 3 took.
+//!
+//! The acks and phase 3 change nothing but each client's own state, and so are spread over the threads that are lent.
 
 mod scheduler;
+mod thread_state;
 mod upstream;
 
 pub(crate) use scheduler::RoundScheduler;
+use thread_state::ThreadState;
 
 use crate::base::ClientSlot;
 use crate::messages::Disconnect;
 use crate::server::Server;
 use crate::server::delta_cache::RecordEncoder;
 use crate::server::interest::{Interest, TickContext};
-use crate::server::peer::{PacketWriter, Peer, RoundTerms, Route};
+use crate::server::peer::{PacketWriter, Peer, RoundOutcome, RoundTerms, Route};
 use crate::server::publish::send_ordered_components;
+
+/// Roughly what one thread takes for a client and for a record, in nanoseconds: to apply the acks, and to write the packets.
+const ACK_NANOS: [usize; 2] = [300, 2];
+const WRITE_NANOS: [usize; 2] = [1200, 4];
 
 impl Server {
     pub(crate) fn end_frame(&mut self) {
@@ -34,12 +42,14 @@ impl Server {
         let interval = self.ticker.rates.server_send.interval();
         let is_idle = !sends_state && self.ticker.now.since(self.scheduler.last_round_at) >= interval * 2;
         if is_idle {
-            self.peers.apply_acks(&mut self.world.versions);
+            self.apply_acks();
             self.events.deliver_untargeted(&mut self.peers, &self.world, &self.schema);
         }
         if sends_state || is_idle {
             let terms = self.scheduler.plan(sends_state, &self.peers, &self.ticker, &self.config);
+            let records_before = self.encoder.records_sent();
             let (spent_bytes, too_slow) = self.write_packets(terms);
+            self.scheduler.records_sent = (self.encoder.records_sent() - records_before) as usize;
             self.merge(spent_bytes, too_slow);
         }
         for (client, reason) in self.frame_end.as_mut().map(std::mem::take).unwrap_or_default() {
@@ -50,7 +60,7 @@ impl Server {
     /// On the ordered lane, an event follows its target's spawn and comes before its despawn.
     fn publish(&mut self) {
         self.actions.refuse_unanswered(self.ticker.last_run, &mut self.peers);
-        self.peers.apply_acks(&mut self.world.versions);
+        self.apply_acks();
         self.encoder.start_send(self.world.changes.drafted.count());
 
         let Self { world, peers, history, interest, publisher, encoder, events, .. } = self;
@@ -96,16 +106,55 @@ impl Server {
         }
     }
 
+    /// How many threads a phase is worth, if this round is like the last.
+    fn threads_for(&self, [per_client, per_record]: [usize; 2]) -> usize {
+        self.workers.count_for(self.peers.len() * per_client + self.scheduler.records_sent * per_record)
+    }
+
+    fn apply_acks(&mut self) {
+        let threads = self.threads_for(ACK_NANOS);
+        let (states, batches) = (self.scheduler.threads.first(threads), self.peers.batches(threads));
+        self.workers.spread(threads, states.iter_mut(), batches, |state, batch| batch.apply_acks(&mut state.released));
+        states.iter_mut().for_each(|state| self.world.versions.release_each(state.released.drain(..), Some));
+    }
+
     /// Returns the wire bytes that the packets took of the upstream, and the clients that are too slow to be kept.
     fn write_packets(&mut self, terms: RoundTerms) -> (usize, Vec<ClientSlot>) {
-        let RoundScheduler { upstream, buffers, order, .. } = &mut self.scheduler;
+        if let (threads @ 2.., None) = (self.threads_for(WRITE_NANOS), self.scheduler.upstream.limit) {
+            return self.write_packets_on(threads, terms);
+        }
+        let RoundScheduler { upstream, threads, order, .. } = &mut self.scheduler;
         let source = self.encoder.source(&self.world, self.ticker.round(&self.schema));
-        let mut writer = PacketWriter { terms, source, upstream: upstream.room(), buffers };
-        let too_slow = order.visit(&mut self.peers, |peer| {
+        let mut writer = PacketWriter { terms, source, upstream: upstream.room(), buffers: &mut threads.first(1)[0].buffers };
+        let too_slow = order.visit(self.peers.slot_count(), |slot, defers_backlogged| {
+            self.peers.prefetch_after(slot);
+            let Some(peer) = self.peers.get_mut(slot) else { return Some(RoundOutcome::Done) };
             let Route { transport, peer: id } = peer.endpoint.route;
-            writer.write_round(peer, |datagram| self.transports[transport].send(id, datagram))
+            (!(defers_backlogged && peer.budget.is_backlogged))
+                .then(|| writer.write_round(peer, |datagram| self.transports[transport].send(id, datagram)))
         });
         (writer.upstream.spent_bytes, too_slow)
+    }
+
+    /// Writes all packets first, and then gives them to the transports in the order that one thread would.
+    fn write_packets_on(&mut self, count: usize, terms: RoundTerms) -> (usize, Vec<ClientSlot>) {
+        let RoundScheduler { upstream, threads, order, .. } = &mut self.scheduler;
+        let sources = self.encoder.sources(count, &self.world, self.ticker.round(&self.schema));
+        let writers = sources.zip(threads.first(count)).map(|(source, ThreadState { buffers, written, .. })| {
+            (PacketWriter { terms, source, upstream: upstream.room(), buffers }, written)
+        });
+        self.workers.spread(count, writers, self.peers.batches(count), |(writer, written), batch| {
+            batch.write_each(|peer| written.write_round(writer, peer));
+        });
+        threads.index_rounds(self.peers.slot_count());
+        let too_slow = order.visit(self.peers.slot_count(), |slot, defers_backlogged| {
+            let Some((round, datagrams)) = threads.round(slot) else { return Some(RoundOutcome::Done) };
+            (!(defers_backlogged && round.was_backlogged)).then(|| {
+                datagrams.for_each(|datagram| self.transports[round.route.transport].send(round.route.peer, datagram));
+                round.outcome
+            })
+        });
+        (threads.clear_rounds(), too_slow)
     }
 
     fn merge(&mut self, spent_bytes: usize, too_slow: Vec<ClientSlot>) {

@@ -1,16 +1,19 @@
 //! When a round of packets is due, how much each client gets of it, and in which order.
 
+use super::thread_state::ThreadStates;
 use super::upstream::Upstream;
 use crate::base::{Bandwidth, ClientSlot, MAX_DATAGRAM_BYTES, Time, USUAL_OVERHEAD_BYTES};
 use crate::server::config::ServerConfig;
-use crate::server::peer::{PacketBuffers, Peer, Peers, RoundOutcome, RoundTerms};
+use crate::server::peer::{Peers, RoundOutcome, RoundTerms};
 use crate::server::ticker::Ticker;
 
 /// The state that the sending of packets keeps from one round to the next.
 #[derive(Default)]
 pub(crate) struct RoundScheduler {
     pub upstream: Upstream,
-    pub buffers: PacketBuffers,
+    pub threads: ThreadStates,
+    /// The records that the last round sent.
+    pub records_sent: usize,
     pub last_round_at: Time,
     pub order: RoundOrder,
 }
@@ -42,30 +45,30 @@ pub(crate) struct RoundOrder {
 }
 
 impl RoundOrder {
-    /// Calls `write` for each client, and returns the clients that are too slow to be kept.
+    /// Calls `write` for each slot, and returns the clients that are too slow to be kept.
     ///
     /// Behind a shared bottleneck, a client with little traffic should not wait for backlogged ones. So backlogged
-    /// clients go last, in rotation.
-    pub fn visit(&mut self, peers: &mut Peers, mut write: impl FnMut(&mut Peer) -> RoundOutcome) -> Vec<ClientSlot> {
+    /// clients go last, in rotation. If its second argument is true, `write` must skip such a client and return `None`.
+    pub fn visit(
+        &mut self,
+        slot_count: usize,
+        mut write: impl FnMut(ClientSlot, bool) -> Option<RoundOutcome>,
+    ) -> Vec<ClientSlot> {
         let (first_skipped, mut too_slow) = (self.first_skipped.take(), Vec::new());
-        let mut write = |peer: &mut Peer| match write(peer) {
-            RoundOutcome::Done => {}
-            RoundOutcome::Skipped => _ = self.first_skipped.get_or_insert(peer.slot),
-            RoundOutcome::TooSlow => too_slow.push(peer.slot),
+        let mut write = |slot, defers_backlogged| {
+            write(slot, defers_backlogged).inspect(|outcome| match outcome {
+                RoundOutcome::Done => {}
+                RoundOutcome::Skipped => _ = self.first_skipped.get_or_insert(slot),
+                RoundOutcome::TooSlow => too_slow.push(slot),
+            })
         };
-        let first = first_skipped.map_or(0, ClientSlot::index);
-        for slot in peers.slots().skip(first).chain(peers.slots().take(first)) {
-            peers.prefetch_after(slot);
-            match peers.get_mut(slot) {
-                Some(peer) if peer.budget.is_backlogged && first_skipped.is_none() => self.backlogged.push(slot),
-                Some(peer) => write(peer),
-                None => {}
-            }
-        }
+        let first = first_skipped.map_or(0, |slot| slot.0);
+        let slots = (first..slot_count as u32).chain(0..first).map(ClientSlot);
+        self.backlogged.extend(slots.filter(|&slot| write(slot, first_skipped.is_none()).is_none()));
         self.rounds += 1;
         let turn = self.rounds.checked_rem(self.backlogged.len()).unwrap_or(0);
         self.backlogged.rotate_left(turn);
-        self.backlogged.drain(..).for_each(|slot| write(&mut peers[slot]));
+        self.backlogged.drain(..).for_each(|slot| _ = write(slot, false));
         too_slow
     }
 }

@@ -89,6 +89,11 @@ pub(crate) enum OwnerLink {
 }
 
 impl OwnerLink {
+    /// The client that the link itself names.
+    fn client(self) -> Option<ClientSlot> {
+        if let Self::Client(slot) | Self::Within(_, Some(slot)) = self { Some(slot) } else { None }
+    }
+
     #[inline]
     pub fn entity(self) -> Option<NetId> {
         if let Self::Entity(entity) | Self::Within(entity, _) = self { Some(entity) } else { None }
@@ -170,7 +175,31 @@ impl World {
             audience.owned.push(id.index);
             audience.anchor_ball = AnchorBall::default();
         }
-        self.change_audience(id).map(|audience| audience.owner_link = owner_link)
+        self.change_audience(id)?.owner_link = owner_link;
+        owner_link.client().inspect(|&slot| self.list_as_given_to(slot, id.index));
+        Ok(())
+    }
+
+    fn list_as_given_to(&mut self, slot: ClientSlot, index: u32) {
+        self.given.resize_with(self.given.len().max(slot.index() + 1), Vec::new);
+        let given = &mut self.given[slot.index()];
+        // Entities that the client no longer has are dropped before the list would grow.
+        if given.len() == given.capacity() {
+            given.retain(|&index| self.entities[index as usize].audience.owner_link.client() == Some(slot));
+            given.sort_unstable();
+            given.dedup();
+            given.reserve(given.len());
+        }
+        given.push(index);
+    }
+
+    /// Calls `each` for every entity that a client owns, and perhaps for a few more.
+    pub fn for_each_owned_by(&self, slot: ClientSlot, each: &mut impl FnMut(u32)) {
+        fn with_what_it_owns(world: &World, index: u32, each: &mut impl FnMut(u32)) {
+            each(index);
+            world.entities[index as usize].audience.owned.iter().for_each(|&below| with_what_it_owns(world, below, each));
+        }
+        self.given.get(slot.index()).into_iter().flatten().for_each(|&index| with_what_it_owns(self, index, each));
     }
 
     /// The longest chain of ownership from an entity down, with the entity itself.

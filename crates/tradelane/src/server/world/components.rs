@@ -8,12 +8,12 @@ use crate::schema::Registered;
 use crate::value::{ValueError, View};
 
 impl World {
-    /// The fast path for writing a component that [is the same for all clients](Registered::is_same_for_all_clients) and keeps its parent.
-    /// Returns false, with nothing done, if [`set`](Self::set) is needed.
+    /// The fast path for writing a component that has no conditional fields and keeps its parent. Returns false, with
+    /// nothing done, if the general path is needed.
     #[inline(never)]
-    pub fn overwrite(&mut self, id: NetId, component: TypeIndex, words: &[i64], tick: Tick) -> bool {
-        let entity = live(&mut self.entities, id).ok().filter(|entity| entity.distinct_views().len() == 1);
-        let has_changed = entity.and_then(|entity| entity.overwrite(component, words, tick, &mut self.versions));
+    fn overwrite(&mut self, id: NetId, component: TypeIndex, by_view: [&[i64]; 2], tick: Tick) -> bool {
+        let entity = live(&mut self.entities, id).ok();
+        let has_changed = entity.and_then(|entity| entity.overwrite(component, by_view, tick, &mut self.versions));
         if has_changed == Some(true) && !self.changes.drafted.contains(id.index) {
             self.write_order.add(id.index, &mut self.entities, &self.versions);
             self.changes.drafted.insert(id.index);
@@ -24,12 +24,14 @@ impl World {
     /// Prefetches what writes to a few entities will read. Each stage has the addresses for the next.
     pub fn prefetch_for_writes(&self, ids: &[NetId]) {
         ids.iter().for_each(|id| prefetch::item(&self.entities, id.index as usize));
-        let states = ids.iter().filter_map(|&id| self.present(id)?.last_published());
+        let entities = ids.iter().filter_map(|&id| self.present(id));
+        let states = entities.flat_map(|entity| [entity.last_published(), entity.owners_latest()]).flatten();
         states.clone().for_each(|version| self.versions.prefetch(version));
         states.for_each(|version| self.versions[version].state.prefetch());
     }
 
     /// Writes a component's words, by view.
+    #[inline]
     pub fn set(
         &mut self,
         id: NetId,
@@ -45,11 +47,10 @@ impl World {
                 self.set_parent(id, parent);
                 return Ok(());
             }
-            if registered.is_same_for_all_clients() && self.overwrite(id, component, by_view[0], tick) {
-                return Ok(());
-            }
         }
-        live(&mut self.entities, id)?;
+        if !registered.is_gated() && self.overwrite(id, component, by_view, tick) {
+            return Ok(());
+        }
         self.write_views(id, (component, registered), by_view, tick)
     }
 
@@ -60,7 +61,7 @@ impl World {
         by_view: [&[i64]; 2],
         tick: Tick,
     ) -> Result<(), EntityError> {
-        let entity = &mut self.entities[id.index as usize];
+        let entity = live(&mut self.entities, id)?;
         if registered.has_two_views {
             entity.split_views(&mut self.versions);
         }

@@ -8,7 +8,7 @@ use super::audience::Audience;
 use super::versions::{VersionId, Versions};
 use super::write_order::LogPlace;
 use crate::base::{ClientSlot, FastPath, Hertz, NetId, Tick};
-use crate::codec::{EntityState, TypeIndex, differs};
+use crate::codec::{ComponentRange, EntityState, TypeIndex, differs};
 use crate::messages::{Alias, Scratch};
 use crate::schema::{Registered, Schema};
 use crate::value::View;
@@ -26,11 +26,11 @@ impl Watcher {
         Self { packed: slot.0 << 1 | u32::from(view == View::Owner), alias }
     }
 
-    /// Whether `later` has the same clients and views as `earlier`, each with the next alias.
+    /// Whether `later` has the same clients as `earlier`, each with the next alias.
     #[inline]
     pub fn all_follow(earlier: &[Self], later: &[Self]) -> bool {
         // With no early exit, the loop vectorises.
-        let differences = earlier.iter().zip(later).map(|(a, b)| (b.packed ^ a.packed) | (b.alias ^ (a.alias + 1)));
+        let differences = earlier.iter().zip(later).map(|(a, b)| (b.packed ^ a.packed) >> 1 | (b.alias ^ (a.alias + 1)));
         earlier.len() == later.len() && differences.fold(0, |all, difference| all | difference) == 0
     }
 
@@ -66,13 +66,68 @@ pub(crate) struct ListFlags {
     pub departed: bool,
 }
 
-/// One view's versions. At least one of the two is there.
+/// One view's versions. If the view has any of its own, at least one of the two is there.
 #[derive(Clone, Copy, Default)]
 struct ViewVersions {
     /// What clients are sent. It never changes.
     published: Option<VersionId>,
     /// The published version with the writes made since.
     draft: Option<VersionId>,
+}
+
+impl ViewVersions {
+    #[inline]
+    fn latest(self) -> Option<VersionId> {
+        self.draft.or(self.published)
+    }
+
+    /// Where a component is in the latest version, if it is there with `len` words.
+    #[inline(always)]
+    fn range(self, component: TypeIndex, len: usize, versions: &Versions) -> Option<(VersionId, ComponentRange)> {
+        let latest = self.latest()?;
+        versions[latest].range(component).filter(|range| range.len() == len).map(|range| (latest, range))
+    }
+
+    /// Returns whether the words were new. `is_draft_new` is then whether the draft is known to differ from what is published.
+    #[inline(always)]
+    fn overwrite(
+        &mut self,
+        (latest, range): (VersionId, ComponentRange),
+        words: &[i64],
+        (tick, versions): (Tick, &mut Versions),
+        is_draft_new: &mut bool,
+    ) -> bool {
+        let is_new = differs(versions[latest].state.at(range), words);
+        if is_new {
+            // A second write may undo the first.
+            *is_draft_new = self.draft.is_none();
+            match self.draft {
+                Some(draft) => versions.overwrite(draft, tick, range, words),
+                None => self.draft = Some(versions.succeed(latest, tick, range, words)),
+            }
+        }
+        is_new
+    }
+
+    /// Publishes the draft, and says whether that matters to a client that has the entity.
+    #[inline(always)]
+    fn publish(
+        &mut self,
+        is_draft_new: bool,
+        versions: &mut Versions,
+        is_same_update: impl FnOnce(&EntityState, &EntityState) -> bool,
+    ) -> bool {
+        let Some(draft) = self.draft.take() else { return false };
+        if is_draft_new && FastPath::PublishKnownChange.is_on() {
+            versions.release(self.published.replace(draft));
+            return true;
+        }
+        let pair = self.published.map(|old| [old, draft].map(|version| &versions[version].state));
+        let is_new = pair.is_none_or(|[old, new]| old != new);
+        let matters = is_new && !pair.is_some_and(|[old, new]| is_same_update(old, new));
+        versions.release(if is_new { self.published.replace(draft) } else { Some(draft) });
+        matters
+    }
 }
 
 /// The components that are not written straight into versions. Each is by view.
@@ -99,16 +154,21 @@ pub(crate) struct Entity {
     pub is_interpolated: bool,
     pub has_teleported: bool,
     others: ViewVersions,
-    /// `None` for as long as the owner's view is the same as everyone's.
-    owners: Option<ViewVersions>,
-    /// Whether the draft is known to differ from what is published.
-    is_draft_new: bool,
+    /// Empty for as long as the owner's view is the same as everyone's.
+    owners: ViewVersions,
+    /// By view, whether the draft is known to differ from what is published.
+    is_draft_new: [bool; 2],
+    /// Whether any client has watched it as its owner. Until then the owner's view is one draft, which is never published.
+    pub has_had_owner: bool,
+    /// Whether any watcher may still be repeating its last record.
+    pub may_repeat: bool,
     pub side: Option<Box<SideStores>>,
     /// With a send rate, the last tick on which the entity was marked dirty for clients other than its owner.
     pub marked_at: Tick,
     pub importance: f32,
     /// Its last place in the [`WriteOrder`](super::write_order::WriteOrder).
     pub(super) written_at: LogPlace,
+    /// Sorted by slot.
     pub watchers: SmallVec<[Watcher; 7]>,
     pub audience: Audience,
 }
@@ -122,8 +182,10 @@ impl Entity {
             life: Lifecycle::Vacant,
             listed: ListFlags::default(),
             others: ViewVersions::default(),
-            owners: None,
-            is_draft_new: false,
+            owners: ViewVersions::default(),
+            is_draft_new: [false; 2],
+            has_had_owner: false,
+            may_repeat: false,
             side: None,
             watchers: SmallVec::new(),
             send_rate: None,
@@ -146,7 +208,7 @@ impl Entity {
     }
 
     pub fn end(&mut self, versions: &mut Versions) {
-        for of_view in [Some(self.others), self.owners].into_iter().flatten() {
+        for of_view in [self.others, self.owners] {
             versions.release(of_view.published);
             versions.release(of_view.draft);
         }
@@ -159,7 +221,32 @@ impl Entity {
 
     #[inline]
     fn of_view(&self, view: View) -> ViewVersions {
-        self.owners.filter(|_| view == View::Owner).unwrap_or(self.others)
+        if view == View::Owner && self.has_split_views() { self.owners } else { self.others }
+    }
+
+    /// Whether the owner's view has versions of its own.
+    #[inline]
+    pub fn has_split_views(&self) -> bool {
+        self.owners.latest().is_some()
+    }
+
+    /// By view, whether a version is the one that is published.
+    #[inline]
+    pub fn views_served_by(&self, version: VersionId) -> [bool; 2] {
+        View::BOTH.map(|view| self.of_view(view).published == Some(version))
+    }
+
+    /// The latest version of the owner's view, if the views are split.
+    #[inline]
+    pub fn owners_latest(&self) -> Option<VersionId> {
+        self.owners.latest()
+    }
+
+    /// The component in which the others' draft is known to differ from what is published, if it differs in no other.
+    #[inline]
+    pub fn known_change(&self, versions: &Versions) -> Option<TypeIndex> {
+        let draft = self.others.draft.filter(|_| self.is_draft_new[View::Others as usize])?;
+        Some(versions[draft].last_write().range.component)
     }
 
     #[inline]
@@ -174,8 +261,7 @@ impl Entity {
 
     #[inline]
     pub fn latest<'a>(&self, view: View, versions: &'a Versions) -> &'a EntityState {
-        let ViewVersions { published, draft } = self.of_view(view);
-        &versions[draft.or(published).expect("an entity has a version")].state
+        &versions[self.of_view(view).latest().expect("an entity has a version")].state
     }
 
     /// The states that hold what the game wrote. A gated component is in two, and the first counts.
@@ -205,56 +291,58 @@ impl Entity {
 
     /// How a client watches the entity, if it does.
     pub fn watcher(&self, slot: ClientSlot) -> Option<Watcher> {
-        self.watchers.iter().find(|watcher| watcher.slot() == slot).copied()
+        self.watchers.binary_search_by_key(&slot, |watcher| watcher.slot()).ok().map(|place| self.watchers[place])
+    }
+
+    /// The client must not be a watcher yet.
+    pub fn add_watcher(&mut self, new: Watcher) {
+        self.watchers.insert(self.watchers.partition_point(|watcher| watcher.slot() < new.slot()), new);
     }
 
     /// The views that have versions of their own.
     #[inline]
     pub fn distinct_views(&self) -> &'static [View] {
-        if self.owners.is_some() { &View::BOTH } else { &[View::Others] }
+        if self.has_split_views() { &View::BOTH } else { &[View::Others] }
     }
 
     /// Gives the owner's view versions of its own from now on.
     pub fn split_views(&mut self, versions: &mut Versions) {
-        let ViewVersions { published, draft } = self.others;
-        self.owners.get_or_insert_with(|| ViewVersions {
-            published: published.map(|published| versions.hold(published)),
-            draft: draft.map(|draft| versions.create(Some(draft), versions[draft].tick)),
-        });
+        if !self.has_split_views() {
+            let ViewVersions { published, draft } = self.others;
+            self.owners = ViewVersions {
+                published: published.map(|published| versions.hold(published)),
+                draft: draft.map(|draft| versions.create(Some(draft), versions[draft].tick)),
+            };
+        }
     }
 
     pub fn draft<'a>(&mut self, view: View, tick: Tick, versions: &'a mut Versions) -> &'a mut EntityState {
-        self.is_draft_new = false;
-        let of_view = self.owners.as_mut().filter(|_| view == View::Owner).unwrap_or(&mut self.others);
+        let is_owners = view == View::Owner && self.has_split_views();
+        self.is_draft_new[usize::from(is_owners)] = false;
+        let of_view = if is_owners { &mut self.owners } else { &mut self.others };
         let draft = *of_view.draft.get_or_insert_with(|| versions.create(of_view.published, tick));
         versions.edit(draft, tick)
     }
 
-    /// The fast path for writing a component to an entity with one view. Returns whether the words were new,
-    /// or `None` if the entity lacks the component, or has it at another size.
+    /// The fast path for writing a component's words, by view. Returns whether any were new, or `None`, with nothing
+    /// done, if the entity lacks the component or has it at another size.
     #[inline(always)]
     pub fn overwrite(
         &mut self,
         component: TypeIndex,
-        words: &[i64],
+        [for_others, for_owner]: [&[i64]; 2],
         tick: Tick,
         versions: &mut Versions,
     ) -> Option<bool> {
-        let ViewVersions { published, draft } = self.others;
-        let latest = draft.or(published)?;
-        let range = versions[latest].range(component)?;
-        let old = Some(versions[latest].state.at(range)).filter(|old| old.len() == words.len())?;
+        let in_others = self.others.range(component, for_others.len(), versions)?;
+        let in_owners = match self.has_split_views() {
+            true => Some(self.owners.range(component, for_owner.len(), versions)?),
+            false => None,
+        };
         FastPath::OverwriteComponent.is_on().then_some(())?;
-        let is_new = differs(old, words);
-        if is_new {
-            // A second write may undo the first.
-            self.is_draft_new = draft.is_none();
-            match draft {
-                Some(draft) => versions.overwrite(draft, tick, range, words),
-                None => self.others.draft = Some(versions.succeed(latest, tick, range, words)),
-            }
-        }
-        Some(is_new)
+        let [others_flag, owners_flag] = &mut self.is_draft_new;
+        let is_new = self.others.overwrite(in_others, for_others, (tick, versions), others_flag);
+        Some(is_new | in_owners.is_some_and(|at| self.owners.overwrite(at, for_owner, (tick, versions), owners_flag)))
     }
 
     /// The side store, by view, for a component of this type. `None` if it is written straight into the drafts.
@@ -270,27 +358,13 @@ impl Entity {
     /// Publishes the drafts, and says by view whether that matters to a client that has the entity.
     #[inline]
     pub fn publish(&mut self, versions: &mut Versions, schema: &Schema, scratch: &mut Scratch) -> [bool; 2] {
-        let is_known_change = std::mem::take(&mut self.is_draft_new) && self.owners.is_none() && self.side.is_none();
-        if is_known_change && FastPath::PublishKnownChange.is_on() {
-            versions.release(std::mem::replace(&mut self.others.published, self.others.draft.take()));
-            return [true; 2];
+        let ([others_flag, owners_flag], may_be_gated) = (std::mem::take(&mut self.is_draft_new), self.side.is_some());
+        let mut is_same = |old: &_, new: &_, view| may_be_gated && is_same_update(old, new, view, schema, scratch);
+        let others = self.others.publish(others_flag, versions, |old, new| is_same(old, new, View::Others));
+        if !(self.has_had_owner && self.has_split_views()) {
+            return [others; 2];
         }
-        self.publish_if_new(versions, schema, scratch)
-    }
-
-    fn publish_if_new(&mut self, versions: &mut Versions, schema: &Schema, scratch: &mut Scratch) -> [bool; 2] {
-        let may_be_gated = self.side.is_some();
-        let mut publish = |of_view: &mut ViewVersions, view| {
-            let Some(draft) = of_view.draft.take() else { return false };
-            let pair = of_view.published.map(|old| [old, draft].map(|version| &versions[version].state));
-            let is_new = pair.is_none_or(|[old, new]| old != new);
-            let matters = is_new
-                && !(may_be_gated && pair.is_some_and(|[old, new]| is_same_update(old, new, view, schema, scratch)));
-            versions.release(if is_new { of_view.published.replace(draft) } else { Some(draft) });
-            matters
-        };
-        let others = publish(&mut self.others, View::Others);
-        [others, self.owners.as_mut().map_or(others, |owners| publish(owners, View::Owner))]
+        [others, self.owners.publish(owners_flag, versions, |old, new| is_same(old, new, View::Owner))]
     }
 }
 

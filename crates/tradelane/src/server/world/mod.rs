@@ -37,6 +37,8 @@ pub(crate) struct World {
     write_order: WriteOrder,
     /// By interpolated type, the entities that have it.
     interpolated: Vec<BitSet>,
+    /// By slot, a superset of the entities that were given to the client directly.
+    given: Vec<Vec<u32>>,
     /// The indices that a spawn may take.
     vacant: Vec<u32>,
     live_count: usize,
@@ -118,6 +120,12 @@ impl World {
     pub fn with_interpolated(&self, component: TypeIndex) -> impl Iterator<Item = NetId> {
         let indices = self.interpolated.get(usize::from(component.0)).into_iter().flat_map(BitSet::iter);
         indices.map(|index| self.entities[index as usize].id)
+    }
+
+    /// Whether the entity at an index has an interpolated component.
+    #[inline]
+    pub fn has_interpolated(&self, index: u32, component: TypeIndex) -> bool {
+        self.interpolated.get(usize::from(component.0)).is_some_and(|entities| entities.contains(index))
     }
 
     #[inline]

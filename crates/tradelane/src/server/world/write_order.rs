@@ -37,8 +37,9 @@ impl WriteOrder {
             let [near, middle, far] = [1, 2, 3].map(|stages| later(stages) as usize);
             // Each stage has the address for the next.
             prefetch::item(entities, far);
-            entities[middle].last_published().inspect(|&version| versions.prefetch(version));
-            entities[near].last_published().inspect(|&version| versions[version].state.prefetch());
+            let latest = |index: usize| [entities[index].last_published(), entities[index].owners_latest()];
+            latest(middle).into_iter().flatten().for_each(|version| versions.prefetch(version));
+            latest(near).into_iter().flatten().for_each(|version| versions[version].state.prefetch());
         }
     }
 }

@@ -4,8 +4,9 @@ use parry3d_f64::math::{Pose, Rotation, Vector};
 use parry3d_f64::query;
 use parry3d_f64::shape::{Ball, Capsule, Cuboid, Shape};
 
-use super::Scene;
+use super::{Reach, Scene};
 use crate::base::{NetId, Position};
+use crate::schema::Role;
 use crate::value::Replicate;
 
 /// A solid in the world. In 2D, every position has a z of zero.
@@ -105,6 +106,13 @@ pub trait Hitbox: Replicate + Default {
     /// Tells the parts apart, as a head from a leg.
     type Part;
 
+    /// For a [posed](crate::Protocol::posed) component, how far any part may be from its entity's position. With it, a
+    /// query tries only the entities that are near. Without it, a query tries each one in the scene.
+    ///
+    /// # Panics
+    /// A debug build panics when a query tries a part that reaches further.
+    const REACH_M: f64 = f64::INFINITY;
+
     /// Its parts, in the world. `scene` has the entity's other components, as of the same moment.
     fn parts(&self, entity: NetId, scene: &Scene) -> impl IntoIterator<Item = (Self::Part, Volume)>;
 }
@@ -197,6 +205,20 @@ impl Volume {
         }
     }
 
+    /// All within some distance of a point in it, which includes the whole volume.
+    fn bounds(self) -> Reach {
+        match self {
+            Self::Ball { centre, radius } => Reach::around(centre.0.into(), radius),
+            Self::Capsule { ends, radius } => {
+                let [from, to] = ends.map(|end| glam::DVec3::from(end.0));
+                Reach { from, way: (to - from).normalize_or_zero(), length_m: from.distance(to), within_m: radius }
+            }
+            Self::Cuboid { centre, half_extents, .. } => {
+                Reach::around(centre.0.into(), glam::DVec3::from(half_extents).length())
+            }
+        }
+    }
+
     /// Whether the two have any point in common.
     pub fn overlaps(self, other: Self) -> bool {
         let (Self::Ball { centre: origin, .. }
@@ -210,7 +232,33 @@ impl Volume {
 }
 
 impl Scene<'_> {
-    /// The entities with an `H` that a ray meets, nearest first. It tries each of them.
+    /// The entities with an `H` that may have a part within `reach`, in the order of their ids.
+    fn hitboxes_near<H: Hitbox>(&self, reach: Reach) -> impl Iterator<Item = (NetId, H)> {
+        let candidates = self.source.and_then(|source| {
+            let component = source.schema().find::<H>(Role::Component)?;
+            Some(match H::REACH_M.is_finite() && source.schema()[component].declared.pose.is_some() {
+                true => source.candidates_near(&self.time, component, Reach { within_m: reach.within_m + H::REACH_M, ..reach }),
+                false => source.candidates(&self.time, component),
+            })
+        });
+        let hitboxes = candidates.into_iter().flatten().filter_map(|entity| Some((entity, self.get(entity)?)));
+        hitboxes.inspect(|(entity, hitbox)| {
+            let cause = "has a part that is further from its position than its `Hitbox::REACH_M`: raise that";
+            debug_assert!(self.is_within_reach(*entity, hitbox), "`{}` of entity {entity} {cause}", H::name());
+        })
+    }
+
+    fn is_within_reach<H: Hitbox>(&self, entity: NetId, hitbox: &H) -> bool {
+        /// Allows for rounding.
+        const MARGIN: f64 = 1.001;
+        let Some(pose) = H::REACH_M.is_finite().then(|| self.pose(entity)).flatten() else { return true };
+        let mut parts = hitbox.parts(entity, self).into_iter().map(|(_, volume)| volume.bounds());
+        !parts.any(|Reach { from, way, length_m, within_m }| {
+            [from, from + way * length_m].iter().any(|end| end.distance(pose.position) + within_m > H::REACH_M * MARGIN)
+        })
+    }
+
+    /// The entities with an `H` that a ray meets, nearest first. Give `H` a [`REACH_M`](Hitbox::REACH_M), or it tries each.
     pub fn cast_ray<H: Hitbox>(&self, ray: Ray) -> Vec<Hit<H::Part>> {
         let first_hit = |(entity, hitbox): (NetId, H)| {
             let parts = hitbox.parts(entity, self).into_iter();
@@ -218,7 +266,9 @@ impl Scene<'_> {
             let (part, distance) = met.min_by(|a, b| a.1.total_cmp(&b.1))?;
             Some(Hit { entity, part, distance, point: ray.at(distance) })
         };
-        let mut hits: Vec<_> = self.iter().filter_map(first_hit).collect();
+        let (from, way) = (ray.origin.0.into(), glam::DVec3::from(ray.direction).normalize_or_zero());
+        let reach = Reach { from, way, length_m: ray.length, within_m: 0.0 };
+        let mut hits: Vec<_> = self.hitboxes_near(reach).filter_map(first_hit).collect();
         hits.sort_by(|a, b| a.distance.total_cmp(&b.distance));
         hits
     }
@@ -231,7 +281,7 @@ impl Scene<'_> {
     /// Every part of an entity with an `H` that overlaps a volume.
     pub fn overlapping<H: Hitbox>(&self, volume: Volume) -> Vec<(NetId, H::Part)> {
         let mut found = Vec::new();
-        for (entity, hitbox) in self.iter::<H>() {
+        for (entity, hitbox) in self.hitboxes_near::<H>(volume.bounds()) {
             let parts = hitbox.parts(entity, self).into_iter();
             found.extend(parts.filter(|(_, other)| volume.overlaps(*other)).map(|(part, _)| (entity, part)));
         }

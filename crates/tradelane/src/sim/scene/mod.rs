@@ -4,8 +4,8 @@
 mod hitbox;
 mod left_out;
 mod poses;
+mod reach;
 
-use glam::DVec3;
 use smallvec::SmallVec;
 
 #[cfg(feature = "hitboxes")]
@@ -13,6 +13,7 @@ pub use hitbox::{Hit, Hitbox, Ray, Touch, Volume};
 use left_out::LeftOut;
 pub(crate) use left_out::LeftOutArena;
 pub(crate) use poses::{LocalPose, local_pose};
+pub(crate) use reach::Reach;
 
 use crate::base::{ClientSlot, NetId, Tick};
 use crate::codec::TypeIndex;
@@ -57,11 +58,11 @@ pub(crate) trait SceneSource: Sync {
     fn left_out_arena(&self) -> &LeftOutArena;
 
     /// A superset of the entities that have `component`, in the order of their ids.
-    fn candidates(&self, component: TypeIndex) -> Entities;
+    fn candidates(&self, time: &SceneTime, component: TypeIndex) -> Entities;
 
-    /// A superset of the entities whose posed component is within a distance of a point, in the order of their ids.
-    fn candidates_near(&self, _time: &SceneTime, component: TypeIndex, _centre: DVec3, _within_m: f64) -> Entities {
-        self.candidates(component)
+    /// A superset of the entities whose posed component is within `reach`, in the order of their ids.
+    fn candidates_near(&self, time: &SceneTime, component: TypeIndex, _reach: Reach) -> Entities {
+        self.candidates(time, component)
     }
 
     /// The two states that a component is between at a time.
@@ -150,10 +151,10 @@ impl<'a> Scene<'a> {
     }
 
     /// Every entity in the scene that has a `T`, in the order of their ids. For a type that is not interpolated,
-    /// it looks at every entity.
+    /// it looks at every entity, or in a rewound scene at every entity that the player sees.
     pub fn iter<T: Replicate + Default>(&self) -> impl Iterator<Item = (NetId, T)> + use<'a, T> {
         let candidates =
-            self.source.and_then(|source| Some(source.candidates(source.schema().find::<T>(Role::Component)?)));
+            self.source.and_then(|source| Some(source.candidates(&self.time, source.schema().find::<T>(Role::Component)?)));
         let scene = *self;
         candidates.into_iter().flatten().filter_map(move |entity| Some((entity, scene.get(entity)?)))
     }

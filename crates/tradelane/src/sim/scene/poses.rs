@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use super::Scene;
+use super::{Reach, Scene};
 use crate::base::{MAX_CHAIN, NetId, Position};
 use crate::codec::TypeIndex;
 use crate::schema::{AttachedTo, Pose, Posed, Role, Schema};
@@ -68,14 +68,15 @@ impl<'a> Scene<'a> {
     }
 
     /// The entities with a `T` that are within a distance of a point, with their poses in the world, in the order of
-    /// their ids. It looks at each that has one, but is several times as quick as [`iter`](Self::iter).
+    /// their ids. A server finds them by a spatial index. A client looks at each that it has, but is several times as quick as
+    /// with [`iter`](Self::iter).
     pub fn near<T: Posed>(&self, centre: Position, within_m: f64) -> impl Iterator<Item = (NetId, Pose)> + use<'a, T> {
         let (scene, centre) = (*self, DVec3::from(centre.0));
         let component = self.source.and_then(|source| source.schema().find::<T>(Role::Component));
         let candidates = self
             .source
             .zip(component)
-            .map(|(source, component)| source.candidates_near(&self.time, component, centre, within_m));
+            .map(|(source, component)| source.candidates_near(&self.time, component, Reach::around(centre, within_m)));
         candidates.into_iter().flatten().filter_map(move |entity| {
             let (source, component) = scene.source.zip(component).filter(|_| !scene.leaves_out(entity))?;
             let (schema, span) = (source.schema(), source.span(&scene.time, entity, component)?);

@@ -5,10 +5,10 @@ use super::replication_state::{Known, ReplicationState, ShortNumber};
 use crate::link::{Fate, PacketNumber};
 use crate::messages::Alias;
 use crate::server::delta_cache::MAX_ROUNDS_WITHOUT_BASELINE;
-use crate::server::world::{VersionId, Versions};
+use crate::server::world::VersionId;
 
 impl Outbox {
-    fn on_ack(&mut self, packet: PacketNumber, versions: &mut Versions) {
+    fn on_ack(&mut self, packet: PacketNumber, released: &mut Vec<VersionId>) {
         let Some(carried) = self.in_flight.take(packet) else { return };
         let (short, states) = (ShortNumber::from(packet), self.states.as_mut_slice());
         // How many packets newer than a baseline this one must be to replace it.
@@ -17,13 +17,13 @@ impl Outbox {
             if self.rounds[place].is_keyframe { 0 } else { (packet - earlier.first_packet) as u32 }
         });
         match least_gain {
-            Some(0) => advance_baselines(&carried, packet, self.next_packet, states, versions, |_| true),
-            Some(least) => advance_baselines(&carried, packet, self.next_packet, states, versions, |state| {
+            Some(0) => advance_baselines(&carried, packet, self.next_packet, states, released, |_| true),
+            Some(least) => advance_baselines(&carried, packet, self.next_packet, states, released, |state| {
                 short.since(state.first_valid_packet) >= least || state.baseline.is_none()
             }),
             // The packet is older than every round in `rounds`, so newer versions may have pushed its own out of the
             // client's history.
-            None => advance_baselines(&carried, packet, self.next_packet, states, versions, |state| {
+            None => advance_baselines(&carried, packet, self.next_packet, states, released, |state| {
                 short == state.last_sent_in
             }),
         }
@@ -41,11 +41,12 @@ impl Outbox {
         }
     }
 
-    pub fn on_fate(&mut self, packet: PacketNumber, fate: Fate, versions: &mut Versions) {
+    /// Adds to `released` each version that the client no longer holds.
+    pub fn on_fate(&mut self, packet: PacketNumber, fate: Fate, released: &mut Vec<VersionId>) {
         match fate {
-            Fate::Acked => self.on_ack(packet, versions),
+            Fate::Acked => self.on_ack(packet, released),
             Fate::Overdue => self.on_overdue(packet),
-            Fate::Forgotten => self.in_flight.remove(packet, |(_, version)| versions.release(version)),
+            Fate::Forgotten => self.in_flight.remove(packet, |(_, version)| released.push(version)),
         }
     }
 }
@@ -57,16 +58,22 @@ fn advance_baselines(
     packet: PacketNumber,
     next: PacketNumber,
     states: &mut [ReplicationState],
-    versions: &mut Versions,
+    released: &mut Vec<VersionId>,
     is_better: impl Fn(&ReplicationState) -> bool,
 ) {
-    versions.release_each(carried, |&(alias, version)| {
+    // Each record releases one version. For a first baseline it is the placeholder, which is taken out afterwards.
+    let (start, mut has_first_baselines) = (released.len(), false);
+    released.extend(carried.iter().map(|&(alias, version)| {
         let state = &mut states[alias as usize];
         if !(is_better(state) && state.is_valid_packet(packet.into(), next.into())) {
             std::hint::cold_path();
-            return Some(version);
+            return version;
         }
         (state.first_valid_packet, state.known) = ((packet + 1).into(), Known::Yes);
-        state.baseline.replace(version)
-    });
+        has_first_baselines |= state.baseline.is_none();
+        state.baseline.replace(version).unwrap_or(VersionId::PLACEHOLDER)
+    }));
+    if has_first_baselines {
+        released.extract_if(start.., |version| *version == VersionId::PLACEHOLDER).for_each(drop);
+    }
 }

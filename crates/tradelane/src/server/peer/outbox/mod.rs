@@ -165,6 +165,11 @@ impl Outbox {
         self.states[alias as usize].baseline
     }
 
+    /// The entities that the client sees, and some that it no longer does.
+    pub fn entities(&self) -> impl Iterator<Item = NetId> {
+        self.ids.iter().copied()
+    }
+
     /// Whether the client has the entity, or will have by the ordered lane's next message.
     pub fn is_known(&self, alias: Alias) -> bool {
         self.states[alias as usize].known == Known::Yes
@@ -197,13 +202,13 @@ impl Outbox {
     }
 
     /// Makes baselines of the large records that the ordered lane has delivered.
-    pub fn apply_large_record_acks(&mut self, lane: &OrderedSender, versions: &mut Versions) {
+    pub fn apply_large_record_acks(&mut self, lane: &OrderedSender, released: &mut Vec<VersionId>) {
         while let Some((_, alias, version)) =
             self.large_in_flight.pop_front_if(|(receipt, ..)| lane.is_delivered(*receipt))
         {
             let state = &mut self.states[alias as usize];
             state.hold = Hold::Nothing;
-            versions.release(state.baseline.replace(version));
+            released.extend(state.baseline.replace(version));
             self.dirty.insert(alias);
         }
     }
