@@ -22,7 +22,7 @@ pub(crate) const NO_PLUGIN: &str = "add `TradelanePlugin` to the app first";
 pub(crate) struct ComponentFns {
     pub id: ComponentId,
     pub push: fn(&mut DynamicBundle, NetId) -> Result<(), String>,
-    pub overwrite: fn(&mut World, &Client, NetId, Entity) -> bool,
+    pub overwrite_run: fn(&mut World, &mut Client, NetId) -> Option<NetId>,
     pub mirror: fn(&mut World, NetId, Entity),
     pub apply_write: fn(&mut World, &FieldWrite),
 }

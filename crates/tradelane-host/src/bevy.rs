@@ -25,7 +25,8 @@ struct TimeZero(Instant);
 pub fn start<S>(app: &mut App, start: &Start<S>) -> Result<()> {
     app.finish();
     app.cleanup();
-    let server = make_server(app.world_mut(), start.config.clone()).map_err(|cause| anyhow!(cause))?;
+    let mut server = make_server(app.world_mut(), start.config.clone()).map_err(|cause| anyhow!(cause))?;
+    crate::server::threads::lend_cores(&mut server);
     app.insert_resource(server).insert_resource(TimeZero(Instant::now()));
     app.insert_resource(start.host.clone()).insert_resource(start.host.gate().clone());
     app.add_observer(hold_seat).add_observer(free_seat);

@@ -18,6 +18,8 @@ use crate::sockets::Sockets;
 /// `BATCH_DELAY` after a read, and takes the next packets as a batch. Outgoing datagrams never wait.
 const MIN_CONNECTIONS_TO_BATCH: usize = 16;
 const BATCH_DELAY: Duration = Duration::from_millis(1);
+/// A send has a thread for each this many datagrams, which is some milliseconds of work.
+const DATAGRAMS_PER_THREAD: usize = 256;
 
 pub(crate) struct Started {
     pub thread: JoinHandle<()>,
@@ -33,7 +35,8 @@ pub(crate) fn start(mut sockets: Sockets, endpoint: Endpoint, incoming: ReceiveB
     let for_thread = shared.clone();
     let thread = thread::Builder::new().name("tradelane-quic".into()).spawn(move || {
         let commands = Commands::default();
-        Driver { endpoint, sockets, poll, shared: for_thread, incoming, commands }.run();
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        Driver { endpoint, sockets, poll, shared: for_thread, incoming, commands, cores }.run();
     })?;
     Ok(Started { thread, shared })
 }
@@ -45,6 +48,7 @@ struct Driver {
     shared: Arc<Shared>,
     incoming: ReceiveBuffer,
     commands: Commands,
+    cores: usize,
 }
 
 impl Driver {
@@ -87,20 +91,27 @@ impl Driver {
 
     /// Returns false after [`Command::Stop`].
     fn run_commands(&mut self) -> bool {
-        let (mut bytes, now) = (self.commands.bytes.as_slice(), Instant::now());
-        for &command in &self.commands.list {
-            match command {
-                Command::Send(peer, len) => {
-                    let datagram = bytes.split_off(..len).expect("each datagram is queued with its bytes");
-                    self.endpoint.send(now, peer, Bytes::copy_from_slice(datagram), &mut self.sockets);
-                    self.sockets.counts.datagrams_out += 1;
-                }
-                Command::Close(peer) => self.endpoint.close(now, peer, &mut self.sockets),
-                Command::Stop => {
+        let (Commands { list, bytes }, now, mut end) = (&self.commands, Instant::now(), 0);
+        for run in list.chunk_by(|a, b| matches!((a, b), (Command::Send(..), Command::Send(..)))) {
+            let datagrams = run.iter().filter_map(|&command| {
+                let Command::Send(peer, len) = command else { return None };
+                end += len;
+                Some((peer, end - len..end))
+            });
+            match (run[0], (run.len() / DATAGRAMS_PER_THREAD).min(self.cores)) {
+                (Command::Close(peer), _) => self.endpoint.close(now, peer, &mut self.sockets),
+                (Command::Stop, _) => {
                     self.endpoint.close_all(now, &mut self.sockets);
                     return false;
                 }
+                (Command::Send(..), threads @ 2..) => {
+                    self.sockets.share(threads, |sinks| self.endpoint.send_on_threads(now, (datagrams, bytes), sinks));
+                }
+                (Command::Send(..), _) => datagrams.for_each(|(peer, datagram)| {
+                    self.endpoint.send(now, peer, Bytes::copy_from_slice(&bytes[datagram]), &mut self.sockets);
+                }),
             }
+            self.sockets.counts.datagrams_out += if let Command::Send(..) = run[0] { run.len() as u64 } else { 0 };
         }
         true
     }

@@ -2,6 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::net::SocketAddr;
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -172,11 +175,39 @@ impl Endpoint {
     }
 
     pub fn send(&mut self, now: Instant, peer: PeerId, datagram: Bytes, sink: &mut impl PacketSink) {
-        self.with_session(now, peer, sink, |session| {
-            if let Err(cause) = session.connection.datagrams().send(datagram, true) {
-                tracing::debug!("a datagram was dropped: {cause}");
+        self.with_session(now, peer, sink, |session| session.queue_datagram(datagram));
+    }
+
+    /// Like [`send`](Self::send) for many datagrams, each a range of `bytes`. Each of `sinks` has a thread, which
+    /// encrypts and transmits for some of the connections.
+    pub fn send_on_threads<S: PacketSink + Send>(
+        &mut self,
+        now: Instant,
+        (datagrams, bytes): (impl Iterator<Item = (PeerId, Range<usize>)>, &[u8]),
+        sinks: &mut [S],
+    ) {
+        for (peer, datagram) in datagrams {
+            let session = self.handles.get(&peer).and_then(|handle| self.sessions.get_mut(handle));
+            session.into_iter().for_each(|session| session.unsent.push(datagram.clone()));
+        }
+        let waiting = Mutex::new(self.sessions.iter_mut().filter(|(_, session)| !session.unsent.is_empty()));
+        let to_drive = Mutex::new(Vec::new());
+        let work = |sink: &mut S| {
+            let (next, mut buffer) = (|| waiting.lock().unwrap_or_else(PoisonError::into_inner).next(), Vec::new());
+            for (&handle, session) in std::iter::from_fn(next) {
+                if session.transmit_unsent(now, bytes, &mut buffer, sink) {
+                    to_drive.lock().unwrap_or_else(PoisonError::into_inner).push(handle);
+                }
             }
+        };
+        let (own, others) = sinks.split_first_mut().expect("there is a sink for the calling thread");
+        thread::scope(|scope| {
+            // A thread that cannot be started leaves its share to the others.
+            let helper = || thread::Builder::new().name("tradelane-quic".into());
+            others.iter_mut().for_each(|sink| _ = helper().spawn_scoped(scope, || work(sink)));
+            work(own);
         });
+        to_drive.into_inner().unwrap_or_else(PoisonError::into_inner).into_iter().for_each(|handle| self.drive(now, handle, own));
     }
 
     pub fn close(&mut self, now: Instant, peer: PeerId, sink: &mut impl PacketSink) {

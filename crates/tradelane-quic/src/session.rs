@@ -3,6 +3,7 @@
 use std::net::{IpAddr, SocketAddr};
 use std::time::{Duration, Instant};
 
+use bytes::Bytes;
 use quinn_proto::{Connection, ConnectionError, Transmit, TransportErrorCode, VarInt};
 use tradelane::{ChannelBinding, CloseCause, PeerId};
 
@@ -52,6 +53,8 @@ pub(crate) struct Session {
     pub alarm: Option<Instant>,
     /// A datagram shows that the peer has finished its handshake too.
     pub has_received_datagram: bool,
+    /// The datagrams of a large send that wait for a thread, as ranges of that send's bytes.
+    pub unsent: Vec<std::ops::Range<usize>>,
     /// The bytes that may still go to an unvalidated address. quinn's own count misses the copies of handshake packets.
     amplification_budget: Option<usize>,
 }
@@ -65,6 +68,7 @@ impl Session {
             state: SessionState::Handshaking(give_up_at),
             alarm: None,
             has_received_datagram: false,
+            unsent: Vec::new(),
             amplification_budget,
         }
     }
@@ -80,6 +84,24 @@ impl Session {
         self.connection.crypto_session().export_keying_material(&mut binding, b"EXPORTER-tradelane-login", b"").ok()?;
         (self.state, self.amplification_budget) = (SessionState::Open, None);
         Some(ChannelBinding(binding))
+    }
+
+    pub fn queue_datagram(&mut self, datagram: Bytes) {
+        if let Err(cause) = self.connection.datagrams().send(datagram, true) {
+            tracing::debug!("a datagram was dropped: {cause}");
+        }
+    }
+
+    /// Transmits the `unsent` datagrams. Returns whether the endpoint must then look at the session.
+    pub fn transmit_unsent(&mut self, now: Instant, bytes: &[u8], buffer: &mut Vec<u8>, sink: &mut impl PacketSink) -> bool {
+        let mut unsent = std::mem::take(&mut self.unsent);
+        for datagram in unsent.drain(..) {
+            self.queue_datagram(Bytes::copy_from_slice(&bytes[datagram]));
+            self.transmit_all(now, buffer, sink);
+        }
+        self.unsent = unsent;
+        let is_due_sooner = self.deadline().is_some_and(|due| self.alarm.is_none_or(|alarm| due < alarm));
+        is_due_sooner || self.connection.is_closed()
     }
 
     pub fn close(&mut self, now: Instant) {

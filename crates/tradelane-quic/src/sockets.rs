@@ -49,7 +49,17 @@ impl Sockets {
 
     /// The index of the client's socket for this server.
     fn socket_index_for(&self, server: SocketAddr) -> Option<usize> {
-        self.all.iter().position(|socket| socket.local_address.ip() == local_address_for(server).ip())
+        index_for(&self.all, server)
+    }
+
+    /// Calls `send` with a sink for each of some threads.
+    pub fn share(&mut self, threads: usize, send: impl FnOnce(&mut [SocketSink])) {
+        let mut counts = vec![SocketCounts::default(); threads];
+        send(&mut Vec::from_iter(counts.iter_mut().map(|counts| SocketSink { all: &self.all, counts })));
+        for SocketCounts { calls, packets_out, .. } in counts {
+            self.counts.calls += calls;
+            self.counts.packets_out += packets_out;
+        }
     }
 
     /// The address of the first socket.
@@ -79,11 +89,27 @@ impl Sockets {
     }
 }
 
+fn index_for(sockets: &[Socket], server: SocketAddr) -> Option<usize> {
+    sockets.iter().position(|socket| socket.local_address.ip() == local_address_for(server).ip())
+}
+
+/// One thread's way out through the sockets.
+pub(crate) struct SocketSink<'a> {
+    all: &'a [Socket],
+    counts: &'a mut SocketCounts,
+}
+
 impl PacketSink for Sockets {
     fn transmit(&mut self, path: Path, packet: &[u8]) {
-        let socket = match &self.all[..] {
+        SocketSink { all: &self.all, counts: &mut self.counts }.transmit(path, packet);
+    }
+}
+
+impl PacketSink for SocketSink<'_> {
+    fn transmit(&mut self, path: Path, packet: &[u8]) {
+        let socket = match self.all {
             [only] => only,
-            all => &all[self.socket_index_for(path.remote).unwrap_or(0)],
+            all => &all[index_for(all, path.remote).unwrap_or(0)],
         };
         self.counts.calls += 1;
         match socket.send(path, packet) {

@@ -1,6 +1,7 @@
 //! Collision of axis-aligned boxes with blocks.
 
 use glam::{DVec3, IVec3};
+use smallvec::SmallVec;
 use tradelane::Tick;
 
 use crate::blocks::Blocks;
@@ -32,13 +33,13 @@ fn chunk_range(grid: &Grid, area: Bounds) -> Option<[ChunkPos; 2]> {
 
 /// The chunks to visit in a range, including all that are loaded. The cost is at most that of scanning the loaded
 /// chunks.
-fn loaded_in(grid: &Grid, [low, high]: [ChunkPos; 2]) -> Vec<ChunkPos> {
+fn loaded_in(grid: &Grid, [low, high]: [ChunkPos; 2]) -> SmallVec<[ChunkPos; 8]> {
     let (min, max) = (IVec3::from(low), IVec3::from(high));
     if ((max - min).as_dvec3() + 1.0).element_product() <= grid.chunks.len() as f64 {
         return ChunkPos::between(low, high).collect();
     }
-    let mut chunks: Vec<_> = grid.chunks.keys().copied().collect();
-    chunks.retain(|&chunk| min.cmple(chunk.into()).all() && max.cmpge(chunk.into()).all());
+    let mut chunks: SmallVec<[ChunkPos; 8]> = grid.chunks.keys().copied().collect();
+    chunks.retain(|&mut chunk| min.cmple(chunk.into()).all() && max.cmpge(chunk.into()).all());
     chunks.sort_unstable_by_key(|chunk| (chunk.y, chunk.z, chunk.x));
     chunks
 }
@@ -57,8 +58,10 @@ impl Blocks {
     pub fn boxes_in(&self, area: Bounds, matter: Matter, on: Option<Tick>) -> Vec<Bounds> {
         let (grid, mut boxes) = (self.read(), Vec::new());
         let is_wanted = |block: Block| block != Block::AIR && self.types().material(block).matter == matter;
-        let undone: Vec<_> = grid.undo_log.iter().filter(|edit| on.is_some_and(|tick| tick < edit.until)).collect();
         let [low, high] = area.corners().map(IVec3::from);
+        let is_within = |at: BlockPos| low.cmple(at.into()).all() && high.cmpge(at.into()).all();
+        let edits = grid.undo_log.iter().filter(|edit| on.is_some_and(|tick| tick < edit.until));
+        let undone: Vec<_> = edits.filter(|edit| is_within(edit.at)).collect();
         for at in chunk_range(&grid, area).into_iter().flat_map(|corners| loaded_in(&grid, corners)) {
             let Some(chunk) = grid.chunk(at).filter(|chunk| chunk.may_have(is_wanted) || !undone.is_empty()) else {
                 continue;

@@ -6,8 +6,8 @@ use bevy_ecs::entity::EntityHashMap;
 use bevy_ecs::lifecycle::HookContext;
 use bevy_ecs::prelude::*;
 use bevy_ecs::world::DeferredWorld;
-use tradelane::NetId;
 use tradelane::binding::Handle;
+use tradelane::{Client, NetId};
 
 /// An entity's network id, which the binding inserts on the server and on clients.
 #[derive(Component, Debug, PartialEq, Eq)]
@@ -72,4 +72,9 @@ fn unlink(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
 
 pub(crate) fn handle(entity: Entity) -> Handle {
     Handle(entity.to_bits())
+}
+
+#[inline]
+pub(crate) fn entity_in_client(client: &mut Client, id: NetId) -> Option<Entity> {
+    client.handles().get(id).and_then(|Handle(bits)| Entity::try_from_bits(bits))
 }

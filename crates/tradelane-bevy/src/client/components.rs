@@ -3,9 +3,10 @@
 use std::any::type_name;
 
 use bevy_ecs::prelude::*;
-use tradelane::{Client, NetId};
+use tradelane::{Client, ComponentKind, NetId};
 
 use crate::base::bundle::DynamicBundle;
+use crate::base::entities::entity_in_client;
 use crate::base::mapping::{AnyMutability, Mapping};
 use crate::endpoint::client::NetClient;
 
@@ -31,9 +32,20 @@ pub(crate) fn push<M: Mapping>(bundle: &mut DynamicBundle, id: NetId) -> Result<
 
 /// Makes the entity's component equal to the engine's where that can be done in place, and returns whether it was. Runs
 /// no observers.
-pub(crate) fn overwrite<M: Mapping>(world: &mut World, client: &Client, id: NetId, entity: Entity) -> bool {
+#[inline]
+fn overwrite<M: Mapping>(world: &mut World, client: &Client, id: NetId, entity: Entity) -> bool {
     let Some(mut value) = AnyMutability::get_mut::<M::Component>(world, entity) else { return false };
     M::change(&mut value, |wire| client.get_into(id, wire)).unwrap_or(false)
+}
+
+/// Overwrites the component of `first`, and of the entities of the changes to it that come next. Returns the entity of a change
+/// that needs more than that.
+pub(crate) fn overwrite_run<M: Mapping>(world: &mut World, client: &mut Client, first: NetId) -> Option<NetId> {
+    let mut id = first;
+    while entity_in_client(client, id).is_some_and(|copy| overwrite::<M>(world, client, id, copy)) {
+        id = client.poll_change(ComponentKind::of::<M::Wire>())?;
+    }
+    Some(id)
 }
 
 /// Makes the entity's component equal to the engine's, inserting or removing it if need be.

@@ -1,21 +1,17 @@
 //! Spawning and despawning a client's copies of the server's entities.
 
 use bevy_ecs::prelude::*;
-use tradelane::binding::{Globals, Handle};
-use tradelane::{Client, NetId};
+use tradelane::binding::Globals;
+use tradelane::NetId;
 
 use super::{components, globals, hierarchy};
 use crate::base::bundle::DynamicBundle;
 use crate::base::disabled::including_disabled;
-use crate::base::entities::{NetEntities, NetEntity, handle};
+use crate::base::entities::{NetEntities, NetEntity, entity_in_client, handle};
 use crate::base::markers::{Appeared, Departed, Owned, Provisional, Replica};
 use crate::base::parent::Parent;
 use crate::endpoint::client::NetClient;
 use crate::registry::{ComponentFns, Registry};
-
-pub(crate) fn entity_in_client(client: &mut Client, id: NetId) -> Option<Entity> {
-    client.handles().get(id).and_then(|Handle(bits)| Entity::try_from_bits(bits))
-}
 
 /// Runs `change` on the client, unless an observer has taken the client out of the world.
 fn with_client(world: &mut World, change: impl FnOnce(&mut NetClient)) {

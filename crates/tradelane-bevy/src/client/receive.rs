@@ -5,7 +5,7 @@ use bevy_time::{Real, Time};
 use tradelane::binding::SiblingRank;
 use tradelane::{ActionError, Client, ClientNotice, ComponentKind, Correction, NetId};
 
-use super::lifecycle::{self, entity_in_client, entity_mut_of, entity_of};
+use super::lifecycle::{self, entity_mut_of, entity_of};
 use super::{globals, hierarchy};
 use crate::base::entities::NetEntities;
 use crate::base::parent::Parent;
@@ -94,16 +94,13 @@ pub(crate) fn handle_notices(world: &mut World) {
 /// Handles consecutive `Changed` notices, which are the most common, and returns the first notice that needs more than
 /// an overwrite. Taking the client out of the world costs more than a change does, so it is done once a batch.
 fn overwrite_batch(first: ClientNotice, client: &mut Client, world: &mut World) -> Option<ClientNotice> {
-    let (mut notice, mut last) = (first, None);
+    let mut notice = first;
     while let ClientNotice::Changed { entity, component } = notice
         && !is_hierarchy(component)
+        && let Some(&fns) = world.resource::<Registry>().components.get(&component)
     {
-        if last.is_none_or(|(kind, _)| kind != component) {
-            last = world.resource::<Registry>().components.get(&component).map(|&fns| (component, fns));
-        }
-        let Some(((_, fns), copy)) = last.zip(entity_in_client(client, entity)) else { break };
-        if !(fns.overwrite)(world, client, entity, copy) {
-            break;
+        if let Some(entity) = (fns.overwrite_run)(world, client, entity) {
+            return Some(ClientNotice::Changed { entity, component });
         }
         notice = client.poll()?;
     }

@@ -33,7 +33,7 @@ fn mirror<M: Mapping>(app: &mut App) {
     let fns = ComponentFns {
         id: app.world_mut().register_component::<M::Component>(),
         push: client::components::push::<M>,
-        overwrite: client::components::overwrite::<M>,
+        overwrite_run: client::components::overwrite_run::<M>,
         mirror: client::components::mirror::<M>,
         apply_write: server::receive::apply_write::<M>,
     };

@@ -22,6 +22,7 @@ mod runner;
 mod saver;
 mod settings;
 mod status;
+pub(crate) mod threads;
 mod workers;
 
 pub use backup::{BackupSummary, backup};

@@ -123,6 +123,7 @@ impl<G: Game> Runner<G> {
             saved: saved.clone(),
             host: host.clone(),
         })?;
+        super::threads::lend_cores(game.server());
         host.watch(game.server());
         let logins = Logins::attach(game.server(), host.gate().clone(), G::identify);
         host.gate().guard(game.server(), G::identify, address_limits);

@@ -32,7 +32,7 @@ pub(crate) use limits::{
     MAX_WORLD_SPEED,
 };
 pub use memory_transport::{MemoryConnector, MemoryTransport};
-pub(crate) use notice_queue::NoticeQueue;
+pub(crate) use notice_queue::{Notice, NoticeQueue};
 pub use space::{Position, Room, Viewpoint};
 pub use text::Printable;
 pub(crate) use text::{clip, is_valid_player_name};

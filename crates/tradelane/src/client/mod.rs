@@ -180,6 +180,7 @@ impl Session {
     }
 
     /// An entity as the game reads it. A despawned one can still be read until its notice has been polled.
+    #[inline]
     pub fn shown(&self, entity: NetId) -> Option<&ShownEntity> {
         self.replicas.get(entity).or_else(|| self.replicas.despawned.get(&entity)?.front().filter(|_| self.is_polling))
     }

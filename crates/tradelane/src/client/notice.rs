@@ -143,3 +143,17 @@ pub struct Correction {
     /// The angle that its orientation was off by, from 0 to 180.
     pub orientation_error_deg: f64,
 }
+
+impl crate::base::Notice for ClientNotice {
+    type Frequent = (NetId, ComponentKind);
+
+    #[inline]
+    fn as_frequent(&self) -> Option<Self::Frequent> {
+        if let Self::Changed { entity, component } = *self { Some((entity, component)) } else { None }
+    }
+
+    #[inline]
+    fn from_frequent((entity, component): Self::Frequent) -> Self {
+        Self::Changed { entity, component }
+    }
+}

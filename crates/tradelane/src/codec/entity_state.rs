@@ -109,6 +109,20 @@ impl EntityState {
         }
     }
 
+    /// Becomes a copy of those of `other`'s components that are wanted.
+    #[inline]
+    pub fn copy_some_from(&mut self, other: &Self, is_wanted: impl Fn(TypeIndex) -> bool) {
+        self.clear();
+        for (component, words) in other.components().filter(|&(component, _)| is_wanted(component)) {
+            if words.len() > MAX_INLINE_WORDS {
+                self.set(component, words);
+            } else {
+                self.words.push(header(component, words.len()));
+                self.words.extend_from_slice(words);
+            }
+        }
+    }
+
     /// The number of words in all components, with one header for each.
     pub fn size(&self) -> usize {
         self.words.len() + self.shared.iter().map(|words| words.len()).sum::<usize>()

@@ -56,6 +56,12 @@ pub(crate) struct Leaf<'a> {
     rate: Option<(&'a Shape, [usize; 2])>,
 }
 
+/// As `[0, 1].map`, which the compiler often does not inline.
+#[inline(always)]
+fn both<T>(mut of_side: impl FnMut(usize) -> T) -> [T; 2] {
+    [of_side(0), of_side(1)]
+}
+
 impl Shape {
     /// Calls `each` with every leaf of two values.
     pub(crate) fn each_leaf<'a>(&'a self, values: [&'a [i64]; 2], each: &mut impl FnMut(&Leaf<'a>)) {
@@ -69,25 +75,28 @@ impl Shape {
     }
 
     /// Dequantises `words` into the field's own unit, with zeros for the axes that the field lacks.
+    #[inline]
     fn numbers(&self, words: &[i64]) -> DVec4 {
-        let each = |axes: usize, number: &dyn Fn(i64) -> f64| {
-            DVec4::from_array(std::array::from_fn(|axis| if axis < axes { number(words[axis]) } else { 0.0 }))
-        };
+        #[inline(always)]
+        fn each(words: &[i64], number: impl Fn(i64) -> f64) -> DVec4 {
+            let axis = |axis: usize| words.get(axis).map_or(0.0, |&word| number(word));
+            DVec4::new(axis(0), axis(1), axis(2), axis(3))
+        }
         match self.kind {
-            Kind::Stepped { grid, axes } => each(axes, &|word| word as f64 / grid.steps_per_unit),
-            Kind::Float { bits: 32, axes } => each(axes, &|word| f32::from_bits(word as u32).into()),
-            Kind::Float { axes, .. } => each(axes, &|word| f64::from_bits(word as u64)),
-            Kind::Rotation { .. } => each(4, &|word| word as f64).normalize(),
-            Kind::Int(range) if range.min >= 0 => each(1, &|word| word as u64 as f64),
-            _ => each(1, &|word| word as f64),
+            Kind::Stepped { grid, axes } => each(&words[..axes], |word| word as f64 / grid.steps_per_unit),
+            Kind::Float { bits: 32, axes } => each(&words[..axes], |word| f32::from_bits(word as u32).into()),
+            Kind::Float { axes, .. } => each(&words[..axes], |word| f64::from_bits(word as u64)),
+            Kind::Rotation { .. } => each(&words[..4], |word| word as f64).normalize(),
+            Kind::Int(range) if range.min >= 0 => each(&words[..1], |word| word as u64 as f64),
+            _ => each(&words[..1], |word| word as f64),
         }
     }
 }
 
 impl<'a> Leaf<'a> {
     fn visit(mut self, each: &mut impl FnMut(&Self)) {
-        let first_words = || [0, 1].map(|side| self.values[side][self.starts[side]]);
-        let after_first = self.starts.map(|start| start + 1);
+        let first_words = || both(|side| self.values[side][self.starts[side]]);
+        let after_first = both(|side| self.starts[side] + 1);
         self.kind = match &self.shape.kind {
             Kind::Struct(fields) => return self.visit_fields(fields, each),
             Kind::Enum(variants) if first_words()[0] == first_words()[1] => {
@@ -120,13 +129,13 @@ impl<'a> Leaf<'a> {
     fn visit_fields(&self, fields: &'a [Field], each: &mut impl FnMut(&Self)) {
         let starts_of = |place| fields[..place].iter().fold(self.starts, |starts, one| self.ends(&one.shape, starts));
         let mut starts = self.starts;
-        for (place, Field { name, shape, rate, tuning, .. }) in fields.iter().enumerate() {
+        for Field { name, shape, rate, is_rate, tuning, .. } in fields {
             let blend = tuning.blend.or(self.tuning.blend);
             let field = Self {
                 // A tuple's or an option's field goes by the name of what holds it.
                 name: if name.starts_with(char::is_numeric) && !self.name.is_empty() { self.name } else { name },
                 tuning: FieldTuning { blend, threshold: tuning.threshold.or(self.tuning.threshold), ..*tuning },
-                is_rate: fields.iter().any(|other| other.rate.is_some_and(|rate| rate.source == place)),
+                is_rate: *is_rate,
                 rate: rate.map(|rate| (&fields[rate.source].shape, starts_of(rate.source))),
                 shape,
                 starts,
@@ -137,10 +146,20 @@ impl<'a> Leaf<'a> {
         }
     }
 
+    #[inline(always)]
     fn ends(&self, shape: &Shape, starts: [usize; 2]) -> [usize; 2] {
-        [0, 1].map(|side| starts[side] + shape.len(&self.values[side][starts[side]..]))
+        both(|side| starts[side] + shape.len(&self.values[side][starts[side]..]))
     }
 
+    /// Calls `each` with the leaves within one of the two values of a discrete leaf, which the other value may lack.
+    pub fn each_within(&self, side: usize, each: &mut impl FnMut(&Self)) {
+        if matches!(self.shape.kind, Kind::Enum(_) | Kind::List { .. }) {
+            let rate = self.rate.map(|(shape, starts)| (shape, [starts[side]; 2]));
+            Self { values: [self.values[side]; 2], starts: [self.starts[side]; 2], rate, ..*self }.visit(each);
+        }
+    }
+
+    #[inline]
     pub fn is_continuous(&self) -> bool {
         !matches!(self.kind, LeafKind::Integer | LeafKind::Discrete)
     }
@@ -150,23 +169,27 @@ impl<'a> Leaf<'a> {
     }
 
     /// The range of this leaf's words in each value.
+    #[inline]
     pub fn ranges(&self) -> [Range<usize>; 2] {
         let ends = self.ends(self.shape, self.starts);
-        [0, 1].map(|side| self.starts[side]..ends[side])
+        both(|side| self.starts[side]..ends[side])
     }
 
+    #[inline]
     pub fn differs(&self) -> bool {
         let [first, second] = self.ranges();
         self.values[0][first] != self.values[1][second]
     }
 
     /// The leaf's dequantised number in each value. The leaf must not be discrete.
+    #[inline]
     pub fn numbers(&self) -> [DVec4; 2] {
-        [0, 1].map(|side| self.shape.numbers(&self.values[side][self.starts[side]..]))
+        both(|side| self.shape.numbers(&self.values[side][self.starts[side]..]))
     }
 
+    #[inline]
     pub fn rates(&self) -> Option<[DVec4; 2]> {
-        self.rate.map(|(shape, starts)| [0, 1].map(|side| shape.numbers(&self.values[side][starts[side]..])))
+        self.rate.map(|(shape, starts)| both(|side| shape.numbers(&self.values[side][starts[side]..])))
     }
 
     /// The shortest displacement from `from` to `to`. For a rotation, it is an axis scaled by radians.
@@ -184,6 +207,7 @@ impl<'a> Leaf<'a> {
     }
 
     /// Whether a displacement is more than half a turn, so that the other direction would be shorter.
+    #[inline]
     pub fn is_past_half_turn(&self, way: DVec4) -> bool {
         matches!(self.kind, LeafKind::Angle { .. } | LeafKind::Rotation) && self.size(way) > 180.0
     }

@@ -19,7 +19,11 @@ fn main_axis(rotation: &Quaternion, is_main: impl Fn(i64) -> bool) -> usize {
 /// Picks one of `q` and `-q`, which are the same rotation, so that equal rotations compare equal.
 #[inline]
 pub(crate) fn canonical_rotation(rotation: Quaternion, scale: i64) -> Quaternion {
-    facing(rotation, main_axis(&rotation, |part| part.abs() == scale))
+    // The first part that is at full scale, chosen without indexing, so that the parts can stay in registers.
+    let [x, y, z, w] = rotation;
+    let or_else = |part: i64, later: i64| if part.abs() == scale { part } else { later };
+    let sign = or_else(x, or_else(y, or_else(z, w))) >> 63;
+    [(x ^ sign) - sign, (y ^ sign) - sign, (z ^ sign) - sign, (w ^ sign) - sign]
 }
 
 /// Of `q` and `-q`, the one whose part on `axis` is not negative.

@@ -28,6 +28,8 @@ pub struct Shape {
     pub(crate) can_attach: bool,
     /// Whether it has an asset name at any depth.
     pub(crate) has_assets: bool,
+    /// Whether any part refers to an entity.
+    pub(crate) has_references: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -101,6 +103,8 @@ pub struct Field {
     pub(crate) index: usize,
     pub(crate) shape: Shape,
     pub(crate) rate: Option<Rate>,
+    /// Whether it is another field's rate. The struct's shape fills this in.
+    pub(crate) is_rate: bool,
     pub(crate) tuning: FieldTuning,
 }
 
@@ -121,7 +125,12 @@ pub struct Variant {
 }
 
 impl Shape {
-    pub(crate) fn new(kind: Kind) -> Self {
+    pub(crate) fn new(mut kind: Kind) -> Self {
+        if let Kind::Struct(fields) = &mut kind {
+            for place in 0..fields.len() {
+                fields[place].is_rate = fields.iter().any(|other| other.rate.is_some_and(|rate| rate.source == place));
+            }
+        }
         let width = match &kind {
             Kind::Bool | Kind::Int(_) | Kind::Asset | Kind::Entity => Some(1),
             Kind::Float { axes, .. } | Kind::Stepped { axes, .. } => Some(*axes),
@@ -138,13 +147,15 @@ impl Shape {
         let is_moving = matches!(&kind, Kind::Struct(fields) if fields.iter().any(|field| field.rate.is_some()));
         let flat_fields = if let Kind::Struct(fields) = &kind { flat::flat_fields(fields) } else { None };
         let can_attach = matches!(&kind, Kind::Struct(fields) if fields.iter().any(|field| field.shape.can_attach));
-        let has_assets = match &kind {
-            Kind::Struct(fields) => fields.iter().any(|field| field.shape.has_assets),
-            Kind::Enum(variants) => variants.iter().any(|variant| variant.shape.has_assets),
-            Kind::List { element, .. } => element.has_assets,
-            other => *other == Kind::Asset,
+        let any_part = |has: fn(&Self) -> bool, leaf: Kind| match &kind {
+            Kind::Struct(fields) => fields.iter().any(|field| has(&field.shape)),
+            Kind::Enum(variants) => variants.iter().any(|variant| has(&variant.shape)),
+            Kind::List { element, .. } => has(element),
+            other => *other == leaf,
         };
-        Self { kind, width, is_moving, flat_fields, is_quaternion: false, can_attach, has_assets }
+        let has_assets = any_part(|part| part.has_assets, Kind::Asset);
+        let has_references = any_part(|part| part.has_references, Kind::Entity);
+        Self { kind, width, is_moving, flat_fields, is_quaternion: false, can_attach, has_assets, has_references }
     }
 
     /// Whether an array of `count` floats is laid out as one vector, with no count.
@@ -246,19 +257,30 @@ impl Shape {
         }
     }
 
-    pub(crate) fn has_references(&self) -> bool {
+    /// True only if two values refer to the same entities, in the same places. It may be false where their layouts differ.
+    #[inline]
+    pub(crate) fn has_same_references(&self, values: [&[i64]; 2]) -> bool {
+        !self.has_references || self.compare_references(values)
+    }
+
+    fn compare_references(&self, [mut was, mut now]: [&[i64]; 2]) -> bool {
         match &self.kind {
-            Kind::Entity => true,
-            Kind::Struct(fields) => fields.iter().any(|field| field.shape.has_references()),
-            Kind::Enum(variants) => variants.iter().any(|variant| variant.shape.has_references()),
-            Kind::List { element, .. } => element.has_references(),
-            _ => false,
+            Kind::Struct(fields) => {
+                let end = fields.iter().rposition(|field| field.shape.has_references).map_or(0, |last| last + 1);
+                let mut shapes = fields[..end].iter().map(|field| &field.shape);
+                shapes.all(|shape| shape.has_same_references([shape.take(&mut was), shape.take(&mut now)]))
+            }
+            Kind::Enum(variants) => {
+                was[0] == now[0] && variants[was[0] as usize].shape.has_same_references([&was[1..], &now[1..]])
+            }
+            _ => self.take(&mut was) == self.take(&mut now),
         }
     }
 
     /// Calls `each` with every entity that the value at the start of `words` points at.
     pub(crate) fn references(&self, mut words: &[i64], each: &mut impl FnMut(NetId)) {
         match &self.kind {
+            _ if !self.has_references => {}
             Kind::Entity => NetId::from_word(words[0]).into_iter().for_each(each),
             Kind::Struct(fields) => {
                 fields.iter().for_each(|field| field.shape.references(field.shape.take(&mut words), each))

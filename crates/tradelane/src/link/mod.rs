@@ -314,6 +314,11 @@ impl Link {
         Ok(())
     }
 
+    /// Whether [`next_message`](Self::next_message) has anything to work on, on any channel.
+    pub fn has_incoming_fragments(&self) -> bool {
+        self.incoming.iter().any(OrderedReceiver::has_next_fragment)
+    }
+
     pub fn next_message(&mut self, channel: Channel) -> Result<Option<Vec<u8>>, Malformed> {
         self.incoming[channel as usize].next_message()
     }

@@ -359,6 +359,11 @@ impl OrderedReceiver {
         Self { pieces: VecDeque::new(), next: 0, message: Vec::new(), max_message_bytes, window }
     }
 
+    /// Whether the next fragment in order has come.
+    pub fn has_next_fragment(&self) -> bool {
+        self.pieces.front().is_some_and(Option::is_some)
+    }
+
     pub fn read(&mut self, input: &mut BitReader) -> Result<(), Malformed> {
         let out_of_range = Malformed::OutOfRange("a fragment's number");
         let mut previous = None;

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::any_value::AnyValue;
 use super::declared::Role;
 use super::registry::Schema;
-use crate::base::{ClientId, NetId, NoticeQueue, Tick};
+use crate::base::{ClientId, NetId, Notice, NoticeQueue, Tick};
 use crate::codec::TypeIndex;
 use crate::value::View;
 
@@ -102,7 +102,7 @@ impl fmt::Debug for Event {
     }
 }
 
-impl<T> NoticeQueue<T> {
+impl<T: Notice> NoticeQueue<T> {
     pub fn push_event(&mut self, event: Event, notice: impl FnOnce(Event) -> T) {
         let heap_bytes = event.heap_bytes();
         self.push_holding(notice(event), heap_bytes);

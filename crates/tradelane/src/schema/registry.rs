@@ -75,7 +75,7 @@ impl Registered {
             // A predicate may answer the owner differently.
             has_two_views: others.shape != owner.shape
                 || owner.rules.iter().any(|(_, rule)| matches!(rule, Rule::When(_))),
-            has_references: others.shape.has_references() || owner.shape.has_references(),
+            has_references: others.shape.has_references || owner.shape.has_references,
             is_gated: gates.iter().any(|gates| !gates.is_empty()),
             gates,
             declared,
@@ -190,11 +190,10 @@ impl Registered {
         let start = input.position_bits();
         let (base, elapsed) = base.unzip();
         let mut decoder = Decoder::new(input, elapsed.unwrap_or_default(), words);
-        let mut block = [0; _];
-        decoder.root(self.shape(view), base, |index, bits| self.count_field(index, bits, &mut block, costs))?;
+        let mut count = |offset: usize, bits| costs.add(Cost { counter: self.counter + offset as u32, bits: bits as u32 });
+        decoder.root(self.shape(view), base, |index, bits| count(1 + index, bits))?;
         let newest_asset = decoder.newest_asset;
-        block[0] = (input.position_bits() - start) as u32;
-        costs.add_block(self.counter, block);
+        count(0, input.position_bits() - start);
         Ok(newest_asset)
     }
 }

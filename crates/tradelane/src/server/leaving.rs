@@ -67,6 +67,7 @@ impl Server {
                 self.interest.forget_client(slot);
                 self.world.forget_client(slot);
                 self.actions.forget_client(client);
+                self.events.unreliable.forget_client(slot);
                 self.notices.push(ServerNotice::Left { client, reason: ending.into_disconnect() });
             }
             PeerPhase::AwaitingHello | PeerPhase::AwaitingLogin => {
@@ -141,9 +142,6 @@ impl Server {
 
     fn last_messages(&mut self, slot: ClientSlot) -> (LastAnnouncer<'_>, &mut Peer, &mut EventQueue) {
         let Self { world, interest, encoder, peers, events, .. } = self;
-        let mut released = Vec::new();
-        peers[slot].apply_acks(&mut released);
-        world.versions.release_each(released, Some);
         let round = Round { tick: self.publisher.last_send(), ..self.ticker.round(&self.schema) };
         (LastAnnouncer { world, interest, encoder, round }, &mut peers[slot], events)
     }

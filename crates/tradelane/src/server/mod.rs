@@ -14,13 +14,14 @@
 //!
 //! The methods that a game calls are in `crate::api`.
 
-// Layers, lowest first: config, spatial_index, world, delta_cache, ticker, quantiser, login, notice, peer, admission, tables, lag_compensation, drivers, interest, publish, actions, events, scene | leaving | joining | receive | send
+// Layers, lowest first: config, spatial_index, world, delta_cache, ticker, quantiser, login, notice, peer, inbox, admission, tables, lag_compensation, drivers, interest, publish, actions, events, scene | leaving | joining | receive | send
 mod actions;
 mod admission;
 mod config;
 mod delta_cache;
 mod drivers;
 mod events;
+mod inbox;
 mod interest;
 mod joining;
 mod lag_compensation;
@@ -48,6 +49,7 @@ use delta_cache::RecordEncoder;
 pub(crate) use drivers::Driver;
 use drivers::Drivers;
 use events::{EventQueue, PendingEvent};
+use inbox::{Inbox, ReadState};
 pub(crate) use interest::Filter;
 use interest::Interest;
 pub use interest::Sighting;
@@ -69,7 +71,6 @@ pub use world::{Owner, Visibility};
 
 use crate::base::{ClientId, NoticeQueue, Transport, Workers};
 use crate::error::SendError;
-use crate::link::UnreliableMessages;
 use crate::messages::{Disconnect, ValueHead, ValueMessage};
 use crate::schema::{Event, Role, Schema, To};
 use crate::sim::{LeftOutArena, StepSchedule};
@@ -111,7 +112,9 @@ pub struct Server {
     pub(crate) transports: Vec<Box<dyn Transport>>,
     /// The index of the transport that a binding has made for its host's own player.
     pub(crate) host_transport: Option<usize>,
-    unreliable_in: UnreliableMessages,
+    inbox: Inbox,
+    /// For each thread that reads the inbox.
+    read_states: Vec<ReadState>,
     pub(crate) admission: Admission,
     pub(crate) notice_watchers: Vec<NoticeWatcher<Self>>,
     pub(crate) peers: Peers,
@@ -143,7 +146,8 @@ impl Server {
             left_out: LeftOutArena::default(),
             transports: Vec::new(),
             host_transport: None,
-            unreliable_in: UnreliableMessages::default(),
+            inbox: Inbox::default(),
+            read_states: Vec::new(),
             admission: Admission::default(),
             notice_watchers: Vec::new(),
             peers: Peers::default(),

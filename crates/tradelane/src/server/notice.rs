@@ -75,3 +75,15 @@ pub enum ServerNotice {
 
 /// A function that is shown each notice, with the server `S`.
 pub(crate) type NoticeWatcher<S> = Box<dyn FnMut(&S, &ServerNotice) + Send + Sync>;
+
+impl crate::base::Notice for ServerNotice {
+    type Frequent = std::convert::Infallible;
+
+    fn as_frequent(&self) -> Option<Self::Frequent> {
+        None
+    }
+
+    fn from_frequent(never: Self::Frequent) -> Self {
+        match never {}
+    }
+}

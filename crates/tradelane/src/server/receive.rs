@@ -1,20 +1,18 @@
 //! Reading what clients send.
 
-use std::time::Duration;
-
 use super::Server;
+use super::inbox::ReadState;
 use super::notice::ServerNotice;
-use super::peer::{Endpoint, Peer, PeerPhase, Route};
+use super::peer::{Endpoint, PacketOutcome, PacketReader, Peer, PeerPhase, Route};
 use crate::base::{Bandwidth, ClientSlot, MAX_DATAGRAM_BYTES, Time, Transport, TransportEvent};
 use crate::codec::{BitReader, Malformed};
-use crate::link::{Channel, Lane, read_report};
-use crate::messages::{
-    Control, Disconnect, Ending, FieldWrite, Handshake, MessageKind, Recipient, Refusal, read_value,
-};
+use crate::link::Channel;
+use crate::messages::{Control, Disconnect, Ending, FieldWrite, Handshake, MessageKind, Refusal, read_value};
 use crate::schema::{Role, read_plain};
 
-/// A client that has acked nothing for this long may not know which entities it still owns.
-const STALE_OWNERSHIP_AFTER: Duration = Duration::from_secs(1);
+/// Roughly what one thread takes to read a packet, and to apply the ack of one record, in nanoseconds.
+const PACKET_NANOS: usize = 1200;
+const ACK_NANOS: usize = 2;
 
 /// What to do with a connection after one of its datagrams.
 enum AfterDatagram {
@@ -33,6 +31,7 @@ impl Server {
             while self.read_event(index, transport.as_mut()) {}
         }
         self.transports = transports;
+        self.read_inbox();
     }
 
     fn read_event(&mut self, index: usize, transport: &mut dyn Transport) -> bool {
@@ -47,7 +46,9 @@ impl Server {
                 }
             }
             Some(TransportEvent::Closed { peer, cause }) => {
-                self.peers.slot_at(route(peer)).inspect(|&slot| self.forget(slot, cause.into()));
+                let Some(slot) = self.peers.slot_at(route(peer)) else { return true };
+                self.read_earlier_packets(slot);
+                self.forget(slot, cause.into());
             }
             Some(TransportEvent::Datagram { peer, bytes, waited }) => {
                 let Some(slot) = self.peers.slot_at(route(peer)) else { return true };
@@ -67,15 +68,18 @@ impl Server {
     }
 
     fn read_datagram(&mut self, slot: ClientSlot, datagram: &[u8], arrived: Time) -> Result<AfterDatagram, Ending> {
-        let peer = &mut self.peers[slot];
-        peer.prefetch();
-        peer.link.counted_in.add_datagram(datagram);
-        peer.rate_limits.count_datagram(arrived, peer.send_rate)?;
-        if datagram.len() > MAX_DATAGRAM_BYTES {
-            return Err(Malformed::TooLarge("a datagram").into());
+        let control = Control::decode(datagram);
+        if matches!(control, Ok(None)) && datagram.len() <= MAX_DATAGRAM_BYTES {
+            self.inbox.add(slot, datagram, arrived);
+            if self.inbox.is_full() {
+                self.read_inbox();
+            }
+            return Ok(AfterDatagram::CarryOn);
         }
-        match Control::decode(datagram)? {
-            None => self.read_packet(slot, &mut BitReader::new(datagram), arrived)?,
+        self.read_earlier_packets(slot);
+        self.peers[slot].admit_datagram(datagram, arrived)?;
+        match control? {
+            None => {}
             Some(Control::Hello(version)) => self.on_hello(slot, version)?,
             Some(Control::Flushing) => self.peers[slot].link.on_peer_flushing(arrived),
             Some(Control::Close(ending)) => {
@@ -91,22 +95,57 @@ impl Server {
         Ok(AfterDatagram::CarryOn)
     }
 
-    fn read_packet(&mut self, slot: ClientSlot, input: &mut BitReader, arrived: Time) -> Result<(), Ending> {
-        let peer = &mut self.peers[slot];
-        if let PeerPhase::AwaitingHello = peer.phase {
-            return Err(Malformed::Unexpected("a packet before the greeting").into());
+    /// Keeps what a client sends in order, ahead of something that does not go through the inbox.
+    fn read_earlier_packets(&mut self, slot: ClientSlot) {
+        if self.inbox.has_packets_of(slot) {
+            self.read_inbox();
         }
-        let Some(arrival) = peer.link.read_start(arrived, input)? else { return Ok(()) };
+    }
+
+    fn read_inbox(&mut self) {
+        if self.inbox.len() == 0 {
+            return;
+        }
+        let (mut inbox, mut states) = (std::mem::take(&mut self.inbox), std::mem::take(&mut self.read_states));
+        let threads = self.workers.count_for(inbox.len() * PACKET_NANOS + self.scheduler.records_sent * ACK_NANOS);
+        states.resize_with(states.len().max(threads), ReadState::default);
+        let (world, round) = (&self.world, self.ticker.round(&self.schema));
+        self.workers.spread(threads, states.iter_mut(), self.peers.batches(), |state, batch| {
+            let ReadState { scratch, unfinished, released } = state;
+            inbox.read(batch, &mut PacketReader { world, round, scratch }, (unfinished, released));
+        });
+
+        let (ReadState { scratch, unfinished, released }, others) = states.split_first_mut().expect("there is a thread");
+        others.iter_mut().for_each(|other| unfinished.append(&mut other.unfinished));
+        unfinished.sort_unstable_by_key(|&(place, _)| place);
+        for (place, outcome) in unfinished.drain(..) {
+            let (slot, packet, arrived) = inbox.get(place);
+            let outcome = outcome.unwrap_or_else(|| {
+                let (peer, round) = (&mut self.peers[slot], self.ticker.round(&self.schema));
+                let outcome = PacketReader { world: &self.world, round, scratch }.read(peer, packet, arrived);
+                peer.apply_fates(released);
+                outcome
+            });
+            let has_messages = outcome.map(|outcome| outcome == PacketOutcome::Messages);
+            if let Err(ending) = has_messages.and_then(|has_any| if has_any { self.take_messages(slot, arrived) } else { Ok(()) }) {
+                self.end(slot, ending);
+            }
+        }
+        states.iter_mut().for_each(|state| self.world.versions.release_each(state.released.drain(..), Some));
+        inbox.clear();
+        (self.inbox, self.read_states) = (inbox, states);
+    }
+
+    /// Handles what a client's last packet has left on its peer.
+    fn take_messages(&mut self, slot: ClientSlot, arrived: Time) -> Result<(), Ending> {
+        let peer = &mut self.peers[slot];
         while let Some((id, tag)) = peer.downloads.next_delivered(&peer.link.bulk_out) {
             self.notices.push(ServerNotice::BulkDelivered { client: peer.id, id, tag });
         }
         if let PeerPhase::Closing(_) = peer.phase {
             return Ok(());
         }
-        peer.link.date_arrival(&arrival, peer.clock.read(arrived, input)?);
-        peer.corrections = peer.corrections.max(read_report(input)?.unwrap_or(0));
-        let mut unreliable = std::mem::take(&mut self.unreliable_in);
-        peer.link.read_channels(input, &mut unreliable)?;
+        let unreliable = std::mem::take(&mut peer.unreliable_in);
         for channel in [Channel::Ordered, Channel::Actions] {
             while let Some(message) = self.peers[slot].link.next_message(channel)? {
                 self.read_rate_limited(slot, arrived, |server| {
@@ -122,24 +161,8 @@ impl Server {
             MessageKind::read(&mut input)?;
             self.read_rate_limited(slot, arrived, |server| Ok(server.read_event_message(slot, &mut input, true)?))?;
         }
-        self.unreliable_in = unreliable;
-
-        let (peer, start) = (&mut self.peers[slot], input.position_bits());
-        let (clock, owns) =
-            ((self.ticker.tick, self.ticker.rates.tick), |entity| self.world.owner(entity) == Some(slot));
-        let ignored = peer.inputs.ignored;
-        let newest = peer.inputs.read(
-            clock,
-            &self.schema,
-            input,
-            &mut Recipient { link: &mut peer.link, assets: &mut peer.assets },
-            owns,
-        )?;
-        newest.inspect(|&newest| peer.inputs.on_packet(arrival.number, newest));
-        peer.last_input = newest.map(|tick| (tick, arrived)).or(peer.last_input);
-        peer.link.counted_in.add_lane(Lane::Latest, input.position_bits() - start);
-        peer.link.accept(arrival.number, arrived);
-        if peer.inputs.ignored > ignored { self.count_lie(slot, arrived) } else { Ok(()) }
+        self.peers[slot].unreliable_in = unreliable;
+        Ok(())
     }
 
     /// Counts a message against its sender's limits, and reads it.
@@ -153,15 +176,7 @@ impl Server {
         peer.rate_limits.count_message(arrived, &self.config)?;
         let ignored = peer.ignored;
         read(self)?;
-        if self.peers[slot].ignored > ignored { self.count_lie(slot, arrived) } else { Ok(()) }
-    }
-
-    fn count_lie(&mut self, slot: ClientSlot, arrived: Time) -> Result<(), Ending> {
-        let peer = &mut self.peers[slot];
-        if peer.link.silence(arrived) < STALE_OWNERSHIP_AFTER {
-            peer.rate_limits.count_lie(arrived, peer.send_rate)?;
-        }
-        Ok(())
+        if self.peers[slot].ignored > ignored { self.peers[slot].count_lie(arrived) } else { Ok(()) }
     }
 
     fn read_message(&mut self, slot: ClientSlot, input: &mut BitReader) -> Result<(), Ending> {

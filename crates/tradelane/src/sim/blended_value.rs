@@ -21,13 +21,7 @@ impl BlendedValue {
         let span = span.with_one_parent(shape);
         let side = usize::from(span.is_at_later());
         let words = span.ends[side];
-        let mut blended = Self { words: words.into(), numbers: SmallVec::from_elem(0.0, words.len()) };
-        // Start from this end's own numbers, since the walk over both ends skips the leaves that only one has.
-        shape.each_leaf([words; 2], &mut |leaf| {
-            if leaf.is_continuous() {
-                blended.set(leaf, 0, leaf.numbers()[0]);
-            }
-        });
+        let mut blended = Self { words: SmallVec::from_slice(words), numbers: SmallVec::from_elem(0.0, words.len()) };
         shape.each_leaf(span.ends, &mut |leaf| match (leaf.kind, leaf.tuning.blend) {
             (LeafKind::Integer, Some(Blend::Linear)) => {
                 let [from, to] = leaf.ranges().map(|range| range.start);
@@ -37,8 +31,18 @@ impl BlendedValue {
                 blended.words[leaf.ranges()[side].start] =
                     if span.fraction() < 1.0 { from.wrapping_add(moved as i64) } else { to };
             }
-            (LeafKind::Integer | LeafKind::Discrete, _) | (_, Some(Blend::Step | Blend::Custom)) => {}
-            _ => blend(leaf, span).into_iter().for_each(|number| blended.set(leaf, side, number)),
+            (LeafKind::Integer, _) => {}
+            // The ends are laid out differently here, so this end's numbers stand.
+            (LeafKind::Discrete, _) => leaf.each_within(side, &mut |own| {
+                if own.is_continuous() {
+                    blended.set(own, 0, own.numbers()[0]);
+                }
+            }),
+            (_, Some(Blend::Step | Blend::Custom)) => blended.set(leaf, side, leaf.numbers()[side]),
+            _ => {
+                let ends = leaf.numbers();
+                blended.set(leaf, side, blend(leaf, ends, span).unwrap_or(ends[side]));
+            }
         });
         span.offset.inspect(|(offset, share)| offset.add_to(&mut blended, shape, *share));
         blended
@@ -78,16 +82,20 @@ impl BlendedValue {
         axes.into()
     }
 
+    #[inline]
     pub fn set(&mut self, leaf: &Leaf, side: usize, number: DVec4) {
-        let range = leaf.ranges()[side].clone();
-        self.numbers[range.clone()].copy_from_slice(&number.to_array()[..range.len()]);
+        let numbers = &mut self.numbers[leaf.ranges()[side].clone()];
+        for (axis, own) in number.to_array().into_iter().enumerate() {
+            numbers.get_mut(axis).into_iter().for_each(|number| *number = own);
+        }
     }
 }
 
 /// Interpolates or extrapolates one continuous leaf. `None` if its number stays as it is.
-fn blend(leaf: &Leaf, span: InterpolationSpan) -> Option<DVec4> {
+#[inline]
+fn blend(leaf: &Leaf, [from, to]: [DVec4; 2], span: InterpolationSpan) -> Option<DVec4> {
     let InterpolationSpan { span_s, elapsed_s, .. } = span;
-    let ([from, to], beyond_s) = (leaf.numbers(), elapsed_s - span_s);
+    let beyond_s = elapsed_s - span_s;
     // A rotation's zero spin is ignored, as the game may not fill that field in.
     let rates = leaf.rates().filter(|rates| leaf.kind != LeafKind::Rotation || *rates != [DVec4::ZERO; 2]);
     let expected = rates.map_or(DVec4::ZERO, |[leaving, arriving]| (leaving + arriving) / 2.0 * span_s);

@@ -101,7 +101,7 @@ impl<'a> InterpolationSpan<'a> {
     ) -> R {
         let restore = |words| schema.restore(words, self.view).resolving(is_here);
         if self.span_s == 0.0 && self.elapsed_s == 0.0 && self.offset.is_none() {
-            return read(BlendedRestore { value: restore(self.ends[1]), between: None });
+            return read(restore(self.ends[1]).into());
         }
         let blended = BlendedValue::of(schema[component].plain_shape(self.view), self);
         let between = (self.fraction() < 1.0).then(|| (self.ends.map(restore), self.fraction() as f32));

@@ -179,7 +179,7 @@ impl<'a> Capture<'a> {
         steps.clamp(grid.min, grid.max)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn rotation(&mut self, parts: [f64; 4], scale: i64) {
         let [x, y, z, w] = parts.map(f64::abs);
         let larger = |a: f64, b: f64| if a > b { a } else { b };

@@ -143,12 +143,12 @@ impl<T: Replicate, const N: usize> Replicate for [T; N] {
         T::capture_each(self, options, out);
     }
 
-    #[inline]
+    #[inline(always)]
     fn restore(options: &Options, input: &mut Restore) -> Self {
         if !is_vector::<T, N>() {
             input.word();
         }
-        std::array::from_fn(|_| T::restore(options, input))
+        T::restore_each(options, input)
     }
 
     #[inline]

@@ -26,7 +26,7 @@ macro_rules! quaternion {
                 }
             }
 
-            #[inline]
+            #[inline(always)]
             fn capture(&self, options: &Options, out: &mut Capture) {
                 let parts: [$float; 4] = (*self).into();
                 match options.rotation_scale(out.view) {
@@ -35,10 +35,13 @@ macro_rules! quaternion {
                 }
             }
 
-            #[inline]
+            #[inline(always)]
             fn restore(options: &Options, input: &mut Restore) -> Self {
                 $from_array(match options.rotation_scale(input.view) {
-                    Some(_) => unit_quaternion(input).map(|part| part as $float),
+                    Some(_) => {
+                        let [x, y, z, w] = unit_quaternion(input);
+                        [x as $float, y as $float, z as $float, w as $float]
+                    }
                     None => <[$float; 4]>::restore(options, input),
                 })
             }
@@ -46,10 +49,11 @@ macro_rules! quaternion {
     };
 }
 
+#[inline(always)]
 fn unit_quaternion(input: &mut Restore) -> [f64; 4] {
-    let parts = [(); 4].map(|()| input.blended().unwrap_or_else(|| input.word() as f64));
-    let length = parts.iter().map(|part| part * part).sum::<f64>().sqrt();
-    parts.map(|part| part / length)
+    let [x, y, z, w] = input.numbers(1.0);
+    let length = (x * x + y * y + z * z + w * w).sqrt();
+    [x / length, y / length, z / length, w / length]
 }
 
 arrays!(mint::Vector2<f32> as [f32; 2], mint::Vector3<f32> as [f32; 3], mint::Vector4<f32> as [f32; 4]);

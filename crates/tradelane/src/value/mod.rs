@@ -155,6 +155,13 @@ pub trait Replicate: Sized + 'static {
     #[doc(hidden)]
     fn restore(options: &Options, input: &mut Restore) -> Self;
 
+    /// Restores an array's elements. Floats override this to convert all axes at once.
+    #[doc(hidden)]
+    #[inline]
+    fn restore_each<const N: usize>(options: &Options, input: &mut Restore) -> [Self; N] {
+        std::array::from_fn(|_| Self::restore(options, input))
+    }
+
     /// Takes the owner's value for the field at `index` in wire order, unless its validator refuses.
     #[doc(hidden)]
     fn accept_field(&mut self, _index: usize, _input: &mut Restore) -> bool {

@@ -48,18 +48,39 @@ impl<'a> Restore<'a> {
     }
 
     /// For what a client sends: a NaN or infinity would spread through the server's state.
+    #[inline]
     pub(crate) fn finite_only(self) -> Self {
         Self { finite_only: true, ..self }
     }
 
     /// Leaves the fields outside the view as they are. Snapping a value to its grid needs this, as they are still the game's.
+    #[inline]
     pub(crate) fn keeping_hidden(self) -> Self {
         Self { resets_hidden: false, ..self }
     }
 
     /// For a value whose floats lie between the steps of their grids.
+    #[inline]
     pub(crate) fn with_numbers(self, numbers: &'a [f64]) -> Self {
         Self { numbers: Some(numbers), ..self }
+    }
+
+    /// Consumes `N` words, and returns their blended numbers, or else the words divided by `steps_per_unit`.
+    #[inline(always)]
+    pub(super) fn numbers<const N: usize>(&mut self, steps_per_unit: f64) -> [f64; N] {
+        let mut numbers = [0.0; N];
+        if self.numbers.is_some() {
+            for number in &mut numbers {
+                *number = self.blended().unwrap_or_default();
+            }
+        } else {
+            let (words, rest) = self.words.split_at(N);
+            for (number, &word) in numbers.iter_mut().zip(words) {
+                *number = word as f64 / steps_per_unit;
+            }
+            self.words = rest;
+        }
+        numbers
     }
 
     /// If there are blended numbers, consumes a float's word and returns its number.
@@ -150,6 +171,13 @@ pub(crate) struct BlendedRestore<'a> {
     pub value: Restore<'a>,
     /// The two states and the fraction between them, for fields that have a blending function of their own.
     pub between: Option<([Restore<'a>; 2], f32)>,
+}
+
+impl<'a> From<Restore<'a>> for BlendedRestore<'a> {
+    #[inline]
+    fn from(value: Restore<'a>) -> Self {
+        Self { value, between: None }
+    }
 }
 
 impl BlendedRestore<'_> {

@@ -64,7 +64,7 @@ macro_rules! floats {
                 }
             }
 
-            #[inline]
+            #[inline(always)]
             fn restore(options: &Options, input: &mut Restore) -> Self {
                 if let Some(blended) = input.blended() {
                     return blended as Self;
@@ -78,6 +78,20 @@ macro_rules! floats {
                         exact => exact,
                     },
                 }
+            }
+
+            #[inline(always)]
+            fn restore_each<const N: usize>(options: &Options, input: &mut Restore) -> [Self; N] {
+                let mut values = [0.0; N];
+                match options.grid(input.view) {
+                    Some(grid) => {
+                        for (value, number) in values.iter_mut().zip(input.numbers::<N>(grid.steps_per_unit)) {
+                            *value = number as Self;
+                        }
+                    }
+                    None => values.fill_with(|| Self::restore(options, input)),
+                }
+                values
             }
         }
     )*};
@@ -101,7 +115,7 @@ macro_rules! by_way_of {
                 to_wire(*self).capture(options, out);
             }
 
-            #[inline]
+            #[inline(always)]
             fn restore(options: &Options, input: &mut Restore) -> Self {
                 let from_wire: fn($wire) -> Self = $from_wire;
                 from_wire(<$wire>::restore(options, input))

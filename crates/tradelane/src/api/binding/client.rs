@@ -3,7 +3,7 @@
 use crate::base::{Clocks, NetId, Tick};
 use crate::client::{Client, ClientNotice};
 use crate::messages::Disconnect;
-use crate::schema::Role;
+use crate::schema::{ComponentKind, Role};
 use crate::value::{Handles, Replicate, View};
 
 impl Client {
@@ -31,7 +31,7 @@ impl Client {
     /// provisional ones.
     pub fn coming_spawns(&self) -> Vec<NetId> {
         let (mut coming, mut replacing) = (Vec::new(), Vec::new());
-        for notice in self.session.notices.iter() {
+        for notice in self.session.notices.others() {
             match *notice {
                 ClientNotice::Replaced { real, .. } => replacing.push(real),
                 ClientNotice::Spawned(entity) if !replacing.contains(&entity) => coming.push(entity),
@@ -39,6 +39,13 @@ impl Client {
             }
         }
         coming
+    }
+
+    /// For a binding to a game engine, while it [polls](Self::poll): takes the next notice if that is a change to `component`,
+    /// and gives its entity.
+    #[inline]
+    pub fn poll_change(&mut self, component: ComponentKind) -> Option<NetId> {
+        self.session.notices.pop_frequent_if(|(_, changed)| changed == component).map(|(entity, _)| entity)
     }
 
     /// For a binding to a game engine: ends the connection with [`Disconnect::BadData`].

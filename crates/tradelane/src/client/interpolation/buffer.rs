@@ -6,7 +6,7 @@ use std::time::Duration;
 use smallvec::SmallVec;
 
 use super::handover::HandoverOffset;
-use crate::base::{MAX_EXTRAPOLATION, Moment, Tick, Time};
+use crate::base::{MAX_EXTRAPOLATION, Moment, NetId, Tick, Time, prefetch};
 use crate::codec::{EntityState, TypeIndex};
 use crate::link::{ClockSync, Rates};
 use crate::messages::ViewTime;
@@ -34,6 +34,36 @@ pub(crate) struct Sent<'a> {
     pub state: &'a EntityState,
 }
 
+/// The parent of an entity that has a component which can be attached.
+type Parent = Option<Option<NetId>>;
+
+impl Sent<'_> {
+    #[inline]
+    pub(super) fn parent(self, schema: &Schema) -> Parent {
+        let mut components = self.state.components();
+        let (component, words) = components.find(|(one, _)| schema[*one].can_attach() && schema[*one].is_interpolated())?;
+        Some(schema[component].plain_shape(self.view).parent(words))
+    }
+}
+
+/// What a frame works out once for all buffers.
+pub(super) struct FrameTiming {
+    rates: Rates,
+    /// The moment that entities with no lag of their own are drawn at, and how far it has moved since the last frame.
+    shared: Moment,
+    elapsed: Duration,
+    view_delay: Duration,
+    round_s: f64,
+    state_loss: f32,
+}
+
+impl FrameTiming {
+    pub fn of(clock: &ClockSync, shared: Moment, elapsed: Duration) -> Self {
+        let (view_delay, round_s, state_loss) = (clock.view_delay(), clock.round().as_secs_f64(), clock.state_loss());
+        Self { rates: clock.rates, shared, elapsed, view_delay, round_s, state_loss }
+    }
+}
+
 struct Sample {
     tick: Tick,
     motion: MotionState,
@@ -41,12 +71,17 @@ struct Sample {
     state: EntityState,
 }
 
+/// An entity's components on each lane.
+type Parts = [(EntityState, View); 2];
+
 /// One entity's buffered states, and the extra delay that it is drawn with.
 #[derive(Default)]
 pub(super) struct InterpolationBuffer {
     /// Sorted by tick. There is always one.
     samples: VecDeque<Sample>,
     view: View,
+    /// That of the newest sample.
+    parent: Parent,
     /// Whether a change of view dropped the samples, so that the drawn time may be before the first sample.
     has_changed_view: bool,
     /// The interpolated components that the entity has had.
@@ -55,7 +90,7 @@ pub(super) struct InterpolationBuffer {
     pub appears_at: Tick,
     pub has_appeared: bool,
     /// Once the entity has left the view: the tick, and the last values of its components.
-    pub end: Option<(Tick, [(EntityState, View); 2])>,
+    pub end: Option<(Tick, Box<Parts>)>,
     /// Whether the interpolator visits this buffer on each frame.
     pub is_listed: bool,
     /// The mean seconds between states while the entity moves, and the weight of that mean.
@@ -75,16 +110,21 @@ impl InterpolationBuffer {
         sent.view != self.view && sent.as_of >= self.as_of
     }
 
-    pub fn changes_parent_with(&self, sent: Sent, schema: &Schema) -> bool {
-        let newest = self.samples.back().filter(|_| sent.view == self.view);
-        sent.state.components().filter(|(one, _)| schema[*one].can_attach()).any(|(component, words)| {
-            let (shape, old) =
-                (schema[component].plain_shape(self.view), newest.and_then(|one| one.state.get(component)));
-            old.is_some_and(|old| shape.parent(old) != shape.parent(words))
-        })
+    /// Whether `sent` gives an entity that is being drawn another view or another parent.
+    #[inline]
+    pub fn changes_source_with(&self, sent: Sent, parent: Parent) -> bool {
+        let changes_parent = sent.view == self.view && self.parent.zip(parent).is_some_and(|(old, new)| old != new);
+        self.has_appeared && (changes_parent || self.changes_view_with(sent))
     }
 
-    pub fn add(&mut self, sent: Sent, schema: &Schema, spare: &mut Vec<EntityState>) {
+    #[inline]
+    pub fn prefetch(&self) {
+        prefetch::ends(&self.samples);
+        self.samples.back().inspect(|&newest| prefetch::one(newest));
+    }
+
+    /// `parent` is that of `sent`.
+    pub fn add(&mut self, sent: Sent, parent: Parent, schema: &Schema, spare: &mut Vec<EntityState>) {
         if sent.view != self.view {
             if sent.as_of < self.as_of {
                 return;
@@ -95,7 +135,11 @@ impl InterpolationBuffer {
         }
         (self.view, self.as_of) = (sent.view, self.as_of.max(sent.as_of));
         self.appears_at = self.appears_at.min(sent.as_of);
-        let place = match self.samples.binary_search_by_key(&sent.tick, |sample| sample.tick) {
+        let found = match self.samples.back() {
+            Some(newest) if newest.tick < sent.tick => Err(self.samples.len()),
+            _ => self.samples.binary_search_by_key(&sent.tick, |sample| sample.tick),
+        };
+        let place = match found {
             // The newest state is shown anew when the server answers the client's own write.
             Ok(place) if sent.as_of == self.as_of => {
                 spare.extend(self.samples.remove(place).map(|sample| sample.state));
@@ -107,54 +151,53 @@ impl InterpolationBuffer {
             Err(place) => place,
         };
         let mut state = spare.pop().unwrap_or_default();
-        state.clear();
-        for (component, words) in sent.state.components().filter(|(one, _)| schema[*one].is_interpolated()) {
-            state.set(component, words);
-        }
+        state.copy_some_from(sent.state, |component| schema[component].is_interpolated());
         let motion = MotionState::of(sent.state, schema);
         let earlier = place.checked_sub(1).map(|earlier| &self.samples[earlier]);
         // Only a component that is not interpolated has changed.
         if earlier.is_some_and(|earlier| !motion.is_moving && earlier.motion == motion && earlier.state == state) {
             return spare.push(state);
         }
-        self.samples.insert(place, Sample { tick: sent.tick, motion, state });
-        self.samples.drain(..self.samples.len().saturating_sub(MAX_SAMPLES));
+        let sample = Sample { tick: sent.tick, motion, state };
+        if place == self.samples.len() {
+            self.parent = parent;
+            self.samples.push_back(sample);
+        } else {
+            self.samples.insert(place, sample);
+        }
+        if self.samples.len() > MAX_SAMPLES {
+            self.samples.pop_front();
+        }
     }
 
     /// Updates the mean gap between states. Packet loss is discounted, as the shared view delay allows for that.
-    fn add_gap(&mut self, [from, to]: [Tick; 2], clock: &ClockSync, rounds: &VecDeque<Tick>) {
-        let was_left_out = rounds.get(rounds.partition_point(|&round| round <= from)).is_some_and(|&next| next < to);
-        let gap = clock.rates.tick.time_of(Tick(to.since(from))).min(MAX_LAG * 2);
-        let sent_every_s =
-            if was_left_out { gap.mul_f32(1.0 - clock.state_loss()) } else { clock.round() }.as_secs_f64();
-        let (mean, seen) = if self.gaps.1 == 0 { (clock.round().as_secs_f64(), GAP_WEIGHTS[0]) } else { self.gaps };
+    fn add_gap(&mut self, [from, to]: [Tick; 2], timing: &FrameTiming, rounds: &VecDeque<Tick>) {
+        // The ticks are recent, so the search is from the newest round.
+        let was_left_out = rounds.iter().rev().take_while(|&&round| round > from).any(|&round| round < to);
+        let gap = || timing.rates.tick.time_of(Tick(to.since(from))).min(MAX_LAG * 2);
+        let sent_every_s = if was_left_out { gap().mul_f32(1.0 - timing.state_loss).as_secs_f64() } else { timing.round_s };
+        let (mean, seen) = if self.gaps.1 == 0 { (timing.round_s, GAP_WEIGHTS[0]) } else { self.gaps };
         let seen = (seen + 1).min(GAP_WEIGHTS[1]);
         self.gaps = (mean + (sent_every_s - mean) / f64::from(seen), seen);
     }
 
     /// Slews the entity's lag, and drops the samples that have been drawn. `rounds` are the ticks of the sends that
     /// have arrived, in order. Returns whether the entity has come to rest.
-    pub fn advance(
-        &mut self,
-        shared: Moment,
-        elapsed: Duration,
-        (clock, rounds): (&ClockSync, &VecDeque<Tick>),
-        spare: &mut Vec<EntityState>,
-    ) -> bool {
-        let gap_rounds = self.gaps.0 / clock.round().as_secs_f64();
-        let wanted =
-            if gap_rounds > SPARSE_ROUNDS { clock.view_delay().mul_f64(gap_rounds - 1.0) } else { Duration::ZERO };
+    pub fn advance(&mut self, timing: &FrameTiming, rounds: &VecDeque<Tick>, spare: &mut Vec<EntityState>) -> bool {
+        let FrameTiming { rates, shared, elapsed, view_delay, round_s, .. } = *timing;
+        let gap_rounds = self.gaps.0 / round_s;
+        let wanted = if gap_rounds > SPARSE_ROUNDS { view_delay.mul_f64(gap_rounds - 1.0) } else { Duration::ZERO };
         if wanted != self.lag {
             let most = elapsed.mul_f64(LAG_SLEW);
             self.lag = wanted.min(MAX_LAG).clamp(self.lag.saturating_sub(most), self.lag + most);
         }
-        let drawn = self.moment(shared, clock.rates).tick();
+        let drawn = self.moment(shared, rates).tick();
         let is_passed = |sample: Option<&Sample>| sample.is_some_and(|sample| sample.tick <= drawn);
         // Extrapolation needs the last two samples.
         while is_passed(self.samples.get(1)) && (self.samples.len() > 2 || !self.samples[1].motion.is_moving) {
             // Only now is it known that no state between the two is still on its way.
             if self.samples[0].motion.is_moving {
-                self.add_gap([0, 1].map(|place| self.samples[place].tick), clock, rounds);
+                self.add_gap([self.samples[0].tick, self.samples[1].tick], timing, rounds);
             }
             spare.extend(self.samples.pop_front().map(|sample| sample.state));
         }

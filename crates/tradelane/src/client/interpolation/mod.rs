@@ -7,10 +7,11 @@ mod reparent_smoothing;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
-use buffer::InterpolationBuffer;
+use buffer::{FrameTiming, InterpolationBuffer};
 pub(crate) use buffer::Sent;
 use handover::Handover;
 use reparent_smoothing::ReparentSmoothing;
+use rustc_hash::FxHashMap;
 
 use crate::base::{MAX_DELAYED_EVENTS, MAX_EXTRAPOLATION, Moment, NetId, NoticeQueue, Tick, Time};
 use crate::client::notice::ClientNotice;
@@ -31,7 +32,7 @@ const MAX_PREDICTED_EXTRAPOLATION: Duration = Duration::from_secs(1);
 /// Every entity's interpolation buffer, and the events that wait for the drawn time.
 #[derive(Default)]
 pub(crate) struct Interpolator {
-    buffers: BTreeMap<NetId, InterpolationBuffer>,
+    buffers: FxHashMap<NetId, InterpolationBuffer>,
     /// By component, the entities that have had it.
     with_component: BTreeMap<TypeIndex, BTreeSet<NetId>>,
     /// The entities that each frame must visit, as they have something still to show.
@@ -66,33 +67,43 @@ impl Interpolator {
 
     #[inline]
     pub fn add(&mut self, entity: NetId, sent: Sent, schema: &Schema) {
-        if schema.motion.is_some_and(|motion| sent.state.get(motion).is_some()) {
-            self.note_changes_of_source(entity, sent, schema);
-            let buffer = self.buffers.entry(entity).or_insert_with(|| InterpolationBuffer::starting(sent));
-            buffer.add(sent, schema, &mut self.spare);
-            for (component, _) in sent.state.components() {
-                if schema[component].is_interpolated() && !buffer.components.contains(&component) {
-                    buffer.components.push(component);
-                    self.with_component.entry(component).or_default().insert(entity);
-                }
+        if schema.motion.is_none_or(|motion| sent.state.get(motion).is_none()) {
+            return;
+        }
+        let parent = sent.parent(schema);
+        if self.buffers.get(&entity).is_some_and(|buffer| buffer.changes_source_with(sent, parent)) {
+            self.note_change_of_source(entity, sent, schema);
+        }
+        let buffer = self.buffers.entry(entity).or_insert_with(|| InterpolationBuffer::starting(sent));
+        buffer.add(sent, parent, schema, &mut self.spare);
+        for (component, _) in sent.state.components() {
+            if schema[component].is_interpolated() && !buffer.components.contains(&component) {
+                buffer.components.push(component);
+                self.with_component.entry(component).or_default().insert(entity);
             }
-            self.list(entity);
+        }
+        if !std::mem::replace(&mut buffer.is_listed, true) {
+            self.listed.push(entity);
         }
     }
 
-    /// Keeps how an entity was last drawn, if `sent` gives it another view or another parent.
-    fn note_changes_of_source(&mut self, entity: NetId, sent: Sent, schema: &Schema) {
-        let buffer = self.buffers.get(&entity).filter(|buffer| buffer.has_appeared);
-        let Some((buffer, (then, _))) = buffer.zip(self.frame) else { return };
+    /// Prefetches what [`add`](Self::add) reads first.
+    #[inline]
+    pub fn prefetch(&self, entity: NetId) {
+        self.buffers.get(&entity).inspect(|buffer| buffer.prefetch());
+        self.spare.iter().nth_back(2).inspect(|state| state.prefetch());
+    }
+
+    /// Keeps how an entity was last drawn, before `sent` gives it another view or another parent.
+    fn note_change_of_source(&mut self, entity: NetId, sent: Sent, schema: &Schema) {
+        let Some((buffer, (then, _))) = self.buffers.get(&entity).zip(self.frame) else { return };
         let changes_view = buffer.changes_view_with(sent);
-        if changes_view || buffer.changes_parent_with(sent, schema) {
-            for (component, _) in sent.state.components() {
-                let Some(drawn) = self.drawn(entity, component) else { continue };
-                let local = local_pose(schema, component, drawn).filter(|_| schema[component].can_attach());
-                let handover = || Handover::new((entity, component), drawn, (then, Duration::ZERO), schema);
-                self.handovers.extend(changes_view.then(handover));
-                local.inspect(|&local| self.reparenting.watch(entity, Some(local), then));
-            }
+        for (component, _) in sent.state.components() {
+            let Some(drawn) = self.drawn(entity, component) else { continue };
+            let local = local_pose(schema, component, drawn).filter(|_| schema[component].can_attach());
+            let handover = || Handover::new((entity, component), drawn, (then, Duration::ZERO), schema);
+            self.handovers.extend(changes_view.then(handover));
+            local.inspect(|&local| self.reparenting.watch(entity, Some(local), then));
         }
     }
 
@@ -136,7 +147,7 @@ impl Interpolator {
         notices: &mut NoticeQueue<ClientNotice>,
     ) {
         match self.buffers.get_mut(&entity) {
-            Some(buffer) => buffer.end = Some((tick, last_states.map(|(part, view)| (part.clone(), view)))),
+            Some(buffer) => buffer.end = Some((tick, Box::new(last_states.map(|(part, view)| (part.clone(), view))))),
             None => self.end_now(entity, notices),
         }
         self.list(entity);
@@ -190,10 +201,10 @@ impl Interpolator {
         let elapsed = shared.since(std::mem::replace(&mut self.moment, shared), rates.tick);
         self.frame = Some((now, rates));
         self.reparenting.start_frame(now);
-        let mut ended = Vec::new();
+        let (mut ended, timing) = (Vec::new(), FrameTiming::of(clock, shared, elapsed));
         self.listed.retain(|&entity| {
             let buffer = self.buffers.get_mut(&entity).expect("an entity is unlisted when its buffer is removed");
-            let is_resting = buffer.advance(shared, elapsed, (clock, &self.rounds), &mut self.spare);
+            let is_resting = buffer.advance(&timing, &self.rounds, &mut self.spare);
             let drawn = buffer.moment(shared, rates);
             buffer.advance_offsets(drawn, (now, rates), schema);
             let drawn = drawn.tick();

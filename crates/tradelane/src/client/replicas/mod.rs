@@ -5,6 +5,7 @@
 
 mod forecast;
 mod local_changes;
+mod prefetching;
 mod presenter;
 mod version_history;
 
@@ -14,6 +15,7 @@ use std::time::Duration;
 use rustc_hash::FxHashMap;
 
 pub(crate) use forecast::Overlay;
+use prefetching::RecordOrder;
 pub(crate) use presenter::ShownEntity;
 use presenter::{Part, Presenter};
 use version_history::{StoredVersion, VersionHistory, VersionKey};
@@ -28,7 +30,8 @@ use crate::messages::{Alias, Baseline, RecordHeads, Scratch, Stamp};
 use crate::schema::Schema;
 use crate::value::View;
 
-const MAX_SPARE_STATES: usize = 64;
+/// An entity's old versions are freed a few at a time, and are then needed again one by one.
+const SPARE_STATES_PER_ENTITY: usize = 4;
 const EXPECT_REORDERING_FOR: Duration = Duration::from_secs(60);
 
 /// What reading records needs from the rest of the client.
@@ -64,6 +67,8 @@ struct Replica {
 struct AliasEntry {
     /// When the alias's last entity left. Packets from then on are about the next.
     vacated_at: Tick,
+    /// Where its last record is in the [`RecordOrder`].
+    logged_at: u32,
     present: Option<Box<Replica>>,
     /// The last entity, kept briefly so that a late packet with a record of it can still be read to its end.
     departed: Option<Box<Replica>>,
@@ -96,12 +101,14 @@ pub(crate) struct Replicas {
     /// Entities despawned since the last receive, as they were, for the notices that name them.
     /// One that came and went more than once is there once for each time.
     pub despawned: FxHashMap<NetId, VecDeque<ShownEntity>>,
+    record_order: RecordOrder,
     presenter: Presenter,
     spare: Vec<EntityState>,
     scratch: Scratch,
 }
 
 impl Replicas {
+    #[inline]
     pub fn get(&self, id: NetId) -> Option<&ShownEntity> {
         match self.aliases.get(&id) {
             Some(&alias) => self.by_alias[alias as usize].present.as_ref()?.shown.as_ref(),
@@ -136,10 +143,12 @@ impl Replicas {
         let mut heads = RecordHeads::default();
         while !input.at_padding() {
             let (alias, stamp) = heads.read(input)?;
+            self.prefetch_after(alias, context.interpolator);
             if !self.read_record(tick, alias, stamp, input, context)? {
                 return Ok(false);
             }
         }
+        self.spare.truncate(self.aliases.len() * SPARE_STATES_PER_ENTITY);
         while let Some((vacated_at, alias)) =
             self.departures.pop_front_if(|(then, _)| tick.since(*then) > context.grace_ticks())
         {
@@ -218,7 +227,6 @@ impl Replicas {
         self.presenter.buffer_if_overtaken(replica, &kept, context);
         let grace_ticks = if self.newest_tick < self.expects_reordering_until { context.grace_ticks() } else { 0 };
         replica.history.insert(kept, baseline_key, grace_ticks, &mut self.spare);
-        self.spare.truncate(MAX_SPARE_STATES);
         if newest_asset > context.schema.assets.newest_private() && !std::mem::replace(&mut replica.awaits_assets, true)
         {
             self.awaiting_assets.push(alias);
@@ -231,8 +239,9 @@ impl Replicas {
         let replica = replica(&mut self.by_alias, &self.aliases, NetId::read(input)?);
         let replica = replica.ok_or(Malformed::Unexpected("state for an entity that is not here"))?;
         let view = if input.read_flag()? { View::Owner } else { View::Others };
-        let last = if input.read_flag()? { &replica.ordered.state } else { EntityState::EMPTY };
-        if last != EntityState::EMPTY && view != replica.ordered.view {
+        let ordered = &mut replica.ordered;
+        let last = if input.read_flag()? { &ordered.state } else { EntityState::EMPTY };
+        if last != EntityState::EMPTY && view != ordered.view {
             return Err(Malformed::Unexpected("a change to another view"));
         }
         let (baseline, mut state) = (
@@ -240,7 +249,7 @@ impl Replicas {
             EntityState::default(),
         );
         context.schema.check_asset(baseline.read(true, input, &mut state, &mut self.scratch, context.counters)?)?;
-        replica.ordered = Part { state, view, ..Part::default() };
+        *ordered = Part { state, view, ..Part::default() };
         self.presenter.show_ordered(replica, context);
         Ok(())
     }

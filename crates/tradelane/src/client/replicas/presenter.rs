@@ -25,6 +25,13 @@ pub(crate) struct Part {
     pub removals: Vec<(TypeIndex, i64)>,
 }
 
+impl Part {
+    #[inline]
+    fn get(&self, component: TypeIndex) -> Option<(&[i64], View)> {
+        Some((self.state.get(component)?, self.view))
+    }
+}
+
 /// A field that the client has written.
 pub(super) struct PendingWrite {
     /// The number of the write, among all of this client's.
@@ -51,8 +58,9 @@ impl ShownEntity {
         self.latest.view == View::Owner && !self.is_local
     }
 
+    #[inline]
     pub fn get(&self, component: TypeIndex) -> Option<(&[i64], View)> {
-        [&self.latest, &self.ordered].into_iter().find_map(|part| Some((part.state.get(component)?, part.view)))
+        self.latest.get(component).or_else(|| self.ordered.get(component))
     }
 
     pub fn parts(&self) -> [(&EntityState, View); 2] {
@@ -104,7 +112,7 @@ impl Presenter {
             notices.push(ClientNotice::Ownership { entity, owned: new.key.view == View::Owner });
         }
         let is_as_sent = shown.latest.view == new.key.view && shown.pending.is_empty();
-        if !(is_as_sent && self.overwrite(entity, &mut shown.latest.state, &new.state, schema, notices)) {
+        if !(is_as_sent && self.overwrite(entity, &mut shown.latest, &new.state, schema, notices)) {
             self.compose(&new.state, new.key.view, &shown.latest, &shown.pending, schema);
             self.replace(entity, &mut shown.latest, schema, notices);
         }
@@ -185,28 +193,30 @@ impl Presenter {
         self.tell_referrers(entity, schema, notices);
     }
 
-    /// The fast path, for when no component came, went or changed its size, and those that differ have no gates and no
-    /// references. Otherwise it does nothing, and returns false.
+    /// The fast path, for when no component came, went or changed its size, and those that differ have no gates and
+    /// refer to the same entities. Otherwise it does nothing, and returns false.
     #[inline]
     fn overwrite(
         &mut self,
         entity: NetId,
-        shown: &mut EntityState,
+        Part { state: shown, view, .. }: &mut Part,
         sent: &EntityState,
         schema: &Schema,
         notices: &mut NoticeQueue<ClientNotice>,
     ) -> bool {
         self.changed.clear();
-        let is_plain = |&component: &TypeIndex| !(schema[component].is_gated() || schema[component].has_references);
-        if shown.pair_up(sent, |_, component, _| self.changed.push(component)).is_none()
-            || !self.changed.iter().all(is_plain)
-            || !FastPath::OverwriteShown.is_on()
-        {
+        let view = *view;
+        let (mut are_plain, changed) = (true, &mut self.changed);
+        let count = shown.pair_up(sent, |_, component, pair| {
+            changed.push(component);
+            are_plain &= !schema[component].is_gated() && schema[component].shape(view).has_same_references(pair);
+        });
+        if count.is_none() || !are_plain || !FastPath::OverwriteShown.is_on() {
             return false;
         }
         shown.copy_from(sent);
         let kinds = self.changed.iter().filter_map(|&component| kind(component, schema));
-        notices.extend(kinds.map(|component| ClientNotice::Changed { entity, component }));
+        kinds.for_each(|component| notices.push_frequent((entity, component)));
         true
     }
 

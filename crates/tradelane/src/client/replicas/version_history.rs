@@ -6,10 +6,13 @@
 
 use std::collections::VecDeque;
 
-use crate::base::Tick;
+use crate::base::{Tick, prefetch};
 use crate::codec::EntityState;
 use crate::messages::MAX_UNNAMED_VERSIONS;
 use crate::value::View;
+
+/// The length of a history on a link with a short round trip.
+const SHORT: usize = 3;
 
 /// Tells a version from every other of its entity.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,8 +52,28 @@ impl VersionHistory {
     #[inline]
     pub fn get(&self, key: VersionKey) -> Option<&StoredVersion> {
         // With a short history a baseline is near the start, and with a long one it is nearer the end.
-        let (early, is_it) = (self.versions.len().min(3), |kept: &&StoredVersion| kept.key == key);
+        let (early, is_it) = (self.versions.len().min(SHORT), |kept: &&StoredVersion| kept.key == key);
         self.versions.range(..early).rev().find(is_it).or_else(|| self.versions.range(early..).rfind(is_it))
+    }
+
+    /// Prefetches a short history, without its words.
+    #[inline]
+    pub fn prefetch(&self) {
+        self.versions.iter().take(SHORT).for_each(|kept| {
+            prefetch::one(&kept.key);
+            prefetch::one(&kept.as_of);
+            prefetch::one(&kept.state);
+        });
+        let (front, back) = self.versions.as_slices();
+        let newest = if back.is_empty() { front } else { back };
+        prefetch::end(newest);
+        prefetch::item(newest, newest.len() + 1);
+    }
+
+    /// Prefetches the words of the likely baselines, and those of the oldest version, which the next record overwrites.
+    #[inline]
+    pub fn prefetch_states(&self) {
+        self.versions.iter().take(SHORT).for_each(|kept| kept.state.prefetch());
     }
 
     pub fn newest_first(&self) -> impl Iterator<Item = &StoredVersion> {

@@ -105,6 +105,11 @@ impl BulkSender {
         }
     }
 
+    /// Whether [`next_delivered`](Self::next_delivered) has anything to work on.
+    pub fn has_delivered(&self, channel: &OrderedSender) -> bool {
+        self.pieces.front().is_some_and(|&(receipt, ..)| channel.is_delivered(receipt))
+    }
+
     /// The next payload that has now arrived whole.
     pub fn next_delivered(&mut self, channel: &OrderedSender) -> Option<(BulkId, BulkTag)> {
         while let Some((_, id, end)) = self.pieces.pop_front_if(|(receipt, ..)| channel.is_delivered(*receipt)) {

@@ -104,6 +104,7 @@ impl DeltaCache {
         let prefetch_words = |pair: &Pair| [pair.baseline, pair.new].iter().for_each(|&id| versions[id].state.prefetch());
         pairs.iter().take(PAIRS_AHEAD).for_each(prefetch_words);
         for (place, &pair) in pairs.iter().enumerate() {
+            pairs.get(place + 2 * PAIRS_AHEAD).inspect(|&&pair| self.prefetch(pair, versions));
             pairs.get(place + PAIRS_AHEAD).inspect(|pair| prefetch_words(pair));
             if self.after(pair.baseline, pair.view()).is_some() {
                 continue;

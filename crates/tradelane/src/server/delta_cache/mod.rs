@@ -120,7 +120,7 @@ pub(crate) struct DeltaCache {
     scratch: Scratch,
     /// Deltas encoded since the server began.
     pub encoded: u64,
-    /// The baseline of each delta that was encoded for the view of others since the start of the last send.
+    /// The baseline of each delta that was encoded for the view of others, until it is counted.
     pub baselines_encoded: Vec<VersionId>,
 }
 

@@ -20,6 +20,8 @@ pub(crate) struct RecordEncoder {
     pub scratch: WriteScratch,
     /// For the second and further threads of a send.
     more_scratches: Vec<WriteScratch>,
+    /// The deltas with a baseline that were encoded for the view of others since the start of the last send.
+    encoded_with_baseline: usize,
     /// Scratch space.
     distinct_baselines: BitSet,
 }
@@ -34,6 +36,8 @@ pub(crate) struct WriteScratch {
     pub message: BitWriter,
     /// The versions that have been sent, whose reference counts are still to be raised.
     pub sent_versions: Vec<VersionId>,
+    /// The versions that clients no longer hold, whose reference counts are still to be lowered.
+    pub released_versions: Vec<VersionId>,
     /// Records put in packets since the server began.
     pub records_sent: u64,
 }
@@ -41,20 +45,25 @@ pub(crate) struct WriteScratch {
 impl RecordEncoder {
     /// Empties the caches, before any entity is published.
     pub fn start_tick(&mut self, tick: Tick) {
+        self.count_encodings();
         self.shared.clear(tick);
         self.scratches_mut().for_each(|scratch| scratch.deltas.clear(tick));
     }
 
     /// `changed` is the number of entities that this send publishes.
     pub fn start_send(&mut self, changed: usize) {
-        // A delta that several threads have encoded counts once, so that what is sent does not depend on the threads.
+        self.count_encodings();
+        self.thinning.start_round(std::mem::take(&mut self.encoded_with_baseline), changed);
+    }
+
+    /// A delta that several threads have encoded counts once, so that what is sent does not depend on the threads.
+    fn count_encodings(&mut self) {
         let mut distinct = std::mem::take(&mut self.distinct_baselines);
         let baselines = self.scratches_mut().flat_map(|scratch| scratch.deltas.baselines_encoded.drain(..));
         baselines.for_each(|baseline| distinct.insert(baseline.index() as u32));
-        let mut encoded = self.shared.baselines_encoded.drain(..).len();
-        distinct.take_all(|_| encoded += 1);
+        self.encoded_with_baseline += self.shared.baselines_encoded.drain(..).len();
+        distinct.take_all(|_| self.encoded_with_baseline += 1);
         self.distinct_baselines = distinct;
-        self.thinning.start_round(encoded, changed);
     }
 
     fn scratches(&self) -> impl Iterator<Item = &WriteScratch> {
@@ -86,9 +95,11 @@ impl RecordEncoder {
         RecordSource { world, round, is_keyframe: thinning.is_keyframe(), shared, scratch }
     }
 
-    /// Raises the reference counts of the versions that were sent, which keeps them until their packets are acked or given up.
-    pub fn hold_sent_versions(&mut self, versions: &mut Versions) {
+    /// Raises the reference counts of the versions that were sent, which keeps them until their packets are acked or given up,
+    /// and lowers those of the versions that were given up.
+    pub fn count_references(&mut self, versions: &mut Versions) {
         self.scratches_mut().for_each(|scratch| versions.hold_each(scratch.sent_versions.drain(..)));
+        self.scratches_mut().for_each(|scratch| versions.release_each(scratch.released_versions.drain(..), Some));
     }
 
     /// Deltas encoded since the server began.

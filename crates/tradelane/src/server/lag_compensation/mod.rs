@@ -15,15 +15,24 @@ pub(crate) use loose_grid::Aabb;
 use recent_bounds::RecentBounds;
 use state_log::{PastState, StateLog};
 
-use crate::base::{ClientSlot, Hertz, MAX_EXTRAPOLATION, NetId, Tick};
-use crate::codec::{EntityState, TypeIndex};
+use crate::base::{ClientSlot, Hertz, MAX_EXTRAPOLATION, NetId, Tick, prefetch};
+use crate::codec::TypeIndex;
 use crate::link::Rates;
 use crate::messages::ViewTime;
 use crate::schema::{MotionState, Schema};
 use crate::server::delta_cache::Round;
-use crate::server::world::{Entity, Version, Versions, World};
+use crate::server::world::{Entity, VersionId, Versions, World};
 use crate::sim::{ComponentState, InterpolationSpan, Reach};
 use crate::value::View;
+
+/// What a send does to an interpolated entity.
+#[derive(Clone, Copy)]
+pub(crate) struct PublishedChange {
+    pub index: u32,
+    /// The version that its watchers were last sent, and that version's motion state.
+    pub replaced: Option<(VersionId, MotionState)>,
+    pub has_moved: bool,
+}
 
 /// The recent states of interpolated entities, as sent to clients other than their owners.
 pub(crate) struct RewindHistory {
@@ -60,20 +69,34 @@ impl RewindHistory {
         }
     }
 
-    /// Notes where an entity is in the state that is about to be published.
+    /// Keeps the state that an entity had, and notes where its latest state has it.
     #[inline]
-    pub fn add_pose(&mut self, index: u32, state: &EntityState, Round { tick, schema, .. }: Round) {
-        if self.keeps_past() && !schema.posed.is_empty() {
-            let pose = |(component, words)| InterpolationSpan::still(words, View::Others).pose(schema, component);
-            self.bounds.add(index, state.components().filter_map(pose), tick);
+    pub fn record(&mut self, change: PublishedChange, world: &World, Round { tick, schema, .. }: Round) {
+        let PublishedChange { index, replaced, has_moved } = change;
+        if let Some((version, motion)) = replaced.filter(|_| self.keeps_past()) {
+            self.past.add(index, (&world.versions[version], motion), self.tick, schema);
+        }
+        if has_moved && self.keeps_past() && !schema.posed.is_empty() {
+            let state = world.entities[index as usize].latest(View::Others, &world.versions);
+            let posed = state.components().filter_map(|(one, words)| Some((schema[one].declared.pose?, words)));
+            let poses = posed.map(|(pose_of, words)| pose_of(schema.restore(words, View::Others).into()));
+            self.bounds.add(index, poses, tick);
         }
     }
 
-    /// Keeps a version that is about to be replaced, and whose motion state is `motion`.
-    #[inline]
-    pub fn keep(&mut self, index: u32, version: &Version, motion: MotionState, schema: &Schema) {
-        if self.keeps_past() {
-            self.past.add(index, (version, motion), self.tick, schema);
+    /// As [`record`](Self::record), for changes whose versions are not in the processor's cache.
+    pub fn record_each(&mut self, changes: &[PublishedChange], world: &World, round: Round) {
+        const AHEAD: usize = 6;
+        let versions_of = |change: &PublishedChange| {
+            world.entities[change.index as usize].others_versions().chain(change.replaced.map(|(version, _)| version))
+        };
+        for (place, &change) in changes.iter().enumerate() {
+            // Each stage has the addresses for the next.
+            let ahead = |stages: usize| changes.get(place + stages * AHEAD).into_iter();
+            ahead(3).for_each(|far| prefetch::item(&world.entities, far.index as usize));
+            ahead(2).flat_map(versions_of).for_each(|version| world.versions.prefetch(version));
+            ahead(1).flat_map(versions_of).for_each(|version| world.versions[version].state.prefetch());
+            self.record(change, world, round);
         }
     }
 

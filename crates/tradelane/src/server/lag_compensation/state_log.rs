@@ -11,6 +11,7 @@ use crate::server::world::Version;
 
 /// Where an entry is. The default is before the first block.
 #[derive(Clone, Copy, Default)]
+#[repr(Rust, packed(4))]
 struct Place {
     /// Blocks are numbered from one.
     block: u64,

@@ -3,34 +3,58 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use crate::base::{Hertz, MAX_DRIVEN_BODIES, MAX_INPUT_LEAD, NetId, Tick};
+use smallvec::SmallVec;
+
+use crate::base::{Hertz, MAX_DRIVEN_BODIES, MAX_INPUT_LEAD, NetId, Tick, prefetch};
 use crate::codec::{BitReader, Malformed};
 use crate::link::PacketNumber;
 use crate::messages::{InputTarget, Recipient, read_run};
 use crate::schema::Schema;
+use crate::server::delta_cache::Round;
 use crate::sim::{presses, stands_in};
 use crate::value::View;
 
 /// A body with no input for this long is no longer being predicted.
 const IDLE_AFTER: Duration = Duration::from_secs(1);
 
+/// An input. Most are small enough to lie in their queue, which spares a wait for memory.
+type Words = SmallVec<[i64; 10]>;
+
 struct Queue {
     target: InputTarget,
     /// Sorted by tick.
-    waiting: VecDeque<(Tick, Vec<i64>)>,
-    last_used: Option<(Tick, Vec<i64>)>,
+    waiting: VecDeque<(Tick, Words)>,
+    last_used: Option<(Tick, Words)>,
     /// The last tick that took an input from this queue.
     used_on: Tick,
     /// The newest tick that an input came for, or arrived on.
     active_until: Tick,
 }
 
+/// The allocations of large inputs that are done with.
+#[derive(Default)]
+struct Spares(Vec<Words>);
+
+impl Spares {
+    #[inline]
+    fn push(&mut self, words: Words) {
+        self.0.extend(words.spilled().then_some(words));
+    }
+
+    #[inline]
+    fn copy_of(&mut self, words: &[i64]) -> Words {
+        let mut copy = self.0.pop().unwrap_or_default();
+        copy.clear();
+        copy.extend_from_slice(words);
+        copy
+    }
+}
+
 /// One client's inputs that wait for their ticks, in a queue for each body and input type.
 #[derive(Default)]
 pub(crate) struct InputBuffer {
-    queues: Vec<Queue>,
-    spare: Vec<Vec<i64>>,
-    scratch: [Vec<i64>; 3],
+    queues: SmallVec<[Queue; 1]>,
+    spare: Spares,
     /// The newest packet that had inputs.
     newest_packet: PacketNumber,
     /// Inputs that were used on their own tick.
@@ -40,12 +64,16 @@ pub(crate) struct InputBuffer {
 }
 
 impl InputBuffer {
-    /// Reads runs to the end of `input`, and returns the newest tick in them. `now` is the last tick run.
+    #[inline]
+    pub fn prefetch(&self) {
+        self.queues.iter().for_each(|queue| prefetch::ends(&queue.waiting));
+    }
+
+    /// Reads runs to the end of `input`, and returns the newest tick in them. The round's tick is the last that was run.
     pub fn read(
         &mut self,
-        (now, tick_rate): (Tick, Hertz),
-        schema: &Schema,
-        input: &mut BitReader,
+        Round { tick: now, tick_rate, schema }: Round,
+        (input, scratch): (&mut BitReader, &mut [Vec<i64>; 3]),
         sender: &mut Recipient,
         owns: impl Fn(NetId) -> bool,
     ) -> Result<Option<Tick>, Malformed> {
@@ -53,19 +81,18 @@ impl InputBuffer {
         self.queues.retain(|queue| {
             owns(queue.target.entity) && now.since(queue.active_until) <= tick_rate.ticks_in(IDLE_AFTER)
         });
-        let (furthest, mut scratch) = (now + tick_rate.ticks_in(MAX_INPUT_LEAD), std::mem::take(&mut self.scratch));
+        let furthest = now + tick_rate.ticks_in(MAX_INPUT_LEAD);
         for _ in 0..MAX_DRIVEN_BODIES {
             if input.at_padding() {
                 break;
             }
-            read_run(now, schema, input, sender, &mut scratch, |target, tick, words| {
+            read_run(now, schema, input, sender, scratch, |target, tick, words| {
                 let is_taken =
                     owns(target.entity) && tick <= furthest && self.add(target, (now, tick_rate), tick, words);
                 newest = newest.max(Some(tick));
                 self.ignored += u64::from(!is_taken);
             })?;
         }
-        self.scratch = scratch;
         if input.at_padding() { Ok(newest) } else { Err(Malformed::TooLarge("the list of bodies")) }
     }
 
@@ -75,9 +102,9 @@ impl InputBuffer {
         if number > self.newest_packet {
             self.newest_packet = number;
             for Queue { waiting, .. } in &mut self.queues {
-                self.spare.extend(
-                    std::iter::from_fn(|| waiting.pop_back_if(|(tick, _)| *tick > newest)).map(|(_, words)| words),
-                );
+                while let Some((_, words)) = waiting.pop_back_if(|(tick, _)| *tick > newest) {
+                    self.spare.push(words);
+                }
             }
         }
     }
@@ -106,9 +133,7 @@ impl InputBuffer {
             && queue.last_used.as_ref().is_none_or(|(used, _)| tick > *used)
             && let Err(place) = queue.waiting.binary_search_by_key(&tick, |(given_for, _)| *given_for)
         {
-            let mut stored = self.spare.pop().unwrap_or_default();
-            words.clone_into(&mut stored);
-            queue.waiting.insert(place, (tick, stored));
+            queue.waiting.insert(place, (tick, self.spare.copy_of(words)));
         }
         true
     }
@@ -131,7 +156,7 @@ impl InputBuffer {
         if std::mem::replace(&mut queue.used_on, tick) != tick && !is_unused {
             presses::release(shape, words);
         }
-        stands_in(*given_for, tick, tick_rate).then_some(words)
+        stands_in(*given_for, tick, tick_rate).then_some(words.as_slice())
     }
 
     /// The newest waiting input and the tick that it starts on, unless it only repeats the one in use.
@@ -140,7 +165,7 @@ impl InputBuffer {
         let (_, newest) = queue.waiting.back()?;
         let inputs = queue.last_used.iter().chain(&queue.waiting);
         let (start, _) = inputs.rev().take_while(|(_, words)| words == newest).last()?;
-        queue.last_used.as_ref().is_none_or(|(used, _)| used < start).then_some((*start, newest))
+        queue.last_used.as_ref().is_none_or(|(used, _)| used < start).then_some((*start, newest.as_slice()))
     }
 
     /// The newest tick that an input has come for.

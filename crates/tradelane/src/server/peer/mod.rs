@@ -4,9 +4,11 @@ mod budget;
 mod host_inputs;
 mod input_buffer;
 mod outbox;
+mod packet_reader;
 mod packet_writer;
 mod rate_limits;
 mod table;
+mod unreliable_events;
 mod verdicts;
 
 use core::net::SocketAddr;
@@ -18,22 +20,24 @@ pub(crate) use budget::UpstreamRoom;
 use host_inputs::HostInputs;
 use input_buffer::InputBuffer;
 use outbox::Outbox;
+pub(crate) use packet_reader::{PacketOutcome, PacketReader};
 pub(crate) use packet_writer::{PacketBuffers, PacketWriter, RoundOutcome, RoundTerms};
 use rate_limits::RateLimits;
-pub(crate) use table::Peers;
+pub(crate) use table::{PeerBatch, Peers};
+pub(crate) use unreliable_events::UnreliableEvents;
 use verdicts::ClientActions;
 
 use crate::base::{
     ChannelBinding, ClientId, ClientSlot, Hertz, MAX_CLIENT_MESSAGE_BYTES, NetId, PeerId, Position, Room, Tick, Time,
     Viewpoint, prefetch,
 };
-use crate::link::{BulkReceiver, BulkSender, ClientClock, Delivery, Link, Rates, Receipt};
+use crate::link::{BulkReceiver, BulkSender, ClientClock, Delivery, Link, Rates, Receipt, UnreliableMessages};
 use crate::messages::{Alias, ClientAssets, GracefulClose, MessageKind, OrderedState, Recipient, open_group};
 use crate::server::delta_cache::RecordSource;
 use crate::server::world::VersionId;
 
 /// A peer, and which of the server's transports reaches it.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Route {
     pub transport: usize,
     pub peer: PeerId,
@@ -93,6 +97,8 @@ pub(crate) struct Peer {
     /// How often the client sends.
     pub send_rate: Hertz,
     pub link: Link,
+    /// Those of the packet that was read last.
+    pub unreliable_in: UnreliableMessages,
     pub assets: ClientAssets,
     pub budget: ClientBudget,
     pub rate_limits: RateLimits,
@@ -135,6 +141,7 @@ impl Peer {
             resume_token: None,
             send_rate,
             link: Link::new(now, MAX_CLIENT_MESSAGE_BYTES),
+            unreliable_in: UnreliableMessages::default(),
             assets: ClientAssets::default(),
             budget: ClientBudget::default(),
             rate_limits: RateLimits::default(),
@@ -156,19 +163,9 @@ impl Peer {
         }
     }
 
-    /// For the first use of the peer in a frame. A frame reads most of it, and would otherwise wait for one line at a time.
-    pub fn prefetch(&self) {
-        self.prefetch_fields();
-        self.link.prefetch();
-    }
-
+    /// A frame reads most of a peer, and would otherwise wait for one line at a time.
     fn prefetch_fields(&self) {
         prefetch::whole::<Self>(&self.ignored, std::mem::offset_of!(Self, ignored));
-    }
-
-    fn prefetch_outbox(&self) {
-        prefetch::whole::<Outbox>(&self.outbox.visits, std::mem::offset_of!(Outbox, visits));
-        prefetch::one(&self.link.fates);
     }
 
     #[inline]
@@ -184,8 +181,9 @@ impl Peer {
         (&mut self.outbox, Recipient { link: &mut self.link, assets: &mut self.assets })
     }
 
-    /// Moves the client's baselines by the acks that have come, and adds to `released` each version that it no longer holds.
-    pub fn apply_acks(&mut self, released: &mut Vec<VersionId>) {
+    /// Moves the client's baselines by the packets that have been acked or lost, and adds to `released` each version that it
+    /// no longer holds.
+    pub fn apply_fates(&mut self, released: &mut Vec<VersionId>) {
         let mut fates = self.link.fates.drain(..);
         while let Some((packet, fate)) = fates.next() {
             fates.as_slice().first().inspect(|(next, _)| self.outbox.prefetch_carried(*next));

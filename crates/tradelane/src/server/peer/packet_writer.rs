@@ -8,10 +8,10 @@ use super::budget::{
     Allotment, BULK_SHARE, MAX_BYTES_PER_ROUND, MAX_PACKETS_PER_ROUND, ORDERED_SHARE, UpstreamRoom, charge,
 };
 use super::outbox::Plan;
-use super::{Peer, PeerPhase};
+use super::{Peer, PeerPhase, UnreliableEvents};
 use crate::base::{MAX_DATAGRAM_BYTES, Time, USUAL_OVERHEAD_BYTES};
 use crate::codec::BitWriter;
-use crate::link::{Channel, Fate, InputReport, MAX_DATAGRAM_BITS, REPORT_EVERY, ServerHeader};
+use crate::link::{Channel, InputReport, MAX_DATAGRAM_BITS, REPORT_EVERY, ServerHeader};
 use crate::messages::Recipient;
 use crate::server::delta_cache::{RecordSource, Round};
 
@@ -54,6 +54,7 @@ pub(crate) struct PacketBuffers {
 pub(crate) struct PacketWriter<'a> {
     pub terms: RoundTerms,
     pub source: RecordSource<'a>,
+    pub events: &'a UnreliableEvents,
     pub upstream: UpstreamRoom,
     pub buffers: &'a mut PacketBuffers,
 }
@@ -72,16 +73,6 @@ impl Peer {
         let by_request = self.budget.asked.map_or(f64::INFINITY, |asked| asked.bytes_per_s() as f64);
         by_link.min(by_request * terms.interval.as_secs_f64()).min(MAX_BYTES_PER_ROUND)
     }
-
-    /// Detects lost packets. Forgotten ones stay in `fates` for the next `apply_acks`, since releasing versions changes
-    /// the world.
-    fn start_round(&mut self, terms: &RoundTerms) {
-        self.link.start_round(terms.now, terms.interval);
-        for (packet, _) in self.link.fates.extract_if(.., |(_, fate)| *fate == Fate::Overdue) {
-            self.outbox.on_overdue(packet);
-        }
-        self.outbox.release_waiting(&self.link);
-    }
 }
 
 impl PacketWriter<'_> {
@@ -96,7 +87,9 @@ impl PacketWriter<'_> {
             _ => {}
         }
         let terms = self.terms;
-        peer.start_round(&terms);
+        self.events.queue_for(peer, self.source.round.schema);
+        peer.link.start_round(terms.now, terms.interval);
+        peer.apply_fates(&mut self.source.scratch.released_versions);
         let fair_share = if peer.endpoint.overhead_bytes.is_some() { terms.fair_share } else { f64::INFINITY };
         let [quantum, usual] = [peer.link.allowance(), peer.link.bytes_per_s() * terms.interval.as_secs_f64()]
             .map(|by_link| peer.cap(by_link, &terms).min(fair_share));

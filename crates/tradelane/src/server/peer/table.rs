@@ -2,21 +2,24 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
 use super::outbox::Outbox;
 use super::{Endpoint, Peer, Route};
-use crate::base::{ClientId, ClientSlot, Hertz, Tick, Time, prefetch};
+use crate::base::{ClientId, ClientSlot, Hertz, Tick, Time};
 use crate::codec::BitWriter;
 use crate::link::{PacketNumber, TrafficCounters};
 use crate::server::world::{VersionId, Watcher};
 
-/// With more batches than threads, a thread that starts late or is slow takes fewer.
-const BATCHES_PER_THREAD: usize = 12;
+/// Few enough that their memory stays in the cache between two passes, and that a slow thread holds little up.
+const PEERS_PER_BATCH: usize = 24;
 
 /// Every connection, whether it is joining, playing or closing.
 #[derive(Default)]
 pub(crate) struct Peers {
     slots: Vec<Option<Peer>>,
-    by_route: BTreeMap<Route, ClientSlot>,
+    by_route: FxHashMap<Route, ClientSlot>,
     /// The peers that are in the game.
     pub players: BTreeMap<ClientId, ClientSlot>,
     opened: u64,
@@ -89,15 +92,15 @@ impl Peers {
         self.get(*self.players.get(&client)?)
     }
 
-    /// The slots in order, in batches that are each worth handing to one of `threads`.
-    pub fn batches(&mut self, threads: usize) -> impl DoubleEndedIterator<Item = PeerBatch<'_>> {
-        let len = if threads > 1 { self.slots.len().div_ceil(threads * BATCHES_PER_THREAD) } else { self.slots.len() };
-        self.slots.chunks_mut(len.max(1)).map(PeerBatch)
+    /// The slots in order, in batches that are each worth handing to a thread.
+    pub fn batches(&mut self) -> impl DoubleEndedIterator<Item = PeerBatch<'_>> {
+        let batch = |(number, slots)| PeerBatch { slots, first: number * PEERS_PER_BATCH };
+        self.slots.chunks_mut(PEERS_PER_BATCH).enumerate().map(batch)
     }
 
     /// Prefetches what the sends to the next slots will touch.
     pub fn prefetch_after(&mut self, slot: ClientSlot) {
-        PeerBatch(&mut self.slots).prefetch_after(slot.index());
+        PeerBatch { slots: &mut self.slots, first: 0 }.prefetch_after(slot.index());
     }
 
     pub fn player_mut(&mut self, client: ClientId) -> Option<&mut Peer> {
@@ -132,12 +135,16 @@ impl Peers {
 }
 
 /// Consecutive slots, which one thread works through.
-pub(crate) struct PeerBatch<'a>(&'a mut [Option<Peer>]);
+pub(crate) struct PeerBatch<'a> {
+    slots: &'a mut [Option<Peer>],
+    /// The number of the first slot.
+    first: usize,
+}
 
 impl PeerBatch<'_> {
     #[inline]
     fn after(&self, place: usize, ahead: usize) -> Option<&Peer> {
-        self.0.get(place + ahead)?.as_ref()
+        self.slots.get(place + ahead)?.as_ref()
     }
 
     /// Prefetches what the sends to the next slots will touch. Each stage has the addresses for the next.
@@ -152,32 +159,44 @@ impl PeerBatch<'_> {
     }
 
     pub fn write_each(self, mut write: impl FnMut(&mut Peer)) {
-        for place in 0..self.0.len() {
+        (0..3).for_each(|place| _ = self.after(place, 0).inspect(|peer| peer.prefetch_fields()));
+        for place in 0..self.slots.len() {
             self.prefetch_after(place);
-            self.0[place].iter_mut().for_each(&mut write);
+            self.slots[place].iter_mut().for_each(&mut write);
         }
     }
 
-    /// Acks wait for a send, so that each client's memory can be fetched while the clients before it are dealt with, and is
-    /// still in the processor's cache when its entities are marked dirty.
-    pub fn apply_acks(self, released: &mut Vec<VersionId>) {
-        for place in 0..self.0.len() {
-            self.after(place, 4).inspect(|peer| peer.prefetch_outbox());
-            if let Some(peer) = self.after(place, 3) {
-                prefetch::up_to(&peer.link.fates, 1);
+    /// Calls `read` for each peer that `has_packets`, and then applies the acks that it has read.
+    pub fn read_each(
+        self,
+        released: &mut Vec<VersionId>,
+        has_packets: impl Fn(ClientSlot) -> bool,
+        mut read: impl FnMut(&mut Peer),
+    ) {
+        let places = (0..self.slots.len()).filter(|place| has_packets(ClientSlot((self.first + place) as u32)));
+        let places: SmallVec<[usize; PEERS_PER_BATCH]> = places.collect();
+        // The stages of a pipeline, each of which prefetches the addresses for the next. A peer enters one on each step.
+        for step in 0..places.len() + 6 {
+            let at = |stage: usize| places.get(step.checked_sub(stage)?).copied();
+            let peer_at = |stage| self.slots[at(stage)?].as_ref();
+            peer_at(0).inspect(|peer| peer.prefetch_fields());
+            if let Some(peer) = peer_at(2) {
+                peer.link.prefetch();
+                peer.link.counted_in.prefetch();
+                peer.inputs.prefetch();
                 peer.outbox.prefetch_for_acks();
             }
-            self.first_fate(place + 2).inspect(|&(outbox, packet)| outbox.prefetch_carried(packet));
-            self.first_fate(place + 1).inspect(|&(outbox, packet)| outbox.prefetch_states(packet));
-            self.0[place].iter_mut().for_each(|peer| peer.apply_acks(released));
+            first_fate(peer_at(4)).inspect(|&(outbox, packet)| outbox.prefetch_carried(packet));
+            first_fate(peer_at(5)).inspect(|&(outbox, packet)| outbox.prefetch_states(packet));
+            at(3).and_then(|place| self.slots[place].as_mut()).map(&mut read);
+            at(6).and_then(|place| self.slots[place].as_mut()).into_iter().for_each(|peer| peer.apply_fates(released));
         }
     }
+}
 
-    #[inline]
-    fn first_fate(&self, place: usize) -> Option<(&Outbox, PacketNumber)> {
-        let peer = self.after(place, 0)?;
-        Some((&peer.outbox, peer.link.fates.first()?.0))
-    }
+#[inline]
+fn first_fate(peer: Option<&Peer>) -> Option<(&Outbox, PacketNumber)> {
+    Some((&peer?.outbox, peer?.link.fates.first()?.0))
 }
 
 impl std::ops::Index<ClientSlot> for Peers {

@@ -15,7 +15,7 @@ const BATCH: usize = 192;
 /// With fewer watchers, marking each is as quick as comparing them with another entity's.
 const MANY_WATCHERS: usize = 8;
 /// How many entities early a watcher's state is prefetched. The entity that names the watcher is prefetched twice as early.
-const ENTITIES_AHEAD: usize = 6;
+const ENTITIES_AHEAD: usize = 8;
 /// The multiplier for Fibonacci hashing.
 const GOLDEN_RATIO: u64 = 0x9E37_79B9_7F4A_7C15;
 
@@ -24,6 +24,8 @@ const GOLDEN_RATIO: u64 = 0x9E37_79B9_7F4A_7C15;
 pub(super) struct DirtyMarks {
     /// The deltas that are likely to be sent in this round.
     unencoded: Vec<Pair>,
+    /// Whether they all wait for [`encode_batch`](Self::encode_batch).
+    pub defers_encoding: bool,
     run: Option<DirtyRun>,
     /// Entities and watchers dealt with since the server began.
     pub visits: u64,
@@ -46,6 +48,11 @@ pub(super) fn prefetch_for_marking(coming: &[u32], TickContext { world, peers, .
         prefetch::one(&far.id);
         prefetch::one(&far.watchers);
         near.last_published().inspect(|&replaced| world.versions.prefetch_ref_count(replaced));
+        if near.is_interpolated {
+            near.others_versions().for_each(|version| world.versions.prefetch(version));
+            let nearest = &world.entities[coming[ENTITIES_AHEAD / 2] as usize];
+            nearest.others_versions().for_each(|version| world.versions[version].state.prefetch());
+        }
         if let Some(watcher) = near.watchers.first()
             && let Some(peer) = peers.get(watcher.slot())
         {
@@ -76,9 +83,11 @@ impl DirtyMarks {
         } else if has_mixed_baselines || !self.extend_run(entity, world, peers) {
             self.mark_watchers(entity, watchers, has_mixed_baselines, peers);
         }
-        self.unencoded.last().inspect(|&&pair| encoder.shared.prefetch(pair, &world.versions));
-        if self.unencoded.len() >= BATCH {
-            self.encode_batch(&mut encoder.shared, world, *round);
+        if !self.defers_encoding {
+            self.unencoded.last().inspect(|&&pair| encoder.shared.prefetch(pair, &world.versions));
+            if self.unencoded.len() >= BATCH {
+                self.encode_batch(&mut encoder.shared, world, *round);
+            }
         }
     }
 
@@ -142,7 +151,7 @@ impl DirtyMarks {
         }
     }
 
-    fn encode_batch(&mut self, cache: &mut DeltaCache, world: &World, round: Round) {
+    pub fn encode_batch(&mut self, cache: &mut DeltaCache, world: &World, round: Round) {
         cache.encode_ahead(&self.unencoded, &world.versions, round);
         self.unencoded.clear();
     }

@@ -10,12 +10,16 @@ use dirty_marks::{DirtyMarks, prefetch_for_marking};
 use motion_tracker::MotionTracker;
 pub(crate) use ordered_components::{ordered_change, send_ordered_components};
 
-use crate::base::Tick;
+use crate::base::{Tick, Workers};
 use crate::messages::Scratch;
 use crate::server::delta_cache::{RecordEncoder, Round};
 use crate::server::interest::{Interest, TickContext};
-use crate::server::world::{Lifecycle, Watcher, World, WorldReader};
+use crate::server::lag_compensation::PublishedChange;
+use crate::server::world::{Lifecycle, Repeats, Watcher, World, WorldReader};
 use crate::value::{Condition, View};
+
+/// Roughly what one thread takes to encode a moving entity and to keep its past, in nanoseconds.
+const ENCODE_AND_RECORD_NANOS: usize = 200;
 
 /// Turns drafts into versions and dirty marks, at each entity's send rate.
 #[derive(Default)]
@@ -26,12 +30,16 @@ pub(crate) struct Publisher {
     throttled: BTreeMap<Tick, Vec<u32>>,
     /// Scratch space: the entities being published, listed so that prefetching can look ahead.
     due: Vec<u32>,
+    /// The changes that the rewind history is yet to be given. Each holds a reference to the version that it replaced.
+    unrecorded: Vec<PublishedChange>,
     words: Scratch,
 }
 
 impl Publisher {
     /// Publishes every draft, for a send.
-    pub fn publish_all(&mut self, context: &mut TickContext, encoder: &mut RecordEncoder) {
+    pub fn publish_all(&mut self, context: &mut TickContext, encoder: &mut RecordEncoder, workers: &Workers) {
+        let threads = workers.count_for(self.motion.moving.count() * ENCODE_AND_RECORD_NANOS).min(2);
+        self.marks.defers_encoding = threads > 1;
         let (drafted, tick) = (&mut context.world.changes.drafted, context.round.tick);
         self.motion.moving.take_all(|index| drafted.insert(index));
         // Entities go in the order of their indices. The order of writes would show in messages, and leak hidden writes.
@@ -56,7 +64,20 @@ impl Publisher {
                 self.mark(index, [true, false], context, encoder);
             }
         }
+        if std::mem::take(&mut self.marks.defers_encoding) {
+            self.encode_beside_recording(context, encoder, workers);
+        }
         self.marks.flush(context, encoder);
+    }
+
+    /// Encoding and keeping the past both only read the world, so each can have a thread.
+    fn encode_beside_recording(&mut self, context: &mut TickContext, encoder: &mut RecordEncoder, workers: &Workers) {
+        let (Self { marks, unrecorded, .. }, TickContext { world, history, round, .. }) = (self, context);
+        let mut record = || history.record_each(unrecorded, world, *round);
+        let mut encode = || marks.encode_batch(&mut encoder.shared, world, *round);
+        let jobs: [&mut (dyn FnMut() + Send); 2] = [&mut encode, &mut record];
+        workers.spread(2, std::iter::repeat(()), jobs.into_iter(), |(), job| job());
+        world.versions.release_each(unrecorded.drain(..), |change| change.replaced.map(|(version, _)| version));
     }
 
     /// On a tick with no send, publishes those of `wanted` that have changed and that a watcher may lack. Such a watcher is
@@ -118,11 +139,18 @@ impl Publisher {
 
     #[inline]
     fn publish(&mut self, index: u32, is_early: bool, context: &mut TickContext, encoder: &mut RecordEncoder) {
-        if context.world.entities[index as usize].side.is_some() {
+        if context.world.entities[index as usize].has_gated {
             self.apply_conditions(index, context.world, context.round);
         }
         if context.world.entities[index as usize].is_interpolated {
-            self.motion.update(index, is_early, context);
+            let change = self.motion.update(index, is_early, context);
+            let TickContext { world, history, round, .. } = context;
+            if self.marks.defers_encoding {
+                change.replaced.inspect(|&(version, _)| _ = world.versions.hold(version));
+                self.unrecorded.push(change);
+            } else {
+                history.record(change, world, *round);
+            }
         }
         let (World { entities, versions, .. }, round) = (&mut *context.world, context.round);
         let entity = &mut entities[index as usize];
@@ -142,10 +170,20 @@ impl Publisher {
     #[inline(always)]
     fn mark(&mut self, index: u32, by_view: [bool; 2], context: &mut TickContext, encoder: &mut RecordEncoder) {
         let entity = &mut context.world.entities[index as usize];
-        // A resting entity repeats until acked: no later state replaces a lost record, and a client takes silence for rest.
+        // An entity that has come to rest repeats until acked: no later state replaces a lost record, and a client takes
+        // silence for rest. An owner may be sent changes that do not show in the motion state.
         let is_resting = entity.is_interpolated && !self.motion.moving.contains(index);
-        if is_resting || entity.may_repeat {
-            entity.may_repeat = is_resting || by_view != [true; 2];
+        let changes_repeats = match entity.repeats {
+            Repeats::Due => true,
+            Repeats::Begun if !is_resting => true,
+            _ => is_resting && entity.has_had_owner,
+        };
+        if changes_repeats {
+            entity.repeats = match by_view {
+                [false, _] if entity.repeats == Repeats::Due => Repeats::Due,
+                [true, true] if !is_resting => Repeats::None,
+                _ => Repeats::Begun,
+            };
             for watcher in entity.watchers.iter().filter(|watcher| by_view[watcher.view() as usize]) {
                 context.peers[watcher.slot()].outbox.set_repeating(watcher.alias, is_resting);
             }

@@ -4,7 +4,8 @@ use crate::base::{BitSet, FastPath, Tick};
 use crate::messages::Scratch;
 use crate::schema::MotionState;
 use crate::server::interest::TickContext;
-use crate::server::world::World;
+use crate::server::lag_compensation::PublishedChange;
+use crate::server::world::{Repeats, World};
 use crate::value::View;
 
 #[derive(Default)]
@@ -22,13 +23,12 @@ pub(super) struct MotionTracker {
 }
 
 impl MotionTracker {
-    /// Runs just before an entity is published: at a send, or `is_early` between two.
-    pub fn update(&mut self, index: u32, is_early: bool, context: &mut TickContext) {
+    /// Runs just before an entity is published: at a send, or `is_early` between two. Returns what the rewind history needs.
+    #[inline]
+    pub fn update(&mut self, index: u32, is_early: bool, context: &mut TickContext) -> PublishedChange {
         let (World { entities, versions, .. }, round) = (&mut *context.world, context.round);
-        let (entity, Some(component), schema) = (&mut entities[index as usize], round.schema.motion, round.schema)
-        else {
-            return;
-        };
+        let (entity, schema) = (&mut entities[index as usize], round.schema);
+        let component = schema.motion.expect("it is registered with every interpolated type");
         let (published, new) = (entity.last_published(), entity.latest(View::Others, versions));
         // A new component counts as moving, as a client that predicts it must not assume that it rests.
         let has_moved = match entity.known_change(versions).filter(|_| FastPath::PublishKnownChange.is_on()) {
@@ -38,9 +38,6 @@ impl MotionTracker {
                 was.is_none_or(|was| schema[one].is_update(View::Others, [was, now], &mut self.words))
             }),
         };
-        if has_moved {
-            context.history.add_pose(index, new, round);
-        }
 
         if self.states.len() <= index as usize {
             self.states.resize(index as usize + 1, MotionState::default());
@@ -64,15 +61,17 @@ impl MotionTracker {
         };
         if motion != old {
             self.states[index as usize] = motion;
+            if !is_moving {
+                entity.repeats = Repeats::Due;
+            }
             let words = &mut self.words[0];
             schema.capture(words, View::Others).run(&motion).expect("a motion state is three small numbers");
             for &view in entity.distinct_views() {
                 entity.draft(view, round.tick, versions).set(component, words);
             }
         }
-        if let Some(published) = published.filter(|_| !was_published_early) {
-            context.history.keep(index, &versions[published], old, schema);
-        }
+        let replaced = published.filter(|_| !was_published_early).map(|version| (version, old));
+        PublishedChange { index, replaced, has_moved }
     }
 
     pub fn forget(&mut self, index: u32) {

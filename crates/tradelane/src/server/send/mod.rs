@@ -1,11 +1,11 @@
 //! The end of a frame. A send has four phases:
 //!
-//! 1. [`publish`](Server::publish) applies the acks, and turns the game's writes into versions and messages.
+//! 1. [`publish`](Server::publish) turns the game's writes into versions and messages.
 //! 2. Each changed pair of versions is encoded, in batches as it is published, and the upstream is shared out.
 //! 3. [`write_packets`](Server::write_packets) plans and writes each client's packets, from data that no longer changes.
 //! 4. [`merge`](Server::merge) adds up the references to versions and the budget that phase 3 took.
 //!
-//! The acks and phase 3 change nothing but each client's own state, and so are spread over the threads that are lent.
+//! Phase 3 changes nothing but each client's own state, and so is spread over the threads that are lent.
 
 mod scheduler;
 mod thread_state;
@@ -22,9 +22,9 @@ use crate::server::interest::{Interest, TickContext};
 use crate::server::peer::{PacketWriter, Peer, RoundOutcome, RoundTerms, Route};
 use crate::server::publish::send_ordered_components;
 
-/// Roughly what one thread takes for a client and for a record, in nanoseconds: to apply the acks, and to write the packets.
-const ACK_NANOS: [usize; 2] = [300, 2];
-const WRITE_NANOS: [usize; 2] = [1200, 4];
+/// Roughly what one thread takes to write a client's packets and each record in them, in nanoseconds.
+const CLIENT_NANOS: usize = 1500;
+const RECORD_NANOS: usize = 4;
 
 impl Server {
     pub(crate) fn end_frame(&mut self) {
@@ -42,7 +42,6 @@ impl Server {
         let interval = self.ticker.rates.server_send.interval();
         let is_idle = !sends_state && self.ticker.now.since(self.scheduler.last_round_at) >= interval * 2;
         if is_idle {
-            self.apply_acks();
             self.events.deliver_untargeted(&mut self.peers, &self.world, &self.schema);
         }
         if sends_state || is_idle {
@@ -60,14 +59,13 @@ impl Server {
     /// On the ordered lane, an event follows its target's spawn and comes before its despawn.
     fn publish(&mut self) {
         self.actions.refuse_unanswered(self.ticker.last_run, &mut self.peers);
-        self.apply_acks();
         self.encoder.start_send(self.world.changes.drafted.count());
 
         let Self { world, peers, history, interest, publisher, encoder, events, .. } = self;
         let context = &mut TickContext { world, peers, history, round: self.ticker.round(&self.schema) };
         settle_audiences(interest, context, encoder);
         interest.revealed.take_all(drop);
-        publisher.publish_all(context, encoder);
+        publisher.publish_all(context, encoder, &self.workers);
         send_ordered_components(&mut interest.newcomers, context, encoder);
 
         let source = &mut encoder.source(context.world, context.round);
@@ -106,26 +104,15 @@ impl Server {
         }
     }
 
-    /// How many threads a phase is worth, if this round is like the last.
-    fn threads_for(&self, [per_client, per_record]: [usize; 2]) -> usize {
-        self.workers.count_for(self.peers.len() * per_client + self.scheduler.records_sent * per_record)
-    }
-
-    fn apply_acks(&mut self) {
-        let threads = self.threads_for(ACK_NANOS);
-        let (states, batches) = (self.scheduler.threads.first(threads), self.peers.batches(threads));
-        self.workers.spread(threads, states.iter_mut(), batches, |state, batch| batch.apply_acks(&mut state.released));
-        states.iter_mut().for_each(|state| self.world.versions.release_each(state.released.drain(..), Some));
-    }
-
     /// Returns the wire bytes that the packets took of the upstream, and the clients that are too slow to be kept.
     fn write_packets(&mut self, terms: RoundTerms) -> (usize, Vec<ClientSlot>) {
-        if let (threads @ 2.., None) = (self.threads_for(WRITE_NANOS), self.scheduler.upstream.limit) {
+        let nanos = self.peers.len() * CLIENT_NANOS + self.scheduler.records_sent * RECORD_NANOS;
+        if let (threads @ 2.., None) = (self.workers.count_for(nanos), self.scheduler.upstream.limit) {
             return self.write_packets_on(threads, terms);
         }
         let RoundScheduler { upstream, threads, order, .. } = &mut self.scheduler;
         let source = self.encoder.source(&self.world, self.ticker.round(&self.schema));
-        let mut writer = PacketWriter { terms, source, upstream: upstream.room(), buffers: &mut threads.first(1)[0].buffers };
+        let mut writer = PacketWriter { terms, source, events: &self.events.unreliable, upstream: upstream.room(), buffers: &mut threads.first(1)[0].buffers };
         let too_slow = order.visit(self.peers.slot_count(), |slot, defers_backlogged| {
             self.peers.prefetch_after(slot);
             let Some(peer) = self.peers.get_mut(slot) else { return Some(RoundOutcome::Done) };
@@ -141,9 +128,9 @@ impl Server {
         let RoundScheduler { upstream, threads, order, .. } = &mut self.scheduler;
         let sources = self.encoder.sources(count, &self.world, self.ticker.round(&self.schema));
         let writers = sources.zip(threads.first(count)).map(|(source, ThreadState { buffers, written, .. })| {
-            (PacketWriter { terms, source, upstream: upstream.room(), buffers }, written)
+            (PacketWriter { terms, source, events: &self.events.unreliable, upstream: upstream.room(), buffers }, written)
         });
-        self.workers.spread(count, writers, self.peers.batches(count), |(writer, written), batch| {
+        self.workers.spread(count, writers, self.peers.batches(), |(writer, written), batch| {
             batch.write_each(|peer| written.write_round(writer, peer));
         });
         threads.index_rounds(self.peers.slot_count());
@@ -158,7 +145,8 @@ impl Server {
     }
 
     fn merge(&mut self, spent_bytes: usize, too_slow: Vec<ClientSlot>) {
-        self.encoder.hold_sent_versions(&mut self.world.versions);
+        self.encoder.count_references(&mut self.world.versions);
+        self.events.unreliable.clear();
         self.scheduler.upstream.spend(self.ticker.now, spent_bytes);
         too_slow.into_iter().for_each(|slot| self.end(slot, Disconnect::TooSlow.into()));
     }

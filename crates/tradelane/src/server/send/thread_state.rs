@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use crate::base::ClientSlot;
 use crate::server::peer::{PacketBuffers, Peer, PacketWriter, RoundOutcome, Route};
-use crate::server::world::VersionId;
 
 /// One client's round, written and not yet sent.
 #[derive(Clone)]
@@ -43,8 +42,6 @@ impl WrittenPackets {
 #[derive(Default)]
 #[repr(align(128))]
 pub(super) struct ThreadState {
-    /// The versions that acks have released, whose reference counts are still to be lowered.
-    pub released: Vec<VersionId>,
     pub buffers: PacketBuffers,
     pub written: WrittenPackets,
 }

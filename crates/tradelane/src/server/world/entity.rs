@@ -66,6 +66,16 @@ pub(crate) struct ListFlags {
     pub departed: bool,
 }
 
+/// Whether an interpolated entity's watchers repeat its last record until that is acked, as they do when it comes to rest.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Repeats {
+    None,
+    /// The entity has come to rest, and not all of its watchers have been marked since.
+    Due,
+    /// Some watchers may still be repeating.
+    Begun,
+}
+
 /// One view's versions. If the view has any of its own, at least one of the two is there.
 #[derive(Clone, Copy, Default)]
 struct ViewVersions {
@@ -160,8 +170,9 @@ pub(crate) struct Entity {
     is_draft_new: [bool; 2],
     /// Whether any client has watched it as its owner. Until then the owner's view is one draft, which is never published.
     pub has_had_owner: bool,
-    /// Whether any watcher may still be repeating its last record.
-    pub may_repeat: bool,
+    pub repeats: Repeats,
+    /// Whether it has ever had a component with conditional fields.
+    pub has_gated: bool,
     pub side: Option<Box<SideStores>>,
     /// With a send rate, the last tick on which the entity was marked dirty for clients other than its owner.
     pub marked_at: Tick,
@@ -185,7 +196,8 @@ impl Entity {
             owners: ViewVersions::default(),
             is_draft_new: [false; 2],
             has_had_owner: false,
-            may_repeat: false,
+            repeats: Repeats::None,
+            has_gated: false,
             side: None,
             watchers: SmallVec::new(),
             send_rate: None,
@@ -236,6 +248,12 @@ impl Entity {
         View::BOTH.map(|view| self.of_view(view).published == Some(version))
     }
 
+    /// The draft and the published version of the view of others.
+    #[inline]
+    pub fn others_versions(&self) -> impl Iterator<Item = VersionId> {
+        [self.others.draft, self.others.published].into_iter().flatten()
+    }
+
     /// The latest version of the owner's view, if the views are split.
     #[inline]
     pub fn owners_latest(&self) -> Option<VersionId> {
@@ -279,9 +297,10 @@ impl Entity {
     /// A component as the game last wrote it.
     #[inline]
     pub fn written<'a>(&'a self, component: TypeIndex, view: View, versions: &'a Versions) -> Option<&'a [i64]> {
-        match self.side {
-            Some(_) => self.stores(view, versions).find_map(|store| store.get(component)),
-            None => self.latest(view, versions).get(component),
+        match self.has_gated {
+            true => self.stores(view, versions).find_map(|store| store.get(component)),
+            false => (self.latest(view, versions).get(component))
+                .or_else(|| self.side.as_ref()?.ordered[view as usize].get(component)),
         }
     }
 
@@ -350,7 +369,10 @@ impl Entity {
     pub fn side_store_for(&mut self, registered: &Registered) -> Option<&mut [EntityState; 2]> {
         match (registered.declared.flags.is_ordered, registered.is_gated()) {
             (true, _) => Some(&mut self.side.get_or_insert_default().ordered),
-            (_, true) => Some(&mut self.side.get_or_insert_default().gated),
+            (_, true) => {
+                self.has_gated = true;
+                Some(&mut self.side.get_or_insert_default().gated)
+            }
             _ => None,
         }
     }
@@ -358,7 +380,7 @@ impl Entity {
     /// Publishes the drafts, and says by view whether that matters to a client that has the entity.
     #[inline]
     pub fn publish(&mut self, versions: &mut Versions, schema: &Schema, scratch: &mut Scratch) -> [bool; 2] {
-        let ([others_flag, owners_flag], may_be_gated) = (std::mem::take(&mut self.is_draft_new), self.side.is_some());
+        let ([others_flag, owners_flag], may_be_gated) = (std::mem::take(&mut self.is_draft_new), self.has_gated);
         let mut is_same = |old: &_, new: &_, view| may_be_gated && is_same_update(old, new, view, schema, scratch);
         let others = self.others.publish(others_flag, versions, |old, new| is_same(old, new, View::Others));
         if !(self.has_had_owner && self.has_split_views()) {

@@ -17,11 +17,11 @@ pub(crate) use audience::OwnerLink;
 pub use audience::{Owner, Visibility};
 pub(crate) use chain::Chain;
 pub(crate) use changes::Changes;
-pub(crate) use entity::{Entity, Lifecycle, Watcher};
+pub(crate) use entity::{Entity, Lifecycle, Repeats, Watcher};
 pub(crate) use versions::{LastWrite, Version, VersionId, Versions};
 use write_order::WriteOrder;
 
-use crate::base::{BitSet, ClientSlot, MAX_ENTITIES, NetId, Position, Tick};
+use crate::base::{BitSet, ClientSlot, MAX_ENTITIES, NetId, Position, Tick, prefetch};
 use crate::codec::{Digester, TypeIndex};
 use crate::error::EntityError;
 use crate::schema::{Role, Schema};
@@ -144,6 +144,14 @@ impl World {
     /// The clients that saw the entity at the end of the last tick.
     pub fn watchers(&self, id: NetId) -> impl Iterator<Item = ClientSlot> {
         self.present(id).into_iter().flat_map(|entity| &entity.watchers).map(|watcher| watcher.slot())
+    }
+
+    #[inline]
+    pub fn prefetch_watchers(&self, id: NetId) {
+        if let Some(entity) = self.entities.get(id.index as usize) {
+            prefetch::one(&entity.id);
+            prefetch::one(&entity.watchers);
+        }
     }
 
     pub fn watcher(&self, id: NetId, slot: ClientSlot) -> Option<Watcher> {
