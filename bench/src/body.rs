@@ -50,7 +50,10 @@ impl CopyChecker {
         let is_right = [position, velocity]
             .iter()
             .all(|(copy, truth)| is_within(copy.as_dvec3(), truth.as_dvec3(), STEP / 2.0 + more_m));
-        ensure!(is_right && rotation_deg <= DEGREES + more_deg, "a client holds {copy:?} where the server had {truth:?}");
+        ensure!(
+            is_right && rotation_deg <= DEGREES + more_deg,
+            "a client holds {copy:?} where the server had {truth:?}"
+        );
         self.position_m = self.position_m.max(position.0.as_dvec3().distance(position.1.as_dvec3()));
         self.rotation_deg = self.rotation_deg.max(rotation_deg);
         self.copies_checked += 1;

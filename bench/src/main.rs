@@ -150,7 +150,9 @@ fn run(Cli { command, options }: Cli) -> Result<()> {
         Command::Terrain { file } => options.print(&terrain::run(&landscape::read(&file)?)?),
         Command::Sockets { clients } => options.print(&sockets::run(clients)?),
         Command::SocketClients { carrier, port, count } => sockets::play(carrier, port, count),
-        Command::Replay { file, threads } => options.print(&scale::replay(&Tradelane, &file, threads, count_allocations)?),
+        Command::Replay { file, threads } => {
+            options.print(&scale::replay(&Tradelane, &file, threads, count_allocations)?)
+        }
         Command::Serve { engine } => scale::serve(&[&Tradelane], &engine, count_allocations),
     }
 }

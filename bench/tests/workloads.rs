@@ -134,6 +134,7 @@ fn dense_shares_its_encodings_and_allocates_for_no_entity_or_packet() {
                 ("encodes_per_tick", 1000.0..=1001.0),
                 ("packets_per_tick", 64.0..=80.0),
                 ("allocations_per_tick", 0.0..=1.0),
+                ("client_allocations_per_tick", 0.0..=1.0),
                 ("work_per_tick", 16_000.0..=34_000.0),
                 ("updates_shown", 1.0..=1.0),
             ],
@@ -182,10 +183,57 @@ fn a_crowd_costs_its_changes_and_an_idle_one_nothing() {
     ]);
 }
 
+/// Every player walks, hears, and hits what it aims at, and none is corrected.
+const WELL_PLAYED: [(&str, RangeInclusive<f64>); 6] = [
+    ("updates_shown", 0.99..=1.0),
+    ("footsteps_heard", 0.99..=1.01),
+    ("player_speed_m_per_s", 4.99..=5.01),
+    ("shots_per_s", 0.95..=1.05),
+    ("shots_hit", 1.0..=1.0),
+    ("corrections_per_min", 0.0..=0.0),
+];
+
+/// Each shot takes about ten allocations on the server, and twenty on its client. A tick of this battle has two shots, 60
+/// bodies, six footsteps and 120 packets.
+#[test]
+fn a_played_tick_allocates_for_no_entity_packet_or_footstep() {
+    let counts = [
+        ("allocations_per_tick", 0.0..=22.0),
+        ("client_allocations_per_tick", 0.0..=0.8),
+        ("encodes_per_tick", 120.0..=121.0),
+        ("bytes_per_update", 4.0..=6.0),
+    ];
+    hold(&[("battle --clients 60", &[&counts[..], &WELL_PLAYED].concat())]);
+}
+
+#[test]
+fn a_played_crowd_costs_its_changes() {
+    let counts = [
+        ("encodes_per_tick", 2000.0..=2250.0),
+        ("bytes_per_update", 5.0..=6.3),
+        ("work_per_tick", 6000.0..=50_000.0),
+        ("allocations_per_tick", 0.0..=45.0),
+        ("client_allocations_per_tick", 0.0..=9.0),
+        #[cfg(target_os = "linux")]
+        ("peak_rss_mib", 10.0..=85.0),
+    ];
+    hold(&[("crowd --played --ticks 90", &[&counts[..], &WELL_PLAYED].concat())]);
+}
+
+#[test]
+fn bevys_threads_send_the_same_datagrams_as_one_thread() {
+    let digest = |threads| {
+        bench(&["battle", "--clients", "190", "--ticks", "20", "--link", "typical", "--threads", threads])["datagrams_digest"].clone()
+    };
+    let one = digest("1");
+    assert!(one.is_string() && one == digest("3"));
+}
+
 #[test]
 fn a_link_that_holds_updates_back_is_told_apart() {
-    let figures = bench(&["dense", "--clients", "2", "--ticks", "30", "--link", "delay 50ms rate 500kbit"]);
-    assert!(number(&figures, "updates_sent") < 0.5, "{figures}");
+    let args = ["dense", "--clients", "2", "--ticks", "30", "--link", "delay 50ms rate 500kbit"];
+    let output = Command::new(env!("CARGO_BIN_EXE_tradelane-bench")).args(args).output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stderr).contains("of the updates were shown"), "{output:?}");
 }
 
 /// Generated hills, in the format of recorded terrain.

@@ -1,4 +1,4 @@
-//! Draws a sweep as three panels that share one logarithmic axis of time.
+//! Draws a sweep as panels that share one logarithmic axis of time.
 
 use std::ops::Range;
 
@@ -7,15 +7,16 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 use tradelane_bench::scale::TICK;
 
-use crate::sweep::{Growth, Panel, Point, Sweep};
+use crate::sweep::{Growth, Panel, Point, Sweep, TWO_THREADS};
 
 const SIZE: (u32, u32) = (1140, 420);
 const FONT: &str = "sans-serif";
 /// Each engine's name, label and colour. The colours stay apart for readers who are colour-blind.
-const CURVES: [(&str, &str, RGBColor); 3] = [
+const CURVES: [(&str, &str, RGBColor); 4] = [
     ("lightyear", "lightyear 0.30", RGBColor(204, 121, 167)),
     ("bevy_replicon", "bevy_replicon 0.44", RGBColor(230, 159, 0)),
     ("tradelane", "Tradelane", RGBColor(0, 114, 178)),
+    (TWO_THREADS, "Tradelane on 2 threads", RGBColor(0, 158, 115)),
 ];
 const GRID: RGBColor = RGBColor(228, 228, 228);
 const BUDGET: RGBColor = RGBColor(110, 110, 110);
@@ -51,6 +52,8 @@ fn draw_panel(
         Growth::Entities => (format!("More entities, for {clients} clients"), "Entities"),
         Growth::Clients => (format!("More clients, of {} entities", grouped(entities as f64)), "Clients"),
         Growth::Both => (format!("Both, at {} entities a client", entities / clients), "Clients"),
+        Growth::Players => (format!("Spread out, at {} entities a player", entities / clients), "Players"),
+        Growth::Battle => ("All in each other's view".into(), "Players"),
     };
     let x_of = |point: &Point| (if panel.growth == Growth::Entities { point.entities } else { point.clients }) as f64;
     let sizes: Vec<_> = points.iter().map(x_of).collect();
@@ -73,7 +76,7 @@ fn draw_panel(
         .light_line_style(TRANSPARENT)
         .label_style((FONT, 15))
         .x_desc(axis)
-        .y_desc("Server CPU time a tick (ms)")
+        .y_desc("Server time a tick (ms)")
         .x_label_formatter(&|&size| grouped(size))
         .y_label_formatter(&|&time| grouped(time))
         .draw()?;

@@ -33,6 +33,12 @@ pub const RIVALS: [Rival; 4] = [
     Rival { engine: &Peer::<Lightyear, Quantised>(PhantomData), ..LIGHTYEAR },
 ];
 
+/// Counting allocations would slow an engine by as much as it allocates.
+pub fn uncounted(work: &mut dyn FnMut()) -> Option<u64> {
+    work();
+    None
+}
+
 pub fn engines() -> Vec<&'static dyn Engine> {
     RIVALS.iter().map(|rival| rival.engine).chain([&Tradelane as _]).collect()
 }
@@ -51,7 +57,7 @@ pub fn race(
     let mut runs = Vec::new();
     for (engine, scale, link) in entries.chain([(&Tradelane as _, scale, link)]) {
         eprintln!("starting {} with {} entities and {} clients", engine.name(), scale.entities, scale.clients);
-        runs.push((engine, scale, Run::warm_up(engine, scale, link, None).with_context(|| failed(engine))?));
+        runs.push((engine, scale, Run::warm_up(engine, scale, link, None, uncounted).with_context(|| failed(engine))?));
     }
     for turn in 1..=TURNS {
         for (engine, scale, run) in &mut runs {
@@ -62,7 +68,7 @@ pub fn race(
         runs.into_iter().map(|(engine, _, run)| Ok((engine.name(), run.finish().with_context(|| failed(engine))?)));
     let mut figures = finished.collect::<Result<BTreeMap<_, _>>>()?;
     for (name, figures) in &figures {
-        figures.check_every_tick_was_sent().with_context(|| format!("{name} cannot be compared"))?;
+        figures.check_complete().with_context(|| format!("{name} cannot be compared"))?;
     }
     let tradelane = figures.remove(Tradelane.name()).expect("it has run");
     Ok((tradelane, figures))
@@ -72,8 +78,9 @@ impl Rival {
     /// The peers have no rate to find, so they are steady after a round trip, and their ticks are slow and alike.
     /// So they run fewer than Tradelane.
     fn shorten(self, scale: Scale, measured_ticks: Option<usize>) -> Scale {
-        let (warm_up, measured) = if scale.is_ranged { (6, 20) } else { (15, 60) };
+        let (warm_up, measured) = if scale.is_ranged || scale.clients >= 100 { (6, 20) } else { (15, 60) };
         Scale {
+            threads: 1,
             ticks: Ticks { still: self.still_ticks, warm_up, measured: measured_ticks.unwrap_or(measured) },
             ..scale
         }

@@ -60,6 +60,12 @@ impl Interest {
         self.views.iter().map(|view| view.is_seen.count_ones(..count)).sum()
     }
 
+    /// The connections that see an entity.
+    pub fn watchers(&self, entity: Entity) -> impl Iterator<Item = Entity> {
+        let number = self.numbers[&entity];
+        self.views.iter().filter(move |view| view.is_seen[number]).map(|view| view.connection)
+    }
+
     fn place(&mut self, entity: Entity, position: Vec2) {
         let number = self.numbers[&entity];
         let (from, to) = (self.positions[number].replace(position).map(cell_of), cell_of(position));

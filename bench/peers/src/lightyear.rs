@@ -2,20 +2,24 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 
-use bevy_app::App;
+use bevy_app::{App, Update};
+use bevy_ecs::entity::EntityHashSet;
 use bevy_ecs::prelude::*;
 use bevy_time::{Real, Time};
 use lightyear::prelude::client::{ClientPlugins, RawClient};
 use lightyear::prelude::server::{RawServer, ServerPlugins};
 use lightyear::prelude::{
-    AppComponentExt, Link, LinkOf, Linked, LocalAddr, NetworkTarget, PeerAddr, Replicate, ReplicationReceiver,
-    ReplicationSender, VisibilityExt,
+    AppChannelExt, AppComponentExt, AppMessageExt, ChannelMode, ChannelSettings, Link, LinkOf, Linked, LocalAddr,
+    MessageReceiver, MessageSender, NetworkDirection, NetworkTarget, PeerAddr, Replicate, ReplicationReceiver,
+    ReplicationSender, Server, ServerMultiMessageSender, VisibilityExt,
 };
 use mock_instant::global::MockClock;
-use tradelane_bench::scale::{Datagrams, Health, Name, TICK};
+use tradelane_bench::scale::{Datagrams, Footfalls, Health, Name, Scale, Shot, TICK};
 
 use crate::forms::Form;
-use crate::peer::Library;
+use crate::interest::Interest;
+use crate::peer::{Library, Talk};
+use crate::play::{Fire, Heard, Input, Player, Players, Verdict};
 
 pub struct Lightyear;
 
@@ -23,7 +27,62 @@ pub struct Lightyear;
 #[derive(Resource)]
 struct Connection(Entity);
 
-fn finish<B: Form>(app: &mut App) {
+struct Unreliable;
+struct Ordered;
+
+type FromClient<'a> =
+    (Entity, &'a mut MessageReceiver<Input>, &'a mut MessageReceiver<Fire>, &'a mut MessageSender<Verdict>);
+
+fn read_clients(mut clients: Query<FromClient>, mut players: ResMut<Players>) {
+    for (connection, mut inputs, mut shots, mut verdicts) in &mut clients {
+        inputs.receive().for_each(|input| players.steer(connection, input));
+        shots.receive().for_each(|_| verdicts.send::<Ordered>(Verdict));
+    }
+}
+
+fn send_footsteps(
+    mut sender: ServerMultiMessageSender,
+    (server, interest): (Single<&Server>, Option<Res<Interest>>),
+    (mut footfalls, mut watchers): (ResMut<Footfalls>, Local<EntityHashSet>),
+) -> Result {
+    for (mover, footstep) in footfalls.0.drain(..) {
+        let heard = Heard { mover, footstep };
+        let Some(interest) = &interest else {
+            sender.send::<_, Unreliable>(&heard, &server, &NetworkTarget::All)?;
+            continue;
+        };
+        watchers.clear();
+        watchers.extend(interest.watchers(mover));
+        sender.send_to_entities::<_, Unreliable>(&heard, &*watchers)?;
+    }
+    Ok(())
+}
+
+fn talk_to_server(
+    mut to_server: Single<(&mut MessageSender<Input>, &mut MessageSender<Fire>)>,
+    mut from_server: Single<(&mut MessageReceiver<Verdict>, &mut MessageReceiver<Heard>)>,
+    mut player: ResMut<Player>,
+) {
+    to_server.0.send::<Unreliable>(Input(player.turn.steer));
+    if player.turn.shoots {
+        to_server.1.send::<Ordered>(Fire(Shot::default()));
+    }
+    player.experience.shots_answered += from_server.0.receive().count() as u64;
+    player.experience.footsteps += from_server.1.receive().count() as u64;
+}
+
+fn finish<B: Form>(app: &mut App, scale: &Scale) {
+    if scale.is_played {
+        use NetworkDirection::{Bidirectional, ClientToServer, ServerToClient};
+        let settings = |mode| ChannelSettings { mode, ..Default::default() };
+        app.add_channel::<Unreliable>(settings(ChannelMode::UnorderedUnreliable)).add_direction(Bidirectional);
+        app.add_channel::<Ordered>(settings(ChannelMode::OrderedReliable(Default::default())))
+            .add_direction(Bidirectional);
+        app.register_message::<Input>().add_direction(ClientToServer);
+        app.register_message::<Fire>().add_direction(ClientToServer);
+        app.register_message::<Verdict>().add_direction(ServerToClient);
+        app.register_message::<Heard>().add_map_entities().add_direction(ServerToClient);
+    }
     app.component::<B>().replicate();
     app.component::<Health>().replicate();
     app.component::<Name>().replicate_once();
@@ -43,21 +102,27 @@ fn link(world: &mut World, connection: Entity) -> Mut<'_, Link> {
 impl Library for Lightyear {
     const NAMES: [&str; 2] = ["lightyear", "lightyear_quantised"];
 
-    fn make_server<B: Form>(app: &mut App, clients: usize) -> Vec<Entity> {
+    fn make_server<B: Form>(app: &mut App, scale: &Scale) -> Vec<Entity> {
         app.add_plugins(ServerPlugins { tick_duration: TICK });
-        finish::<B>(app);
+        if scale.is_played {
+            app.add_systems(Update, (read_clients, send_footsteps).in_set(Talk));
+        }
+        finish::<B>(app, scale);
         let world = app.world_mut();
         let server = world.spawn(RawServer).insert(Linked).id();
         let connect = |number| {
             let parts = (LinkOf { server }, Link::default(), PeerAddr(address(number)), ReplicationSender);
             world.spawn(parts).insert(Linked).id()
         };
-        (0..clients).map(connect).collect()
+        (0..scale.clients).map(connect).collect()
     }
 
-    fn make_client<B: Form>(app: &mut App, number: usize) {
+    fn make_client<B: Form>(app: &mut App, scale: &Scale, number: usize) {
         app.add_plugins(ClientPlugins { tick_duration: TICK });
-        finish::<B>(app);
+        if scale.is_played {
+            app.add_systems(Update, talk_to_server);
+        }
+        finish::<B>(app, scale);
         let parts = (RawClient, LocalAddr(address(number)), ReplicationReceiver);
         let connection = app.world_mut().spawn(parts).insert(Linked).id();
         app.insert_resource(Connection(connection));

@@ -8,6 +8,7 @@ mod forms;
 mod interest;
 mod lightyear;
 mod peer;
+mod play;
 mod replicon;
 mod sweep;
 
@@ -22,7 +23,7 @@ use tradelane_bench::command::{Options, exit_code};
 use tradelane_bench::scale::{self, Resize, Workload};
 
 /// Runs a workload on Tradelane, bevy_replicon and lightyear in turn, and fails if a client holds a wrong value.
-/// --link is for Tradelane alone: the peers always run on the clean link.
+/// --link and --threads are for Tradelane alone: the peers always run on the clean link, and on one thread.
 #[derive(Parser)]
 #[command(version)]
 struct Cli {
@@ -41,7 +42,16 @@ enum Command {
     /// As `crowd`, with nothing changing.
     Idle(Resize),
     /// 50,000 entities and 1,000 clients on Tradelane, against `crowd` on the peers.
-    Universe,
+    Universe {
+        /// As for `crowd`, on both sides
+        #[arg(long)]
+        played: bool,
+        /// As for `crowd`
+        #[arg(long, value_name = "N")]
+        threads: Option<usize>,
+    },
+    /// 200 played bodies that all see each other, each with a client.
+    Battle(Resize),
     /// Measures `crowd` from a tenth of its size to ten times it, and draws the server's time. Takes minutes.
     Chart {
         /// The SVG to write
@@ -49,6 +59,9 @@ enum Command {
         /// Leave the peers out where entities times clients is above this
         #[arg(long, value_name = "N", default_value_t = 3_000_000)]
         peer_pairs: usize,
+        /// Measure played workloads instead: up to 2,000 players as in `universe`, and up to 800 in a `battle`
+        #[arg(long)]
+        played: bool,
     },
     /// The server's process of a workload, which the harness starts.
     #[command(hide = true)]
@@ -64,11 +77,11 @@ fn compare(workload: Workload, resize: Resize, options: Options) -> Result<()> {
     Ok(())
 }
 
-fn chart(path: &Path, peer_pairs: usize, options: Options) -> Result<()> {
+fn chart(path: &Path, (peer_pairs, played): (usize, bool), options: Options) -> Result<()> {
     // Opened first so that a bad path costs no waiting, and emptied last so that a failed run keeps the old chart.
     let cannot_write = || format!("cannot write {}", path.display());
     let mut file = File::options().create(true).append(true).open(path).with_context(cannot_write)?;
-    let sweep = sweep::run(peer_pairs, options)?;
+    let sweep = if played { sweep::run_played(peer_pairs, options)? } else { sweep::run(peer_pairs, options)? };
     let svg = chart::draw(&sweep)?;
     file.set_len(0).and_then(|()| file.write_all(svg.as_bytes())).with_context(cannot_write)?;
     if options.json {
@@ -83,13 +96,12 @@ fn run(Cli { command, options }: Cli) -> Result<()> {
         Command::Dense(resize) => compare(Workload::Dense, resize, options),
         Command::Crowd(resize) => compare(Workload::Crowd, resize, options),
         Command::Idle(resize) => compare(Workload::Idle, resize, options),
-        Command::Universe => compare(Workload::Universe, Resize::default(), options),
-        Command::Chart { file, peer_pairs } => chart(&file, peer_pairs, options),
-        // Counting allocations would slow an engine by as much as it allocates.
-        Command::Serve { engine } => scale::serve(&field::engines(), &engine, |work| {
-            work();
-            None
-        }),
+        Command::Universe { played, threads } => {
+            compare(Workload::Universe, Resize { played, threads, ..Resize::default() }, options)
+        }
+        Command::Battle(resize) => compare(Workload::Battle, resize, options),
+        Command::Chart { file, peer_pairs, played } => chart(&file, (peer_pairs, played), options),
+        Command::Serve { engine } => scale::serve(&field::engines(), &engine, field::uncounted),
     }
 }
 

@@ -11,23 +11,30 @@ use bevy_replicon::server::server_tick::ServerTick;
 use bevy_state::app::StatesPlugin;
 use bevy_state::state::State;
 use bevy_time::{TimePlugin, TimeUpdateStrategy};
+use tradelane_bench::Body;
 use tradelane_bench::scale::{
-    Datagram, Datagrams, Engine, Guest, Health, Host, Name, Plain, Scale, Sighting, TICK, count_changed,
+    Datagram, Datagrams, Engine, Experience, Guest, Health, Host, Name, Plain, Scale, Sighting, TICK, Turn,
+    count_changed,
 };
 
 use crate::forms::Form;
 use crate::interest::{self, Interest};
+use crate::play::{self, Player, Players};
+
+/// A played server's systems that read and send messages. They run before bodies move, and views change.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Talk;
 
 /// What differs between the peers.
 pub trait Library: Send + Sync + 'static {
     /// With bodies as floats, and quantised.
     const NAMES: [&str; 2];
 
-    /// Makes the app a running server. Returns an entity for each client's connection.
-    fn make_server<B: Form>(app: &mut App, clients: usize) -> Vec<Entity>;
+    /// Makes the app a running server, with its systems for a played workload in [`Talk`]. Returns an entity for each client's connection.
+    fn make_server<B: Form>(app: &mut App, scale: &Scale) -> Vec<Entity>;
 
     /// Makes the app a connected client.
-    fn make_client<B: Form>(app: &mut App, number: usize);
+    fn make_client<B: Form>(app: &mut App, scale: &Scale, number: usize);
 
     /// What sends an entity to every client that it is not hidden from.
     fn replicated() -> impl Bundle + Clone;
@@ -64,18 +71,21 @@ impl<L: Library, B: Form> Engine for Peer<L, B> {
 
     fn host(&self, scale: &Scale, plain: &Plain) -> Result<Box<dyn Host>> {
         let mut app = new_app();
-        let connections = L::make_server::<B>(&mut app, scale.clients);
+        let connections = L::make_server::<B>(&mut app, scale);
         let entities = plain.spawn::<B>(app.world_mut(), L::replicated());
         if scale.is_ranged {
             Interest::install::<L>(app.world_mut(), &entities, &connections);
-            app.add_systems(Update, interest::update::<L, B>);
+            app.add_systems(Update, interest::update::<L, B>.after(Talk).after(play::walk::<B>));
+        }
+        if scale.is_played {
+            app.insert_resource(Players::new(&connections, &entities)).add_systems(Update, play::walk::<B>.after(Talk));
         }
         Ok(Box::new(ServerApp::<L, B> { app, entities, connections, movers: scale.movers, peer: PhantomData }))
     }
 
-    fn guest(&self, number: usize) -> Result<Box<dyn Guest>> {
+    fn guest(&self, scale: &Scale, number: usize) -> Result<Box<dyn Guest>> {
         let mut app = new_app();
-        L::make_client::<B>(&mut app, number);
+        L::make_client::<B>(app.init_resource::<Player>(), scale, number);
         Ok(Box::new(ClientApp::<L, B> { app, number, peer: PhantomData }))
     }
 }
@@ -111,6 +121,10 @@ impl<L: Library, B: Form> Host for ServerApp<L, B> {
         self.app.world().resource::<ServerTick>().get().into()
     }
 
+    fn body(&self, number: usize) -> Option<Body> {
+        self.app.world().get::<B>(self.entities[number]).map(|&body| body.into())
+    }
+
     fn movers_seen(&self) -> usize {
         let interest = self.app.world().get_resource::<Interest>();
         interest.map_or(self.movers * self.connections.len(), |interest| interest.seen_among_first(self.movers))
@@ -128,6 +142,10 @@ impl<L: Library, B: Form> Guest for ClientApp<L, B> {
         L::deliver_to_client(self.app.world_mut(), datagram.bytes);
     }
 
+    fn play(&mut self, turn: Turn) {
+        self.app.world_mut().resource_mut::<Player>().turn = turn;
+    }
+
     fn update(&mut self) {
         L::update(&mut self.app);
     }
@@ -138,6 +156,10 @@ impl<L: Library, B: Form> Guest for ClientApp<L, B> {
 
     fn bodies_changed(&mut self) -> usize {
         count_changed::<B>(&mut self.app)
+    }
+
+    fn experience(&self) -> Experience {
+        self.app.world().resource::<Player>().experience
     }
 
     fn has_joined(&self) -> Result<bool> {

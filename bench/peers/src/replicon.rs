@@ -1,7 +1,7 @@
 //! bevy_replicon, with the least backend that can carry its messages: each is a datagram, after a byte for its
 //! channel. That is enough on a link that keeps order and loses nothing.
 
-use bevy_app::{App, PluginGroup, PostUpdate};
+use bevy_app::{App, PluginGroup, PostUpdate, Update};
 use bevy_ecs::prelude::*;
 use bevy_replicon::bytes::Bytes;
 use bevy_replicon::prelude::*;
@@ -10,10 +10,12 @@ use bevy_replicon::server::visibility::filters_mask::FilterBit;
 use bevy_replicon::server::visibility::registry::FilterRegistry;
 use bevy_replicon::shared::replication::registry::ReplicationRegistry;
 use bevy_state::state::NextState;
-use tradelane_bench::scale::{Datagrams, Health, Name};
+use tradelane_bench::scale::{Datagrams, Footfalls, Health, Name, Scale, Shot};
 
 use crate::forms::Form;
-use crate::peer::Library;
+use crate::interest::Interest;
+use crate::peer::{Library, Talk};
+use crate::play::{Fire, Heard, Input, Player, Players, Verdict};
 
 /// The usual size for a backend on UDP.
 const MESSAGE_BYTES: usize = 1200;
@@ -28,7 +30,42 @@ struct RangeBit(FilterBit);
 #[derive(Component)]
 struct ClientNumber(usize);
 
-fn finish<B: Form>(app: &mut App) {
+fn talk_to_clients(
+    (mut inputs, mut shots): (MessageReader<FromClient<Input>>, MessageReader<FromClient<Fire>>),
+    (mut verdicts, mut footsteps): (MessageWriter<ToClients<Verdict>>, MessageWriter<ToClients<Heard>>),
+    (mut players, mut footfalls, interest): (ResMut<Players>, ResMut<Footfalls>, Option<Res<Interest>>),
+) {
+    for input in inputs.read() {
+        input.client_id.entity().inspect(|&connection| players.steer(connection, input.message.clone()));
+    }
+    verdicts.write_batch(
+        shots.read().map(|shot| ToClients { targets: SendTargets::Single(shot.client_id), message: Verdict }),
+    );
+    for (mover, footstep) in footfalls.0.drain(..) {
+        let mut send = |targets| _ = footsteps.write(ToClients { targets, message: Heard { mover, footstep } });
+        match &interest {
+            Some(interest) => interest.watchers(mover).for_each(|one| send(SendTargets::Single(one.into()))),
+            None => send(SendTargets::CLIENTS_ONLY),
+        }
+    }
+}
+
+fn talk_to_server(
+    (mut inputs, mut shots): (MessageWriter<Input>, MessageWriter<Fire>),
+    (mut verdicts, mut footsteps): (MessageReader<Verdict>, MessageReader<Heard>),
+    mut player: ResMut<Player>,
+) {
+    inputs.write(Input(player.turn.steer));
+    shots.write_batch(player.turn.shoots.then(|| Fire(Shot::default())));
+    player.experience.shots_answered += verdicts.read().count() as u64;
+    player.experience.footsteps += footsteps.read().count() as u64;
+}
+
+fn finish<B: Form>(app: &mut App, scale: &Scale) {
+    if scale.is_played {
+        app.add_client_message::<Input>(Channel::Unreliable).add_client_message::<Fire>(Channel::Ordered);
+        app.add_server_message::<Verdict>(Channel::Ordered).add_mapped_server_message::<Heard>(Channel::Unreliable);
+    }
     app.replicate::<B>().replicate::<Health>().replicate_once::<Name>();
     app.finish();
     app.cleanup();
@@ -50,11 +87,14 @@ fn unframe(datagram: &[u8]) -> (u8, Bytes) {
 impl Library for Replicon {
     const NAMES: [&str; 2] = ["bevy_replicon", "bevy_replicon_quantised"];
 
-    fn make_server<B: Form>(app: &mut App, clients: usize) -> Vec<Entity> {
+    fn make_server<B: Form>(app: &mut App, scale: &Scale) -> Vec<Entity> {
         app.add_plugins(
             plugins().set(ServerPlugin::new(PostUpdate)).disable::<ClientPlugin>().disable::<ClientMessagePlugin>(),
         );
-        finish::<B>(app);
+        if scale.is_played {
+            app.add_systems(Update, talk_to_clients.in_set(Talk));
+        }
+        finish::<B>(app, scale);
         let world = app.world_mut();
         let bit = world.resource_scope(|world, mut filters: Mut<FilterRegistry>| {
             world.resource_scope(|world, mut registry: Mut<ReplicationRegistry>| {
@@ -64,12 +104,15 @@ impl Library for Replicon {
         world.insert_resource(RangeBit(bit));
         world.resource_mut::<NextState<ServerState>>().set(ServerState::Running);
         let connect = |number| world.spawn((ConnectedClient { max_size: MESSAGE_BYTES }, ClientNumber(number))).id();
-        (0..clients).map(connect).collect()
+        (0..scale.clients).map(connect).collect()
     }
 
-    fn make_client<B: Form>(app: &mut App, _: usize) {
+    fn make_client<B: Form>(app: &mut App, scale: &Scale, _: usize) {
         app.add_plugins(plugins().disable::<ServerPlugin>().disable::<ServerMessagePlugin>());
-        finish::<B>(app);
+        if scale.is_played {
+            app.add_systems(Update, talk_to_server);
+        }
+        finish::<B>(app, scale);
         app.world_mut().resource_mut::<NextState<ClientState>>().set(ClientState::Connected);
     }
 

@@ -12,8 +12,8 @@ use super::engine::{Engine, Guest, TIMED_CLIENTS};
 use super::figures::{Figures, Totals, add};
 use super::links::Links;
 use super::played::Experience;
-use super::server::CountAllocations;
 use super::process::{Order, ServerProcess};
+use super::server::CountAllocations;
 use super::truth::GroundTruth;
 use super::workload::Scale;
 
@@ -50,7 +50,13 @@ pub struct Run {
 /// program must answer the arguments `serve NAME` with [`serve`](super::serve).
 ///
 /// With `record`, writes that file for [`replay`](super::replay).
-pub fn run(engine: &dyn Engine, scale: Scale, link: Link, record: Option<&Path>, count_allocations: CountAllocations) -> Result<Figures> {
+pub fn run(
+    engine: &dyn Engine,
+    scale: Scale,
+    link: Link,
+    record: Option<&Path>,
+    count_allocations: CountAllocations,
+) -> Result<Figures> {
     let mut run = Run::warm_up(engine, scale, link, record, count_allocations)?;
     run.measure(scale.ticks.measured)?;
     run.finish()
@@ -59,7 +65,13 @@ pub fn run(engine: &dyn Engine, scale: Scale, link: Link, record: Option<&Path>,
 impl Run {
     /// The first part of [`run`]. Several runs can then take turns at [`measure`](Self::measure), so that
     /// a noisy machine slows them alike.
-    pub fn warm_up(engine: &dyn Engine, scale: Scale, link: Link, record: Option<&Path>, count_allocations: CountAllocations) -> Result<Self> {
+    pub fn warm_up(
+        engine: &dyn Engine,
+        scale: Scale,
+        link: Link,
+        record: Option<&Path>,
+        count_allocations: CountAllocations,
+    ) -> Result<Self> {
         scale.check()?;
         let mut run = Self {
             scale,

@@ -38,7 +38,11 @@ impl Server {
         self.host.deliver(&order.arrivals);
         let (mut answer, before) = (Answer::default(), self.host.effort());
         answer.allocations = (self.count_allocations)(&mut || {
-            if order.is_measured { answer.time = measured_update(&mut *self.host, self.scale.threads) } else { self.host.update() }
+            if order.is_measured {
+                answer.time = measured_update(&mut *self.host, self.scale.threads)
+            } else {
+                self.host.update()
+            }
         });
         answer.shots_time = self.host.take_shots_time();
         let apart = |time: Duration| time.saturating_sub(answer.shots_time.unwrap_or_default());
@@ -90,7 +94,12 @@ pub struct Replayed {
 
 /// Feeds a server what [`run`](super::run) recorded. The server must send the same datagrams as in the recorded run, or
 /// the recorded acks would be about other packets. `threads` takes the place of the recorded run's.
-pub fn replay(engine: &dyn Engine, path: &Path, threads: Option<usize>, count_allocations: CountAllocations) -> Result<Replayed> {
+pub fn replay(
+    engine: &dyn Engine,
+    path: &Path,
+    threads: Option<usize>,
+    count_allocations: CountAllocations,
+) -> Result<Replayed> {
     let not_a_recording = || format!("{} is not what --record writes", path.display());
     let mut input = BufReader::new(File::open(path).with_context(|| format!("cannot open {}", path.display()))?);
     let scale = read_message::<Scale>(&mut input).with_context(not_a_recording)?.with_context(not_a_recording)?;

@@ -62,7 +62,17 @@ impl Plain {
             steering.extend((number < scale.movers).then_some(Steering { heading, frequency, phase }));
         }
         let healths = vec![Health(1000); scale.entities];
-        Self { bodies, healths, names, steering, health_changed: Vec::new(), players: scale.players(), steps: 0, rng, seconds: 0.0 }
+        Self {
+            bodies,
+            healths,
+            names,
+            steering,
+            health_changed: Vec::new(),
+            players: scale.players(),
+            steps: 0,
+            rng,
+            seconds: 0.0,
+        }
     }
 
     /// Moves everything by one tick, and changes the health of 1%.

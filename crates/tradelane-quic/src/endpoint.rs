@@ -207,7 +207,11 @@ impl Endpoint {
             others.iter_mut().for_each(|sink| _ = helper().spawn_scoped(scope, || work(sink)));
             work(own);
         });
-        to_drive.into_inner().unwrap_or_else(PoisonError::into_inner).into_iter().for_each(|handle| self.drive(now, handle, own));
+        to_drive
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner)
+            .into_iter()
+            .for_each(|handle| self.drive(now, handle, own));
     }
 
     pub fn close(&mut self, now: Instant, peer: PeerId, sink: &mut impl PacketSink) {

@@ -93,7 +93,13 @@ impl Session {
     }
 
     /// Transmits the `unsent` datagrams. Returns whether the endpoint must then look at the session.
-    pub fn transmit_unsent(&mut self, now: Instant, bytes: &[u8], buffer: &mut Vec<u8>, sink: &mut impl PacketSink) -> bool {
+    pub fn transmit_unsent(
+        &mut self,
+        now: Instant,
+        bytes: &[u8],
+        buffer: &mut Vec<u8>,
+        sink: &mut impl PacketSink,
+    ) -> bool {
         let mut unsent = std::mem::take(&mut self.unsent);
         for datagram in unsent.drain(..) {
             self.queue_datagram(Bytes::copy_from_slice(&bytes[datagram]));

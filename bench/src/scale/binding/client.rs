@@ -7,7 +7,9 @@ use bevy_app::{App, Update};
 use bevy_ecs::prelude::*;
 use tradelane::glam::DVec3;
 use tradelane::{Client, ClientConfig, ClientNotice, NetId, Status, Time};
-use tradelane_bevy::{Act, Answered, Controls, FromServer, NetClient, NetEntities, NetEntity, Owned, ReplicateApp, TickInput};
+use tradelane_bevy::{
+    Act, Answered, Controls, FromServer, NetClient, NetEntities, NetEntity, Owned, ReplicateApp, TickInput,
+};
 
 use super::BodyComponent;
 use crate::scale::datagrams::{Datagram, Datagrams};

@@ -1,8 +1,8 @@
 //! Spawning and despawning a client's copies of the server's entities.
 
 use bevy_ecs::prelude::*;
-use tradelane::binding::Globals;
 use tradelane::NetId;
+use tradelane::binding::Globals;
 
 use super::{components, globals, hierarchy};
 use crate::base::bundle::DynamicBundle;

@@ -99,12 +99,13 @@ pub(crate) fn restore<M: Blended>(
     }
 }
 
+type Body<T> = (Entity, &'static NetEntity, &'static mut T);
 type Written<T> = (With<Simulated>, Changed<T>);
 
 pub(crate) fn commit<M: Blended>(
     (server, client): (Option<ResMut<NetServer>>, Option<ResMut<NetClient>>),
     mut committed: ResMut<Committed<M::Component>>,
-    mut bodies: Query<(Entity, &NetEntity, &mut M::Component), Written<M::Component>>,
+    mut bodies: Query<Body<M::Component>, Written<M::Component>>,
 ) {
     if let Some(server) = server.map(ResMut::into_inner) {
         let mut committed = committed.recorder::<M::Wire>(server);

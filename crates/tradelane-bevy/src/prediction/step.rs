@@ -2,7 +2,7 @@
 
 use bevy_ecs::entity::EntityHashSet;
 use bevy_ecs::prelude::*;
-use tradelane::Predicted;
+use tradelane::{NetId, Predicted};
 
 use super::controls::Controls;
 use super::errors::log_predict_error;
@@ -23,9 +23,17 @@ pub(crate) fn step_on_server<T: Drawable + Predicted<Context: Sized + Send + Syn
     (mut server, mut committed): (ResMut<NetServer>, ResMut<Committed<T>>),
     context: Res<StepContext<T::Context>>,
     mut bodies: Query<(Entity, &NetEntity, &mut T), With<Replicated>>,
+    mut ids: Local<Vec<NetId>>,
 ) {
+    /// So many bodies are prefetched together, so that their waits for memory overlap.
+    const BATCH: usize = 16;
+    ids.clear();
+    ids.extend(bodies.iter().map(|(_, id, _)| id.0));
     let mut committed = committed.recorder::<T>(&server);
-    for (entity, id, mut body) in &mut bodies {
+    for (place, (entity, id, mut body)) in bodies.iter_mut().enumerate() {
+        if place % BATCH == 0 {
+            server.prefetch_for_writes(&ids[place..ids.len().min(place + BATCH)]);
+        }
         let outcome = server.step(id.0, &mut *body, &context.0);
         log_entity_error(id, outcome.map(|()| committed(entity, body.last_changed())));
     }

@@ -46,10 +46,12 @@ fn depends_on_others(cause: &EntityError) -> bool {
     matches!(cause, EntityError::AttachmentCycle { .. } | EntityError::ChainTooLong)
 }
 
+type IfPredicted<'w, T> = Option<ResMut<'w, Committed<T>>>;
+
 /// The system that writes each changed `T`.
 pub(crate) fn system<T: Component>(
     write: impl Writer<T>,
-) -> impl FnMut(ResMut<NetServer>, Res<NetEntities>, Changes<T>, Option<ResMut<Committed<T>>>) {
+) -> impl FnMut(ResMut<NetServer>, Res<NetEntities>, Changes<T>, IfPredicted<T>) {
     let (mut references, mut refused) = (References::default(), BTreeSet::new());
     move |server, entities, mut changes, mut committed| {
         let server: &mut Server = server.into_inner();

@@ -75,18 +75,23 @@ impl<T: Component> Changes<'_, '_, T> {
         }
         match self.rows.contiguous_iter() {
             Ok(tables) => tables.for_each(|(entities, ids, values)| {
-                for_each_changed(&values, |row, tick| is_known(entities[row], tick), |rows| {
-                    if rows[rows.len() - 1] - rows[0] >= 2 * rows.len() {
-                        let scattered: [_; ROWS_PER_BATCH] =
-                            std::array::from_fn(|place| ids[rows[place.min(rows.len() - 1)]].0);
-                        ahead(context, &scattered[..rows.len()]);
-                    }
-                    rows.iter().for_each(|&row| each(context, entities[row], &ids[row], Some(&values[row])));
-                });
+                for_each_changed(
+                    &values,
+                    |row, tick| is_known(entities[row], tick),
+                    |rows| {
+                        if rows[rows.len() - 1] - rows[0] >= 2 * rows.len() {
+                            let scattered: [_; ROWS_PER_BATCH] =
+                                std::array::from_fn(|place| ids[rows[place.min(rows.len() - 1)]].0);
+                            ahead(context, &scattered[..rows.len()]);
+                        }
+                        rows.iter().for_each(|&row| each(context, entities[row], &ids[row], Some(&values[row])));
+                    },
+                );
             }),
             // A sparse component has no column to scan.
             Err(_) => {
-                let changed = self.rows.iter().filter(|row| row.2.is_changed() && !is_known(row.0, row.2.last_changed()));
+                let changed =
+                    self.rows.iter().filter(|row| row.2.is_changed() && !is_known(row.0, row.2.last_changed()));
                 changed.for_each(|(entity, id, value)| each(context, entity, id, Some(&value)));
             }
         }
@@ -96,7 +101,11 @@ impl<T: Component> Changes<'_, '_, T> {
 /// Calls `each` with the changed rows, in batches. Several times quicker than a `Changed` filter, as the test of a stride is
 /// vectorised.
 #[inline]
-fn for_each_changed<T>(column: &ContiguousRef<T>, is_known: impl Fn(usize, Tick) -> bool, mut each: impl FnMut(&[usize])) {
+fn for_each_changed<T>(
+    column: &ContiguousRef<T>,
+    is_known: impl Fn(usize, Tick) -> bool,
+    mut each: impl FnMut(&[usize]),
+) {
     let (last_run, this_run) = (column.last_run_tick(), column.this_run_tick());
     let age = |tick: Tick| this_run.get().wrapping_sub(tick.get());
     let (mut batch, mut len) = ([0; ROWS_PER_BATCH + ROWS_PER_STRIDE], 0);

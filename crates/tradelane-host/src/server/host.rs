@@ -30,6 +30,10 @@ use super::settings::Settings;
 use super::workers::Workers;
 use crate::recording::Sink;
 
+/// How long a server with no connection sleeps between frames. It still runs every tick, but several in a row cost far less than
+/// each after a sleep.
+const EMPTY_FRAME: Duration = Duration::from_millis(150);
+
 /// What a server has done so far.
 #[derive(Serialize, Clone, Copy, Debug, Default)]
 #[non_exhaustive]
@@ -164,6 +168,9 @@ impl<G: Game> Host<G> {
 
     /// Waits for the next tick, and runs a frame.
     pub fn frame(&mut self) -> Result<()> {
+        if self.game.server().connection_count() == 0 && self.started_at.is_some() {
+            std::thread::sleep(EMPTY_FRAME);
+        }
         let now = self.wait_for_tick();
         self.frame_at(now)
     }
@@ -178,6 +185,7 @@ impl<G: Game> Host<G> {
     /// that a command which reads the save waits for any commit. A program with its own clock calls this in place of [`frame`](Self::frame).
     pub fn frame_at(&mut self, now: Duration) -> Result<()> {
         let (before, began) = (self.game.server().tick(), Instant::now());
+        let was_empty = self.game.server().connection_count() == 0;
         self.run_game(now)?;
         while !self.game.is_stop_requested()
             && let Ok(request) = self.requests.1.try_recv()
@@ -191,11 +199,11 @@ impl<G: Game> Host<G> {
             monitor.observe(self.game.server(), began.elapsed());
         }
 
-        // When several ticks run to catch up, all but the last were late.
+        // When several ticks run to catch up, all but the last were late, unless nobody was waiting for them.
         let (server, summary) = (self.game.server(), &mut self.summary);
         let (ran, is_late) = (server.tick().since(before), Time::from(now + began.elapsed()) > server.next_tick_at());
         summary.ticks += ran;
-        summary.late_ticks += if is_late { ran } else { ran.saturating_sub(1) };
+        summary.late_ticks += if was_empty { 0 } else { ran.saturating_sub(u64::from(!is_late)) };
         summary.player_s += server.tick_rate().interval().as_secs_f64() * (ran * server.players().len() as u64) as f64;
         summary.peak_players = summary.peak_players.max(server.players().len());
         Ok(())

@@ -3,6 +3,7 @@
 mod dialling;
 mod network;
 mod restarts;
+mod threads;
 
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};

@@ -32,7 +32,7 @@ pub trait Threads: Send + Sync + 'static {
 }
 
 /// A thread is worth waking for about this many nanoseconds of work. The engine's own tests are too small for that.
-const MIN_NANOS_PER_THREAD: usize = if cfg!(test) { 1 } else { 100_000 };
+const MIN_NANOS_PER_THREAD: usize = if cfg!(test) { 1 } else { 150_000 };
 
 /// The threads that have been lent, if any.
 #[derive(Default)]

@@ -98,7 +98,8 @@ impl Session {
         // An event whose target is here is delivered now, ahead of any despawn in this packet. The rest wait for its spawns.
         for (place, message) in messages.iter().enumerate() {
             let event = self.decode_event(message);
-            let is_aimed_here = event.as_ref().and_then(Event::target).is_some_and(|one| self.replicas.get(one).is_some());
+            let is_aimed_here =
+                event.as_ref().and_then(Event::target).is_some_and(|one| self.replicas.get(one).is_some());
             if is_aimed_here { self.deliver_unreliable(event) } else { waiting.push((place, event)) }
         }
         let mut has_news = false;

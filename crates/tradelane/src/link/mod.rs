@@ -292,7 +292,11 @@ impl Link {
     }
 
     /// Reads everything between the sender's header and its records or inputs, and returns the unreliable events.
-    pub fn read_channels(&mut self, input: &mut BitReader, unreliable: &mut UnreliableMessages) -> Result<(), Malformed> {
+    pub fn read_channels(
+        &mut self,
+        input: &mut BitReader,
+        unreliable: &mut UnreliableMessages,
+    ) -> Result<(), Malformed> {
         let has_side_channels = input.read_flag()?;
         if has_side_channels {
             self.read_fragments(Channel::Actions, input)?;

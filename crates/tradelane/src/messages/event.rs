@@ -90,7 +90,12 @@ impl ValueMessage {
     }
 
     /// For words whose asset ids are those of the wire already, as a client's are.
-    pub fn with_wire_ids(head: ValueHead, words: &[i64], schema: &Schema, scratch: &mut BitWriter) -> Result<Self, SendError> {
+    pub fn with_wire_ids(
+        head: ValueHead,
+        words: &[i64],
+        schema: &Schema,
+        scratch: &mut BitWriter,
+    ) -> Result<Self, SendError> {
         let ((bytes, costs), is_unreliable) =
             (head.encode(words, schema, scratch), schema[head.index].declared.flags.is_unreliable);
         if is_unreliable && bytes.len() > MAX_UNRELIABLE_EVENT_BYTES {
@@ -143,6 +148,8 @@ pub(crate) fn read_value(
     let tick = (flags.is_timed || is_emitted).then(|| read_tick(near, flags.is_unreliable, input)).transpose()?;
     schema[index].decode(View::Others, None, input, words, counters)?;
     Ok(Some(
-        Event::new(index, target, words.as_slice()).on(tick.filter(|_| flags.is_timed)).emitted_on(tick.filter(|_| is_emitted)),
+        Event::new(index, target, words.as_slice())
+            .on(tick.filter(|_| flags.is_timed))
+            .emitted_on(tick.filter(|_| is_emitted)),
     ))
 }

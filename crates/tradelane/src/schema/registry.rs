@@ -190,7 +190,8 @@ impl Registered {
         let start = input.position_bits();
         let (base, elapsed) = base.unzip();
         let mut decoder = Decoder::new(input, elapsed.unwrap_or_default(), words);
-        let mut count = |offset: usize, bits| costs.add(Cost { counter: self.counter + offset as u32, bits: bits as u32 });
+        let mut count =
+            |offset: usize, bits| costs.add(Cost { counter: self.counter + offset as u32, bits: bits as u32 });
         decoder.root(self.shape(view), base, |index, bits| count(1 + index, bits))?;
         let newest_asset = decoder.newest_asset;
         count(0, input.position_bits() - start);

@@ -61,7 +61,9 @@ impl EventQueue {
         for (place, event) in pending.iter().enumerate() {
             let coming = pending.get(place + EVENTS_AHEAD).and_then(|coming| coming.target);
             coming.inspect(|&target| world.prefetch_watchers(target));
-            self.deliver_one(event, (peers, world, schema), |peer, target| peer.announce_alias(target.alias, false, source));
+            self.deliver_one(event, (peers, world, schema), |peer, target| {
+                peer.announce_alias(target.alias, false, source)
+            });
         }
         pending.clear();
         self.pending = pending;
@@ -142,7 +144,9 @@ fn list_recipients(event: &PendingEvent, peers: &Peers, world: &World, list: &mu
     match (&event.among, event.to, event.target) {
         (Some(among), ..) => list.extend(among.iter().filter_map(slot_of).map(with_watcher)),
         (_, To::Client(client), _) => list.extend(slot_of(&client).map(with_watcher)),
-        (.., Some(_)) => list.extend(target.map_or(&[][..], |one| &one.watchers).iter().map(|&one| (one.slot(), Some(one)))),
+        (.., Some(_)) => {
+            list.extend(target.map_or(&[][..], |one| &one.watchers).iter().map(|&one| (one.slot(), Some(one))))
+        }
         (.., None) => list.extend(peers.players.values().map(|&slot| (slot, None))),
     }
     if let To::AllBut(client) = event.to {

@@ -82,15 +82,19 @@ impl Inbox {
         reader: &mut PacketReader,
         (unfinished, released): (&mut Vec<Unfinished>, &mut Vec<VersionId>),
     ) {
-        batch.read_each(released, |slot| self.has_packets_of(slot), |peer| {
-            let mut places = self.places_of(peer.slot);
-            let stopped = places.by_ref().find_map(|place| {
-                let (_, packet, arrived) = self.get(place);
-                let outcome = reader.read(peer, packet, arrived);
-                (!matches!(outcome, Ok(PacketOutcome::Nothing))).then_some((place, Some(outcome)))
-            });
-            unfinished.extend(stopped.into_iter().chain(places.map(|place| (place, None))));
-        });
+        batch.read_each(
+            released,
+            |slot| self.has_packets_of(slot),
+            |peer| {
+                let mut places = self.places_of(peer.slot);
+                let stopped = places.by_ref().find_map(|place| {
+                    let (_, packet, arrived) = self.get(place);
+                    let outcome = reader.read(peer, packet, arrived);
+                    (!matches!(outcome, Ok(PacketOutcome::Nothing))).then_some((place, Some(outcome)))
+                });
+                unfinished.extend(stopped.into_iter().chain(places.map(|place| (place, None))));
+            },
+        );
     }
 
     pub fn clear(&mut self) {

@@ -115,7 +115,8 @@ impl Server {
             inbox.read(batch, &mut PacketReader { world, round, scratch }, (unfinished, released));
         });
 
-        let (ReadState { scratch, unfinished, released }, others) = states.split_first_mut().expect("there is a thread");
+        let (ReadState { scratch, unfinished, released }, others) =
+            states.split_first_mut().expect("there is a thread");
         others.iter_mut().for_each(|other| unfinished.append(&mut other.unfinished));
         unfinished.sort_unstable_by_key(|&(place, _)| place);
         for (place, outcome) in unfinished.drain(..) {
@@ -127,7 +128,9 @@ impl Server {
                 outcome
             });
             let has_messages = outcome.map(|outcome| outcome == PacketOutcome::Messages);
-            if let Err(ending) = has_messages.and_then(|has_any| if has_any { self.take_messages(slot, arrived) } else { Ok(()) }) {
+            if let Err(ending) =
+                has_messages.and_then(|has_any| if has_any { self.take_messages(slot, arrived) } else { Ok(()) })
+            {
                 self.end(slot, ending);
             }
         }
@@ -216,14 +219,13 @@ impl Server {
             return Err(Malformed::Unexpected("an event before the login"));
         }
         let buffers = (&mut self.quantiser.by_view[0], &mut peer.link.counted_in);
-        let event = read_value(&[Role::ClientEvent], self.ticker.tick, &self.schema, input, buffers)?
-            .filter(|event| {
-                let flags = self.schema[event.index].declared.flags;
-                let may_aim_at = |target| {
-                    self.world.owner(target) == Some(slot) || (flags.aims_at_any && self.world.is_seen_by(target, slot))
-                };
-                flags.is_unreliable == is_unreliable && event.target().is_none_or(may_aim_at)
-            });
+        let event = read_value(&[Role::ClientEvent], self.ticker.tick, &self.schema, input, buffers)?.filter(|event| {
+            let flags = self.schema[event.index].declared.flags;
+            let may_aim_at = |target| {
+                self.world.owner(target) == Some(slot) || (flags.aims_at_any && self.world.is_seen_by(target, slot))
+            };
+            flags.is_unreliable == is_unreliable && event.target().is_none_or(may_aim_at)
+        });
         match event {
             Some(mut event) => {
                 peer.assets.translate_event(&mut event, &self.schema)?;

@@ -2,10 +2,11 @@
 
 use super::Server;
 use super::lag_compensation::Aabb;
+use super::world::Chain;
 use crate::base::{FastPath, NetId};
 use crate::codec::TypeIndex;
 use crate::schema::{Pose, Schema};
-use crate::sim::{Entities, InterpolationSpan, LeftOutArena, Reach, Rewind, SceneSource, SceneTime};
+use crate::sim::{Entities, InterpolationSpan, LeftOutArena, Reach, Rewind, Scene, SceneSource, SceneTime};
 use crate::value::View;
 
 fn in_order(mut entities: Entities) -> Entities {
@@ -15,13 +16,20 @@ fn in_order(mut entities: Entities) -> Entities {
 }
 
 impl Server {
-    /// An attached entity may be anywhere, as its position is relative to its parent. `None` if the entity has no pose.
+    /// The box in the world around an entity's poses before this tick's steps. `None` if it has none.
     fn box_around_poses(&self, time: &SceneTime, index: u32) -> Option<Aabb> {
-        let id = self.world.entities.get(index as usize)?.id;
+        let entity = &self.world.entities[index as usize];
         let posed = self.schema.posed.iter().filter(|&&component| self.world.has_interpolated(index, component));
-        let poses = posed.filter_map(|&component| self.span(time, id, component)?.pose(&self.schema, component));
-        let is_placed = |pose: &Pose| pose.parent.0.is_none() && pose.position.is_finite();
-        poses.map(|pose| if is_placed(&pose) { Aabb::around(pose.position) } else { Aabb::EVERYWHERE }).reduce(Aabb::with)
+        let poses = posed.filter_map(|&component| self.span(time, entity.id, component)?.pose(&self.schema, component));
+        // An entity is filed again when what it is now attached to moves. That does not do if a step has just changed a parent.
+        let scene = Scene::new(self, *time);
+        let parents_now = std::iter::successors(Some(self.world.chain(index)), |chain| chain.parent());
+        let is_followed = |pose: &Pose| {
+            pose.parent.0.is_none() || scene.self_and_ancestors(entity.id).eq(parents_now.clone().map(Chain::id))
+        };
+        let in_world = |pose: Pose| scene.in_world(&Some(pose).filter(is_followed)?);
+        let position = |pose| in_world(pose).map(|pose| pose.position).filter(|position| position.is_finite());
+        poses.map(|pose| position(pose).map_or(Aabb::EVERYWHERE, Aabb::around)).reduce(Aabb::with)
     }
 }
 
@@ -60,21 +68,16 @@ impl SceneSource for Server {
             return self.candidates(time, component);
         }
         let (world, mut found) = (&self.world, Entities::new());
-        let mut add = |index| {
-            if world.has_interpolated(index, component) {
-                found.push(world.entities[index as usize].id);
-            }
-        };
+        let has_it = |index| world.has_interpolated(index, component);
+        let mut add = |index: u32| found.push(world.entities[index as usize].id);
         if let SceneTime::Rewound(Rewind { player, .. }) = *time {
             // A player's own entities are as they were last written, which may not be published yet.
-            world.for_each_owned_by(player, &mut add);
-            self.history.query(reach, |index| world.chain(index).owner() == Some(player), add);
+            world.for_each_owned_by(player, &mut |index| {
+                Some(index).filter(|&own| has_it(own)).into_iter().for_each(&mut add)
+            });
+            self.history.query((reach, has_it), |index| world.chain(index).owner() == Some(player), add);
         } else {
-            self.before_step.positions.query(
-                Aabb::of(reach),
-                |index| self.box_around_poses(time, index),
-                |index, bounds| bounds.may_meet(reach).then(|| add(index)).unwrap_or_default(),
-            );
+            self.before_step.positions.query((reach, has_it), (world, |index| self.box_around_poses(time, index)), add);
         }
         in_order(found)
     }

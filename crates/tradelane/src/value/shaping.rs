@@ -87,7 +87,14 @@ impl Shaping {
                 self.rules.extend(member.rule.map(|rule| (fields.len(), rule)));
                 let shape = (member.shape)(&member.options, self);
                 let rate = member.rate.and_then(|source| rate_from(&fields, source, &shape));
-                fields.push(Field { name: member.name, index, shape, rate, is_rate: false, tuning: member.options.tuning });
+                fields.push(Field {
+                    name: member.name,
+                    index,
+                    shape,
+                    rate,
+                    is_rate: false,
+                    tuning: member.options.tuning,
+                });
             }
         }
         self.depth -= 1;

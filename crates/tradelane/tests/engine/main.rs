@@ -19,6 +19,7 @@ mod overhead;
 mod prediction;
 mod registration;
 mod replication;
+mod scene_index;
 mod support;
 mod values;
 mod wire_format;

@@ -139,10 +139,7 @@ impl Session {
         let event = Event::new(index, Some(entity), self.predictor.words.as_slice()).emitted_on(Some(tick));
         // A driven body's events come only from the server, as the client cannot foresee the server's presses.
         if !self.is_driven(entity, tick)
-            && let Some(event) = self
-                .predictor
-                .fired
-                .on_predicted(event, (&self.schema, rate))
+            && let Some(event) = self.predictor.fired.on_predicted(event, (&self.schema, rate))
         {
             self.interpolator.deliver(event, &mut self.notices);
         }

@@ -60,10 +60,11 @@ impl Server {
         captured: [View; 2],
     ) -> Result<(), EntityError> {
         let (registered, by_view) = (&self.schema[component], captured.map(|view| self.quantiser.words(view)));
+        self.world.set(entity, (component, registered), by_view, self.ticker.write_tick())?;
         if registered.declared.pose.is_some() {
             self.before_step.positions.note_write(entity.index);
         }
-        self.world.set(entity, (component, registered), by_view, self.ticker.write_tick())
+        Ok(())
     }
 
     /// Takes a component off an entity, if it has it.

@@ -32,6 +32,11 @@ pub struct ServerStats {
 }
 
 impl Server {
+    /// How many clients are connected, counting those that are still joining or already leaving.
+    pub fn connection_count(&self) -> usize {
+        self.peers.len()
+    }
+
     /// Counts of what the server holds and has done. It walks the world, so do not call it for each entity.
     pub fn stats(&self) -> ServerStats {
         let outbox_work: u64 = self.peers.iter().map(|peer| peer.outbox.visits).sum();

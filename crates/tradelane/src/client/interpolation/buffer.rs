@@ -41,7 +41,8 @@ impl Sent<'_> {
     #[inline]
     pub(super) fn parent(self, schema: &Schema) -> Parent {
         let mut components = self.state.components();
-        let (component, words) = components.find(|(one, _)| schema[*one].can_attach() && schema[*one].is_interpolated())?;
+        let (component, words) =
+            components.find(|(one, _)| schema[*one].can_attach() && schema[*one].is_interpolated())?;
         Some(schema[component].plain_shape(self.view).parent(words))
     }
 }
@@ -175,7 +176,8 @@ impl InterpolationBuffer {
         // The ticks are recent, so the search is from the newest round.
         let was_left_out = rounds.iter().rev().take_while(|&&round| round > from).any(|&round| round < to);
         let gap = || timing.rates.tick.time_of(Tick(to.since(from))).min(MAX_LAG * 2);
-        let sent_every_s = if was_left_out { gap().mul_f32(1.0 - timing.state_loss).as_secs_f64() } else { timing.round_s };
+        let sent_every_s =
+            if was_left_out { gap().mul_f32(1.0 - timing.state_loss).as_secs_f64() } else { timing.round_s };
         let (mean, seen) = if self.gaps.1 == 0 { (timing.round_s, GAP_WEIGHTS[0]) } else { self.gaps };
         let seen = (seen + 1).min(GAP_WEIGHTS[1]);
         self.gaps = (mean + (sent_every_s - mean) / f64::from(seen), seen);

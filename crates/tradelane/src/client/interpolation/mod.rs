@@ -7,8 +7,8 @@ mod reparent_smoothing;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
-use buffer::{FrameTiming, InterpolationBuffer};
 pub(crate) use buffer::Sent;
+use buffer::{FrameTiming, InterpolationBuffer};
 use handover::Handover;
 use reparent_smoothing::ReparentSmoothing;
 use rustc_hash::FxHashMap;

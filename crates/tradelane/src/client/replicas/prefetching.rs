@@ -33,7 +33,8 @@ impl Replicas {
         // Each stage has the addresses for the next.
         prefetch::item(log, place(16));
         prefetch::item(&self.by_alias, log[place(5)] as usize);
-        later(3).inspect(|far| prefetch::whole::<Replica>(&far.not_before.0, std::mem::offset_of!(Replica, not_before)));
+        later(3)
+            .inspect(|far| prefetch::whole::<Replica>(&far.not_before.0, std::mem::offset_of!(Replica, not_before)));
         if let Some(middle) = later(2) {
             middle.history.prefetch();
             middle.shown.as_ref().inspect(|shown| shown.latest.state.prefetch());

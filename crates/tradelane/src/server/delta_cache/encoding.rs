@@ -101,7 +101,8 @@ impl DeltaCache {
     #[inline(never)]
     pub fn encode_ahead(&mut self, pairs: &[Pair], versions: &Versions, round: Round) {
         let mut change = None::<SmallChange>;
-        let prefetch_words = |pair: &Pair| [pair.baseline, pair.new].iter().for_each(|&id| versions[id].state.prefetch());
+        let prefetch_words =
+            |pair: &Pair| [pair.baseline, pair.new].iter().for_each(|&id| versions[id].state.prefetch());
         pairs.iter().take(PAIRS_AHEAD).for_each(prefetch_words);
         for (place, &pair) in pairs.iter().enumerate() {
             pairs.get(place + 2 * PAIRS_AHEAD).inspect(|&&pair| self.prefetch(pair, versions));

@@ -63,7 +63,8 @@ impl BeforeStep {
     /// Keeps a component that is about to be stepped.
     #[inline]
     pub fn keep(&mut self, id: NetId, component: TypeIndex, world: &World) {
-        let Some(words) = world.written(id, component, View::Others).filter(|_| self.get(id, component).is_none()) else {
+        let Some(words) = world.written(id, component, View::Others).filter(|_| self.get(id, component).is_none())
+        else {
             return;
         };
         if self.last_kept.len() <= id.index as usize {

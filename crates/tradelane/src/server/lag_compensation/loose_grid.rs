@@ -32,11 +32,14 @@ impl Aabb {
         Self::around(reach.from).with(Self::around(end)).grown(reach.within_m)
     }
 
-    /// False only if no point of the box is within `reach`.
+    /// False only if no point of the box is within `reach`, whose own box is `bounds`.
     #[inline]
-    pub fn may_meet(self, reach: Reach) -> bool {
-        let (centre, radius) = ((self.least + self.most) / 2.0, self.least.distance(self.most) / 2.0);
-        self.overlaps(Self::of(reach)) && !(reach.length_m > 0.0 && radius.is_finite() && reach.misses(centre, radius))
+    pub fn may_meet(self, reach: Reach, bounds: Self) -> bool {
+        let misses_line = || {
+            let (centre, radius) = ((self.least + self.most) / 2.0, self.least.distance(self.most) / 2.0);
+            radius.is_finite() && reach.misses(centre, radius)
+        };
+        self.overlaps(bounds) && !(reach.length_m > 0.0 && misses_line())
     }
 
     #[inline]
@@ -62,7 +65,10 @@ enum Place {
     Absent,
     /// The box is too large for any cell, or is not finite.
     Everywhere,
-    Cell { level: u8, cell: [i32; 3] },
+    Cell {
+        level: u8,
+        cell: [i32; 3],
+    },
 }
 
 #[inline]
@@ -74,7 +80,8 @@ impl Place {
     fn of(bounds: Aabb) -> Self {
         let (centre, width) = ((bounds.least + bounds.most) / 2.0, (bounds.most - bounds.least).max_element());
         let levels = (0..LEVELS as u8).filter(|&level| width <= cell_m(level) / 2.0);
-        let mut places = levels.map(|level| Self::Cell { level, cell: (centre / cell_m(level)).floor().as_ivec3().into() });
+        let mut places =
+            levels.map(|level| Self::Cell { level, cell: (centre / cell_m(level)).floor().as_ivec3().into() });
         places.find(|place| place.suits(bounds)).unwrap_or(Self::Everywhere)
     }
 
@@ -121,7 +128,9 @@ impl LooseGrid {
             list.swap_remove(position as usize);
             match (list.get(position as usize).copied(), list.is_empty(), from) {
                 (Some(moved), ..) => self.places[moved as usize].1 = position,
-                (None, true, Place::Cell { level, cell }) => self.spare.extend(self.levels[level as usize].remove(&cell)),
+                (None, true, Place::Cell { level, cell }) => {
+                    self.spare.extend(self.levels[level as usize].remove(&cell))
+                }
                 _ => {}
             }
         }
@@ -182,7 +191,9 @@ mod tests {
                 model[index] = match (random.random_range(0..1000), model[index]) {
                     (0, _) => Some(Aabb::EVERYWHERE),
                     (1..100, _) => None,
-                    (100..700, Some(old)) => Some(Aabb { least: old.least + offset * 60.0, most: old.most + offset * 60.0 }),
+                    (100..700, Some(old)) => {
+                        Some(Aabb { least: old.least + offset * 60.0, most: old.most + offset * 60.0 })
+                    }
                     _ => Some(Aabb::around(offset * 5000.0 + origin).grown(size)),
                 };
                 grid.set(index as u32, model[index]);

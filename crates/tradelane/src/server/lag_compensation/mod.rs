@@ -129,10 +129,15 @@ impl RewindHistory {
         next_change.map_or_else(|| world.is_seen_by(id, slot), |(_, &was_seen)| was_seen && world.contains(id))
     }
 
-    /// The broad phase: calls `each` for every entity that may have been within `reach` on a kept tick, and for those that
+    /// The broad phase: calls `each` for every wanted entity that may have been within reach on a kept tick, and for those that
     /// are attached to one which `is_unrewound`. The history must [keep the past](Self::keeps_past).
-    pub fn query(&self, reach: Reach, is_unrewound: impl Fn(u32) -> bool, each: impl FnMut(u32)) {
-        self.bounds.query(reach, self.oldest(), is_unrewound, each);
+    pub fn query(
+        &self,
+        wanted: (Reach, impl Fn(u32) -> bool),
+        is_unrewound: impl Fn(u32) -> bool,
+        each: impl FnMut(u32),
+    ) {
+        self.bounds.query(wanted, self.oldest(), is_unrewound, each);
     }
 
     /// The two states of a component that a player interpolated between.

@@ -4,6 +4,8 @@ use std::sync::{Mutex, PoisonError};
 
 use super::loose_grid::{Aabb, LooseGrid};
 use crate::base::BitSet;
+use crate::server::world::World;
+use crate::sim::Reach;
 
 #[derive(Default)]
 struct Positions {
@@ -12,6 +14,8 @@ struct Positions {
     boxes: Vec<Aabb>,
     /// The entities that have been written since they were filed.
     stale: BitSet,
+    /// Scratch space.
+    refiled: Vec<u32>,
 }
 
 /// Brought up to date only when it is asked. It has a mutex because a scene is read through a shared reference.
@@ -25,18 +29,29 @@ impl PositionIndex {
         self.0.get_mut().unwrap_or_else(PoisonError::into_inner).stale.insert(index);
     }
 
-    /// Calls `each` for the entities whose boxes overlap `bounds`. `locate` gives the box of one that has been written.
-    pub fn query(&self, bounds: Aabb, locate: impl Fn(u32) -> Option<Aabb>, mut each: impl FnMut(u32, Aabb)) {
-        let Positions { grid, boxes, stale } = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        stale.take_all(|index| {
+    /// Calls `each` for the wanted entities that may be within `reach`. `locate` gives the box of one that has been written, or
+    /// that is attached to one which has.
+    pub fn query(
+        &self,
+        (reach, is_wanted): (Reach, impl Fn(u32) -> bool),
+        (world, locate): (&World, impl Fn(u32) -> Option<Aabb>),
+        mut each: impl FnMut(u32),
+    ) {
+        let Positions { grid, boxes, stale, refiled } = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        stale.take_into(refiled, |index| index);
+        while let Some(index) = refiled.pop() {
+            refiled.extend(world.entities[index as usize].audience.children());
             let located = locate(index);
-            boxes.resize(boxes.len().max(index as usize + 1), Aabb::EVERYWHERE);
-            boxes[index as usize] = located.unwrap_or(Aabb::EVERYWHERE);
+            if let Some(located) = located {
+                boxes.resize(boxes.len().max(index as usize + 1), Aabb::EVERYWHERE);
+                boxes[index as usize] = located;
+            }
             grid.set(index, located);
-        });
+        }
+        let bounds = Aabb::of(reach);
         grid.query(bounds, |index| {
-            if boxes[index as usize].overlaps(bounds) {
-                each(index, boxes[index as usize]);
+            if is_wanted(index) && boxes[index as usize].may_meet(reach, bounds) {
+                each(index);
             }
         });
     }

@@ -126,11 +126,17 @@ impl RecentBounds {
         self.grid.set(index, None);
     }
 
-    /// Calls `each` for every entity that may have been within `reach` on a tick since `oldest`. The bounds rule nothing
+    /// Calls `each` for every wanted entity that may have been within `reach` on a tick since `oldest`. The bounds rule nothing
     /// out for an entity that is attached to one which `is_unrewound`.
-    pub fn query(&self, reach: Reach, oldest: Tick, is_unrewound: impl Fn(u32) -> bool, mut each: impl FnMut(u32)) {
+    pub fn query(
+        &self,
+        (reach, is_wanted): (Reach, impl Fn(u32) -> bool),
+        oldest: Tick,
+        is_unrewound: impl Fn(u32) -> bool,
+        mut each: impl FnMut(u32),
+    ) {
         self.grid.query(Aabb::of(reach), |index| {
-            if self.may_have_been_within(index, reach, oldest, &is_unrewound) {
+            if is_wanted(index) && self.may_have_been_within(index, reach, oldest, &is_unrewound) {
                 each(index);
             }
         });
@@ -148,7 +154,7 @@ impl RecentBounds {
             let Some(history) = self.histories.get(index as usize) else { break };
             let bounds = if history.newest.0 < oldest { history.newest.1 } else { history.whole };
             let Axes::Of(AttachedTo(Some(parent))) = bounds.axes else {
-                return bounds.in_world().is_some_and(|in_world| in_world.may_meet(reach));
+                return bounds.in_world().is_some_and(|in_world| in_world.may_meet(reach, Aabb::of(reach)));
             };
             if is_unrewound(parent.index) {
                 break;

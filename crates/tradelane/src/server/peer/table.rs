@@ -13,7 +13,8 @@ use crate::link::{PacketNumber, TrafficCounters};
 use crate::server::world::{VersionId, Watcher};
 
 /// Few enough that their memory stays in the cache between two passes, and that a slow thread holds little up.
-const PEERS_PER_BATCH: usize = 24;
+/// The engine's own tests have few clients.
+const PEERS_PER_BATCH: usize = if cfg!(test) { 2 } else { 24 };
 
 /// Every connection, whether it is joining, playing or closing.
 #[derive(Default)]

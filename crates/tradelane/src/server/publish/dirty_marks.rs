@@ -108,7 +108,9 @@ impl DirtyMarks {
         for watcher in &mut watchers {
             let outbox = &mut peers[watcher.slot()].outbox;
             outbox.mark(watcher.alias);
-            let Some(baseline) = outbox.baseline(watcher.alias).filter(|_| shares_delta(entity, watcher)) else { continue };
+            let Some(baseline) = outbox.baseline(watcher.alias).filter(|_| shares_delta(entity, watcher)) else {
+                continue;
+            };
             // If two baselines hash to the same bit, the second is merely encoded later, when its packet is written.
             let bit = 1 << ((baseline.index() as u64).wrapping_mul(GOLDEN_RATIO) >> (u64::BITS - u64::BITS.ilog2()));
             if baselines_seen & bit == 0 && outbox.is_likely_to_send(watcher.alias) {

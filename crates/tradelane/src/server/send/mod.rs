@@ -23,7 +23,7 @@ use crate::server::peer::{PacketWriter, Peer, RoundOutcome, RoundTerms, Route};
 use crate::server::publish::send_ordered_components;
 
 /// Roughly what one thread takes to write a client's packets and each record in them, in nanoseconds.
-const CLIENT_NANOS: usize = 1500;
+const CLIENT_NANOS: usize = 1000;
 const RECORD_NANOS: usize = 4;
 
 impl Server {
@@ -112,7 +112,13 @@ impl Server {
         }
         let RoundScheduler { upstream, threads, order, .. } = &mut self.scheduler;
         let source = self.encoder.source(&self.world, self.ticker.round(&self.schema));
-        let mut writer = PacketWriter { terms, source, events: &self.events.unreliable, upstream: upstream.room(), buffers: &mut threads.first(1)[0].buffers };
+        let mut writer = PacketWriter {
+            terms,
+            source,
+            events: &self.events.unreliable,
+            upstream: upstream.room(),
+            buffers: &mut threads.first(1)[0].buffers,
+        };
         let too_slow = order.visit(self.peers.slot_count(), |slot, defers_backlogged| {
             self.peers.prefetch_after(slot);
             let Some(peer) = self.peers.get_mut(slot) else { return Some(RoundOutcome::Done) };
@@ -128,7 +134,10 @@ impl Server {
         let RoundScheduler { upstream, threads, order, .. } = &mut self.scheduler;
         let sources = self.encoder.sources(count, &self.world, self.ticker.round(&self.schema));
         let writers = sources.zip(threads.first(count)).map(|(source, ThreadState { buffers, written, .. })| {
-            (PacketWriter { terms, source, events: &self.events.unreliable, upstream: upstream.room(), buffers }, written)
+            (
+                PacketWriter { terms, source, events: &self.events.unreliable, upstream: upstream.room(), buffers },
+                written,
+            )
         });
         self.workers.spread(count, writers, self.peers.batches(), |(writer, written), batch| {
             batch.write_each(|peer| written.write_round(writer, peer));

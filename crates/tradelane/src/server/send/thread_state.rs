@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::base::ClientSlot;
-use crate::server::peer::{PacketBuffers, Peer, PacketWriter, RoundOutcome, Route};
+use crate::server::peer::{PacketBuffers, PacketWriter, Peer, RoundOutcome, Route};
 
 /// One client's round, written and not yet sent.
 #[derive(Clone)]

@@ -197,7 +197,11 @@ impl World {
     pub fn for_each_owned_by(&self, slot: ClientSlot, each: &mut impl FnMut(u32)) {
         fn with_what_it_owns(world: &World, index: u32, each: &mut impl FnMut(u32)) {
             each(index);
-            world.entities[index as usize].audience.owned.iter().for_each(|&below| with_what_it_owns(world, below, each));
+            world.entities[index as usize]
+                .audience
+                .owned
+                .iter()
+                .for_each(|&below| with_what_it_owns(world, below, each));
         }
         self.given.get(slot.index()).into_iter().flatten().for_each(|&index| with_what_it_owns(self, index, each));
     }

@@ -25,7 +25,7 @@ impl World {
     pub fn prefetch_for_writes(&self, ids: &[NetId]) {
         ids.iter().for_each(|id| prefetch::item(&self.entities, id.index as usize));
         let entities = ids.iter().filter_map(|&id| self.present(id));
-        let states = entities.flat_map(|entity| [entity.last_published(), entity.owners_latest()]).flatten();
+        let states = entities.flat_map(|entity| [entity.others_versions().next(), entity.owners_latest()]).flatten();
         states.clone().for_each(|version| self.versions.prefetch(version));
         states.for_each(|version| self.versions[version].state.prefetch());
     }

@@ -30,7 +30,8 @@ impl Watcher {
     #[inline]
     pub fn all_follow(earlier: &[Self], later: &[Self]) -> bool {
         // With no early exit, the loop vectorises.
-        let differences = earlier.iter().zip(later).map(|(a, b)| (b.packed ^ a.packed) >> 1 | (b.alias ^ (a.alias + 1)));
+        let differences =
+            earlier.iter().zip(later).map(|(a, b)| (b.packed ^ a.packed) >> 1 | (b.alias ^ (a.alias + 1)));
         earlier.len() == later.len() && differences.fold(0, |all, difference| all | difference) == 0
     }
 

@@ -237,7 +237,11 @@ impl Scene<'_> {
         let candidates = self.source.and_then(|source| {
             let component = source.schema().find::<H>(Role::Component)?;
             Some(match H::REACH_M.is_finite() && source.schema()[component].declared.pose.is_some() {
-                true => source.candidates_near(&self.time, component, Reach { within_m: reach.within_m + H::REACH_M, ..reach }),
+                true => source.candidates_near(
+                    &self.time,
+                    component,
+                    Reach { within_m: reach.within_m + H::REACH_M, ..reach },
+                ),
                 false => source.candidates(&self.time, component),
             })
         });

@@ -153,8 +153,9 @@ impl<'a> Scene<'a> {
     /// Every entity in the scene that has a `T`, in the order of their ids. For a type that is not interpolated,
     /// it looks at every entity, or in a rewound scene at every entity that the player sees.
     pub fn iter<T: Replicate + Default>(&self) -> impl Iterator<Item = (NetId, T)> + use<'a, T> {
-        let candidates =
-            self.source.and_then(|source| Some(source.candidates(&self.time, source.schema().find::<T>(Role::Component)?)));
+        let candidates = self
+            .source
+            .and_then(|source| Some(source.candidates(&self.time, source.schema().find::<T>(Role::Component)?)));
         let scene = *self;
         candidates.into_iter().flatten().filter_map(move |entity| Some((entity, scene.get(entity)?)))
     }

@@ -95,7 +95,7 @@ impl<'a> Scene<'a> {
     }
 
     /// The entity, and then its parents.
-    fn self_and_ancestors(&self, entity: NetId) -> impl Iterator<Item = NetId> {
+    pub(crate) fn self_and_ancestors(&self, entity: NetId) -> impl Iterator<Item = NetId> {
         std::iter::successors(Some(entity), |&entity| self.local(entity)?.pose.parent.0).take(MAX_CHAIN)
     }
 

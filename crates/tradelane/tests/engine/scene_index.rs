@@ -1,0 +1,71 @@
+//! A server's scenes find what is near without trying every entity.
+
+use std::cell::Cell;
+
+use tradelane::glam::DVec3;
+use tradelane::{Hitbox, NetId, Pose, Posed, Protocol, Ray, Replicate, Scene, Server, ServerConfig, Volume};
+
+thread_local! {
+    static TRIED: Cell<usize> = const { Cell::new(0) };
+}
+
+#[derive(Replicate, Default)]
+struct Boulder {
+    #[replicate(step = 0.01)]
+    position: DVec3,
+    radius: f64,
+}
+
+impl Posed for Boulder {
+    fn pose(&self) -> Pose {
+        Pose::at(self.position)
+    }
+}
+
+impl Hitbox for Boulder {
+    type Part = ();
+    const REACH_M: f64 = 2.0;
+
+    fn parts(&self, _: NetId, _: &Scene) -> impl IntoIterator<Item = ((), Volume)> {
+        TRIED.set(TRIED.get() + 1);
+        [((), Volume::ball(self.position, self.radius))]
+    }
+}
+
+/// A hundred rows of a hundred boulders, 10 m apart.
+fn field(radius: f64) -> (Server, Vec<NetId>) {
+    let mut server = Server::new(Protocol::new().posed::<Boulder>(), ServerConfig::default()).unwrap();
+    let mut spawn = |number: i32| {
+        let (boulder, position) =
+            (server.spawn().unwrap(), DVec3::new((number % 100).into(), 0.0, (number / 100).into()));
+        server.set(boulder, &Boulder { position: position * 10.0, radius }).unwrap();
+        boulder
+    };
+    let boulders = (0..10_000).map(&mut spawn).collect();
+    (server, boulders)
+}
+
+#[test]
+fn a_ray_and_an_overlap_try_only_the_hitboxes_near_them() {
+    let (mut server, boulders) = field(2.0);
+    let along_a_row = |server: &Server, length| {
+        let hits = server.scene().cast_ray::<Boulder>(Ray::new([-5.0, 1.9, 500.0], DVec3::X, length));
+        Vec::from_iter(hits.iter().map(|hit| hit.entity))
+    };
+    assert_eq!(along_a_row(&server, f64::INFINITY), boulders[5000..5100]);
+    assert_eq!(along_a_row(&server, 30.0), boulders[5000..5003]);
+    assert_eq!(server.scene().overlapping::<Boulder>(Volume::ball([15.0, 0.0, 0.0], 3.5)).len(), 2);
+
+    server.set(boulders[0], &Boulder { position: DVec3::new(-3.0, 1.0, 500.0), radius: 1.0 }).unwrap();
+    server.despawn(boulders[5001]).unwrap();
+    assert_eq!(along_a_row(&server, 30.0), [boulders[0], boulders[5000], boulders[5002]]);
+    // A debug build looks at each hitbox twice.
+    assert!(TRIED.get() <= 2 * 110, "{}", TRIED.get());
+}
+
+#[test]
+#[cfg(debug_assertions)]
+#[should_panic(expected = "`Hitbox::REACH_M`: raise that")]
+fn a_part_beyond_its_reach_is_reported() {
+    field(2.5).0.scene().first_hit::<Boulder>(Ray::new(DVec3::Y, DVec3::X, 5.0));
+}
