@@ -30,12 +30,16 @@ struct Connection(Entity);
 struct Unreliable;
 struct Ordered;
 
-type FromClient<'a> =
-    (Entity, &'a mut MessageReceiver<Input>, &'a mut MessageReceiver<Fire>, &'a mut MessageSender<Verdict>);
-
-fn read_clients(mut clients: Query<FromClient>, mut players: ResMut<Players>) {
-    for (connection, mut inputs, mut shots, mut verdicts) in &mut clients {
+/// lightyear gives a connection its receiver for a type when the first such message comes, so each has a query of its own.
+fn read_clients(
+    mut inputs: Query<(Entity, &mut MessageReceiver<Input>)>,
+    mut shots: Query<(&mut MessageReceiver<Fire>, &mut MessageSender<Verdict>)>,
+    mut players: ResMut<Players>,
+) {
+    for (connection, mut inputs) in &mut inputs {
         inputs.receive().for_each(|input| players.steer(connection, input));
+    }
+    for (mut shots, mut verdicts) in &mut shots {
         shots.receive().for_each(|_| verdicts.send::<Ordered>(Verdict));
     }
 }
@@ -60,15 +64,15 @@ fn send_footsteps(
 
 fn talk_to_server(
     mut to_server: Single<(&mut MessageSender<Input>, &mut MessageSender<Fire>)>,
-    mut from_server: Single<(&mut MessageReceiver<Verdict>, &mut MessageReceiver<Heard>)>,
+    (mut verdicts, mut footsteps): (Query<&mut MessageReceiver<Verdict>>, Query<&mut MessageReceiver<Heard>>),
     mut player: ResMut<Player>,
 ) {
     to_server.0.send::<Unreliable>(Input(player.turn.steer));
     if player.turn.shoots {
         to_server.1.send::<Ordered>(Fire(Shot::default()));
     }
-    player.experience.shots_answered += from_server.0.receive().count() as u64;
-    player.experience.footsteps += from_server.1.receive().count() as u64;
+    player.experience.shots_answered += verdicts.iter_mut().map(|mut all| all.receive().count() as u64).sum::<u64>();
+    player.experience.footsteps += footsteps.iter_mut().map(|mut all| all.receive().count() as u64).sum::<u64>();
 }
 
 fn finish<B: Form>(app: &mut App, scale: &Scale) {

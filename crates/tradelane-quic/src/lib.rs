@@ -1,7 +1,8 @@
 //! Tradelane's transport for real networks: encrypted QUIC datagrams over UDP.
 //!
 //! There is no async runtime. Each [`QuicTransport`] has one thread, which does the socket calls and
-//! the cryptography, so neither costs the game's tick anything. A [`PolledQuicClient`] has none.
+//! the cryptography, so neither costs the game's tick anything. A send of 512 datagrams or more is spread over
+//! further threads, up to one for each core. A [`PolledQuicClient`] has no thread.
 //!
 //! ```
 //! use tradelane::{Client, ClientConfig, Protocol, Server, ServerConfig};
