@@ -166,7 +166,8 @@ impl<G: Game> Host<G> {
         self.requests.0.send((line, Requester::Console(reply))).ok();
     }
 
-    /// Waits for the next tick, and runs a frame.
+    /// Waits for the next tick, and runs a frame. While nobody is connected it waits 150 ms, and the frame runs all the ticks that
+    /// are due.
     pub fn frame(&mut self) -> Result<()> {
         if self.game.server().connection_count() == 0 && self.started_at.is_some() {
             std::thread::sleep(EMPTY_FRAME);

@@ -15,14 +15,12 @@ use crate::{
     Visibility,
 };
 
-const ALL: [FastPath; 9] = [
+const ALL: [FastPath; 7] = [
     FastPath::OverwriteComponent,
     FastPath::PublishKnownChange,
     FastPath::DirtyRun,
     FastPath::EncodeSmallChange,
-    FastPath::CompareSameLayout,
     FastPath::RecordRun,
-    FastPath::RangeRings,
     FastPath::SceneIndex,
     FastPath::OverwriteShown,
 ];

@@ -12,12 +12,8 @@ pub(crate) enum FastPath {
     DirtyRun,
     /// The server encodes a change to one small component straight into an inline delta.
     EncodeSmallChange,
-    /// The server finds the one changed component of two states with the same layout.
-    CompareSameLayout,
     /// The server writes a run of records whose heads differ only in the alias.
     RecordRun,
-    /// After a viewpoint's short move, the spatial index checks only the entities near the edge of their range.
-    RangeRings,
     /// The server finds what is near in a scene by a spatial index.
     SceneIndex,
     /// The client copies a new state over the one that it shows.

@@ -143,15 +143,11 @@ impl EntityState {
     }
 
     /// Compares two states with the same layout: the same components at the same sizes, none shared. Calls `each` with
-    /// the index, the type and both states' words of each component that differs, and returns the number of components.
-    /// Returns `None` if the layouts differ, perhaps after some calls to `each`.
+    /// the type and both states' words of each component that differs. Returns `None` if the layouts differ, perhaps after
+    /// some calls to `each`.
     #[inline(always)]
-    pub fn pair_up<'a>(
-        &'a self,
-        other: &'a Self,
-        mut each: impl FnMut(usize, TypeIndex, [&'a [i64]; 2]),
-    ) -> Option<usize> {
-        let (mut own, mut others, mut count) = (self.words.as_slice(), other.words.as_slice(), 0);
+    pub fn pair_up<'a>(&'a self, other: &'a Self, mut each: impl FnMut(TypeIndex, [&'a [i64]; 2])) -> Option<()> {
+        let (mut own, mut others) = (self.words.as_slice(), other.words.as_slice());
         if own.len() != others.len() || self.shares_words() {
             return None;
         }
@@ -159,11 +155,10 @@ impl EntityState {
             let (component, len) = read_header(*Some(header).filter(|&header| header == other_header)?);
             let pair = [own.split_off(..len)?, others.split_off(..len)?];
             if differs(pair[0], pair[1]) {
-                each(count, component, pair);
+                each(component, pair);
             }
-            count += 1;
         }
-        Some(count)
+        Some(())
     }
 
     pub fn has_same_components(&self, other: &Self) -> bool {

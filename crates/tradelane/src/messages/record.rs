@@ -4,7 +4,7 @@
 //! the two versions, so it is encoded once for all clients.
 
 use super::assets::Recipient;
-use crate::base::{FastPath, MAX_ENTITIES, MAX_NUMBERS};
+use crate::base::{MAX_ENTITIES, MAX_NUMBERS};
 use crate::codec::{BitReader, BitWriter, Code, Elapsed, EntityState, Malformed, TypeIndex, sole_change};
 use crate::schema::{Role, Schema, Tally};
 use crate::value::View;
@@ -153,24 +153,8 @@ enum Difference<'a> {
 
 impl<'a> Baseline<'a> {
     /// Also returns the number of the baseline's components, which is incomplete if components were removed.
-    #[inline(always)]
+    #[inline]
     fn compare(self, new: &'a EntityState, scratch: &mut Scratch) -> (Difference<'a>, usize) {
-        let (mut last, mut changed) = (None, 0);
-        let count = self
-            .state
-            .pair_up(new, |place, component, pair| (last, changed) = (Some((place, component, pair)), changed + 1));
-        match count.zip(last) {
-            Some((count, (place, component, pair)))
-                if changed == 1 && !self.schema[component].is_gated() && FastPath::CompareSameLayout.is_on() =>
-            {
-                (Difference::One(place, component, pair), count)
-            }
-            _ => self.compare_any(new, scratch),
-        }
-    }
-
-    #[inline(never)]
-    fn compare_any(self, new: &'a EntityState, scratch: &mut Scratch) -> (Difference<'a>, usize) {
         let (mut difference, mut changed, mut count) = (Difference::NoneOrSeveral, 0, 0);
         let mut others = new.components();
         for (component, was) in self.state.components() {

@@ -42,7 +42,7 @@ impl Server {
         let outbox_work: u64 = self.peers.iter().map(|peer| peer.outbox.visits).sum();
         ServerStats {
             entities: self.world.live_count(),
-            versions: self.world.versions.live(),
+            versions: self.world.versions.live() + self.history.states_kept(),
             records_encoded: self.encoder.encoded(),
             records_sent: self.encoder.records_sent(),
             work: self.interest.work() + self.publisher.work() + outbox_work,

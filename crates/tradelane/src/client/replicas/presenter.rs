@@ -207,11 +207,11 @@ impl Presenter {
         self.changed.clear();
         let view = *view;
         let (mut are_plain, changed) = (true, &mut self.changed);
-        let count = shown.pair_up(sent, |_, component, pair| {
+        let paired = shown.pair_up(sent, |component, pair| {
             changed.push(component);
             are_plain &= !schema[component].is_gated() && schema[component].shape(view).has_same_references(pair);
         });
-        if count.is_none() || !are_plain || !FastPath::OverwriteShown.is_on() {
+        if paired.is_none() || !are_plain || !FastPath::OverwriteShown.is_on() {
             return false;
         }
         shown.copy_from(sent);

@@ -19,10 +19,9 @@ pub(crate) struct Pair {
 }
 
 impl Pair {
-    /// For the clients other than the entity's owner.
     #[inline]
-    pub fn for_others(entity: &Entity, baseline: VersionId) -> Self {
-        let new = entity.published(View::Others);
+    pub fn of(entity: &Entity, view: View, baseline: VersionId) -> Self {
+        let new = entity.published(view);
         Self { baseline, new, serves: entity.views_served_by(new) }
     }
 

@@ -100,6 +100,10 @@ impl RewindHistory {
         }
     }
 
+    pub fn states_kept(&self) -> usize {
+        self.past.len()
+    }
+
     fn oldest(&self) -> Tick {
         self.tick.earlier_by(self.past_ticks)
     }

@@ -83,6 +83,11 @@ impl StateLog {
         }
     }
 
+    /// The number of states in the log.
+    pub fn len(&self) -> usize {
+        self.blocks.iter().map(|block| block.entries.len()).sum()
+    }
+
     pub fn forget_entity(&mut self, index: u32) {
         self.newest.get_mut(index as usize).into_iter().for_each(|place| *place = Place::default());
     }

@@ -137,10 +137,8 @@ impl PacketWriter<'_> {
         let mut records = 0;
         if with_records {
             // A body that the client predicts is sent first, and even at rest, as silence would be ambiguous.
-            let RecordSource { world, round, .. } = self.source;
-            let predicted =
-                inputs.predicted_bodies(round.tick, round.tick_rate).filter_map(|body| world.watcher(body, peer.slot));
-            predicted.for_each(|watcher| outbox.confirm(watcher.alias));
+            let Round { tick, tick_rate, .. } = self.source.round;
+            inputs.predicted_bodies(tick, tick_rate).for_each(|body| outbox.confirm(body));
             // An overdraft is usually from another lane's large fragment, and state must not go stale while that is repaid.
             let least = (earned * (1.0 - ORDERED_SHARE - BULK_SHARE)) as usize;
             let (bits, recipient) = (left.max(least.saturating_sub(events)), &mut Recipient { link, assets });

@@ -1,13 +1,12 @@
 //! Marking a changed entity dirty for each of its watchers, and encoding its deltas for those that keep up.
 //!
-//! Encoding entity by entity reads memory in sequence, which encoding client by client would not. A delta that only an owner is
-//! sent is left for when its packet is written.
+//! Encoding entity by entity reads memory in sequence, which encoding client by client would not.
 
 use crate::base::{FastPath, prefetch};
 use crate::server::delta_cache::{DeltaCache, Pair, RecordEncoder, Round};
 use crate::server::interest::TickContext;
 use crate::server::peer::Peers;
-use crate::server::world::{Entity, Watcher, World};
+use crate::server::world::{Entity, VersionId, Watcher, World};
 use crate::value::View;
 
 /// Marking and encoding alternate at about this many deltas, so that each finds its own data in the cache.
@@ -24,6 +23,8 @@ const GOLDEN_RATIO: u64 = 0x9E37_79B9_7F4A_7C15;
 pub(super) struct DirtyMarks {
     /// The deltas that are likely to be sent in this round.
     unencoded: Vec<Pair>,
+    /// Those for owners' own views. They are apart because alike deltas are quicker to encode in a row.
+    unencoded_for_owners: Vec<Pair>,
     /// Whether they all wait for [`encode_batch`](Self::encode_batch).
     pub defers_encoding: bool,
     run: Option<DirtyRun>,
@@ -66,6 +67,13 @@ fn shares_delta(entity: &Entity, watcher: Watcher) -> bool {
     watcher.view() == View::Others || !entity.has_split_views()
 }
 
+/// The watcher's baseline, if it is likely to be sent a delta against that in this round.
+#[inline(always)]
+fn likely_baseline(watcher: Watcher, peers: &Peers) -> Option<VersionId> {
+    let outbox = &peers[watcher.slot()].outbox;
+    outbox.baseline(watcher.alias).filter(|_| outbox.is_likely_to_send(watcher.alias))
+}
+
 impl DirtyMarks {
     /// Marks an entity for the watchers in the views that `by_view` names.
     #[inline(always)]
@@ -82,6 +90,12 @@ impl DirtyMarks {
             self.mark_watchers(entity, due, has_mixed_baselines, peers);
         } else if has_mixed_baselines || !self.extend_run(entity, world, peers) {
             self.mark_watchers(entity, watchers, has_mixed_baselines, peers);
+        }
+        if entity.has_had_owner && entity.has_split_views() && by_view[View::Owner as usize] {
+            let owner = entity.watchers.iter().find(|watcher| watcher.view() == View::Owner);
+            let baseline = owner.and_then(|&owner| likely_baseline(owner, peers));
+            let pair = baseline.map(|baseline| Pair::of(entity, View::Owner, baseline));
+            self.unencoded_for_owners.extend(pair.inspect(|&pair| encoder.shared.prefetch(pair, &world.versions)));
         }
         if !self.defers_encoding {
             self.unencoded.last().inspect(|&&pair| encoder.shared.prefetch(pair, &world.versions));
@@ -115,7 +129,7 @@ impl DirtyMarks {
             let bit = 1 << ((baseline.index() as u64).wrapping_mul(GOLDEN_RATIO) >> (u64::BITS - u64::BITS.ilog2()));
             if baselines_seen & bit == 0 && outbox.is_likely_to_send(watcher.alias) {
                 baselines_seen |= bit;
-                self.unencoded.push(Pair::for_others(entity, baseline));
+                self.unencoded.push(Pair::of(entity, View::Others, baseline));
                 // While clients mostly share baselines, the first client's baseline stands for all.
                 if !has_mixed_baselines {
                     break;
@@ -138,11 +152,9 @@ impl DirtyMarks {
             return false;
         };
         self.run = Some(DirtyRun { last: entity.id.index, unmarked: unmarked + 1 });
-        let baseline = entity.watchers.iter().filter(|&&watcher| shares_delta(entity, watcher)).find_map(|watcher| {
-            let outbox = &peers[watcher.slot()].outbox;
-            outbox.baseline(watcher.alias).filter(|_| outbox.is_likely_to_send(watcher.alias))
-        });
-        self.unencoded.extend(baseline.map(|baseline| Pair::for_others(entity, baseline)));
+        let mut sharing = entity.watchers.iter().filter(|&&watcher| shares_delta(entity, watcher));
+        let baseline = sharing.find_map(|&watcher| likely_baseline(watcher, peers));
+        self.unencoded.extend(baseline.map(|baseline| Pair::of(entity, View::Others, baseline)));
         true
     }
 
@@ -154,7 +166,9 @@ impl DirtyMarks {
     }
 
     pub fn encode_batch(&mut self, cache: &mut DeltaCache, world: &World, round: Round) {
-        cache.encode_ahead(&self.unencoded, &world.versions, round);
-        self.unencoded.clear();
+        for pairs in [&mut self.unencoded, &mut self.unencoded_for_owners] {
+            cache.encode_ahead(pairs, &world.versions, round);
+            pairs.clear();
+        }
     }
 }

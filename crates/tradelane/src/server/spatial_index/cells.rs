@@ -2,19 +2,23 @@
 
 use rustc_hash::FxHashMap;
 
-use super::occupants::{CellOffset, Occupants};
 use crate::base::{ClientSlot, Position};
 
 /// Emptied cells are kept for their capacity, up to this many, so that crossing into an empty cell allocates nothing.
 const MAX_SPARE_CELLS: usize = 256;
-/// Further out than this many cells, rounding spoils a [`CellOffset`].
-const FURTHEST_OFFSET: f64 = 1e9;
 
 pub(super) type CellKey = [i64; 3];
 
+/// An entity in a cell.
+pub(super) struct Occupant {
+    pub entity: u32,
+    pub position: Position,
+    pub range: f64,
+}
+
 #[derive(Default)]
 pub(super) struct Cell {
-    pub occupants: Occupants,
+    pub occupants: Vec<Occupant>,
     /// Sorted. A client is listed once for each of its viewpoints in this cell or a neighbouring one.
     pub nearby_clients: Vec<ClientSlot>,
 }
@@ -54,33 +58,6 @@ impl Cells {
         self.cells.get(&key)
     }
 
-    #[inline]
-    pub fn in_cells(&self, length: f64) -> f64 {
-        length * self.per_unit
-    }
-
-    #[inline]
-    pub fn offset(&self, key: CellKey, position: Position) -> CellOffset {
-        CellOffset::from_array(std::array::from_fn(|axis| (self.in_cells(position.0[axis]) - key[axis] as f64) as f32))
-    }
-
-    /// Whether offsets can be trusted around a position.
-    pub fn has_offsets_at(&self, position: Position) -> bool {
-        position.0.iter().all(|&coordinate| self.in_cells(coordinate).abs() < FURTHEST_OFFSET)
-    }
-
-    /// A lower bound on the squared distance from a position to anything in a cell.
-    #[inline]
-    pub fn gap_squared(&self, key: CellKey, position: Position) -> f64 {
-        let gap = |axis: usize| {
-            let cells = position.0[axis] * self.per_unit;
-            // The margin is for rounding, which grows with the distance from the origin.
-            let beyond_edge = (cells - (key[axis] as f64 + 0.5)).abs() - 0.5 - cells.abs() * 1e-12;
-            if cells.abs() < 1e15 { beyond_edge.max(0.0) / self.per_unit } else { 0.0 }
-        };
-        (0..3).map(|axis| gap(axis).powi(2)).sum()
-    }
-
     /// A cell to put an occupant in.
     #[inline]
     pub fn occupy(&mut self, key: CellKey) -> &mut Cell {
@@ -100,7 +77,7 @@ impl Cells {
     pub fn leave(&mut self, key: CellKey, take_out: impl FnOnce(&mut Cell)) {
         let Some(cell) = self.cells.get_mut(&key) else { return };
         take_out(cell);
-        if cell.occupants.all().is_empty() && cell.nearby_clients.is_empty() {
+        if cell.occupants.is_empty() && cell.nearby_clients.is_empty() {
             let has_room = self.spare.len() < MAX_SPARE_CELLS;
             self.spare.extend(self.cells.remove(&key).filter(|_| has_room));
         }

@@ -6,16 +6,14 @@
 //! is done, and after it only what is near is visited. The new anchor is put ahead, where they are going.
 
 mod cells;
-mod occupants;
 
 use std::collections::BTreeMap;
 
 use smallvec::SmallVec;
 
-use cells::{Cell, CellKey, Cells};
-use occupants::{Occupant, Ring};
+use cells::{Cell, CellKey, Cells, Occupant};
 
-use crate::base::{ClientSlot, FastPath, Position, Room};
+use crate::base::{ClientSlot, Position, Room, prefetch};
 
 /// How far from its anchor something may be, as a share of the range.
 const SLACK: f64 = 0.01;
@@ -24,8 +22,6 @@ const LEAD: f64 = 0.75;
 /// The distance between anchors at which an entity enters a view, as a multiple of the range. It allows for the slack
 /// at both ends, so that whatever is truly within range is in.
 const ENTER: f64 = 1.0 + 2.0 * SLACK;
-/// A relative margin that no rounding error exceeds.
-const ROUNDING: f64 = 1e-6;
 
 /// The clients that an entity is in range of, in order.
 pub(super) type ClientsInRange = SmallVec<[ClientSlot; 8]>;
@@ -117,7 +113,8 @@ impl SpatialIndex {
         let place = self.places[entity as usize];
         grid.occupants -= 1;
         grid.cells.leave(grid.cells.key(anchor.position), |cell| {
-            cell.occupants.swap_remove(place as usize).inspect(|moved| self.places[moved.entity as usize] = place);
+            cell.occupants.swap_remove(place as usize);
+            cell.occupants.get(place as usize).inspect(|moved| self.places[moved.entity as usize] = place);
         });
     }
 
@@ -136,13 +133,13 @@ impl SpatialIndex {
         });
         (grid.shortest_range, grid.longest_range) = (grid.shortest_range.min(range), grid.longest_range.max(range));
         let (cell_key, occupant) = (grid.cells.key(position), Occupant { entity, position, range });
-        let offset = grid.cells.offset(cell_key, position);
         let cell = grid.cells.occupy(cell_key);
         if stays {
-            cell.occupants.replace(self.places[entity as usize] as usize, occupant, offset);
+            cell.occupants[self.places[entity as usize] as usize] = occupant;
         } else {
             self.places.resize(self.places.len().max(entity as usize + 1), 0);
-            self.places[entity as usize] = cell.occupants.push(occupant, offset) as u32;
+            self.places[entity as usize] = cell.occupants.len() as u32;
+            cell.occupants.push(occupant);
             grid.occupants += 1;
         }
 
@@ -239,40 +236,12 @@ impl Grid {
         keys.sort_unstable();
         keys.dedup();
 
-        let short_move = match (&old[..], view_positions) {
-            (&[was], &[now]) if was.distance_squared(now) < self.longest_range.powi(2) => {
-                Some((now, was.distance_squared(now).sqrt() + self.longest_range * ROUNDING))
-            }
-            _ => None,
-        };
-        // Only an entity within these rings can have crossed the distance for entering or for leaving.
-        let rings = short_move
-            .filter(|&(view_position, _)| self.cells.has_offsets_at(view_position) && FastPath::RangeRings.is_on())
-            .map(|(view_position, moved)| {
-                let around = |reach: f64| {
-                    let [inner, outer] = [self.shortest_range * reach - moved, self.longest_range * reach + moved];
-                    Ring::between(self.cells.in_cells(inner)..=self.cells.in_cells(outer))
-                };
-                (view_position, (self.longest_range * leave + moved).powi(2), [ENTER, leave].map(around))
-            });
-        keys.iter().filter_map(|&key| self.cells.get(key)).for_each(|cell| cell.occupants.prefetch_offsets());
+        let cells = keys.iter().filter_map(|&key| self.cells.get(key));
+        cells.clone().for_each(|cell| prefetch::up_to(&cell.occupants, prefetch::MOST_AT_ONCE));
         let mut looked_at = 0;
-        for &key in keys.iter() {
-            let is_far =
-                rings.is_some_and(|(view_position, furthest, _)| self.cells.gap_squared(key, view_position) > furthest);
-            let Some(Cell { occupants, .. }) = self.cells.get(key).filter(|_| !is_far) else { continue };
-            match rings {
-                Some((view_position, _, rings)) => {
-                    occupants.each_in_rings(self.cells.offset(key, view_position), rings, |one| {
-                        find_crossing(one, [&old[..1], &view_positions[..1]], leave, on_visibility_change);
-                    })
-                }
-                None => occupants
-                    .all()
-                    .iter()
-                    .for_each(|one| find_crossing(one, [old, view_positions], leave, on_visibility_change)),
-            }
-            looked_at += occupants.all().len() as u64;
+        for Cell { occupants, .. } in cells {
+            occupants.iter().for_each(|one| find_crossing(one, [old, view_positions], leave, on_visibility_change));
+            looked_at += occupants.len() as u64;
         }
         old.clear();
         old.extend_from_slice(view_positions);

@@ -13,6 +13,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 pub(crate) use planning::Plan;
 use replication_state::{Hold, Known, ReplicationState};
@@ -40,6 +41,8 @@ pub(crate) struct Outbox {
     states: Vec<ReplicationState>,
     ids: Vec<NetId>,
     free: BitSet,
+    /// The entities that the client sees as their owner, sorted.
+    owned: SmallVec<[(NetId, Alias); 4]>,
     /// The entities that changed, or whose last record seems lost.
     dirty: BitSet,
     /// The entities that are dirty in every round until they are acked.
@@ -106,18 +109,32 @@ impl Outbox {
         }
         self.newly_deferred.extend(is_deferred.then_some(alias));
         self.free.remove(alias);
+        if view == View::Owner {
+            self.set_owned(alias, true);
+        }
         self.dirty.insert(alias);
         Some(alias)
     }
 
     pub fn change_view(&mut self, alias: Alias, view: View, versions: &mut Versions) {
         self.drop_baseline(alias, versions).view = view;
+        self.set_owned(alias, view == View::Owner);
         self.dirty.insert(alias);
+    }
+
+    fn set_owned(&mut self, alias: Alias, is_owned: bool) {
+        let entry = (self.ids[alias as usize], alias);
+        match (self.owned.binary_search(&entry), is_owned) {
+            (Err(place), true) => self.owned.insert(place, entry),
+            (Ok(place), false) => _ = self.owned.remove(place),
+            _ => {}
+        }
     }
 
     pub fn depart(&mut self, alias: Alias, is_kept: bool, versions: &mut Versions) {
         self.dirty.remove(alias);
         self.repeating.remove(alias);
+        self.set_owned(alias, false);
         let state = self.drop_baseline(alias, versions);
         state.hold = Hold::Nothing;
         if state.known != Known::No {
@@ -188,7 +205,9 @@ impl Outbox {
         DeltaRequest::of(&world.entities[self.ids[alias as usize].index as usize], view, baseline)
     }
 
-    pub fn confirm(&mut self, alias: Alias) {
+    pub fn confirm(&mut self, owned: NetId) {
+        let Ok(place) = self.owned.binary_search_by_key(&owned, |&(entity, _)| entity) else { return };
+        let (_, alias) = self.owned[place];
         self.states[alias as usize].must_send = true;
         self.dirty.insert(alias);
     }
