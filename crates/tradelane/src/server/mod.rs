@@ -6,7 +6,8 @@
 //! | `world` | The entities, and their versions. |
 //! | `delta_cache` | Encodes the difference between two versions once for all clients. |
 //! | `peer` | All of one client's state. |
-//! | `lag_compensation` | The recent past. |
+//! | `inbox` | A frame's packets, sorted by client. |
+//! | `lag_compensation` | The recent past, and the index of where bodies are. |
 //! | `interest` | Decides who sees what. |
 //! | `publish` | Turns the game's writes into versions and dirty marks. |
 //! | `actions`, `events` | Actions that wait for the game's answer, and events that wait for the end of a tick. |

@@ -52,7 +52,7 @@ impl Server {
     }
 
     /// Writes the words that are in the quantiser. `captured` says, by view, which of its buffers has them.
-    #[inline]
+    #[inline(always)]
     pub(in crate::api) fn set_captured(
         &mut self,
         entity: NetId,

@@ -31,7 +31,7 @@ impl World {
     }
 
     /// Writes a component's words, by view.
-    #[inline]
+    #[inline(always)]
     pub fn set(
         &mut self,
         id: NetId,
