@@ -27,8 +27,7 @@ enum Watcher {
     Acks,
 }
 
-/// Makes a million changes, and returns the heap's size after each quarter of them. As many as a quarter come first, since a
-/// client that never acks takes that long to hold all the versions that it can.
+/// Makes a million changes, and returns the heap's size after each quarter of them.
 fn heap_sizes(watcher: Watcher) -> [usize; 4] {
     let (protocol, timeout) = (Protocol::new().component::<Count>(), Duration::from_secs(90));
     let mut sim =
@@ -42,7 +41,7 @@ fn heap_sizes(watcher: Watcher) -> [usize; 4] {
     let visibility = if watcher == Watcher::Nobody { Visibility::Owner } else { Visibility::Everyone };
 
     let mut tick = 0;
-    let [_, sizes @ ..] = [(); 5].map(|()| {
+    let sizes = [(); 4].map(|()| {
         for _ in 0..250_000 / ENTITIES {
             tick += 1;
             // A despawn must be remembered until it is acked, so there only values change.

@@ -16,15 +16,15 @@ pub(crate) trait Notice: Sized {
 pub(crate) struct NoticeQueue<T: Notice> {
     /// Every notice in order. `None` stands for the next of `others`.
     order: VecDeque<Option<T::Frequent>>,
-    /// Each with an estimate of the bytes that it holds.
+    /// Each with an estimate of the heap memory that it holds.
     others: VecDeque<(T, usize)>,
-    others_bytes: usize,
+    heap_bytes: usize,
     pub dropped: u64,
 }
 
 impl<T: Notice> Default for NoticeQueue<T> {
     fn default() -> Self {
-        Self { order: VecDeque::new(), others: VecDeque::new(), others_bytes: 0, dropped: 0 }
+        Self { order: VecDeque::new(), others: VecDeque::new(), heap_bytes: 0, dropped: 0 }
     }
 }
 
@@ -43,9 +43,8 @@ impl<T: Notice> NoticeQueue<T> {
     }
 
     pub fn push_holding(&mut self, notice: T, heap_bytes: usize) {
-        let bytes = size_of::<(T, usize)>() + heap_bytes;
-        self.others_bytes += bytes;
-        self.others.push_back((notice, bytes));
+        self.heap_bytes += heap_bytes;
+        self.others.push_back((notice, heap_bytes));
         self.order.push_back(None);
     }
 
@@ -62,7 +61,7 @@ impl<T: Notice> NoticeQueue<T> {
     pub fn pop(&mut self) -> Option<T> {
         self.order.pop_front()?.map(T::from_frequent).or_else(|| {
             let (notice, bytes) = self.others.pop_front()?;
-            self.others_bytes -= bytes;
+            self.heap_bytes -= bytes;
             Some(notice)
         })
     }
@@ -74,9 +73,9 @@ impl<T: Notice> NoticeQueue<T> {
     }
 
     /// Drops the oldest notices beyond the limit. Call it before adding a frame's notices, so that a game which polls
-    /// every frame never loses one.
+    /// every frame never loses one. Every notice counts at its full size.
     pub fn trim(&mut self) {
-        while self.others_bytes + self.order.len() * size_of::<Option<T::Frequent>>() > MAX_UNPOLLED_BYTES {
+        while self.heap_bytes + self.order.len() * size_of::<(T, usize)>() > MAX_UNPOLLED_BYTES {
             self.pop();
             self.dropped += 1;
         }

@@ -69,3 +69,24 @@ fn a_ray_and_an_overlap_try_only_the_hitboxes_near_them() {
 fn a_part_beyond_its_reach_is_reported() {
     field(2.5).0.scene().first_hit::<Boulder>(Ray::new(DVec3::Y, DVec3::X, 5.0));
 }
+
+#[test]
+fn what_is_attached_is_found_where_its_parent_was_despawned() {
+    let mut server = Server::new(Protocol::new().posed::<Pose>(), ServerConfig::default()).unwrap();
+    let [ship, rider] = [(); 2].map(|()| server.spawn().unwrap());
+    let near =
+        |server: &Server, at: DVec3| Vec::from_iter(server.scene().near::<Pose>(at.into(), 5.0).map(|(one, _)| one));
+    server.set(ship, &Pose::default()).unwrap();
+    server.set(rider, &Pose { parent: ship.into(), ..Pose::default() }).unwrap();
+    assert_eq!(near(&server, DVec3::ZERO), [ship, rider]);
+
+    server.set(ship, &Pose::at(DVec3::X * 1000.0)).unwrap();
+    server.despawn(ship).unwrap();
+    for millis in [0, 20, 40] {
+        server.receive(std::time::Duration::from_millis(millis));
+        while server.next_tick().is_some() {}
+        server.send();
+    }
+    assert!(server.scene().pose(rider).is_some());
+    assert_eq!(near(&server, DVec3::X * 1000.0), [rider]);
+}

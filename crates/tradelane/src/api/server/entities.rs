@@ -30,6 +30,9 @@ impl Server {
     fn end_entity(&mut self, entity: NetId, is_torn_away: bool) -> Result<(), EntityError> {
         let pose = self.world.has_children(entity).then(|| self.scene().pose(entity)).flatten();
         pose.inspect(|&pose| self.before_step.lose_parent(entity, pose));
+        // The index finds what is attached through its parent, which is about to go.
+        let children = self.world.get(entity).into_iter().flat_map(|entity| entity.audience.children());
+        children.for_each(|&child| self.before_step.positions.note_write(child));
         self.world.despawn(entity, is_torn_away)
     }
 
