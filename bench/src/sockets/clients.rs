@@ -6,7 +6,7 @@ use std::net::{SocketAddr, UdpSocket};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Context, Result};
 use tradelane::{PeerId, Transport, TransportEvent};
@@ -14,9 +14,6 @@ use tradelane_quic::{QuicTransport, Trust};
 
 use super::{ANY_PORT, Carrier, DOWN, UP};
 use crate::scale::TICK;
-
-/// The workload is a steady one, and a thousand handshakes at once overflow the server's socket.
-const CONNECT_EVERY: Duration = Duration::from_millis(5);
 
 /// One client's tick: receives, and sends one datagram. Returns how many datagrams have arrived intact so far.
 type ClientTick = Box<dyn FnMut() -> u32>;
@@ -57,7 +54,6 @@ fn plain(server: SocketAddr) -> Result<ClientTick> {
 pub fn play(carrier: Carrier, port: u16, count: u16) -> Result<()> {
     let connect = if carrier == Carrier::Quic { quic } else { plain };
     let client_ticks = (1..=count)
-        .inspect(|_| thread::sleep(CONNECT_EVERY))
         .map(|number| connect((ANY_PORT.ip(), port).into()).with_context(|| format!("cannot start client {number}")));
     let mut client_ticks = client_ticks.collect::<Result<Vec<_>>>()?;
     let input = thread::spawn(|| std::io::stdin().read(&mut [0]));

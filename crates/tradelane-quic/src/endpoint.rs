@@ -273,7 +273,7 @@ impl Endpoint {
         while let Some(event) = session.connection.poll() {
             match event {
                 Event::Connected => {
-                    let Some(binding) = session.open() else { continue };
+                    let Some(binding) = session.open(now) else { continue };
                     if let Some(dial) = self.dial.take() {
                         dial.on_connected(address);
                         has_won_race = true;

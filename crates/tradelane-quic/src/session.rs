@@ -9,6 +9,10 @@ use tradelane::{ChannelBinding, CloseCause, PeerId};
 
 /// Handshake packets are sent this many times, so that joining works at 50% loss.
 const HANDSHAKE_COPIES: usize = 3;
+/// A client repeats its last handshake packet this often until the server confirms it. quinn would wait three round trips,
+/// and twice as long after each loss. But a server that a crowd joins at once answers late and drops packets, and it can read
+/// none of a client's datagrams without that packet.
+const FINISHED_REPEAT_INTERVAL: Duration = Duration::from_millis(250);
 /// The anti-amplification limit (RFC 9000, section 8): until the handshake validates an address, a server may send
 /// there only this many times the bytes that came from there.
 const AMPLIFICATION_LIMIT: usize = 3;
@@ -45,6 +49,13 @@ pub(crate) enum SessionState {
     Ended,
 }
 
+/// The packet with a client's TLS Finished message, until the server confirms the handshake (RFC 9001, section 4.1.2).
+struct UnconfirmedFinished {
+    /// `None` until it is first sent.
+    packet: Option<(Path, Vec<u8>)>,
+    repeat_at: Instant,
+}
+
 pub(crate) struct Session {
     pub peer: PeerId,
     pub connection: Connection,
@@ -57,6 +68,7 @@ pub(crate) struct Session {
     pub unsent: Vec<std::ops::Range<usize>>,
     /// The bytes that may still go to an unvalidated address. quinn's own count misses the copies of handshake packets.
     amplification_budget: Option<usize>,
+    finished: Option<UnconfirmedFinished>,
 }
 
 impl Session {
@@ -70,6 +82,7 @@ impl Session {
             has_received_datagram: false,
             unsent: Vec::new(),
             amplification_budget,
+            finished: None,
         }
     }
 
@@ -79,10 +92,12 @@ impl Session {
 
     /// Marks the handshake as finished, and returns the channel binding. The export fails only before the handshake
     /// ends.
-    pub fn open(&mut self) -> Option<ChannelBinding> {
+    pub fn open(&mut self, now: Instant) -> Option<ChannelBinding> {
         let mut binding = [0; 32];
         self.connection.crypto_session().export_keying_material(&mut binding, b"EXPORTER-tradelane-login", b"").ok()?;
         (self.state, self.amplification_budget) = (SessionState::Open, None);
+        let finished = UnconfirmedFinished { packet: None, repeat_at: now + FINISHED_REPEAT_INTERVAL };
+        self.finished = self.connection.side().is_client().then_some(finished);
         Some(ChannelBinding(binding))
     }
 
@@ -118,10 +133,12 @@ impl Session {
     pub fn deadline(&mut self) -> Option<Instant> {
         let give_up_at = if let SessionState::Handshaking(at) = self.state { Some(at) } else { None };
         let slack = if self.has_received_datagram { TIMER_SLACK } else { Duration::ZERO };
-        self.connection.poll_timeout().map(|due| due + slack).into_iter().chain(give_up_at).min()
+        let repeat_at = self.finished.as_ref().map(|finished| finished.repeat_at);
+        [self.connection.poll_timeout().map(|due| due + slack), give_up_at, repeat_at].into_iter().flatten().min()
     }
 
     pub fn transmit_all(&mut self, now: Instant, buffer: &mut Vec<u8>, sink: &mut impl PacketSink) {
+        self.repeat_finished(now, sink);
         buffer.clear();
         while let Some(transmit) = self.connection.poll_transmit(now, 1, buffer) {
             let packet = &buffer[..transmit.size];
@@ -131,7 +148,18 @@ impl Session {
                 *budget -= copies * packet.len();
             }
             (0..copies).for_each(|_| sink.transmit(Path::from(&transmit), packet));
+            if let Some(finished) = self.finished.as_mut().filter(|_| has_long_header(packet)) {
+                finished.packet.get_or_insert_with(|| (Path::from(&transmit), packet.to_vec()));
+            }
             buffer.clear();
+        }
+    }
+
+    fn repeat_finished(&mut self, now: Instant, sink: &mut impl PacketSink) {
+        self.finished.take_if(|_| self.connection.is_closed() || self.connection.stats().frame_rx.handshake_done > 0);
+        if let Some(finished) = self.finished.as_mut().filter(|finished| finished.repeat_at <= now) {
+            finished.repeat_at = now + FINISHED_REPEAT_INTERVAL;
+            finished.packet.iter().for_each(|(path, packet)| sink.transmit(*path, packet));
         }
     }
 }

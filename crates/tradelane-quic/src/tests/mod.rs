@@ -135,6 +135,26 @@ fn every_handshake_finishes_at_half_loss() {
     assert_eq!(failed, []);
 }
 
+/// As when a crowd joins at once: the server answers late, and then its socket is full for a while.
+#[test]
+fn a_handshake_finishes_as_soon_as_an_overloaded_server_reads_again() {
+    let mut pair = Pair::new(&ServerKey::generate().unwrap(), Trust::AnyKey, Link::default(), 1);
+    pair.client.sink.pipe.link = "delay 1500ms".parse().unwrap();
+    pair.run(Duration::from_millis(10));
+    pair.client.sink.pipe.link = Link::cut();
+    pair.run(Duration::from_secs(7));
+    assert!(pair.client.peer().is_some() && pair.server.peer().is_none());
+
+    pair.client.sink.pipe.link = Link::default();
+    pair.run(Duration::from_millis(300));
+    assert!(pair.server.peer().is_some());
+
+    pair.run(Duration::from_secs(2));
+    let sent = pair.client.sink.pipe.stats().sent;
+    pair.run(Duration::from_secs(5));
+    assert_eq!(pair.client.sink.pipe.stats().sent, sent, "the repeats have stopped");
+}
+
 #[test]
 fn datagrams_never_queue_at_half_loss() {
     let mut pair = Pair::connected("delay 100ms loss 50%".parse().unwrap(), 1).unwrap();

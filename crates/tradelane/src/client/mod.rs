@@ -54,7 +54,7 @@ use crate::base::{NetId, NoticeQueue, Time, Transport};
 use crate::error::SetupError;
 use crate::messages::Ending;
 use crate::schema::{Declarations, Event, Schema, TableReader};
-use crate::sim::LeftOutArena;
+use crate::sim::SceneMemory;
 use crate::value::Adjustments;
 
 /// One player's connection to a server, and its copy of what that player sees.
@@ -94,7 +94,7 @@ pub(crate) struct Session {
     pub overrides: DrawnOverrides,
     pub inputs: InputHistory,
     pub actions: PendingActions,
-    left_out: LeftOutArena,
+    scene_memory: SceneMemory,
 
     pub notices: NoticeQueue<ClientNotice>,
     /// Whether the game is part of the way through the notices.
@@ -121,7 +121,7 @@ impl Session {
             overrides: DrawnOverrides::default(),
             inputs: InputHistory::default(),
             actions: PendingActions::default(),
-            left_out: LeftOutArena::default(),
+            scene_memory: SceneMemory::default(),
             notices: NoticeQueue::default(),
             is_polling: false,
             adjustments: Adjustments::default(),
@@ -134,7 +134,7 @@ impl Session {
         (self.timing.now, self.timing.may_replay) = (self.timing.now.max(now), true);
         self.notices.trim();
         self.replicas.despawned.clear();
-        self.left_out.clear();
+        self.scene_memory.left_out.clear();
         self.is_polling = false;
         while self.read_event(transport) {}
         if let Some(ending) = self.connection.check_timeout(self.timing.now) {

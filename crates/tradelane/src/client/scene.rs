@@ -4,7 +4,7 @@ use super::Session;
 use crate::base::{NetId, Tick};
 use crate::codec::TypeIndex;
 use crate::schema::{Pose, Schema};
-use crate::sim::{Entities, InterpolationSpan, LeftOutArena, Scene, SceneSource, SceneTime};
+use crate::sim::{Entities, InterpolationSpan, Scene, SceneMemory, SceneSource, SceneTime};
 
 impl Session {
     /// The world as it is to be drawn in this frame.
@@ -24,8 +24,8 @@ impl SceneSource for Session {
         &self.schema
     }
 
-    fn left_out_arena(&self) -> &LeftOutArena {
-        &self.left_out
+    fn scene_memory(&self) -> &SceneMemory {
+        &self.scene_memory
     }
 
     fn candidates(&self, _: &SceneTime, component: TypeIndex) -> Entities {

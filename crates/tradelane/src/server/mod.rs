@@ -74,7 +74,7 @@ use crate::base::{ClientId, NoticeQueue, Transport, Workers};
 use crate::error::SendError;
 use crate::messages::{Disconnect, ValueHead, ValueMessage};
 use crate::schema::{Event, Role, Schema, To};
-use crate::sim::{LeftOutArena, StepSchedule};
+use crate::sim::{SceneMemory, StepSchedule};
 use crate::value::View;
 
 /// The authority over a game's state, which it replicates to its clients.
@@ -108,7 +108,7 @@ pub struct Server {
     pub(crate) drivers: Drivers,
     pub(crate) history: RewindHistory,
     pub(crate) before_step: BeforeStep,
-    pub(crate) left_out: LeftOutArena,
+    pub(crate) scene_memory: SceneMemory,
 
     pub(crate) transports: Vec<Box<dyn Transport>>,
     /// The index of the transport that a binding has made for its host's own player.
@@ -144,7 +144,7 @@ impl Server {
             drivers: Drivers::default(),
             history: RewindHistory::new(config.past_ticks(), config.tick_rate),
             before_step: BeforeStep::default(),
-            left_out: LeftOutArena::default(),
+            scene_memory: SceneMemory::default(),
             transports: Vec::new(),
             host_transport: None,
             inbox: Inbox::default(),

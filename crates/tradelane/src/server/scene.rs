@@ -6,7 +6,7 @@ use super::world::Chain;
 use crate::base::{FastPath, NetId};
 use crate::codec::TypeIndex;
 use crate::schema::{Pose, Schema};
-use crate::sim::{Entities, InterpolationSpan, LeftOutArena, Reach, Rewind, Scene, SceneSource, SceneTime};
+use crate::sim::{Entities, InterpolationSpan, Reach, Rewind, Scene, SceneMemory, SceneSource, SceneTime};
 use crate::value::View;
 
 fn in_order(mut entities: Entities) -> Entities {
@@ -38,8 +38,8 @@ impl SceneSource for Server {
         &self.schema
     }
 
-    fn left_out_arena(&self) -> &LeftOutArena {
-        &self.left_out
+    fn scene_memory(&self) -> &SceneMemory {
+        &self.scene_memory
     }
 
     fn candidates(&self, time: &SceneTime, component: TypeIndex) -> Entities {

@@ -21,7 +21,7 @@ pub use origin::{NearPose, Origin};
 pub(crate) use prediction_error::PredictionError;
 pub(crate) use presses::stands_in;
 pub use scene::Scene;
-pub(crate) use scene::{Entities, LeftOutArena, LocalPose, Reach, Rewind, SceneSource, SceneTime, local_pose};
+pub(crate) use scene::{Entities, LocalPose, Reach, Rewind, SceneMemory, SceneSource, SceneTime, local_pose};
 #[cfg(feature = "hitboxes")]
 pub use scene::{Hit, Hitbox, Ray, Touch, Volume};
 pub use simulation::Simulation;

@@ -53,21 +53,34 @@ fn a_ray_and_an_overlap_try_only_the_hitboxes_near_them() {
         Vec::from_iter(hits.iter().map(|hit| hit.entity))
     };
     assert_eq!(along_a_row(&server, f64::INFINITY), boulders[5000..5100]);
+    // The first query has measured them all.
+    TRIED.set(0);
+    assert_eq!(along_a_row(&server, f64::INFINITY), boulders[5000..5100]);
     assert_eq!(along_a_row(&server, 30.0), boulders[5000..5003]);
     assert_eq!(server.scene().overlapping::<Boulder>(Volume::ball([15.0, 0.0, 0.0], 3.5)).len(), 2);
 
     server.set(boulders[0], &Boulder { position: DVec3::new(-3.0, 1.0, 500.0), radius: 1.0 }).unwrap();
     server.despawn(boulders[5001]).unwrap();
     assert_eq!(along_a_row(&server, 30.0), [boulders[0], boulders[5000], boulders[5002]]);
-    // A debug build looks at each hitbox twice.
-    assert!(TRIED.get() <= 2 * 110, "{}", TRIED.get());
+    assert!(TRIED.get() <= 110, "{}", TRIED.get());
 }
 
 #[test]
-#[cfg(debug_assertions)]
-#[should_panic(expected = "`Hitbox::REACH_M`: raise that")]
-fn a_part_beyond_its_reach_is_reported() {
-    field(2.5).0.scene().first_hit::<Boulder>(Ray::new(DVec3::Y, DVec3::X, 5.0));
+fn a_part_beyond_the_declared_reach_is_still_hit() {
+    let (mut server, boulders) = field(3.0);
+    let hits_at = |server: &Server, height| {
+        let hits = server.scene().cast_ray::<Boulder>(Ray::new([-5.0, height, 0.0], DVec3::X, 20.0));
+        Vec::from_iter(hits.iter().map(|hit| hit.entity))
+    };
+    for _ in 0..2 {
+        assert_eq!(hits_at(&server, 2.9), boulders[..2]);
+    }
+
+    // A boulder of the next row grows into this one, which a query learns from one that has grown nearer by.
+    for (index, z) in [(0, 0.0), (101, 10.0)] {
+        server.set(boulders[index], &Boulder { position: DVec3::new(z, 0.0, z), radius: 11.0 }).unwrap();
+    }
+    assert_eq!(hits_at(&server, 0.0), [boulders[0], boulders[101], boulders[1]]);
 }
 
 #[test]

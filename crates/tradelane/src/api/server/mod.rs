@@ -60,7 +60,7 @@ impl Server {
     pub fn receive(&mut self, now: impl Into<Time>) {
         self.ticker.set_time(now.into());
         self.notices.trim();
-        self.left_out.clear();
+        self.scene_memory.left_out.clear();
         self.read_transports();
         self.enforce_timeouts();
         self.advance_waiting_logins();

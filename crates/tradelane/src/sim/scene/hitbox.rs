@@ -109,8 +109,8 @@ pub trait Hitbox: Replicate + Default {
     /// For a [posed](crate::Protocol::posed) component, how far any part may be from its entity's position. With it, a
     /// query tries only the entities that are near. Without it, a query tries each one in the scene.
     ///
-    /// # Panics
-    /// A debug build panics when a query tries a part that reaches further.
+    /// The value is checked. A type's first query measures every hitbox, and each later query measures those that it tries.
+    /// If one reaches further, an error is logged, and that query and all later ones use the measured reach.
     const REACH_M: f64 = f64::INFINITY;
 
     /// Its parts, in the world. `scene` has the entity's other components, as of the same moment.
@@ -232,47 +232,51 @@ impl Volume {
 }
 
 impl Scene<'_> {
-    /// The entities with an `H` that may have a part within `reach`, in the order of their ids.
-    fn hitboxes_near<H: Hitbox>(&self, reach: Reach) -> impl Iterator<Item = (NetId, H)> {
-        let candidates = self.source.and_then(|source| {
-            let component = source.schema().find::<H>(Role::Component)?;
-            Some(match H::REACH_M.is_finite() && source.schema()[component].declared.pose.is_some() {
-                true => source.candidates_near(
-                    &self.time,
-                    component,
-                    Reach { within_m: reach.within_m + H::REACH_M, ..reach },
-                ),
-                false => source.candidates(&self.time, component),
-            })
-        });
-        let hitboxes = candidates.into_iter().flatten().filter_map(|entity| Some((entity, self.get(entity)?)));
-        hitboxes.inspect(|(entity, hitbox)| {
-            let cause = "has a part that is further from its position than its `Hitbox::REACH_M`: raise that";
-            debug_assert!(self.is_within_reach(*entity, hitbox), "`{}` of entity {entity} {cause}", H::name());
-        })
-    }
-
-    fn is_within_reach<H: Hitbox>(&self, entity: NetId, hitbox: &H) -> bool {
+    /// The parts of `H`s within `reach` for which `test` has a result, in the order of their entities' ids.
+    fn test_parts<H: Hitbox, R>(&self, reach: Reach, test: impl Fn(Volume) -> Option<R>) -> Vec<(NetId, H::Part, R)> {
         /// Allows for rounding.
         const MARGIN: f64 = 1.001;
-        let Some(pose) = H::REACH_M.is_finite().then(|| self.pose(entity)).flatten() else { return true };
-        let mut parts = hitbox.parts(entity, self).into_iter().map(|(_, volume)| volume.bounds());
-        !parts.any(|Reach { from, way, length_m, within_m }| {
-            [from, from + way * length_m].iter().any(|end| end.distance(pose.position) + within_m > H::REACH_M * MARGIN)
-        })
+        let found = self.source.and_then(|source| Some((source, source.schema().find::<H>(Role::Component)?)));
+        let Some((source, component)) = found else { return Vec::new() };
+        let is_bounded = H::REACH_M.is_finite() && source.schema()[component].declared.pose.is_some();
+        let assumed_m = source.scene_memory().reach_m(component).filter(|_| is_bounded);
+        let candidates = match assumed_m {
+            Some(m) => source.candidates_near(&self.time, component, Reach { within_m: reach.within_m + m, ..reach }),
+            None => source.candidates(&self.time, component),
+        };
+        let (mut results, mut widest_m) = (Vec::new(), None::<f64>);
+        for (entity, hitbox) in candidates.into_iter().filter_map(|entity| Some((entity, self.get::<H>(entity)?))) {
+            let pose = is_bounded.then(|| self.pose(entity)).flatten();
+            for (part, volume) in hitbox.parts(entity, self) {
+                let reach_m = pose.map(|pose| volume.bounds().furthest_from(pose.position)).filter(|m| m.is_finite());
+                widest_m = reach_m.into_iter().chain(widest_m).reduce(f64::max);
+                results.extend(test(volume).map(|result| (entity, part, result)));
+            }
+        }
+        if let Some(widest_m) = widest_m.filter(|&widest_m| assumed_m.is_none_or(|assumed_m| widest_m > assumed_m)) {
+            if widest_m > H::REACH_M * MARGIN {
+                tracing::error!(
+                    "`{}` has a part {widest_m} m from its position: raise its `Hitbox::REACH_M`",
+                    H::name()
+                );
+            }
+            source.scene_memory().widen_reach(component, widest_m.max(H::REACH_M) * MARGIN);
+            if assumed_m.is_some() {
+                return self.test_parts::<H, R>(reach, test);
+            }
+        }
+        results
     }
 
     /// The entities with an `H` that a ray meets, nearest first. Give `H` a [`REACH_M`](Hitbox::REACH_M), or it tries each.
     pub fn cast_ray<H: Hitbox>(&self, ray: Ray) -> Vec<Hit<H::Part>> {
-        let first_hit = |(entity, hitbox): (NetId, H)| {
-            let parts = hitbox.parts(entity, self).into_iter();
-            let met = parts.filter_map(|(part, volume)| Some((part, volume.cast_ray(ray)?)));
-            let (part, distance) = met.min_by(|a, b| a.1.total_cmp(&b.1))?;
-            Some(Hit { entity, part, distance, point: ray.at(distance) })
-        };
         let (from, way) = (ray.origin.0.into(), glam::DVec3::from(ray.direction).normalize_or_zero());
         let reach = Reach { from, way, length_m: ray.length, within_m: 0.0 };
-        let mut hits: Vec<_> = self.hitboxes_near(reach).filter_map(first_hit).collect();
+        let mut met = self.test_parts::<H, _>(reach, |volume| volume.cast_ray(ray));
+        met.sort_by(|a, b| a.0.cmp(&b.0).then(a.2.total_cmp(&b.2)));
+        met.dedup_by_key(|&mut (entity, ..)| entity);
+        let hit = |(entity, part, distance)| Hit { entity, part, distance, point: ray.at(distance) };
+        let mut hits: Vec<_> = met.into_iter().map(hit).collect();
         hits.sort_by(|a, b| a.distance.total_cmp(&b.distance));
         hits
     }
@@ -284,11 +288,7 @@ impl Scene<'_> {
 
     /// Every part of an entity with an `H` that overlaps a volume.
     pub fn overlapping<H: Hitbox>(&self, volume: Volume) -> Vec<(NetId, H::Part)> {
-        let mut found = Vec::new();
-        for (entity, hitbox) in self.hitboxes_near::<H>(volume.bounds()) {
-            let parts = hitbox.parts(entity, self).into_iter();
-            found.extend(parts.filter(|(_, other)| volume.overlaps(*other)).map(|(part, _)| (entity, part)));
-        }
-        found
+        let met = self.test_parts::<H, _>(volume.bounds(), |other| volume.overlaps(other).then_some(()));
+        met.into_iter().map(|(entity, part, ())| (entity, part)).collect()
     }
 }

@@ -3,6 +3,7 @@
 #[cfg(feature = "hitboxes")]
 mod hitbox;
 mod left_out;
+mod memory;
 mod poses;
 mod reach;
 
@@ -11,7 +12,7 @@ use smallvec::SmallVec;
 #[cfg(feature = "hitboxes")]
 pub use hitbox::{Hit, Hitbox, Ray, Touch, Volume};
 use left_out::LeftOut;
-pub(crate) use left_out::LeftOutArena;
+pub(crate) use memory::SceneMemory;
 pub(crate) use poses::{LocalPose, local_pose};
 pub(crate) use reach::Reach;
 
@@ -55,7 +56,7 @@ impl Rewind {
 pub(crate) trait SceneSource: Sync {
     fn schema(&self) -> &Schema;
 
-    fn left_out_arena(&self) -> &LeftOutArena;
+    fn scene_memory(&self) -> &SceneMemory;
 
     /// A superset of the entities that have `component`, in the order of their ids.
     fn candidates(&self, time: &SceneTime, component: TypeIndex) -> Entities;
@@ -107,7 +108,7 @@ impl<'a> Scene<'a> {
 
     #[inline]
     fn leaves_out(&self, entity: NetId) -> bool {
-        self.source.is_some_and(|source| self.left_out.contains(entity, source.left_out_arena()))
+        self.source.is_some_and(|source| self.left_out.contains(entity, &source.scene_memory().left_out))
     }
 
     /// Whether the scene smooths corrections and changes of parent.
@@ -119,7 +120,7 @@ impl<'a> Scene<'a> {
     #[must_use]
     pub fn without(mut self, entity: NetId) -> Self {
         if let Some(source) = self.source {
-            self.left_out.add(entity, source.left_out_arena());
+            self.left_out.add(entity, &source.scene_memory().left_out);
         }
         self
     }

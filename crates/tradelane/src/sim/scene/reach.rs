@@ -18,6 +18,12 @@ impl Reach {
         Self { from, way: DVec3::ZERO, length_m: 0.0, within_m }
     }
 
+    /// The greatest distance from `point` to anything within reach.
+    #[cfg(feature = "hitboxes")]
+    pub fn furthest_from(self, point: DVec3) -> f64 {
+        self.from.distance(point).max((self.from + self.way * self.length_m).distance(point)) + self.within_m
+    }
+
     /// Whether no part of a ball is within reach.
     #[inline]
     pub fn misses(self, centre: DVec3, radius: f64) -> bool {
