@@ -92,7 +92,7 @@ fn draw_panel(
     chart.draw_series(budget)?.label("A whole tick at 30 Hz").legend(swatch(BUDGET.into()));
     if has_legend {
         let mut legend = chart.configure_series_labels();
-        legend.position(SeriesLabelPosition::LowerRight).label_font((FONT, 15)).background_style(WHITE).draw()?;
+        legend.position(SeriesLabelPosition::UpperLeft).label_font((FONT, 15)).background_style(WHITE).draw()?;
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::peer::{PacketOutcome, PacketReader, PeerBatch};
-use super::world::VersionId;
+use super::world::Released;
 use crate::base::{ClientSlot, Time};
 use crate::messages::Ending;
 
@@ -37,7 +37,7 @@ pub(crate) struct ReadState {
     pub scratch: [Vec<i64>; 3],
     pub unfinished: Vec<Unfinished>,
     /// The versions that acks have released, whose reference counts are still to be lowered.
-    pub released: Vec<VersionId>,
+    pub released: Released,
 }
 
 impl Inbox {
@@ -80,7 +80,7 @@ impl Inbox {
         &self,
         batch: PeerBatch,
         reader: &mut PacketReader,
-        (unfinished, released): (&mut Vec<Unfinished>, &mut Vec<VersionId>),
+        (unfinished, released): (&mut Vec<Unfinished>, &mut Released),
     ) {
         batch.read_each(
             released,

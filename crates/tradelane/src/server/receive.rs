@@ -134,7 +134,7 @@ impl Server {
                 self.end(slot, ending);
             }
         }
-        states.iter_mut().for_each(|state| self.world.versions.release_each(state.released.drain(..), Some));
+        states.iter_mut().for_each(|state| self.world.versions.release_each(state.released.drain(..), |id| id));
         inbox.clear();
         (self.inbox, self.read_states) = (inbox, states);
     }

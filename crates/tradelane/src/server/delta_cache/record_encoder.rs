@@ -9,7 +9,7 @@ use crate::base::{BitSet, Tick};
 use crate::codec::BitWriter;
 use crate::link::TrafficCounters;
 use crate::messages::Recipient;
-use crate::server::world::{VersionId, Versions, World};
+use crate::server::world::{Released, VersionId, Versions, World};
 use crate::value::View;
 
 /// The shared delta cache, and the packet writers' own.
@@ -37,7 +37,7 @@ pub(crate) struct WriteScratch {
     /// The versions that have been sent, whose reference counts are still to be raised.
     pub sent_versions: Vec<VersionId>,
     /// The versions that clients no longer hold, whose reference counts are still to be lowered.
-    pub released_versions: Vec<VersionId>,
+    pub released_versions: Released,
     /// Records put in packets since the server began.
     pub records_sent: u64,
 }
@@ -99,7 +99,7 @@ impl RecordEncoder {
     /// and lowers those of the versions that were given up.
     pub fn count_references(&mut self, versions: &mut Versions) {
         self.scratches_mut().for_each(|scratch| versions.hold_each(scratch.sent_versions.drain(..)));
-        self.scratches_mut().for_each(|scratch| versions.release_each(scratch.released_versions.drain(..), Some));
+        self.scratches_mut().for_each(|scratch| versions.release_each(scratch.released_versions.drain(..), |id| id));
     }
 
     /// Deltas encoded since the server began.

@@ -34,7 +34,7 @@ use crate::base::{
 use crate::link::{BulkReceiver, BulkSender, ClientClock, Delivery, Link, Rates, Receipt, UnreliableMessages};
 use crate::messages::{Alias, ClientAssets, GracefulClose, MessageKind, OrderedState, Recipient, open_group};
 use crate::server::delta_cache::RecordSource;
-use crate::server::world::VersionId;
+use crate::server::world::Released;
 
 /// A peer, and which of the server's transports reaches it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -183,7 +183,7 @@ impl Peer {
 
     /// Moves the client's baselines by the packets that have been acked or lost, and adds to `released` each version that it
     /// no longer holds.
-    pub fn apply_fates(&mut self, released: &mut Vec<VersionId>) {
+    pub fn apply_fates(&mut self, released: &mut Released) {
         let mut fates = self.link.fates.drain(..);
         while let Some((packet, fate)) = fates.next() {
             fates.as_slice().first().inspect(|(next, _)| self.outbox.prefetch_carried(*next));

@@ -10,7 +10,7 @@ use super::{Endpoint, Peer, Route};
 use crate::base::{ClientId, ClientSlot, Hertz, Tick, Time};
 use crate::codec::BitWriter;
 use crate::link::{PacketNumber, TrafficCounters};
-use crate::server::world::{VersionId, Watcher};
+use crate::server::world::{Released, Watcher};
 
 /// Few enough that their memory stays in the cache between two passes, and that a slow thread holds little up.
 /// The engine's own tests have few clients.
@@ -170,7 +170,7 @@ impl PeerBatch<'_> {
     /// Calls `read` for each peer that `has_packets`, and then applies the acks that it has read.
     pub fn read_each(
         self,
-        released: &mut Vec<VersionId>,
+        released: &mut Released,
         has_packets: impl Fn(ClientSlot) -> bool,
         mut read: impl FnMut(&mut Peer),
     ) {

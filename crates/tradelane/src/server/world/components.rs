@@ -9,10 +9,17 @@ use crate::value::{ValueError, View};
 
 impl World {
     /// The fast path for writing a component that has no conditional fields and keeps its parent. Returns false, with
-    /// nothing done, if the general path is needed.
+    /// nothing done, if the general path is needed. The views are two arguments because copying an array of them stalls the processor.
     #[inline(never)]
-    fn overwrite(&mut self, id: NetId, component: TypeIndex, by_view: [&[i64]; 2], tick: Tick) -> bool {
-        let entity = live(&mut self.entities, id).ok();
+    fn overwrite(
+        &mut self,
+        for_others: &[i64],
+        for_owner: &[i64],
+        id: NetId,
+        component: TypeIndex,
+        tick: Tick,
+    ) -> bool {
+        let (entity, by_view) = (live(&mut self.entities, id).ok(), [for_others, for_owner]);
         let has_changed = entity.and_then(|entity| entity.overwrite(component, by_view, tick, &mut self.versions));
         if has_changed == Some(true) && !self.changes.drafted.contains(id.index) {
             self.write_order.add(id.index, &mut self.entities, &self.versions);
@@ -36,32 +43,33 @@ impl World {
         &mut self,
         id: NetId,
         (component, registered): (TypeIndex, &Registered),
-        by_view: [&[i64]; 2],
+        [for_others, for_owner]: [&[i64]; 2],
         tick: Tick,
     ) -> Result<(), EntityError> {
         if registered.can_attach() {
-            let parent = registered.shape(View::Others).parent(by_view[0]);
+            let parent = registered.shape(View::Others).parent(for_others);
             let parent_changes = self.check_parent(id, parent)?;
             if parent_changes {
-                self.write_views(id, (component, registered), by_view, tick)?;
+                self.write_views(id, (component, registered), for_others, for_owner, tick)?;
                 self.set_parent(id, parent);
                 return Ok(());
             }
         }
-        if !registered.is_gated() && self.overwrite(id, component, by_view, tick) {
+        if !registered.is_gated() && self.overwrite(for_others, for_owner, id, component, tick) {
             return Ok(());
         }
-        self.write_views(id, (component, registered), by_view, tick)
+        self.write_views(id, (component, registered), for_others, for_owner, tick)
     }
 
     fn write_views(
         &mut self,
         id: NetId,
         (component, registered): (TypeIndex, &Registered),
-        by_view: [&[i64]; 2],
+        for_others: &[i64],
+        for_owner: &[i64],
         tick: Tick,
     ) -> Result<(), EntityError> {
-        let entity = live(&mut self.entities, id)?;
+        let (entity, by_view) = (live(&mut self.entities, id)?, [for_others, for_owner]);
         if registered.has_two_views {
             entity.split_views(&mut self.versions);
         }

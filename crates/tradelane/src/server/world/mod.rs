@@ -18,7 +18,7 @@ pub use audience::{Owner, Visibility};
 pub(crate) use chain::Chain;
 pub(crate) use changes::Changes;
 pub(crate) use entity::{Entity, Lifecycle, Repeats, Watcher};
-pub(crate) use versions::{LastWrite, Version, VersionId, Versions};
+pub(crate) use versions::{LastWrite, Released, Version, VersionId, Versions};
 use write_order::WriteOrder;
 
 use crate::base::{BitSet, ClientSlot, MAX_ENTITIES, NetId, Position, Tick, prefetch};

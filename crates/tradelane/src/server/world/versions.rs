@@ -19,6 +19,10 @@ const VERSIONS_AHEAD: usize = 16;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct VersionId(NonZeroU32);
 
+/// Versions whose reference counts are still to be lowered. An ack adds the baseline that it replaces even if that is `None`,
+/// which spares its loop a branch.
+pub(crate) type Released = Vec<Option<VersionId>>;
+
 impl VersionId {
     /// For a field that is written before it is read.
     pub const PLACEHOLDER: Self = Self(NonZeroU32::MAX);

@@ -5,10 +5,10 @@ use super::replication_state::{Known, ReplicationState, ShortNumber};
 use crate::link::{Fate, PacketNumber};
 use crate::messages::Alias;
 use crate::server::delta_cache::MAX_ROUNDS_WITHOUT_BASELINE;
-use crate::server::world::VersionId;
+use crate::server::world::{Released, VersionId};
 
 impl Outbox {
-    fn on_ack(&mut self, packet: PacketNumber, released: &mut Vec<VersionId>) {
+    fn on_ack(&mut self, packet: PacketNumber, released: &mut Released) {
         let Some(carried) = self.in_flight.take(packet) else { return };
         let (short, states) = (ShortNumber::from(packet), self.states.as_mut_slice());
         // How many packets newer than a baseline this one must be to replace it.
@@ -42,11 +42,11 @@ impl Outbox {
     }
 
     /// Adds to `released` each version that the client no longer holds.
-    pub fn on_fate(&mut self, packet: PacketNumber, fate: Fate, released: &mut Vec<VersionId>) {
+    pub fn on_fate(&mut self, packet: PacketNumber, fate: Fate, released: &mut Released) {
         match fate {
             Fate::Acked => self.on_ack(packet, released),
             Fate::Overdue => self.on_overdue(packet),
-            Fate::Forgotten => self.in_flight.remove(packet, |(_, version)| released.push(version)),
+            Fate::Forgotten => self.in_flight.remove(packet, |(_, version)| released.push(Some(version))),
         }
     }
 }
@@ -58,22 +58,17 @@ fn advance_baselines(
     packet: PacketNumber,
     next: PacketNumber,
     states: &mut [ReplicationState],
-    released: &mut Vec<VersionId>,
+    released: &mut Released,
     is_better: impl Fn(&ReplicationState) -> bool,
 ) {
-    // Each record releases one version. For a first baseline it is the placeholder, which is taken out afterwards.
-    let (start, mut has_first_baselines) = (released.len(), false);
-    released.extend(carried.iter().map(|&(alias, version)| {
+    let (packet, next, after) = (ShortNumber::from(packet), ShortNumber::from(next), ShortNumber::from(packet + 1));
+    released.extend(carried.iter().map(move |&(alias, version)| {
         let state = &mut states[alias as usize];
-        if !(is_better(state) && state.is_valid_packet(packet.into(), next.into())) {
+        if !(is_better(state) && state.is_valid_packet(packet, next)) {
             std::hint::cold_path();
-            return version;
+            return Some(version);
         }
-        (state.first_valid_packet, state.known) = ((packet + 1).into(), Known::Yes);
-        has_first_baselines |= state.baseline.is_none();
-        state.baseline.replace(version).unwrap_or(VersionId::PLACEHOLDER)
+        (state.first_valid_packet, state.known) = (after, Known::Yes);
+        state.baseline.replace(version)
     }));
-    if has_first_baselines {
-        released.extract_if(start.., |version| *version == VersionId::PLACEHOLDER).for_each(drop);
-    }
 }

@@ -23,7 +23,7 @@ use crate::codec::BitWriter;
 use crate::link::{Channel, Delivery, Link, OrderedSender, PacketLog, PacketNumber, Receipt};
 use crate::messages::{Alias, MAX_ALIASES, MessageKind, RecordHeads};
 use crate::server::delta_cache::DeltaRequest;
-use crate::server::world::{VersionId, Versions, World};
+use crate::server::world::{Released, VersionId, Versions, World};
 use crate::value::View;
 
 const DEPARTURES_PER_MESSAGE: usize = 4096;
@@ -221,13 +221,13 @@ impl Outbox {
     }
 
     /// Makes baselines of the large records that the ordered lane has delivered.
-    pub fn apply_large_record_acks(&mut self, lane: &OrderedSender, released: &mut Vec<VersionId>) {
+    pub fn apply_large_record_acks(&mut self, lane: &OrderedSender, released: &mut Released) {
         while let Some((_, alias, version)) =
             self.large_in_flight.pop_front_if(|(receipt, ..)| lane.is_delivered(*receipt))
         {
             let state = &mut self.states[alias as usize];
             state.hold = Hold::Nothing;
-            released.extend(state.baseline.replace(version));
+            released.push(state.baseline.replace(version));
             self.dirty.insert(alias);
         }
     }
