@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use tradelane::{ClientId, Printable};
 
+use super::argument_errors::in_plain_words;
 use super::list::{CommandList, Usage, unknown};
 use super::{ChatLine, Host, Typed, Voice};
 use crate::players::{Permission, lock};
@@ -144,11 +145,8 @@ impl<C> CommandSet<C> {
         }
         // After `--`, a word that starts with a minus is no flag.
         let arguments = ["--"].into_iter().chain(words).map(|word| Printable(word).to_string());
-        let matches = parser.clone().try_get_matches_from(arguments).map_err(|error| {
-            let text = error.to_string();
-            let cause = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
-            format!("{}. Write {}", cause.split_whitespace().collect::<Vec<_>>().join(" "), usage.synopsis())
-        })?;
+        let matches = parser.clone().try_get_matches_from(arguments);
+        let matches = matches.map_err(|error| format!("{}. Write {}", in_plain_words(&error), usage.synopsis()))?;
         run(context, caller, &matches)
     }
 

@@ -1,5 +1,6 @@
 //! Commands, and the chat and moderation that are made of them.
 
+mod argument_errors;
 mod chat;
 mod command_line;
 mod commands;

@@ -19,7 +19,7 @@ const FRICTION: f64 = 0.2;
 /// The moment of inertia of a solid ball, as a share of its mass times its radius squared.
 const INERTIA: f64 = 0.4;
 /// The broad phase assumes that other ships fly at up to this many times the cruise speed.
-const MAX_SPEED_FACTOR: f64 = 1.5;
+const MAX_SPEED_FACTOR: f64 = 1.5 + Ship::MAX_SPEED_BONUS as f64;
 /// Ships that overlap by more than this did not get there by flying, and drift apart at `SEPARATION_M_PER_S`.
 const DEEP_OVERLAP_M: f64 = 1.0;
 const SEPARATION_M_PER_S: f64 = 4.0;

@@ -43,14 +43,14 @@ pub struct Station {
 }
 
 impl Station {
-    /// Each berth, facing outwards.
+    /// Each berth, facing outwards and as upright as that allows.
     pub fn each_berth(self) -> impl Iterator<Item = Berth> {
         (0..self.berths).map(move |number| {
             let y = 1.0 - (2.0 * f64::from(number) + 1.0) / f64::from(self.berths);
             let out = DVec3::new((1.0 - y * y).sqrt(), y, 0.0).rotate_y(f64::from(number) * GOLDEN_ANGLE_RAD);
             Berth {
                 position: out * (self.radius_m + CLEARANCE_M),
-                rotation: DQuat::from_rotation_arc(DVec3::NEG_Z, out),
+                rotation: DQuat::look_to_rh(out, DVec3::Y).conjugate(),
             }
         })
     }
@@ -70,7 +70,7 @@ impl Ship {
 
     pub(super) fn begin_docking(&mut self, station: NetId, berth: Berth, step: &Step<Space>) {
         if let Some(pose) = step.others.reattach(&self.pose, station.into()) {
-            *self = Self { flight: Flight::Docking(berth), ..Self::at(pose) };
+            self.continue_as(Self { flight: Flight::Docking(berth), ..Self::at(pose) });
         }
     }
 
@@ -89,14 +89,14 @@ impl Ship {
             && turn.length() <= DOCKED_TOLERANCE
             && self.pose.velocity.length() <= 2.0 * ARRIVAL_M_PER_S;
         if let Some(station) = self.pose.parent.0.filter(|_| is_in) {
-            *self = Self::docked(station, berth);
+            self.continue_as(Self::docked(station, berth));
         }
     }
 
     pub(super) fn launch(&mut self, step: &Step<Space>) {
         let pose = Pose { velocity: self.pose.velocity + self.ahead() * LAUNCH_M_PER_S, ..self.pose };
         if let Some(pose) = step.others.in_world(&pose).filter(|_| pose.parent != AttachedTo::NOTHING) {
-            *self = Self::at(pose);
+            self.continue_as(Self::at(pose));
         }
     }
 }

@@ -23,7 +23,7 @@ impl Ship {
             (false, false) => (handling.speed_m_per_s * f64::from(input.throttle), 1.0),
         };
         let strafe = DVec3::new(input.right.into(), input.up.into(), 0.0).clamp_length_max(1.0);
-        let wanted = self.pose.rotation * (strafe * handling.strafe_m_per_s).with_z(-speed);
+        let wanted = self.pose.rotation * (strafe * handling.strafe_m_per_s).with_z(-speed * self.speed_factor());
         let is_fast = self.is_cruising() || self.pose.velocity.length() > handling.thrust_m_per_s;
         let acceleration = if is_fast { handling.cruise_acceleration_m_per_s2 } else { handling.acceleration_m_per_s2 };
         self.pose.velocity = self.pose.velocity.move_towards(wanted, acceleration * seconds);

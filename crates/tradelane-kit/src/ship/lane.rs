@@ -4,7 +4,7 @@
 use glam::DVec3;
 use tradelane::Replicate;
 
-use super::{Flight, Ship, Space};
+use super::{Flight, Handling, Ship, Space};
 
 /// Braking aims for this share of the lane's acceleration, so that the rest can make up for whole ticks.
 const BRAKING_SHARE: f64 = 0.8;
@@ -76,6 +76,14 @@ impl Ship {
         })
     }
 
+    /// The speed is lost at once. A ship's own engines would take 20 km to stop it, and lanes end near things.
+    pub(super) fn leave_lane(&mut self, handling: &Handling) {
+        if let Flight::InLane(_) = self.flight {
+            self.flight = Flight::Free;
+            self.pose.velocity = self.pose.velocity.clamp_length_max(handling.speed_m_per_s);
+        }
+    }
+
     pub(super) fn ride_lane(&mut self, trip: LaneTrip, Space { lanes, handling, .. }: &Space, seconds: f64) {
         let Some((lane, [start, end])) = lanes.get(usize::from(trip.lane)).zip(trip.gates(lanes)) else {
             return self.flight = Flight::Free;
@@ -84,7 +92,8 @@ impl Ship {
         let (speed, left) = (self.pose.velocity.dot(axis), (end - self.pose.position).dot(axis).max(0.0));
         let braking = (handling.speed_m_per_s.powi(2) + 2.0 * BRAKING_SHARE * lane.acceleration_m_per_s2 * left).sqrt();
         let drift = (self.pose.velocity - axis * speed).move_towards(DVec3::ZERO, most);
-        self.pose.velocity = drift + axis * braking.min(lane.speed_m_per_s).clamp(speed - most, speed + most);
+        let full_speed = lane.speed_m_per_s * self.speed_factor();
+        self.pose.velocity = drift + axis * braking.min(full_speed).clamp(speed - most, speed + most);
         self.correct_heading(self.ahead().cross(axis), handling, seconds);
         self.pose = self.pose.advanced(seconds);
         if (end - self.pose.position).dot(axis) <= 0.0 {

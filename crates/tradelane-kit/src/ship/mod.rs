@@ -48,6 +48,9 @@ pub struct Ship {
     /// The ship that it has just bounced off.
     #[replicate(to = owner)]
     pub rebound: Option<Rebound>,
+    /// The share by which it is faster than its [`Handling`] and its lanes say, up to [`Ship::MAX_SPEED_BONUS`].
+    #[replicate(to = owner, step = 1.0 / 64.0, min = 0, max = 0.5)]
+    pub speed_bonus: f32,
 }
 
 /// What a pilot asks of a ship in one tick. The default brakes to a stop.
@@ -104,6 +107,10 @@ pub enum ShipCommand {
     /// Sends it off the way that it faces, if it is docking or docked. A ship also launches when its station is
     /// despawned.
     Launch,
+    /// Drops it out of any lane that it is in, at its usual speed.
+    LeaveLane,
+    /// Sets [`Ship::speed_bonus`].
+    SetSpeedBonus(#[replicate(step = 1.0 / 64.0, min = 0, max = 0.5)] f32),
 }
 
 /// The event of a ship hitting scenery or another ship. A game takes damage from it, on the server.
@@ -117,6 +124,9 @@ pub struct Bumped {
 impl Ship {
     /// The radius of the ball that a ship collides as.
     pub const RADIUS_M: f64 = 4.0;
+
+    /// The greatest [`speed_bonus`](Self::speed_bonus).
+    pub const MAX_SPEED_BONUS: f32 = 0.5;
 
     /// In free flight at a pose.
     pub fn at(pose: Pose) -> Self {
@@ -133,16 +143,27 @@ impl Ship {
         self.charge >= 1.0
     }
 
+    fn speed_factor(&self) -> f64 {
+        1.0 + f64::from(self.speed_bonus)
+    }
+
+    /// Takes on another state of flight, and keeps what is the ship's own.
+    fn continue_as(&mut self, next: Self) {
+        *self = Self { speed_bonus: self.speed_bonus, ..next };
+    }
+
     fn apply_command(&mut self, command: ShipCommand, step: &mut Step<Space>) {
         match command {
             ShipCommand::Teleport { position, rotation } => {
-                *self = Self::at(Pose { rotation, ..Pose::at(position) });
+                self.continue_as(Self::at(Pose { rotation, ..Pose::at(position) }));
                 step.mark_teleport();
             }
             ShipCommand::Impulse(change) if self.flight == Flight::Free => self.pose.velocity += change,
             ShipCommand::Impulse(_) => {}
             ShipCommand::Dock { station, berth } => self.begin_docking(station, berth, step),
             ShipCommand::Launch => self.launch(step),
+            ShipCommand::LeaveLane => self.leave_lane(&step.context.handling),
+            ShipCommand::SetSpeedBonus(bonus) => self.speed_bonus = bonus,
         }
     }
 }
