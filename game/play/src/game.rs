@@ -29,6 +29,7 @@ pub enum Screen {
     Host,
     Join,
     Settings,
+    Keys,
     Loading,
     /// Playing: the mouse and the keys control the character.
     World,

@@ -8,9 +8,10 @@ use bevy::window::{CursorGrabMode, CursorOptions, WindowFocused, WindowMode};
 use tradelane_kit::Slot;
 use tradelane_sandbox::{Controls, Deed, Me, Portion, TestLink};
 
+use crate::bindings::{Binding, Control};
 use crate::game::{GameState, LastFrame, PendingInput, Phase, Screen};
 use crate::settings::Settings;
-use crate::ui::Chat;
+use crate::ui::{Chat, Rebinding};
 
 const DEG_PER_COUNT: f32 = 0.12;
 const ARROW_DEG_PER_S: f32 = 110.0;
@@ -29,47 +30,65 @@ struct Keyboard<'w> {
     game_state: Res<'w, GameState>,
     last_frame: Res<'w, LastFrame>,
     held: Res<'w, ButtonInput<KeyCode>>,
+    settings: ResMut<'w, Settings>,
+    rebinding: ResMut<'w, Rebinding>,
 }
 
 impl Keyboard<'_> {
-    fn press_in_world(&mut self, key: KeyCode, me: &Me) {
-        let deed = match key {
-            KeyCode::Escape => return *self.screen = Screen::Pause,
-            KeyCode::KeyT | KeyCode::Enter | KeyCode::Slash => {
-                self.chat.open(if key == KeyCode::Slash { "/" } else { "" });
+    fn press_in_world(&mut self, pressed: Binding, me: &Me) {
+        let is_at_counter = me.market.is_some_and(|market| !market.site.is_station());
+        let deed = match (pressed, self.settings.keys.control(pressed)) {
+            (Binding::Key(KeyCode::Escape), _) if is_at_counter => Deed::Close,
+            (Binding::Key(KeyCode::Escape), _) => return *self.screen = Screen::Pause,
+            (Binding::Key(KeyCode::Slash), _) | (_, Some(Control::Chat)) => {
+                self.chat.open(if pressed == Binding::Key(KeyCode::Slash) { "/" } else { "" });
                 return *self.screen = Screen::Chat;
             }
-            KeyCode::Space if me.health.is_dead() => Deed::Respawn,
+            (_, Some(Control::Hints)) => return self.settings.hints ^= true,
+            (_, Some(Control::Rise)) if me.health.is_dead() => Deed::Respawn,
             _ if me.health.is_dead() => return,
-            KeyCode::KeyE => return *self.screen = Screen::Items,
-            KeyCode::KeyF => Deed::Accept,
-            KeyCode::KeyR => Deed::Ride,
-            KeyCode::KeyL => Deed::Autopilot,
-            KeyCode::KeyQ => Deed::Drop(
+            (_, Some(Control::Items)) => return *self.screen = Screen::Items,
+            (_, Some(Control::Interact)) => Deed::Accept,
+            (_, Some(Control::Ride)) => Deed::Ride,
+            (_, Some(Control::Autopilot)) => Deed::Autopilot,
+            (_, Some(Control::Cargo)) => Deed::MoveCargo,
+            (_, Some(Control::Drop)) => Deed::Drop(
                 me.bag.selected(),
                 if self.held.pressed(KeyCode::ShiftLeft) { Portion::All } else { Portion::One },
             ),
-            _ if let Some(slot) = DIGITS.iter().position(|&digit| digit == key) => Deed::Select(Slot::At(slot as u8)),
+            (Binding::Key(key), None) if let Some(slot) = DIGITS.iter().position(|&digit| digit == key) => {
+                Deed::Select(Slot::At(slot as u8))
+            }
             _ => return,
         };
         self.pending_input.deeds.push(deed);
     }
 
+    /// Gives a press to the control that is waiting for a new key. Returns false if none is.
+    fn rebind(&mut self, pressed: Binding) -> bool {
+        let Some(control) = self.rebinding.0.filter(|_| *self.screen == Screen::Keys) else { return false };
+        if pressed.can_be_bound() {
+            self.settings.keys.bind(control, pressed);
+        }
+        self.rebinding.0.take_if(|_| pressed.can_be_bound() || pressed == Binding::Key(KeyCode::Escape));
+        true
+    }
+
     fn press(&mut self, key: KeyCode) {
-        let is_playing = self.game_state.game.is_some();
+        let (is_playing, control) = (self.game_state.game.is_some(), self.settings.keys.control(Binding::Key(key)));
         match (*self.screen, key) {
             (_, KeyCode::F3) => self.pending_input.is_inspecting ^= true,
             (_, KeyCode::F4) => {
                 let next = TestLink::ALL[(self.last_frame.picture.link as usize + 1) % TestLink::ALL.len()];
                 self.pending_input.deeds.push(Deed::Feel(next));
             }
-            (Screen::Items, KeyCode::Escape | KeyCode::KeyE) => {
+            (Screen::Items, _) if key == KeyCode::Escape || control == Some(Control::Items) => {
                 self.pending_input.deeds.push(Deed::Close);
                 *self.screen = Screen::World;
             }
             (Screen::Pause | Screen::Chat, KeyCode::Escape) => *self.screen = Screen::World,
-            (Screen::Settings, KeyCode::Escape) if is_playing => *self.screen = Screen::Pause,
-            (Screen::Solo | Screen::Host | Screen::Join | Screen::Settings, KeyCode::Escape) => {
+            (Screen::Settings | Screen::Keys, KeyCode::Escape) if is_playing => *self.screen = Screen::Pause,
+            (Screen::Solo | Screen::Host | Screen::Join | Screen::Settings | Screen::Keys, KeyCode::Escape) => {
                 *self.screen = Screen::Title
             }
             (Screen::Loading, KeyCode::Escape) => self.game_state.game.iter().for_each(|game| game.leave()),
@@ -88,14 +107,26 @@ fn read_presses(mut keyboard: Keyboard, mut presses: MessageReader<KeyboardInput
                 *keyboard.screen = Screen::World;
             }
             (_, Some(text)) if is_early_text && !text.contains(char::is_control) => keyboard.chat.line += text,
-            _ if press.repeat => {}
+            _ if press.repeat || keyboard.rebind(Binding::Key(press.key_code)) => {}
             (Some(me), text)
                 if *keyboard.screen == Screen::World && !matches!(press.key_code, KeyCode::F3 | KeyCode::F4) =>
             {
-                keyboard.press_in_world(if text == Some("/") { KeyCode::Slash } else { press.key_code }, me);
+                keyboard
+                    .press_in_world(Binding::Key(if text == Some("/") { KeyCode::Slash } else { press.key_code }), me);
             }
             _ => keyboard.press(press.key_code),
         }
+    }
+}
+
+fn read_clicks(
+    mut keyboard: Keyboard,
+    (buttons, last_frame): (Res<ButtonInput<MouseButton>>, Res<LastFrame>),
+    cursor: Single<&CursorOptions>,
+) {
+    for pressed in buttons.get_just_pressed().copied().map(Binding::Mouse) {
+        let is_in_world = !keyboard.rebind(pressed) && *keyboard.screen == Screen::World && !cursor.visible;
+        last_frame.picture.me.iter().filter(|_| is_in_world).for_each(|me| keyboard.press_in_world(pressed, me));
     }
 }
 
@@ -112,20 +143,23 @@ fn read_controls(
     }
     *is_click_ours |= buttons.get_just_pressed().next().is_some();
     // A tap may be over within the frame.
-    let down = |key| keys.pressed(key) || keys.just_pressed(key);
-    let clicked = |button| *is_click_ours && (buttons.pressed(button) || buttons.just_pressed(button));
+    let held_keys = keys.get_pressed().chain(keys.get_just_pressed()).copied().map(Binding::Key);
+    let held_buttons = buttons.get_pressed().chain(buttons.get_just_pressed()).copied().map(Binding::Mouse);
+    let held = held_keys.chain(held_buttons.filter(|_| *is_click_ours));
+    let held = Vec::from_iter(held.filter_map(|binding| settings.keys.control(binding)));
+    let down = |control| held.contains(&control);
     let axis = |less, more| f32::from(down(more)) - f32::from(down(less));
-    let arrows = vec2(axis(KeyCode::ArrowRight, KeyCode::ArrowLeft), axis(KeyCode::ArrowDown, KeyCode::ArrowUp));
+    let arrows = vec2(axis(Control::LookRight, Control::LookLeft), axis(Control::LookDown, Control::LookUp));
     let mouse = motion.delta * vec2(-1.0, if settings.invert_mouse { 1.0 } else { -1.0 }) * settings.mouse_speed;
     pending_input.controls = Controls {
-        stick: vec2(axis(KeyCode::KeyA, KeyCode::KeyD), axis(KeyCode::KeyS, KeyCode::KeyW)),
+        stick: vec2(axis(Control::Left, Control::Right), axis(Control::Back, Control::Forward)),
         turn_deg: mouse * DEG_PER_COUNT + arrows * ARROW_DEG_PER_S * time.delta_secs(),
-        rise: down(KeyCode::Space),
-        sink: down(KeyCode::ControlLeft) || down(KeyCode::KeyC),
-        hurry: down(KeyCode::ShiftLeft),
-        cruise: down(KeyCode::KeyX),
-        primary: clicked(MouseButton::Left),
-        secondary: clicked(MouseButton::Right),
+        rise: down(Control::Rise),
+        sink: down(Control::Sink),
+        hurry: down(Control::Hurry),
+        cruise: down(Control::Cruise),
+        primary: down(Control::Primary),
+        secondary: down(Control::Secondary),
     };
 }
 
@@ -162,7 +196,7 @@ fn follow_screen(
         Screen::World if has_lost_focus => Screen::Pause,
         same => same,
     };
-    let is_free = *screen != Screen::World || is_dead || !window.focused;
+    let is_free = *screen != Screen::World || is_dead || me.is_some_and(|me| me.market.is_some()) || !window.focused;
     if cursor.visible != is_free {
         (cursor.visible, cursor.grab_mode) =
             (is_free, if is_free { CursorGrabMode::None } else { CursorGrabMode::Locked });
@@ -178,6 +212,6 @@ fn follow_screen(
 }
 
 pub fn plugin(app: &mut App) {
-    app.add_systems(Update, (read_presses, read_controls, scroll_hotbar).chain().in_set(Phase::Input));
+    app.add_systems(Update, (read_presses, read_clicks, read_controls, scroll_hotbar).chain().in_set(Phase::Input));
     app.add_systems(Update, follow_screen.in_set(Phase::Show));
 }

@@ -1,6 +1,7 @@
 //! The window, rendering, menus and sound of Tradelane's reference game. The game itself is `tradelane-sandbox`.
 
 mod art;
+mod bindings;
 mod cli;
 mod game;
 mod input;

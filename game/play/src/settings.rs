@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 use tradelane::Printable;
 use tradelane_sandbox::Profile;
 
+use crate::bindings::Bindings;
+
 const VERSION: u32 = 1;
 const MAX_RECENT: usize = 6;
 pub const VIEW_DISTANCE: RangeInclusive<u8> = 1..=32;
@@ -33,6 +35,9 @@ pub struct Settings {
     pub effects_volume: u8,
     /// The most recently joined server is first.
     pub recent_servers: Vec<String>,
+    pub hints: bool,
+    #[serde(skip_serializing_if = "Bindings::is_default")]
+    pub keys: Bindings,
 }
 
 impl Default for Settings {
@@ -47,6 +52,8 @@ impl Default for Settings {
             music_volume: 40,
             effects_volume: 80,
             recent_servers: Vec::new(),
+            hints: true,
+            keys: Bindings::default(),
         }
     }
 }
@@ -68,6 +75,7 @@ impl Settings {
         check("mouse_speed", settings.mouse_speed, MOUSE_SPEED)?;
         check("music_volume", settings.music_volume, VOLUME)?;
         check("effects_volume", settings.effects_volume, VOLUME)?;
+        settings.keys.check()?;
         Ok(settings)
     }
 
@@ -136,6 +144,7 @@ pub fn keep(settings: Res<Settings>, mut file: ResMut<SettingsFile>, mouse: Res<
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::bindings::{Binding, Control};
 
     #[test]
     fn settings_come_back_and_servers_are_remembered_once_with_the_last_first() {
@@ -144,6 +153,7 @@ mod tests {
         let (mut file, mut settings) = SettingsFile::open(&profile);
         (settings.view_distance, settings.mouse_speed, settings.music_volume) = (9, 2.3, 0);
         [1, 2, 3, 4, 5, 6, 7, 4].iter().for_each(|host| settings.remember_server(format!("h{host}:1")));
+        settings.keys.bind(Control::Rise, Binding::Mouse(MouseButton::Right));
         file.keep(&settings);
         assert_eq!(SettingsFile::open(&profile).1, settings);
         assert_eq!(settings.recent_servers, ["h4:1", "h7:1", "h6:1", "h5:1", "h3:1", "h2:1"]);
@@ -161,6 +171,7 @@ mod tests {
             music_volume: 0,
             effects_volume: 55,
             recent_servers: vec!["host.example:7450".into(), "[::1]:7000".into()],
+            ..Settings::default()
         };
         assert_eq!(Settings::parse(include_str!("../tests/settings-version-1.toml")).unwrap(), expected);
     }
@@ -173,6 +184,9 @@ mod tests {
             ("\u{feff}name = \"Ada\"\r\nvolume = 3\r\n", "line 2: unknown field `volume`"),
             ("view_distance = 0", "view_distance is 0, and must be from 1 to 32"),
             ("mouse_speed = nan", "mouse_speed is NaN"),
+            ("[keys]\nforward = \"Escape\"", "line 2: `Escape` is no key that can be bound"),
+            ("[keys]\nfly = \"W\"", "line 2: unknown variant `fly`, expected one of `forward`"),
+            ("[keys]\nforward = \"e\"", "`forward` and `items` are both on E"),
             ("version = 2", "it has version 2"),
         ] {
             std::fs::write(&path, text).unwrap();

@@ -15,15 +15,18 @@ mod serve;
 
 pub use cli::{run, run_with};
 pub use player::{
-    Cockpit, Controls, Deed, Form, Frame, Happening, LitChunk, Me, NetSample, Offer, Person, Picture, Portion, Session,
-    Stage, TestLink, Thing,
+    Cockpit, Controls, Deed, Form, Frame, Happening, Hazard, Hint, LitChunk, Me, NetSample, Offer, Person, Picture,
+    Portion, Session, Stage, TestLink, Thing,
 };
 #[cfg(feature = "server")]
 pub use player::{Destination, Game};
 pub use rules::blocks::{FACING, KINDS, Kinds};
 pub use rules::effects::{Burst, Capsule};
 pub use rules::items::{Bag, Item};
-pub use rules::map::{DAY, STATION_RADIUS_M, STATIONS, hour_at, lanes};
+pub use rules::map::{DAY, SPACE_FROM_M, STATION_NAMES, STATION_RADIUS_M, STATIONS, generator, hour_at, lanes};
+pub use rules::market::{Good, Market, Site};
+pub use rules::town::Town;
+pub use rules::trade::{Account, MoveCargo, Order, ore_in};
 pub use rules::{Model, Nameplate};
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]

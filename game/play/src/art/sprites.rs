@@ -8,16 +8,18 @@ use super::{Rgb, SIDE, hash_noise, rgb, shaded};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Sprite {
     Pick,
+    PowerPick,
     Book,
     Torch,
 }
 
 impl Sprite {
-    pub const ALL: [Self; 3] = [Self::Pick, Self::Book, Self::Torch];
+    pub const ALL: [Self; 4] = [Self::Pick, Self::PowerPick, Self::Book, Self::Torch];
 
     pub fn of(item: &Item) -> Option<Self> {
         match item {
             Item::Pick { .. } => Some(Self::Pick),
+            Item::PowerPick => Some(Self::PowerPick),
             Item::Book { .. } => Some(Self::Book),
             Item::Block(name) => (name == "torch").then_some(Self::Torch),
         }
@@ -38,6 +40,8 @@ impl Sprite {
             Self::Pick if (15..17).contains(&(x + y)) && (1..13).contains(&x) => {
                 Some(shaded(if x + y == 15 { 0xa87a44 } else { 0x74502c }, grain))
             }
+            // The plain pick, with its grey head turned to crystal.
+            Self::PowerPick => Self::Pick.paint(x, y).map(|[r, g, b]| if b > r { [r / 3, g, b] } else { [r, g, b] }),
             Self::Book if !(3..13).contains(&x) || !(2..15).contains(&y) => None,
             Self::Book if x > 3 && (12..14).contains(&y) => Some(rgb(0xf2ead2)),
             Self::Book if (6..11).contains(&x) && (y == 5 || y == 7) => Some(rgb(0xf0c860)),

@@ -35,16 +35,20 @@ pub enum Tile {
     Windows,
     Grating,
     Cloth,
+    Paving,
+    Kerb,
+    Awning,
+    Counter,
 }
 
 impl Tile {
     /// In the order of their layers.
     #[rustfmt::skip]
-    pub const ALL: [Self; 24] = [
+    pub const ALL: [Self; 28] = [
         Self::Plain, Self::Stone, Self::Dirt, Self::Turf, Self::TurfSide, Self::Sand, Self::Water, Self::Bark,
         Self::Rings, Self::Leaves, Self::Coal, Self::Iron, Self::Crystal, Self::Planks, Self::Torch, Self::Chest,
         Self::ChestFront, Self::ChestLid, Self::Books, Self::Crate, Self::Plating, Self::Windows, Self::Grating,
-        Self::Cloth,
+        Self::Cloth, Self::Paving, Self::Kerb, Self::Awning, Self::Counter,
     ];
 
     pub fn of(block: Block, face: Face) -> Self {
@@ -68,7 +72,11 @@ impl Tile {
             "chest" if KINDS.types.state(block, FACING).map(front) == Some(face) => Self::ChestFront,
             "chest" => Self::Chest,
             "bookshelf" if !is_level => Self::Books,
-            "planks" | "slab" | "bookshelf" => Self::Planks,
+            "paving" => Self::Paving,
+            "kerb" => Self::Kerb,
+            "awning" => Self::Awning,
+            "counter" if !is_level => Self::Counter,
+            "planks" | "slab" | "bookshelf" | "counter" => Self::Planks,
             _ => Self::Plain,
         }
     }
@@ -146,6 +154,17 @@ impl Tile {
             Self::Plating | Self::Windows if x == 0 || y == 0 => rgb(0xb4b8c0),
             Self::Plating if (IVec2::new(x as i32, y as i32) - 8).abs() == IVec2::splat(6) => rgb(0xc4c8d0),
             Self::Plating => shaded(0xeceff4, mottled(2, 0.05)),
+            Self::Paving if y.is_multiple_of(8) || (x + y / 8 * 4).is_multiple_of(8) => rgb(0x938c80),
+            Self::Paving => {
+                shaded(0xc4bcac, (0.92 + 0.1 * hash_noise(((x + y / 8 * 4) % SIDE / 8, y / 8))) * grain(0.06))
+            }
+            Self::Kerb if y.is_multiple_of(4) || (x + y / 4 * 4).is_multiple_of(8) => rgb(0x7c4a3c),
+            Self::Kerb => shaded(0xb8503c, grain(0.14)),
+            Self::Awning => shaded(if (x / 4).is_multiple_of(2) { 0xf08a28 } else { 0xf6f0e2 }, grain(0.05)),
+            Self::Counter if Vec2::new(x as f32, y as f32).distance(Vec2::splat(7.5)) < 4.0 => {
+                shaded(0xf2c12e, grain(0.1))
+            }
+            Self::Counter => shaded(if from_edge == 0 { 0x4c3520 } else { 0x2f5f8a }, board(x, y)),
             Self::Windows => rgb(0x566074),
             Self::Grating => rgb(if x.is_multiple_of(4) || y.is_multiple_of(4) { 0xa8adb6 } else { 0x555a64 }),
         }

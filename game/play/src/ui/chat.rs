@@ -11,7 +11,9 @@ use tradelane_kit::{ChatLine, Typed, Voice};
 use tradelane_sandbox::{Deed, Happening, Stage};
 
 use super::theme::{ACCENT, CYAN, FAINT, GLASS, RED, TEXT, backdrop, panel};
+use crate::bindings::{Binding, Control};
 use crate::game::{GameState, LastFrame, PendingInput, Screen};
+use crate::settings::Settings;
 
 const MAX_LINES: usize = 500;
 const MAX_HISTORY: usize = 100;
@@ -98,11 +100,11 @@ pub fn listen(mut chat: ResMut<Chat>, last_frame: Res<LastFrame>, time: Res<Time
 pub fn show(
     mut contexts: EguiContexts,
     (mut chat, mut screen, mut pending_input): (ResMut<Chat>, ResMut<Screen>, ResMut<PendingInput>),
-    (game_state, time): (Res<GameState>, Res<Time<Real>>),
+    (game_state, time, settings): (Res<GameState>, Res<Time<Real>>, Res<Settings>),
 ) -> Result {
     let ctx = contexts.ctx_mut()?;
     if *screen != Screen::Chat {
-        fresh_lines(ctx, &chat, time.elapsed());
+        fresh_lines(ctx, &chat, time.elapsed(), settings.keys.of(Control::Chat));
         return Ok(());
     }
     if !chat.completions.contains(&chat.line) {
@@ -125,18 +127,25 @@ pub fn show(
     Ok(())
 }
 
-fn fresh_lines(ctx: &Context, chat: &Chat, now: Duration) {
+fn fresh_lines(ctx: &Context, chat: &Chat, now: Duration, chat_key: Binding) {
     let (painter, mut corner) = (backdrop(ctx), ctx.content_rect().left_bottom() + CORNER);
-    let fresh = chat.lines.iter().rev().take(FRESH_LINES).take_while(|(at, ..)| now < *at + FRESH_FOR);
-    for (age, (_, text, colour)) in fresh.enumerate() {
-        let galley = painter.layout(text.clone(), FontId::proportional(15.0), *colour, WIDTH);
-        corner.y -= galley.size().y + 2.0;
+    let fresh = Vec::from_iter(chat.lines.iter().rev().take_while(|(at, ..)| now < *at + FRESH_FOR));
+    for (age, (_, text, colour)) in fresh.iter().enumerate() {
+        let layout = |text, colour| painter.layout(text, FontId::proportional(15.0), colour, WIDTH);
+        let line = layout(text.clone(), *colour);
         // The newest line is always shown, and the rest keep below the crosshair.
-        if age > 0 && corner.y < ctx.content_rect().center().y + 20.0 {
+        let is_cut = age >= FRESH_LINES || (age > 0 && corner.y - line.size().y < ctx.content_rect().center().y + 44.0);
+        let galley = if is_cut {
+            layout(format!("{} more above: press {chat_key} and scroll", fresh.len() - age), CYAN)
+        } else {
+            line
+        };
+        corner.y -= galley.size().y + 2.0;
+        painter.rect_filled(Rect::from_min_size(corner, galley.size() + vec2(12.0, 2.0)), 0, GLASS);
+        painter.galley(corner + vec2(6.0, 1.0), galley, TEXT);
+        if is_cut {
             break;
         }
-        painter.rect_filled(Rect::from_min_size(corner, galley.size() + vec2(12.0, 2.0)), 0, GLASS);
-        painter.galley(corner + vec2(6.0, 1.0), galley, *colour);
     }
 }
 

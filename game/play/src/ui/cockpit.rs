@@ -1,27 +1,41 @@
-//! What a pilot sees: gauges, the way to lanes and stations, other ships, and dust that shows speed.
+//! What a pilot sees: gauges, keys, warnings, other ships, and dust that shows speed.
 
 use bevy::math::{DVec3, Vec3};
 use bevy::prelude::{Res, Result};
 use bevy_egui::EguiContexts;
 use bevy_egui::egui::*;
 use tradelane_kit::{Armour, Flight};
-use tradelane_sandbox::{Cockpit, Form, STATIONS, lanes};
+use tradelane_sandbox::{Cockpit, Form, Hazard};
 
 use super::nameplates::on_screen;
-use super::theme::{ACCENT, CYAN, FAINT, GLASS, GREEN, RED, TEXT, backdrop, bar, caption, chip};
+use super::theme::{ACCENT, CYAN, FAINT, GLASS, RED, TEXT, backdrop, bar, caption, chip, distance};
 use crate::art::hash_noise;
+use crate::bindings::{Bindings, Control};
 use crate::game::LastFrame;
+use crate::settings::Settings;
 use crate::view::CameraView;
 
 const NOSE_MARK_M: f64 = 300.0;
 const SHIPS_MARKED_BEYOND_M: f64 = 60.0;
 const DUST_SPECKS: u32 = 70;
 const DUST_BOX_M: f64 = 160.0;
+const GAUGES: Vec2 = vec2(230.0, 128.0);
+const KEY_ROW_HEIGHT: f32 = 17.0;
+const MOST_KEY_ROWS: f32 = 8.0;
+const MARGIN: f32 = 12.0;
 
-pub fn show(mut contexts: EguiContexts, last_frame: Res<LastFrame>, camera_view: Res<CameraView>) -> Result {
-    let (ctx, Some(cockpit)) = (contexts.ctx_mut()?, last_frame.picture.me.as_ref().and_then(|me| me.cockpit)) else {
-        return Ok(());
-    };
+/// The corner of the screen that the gauges and the keys may take.
+pub fn area(room: Rect) -> Rect {
+    let size = GAUGES + vec2(0.0, MOST_KEY_ROWS * KEY_ROW_HEIGHT + 2.0 * MARGIN);
+    Align2::RIGHT_BOTTOM.anchor_size(room.right_bottom() - Vec2::splat(MARGIN), size)
+}
+
+pub fn show(
+    mut contexts: EguiContexts,
+    (last_frame, camera_view, settings): (Res<LastFrame>, Res<CameraView>, Res<Settings>),
+) -> Result {
+    let me = last_frame.picture.me.as_ref().filter(|me| me.market.is_none());
+    let (ctx, Some(cockpit)) = (contexts.ctx_mut()?, me.and_then(|me| me.cockpit)) else { return Ok(()) };
     let (painter, room, pose) = (backdrop(ctx), ctx.content_rect(), cockpit.ship.pose);
     dust(&painter, &camera_view, room, pose.velocity);
     if let Some(nose) =
@@ -29,22 +43,10 @@ pub fn show(mut contexts: EguiContexts, last_frame: Res<LastFrame>, camera_view:
     {
         painter.circle_stroke(nose, 14.0, Stroke::new(1.5, CYAN.gamma_multiply(0.8)));
     }
-    let nearest = |a: &DVec3, b: &DVec3| a.distance(pose.position).total_cmp(&b.distance(pose.position));
-    let gate =
-        lanes().into_iter().flat_map(|lane| lane.gates).min_by(nearest).filter(|_| cockpit.ship.flight == Flight::Free);
-    let station = STATIONS.into_iter().min_by(nearest).filter(|_| cockpit.ship.pose.position.y > 700.0);
-    for (name, place, colour) in
-        [("Lane", gate, CYAN), ("Station", station, ACCENT), ("Spawn", Some(DVec3::ZERO), GREEN)]
-    {
-        let place = place.filter(|place| place.distance(pose.position) > if name == "Station" { 520.0 } else { 150.0 });
-        place.inspect(|&place| {
-            waypoint(&painter, &camera_view, room, (name, place.distance(pose.position)), place, colour)
-        });
-    }
     for thing in last_frame.picture.things.iter().filter(|thing| thing.entity != cockpit.entity) {
         let (armour, colour) = match thing.form {
             Form::Patrol(armour) => (armour, RED),
-            Form::Ship(armour) if thing.pose.velocity != DVec3::ZERO => (armour, TEXT),
+            Form::Ship { armour, .. } if thing.pose.velocity != DVec3::ZERO => (armour, TEXT),
             _ => continue,
         };
         let is_far = thing.pose.position.distance(pose.position) > SHIPS_MARKED_BEYOND_M;
@@ -60,41 +62,53 @@ pub fn show(mut contexts: EguiContexts, last_frame: Res<LastFrame>, camera_view:
         let left = (armour.hull + armour.shield) / (2.0 * Armour::FULL);
         bar(&painter, Rect::from_center_size(at + vec2(0.0, 18.0), vec2(22.0, 2.0)), left, colour);
     }
-    gauges(&painter, room, &cockpit);
+    let gauges_place = Align2::RIGHT_BOTTOM.anchor_size(area(room).right_bottom(), GAUGES);
+    gauges(&painter, gauges_place, &cockpit);
+    list_keys(&painter, gauges_place, &keys_that_work(&cockpit, &settings.keys));
+    if let Some(hazard) = cockpit.hazard {
+        let text = if hazard == Hazard::Ground {
+            "Ground ahead: pull up or slow down"
+        } else {
+            "Station ahead: turn or slow down"
+        };
+        chip(&painter, room.center() - vec2(0.0, 70.0), text, 22.0, RED);
+    }
     Ok(())
 }
 
-fn distance(metres: f64) -> String {
-    if metres < 1000.0 { format!("{metres:.0} m") } else { format!("{:.1} km", metres / 1000.0) }
+/// The keys that do something in this state of flight, with what they do. The offer has a prompt of its own.
+fn keys_that_work(Cockpit { ship, is_on_autopilot, .. }: &Cockpit, keys: &Bindings) -> Vec<(String, &'static str)> {
+    let row = |controls: &[Control], what| {
+        (Vec::from_iter(controls.iter().map(|&control| keys.of(control).to_string())).join(", "), what)
+    };
+    match ship.flight {
+        Flight::Free if *is_on_autopilot => vec![row(&[Control::Autopilot], "Take over")],
+        Flight::Free => vec![
+            ("Mouse".into(), "Steer"),
+            row(&[Control::Forward, Control::Back], "Forward, back"),
+            row(&[Control::Left, Control::Right], "Sideways"),
+            row(&[Control::Rise, Control::Sink], "Up, down"),
+            row(&[Control::Hurry], "Thrust"),
+            row(&[Control::Cruise], "Hold to cruise"),
+            row(&[Control::Autopilot], "Autopilot to a lane"),
+            row(&[Control::Primary], "Fire"),
+        ],
+        _ => Vec::new(),
+    }
 }
 
-/// Marks a place on the screen, or draws an arrow towards it if it is off the screen.
-fn waypoint(
-    painter: &Painter,
-    camera_view: &CameraView,
-    room: Rect,
-    (name, metres): (&str, f64),
-    place: DVec3,
-    colour: Color32,
-) {
-    let (way, stroke) = (camera_view.way_to(place), Stroke::new(1.8, colour));
-    let at = match on_screen(camera_view, room, way).filter(|&at| room.shrink(30.0).contains(at)) {
-        Some(at) => {
-            painter.add(Shape::closed_line(
-                [Vec2::X, Vec2::Y, -Vec2::X, -Vec2::Y].map(|corner| at + corner * 7.0).into(),
-                stroke,
-            ));
-            at + vec2(0.0, -28.0)
-        }
-        None => {
-            let towards = vec2(way.x, -way.y - 1e-3).normalized();
-            let tip = room.center() + towards * room.size() * vec2(0.3, 0.4);
-            let wings = [towards.rot90(), -towards.rot90()].map(|side| tip - towards * 11.0 + side * 7.0);
-            painter.add(Shape::convex_polygon(vec![tip, wings[0], wings[1]], colour, Stroke::NONE));
-            tip - towards * vec2(62.0, 26.0)
-        }
-    };
-    chip(painter, at, &format!("{name}  {}", distance(metres)), 13.0, colour);
+fn list_keys(painter: &Painter, gauges: Rect, rows: &[(String, &str)]) {
+    if rows.is_empty() {
+        return;
+    }
+    let size = vec2(gauges.width(), rows.len() as f32 * KEY_ROW_HEIGHT + MARGIN);
+    let place = Align2::LEFT_BOTTOM.anchor_size(gauges.left_top() - vec2(0.0, MARGIN / 2.0), size);
+    painter.rect_filled(place, 8, GLASS);
+    for (row, (keys, what)) in rows.iter().enumerate() {
+        let y = place.top() + MARGIN / 2.0 + (row as f32 + 0.5) * KEY_ROW_HEIGHT;
+        caption(painter, pos2(place.left() + MARGIN, y), Align2::LEFT_CENTER, keys, 13.0, ACCENT);
+        caption(painter, pos2(place.right() - MARGIN, y), Align2::RIGHT_CENTER, what, 13.0, FAINT);
+    }
 }
 
 fn dust(painter: &Painter, camera_view: &CameraView, room: Rect, velocity: DVec3) {
@@ -110,8 +124,7 @@ fn dust(painter: &Painter, camera_view: &CameraView, room: Rect, velocity: DVec3
     }
 }
 
-fn gauges(painter: &Painter, room: Rect, Cockpit { ship, armour, is_on_autopilot, .. }: &Cockpit) {
-    let place = Align2::RIGHT_BOTTOM.anchor_size(room.right_bottom() - vec2(12.0, 12.0), vec2(230.0, 132.0));
+fn gauges(painter: &Painter, place: Rect, Cockpit { ship, armour, is_on_autopilot, altitude_m, hazard, .. }: &Cockpit) {
     painter.rect_filled(place, 8, GLASS);
     let mode = match ship.flight {
         Flight::InLane(_) => "In the lane",
@@ -121,7 +134,7 @@ fn gauges(painter: &Painter, room: Rect, Cockpit { ship, armour, is_on_autopilot
         _ if ship.is_cruising() => "Cruising",
         _ => "",
     };
-    let inside = place.shrink(12.0);
+    let inside = place.shrink(MARGIN);
     caption(
         painter,
         inside.left_top() - vec2(0.0, 4.0),
@@ -141,12 +154,8 @@ fn gauges(painter: &Painter, room: Rect, Cockpit { ship, armour, is_on_autopilot
         caption(painter, left, Align2::LEFT_CENTER, label, 14.0, TEXT);
         bar(painter, Rect::from_x_y_ranges(left.x + 54.0..=inside.right(), left.y - 3.0..=left.y + 3.0), share, colour);
     }
-    caption(
-        painter,
-        inside.left_bottom() + vec2(0.0, 3.0),
-        Align2::LEFT_BOTTOM,
-        "X Cruise    L Autopilot    F Get out",
-        13.0,
-        FAINT,
-    );
+    let colour = if *hazard == Some(Hazard::Ground) { RED } else { TEXT };
+    let bottom = vec2(0.0, 3.0);
+    caption(painter, inside.left_bottom() + bottom, Align2::LEFT_BOTTOM, "Height", 14.0, colour);
+    caption(painter, inside.right_bottom() + bottom, Align2::RIGHT_BOTTOM, &distance(*altitude_m), 14.0, colour);
 }

@@ -1,4 +1,4 @@
-//! The crosshair, the hotbar, health, prompts and death.
+//! The crosshair, the hotbar, health, credits, prompts and death.
 
 use std::time::Duration;
 
@@ -7,11 +7,15 @@ use bevy_egui::EguiContexts;
 use bevy_egui::egui::*;
 use tradelane::Printable;
 use tradelane_kit::{Health, Inventory, Slot};
-use tradelane_sandbox::{Deed, Happening, Item, Me, Offer, Picture, TestLink};
+use tradelane_sandbox::{Deed, Happening, Item, Me, MoveCargo, Offer, Picture, TestLink};
 
 use super::icons::{Icons, SLOT, name_of};
-use super::theme::{ACCENT, GLASS, PANEL, RED, TEXT, backdrop, bar, caption, chip, panel, sentence, wide_button};
+use super::theme::{
+    ACCENT, GLASS, PANEL, RED, TEXT, backdrop, bar, caption, chip, chip_size, panel, sentence, wide_button,
+};
+use crate::bindings::{Bindings, Control};
 use crate::game::{LastFrame, PendingInput, Screen};
+use crate::settings::Settings;
 
 const SILENCE_WARNING_AFTER: Duration = Duration::from_secs(2);
 
@@ -23,6 +27,8 @@ pub struct HudTimers {
     welcome_s: f32,
     message_s: f32,
     message: (String, Color32),
+    wreck_s: f32,
+    wreck: String,
     /// The hit points and the held item in the last frame.
     last: Option<(f32, Option<Item>)>,
 }
@@ -31,8 +37,8 @@ pub fn listen(mut timers: ResMut<HudTimers>, last_frame: Res<LastFrame>, screen:
     let Some(me) = last_frame.picture.me.as_ref().filter(|_| *screen != Screen::Loading) else {
         return *timers = HudTimers { welcome_s: 10.0, ..HudTimers::default() };
     };
-    let HudTimers { scored_s, hurt_s, welcome_s, message_s, message, last } = &mut *timers;
-    [&mut *scored_s, hurt_s, welcome_s, message_s].into_iter().for_each(|left| *left -= time.delta_secs());
+    let HudTimers { scored_s, hurt_s, welcome_s, message_s, message, wreck_s, wreck, last } = &mut *timers;
+    [&mut *scored_s, hurt_s, welcome_s, message_s, wreck_s].into_iter().for_each(|left| *left -= time.delta_secs());
     let hit_points = me
         .cockpit
         .map_or(me.health.points(), |cockpit| me.health.points() + cockpit.armour.hull + cockpit.armour.shield - 200.0);
@@ -49,6 +55,7 @@ pub fn listen(mut timers: ResMut<HudTimers>, last_frame: Res<LastFrame>, screen:
     for happening in &last_frame.happenings {
         match happening {
             Happening::Scored => *scored_s = 0.3,
+            Happening::Wrecked(cause) => (*wreck, *wreck_s) = (format!("The ship {}", Printable(cause)), 12.0),
             Happening::Refused(reason) => {
                 (*message, *message_s) = ((sentence(&Printable(reason).to_string()), ACCENT), 2.5)
             }
@@ -60,7 +67,7 @@ pub fn listen(mut timers: ResMut<HudTimers>, last_frame: Res<LastFrame>, screen:
 pub fn show(
     mut contexts: EguiContexts,
     (last_frame, screen, timers, icons): (Res<LastFrame>, Res<Screen>, Res<HudTimers>, Res<Icons>),
-    mut pending_input: ResMut<PendingInput>,
+    (mut pending_input, settings): (ResMut<PendingInput>, Res<Settings>),
 ) -> Result {
     let (ctx, Some(me)) = (contexts.ctx_mut()?, &last_frame.picture.me) else { return Ok(()) };
     let (painter, room) = (backdrop(ctx), ctx.content_rect());
@@ -70,58 +77,97 @@ pub fn show(
     }
     warn_of_link(&painter, room, &last_frame.picture, pending_input.is_inspecting);
     if me.health.is_dead() {
-        pending_input.deeds.extend((*screen == Screen::World && death(ctx, me)).then_some(Deed::Respawn));
+        pending_input
+            .deeds
+            .extend((*screen == Screen::World && death(ctx, me, &settings.keys)).then_some(Deed::Respawn));
         return Ok(());
     }
-    if me.cockpit.is_none() && *screen != Screen::Items {
+    if me.cockpit.is_none() && me.market.is_none() && *screen != Screen::Items {
         hotbar(&painter, room.center_bottom() - vec2(0.0, 10.0), me, &icons);
     }
     if timers.message_s > 0.0 {
-        let above = if *screen == Screen::Items { 22.0 } else { 88.0 };
+        let above = if *screen == Screen::Items || me.market.is_some() { 22.0 } else { 88.0 };
         chip(&painter, room.center_bottom() - vec2(0.0, above), &timers.message.0, 15.0, timers.message.1);
     }
-    if *screen == Screen::World {
-        crosshair(&painter, room.center(), timers.scored_s > 0.0);
-        if let Some(offer) = me.offer {
-            // A pilot's prompt is in a corner, as waypoints surround the middle of the screen.
-            let at = if me.cockpit.is_some() {
-                room.right_bottom() - vec2(127.0, 164.0)
-            } else {
-                room.center() + vec2(0.0, 56.0)
-            };
-            chip(&painter, at, prompt(offer), 16.0, TEXT);
-        }
-        if timers.welcome_s > 0.0 && !pending_input.is_inspecting {
-            chip(
-                &painter,
-                room.center_top() + vec2(0.0, 60.0),
-                "Esc: menu and keys     E: items     T: chat     F3: network",
-                15.0,
-                TEXT,
-            );
-        }
+    if *screen != Screen::World || me.market.is_some() {
+        return Ok(());
+    }
+    crosshair(&painter, room.center(), timers.scored_s > 0.0);
+    // A pilot's prompts are below the ship.
+    let first_prompt =
+        if me.cockpit.is_some() { room.center_bottom() - vec2(0.0, 56.0) } else { room.center() + vec2(0.0, 56.0) };
+    for (row, prompt) in prompts(me, &settings.keys).enumerate() {
+        chip(&painter, first_prompt + vec2(0.0, 28.0 * row as f32), &prompt, 16.0, TEXT);
+    }
+    if timers.wreck_s > 0.0 {
+        chip(&painter, room.center() - vec2(0.0, 96.0), &timers.wreck, 22.0, RED);
+        chip(
+            &painter,
+            room.center() - vec2(0.0, 66.0),
+            "Your cargo is safe, and there are more ships on the pads",
+            15.0,
+            TEXT,
+        );
+    }
+    if !pending_input.is_inspecting {
+        funds(&painter, room, me);
+    }
+    if timers.welcome_s > 0.0 && me.cockpit.is_none() {
+        let [items, chat] = [Control::Items, Control::Chat].map(|control| settings.keys.of(control));
+        let text = format!("Esc: menu and keys     {items}: items     {chat}: chat     F3: network");
+        chip(&painter, room.center_bottom() - vec2(0.0, 114.0), &text, 15.0, TEXT);
     }
     Ok(())
 }
 
-fn prompt(offer: Offer) -> &'static str {
-    match offer {
-        Offer::Open => "F  Open",
-        Offer::Pilot(_) => "F  Fly this ship      R  Ride on it",
-        Offer::Ride(_) => "F  Ride on this ship",
-        Offer::Leave => "F  Get out",
-        Offer::TakeLane => "F  Enter the lane",
-        Offer::Dock(_) => "F  Dock",
-        Offer::Launch => "F  Launch",
+fn prompts(me: &Me, keys: &Bindings) -> impl Iterator<Item = String> {
+    let [interact, ride, cargo] = [Control::Interact, Control::Ride, Control::Cargo].map(|control| keys.of(control));
+    let offer = me.offer.map(|offer| {
+        let what = match offer {
+            Offer::Open => "Open",
+            Offer::OpenMarket => "Trade",
+            Offer::CloseMarket => "Close",
+            Offer::Pilot(_) => "Fly this ship",
+            Offer::Replace(_) => "Take this ship in place of yours",
+            Offer::Ride(_) => "Ride on this player's ship",
+            Offer::Leave => "Get out",
+            Offer::TakeLane => "Enter the lane",
+            Offer::LeaveLane => "Leave the lane here",
+            Offer::Dock(_) => "Dock",
+            Offer::Launch => "Launch",
+        };
+        match offer {
+            Offer::Pilot(_) | Offer::Replace(_) if me.character.parent.0.is_none() => {
+                format!("{interact}  {what}      {ride}  Ride on it")
+            }
+            _ => format!("{interact}  {what}"),
+        }
+    });
+    let load =
+        me.cargo_move.map(|way| format!("{cargo}  {} ore", if way == MoveCargo::Load { "Load" } else { "Unload" }));
+    offer.into_iter().chain(load)
+}
+
+fn funds(painter: &Painter, room: Rect, Me { account, .. }: &Me) {
+    let hold = (account.cargo() > 0).then(|| format!("{} ore in the hold", account.cargo()));
+    for (row, text) in [format!("{} credits", account.credits)].into_iter().chain(hold).enumerate() {
+        let size = chip_size(painter, &text, 15.0);
+        let at = room.right_top() + vec2(-8.0 - size.x / 2.0, 20.0 + (size.y + 4.0) * row as f32);
+        chip(painter, at, &text, 15.0, if row == 0 { ACCENT } else { TEXT });
     }
 }
 
 fn warn_of_link(painter: &Painter, room: Rect, Picture { silence, link, .. }: &Picture, is_inspecting: bool) {
-    let at = room.center_top() + vec2(0.0, 22.0);
     if *silence > SILENCE_WARNING_AFTER {
-        chip(painter, at, &format!("No word from the server for {} s", silence.as_secs()), 16.0, RED);
+        chip(
+            painter,
+            room.center_top() + vec2(0.0, 122.0),
+            &format!("No word from the server for {} s", silence.as_secs()),
+            16.0,
+            RED,
+        );
     } else if *link != TestLink::Direct && !is_inspecting {
-        chip(painter, at, &format!("Link: {link}  (F4)"), 14.0, ACCENT);
+        chip(painter, room.left_top() + vec2(72.0, 20.0), &format!("Link: {link}  (F4)"), 14.0, ACCENT);
     }
 }
 
@@ -157,12 +203,12 @@ fn hotbar(painter: &Painter, bottom: Pos2, me: &Me, icons: &Icons) {
 }
 
 /// Returns whether the player asks to respawn.
-fn death(ctx: &Context, me: &Me) -> bool {
+fn death(ctx: &Context, me: &Me, keys: &Bindings) -> bool {
     panel(ctx, "death", (Align2::CENTER_TOP, vec2(0.0, 50.0)), PANEL, |ui| {
         ui.set_width(320.0);
         ui.heading("You died");
         me.death.iter().for_each(|cause| _ = ui.label(format!("Your character {cause}.")));
         ui.label("What you carried lies where you fell.");
-        wide_button(ui, "Respawn (Space)")
+        wide_button(ui, &format!("Respawn ({})", keys.of(Control::Rise)))
     })
 }

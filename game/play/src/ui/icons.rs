@@ -88,6 +88,7 @@ pub fn name_of(item: &Item) -> String {
     match item {
         Item::Block(name) => sentence(&Printable(name).to_string().replace('_', " ")),
         Item::Pick { durability } => format!("Pick, {durability} uses left"),
+        Item::PowerPick => "Power pick".into(),
         Item::Book { number } => format!("Book no. {number}"),
     }
 }

@@ -20,14 +20,16 @@ pub fn show(
     (mut screen, mut settings): (ResMut<Screen>, ResMut<Settings>),
     (last_frame, sound_error, file): (Res<LastFrame>, Res<SoundError>, Res<SettingsFile>),
 ) -> Result {
-    let Settings { view_distance, field_of_view, mouse_speed, invert_mouse, music_volume, effects_volume, .. } =
-        &mut *settings;
+    let Settings {
+        view_distance, field_of_view, mouse_speed, invert_mouse, music_volume, effects_volume, hints, ..
+    } = &mut *settings;
     dialog(contexts.ctx_mut()?, "Settings", 440.0, |ui| {
         Grid::new("settings").num_columns(2).show(ui, |ui| {
             row(ui, "View distance", Slider::new(view_distance, VIEW_DISTANCE).logarithmic(true).suffix(" chunks"));
             row(ui, "Field of view", Slider::new(field_of_view, FIELD_OF_VIEW).integer().suffix("°"));
             row(ui, "Mouse speed", Slider::new(mouse_speed, MOUSE_SPEED).logarithmic(true).max_decimals(2));
             row(ui, "", Checkbox::new(invert_mouse, "Invert up and down"));
+            row(ui, "", Checkbox::new(hints, "Hints for newcomers"));
             row(ui, "Music", Slider::new(music_volume, VOLUME).suffix("%"));
             row(ui, "Effects", Slider::new(effects_volume, VOLUME).suffix("%"));
         });
@@ -36,7 +38,11 @@ pub fn show(
         }
         sound_error.0.iter().for_each(|reason| _ = ui.colored_label(FAINT, reason));
         file.trouble.iter().for_each(|trouble| _ = ui.colored_label(RED, sentence(trouble)));
-        if wide_button(ui, "Done") {
+        let [wants_keys, is_done] =
+            ui.columns(2, |halves| [wide_button(&mut halves[0], "Keys"), wide_button(&mut halves[1], "Done")]);
+        if wants_keys {
+            *screen = Screen::Keys;
+        } else if is_done {
             *screen = if last_frame.stage.is_some() { Screen::Pause } else { Screen::Title };
         }
     });

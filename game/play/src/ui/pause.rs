@@ -1,71 +1,38 @@
 //! The menu within a game, and the list of players.
 
-use bevy::prelude::{ButtonInput, KeyCode, Res, ResMut, Result};
+use bevy::prelude::{ButtonInput, KeyCode, MouseButton, Res, ResMut, Result};
 use bevy_egui::EguiContexts;
 use bevy_egui::egui::*;
 use tradelane::Printable;
 
 use super::theme::{ACCENT, FAINT, PANEL, dialog, panel, wide_button};
+use crate::bindings::{Binding, Control};
 use crate::game::{GameState, LastFrame, Screen};
+use crate::settings::Settings;
 
 const MAX_LISTED: usize = 45;
 const PLAYERS_PER_COLUMN: usize = 15;
-const KEYS: [[&str; 3]; 14] = [
-    ["", "On foot", "At the helm"],
-    ["Mouse", "Look", "Steer"],
-    ["W A S D", "Walk", "Throttle, strafe"],
-    ["Space, C", "Jump, crouch", "Up, down"],
-    ["Shift", "Run", "Thrust"],
-    ["Left button", "Dig, strike", "Gun"],
-    ["Right button", "Place, open", "Launcher"],
-    ["F", "Board, open", "Lane, dock, leave"],
-    ["R", "Ride on a ship", ""],
-    ["X, L", "", "Cruise, autopilot"],
-    ["E, Q, 1 to 9", "Items, drop, hold", ""],
-    ["T, Tab", "Chat, players", ""],
-    ["F3, F4", "Network, bad link", ""],
-    ["F11", "Full screen", ""],
-];
 
 pub fn show(mut contexts: EguiContexts, mut screen: ResMut<Screen>, game_state: Res<GameState>) -> Result {
     let Some(game) = &game_state.game else { return Ok(()) };
-    dialog(contexts.ctx_mut()?, "Menu", 600.0, |ui| {
-        ui.horizontal_top(|ui| {
-            ui.vertical(|ui| {
-                ui.set_width(210.0);
-                if wide_button(ui, "Back to the game") {
-                    *screen = Screen::World;
-                }
-                if wide_button(ui, "Settings") {
-                    *screen = Screen::Settings;
-                }
-                if wide_button(ui, "Leave") {
-                    game.leave();
-                }
-                ui.colored_label(FAINT, "The game goes on meanwhile.");
-                if let Some(invitation) = game.invitation() {
-                    ui.label(format!("Guests join {}", invitation.split('#').next().unwrap_or_default()));
-                    if wide_button(ui, "Copy with the key") {
-                        ui.ctx().copy_text(invitation.into());
-                    }
-                }
-            });
-            ui.add_space(12.0);
-            Grid::new("keys").min_row_height(0.0).spacing([16.0, 3.0]).show(ui, |ui| {
-                for (row, texts) in KEYS.into_iter().enumerate() {
-                    let colours = if row == 0 {
-                        [FAINT; 3]
-                    } else {
-                        [ACCENT, ui.visuals().text_color(), ui.visuals().text_color()]
-                    };
-                    texts
-                        .into_iter()
-                        .zip(colours)
-                        .for_each(|(text, colour)| _ = ui.label(RichText::new(text).size(14.0).color(colour)));
-                    ui.end_row();
-                }
-            });
-        });
+    dialog(contexts.ctx_mut()?, "Menu", 260.0, |ui| {
+        for (label, next) in
+            [("Back to the game", Screen::World), ("Keys", Screen::Keys), ("Settings", Screen::Settings)]
+        {
+            if wide_button(ui, label) {
+                *screen = next;
+            }
+        }
+        if wide_button(ui, "Leave") {
+            game.leave();
+        }
+        ui.colored_label(FAINT, "The game goes on meanwhile.");
+        if let Some(invitation) = game.invitation() {
+            ui.label(format!("Guests join {}", invitation.split('#').next().unwrap_or_default()));
+            if wide_button(ui, "Copy with the key") {
+                ui.ctx().copy_text(invitation.into());
+            }
+        }
     });
     Ok(())
 }
@@ -74,9 +41,13 @@ pub fn show_players(
     mut contexts: EguiContexts,
     last_frame: Res<LastFrame>,
     screen: Res<Screen>,
-    keys: Res<ButtonInput<KeyCode>>,
+    (keys, buttons, settings): (Res<ButtonInput<KeyCode>>, Res<ButtonInput<MouseButton>>, Res<Settings>),
 ) -> Result {
-    if *screen != Screen::World || !keys.pressed(KeyCode::Tab) {
+    let is_held = match settings.keys.of(Control::Players) {
+        Binding::Key(key) => keys.pressed(key),
+        Binding::Mouse(button) => buttons.pressed(button),
+    };
+    if *screen != Screen::World || !is_held {
         return Ok(());
     }
     let mut players: Vec<_> = last_frame.picture.players.iter().collect();

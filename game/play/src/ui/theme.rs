@@ -12,6 +12,8 @@ pub const TEXT: Color32 = Color32::from_rgb(0xf2, 0xf5, 0xfa);
 pub const FAINT: Color32 = Color32::from_rgb(0xc6, 0xd0, 0xe0);
 pub const PANEL: Color32 = Color32::from_rgba_premultiplied(18, 24, 38, 253);
 pub const GLASS: Color32 = Color32::from_rgba_premultiplied(12, 16, 26, 224);
+/// As shares of the text's size.
+const CHIP_MARGIN: Vec2 = vec2(0.45, 0.15);
 /// Every screen fits in this many points.
 const LEAST_ROOM: Vec2 = vec2(860.0, 484.0);
 /// On a large window, the UI is scaled to be this many points high.
@@ -98,8 +100,21 @@ pub fn caption(painter: &Painter, at: Pos2, anchor: Align2, text: &str, size: f3
 pub fn chip(painter: &Painter, at: Pos2, text: &str, size: f32, colour: Color32) {
     let galley = painter.layout_no_wrap(text.into(), FontId::proportional(size), colour);
     let place = Align2::CENTER_CENTER.anchor_size(at, galley.size());
-    painter.rect_filled(place.expand2(vec2(size * 0.45, size * 0.15)), 4, GLASS);
+    painter.rect_filled(place.expand2(CHIP_MARGIN * size), 4, GLASS);
     painter.galley(place.min, galley, colour);
+}
+
+pub fn chip_size(painter: &Painter, text: &str, size: f32) -> Vec2 {
+    painter.layout_no_wrap(text.into(), FontId::proportional(size), TEXT).size() + CHIP_MARGIN * size * 2.0
+}
+
+/// The corners of the mark for a place.
+pub fn diamond(at: Pos2) -> Vec<Pos2> {
+    [Vec2::X, Vec2::Y, -Vec2::X, -Vec2::Y].map(|corner| at + corner * 7.0).into()
+}
+
+pub fn distance(metres: f64) -> String {
+    if metres < 1000.0 { format!("{metres:.0} m") } else { format!("{:.1} km", metres / 1000.0) }
 }
 
 pub fn bar(painter: &Painter, place: Rect, share: f32, colour: Color32) {

@@ -9,6 +9,7 @@ use tradelane_sandbox::hour_at;
 use tradelane_voxel::SIDE;
 
 use super::camera_view::CameraView;
+use super::far_land::FarLand;
 use super::paint::{WorldMaterial, WorldMaterials};
 use crate::game::LastFrame;
 
@@ -41,6 +42,8 @@ pub struct Atmosphere {
     origin: Vec3,
     /// How far the clouds have drifted. It is negative at night.
     wind: f32,
+    /// As [`FarLand::places`].
+    maps: [Vec4; 3],
 }
 
 fn ramp(from: f32, to: f32, value: f32) -> f32 {
@@ -71,7 +74,6 @@ impl Atmosphere {
             sunset: vec3(0.85, 0.26, -0.12) * dusk * ramp(-0.12, 0.0, sun.y),
             fog_start: view_m * 0.6,
             fog_end: view_m,
-            planet: ramp(25.0, 90.0, height_m),
             wind: if is_day { 1.0 } else { -1.0 },
             ..default()
         }
@@ -95,6 +97,12 @@ impl Atmosphere {
     }
 }
 
+/// How clearly the painted land shows. A pilot always has it, as a ship can outrun its chunks.
+pub fn shows_far_land(last_frame: &LastFrame, height_m: f64) -> f32 {
+    let is_pilot = last_frame.picture.me.as_ref().is_some_and(|me| me.cockpit.is_some() && !me.is_submerged);
+    if is_pilot { 1.0 } else { ramp(45.0, 90.0, height_m.round() as f32) }
+}
+
 /// The view distance of the land.
 pub fn view_m(last_frame: &LastFrame) -> f32 {
     last_frame.picture.view.map_or(1.0, |view| f32::from(view.chunks())) * SIDE as f32
@@ -103,7 +111,7 @@ pub fn view_m(last_frame: &LastFrame) -> f32 {
 pub fn follow_clock(
     last_frame: Res<LastFrame>,
     camera_view: Res<CameraView>,
-    materials: Res<WorldMaterials>,
+    (materials, far_land): (Res<WorldMaterials>, Res<FarLand>),
     mut assets: ResMut<Assets<WorldMaterial>>,
 ) {
     let (clock, me) =
@@ -115,11 +123,14 @@ pub fn follow_clock(
     }
     atmosphere.wind *= 1.0 + (clock.as_secs_f64() * WIND_M_PER_S % PERIOD_M) as f32;
     atmosphere.origin = (camera_view.origin % PERIOD_M).with_y(camera_view.origin.y).as_vec3();
+    atmosphere.planet = shows_far_land(&last_frame, camera_view.eye.position.y);
+    atmosphere.maps = far_land.places(camera_view.origin);
     for handle in &materials.0 {
         if assets.get(handle).is_some_and(|paint| paint.atmosphere != atmosphere)
             && let Some(mut paint) = assets.get_mut(handle)
         {
             paint.atmosphere = atmosphere;
+            far_land.texture.iter().for_each(|texture| paint.maps = texture.clone());
         }
     }
 }

@@ -26,6 +26,7 @@ pub enum ModelId {
     Flames,
     Turret,
     Lift,
+    Pad,
     Station,
     Ring,
     Crate,
@@ -65,6 +66,7 @@ impl ModelId {
             Self::Turret => ships::turret(shape),
             Self::Lift => lift(shape),
             Self::Station => _ = shape.part(Transform::from_rotation(Quat::from_rotation_x(-FRAC_PI_2)), station),
+            Self::Pad => _ = shape.part(Transform::from_rotation(Quat::from_rotation_x(-FRAC_PI_2)), pad),
             Self::Ring => ring(shape),
             Self::Crate => _ = shape.part(centred, |shape| _ = shape.cuboid(Vec3::ZERO, Vec3::ONE, Tile::Crate.into())),
             Self::Ball => {
@@ -122,6 +124,15 @@ fn lift(shape: &mut MeshData) {
             shape.cuboid([1.9, -0.5, 1.9], [2.5, -0.25, 2.5], Surface::lamp(0x7fe4ff));
         });
     }
+}
+
+/// A landing pad, which lies flat and faces z.
+fn pad(shape: &mut MeshData) {
+    shape.lathe(&[[6.0, 0.012], [5.6, 0.012], [5.3, 0.012], [0.0, 0.012]], 16, 2.0, |row, side| match row {
+        0 => Surface::new(Tile::Plain, [0xf2c12e, 0x30343c][side % 2]),
+        1 => Surface::lamp(0x7fe4ff),
+        _ => Surface::new(Tile::Plain, 0x6c7484),
+    });
 }
 
 /// The station's model, which stays close to the sphere that ships collide with.

@@ -27,7 +27,7 @@ pub enum MaterialKind {
     Sky,
 }
 
-/// The key that selects a shader variant. Drawing the planet is costly, so it is left out near the ground.
+/// The key that selects a shader variant. Drawing the planet is costly, so it is left out for a player on the ground.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Variant {
     kind: MaterialKind,
@@ -45,6 +45,9 @@ pub struct WorldMaterial {
     #[texture(3)]
     #[sampler(4)]
     noise: Handle<Image>,
+    #[texture(5, dimension = "2d_array")]
+    #[sampler(6)]
+    pub maps: Handle<Image>,
     kind: MaterialKind,
 }
 
@@ -113,10 +116,12 @@ impl WorldMaterials {
 impl FromWorld for WorldMaterials {
     fn from_world(world: &mut World) -> Self {
         let (tiles, noise) = (world.add_asset(tiles()), world.add_asset(noise()));
+        let maps = world.add_asset(super::far_land::texture(std::iter::empty()));
         let paint = |kind| WorldMaterial {
             atmosphere: Atmosphere::default(),
             tiles: tiles.clone(),
             noise: noise.clone(),
+            maps: maps.clone(),
             kind,
         };
         Self(

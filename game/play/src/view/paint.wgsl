@@ -17,6 +17,7 @@ struct Atmosphere {
     planet: f32,
     origin: vec3<f32>,
     wind: f32,
+    maps: array<vec4<f32>, 3>,
 }
 
 @group(#{MATERIAL_BIND_GROUP}) @binding(0) var<uniform> sky: Atmosphere;
@@ -24,9 +25,19 @@ struct Atmosphere {
 @group(#{MATERIAL_BIND_GROUP}) @binding(2) var tile_sampler: sampler;
 @group(#{MATERIAL_BIND_GROUP}) @binding(3) var noise: texture_2d<f32>;
 @group(#{MATERIAL_BIND_GROUP}) @binding(4) var noise_sampler: sampler;
+@group(#{MATERIAL_BIND_GROUP}) @binding(5) var maps: texture_2d_array<f32>;
+@group(#{MATERIAL_BIND_GROUP}) @binding(6) var map_sampler: sampler;
 
 const PLANET_KM: f32 = 900.0;
 const CLOUDS_M: f32 = 260.0;
+// The land lies between its lakes and its highest hills.
+const LAKES_M: f32 = -8.0;
+const PEAKS_M: f32 = 45.0;
+// Hills stand out as far as this, and further land is flat.
+const RELIEF_M: f32 = 2000.0;
+const RELIEF_STEPS: i32 = 28;
+// The colour of land that is too far away for its lakes to be told apart.
+const MEAN_LAND: vec3<f32> = vec3(0.14, 0.3, 0.1);
 const TORCH: vec3<f32> = vec3(1.25, 0.82, 0.45);
 // These are the bits that `light_tag` sets.
 const OWN_LIGHT: u32 = 256u;
@@ -90,7 +101,41 @@ fn haze(direction: vec3<f32>) -> vec3<f32> {
     return mix(sky.zenith, sky.horizon, band) + sky.sunset * sunward4 * (0.12 * sky.air + band);
 }
 
-// From high up, the land beyond the view is only painted.
+// The colour and the height of the land, from the finest map that has the place.
+fn land_at(place: vec2<f32>) -> vec4<f32> {
+    for (var level = 0; level < 3; level++) {
+        let map = sky.maps[level];
+        let offset = place - map.xy;
+        if max(abs(offset.x), abs(offset.y)) < map.z * 0.49 {
+            let texel = textureSampleLevel(maps, map_sampler, offset / map.z + 0.5, level, 0.0);
+            return vec4(texel.rgb, texel.a * 127.5 - 64.0);
+        }
+    }
+    return vec4(MEAN_LAND, 0.0);
+}
+
+// How far away a ray first goes into the land, or a negative number if it does not nearby.
+fn distance_to_relief(direction: vec3<f32>, eye_m: f32) -> f32 {
+    let rise = select(direction.y, 1e-5, abs(direction.y) < 1e-5);
+    let ends = (vec2(PEAKS_M, LAKES_M - 1.0) - eye_m) / rise;
+    let first = max(min(ends.x, ends.y), 16.0);
+    let last = min(max(ends.x, ends.y), RELIEF_M);
+    if first >= last {
+        return -1.0;
+    }
+    var before = vec2(first, 0.0);
+    for (var taken = 0; taken <= RELIEF_STEPS; taken++) {
+        let distance = first * pow(last / first, f32(taken) / f32(RELIEF_STEPS));
+        let clearance = eye_m + rise * distance - land_at(view.world_position.xz + direction.xz * distance).a;
+        if clearance <= 0.0 && before.y > 0.0 {
+            return mix(before.x, distance, before.y / (before.y - clearance));
+        }
+        before = vec2(distance, clearance);
+    }
+    return -1.0;
+}
+
+// The land beyond the chunks is only painted.
 fn backdrop(direction: vec3<f32>) -> vec3<f32> {
     let clear = haze(direction);
 #ifdef PLANET
@@ -99,18 +144,16 @@ fn backdrop(direction: vec3<f32>) -> vec3<f32> {
     let along = -direction.y * (PLANET_KM + height_km);
     let beyond = height_km * (2.0 * PLANET_KM + height_km);
     let root = sqrt(max(along * along - beyond, 0.0));
-    let distance_km = beyond / max(along + root, 1e-3);
-    let at = eye.xz + direction.xz * distance_km * 1000.0;
-    let wide = noise_at(at / 131072.0 + 0.37);
-    let near = noise_at(at / 4096.0);
-    let height = mix(near.g, wide.g, saturate(distance_km / 12.0));
-    let green = mix(vec3(0.13, 0.33, 0.06), vec3(0.035, 0.15, 0.03), smoothstep(0.4, 0.6, mix(near.b, wide.b, 0.4)));
-    let shore = mix(vec3(0.55, 0.48, 0.25), green, smoothstep(0.365, 0.385, height));
-    let land = mix(vec3(0.02, 0.13, 0.33), shore, smoothstep(0.35, 0.36, height));
-    let clouded = mix(land, vec3(0.95), smoothstep(0.55, 0.75, wide.a) * saturate(height_km / 4.0));
+    let relief_m = distance_to_relief(direction, eye.y);
+    let distance_km = select(beyond / max(along + root, 1e-3), relief_m / 1000.0, relief_m > 0.0);
+    let way = direction.xz * distance_km * 1000.0;
+    let wide = noise_at((eye.xz + way) / 131072.0 + 0.37);
+    let blur = max(smoothstep(6000.0, 12000.0, length(way)), smoothstep(8.0, 30.0, distance_km));
+    let land = mix(land_at(view.world_position.xz + way).rgb, MEAN_LAND * (0.15 + wide.b * wide.g * 2.5), blur);
+    let clouded = mix(land, vec3(0.95), smoothstep(0.55, 0.75, wide.a) * smoothstep(3.0, 9.0, height_km));
     let lit = clouded * (sky.skylight + sky.sunlight * max(sky.sun_direction.y, 0.0));
-    let seen = exp(-distance_km / (1.5 + 7.0 * height_km)) * saturate(root / max(along, 1e-3) * 4.0);
-    return mix(clear, lit, seen * sky.planet * step(0.0, along));
+    let is_land = select(saturate(root / max(along, 1e-3) * 4.0) * step(0.0, along), 1.0, relief_m > 0.0);
+    return mix(clear, lit, exp(-distance_km / (1.5 + 7.0 * height_km)) * is_land * sky.planet);
 #else
     return clear;
 #endif
@@ -187,12 +230,15 @@ fn heavens(in: Point) -> @location(0) vec4<f32> {
     let disc = smoothstep(0.9988, 0.9992, towards) * select(vec3(0.75, 0.8, 0.9), vec3(4.0, 3.4, 2.2), sky.wind >= 0.0);
     let near = saturate(towards * 25.0 - 24.0);
     let lights = disc + near * near * near * near * sky.sunlight * (0.08 + 0.5 * sky.air) + starlight(direction) * sky.stars;
-    var colour = backdrop(direction) + lights * above * (1.0 - sky.submerged);
+    let behind = backdrop(direction);
+    // Painted hills hide the sun and the clouds.
+    let is_open = f32(all(abs(behind - haze(direction)) < vec3(0.002)));
+    var colour = behind + lights * above * is_open * (1.0 - sky.submerged);
 
     let distance = (CLOUDS_M - eye.y) / direction.y;
     let drifted = (eye.xz + direction.xz * distance + vec2(abs(sky.wind), 0.0)) / 4096.0;
     let cover = noise_at(drifted).r;
-    let seen = smoothstep(30.0, 160.0, distance) * saturate(1.0 - distance / 4500.0) * (1.0 - sky.submerged);
+    let seen = smoothstep(30.0, 160.0, distance) * saturate(1.0 - distance / 4500.0) * max(is_open, step(CLOUDS_M, eye.y)) * (1.0 - sky.submerged);
     let lit = sky.skylight * 1.15 + sky.sunlight * (1.0 - smoothstep(0.6, 0.8, cover) * 0.8) + sky.sunset * 0.3;
     return vec4(mix(colour, lit * 0.85, smoothstep(0.53, 0.66, cover) * seen * 0.92), 1.0);
 }

@@ -1,10 +1,10 @@
-//! Static scenery that is not replicated: the sky, the lanes' rings, and the ship behind the menu.
+//! Static scenery that is not replicated: the sky, the lanes' rings, the towns' pads, and the ship behind the menu.
 
 use bevy::camera::visibility::NoFrustumCulling;
 use bevy::math::{DQuat, DVec3};
 use bevy::prelude::*;
 use tradelane::Pose;
-use tradelane_sandbox::lanes;
+use tradelane_sandbox::{Form, Town, lanes};
 
 use super::camera_view::{CameraView, MENU_EYE};
 use super::draw_list::DrawList;
@@ -15,6 +15,8 @@ use crate::game::LastFrame;
 
 const RING_EVERY_M: f64 = 1250.0;
 const RINGS_SEEN_WITHIN_M: f64 = 9000.0;
+/// A pad behind the first row is drawn while a ship is this near to it.
+const ON_PAD_M: f64 = 6.0;
 /// The scale of the rings between a lane's gates.
 const LESSER_RING: f64 = 0.8;
 
@@ -41,6 +43,12 @@ pub fn show(
             if pose.position.distance(camera_view.eye.position) < RINGS_SEEN_WITHIN_M {
                 draw_list.add(ModelId::Ring, &pose, Transform::from_scale(Vec3::splat(radius_m as f32)), &day);
             }
+        }
+    }
+    let ships = last_frame.picture.things.iter().filter(|thing| matches!(thing.form, Form::Ship { .. }));
+    for (number, pad) in (0..Town::PADS).map(|number| (number, Town::nearest(camera_view.eye.position).pad(number))) {
+        if number < Town::PADS_IN_A_ROW || ships.clone().any(|ship| ship.pose.position.distance(pad) < ON_PAD_M) {
+            draw_list.add(ModelId::Pad, &Pose::at(pad.with_y(0.0)), Transform::IDENTITY, &day);
         }
     }
     if last_frame.picture.me.is_none() {

@@ -18,7 +18,7 @@ use super::figures::{Limb, Outfit, posture};
 use super::models::ModelId;
 use super::paint::light_tag;
 use super::ships::NOZZLE_Z;
-use crate::art::rgb;
+use crate::art::{Sprite, rgb};
 use crate::game::LastFrame;
 
 const SWING: Duration = Duration::from_millis(220);
@@ -47,7 +47,7 @@ impl AnimationState {
     fn follow(&mut self, form: &Form, now: Duration) -> bool {
         let hit_points = match form {
             Form::Person(person) => person.health.points(),
-            Form::Ship(armour) | Form::Patrol(armour) => armour.hull + armour.shield,
+            Form::Ship { armour, .. } | Form::Patrol(armour) => armour.hull + armour.shield,
             _ => 0.0,
         };
         if hit_points < std::mem::replace(&mut self.hit_points, hit_points) {
@@ -100,7 +100,9 @@ pub fn show(
 
 fn object(draw_list: &mut DrawList, Thing { pose, form, entity, .. }: &Thing, tag: &MeshTag, seconds: f32) {
     let (model_id, within) = match form {
-        Form::Ship(_) | Form::Patrol(_) => return ship(draw_list, pose, matches!(form, Form::Patrol(_)), tag, seconds),
+        Form::Ship { .. } | Form::Patrol(_) => {
+            return ship(draw_list, pose, matches!(form, Form::Patrol(_)), tag, seconds);
+        }
         Form::Bolt => {
             let along = Quat::from_rotation_arc(Vec3::Z, pose.velocity.as_vec3().normalize_or(Vec3::Z));
             (
@@ -140,7 +142,7 @@ pub fn ship(draw_list: &mut DrawList, pose: &Pose, is_patrol: bool, tag: &MeshTa
 fn gripped(model_id: ModelId) -> Transform {
     match model_id {
         ModelId::Sprite(sprite) => {
-            let upright = if sprite == crate::art::Sprite::Pick { FRAC_PI_4 } else { 0.0 };
+            let upright = if matches!(sprite, Sprite::Pick | Sprite::PowerPick) { FRAC_PI_4 } else { 0.0 };
             let rotation =
                 Quat::from_rotation_x(-FRAC_PI_2) * Quat::from_rotation_y(FRAC_PI_2) * Quat::from_rotation_z(upright);
             sized([0.55; 3]).with_rotation(rotation).with_translation(vec3(0.0, -0.52, -0.18))
@@ -182,7 +184,7 @@ fn own_hand(draw_list: &mut DrawList, (me, eye): (&Me, &Pose), Person { name, ch
 fn shadow(draw_list: &mut DrawList, Thing { pose, ground, form, .. }: &Thing) {
     let (across_m, fades_by_m) = match form {
         Form::Person(person) if person.character.mode == Mode::Walking => (1.0, 4.0),
-        Form::Ship(_) | Form::Patrol(_) => (9.5, 24.0),
+        Form::Ship { .. } | Form::Patrol(_) => (9.5, 24.0),
         Form::Prop(_) => (1.8, 4.0),
         Form::Loot(_) => (0.5, 2.0),
         Form::Fixture(Model::Lift) => (8.0, 24.0),

@@ -1,5 +1,6 @@
 //! A guest plays by real keys and mouse, and its host's state is the judge.
 
+use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -126,15 +127,30 @@ impl Table {
         assert_eq!(said.text, "Hello there, host");
     }
 
+    /// Hides the hints, and moves jumping and climbing to Z.
+    fn change_settings(&mut self, file: &Path) {
+        self.desk.wait_for("over what");
+        self.desk.send("key h key Escape");
+        self.desk.click("Keys");
+        self.desk.click("Space");
+        self.desk.wait_for("mouse button.");
+        self.desk.send("key z");
+        self.desk.click("Done");
+        self.desk.click("Back to");
+        let saved = std::fs::read_to_string(file).unwrap();
+        assert!(saved.contains("hints = false") && saved.contains("rise = \"Z\""), "{saved}");
+        until("the hint is gone", || self.desk.find("over what").is_none().then_some(()));
+    }
+
     fn fly(&mut self) {
         let flown = |world: &mut World| {
             world.query_filtered::<&Ship, With<Owner>>().iter(world).next().map(|ship| ship.pose.position)
         };
         self.desk.send("key f");
         let pad = until("the guest takes the helm", || self.look(flown));
-        self.desk.send("keydown space");
+        self.desk.send("keydown z");
         until("the ship climbs", || self.look(flown).filter(|place| place.y > pad.y + 40.0));
-        self.desk.send("keyup space keydown w");
+        self.desk.send("keyup z keydown w");
         until("the ship flies on", || self.look(flown).filter(|place| place.z < pad.z - 100.0));
         self.desk.send("keyup w");
         assert_eq!(self.character().mode, Mode::Seated);
@@ -160,6 +176,7 @@ fn a_guest_walks_digs_stores_chats_and_flies_and_is_told_why_the_game_ends() {
     table.walk_to(CHEST.bounds().centre() + DVec3::new(0.0, -0.5, 1.5));
     table.store_planks();
     table.chat();
+    table.change_settings(&folder.path().join("settings.toml"));
     table.walk_to(DVec3::new(7.0, 0.0, -28.0));
     table.fly();
 

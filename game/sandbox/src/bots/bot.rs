@@ -22,6 +22,7 @@ use crate::recording::{GAME, Moment, Subject};
 use crate::rules::blocks::KINDS;
 use crate::rules::items::Bag;
 use crate::rules::physics::Physics;
+use crate::rules::trade::Account;
 use crate::rules::{self, Ask};
 
 pub enum Behaviour {
@@ -40,6 +41,7 @@ pub struct Arrival {
     pub name: String,
     pub position: [f64; 3],
     pub items: u64,
+    pub credits: u64,
     /// The lane that the character was in, as a pilot or a passenger.
     pub lane: Option<u8>,
 }
@@ -148,6 +150,10 @@ impl Bot {
             // A torn-away entity is only a visual effect, and would otherwise never be despawned.
             (&ClientNotice::TornAway(entity), _) => _ = self.client.despawn_local(entity),
             (ClientNotice::Verdict(verdict), Behaviour::Builder(builder)) => builder.on_verdict(verdict),
+            (
+                ClientNotice::Verdict(verdict),
+                Behaviour::Flier(Flier { dealer, .. }) | Behaviour::Trader(Trader { dealer, .. }),
+            ) => dealer.on_verdict(verdict),
             _ => {}
         }
         #[cfg(all(test, feature = "server"))]
@@ -161,12 +167,20 @@ impl Bot {
         let (Some(body), Some(tick_rate)) = (client.owned::<Character>(), client.tick_rate()) else { return Ok(()) };
         let (character, ship) = (client.get::<Character>(body).unwrap_or_default(), client.owned::<Ship>());
         if stats.arrival.is_none() {
-            let Some(Carried::<Bag>(bag)) = client.get(body) else { return Ok(()) };
-            let items = bag.stacks().map(|stack| u64::from(stack.count)).sum();
+            let Some((Carried::<Bag>(bag), account)) = client.get(body).zip(client.get::<Account>(body)) else {
+                return Ok(());
+            };
+            let items = bag.stacks().map(|stack| u64::from(stack.count)).sum::<u64>() + u64::from(account.cargo());
             let Some(pose) = client.drawn().in_world(&character.pose()) else { return Ok(()) };
             let flight = character.parent.0.and_then(|parent| client.get::<Ship>(parent)).map(|ship| ship.flight);
             let lane = if let Some(Flight::InLane(trip)) = flight { Some(trip.lane) } else { None };
-            stats.arrival = Some(Arrival { name: name.clone(), position: pose.position.into(), items, lane });
+            stats.arrival = Some(Arrival {
+                name: name.clone(),
+                position: pose.position.into(),
+                items,
+                credits: account.credits,
+                lane,
+            });
         }
         match behaviour {
             #[cfg(all(test, feature = "server"))]
@@ -177,9 +191,9 @@ impl Bot {
             Behaviour::Walker(walker) => {
                 client.set_input(body, &walker.input(character.position, tick_rate.interval()))?
             }
-            Behaviour::Flier(flier) => flier.tick(client, body, &physics.space)?,
+            Behaviour::Flier(flier) => flier.tick(client, body, (&physics.space, world))?,
             Behaviour::Builder(builder) => builder.tick(client, body, world)?,
-            Behaviour::Trader(trader) => trader.tick(client, body)?,
+            Behaviour::Trader(trader) => trader.tick(client, body, world)?,
         }
         physics.predict(client, body)?;
 

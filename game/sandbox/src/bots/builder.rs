@@ -14,7 +14,7 @@ use super::hands::{begin_use, pick_up};
 use super::walker::Walker;
 use crate::rules::blocks::{FACING, KINDS};
 use crate::rules::items::{Bag, Item, Wield};
-use crate::rules::town::is_protected;
+use crate::rules::town::is_in_square;
 
 const EDITS_PER_SECOND: f64 = 2.0;
 const REACH_M: f64 = 5.0;
@@ -95,6 +95,6 @@ impl Builder {
             Block::AIR => would_trap(at, blocks),
             _ => at.bounds().overlaps(own.bounds(character.position).grown(CLEARANCE_M)),
         };
-        (!is_unwise && !is_protected(at)).then_some(at)
+        (!is_unwise && !is_in_square(at)).then_some(at)
     }
 }

@@ -1,5 +1,5 @@
-//! The `fly` script: take a ship, ride the lane up, dock, launch, and return on autopilot. The bot shoots at any patrol
-//! that passes.
+//! The `fly` script, which is the game's loop: dig ore, load a ship, ride the lane up, dock, sell and buy, return on autopilot,
+//! and land. The bot shoots at any patrol that passes.
 
 use std::time::Duration;
 
@@ -9,9 +9,15 @@ use rand_pcg::Pcg64Mcg;
 use tradelane::limits::MAX_PENDING_ACTIONS;
 use tradelane::{Client, NetId, Tick};
 use tradelane_kit::glam::DVec3;
-use tradelane_kit::{Character, Fire, Flight, Guns, LaneTrip, Ship, ShipInput, Space, Station, Weapon};
+use tradelane_kit::{Character, Fire, Flight, Guns, Hands, LaneTrip, Ship, ShipInput, Space, Station, Weapon};
+use tradelane_voxel::ClientWorld;
 
-use crate::rules::{Ask, BOARDING_REACH_M, Helm};
+use super::dealer::Dealer;
+use super::miner::{ENOUGH_ORE, mine, ore_carried};
+use crate::rules::map::{SPACE_FROM_M, landing_place};
+use crate::rules::market::Good;
+use crate::rules::trade::MoveCargo;
+use crate::rules::{Ask, BOARDING_REACH_M, Helm, Nameplate};
 
 const UP: LaneTrip = LaneTrip { lane: 0, is_return: false };
 /// The time between requests, which is longer than a verdict and its result take on a bad link. A bot also stays docked
@@ -27,20 +33,32 @@ const TAKE_OFF_M: f64 = 16.0;
 /// From this far away, the straight line to the gate would skim the hills, so a bot climbs first.
 const FAR_M: f64 = 1500.0;
 const ABOVE_LAND_M: f64 = 300.0;
-/// From this height, a station is nearer than the ground.
-const IN_SPACE_M: f64 = 21_000.0;
+/// A bot that has not dug its ore, or landed, after so long flies on without.
+const MINING_TIME: Duration = Duration::from_secs(12);
+const LANDING_TIME: Duration = Duration::from_secs(45);
+/// Bots land round this point over the first town's clearing. They start to sink this near to their own spot.
+const FIELD: DVec3 = DVec3::new(0.0, 60.0, 45.0);
+const SINKS_WITHIN_M: f64 = 10.0;
+/// A bot walks this far to its own ship, and otherwise takes another.
+const WALKS_TO_OWN_M: f64 = 100.0;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Leg {
+    Mining,
     ToLane,
     ToStation,
     Home,
+    Landing,
 }
 
 pub struct Flier {
     rng: Pcg64Mcg,
     offset: DVec3,
     leg: Leg,
+    /// How long the bot has been mining or landing.
+    waited: Duration,
+    hands: Hands,
+    pub dealer: Dealer,
     flight: Flight,
     wanted_ship: Option<NetId>,
     next_ask: Tick,
@@ -55,18 +73,56 @@ impl Flier {
         let mut rng = Pcg64Mcg::seed_from_u64(seed);
         let offset = DVec3::from([(); 3].map(|()| rng.random_range(-1.0..1.0))).clamp_length_max(1.0) * SPREAD_M;
         let (flight, wanted_ship, next_ask, guns, lane_trips, dockings, shots) = Default::default();
-        Self { rng, offset, leg: Leg::ToLane, flight, wanted_ship, next_ask, guns, lane_trips, dockings, shots }
+        let (leg, (waited, hands, dealer)) = (Leg::Mining, Default::default());
+        Self {
+            rng,
+            offset,
+            leg,
+            waited,
+            hands,
+            dealer,
+            flight,
+            wanted_ship,
+            next_ask,
+            guns,
+            lane_trips,
+            dockings,
+            shots,
+        }
     }
 
-    pub fn tick(&mut self, client: &mut Client, body: NetId, space: &Space) -> Result<()> {
-        let Some(entity) = client.owned::<Ship>() else { return self.find_ship(client, body) };
+    pub fn tick(&mut self, client: &mut Client, body: NetId, (space, world): (&Space, &mut ClientWorld)) -> Result<()> {
+        self.waited += client.tick_rate().map_or(Duration::ZERO, |rate| rate.interval());
+        let Some(entity) = client.owned::<Ship>() else { return self.tick_on_foot(client, body, world) };
+        if self.leg == Leg::Mining || (self.leg == Leg::Landing && self.waited > LANDING_TIME) {
+            self.leg = Leg::ToLane;
+        }
+        if ore_carried(client, body) > 0
+            && client.pending_actions() == 0
+            && client.get::<Nameplate>(entity) == client.get(body)
+        {
+            client.act(body, &MoveCargo::Load).ok();
+        }
         let confirmed = client.get::<Ship>(entity).unwrap_or_default();
         let ship = client.predicted(entity).unwrap_or(confirmed);
         self.track_flight(confirmed.flight, client);
         let input = match (confirmed.flight, self.leg) {
-            (Flight::Docked(_), _) => self.ask(client, body, None, Ask::Launch).map(|()| ShipInput::default())?,
+            (Flight::Docked(_), _) => {
+                // The launch is not asked for while a trade waits for its verdict.
+                self.dealer.deal(client, body, &[Good::Engine]);
+                if client.pending_actions() == 0 {
+                    self.ask(client, body, None, Ask::Launch)?;
+                }
+                ShipInput::default()
+            }
+            (Flight::Free, Leg::Landing) => {
+                if landing_place(&confirmed.pose, world.blocks()).is_some() {
+                    self.ask(client, body, None, Ask::Leave)?;
+                }
+                self.land(&ship)
+            }
             // A bot that has reconnected has forgotten which leg it was on.
-            (Flight::Free, Leg::ToLane) if ship.pose.position.y > IN_SPACE_M => {
+            (Flight::Free, Leg::ToLane) if ship.pose.position.y > SPACE_FROM_M => {
                 self.approach_station(client, body, &ship)?
             }
             (Flight::Free, Leg::ToLane) => self.steer_to_lane(&ship, space),
@@ -83,7 +139,7 @@ impl Flier {
     fn track_flight(&mut self, flight: Flight, client: &Client) {
         match (std::mem::replace(&mut self.flight, flight), flight) {
             (Flight::InLane(trip), Flight::Free) => {
-                self.leg = if trip == UP { Leg::ToStation } else { Leg::ToLane };
+                (self.leg, self.waited) = (if trip == UP { Leg::ToStation } else { Leg::Landing }, Duration::ZERO);
                 self.lane_trips += 1;
             }
             (Flight::Docked(_), _) => {}
@@ -112,10 +168,26 @@ impl Flier {
         Ok(())
     }
 
+    fn tick_on_foot(&mut self, client: &mut Client, body: NetId, world: &mut ClientWorld) -> Result<()> {
+        if self.leg == Leg::Landing {
+            (self.leg, self.waited) = (Leg::Mining, Duration::ZERO);
+        }
+        if self.leg == Leg::Mining && self.waited < MINING_TIME && ore_carried(client, body) < ENOUGH_ORE {
+            let input = mine(client, body, &mut self.hands, world);
+            return Ok(client.set_input(body, &input)?);
+        }
+        self.find_ship(client, body)
+    }
+
     fn find_ship(&mut self, client: &mut Client, body: NetId) -> Result<()> {
         (self.leg, self.flight) = (Leg::ToLane, Flight::Free);
-        let is_free = |ship: &NetId| client.get::<Helm>(*ship).is_some_and(|helm| !helm.is_taken);
-        self.wanted_ship = self.wanted_ship.filter(is_free).or_else(|| {
+        let feet = client.predicted::<Character>(body).unwrap_or_default().position;
+        let is_free = |ship: &NetId| client.get::<Helm>(*ship).is_some() && client.get::<Nameplate>(*ship).is_none();
+        let mut near =
+            client.drawn().near::<Ship>(feet.into(), WALKS_TO_OWN_M).filter(|(_, pose)| pose.position.y < TAKE_OFF_M);
+        let own = near.find(|&(ship, _)| client.get::<Nameplate>(ship) == client.get(body)).map(|(ship, _)| ship);
+        drop(near);
+        self.wanted_ship = own.or(self.wanted_ship.filter(is_free)).or_else(|| {
             let mut free: Vec<_> = client.iter::<Helm>().map(|(ship, _)| ship).filter(is_free).collect();
             free.sort_unstable();
             free.get(self.rng.random_range(0..free.len().max(1))).copied()
@@ -129,6 +201,15 @@ impl Flier {
             Some((ship, _)) => self.ask(client, body, Some(ship), Ask::Pilot),
             None => Ok(()),
         }
+    }
+
+    fn land(&self, ship: &Ship) -> ShipInput {
+        let (spot, position) = (FIELD + self.offset * DVec3::new(0.5, 0.0, 0.2), ship.pose.position);
+        if position.distance(spot) > SINKS_WITHIN_M && position.y > spot.y - SINKS_WITHIN_M / 2.0 {
+            return ship.steer_to(spot);
+        }
+        let up = -((position.y - Ship::RADIUS_M) / spot.y).clamp(0.1, 1.0) as f32;
+        ShipInput { up, ..ship.turn_to(ship.ahead().with_y(0.0), DVec3::Y) }
     }
 
     fn steer_to_lane(&self, ship: &Ship, space: &Space) -> ShipInput {

@@ -2,8 +2,10 @@
 
 mod bot;
 mod builder;
+mod dealer;
 mod flier;
 mod hands;
+mod miner;
 mod summary;
 mod trader;
 mod walker;

@@ -21,6 +21,7 @@ pub struct Summary {
     pub digs: u64,
     pub placements: u64,
     pub item_moves: u64,
+    pub trades: u64,
     pub deaths: u64,
     pub lane_trips: u64,
     pub dockings: u64,
@@ -59,8 +60,12 @@ impl Summary {
             Behaviour::Builder(builder) => {
                 (self.digs, self.placements) = (self.digs + builder.digs, self.placements + builder.placements)
             }
-            Behaviour::Trader(trader) => self.item_moves += trader.moves,
+            Behaviour::Trader(trader) => {
+                self.item_moves += trader.moves;
+                self.trades += trader.dealer.trades;
+            }
             Behaviour::Flier(flier) => {
+                self.trades += flier.dealer.trades;
                 self.lane_trips += flier.lane_trips;
                 (self.dockings, self.shots) = (self.dockings + flier.dockings, self.shots + flier.shots);
             }
@@ -75,9 +80,17 @@ impl fmt::Display for Summary {
         write!(f, "{joined} joined, {connected} connected, {:.0}% of their land loaded, ", land_held * 100.0)?;
         write!(f, "{corrections_per_min:.1} corrections a minute, ")?;
         write!(f, "{:.1}% of inputs on time, {distance_m:.0} m travelled each", inputs_on_time * 100.0)?;
-        let names = ["digs", "placements", "item moves", "deaths", "lane trips", "dockings", "shots"];
-        let counts =
-            [self.digs, self.placements, self.item_moves, self.deaths, self.lane_trips, self.dockings, self.shots];
+        let names = ["digs", "placements", "item moves", "trades", "deaths", "lane trips", "dockings", "shots"];
+        let counts = [
+            self.digs,
+            self.placements,
+            self.item_moves,
+            self.trades,
+            self.deaths,
+            self.lane_trips,
+            self.dockings,
+            self.shots,
+        ];
         names
             .iter()
             .zip(counts)

@@ -29,7 +29,12 @@ pub(super) fn command_line() -> CommandLine<LocalCommandState> {
     let mut line = CommandLine::default();
     let link = line.local.add(Permission::ANYONE, |local: &mut LocalCommandState, _, SetLink { name }| {
         local.link = name.unwrap_or(local.link);
-        Ok(format!("Your link is {}, of {}", local.link, TestLink::ALL.map(|link| link.to_string()).join(", ")))
+        let others = TestLink::ALL.iter().filter(|&&link| link != local.link).map(ToString::to_string);
+        Ok(format!(
+            "Your link is {}. To try another, write /link and one of: {}",
+            local.link,
+            Vec::from_iter(others).join(", ")
+        ))
     });
     let place = line.local.add(Permission::ANYONE, |local, _, Where| {
         let DVec3 { x, y, z } = local.position.ok_or("you have not spawned yet")?;
@@ -46,7 +51,7 @@ impl Session {
     }
 
     pub(super) fn submit(&mut self, line: &str) {
-        let position = self.body().and_then(|body| Some(self.client.drawn().pose(body)?.position));
+        let position = self.feet();
         let mut local = LocalCommandState { link: self.link, position };
         let reply = self.commands.submit(&mut self.client, &mut local, line);
         self.set_test_link(local.link);

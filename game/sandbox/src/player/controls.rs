@@ -8,6 +8,7 @@ use tradelane_kit::{Side, Slot};
 use tradelane_voxel::ViewDistance;
 
 use super::TestLink;
+use crate::rules::trade::Order;
 
 /// What is held down in one frame. The default does nothing.
 #[derive(Serialize, Deserialize, Clone, Copy, Debug, Default, PartialEq)]
@@ -88,7 +89,7 @@ pub enum Deed {
     Shift(Side, Slot),
     /// Drops some of a stack of the player's own.
     Drop(Slot, Portion),
-    /// Puts away the cursor's stack, and closes any container.
+    /// Puts away the cursor's stack, and closes any container or town's market.
     Close,
     /// Says a line, or runs a command.
     Type(String),
@@ -99,6 +100,10 @@ pub enum Deed {
     /// Turns hitbox debugging on or off: the picture includes ghosts, and the server reports the hitboxes that it
     /// rewinds to.
     Inspect(bool),
+    /// Loads or unloads the player's ship, as [`Me::cargo_move`](super::Me::cargo_move) says.
+    MoveCargo,
+    /// Trades with the market that is open.
+    Trade(Order),
 }
 
 #[derive(Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use tradelane_kit::glam::DVec3;
 use tradelane_kit::{Bumped, ChatLine, Died, Fire, Footstep, Jumped, Landed, Ship, Sound, Weapon, first_hit};
 
 use super::{NetSample, Session};
-use crate::rules::effects::{Burst, Capsule, Rewound, Scored, Shot, Swung};
+use crate::rules::effects::{Burst, Capsule, Rewound, Scored, Shot, Swung, Wrecked};
 
 /// If no frame takes the queued happenings, the oldest beyond this many are dropped.
 const MAX_QUEUED: usize = 1024;
@@ -26,6 +26,8 @@ pub enum Happening {
     Swing(NetId),
     /// This player's blow or shot did damage.
     Scored,
+    /// This player's ship, or the one that it was aboard, was destroyed. The words follow "the ship".
+    Wrecked(String),
     /// This player's action was refused, for this reason.
     Refused(String),
     /// While [inspecting](super::Deed::Inspect), the hitboxes near this player's shot, as they were drawn.
@@ -91,6 +93,8 @@ impl Session {
             self.emit(Happening::Sound(sound.clone()));
         } else if let Some(Scored) = event.get() {
             self.emit(Happening::Scored);
+        } else if let Some(Wrecked(cause)) = event.get() {
+            self.emit(Happening::Wrecked(cause.clone()));
         } else if let Some(Rewound(parts)) = event.get() {
             self.emit(Happening::Rewound(parts.clone()));
         } else if let Some(Died(cause)) = event.get().filter(|_| event.target() == self.body()) {

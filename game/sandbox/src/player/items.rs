@@ -85,6 +85,7 @@ impl Session {
     }
 
     pub(super) fn close(&mut self) {
+        self.on_foot.wants_market = false;
         self.transfer(CURSOR, Portion::All, Place::Anywhere(Side::Own));
         // Whatever does not fit in the inventory is dropped.
         self.toss(Slot::Cursor, Portion::All);

@@ -5,6 +5,7 @@ mod chat;
 mod controls;
 #[cfg(feature = "server")]
 mod game;
+mod guide;
 mod happening;
 mod items;
 mod net_stats;
@@ -13,14 +14,18 @@ mod on_foot;
 mod picture;
 mod piloting;
 mod session;
+mod terrain_warning;
+mod trading;
 
 #[cfg(feature = "server")]
 pub(crate) use controls::Move;
 pub use controls::{Controls, Deed, Portion};
 #[cfg(feature = "server")]
 pub use game::{Destination, Game};
+pub use guide::Hint;
 pub use happening::Happening;
 pub use net_stats::{NetSample, TestLink};
 pub use offer::Offer;
 pub use picture::{Cockpit, Form, Me, Person, Picture, Thing};
 pub use session::{Frame, LitChunk, Session, Stage};
+pub use terrain_warning::Hazard;

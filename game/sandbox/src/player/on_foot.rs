@@ -8,7 +8,7 @@ use super::{Controls, Happening, Session};
 use crate::rules::blocks::{FACING, KINDS};
 use crate::rules::effects::{Burst, Capsule};
 use crate::rules::items::{Wield, grip};
-use crate::rules::town::is_protected;
+use crate::rules::town::permit_edit;
 
 #[derive(Default)]
 pub(super) struct OnFoot {
@@ -19,6 +19,8 @@ pub(super) struct OnFoot {
     has_opened: bool,
     /// True from asking for a container until closing it. The server follows a round trip later.
     pub wants_container: bool,
+    /// Whether the player has opened the market of the counter in reach.
+    pub wants_market: bool,
 }
 
 impl OnFoot {
@@ -122,8 +124,8 @@ impl Session {
     fn edit(&mut self, using: Use, at: BlockPos, (old, new): (Block, Block)) -> Option<()> {
         let (body, centre) = (self.body()?, at.bounds().centre());
         self.swing(using.verb)?;
-        if is_protected(at) {
-            self.emit(Happening::Refused("a town's square is protected".into()));
+        if let Err(reason) = permit_edit(at, new) {
+            self.emit(Happening::Refused(reason.into()));
             return None;
         }
         self.world.edit_within(&mut self.client, body, at, new, |edit| Wield { using, edit: Some(edit) }).ok()?;

@@ -1,20 +1,24 @@
 //! The world as it is to be drawn in one frame.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use tradelane::{Hitbox, NetId, PlayerInfo, Pose, Posed};
 use tradelane_kit::glam::DVec3;
 use tradelane_kit::{
-    Armour, Bolt, Cause, Character, Fixture, Health, Held, Loot, Prop, PropShape, Ship, Station, Verb,
+    Armour, Bolt, Cause, Character, Fixture, Flight, Health, Held, Loot, Prop, PropShape, Ship, Station, Verb,
 };
-use tradelane_voxel::{BlockPos, Bounds, Light, Material, Matter, ViewDistance};
+use tradelane_voxel::{BlockPos, Bounds, Hills, Light, Material, Matter, ViewDistance};
 
 use super::on_foot::HandTarget;
-use super::{Offer, Session, TestLink};
+use super::terrain_warning::{altitude_m, hazard_ahead};
+use super::{Hazard, Hint, Offer, Session, TestLink};
 use crate::rules::blocks::KINDS;
 use crate::rules::effects::Capsule;
 use crate::rules::items::{Bag, Item};
-use crate::rules::{Helm, Model, Nameplate};
+use crate::rules::market::Market;
+use crate::rules::trade::{Account, MoveCargo};
+use crate::rules::{Helm, Model, Nameplate, ShipBeacon};
 
 /// Anything higher than this above the ground casts no shadow.
 const SHADOW_REACH_M: f64 = 24.0;
@@ -28,6 +32,10 @@ pub struct Picture {
     pub me: Option<Me>,
     /// Every entity to draw. The land comes separately.
     pub things: Vec<Thing>,
+    /// The land as it was generated, for showing what is beyond the chunks.
+    pub far_land: Option<Arc<Hills>>,
+    /// What a newcomer should do next, and any place that this is about.
+    pub hint: Option<(Hint, Option<DVec3>)>,
     /// Everyone in the game.
     pub players: Vec<PlayerInfo>,
     /// The view distance that the server has granted.
@@ -58,6 +66,14 @@ pub struct Me {
     pub death: Option<Cause>,
     /// The player's inventory.
     pub bag: Bag,
+    /// The player's credits and cargo.
+    pub account: Account,
+    /// The market that is open.
+    pub market: Option<Market>,
+    /// Where the player's ship is, unless the player has none or is flying it.
+    pub own_ship: Option<DVec3>,
+    /// What can be done with the cargo here.
+    pub cargo_move: Option<MoveCargo>,
     /// The contents of the open container.
     pub container: Option<Bag>,
     /// The bounds of the block that the player aims at, within reach.
@@ -84,6 +100,10 @@ pub struct Cockpit {
     pub armour: Armour,
     /// Whether the server is flying the ship.
     pub is_on_autopilot: bool,
+    /// From the bottom of the ship to the ground.
+    pub altitude_m: f64,
+    /// What the ship is about to hit.
+    pub hazard: Option<Hazard>,
 }
 
 /// An entity to draw.
@@ -105,7 +125,12 @@ pub enum Form {
     /// A character.
     Person(Person),
     /// A ship that players fly.
-    Ship(Armour),
+    Ship {
+        /// Its shield and hull.
+        armour: Armour,
+        /// The name of the player whose ship it is.
+        owner: Option<String>,
+    },
     /// A ship that the server flies.
     Patrol(Armour),
     /// A projectile from a ship's launcher.
@@ -134,11 +159,14 @@ pub struct Person {
 
 impl Session {
     pub(super) fn picture(&self) -> Picture {
-        let client = &self.client;
+        let (client, me) = (&self.client, self.me());
+        let things = Vec::from_iter(self.forms().filter_map(|(entity, form)| self.thing(entity, form)));
         Picture {
             clock: client.clocks().unwrap_or_default().world,
-            me: self.me(),
-            things: self.forms().filter_map(|(entity, form)| self.thing(entity, form)).collect(),
+            hint: me.as_ref().and_then(|me| Hint::for_player(me, &things)),
+            me,
+            things,
+            far_land: self.physics.land.clone(),
             players: client.iter().map(|(_, player)| player).collect(),
             view: self.world.view_distance(),
             link: self.link,
@@ -159,8 +187,12 @@ impl Session {
             (entity, Form::Person(Person { name, character, held, health: scene.get(entity).unwrap_or_default() }))
         });
         let ships = scene.iter::<Ship>().map(move |(entity, _)| {
-            let form = if scene.get::<Helm>(entity).is_some() { Form::Ship } else { Form::Patrol };
-            (entity, form(scene.get(entity).unwrap_or_default()))
+            let (armour, owner) =
+                (scene.get(entity).unwrap_or_default(), scene.get(entity).map(|Nameplate(name)| name));
+            (
+                entity,
+                if scene.get::<Helm>(entity).is_some() { Form::Ship { armour, owner } } else { Form::Patrol(armour) },
+            )
         });
         let fixtures = scene.iter::<Fixture>().filter_map(move |(entity, _)| {
             let loot = || scene.get::<Loot<Item>>(entity)?.0.map(|stack| Form::Loot(stack.item));
@@ -194,12 +226,22 @@ impl Session {
         self.client.iter::<H>().flat_map(parts)
     }
 
+    fn cockpit(&self, entity: NetId) -> Option<Cockpit> {
+        let (scene, land) = (self.client.drawn(), self.physics.land.as_ref()?);
+        let ship = Ship { pose: scene.pose(entity)?, ..scene.get(entity)? };
+        Some(Cockpit {
+            entity,
+            ship,
+            armour: self.client.get(entity)?,
+            is_on_autopilot: self.client.is_driven(entity),
+            altitude_m: altitude_m(ship.pose.position, land, self.world.blocks()),
+            hazard: (ship.flight == Flight::Free).then(|| hazard_ahead(&ship.pose, land)).flatten(),
+        })
+    }
+
     fn me(&self) -> Option<Me> {
         let (body, client, scene, blocks) = (self.body()?, &self.client, self.client.drawn(), self.world.blocks());
-        let cockpit = client.owned::<Ship>().and_then(|entity| {
-            let ship = Ship { pose: scene.pose(entity)?, ..scene.get(entity)? };
-            Some(Cockpit { entity, ship, armour: client.get(entity)?, is_on_autopilot: client.is_driven(entity) })
-        });
+        let cockpit = client.owned::<Ship>().and_then(|entity| self.cockpit(entity));
         let (character, health) = (scene.get(body).or(client.get::<Character>(body))?, client.get::<Health>(body)?);
         let pose = scene.pose(body).or(scene.in_world(&character.pose()))?;
         let eye = match cockpit {
@@ -223,6 +265,10 @@ impl Session {
             health,
             death: self.death.clone().filter(|_| health.is_dead()),
             bag: self.bag()?,
+            account: self.account()?,
+            market: self.open_market().map(|(_, market)| market),
+            own_ship: client.get::<ShipBeacon>(body)?.0.filter(|_| cockpit.is_none_or(|at| !self.is_own(at.entity))),
+            cargo_move: self.cargo_move(),
             container: self.container().map(|(_, slots)| slots),
             pointed_at,
             offer: self.offer(),

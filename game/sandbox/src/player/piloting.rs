@@ -1,25 +1,19 @@
 //! Flying a ship, which turns to where its pilot looks.
 
-use std::time::Duration;
-
-use tradelane::{NetId, PredictError, Time};
+use tradelane::{NetId, PredictError};
 use tradelane_kit::glam::DVec3;
 use tradelane_kit::{Fire, Flight, Guns, Ship, ShipInput, Weapon};
 
-use super::camera::rotation_of;
 use super::{Controls, Happening, Session};
 use crate::rules::effects::Capsule;
 
-/// After a launch, the camera follows the ship for this long, or the ship would turn back to the station.
-const LAUNCH_TIME: Duration = Duration::from_millis(1500);
 /// The share of the remaining angle that a following camera turns in a tick.
-const FOLLOW_SHARE: f32 = 0.05;
+const FOLLOW_SHARE: f64 = 0.05;
 
 #[derive(Default)]
 pub(super) struct PilotState {
     guns: Guns,
     pub wants_lane: bool,
-    launch_ends_at: Time,
 }
 
 impl Session {
@@ -29,19 +23,12 @@ impl Session {
         self.on_foot.take_jump();
         self.pilot.wants_lane &=
             ship.trip_from_here(&self.physics.space.lanes).is_some() && ship.flight == Flight::Free;
-        let is_carried = match ship.flight {
-            Flight::Free => self.client.is_driven(entity) || self.now < self.pilot.launch_ends_at,
-            Flight::InLane(_) => true,
-            _ => {
-                self.pilot.launch_ends_at = self.now + LAUNCH_TIME;
-                return self.client.set_input(entity, &ShipInput::default());
-            }
-        };
-        let turning = if is_carried {
-            self.camera.turn_towards(ship.ahead(), FOLLOW_SHARE);
-            ShipInput::default()
+        let turning = if ship.flight == Flight::Free && !self.client.is_driven(entity) {
+            self.camera.level(self.client.tick_rate().map_or(0.0, |rate| rate.interval().as_secs_f64()));
+            ship.turn_to(self.camera.rotation() * DVec3::NEG_Z, self.camera.rotation() * DVec3::Y)
         } else {
-            ship.turn_to(self.camera.look.direction(), rotation_of(self.camera.look) * DVec3::Y)
+            self.camera.follow(ship.pose.rotation, FOLLOW_SHARE);
+            ShipInput::default()
         };
         let (throttle, up) = (stick.y.max(stick.y / 4.0), f32::from(rise) - f32::from(sink));
         let take_lane = self.pilot.wants_lane;
@@ -56,7 +43,7 @@ impl Session {
             if !(is_pulled && self.pilot.guns.pull(weapon, tick, tick_rate)) {
                 continue;
             }
-            let fire = Fire::new(weapon, &ship).aimed(self.camera.look.direction());
+            let fire = Fire::new(weapon, &ship).aimed(self.camera.rotation() * DVec3::NEG_Z);
             if self.is_inspecting && weapon == Weapon::Gun {
                 let parts = Capsule::along(fire.from, fire.way(), self.client.drawn().without(entity));
                 self.emit(Happening::Aimed(parts));

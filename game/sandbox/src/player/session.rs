@@ -79,7 +79,7 @@ impl From<Stage> for Frame {
 /// frame, and [`keep_up`](Self::keep_up) between frames that are far apart.
 pub struct Session {
     pub(crate) client: Connection,
-    pub(super) world: ClientWorld,
+    pub(crate) world: ClientWorld,
     /// The distance that the session started with.
     view: ViewDistance,
     pub(super) physics: Physics,
@@ -194,6 +194,7 @@ impl Session {
         self.on_foot.latch(&controls);
         (self.controls, self.controls_given_at) = (controls, now);
         self.advance(now);
+        self.on_foot.wants_market = self.on_foot.wants_market && self.market_in_reach().is_some();
         deeds.into_iter().for_each(|deed| self.apply_deed(deed));
         // Attacks start only in rendered frames, so that lag compensation rewinds to a picture that the player saw.
         match self.client.owned::<Ship>() {
@@ -304,6 +305,8 @@ impl Session {
                 self.is_inspecting ^= self.client.send_event(&WatchRewinds(is_on)).is_ok();
             }
             Deed::Inspect(_) => {}
+            Deed::MoveCargo => _ = self.move_cargo(),
+            Deed::Trade(order) => _ = self.trade(order),
         }
     }
 

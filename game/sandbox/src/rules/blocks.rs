@@ -17,6 +17,18 @@ pub struct Kinds {
     pub chest: Block,
     /// A container for books only.
     pub bookshelf: Block,
+    /// The floor of a town's square.
+    pub paving: Block,
+    /// The edge of that floor.
+    pub kerb: Block,
+    /// The roofs in a town's square.
+    pub awning: Block,
+    /// The front of a town's trading post.
+    pub counter: Block,
+    /// Sawn wood.
+    pub planks: Block,
+    /// A light.
+    pub torch: Block,
 }
 
 /// The game's block types, shared by the server and its clients.
@@ -38,13 +50,19 @@ impl Kinds {
         let flame = Material::passable(Bounds::new([0.4375, 0.0, 0.4375], [0.5625, 0.625, 0.5625]));
         let coffer = Material::shaped([Bounds::new([0.0625, 0.0, 0.0625], [0.9375, 0.875, 0.9375])]);
         let hills = HillBlocks::add_to(&mut types)?;
-        types.add("planks", Material::solid())?;
+        let planks = types.add("planks", Material::solid())?;
         types.add("slab", Material::shaped([Bounds::new([0.0; 3], [1.0, 0.5, 1.0])]))?;
-        types.add("torch", Material { emission: Level::new(14), ..flame })?;
+        let torch = types.add("torch", Material { emission: Level::new(14), ..flame })?;
         Ok(Self {
             hills,
             chest: types.add_with_states("chest", [FACING], |_| coffer.clone())?,
             bookshelf: types.add("bookshelf", Material::solid())?,
+            paving: types.add("paving", Material::solid())?,
+            kerb: types.add("kerb", Material::solid())?,
+            awning: types.add("awning", Material { opacity: Level::new(1), ..Material::solid() })?,
+            counter: types.add("counter", Material::solid())?,
+            planks,
+            torch,
             types: Arc::new(types),
         })
     }

@@ -46,6 +46,10 @@ pub struct Swung;
 #[derive(Replicate, Clone, Copy)]
 pub struct Scored;
 
+/// Event: the ship that this player was aboard, or that was this player's, has been destroyed. The text follows "the ship".
+#[derive(Replicate, Clone)]
+pub struct Wrecked(pub String);
+
 /// Client event: turns [`Rewound`] events on or off for this player.
 #[derive(Replicate, Clone, Copy)]
 pub struct WatchRewinds(pub bool);

@@ -27,6 +27,8 @@ pub enum Item {
         /// A serial number, unique to each book.
         number: u64,
     },
+    /// A pick that digs faster, never wears, and gets twice the ore from a town's outcrop. Markets sell it.
+    PowerPick,
 }
 
 /// A player's inventory, or a container's.
@@ -55,6 +57,7 @@ impl Item {
 pub fn grip(verb: Verb, held: Option<&Item>) -> Grip {
     let cooldown_ms = match (verb, held) {
         (Verb::Attack, Some(Item::Pick { .. })) => 200,
+        (Verb::Attack, Some(Item::PowerPick)) => 130,
         (Verb::Attack, _) => 400,
         _ => 150,
     };

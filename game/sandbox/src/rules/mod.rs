@@ -4,22 +4,30 @@ pub mod blocks;
 pub mod effects;
 pub mod items;
 pub mod map;
+pub mod market;
 pub mod physics;
 pub mod town;
+pub mod trade;
 
-use effects::{Burst, Rewound, Scored, Shot, Swung, WatchRewinds};
+use effects::{Burst, Rewound, Scored, Shot, Swung, WatchRewinds, Wrecked};
 use items::{Bag, Item, Wield};
+use map::LandSeed;
+use market::Market;
+use trade::{Account, MoveCargo, Trade};
 use tradelane::{Action, Protocol, Replicate};
+use tradelane_kit::glam::DVec3;
 use tradelane_kit::{Armour, Bolt, Character, Fire, Fixture, Gait, Handling, Prop, PropShape, Ship, Station};
 use tradelane_kit::{Carried, Died, Health, Held, Loot, PickUp, Roster, Select, Sound, Toss, Transfer, Typed};
 
 /// How near a character must be to a ship's centre to board it.
 pub const BOARDING_REACH_M: f64 = 12.0;
+/// How near a character must be to a town's counter to trade.
+pub const COUNTER_REACH_M: f64 = 7.0;
 
 /// A request from a player's character. `Pilot`, `Ride` and `Dock` name a ship or a station as their target.
 #[derive(Replicate, Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ask {
-    /// To take the helm of a ship that nobody flies.
+    /// To take the helm of a ship that is the player's, or that is nobody's and so becomes the player's.
     Pilot,
     /// To stand on a ship's deck.
     Ride,
@@ -29,6 +37,8 @@ pub enum Ask {
     Leave,
     /// To turn the autopilot on or off. The autopilot flies the ship into the nearest lane.
     Autopilot(bool),
+    /// To drop out of a lane before its end.
+    LeaveLane,
     /// To close the open container.
     Close,
     /// To respawn in a town.
@@ -57,10 +67,15 @@ pub enum Model {
     Turret,
 }
 
-/// The name of the player whom a character belongs to.
+/// The name of the player whom a character or a ship belongs to.
 #[derive(Replicate, Clone, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "server", derive(bevy_ecs::component::Component))]
 pub struct Nameplate(#[replicate(max_len = Roster::MAX_NAME_BYTES)] pub String);
+
+/// On a player's character, where that player's ship is, however far away. It is not kept up while the player flies it.
+#[derive(Replicate, Clone, Copy, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "server", derive(bevy_ecs::component::Component))]
+pub struct ShipBeacon(#[replicate(to = owner, step = 0.5)] pub Option<DVec3>);
 
 pub fn protocol() -> Protocol {
     let module = Protocol::new().module("sandbox", env!("CARGO_PKG_VERSION")).settings::<Gait>().settings::<Handling>();
@@ -75,5 +90,7 @@ pub fn protocol() -> Protocol {
     let passing = sights.delayed_server_event::<Shot>().unreliable_server_event::<Shot>();
     let passing = passing.delayed_server_event::<Swung>().unreliable_server_event::<Swung>();
     let hits = passing.server_event::<Scored>().client_event::<WatchRewinds>().server_event::<Rewound>();
-    Typed::declare(tradelane_voxel::declare(hits))
+    let ships = hits.component::<ShipBeacon>().server_event::<Wrecked>().settings::<LandSeed>();
+    let trade = ships.ordered_component::<Account>().ordered_component::<Market>().action::<Trade>();
+    Typed::declare(tradelane_voxel::declare(trade.action::<MoveCargo>()))
 }

@@ -1,14 +1,18 @@
 //! The collision world and settings for client-side prediction.
 
+use std::sync::Arc;
+
 use tradelane::{Client, ClientNotice, NetId, PredictError};
 use tradelane_kit::{Bolt, Character, Gait, Handling, Ship, Space, Surroundings};
-use tradelane_voxel::Blocks;
+use tradelane_voxel::{Blocks, Hills};
 
 use super::map;
 
 pub struct Physics {
     pub surroundings: Surroundings,
     pub space: Space,
+    /// The land as it was generated, once the server has told its seed.
+    pub land: Option<Arc<Hills>>,
 }
 
 impl Physics {
@@ -16,6 +20,7 @@ impl Physics {
         Self {
             surroundings: map::surroundings(blocks, Gait::default()),
             space: map::space(blocks, Handling::default()),
+            land: None,
         }
     }
 
@@ -23,6 +28,7 @@ impl Physics {
         if let ClientNotice::Joined(_) | ClientNotice::SettingsChanged = notice {
             self.surroundings.gait = client.settings().copied().unwrap_or_default();
             self.space.handling = client.settings().copied().unwrap_or_default();
+            self.land = client.settings().map(|&map::LandSeed(seed)| Arc::new(map::generator(seed)));
         }
     }
 

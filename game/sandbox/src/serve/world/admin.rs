@@ -13,12 +13,15 @@ use super::boarding::Piloting;
 use super::health::ApplyDamage;
 use super::inventory::{Dropped, Ledger, item_names};
 use super::players::avatar_of;
+use super::unburying::JustPlaced;
 use crate::rules::items::Bag;
 use crate::rules::map::{DAY, hour_at};
 
 const FURTHEST_M: f64 = 1e9;
+const NAMED_HOURS: [(&str, f64); 6] =
+    [("dawn", 6.0), ("day", 9.0), ("noon", 12.0), ("dusk", 18.0), ("night", 21.0), ("midnight", 0.0)];
 
-/// Moves a player's character to a place
+/// Moves a player's character to a place, or on top of it if that is solid
 #[derive(Parser)]
 #[command(name = "teleport")]
 struct Teleport {
@@ -54,7 +57,7 @@ struct Give {
 #[command(name = "die")]
 struct Die;
 
-/// Moves the world's clock on to an hour of the day
+/// Moves the world's clock on to an hour from 0 to 24, or to dawn, day, noon, dusk, night or midnight
 #[derive(Parser)]
 #[command(name = "time")]
 struct Time {
@@ -67,14 +70,17 @@ fn coordinate(text: &str) -> Result<f64, &'static str> {
 }
 
 fn hour(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|hour| (0.0..=24.0).contains(hour)).ok_or("it is not a number from 0 to 24")
+    let named = NAMED_HOURS.iter().find(|(name, _)| name.eq_ignore_ascii_case(text)).map(|&(_, hour)| hour);
+    let hour = named.or(text.parse().ok().filter(|hour| (0.0..=24.0).contains(hour)));
+    hour.ok_or("give a number from 0 to 24, or dawn, day, noon, dusk, night or midnight")
 }
 
 pub fn add_to(commands: &mut Commands<Sandbox>) -> Result<(), NameTaken> {
     commands.add(Permission("teleport"), |game, _, Teleport { player, x, y, z }| {
         let (body, _) = living_character(game, &player)?;
         command_character(game.world_mut(), body, CharacterCommand::Teleport(DVec3::new(x, y, z)));
-        Ok(format!("{player} is at {x} {y} {z}"))
+        game.world_mut().entity_mut(body).insert(JustPlaced(DVec3::new(x, y, z)));
+        Ok(format!("{player} goes to {x} {y} {z}"))
     })?;
     commands.add(Permission("ghost"), |game, caller, Ghost { player }| {
         let name = player.or(caller.player.map(|_| caller.name.clone())).ok_or("name a player")?;
@@ -114,7 +120,7 @@ fn skip_to(world: &mut World, hour: f64) -> Reply {
     server.set_world_clock(now + skipped, 1.0).map_err(|error| error.to_string())?;
     // Skipping time does not age dropped loot.
     world.query::<&mut Dropped>().iter_mut(world).for_each(|mut dropped| dropped.since += skipped);
-    Ok(format!("The hour is {hour}"))
+    Ok(format!("The time is {:02}:{:02}", hour as u8 % 24, (hour.fract() * 60.0) as u8))
 }
 
 fn give(game: &mut Hosted<Sandbox>, Give { player, item, count }: Give) -> Reply {

@@ -1,4 +1,4 @@
-//! Counting a world's items, and checking that its parts agree.
+//! Counting a world's items and credits, and checking that its parts agree.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -22,6 +22,7 @@ use super::ship_record::{KeptFlight, KeptShip};
 use super::{Sandbox, persistence};
 use crate::rules::blocks::KINDS;
 use crate::rules::items::{Bag, Item};
+use crate::rules::trade::Account;
 
 #[derive(Serialize, Debug, PartialEq)]
 pub struct SavedPlayer {
@@ -29,7 +30,9 @@ pub struct SavedPlayer {
     /// `None` if the player will spawn in a town or on a ship.
     pub position: Option<[f64; 3]>,
     pub ship: Option<SavedShip>,
+    /// In the bag and the hold.
     pub items: u64,
+    pub credits: u64,
 }
 
 /// The ship that a player was aboard on logging out.
@@ -63,12 +66,15 @@ impl SavedShip {
 
 #[derive(Serialize, Debug, Default, PartialEq)]
 pub struct Audit {
-    /// Whether the items add up.
+    /// Whether the items and the credits add up.
     pub ok: bool,
     pub players: usize,
     pub items_held: u64,
     pub items_created: u64,
     pub items_destroyed: u64,
+    pub credits_held: u64,
+    pub credits_created: u64,
+    pub credits_destroyed: u64,
     pub chests: usize,
     pub ships: usize,
     pub changed_chunks: usize,
@@ -93,20 +99,29 @@ impl Audit {
             position: if let Place::Afoot { feet, .. } = player.clone().revived().place { Some(feet) } else { None },
             ship: player.place.aboard().and_then(|aboard| SavedShip::of(aboard, &ships)),
             items: player.items(),
+            credits: player.account.credits,
         });
         let saved: Vec<_> = saved.collect();
         let loot = including_disabled::<Loot<Item>>(world).flat_map(|(_, loot)| &loot.0);
         let items_held = saved.iter().map(|player| player.items).sum::<u64>()
             + including_disabled::<Carried<Bag>>(world).map(|(_, carried)| count(&carried.0)).sum::<u64>()
             + including_disabled::<Bag>(world).map(|(_, bag)| count(bag)).sum::<u64>()
+            + including_disabled::<Account>(world).map(|(_, account)| u64::from(account.cargo())).sum::<u64>()
             + loot.map(|stack| u64::from(stack.count)).sum::<u64>();
-        let Ledger { created: items_created, destroyed: items_destroyed } = *world.resource();
+        let present = including_disabled::<Account>(world).map(|(_, account)| account.credits);
+        let credits_held = saved.iter().map(|player| player.credits).chain(present).fold(0, u64::saturating_add);
+        let Ledger { created: items_created, destroyed: items_destroyed, credits_created, credits_destroyed } =
+            *world.resource();
         Ok(Self {
-            ok: items_held + items_destroyed == items_created,
+            ok: items_held + items_destroyed == items_created
+                && credits_created.checked_sub(credits_destroyed) == Some(credits_held),
             players: saved.len(),
             items_held,
             items_created,
             items_destroyed,
+            credits_held,
+            credits_created,
+            credits_destroyed,
             chests: including_disabled::<Chest>(world).count(),
             ships: ships.len() + including_disabled::<Idle>(world).count(),
             changed_chunks: 0,
@@ -145,6 +160,8 @@ impl fmt::Display for Audit {
         let Self { ok, players, items_held, items_created, items_destroyed, chests, ships, changed_chunks, .. } = self;
         writeln!(f, "The save is {}", if *ok { "whole" } else { "not usable as it is" })?;
         writeln!(f, "Players: {players}. Chests: {chests}. Ships: {ships}. Changed chunks: {changed_chunks}")?;
-        write!(f, "Items: {items_held} held, {items_created} created, {items_destroyed} destroyed")
+        writeln!(f, "Items: {items_held} held, {items_created} created, {items_destroyed} destroyed")?;
+        let Self { credits_held, credits_created, credits_destroyed, .. } = self;
+        write!(f, "Credits: {credits_held} held, {credits_created} created, {credits_destroyed} destroyed")
     }
 }

@@ -94,11 +94,11 @@ fn close(mut asked: On<Requested<Ask>>, mut server: ResMut<NetServer>, mut lids:
     }
 }
 
-/// Builds the market of each active town that lacks one. Nobody can dig a market, so a missing one was never built.
-pub fn build_markets(mut commands: Commands, towns: Res<Towns>, world: Res<ServerWorld>) {
-    let is_bare = |market: &[BlockPos; 4]| market.iter().all(|&at| world.blocks().get(at) == Some(Block::AIR));
-    for market in towns.active().map(Town::market).filter(is_bare) {
-        for (at, block) in market.into_iter().zip([KINDS.chest, KINDS.chest, KINDS.chest, KINDS.bookshelf]) {
+/// Builds the public chests of each active town that lacks them. Nobody can dig them, so missing ones were never built.
+pub fn build_in_towns(mut commands: Commands, towns: Res<Towns>, world: Res<ServerWorld>) {
+    let is_bare = |row: &[BlockPos; 4]| row.iter().all(|&at| world.blocks().get(at) == Some(Block::AIR));
+    for row in towns.active().map(Town::chests).filter(is_bare) {
+        for (at, block) in row.into_iter().zip([KINDS.chest, KINDS.chest, KINDS.chest, KINDS.bookshelf]) {
             world.blocks().set(at, block).expect("it is loaded");
             spawn_if_container(&mut commands, at, block);
         }

@@ -1,29 +1,34 @@
-//! Ships' shots, damage and wrecks.
+//! Ships' shots and damage.
 
 use bevy_app::App;
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemParam;
 use tradelane::{ClientId, NetId, To};
-use tradelane_bevy::{BodyCommands, NetEntities, NetServer, Owner, Replicated, Requested, Sent, StepContext};
-use tradelane_kit::{Armour, Bolt, Bumped, Cause, Discharge, Fire, Guns, Ship, ShipCommand, Space, Strike, Weapon};
+use tradelane_bevy::{NetEntities, NetServer, Owner, Replicated, Requested, Sent, StepContext};
+use tradelane_kit::{Armour, Bolt, Bumped, Cause, Discharge, Fire, Guns, Ship, Space, Strike, Weapon};
 
-use super::creatures::Home;
+use super::boarding::Pilot;
 use super::effects::{RewindWatchers, burst};
-use super::fleet::Scrap;
 use super::health::ApplyDamage;
 use super::seen_within;
 use super::stations::Moored;
+use super::wrecks::LastDamage;
+use crate::rules::Nameplate;
 use crate::rules::effects::{Burst, Scored, Shot};
+use crate::rules::map::{STATION_NAMES, STATION_RADIUS_M, STATIONS};
 
 const BOLT_SEEN_WITHIN_M: f64 = 600.0;
 
-/// What a shot can damage. A ship at a station takes no damage.
+/// A ship takes no damage at a station, or while it is someone's and nobody flies it.
+type Vulnerable = (Without<Moored>, Or<(Without<Nameplate>, With<Pilot>)>);
+
+/// What a shot can damage.
 #[derive(SystemParam)]
 pub struct Targets<'w, 's> {
     commands: Commands<'w, 's>,
     entities: Res<'w, NetEntities>,
     server: ResMut<'w, NetServer>,
-    armours: Query<'w, 's, &'static mut Armour, Without<Moored>>,
+    armours: Query<'w, 's, &'static mut Armour, Vulnerable>,
 }
 
 impl Targets<'_, '_> {
@@ -32,6 +37,9 @@ impl Targets<'_, '_> {
         match self.armours.get_mut(entity) {
             Ok(mut armour) => {
                 armour.take(damage);
+                let shooter =
+                    by.and_then(|by| self.server.player(by)).map_or("a ship".into(), |by| by.name().to_owned());
+                self.commands.entity(entity).insert(LastDamage(format!("was shot down by {shooter}")));
                 self.server.send_event_among(by, &Scored).ok();
             }
             Err(_) => self.commands.trigger(ApplyDamage { entity, damage, cause: Cause::Attack("a ship".into()), by }),
@@ -68,9 +76,22 @@ fn fire(
     targets.server.send_event_at(asked.request().body(), To::AllBut(player), &shot).ok();
 }
 
-fn bump(bumped: On<Sent<Bumped>>, mut targets: Targets) {
-    if let Some(mut armour) = bumped.target.and_then(|ship| targets.armours.get_mut(ship).ok()) {
+fn bump(bumped: On<Sent<Bumped>>, mut targets: Targets, ships: Query<&Ship>) {
+    let Some((entity, ship)) = bumped.target.and_then(|entity| Some((entity, ships.get(entity).ok()?))) else { return };
+    if let Ok(mut armour) = targets.armours.get_mut(entity) {
         armour.take_bump(bumped.event);
+        let cause = format!("crashed into {} at {:.0} m/s", obstacle_of(ship), bumped.event.speed_m_per_s);
+        targets.commands.entity(entity).insert(LastDamage(cause));
+    }
+}
+
+/// What a ship has just bounced off.
+fn obstacle_of(ship: &Ship) -> &'static str {
+    let mut stations = STATIONS.into_iter().zip(STATION_NAMES);
+    match stations.find(|(centre, _)| centre.distance(ship.pose.position) < 2.0 * STATION_RADIUS_M) {
+        _ if ship.rebound.is_some() => "another ship",
+        Some((_, name)) => name,
+        None => "the ground",
     }
 }
 
@@ -93,19 +114,5 @@ pub fn resolve_bolt_hits(
 pub fn recharge(server: Res<NetServer>, mut armours: Query<&mut Armour>) {
     for mut armour in armours.iter_mut().filter(|armour| armour.shield < Armour::FULL) {
         armour.recharge(server.tick_rate().interval());
-    }
-}
-
-/// Scraps destroyed ships. A destroyed patrol respawns at its home instead.
-pub fn wreck(mut commands: Commands, mut ships: Query<(Entity, &Ship, &mut Armour, Option<&Home>)>) {
-    for (entity, ship, mut armour, home) in ships.iter_mut().filter(|(.., armour, _)| armour.is_destroyed()) {
-        commands.spawn(burst(Burst::Wreck, ship.pose.position));
-        match home {
-            Some(&Home(position)) => {
-                *armour = Armour::default();
-                commands.command_body(entity, ShipCommand::Teleport { position, rotation: Default::default() });
-            }
-            None => commands.trigger(Scrap { entity }),
-        }
     }
 }

@@ -12,28 +12,28 @@ use tradelane_bevy::{
     BodyCommands, Drive, NetEntities, NetEntity, NetServer, NetVisibility, Replicated, Requested, StepContext,
 };
 use tradelane_kit::glam::{DVec2, DVec3};
-use tradelane_kit::{Armour, Character, CharacterCommand, Deck, Flight, Guns, LaneTrip, Ship, ShipInput, Space};
+use tradelane_kit::{
+    Armour, Character, CharacterCommand, Deck, Flight, Guns, LaneTrip, Ship, ShipCommand, ShipInput, Space,
+};
 
 use super::boarding::{Pilot, Piloting};
 use super::hangar::{self, Hangar};
 use super::offline_players::OfflinePlayers;
+use super::ownership::OwnShip;
 use super::players::Location;
 use super::seen_within;
 use super::spawning::PendingSpawn;
 use super::stations::Moored;
 use super::towns::Towns;
 use crate::rules::town::Town;
-use crate::rules::{Ask, Helm};
+use crate::rules::{Ask, Helm, Nameplate};
 
 const SEEN_WITHIN_M: f64 = 3000.0;
 /// Ships that are parked on pads have a shorter range, as there are many.
 const PARKED_SEEN_WITHIN_M: f64 = 400.0;
-const PADS: u8 = 8;
-const PAD_SPACING_M: f64 = 14.0;
-const PADS_AT_Z: f64 = -30.0;
 /// A pad gets a new ship when none is this near.
 const PAD_CLEAR_M: f64 = 13.0;
-/// A ship that has had nobody aboard for this long, and is on no pad, is cleared away.
+/// A ship that is nobody's, is on no pad and has had nobody aboard for this long is cleared away.
 const ABANDONED: Duration = Duration::from_secs(120);
 pub const DECK: Deck = Deck { height_m: 1.3, half_size: DVec2::new(1.5, 2.5), has_rails: true };
 
@@ -62,16 +62,17 @@ pub struct Crews<'w, 's> {
     numbers: Query<'w, 's, &'static ShipNumber>,
     characters: Query<'w, 's, (&'static Character, Option<&'static Piloting>)>,
     pending_spawns: Query<'w, 's, &'static PendingSpawn>,
+    own_ships: Query<'w, 's, &'static OwnShip>,
 }
 
 impl Crews<'_, '_> {
-    /// The ships that have somebody aboard who is in the world, or is arriving.
-    fn occupied(&self) -> BTreeSet<ShipNumber> {
+    /// The ships whose owner, or somebody aboard, is in the world or is arriving.
+    fn attended(&self) -> BTreeSet<ShipNumber> {
         let parents = self.characters.iter().filter_map(|(character, piloting)| {
             piloting.map(|piloting| piloting.0).or_else(|| self.entities.get(character.parent.0?))
         });
         let arrivals = self.pending_spawns.iter().filter_map(|PendingSpawn(place)| Some(place.aboard()?.ship));
-        self.numbers.iter_many(parents).copied().chain(arrivals).collect()
+        self.numbers.iter_many(parents).copied().chain(arrivals).chain(self.own_ships.iter().map(|own| own.0)).collect()
     }
 }
 
@@ -83,6 +84,7 @@ pub struct Scrap {
 
 pub fn plugin(app: &mut App) {
     app.init_resource::<Hangar>().add_observer(switch_autopilot).add_observer(end_autopilot).add_observer(scrap);
+    app.add_observer(leave_lane);
 }
 
 pub fn base_ship(number: ShipNumber, pose: Pose) -> impl Bundle {
@@ -93,60 +95,68 @@ pub fn player_ship(number: ShipNumber, pose: Pose) -> impl Bundle {
     (base_ship(number, pose), Helm::default(), Idle::default())
 }
 
-fn pad_place(town: Town, pad: u8) -> DVec3 {
-    let x = (f64::from(pad) - f64::from(PADS - 1) / 2.0) * PAD_SPACING_M;
-    town.centre() + DVec3::new(x, Ship::RADIUS_M + 0.5, PADS_AT_Z)
-}
-
 /// The pads that a ship is on, or is near enough to block.
 fn pads_under(pose: Pose) -> impl Iterator<Item = (Town, u8)> {
     let town = Town::nearest(pose.position);
-    let is_on = move |&pad: &u8| pose.parent.0.is_none() && pose.position.distance(pad_place(town, pad)) < PAD_CLEAR_M;
-    (0..PADS).filter(is_on).map(move |pad| (town, pad))
+    let is_on = move |&pad: &u8| pose.parent.0.is_none() && pose.position.distance(town.pad(pad)) < PAD_CLEAR_M;
+    let is_near = pose.position.distance(town.centre()) < Town::RADIUS_M + PAD_CLEAR_M;
+    (0..if is_near { Town::PADS } else { 0 }).filter(is_on).map(move |pad| (town, pad))
 }
 
-type ManagedShip =
-    (Entity, &'static ShipNumber, &'static Ship, &'static mut Idle, &'static mut NetVisibility, Has<Pilot>);
+type ManagedShip = (Entity, &'static ShipNumber, &'static Ship, &'static mut Idle, &'static mut NetVisibility);
 
-/// Fills the empty pads, and scraps abandoned ships. An abandoned ship with an offline player aboard is stowed instead.
+/// Fills the empty pads, stows the ships of players who are away, and scraps abandoned ships. An abandoned ship with an
+/// offline player aboard is stowed instead.
 pub fn refill_and_scrap(
     mut commands: Commands,
     (server, towns, mut hangar): (Res<NetServer>, Res<Towns>, ResMut<Hangar>),
     crews: Crews,
-    mut ships: Query<ManagedShip>,
+    mut ships: Query<(ManagedShip, Has<Pilot>, Has<Nameplate>)>,
 ) {
-    let mut empty: BTreeSet<_> = towns.active().flat_map(|town| (0..PADS).map(move |pad| (town, pad))).collect();
-    let occupied = crews.occupied();
-    for (entity, &number, ship, mut idle, mut visibility, has_pilot) in &mut ships {
+    let (attended, mut blocked, mut with_a_free_ship) = (crews.attended(), BTreeSet::new(), BTreeSet::new());
+    for ((entity, &number, ship, mut idle, mut visibility), has_pilot, is_owned) in &mut ships {
         let mut is_on_pad = false;
         for (town, pad) in pads_under(ship.pose) {
-            empty.remove(&(town, pad));
+            blocked.insert((town, pad));
+            with_a_free_ship.extend((!is_owned).then_some(town));
             is_on_pad |= towns.is_active(town);
         }
         visibility.set_if_neq(seen_within(if is_on_pad && !has_pilot { PARKED_SEEN_WITHIN_M } else { SEEN_WITHIN_M }));
-        let is_used = is_on_pad || occupied.contains(&number);
-        idle.0 = if is_used { Duration::ZERO } else { idle.0.saturating_add(server.tick_rate().interval()) };
-        if idle.0 > ABANDONED && crews.offline.has_crew_of(number) {
+        let is_attended = attended.contains(&number);
+        idle.0 = if is_on_pad || is_attended {
+            Duration::ZERO
+        } else {
+            idle.0.saturating_add(server.tick_rate().interval())
+        };
+        if (is_owned && !is_attended) || (idle.0 > ABANDONED && crews.offline.has_crew_of(number)) {
             commands.queue(move |world: &mut World| hangar::stow(world, entity));
         } else if idle.0 > ABANDONED {
             commands.trigger(Scrap { entity });
         }
     }
-    for (town, pad) in empty {
-        commands.spawn(player_ship(hangar.new_number(), Pose::at(pad_place(town, pad))));
+    for town in towns.active() {
+        // A pad behind the first row gets a ship only if the town has none for a newcomer.
+        let mut has_free_ship = with_a_free_ship.contains(&town);
+        for pad in (0..Town::PADS).filter(|&pad| !blocked.contains(&(town, pad))) {
+            if !std::mem::replace(&mut has_free_ship, true) || pad < Town::PADS_IN_A_ROW {
+                commands.spawn(player_ship(hangar.new_number(), Pose::at(town.pad(pad))));
+            }
+        }
     }
 }
+
+type Unowned = (With<Helm>, Without<Nameplate>);
 
 /// For a stowed ship that is about to come back, scraps the unused ship that its pad was refilled with.
 pub fn clear_pads_near(
     In(position): In<DVec3>,
     mut commands: Commands,
     crews: Crews,
-    ships: Query<(Entity, &ShipNumber, &Ship), With<Helm>>,
+    ships: Query<(Entity, &ShipNumber, &Ship), Unowned>,
 ) {
-    let (pads, occupied) = (Vec::from_iter(pads_under(Pose::at(position))), crews.occupied());
+    let (pads, attended) = (Vec::from_iter(pads_under(Pose::at(position))), crews.attended());
     for (entity, &number, ship) in &ships {
-        let is_unused = !occupied.contains(&number) && !crews.offline.has_crew_of(number);
+        let is_unused = !attended.contains(&number) && !crews.offline.has_crew_of(number);
         if is_unused && pads_under(ship.pose).any(|pad| pads.contains(&pad)) {
             commands.trigger(Scrap { entity });
         }
@@ -189,6 +199,22 @@ fn switch_autopilot(
         Some(trip) => commands.entity(entity).insert(Autopilot(trip)),
         None => commands.entity(entity).remove::<Autopilot>(),
     };
+    asked.accept();
+}
+
+fn leave_lane(
+    mut asked: On<Requested<Ask>>,
+    mut commands: Commands,
+    server: Res<NetServer>,
+    pilots: Query<&Piloting>,
+    ships: Query<(Entity, &NetEntity, &Ship)>,
+) {
+    let Ask::LeaveLane = asked.action() else { return };
+    let ship = pilots.get(asked.body).ok().and_then(|&Piloting(ship)| ships.get(ship).ok());
+    let Some((entity, id, _)) = ship.filter(|(.., ship)| matches!(ship.flight, Flight::InLane(_))) else {
+        return asked.refuse("only a pilot in a lane can leave one");
+    };
+    commands.command_body_at(entity, server.unpredicted_tick(id.id()), ShipCommand::LeaveLane);
     asked.accept();
 }
 

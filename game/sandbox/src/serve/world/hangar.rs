@@ -1,8 +1,7 @@
-//! Stowed ships, which are out of the world while their crews are offline, and saving all ships.
+//! Stowed ships, which are out of the world while their owners and crews are offline, and saving all ships.
 //!
-//! A ship is stowed when the last player aboard leaves the world, and is frozen until one of its crew is back. Each
-//! player is aboard one ship at most, so there are never more stowed ships than players. A stowed ship is read from the save when one of its
-//! crew logs in.
+//! A ship is stowed when the last of those leaves the world, and is frozen until one of them is back. Each player owns one ship
+//! at most and is aboard one at most, which bounds their number. A stowed ship is read from the save when one of its players logs in.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,12 +14,13 @@ use tradelane_voxel::Blocks;
 
 use super::fleet::{self, ShipNumber};
 use super::offline_players::{Crew, OfflinePlayers};
+use super::ownership;
 use super::persistence::Saved;
 use super::player_record::{Aboard, Place};
 use super::players::Avatar;
 use super::ship_record::KeptShip;
 use super::stations::Berths;
-use crate::rules::map;
+use crate::rules::{Nameplate, map};
 
 /// The kind of the records of ships that are in the world.
 const SHIP: &str = "ship";
@@ -92,7 +92,7 @@ impl Hangar {
     }
 }
 
-fn entity_of(world: &World, number: ShipNumber) -> Option<Entity> {
+pub fn entity_of(world: &World, number: ShipNumber) -> Option<Entity> {
     including_disabled::<ShipNumber>(world).find(|&(_, &other)| other == number).map(|(entity, _)| entity)
 }
 
@@ -135,10 +135,11 @@ pub fn stow(world: &mut World, ship: Entity) {
     world.despawn(ship);
 }
 
-/// For a player who is about to leave the world, stows its ship unless somebody else is aboard.
-pub fn stow_if_last_aboard(world: &mut World, Aboard { ship: number, .. }: Aboard) {
+/// For an avatar that is about to leave the world, stows the ship that it is aboard, unless that has another player.
+pub fn stow_if_last_aboard(world: &mut World, avatar: Entity, Aboard { ship: number, .. }: Aboard) {
     let crew = present_crews(world).remove(&number).unwrap_or_default();
-    if let Some(ship) = entity_of(world, number).filter(|&ship| crew.len() <= 1 && should_stow(world, ship, &crew)) {
+    let is_last = crew.len() <= 1 && ownership::owner_of(world, number).is_none_or(|owner| owner == avatar);
+    if let Some(ship) = entity_of(world, number).filter(|&ship| is_last && should_stow(world, ship, &crew)) {
         stow(world, ship);
     }
 }
@@ -168,7 +169,8 @@ fn spawn_one(In(number): In<ShipNumber>, mut commands: Commands, mut hangar: Res
 pub fn save(world: &mut World, snapshot: &mut Snapshot) {
     let crews = present_crews(world);
     let keep = |(entity, &number)| {
-        let is_stowed = crews.get(&number).is_some_and(|crew| should_stow(world, entity, crew));
+        let is_stowed = world.get::<Nameplate>(entity).is_some()
+            || crews.get(&number).is_some_and(|crew| should_stow(world, entity, crew));
         Some((number, KeptShip::of(world, entity, is_stowed)?))
     };
     let in_world: BTreeMap<ShipNumber, _> = including_disabled(world).filter_map(keep).collect();

@@ -23,19 +23,24 @@ const LOOT_SEEN_WITHIN_M: f64 = 48.0;
 /// How often resting loot checks whether it should fall.
 const RESTING_TICKS: u64 = 16;
 
-/// The counts of all items ever created and destroyed, which an audit compares with the items in a save.
+/// The counts of all items and credits ever created and destroyed, which an audit compares with those in a save.
 #[derive(Resource, Serialize, Deserialize, Clone, Copy, Debug, Default)]
 pub struct Ledger {
     pub created: u64,
     pub destroyed: u64,
+    #[serde(default)]
+    pub credits_created: u64,
+    #[serde(default)]
+    pub credits_destroyed: u64,
 }
 
 pub fn item_names() -> impl Iterator<Item = &'static str> {
     let types = KINDS.types.blocks().filter(|&block| KINDS.types.type_of(block) == block);
-    types
-        .filter(|&block| KINDS.types.material(block).is_tangible())
-        .map(|block| KINDS.name(block))
-        .chain(["pick", "book"])
+    types.filter(|&block| KINDS.types.material(block).is_tangible()).map(|block| KINDS.name(block)).chain([
+        "pick",
+        "power_pick",
+        "book",
+    ])
 }
 
 impl Ledger {
@@ -44,6 +49,7 @@ impl Ledger {
         self.created += 1;
         let item = match name {
             "pick" => NEW_PICK,
+            "power_pick" => Item::PowerPick,
             "book" => Item::Book { number: self.created },
             block => Item::Block(block.into()),
         };

@@ -4,19 +4,13 @@ use bevy_app::{App, PreUpdate};
 use bevy_ecs::prelude::*;
 use tradelane_bevy::{NetServer, NetSystems, Owner, ServerMessage};
 use tradelane_kit::glam::DVec3;
-use tradelane_voxel::{BlockPos, ChunkPos, Hills, ServerWorld};
+use tradelane_voxel::{BlockPos, ChunkPos, ServerWorld};
 
 use super::players::Location;
 use super::towns::Towns;
-use crate::rules::blocks::KINDS;
-use crate::rules::town::Town;
 
 /// The corners, relative to a town's centre, of the land that stays loaded under its parked ships, creatures and props.
 const TOWN: [DVec3; 2] = [DVec3::new(-64.0, -32.0, -64.0), DVec3::new(63.0, 31.0, 63.0)];
-
-pub fn generator(seed: u64) -> Hills {
-    Hills::new(KINDS.hills, seed).with_clearings(Town::RADIUS_M, Town::SPACING_M)
-}
 
 pub fn plugin(app: &mut App) {
     app.add_systems(PreUpdate, forward_notices.after(NetSystems::Receive));

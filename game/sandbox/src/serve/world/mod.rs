@@ -15,8 +15,10 @@ mod health;
 mod inventory;
 mod land;
 mod lift;
+mod markets;
 mod migrations;
 mod offline_players;
+mod ownership;
 mod persistence;
 mod player_record;
 mod players;
@@ -24,11 +26,14 @@ mod props;
 mod settings;
 mod ship_record;
 mod spawning;
+mod squares;
 mod stations;
 #[cfg(test)]
 mod tests;
 mod towns;
+mod unburying;
 mod wielding;
+mod wrecks;
 
 use anyhow::{Result, bail};
 pub use audit::Audit;
@@ -51,7 +56,9 @@ use tradelane_voxel::{BlockEntity, Blocks, ServerWorld, WorldConfig};
 use crate::rules::blocks::KINDS;
 use crate::rules::effects::{Burst, WatchRewinds};
 use crate::rules::items::{Bag, Item, Wield};
-use crate::rules::{self, Ask, Helm, Model, Nameplate, map};
+use crate::rules::market::Market;
+use crate::rules::trade::{Account, MoveCargo, Trade};
+use crate::rules::{self, Ask, Helm, Model, Nameplate, ShipBeacon, map};
 
 fn seen_within(range: f64) -> NetVisibility {
     NetVisibility(Visibility::Within { range })
@@ -73,7 +80,8 @@ fn build(start: &Start<Rules>) -> Result<App> {
         (tradelane_host::bevy::server(&mut app), WorldConfig { max_distance: rules.max_view, ..Default::default() });
     server.set_settings(&rules.gait)?;
     server.set_settings(&handling)?;
-    let world = ServerWorld::new(server, KINDS.types.clone(), land::generator(seed), config)?;
+    server.set_settings(&map::LandSeed(seed))?;
+    let world = ServerWorld::new(server, KINDS.types.clone(), map::generator(seed), config)?;
     let blocks: Blocks = world.blocks().clone();
     app.predict::<Character>(map::surroundings(&blocks, rules.gait))
         .predict::<Ship>(map::space(&blocks, handling))
@@ -102,12 +110,20 @@ fn register(app: &mut App) {
     app.replicate_ordered::<Carried<Bag>>().replicate_ordered::<Bag>().replicate_ordered::<Loot<Item>>();
     app.delayed_server_event::<Bumped>().delayed_server_event::<Landed>().server_event::<Died>();
     app.action::<Ask>().action::<Fire>().action::<Wield>().action::<Transfer<Item>>().action::<Select<Item>>();
-    app.action::<PickUp<Bag>>().action::<Toss<Bag>>();
+    app.action::<PickUp<Bag>>().action::<Toss<Bag>>().action::<Trade>().action::<MoveCargo>();
+    app.replicate_ordered::<Account>().replicate_ordered::<Market>().replicate::<ShipBeacon>();
 }
 
 fn schedule(app: &mut App) {
     app.add_plugins((players::plugin, inventory::plugin, chests::plugin, wielding::plugin, health::plugin));
-    app.add_plugins((boarding::plugin, stations::plugin, combat::plugin, fleet::plugin));
+    app.add_plugins((
+        boarding::plugin,
+        stations::plugin,
+        combat::plugin,
+        fleet::plugin,
+        ownership::plugin,
+        markets::plugin,
+    ));
     app.add_plugins((creatures::plugin, lift::plugin, props::plugin, land::plugin, effects::plugin));
 
     let arrivals = (spawning::spawn_characters, hangar::spawn_due);
@@ -116,14 +132,16 @@ fn schedule(app: &mut App) {
     let space = (
         combat::resolve_bolt_hits,
         combat::recharge,
-        combat::wreck,
+        wrecks::wreck,
         lift::run,
         lift::take_aboard,
         props::step,
+        ownership::follow_own_ships,
         fleet::refill_and_scrap,
     );
     let players = (players::update_locations, health::heal, inventory::update_held_items, inventory::update_loot);
-    let land = (towns::count_players, chests::build_markets, land::stream, chests::break_and_close);
-    let after = (space.chain(), players.chain(), land.chain()).chain();
+    let towns = (towns::count_players, squares::build, squares::regrow_outcrops, markets::open, markets::restock);
+    let land = (chests::build_in_towns, unburying::lift_buried, land::stream, chests::break_and_close);
+    let after = (space.chain(), players.chain(), towns.chain(), land.chain()).chain();
     app.add_systems(NetTick, (before.chain().before(NetSystems::Step), after.after(NetSystems::Step)));
 }

@@ -17,7 +17,7 @@ use super::inventory::{Dropped, Ledger};
 use super::offline_players::{OfflinePlayers, PLAYER};
 use super::player_record::KeptPlayer;
 use super::players::Avatar;
-use super::{migrations, props};
+use super::{markets, migrations, props};
 use crate::rules::items::{Bag, Item};
 
 pub const FORMAT: Format = Format { game: "tradelane-sandbox", migrations: migrations::ALL };
@@ -86,6 +86,7 @@ pub fn save(world: &mut World, snapshot: &mut Snapshot) {
     players.for_each(|(Identity(identity), player)| snapshot.put(PLAYER, identity, player));
     hangar::save(world, snapshot);
     props::save(world, snapshot);
+    markets::save(world, snapshot);
     saved_components().capture(world, snapshot);
 }
 
@@ -108,6 +109,7 @@ pub fn restore(world: &mut World, records: &Records, saved: Reader) -> Result<()
     world.insert_resource(header.ledger);
     hangar::restore(world, records, header.next_ship)?;
     props::restore(world, records)?;
+    markets::restore(world, records)?;
 
     saved_components().restore(records, world)?;
     let loot =

@@ -9,9 +9,11 @@ use super::boarding::Piloting;
 use super::fleet::{DECK, ShipNumber};
 use super::inventory::Ledger;
 use super::lift::{self, Lift};
+use super::ownership::OwnShip;
 use super::players::{Avatar, Location};
 use super::spawning::PendingSpawn;
 use crate::rules::items::Bag;
+use crate::rules::trade::Account;
 
 const BAG_SLOTS: u8 = 36;
 const FIRST_ITEMS: [(&str, u16); 6] =
@@ -47,6 +49,9 @@ pub struct KeptPlayer {
     pub place: Place,
     pub health: Health,
     pub bag: Bag,
+    pub account: Account,
+    /// The player's own ship, which may have been wrecked since.
+    pub ship: Option<ShipNumber>,
 }
 
 impl Place {
@@ -91,7 +96,8 @@ impl KeptPlayer {
     pub fn of(world: &World, avatar: Entity) -> Option<(Identity, Self)> {
         let (Avatar { identity, name }, Carried(bag)) = world.get(avatar).zip(world.get::<Carried<Bag>>(avatar))?;
         let (place, health) = (Place::of(world, avatar).unwrap_or_default(), *world.get(avatar)?);
-        Some((identity.clone(), Self { name: name.clone(), place, health, bag: bag.clone() }))
+        let (account, ship) = (*world.get(avatar)?, world.get(avatar).map(|&OwnShip(ship)| ship));
+        Some((identity.clone(), Self { name: name.clone(), place, health, bag: bag.clone(), account, ship }))
     }
 
     /// A player who logged out dead comes back alive, at the spawn.
@@ -100,6 +106,6 @@ impl KeptPlayer {
     }
 
     pub fn items(&self) -> u64 {
-        self.bag.stacks().map(|stack| u64::from(stack.count)).sum()
+        self.bag.stacks().map(|stack| u64::from(stack.count)).sum::<u64>() + u64::from(self.account.cargo())
     }
 }

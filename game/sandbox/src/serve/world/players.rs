@@ -9,12 +9,14 @@ use tradelane_kit::{Carried, Character, Gate, Hands, Held, Identity};
 use tradelane_store::StoreError;
 
 use super::boarding::Piloting;
+use super::hangar::Hangar;
 use super::inventory::Ledger;
 use super::offline_players::OfflinePlayers;
+use super::ownership::OwnShip;
 use super::persistence::Saved;
 use super::player_record::KeptPlayer;
 use super::{chat, hangar, seen_within, spawning};
-use crate::rules::Nameplate;
+use crate::rules::{Nameplate, ShipBeacon};
 
 pub const SEEN_WITHIN_M: f64 = 100.0;
 
@@ -48,11 +50,12 @@ pub fn avatar_of(world: &World, player: ClientId) -> Option<Entity> {
     world.resource::<Connections>().character(player)
 }
 
-/// Takes a player out of the offline ones, and brings its ship into memory.
+/// Takes a player out of the offline ones, and brings its ships into memory.
 fn load(world: &mut World, identity: &Identity) -> Result<KeptPlayer, StoreError> {
     let kept = world.resource::<OfflinePlayers>().find(identity, &world.resource::<Saved>().0)?;
     let kept = kept.unwrap_or_else(|| KeptPlayer::newcomer(&mut world.resource_mut::<Ledger>()));
-    kept.place.aboard().map(|aboard| hangar::load_if_stowed(world, aboard.ship)).transpose()?;
+    let ships = [kept.ship, kept.place.aboard().map(|aboard| aboard.ship)];
+    ships.into_iter().flatten().try_for_each(|ship| hangar::load_if_stowed(world, ship))?;
     world.resource_mut::<OfflinePlayers>().remove(identity);
     Ok(kept)
 }
@@ -74,9 +77,16 @@ fn on_join(world: &mut World, avatar: Entity) -> Option<()> {
                 return None;
             }
         };
-        let KeptPlayer { bag, health, place, .. } = kept.revived();
+        let KeptPlayer { bag, health, place, account, ship, .. } = kept.revived();
         let body = (seen_within(SEEN_WITHIN_M), Hands::default());
-        world.entity_mut(avatar).insert((body, Held::of(&bag), Carried(bag), health));
+        world.entity_mut(avatar).insert((body, Held::of(&bag), Carried(bag), health, account, ShipBeacon(None)));
+        if let Some(ship) = ship {
+            world.entity_mut(avatar).insert(OwnShip(ship));
+            // A ship that the player is aboard may be moving, and so waits until the player can see.
+            if place.aboard().is_none_or(|aboard| aboard.ship != ship) {
+                world.resource_mut::<Hangar>().queue_spawn(ship);
+            }
+        }
         spawning::begin(world, avatar, place);
     }
     chat::broadcast(world, format!("{name} {}", if is_new { "has joined" } else { "is back" }));
@@ -102,7 +112,7 @@ fn set_owner(world: &mut World, avatar: Entity, player: Option<ClientId>) {
 fn on_leave(world: &mut World, avatar: Entity) -> Option<()> {
     let (identity, kept) = KeptPlayer::of(world, avatar)?;
     chat::broadcast(world, format!("{} has left", kept.name));
-    kept.place.aboard().inspect(|&aboard| hangar::stow_if_last_aboard(world, aboard));
+    kept.place.aboard().inspect(|&aboard| hangar::stow_if_last_aboard(world, avatar, aboard));
     world.resource_mut::<OfflinePlayers>().insert(identity, kept);
     Some(())
 }

@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 use tradelane::Pose;
 use tradelane_bevy::NetEntities;
 use tradelane_kit::glam::{DQuat, DVec3};
-use tradelane_kit::{Armour, Fixture, Flight, LaneTrip, Ship};
+use tradelane_kit::{Armour, Fixture, Flight, LaneTrip, Roster, Ship};
 
 use super::fleet::{Autopilot, Idle, ShipNumber, player_ship};
 use super::stations::Berths;
+use crate::rules::Nameplate;
 use crate::rules::map::STATIONS;
 
 /// Limits for validating a saved pose. Nothing in the game gets this far, or moves or turns this fast.
@@ -87,8 +88,13 @@ pub struct KeptShip {
     pub autopilot: Option<KeptTrip>,
     /// For how long the ship has been abandoned.
     pub idle: Duration,
-    /// Whether the ship stays out of the world until one of its crew is back.
+    /// Whether the ship stays out of the world until its owner or one of its crew is back.
     pub is_stowed: bool,
+    /// The name of the player whose ship it is. That player's record has the ship's number.
+    #[serde(default)]
+    pub owner: Option<String>,
+    #[serde(default)]
+    pub speed_bonus: f32,
 }
 
 impl KeptShip {
@@ -107,13 +113,29 @@ impl KeptShip {
         };
         let autopilot = world.get::<Autopilot>(entity).map(|&Autopilot(trip)| trip.into());
         let (pose, charge, Armour { shield, hull, .. }) = (ship.pose.into(), ship.charge, *armour);
-        Some(Self { pose, flight, charge, shield, hull, autopilot, idle, is_stowed })
+        let owner = world.get(entity).map(|Nameplate(name)| name.clone());
+        Some(Self {
+            pose,
+            flight,
+            charge,
+            shield,
+            hull,
+            autopilot,
+            idle,
+            is_stowed,
+            owner,
+            speed_bonus: ship.speed_bonus,
+        })
     }
 
     /// Whether the game could have saved this record.
     pub fn is_possible(&self) -> bool {
         let has_station = !matches!(self.flight, KeptFlight::AtStation { station, .. } if station >= STATIONS.len());
-        has_station && self.pose.is_possible() && (self.charge + self.shield + self.hull).is_finite()
+        let has_short_name = self.owner.as_ref().is_none_or(|name| name.len() <= Roster::MAX_NAME_BYTES);
+        has_station
+            && has_short_name
+            && self.pose.is_possible()
+            && (self.charge + self.shield + self.hull + self.speed_bonus).is_finite()
     }
 
     /// The ship's position in world coordinates.
@@ -140,10 +162,12 @@ impl KeptShip {
                 }
             }
         }
+        ship.speed_bonus = self.speed_bonus;
         let mut armour = Armour::default();
         (armour.shield, armour.hull) = (self.shield, self.hull);
         let mut entity = commands.spawn(player_ship(number, ship.pose));
         entity.insert((ship, armour, Idle(if self.is_stowed { Duration::ZERO } else { self.idle })));
+        self.owner.iter().for_each(|name| _ = entity.insert(Nameplate(name.clone())));
         moored.inspect(|&moored| _ = entity.insert(moored));
         self.autopilot.inspect(|&trip| _ = entity.insert(Autopilot(trip.into())));
         true

@@ -6,7 +6,7 @@ use bevy_ecs::prelude::*;
 use tradelane_bevy::{NetEntity, Owner};
 use tradelane_kit::glam::DVec3;
 use tradelane_kit::{Character, Look, Mode};
-use tradelane_voxel::ServerWorld;
+use tradelane_voxel::{BlockPos, ServerWorld};
 
 use super::boarding::{SEAT, take_helm};
 use super::fleet::ShipNumber;
@@ -14,7 +14,9 @@ use super::hangar::{self, Hangar};
 use super::player_record::{Aboard, Place};
 use super::players::Location;
 use super::towns::Towns;
+use super::unburying::JustPlaced;
 use crate::rules::Helm;
+use crate::rules::town::is_in_square;
 
 /// Marks an avatar that has no [`Character`] yet. Meanwhile its [`Location`] decides which land its client is sent.
 #[derive(Component, Clone, Copy)]
@@ -69,5 +71,9 @@ pub fn spawn_characters(
             Place::Spawn => standing(at.feet, 0.0, false),
         };
         commands.entity(avatar).remove::<PendingSpawn>().insert(body);
+        // The square may have been built, or its outcrop have grown back, while the player was away.
+        if matches!(place, Place::Afoot { .. }) && is_in_square(BlockPos::containing(at.feet)) {
+            commands.entity(avatar).insert(JustPlaced(at.feet));
+        }
     }
 }

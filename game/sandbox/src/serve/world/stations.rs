@@ -13,7 +13,8 @@ use super::fleet::Autopilot;
 use crate::rules::Ask;
 use crate::rules::map::{STATION_RADIUS_M, STATIONS};
 
-const STATION: Station = Station { radius_m: STATION_RADIUS_M, reach_m: 300.0, berths: 1024 };
+/// A ship can dock from where a lane leaves it.
+const STATION: Station = Station { radius_m: STATION_RADIUS_M, reach_m: 850.0, berths: 1024 };
 
 /// On a ship, from when it is given a berth until it launches.
 #[derive(Component, Clone, Copy)]

@@ -32,6 +32,11 @@ impl Towns {
         self.population.keys().copied()
     }
 
+    /// The active towns that have a player.
+    pub fn inhabited(&self) -> impl Iterator<Item = Town> {
+        self.population.iter().filter(|&(_, &count)| count > 0).map(|(&town, _)| town)
+    }
+
     pub fn is_active(&self, town: Town) -> bool {
         self.population.contains_key(&town)
     }
@@ -52,8 +57,10 @@ impl Towns {
 
     fn place_in(&mut self, town: Town) -> DVec3 {
         *self.population.entry(town).or_default() += 1;
+        // The first has the whole square ahead.
+        let from_centre = (DVec3::Z * SPAWN_RING_M).rotate_y(f64::from(self.spawned) * SPAWN_STEP_RAD);
         self.spawned = self.spawned.wrapping_add(1);
-        town.centre() + (DVec3::X * SPAWN_RING_M).rotate_y(f64::from(self.spawned) * SPAWN_STEP_RAD)
+        town.centre() + from_centre
     }
 }
 

@@ -19,7 +19,7 @@ use super::players::Avatar;
 use crate::rules::blocks::KINDS;
 use crate::rules::effects::{Burst, Swung};
 use crate::rules::items::{Bag, Item, Wield, grip};
-use crate::rules::town::is_protected;
+use crate::rules::town::{is_in_outcrop, permit_edit};
 
 const FIST_DAMAGE: f32 = 10.0;
 const PICK_DAMAGE: f32 = 20.0;
@@ -80,7 +80,8 @@ fn wield(mut asked: On<Requested<Wield>>, mut context: WieldContext, mut wielder
     }
 }
 
-fn is_in_the_way(Edit { at, new, .. }: Edit, characters: &Query<&Character>, ships: &Query<&Ship>) -> bool {
+/// Whether a character or a ship is where a new block would be.
+pub fn is_in_the_way((at, new): (BlockPos, Block), characters: &Query<&Character>, ships: &Query<&Ship>) -> bool {
     let material = KINDS.types.material(new);
     let loose = characters.iter().filter(|one| one.parent == AttachedTo::NOTHING && one.mode == Mode::Walking);
     let mut bodies = loose.map(|character| character.figure().bounds(character.position).grown(-0.001));
@@ -88,6 +89,10 @@ fn is_in_the_way(Edit { at, new, .. }: Edit, characters: &Query<&Character>, shi
     material.is_solid()
         && (bodies.any(|body| material.shape.iter().any(|part| part.moved(at.bounds().min).overlaps(body)))
             || flying.any(|ship| at.bounds().distance(ship.pose.position) < Ship::RADIUS_M))
+}
+
+fn holds_power_pick(bag: &Bag) -> bool {
+    bag.held().is_some_and(|(_, held)| held.item == Item::PowerPick)
 }
 
 impl WieldContext<'_, '_> {
@@ -101,15 +106,22 @@ impl WieldContext<'_, '_> {
         let wanted = if verb == Verb::Attack { Some(Block::AIR) } else { held };
         let permit = |edit: Edit| match () {
             _ if wanted != Some(KINDS.types.type_of(edit.new)) => Err("the character does not hold that block".into()),
-            _ if is_protected(edit.at) => Err("a town's square is protected".into()),
-            _ if is_in_the_way(edit, &self.characters, &self.ships) => Err("someone is in the way".into()),
+            _ if let Err(reason) = permit_edit(edit.at, edit.new) => Err(reason.into()),
+            _ if is_in_the_way((edit.at, edit.new), &self.characters, &self.ships) => {
+                Err("someone is in the way".into())
+            }
             _ => Ok(()),
         };
         let Edit { at, old, new, .. } = self.world.judge(player, edit, eye, permit)?;
         let position = at.bounds().centre();
         // A placement knocks out a torch that was there.
         if KINDS.types.material(old).is_tangible() {
-            let loot = Loot(Some(self.ledger.create(KINDS.name(old))));
+            let mut stack = self.ledger.create(KINDS.name(old));
+            // Elsewhere a block could be put back, and dug again for two more.
+            if holds_power_pick(bag) && is_in_outcrop(at) {
+                stack.count += self.ledger.create(KINDS.name(old)).count;
+            }
+            let loot = Loot(Some(stack));
             spawn_loot(&mut self.commands, &self.server, (loot, Fixture(Pose::at(position))));
             self.commands.spawn(burst(Burst::Rubble { block: KINDS.name(old).into(), digger: Some(player) }, position));
         }
@@ -126,7 +138,9 @@ impl WieldContext<'_, '_> {
 
     /// Takes one use off the held pick. Returns whether a pick was held.
     fn wear_pick(&mut self, bag: &mut Bag) -> bool {
-        let Some((slot, &Stack { item: Item::Pick { durability }, .. })) = bag.held() else { return false };
+        let Some((slot, &Stack { item: Item::Pick { durability }, .. })) = bag.held() else {
+            return holds_power_pick(bag);
+        };
         bag.spend_held().expect("it is held");
         match durability {
             ..=1 => self.ledger.destroyed += 1,

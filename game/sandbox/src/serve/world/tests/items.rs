@@ -53,7 +53,7 @@ impl Play {
 #[test]
 fn w7_of_two_players_who_take_one_stack_one_keeps_it_and_the_others_later_moves_are_recomputed() {
     let mut play = Play::with_puppets(["Ada", "Bea"], "delay 100ms".parse().unwrap());
-    let [chest, _] = [0, 1].map(|bot| play.open(bot, Town::FIRST.market()[0]));
+    let [chest, _] = [0, 1].map(|bot| play.open(bot, Town::FIRST.chests()[0]));
     play.transfer(0, chest, (planks(48), (Side::Own, PLANKS), Place::Anywhere(Side::Container)));
     play.run(1.0);
     let torches = Stack { item: Item::Block("torch".into()), count: 16 };
@@ -143,7 +143,7 @@ fn w10_a_stack_on_the_cursor_is_kept_on_leaving_and_ejected_at_death() {
 #[test]
 fn a_dug_chest_spills_and_a_bookshelf_takes_only_books() {
     let mut play = Play::with_puppets(["Ada"], Link::rough());
-    let (at, shelf) = (BlockPos::new(0, 0, 30), play.open(0, Town::FIRST.market()[3]));
+    let (at, shelf) = (BlockPos::new(0, 0, 30), play.open(0, Town::FIRST.chests()[3]));
     let (body, book) = (play.body(0), play.bag(0).get(Slot::At(5)).unwrap().clone());
     let refused = Transfer { stack: planks(1), from: (Side::Own, PLANKS), to: Place::Anywhere(Side::Container) };
     assert_eq!(play.bots[0].client.act_at(body, shelf, &refused), Err(ItemError::NotAllowed.into()));

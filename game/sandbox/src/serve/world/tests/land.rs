@@ -30,7 +30,7 @@ fn bots_build_on_every_link_and_end_with_the_servers_blocks_and_chests() {
         assert_eq!(chests, entities);
         all_chests += chests.len();
     }
-    assert!(all_chests > 0 && play.audit().chests > Town::FIRST.market().len());
+    assert!(all_chests > 0 && play.audit().chests > Town::FIRST.chests().len());
 }
 
 #[test]
@@ -54,7 +54,7 @@ fn a_player_spawns_only_on_ground_that_it_holds_and_may_not_build_at_the_spawn_o
         play.refusals(0).concat()
     };
     let outside = DVec3::Z * 20.5;
-    assert_eq!(try_edit(DVec3::ZERO, BlockPos::new(1, -1, 0), Block::AIR, 0), "a town's square is protected");
+    assert_eq!(try_edit(DVec3::ZERO, BlockPos::new(1, -1, 0), Block::AIR, 0), "a town's paved square is protected");
     assert_eq!(try_edit(outside, BlockPos::new(0, 1, 20), block("planks"), 1), "someone is in the way");
     assert_eq!(try_edit(outside, BlockPos::new(0, 0, 20), block("torch"), 1), "the character does not hold that block");
     assert_eq!(try_edit(outside, BlockPos::new(0, 0, 20), block("torch"), 3), "");

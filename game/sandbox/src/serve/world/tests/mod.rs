@@ -1,9 +1,11 @@
 //! The whole game, played by bots in virtual time.
 
+mod helm;
 mod hosting;
 mod items;
 mod land;
 mod on_demand;
+mod ownership;
 mod person;
 mod presence;
 mod returning;
@@ -11,8 +13,10 @@ mod saves;
 mod simulation;
 mod space;
 mod storm;
+mod table;
 mod talk;
 mod towns;
+mod trading;
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;

@@ -3,110 +3,10 @@
 use glam::Vec2;
 use tradelane_voxel::Progress;
 
+use super::table::*;
 use super::*;
-use crate::player::{
-    Controls, Deed, Form, Happening, Me, NetSample, Offer, Picture, Portion, Session, Stage, TestLink,
-};
+use crate::player::{Controls, Deed, Form, Happening, NetSample, Offer, Portion, Stage, TestLink};
 use crate::rules::effects::Capsule;
-
-struct Seat {
-    session: Session,
-    controls: Controls,
-    deeds: Vec<Deed>,
-    /// The session renders one frame in this many ticks.
-    ticks_per_frame: u64,
-    stages: Vec<Stage>,
-    picture: Picture,
-    happenings: Vec<Happening>,
-}
-
-struct Table {
-    play: Play,
-    seats: Vec<Seat>,
-    ticks: u64,
-}
-
-impl Seat {
-    fn me(&self) -> &Me {
-        self.picture.me.as_ref().unwrap()
-    }
-
-    fn take<T>(&mut self, pick: impl FnMut(Happening) -> Option<T>) -> Vec<T> {
-        self.happenings.drain(..).filter_map(pick).collect()
-    }
-
-    fn aim_at(&mut self, point: DVec3) {
-        let (way, now) = ((point - self.me().eye.position).normalize(), self.me().eye.rotation * DVec3::NEG_Z);
-        let [wanted, now] = [way, now].map(|way| Vec2::new((-way.x).atan2(-way.z) as f32, way.y.asin() as f32));
-        self.controls.turn_deg = (wanted - now).map(f32::to_degrees);
-    }
-}
-
-impl Table {
-    fn new(link: Link, names: &[&str]) -> Self {
-        let play = Play::new(1, Gait::default());
-        let seat = |name: &&str| {
-            let (network, (transport, _)) = (play.network.clone(), play.network.connect(link));
-            let session =
-                Session::new(key_for(name).login_as(name), ViewDistance::new(2), transport, move || network.now());
-            let (controls, deeds, stages, picture, happenings) = Default::default();
-            Seat { session: session.unwrap(), controls, deeds, ticks_per_frame: 1, stages, picture, happenings }
-        };
-        let mut table = Self { seats: names.iter().map(seat).collect(), play, ticks: 0 };
-        table.until(20, |table| table.seats.iter().all(|seat| seat.picture.me.is_some()));
-        table.run(2.0);
-        table
-    }
-
-    fn run(&mut self, seconds: f64) {
-        for _ in 0..(seconds * 60.0).round() as u32 {
-            self.play.run(1.01 / 60.0);
-            for seat in &mut self.seats {
-                if !self.ticks.is_multiple_of(seat.ticks_per_frame) {
-                    seat.session.keep_up(self.play.network.now());
-                    continue;
-                }
-                let frame = seat.session.frame(self.play.network.now(), seat.controls, seat.deeds.drain(..));
-                (seat.controls.turn_deg, seat.picture) = (Vec2::ZERO, frame.picture);
-                seat.stages.push(frame.stage);
-                seat.happenings.extend(frame.happenings);
-            }
-            self.ticks += 1;
-        }
-    }
-
-    #[track_caller]
-    fn until(&mut self, most_s: u32, is_done: impl Fn(&Self) -> bool) {
-        assert!((0..most_s * 10).any(|_| (self.run(0.1), is_done(self)).1), "it did not happen in {most_s} s");
-    }
-
-    fn perform(&mut self, deeds: impl IntoIterator<Item = Deed>) {
-        self.seats[0].deeds.extend(deeds);
-        self.run(1.5);
-    }
-
-    fn stand(&mut self, seat: usize, feet: DVec3, facing: DVec3) {
-        self.play.server().command(self.seats[seat].me().body, &CharacterCommand::Teleport(feet)).unwrap();
-        self.run(1.5);
-        self.seats[seat].aim_at(facing);
-        self.run(0.5);
-    }
-
-    fn click(&mut self, controls: Controls) {
-        self.seats[0].controls = controls;
-        self.run(1.0 / 60.0);
-        self.seats[0].controls = Controls::default();
-        self.run(1.5);
-    }
-
-    fn truth<C: Component>(&self, seat: usize) -> &C {
-        self.play.truth(self.seats[seat].me().body).unwrap()
-    }
-}
-
-const AHEAD: Controls = Controls { stick: Vec2::Y, ..Controls::NONE };
-const PRIMARY: Controls = Controls { primary: true, ..Controls::NONE };
-const SECONDARY: Controls = Controls { secondary: true, ..Controls::NONE };
 
 #[test]
 fn the_frame_rate_does_not_change_how_far_a_player_walks() {
@@ -176,7 +76,7 @@ fn a_dug_block_bursts_once_for_everyone_is_picked_up_and_can_be_replaced() {
 fn items_move_into_a_chest_and_what_is_dropped_stays_until_the_player_steps_to_it() {
     let (mut table, planks) = (Table::new(Link::rough(), &["Ada"]), Item::Block("planks".into()));
     let carried = |table: &Table| table.truth::<Carried<Bag>>(0).0.count(&planks);
-    table.stand(0, DVec3::new(-0.5, 0.0, 6.0), Town::FIRST.market()[1].bounds().centre());
+    table.stand(0, DVec3::new(-0.5, 0.0, 6.0), Town::FIRST.chests()[1].bounds().centre());
     assert_eq!(table.seats[0].me().offer, Some(Offer::Open));
     table.click(SECONDARY);
     table.perform([
@@ -193,10 +93,7 @@ fn items_move_into_a_chest_and_what_is_dropped_stays_until_the_player_steps_to_i
     table.seats[0].controls = AHEAD;
     table.run(2.0);
     assert_eq!(carried(&table), 47);
-    assert_eq!(
-        table.seats[0].take(|one| if let Happening::Refused(reason) = one { Some(reason) } else { None }),
-        [""; 0]
-    );
+    assert_eq!(table.seats[0].refusals(), [""; 0]);
     table.play.audit();
 }
 
@@ -283,9 +180,7 @@ fn a_pilot_steers_by_looking_is_seen_to_fire_and_rides_the_lane_to_dock() {
 
     table.perform([Deed::Autopilot]);
     table.until(60, |table| ship(table).pose.position.y > 39_000.0 && ship(table).flight == Flight::Free);
-    table.seats[0].controls = AHEAD;
-    table.until(20, |table| matches!(table.seats[0].me().offer, Some(Offer::Dock(_))));
-    table.seats[0].controls = Controls::NONE;
+    table.until(5, |table| matches!(table.seats[0].me().offer, Some(Offer::Dock(_))));
     table.perform([Deed::Accept]);
     table.until(30, |table| is_offered(table, Offer::Launch));
     table.perform([Deed::Accept]);
@@ -296,7 +191,7 @@ fn a_pilot_steers_by_looking_is_seen_to_fire_and_rides_the_lane_to_dock() {
 #[test]
 fn a_container_shows_from_when_it_arrives_until_it_is_closed_whatever_is_in_flight() {
     let mut table = Table::new(Link::rough(), &["Ada"]);
-    table.stand(0, DVec3::new(-0.5, 0.0, 6.0), Town::FIRST.market()[1].bounds().centre());
+    table.stand(0, DVec3::new(-0.5, 0.0, 6.0), Town::FIRST.chests()[1].bounds().centre());
     table.perform([Deed::Accept, Deed::Close]);
     assert!(table.seats[0].me().container.is_none() && table.seats[0].session.client.iter::<Bag>().next().is_none());
     table.perform([Deed::Accept]);
@@ -323,10 +218,7 @@ fn getting_out_of_a_ship_does_not_hurt_and_in_the_air_is_refused_with_the_reason
     table.seats[0].controls = Controls { rise: true, ..Controls::NONE };
     table.run(2.0);
     table.perform([Deed::Accept]);
-    assert_eq!(
-        table.seats[0].take(|one| if let Happening::Refused(reason) = one { Some(reason) } else { None }),
-        ["land first"]
-    );
+    assert_eq!(table.seats[0].refusals(), ["land first"]);
 }
 
 #[test]
@@ -337,4 +229,41 @@ fn the_time_command_moves_the_clock_on_and_ages_no_loot() {
     table.run(3.0);
     assert!((map::hour_at(table.seats[0].picture.clock) - 2.05).abs() < 0.01);
     assert!(table.seats[0].picture.things.iter().any(|thing| matches!(thing.form, Form::Loot(_))));
+}
+
+#[test]
+fn commands_answer_in_plain_words() {
+    let mut table = Table::new(Link::clean(), &["Ada"]);
+    table.play.console("op Ada");
+    for (line, reply) in [
+        ("/time day", "The time is 09:00"),
+        ("/time 6.5", "The time is 06:30"),
+        ("/time", "that needs HOUR. Write /time HOUR"),
+        ("/time 1 2", "that is too many words. Write /time HOUR"),
+        (
+            "/time tea",
+            "`tea` will not do for HOUR: give a number from 0 to 24, or dawn, day, noon, dusk, night or midnight. Write /time HOUR",
+        ),
+        ("/teleport Ada 1", "that needs Y, Z. Write /teleport PLAYER X Y Z"),
+        ("/link", "Your link is direct. To try another, write /link and one of: clean, typical, rough, lossy"),
+        ("/link slow", "NAME is one of direct, clean, typical, rough, lossy, not `slow`. Write /link [NAME]"),
+    ] {
+        table.perform([Deed::Type(line.into())]);
+        let said = table.seats[0].take(|one| if let Happening::Said(line) = one { Some(line.text) } else { None });
+        assert_eq!(said.last().unwrap(), reply);
+    }
+}
+
+#[test]
+fn a_teleport_into_the_land_ends_on_top_of_it_and_one_into_the_open_ends_there() {
+    let mut table = Table::new(Link::typical(), &["Ada"]);
+    let surface = |x| map::generator(0).surface(BlockPos::new(x, 0, 900));
+    let hill = (0..5000).map(surface).find(|top| top.y > 25).unwrap();
+    let under_hill = |y| DVec3::new(f64::from(hill.x) + 0.5, y, 900.5);
+    let (roof, open) = (DVec3::new(-8.5, 3.2, 4.5), DVec3::new(-8.5, 0.0, 3.5));
+    for (place, top) in [(under_hill(12.0), hill.y), (under_hill(-440.0), hill.y), (roof, 5), (open, 0)] {
+        table.play.app.run_command(&format!("teleport Ada {} {} {}", place.x, place.y, place.z));
+        table.run(8.0);
+        assert_eq!(table.truth::<Character>(0).position, place.with_y(top.into()));
+    }
 }

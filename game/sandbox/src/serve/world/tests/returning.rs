@@ -199,15 +199,18 @@ fn ships_do_not_multiply_through_logouts_and_restarts() {
 }
 
 #[test]
-fn a_parked_ship_stays_through_a_restart_and_is_cleared_away_on_time_but_kept_for_a_passenger() {
+fn a_ship_that_was_given_up_stays_through_a_restart_and_is_cleared_away_on_time_but_kept_for_a_passenger() {
     let ((mut play, ship), disk) = (Play::crewed(Link::clean()), Disk::default());
     let position = DVec3::new(0.0, 5.0, 55.0);
     play.server().command(ship, &ShipCommand::Teleport { position, rotation: Default::default() }).unwrap();
     play.run(1.0);
     play.ask(0, None, Ask::Leave);
     play.log_out(1);
+    let (other, parked) = play.bots[0].client.iter::<Ship>().find(|(_, one)| one.pose.position.z == -30.0).unwrap();
+    play.teleport(play.body(0), parked.pose.position.with_y(0.0));
+    play.ask(0, Some(other), Ask::Pilot);
     play.run(70.0);
-    assert!(play.server().contains(ship), "Ada stands beside it");
+    assert!(play.server().contains(ship));
     play.save_to(&disk);
 
     let mut play = Play::open_saved(&disk);

@@ -90,9 +90,12 @@ pub fn lived_in() -> Play {
     play
 }
 
-fn holds_what_was_lived_in(records: &Records) {
+fn holds_what_was_lived_in(records: &Records, changed_chunks: usize) {
     let audit = Audit::of_save(records).unwrap();
-    assert_eq!((audit.ok, audit.players, audit.items_held, audit.chests, audit.changed_chunks), (true, 2, 169, 5, 3));
+    assert_eq!(
+        (audit.ok, audit.players, audit.items_held, audit.chests, audit.changed_chunks),
+        (true, 2, 169, 5, changed_chunks)
+    );
     let mut play = Play::start(2, Setup::default(), records);
     assert!(play.server().clocks().world > Duration::from_secs(10));
     let body = play.puppet("Ada", Link::rough());
@@ -108,6 +111,9 @@ fn holds_what_was_lived_in(records: &Records) {
     play.wield(0, Verb::Interact, CHEST.bounds().centre(), None);
     assert_eq!(play.chest(0).unwrap().1.get(Slot::At(0)).unwrap().item, Item::Pick { durability: 250 });
 
+    play.teleport(body, DVec3::ZERO);
+    play.until(5.0, |play| play.bots[0].world.blocks().get(Town::FIRST.counter()) == Some(KINDS.counter));
+
     let roster = play.app.handle().gate().roster().clone();
     let member = |name| roster.get(&key_for(name).identity()).unwrap();
     assert!(member("Ada").permissions.contains("give") && member("Bea").ban.as_deref() == Some("griefing"));
@@ -121,14 +127,15 @@ fn a_world_comes_back_as_it_was_saved_and_only_with_its_own_seed() {
     save.write(lived_in().app.snapshot()).unwrap();
     drop(save);
     let records = records_in(folder.path());
-    holds_what_was_lived_in(&records);
+    // The town's square is in eight chunks.
+    holds_what_was_lived_in(&records, 9);
     let refused = Setup::with_seed(6).start(records);
     assert_eq!(refused.err().unwrap().to_string(), "this world was made with the seed 5, not 6");
 }
 
 #[test]
 fn a_save_of_version_1_opens_whole() {
-    holds_what_was_lived_in(&records_of(include_bytes!("../../../../tests/saves/version-1.db")));
+    holds_what_was_lived_in(&records_of(include_bytes!("../../../../tests/saves/version-1.db")), 3);
 }
 
 #[test]

@@ -93,8 +93,8 @@ fn one_player_pilots_and_another_rides_until_they_land_or_are_wrecked() {
     [1, 0].into_iter().for_each(|bot| play.ask(bot, None, Ask::Leave));
     assert_eq!((places(&play), play.ship_of(0)), (ashore, None));
 
-    [(1, Ask::Pilot), (0, Ask::Ride)].into_iter().for_each(|(bot, ask)| play.ask(bot, Some(ship), ask));
-    assert!(play.ship_of(1).is_some());
+    [(0, Ask::Pilot), (1, Ask::Ride)].into_iter().for_each(|(bot, ask)| play.ask(bot, Some(ship), ask));
+    assert!(play.ship_of(0).is_some());
     play.server().command(ship, &ShipCommand::Impulse(DVec3::NEG_Y * 300.0)).unwrap();
     play.run(2.0);
     assert!(places(&play) == ashore && !play.server().contains(ship));

@@ -56,9 +56,11 @@ fn commands_need_their_permissions_and_say_what_is_wrong() {
         ["/give", "/give Bea", "/give Bea sand|/give Bea slab|/give Bea stone"]
     );
     assert_eq!(play.type_line(0, "/give Bea pick 40")[0], "Bea had room for only 29");
-    for (text, cause) in
-        [("/give Bea gold", "possible values: stone"), ("/give Bea", "<ITEM>"), ("/give Zed pick", "Zed is not in")]
-    {
+    for (text, cause) in [
+        ("/give Bea gold", "ITEM is one of stone"),
+        ("/give Bea", "that needs ITEM"),
+        ("/give Zed pick", "Zed is not in"),
+    ] {
         let reply = play.type_line(0, text).remove(0);
         assert!(reply.contains(cause), "{reply}");
     }

@@ -15,12 +15,12 @@ fn newcomers_fill_one_town_after_another_and_each_has_ships_a_market_and_its_own
     let Bot { client, world, .. } = &play.bots[4];
     let is_here = |&(_, ship): &(NetId, Ship)| ship.pose.position.distance(towns[2].centre()) < Town::RADIUS_M;
     assert_eq!(
-        (client.iter().filter(is_here).count(), world.blocks().get(towns[2].market()[0])),
+        (client.iter().filter(is_here).count(), world.blocks().get(towns[2].chests()[0])),
         (8, Some(KINDS.chest))
     );
     assert!(client.get::<Character>(bodies[4]).unwrap().position.y.abs() < 0.1 && !client.contains(bodies[0]));
     play.wield(4, Verb::Attack, towns[2].centre() + DVec3::new(0.5, -0.5, 0.5), Some(Block::AIR));
-    assert_eq!(play.refusals(4), ["a town's square is protected"]);
+    assert_eq!(play.refusals(4), ["a town's paved square is protected"]);
 
     let fall = towns[1].centre() + DVec3::new(0.0, 60.0, 30.0);
     play.teleport(bodies[2], fall);

@@ -9,14 +9,15 @@ use tradelane_voxel::{BlockId, Chunk, ChunkPos, CodedChunk, Generator};
 
 use super::super::simulation::books_shown;
 use super::*;
-use crate::serve::world::land::generator;
+use crate::rules::map::generator;
 
 /// The seconds that clients get to rejoin and catch up.
 const HEALING_S: u32 = 15;
 
 /// What a save must bring back.
 pub struct Inventory {
-    items: [u64; 3],
+    /// Items held, created and destroyed, and credits held.
+    items: [u64; 4],
     chests: usize,
     ships: usize,
     /// What was loaded of the first town.
@@ -29,10 +30,11 @@ fn town_chunks() -> impl Iterator<Item = ChunkPos> {
 
 impl Inventory {
     pub fn of(game: &mut Runner<Sandbox>) -> Self {
-        let Audit { items_held, items_created, items_destroyed, chests, ships, .. } = Audit::of(game.world());
+        let Audit { items_held, items_created, items_destroyed, credits_held, chests, ships, .. } =
+            Audit::of(game.world());
         let blocks = game.world().resource::<Blocks>();
         let land = town_chunks().filter_map(|at| Some((at, blocks.chunk(at)?))).collect();
-        Self { items: [items_held, items_created, items_destroyed], chests, ships, land }
+        Self { items: [items_held, items_created, items_destroyed, credits_held], chests, ships, land }
     }
 
     /// Checks that a server which has just started has restored all of this.
@@ -114,6 +116,12 @@ impl Storm {
                 "it sees into another's bag"
             );
 
+            let mut accounts = client.iter::<Account>();
+            assert!(
+                accounts.all(|(body, account)| client.owns(body) || account == Account::default()),
+                "it sees another's credits"
+            );
+
             let is_same_connection = std::mem::replace(connection, stats.earlier.len()) == stats.earlier.len();
             ticks.retain(|&entity, _| is_same_connection && client.contains(entity));
             for (entity, tick) in client.entities().filter_map(|entity| Some((entity, client.tick_of(entity)?))) {
@@ -159,8 +167,8 @@ impl Storm {
         }
         let body = client.owned::<Character>()?;
         let own = truth.entity(truth.resource::<NetEntities>().get(body)?);
-        if client.get::<Carried<Bag>>(body).as_ref() != own.get() {
-            return Some("its bag is not the server's".into());
+        if client.get::<Carried<Bag>>(body).as_ref() != own.get() || client.get::<Account>(body).as_ref() != own.get() {
+            return Some("its bag or its account is not the server's".into());
         }
         let centre = BlockPos::containing(own.get::<players::Location>()?.feet).chunk();
         let near = ChunkPos::between(centre.offset([-2; 3]), centre.offset([2; 3]));
@@ -176,6 +184,7 @@ impl Storm {
             difference::<Loot<Item>>,
             difference::<Bag>,
             difference::<Helm>,
+            difference::<Market>,
             difference::<Nameplate>,
         ];
         components

@@ -151,10 +151,15 @@ impl Storm {
 
     pub fn count_deeds(&mut self, guest: usize) {
         let bot = &self.guests[guest].bot;
-        let Summary { digs, placements, item_moves, deaths, .. } = Summary::of(std::slice::from_ref(bot));
+        let Summary { digs, placements, item_moves, trades, deaths, .. } = Summary::of(std::slice::from_ref(bot));
         let rejoins = bot.stats.earlier.len() as u64;
-        let deeds =
-            [("edits", digs + placements), ("item moves", item_moves), ("deaths", deaths), ("rejoins", rejoins)];
+        let deeds = [
+            ("edits", digs + placements),
+            ("item moves", item_moves),
+            ("trades", trades),
+            ("deaths", deaths),
+            ("rejoins", rejoins),
+        ];
         deeds.into_iter().for_each(|(what, how_many)| self.count(what, how_many));
     }
 

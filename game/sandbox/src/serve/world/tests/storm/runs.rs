@@ -27,7 +27,7 @@ fn every_storm_ends_with_all_back_in_one_world_that_is_saved_whole() {
     if let Some(panic) = failures.pop() {
         resume_unwind(panic)
     }
-    assert!(seeds.count() < 24 || (tally.len() == 18 && tally.values().all(|&count| count > 0)), "too little happened");
+    assert!(seeds.count() < 24 || (tally.len() == 19 && tally.values().all(|&count| count > 0)), "too little happened");
 }
 
 /// Everything is counted: the server, its save, four clients and the network.

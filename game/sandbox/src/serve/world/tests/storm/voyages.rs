@@ -6,6 +6,7 @@ use tradelane_bevy::{BodyCommands, NetEntity, Owner};
 use super::super::returning::LONG_LANE;
 use super::*;
 use crate::serve::world::fleet::{DECK, ShipNumber};
+use crate::serve::world::ownership::OwnShip;
 
 /// Before this x a ship in the long lane does not slow down, and only a teleport or a death takes anyone off it.
 const BRAKING_FROM_M: f64 = 235_000.0;
@@ -51,7 +52,7 @@ impl Storm {
             (is_free && !health.is_dead()).then_some((body, owner.0))
         });
         let ((pilot, player), (passenger, _)) = pilot.zip(passenger)?;
-        let mut ships = world.query::<(Entity, &NetEntity, &Helm, &mut Ship)>();
+        let mut ships = world.query_filtered::<(Entity, &NetEntity, &Helm, &mut Ship), Without<Nameplate>>();
         let is_parked = |helm: &Helm, ship: &Ship| !helm.is_taken && ship.pose.position.y < 10.0;
         let (entity, id, _, mut ship) = ships.iter_mut(world).find(|(_, _, helm, ship)| is_parked(helm, ship))?;
 
@@ -108,8 +109,11 @@ impl Storm {
         let saved = self.host.save.reader().all().unwrap();
         let mut offline = world.resource::<offline_players::OfflinePlayers>().all(&saved).unwrap();
         world.query::<&players::Avatar>().iter(world).for_each(|avatar| _ = offline.remove(&avatar.identity));
+        let own = Vec::from_iter(world.query::<&OwnShip>().iter(world).map(|own| own.0));
+        let own = Vec::from_iter(own.into_iter().chain(offline.values().filter_map(|one| one.ship)));
+        assert_eq!(BTreeSet::from_iter(&own).len(), own.len(), "a ship has two owners");
         let places = offline.values().map(|one| one.place).chain(arriving);
-        let claimed = BTreeSet::from_iter(places.filter_map(|place| Some(place.aboard()?.ship)));
+        let claimed = BTreeSet::from_iter(places.filter_map(|place| Some(place.aboard()?.ship)).chain(own));
         let kept = world.resource::<hangar::Hangar>().all(&saved).unwrap();
         assert_eq!(BTreeSet::from_iter(kept.keys().chain(&in_world)).len(), kept.len() + in_world.len(), "a twin ship");
         assert!(kept.iter().all(|(number, ship)| !ship.is_stowed || claimed.contains(number)), "a ship is nobody's");
