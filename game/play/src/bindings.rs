@@ -8,9 +8,15 @@ use bevy::prelude::*;
 use bevy::reflect::Typed;
 use bevy::reflect::enums::DynamicEnum;
 use serde::{Deserialize, Serialize};
+use tradelane_sandbox::Me;
 
-/// The menu, the overlay, the test link, full screen and commands keep their keys.
+/// The menu, the overlay, the test link, full screen and commands keep their keys. So does the hotbar.
 const FIXED_KEYS: [KeyCode; 5] = [KeyCode::Escape, KeyCode::F3, KeyCode::F4, KeyCode::F11, KeyCode::Slash];
+#[rustfmt::skip]
+pub const HOTBAR_KEYS: [KeyCode; Me::HOTBAR_SLOTS as usize] = [
+    KeyCode::Digit1, KeyCode::Digit2, KeyCode::Digit3, KeyCode::Digit4, KeyCode::Digit5, KeyCode::Digit6,
+    KeyCode::Digit7, KeyCode::Digit8, KeyCode::Digit9,
+];
 /// Second keys, which work unless they are bound to something else.
 const SPARE_KEYS: [(Control, KeyCode); 2] = [(Control::Sink, KeyCode::ControlLeft), (Control::Chat, KeyCode::Enter)];
 const MOUSE_BUTTONS: [MouseButton; 5] =
@@ -96,7 +102,9 @@ impl Binding {
         // `Unidentified` has a field, and so no name of its own.
         let named = names.filter(|&&name| name != "Unidentified");
         let keys = named.filter_map(|&name| KeyCode::from_reflect(&DynamicEnum::new(name, ())));
-        keys.filter(|key| !FIXED_KEYS.contains(key)).map(Self::Key).chain(MOUSE_BUTTONS.map(Self::Mouse))
+        keys.filter(|key| !FIXED_KEYS.contains(key) && !HOTBAR_KEYS.contains(key))
+            .map(Self::Key)
+            .chain(MOUSE_BUTTONS.map(Self::Mouse))
     }
 
     pub fn can_be_bound(self) -> bool {
@@ -104,7 +112,7 @@ impl Binding {
     }
 }
 
-/// Such as `W`, `1`, `Left shift` and `Left mouse`.
+/// Such as `W`, `0`, `Left shift` and `Left mouse`.
 impl fmt::Display for Binding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = match self {
@@ -129,9 +137,16 @@ impl TryFrom<String> for Binding {
     type Error = String;
 
     fn try_from(name: String) -> Result<Self, String> {
-        let plain = |name: &str| name.replace([' ', '_', '-'], "").to_lowercase();
-        Self::all().find(|binding| plain(&binding.to_string()) == plain(&name)).ok_or_else(|| {
-            format!("`{name}` is no key that can be bound: write one such as W, 1, Space, Left shift or Right mouse")
+        let plain = |name: &str| name.replace([' ', '_', '-'], "").to_lowercase().replace("ctrl", "control");
+        let typed = plain(&name);
+        // People also write Up, Shift, LShift and RShift.
+        let sided = [('l', "left"), ('r', "right")]
+            .map(|(letter, side)| Some(format!("{side}{}", typed.strip_prefix(letter)?)));
+        let mut meanings = [typed.clone(), format!("{typed}arrow"), format!("left{typed}")]
+            .into_iter()
+            .chain(sided.into_iter().flatten());
+        meanings.find_map(|meant| Self::all().find(|binding| plain(&binding.to_string()) == meant)).ok_or_else(|| {
+            format!("`{name}` is no key that can be bound: write one such as W, Space, Left shift, Up arrow or Right mouse. Esc, /, 1 to 9, F3, F4 and F11 are fixed")
         })
     }
 }
@@ -192,6 +207,21 @@ mod tests {
         for (place, (control, binding, _)) in Control::ALL.into_iter().enumerate() {
             assert_eq!((control as usize, Bindings::default().control(binding)), (place, Some(control)));
         }
+    }
+
+    #[test]
+    fn keys_go_by_their_usual_short_names_too() {
+        let meant =
+            ["Ctrl", "RCtrl", "LShift", "up", "Left", "L", "1"].map(|name| Binding::try_from(name.to_owned()).ok());
+        let keys = [
+            KeyCode::ControlLeft,
+            KeyCode::ControlRight,
+            KeyCode::ShiftLeft,
+            KeyCode::ArrowUp,
+            KeyCode::ArrowLeft,
+            KeyCode::KeyL,
+        ];
+        assert!(meant.into_iter().eq(keys.map(Binding::Key).map(Some).into_iter().chain([None])), "{meant:?}");
     }
 
     #[test]

@@ -8,7 +8,7 @@ use bevy::window::{CursorGrabMode, CursorOptions, WindowFocused, WindowMode};
 use tradelane_kit::Slot;
 use tradelane_sandbox::{Controls, Deed, Me, Portion, TestLink};
 
-use crate::bindings::{Binding, Control};
+use crate::bindings::{Binding, Control, HOTBAR_KEYS};
 use crate::game::{GameState, LastFrame, PendingInput, Phase, Screen};
 use crate::settings::Settings;
 use crate::ui::{Chat, Rebinding};
@@ -16,11 +16,6 @@ use crate::ui::{Chat, Rebinding};
 const DEG_PER_COUNT: f32 = 0.12;
 const ARROW_DEG_PER_S: f32 = 110.0;
 const PIXELS_PER_NOTCH: f32 = 40.0;
-#[rustfmt::skip]
-const DIGITS: [KeyCode; Me::HOTBAR_SLOTS as usize] = [
-    KeyCode::Digit1, KeyCode::Digit2, KeyCode::Digit3, KeyCode::Digit4, KeyCode::Digit5, KeyCode::Digit6,
-    KeyCode::Digit7, KeyCode::Digit8, KeyCode::Digit9,
-];
 
 #[derive(SystemParam)]
 struct Keyboard<'w> {
@@ -56,12 +51,22 @@ impl Keyboard<'_> {
                 me.bag.selected(),
                 if self.held.pressed(KeyCode::ShiftLeft) { Portion::All } else { Portion::One },
             ),
-            (Binding::Key(key), None) if let Some(slot) = DIGITS.iter().position(|&digit| digit == key) => {
+            (Binding::Key(key), None) if let Some(slot) = HOTBAR_KEYS.iter().position(|&digit| digit == key) => {
                 Deed::Select(Slot::At(slot as u8))
             }
             _ => return,
         };
         self.pending_input.deeds.push(deed);
+    }
+
+    fn press_in_items(&mut self, pressed: Binding) {
+        // The two main buttons move the items.
+        let is_for_items = matches!(pressed, Binding::Mouse(MouseButton::Left | MouseButton::Right));
+        let closes = pressed == Binding::Key(KeyCode::Escape) || self.settings.keys.of(Control::Items) == pressed;
+        if closes && !is_for_items {
+            self.pending_input.deeds.push(Deed::Close);
+            *self.screen = Screen::World;
+        }
     }
 
     /// Gives a press to the control that is waiting for a new key. Returns false if none is.
@@ -75,17 +80,14 @@ impl Keyboard<'_> {
     }
 
     fn press(&mut self, key: KeyCode) {
-        let (is_playing, control) = (self.game_state.game.is_some(), self.settings.keys.control(Binding::Key(key)));
+        let is_playing = self.game_state.game.is_some();
         match (*self.screen, key) {
             (_, KeyCode::F3) => self.pending_input.is_inspecting ^= true,
             (_, KeyCode::F4) => {
                 let next = TestLink::ALL[(self.last_frame.picture.link as usize + 1) % TestLink::ALL.len()];
                 self.pending_input.deeds.push(Deed::Feel(next));
             }
-            (Screen::Items, _) if key == KeyCode::Escape || control == Some(Control::Items) => {
-                self.pending_input.deeds.push(Deed::Close);
-                *self.screen = Screen::World;
-            }
+            (Screen::Items, _) => self.press_in_items(Binding::Key(key)),
             (Screen::Pause | Screen::Chat, KeyCode::Escape) => *self.screen = Screen::World,
             (Screen::Settings | Screen::Keys, KeyCode::Escape) if is_playing => *self.screen = Screen::Pause,
             (Screen::Solo | Screen::Host | Screen::Join | Screen::Settings | Screen::Keys, KeyCode::Escape) => {
@@ -125,8 +127,12 @@ fn read_clicks(
     cursor: Single<&CursorOptions>,
 ) {
     for pressed in buttons.get_just_pressed().copied().map(Binding::Mouse) {
-        let is_in_world = !keyboard.rebind(pressed) && *keyboard.screen == Screen::World && !cursor.visible;
-        last_frame.picture.me.iter().filter(|_| is_in_world).for_each(|me| keyboard.press_in_world(pressed, me));
+        match (*keyboard.screen, &last_frame.picture.me) {
+            _ if keyboard.rebind(pressed) => {}
+            (Screen::Items, _) => keyboard.press_in_items(pressed),
+            (Screen::World, Some(me)) if !cursor.visible => keyboard.press_in_world(pressed, me),
+            _ => {}
+        }
     }
 }
 

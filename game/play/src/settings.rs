@@ -87,6 +87,13 @@ impl Settings {
         }
     }
 
+    /// The defaults, with any name in a file that is wrong elsewhere. Under another name a player would be someone else.
+    fn salvage(path: &Path) -> Self {
+        let text = std::fs::read_to_string(path).unwrap_or_default();
+        let name = text.lines().find_map(|line| Some(Self::parse(line).ok()?.name).filter(|name| !name.is_empty()));
+        Self { name: name.unwrap_or_default(), ..Self::default() }
+    }
+
     /// The file is replaced whole or not at all.
     fn write(&self, path: &Path) -> Result<()> {
         let folder = path.with_file_name("");
@@ -114,7 +121,7 @@ pub struct SettingsFile {
 }
 
 impl SettingsFile {
-    /// A file that cannot be read gives the defaults.
+    /// A file that cannot be read gives the defaults, but for the name.
     pub fn open(profile: &Profile) -> (Self, Settings) {
         let path = profile.0.join("settings.toml");
         let read =
@@ -122,7 +129,8 @@ impl SettingsFile {
         let trouble = read.as_ref().err().map(|error| format!("{error:#}"));
         trouble.iter().for_each(|trouble| eprintln!("warning: {trouble}"));
         let holds = read.ok();
-        (Self { path, holds: holds.clone(), trouble }, holds.unwrap_or_default())
+        let settings = holds.clone().unwrap_or_else(|| Settings::salvage(&path));
+        (Self { path, holds, trouble }, settings)
     }
 
     fn keep(&mut self, settings: &Settings) {
@@ -191,6 +199,7 @@ mod tests {
         ] {
             std::fs::write(&path, text).unwrap();
             let (mut file, settings) = SettingsFile::open(&profile);
+            assert_eq!(settings.name, if text.contains("Ada") { "Ada" } else { "" });
             file.keep(&Settings { view_distance: 2, ..settings });
             assert!(file.trouble.as_ref().unwrap().contains(fault), "{:?}", file.trouble);
             assert_eq!(std::fs::read_to_string(&path).unwrap(), text);

@@ -30,7 +30,7 @@ fn words(hint: Hint, me: &Me, keys: &Bindings) -> (String, String) {
     .map(|control| keys.of(control));
     let (heading, advice) = match (hint, me.offer, me.cockpit.map(|cockpit| cockpit.ship.flight)) {
         (Hint::DigOre(dug), ..) => {
-            let advice = format!("Go to the marked rock ({forward}), dig it ({dig}), and walk over what falls.");
+            let advice = format!("Hold {forward} to walk to the marked rock. {dig} digs. Walk over what falls.");
             return (format!("Dig ore: {dug} of {}", Hint::FIRST_LOAD), advice);
         }
         (Hint::TakeShip, ..) => {

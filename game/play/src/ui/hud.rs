@@ -208,7 +208,7 @@ fn death(ctx: &Context, me: &Me, keys: &Bindings) -> bool {
         ui.set_width(320.0);
         ui.heading("You died");
         me.death.iter().for_each(|cause| _ = ui.label(format!("Your character {cause}.")));
-        ui.label("What you carried lies where you fell.");
+        ui.label("What you carried lies where you fell. Your credits and your ship's cargo are safe.");
         wide_button(ui, &format!("Respawn ({})", keys.of(Control::Rise)))
     })
 }

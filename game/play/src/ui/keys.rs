@@ -25,6 +25,7 @@ pub fn show(
         dialog(ctx, Control::ALL[control as usize].2, 380.0, |ui| {
             ui.label("Press a key or a mouse button.");
             ui.colored_label(FAINT, "If it is in use, the two controls swap. Esc cancels.");
+            ui.colored_label(FAINT, "1 to 9, /, F3, F4 and F11 cannot be bound.");
         });
         return Ok(());
     }

@@ -51,7 +51,7 @@ fn row(ui: &mut Ui, good: Good, market: Market, me: &Me) -> Option<Order> {
             return None;
         }
         let sale = order_button(ui, ("Sell all".into(), Order::Sell(good, on_hand)), market, me);
-        market.proceeds(good, 1).inspect(|each| _ = ui.colored_label(FAINT, format!("Pays {each} each"))).ok();
+        market.proceeds(good, 1).inspect(|each| _ = ui.colored_label(FAINT, format!("{each} each, then less"))).ok();
         sale
     });
     ui.end_row();

@@ -51,7 +51,7 @@ impl Session {
         near.min_by_key(rank).map(|(ship, _)| ship)
     }
 
-    fn aboard(&self) -> Option<NetId> {
+    pub(super) fn aboard(&self) -> Option<NetId> {
         let parent = self.client.get::<Character>(self.body()?)?.parent.0;
         parent.filter(|&parent| self.client.get::<Ship>(parent).is_some())
     }

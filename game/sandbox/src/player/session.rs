@@ -285,6 +285,9 @@ impl Session {
 
     fn apply_deed(&mut self, deed: Deed) {
         match deed {
+            Deed::Accept if self.offer().is_none() && self.aboard().is_none() => {
+                self.emit(Happening::Refused("go nearer to a ship, a counter or a chest".into()));
+            }
             Deed::Accept => _ = self.accept_offer(),
             Deed::Ride => _ = self.nearest_ship().and_then(|ship| self.act(Some(ship), &Ask::Ride)),
             Deed::Autopilot => {

@@ -61,7 +61,11 @@ impl Session {
     }
 
     pub(super) fn move_cargo(&mut self) -> Option<()> {
-        self.act(None, &self.cargo_move()?)?;
+        let Some(cargo_move) = self.cargo_move() else {
+            self.emit(Happening::Refused("to load or unload, be at your own ship with ore".into()));
+            return None;
+        };
+        self.act(None, &cargo_move)?;
         self.sound("place", self.feet()?);
         Some(())
     }

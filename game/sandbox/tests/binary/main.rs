@@ -94,7 +94,9 @@ fn assert_arrived_as_saved(saved: &Value, found: &Value) {
     let is_placed = position(saved)
         .zip(position(found))
         .is_none_or(|(a, b)| (a[0] - b[0]).hypot(a[2] - b[2]) < 0.01 && a[1] >= b[1] - 0.01);
-    assert!(is_placed && found["items"] == saved["items"], "{saved} {found}");
+    // The released version's figures have no credits.
+    let has_credits = found["credits"].as_u64() == Some(saved["credits"].as_u64().unwrap_or(0));
+    assert!(is_placed && has_credits && found["items"] == saved["items"], "{saved} {found}");
 }
 
 struct Served {
