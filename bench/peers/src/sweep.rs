@@ -85,7 +85,7 @@ pub fn run_played(most_peer_pairs: usize, Options { link, seed, .. }: Options) -
     let mut panels = Vec::new();
     for (growth, workload, sizes) in [
         (Growth::Players, Workload::Universe, [50, 200, 500, 1000, 2000]),
-        (Growth::Battle, Workload::Battle, [50, 100, 200, 400, 800]),
+        (Growth::Battle, Workload::Battle, [25, 50, 100, 200, 400]),
     ] {
         let (usual, mut curves) = (workload.scale(seed), BTreeMap::<_, Vec<_>>::new());
         for clients in sizes {
