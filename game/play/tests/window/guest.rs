@@ -133,9 +133,10 @@ impl Table {
         self.desk.send("key h key Escape");
         self.desk.click("Keys");
         self.desk.click("Space");
-        self.desk.wait_for("mouse button.");
+        self.desk.wait_for("Press a");
         self.desk.send("key z");
-        self.desk.click("Done");
+        self.desk.wait_for("Forward");
+        self.desk.send("key Escape");
         self.desk.click("Back to");
         let saved = std::fs::read_to_string(file).unwrap();
         assert!(saved.contains("hints = false") && saved.contains("rise = \"Z\""), "{saved}");
