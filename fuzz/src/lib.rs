@@ -6,6 +6,8 @@ mod files;
 mod packets;
 mod text;
 
+use tradelane_web::fuzzing as web;
+
 /// One kind of input.
 pub struct Decoder {
     /// What it is called on the command line, and its folder of findings.
@@ -17,7 +19,7 @@ pub struct Decoder {
 }
 
 /// All of them.
-pub const DECODERS: [Decoder; 10] = [
+pub const DECODERS: [Decoder; 12] = [
     Decoder { name: "packets_up", feed: packets::feed_up, samples: packets::samples_up },
     Decoder { name: "packets_down", feed: packets::feed_down, samples: packets::samples_down },
     Decoder { name: "handshake", feed: packets::feed_handshake, samples: packets::handshakes },
@@ -28,6 +30,8 @@ pub const DECODERS: [Decoder; 10] = [
     Decoder { name: "recordings", feed: files::feed_recording, samples: files::recordings },
     Decoder { name: "netem_words", feed: text::feed_words, samples: text::words },
     Decoder { name: "text_files", feed: text::feed_file, samples: text::files },
+    Decoder { name: "http3", feed: web::feed_http3, samples: || vec![web::http3_request()] },
+    Decoder { name: "websocket", feed: web::feed_tcp, samples: || vec![web::websocket_conversation()] },
 ];
 
 /// The first byte picks one of so many variants of a decoder.

@@ -50,5 +50,5 @@ macro_rules! each_survives {
 
 each_survives!(
     packets_up 600, packets_down 600, handshake 1000, world 200, chunks 500, commands 2000, saves 100, recordings 40,
-    netem_words 5000, text_files 3000
+    netem_words 5000, text_files 3000, http3 5000, websocket 2000
 );

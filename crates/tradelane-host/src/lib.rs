@@ -48,26 +48,29 @@
 //! | [`run`] | The command line. |
 //!
 //! A player's program keeps its keys in a [`Profile`], and joins with a [`Connection`], which resumes by itself. In Bevy, give a
-//! [`Dialer`] to `join`.
+//! [`Dialer`] to `join`. That half is the same in a browser, as are [`Launch`], [`run_frames`] and [`exit_code`].
 
-#[cfg(feature = "bevy")]
+#[cfg(all(feature = "bevy", not(target_family = "wasm")))]
 pub mod bevy;
 mod client;
+#[cfg(not(target_family = "wasm"))]
 mod output;
 pub mod parse;
 pub mod recording;
-#[cfg(feature = "server")]
+#[cfg(all(feature = "server", not(target_family = "wasm")))]
 mod server;
+#[cfg(not(target_family = "wasm"))]
 mod stop;
-#[cfg(feature = "tokens")]
+#[cfg(all(feature = "tokens", not(target_family = "wasm")))]
 mod tokens;
 
 pub use anyhow::Result;
-pub use client::{Connection, Dialer, Profile, login_with_token, player_key};
-pub use output::{Output, exit_code};
-#[cfg(feature = "server")]
+pub use client::{
+    Connection, Dialer, Launch, Profile, ServerAddress, exit_code, login_with_token, player_key, run_frames,
+};
+#[cfg(all(feature = "server", not(target_family = "wasm")))]
 pub use server::*;
-pub use stop::Stop;
-#[cfg(feature = "tokens")]
+#[cfg(all(feature = "tokens", not(target_family = "wasm")))]
 pub use tokens::Tokens;
-pub use tradelane_store::{Format, Snapshot};
+#[cfg(not(target_family = "wasm"))]
+pub use {output::Output, stop::Stop, tradelane_store::Format, tradelane_store::Snapshot};

@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write, stdout};
-use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{Receiver, Sender, SyncSender, TrySendError, channel, sync_channel};
@@ -133,9 +132,4 @@ impl Drop for Output {
         }
         flushed.recv_timeout(FLUSH_TIMEOUT.saturating_sub(began.elapsed())).ok();
     }
-}
-
-/// Prints any error with its causes, and gives the code for `main` to return.
-pub fn exit_code(outcome: anyhow::Result<()>) -> ExitCode {
-    outcome.inspect_err(|error| eprintln!("error: {error:#}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

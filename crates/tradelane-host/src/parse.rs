@@ -3,16 +3,24 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use tradelane_quic::{QuicError, ServerAddress};
+use crate::client::ServerAddress;
 
 /// The UDP port that a server listens on by default.
 pub const DEFAULT_PORT: u16 = 7450;
 
 /// Reads a server's address. The port defaults to [`DEFAULT_PORT`].
+#[cfg(not(target_family = "wasm"))]
 pub fn server_address(text: &str) -> Result<ServerAddress, String> {
     let (host, key) = text.trim().split_at(text.trim().find('#').unwrap_or(text.trim().len()));
-    let with_port = |error: QuicError| format!("{host}:{DEFAULT_PORT}{key}").parse().map_err(|_| error.to_string());
+    let with_port =
+        |error: tradelane_quic::QuicError| format!("{host}:{DEFAULT_PORT}{key}").parse().map_err(|_| error.to_string());
     text.trim().parse().or_else(with_port)
+}
+
+/// Reads a server's web address.
+#[cfg(target_family = "wasm")]
+pub fn server_address(text: &str) -> Result<ServerAddress, String> {
+    text.parse().map_err(|error: anyhow::Error| error.to_string())
 }
 
 /// Reads an IP address and a port to listen on.

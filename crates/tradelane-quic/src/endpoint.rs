@@ -3,19 +3,20 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::net::SocketAddr;
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use quinn_proto::{ConnectionHandle, DatagramEvent, EndpointEvent, Event, Incoming, ServerConfig};
-use tradelane::{ChannelBinding, CloseCause, PeerId, TransportEvent};
+use quinn_proto::{ConnectionError, ConnectionHandle, DatagramEvent, EndpointEvent, Event, Incoming, ServerConfig};
+use tradelane::{ChannelBinding, CloseCause, PathProperties, PeerId, TransportEvent};
 
 use crate::dial::{ATTEMPT_TIMEOUT, Dial};
 use crate::error::QuicError;
 use crate::key::ServerKey;
 use crate::reset_limiter::ResetLimiter;
-use crate::session::{PacketSink, Path, Session, SessionState, close_cause, has_long_header};
+use crate::session::{H3_NO_ERROR, PacketSink, Path, Session, SessionState, close_cause, has_long_header};
+use crate::webtransport::{Acceptor, Change};
 use crate::{tls, tuning};
 
 /// Beyond this, new connections are refused as by a full server.
@@ -29,7 +30,7 @@ const SERVER_PEER: PeerId = PeerId(0);
 
 /// A [`TransportEvent`] that owns its data.
 pub(crate) enum OwnedEvent {
-    Connected { peer: PeerId, binding: ChannelBinding, address: SocketAddr },
+    Connected { peer: PeerId, binding: ChannelBinding, address: SocketAddr, path: PathProperties },
     Datagram { peer: PeerId, bytes: Bytes, arrived: Instant },
     Closed { peer: PeerId, cause: CloseCause },
 }
@@ -38,7 +39,7 @@ impl OwnedEvent {
     /// A datagram's bytes move to `held`, from which the returned event borrows them.
     pub fn into_event(self, held: &mut Bytes) -> TransportEvent<'_> {
         match self {
-            Self::Connected { peer, binding, address } => {
+            Self::Connected { peer, binding, address, .. } => {
                 TransportEvent::Connected { peer, binding, address: Some(address) }
             }
             Self::Closed { peer, cause } => TransportEvent::Closed { peer, cause },
@@ -58,6 +59,7 @@ pub(crate) struct Endpoint {
     accepted: u64,
     /// A client's connection attempts, until one succeeds or all have failed.
     dial: Option<Dial>,
+    browsers: Option<Arc<dyn Acceptor>>,
     /// When to check each session's timers. Most packets only postpone a timer, and then the alarm is not moved.
     alarms: BTreeSet<(Instant, ConnectionHandle)>,
     resets: ResetLimiter,
@@ -75,6 +77,7 @@ impl Endpoint {
             handles,
             accepted: 0,
             dial,
+            browsers: None,
             alarms: BTreeSet::new(),
             resets: ResetLimiter::new(MAX_CONNECTIONS),
             is_accepting: true,
@@ -83,11 +86,20 @@ impl Endpoint {
         }
     }
 
-    pub fn server(key: &ServerKey, bound: SocketAddr, id_bytes: usize) -> Result<Self, QuicError> {
-        let mut config = ServerConfig::with_crypto(tls::server(key)?);
-        config.transport_config(tuning::transport());
+    pub fn server(
+        key: &ServerKey,
+        bound: SocketAddr,
+        id_bytes: usize,
+        browsers: Option<Arc<dyn Acceptor>>,
+    ) -> Result<Self, QuicError> {
+        let mut config = ServerConfig::with_crypto(tls::server(key, browsers.clone())?);
+        config.transport_config(if browsers.is_some() {
+            tuning::transport_with_browsers()
+        } else {
+            tuning::transport()
+        });
         let endpoint = tuning::server_endpoint(key.reset_key(bound), id_bytes);
-        Ok(Self::new(quinn_proto::Endpoint::new(endpoint, Some(config.into()), false, None), None))
+        Ok(Self { browsers, ..Self::new(quinn_proto::Endpoint::new(endpoint, Some(config.into()), false, None), None) })
     }
 
     /// A client's endpoint, which starts to connect at the first [`on_timers`](Self::on_timers).
@@ -269,26 +281,31 @@ impl Endpoint {
     fn drive(&mut self, now: Instant, handle: ConnectionHandle, sink: &mut impl PacketSink) {
         let Some(session) = self.sessions.get_mut(&handle) else { return };
         let (peer, address) = (session.peer, session.connection.remote_address());
-        let (mut close_reason, mut has_won_race) = (None, false);
+        let (mut close_reason, mut binding, mut have_streams_changed) = (None, None, false);
         while let Some(event) = session.connection.poll() {
+            have_streams_changed |= !matches!(event, Event::DatagramReceived);
             match event {
-                Event::Connected => {
-                    let Some(binding) = session.open(now) else { continue };
-                    if let Some(dial) = self.dial.take() {
-                        dial.on_connected(address);
-                        has_won_race = true;
-                    }
-                    self.handles.insert(peer, handle);
-                    self.events.push_back(OwnedEvent::Connected { peer, binding, address });
-                }
+                Event::HandshakeDataReady => self.browsers.iter().for_each(|browsers| session.detect_browser(browsers)),
+                Event::Connected => binding = session.end_handshake(now),
                 Event::ConnectionLost { reason } => close_reason = Some(reason),
                 _ => {}
             }
         }
-        while session.state == SessionState::Open
-            && let Some(bytes) = session.connection.datagrams().recv()
-        {
-            session.has_received_datagram = true;
+        match (have_streams_changed && close_reason.is_none()).then(|| session.advance_browser()).flatten() {
+            Some(Change::Opened(agreed)) => binding = Some(agreed),
+            Some(Change::Ended) => {
+                session.connection.close(now, H3_NO_ERROR, Bytes::new());
+                close_reason = Some(ConnectionError::LocallyClosed);
+            }
+            None => {}
+        }
+        let has_won_race = binding.and_then(|_| self.dial.take()).map(|dial| dial.on_connected(address)).is_some();
+        if let Some(binding) = binding {
+            session.state = SessionState::Open;
+            self.handles.insert(peer, handle);
+            self.events.push_back(OwnedEvent::Connected { peer, binding, address, path: session.path() });
+        }
+        while let Some(bytes) = session.next_datagram() {
             self.events.push_back(OwnedEvent::Datagram { peer, bytes, arrived: now });
         }
         if let Some(reason) = close_reason {

@@ -30,7 +30,7 @@ mod endpoint;
 mod error;
 mod key;
 mod known_servers;
-mod overhead;
+mod paths;
 mod polled;
 mod probe;
 mod queues;
@@ -43,6 +43,7 @@ mod tests;
 mod tls;
 mod transport;
 mod tuning;
+pub mod webtransport;
 
 pub use address::ServerAddress;
 pub use counts::{SocketCounts, SocketMeter};

@@ -5,12 +5,12 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
 use bytes::Bytes;
-use tradelane::{PeerId, Transport, TransportEvent};
+use tradelane::{PathProperties, PeerId, Transport, TransportEvent};
 
 use crate::endpoint::Endpoint;
 use crate::error::QuicError;
 use crate::key::{SeenKey, Trust};
-use crate::overhead::Ipv6Peers;
+use crate::paths::Paths;
 use crate::socket::ReceiveBuffer;
 use crate::sockets::Sockets;
 
@@ -28,7 +28,7 @@ pub struct PolledQuicClient {
     is_in_batch: bool,
     /// The datagram that the last polled event borrows.
     polled: Bytes,
-    ipv6_peers: Ipv6Peers,
+    paths: Paths,
 }
 
 fn endpoint_mut(endpoint: &mut Mutex<Endpoint>) -> &mut Endpoint {
@@ -53,7 +53,7 @@ impl PolledQuicClient {
             incoming,
             is_in_batch: false,
             polled: Bytes::new(),
-            ipv6_peers: Ipv6Peers::default(),
+            paths: Paths::default(),
         })
     }
 
@@ -72,7 +72,7 @@ impl Transport for PolledQuicClient {
         }
         self.is_in_batch = !endpoint.events.is_empty();
         let event = endpoint.events.pop_front()?;
-        self.ipv6_peers.on_event(&event);
+        self.paths.on_event(&event);
         Some(event.into_event(&mut self.polled))
     }
 
@@ -89,8 +89,8 @@ impl Transport for PolledQuicClient {
         endpoint_mut(&mut self.endpoint).close(Instant::now(), peer, &mut self.sockets);
     }
 
-    fn overhead_bytes_to(&self, peer: PeerId) -> Option<usize> {
-        Some(self.overhead_bytes()? + self.ipv6_peers.extra_bytes(peer))
+    fn path_to(&self, peer: PeerId) -> PathProperties {
+        self.paths.get(peer)
     }
 }
 

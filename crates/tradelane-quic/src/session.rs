@@ -1,11 +1,16 @@
 //! One QUIC connection.
 
 use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use bytes::Bytes;
+use bytes::{Buf, Bytes};
+use quinn_proto::crypto::rustls::HandshakeData;
 use quinn_proto::{Connection, ConnectionError, Transmit, TransportErrorCode, VarInt};
-use tradelane::{ChannelBinding, CloseCause, PeerId};
+use tradelane::{ChannelBinding, CloseCause, PathProperties, PeerId};
+
+use crate::paths::path_to;
+use crate::webtransport::{self, Acceptor, Change, DATAGRAM_PREFIX, Streams};
 
 /// Handshake packets are sent this many times, so that joining works at 50% loss.
 const HANDSHAKE_COPIES: usize = 3;
@@ -19,6 +24,9 @@ const AMPLIFICATION_LIMIT: usize = 3;
 /// quinn delays an ack by at most a round trip or 25 ms, so on a fast link many acks would go alone, just before a
 /// datagram could have carried them. Once datagrams flow, quinn's timers are therefore run this late.
 const TIMER_SLACK: Duration = Duration::from_millis(100);
+
+/// The code for a close with no error, which is HTTP/3's (RFC 9114, section 8.1). Native clients ignore it.
+pub(crate) const H3_NO_ERROR: VarInt = VarInt::from_u32(0x100);
 
 /// The two ends of a packet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,12 +71,14 @@ pub(crate) struct Session {
     /// When the endpoint will next check this session's timers. No timer is due earlier.
     pub alarm: Option<Instant>,
     /// A datagram shows that the peer has finished its handshake too.
-    pub has_received_datagram: bool,
+    has_received_datagram: bool,
     /// The datagrams of a large send that wait for a thread, as ranges of that send's bytes.
     pub unsent: Vec<std::ops::Range<usize>>,
     /// The bytes that may still go to an unvalidated address. quinn's own count misses the copies of handshake packets.
     amplification_budget: Option<usize>,
     finished: Option<UnconfirmedFinished>,
+    /// `None` for a native peer.
+    browser: Option<Box<Streams>>,
 }
 
 impl Session {
@@ -83,6 +93,7 @@ impl Session {
             unsent: Vec::new(),
             amplification_budget,
             finished: None,
+            browser: None,
         }
     }
 
@@ -90,18 +101,48 @@ impl Session {
         self.amplification_budget = self.amplification_budget.map(|budget| budget + bytes * AMPLIFICATION_LIMIT);
     }
 
-    /// Marks the handshake as finished, and returns the channel binding. The export fails only before the handshake
-    /// ends.
-    pub fn open(&mut self, now: Instant) -> Option<ChannelBinding> {
+    /// Call once the client's protocol is known.
+    pub fn detect_browser(&mut self, acceptor: &Arc<dyn Acceptor>) {
+        let data =
+            self.connection.crypto_session().handshake_data().and_then(|data| data.downcast::<HandshakeData>().ok());
+        let is_browser = data.is_some_and(|data| data.protocol.as_deref() == Some(webtransport::ALPN));
+        self.browser = is_browser.then(|| Box::new(Streams::new(acceptor.clone())));
+    }
+
+    pub fn advance_browser(&mut self) -> Option<Change> {
+        self.browser.as_mut().filter(|_| self.state != SessionState::Ended)?.advance(&mut self.connection)
+    }
+
+    /// Call when TLS has finished. Returns the channel binding, except that a browser has yet to ask for its session.
+    pub fn end_handshake(&mut self, now: Instant) -> Option<ChannelBinding> {
+        let finished = UnconfirmedFinished { packet: None, repeat_at: now + FINISHED_REPEAT_INTERVAL };
+        (self.finished, self.amplification_budget) = (self.connection.side().is_client().then_some(finished), None);
         let mut binding = [0; 32];
         self.connection.crypto_session().export_keying_material(&mut binding, b"EXPORTER-tradelane-login", b"").ok()?;
-        (self.state, self.amplification_budget) = (SessionState::Open, None);
-        let finished = UnconfirmedFinished { packet: None, repeat_at: now + FINISHED_REPEAT_INTERVAL };
-        self.finished = self.connection.side().is_client().then_some(finished);
-        Some(ChannelBinding(binding))
+        self.browser.is_none().then_some(ChannelBinding(binding))
+    }
+
+    fn datagram_prefix(&self) -> &'static [u8] {
+        if self.browser.is_some() { DATAGRAM_PREFIX } else { &[] }
+    }
+
+    pub fn path(&mut self) -> PathProperties {
+        let room_bytes = self.connection.datagrams().max_size().unwrap_or(0);
+        path_to(self.connection.remote_address(), self.datagram_prefix().len(), room_bytes)
+    }
+
+    /// The next datagram for the engine, if the session is open.
+    pub fn next_datagram(&mut self) -> Option<Bytes> {
+        let prefix = (self.state == SessionState::Open).then(|| self.datagram_prefix())?;
+        let mut datagram =
+            std::iter::from_fn(|| self.connection.datagrams().recv()).find(|one| one.starts_with(prefix))?;
+        datagram.advance(prefix.len());
+        self.has_received_datagram = true;
+        Some(datagram)
     }
 
     pub fn queue_datagram(&mut self, datagram: Bytes) {
+        let datagram = if self.browser.is_some() { [DATAGRAM_PREFIX, &datagram].concat().into() } else { datagram };
         if let Err(cause) = self.connection.datagrams().send(datagram, true) {
             tracing::debug!("a datagram was dropped: {cause}");
         }
@@ -127,31 +168,40 @@ impl Session {
 
     pub fn close(&mut self, now: Instant) {
         self.state = SessionState::Ended;
-        self.connection.close(now, VarInt::from_u32(0), Default::default());
+        self.connection.close(now, H3_NO_ERROR, Default::default());
     }
 
     pub fn deadline(&mut self) -> Option<Instant> {
         let give_up_at = if let SessionState::Handshaking(at) = self.state { Some(at) } else { None };
-        let slack = if self.has_received_datagram { TIMER_SLACK } else { Duration::ZERO };
+        // A browser's congestion control goes by the acks, so they must be on time.
+        let slack = if self.has_received_datagram && self.browser.is_none() { TIMER_SLACK } else { Duration::ZERO };
         let repeat_at = self.finished.as_ref().map(|finished| finished.repeat_at);
         [self.connection.poll_timeout().map(|due| due + slack), give_up_at, repeat_at].into_iter().flatten().min()
     }
 
     pub fn transmit_all(&mut self, now: Instant, buffer: &mut Vec<u8>, sink: &mut impl PacketSink) {
         self.repeat_finished(now, sink);
+        let mut handshake_packets = Vec::new();
         buffer.clear();
         while let Some(transmit) = self.connection.poll_transmit(now, 1, buffer) {
-            let packet = &buffer[..transmit.size];
-            let mut copies = if has_long_header(packet) { HANDSHAKE_COPIES } else { 1 };
-            if let Some(budget) = &mut self.amplification_budget {
-                copies = copies.min(*budget / packet.len());
-                *budget -= copies * packet.len();
-            }
-            (0..copies).for_each(|_| sink.transmit(Path::from(&transmit), packet));
-            if let Some(finished) = self.finished.as_mut().filter(|_| has_long_header(packet)) {
-                finished.packet.get_or_insert_with(|| (Path::from(&transmit), packet.to_vec()));
-            }
+            let (path, packet) = (Path::from(&transmit), &buffer[..transmit.size]);
+            self.transmit_within_budget(path, packet, sink);
+            handshake_packets.extend(has_long_header(packet).then(|| (path, packet.to_vec())));
             buffer.clear();
+        }
+        // Copies go last, so that they do not take the budget from the rest of a long certificate chain.
+        for _ in 1..HANDSHAKE_COPIES {
+            handshake_packets.iter().for_each(|(path, packet)| self.transmit_within_budget(*path, packet, sink));
+        }
+        if let Some(finished) = self.finished.as_mut().filter(|finished| finished.packet.is_none()) {
+            finished.packet = handshake_packets.into_iter().next();
+        }
+    }
+
+    fn transmit_within_budget(&mut self, path: Path, packet: &[u8], sink: &mut impl PacketSink) {
+        if self.amplification_budget.is_none_or(|budget| budget >= packet.len()) {
+            self.amplification_budget.iter_mut().for_each(|budget| *budget -= packet.len());
+            sink.transmit(path, packet);
         }
     }
 

@@ -1,5 +1,6 @@
 //! TLS 1.3 in which a server is known by its key.
 
+use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use quinn_proto::crypto::rustls::{QuicClientConfig, QuicServerConfig};
@@ -7,12 +8,14 @@ use rustls::client::Resumption;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{CryptoProvider, WebPkiSupportedAlgorithms, ring, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
-use rustls::server::ParsedCertificate;
+use rustls::server::{ClientHello, ParsedCertificate, ResolvesServerCert};
+use rustls::sign::CertifiedKey;
 use rustls::version::TLS13;
 use rustls::{CertificateError, DigitallySignedStruct, SignatureScheme};
 
 use crate::error::QuicError;
 use crate::key::{Fingerprint, ServerKey, Trust};
+use crate::webtransport::{self, Acceptor};
 
 /// Has no version: the engine compares versions itself, so that it can report which differ.
 const ALPN: &[u8] = b"tradelane";
@@ -25,12 +28,38 @@ fn provider() -> CryptoProvider {
     ring::default_provider()
 }
 
-pub(crate) fn server(key: &ServerKey) -> Result<Arc<QuicServerConfig>, QuicError> {
+/// Shows a browser the certificate that is for browsers, and any other client the server's own.
+struct CertificateResolver {
+    own: Arc<CertifiedKey>,
+    browsers: Option<Arc<dyn Acceptor>>,
+}
+
+impl fmt::Debug for CertificateResolver {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CertificateResolver").finish_non_exhaustive()
+    }
+}
+
+impl ResolvesServerCert for CertificateResolver {
+    fn resolve(&self, hello: ClientHello) -> Option<Arc<CertifiedKey>> {
+        let is_native = hello.alpn().into_iter().flatten().any(|protocol| protocol == ALPN);
+        Some(
+            self.browsers
+                .as_ref()
+                .filter(|_| !is_native)
+                .map_or_else(|| self.own.clone(), |browsers| browsers.certificate()),
+        )
+    }
+}
+
+pub(crate) fn server(key: &ServerKey, browsers: Option<Arc<dyn Acceptor>>) -> Result<Arc<QuicServerConfig>, QuicError> {
     let (certificate, private_key) = key.self_signed_certificate()?;
+    let own = CertifiedKey::from_der(vec![certificate], private_key, &provider()).map_err(QuicError::key)?.into();
+    let protocols = [ALPN].into_iter().chain(browsers.is_some().then_some(webtransport::ALPN));
     let builder = rustls::ServerConfig::builder_with_provider(provider().into());
     let builder = builder.with_protocol_versions(&[&TLS13]).expect(RING_HAS_TLS13).with_no_client_auth();
-    let mut config = builder.with_single_cert(vec![certificate], private_key).map_err(QuicError::key)?;
-    config.alpn_protocols = vec![ALPN.into()];
+    let mut config = builder.with_cert_resolver(Arc::new(CertificateResolver { own, browsers }));
+    config.alpn_protocols = protocols.map(Vec::from).collect();
     config.send_tls13_tickets = 0;
     Ok(Arc::new(config.try_into().expect(RING_HAS_TLS13)))
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 
 use bytes::Bytes;
-use tradelane::{PeerId, Transport, TransportEvent};
+use tradelane::{PathProperties, PeerId, Transport, TransportEvent};
 
 use crate::address::ServerAddress;
 use crate::counts::SocketMeter;
@@ -14,11 +14,12 @@ use crate::driver::{self, Started};
 use crate::endpoint::{Endpoint, OwnedEvent};
 use crate::error::QuicError;
 use crate::key::{SeenKey, ServerKey, Trust};
-use crate::overhead::Ipv6Peers;
+use crate::paths::Paths;
 use crate::queues::{Command, Commands, Shared};
 use crate::socket::ReceiveBuffer;
 use crate::sockets::Sockets;
 use crate::tuning::SERVER_CONNECTION_ID_BYTES;
+use crate::webtransport::Acceptor;
 
 /// A server's or a client's UDP socket. Dropping it closes its connections and ends its thread.
 ///
@@ -38,7 +39,7 @@ pub struct QuicTransport {
     is_in_batch: bool,
     /// The datagram that the last polled event borrows.
     polled: Bytes,
-    ipv6_peers: Ipv6Peers,
+    paths: Paths,
 }
 
 impl std::fmt::Debug for QuicTransport {
@@ -54,8 +55,21 @@ impl QuicTransport {
     /// connections are lost (QUIC's stateless reset).
     #[doc(alias = "bind")]
     pub fn listen(address: SocketAddr, key: &ServerKey) -> Result<Self, QuicError> {
+        Self::open(address, key, None)
+    }
+
+    /// Like [`listen`](Self::listen), and browsers can join on the same port. Games use `tradelane_web::WebServer`, which calls this.
+    pub fn listen_with_browsers(
+        address: SocketAddr,
+        key: &ServerKey,
+        browsers: Arc<dyn Acceptor>,
+    ) -> Result<Self, QuicError> {
+        Self::open(address, key, Some(browsers))
+    }
+
+    fn open(address: SocketAddr, key: &ServerKey, browsers: Option<Arc<dyn Acceptor>>) -> Result<Self, QuicError> {
         let sockets = Sockets::listen(address)?;
-        let endpoint = Endpoint::server(key, sockets.local_address(), SERVER_CONNECTION_ID_BYTES)?;
+        let endpoint = Endpoint::server(key, sockets.local_address(), SERVER_CONNECTION_ID_BYTES, browsers)?;
         Self::start(sockets, endpoint, ReceiveBuffer::for_a_batch(), SeenKey::default())
     }
 
@@ -99,7 +113,7 @@ impl QuicTransport {
             batch: VecDeque::new(),
             is_in_batch: false,
             polled: Bytes::new(),
-            ipv6_peers: Ipv6Peers::default(),
+            paths: Paths::default(),
         })
     }
 
@@ -127,7 +141,7 @@ impl Transport for QuicTransport {
         }
         self.is_in_batch = !self.batch.is_empty();
         let event = self.batch.pop_front()?;
-        self.ipv6_peers.on_event(&event);
+        self.paths.on_event(&event);
         Some(event.into_event(&mut self.polled))
     }
 
@@ -145,11 +159,11 @@ impl Transport for QuicTransport {
 
     fn close(&mut self, peer: PeerId) {
         self.unflushed.list.push(Command::Close(peer));
-        self.ipv6_peers.forget(peer);
+        self.paths.forget(peer);
     }
 
-    fn overhead_bytes_to(&self, peer: PeerId) -> Option<usize> {
-        Some(self.overhead_bytes()? + self.ipv6_peers.extra_bytes(peer))
+    fn path_to(&self, peer: PeerId) -> PathProperties {
+        self.paths.get(peer)
     }
 }
 

@@ -9,6 +9,8 @@ use quinn_proto::{AckFrequencyConfig, EndpointConfig, RandomConnectionIdGenerato
 use ring::hmac;
 use tradelane::limits::{MAX_DATAGRAM_BYTES, MAX_TIMEOUT};
 
+use crate::webtransport::MAX_REQUEST_BYTES;
+
 /// The length of the connection ids by which a server tells connections apart, even when a client's address changes.
 ///
 /// To see whether ids of up to 4 bytes are running out, quinn-proto 0.11 counts them in a `usize`. With 4 bytes that overflows
@@ -33,6 +35,22 @@ pub(crate) fn client_endpoint() -> Arc<EndpointConfig> {
 }
 
 pub(crate) fn transport() -> Arc<TransportConfig> {
+    Arc::new(datagrams_only())
+}
+
+/// A server must state its limits before it knows whether the client is a browser.
+pub(crate) fn transport_with_browsers() -> Arc<TransportConfig> {
+    let (mut config, window) = (datagrams_only(), MAX_REQUEST_BYTES as u32 * 2);
+    config
+        // One for the request. HTTP/3 needs three of the others (RFC 9114, section 6.2), and a browser may add a reserved one.
+        .max_concurrent_bidi_streams(VarInt::from_u32(1))
+        .max_concurrent_uni_streams(VarInt::from_u32(4))
+        .stream_receive_window(VarInt::from_u32(window))
+        .receive_window(VarInt::from_u32(window * 2));
+    Arc::new(config)
+}
+
+fn datagrams_only() -> TransportConfig {
     // The engine has acks of its own, so QUIC's should ride on datagrams rather than go alone.
     let mut acks = AckFrequencyConfig::default();
     acks.ack_eliciting_threshold(VarInt::from_u32(64))
@@ -54,7 +72,7 @@ pub(crate) fn transport() -> Arc<TransportConfig> {
         .ack_frequency_config(Some(acks))
         // The engine's own timeout comes first.
         .max_idle_timeout((MAX_TIMEOUT * 2).try_into().ok());
-    Arc::new(config)
+    config
 }
 
 /// A congestion controller that never holds a packet back. quinn's own controllers take random loss for congestion, and

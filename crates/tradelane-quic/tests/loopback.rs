@@ -206,7 +206,7 @@ fn ipv6_peers_count_twenty_bytes_more_at_both_ends_and_through_wrappers() {
             assert!(started.elapsed() < Duration::from_secs(60), "gave up waiting");
             for transport in [&mut listener as &mut dyn Transport, &mut impaired, &mut polled] {
                 if let Some(TransportEvent::Connected { peer, .. }) = transport.poll() {
-                    overheads.push(transport.overhead_bytes_to(peer));
+                    overheads.push(transport.path_to(peer).overhead_bytes);
                 }
             }
             std::thread::sleep(Duration::from_millis(1));

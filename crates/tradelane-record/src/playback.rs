@@ -4,17 +4,17 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde_bytes::ByteBuf;
-use tradelane::{ClientConfig, Credentials, PeerId, Transport, TransportEvent};
+use tradelane::{ClientConfig, Credentials, PathProperties, PeerId, Transport, TransportEvent};
 
 use crate::error::RecordingError;
 use crate::replay::ReplayStats;
-use crate::step::{Happened, PeerOverhead, Polled, StepTraffic};
+use crate::step::{Happened, PeerPath, Polled, StepTraffic};
 
 /// The parts of the current step that the game has not yet taken, and the replay's counters.
 #[derive(Default)]
 pub(crate) struct PlaybackState {
     pub taps: VecDeque<Option<u16>>,
-    pub overheads: Vec<PeerOverhead>,
+    pub paths: Vec<PeerPath>,
     pub credentials: VecDeque<ByteBuf>,
     pub events: VecDeque<Polled>,
     pub traffic: StepTraffic,
@@ -81,9 +81,10 @@ impl Transport for Playback {
         self.overhead_bytes
     }
 
-    fn overhead_bytes_to(&self, peer: PeerId) -> Option<usize> {
+    fn path_to(&self, peer: PeerId) -> PathProperties {
         let shared = self.transports.lock();
-        let recorded = shared.overheads.iter().find(|&&PeerOverhead(tap, of, _)| (tap, of) == (self.number, peer.0));
-        recorded.map_or(self.overhead_bytes, |&PeerOverhead(.., bytes)| bytes.map(usize::from))
+        let recorded = shared.paths.iter().find(|path| (path.0, path.1) == (self.number, peer.0));
+        recorded
+            .map_or(PathProperties { overhead_bytes: self.overhead_bytes, ..PathProperties::default() }, PeerPath::path)
     }
 }

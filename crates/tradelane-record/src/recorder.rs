@@ -5,11 +5,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::Serialize;
 use serde_bytes::ByteBuf;
-use tradelane::{ClientConfig, Credentials, Digest, PeerId, Transport, TransportEvent};
+use tradelane::{ClientConfig, Credentials, Digest, PathProperties, PeerId, Transport, TransportEvent};
 
 use crate::block;
 use crate::error::RecordingError;
-use crate::step::{Happened, PeerOverhead, Polled, Step, StepTraffic, encode};
+use crate::step::{Happened, PeerPath, Polled, Step, StepTraffic, encode, stored_overhead};
 
 /// Writes a recording. Clones write to the same recording.
 ///
@@ -113,10 +113,6 @@ impl Recorder {
     }
 }
 
-fn stored_overhead(overhead_bytes: Option<usize>) -> Option<u16> {
-    overhead_bytes.map(|bytes| bytes.try_into().unwrap_or(u16::MAX))
-}
-
 /// A transport that is being recorded.
 pub struct Tap<T> {
     inner: T,
@@ -150,15 +146,11 @@ impl<T: Transport> Transport for Tap<T> {
         self.inner.overhead_bytes()
     }
 
-    fn overhead_bytes_to(&self, peer: PeerId) -> Option<usize> {
-        let bytes = self.inner.overhead_bytes_to(peer);
-        if bytes != self.inner.overhead_bytes() {
-            let (mut writer, entry) =
-                (self.recorder.writer(), PeerOverhead(self.number, peer.0, stored_overhead(bytes)));
-            if !writer.step.overheads.contains(&entry) {
-                writer.step.overheads.push(entry);
-            }
+    fn path_to(&self, peer: PeerId) -> PathProperties {
+        let path = self.inner.path_to(peer);
+        if path != (PathProperties { overhead_bytes: self.inner.overhead_bytes(), ..PathProperties::default() }) {
+            self.recorder.writer().step.paths.push(PeerPath::new(self.number, peer, path));
         }
-        bytes
+        path
     }
 }

@@ -60,7 +60,7 @@ impl<'a> Replay<'a> {
 
     fn read_step(&mut self, number: u64) -> Result<Option<ByteBuf>, RecordingError> {
         let (block, mut shared) = (block::read(&mut self.input)?, self.transports.lock());
-        let Step { input, taps, overheads, credentials, events, digests } = match block {
+        let Step { input, taps, paths, credentials, events, digests } = match block {
             Block::Complete(body) => decode(number, &body)?,
             Block::Damaged => return Err(RecordingError::Damaged(number)),
             Block::EndOfFile | Block::Truncated => {
@@ -69,7 +69,7 @@ impl<'a> Replay<'a> {
             }
         };
         (shared.taps, shared.credentials, shared.events) = (taps.into(), credentials.into(), events.into());
-        (shared.overheads, shared.traffic, self.expected) = (overheads, Default::default(), digests);
+        (shared.paths, shared.traffic, self.expected) = (paths, Default::default(), digests);
         (shared.stats.steps, shared.stats.is_cut_short) = (number, number > 0 && digests.is_none());
         Ok(Some(input))
     }

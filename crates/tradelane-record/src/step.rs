@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
-use tradelane::{ChannelBinding, CloseCause, PeerId, TransportEvent};
+use tradelane::{ChannelBinding, CloseCause, PathKind, PathProperties, PeerId, TransportEvent};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::error::RecordingError;
@@ -32,9 +32,9 @@ pub(crate) struct Step {
     /// The overhead of each transport that was tapped.
     #[serde(rename = "t", default, skip_serializing_if = "Vec::is_empty")]
     pub taps: Vec<Option<u16>>,
-    /// The overheads that the step asked for, where a peer's differs from its transport's.
-    #[serde(rename = "o", default, skip_serializing_if = "Vec::is_empty")]
-    pub overheads: Vec<PeerOverhead>,
+    /// The paths that the step asked for, where a peer's is not its transport's default.
+    #[serde(rename = "p", default, skip_serializing_if = "Vec::is_empty")]
+    pub paths: Vec<PeerPath>,
     #[serde(rename = "l", default, skip_serializing_if = "Vec::is_empty")]
     pub credentials: Vec<ByteBuf>,
     #[serde(rename = "e", default, skip_serializing_if = "Vec::is_empty")]
@@ -44,9 +44,33 @@ pub(crate) struct Step {
     pub digests: Option<(u64, u64)>,
 }
 
-/// The number of the tap, the peer, and the overhead in bytes of each datagram to that peer.
-#[derive(Serialize, Deserialize, PartialEq)]
-pub(crate) struct PeerOverhead(pub u32, pub u64, pub Option<u16>);
+pub(crate) fn stored_overhead(overhead_bytes: Option<usize>) -> Option<u16> {
+    overhead_bytes.map(|bytes| bytes.try_into().unwrap_or(u16::MAX))
+}
+
+/// The number of the tap, the peer, and its path: the overhead, the longest datagram, and the kind's place in `KINDS`.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct PeerPath(pub u32, pub u64, Option<u16>, u16, usize);
+
+impl PeerPath {
+    const KINDS: [PathKind; 3] = [PathKind::Plain, PathKind::CongestionControlled, PathKind::Reliable];
+
+    pub fn new(tap: u32, peer: PeerId, path: PathProperties) -> Self {
+        let kind = Self::KINDS.iter().position(|&kind| kind == path.kind).unwrap_or_default();
+        Self(
+            tap,
+            peer.0,
+            stored_overhead(path.overhead_bytes),
+            path.max_datagram_bytes.try_into().unwrap_or(u16::MAX),
+            kind,
+        )
+    }
+
+    pub fn path(&self) -> PathProperties {
+        let kind = Self::KINDS.get(self.4).copied().unwrap_or_default();
+        PathProperties { overhead_bytes: self.2.map(usize::from), max_datagram_bytes: self.3.into(), kind }
+    }
+}
 
 /// The number of the tap, how many of the step's polls came before, the peer, and what was polled.
 #[derive(Serialize, Deserialize)]

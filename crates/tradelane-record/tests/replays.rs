@@ -217,9 +217,9 @@ fn a_file_of_version_1_opens_whole() {
 }
 
 /// A transport whose second peer has longer headers than the others.
-struct DualStack;
+struct TwoPaths;
 
-impl Transport for DualStack {
+impl Transport for TwoPaths {
     fn poll(&mut self) -> Option<TransportEvent<'_>> {
         None
     }
@@ -228,21 +228,24 @@ impl Transport for DualStack {
 
     fn close(&mut self, _: PeerId) {}
 
-    fn overhead_bytes_to(&self, peer: PeerId) -> Option<usize> {
-        Some(if peer == PeerId(2) { 88 } else { 68 })
+    fn path_to(&self, peer: PeerId) -> PathProperties {
+        if peer == PeerId(2) { STREAM } else { PathProperties::default() }
     }
 }
 
+const STREAM: PathProperties =
+    PathProperties { overhead_bytes: Some(88), max_datagram_bytes: 900, kind: PathKind::Reliable };
+
 #[test]
-fn a_replay_has_the_overhead_that_each_peer_of_each_transport_had() {
-    let overheads = |transport: &dyn Transport| [1, 2, 2].map(|peer| transport.overhead_bytes_to(PeerId(peer)));
-    let expected = [[Some(68), Some(88), Some(88)], [Some(68); 3]];
+fn a_replay_has_the_path_that_each_peer_of_each_transport_had() {
+    let paths = |transport: &dyn Transport| [1, 2, 2].map(|peer| transport.path_to(PeerId(peer)));
+    let expected = [[PathProperties::default(), STREAM, STREAM], [PathProperties::default(); 3]];
     let disk = Disk::new(usize::MAX);
     let recorder = Recorder::start(disk.clone(), "walk", &7).unwrap();
-    let (first, second) = (recorder.tap(DualStack), recorder.tap(Network::new(1).listen()));
+    let (first, second) = (recorder.tap(TwoPaths), recorder.tap(Network::new(1).listen()));
     for step in 0..2 {
         recorder.begin(&step);
-        assert_eq!([overheads(&first), overheads(&second)], expected);
+        assert_eq!([paths(&first), paths(&second)], expected);
         recorder.end(Digest(0)).unwrap();
     }
 
@@ -251,6 +254,6 @@ fn a_replay_has_the_overhead_that_each_peer_of_each_transport_had() {
     let [first, second] = [(); 2].map(|()| replay.transports().take().unwrap());
     for step in 0..2 {
         assert_eq!(replay.next_input().unwrap(), Some(step));
-        assert_eq!([overheads(&first), overheads(&second)], expected);
+        assert_eq!([paths(&first), paths(&second)], expected);
     }
 }

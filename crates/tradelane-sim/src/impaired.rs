@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use tradelane::{ChannelBinding, CloseCause, PeerId, Time, Transport, TransportEvent};
+use tradelane::{ChannelBinding, CloseCause, PathKind, PathProperties, PeerId, Time, Transport, TransportEvent};
 
 use crate::link::Link;
 use crate::pipe::{Pipe, WIRE_OVERHEAD_BYTES};
@@ -127,7 +127,12 @@ impl<T: Transport> Transport for Impaired<T> {
         self.inner.overhead_bytes()
     }
 
-    fn overhead_bytes_to(&self, peer: PeerId) -> Option<usize> {
-        self.inner.overhead_bytes_to(peer)
+    fn path_to(&self, peer: PeerId) -> PathProperties {
+        let path = self.inner.path_to(peer);
+        // The switch can make a reliable transport lose datagrams at any time.
+        PathProperties {
+            kind: if path.kind == PathKind::Reliable { PathKind::CongestionControlled } else { path.kind },
+            ..path
+        }
     }
 }

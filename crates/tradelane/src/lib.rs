@@ -75,8 +75,8 @@ pub use api::{Action, Departure, Player, Predicted, Presence, Protocol, Rejoin, 
 pub use base::limits;
 pub use base::{
     Bandwidth, BandwidthError, ChannelBinding, ClientId, ClockKind, Clocks, CloseCause, Hertz, MemoryConnector,
-    MemoryTransport, NetId, PeerId, Position, Printable, Room, Threads, Tick, Time, TimerId, Timers, Transport,
-    TransportEvent, Viewpoint, subscriber_of,
+    MemoryTransport, NetId, PathKind, PathProperties, PeerId, Position, Printable, Room, Threads, Tick, Time, TimerId,
+    Timers, Transport, TransportEvent, Viewpoint, subscriber_of,
 };
 pub use client::{Client, ClientConfig, ClientNotice, Correction, Credentials, Forecast, PredictionStats, Status};
 pub use codec::Digest;

@@ -18,7 +18,12 @@ pub const HOTBAR_KEYS: [KeyCode; Me::HOTBAR_SLOTS as usize] = [
     KeyCode::Digit7, KeyCode::Digit8, KeyCode::Digit9,
 ];
 /// Second keys, which work unless they are bound to something else.
-const SPARE_KEYS: [(Control, KeyCode); 2] = [(Control::Sink, KeyCode::ControlLeft), (Control::Chat, KeyCode::Enter)];
+const SPARE_KEYS: &[(Control, KeyCode)] = &[
+    // In a browser, Ctrl and W would close the tab.
+    #[cfg(not(target_family = "wasm"))]
+    (Control::Sink, KeyCode::ControlLeft),
+    (Control::Chat, KeyCode::Enter),
+];
 const MOUSE_BUTTONS: [MouseButton; 5] =
     [MouseButton::Left, MouseButton::Right, MouseButton::Middle, MouseButton::Back, MouseButton::Forward];
 
@@ -170,7 +175,7 @@ impl Bindings {
 
     /// What a key or a button does.
     pub fn control(&self, binding: Binding) -> Option<Control> {
-        let spare = SPARE_KEYS.into_iter().find(|&(_, key)| Binding::Key(key) == binding);
+        let spare = SPARE_KEYS.iter().copied().find(|&(_, key)| Binding::Key(key) == binding);
         self.bound_to(binding).next().or(spare.map(|(control, _)| control))
     }
 

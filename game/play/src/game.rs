@@ -4,8 +4,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use bevy::prelude::*;
-use tradelane_quic::ServerAddress;
-use tradelane_sandbox::{Controls, Deed, Destination, Frame, Game, Happening, Picture, Profile, Stage, TestLink};
+use tradelane_sandbox::{
+    Controls, Deed, Destination, Frame, Game, Happening, Picture, Profile, ServerAddress, Stage, TestLink,
+};
 use tradelane_voxel::{BlockPos, ViewDistance};
 
 use crate::settings::Settings;
@@ -118,7 +119,7 @@ fn follow_stage(
             let waited = time.elapsed() - *game_state.spawned_at.get_or_insert(time.elapsed());
             if waited > MESHING_WAIT || land.is_shown_around(BlockPos::containing(me.eye.position)) {
                 *screen = Screen::World;
-                if let Some((_, Destination::Join(address))) = &game_state.last {
+                if let Some(address) = game_state.last.as_ref().and_then(|(_, destination)| destination.address()) {
                     settings.remember_server(address.host_and_port().into());
                 }
             }

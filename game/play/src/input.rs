@@ -206,7 +206,8 @@ fn follow_screen(
     if cursor.visible != is_free {
         (cursor.visible, cursor.grab_mode) =
             (is_free, if is_free { CursorGrabMode::None } else { CursorGrabMode::Locked });
-        if *screen == Screen::Items || !is_free {
+        // A page cannot move the pointer.
+        if (*screen == Screen::Items || !is_free) && cfg!(not(target_family = "wasm")) {
             let middle = window.size() / 2.0;
             window.set_cursor_position(Some(middle));
         }

@@ -2,66 +2,35 @@
 
 mod art;
 mod bindings;
-mod cli;
 mod game;
 mod input;
+#[cfg_attr(target_family = "wasm", path = "browser/mod.rs")]
+#[cfg_attr(not(target_family = "wasm"), path = "desktop/mod.rs")]
+mod platform;
 mod settings;
 mod sound;
 mod timing;
 mod ui;
 mod view;
-mod window;
-mod worlds;
 
-use std::process::ExitCode;
-
-use anyhow::{Context, Result, ensure};
+use bevy::app::{PanicHandlerPlugin, PluginGroupBuilder};
+use bevy::log::{Level, LogPlugin};
+use bevy::pbr::PbrPlugin;
 use bevy::prelude::*;
-use clap::Parser;
-use cli::Cli;
-use directories::ProjectDirs;
-use game::GameState;
-use settings::SettingsFile;
-use timing::Timing;
-use tradelane_sandbox::{Profile, Stop};
 
-fn main() -> ExitCode {
-    let outcome = run(Cli::parse());
-    outcome
-        .as_ref()
-        .inspect_err(|error| eprintln!("error: {error:#}"))
-        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+fn main() -> std::process::ExitCode {
+    tradelane_sandbox::exit_code(platform::run())
 }
 
-fn run(cli: Cli) -> Result<()> {
-    let usual_folder = || Some(ProjectDirs::from("", "", "Tradelane")?.data_dir().to_owned());
-    let profile =
-        Profile(cli.profile.clone().or_else(usual_folder).context("there is no home folder: give --profile DIR")?);
-    let mut app = window::open(cli.size)?;
-    let (file, mut settings) = SettingsFile::open(&profile);
-    settings.view_distance = cli.view.map_or(settings.view_distance, |view| view.chunks());
-    settings.name = cli.name.clone().unwrap_or(settings.name);
-    if settings.name.is_empty() {
-        settings.name = format!("Pilot{}", std::process::id() % 10_000);
-    }
-    let mut game_state = GameState::new(profile, cli.link, cli.record.clone());
-    if let Some(destination) = cli.destination(&game_state.profile) {
-        game_state.start(settings.name.clone(), destination, &settings);
-    }
-    app.insert_resource(file).insert_resource(settings).insert_resource(game_state);
-    app.add_plugins((game::plugin, input::plugin, view::plugin, ui::plugin, sound::plugin, timing::plugin));
+fn bevy_plugins(window: Window) -> PluginGroupBuilder {
+    DefaultPlugins
+        .set(WindowPlugin { primary_window: Some(Window { title: "Tradelane".into(), ..window }), ..default() })
+        .set(LogPlugin { level: Level::ERROR, ..default() })
+        .set(PbrPlugin { add_default_deferred_lighting_plugin: false, ..default() })
+        .disable::<PanicHandlerPlugin>()
+}
 
-    let stop = Stop::on_signal_or_after(cli.duration)?;
-    let heed_stop = move |mut exit: MessageWriter<AppExit>| _ = stop.is_due().then(|| exit.write(AppExit::Success));
-    let finish = move |mut game_state: ResMut<GameState>, timing: Res<Timing>| {
-        // This waits for a hosted world to be saved.
-        game_state.game = None;
-        if cli.json {
-            println!("{}", timing.figures());
-        }
-    };
-    app.add_systems(Update, (heed_stop, settings::keep));
-    app.add_systems(Last, finish.run_if(on_message::<AppExit>).after(bevy::window::ExitSystems));
-    ensure!(app.run().is_success(), "the window or the renderer failed");
-    Ok(())
+fn game_plugins(app: &mut App) {
+    app.add_plugins((game::plugin, input::plugin, view::plugin, ui::plugin, sound::plugin, timing::plugin));
+    app.add_systems(Update, settings::keep);
 }

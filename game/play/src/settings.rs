@@ -1,6 +1,6 @@
 //! What the player has chosen, and the file that keeps it.
 
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
@@ -11,6 +11,7 @@ use tradelane::Printable;
 use tradelane_sandbox::Profile;
 
 use crate::bindings::Bindings;
+use crate::platform::{read_text, write_text};
 
 const VERSION: u32 = 1;
 const MAX_RECENT: usize = 6;
@@ -80,7 +81,7 @@ impl Settings {
     }
 
     fn read(path: &Path) -> Result<Self> {
-        match std::fs::read_to_string(path) {
+        match read_text(path) {
             Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(Self::default()),
             Err(cause) if cause.kind() == ErrorKind::InvalidData => bail!("save it as UTF-8"),
             text => Self::parse(&text?),
@@ -89,20 +90,13 @@ impl Settings {
 
     /// The defaults, with any name in a file that is wrong elsewhere. Under another name a player would be someone else.
     fn salvage(path: &Path) -> Self {
-        let text = std::fs::read_to_string(path).unwrap_or_default();
+        let text = read_text(path).unwrap_or_default();
         let name = text.lines().find_map(|line| Some(Self::parse(line).ok()?.name).filter(|name| !name.is_empty()));
         Self { name: name.unwrap_or_default(), ..Self::default() }
     }
 
-    /// The file is replaced whole or not at all.
     fn write(&self, path: &Path) -> Result<()> {
-        let folder = path.with_file_name("");
-        std::fs::create_dir_all(&folder)?;
-        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-        draft.write_all(toml::to_string(self)?.as_bytes())?;
-        draft.as_file().sync_all()?;
-        draft.persist(path)?;
-        Ok(())
+        Ok(write_text(path, &toml::to_string(self)?)?)
     }
 
     pub fn remember_server(&mut self, address: String) {

@@ -1,9 +1,9 @@
 //! How long frames take, for the overlay and for `--json`.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use bevy::platform::time::Instant;
 use bevy::prelude::*;
-use serde_json::json;
 
 use crate::game::{Phase, Screen};
 use crate::view::Land;
@@ -20,9 +20,10 @@ impl Tally {
         *self = Self { count: self.count + 1, total: self.total + time, longest: self.longest.max(time) };
     }
 
+    #[cfg(not(target_family = "wasm"))]
     fn figures(&self) -> serde_json::Value {
         let mean = self.total / self.count.max(1);
-        json!({ "count": self.count, "mean_ms": mean.as_secs_f64() * 1e3, "longest_ms": self.longest.as_secs_f64() * 1e3 })
+        serde_json::json!({ "count": self.count, "mean_ms": mean.as_secs_f64() * 1e3, "longest_ms": self.longest.as_secs_f64() * 1e3 })
     }
 }
 
@@ -40,11 +41,12 @@ pub struct Timing {
     arrivals: u8,
 }
 
+#[cfg(not(target_family = "wasm"))]
 impl Timing {
     pub fn figures(&self) -> serde_json::Value {
         let Self { still, streaming, updates, .. } = self;
         let frames = still.count + streaming.count;
-        json!({
+        serde_json::json!({
             "frames": frames,
             "fps": f64::from(frames) / (still.total + streaming.total).as_secs_f64().max(f64::MIN_POSITIVE),
             "still_frames": still.figures(),

@@ -3,7 +3,9 @@
 //! A front end starts a [`Game`]. In each frame the front end passes in the player's [`Controls`] and [`Deed`]s, and
 //! draws the [`Frame`] that comes back. This library exists for `tradelane-play`, and changes with the game.
 
+#[cfg(not(target_family = "wasm"))]
 mod bots;
+#[cfg(not(target_family = "wasm"))]
 mod cli;
 mod player;
 mod recording;
@@ -13,12 +15,13 @@ mod rules;
 #[cfg(feature = "server")]
 mod serve;
 
+#[cfg(not(target_family = "wasm"))]
 pub use cli::{run, run_with};
 pub use player::{
     Cockpit, Controls, Deed, Form, Frame, Happening, Hazard, Hint, LitChunk, Me, NetSample, Offer, Person, Picture,
     Portion, Session, Stage, TestLink, Thing,
 };
-#[cfg(feature = "server")]
+#[cfg(any(feature = "server", target_family = "wasm"))]
 pub use player::{Destination, Game};
 pub use rules::blocks::{FACING, KINDS, Kinds};
 pub use rules::effects::{Burst, Capsule};
@@ -33,5 +36,7 @@ pub use rules::{Model, Nameplate};
 pub use serve::fuzzing;
 #[cfg(feature = "server")]
 pub use serve::{Guests, Hosting, ListenServer};
+#[cfg(not(target_family = "wasm"))]
+pub use tradelane_host::Stop;
 pub use tradelane_host::parse::{DEFAULT_PORT, duration, listen_address, server_address};
-pub use tradelane_host::{Profile, Stop};
+pub use tradelane_host::{Launch, Profile, ServerAddress, exit_code};

@@ -5,8 +5,6 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tradelane_voxel::ViewDistance;
 
-use crate::cli::PlayArgs;
-
 pub const GAME: &str = "tradelane-sandbox";
 
 /// What was recorded, with the arguments needed to start it again.
@@ -19,12 +17,14 @@ pub enum Subject {
     #[cfg(feature = "server")]
     Server(crate::serve::FirstOrigin),
     /// The recorded inputs are [`Moment`]s.
-    Bot { name: String, play: PlayArgs, seed: u64, timeout: Duration },
+    #[cfg(not(target_family = "wasm"))]
+    Bot { name: String, play: crate::cli::PlayArgs, seed: u64, timeout: Duration },
     /// The recorded inputs are [`Move`](crate::player::Move)s.
     Player { name: String, view: ViewDistance, at: Duration },
 }
 
 /// One step of a bot's recording: a frame at a given time, or the call to leave.
+#[cfg(not(target_family = "wasm"))]
 #[derive(Serialize, Deserialize, Clone, Copy)]
 pub enum Moment {
     At(Duration),

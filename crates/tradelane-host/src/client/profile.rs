@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use tradelane::ClientConfig;
 use tradelane_kit::{Identity, PlayerKey, Roster, RosterError};
-use tradelane_quic::{KnownServers, ServerAddress};
-use tradelane_store::read_or_make_key;
 
-use super::Dialer;
+use super::platform::{Dialer, ServerAddress, read_or_make_key};
 
 /// The folder with a person's keys, and the pinned keys of the servers joined so far.
+///
+/// In a browser the keys are in the site's local storage, under the paths that their files would have.
 #[derive(Clone, Debug)]
 pub struct Profile(pub PathBuf);
 
@@ -32,14 +32,9 @@ impl Profile {
         Ok(self.key(name)?.login_as(name))
     }
 
-    /// The way to a server, whose key is pinned in this profile. It looks up the server's name, and waits for that.
+    /// The way to a server. On a desktop, this looks up the server's name and waits for that, and its key is pinned in this profile.
     pub fn dialer(&self, address: &ServerAddress) -> Result<Dialer> {
-        Dialer::new(address.clone(), self.known_servers())
-    }
-
-    /// Where servers' keys are pinned.
-    pub fn known_servers(&self) -> KnownServers {
-        KnownServers(self.0.join("known_servers"))
+        Dialer::new(self, address)
     }
 }
 

@@ -19,7 +19,8 @@ use super::game::Game;
 use super::playback::Playback;
 use super::runner::{Runner, Subject};
 use super::settings::{Flags, Settings};
-use crate::output::{Output, exit_code};
+use crate::client::exit_code;
+use crate::output::Output;
 use crate::parse;
 use crate::recording::Opening;
 

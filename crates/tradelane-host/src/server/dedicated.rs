@@ -72,6 +72,9 @@ impl<G: Game> Dedicated<G> {
             started.inspect_err(log_error).inspect_err(|_| _ = record.map(std::fs::remove_file))?;
         tracing::info!(host.event = "listening", "Listening on {}. Type `help` for the commands", endpoint.bound);
         tracing::info!(host.event = "address", host.address = %endpoint.address(), "Join with the address {}", endpoint.address());
+        if let Some(page) = &endpoint.page {
+            tracing::info!(host.event = "web", host.url = %page, "Play in a browser at {page}");
+        }
         record.inspect(|file| {
             tracing::warn!(
                 "{} gets the save, the settings, chat and players' credentials, so keep it private",

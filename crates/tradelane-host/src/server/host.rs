@@ -16,6 +16,7 @@ use tradelane_kit::{ChatLine, Voice};
 use tradelane_monitor::Monitor;
 use tradelane_quic::ServerKey;
 use tradelane_store::{Reader, Records};
+use tradelane_web::WebConfig;
 
 use super::control::ControlSocket;
 use super::endpoint::Endpoint;
@@ -90,6 +91,7 @@ pub struct Host<G> {
     pub monitor: Option<Monitor>,
     summary: Summary,
     key: ServerKey,
+    web: Option<WebConfig>,
     requests: (Sender<Request>, Receiver<Request>),
     /// Those whose commands wait for a save, in order.
     awaiting_save: VecDeque<Requester>,
@@ -105,6 +107,7 @@ pub struct Host<G> {
 impl<G: Game> Host<G> {
     /// Opens a world's folder, or with no folder makes a world that is never saved. The server has no transport yet.
     pub fn open(settings: &Settings<G::Settings>, folder: Option<&Path>, recording: Option<Sink>) -> Result<Self> {
+        let web = settings.host.web.config(folder)?;
         let (game, key, folder) = match folder {
             Some(path) => {
                 let OpenWorld { game, key, saver, state } = folder::open(path, settings, recording)?;
@@ -124,6 +127,7 @@ impl<G: Game> Host<G> {
             monitor,
             summary,
             key,
+            web,
             requests,
             awaiting_save,
             folder,
@@ -149,9 +153,9 @@ impl<G: Game> Host<G> {
         }
     }
 
-    /// Lets players join over QUIC. With no address, it takes port 7450 on loopback, or a free port if that is taken.
+    /// Lets players join over QUIC, and browsers too if `web` is set. With no address, it takes port 7450 on loopback, or a free port if that is taken.
     pub fn listen(&mut self, address: Option<SocketAddr>) -> Result<Endpoint> {
-        let (endpoint, transport) = Endpoint::open(address, &self.key)?;
+        let (endpoint, transport) = Endpoint::open(address, &self.key, self.web.as_ref())?;
         self.game.add_transport(transport);
         Ok(endpoint)
     }

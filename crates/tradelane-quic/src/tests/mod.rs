@@ -87,7 +87,7 @@ impl Pair {
             address: ([127, 0, 0, 1], port).into(),
             sink: PipeSink { pipe: Pipe::new(link, seed), now: Time::ZERO },
         };
-        let endpoint = Endpoint::server(key, ([127, 0, 0, 1], 1).into(), id_bytes).unwrap();
+        let endpoint = Endpoint::server(key, ([127, 0, 0, 1], 1).into(), id_bytes, None).unwrap();
         let (start, server) = (Instant::now(), end(endpoint, 1, seed * 2));
         let client = end(client(start, server.address, trust), 2, seed * 2 + 1);
         Self { server, client, start, elapsed: Duration::ZERO }

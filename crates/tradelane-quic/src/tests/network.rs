@@ -38,7 +38,7 @@ impl Network {
 
     /// Any server already at the address vanishes without closing its connections, as if killed.
     pub fn start_server(&mut self, address: SocketAddr, key: &ServerKey) {
-        self.endpoints.insert(address, Endpoint::server(key, address, SERVER_CONNECTION_ID_BYTES).unwrap());
+        self.endpoints.insert(address, Endpoint::server(key, address, SERVER_CONNECTION_ID_BYTES, None).unwrap());
     }
 
     /// Runs `act` on an endpoint, if there is one at the address, and carries what it sends.

@@ -72,7 +72,7 @@ fn a_server_with_another_key_or_at_another_address_cannot_reset_a_connection() {
     let (key, other_key) = (ServerKey::generate().unwrap(), ServerKey::generate().unwrap());
     for (other_key, bound) in [(&other_key, SERVER), (&key, ([127, 0, 0, 1], 2).into())] {
         let mut network = connected_network(1, &key, "delay 50ms");
-        network.endpoints.insert(SERVER, Endpoint::server(other_key, bound, SERVER_CONNECTION_ID_BYTES).unwrap());
+        network.endpoints.insert(SERVER, Endpoint::server(other_key, bound, SERVER_CONNECTION_ID_BYTES, None).unwrap());
         let answers = |network: &Network| network.pipes[&(SERVER, address_of(0))].stats().sent;
         let before = answers(&network);
         assert_eq!(play_until_all_are_in(&mut network, 1), None);
@@ -82,7 +82,8 @@ fn a_server_with_another_key_or_at_another_address_cannot_reset_a_connection() {
 
 #[test]
 fn stray_packets_draw_few_resets_and_each_is_shorter_than_its_cause() {
-    let mut server = Endpoint::server(&ServerKey::generate().unwrap(), SERVER, SERVER_CONNECTION_ID_BYTES).unwrap();
+    let mut server =
+        Endpoint::server(&ServerKey::generate().unwrap(), SERVER, SERVER_CONNECTION_ID_BYTES, None).unwrap();
     let (start, stray) = (Instant::now(), [0x40; 30]);
     let mut resets_for = |after_ms: u64, senders: usize| {
         let (now, mut outbox) = (start + Duration::from_millis(after_ms), Outbox::default());

@@ -8,6 +8,9 @@ use std::time::Duration;
 /// The longest datagram handed to a transport. A longer one from a peer ends its connection.
 pub const MAX_DATAGRAM_BYTES: usize = 1100;
 
+/// The least that a transport may declare as its longest datagram. Below it, joining fails with a reason that says so.
+pub const MIN_DATAGRAM_BYTES: usize = 800;
+
 /// Live entities on one server. Beyond it, spawning is an error.
 pub const MAX_ENTITIES: usize = 1 << 22;
 

@@ -4,13 +4,12 @@ use core::net::SocketAddr;
 use std::fmt;
 use std::time::Duration;
 
-/// What QUIC, UDP and IPv4 add to a datagram.
-pub(crate) const USUAL_OVERHEAD_BYTES: usize = 68;
+use super::path::{PathProperties, USUAL_OVERHEAD_BYTES};
 
 /// Carries unreliable datagrams between a server and its clients.
 ///
 /// Datagrams may be lost, repeated or reordered, but must arrive whole, unaltered and from the peer
-/// named. None is longer than [`MAX_DATAGRAM_BYTES`](crate::limits::MAX_DATAGRAM_BYTES). No method
+/// named. None is longer than [`path_to`](Self::path_to) allows. No method
 /// may block. A client's transport has one peer, which is the server.
 #[doc(alias("backend", "socket"))]
 pub trait Transport: Send + Sync + 'static {
@@ -33,13 +32,13 @@ pub trait Transport: Send + Sync + 'static {
         Some(USUAL_OVERHEAD_BYTES)
     }
 
-    /// What the wire adds to each datagram for one peer: [`overhead_bytes`](Self::overhead_bytes) unless overridden. Override it
-    /// if peers differ, as those over IPv4 and IPv6 do, or if the transport wraps another.
+    /// What the way to one peer is like: by default, as over UDP with [`overhead_bytes`](Self::overhead_bytes). Override it if
+    /// datagrams must be shorter, if the transport is reliable or has congestion control, if peers differ, or if it wraps another.
     ///
-    /// It must stay the same from the peer's [`Connected`](TransportEvent::Connected) until its connection ends.
-    fn overhead_bytes_to(&self, peer: PeerId) -> Option<usize> {
+    /// The engine asks once, just after the peer's [`Connected`](TransportEvent::Connected).
+    fn path_to(&self, peer: PeerId) -> PathProperties {
         let _ = peer;
-        self.overhead_bytes()
+        PathProperties { overhead_bytes: self.overhead_bytes(), ..PathProperties::default() }
     }
 }
 
@@ -64,8 +63,8 @@ impl Transport for Box<dyn Transport> {
         (**self).overhead_bytes()
     }
 
-    fn overhead_bytes_to(&self, peer: PeerId) -> Option<usize> {
-        (**self).overhead_bytes_to(peer)
+    fn path_to(&self, peer: PeerId) -> PathProperties {
+        (**self).path_to(peer)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::config::ClientConfig;
 use super::notice::{ClientNotice, Status};
-use crate::base::{ChannelBinding, MAX_BULK_BACKLOG_BYTES, NoticeQueue, PeerId, Time, Transport};
+use crate::base::{ChannelBinding, MAX_BULK_BACKLOG_BYTES, NoticeQueue, PathProperties, PeerId, Time, Transport};
 use crate::codec::Malformed;
 use crate::link::{BulkReceiver, BulkSender, Channel, Link};
 use crate::messages::{CloseStep, Control, Disconnect, Ending, GracefulClose, Refusal};
@@ -50,7 +50,7 @@ impl Connection {
             phase: Phase::Connecting,
             server: None,
             has_wire,
-            link: Link::new(Time::ZERO, MAX_SERVER_MESSAGE_BYTES),
+            link: Link::new(Time::ZERO, PathProperties::default(), MAX_SERVER_MESSAGE_BYTES),
             downloads: BulkReceiver::default(),
             uploads: BulkSender::default(),
             max_upload_bytes: 0,

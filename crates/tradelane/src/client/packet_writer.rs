@@ -5,9 +5,9 @@ use std::time::Duration;
 use super::connection::{Connection, Phase};
 use super::prediction::InputHistory;
 use super::timing::Timing;
-use crate::base::{Bandwidth, MAX_DATAGRAMS_PER_SEND, Tick, Time, Transport};
+use crate::base::{Bandwidth, MAX_DATAGRAMS_PER_SEND, PathKind, PathProperties, Tick, Time, Transport};
 use crate::codec::BitWriter;
-use crate::link::{Channel, ClientClock, Delivery, Lane, Link, MAX_DATAGRAM_BITS, REPORT_EVERY, write_report};
+use crate::link::{Channel, ClientClock, Delivery, Fate, Lane, Link, REPORT_EVERY, write_report};
 use crate::messages::{Control, Handshake, PROTOCOL_VERSION};
 use crate::schema::Schema;
 
@@ -62,8 +62,7 @@ impl ClientPacketWriter {
             let bytes_per_s = self.downstream_asked.map(Bandwidth::bytes_per_s);
             connection.link.ordered_out.push(Handshake::Downstream { bytes_per_s }.encode(), Delivery::Prompt);
         }
-        let overhead_bytes = transport.overhead_bytes_to(peer);
-        self.write_round(connection, timing, source, overhead_bytes, |datagram| transport.send(peer, datagram));
+        self.write_round(connection, timing, source, |datagram| transport.send(peer, datagram));
     }
 
     /// Rounds follow the tick clock, so that an input leaves in the frame that made it.
@@ -88,11 +87,11 @@ impl ClientPacketWriter {
         connection: &mut Connection,
         timing: &mut Timing,
         InputSource { inputs, schema, corrections }: InputSource,
-        overhead_bytes: Option<usize>,
         mut send: impl FnMut(&[u8]),
     ) {
         let passed_tick = timing.passed_tick().filter(|_| connection.has_joined()).unwrap_or(Tick(u64::MAX));
         let (Connection { link, uploads, phase, .. }, Timing { now, clock, .. }) = (connection, timing);
+        let PathProperties { overhead_bytes, kind, .. } = link.path;
         link.start_round(*now, clock.as_ref().map_or(JOINING_INTERVAL, |clock| clock.rates.client_send.interval()));
         link.fates.drain(..).for_each(|(packet, fate)| inputs.on_fate(packet, fate));
         // Each packet has all unacked inputs, so a congested link can skip every other round.
@@ -124,7 +123,7 @@ impl ClientPacketWriter {
                 }
                 *credit -= (overhead_bytes.unwrap_or(0) + USUAL_HEADER_BYTES) as f64;
             }
-            let (number, until_bits) = (link.start_packet(*now, out), MAX_DATAGRAM_BITS - input_bits);
+            let (number, until_bits) = (link.start_packet(*now, out), link.max_datagram_bits() - input_bits);
             ClientClock::write(*now, out);
             write_report(report.take(), out);
             let mut write = |link: &mut Link, channel, least_bits: usize, out: &mut BitWriter| {
@@ -143,8 +142,11 @@ impl ClientPacketWriter {
             if let Some((newest, clock)) = inputs.write_staged(number, out).zip(clock.as_mut()) {
                 clock.on_input_sent(newest);
             }
+            if kind == PathKind::Reliable {
+                inputs.on_fate(number, Fate::Acked);
+            }
             link.counted_out.add_lane(Lane::Latest, std::mem::take(&mut input_bits));
-            send(link.finish_packet(overhead_bytes.unwrap_or(0), out));
+            send(link.finish_packet(out));
         }
         if *credit <= 0.0 || (link.wire_bytes - bytes_before) as f64 > earned || link.bulk_out.is_busy() {
             link.note_limited();

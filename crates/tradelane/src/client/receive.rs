@@ -33,6 +33,13 @@ impl Session {
             (None, _) => return false,
             (Some(TransportEvent::Connected { peer, binding, .. }), Phase::Connecting) => {
                 (self.connection.server, self.connection.phase) = (Some((peer, binding)), Phase::Greeting);
+                match transport.path_to(peer).usable() {
+                    Ok(path) => self.connection.link.path = path,
+                    Err(cause) => {
+                        self.forget(Disconnect::Network(cause).into());
+                        transport.close(peer);
+                    }
+                }
             }
             (Some(TransportEvent::Connected { peer, .. }), Phase::Closed) => transport.close(peer),
             (Some(TransportEvent::Connected { .. }), _) | (Some(_), Phase::Closed) => {}

@@ -37,11 +37,19 @@ pub use traffic::{Bits, Flow, Lane, LinkStats, Traffic, TypeFlow};
 pub(crate) use unreliable::UnreliableMessages;
 use unreliable::UnreliableQueue;
 
-use crate::base::{Bandwidth, MAX_DATAGRAM_BYTES, MAX_FLUSH, Time, prefetch};
+use crate::base::{Bandwidth, MAX_FLUSH, PathKind, PathProperties, Time, prefetch};
 use crate::codec::{BitReader, BitWriter, Malformed};
 use crate::schema::Schema;
 
-pub(crate) const MAX_DATAGRAM_BITS: usize = MAX_DATAGRAM_BYTES * 8;
+/// How much of its small messages each channel may repeat in a round, before any is known to be lost.
+fn repeated_bytes_per_round(kind: PathKind) -> usize {
+    match kind {
+        PathKind::Plain => 256,
+        // At 50% loss a browser lets 60 B packets through at once, and holds 150 B ones for some hundreds of milliseconds.
+        PathKind::CongestionControlled => 32,
+        PathKind::Reliable => 0,
+    }
+}
 
 /// Counts a sender's packets from zero. Only the low [`COUNTER_BITS`] travel.
 pub(crate) type PacketNumber = u64;
@@ -80,6 +88,7 @@ pub(crate) struct Arrival {
 /// To write a packet, call `start_packet`, write the sender's own header and the lanes, and call `finish_packet`.
 /// Reading goes in the same order, and ends with `accept` if everything was decoded and kept.
 pub(crate) struct Link {
+    pub path: PathProperties,
     sent: SentPackets,
     received: ReceivedPackets,
     pub ordered_out: OrderedSender,
@@ -103,8 +112,9 @@ pub(crate) struct Link {
 }
 
 impl Link {
-    pub fn new(now: Time, max_incoming_message_bytes: usize) -> Self {
+    pub fn new(now: Time, path: PathProperties, max_incoming_message_bytes: usize) -> Self {
         Self {
+            path,
             sent: SentPackets::new(now),
             received: ReceivedPackets::default(),
             ordered_out: OrderedSender::new(FRAGMENT_WINDOW),
@@ -166,15 +176,24 @@ impl Link {
         let known = self.fates.len();
         self.sent.start_round(now, interval, &mut self.fates);
         self.report_fates_to_channels(known);
-        let may_repeat = !self.is_jammed();
+        let repeated_bytes = if self.is_jammed() { 0 } else { repeated_bytes_per_round(self.path.kind) };
         for sender in [&mut self.ordered_out, &mut self.actions_out, &mut self.bulk_out] {
-            sender.start_round(now, may_repeat);
+            sender.start_round(now, repeated_bytes);
         }
     }
 
     /// Whether packets are queueing for so long that any redundant send would add to the congestion.
     pub fn is_jammed(&self) -> bool {
         self.sent.congestion.is_jammed()
+    }
+
+    /// Whether the path is a stream that has stopped, behind which anything sent now would wait and grow stale.
+    pub fn is_stalled(&self) -> bool {
+        self.path.kind == PathKind::Reliable && self.sent.congestion.are_acks_overdue()
+    }
+
+    pub fn max_datagram_bits(&self) -> usize {
+        self.path.max_datagram_bytes * 8
     }
 
     fn report_fates_to_channels(&mut self, from: usize) {
@@ -259,8 +278,8 @@ impl Link {
         out.write_flag(false);
     }
 
-    pub fn finish_packet<'a>(&mut self, overhead_bytes: usize, out: &'a mut BitWriter) -> &'a [u8] {
-        let datagram = out.finish();
+    pub fn finish_packet<'a>(&mut self, out: &'a mut BitWriter) -> &'a [u8] {
+        let (datagram, overhead_bytes) = (out.finish(), self.path.overhead_bytes.unwrap_or(0));
         self.counted_out.add_datagram(datagram);
         let bulk_share = std::mem::take(&mut self.bulk_bits) as f64 / (datagram.len() * 8) as f64;
         self.sent.set_last_size(datagram.len() + overhead_bytes, bulk_share);

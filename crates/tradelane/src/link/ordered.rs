@@ -25,7 +25,6 @@ const FRAGMENT_HEADER_BITS: usize = 40;
 const SMALL_MESSAGE_BYTES: usize = 64;
 const BACKED_UP_BYTES: usize = 512;
 const SHORT_MESSAGE_BYTES: usize = 30;
-const REPEATED_BYTES_PER_ROUND: usize = 256;
 /// What a queued fragment costs beyond its bytes, so that tiny messages cannot dodge the limit.
 const FRAGMENT_OVERHEAD_BYTES: usize = 64;
 
@@ -243,9 +242,9 @@ impl OrderedSender {
             .is_some_and(|wait| wait.packets_acked > MAX_ACKS_PAST_A_MESSAGE && now.since(wait.since) > patience)
     }
 
-    pub(super) fn start_round(&mut self, now: Time, may_repeat: bool) {
+    pub(super) fn start_round(&mut self, now: Time, repeated_bytes: usize) {
         self.cursor = 0;
-        self.repeats_left_bytes = if may_repeat { REPEATED_BYTES_PER_ROUND } else { 0 };
+        self.repeats_left_bytes = repeated_bytes;
         let fresh = Wait { fragment: self.first, since: now, packets_acked: 0 };
         self.wait = self.current_wait().or((!self.is_empty()).then_some(fresh));
     }

@@ -43,6 +43,11 @@ impl UnreliableQueue {
         self.dropped > before
     }
 
+    pub fn drop_all(&mut self) {
+        self.dropped += self.messages.drain(..).count() as u64;
+        self.bytes = 0;
+    }
+
     pub(super) fn write(&mut self, until_bits: usize, out: &mut BitWriter) {
         while let Some(message) =
             self.messages.pop_front_if(|message| out.len_bits() + HEADER_BITS + message.len() * 8 <= until_bits)

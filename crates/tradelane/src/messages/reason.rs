@@ -8,6 +8,8 @@ use crate::value::Replicate;
 
 /// Each text in a reason is cut to this on the wire, so that three fit in a datagram.
 const MAX_TEXT_BYTES: usize = 320;
+/// All of one reason's texts, which leaves room for the rest in the shortest datagram.
+const MAX_TOTAL_TEXT_BYTES: usize = crate::base::limits::MIN_DATAGRAM_BYTES - 80;
 
 /// Why a player could not join.
 #[derive(Replicate, Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -142,7 +144,8 @@ impl Ending {
                 Disconnect::NoAcks | Disconnect::Misbehaved(_) => Vec::new(),
             },
         };
-        texts.into_iter().for_each(|text| clip(text, MAX_TEXT_BYTES));
+        let most_bytes = MAX_TEXT_BYTES.min(MAX_TOTAL_TEXT_BYTES / texts.len().max(1));
+        texts.into_iter().for_each(|text| clip(text, most_bytes));
         self
     }
 }

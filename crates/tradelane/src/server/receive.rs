@@ -39,9 +39,13 @@ impl Server {
         match transport.poll() {
             None => return false,
             Some(TransportEvent::Connected { peer, binding, address }) => {
-                let overhead_bytes = transport.overhead_bytes_to(peer);
-                if !self.open(Endpoint { route: route(peer), binding, address, overhead_bytes }) {
-                    transport.send(peer, &Control::Close(Refusal::Full.into()).encode());
+                let refusal = match transport.path_to(peer).usable() {
+                    Ok(path) if self.open(Endpoint { route: route(peer), binding, address, path }) => None,
+                    Ok(_) => Some(Refusal::Full.into()),
+                    Err(cause) => Some(Disconnect::Network(cause).into()),
+                };
+                if let Some(refusal) = refusal {
+                    transport.send(peer, &Control::Close(refusal).encode());
                     transport.close(peer);
                 }
             }

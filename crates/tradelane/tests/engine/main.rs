@@ -16,6 +16,7 @@ mod lists;
 mod misuse;
 mod ordered;
 mod overhead;
+mod paths;
 mod prediction;
 mod registration;
 mod replication;

@@ -4,7 +4,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tradelane::{
-    Bandwidth, Client, ClientConfig, Hertz, PeerId, Server, ServerConfig, Time, Transport, TransportEvent,
+    Bandwidth, Client, ClientConfig, Hertz, PathProperties, PeerId, Server, ServerConfig, Time, Transport,
+    TransportEvent,
 };
 use tradelane_sim::{Link, Network, SimTransport};
 
@@ -36,8 +37,8 @@ impl Transport for DualStack {
         self.inner.close(peer);
     }
 
-    fn overhead_bytes_to(&self, peer: PeerId) -> Option<usize> {
-        Some(wire_overhead(peer))
+    fn path_to(&self, peer: PeerId) -> PathProperties {
+        PathProperties { overhead_bytes: Some(wire_overhead(peer)), ..Default::default() }
     }
 }
 

@@ -23,17 +23,17 @@ pub struct SoundError(pub Option<String>);
 
 /// The device stays open for as long as the app has it.
 #[cfg(any(feature = "sound", not(target_os = "linux")))]
-fn open_device(app: &mut App) -> Result<Mixer, String> {
+fn open_device(world: &mut World) -> Result<Mixer, String> {
     let mut device =
         rodio::DeviceSinkBuilder::open_default_sink().map_err(|cause| format!("There is no sound: {cause}"))?;
     device.log_on_drop(false);
     let mixer = device.mixer().clone();
-    app.insert_non_send(device);
+    world.insert_non_send(device);
     Ok(mixer)
 }
 
 #[cfg(not(any(feature = "sound", not(target_os = "linux"))))]
-fn open_device(_: &mut App) -> Result<Mixer, String> {
+fn open_device(_: &mut World) -> Result<Mixer, String> {
     Err("This build has no sound. Build it with --features sound".into())
 }
 
@@ -63,12 +63,25 @@ fn play(
     }
 }
 
+fn start(world: &mut World) {
+    match open_device(world) {
+        Ok(mixer) => world.insert_resource(SoundMixer::new(mixer)),
+        Err(reason) => world.insert_resource(SoundError(Some(reason))),
+    }
+}
+
+/// A browser keeps a device silent if it was opened before the player first pressed something.
+fn may_start(
+    keys: Res<ButtonInput<KeyCode>>,
+    buttons: Res<ButtonInput<MouseButton>>,
+    mut has_started: Local<bool>,
+) -> bool {
+    let is_allowed =
+        cfg!(not(target_family = "wasm")) || keys.get_just_pressed().len() + buttons.get_just_pressed().len() > 0;
+    is_allowed && !std::mem::replace(&mut *has_started, true)
+}
+
 pub fn plugin(app: &mut App) {
-    match open_device(app) {
-        Ok(mixer) => app
-            .init_resource::<SoundError>()
-            .insert_resource(SoundMixer::new(mixer))
-            .add_systems(Update, play.after(Phase::Show)),
-        Err(reason) => app.insert_resource(SoundError(Some(reason))),
-    };
+    let systems = (start.run_if(may_start), play.run_if(resource_exists::<SoundMixer>));
+    app.init_resource::<SoundError>().add_systems(Update, systems.chain().after(Phase::Show));
 }

@@ -3,7 +3,7 @@
 use bevy::prelude::{Real, Res, Result, Time};
 use bevy_egui::EguiContexts;
 use bevy_egui::egui::*;
-use tradelane_sandbox::{Destination, Stage};
+use tradelane_sandbox::Stage;
 
 use super::theme::{ACCENT, backdrop, bar, dialog, wide_button};
 use crate::game::{GameState, LastFrame};
@@ -17,17 +17,15 @@ pub fn show(
     else {
         return Ok(());
     };
-    let (step, share) = match (stage, destination) {
-        (Stage::Opening, Destination::Host(_)) => ("Opening the world".into(), None),
-        (Stage::Opening | Stage::Joining, Destination::Join(address)) => {
-            (format!("Reaching {}", address.host_and_port()), None)
-        }
+    let (step, share) = match (stage, destination.address()) {
+        (Stage::Opening, None) => ("Opening the world".into(), None),
+        (Stage::Opening | Stage::Joining, Some(address)) => (format!("Reaching {}", address.host_and_port()), None),
         (Stage::Resuming(reason), _) => (format!("Waiting to play on, as {reason}"), None),
         (Stage::Joining, _) => ("Joining".into(), None),
         (Stage::Loading(land), _) => (format!("Receiving land: {} chunks", land.held), Some(0.9 * land.ground_share())),
         (Stage::Playing, _) => ("Lighting the land".into(), Some(0.95)),
-        (_, Destination::Host(_)) => ("Saving the world".into(), None),
-        (_, Destination::Join(_)) => ("Saying goodbye".into(), None),
+        (_, None) => ("Saving the world".into(), None),
+        (_, Some(_)) => ("Saying goodbye".into(), None),
     };
     // The backdrop hides partly loaded land.
     backdrop(ctx).rect_filled(ctx.content_rect(), 0, Color32::from_rgb(24, 33, 54));

@@ -22,6 +22,8 @@ use bevy::prelude::*;
 use bevy_egui::{EguiGlobalSettings, EguiPlugin, EguiPrimaryContextPass};
 pub use chat::Chat;
 pub use keys::Rebinding;
+#[cfg(not(target_family = "wasm"))]
+pub use menu::{field, row};
 
 use crate::game::{LastFrame, Phase, Screen};
 

@@ -52,14 +52,19 @@ fn colour(place: DVec3, height: i32) -> Rgb {
 }
 
 impl Map {
-    fn around(eye: DVec2, texel_m: f64, land: &Hills) -> Self {
+    async fn around(eye: DVec2, texel_m: f64, land: &Hills) -> Self {
         let centre = (eye / texel_m).round() * texel_m;
         let place = |texel: usize| {
             let from_corner = DVec2::new((texel % TEXELS) as f64, (texel / TEXELS) as f64) + 0.5;
             (centre + (from_corner - TEXELS as f64 / 2.0) * texel_m).extend(0.0).xzy()
         };
-        let heights =
-            Vec::from_iter((0..TEXELS * TEXELS).map(|texel| land.surface(BlockPos::containing(place(texel))).y));
+        let mut heights = Vec::with_capacity(TEXELS * TEXELS);
+        for row in 0..TEXELS {
+            super::time_slice::turn().await;
+            heights.extend(
+                (row * TEXELS..(row + 1) * TEXELS).map(|texel| land.surface(BlockPos::containing(place(texel))).y),
+            );
+        }
         let top = |texel: usize| heights[texel].max(Hills::WATER_Y);
         let paint = |texel: usize| {
             // Slopes that face the noon sun are brighter.
@@ -122,9 +127,11 @@ pub fn keep_mapped(
         && shows_far_land(&last_frame, eye.y) > 0.0
     {
         let make = async move {
-            let map =
-                |level: usize| kept[level].clone().unwrap_or_else(|| Map::around(eye.xz(), TEXEL_M[level], &land));
-            (std::array::from_fn(map), land.clone())
+            let map = async |level: usize| match &kept[level] {
+                Some(map) => map.clone(),
+                None => Map::around(eye.xz(), TEXEL_M[level], &land).await,
+            };
+            ([map(0).await, map(1).await, map(2).await], land.clone())
         };
         far_land.making = Some(AsyncComputeTaskPool::get().spawn(make));
     }
@@ -140,7 +147,7 @@ mod tests {
     #[test]
     fn a_map_has_lakes_and_hills_where_the_chunks_have_them() {
         let (land, mut lakes, mut hills) = (generator(7), 0, 0);
-        let map = Map::around(DVec2::new(9001.0, -3000.0), TEXEL_M[0], &land);
+        let map = bevy::tasks::block_on(Map::around(DVec2::new(9001.0, -3000.0), TEXEL_M[0], &land));
         for [x, z] in (0..60).map(|step| [step * 4, 255 - step * 3]) {
             let [r, g, b, height] = map.texels[z * TEXELS + x];
             let column = map.centre.as_ivec2() + (IVec2::new(x as i32, z as i32) - 128) * 8 + 4;

@@ -1,4 +1,4 @@
-//! Keeping a mesh for each chunk. Meshes are built on other threads, nearest first, and uploaded a few at a time.
+//! Keeping a mesh for each chunk. Meshes are built in the background, nearest first, and uploaded a few at a time.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -88,6 +88,7 @@ impl Land {
             self.stale.remove(&at);
             let chunks: Vec<_> = around(at).map(|near| self.chunks.get(&near).cloned()).collect();
             let work = async move {
+                super::time_slice::turn().await;
                 let meshed = mesh(at, &chunks);
                 [(MaterialKind::Solid, meshed.solid), (MaterialKind::Water, meshed.water)]
                     .into_iter()

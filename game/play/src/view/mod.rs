@@ -14,6 +14,7 @@ mod scenery;
 mod shapes;
 mod ships;
 mod things;
+mod time_slice;
 
 use bevy::prelude::*;
 pub use camera_view::CameraView;
@@ -28,6 +29,7 @@ pub fn plugin(app: &mut App) {
         .init_resource::<models::MeshCache>()
         .init_resource::<far_land::FarLand>();
     app.add_systems(Startup, (camera_view::spawn_camera, scenery::spawn_sky));
+    app.add_systems(Last, time_slice::renew);
     let models = (things::show, particles::show, scenery::show, draw_list::sync_entities).chain();
     app.add_systems(
         Update,

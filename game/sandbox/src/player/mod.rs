@@ -3,7 +3,7 @@
 mod camera;
 mod chat;
 mod controls;
-#[cfg(feature = "server")]
+#[cfg(any(feature = "server", target_family = "wasm"))]
 mod game;
 mod guide;
 mod happening;
@@ -20,7 +20,7 @@ mod trading;
 #[cfg(feature = "server")]
 pub(crate) use controls::Move;
 pub use controls::{Controls, Deed, Portion};
-#[cfg(feature = "server")]
+#[cfg(any(feature = "server", target_family = "wasm"))]
 pub use game::{Destination, Game};
 pub use guide::Hint;
 pub use happening::Happening;

@@ -132,7 +132,7 @@ impl Session {
     }
 
     /// Has the session resume through a dialer when its link is lost or its server restarts. Any recording ends there.
-    #[cfg(feature = "server")]
+    #[cfg(any(feature = "server", target_family = "wasm"))]
     pub(crate) fn resume_by(
         &mut self,
         login: ClientConfig,

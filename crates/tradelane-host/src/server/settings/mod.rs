@@ -3,6 +3,7 @@
 mod file;
 mod standard;
 mod values;
+mod web;
 
 use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};

@@ -6,6 +6,7 @@ use std::time::Duration;
 use clap::ArgAction;
 use tradelane::Bandwidth;
 
+use super::web::WebSettings;
 use crate::parse;
 use crate::server::logs::LogFormat;
 
@@ -43,13 +44,15 @@ pub struct HostSettings {
     /// The least that is logged: error, warn, info, debug or trace
     #[arg(long, value_name = "LEVEL", default_value = "info")]
     pub log_level: tracing::Level,
+    #[command(flatten)]
+    pub(in crate::server) web: WebSettings,
 }
 
 /// A setting that the word `none` turns off.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct OrNone<T>(pub Option<T>);
 
-fn or_none<T, E>(text: &str, read: impl FnOnce(&str) -> Result<T, E>) -> Result<OrNone<T>, E> {
+pub(super) fn or_none<T, E>(text: &str, read: impl FnOnce(&str) -> Result<T, E>) -> Result<OrNone<T>, E> {
     (!text.trim().eq_ignore_ascii_case("none")).then(|| read(text)).transpose().map(OrNone)
 }
 

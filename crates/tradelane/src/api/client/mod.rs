@@ -31,6 +31,12 @@ impl Client {
         Ok(Self { transport: Box::new(transport), session })
     }
 
+    /// What the transport has declared about the way to the server, or the defaults until it has connected. In a browser,
+    /// [`PathKind::Reliable`](crate::PathKind::Reliable) means that the client has fallen back to a WebSocket.
+    pub fn path(&self) -> crate::base::PathProperties {
+        self.session.connection.link.path
+    }
+
     /// Sets the time, and reads all that the transport has. Time that goes backwards stands still.
     pub fn receive(&mut self, now: impl Into<Time>) {
         self.session.receive(now.into(), self.transport.as_mut());

@@ -38,6 +38,8 @@ const PACING_GAIN: [f64; 2] = [2.5, 1.2];
 const KEEPALIVE_BYTES: f64 = 140.0;
 /// Once the oldest packet in flight is overdue by this long, only one keepalive is sent in each such span.
 const BLACKOUT_S: f64 = 0.25;
+/// Acks are overdue once the oldest packet in flight has taken this much longer than expected.
+const OVERDUE_S: f64 = 0.05;
 /// A queue this far beyond its target is more than a window's usual swing.
 const OVERSHOOT_S: f64 = 0.25;
 /// A queue this far beyond the raised target is a jam, and lowers the rate even of a sender that does not use all of its rate.
@@ -69,6 +71,8 @@ pub(super) struct CongestionController {
     interval_s: f64,
     /// The target queueing delay, as of the start of the round.
     target_s: f64,
+    /// How much longer than expected the oldest packet in flight has taken, as of the start of the round.
+    lateness_s: f64,
     allowance: f64,
 }
 
@@ -89,6 +93,10 @@ impl CongestionController {
         self.allowance == 0.0
             || self.delay.queue_s() > self.probe.raise_s() + BLACKOUT_S
             || (self.probe.is_light() && self.delay.is_orderly())
+    }
+
+    pub fn are_acks_overdue(&self) -> bool {
+        self.lateness_s > OVERDUE_S
     }
 
     /// `bulk_share` is how much of the packet is bulk, which can wait.
@@ -145,7 +153,8 @@ impl CongestionController {
         if self.delay.take_new_sample() {
             self.update_window(now);
         }
-        self.allowance = self.compute_allowance(now, in_flight);
+        self.lateness_s = now.since(in_flight.since).as_secs_f64() - self.expected_s() - self.return_path.queue_s();
+        self.allowance = self.compute_allowance(in_flight);
     }
 
     fn target(&self) -> Target<'_> {
@@ -207,14 +216,17 @@ impl CongestionController {
         }
     }
 
-    fn compute_allowance(&self, now: Time, in_flight: InFlight) -> f64 {
+    /// The time from sending a packet to its ack. The peer's wait for its next packet is allowed for, since that is not queueing.
+    fn expected_s(&self) -> f64 {
+        self.delay.base_s() + self.target_s + self.probe.raise_s() + self.delay.margin_s() + self.delay.feedback_gap_s()
+    }
+
+    fn compute_allowance(&self, in_flight: InFlight) -> f64 {
         let Self { window, delay, interval_s, .. } = self;
-        // The peer's wait for its next packet is allowed for, since that is not queueing.
         let (target_s, ack_wait_s) = (self.target_s, delay.feedback_gap_s());
-        let return_queue_s = self.return_path.queue_s();
-        let expected_s = delay.base_s() + target_s + self.probe.raise_s() + delay.margin_s() + ack_wait_s;
+        let (return_queue_s, expected_s) = (self.return_path.queue_s(), self.expected_s());
         // A sender that uses little of its rate could build a long queue before it filled its window.
-        if now.since(in_flight.since).as_secs_f64() > expected_s + return_queue_s + BLACKOUT_S {
+        if self.lateness_s > BLACKOUT_S {
             return if self.usage.silence_s() >= BLACKOUT_S { KEEPALIVE_BYTES } else { 0.0 };
         }
         let (window_s, gain) = match self.usage.is_limited() {

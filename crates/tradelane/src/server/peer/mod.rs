@@ -28,8 +28,8 @@ pub(crate) use unreliable_events::UnreliableEvents;
 use verdicts::ClientActions;
 
 use crate::base::{
-    ChannelBinding, ClientId, ClientSlot, Hertz, MAX_CLIENT_MESSAGE_BYTES, NetId, PeerId, Position, Room, Tick, Time,
-    Viewpoint, prefetch,
+    ChannelBinding, ClientId, ClientSlot, Hertz, MAX_CLIENT_MESSAGE_BYTES, NetId, PathProperties, PeerId, Position,
+    Room, Tick, Time, Viewpoint, prefetch,
 };
 use crate::link::{BulkReceiver, BulkSender, ClientClock, Delivery, Link, Rates, Receipt, UnreliableMessages};
 use crate::messages::{Alias, ClientAssets, GracefulClose, MessageKind, OrderedState, Recipient, open_group};
@@ -79,8 +79,7 @@ pub(crate) struct Endpoint {
     pub route: Route,
     pub binding: ChannelBinding,
     pub address: Option<SocketAddr>,
-    /// What the wire adds to each datagram. `None` if the transport has no wire.
-    pub overhead_bytes: Option<usize>,
+    pub path: PathProperties,
 }
 
 /// One connection, and everything that the server keeps for it.
@@ -140,7 +139,7 @@ impl Peer {
             account: None,
             resume_token: None,
             send_rate,
-            link: Link::new(now, MAX_CLIENT_MESSAGE_BYTES),
+            link: Link::new(now, endpoint.path, MAX_CLIENT_MESSAGE_BYTES),
             unreliable_in: UnreliableMessages::default(),
             assets: ClientAssets::default(),
             budget: ClientBudget::default(),

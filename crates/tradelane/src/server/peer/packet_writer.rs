@@ -9,9 +9,9 @@ use super::budget::{
 };
 use super::outbox::Plan;
 use super::{Peer, PeerPhase, UnreliableEvents};
-use crate::base::{MAX_DATAGRAM_BYTES, Time, USUAL_OVERHEAD_BYTES};
+use crate::base::{Time, USUAL_OVERHEAD_BYTES};
 use crate::codec::BitWriter;
-use crate::link::{Channel, InputReport, MAX_DATAGRAM_BITS, REPORT_EVERY, ServerHeader};
+use crate::link::{Channel, InputReport, REPORT_EVERY, ServerHeader};
 use crate::messages::Recipient;
 use crate::server::delta_cache::{RecordSource, Round};
 
@@ -68,7 +68,7 @@ impl Peer {
 
     /// The most that the client's link, and the limit that it asked for, allow in a round.
     fn cap(&self, by_link: f64, terms: &RoundTerms) -> f64 {
-        let adapts = terms.adapts_to_links && self.endpoint.overhead_bytes.is_some();
+        let adapts = terms.adapts_to_links && self.link.path.overhead_bytes.is_some();
         let by_link = if adapts { by_link } else { f64::INFINITY };
         let by_request = self.budget.asked.map_or(f64::INFINITY, |asked| asked.bytes_per_s() as f64);
         by_link.min(by_request * terms.interval.as_secs_f64()).min(MAX_BYTES_PER_ROUND)
@@ -90,16 +90,22 @@ impl PacketWriter<'_> {
         self.events.queue_for(peer, self.source.round.schema);
         peer.link.start_round(terms.now, terms.interval);
         peer.apply_fates(&mut self.source.scratch.released_versions);
-        let fair_share = if peer.endpoint.overhead_bytes.is_some() { terms.fair_share } else { f64::INFINITY };
+        let is_stalled = peer.link.is_stalled();
+        if is_stalled {
+            peer.link.unreliable.drop_all();
+        }
+        let fair_share = if peer.link.path.overhead_bytes.is_some() { terms.fair_share } else { f64::INFINITY };
         let [quantum, usual] = [peer.link.allowance(), peer.link.bytes_per_s() * terms.interval.as_secs_f64()]
             .map(|by_link| peer.cap(by_link, &terms).min(fair_share));
         peer.budget.granted = Some(usual).filter(|&usual| usual < MAX_BYTES_PER_ROUND);
         peer.budget.credit = (peer.budget.credit + quantum).min(quantum + WORTHWHILE_BYTES);
 
-        let (bytes_before, has_room) = (peer.link.wire_bytes, self.upstream.fits_packet(peer.endpoint.overhead_bytes));
+        let (bytes_before, has_room) = (peer.link.wire_bytes, self.upstream.fits_packet(peer.link.path.overhead_bytes));
         if has_room && peer.budget.credit >= WORTHWHILE_BYTES {
-            let with_records =
-                terms.sends_state && peer.is_playing() && peer.link.ordered_out.is_delivered(peer.records_after);
+            let with_records = terms.sends_state
+                && !is_stalled
+                && peer.is_playing()
+                && peer.link.ordered_out.is_delivered(peer.records_after);
             let allotment = self.allot(peer, quantum, with_records);
             self.write_packets(peer, allotment, with_records, send);
         }
@@ -120,10 +126,9 @@ impl PacketWriter<'_> {
     /// Divides the client's credit among the lanes, and plans its records. `quantum` is what it has earned in this round.
     fn allot(&mut self, peer: &mut Peer, quantum: f64, with_records: bool) -> Allotment {
         let Peer { link, assets, budget, outbox, downloads, inputs, .. } = peer;
-        let headers = peer.endpoint.overhead_bytes.unwrap_or(0) as f64 + USUAL_HEADER_BYTES;
-        let payload_bits = |wire_bytes: f64| {
-            (wire_bytes - (wire_bytes / (MAX_DATAGRAM_BYTES as f64 + headers)).ceil() * headers).max(0.0) * 8.0
-        };
+        let headers = link.path.overhead_bytes.unwrap_or(0) as f64 + USUAL_HEADER_BYTES;
+        let full_packet = link.path.max_datagram_bytes as f64 + headers;
+        let payload_bits = |wire_bytes: f64| (wire_bytes - (wire_bytes / full_packet).ceil() * headers).max(0.0) * 8.0;
         // The lanes earn from a whole round's share, even in a round that repays an overdraft.
         let (payload, earned) = (payload_bits(budget.credit), payload_bits(budget.credit.max(quantum)));
         budget.ordered_credit = budget.ordered_credit.min(0.0) + earned * ORDERED_SHARE;
@@ -167,9 +172,9 @@ impl PacketWriter<'_> {
     }
 
     fn write_packets(&mut self, peer: &mut Peer, mut left: Allotment, with_records: bool, mut send: impl FnMut(&[u8])) {
-        let (mut header, overhead_bytes) = (self.header(peer), peer.endpoint.overhead_bytes);
+        let (mut header, overhead_bytes) = (self.header(peer), peer.link.path.overhead_bytes);
         let Peer { link, assets, budget, outbox, downloads, .. } = peer;
-        let PacketBuffers { plan, packet: out } = self.buffers;
+        let (PacketBuffers { plan, packet: out }, most_bits) = (&mut *self.buffers, link.max_datagram_bits());
         for written in 0..MAX_PACKETS_PER_ROUND {
             downloads.feed(&mut link.bulk_out);
             let has_records = with_records && !plan.is_done();
@@ -186,15 +191,13 @@ impl PacketWriter<'_> {
             (header.last_input, header.inputs_on_time) = (None, None);
             let has_side_channels = link.write_side_channels_flag(out);
             if has_side_channels {
-                link.write_fragments(Channel::Actions, number, MAX_DATAGRAM_BITS, MAX_DATAGRAM_BITS, out);
+                link.write_fragments(Channel::Actions, number, most_bits, most_bits, out);
             }
-            let used =
-                link.write_fragments(Channel::Ordered, number, left.ordered + left.spare, MAX_DATAGRAM_BITS, out);
+            let used = link.write_fragments(Channel::Ordered, number, left.ordered + left.spare, most_bits, out);
             charge(used, &mut left.ordered, &mut left.spare, &mut budget.ordered_credit);
-            link.write_unreliable(MAX_DATAGRAM_BITS, out);
+            link.write_unreliable(most_bits, out);
             if has_side_channels {
-                let before_records =
-                    MAX_DATAGRAM_BITS.saturating_sub(if has_records { left.records.max(1) + 256 } else { 0 });
+                let before_records = most_bits.saturating_sub(if has_records { left.records.max(1) + 256 } else { 0 });
                 let used = link.write_fragments(Channel::Bulk, number, left.bulk + left.spare, before_records, out);
                 charge(used, &mut left.bulk, &mut left.spare, &mut budget.bulk_credit);
             }
@@ -203,7 +206,7 @@ impl PacketWriter<'_> {
                 outbox.write_records(plan, (number, out), &mut self.source, &mut Recipient { link, assets });
                 left.records = left.records.saturating_sub(out.len_bits() - start);
             }
-            let datagram = link.finish_packet(overhead_bytes.unwrap_or(0), out);
+            let datagram = link.finish_packet(out);
             self.upstream.spent_bytes += overhead_bytes.map_or(0, |overhead| datagram.len() + overhead);
             send(datagram);
         }

@@ -29,7 +29,7 @@ impl RoundScheduler {
         let adapts_to_links = config.adapts_to_links;
         let terms = RoundTerms { now, interval, lateness, sends_state, adapts_to_links, fair_share: f64::INFINITY };
         let demands =
-            peers.iter().filter(|peer| peer.endpoint.overhead_bytes.is_some()).map(|peer| peer.demand(&terms));
+            peers.iter().filter(|peer| peer.link.path.overhead_bytes.is_some()).map(|peer| peer.demand(&terms));
         self.last_round_at = now;
         let fair_share = self.upstream.start_round(now, interval, MAX_DATAGRAM_BYTES + USUAL_OVERHEAD_BYTES, demands);
         RoundTerms { fair_share, ..terms }

@@ -1,7 +1,7 @@
 //! Picking the records that fit in a round's share of the budget.
 
 use super::replication_state::{Known, ShortNumber};
-use super::writing::MAX_PACKET_DELTA_BITS;
+use super::writing::max_packet_delta_bits;
 use super::{Outbox, PastRound};
 use crate::base::{Position, prefetch};
 use crate::messages::{Alias, MAX_UNNAMED_VERSIONS, Recipient};
@@ -153,7 +153,8 @@ impl Outbox {
     ) -> bool {
         let delta = source.delta(self.request(alias, source.world), recipient);
         let bits = source.info(delta).bits;
-        let with_it = *planned_bits + if bits > MAX_PACKET_DELTA_BITS { 0 } else { USUAL_HEAD_BITS + bits };
+        let with_it =
+            *planned_bits + if bits > max_packet_delta_bits(recipient.link) { 0 } else { USUAL_HEAD_BITS + bits };
         if with_it <= most_bits {
             *planned_bits = with_it;
             self.dirty.remove(alias);

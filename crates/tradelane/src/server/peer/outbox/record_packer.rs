@@ -3,7 +3,7 @@
 use super::replication_state::{ReplicationState, ShortNumber};
 use crate::base::FastPath;
 use crate::codec::{BitWriter, Code};
-use crate::link::{MAX_DATAGRAM_BITS, PacketNumber, TrafficCounters};
+use crate::link::{PacketNumber, TrafficCounters};
 use crate::messages::{Alias, MAX_HEAD_BITS, RecordHeads, Stamp};
 use crate::schema::COUNTERS_PER_BLOCK;
 use crate::server::delta_cache::{InlineDelta, RunKey};
@@ -20,6 +20,8 @@ type Records = [(Alias, VersionId)];
 pub(super) struct RecordPacker {
     pub number: ShortNumber,
     pub heads: RecordHeads,
+    /// How long the packet may get, less room for one record's head.
+    pub until_bits: usize,
     /// The view of the last record, and the run key of inline deltas that have its stamp.
     last: Option<(View, RunKey)>,
     /// The costs of the runs since `last` changed, which are not yet in the traffic counters.
@@ -27,8 +29,9 @@ pub(super) struct RecordPacker {
 }
 
 impl RecordPacker {
-    pub fn new(number: PacketNumber) -> Self {
-        Self { number: number.into(), heads: RecordHeads::default(), last: None, costs: [0; _] }
+    pub fn new(number: PacketNumber, max_datagram_bits: usize) -> Self {
+        let until_bits = max_datagram_bits - MAX_HEAD_BITS;
+        Self { number: number.into(), heads: RecordHeads::default(), until_bits, last: None, costs: [0; _] }
     }
 
     /// Notes a record that the general path wrote, with its run key if it was inline.
@@ -74,9 +77,9 @@ impl RecordPacker {
         inline_deltas: &[InlineDelta],
         out: &mut BitWriter,
     ) -> usize {
-        let Self { number, mut heads, last: Some((view, run_key)), mut costs } = *self else { return 0 };
+        let Self { number, mut heads, until_bits, last: Some((view, run_key)), mut costs } = *self else { return 0 };
         // The limit matches the general path's. Otherwise, where a packet ends would leak what other clients are sent.
-        let mut burst = out.burst(MAX_DATAGRAM_BITS - MAX_HEAD_BITS);
+        let mut burst = out.burst(until_bits);
         let mut write = |(alias, sent): &mut (Alias, VersionId)| {
             let head = if COUNTS_UP { heads.alike_and_next(*alias)? } else { heads.alike(*alias)? };
             let state = states.get_mut(*alias as usize).filter(|state| state.is_routine(view))?;

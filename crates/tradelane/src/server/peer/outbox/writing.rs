@@ -5,13 +5,15 @@ use super::planning::Plan;
 use super::record_packer::RecordPacker;
 use super::replication_state::{Hold, Known};
 use crate::codec::BitWriter;
-use crate::link::{Delivery, Lane, MAX_DATAGRAM_BITS, PacketNumber, Receipt};
-use crate::messages::{Alias, MAX_HEAD_BITS, MessageKind, Recipient, RecordHeads};
+use crate::link::{Delivery, Lane, Link, PacketNumber, Receipt};
+use crate::messages::{Alias, MessageKind, Recipient, RecordHeads};
 use crate::server::delta_cache::RecordSource;
 use crate::server::world::VersionId;
 
 /// A delta up to this size fits beside the largest header. A larger one takes the ordered lane.
-pub(super) const MAX_PACKET_DELTA_BITS: usize = 900 * 8;
+pub(super) fn max_packet_delta_bits(link: &Link) -> usize {
+    link.max_datagram_bits() - 200 * 8
+}
 
 enum RecordOutcome {
     /// With its version, and whether its delta was in the shared cache.
@@ -62,8 +64,11 @@ impl Outbox {
         source: &mut RecordSource,
         recipient: &mut Recipient,
     ) -> Vec<(Alias, VersionId)> {
-        let (mut packer, mut carried, end) =
-            (RecordPacker::new(packet), self.in_flight.blank(), plan.end_of_ascending_run());
+        let (mut packer, mut carried, end) = (
+            RecordPacker::new(packet, recipient.link.max_datagram_bits()),
+            self.in_flight.blank(),
+            plan.end_of_ascending_run(),
+        );
         let (records, mut next, mut first_uncarried) = (&mut plan.records[..end], plan.done, plan.done);
         let mut is_run_shared = true;
         while let Some(&(alias, _)) = records.get(next) {
@@ -110,16 +115,16 @@ impl Outbox {
             }
         };
 
-        let (state, counters) = (&mut self.states[alias as usize], &mut recipient.link.counted_out);
-        if info.bits > MAX_PACKET_DELTA_BITS {
+        let state = &mut self.states[alias as usize];
+        if info.bits > max_packet_delta_bits(recipient.link) {
             state.hold = Hold::LargeRecord;
             self.large_waiting.push_back(alias);
             return RecordOutcome::Skipped;
         }
-        if out.len_bits() + MAX_HEAD_BITS + info.bits > MAX_DATAGRAM_BITS {
+        if out.len_bits() + info.bits > packer.until_bits {
             return RecordOutcome::NoRoom;
         }
-        let stamp = info.stamp(state.view, source.round.tick);
+        let (stamp, counters) = (info.stamp(state.view, source.round.tick), &mut recipient.link.counted_out);
         packer.heads.write(alias, stamp, out);
         packer.follow(stamp, source.cache(delta.is_shared).write(delta.id, out, counters), counters);
         (state.known, state.must_send, state.last_sent_in) = (state.known.max(Known::Maybe), false, packer.number);

@@ -3,9 +3,7 @@
 use std::panic::{self, AssertUnwindSafe};
 
 use anyhow::{Result, anyhow};
-use bevy::app::{PanicHandlerPlugin, TerminalCtrlCHandlerPlugin};
-use bevy::log::{Level, LogPlugin};
-use bevy::pbr::PbrPlugin;
+use bevy::app::TerminalCtrlCHandlerPlugin;
 use bevy::prelude::*;
 
 const ADVICE: &str = "A server needs no window: run `tradelane-sandbox serve`";
@@ -16,13 +14,8 @@ pub fn open(size: UVec2) -> Result<App> {
         let hint = if is_set("WAYLAND_DISPLAY") { " On Wayland it needs XWayland." } else { "" };
         return Err(anyhow!("there is no display, as DISPLAY is not set.{hint} {ADVICE}"));
     }
-    let window = Window { title: "Tradelane".into(), resolution: size.into(), ..default() };
-    let plugins = DefaultPlugins
-        .set(WindowPlugin { primary_window: Some(window), ..default() })
-        .set(LogPlugin { level: Level::ERROR, ..default() })
-        .set(PbrPlugin { add_default_deferred_lighting_plugin: false, ..default() })
-        .disable::<PanicHandlerPlugin>()
-        .disable::<TerminalCtrlCHandlerPlugin>();
+    let plugins =
+        crate::bevy_plugins(Window { resolution: size.into(), ..default() }).disable::<TerminalCtrlCHandlerPlugin>();
 
     // Bevy reports a missing display, library or GPU only by panicking.
     let (mut app, usual_hook) = (App::new(), panic::take_hook());

@@ -6,11 +6,10 @@ use std::time::Duration;
 
 use bevy::math::UVec2;
 use clap::{Parser, value_parser};
-use tradelane_quic::ServerAddress;
-use tradelane_sandbox::{Destination, Guests, Hosting, Profile, TestLink};
+use tradelane_sandbox::{Destination, Guests, Hosting, Profile, ServerAddress, TestLink};
 use tradelane_voxel::ViewDistance;
 
-use crate::worlds;
+use super::worlds;
 
 pub const MAX_BOTS: u16 = 32;
 

@@ -4,8 +4,10 @@ use std::net::SocketAddr;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, bail};
-use tradelane::{PeerId, Transport, TransportEvent};
+use tradelane::{PathProperties, PeerId, Transport, TransportEvent};
 use tradelane_quic::{Fingerprint, KnownServers, QuicTransport, ServerAddress, Trust};
+
+use crate::client::Profile;
 
 struct Target {
     address: ServerAddress,
@@ -17,12 +19,13 @@ struct Target {
     pin_error: OnceLock<String>,
 }
 
-/// Makes transports to one server, and pins its key on first use. Get one from [`Profile::dialer`](super::Profile::dialer).
+/// Makes transports to one server, and pins its key on first use. Get one from [`Profile::dialer`](crate::Profile::dialer).
 #[derive(Clone)]
 pub struct Dialer(Arc<Target>);
 
 impl Dialer {
-    pub(super) fn new(address: ServerAddress, known: KnownServers) -> Result<Self> {
+    pub(in crate::client) fn new(profile: &Profile, address: &ServerAddress) -> Result<Self> {
+        let (address, known) = (address.clone(), profile.known_servers());
         let (trust, resolved) = (known.trust(&address)?, address.resolve_all()?);
         Ok(Self(Arc::new(Target {
             address,
@@ -76,7 +79,7 @@ impl Transport for Pinning {
         self.inner.close(peer);
     }
 
-    fn overhead_bytes_to(&self, peer: PeerId) -> Option<usize> {
-        self.inner.overhead_bytes_to(peer)
+    fn path_to(&self, peer: PeerId) -> PathProperties {
+        self.inner.path_to(peer)
     }
 }

@@ -1,0 +1,16 @@
+//! The server's half.
+
+mod certificates;
+mod config;
+mod connections;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
+mod gatekeeper;
+mod http;
+pub mod limits;
+mod transport;
+mod websocket;
+mod webtransport;
+
+pub use config::{Certificate, Origin, PageOrigin, WebConfig, WebError};
+pub use transport::WebServer;
