@@ -282,10 +282,13 @@ impl Endpoint {
         let Some(session) = self.sessions.get_mut(&handle) else { return };
         let (peer, address) = (session.peer, session.connection.remote_address());
         let (mut close_reason, mut binding, mut have_streams_changed) = (None, None, false);
+        if let (Some(acceptor), SessionState::Handshaking(_)) = (&self.browsers, session.state) {
+            session.detect_browser(acceptor);
+            have_streams_changed = true;
+        }
         while let Some(event) = session.connection.poll() {
             have_streams_changed |= !matches!(event, Event::DatagramReceived);
             match event {
-                Event::HandshakeDataReady => self.browsers.iter().for_each(|browsers| session.detect_browser(browsers)),
                 Event::Connected => binding = session.end_handshake(now),
                 Event::ConnectionLost { reason } => close_reason = Some(reason),
                 _ => {}

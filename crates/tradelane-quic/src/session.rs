@@ -101,12 +101,12 @@ impl Session {
         self.amplification_budget = self.amplification_budget.map(|budget| budget + bytes * AMPLIFICATION_LIMIT);
     }
 
-    /// Call once the client's protocol is known.
+    /// Call after each packet of the handshake. quinn's event for this comes too early if TLS needs a second `ClientHello`.
     pub fn detect_browser(&mut self, acceptor: &Arc<dyn Acceptor>) {
-        let data =
-            self.connection.crypto_session().handshake_data().and_then(|data| data.downcast::<HandshakeData>().ok());
-        let is_browser = data.is_some_and(|data| data.protocol.as_deref() == Some(webtransport::ALPN));
-        self.browser = is_browser.then(|| Box::new(Streams::new(acceptor.clone())));
+        let data = || self.connection.crypto_session().handshake_data()?.downcast::<HandshakeData>().ok();
+        if self.browser.is_none() && data().is_some_and(|data| data.protocol.as_deref() == Some(webtransport::ALPN)) {
+            self.browser = Some(Box::new(Streams::new(acceptor.clone())));
+        }
     }
 
     pub fn advance_browser(&mut self) -> Option<Change> {

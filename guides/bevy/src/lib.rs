@@ -1,7 +1,7 @@
 use bevy::prelude::*;
 use tradelane::Replicate;
 use tradelane_bevy::*;
-use tradelane_quic::{QuicTransport, ServerKey};
+use tradelane_host::{Launch, Profile};
 
 #[derive(Component, Replicate)]
 #[require(Transform, Controls<Vec2>, TickInput<Vec2>)]
@@ -28,10 +28,9 @@ fn steer(keys: If<Res<ButtonInput<KeyCode>>>, mut own: Single<&mut Controls<Vec2
 }
 
 pub fn host_or_join(app: &mut App) {
-    let (here, profile) = (([127, 0, 0, 1], 7460).into(), tradelane_host::Profile("profile".into()));
-    let login = || profile.login(&std::env::args().nth(2).unwrap_or("guest".into())).unwrap();
-    match std::env::args().nth(1) {
-        Some(there) => app.join(login(), move || QuicTransport::join(&there.parse()?)),
-        None => app.host("host", move || QuicTransport::listen(here, &ServerKey::generate()?)),
+    let (Launch { server, name, .. }, profile) = (Launch::read().unwrap(), Profile("profile".into()));
+    match server.map(|there| profile.dialer(&there).unwrap()) {
+        Some(dialer) => app.join(profile.login(&name).unwrap(), move || dialer.connect()),
+        None => app.host("host", move || profile.listen(([127, 0, 0, 1], 7460).into())),
     };
 }

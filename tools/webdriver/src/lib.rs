@@ -1,14 +1,15 @@
 //! Headless Chromium and Firefox, driven over WebDriver, for the project's tests. Every failure is a panic.
 
+mod process;
 mod site;
 
-use std::io::{BufRead, BufReader};
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use base64::Engine;
+pub use process::{Running, wait_until};
 use serde_json::{Value, json};
 pub use site::{build_site, program};
 
@@ -17,7 +18,7 @@ static TURN: Mutex<()> = Mutex::new(());
 
 /// A browser that reaches nothing but loopback. Dropping it closes it.
 pub struct Browser {
-    driver: Child,
+    _driver: Running,
     /// The driver's, and then with the session's id.
     url: String,
     profile: tempfile::TempDir,
@@ -28,14 +29,9 @@ impl Browser {
     /// Starts a driver, which prints its port after `before_port`.
     fn start(program: &str, before_port: &str, capabilities: impl FnOnce(&Path) -> Value) -> Self {
         let (_turn, profile) = (TURN.lock().unwrap_or_else(PoisonError::into_inner), tempfile::tempdir().unwrap());
-        let driver = Command::new(program).arg("--port=0").stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
-        let mut driver =
-            driver.unwrap_or_else(|cause| panic!("this test needs {program} and its browser on the PATH: {cause}"));
-        let mut lines = BufReader::new(driver.stdout.take().unwrap()).lines().map_while(Result::ok);
-        let port: u16 =
-            lines.find_map(|line| line.split_once(before_port)?.1.trim_end_matches('.').parse().ok()).unwrap();
-        std::thread::spawn(|| lines.for_each(drop));
-        let mut browser = Self { driver, url: format!("http://127.0.0.1:{port}/session"), profile, _turn };
+        let _driver = Running::start(Command::new(program).arg("--port=0").stderr(Stdio::null()));
+        let url = format!("http://127.0.0.1:{}/session", _driver.word_after(before_port).trim_end_matches('.'));
+        let mut browser = Self { _driver, url, profile, _turn };
         let started =
             browser.call("", json!({ "capabilities": { "alwaysMatch": capabilities(browser.profile.path()) } }));
         browser.url += &format!("/{}", started["sessionId"].as_str().unwrap());
@@ -131,6 +127,19 @@ impl Browser {
         self.call(&format!("/element/{element}/click"), json!({}));
     }
 
+    /// Holds a key for a time. It is a character, or WebDriver's code for a key such as Enter.
+    pub fn hold_key(&self, key: char, time: Duration) {
+        let actions = json!([{ "type": "keyDown", "value": key }, pause(time), { "type": "keyUp", "value": key }]);
+        self.call("/actions", json!({ "actions": [{ "type": "key", "id": "keyboard", "actions": actions }] }));
+    }
+
+    /// Moves the mouse to a place in the page, and holds its left button for a time.
+    pub fn hold_button(&self, [x, y]: [u32; 2], time: Duration) {
+        let [down, up] = ["pointerDown", "pointerUp"].map(|kind| json!({ "type": kind, "button": 0 }));
+        let actions = json!([{ "type": "pointerMove", "x": x, "y": y }, pause(time), down, pause(time), up]);
+        self.call("/actions", json!({ "actions": [{ "type": "pointer", "id": "mouse", "actions": actions }] }));
+    }
+
     /// Puts a new tab in front of the page for a time.
     pub fn hide_page(&self, time: Duration) {
         let handle =
@@ -158,8 +167,12 @@ impl Browser {
     }
 }
 
+fn pause(time: Duration) -> Value {
+    json!({ "type": "pause", "duration": time.as_millis() })
+}
+
 impl Drop for Browser {
     fn drop(&mut self) {
-        _ = (Self::agent().delete(&self.url).call(), self.driver.kill(), self.driver.wait());
+        Self::agent().delete(&self.url).call().ok();
     }
 }

@@ -1,12 +1,13 @@
 //! What a player's program has in a browser: local storage, its page's server and address, and a timer. `desktop` has the same names.
 
 use std::fmt;
+use std::net::SocketAddr;
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::str::FromStr;
 use std::time::Duration;
 
-use anyhow::{Context, Error, Result, ensure};
+use anyhow::{Context, Error, Result, bail, ensure};
 use tradelane::Transport;
 use tradelane_kit::PlayerKey;
 use tradelane_web::{BrowserTransport, page};
@@ -69,6 +70,10 @@ pub(super) fn read_or_make_key(path: &Path, purpose: &str, fresh: &[u8]) -> Resu
     let name = path.to_string_lossy();
     let text = load_or_store(&name, hex::encode(fresh)).with_context(|| format!("cannot keep the {purpose}'s key"))?;
     hex::decode(text).with_context(|| format!("the key {name} in the browser's storage is damaged"))
+}
+
+pub(super) fn listen(_: SocketAddr, _: &Path) -> Result<BrowserTransport> {
+    bail!("a browser cannot host a game: run a dedicated server with --web")
 }
 
 pub(super) fn launch() -> Result<Launch> {

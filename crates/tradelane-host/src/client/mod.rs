@@ -8,6 +8,8 @@ mod profile;
 mod program;
 
 pub use connection::Connection;
+#[cfg(all(feature = "server", not(target_family = "wasm")))]
+pub(crate) use platform::server_key;
 pub use platform::{Dialer, ServerAddress};
 pub use profile::{Profile, player_key};
 pub use program::{Launch, exit_code, run_frames};

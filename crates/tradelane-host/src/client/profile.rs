@@ -1,12 +1,13 @@
 //! A player's own folder.
 
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use tradelane::ClientConfig;
+use tradelane::{ClientConfig, Transport};
 use tradelane_kit::{Identity, PlayerKey, Roster, RosterError};
 
-use super::platform::{Dialer, ServerAddress, read_or_make_key};
+use super::platform::{self, Dialer, ServerAddress, read_or_make_key};
 
 /// The folder with a person's keys, and the pinned keys of the servers joined so far.
 ///
@@ -35,6 +36,12 @@ impl Profile {
     /// The way to a server. On a desktop, this looks up the server's name and waits for that, and its key is pinned in this profile.
     pub fn dialer(&self, address: &ServerAddress) -> Result<Dialer> {
         Dialer::new(self, address)
+    }
+
+    /// A transport for a player who hosts a game. The server's key is kept in this profile, so that guests know it again. In a browser
+    /// this is an error, as a page cannot listen.
+    pub fn listen(&self, address: SocketAddr) -> Result<impl Transport + use<>> {
+        platform::listen(address, &self.0.join("server.key"))
     }
 }
 

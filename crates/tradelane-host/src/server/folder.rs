@@ -6,13 +6,14 @@ use std::sync::mpsc::channel;
 
 use anyhow::{Context, Result};
 use tradelane_quic::ServerKey;
-use tradelane_store::{Format, Records, Save, Sqlite, Store, create_file, read_or_make_key};
+use tradelane_store::{Format, Records, Save, Sqlite, Store, create_file};
 
 use super::folder_store::{FolderState, FolderStore, SupportFiles};
 use super::game::Game;
 use super::runner::Runner;
 use super::saver::{SaveOutcome, Saver};
 use super::settings::{self, Settings};
+use crate::client::server_key;
 use crate::recording::Sink;
 
 pub(super) const SAVE_FILE: &str = "world.db";
@@ -54,7 +55,7 @@ pub(super) fn open<G: Game>(
             "server.key is missing, so there is a new one. Players who knew the old one need the new address"
         );
     }
-    let key = server_key(folder)?;
+    let key = server_key(&folder.join(KEY_FILE))?;
     if let Err(cause) = create_file(&folder.join(settings::FILE), settings::template::<G>().as_bytes()) {
         tracing::warn!("No config.toml was written: {cause}");
     }
@@ -89,7 +90,7 @@ pub(super) fn check(folder: &Path) -> Result<Records> {
     let records = Sqlite::open_to_read(&path).and_then(|mut save| save.load_except(&[]));
     let records = records.with_context(|| format!("cannot use {}", path.display()))?;
     if std::fs::File::open(folder.join(KEY_FILE)).is_ok() {
-        server_key(folder)?;
+        server_key(&folder.join(KEY_FILE))?;
     }
     Ok(records)
 }
@@ -109,10 +110,4 @@ fn rescue_warning(folder: &Path) -> Option<String> {
          Otherwise move it away",
         newest.display()
     ))
-}
-
-fn server_key(folder: &Path) -> Result<ServerKey> {
-    let path = folder.join(KEY_FILE);
-    let secret = read_or_make_key(&path, "server", &ServerKey::generate()?.to_pkcs8())?;
-    ServerKey::from_pkcs8(&secret).with_context(|| format!("cannot use {}", path.display()))
 }

@@ -1,6 +1,6 @@
 // Connecting by WebTransport or a WebSocket, for `transport.rs`. `docs/protocol.md` describes the handshakes.
 
-/** WebTransport's head start. Its handshake takes two round trips, so this allows for a slow link and some loss. */
+/** WebTransport's head start. Its handshake takes up to three round trips, so this allows for a slow link or some loss. */
 const FALLBACK_AFTER_MS = 2000;
 /** If the game stops polling, later datagrams are dropped. */
 const MAX_UNPOLLED = 4096;

@@ -21,7 +21,7 @@ fn inputs_are_on_time_on_bad_links(browser: &Browser) {
         "<body><script>WebSocket = null</script><script type=module src=loader.js></script>",
     )
     .unwrap();
-    for (link, least_on_time) in [("rough", 0.995), ("lossy", 0.5)] {
+    for (link, least_on_time) in [("rough", 0.995), ("lossy", 0.95)] {
         let udp = UdpSocket::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
         let netem = Running::start(program("tradelane-netem").args([
             "--listen",

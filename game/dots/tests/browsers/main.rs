@@ -5,15 +5,14 @@ mod links;
 mod playing;
 mod refusals;
 
-use std::io::{BufRead, BufReader, Read};
 use std::net::UdpSocket;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
-use std::sync::{Arc, LazyLock, Mutex};
+use std::process::Command;
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
-use tradelane_webdriver::{Browser, build_site, program};
+use tradelane_webdriver::{Browser, Running, build_site, program, wait_until};
 
 static SITE: LazyLock<PathBuf> = LazyLock::new(|| build_site("tradelane-dots").0);
 
@@ -36,48 +35,6 @@ macro_rules! in_each_browser {
     )*};
 }
 use in_each_browser;
-
-/// A program that is killed when this is dropped, and the lines that it has printed.
-struct Running(Child, Arc<Mutex<Vec<String>>>);
-
-impl Running {
-    fn start(command: &mut Command) -> Self {
-        let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn().unwrap();
-        let (output, lines) = (BufReader::new(child.stdout.take().unwrap()), Arc::<Mutex<Vec<_>>>::default());
-        let running = Self(child, lines.clone());
-        std::thread::spawn(move || {
-            output.lines().map_while(Result::ok).for_each(|line| lines.lock().unwrap().push(line))
-        });
-        running
-    }
-
-    /// Waits for a line that has some words, and gives the word after them.
-    fn word_after(&self, words: &str) -> String {
-        let find = || {
-            self.1.lock().unwrap().iter().find_map(|line| Some(line.split_once(words)?.1.split(' ').next()?.to_owned()))
-        };
-        wait_until(find, Option::is_some).unwrap()
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        _ = (self.0.kill(), self.0.wait());
-    }
-}
-
-#[track_caller]
-fn wait_until<T: std::fmt::Debug>(mut look: impl FnMut() -> T, is_done: impl Fn(&T) -> bool) -> T {
-    let started = Instant::now();
-    loop {
-        let seen = look();
-        if is_done(&seen) {
-            return seen;
-        }
-        assert!(started.elapsed().as_secs() < 60, "gave up waiting, at {seen:?}");
-        std::thread::sleep(Duration::from_millis(100));
-    }
-}
 
 struct Served {
     process: Running,
@@ -123,7 +80,7 @@ impl Native {
     }
 
     fn report(&self) -> Value {
-        self.process.1.lock().unwrap().last().map_or(Value::Null, |line| serde_json::from_str(line).unwrap())
+        self.process.lines().pop().map_or(Value::Null, |line| serde_json::from_str(&line).unwrap())
     }
 }
 

@@ -4,6 +4,7 @@ use super::*;
 
 in_each_browser!(
     a_browser_and_a_desktop_see_each_other_move_with_no_corrections,
+    limits_metrics_and_recordings_take_in_a_browser,
     with_udp_blocked_it_joins_within_3_s,
     it_survives_a_hidden_tab_and_a_server_that_is_killed,
 );
@@ -35,6 +36,42 @@ fn a_browser_and_a_desktop_see_each_other_move_with_no_corrections(browser: &Bro
             after["corrections"] == before["corrections"]
         };
         assert!((0..4).any(is_clean_span), "by {transport}");
+    }
+}
+
+fn limits_metrics_and_recordings_take_in_a_browser(browser: &Browser) {
+    let (_blocked, transports) = transports();
+    for (_, flags) in transports {
+        let (folder, more) = (
+            tempfile::tempdir().unwrap(),
+            "--limit-loopback true --max-per-address 1 --http 127.0.0.1:0 --record run.rec",
+        );
+        let served = Served::start_in(folder.path(), ["127.0.0.1:0"; 2], &format!("{flags} {more} --world world"));
+        let server = |words: &str| {
+            Command::new(env!("CARGO_BIN_EXE_dots-server"))
+                .current_dir(&folder)
+                .args(words.split(' '))
+                .output()
+                .unwrap()
+        };
+        let _native = Native::join(&served.udp);
+        served.process.word_after("Native joined from ");
+        refusals::assert_refused(browser, &served.page, "address");
+
+        assert!(server("console world kick Native").status.success());
+        served.process.word_after("Native: removed");
+        play_at(browser, &served.page);
+        let mut metrics = std::net::TcpStream::connect(served.process.word_after("Watch it at http://")).unwrap();
+        std::io::Write::write_all(&mut metrics, b"GET /metrics HTTP/1.0\r\n\r\n").unwrap();
+        let metrics = std::io::read_to_string(metrics).unwrap();
+        assert!(metrics.contains("\ntradelane_players 1\n"), "{metrics}");
+
+        assert!(server("console world stop").status.success());
+        let replayed = server("replay run.rec");
+        assert!(
+            replayed.status.success() && String::from_utf8_lossy(&replayed.stdout).contains("Ada joined"),
+            "{replayed:?}"
+        );
     }
 }
 

@@ -1,7 +1,9 @@
 //! Pages of other sites, and a server that passes a player's login on to another.
 
-use std::io::Write;
+use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
+
+use tradelane_web::limits::MAX_HEAD_BYTES;
 
 use super::*;
 
@@ -39,7 +41,7 @@ fn other_site() -> (TcpListener, String) {
 }
 
 #[track_caller]
-fn assert_refused(browser: &Browser, url: &str, reason: &str) {
+pub fn assert_refused(browser: &Browser, url: &str, reason: &str) {
     browser.open(url);
     browser.wait_for("texts('#error').length > 0");
     let shown = browser.value("texts('#error')[0]");
@@ -73,6 +75,9 @@ fn a_foreign_page_joins_only_if_it_is_allowed(browser: &Browser) {
         served.page
     );
     assert_eq!(browser.value(&try_both), serde_json::json!([true, true]));
+    let too_long =
+        try_both.replace("{ server, nonce", &format!("{{ server, more: '~'.repeat({MAX_HEAD_BYTES} * 2), nonce"));
+    assert_eq!(browser.value(&too_long), serde_json::json!([false, false]));
     assert_eq!(wait_until(|| report(browser), |report| travelled(report, "Ada") > 1.0)["transport"], "webtransport");
 
     assert_refused(browser, &format!("{foreign_origin}/{name}"), &format!("--web-origin {foreign_origin}"));

@@ -13,6 +13,8 @@ use crate::game::LastFrame;
 use crate::settings::Settings;
 
 const NEAR_M: f32 = 0.05;
+/// WebGL's depth is coarse far away, in proportion to how near the near plane is. Only a camera on foot needs `NEAR_M`.
+const CHASE_NEAR_M: f32 = if cfg!(target_family = "wasm") { 0.4 } else { NEAR_M };
 const ORIGIN_GRID_M: f64 = 512.0;
 /// A step up, or a crouch, is smoothed if it is no higher than this.
 const STEP_M: f64 = 1.3;
@@ -98,6 +100,7 @@ pub fn aim(
     transform.rotation = camera_view.eye.rotation.as_quat().normalize();
     if let Projection::Perspective(perspective) = &mut *projection {
         perspective.fov = camera_view.fov_deg.to_radians();
+        perspective.near = if me.is_some_and(|me| me.cockpit.is_none()) { NEAR_M } else { CHASE_NEAR_M };
     }
 }
 

@@ -2,13 +2,15 @@
 
 mod dialer;
 
+use std::net::SocketAddr;
 use std::ops::ControlFlow;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Error, Result};
+use anyhow::{Context, Error, Result};
 pub use dialer::Dialer;
-use tradelane_quic::KnownServers;
 pub use tradelane_quic::ServerAddress;
+use tradelane_quic::{KnownServers, QuicTransport, ServerKey};
 pub(super) use tradelane_store::read_or_make_key;
 
 use super::{Launch, Profile};
@@ -18,6 +20,16 @@ impl Profile {
     pub fn known_servers(&self) -> KnownServers {
         KnownServers(self.0.join("known_servers"))
     }
+}
+
+/// The server's key in a file, which is made if there is none.
+pub(crate) fn server_key(path: &Path) -> Result<ServerKey> {
+    let secret = read_or_make_key(path, "server", &ServerKey::generate()?.to_pkcs8())?;
+    ServerKey::from_pkcs8(&secret).with_context(|| format!("cannot use {}", path.display()))
+}
+
+pub(super) fn listen(address: SocketAddr, key_path: &Path) -> Result<QuicTransport> {
+    Ok(QuicTransport::listen(address, &server_key(key_path)?)?)
 }
 
 pub(super) fn launch() -> Result<Launch> {

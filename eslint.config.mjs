@@ -1,9 +1,11 @@
-// From this folder: npx --yes eslint@9 --max-warnings 0 src/page
+// From this folder: npx --yes eslint@9 --max-warnings 0 crates/tradelane-{monitor,web}/src
 // It imports nothing, so that it needs no package.json.
 
 const browserGlobals = [
-  "AbortSignal", "HTMLElement", "URLSearchParams", "addEventListener", "clearTimeout", "devicePixelRatio", "document",
-  "fetch", "getComputedStyle", "history", "location", "setTimeout",
+  "AbortController", "AbortSignal", "Blob", "HTMLElement", "Response", "TransformStream", "URL", "URLSearchParams", "WebAssembly",
+  "WebSocket", "WebTransport", "Worker", "WritableStream", "addEventListener", "cancelAnimationFrame", "clearTimeout", "console",
+  "crypto", "devicePixelRatio", "document", "fetch", "getComputedStyle", "history", "localStorage", "location", "performance",
+  "requestAnimationFrame", "setTimeout", "window",
 ];
 const rules = [
   "array-callback-return", "eqeqeq", "no-cond-assign", "no-const-assign", "no-constant-binary-expression",
@@ -16,10 +18,10 @@ const rules = [
 const markupSinks = ["innerHTML", "outerHTML", "insertAdjacentHTML"];
 
 export default [{
-  files: ["src/page/*.js"],
+  files: ["crates/*/src/**/*.js"],
   languageOptions: { globals: Object.fromEntries(browserGlobals.map(name => [name, "readonly"])) },
   rules: {
     ...Object.fromEntries(rules.map(rule => [rule, "error"])),
-    "no-restricted-properties": ["error", ...markupSinks.map(property => ({ property, message: "Use setText." }))],
+    "no-restricted-properties": ["error", ...markupSinks.map(property => ({ property, message: "Set the text." }))],
   },
 }];
