@@ -59,7 +59,7 @@ fn wait_for<T>(server: &mut WebServer, mut find: impl FnMut(TransportEvent) -> O
 }
 
 fn join(server: &mut WebServer, forwarded_for: &str) -> (WebSocket<TcpStream>, PeerId, ChannelBinding, SocketAddr) {
-    let socket = open(server, [&server.url().to_string(); 2].map(String::as_str), forwarded_for).unwrap();
+    let socket = open(server, [&server.url(); 2].map(String::as_str), forwarded_for).unwrap();
     let (peer, binding, address) = wait_for(server, |event| match event {
         TransportEvent::Connected { peer, binding, address } => Some((peer, binding, address?)),
         _ => None,
@@ -72,7 +72,7 @@ fn a_websocket_carries_datagrams_and_both_ends_have_one_binding_that_no_other_ha
     let mut server = listen(|_| {});
     let ((mut socket, peer, binding, _), (.., other_binding, _)) = (join(&mut server, ""), join(&mut server, ""));
     let nonce = socket.read().unwrap().into_data()[..].try_into().unwrap();
-    assert!(binding == channel_binding(&[7; 32], &nonce, &server.url().to_string()) && binding != other_binding);
+    assert!(binding == channel_binding(&[7; 32], &nonce, &server.url()) && binding != other_binding);
     assert_eq!(server.path_to(peer).kind, PathKind::Reliable);
 
     socket.send(Message::binary(vec![1; MAX_DATAGRAM_BYTES])).unwrap();
@@ -120,10 +120,11 @@ fn only_allowed_pages_join_and_only_under_the_servers_own_names() {
         assert_eq!([status(other, own), status(own, other)], [Some(403); 2], "{other}");
     }
     assert_eq!(status(own, "https://portal.example"), Some(403));
+    assert_eq!(server.url(), "https://game.example/play/");
 
     let open_to_all = listen(|config| config.origins = vec!["*".parse().unwrap()]);
     let status = |page, name| open(&open_to_all, [page, name], "").err();
-    let name = open_to_all.url().to_string();
+    let name = open_to_all.url();
     assert_eq!([status("null", &name), status(own, own)], [None, Some(403)]);
 }
 

@@ -6,7 +6,7 @@ use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use anyhow::Result;
 use tradelane::Transport;
 use tradelane_quic::{Fingerprint, QuicError, QuicTransport, ServerAddress, ServerKey, SocketMeter};
-use tradelane_web::{Origin, WebConfig, WebError, WebServer};
+use tradelane_web::{WebConfig, WebError, WebServer};
 
 use crate::parse::DEFAULT_PORT;
 
@@ -17,7 +17,7 @@ pub struct Endpoint {
     /// What players know it by.
     pub key: Fingerprint,
     /// Where browsers open the game, if they can join.
-    pub page: Option<Origin>,
+    pub page: Option<String>,
     pub(super) meter: SocketMeter,
 }
 
@@ -71,7 +71,8 @@ impl Endpoint {
         let is_public = !web.listen.ip().is_loopback() || !web.urls.is_empty();
         if is_public && self.bound.ip().is_loopback() && web.udp_address.is_none() {
             tracing::warn!(
-                "Browsers on other machines will use WebSockets, as UDP is on loopback: --listen 0.0.0.0:{DEFAULT_PORT} opens it"
+                "Browsers on other machines will use WebSockets, as UDP is on loopback: --listen 0.0.0.0:{} opens it",
+                self.bound.port()
             );
         }
     }

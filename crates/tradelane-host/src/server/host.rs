@@ -155,6 +155,7 @@ impl<G: Game> Host<G> {
 
     /// Lets players join over QUIC, and browsers too if `web` is set. With no address, it takes port 7450 on loopback, or a free port if that is taken.
     pub fn listen(&mut self, address: Option<SocketAddr>) -> Result<Endpoint> {
+        self.web.iter().zip(&self.folder).try_for_each(|(web, folder)| web.check_private(&folder.path))?;
         let (endpoint, transport) = Endpoint::open(address, &self.key, self.web.as_ref())?;
         self.game.add_transport(transport);
         Ok(endpoint)

@@ -40,3 +40,17 @@ fn a_value_is_never_read_as_another() {
     assert!(parse("maps = []").unwrap_err().ends_with("cannot be empty"));
     assert!(parse("listen = 127.0.0.1:7450").unwrap_err().ends_with("in quotes"));
 }
+
+#[test]
+fn a_web_root_that_holds_the_world_or_a_key_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let (root, key) = (folder.path().display(), folder.path().join("key.pem"));
+    std::fs::write(&key, "").unwrap();
+    let tls = format!("tls_certificate = 'chain.pem'\ntls_key = '{}'", key.display());
+    for (more, world) in [("", Some(folder.path().join("world"))), (&tls, None)] {
+        let settings = Settings::parse(&format!("web = '127.0.0.1:0'\nweb_root = '{root}'\n{more}")).unwrap();
+        let mut host = Host::<Counter>::open(&settings, world.as_deref(), None).unwrap();
+        let error = host.listen(Some(([127, 0, 0, 1], 0).into())).err().unwrap().to_string();
+        assert!(error.contains("would be public"), "{error}");
+    }
+}

@@ -107,5 +107,5 @@ export function show(text) {
 export function showError(text) {
   console.error(text);
   document.exitPointerLock?.();
-  element("error").textContent ||= `The game has stopped: ${text}`;
+  element("error").textContent ||= `The game has stopped: ${text}\n\nReload the page to try again.`;
 }

@@ -49,7 +49,9 @@ pub fn every(interval: Duration, mut run: impl FnMut() -> ControlFlow<()> + 'sta
 }
 
 fn storage_error(_: JsValue) -> io::Error {
-    io::Error::other("the browser's storage is full, or is blocked for this site")
+    io::Error::other(
+        "the browser's storage is full, or is blocked for this site. A game within another site's page may need a tab of its own",
+    )
 }
 
 /// The text that the browser keeps under a key, for this page's origin.

@@ -165,6 +165,9 @@ async function open(server, minDatagramBytes, signal) {
 const connections = new Map();
 let lastNumber = 0;
 
+// A browser may keep a page that was left, frozen and with its WebSocket open. If the player comes back, the game connects again.
+addEventListener("pagehide", () => connections.forEach(({ stop }) => stop.abort()));
+
 /**
  * Starts a connection, and returns its number.
  * @param {string} server

@@ -29,6 +29,9 @@ pub struct Program {
     /// A Cargo profile, such as dev [default: release, but optimised for size]
     #[arg(long, value_name = "NAME")]
     profile: Option<String>,
+    /// Changes nothing, as builds are optimised by default
+    #[arg(long, short, conflicts_with = "profile")]
+    release: bool,
 }
 
 /// A game that has been compiled.
@@ -109,14 +112,15 @@ impl Program {
         cargo.args(self.no_default_features.then_some("--no-default-features"));
 
         let mut build = cargo.stdout(Stdio::piped()).spawn().context("cannot run cargo")?;
-        let (mut wasm, mut wasm_bindgen_version) = (None, None);
+        let (mut wasm, mut wasm_bindgen_version, mut has_begun) = (None, None, false);
         for message in Message::parse_stream(BufReader::new(build.stdout.take().expect("it is piped"))) {
             let Message::CompilerArtifact(artifact) = message? else { continue };
-            wasm = artifact.executable.or(wasm);
+            (wasm, has_begun) = (artifact.executable.or(wasm), true);
             let version = artifact.package_id.repr.rsplit_once("#wasm-bindgen@").map(|(_, version)| version.to_owned());
             wasm_bindgen_version = version.or(wasm_bindgen_version);
         }
         let is_built = build.wait()?.success();
+        ensure!(has_begun, "cargo did not start the build, for the reason above");
         let wasm = wasm.filter(|_| is_built).context(
             "the game does not build for the web. If the errors are in a crate for sockets, such as mio, ring or tradelane-quic, list what \
              brings it in under [target.'cfg(not(target_family = \"wasm\"))'.dependencies], and join through tradelane-host",

@@ -4,7 +4,7 @@
 function showError(cause) {
   document.getElementById("loading")?.remove();
   const shown = document.getElementById("error") ?? document.body.appendChild(Object.assign(document.createElement("pre"), { id: "error" }));
-  shown.textContent ||= `The game has stopped: ${cause}`;
+  shown.textContent ||= `The game has stopped: ${cause}\n\nReload the page to try again.`;
 }
 
 /**

@@ -42,7 +42,12 @@ fn build(args: BuildArgs) -> Result<()> {
         "Wrote {}. A player downloads {brotli:.2} MB, or {gzip:.2} MB with gzip in place of Brotli.",
         args.out.display()
     );
-    println!("Serve it with your game's server: serve --web 127.0.0.1:8080 --web-root {}", args.out.display());
+    match args.server {
+        Some(server) => println!("Upload it to your site, and give {server} that site's address with --web-origin"),
+        None => {
+            println!("Serve it with your game's server: serve --web 127.0.0.1:8080 --web-root {}", args.out.display())
+        }
+    }
     Ok(())
 }
 

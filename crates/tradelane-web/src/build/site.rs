@@ -39,6 +39,10 @@ fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
         .collect()
 }
 
+fn is_within(path: &Path, folder: &Path) -> bool {
+    std::path::absolute(path).is_ok_and(|path| std::path::absolute(folder).is_ok_and(|folder| path.starts_with(folder)))
+}
+
 fn copy(from: &Path, to: &Path) -> Result<()> {
     let copied = fs::create_dir_all(to.with_file_name("")).and_then(|()| fs::copy(from, to));
     copied.map(drop).with_context(|| format!("cannot copy {}", from.display()))
@@ -65,6 +69,12 @@ fn compress(path: &Path) -> Result<[usize; 2]> {
 impl Site {
     /// Fails now, before the long part, if the page or the folder will not do.
     pub fn begin(out: &Path, page: Option<&Path>) -> Result<Self> {
+        let is_output = |path: &Path| is_within(path, out) && out.join(LIST_FILE).exists();
+        ensure!(
+            !page.is_some_and(is_output),
+            "each build replaces the page in {}: keep yours in another folder",
+            out.display()
+        );
         let page =
             page.map(|path| fs::read(path).with_context(|| format!("cannot read {}", path.display()))).transpose()?;
         ensure!(
@@ -88,6 +98,7 @@ impl Site {
     /// Adds the rest to what wasm-bindgen wrote, and puts it all in place. Returns the size of the download, with Brotli and with gzip.
     pub fn finish(self, game: &Game, server: Option<&str>) -> Result<[usize; 2]> {
         let (draft, assets) = (self.folder(), game.package_folder.join("assets"));
+        ensure!(!is_within(&self.out, &assets), "--out is within assets, which each build copies: name another folder");
         let wasm_bytes = draft.join("game_bg.wasm").metadata()?.len();
         let start = format!("\nawait start({wasm_bytes}, \"{}\");\n", server.unwrap_or_default());
         fs::write(draft.join("loader.js"), include_str!("loader.js").to_owned() + &start)?;
@@ -97,7 +108,8 @@ impl Site {
             copy(&assets.join(&file), &draft.join("assets").join(file))?;
         }
         let mut download = [0; 2];
-        for file in files_in(draft)? {
+        // People edit the page by hand, and a compressed copy would hide that.
+        for file in files_in(draft)?.iter().filter(|file| !file.ends_with("index.html")) {
             download = compress(&draft.join(file)).map(|[brotli, gzip]| [download[0] + brotli, download[1] + gzip])?;
         }
         self.replace_output().with_context(|| format!("cannot write {}", self.out.display())).map(|()| download)
@@ -106,8 +118,8 @@ impl Site {
     fn replace_output(&self) -> Result<()> {
         let (files, list) = (files_in(self.folder())?, self.out.join(LIST_FILE));
         let earlier = fs::read_to_string(&list).unwrap_or_default();
-        let is_within = |file: &&Path| file.components().all(|part| matches!(part, std::path::Component::Normal(_)));
-        earlier.lines().map(Path::new).filter(is_within).for_each(|file| _ = fs::remove_file(self.out.join(file)));
+        let is_relative = |file: &&Path| file.components().all(|part| matches!(part, std::path::Component::Normal(_)));
+        earlier.lines().map(Path::new).filter(is_relative).for_each(|file| _ = fs::remove_file(self.out.join(file)));
         fs::create_dir_all(&self.out)?;
         fs::write(list, String::from_iter(files.iter().map(|file| format!("{}\n", file.display()))))?;
         files.iter().try_for_each(|file| copy(&self.folder().join(file), &self.out.join(file)))

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::io;
 use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -46,6 +46,14 @@ impl WebConfig {
             certificate: Certificate::kept_in(None),
         }
     }
+
+    /// Fails if a file or a folder is within the folder that is served.
+    pub fn check_private(&self, private: &Path) -> Result<(), WebError> {
+        match private.canonicalize().ok().zip(self.root.canonicalize().ok()) {
+            Some((private, root)) if private.starts_with(&root) => Err(WebError::PrivateFile { private, root }),
+            _ => Ok(()),
+        }
+    }
 }
 
 /// What browsers know a server by.
@@ -79,11 +87,25 @@ impl Certificate {
 }
 
 /// A scheme, a host and a port, as in `https://game.example`. It is parsed from any URL there.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Eq)]
 pub struct Origin {
     pub(super) is_https: bool,
     pub(super) host: Host,
     pub(super) port: u16,
+    /// The rest of the URL that it was parsed from, for showing that again.
+    pub(super) path: String,
+}
+
+impl Origin {
+    pub(super) fn new(is_https: bool, host: Host, port: u16) -> Self {
+        Self { is_https, host, port, path: String::new() }
+    }
+}
+
+impl PartialEq for Origin {
+    fn eq(&self, other: &Self) -> bool {
+        (self.is_https, &self.host, self.port) == (other.is_https, &other.host, other.port)
+    }
 }
 
 impl FromStr for Origin {
@@ -93,7 +115,8 @@ impl FromStr for Origin {
         let read = |url: Url| {
             let (host, port) = (url.host()?.to_owned(), url.port_or_known_default()?);
             let is_plain = ["http", "https"].contains(&url.scheme()) && !host.to_string().contains(['*', ',']);
-            is_plain.then(|| Self { is_https: url.scheme() == "https", host, port })
+            let path = Some(url.path()).filter(|&path| path != "/").unwrap_or_default().into();
+            is_plain.then(|| Self { is_https: url.scheme() == "https", host, port, path })
         };
         Url::parse(text.trim()).ok().and_then(read).ok_or(WebError::BadOrigin)
     }
@@ -132,7 +155,7 @@ pub enum WebError {
     #[error(transparent)]
     Quic(#[from] QuicError),
     /// The TCP socket or its thread could not be set up.
-    #[error("cannot open TCP {address}: {cause}")]
+    #[error("cannot open TCP {address} for browsers: {cause}")]
     Socket {
         /// The local address.
         address: SocketAddr,
@@ -142,6 +165,14 @@ pub enum WebError {
     /// Text is not an [`Origin`].
     #[error("write one site's address with its scheme, such as https://game.example")]
     BadOrigin,
+    /// The folder to serve holds something private, such as a key.
+    #[error("{} would be public, as it is within the web root {}: serve another folder", private.display(), root.display())]
+    PrivateFile {
+        /// What must not be served.
+        private: PathBuf,
+        /// [`WebConfig::root`].
+        root: PathBuf,
+    },
     /// A certificate could not be made, read or used.
     #[error("{0}")]
     Certificate(String),

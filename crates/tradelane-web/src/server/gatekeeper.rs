@@ -1,16 +1,19 @@
 //! Which browsers may connect, by either transport: those whose page is allowed, and that took this server for itself.
 
 use std::net::{IpAddr, SocketAddr};
-use std::sync::{Arc, OnceLock};
-use std::time::SystemTime;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::{Duration, Instant, SystemTime};
 
-use tradelane::ChannelBinding;
+use tradelane::{ChannelBinding, Printable};
 use tradelane_quic::ServerKey;
 use url::{Host, form_urlencoded};
 
 use super::certificates::Certificates;
 use super::config::{Origin, PageOrigin, WebConfig, WebError};
 use crate::binding::channel_binding;
+
+/// Anybody can cause refusals, so at most one is logged in this time.
+const LOG_EVERY: Duration = Duration::from_secs(60);
 
 /// A browser's request to connect, or for directions.
 pub(super) struct Visit<'a> {
@@ -41,6 +44,7 @@ pub(super) struct Gatekeeper {
     pub certificates: Arc<Certificates>,
     /// Set as soon as the UDP socket is bound.
     pub udp_bound: OnceLock<SocketAddr>,
+    last_logged: Mutex<Option<Instant>>,
 }
 
 fn ip_of(host: &Host) -> Option<IpAddr> {
@@ -69,7 +73,7 @@ fn is_this_machine(host: &Host, visit: &Visit) -> bool {
 impl Gatekeeper {
     pub fn new(config: WebConfig, key: &ServerKey) -> Result<Self, WebError> {
         let certificates = Certificates::open(config.certificate.clone(), key, SystemTime::now())?.into();
-        Ok(Self { config, certificates, udp_bound: OnceLock::new() })
+        Ok(Self { config, certificates, udp_bound: OnceLock::new(), last_logged: Mutex::default() })
     }
 
     /// The `Host` header is no evidence of this, as a relay writes its own.
@@ -106,6 +110,15 @@ impl Gatekeeper {
         )
     }
 
+    /// Most refusals are for a setting that only the operator can mend.
+    pub fn log_refusal(&self, reason: &str) {
+        let mut last = self.last_logged.lock().unwrap_or_else(PoisonError::into_inner);
+        if last.is_none_or(|at| at.elapsed() >= LOG_EVERY) {
+            *last = Some(Instant::now());
+            tracing::warn!("A browser was refused: {:.300}", Printable(reason).to_string());
+        }
+    }
+
     /// Where a browser should try WebTransport, as JSON, or why it would be refused.
     pub fn directions(&self, visit: &Visit) -> Result<String, String> {
         let site: Origin = visit.parameter("server")?.parse().map_err(|cause: WebError| cause.to_string())?;
@@ -128,7 +141,7 @@ impl Gatekeeper {
             }
             _ => site.host,
         };
-        Some(Origin { is_https: true, host, port: bound.port() })
+        Some(Origin::new(true, host, bound.port()))
     }
 
     /// Checks a request to connect, or says why it is refused.

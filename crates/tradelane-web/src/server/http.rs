@@ -125,25 +125,26 @@ impl Site {
                         return Ok(response);
                     }
                     (Err(cause), _) => error(StatusCode::BAD_REQUEST, cause),
-                    (_, Err(reason)) => error(StatusCode::FORBIDDEN, reason),
+                    (_, Err(reason)) => self.refusal(&reason),
                 }
             }
             _ => self.file(request).await,
         };
         // A browser may keep a file, but must ask whether it has changed: an old game could not join a new server.
-        let headers = [
-            (header::CACHE_CONTROL, "no-cache"),
-            (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-            (header::VARY, "accept-encoding"),
-        ];
+        let headers = [(header::CACHE_CONTROL, "no-cache"), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")];
         response.headers_mut().extend(headers.map(|(name, value)| (name, HeaderValue::from_static(value))));
         Ok(response)
+    }
+
+    fn refusal(&self, reason: &str) -> Response {
+        self.gatekeeper.log_refusal(reason);
+        error(StatusCode::FORBIDDEN, reason)
     }
 
     fn directions(&self, visit: &Visit) -> Response {
         let mut response = match self.gatekeeper.directions(visit) {
             Ok(json) => text(StatusCode::OK, "application/json", json),
-            Err(reason) => error(StatusCode::FORBIDDEN, reason),
+            Err(reason) => self.refusal(&reason),
         };
         // A page that is refused may read why.
         response.headers_mut().insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, HeaderValue::from_static("*"));

@@ -9,7 +9,7 @@ use tokio::sync::mpsc;
 use tradelane::{CloseCause, PathKind, PathProperties, PeerId, Transport, TransportEvent};
 use tradelane_quic::{QuicTransport, ServerKey};
 
-use super::config::{Origin, WebConfig, WebError};
+use super::config::{Certificate, Origin, WebConfig, WebError};
 use super::connections::WebThread;
 use super::gatekeeper::{Gatekeeper, host_of};
 use super::http::FIRST_WEBSOCKET;
@@ -65,6 +65,14 @@ impl std::fmt::Debug for WebServer {
 impl WebServer {
     /// Listens on a UDP address as [`QuicTransport::listen`] does, and on the TCP address of `config`. With port 0 the system picks one.
     pub fn listen(udp_address: SocketAddr, key: &ServerKey, mut config: WebConfig) -> Result<Self, WebError> {
+        if let Certificate::Files { key, .. } = &config.certificate {
+            config.check_private(key)?;
+            if let Some(url) = config.urls.first().filter(|_| config.urls.iter().all(|url| !url.is_https)) {
+                return Err(WebError::Certificate(format!(
+                    "with a certificate the page is served by HTTPS, so {url} must start with https"
+                )));
+            }
+        }
         let address = config.listen;
         let socket_error = |cause| WebError::Socket { address, cause };
         let listener = TcpListener::bind(address).map_err(socket_error)?;
@@ -88,10 +96,11 @@ impl WebServer {
     }
 
     /// Where the page is: the first of [`WebConfig::urls`], or else its address on this machine.
-    pub fn url(&self) -> Origin {
+    pub fn url(&self) -> String {
         let (bound, is_https) = (self.web_address(), !self.gatekeeper.certificates.is_self_signed());
         let host = host_of(if bound.ip().is_unspecified() { Ipv4Addr::LOCALHOST.into() } else { bound.ip() });
-        self.gatekeeper.config.urls.first().cloned().unwrap_or(Origin { is_https, host, port: bound.port() })
+        let origin = self.gatekeeper.config.urls.first().cloned().unwrap_or(Origin::new(is_https, host, bound.port()));
+        format!("{origin}{}", origin.path)
     }
 
     fn poll_websockets(&mut self) -> Option<TransportEvent<'_>> {

@@ -52,7 +52,7 @@ impl Acceptor for Gatekeeper {
                 Answer::Accept { response: response(StatusCode::OK), greeting, binding }
             }
             Err(reason) => {
-                tracing::debug!("A browser was refused: {reason}");
+                self.log_refusal(&reason);
                 Answer::Refuse(response(StatusCode::FORBIDDEN))
             }
         }

@@ -155,36 +155,43 @@ fn a_message_is_repeated_less_the_more_that_the_transport_does() {
     assert_eq!(copies, [[2, 2], [2, 1], [1, 1]]);
 }
 
+/// Stalls the way down, and then runs for half a second. Returns how often the client got a state or a footstep from within the stall.
+fn stale_after_a_stall(kind: PathKind, stall_frames: u32) -> usize {
+    let mut pair = Pair::new(of_kind(kind), Link::clean());
+    pair.clocks = Vec::from_iter((0..200).map(|_| pair.server.spawn().unwrap()));
+    pair.run(300);
+    let stalled_on = pair.server.tick().0 as u32;
+    pair.down.lock().unwrap().stalled = Some(Vec::new());
+    pair.run(stall_frames / 2);
+    pair.server.send_event(To::All, &Say("still delivered".into())).unwrap();
+    pair.run(stall_frames / 2);
+    let resumed_on = pair.server.tick().0 as u32;
+    {
+        let mut down = pair.down.lock().unwrap();
+        down.released = down.stalled.take().unwrap();
+    }
+
+    // The server cannot know of the stall for a round trip and a margin.
+    let (stall, mut stale, mut said) = (stalled_on + 18..resumed_on, 0, 0);
+    let ticks_shown =
+        |pair: &Pair| Vec::from_iter(pair.clocks.iter().map(|&clock| pair.client.get::<Count>(clock).unwrap().0));
+    for _ in 0..30 {
+        for notice in pair.run(1) {
+            let ClientNotice::Event(event) = notice else { continue };
+            stale += usize::from(event.get().is_some_and(|Footstep(tick)| stall.contains(tick)));
+            said += usize::from(event.get::<Say>().is_some());
+        }
+        stale += ticks_shown(&pair).iter().filter(|tick| stall.contains(tick)).count();
+    }
+    let is_in_the_present = ticks_shown(&pair).iter().all(|&tick| tick > resumed_on);
+    assert!(kind != PathKind::Reliable || (is_in_the_present && said == 1), "{:?} after {stall:?}", ticks_shown(&pair));
+    stale
+}
+
 #[test]
 fn behind_a_stalled_stream_the_server_queues_no_stale_state_and_then_skips_to_the_present() {
     for stall_frames in [60, 180, 600] {
-        let mut pair = Pair::new(of_kind(PathKind::Reliable), Link::clean());
-        pair.clocks = Vec::from_iter((0..200).map(|_| pair.server.spawn().unwrap()));
-        pair.run(300);
-        let stalled_on = pair.server.tick().0 as u32;
-        pair.down.lock().unwrap().stalled = Some(Vec::new());
-        pair.run(stall_frames / 2);
-        pair.server.send_event(To::All, &Say("still delivered".into())).unwrap();
-        pair.run(stall_frames / 2);
-        let resumed_on = pair.server.tick().0 as u32;
-        {
-            let mut down = pair.down.lock().unwrap();
-            down.released = down.stalled.take().unwrap();
-        }
-
-        // The server cannot know of the stall for a round trip and a margin.
-        let (is_stale, mut said) = (|tick: u32| (stalled_on + 18..resumed_on).contains(&tick), 0);
-        for _ in 0..30 {
-            for notice in pair.run(1) {
-                let ClientNotice::Event(event) = notice else { continue };
-                assert!(event.get().is_none_or(|&Footstep(tick)| !is_stale(tick)));
-                said += usize::from(event.get::<Say>().is_some());
-            }
-            let stale =
-                pair.clocks.iter().filter_map(|&clock| pair.client.get(clock)).find(|&Count(tick)| is_stale(tick));
-            assert_eq!(stale, None, "in a stall from {stalled_on} to {resumed_on}");
-        }
-        let oldest = pair.clocks.iter().map(|&clock| pair.client.get::<Count>(clock).unwrap().0).min().unwrap();
-        assert!(oldest > resumed_on && said == 1, "{oldest} after a stall until {resumed_on}, and {said} said");
+        assert_eq!(stale_after_a_stall(PathKind::Reliable, stall_frames), 0);
+        assert!(stale_after_a_stall(PathKind::Plain, stall_frames) > 0, "it takes the declaration");
     }
 }

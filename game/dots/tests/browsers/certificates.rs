@@ -24,7 +24,7 @@ fn players_stay_and_join_while_certificates_rotate(browser: &Browser) {
     (config.root, config.certificate) =
         (SITE.clone(), Certificate::SelfSigned { folder: None, rotate_every: Duration::from_secs(3) });
     let transport = WebServer::listen("127.0.0.1:0".parse().unwrap(), &ServerKey::generate().unwrap(), config).unwrap();
-    let (page, (_running, stop)) = (transport.url().to_string(), std::sync::mpsc::channel::<()>());
+    let (page, (_running, stop)) = (transport.url(), std::sync::mpsc::channel::<()>());
     std::thread::spawn(move || {
         let (mut server, mut referee, started) =
             (Server::new(protocol(), ServerConfig::default()).unwrap(), Referee::default(), Instant::now());

@@ -66,6 +66,11 @@ fn limits_metrics_and_recordings_take_in_a_browser(browser: &Browser) {
         let metrics = std::io::read_to_string(metrics).unwrap();
         assert!(metrics.contains("\ntradelane_players 1\n"), "{metrics}");
 
+        browser.open(&format!("{}/elsewhere", served.page));
+        let left_at = Instant::now();
+        served.process.word_after(" Ada: ");
+        assert!(left_at.elapsed().as_secs() < 10, "the server had to wait for its timeout");
+
         assert!(server("console world stop").status.success());
         let replayed = server("replay run.rec");
         assert!(

@@ -26,7 +26,7 @@ pub fn run() -> Result<()> {
     let (file, mut settings) = SettingsFile::open(&profile);
     let (mut game_state, is_named) =
         (GameState::new(profile, TestLink::Direct, None), page::parameter("name").is_some());
-    if settings.name.is_empty() {
+    if settings.name.is_empty() || is_named {
         settings.name.clone_from(&name);
     }
     if let Some(server) = server.filter(|_| is_named) {

@@ -8,6 +8,7 @@ use ipnet::IpNet;
 use tradelane_web::{Certificate, Origin, PageOrigin, WebConfig};
 
 use super::standard::{OrNone, or_none};
+use super::values::defaults;
 use crate::parse;
 
 /// Within a world's folder.
@@ -68,7 +69,12 @@ impl WebSettings {
     pub fn config(&self, world: Option<&Path>) -> Result<Option<WebConfig>> {
         let Self { web, web_root, web_url, web_origin, web_udp_address, web_proxy, tls_certificate, tls_key } =
             self.clone();
-        let Some(mut config) = web.0.map(WebConfig::new) else { return Ok(None) };
+        let Some(mut config) = web.0.map(WebConfig::new) else {
+            if *self != defaults() {
+                tracing::warn!("The settings for browsers do nothing, as `web` is not set");
+            }
+            return Ok(None);
+        };
         (config.root, config.urls, config.origins) = (web_root, web_url, web_origin);
         (config.udp_address, config.proxies) = (web_udp_address, web_proxy);
         config.certificate = match (tls_certificate, tls_key) {
