@@ -38,6 +38,12 @@ pub enum Command {
     /// Check a world's save, and count its items. Fails unless it is whole.
     #[cfg(feature = "server")]
     Check(CheckArgs),
+    /// Copy a world's folder into a database.
+    #[cfg(feature = "fleet")]
+    Import(tradelane_host::ImportArgs),
+    /// List a database's worlds, and their servers.
+    #[cfg(feature = "fleet")]
+    Worlds(tradelane_host::WorldsArgs),
     /// Run a recording again, and sum it up. Fails unless every step comes out as it did.
     #[cfg(feature = "server")]
     Replay(ReplayArgs),
@@ -57,9 +63,8 @@ pub struct ReplayArgs {
 #[cfg(feature = "server")]
 #[derive(Args)]
 pub struct CheckArgs {
-    /// The world's folder
-    #[arg(value_name = "DIR")]
-    pub folder: PathBuf,
+    #[command(flatten)]
+    pub worlds: tradelane_host::CheckArgs,
     /// End with the figures as one line of JSON
     #[arg(long)]
     pub json: bool,
@@ -163,6 +168,10 @@ pub fn run_with(arguments: impl IntoIterator<Item = impl Into<std::ffi::OsString
         Command::Check(args) => crate::serve::check(&args),
         #[cfg(feature = "server")]
         Command::Replay(args) => crate::replay::run(&args),
+        #[cfg(feature = "fleet")]
+        Command::Import(args) => args.run(&<crate::serve::Sandbox as tradelane_host::Game>::FORMAT),
+        #[cfg(feature = "fleet")]
+        Command::Worlds(args) => args.run(),
         Command::Bots(args) => crate::bots::run(&args),
     })
 }

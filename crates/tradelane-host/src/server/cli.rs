@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow};
 use clap::{Args, CommandFactory, FromArgMatches, Parser};
 use tradelane_kit::ChatLine;
 use tradelane_record::Replay;
-use tradelane_store::Reader;
+use tradelane_store::{Format, Reader, Records};
 
 use super::backup::{BackupSummary, backup};
 use super::control::Channel;
@@ -83,6 +83,36 @@ impl BackupArgs {
     }
 }
 
+/// What `check` reads.
+#[derive(Args)]
+#[group(id = "checked", required = true, multiple = false)]
+pub struct CheckArgs {
+    /// The world's folder
+    #[arg(value_name = "DIR")]
+    world: Option<PathBuf>,
+    /// Check every world in this database instead, as of one moment. Their servers may be running
+    #[cfg(feature = "fleet")]
+    #[arg(long, value_name = "URL")]
+    database: Option<super::settings::DatabaseUrl>,
+}
+
+impl CheckArgs {
+    /// The records of each world, migrated, with words that say which it is.
+    pub fn read(&self, format: &Format) -> Result<Vec<(String, Records)>> {
+        #[cfg(feature = "fleet")]
+        if let Some(url) = &self.database {
+            let worlds = super::database::read_worlds(&url.0, format)?.into_iter();
+            return Ok(worlds
+                .map(|(name, records)| (format!("the world {}", tradelane::Printable(&name)), records))
+                .collect());
+        }
+        self.world
+            .iter()
+            .map(|folder| Ok((format!("the save in {}", folder.display()), read_world(folder, format)?)))
+            .collect()
+    }
+}
+
 /// The arguments of `console`.
 #[derive(Args)]
 pub struct ConsoleArgs {
@@ -139,11 +169,13 @@ enum Command<S: Args> {
     /// Copy a world's folder, whether or not its server is running
     Backup(BackupArgs),
     /// Read the whole save of a world that is not running. Fails unless it is whole
-    Check {
-        /// The world's folder
-        #[arg(value_name = "DIR")]
-        world: PathBuf,
-    },
+    Check(CheckArgs),
+    /// Copy a world's folder into a database
+    #[cfg(feature = "fleet")]
+    Import(super::ImportArgs),
+    /// List a database's worlds, and their servers
+    #[cfg(feature = "fleet")]
+    Worlds(super::WorldsArgs),
     /// Run a recording again. Fails unless every step comes out as it did
     Replay {
         /// What --record wrote
@@ -166,16 +198,25 @@ pub fn run<G: Game>() -> ExitCode {
         }),
         Command::Console(args) => args.run(),
         Command::Backup(args) => args.run(),
-        Command::Check { world } => check::<G>(&world),
+        Command::Check(args) => check::<G>(&args),
+        #[cfg(feature = "fleet")]
+        Command::Import(args) => args.run(&G::FORMAT),
+        #[cfg(feature = "fleet")]
+        Command::Worlds(args) => args.run(),
         Command::Replay { file } => replay::<G>(&file).with_context(|| format!("cannot replay {}", file.display())),
     })
 }
 
-fn check<G: Game>(world: &Path) -> Result<()> {
-    let (records, settings) = (read_world(world, &G::FORMAT)?, Settings::of_world(G::FORMAT.game, world)?);
-    Runner::<G>::start(settings.setup(), &records, Reader::of(records.clone()), None)
-        .context("cannot start the world")?;
-    Output::default().line(format_args!("The save is whole, with {} records", records.0.len()));
+fn check<G: Game>(args: &CheckArgs) -> Result<()> {
+    let settings =
+        args.world.as_deref().map_or(Ok(Settings::default()), |world| Settings::of_world(G::FORMAT.game, world))?;
+    let mut count = 0;
+    for (place, records) in args.read(&G::FORMAT)? {
+        Runner::<G>::start(settings.setup(), &records, Reader::of(records.clone()), None)
+            .with_context(|| format!("cannot start {place}"))?;
+        count += records.0.len();
+    }
+    Output::default().line(format_args!("The save is whole, with {count} records"));
     Ok(())
 }
 

@@ -51,6 +51,9 @@ pub struct Dedicated<G> {
     left_out: u64,
     format: LogFormat,
     ends_with_json: bool,
+    /// It is dropped after the host, as it then has the pod deleted.
+    #[cfg(feature = "fleet")]
+    agones: Option<tradelane_fleet::Agones>,
     logs: Logs,
 }
 
@@ -62,6 +65,8 @@ impl<G: Game> Dedicated<G> {
         let log_error = |error: &anyhow::Error| log_if_json(settings.host.log_format, error);
         settings.ignored_variables.iter().for_each(|name| tracing::warn!("{name} names no setting, and is ignored"));
         let stop = Stop::on_signal_or_after(None)?;
+        #[cfg(feature = "fleet")]
+        let agones = tradelane_fleet::Agones::from_env().map_err(anyhow::Error::from).inspect_err(log_error)?;
         let watch = |address| Monitor::listen(address).with_context(|| format!("cannot serve HTTP on {address}"));
         let (monitor, record) =
             (settings.host.http.0.map(watch).transpose().inspect_err(log_error)?, args.record.as_deref());
@@ -71,7 +76,16 @@ impl<G: Game> Dedicated<G> {
         let (endpoint, mut host) =
             started.inspect_err(log_error).inspect_err(|_| _ = record.map(std::fs::remove_file))?;
         tracing::info!(host.event = "listening", "Listening on {}. Type `help` for the commands", endpoint.bound);
-        tracing::info!(host.event = "address", host.address = %endpoint.address(), "Join with the address {}", endpoint.address());
+        let address = endpoint.address().to_string();
+        #[cfg(feature = "fleet")]
+        let address = {
+            let public =
+                settings.host.fleet.public.as_deref().or(agones.as_ref().map(tradelane_fleet::Agones::address));
+            let address = public.map_or(address, |public| format!("{public}#{}", endpoint.key));
+            host.list_as(address.clone());
+            address
+        };
+        tracing::info!(host.event = "address", host.address = address, "Join with the address {address}");
         if let Some(page) = &endpoint.page {
             tracing::info!(host.event = "web", host.url = %page, "Play in a browser at {page}");
         }
@@ -92,6 +106,8 @@ impl<G: Game> Dedicated<G> {
             left_out: 0,
             format: settings.host.log_format,
             ends_with_json: args.json,
+            #[cfg(feature = "fleet")]
+            agones,
             logs,
         })
     }
@@ -106,6 +122,8 @@ impl<G: Game> Dedicated<G> {
                 Err(_) => {}
             }
             outcome = self.host.frame();
+            #[cfg(feature = "fleet")]
+            self.agones.as_ref().inspect(|agones| agones.on_frame(self.host.game.server().players().len() as u32));
             self.show_replies();
             self.show_status();
         }

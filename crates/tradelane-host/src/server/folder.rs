@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::mpsc::channel;
+use std::sync::mpsc::{Receiver, channel};
 
 use anyhow::{Context, Result};
 use tradelane_quic::ServerKey;
@@ -19,7 +19,7 @@ use crate::recording::Sink;
 pub(super) const SAVE_FILE: &str = "world.db";
 pub(super) const KEY_FILE: &str = "server.key";
 
-/// A game that has started from its folder.
+/// A game that has started from its save.
 pub(super) struct OpenWorld<G> {
     pub game: Runner<G>,
     pub key: ServerKey,
@@ -61,6 +61,17 @@ pub(super) fn open<G: Game>(
     }
     state.support_files.get_or_init(|| SupportFiles { key: key.to_pkcs8(), settings: settings.files_in(folder) });
 
+    let saver = start_saver(save, warnings, settings, &mut game)?;
+    Ok(OpenWorld { game, key, saver, state })
+}
+
+/// Starts the thread that saves, and has it write any migration.
+pub(super) fn start_saver<G: Game>(
+    save: Save,
+    warnings: Receiver<String>,
+    settings: &Settings<G::Settings>,
+    game: &mut Runner<G>,
+) -> Result<Saver> {
     let was_migrated = save.was_migrated();
     let mut saver = Saver::start(save, warnings, settings.host.autosave)?;
     // A migration rewrites the whole world, and logins would have to wait for that.
@@ -72,7 +83,7 @@ pub(super) fn open<G: Game>(
         }
         game.report_save(&outcome);
     }
-    Ok(OpenWorld { game, key, saver, state })
+    Ok(saver)
 }
 
 /// Reads and checks the whole save of a world that is not running, and gives its records, migrated. The folder may be read-only.

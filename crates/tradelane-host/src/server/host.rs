@@ -3,31 +3,28 @@
 use std::collections::VecDeque;
 use std::fmt;
 use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
 use std::sync::atomic::Ordering;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use serde::Serialize;
 use tradelane::Time;
 use tradelane_kit::{ChatLine, Voice};
 use tradelane_monitor::Monitor;
 use tradelane_quic::ServerKey;
-use tradelane_store::{Reader, Records};
 use tradelane_web::WebConfig;
 
 use super::control::ControlSocket;
 use super::endpoint::Endpoint;
-use super::folder::{self, OpenWorld};
-use super::folder_store::FolderState;
 use super::game::Game;
 use super::logs::EntryLog;
-use super::requests::{Held, Holds, Request, Requester};
+use super::requests::{Held, Request, Requester};
 use super::runner::Runner;
-use super::saver::{SaveOutcome, Saver, Written};
+use super::saver::{SaveOutcome, Written};
 use super::settings::Settings;
+use super::storage::Storage;
 use super::workers::Workers;
 use crate::recording::Sink;
 
@@ -60,15 +57,6 @@ impl fmt::Display for Summary {
     }
 }
 
-/// A world's folder, while its server has it open. The socket goes before the save is closed, as the next server makes its own.
-struct Folder {
-    control: Option<ControlSocket>,
-    saver: Saver,
-    path: PathBuf,
-    state: Arc<FolderState>,
-    holds: Holds,
-}
-
 /// The replies to other processes that have stopped the server. They are sent when this is dropped, which a host does last.
 #[derive(Default)]
 struct LastReplies {
@@ -95,7 +83,7 @@ pub struct Host<G> {
     requests: (Sender<Request>, Receiver<Request>),
     /// Those whose commands wait for a save, in order.
     awaiting_save: VecDeque<Requester>,
-    folder: Option<Folder>,
+    storage: Option<Storage>,
     workers: Workers<G>,
     log: EntryLog,
     /// When the first frame ran.
@@ -105,21 +93,10 @@ pub struct Host<G> {
 }
 
 impl<G: Game> Host<G> {
-    /// Opens a world's folder, or with no folder makes a world that is never saved. The server has no transport yet.
+    /// Opens the world in the settings' database, or else in a folder. With neither, it makes a world that is never saved. The server has no transport yet.
     pub fn open(settings: &Settings<G::Settings>, folder: Option<&Path>, recording: Option<Sink>) -> Result<Self> {
         let web = settings.host.web.config(folder)?;
-        let (game, key, folder) = match folder {
-            Some(path) => {
-                let OpenWorld { game, key, saver, state } = folder::open(path, settings, recording)?;
-                (game, key, Some(Folder { control: None, saver, path: path.into(), state, holds: Holds::default() }))
-            }
-            None => {
-                let game =
-                    Runner::start(settings.setup(), &Records::default(), Reader::of(Records::default()), recording);
-                tracing::warn!("Nothing will be saved: --world DIR keeps a world");
-                (game.context("cannot start the world")?, ServerKey::generate()?, None)
-            }
-        };
+        let (game, key, storage) = Storage::open(settings, folder, recording)?;
         let (monitor, summary, awaiting_save, log, started_at, now, last_replies) = Default::default();
         let (requests, workers) = (channel(), Workers::start()?);
         let mut host = Self {
@@ -130,7 +107,7 @@ impl<G: Game> Host<G> {
             web,
             requests,
             awaiting_save,
-            folder,
+            storage,
             workers,
             log,
             started_at,
@@ -142,7 +119,7 @@ impl<G: Game> Host<G> {
     }
 
     fn open_control_socket(&mut self) {
-        let Some(Folder { control, path, .. }) = &mut self.folder else { return };
+        let Some(Storage { control, path: Some(path), .. }) = &mut self.storage else { return };
         *control = None;
         match ControlSocket::open(path, self.requests.0.clone()) {
             Ok(socket) => *control = Some(socket),
@@ -155,7 +132,8 @@ impl<G: Game> Host<G> {
 
     /// Lets players join over QUIC, and browsers too if `web` is set. With no address, it takes port 7450 on loopback, or a free port if that is taken.
     pub fn listen(&mut self, address: Option<SocketAddr>) -> Result<Endpoint> {
-        self.web.iter().zip(&self.folder).try_for_each(|(web, folder)| web.check_private(&folder.path))?;
+        let folder = self.storage.as_ref().and_then(|storage| storage.path.as_ref());
+        self.web.iter().zip(folder).try_for_each(|(web, folder)| web.check_private(folder))?;
         let (endpoint, transport) = Endpoint::open(address, &self.key, self.web.as_ref())?;
         self.game.add_transport(transport);
         Ok(endpoint)
@@ -199,6 +177,8 @@ impl<G: Game> Host<G> {
             self.run_request(request);
         }
         self.update_saver();
+        #[cfg(feature = "fleet")]
+        self.keep_lease()?;
         self.log.write(self.game.take_log());
         if let Some(monitor) = &mut self.monitor {
             self.game.measure(monitor);
@@ -213,6 +193,27 @@ impl<G: Game> Host<G> {
         summary.player_s += server.tick_rate().interval().as_secs_f64() * (ran * server.players().len() as u64) as f64;
         summary.peak_players = summary.peak_players.max(server.players().len());
         Ok(())
+    }
+
+    /// Puts the address that players join in the database's list of worlds.
+    #[cfg(feature = "fleet")]
+    pub fn list_as(&self, address: String) {
+        let lease = self.storage.as_ref().and_then(|storage| storage.lease.as_ref());
+        lease.inspect(|lease| lease.on_frame(|listing| listing.address = Some(address)));
+    }
+
+    /// Fails once the world is another server's.
+    #[cfg(feature = "fleet")]
+    fn keep_lease(&mut self) -> Result<()> {
+        use tradelane_fleet::Standing;
+        let Some(lease) = self.storage.as_ref().and_then(|storage| storage.lease.as_ref()) else { return Ok(()) };
+        let (players, standing) = (self.game.server().players().len(), lease.standing());
+        lease.on_frame(|listing| listing.players = players as u32);
+        if let Some(monitor) = &mut self.monitor {
+            let help = "1 while the database renews the lease on the world, and 0 while the server takes no players for want of that.";
+            monitor.set_gauge("tradelane_lease_held", help, u8::from(standing == Standing::Held).into());
+        }
+        if let Standing::Lost(cause) = standing { Err(anyhow!(cause)) } else { Ok(()) }
     }
 
     fn run_game(&mut self, now: Duration) -> Result<()> {
@@ -234,10 +235,10 @@ impl<G: Game> Host<G> {
 
     fn answer(&mut self, requester: Requester, reply: ChatLine) {
         let is_stopping = self.game.is_stop_requested();
-        match (requester, &mut self.folder) {
+        match (requester, &mut self.storage) {
             (Requester::Socket(socket), _) if is_stopping => self.last_replies.replies.push((socket, reply)),
             (Requester::Console(console) | Requester::Socket(console), _) => _ = console.send(reply),
-            (Requester::Backup(backup), Some(Folder { state, holds, .. })) => {
+            (Requester::Backup(backup), Some(Storage { state, holds, .. })) => {
                 let save_error = (reply.voice == Voice::Error).then_some(reply.text);
                 let is_overwritten = state.is_overwritten.load(Ordering::SeqCst);
                 tracing::info!(host.event = "backup", "A backup is copying the world, and saves wait until it has");
@@ -250,7 +251,7 @@ impl<G: Game> Host<G> {
     }
 
     fn update_saver(&mut self) {
-        let Some(Folder { saver, holds, .. }) = &mut self.folder else {
+        let Some(Storage { saver, holds, .. }) = &mut self.storage else {
             return self.end_save((SaveOutcome::NoFolder, Duration::ZERO));
         };
         if saver.is_due(self.game.is_save_requested(), self.now) && holds.are_released() {
@@ -271,7 +272,12 @@ impl<G: Game> Host<G> {
             self.monitor.iter_mut().for_each(|monitor| monitor.report_save(result));
         }
         // A save writes a world's folder again if it was deleted or moved.
-        if self.folder.as_ref().and_then(|folder| folder.control.as_ref()).is_some_and(|socket| !socket.is_in_place()) {
+        if self
+            .storage
+            .as_ref()
+            .and_then(|storage| storage.control.as_ref())
+            .is_some_and(|socket| !socket.is_in_place())
+        {
             self.open_control_socket();
         }
         for reply in self.game.report_save(&outcome) {
@@ -281,10 +287,10 @@ impl<G: Game> Host<G> {
 
     /// Saves for the last time, and removes the players. If the server `may_return`, they wait for it. Returns any warning about that save.
     pub fn close(&mut self, may_return: bool) -> Result<Option<String>> {
-        if let Some(earlier) = self.folder.as_mut().and_then(|folder| folder.saver.wait()) {
+        if let Some(earlier) = self.storage.as_mut().and_then(|storage| storage.saver.wait()) {
             self.end_save(earlier);
         }
-        let last = self.folder.as_mut().and_then(|Folder { saver, holds, .. }| {
+        let last = self.storage.as_mut().and_then(|Storage { saver, holds, .. }| {
             holds.break_all();
             saver.begin(self.game.snapshot(), self.now);
             saver.wait()
@@ -309,8 +315,8 @@ impl<G: Game> Host<G> {
         }
         self.log.write(self.game.take_log());
         self.requests.1.try_iter().for_each(drop);
-        if let Some(mut folder) = self.folder.take() {
-            self.last_replies.control = folder.control.take();
+        if let Some(mut storage) = self.storage.take() {
+            self.last_replies.control = storage.control.take();
             self.last_replies.control.iter_mut().for_each(ControlSocket::close);
         }
         if let Some((_, reply)) =

@@ -5,6 +5,8 @@ mod cli;
 mod commands;
 #[cfg_attr(not(unix), path = "no_control.rs")]
 mod control;
+#[cfg(feature = "fleet")]
+mod database;
 mod dedicated;
 mod endpoint;
 mod folder;
@@ -22,12 +24,15 @@ mod runner;
 mod saver;
 mod settings;
 mod status;
+mod storage;
 pub(crate) mod threads;
 mod workers;
 
 pub use backup::{BackupSummary, backup};
-pub use cli::{BackupArgs, ConsoleArgs, ServeArgs, run};
+pub use cli::{BackupArgs, CheckArgs, ConsoleArgs, ServeArgs, run};
 pub use commands::{Commands, Hosted};
+#[cfg(feature = "fleet")]
+pub use database::{ImportArgs, WorldsArgs};
 pub use dedicated::Dedicated;
 pub use endpoint::Endpoint;
 pub use folder::read_world;

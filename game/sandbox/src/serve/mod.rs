@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 pub use first_origin::FirstOrigin;
 pub use listen::{Guests, Hosting, ListenServer};
 use own_bots::OwnBots;
-use tradelane_host::{Dedicated, Output, read_world};
+use tradelane_host::{Dedicated, Output};
 use world::{Audit, FORMAT};
 pub use world::{Rules, Sandbox};
 
@@ -31,9 +31,14 @@ pub fn run(ServeArgs { bots, play, host: args }: &ServeArgs) -> Result<()> {
 }
 
 pub fn check(args: &CheckArgs) -> Result<()> {
-    let audit_of =
-        |records| Audit::of_save(&records).with_context(|| format!("cannot use the save in {}", args.folder.display()));
-    let audit = read_world(&args.folder, &FORMAT).and_then(audit_of);
+    let add = |sum: Option<Audit>, (place, records)| {
+        let audit = Audit::of_save(&records).with_context(|| format!("cannot use {place}"))?;
+        anyhow::Ok(Some(sum.into_iter().fold(audit, |audit, sum| sum.plus(audit))))
+    };
+    let audit = args
+        .worlds
+        .read(&FORMAT)
+        .and_then(|worlds| worlds.into_iter().try_fold(None, add)?.context("there is no world"));
     match &audit {
         Ok(audit) => Output::default().finish(audit, args.json),
         Err(_) if args.json => Output::default().line(serde_json::json!(Audit::default())),

@@ -4,6 +4,8 @@
 mod backups;
 mod commands;
 mod durability;
+#[cfg(all(feature = "fleet", unix))]
+mod fleet;
 mod large_worlds;
 mod operating;
 mod released;

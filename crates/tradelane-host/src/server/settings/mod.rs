@@ -1,6 +1,8 @@
 //! A server's settings: its file, with the environment and then the command line on top.
 
 mod file;
+#[cfg(feature = "fleet")]
+mod fleet;
 mod standard;
 mod values;
 mod web;
@@ -11,6 +13,8 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 use clap::Args;
 pub(super) use file::template;
+#[cfg(feature = "fleet")]
+pub(super) use fleet::DatabaseUrl;
 pub use standard::{HostSettings, OrNone};
 use tradelane::{Bandwidth, Printable, ServerConfig};
 use tradelane_kit::{AddressLimits, WordList};

@@ -46,6 +46,9 @@ pub struct HostSettings {
     pub log_level: tracing::Level,
     #[command(flatten)]
     pub(in crate::server) web: WebSettings,
+    #[cfg(feature = "fleet")]
+    #[command(flatten)]
+    pub(in crate::server) fleet: super::fleet::FleetSettings,
 }
 
 /// A setting that the word `none` turns off.

@@ -129,6 +129,23 @@ impl Audit {
         })
     }
 
+    /// The figures of two worlds together.
+    pub fn plus(mut self, other: Self) -> Self {
+        self.ok &= other.ok;
+        self.players += other.players;
+        self.items_held += other.items_held;
+        self.items_created += other.items_created;
+        self.items_destroyed += other.items_destroyed;
+        self.credits_held = self.credits_held.saturating_add(other.credits_held);
+        self.credits_created = self.credits_created.saturating_add(other.credits_created);
+        self.credits_destroyed = self.credits_destroyed.saturating_add(other.credits_destroyed);
+        self.chests += other.chests;
+        self.ships += other.ships;
+        self.changed_chunks += other.changed_chunks;
+        self.saved.extend(other.saved);
+        self
+    }
+
     /// Loads a save as a server would, decodes every chunk, and finds each chest's block.
     pub fn of_save(records: &Records) -> Result<Self> {
         let game =
