@@ -24,7 +24,7 @@ pub(crate) fn check(
     children: Query<(Entity, &ChildOf), Placed>,
     (links, transforms, replicated): (Query<&ChildOf>, Query<&Transform>, Query<(), With<Replicated>>),
 ) {
-    if checks.has_reported || server.tick().0.abs_diff(checks.last_on.0) < server.tick_rate().per_second().into() {
+    if checks.has_reported || server.tick().0.abs_diff(checks.last_on.0) < u64::from(server.tick_rate().per_second()) {
         return;
     }
     checks.last_on = server.tick();

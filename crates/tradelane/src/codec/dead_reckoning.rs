@@ -35,7 +35,7 @@ impl Elapsed {
     #[inline]
     pub fn with_ticks(self, ticks: u64, rate: Hertz) -> Self {
         // After a gap of over a second the entity was probably resting, and its speeds say nothing of its path.
-        let moving_ticks = if ticks > rate.per_second().into() { 0 } else { ticks as i64 };
+        let moving_ticks = if ticks > u64::from(rate.per_second()) { 0 } else { ticks as i64 };
         Self { slips: moving_ticks * SLIPS_PER_TICK, ..self }
     }
 }

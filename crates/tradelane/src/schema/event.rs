@@ -91,7 +91,13 @@ impl Event {
     }
 
     /// Takes the event out if it is an `E`, and otherwise gives it back.
-    #[expect(clippy::result_large_err, reason = "an event holds a small value inline, so that it takes no allocation")]
+    #[cfg_attr(
+        target_pointer_width = "64",
+        expect(
+            clippy::result_large_err,
+            reason = "an event holds a small value inline, so that it takes no allocation"
+        )
+    )]
     pub fn take<E: 'static>(self) -> Result<E, Self> {
         self.value.take().map_err(|value| Self { value, ..self })
     }

@@ -117,7 +117,7 @@ impl BitWriter {
     /// Writes a code of `order + 1` bits for a value below `2^order`, and two more per doubling.
     #[inline]
     pub fn write_varint(&mut self, value: u64, order: u32) {
-        if value >> order < Code::SHORT_VARINTS.into() && order <= 32 {
+        if value >> order < u64::from(Code::SHORT_VARINTS) && order <= 32 {
             self.put(Code::short_varint(value, order));
         } else {
             self.write_long_varint(value, order);

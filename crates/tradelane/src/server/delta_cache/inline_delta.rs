@@ -53,7 +53,7 @@ impl RunKey {
 
     #[inline]
     pub fn is_of(self, round: RoundNumber) -> bool {
-        self.0 >> Self::ROUND_AT == round.into()
+        self.0 >> Self::ROUND_AT == u64::from(round)
     }
 
     #[inline]

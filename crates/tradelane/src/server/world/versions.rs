@@ -79,7 +79,7 @@ impl Version {
     #[inline(always)]
     pub fn streak_since(&self, earlier: &Self) -> Option<u8> {
         let ticks = self.tick.0.wrapping_sub(earlier.tick.0);
-        let is_within = ticks.wrapping_sub(1) < self.streak_ticks.into();
+        let is_within = ticks.wrapping_sub(1) < u64::from(self.streak_ticks);
         debug_assert!(
             !is_within
                 || (earlier.state.components().zip(self.state.components()))
