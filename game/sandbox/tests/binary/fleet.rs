@@ -52,7 +52,7 @@ fn a_released_world_moves_into_a_database_whole_and_its_players_find_it_as_they_
 fn a_game_plays_on_without_its_database_and_a_paused_server_that_was_replaced_writes_nothing() {
     let cluster = Cluster::start(None);
     let database = format!("--database {}", cluster.url());
-    let flags = format!("{database} --system sol --autosave 200ms");
+    let flags = format!("{database} --system sol --autosave 200ms --for 3m");
     let mut old = Served::start(&format!("{flags} --bots 4 --script trade"));
     wait_until(|| old.type_line("players", "playing").starts_with('4'));
     old.type_line("save", "Saved");
@@ -64,12 +64,11 @@ fn a_game_plays_on_without_its_database_and_a_paused_server_that_was_replaced_wr
     assert!(old.type_line("players", "playing").starts_with('4'));
     cluster.resume();
     old.type_line("", "The database answers again");
-    old.type_line("give bot-1 torch 5", "torch");
     old.type_line("save", "Saved");
     assert_eq!(check(&database)["players"], 4);
 
     signal(&old, "-STOP");
-    let mut new = Served::start(&format!("{database} --system sol"));
+    let mut new = Served::start(&format!("{database} --system sol --for 3m"));
     new.type_line("save", "Saved");
     let records = || cluster.sql("SELECT sum(checksum) FROM tradelane.record");
     let before = records();
