@@ -1,6 +1,7 @@
 //! A guest plays by real keys and mouse, and its host's state is the judge.
 
 use std::path::Path;
+use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -27,7 +28,7 @@ struct Table {
     server: ListenServer,
     desk: Desk,
     /// The host's own player.
-    host: Session,
+    host: Arc<Mutex<Session>>,
     started: Instant,
 }
 
@@ -38,7 +39,6 @@ fn guest(world: &mut World) -> Option<(Character, Bag)> {
 
 impl Table {
     fn look<R: Send + 'static>(&mut self, read: impl FnOnce(&mut World) -> R + Send + 'static) -> R {
-        self.host.keep_up(self.started.elapsed().into());
         self.server.with_world(read).unwrap()
     }
 
@@ -48,7 +48,8 @@ impl Table {
 
     /// Returns the chat that the host's player has got.
     fn as_host(&mut self, deed: Option<Deed>) -> Vec<ChatLine> {
-        let happenings = self.host.frame(self.started.elapsed().into(), Controls::default(), deed).happenings;
+        let happenings =
+            self.host.lock().unwrap().frame(self.started.elapsed().into(), Controls::default(), deed).happenings;
         happenings
             .into_iter()
             .filter_map(|one| if let Happening::Said(line) = one { Some(line) } else { None })
@@ -169,6 +170,15 @@ fn a_guest_walks_digs_stores_chats_and_flies_and_is_told_why_the_game_ends() {
     let key = PlayerKey::generate().unwrap();
     let own = server.connect_as(key.identity(), "Host").unwrap();
     let host = Session::new(key.login_as("Host"), ViewDistance::MIN, own, move || started.elapsed().into()).unwrap();
+    // On a busy machine, reading the screen can take longer than the server waits for a silent player.
+    let host = Arc::new(Mutex::new(host));
+    let kept_up = Arc::downgrade(&host);
+    thread::spawn(move || {
+        while let Some(host) = kept_up.upgrade() {
+            host.lock().unwrap().keep_up(started.elapsed().into());
+            thread::sleep(Duration::from_millis(20));
+        }
+    });
     let mut table = Table { server, desk, host, started };
 
     until("the guest joins", || table.look(guest));
@@ -182,7 +192,6 @@ fn a_guest_walks_digs_stores_chats_and_flies_and_is_told_why_the_game_ends() {
     table.fly();
 
     table.as_host(Some(Deed::Type("/kick Ada go home".into())));
-    // Looking keeps the host's session going, whose next packet may not be due in that frame.
     until("the guest is removed", || table.look(guest).is_none().then_some(()));
     table.desk.wait_for("go home");
     assert!(table.look(guest).is_none());
