@@ -60,6 +60,8 @@ pub use players::{
 };
 #[cfg(feature = "identity")]
 pub use players::{KeyError, KeyLogin, PlayerKey};
+#[cfg(feature = "store")]
+pub use players::{RosterChange, SharedRoster};
 #[cfg(feature = "rapier")]
 pub use props::PropWorld;
 pub use props::{Prop, PropShape};

@@ -153,4 +153,8 @@ impl<T: Transport> Transport for Tap<T> {
         }
         path
     }
+
+    fn redirect(&mut self, address: &str, url: &str) -> bool {
+        self.inner.redirect(address, url)
+    }
 }

@@ -135,4 +135,8 @@ impl<T: Transport> Transport for Impaired<T> {
             ..path
         }
     }
+
+    fn redirect(&mut self, address: &str, url: &str) -> bool {
+        self.inner.redirect(address, url)
+    }
 }

@@ -51,6 +51,12 @@ impl Reader {
         open.unwritten.get(&key).cloned().map_or_else(|| still_open(&mut open.store)?.read(&key), Ok)
     }
 
+    /// Takes in a record that has come from another save, or that it has none. It is read from now on, and goes into the next write.
+    /// Its kind must be one that is read on demand.
+    pub fn adopt(&self, key: Key, bytes: Option<Vec<u8>>) {
+        self.lock().unwritten.insert(key, bytes);
+    }
+
     /// The whole save, which takes time and memory by its size.
     pub fn all(&self) -> Result<Records, StoreError> {
         let mut open = self.lock();

@@ -11,9 +11,6 @@ use crate::records::{Key, Records};
 use crate::snapshot::Snapshot;
 use crate::store::Store;
 
-/// The kind of the one record that says which game a save is of.
-const STAMP_KIND: &str = "format";
-
 /// Changes a save from one version of a game's format to the next.
 pub type Migration = fn(&mut Records) -> Result<(), StoreError>;
 
@@ -34,11 +31,14 @@ struct Stamp {
 }
 
 impl Format {
+    /// The kind of the one record, with an empty name, that says which game and version a save is of.
+    pub const STAMP_KIND: &str = "format";
+
     /// Brings records of this game up to its newest version. [`Save::open`] migrates a store's records itself, so this
     /// is for records that were kept elsewhere, as in a recording.
     pub fn migrate(&self, records: &mut Records) -> Result<(), StoreError> {
         let known = self.migrations.len() as u32 + 1;
-        let version = match records.get(STAMP_KIND, "")? {
+        let version = match records.get(Format::STAMP_KIND, "")? {
             None if records.0.is_empty() => known,
             None | Some(Stamp { version: 0, .. }) => return Err(StoreError::Damaged("it has no version".into())),
             Some(Stamp { game, .. }) if game != self.game => return Err(StoreError::OtherGame(game)),
@@ -46,7 +46,7 @@ impl Format {
             Some(Stamp { version, .. }) => version,
         };
         self.migrations[version as usize - 1..].iter().try_for_each(|migrate| migrate(records))?;
-        records.set(STAMP_KIND, "", &Stamp { game: self.game.into(), version: known })
+        records.set(Format::STAMP_KIND, "", &Stamp { game: self.game.into(), version: known })
     }
 
     fn is_current(&self, Stamp { game, version }: &Stamp) -> bool {
@@ -82,7 +82,7 @@ impl Save {
         kinds: &[&'static str],
     ) -> Result<(Self, Records), StoreError> {
         let reader = Reader::of(store);
-        let is_current = reader.get(STAMP_KIND, "")?.is_some_and(|stamp| format.is_current(&stamp));
+        let is_current = reader.get(Format::STAMP_KIND, "")?.is_some_and(|stamp| format.is_current(&stamp));
         let records = still_open(&mut reader.lock().store)?.load_except(if is_current { kinds } else { &[] })?;
         Self::with(reader, records, format, kinds)
     }
@@ -94,7 +94,7 @@ impl Save {
         on_demand: &[&'static str],
     ) -> Result<(Self, Records), StoreError> {
         let hashes = records.0.iter().map(|(key, bytes)| (key.clone(), xxh3_128(bytes))).collect();
-        let was_migrated = records.get(STAMP_KIND, "")?.is_some_and(|stamp| !format.is_current(&stamp));
+        let was_migrated = records.get(Format::STAMP_KIND, "")?.is_some_and(|stamp| !format.is_current(&stamp));
         format.migrate(&mut records)?;
 
         let mut save =

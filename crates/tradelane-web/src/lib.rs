@@ -21,4 +21,4 @@ pub use browser::{BrowserTransport, page};
 #[doc(hidden)]
 pub use server::fuzzing;
 #[cfg(all(feature = "server", not(target_family = "wasm")))]
-pub use server::{Certificate, Origin, PageOrigin, WebConfig, WebError, WebServer, limits};
+pub use server::{Certificate, Origin, PageOrigin, Siblings, WebConfig, WebError, WebServer, limits};

@@ -82,7 +82,7 @@ pub use client::{Client, ClientConfig, ClientNotice, Correction, Credentials, Fo
 pub use codec::Digest;
 pub use error::{ActionError, EntityError, PredictError, SendError, SetError, SetupError};
 pub use link::{Bits, BulkId, BulkProgress, BulkTag, Flow, Lane, LinkStats, Priority, Traffic, TypeFlow};
-pub use messages::{ActionId, Disconnect, FieldWrite, Offence, PROTOCOL_VERSION, Refusal, Verdict};
+pub use messages::{ActionId, Disconnect, FieldWrite, Offence, PROTOCOL_VERSION, Referral, Refusal, Verdict};
 pub use schema::{
     AttachedTo, ComponentKind, Event, Mismatch, PlayerInfo, Pose, Posed, ProtocolError, Role, To, Tuning, Unregistered,
 };

@@ -143,6 +143,8 @@ pub enum Script {
     Trade,
     /// Each of those in turn
     Mixed,
+    /// Fly ore up to the station, and then trade there and go through the jump gate, again and again
+    Jump,
 }
 
 /// Runs `tradelane-sandbox` with this process's arguments.
@@ -169,7 +171,7 @@ pub fn run_with(arguments: impl IntoIterator<Item = impl Into<std::ffi::OsString
         #[cfg(feature = "server")]
         Command::Replay(args) => crate::replay::run(&args),
         #[cfg(feature = "fleet")]
-        Command::Import(args) => args.run(&<crate::serve::Sandbox as tradelane_host::Game>::FORMAT),
+        Command::Import(args) => args.run::<crate::serve::Sandbox>(),
         #[cfg(feature = "fleet")]
         Command::Worlds(args) => args.run(),
         Command::Bots(args) => crate::bots::run(&args),

@@ -28,6 +28,7 @@ pub use rules::effects::{Burst, Capsule};
 pub use rules::items::{Bag, Item};
 pub use rules::map::{DAY, SPACE_FROM_M, STATION_NAMES, STATION_RADIUS_M, STATIONS, generator, hour_at, lanes};
 pub use rules::market::{Good, Market, Site};
+pub use rules::star_system::{JUMP_GATE, JUMP_GATE_RADIUS_M, StarSystem};
 pub use rules::town::Town;
 pub use rules::trade::{Account, MoveCargo, Order, ore_in};
 pub use rules::{Model, Nameplate};

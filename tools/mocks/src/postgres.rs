@@ -1,6 +1,7 @@
 //! A real PostgreSQL in a temporary folder, on loopback.
 
-use std::net::TcpListener;
+use std::io::{Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -81,6 +82,34 @@ impl Cluster {
     /// Its one database.
     pub fn url(&self) -> String {
         format!("postgres://game@127.0.0.1:{}/postgres", self.port)
+    }
+
+    /// A URL that leads to the database through a proxy. `inspect` sees each piece that passes, either way, and may hold it up or change it.
+    /// If it returns false, that piece is the last, and its sender gets no answer.
+    pub fn url_through(&self, inspect: impl Fn(&mut [u8]) -> bool + Clone + Send + 'static) -> String {
+        let (listener, port) = (TcpListener::bind("127.0.0.1:0").unwrap(), self.port);
+        let url = self.url().replace(&port.to_string(), &listener.local_addr().unwrap().port().to_string());
+        let pass_on = move |from: &TcpStream, to: &TcpStream| {
+            let (mut from, mut to, inspect) = (from.try_clone().unwrap(), to.try_clone().unwrap(), inspect.clone());
+            std::thread::spawn(move || {
+                let (mut buffer, _) = ([0; 8192], to.set_nodelay(true));
+                while let Ok(len @ 1..) = from.read(&mut buffer) {
+                    if !inspect(&mut buffer[..len]) {
+                        from.shutdown(Shutdown::Both).ok();
+                    }
+                    to.write_all(&buffer[..len]).ok();
+                }
+                to.shutdown(Shutdown::Write).ok();
+            });
+        };
+        std::thread::spawn(move || {
+            for client in listener.incoming().take(10_000).flatten() {
+                let Ok(server) = TcpStream::connect(("127.0.0.1", port)) else { return };
+                pass_on(&client, &server);
+                pass_on(&server, &client);
+            }
+        });
+        url
     }
 
     /// Runs SQL, and gives what it prints.

@@ -1,7 +1,5 @@
 //! A database that goes away, loses answers or goes back in time, and a server that is replaced.
 
-use std::io::{Read, Write};
-use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -18,31 +16,11 @@ struct Faults {
 
 /// Returns the URL that goes through the proxy.
 fn proxy(cluster: &Cluster, faults: &Arc<Faults>) -> String {
-    let (listener, url, faults) = (TcpListener::bind("127.0.0.1:0").unwrap(), cluster.url(), faults.clone());
-    let database = url.split(['@', '/']).nth(3).unwrap().to_owned();
-    let through = url.replace(&database, &listener.local_addr().unwrap().to_string());
-    let pass_on = move |from: &TcpStream, to: &TcpStream| {
-        let (mut from, mut to, faults, mut buffer) =
-            (from.try_clone().unwrap(), to.try_clone().unwrap(), faults.clone(), [0; 8192]);
-        std::thread::spawn(move || {
-            while let Ok(len @ 1..) = from.read(&mut buffer) {
-                wait_until(|| !faults.is_silent.load(Ordering::SeqCst));
-                if buffer[..len].ends_with(b"COMMIT\0") && faults.loses_an_answer.swap(false, Ordering::SeqCst) {
-                    from.shutdown(Shutdown::Both).ok();
-                }
-                to.write_all(&buffer[..len]).ok();
-            }
-            to.shutdown(Shutdown::Write).ok();
-        });
-    };
-    std::thread::spawn(move || {
-        for client in listener.incoming().take(100).flatten() {
-            let server = TcpStream::connect(&database).unwrap();
-            pass_on(&client, &server);
-            pass_on(&server, &client);
-        }
-    });
-    through
+    let faults = faults.clone();
+    cluster.url_through(move |piece| {
+        wait_until(|| !faults.is_silent.load(Ordering::SeqCst));
+        !(piece.ends_with(b"COMMIT\0") && faults.loses_an_answer.swap(false, Ordering::SeqCst))
+    })
 }
 
 #[test]

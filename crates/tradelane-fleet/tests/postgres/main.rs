@@ -2,17 +2,18 @@
 #![cfg(unix)]
 
 mod faults;
+mod players;
 mod setup;
 mod suite;
 
 use std::time::{Duration, Instant};
 
-use tradelane_fleet::{Database, OpenWorld, Standing};
+use tradelane_fleet::{Database, Import, OpenWorld, Standing};
 use tradelane_mocks::Cluster;
 use tradelane_store::{Key, Records, Store, StoreError};
 
 fn open(url: &str, world: &str) -> Result<OpenWorld, StoreError> {
-    Database::connect(url)?.open_world(world, b"a key")
+    Database::connect(url)?.open_world(world, b"a key", &["player"])
 }
 
 fn put(store: &mut impl Store, name: &str, value: &str) -> Result<(), StoreError> {

@@ -30,7 +30,7 @@ fn tls_is_used_only_with_a_certificate_that_is_trusted_and_names_the_host() {
 #[ignore = "it needs PostgreSQL"]
 fn servers_that_start_together_make_the_schema_once_and_a_newer_schema_is_refused() {
     let cluster = Cluster::start(None);
-    assert_eq!(Database::connect(&cluster.url()).unwrap().read_all(), Ok([].into()));
+    assert_eq!(Database::connect(&cluster.url()).unwrap().read_all(&[]), Ok([].into()));
     assert_eq!(
         cluster.sql("SELECT count(*) FROM pg_namespace WHERE nspname = 'tradelane'"),
         "0",
@@ -54,13 +54,14 @@ fn an_imported_world_keeps_its_key_replaces_none_and_is_listed_while_it_has_a_se
     let (cluster, mut records) = (Cluster::start(None), Records::default());
     let mut database = Database::connect(&cluster.url()).unwrap();
     put(&mut records, "a", "1").unwrap();
-    database.import("sol", b"the old key", &records).unwrap();
-    assert!(database.import("sol", b"", &Records::default()).unwrap_err().to_string().contains("already"));
-    assert!(database.import("Sol 2", b"", &records).unwrap_err().to_string().contains("letters a to z"));
+    let world = Import { server_key: b"the old key".into(), records: records.clone(), ..Import::default() };
+    database.import("sol", &world).unwrap();
+    assert!(database.import("sol", &Import::default()).unwrap_err().to_string().contains("already"));
+    assert!(database.import("Sol 2", &world).unwrap_err().to_string().contains("letters a to z"));
 
     let (sol, mut vega) = (open(&cluster.url(), "sol").unwrap(), open(&cluster.url(), "vega").unwrap());
     assert_eq!((&sol.server_key[..], get(&mut vega.store, "a")), (&b"the old key"[..], Ok(None)));
-    assert_eq!(database.read_all(), Ok([("sol".into(), records), ("vega".into(), Records::default())].into()));
+    assert_eq!(database.read_all(&[]), Ok([("sol".into(), records), ("vega".into(), Records::default())].into()));
     sol.lease.on_frame(|listing| (listing.address, listing.players) = (Some("sol.example:7450".into()), 3));
     let mut first = || database.worlds().map(|worlds| (worlds[0].address.clone(), worlds[0].players)).unwrap();
     wait_until(|| first() == (Some("sol.example:7450".into()), 3));

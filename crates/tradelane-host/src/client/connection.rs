@@ -5,14 +5,14 @@ use std::ops::{Deref, DerefMut};
 use std::time::Duration;
 
 use anyhow::Result;
-use tradelane::{Client, ClientConfig, Protocol, Rejoin, Status, Time};
+use tradelane::{Client, ClientConfig, Printable, Protocol, Rejoin, Status, Time};
 
 use super::Dialer;
 
 /// Long enough for a server's machine to restart.
 const PATIENCE: Duration = Duration::from_secs(300);
 
-/// A [`Client`] that is replaced by a new one when its link is lost or its server restarts, for up to five minutes. It displays as its status,
+/// A [`Client`] that is replaced by a new one when its link is lost or its server restarts, for up to five minutes, and when it is sent to another server. It displays as its status,
 /// in words for the player. One that is made [`from`](From::from) a client does not resume.
 #[doc(alias = "reconnect")]
 pub struct Connection {
@@ -38,7 +38,10 @@ impl Connection {
     /// Call this at the end of each frame. Returns whether the client was replaced: drop all state that came from the old one then.
     pub fn resume(&mut self, now: impl Into<Time>) -> bool {
         let Some(rejoin) = &mut self.rejoin else { return false };
+        let was_referred = rejoin.destination().is_some();
         let new = rejoin.follow(&self.client, now);
+        // Why a handover's next server failed says more than that there was a handover.
+        self.interruption.take_if(|_| was_referred && matches!(self.client.status(), Status::Refused(_)));
         let reason = || {
             self.interruption.take().unwrap_or_else(|| match self.client.status() {
                 Status::Disconnected(reason) => reason.to_string(),
@@ -52,6 +55,11 @@ impl Connection {
     /// While it is resuming, why the last connection ended.
     pub fn interruption(&self) -> Option<&str> {
         self.interruption.as_deref()
+    }
+
+    /// While it follows its player to another server, that server's world.
+    pub fn destination(&self) -> Option<&str> {
+        self.rejoin.as_ref()?.destination()
     }
 
     /// Disconnects, and does not resume.
@@ -69,9 +77,10 @@ impl From<Client> for Connection {
 
 impl fmt::Display for Connection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.interruption {
-            Some(reason) => write!(f, "reconnecting, as {reason}"),
-            None => self.client.status().fmt(f),
+        match (self.destination(), &self.interruption) {
+            (Some(world), _) => write!(f, "going to {}", Printable(world)),
+            (None, Some(reason)) => write!(f, "reconnecting, as {reason}"),
+            (None, None) => self.client.status().fmt(f),
         }
     }
 }

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow};
 use clap::{Args, CommandFactory, FromArgMatches, Parser};
 use tradelane_kit::ChatLine;
 use tradelane_record::Replay;
-use tradelane_store::{Format, Reader, Records};
+use tradelane_store::{Reader, Records};
 
 use super::backup::{BackupSummary, backup};
 use super::control::Channel;
@@ -98,17 +98,17 @@ pub struct CheckArgs {
 
 impl CheckArgs {
     /// The records of each world, migrated, with words that say which it is.
-    pub fn read(&self, format: &Format) -> Result<Vec<(String, Records)>> {
+    pub fn read<G: Game>(&self) -> Result<Vec<(String, Records)>> {
         #[cfg(feature = "fleet")]
         if let Some(url) = &self.database {
-            let worlds = super::database::read_worlds(&url.0, format)?.into_iter();
+            let worlds = super::database::read_worlds::<G>(&url.0)?.into_iter();
             return Ok(worlds
                 .map(|(name, records)| (format!("the world {}", tradelane::Printable(&name)), records))
                 .collect());
         }
         self.world
             .iter()
-            .map(|folder| Ok((format!("the save in {}", folder.display()), read_world(folder, format)?)))
+            .map(|folder| Ok((format!("the save in {}", folder.display()), read_world(folder, &G::FORMAT)?)))
             .collect()
     }
 }
@@ -200,7 +200,7 @@ pub fn run<G: Game>() -> ExitCode {
         Command::Backup(args) => args.run(),
         Command::Check(args) => check::<G>(&args),
         #[cfg(feature = "fleet")]
-        Command::Import(args) => args.run(&G::FORMAT),
+        Command::Import(args) => args.run::<G>(),
         #[cfg(feature = "fleet")]
         Command::Worlds(args) => args.run(),
         Command::Replay { file } => replay::<G>(&file).with_context(|| format!("cannot replay {}", file.display())),
@@ -211,7 +211,7 @@ fn check<G: Game>(args: &CheckArgs) -> Result<()> {
     let settings =
         args.world.as_deref().map_or(Ok(Settings::default()), |world| Settings::of_world(G::FORMAT.game, world))?;
     let mut count = 0;
-    for (place, records) in args.read(&G::FORMAT)? {
+    for (place, records) in args.read::<G>()? {
         Runner::<G>::start(settings.setup(), &records, Reader::of(records.clone()), None)
             .with_context(|| format!("cannot start {place}"))?;
         count += records.0.len();

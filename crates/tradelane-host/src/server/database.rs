@@ -7,17 +7,47 @@ use std::sync::mpsc::channel;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use tradelane::Printable;
-use tradelane_fleet::{Database, Lease, OpenWorld as Leased, Standing};
+use tradelane_fleet::{Database, Import, OpenWorld as Leased, Postgres};
+use tradelane_kit::{Identity, Roster, SharedRoster};
 use tradelane_quic::ServerKey;
-use tradelane_store::{Format, Records, Save};
+use tradelane_store::{Change, Key, Reader, Records, Save, Store, StoreError};
 
+use super::fleet_link::FleetLink;
 use super::folder::{KEY_FILE, OpenWorld, SAVE_FILE, read_world, start_saver};
 use super::game::Game;
-use super::runner::Runner;
+use super::runner::{Runner, Setup};
 use super::settings::{DatabaseUrl, Settings};
 use crate::client::server_key;
 use crate::output::Output;
 use crate::recording::Sink;
+
+/// A world's store, in which the roster finds the names of the whole fleet.
+struct WithFleetNames(Postgres);
+
+impl Store for WithFleetNames {
+    fn load(&mut self) -> Result<Records, StoreError> {
+        self.0.load()
+    }
+
+    fn load_except(&mut self, kinds: &[&str]) -> Result<Records, StoreError> {
+        self.0.load_except(kinds)
+    }
+
+    fn read(&mut self, key: &Key) -> Result<Option<Vec<u8>>, StoreError> {
+        let ([by_identity, by_name], mut found) = (Roster::ON_DEMAND, Records::default());
+        let text = match key.kind.as_str() {
+            kind if kind == by_identity => self.0.name_of(&key.name)?,
+            kind if kind == by_name => self.0.owner_of(&key.name)?,
+            _ => return self.0.read(key),
+        };
+        text.iter().try_for_each(|text| found.set(&key.kind, &key.name, text))?;
+        found.read(key)
+    }
+
+    fn commit(&mut self, changes: &mut dyn Iterator<Item = Change>) -> Result<(), StoreError> {
+        self.0.commit(changes)
+    }
+}
 
 /// Starts a game from a world in a database. A `folder` is only for the settings and the console's socket.
 pub(super) fn open<G: Game>(
@@ -25,7 +55,7 @@ pub(super) fn open<G: Game>(
     folder: Option<&Path>,
     settings: &Settings<G::Settings>,
     recording: Option<Sink>,
-) -> Result<(OpenWorld<G>, Lease)> {
+) -> Result<(OpenWorld<G>, FleetLink)> {
     if let Some(folder) = folder {
         let shown = folder.display();
         ensure!(
@@ -37,34 +67,31 @@ pub(super) fn open<G: Game>(
     let (new_key, in_database) = (ServerKey::generate()?.to_pkcs8(), |verb| {
         format!("cannot {verb} the world {} in the database", Printable(name))
     });
-    let leased = Database::connect(url).and_then(|database| database.open_world(name, &new_key));
-    let Leased { store, lease, server_key, .. } = leased.with_context(|| in_database("open"))?;
-    let (save, records) = Save::open_on_demand(store, &G::FORMAT, &Runner::<G>::on_demand_kinds())
+    let leased = Database::connect(url).and_then(|database| database.open_world(name, &new_key, G::CARRIED));
+    let Leased { store, lease, claims, server_key, .. } = leased.with_context(|| in_database("open"))?;
+    let (save, records) = Save::open_on_demand(WithFleetNames(store), &G::FORMAT, &Runner::<G>::on_demand_kinds())
         .with_context(|| in_database("open"))?;
-    let mut game = Runner::<G>::start(settings.setup(), &records, save.reader(), recording)
-        .with_context(|| in_database("start"))?;
+    let setup = Setup { world: Some(name.into()), ..settings.setup() };
+    let mut game =
+        Runner::<G>::start(setup, &records, save.reader(), recording).with_context(|| in_database("start"))?;
     let verb = if server_key == new_key { "Made" } else { "Opened" };
     tracing::info!("{verb} the world {name} in the database");
 
-    let standing = lease.watch();
-    game.server().on_login(move |login| {
-        // A login that is left unanswered is refused as one to try again.
-        if standing() != Standing::Held {
-            drop(login.defer());
-        }
-        Ok(())
-    });
     let (key, saver) = (ServerKey::from_pkcs8(&server_key)?, start_saver(save, channel().1, settings, &mut game)?);
-    Ok((OpenWorld { game, key, saver, state: Default::default() }, lease))
+    Ok((
+        OpenWorld { game, key, saver, state: Default::default() },
+        FleetLink::start(lease, claims, settings.host.max_players)?,
+    ))
 }
 
 /// Reads and checks every world in a database, all as of one moment, and gives their records, migrated. Their servers may be running.
-pub(super) fn read_worlds(url: &str, format: &Format) -> Result<BTreeMap<String, Records>> {
-    let mut worlds =
-        Database::connect(url).and_then(|mut database| database.read_all()).context("cannot read the worlds")?;
+pub(super) fn read_worlds<G: Game>(url: &str) -> Result<BTreeMap<String, Records>> {
+    let mut worlds = Database::connect(url)
+        .and_then(|mut database| database.read_all(G::CARRIED))
+        .context("cannot read the worlds")?;
     ensure!(!worlds.is_empty(), "the database has no world");
     for (name, records) in &mut worlds {
-        format.migrate(records).with_context(|| format!("cannot use the world {}", Printable(name)))?;
+        G::FORMAT.migrate(records).with_context(|| format!("cannot use the world {}", Printable(name)))?;
     }
     Ok(worlds)
 }
@@ -84,21 +111,31 @@ pub struct ImportArgs {
 }
 
 impl ImportArgs {
-    /// Copies the world and its server's key into the database, whole or not at all.
-    pub fn run(&self, format: &Format) -> Result<()> {
-        let (records, key_file) = (read_world(&self.world, format)?, self.world.join(KEY_FILE));
+    /// Copies the world, its players and its server's key into the database, whole or not at all.
+    pub fn run<G: Game>(&self) -> Result<()> {
+        let (records, key_file) = (read_world(&self.world, &G::FORMAT)?, self.world.join(KEY_FILE));
         ensure!(
             key_file.exists(),
             "{} is missing, and players know the world by it: serve the folder once to make another",
             key_file.display()
         );
-        let key = server_key(&key_file)?.to_pkcs8();
+        let roster = Roster::restore(&records, Reader::of(Records::default()))?;
+        let world = Import {
+            server_key: server_key(&key_file)?.to_pkcs8(),
+            players: roster
+                .all_names(&records)?
+                .into_iter()
+                .map(|(Identity(identity), name)| (identity, name))
+                .collect(),
+            roster: SharedRoster::new(&roster).entries().collect(),
+            records,
+        };
         let imported =
-            Database::connect(&self.database.0).and_then(|mut database| database.import(&self.system, &key, &records));
+            Database::connect(&self.database.0).and_then(|mut database| database.import(&self.system, &world));
         imported.context("cannot import the world")?;
+        let (records, players) = (world.records.0.len(), world.players.len());
         Output::default().line(format_args!(
-            "Imported {} records. Serve them with --system {}",
-            records.0.len(),
+            "Imported {records} records and {players} players. Serve them with --system {}",
             self.system
         ));
         Ok(())

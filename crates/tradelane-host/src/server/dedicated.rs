@@ -70,7 +70,7 @@ impl<G: Game> Dedicated<G> {
         let watch = |address| Monitor::listen(address).with_context(|| format!("cannot serve HTTP on {address}"));
         let (monitor, record) =
             (settings.host.http.0.map(watch).transpose().inspect_err(log_error)?, args.record.as_deref());
-        let opened = Host::open(settings, args.world.as_deref(), record.map(recording::create).transpose()?);
+        let opened = Host::<G>::open(settings, args.world.as_deref(), record.map(recording::create).transpose()?);
         let started = opened.and_then(|mut host| Ok((host.listen(settings.host.listen)?, host)));
         // If the start fails, the empty recording is removed, as it would block the next attempt.
         let (endpoint, mut host) =
@@ -81,8 +81,13 @@ impl<G: Game> Dedicated<G> {
         let address = {
             let public =
                 settings.host.fleet.public.as_deref().or(agones.as_ref().map(tradelane_fleet::Agones::address));
+            if public.is_none() && endpoint.bound.ip().is_unspecified() && host.game.handle().world().is_some() {
+                let advice =
+                    "the fleet's other servers send players here, and must know where to: give --public HOST:PORT";
+                return Err(anyhow::anyhow!(advice)).inspect_err(log_error);
+            }
             let address = public.map_or(address, |public| format!("{public}#{}", endpoint.key));
-            host.list_as(address.clone());
+            host.list_as(address.clone(), endpoint.page.clone()).inspect_err(log_error)?;
             address
         };
         tracing::info!(host.event = "address", host.address = address, "Join with the address {address}");

@@ -75,10 +75,11 @@ pub(super) fn start_saver<G: Game>(
     let was_migrated = save.was_migrated();
     let mut saver = Saver::start(save, warnings, settings.host.autosave)?;
     // A migration rewrites the whole world, and logins would have to wait for that.
-    if was_migrated {
+    // And a fleet passes players only between worlds whose saves have the same version.
+    if was_migrated || game.handle().world().is_some() {
         saver.begin(game.snapshot(), Default::default());
         let outcome = saver.wait().map_or(SaveOutcome::NoFolder, |(outcome, _)| outcome);
-        if let SaveOutcome::Saved { .. } = outcome {
+        if was_migrated && matches!(outcome, SaveOutcome::Saved { .. }) {
             tracing::info!("The world is migrated to this version of the game");
         }
         game.report_save(&outcome);

@@ -39,6 +39,9 @@ pub trait Game: Sized + 'static {
     const FORMAT: Format;
     /// The kinds of record that are too many to read at the start, such as players. Read them through [`Start::saved`].
     const ON_DEMAND: &'static [&'static str] = &[];
+    /// The kinds of record that are named by a player's identity, and go with the player when it is [handed over](Handle::hand_over). They are
+    /// read on demand too. Read them each time that the player joins, unless it has left since the last [save](Self::forget_saved).
+    const CARRIED: &'static [&'static str] = &[];
 
     /// The game's own settings. Each field, with `#[arg(long)]`, is a flag, an environment variable and a key of `config.toml`, where its doc
     /// comment describes it.
@@ -69,7 +72,8 @@ pub trait Game: Sized + 'static {
     /// Puts what has changed in a snapshot, between two frames.
     fn save(&mut self, _snapshot: &mut Snapshot) {}
 
-    /// Called when the last snapshot is on disk. Whatever is read on demand, and has not changed since, can be dropped.
+    /// Called when the last snapshot is on disk. Whatever is read on demand, and has not changed since, can be dropped. The
+    /// [carried](Self::CARRIED) records of players who have left must be, as another world may change them.
     fn forget_saved(&mut self) {}
 
     /// Who a login is from, unless a hook has given it an account. By default players have key pairs. Either way, that is the player's

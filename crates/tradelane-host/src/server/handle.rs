@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tradelane::{ClientId, Server, ServerNotice};
+use tradelane_fleet::{Arrival, Directory};
 use tradelane_kit::{Caller, ChatLine, Gate, Reply, Typed};
 
 use super::log_entry::LogEntry;
+use super::membership::{HandoverError, Membership};
 
 /// A command's caller, who is waiting for the outcome of the next save.
 pub(super) struct SaveRequest {
@@ -33,11 +35,17 @@ pub(super) struct Inbox {
 pub struct Handle {
     gate: Gate,
     inbox: Arc<Mutex<Inbox>>,
+    membership: Option<Membership>,
 }
 
 impl Handle {
-    pub(super) fn new(gate: Gate) -> Self {
-        Self { gate, inbox: Arc::default() }
+    /// `world` is the server's name in a fleet.
+    pub(super) fn new(gate: Gate, world: Option<&str>) -> Self {
+        Self { membership: world.map(|world| Membership::new(world, gate.clone())), gate, inbox: Arc::default() }
+    }
+
+    pub(super) fn membership(&self) -> Option<&Membership> {
+        self.membership.as_ref()
     }
 
     pub(super) fn inbox(&self) -> MutexGuard<'_, Inbox> {
@@ -47,6 +55,32 @@ impl Handle {
     /// Who the players are, and the roster. The host saves the roster.
     pub fn gate(&self) -> &Gate {
         &self.gate
+    }
+
+    /// This world's name, if it is one of a fleet's.
+    pub fn world(&self) -> Option<&str> {
+        self.membership().map(|fleet| &*fleet.world)
+    }
+
+    /// Every world of the fleet, as of about a second ago. `None` with no fleet, and while its database is away.
+    pub fn directory(&self) -> Option<Arc<Directory>> {
+        self.membership()?.directory()
+    }
+
+    /// Sends a player to another world of the fleet, with its [carried](crate::Game::CARRIED) records. Its client follows by itself. On an
+    /// error the player plays on, so tell it why.
+    ///
+    /// The player leaves as after a kick, and the game saves it as it does anyone who leaves. If the other world then does not take the
+    /// player, it joins this one again from those records, and [`arrival`](Self::arrival) says so.
+    #[doc(alias("transfer", "travel", "zone", "shard", "portal"))]
+    pub fn hand_over(&self, server: &mut Server, player: ClientId, world: &str) -> Result<(), HandoverError> {
+        self.membership().ok_or(HandoverError::NoFleet)?.hand_over(server, player, world)
+    }
+
+    /// For a player who has just joined after a handover, where it has come from or failed to go. This is not saved, and so is lost if the
+    /// server crashes just then.
+    pub fn arrival(&self, player: ClientId) -> Option<Arrival> {
+        self.membership()?.arrival(&self.gate.identity(player)?)
     }
 
     /// Saves and stops the server after this frame.

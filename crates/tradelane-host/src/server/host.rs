@@ -149,10 +149,12 @@ impl<G: Game> Host<G> {
         self.requests.0.send((line, Requester::Console(reply))).ok();
     }
 
-    /// Waits for the next tick, and runs a frame. While nobody is connected it waits 150 ms, and the frame runs all the ticks that
+    /// Waits for the next tick, and runs a frame. While nobody is connected, and outside a fleet, it waits 150 ms, and the frame runs all the ticks that
     /// are due.
     pub fn frame(&mut self) -> Result<()> {
-        if self.game.server().connection_count() == 0 && self.started_at.is_some() {
+        // In a fleet, that wait would be part of a handover.
+        let is_alone = self.game.handle().world().is_none();
+        if is_alone && self.game.server().connection_count() == 0 && self.started_at.is_some() {
             std::thread::sleep(EMPTY_FRAME);
         }
         let now = self.wait_for_tick();
@@ -170,6 +172,8 @@ impl<G: Game> Host<G> {
     pub fn frame_at(&mut self, now: Duration) -> Result<()> {
         let (before, began) = (self.game.server().tick(), Instant::now());
         let was_empty = self.game.server().connection_count() == 0;
+        #[cfg(feature = "fleet")]
+        self.exchange_with_fleet()?;
         self.run_game(now)?;
         while !self.game.is_stop_requested()
             && let Ok(request) = self.requests.1.try_recv()
@@ -178,7 +182,7 @@ impl<G: Game> Host<G> {
         }
         self.update_saver();
         #[cfg(feature = "fleet")]
-        self.keep_lease()?;
+        self.exchange_with_fleet()?;
         self.log.write(self.game.take_log());
         if let Some(monitor) = &mut self.monitor {
             self.game.measure(monitor);
@@ -195,25 +199,20 @@ impl<G: Game> Host<G> {
         Ok(())
     }
 
-    /// Puts the address that players join in the database's list of worlds.
+    /// For a world in a database, tells the fleet where to send players, as `HOST:PORT#KEY`, and where to send browsers.
     #[cfg(feature = "fleet")]
-    pub fn list_as(&self, address: String) {
-        let lease = self.storage.as_ref().and_then(|storage| storage.lease.as_ref());
-        lease.inspect(|lease| lease.on_frame(|listing| listing.address = Some(address)));
+    pub fn list_as(&self, address: String, url: Option<String>) -> Result<()> {
+        self.storage
+            .as_ref()
+            .and_then(|storage| storage.fleet.as_ref())
+            .map_or(Ok(()), |fleet| fleet.list_as(address, url))
     }
 
-    /// Fails once the world is another server's.
     #[cfg(feature = "fleet")]
-    fn keep_lease(&mut self) -> Result<()> {
-        use tradelane_fleet::Standing;
-        let Some(lease) = self.storage.as_ref().and_then(|storage| storage.lease.as_ref()) else { return Ok(()) };
-        let (players, standing) = (self.game.server().players().len(), lease.standing());
-        lease.on_frame(|listing| listing.players = players as u32);
-        if let Some(monitor) = &mut self.monitor {
-            let help = "1 while the database renews the lease on the world, and 0 while the server takes no players for want of that.";
-            monitor.set_gauge("tradelane_lease_held", help, u8::from(standing == Standing::Held).into());
-        }
-        if let Standing::Lost(cause) = standing { Err(anyhow!(cause)) } else { Ok(()) }
+    fn exchange_with_fleet(&mut self) -> Result<()> {
+        let Some(Storage { fleet: Some(fleet), saver, .. }) = &mut self.storage else { return Ok(()) };
+        self.monitor.iter_mut().for_each(|monitor| fleet.measure(monitor));
+        fleet.exchange(&mut self.game, saver.is_writing(), self.web.as_ref())
     }
 
     fn run_game(&mut self, now: Duration) -> Result<()> {
@@ -254,7 +253,9 @@ impl<G: Game> Host<G> {
         let Some(Storage { saver, holds, .. }) = &mut self.storage else {
             return self.end_save((SaveOutcome::NoFolder, Duration::ZERO));
         };
-        if saver.is_due(self.game.is_save_requested(), self.now) && holds.are_released() {
+        if saver.is_due(self.game.is_save_requested(), self.game.is_handover_waiting(), self.now)
+            && holds.are_released()
+        {
             saver.begin(self.game.snapshot(), self.now);
         } else if let Some(written) = saver.poll() {
             self.end_save(written);

@@ -1,10 +1,12 @@
-//! The host's part in a login, between the game's hooks and the gate: who the player is, and whether it must wait.
+//! The host's part in a login, after the game's hooks: who the player is, and whether it must wait.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tradelane::{Login, PendingLogin, Server};
-use tradelane_kit::{Gate, Identity};
+use tradelane_kit::{AddressLimits, Gate, Identity};
+
+use super::handle::Handle;
 
 #[derive(Default)]
 struct Waiting {
@@ -26,9 +28,14 @@ impl Logins {
     }
 
     /// Adds the hooks. Every player has an account after the first.
-    pub fn attach(server: &mut Server, gate: Gate, identify: fn(&Login) -> Result<Identity, String>) -> Self {
+    pub fn attach(
+        server: &mut Server,
+        host: &Handle,
+        identify: fn(&Login) -> Result<Identity, String>,
+        limits: AddressLimits,
+    ) -> Self {
         let this = Self::default();
-        let [for_save, for_older] = [this.clone(), this.clone()];
+        let (for_older, gate) = (this.clone(), host.gate().clone());
         server.on_login(move |login| {
             if login.account.is_none() {
                 let Identity(account) = identify(login)?;
@@ -36,14 +43,11 @@ impl Logins {
             }
             Ok(())
         });
-        // A login reads the save, and would stall the tick until the disk had synced.
-        server.on_login(move |login| {
-            if let Some(waiting) = &mut for_save.waiting().for_save {
-                waiting.retain(PendingLogin::is_awaited);
-                waiting.push(login.defer());
-            }
-            Ok(())
-        });
+        if let Some(fleet) = host.membership() {
+            this.wait_for_saves(server);
+            fleet.claim_logins(server, limits);
+        }
+        this.wait_for_saves(server);
         // A game that holds the player's seat hands its character over to the new connection itself. Any other must see the old one leave first.
         server.on_login(move |login| {
             let (identity, mut waiting) = (Identity(login.account.unwrap_or_default().into()), for_older.waiting());
@@ -53,7 +57,21 @@ impl Logins {
             }
             Ok(())
         });
+        host.membership().inspect(|fleet| fleet.check_passes(server));
+        host.gate().guard(server, identify, limits);
         this
+    }
+
+    /// The hooks after this one read the save, and would stall the tick until the disk had synced.
+    fn wait_for_saves(&self, server: &mut Server) {
+        let this = self.clone();
+        server.on_login(move |login| {
+            if let Some(waiting) = &mut this.waiting().for_save {
+                waiting.retain(PendingLogin::is_awaited);
+                waiting.push(login.defer());
+            }
+            Ok(())
+        });
     }
 
     pub fn begin_save(&self) {

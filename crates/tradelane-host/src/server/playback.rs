@@ -62,6 +62,8 @@ impl<G: Game> Playback<G> {
                 self.game.end_write(is_on_disk);
             }
             Feed::Tell(players, reply) => self.game.send_reply(players, reply),
+            Feed::Claims => _ = self.game.take_claims(),
+            Feed::News(news) => self.game.hear(news),
             Feed::Shutdown => self.game.shutdown(),
             Feed::Restart => self.game.shutdown_for_restart(),
         }

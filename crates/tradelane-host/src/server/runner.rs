@@ -6,7 +6,8 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
-use tradelane::{Bandwidth, ClientId, ServerConfig, Tick, Transport};
+use tradelane::{Bandwidth, ClientId, Server, ServerConfig, Tick, Transport};
+use tradelane_fleet::{Claim, News, OFFER_KIND, ROSTER_KIND};
 use tradelane_kit::{AddressLimits, ChatLine, Gate, Reply, Roster};
 use tradelane_store::{Reader, Records, Snapshot};
 
@@ -15,6 +16,7 @@ use super::game::{Finished, Game, Job, Start};
 use super::handle::{Handle, SaveRequest};
 use super::log_entry::LogEntry;
 use super::logins::Logins;
+use super::membership::Membership;
 use super::saver::SaveOutcome;
 use crate::recording::{OptionalRecorder, Sink};
 
@@ -35,6 +37,9 @@ pub struct Setup<S> {
     pub address_limits: AddressLimits,
     /// The text of the word list.
     pub words: String,
+    /// The world's name, if it is one of a fleet's.
+    #[serde(default)]
+    pub world: Option<String>,
     /// The game's own settings.
     pub game: S,
 }
@@ -74,6 +79,10 @@ pub enum Feed {
     Shutdown,
     /// The server stopped, and told its players to wait for it.
     Restart,
+    /// The claims were taken.
+    Claims,
+    /// What the fleet said.
+    News(News),
 }
 
 /// A [`Game`], which it dereferences to, with its logins, roster, commands and recording.
@@ -81,6 +90,7 @@ pub struct Runner<G> {
     hosted: Hosted<G>,
     interpreter: Interpreter<G>,
     logins: Logins,
+    saved: Reader,
     jobs_handed_out: u64,
     /// A player whose joining the game has not polled, and since when.
     unpolled: Option<(ClientId, Tick)>,
@@ -104,9 +114,9 @@ impl<G> DerefMut for Runner<G> {
 }
 
 impl<G: Game> Runner<G> {
-    /// The kinds of record to give to `Save::open_on_demand`: the game's and the roster's.
+    /// The kinds of record to give to `Save::open_on_demand`: the game's, the roster's and the fleet's.
     pub fn on_demand_kinds() -> Vec<&'static str> {
-        [G::ON_DEMAND, &Roster::ON_DEMAND].concat()
+        [G::ON_DEMAND, G::CARRIED, &Roster::ON_DEMAND, &[OFFER_KIND, ROSTER_KIND]].concat()
     }
 
     /// Starts a game from an open save's records and reader. A recording starts with the whole save.
@@ -115,7 +125,7 @@ impl<G: Game> Runner<G> {
         let upstream = upstream_bytes_per_s.map(Bandwidth::from_bytes_per_s);
         let config = ServerConfig { max_players: max_players.into(), upstream, timeout, ..Default::default() };
         let words = setup.words.parse().map_err(|cause| anyhow!("in the word list: {cause}"))?;
-        let host = Handle::new(Gate::new(Roster::restore(records, saved.clone())?));
+        let host = Handle::new(Gate::new(Roster::restore(records, saved.clone())?), setup.world.as_deref());
         let mut game = G::start(Start {
             settings: setup.game.clone(),
             config,
@@ -125,8 +135,7 @@ impl<G: Game> Runner<G> {
         })?;
         super::threads::lend_cores(game.server());
         host.watch(game.server());
-        let logins = Logins::attach(game.server(), host.gate().clone(), G::identify);
-        host.gate().guard(game.server(), G::identify, address_limits);
+        let logins = Logins::attach(game.server(), &host, G::identify, address_limits);
 
         let hosted = Hosted { game, host };
         let interpreter = Interpreter::new(&hosted, words)?;
@@ -138,6 +147,7 @@ impl<G: Game> Runner<G> {
             hosted,
             interpreter,
             logins,
+            saved,
             jobs_handed_out: 0,
             unpolled: None,
             awaiting_save: Vec::new(),
@@ -165,7 +175,8 @@ impl<G: Game> Runner<G> {
             this.check_polling()?;
             this.interpreter.serve_players(&mut this.hosted);
             let left = std::mem::take(&mut this.handle().inbox().left);
-            left.into_iter().for_each(|player| this.handle().gate().forget(player));
+            left.iter().for_each(|&player| this.handle().gate().forget(player));
+            this.with_fleet(|fleet, server| fleet.after_frame(server, now, &left));
             this.logins.replace_older(this.hosted.game.server(), this.hosted.host.gate());
 
             let mut jobs = Vec::from_iter(std::iter::from_fn(|| this.hosted.game.next_job()));
@@ -173,6 +184,30 @@ impl<G: Game> Runner<G> {
             this.jobs_handed_out += jobs.len() as u64;
             Ok(jobs)
         })
+    }
+
+    fn with_fleet(&mut self, act: impl FnOnce(&Membership, &mut Server)) {
+        let Hosted { game, host } = &mut self.hosted;
+        host.membership().inspect(|fleet| act(fleet, game.server()));
+    }
+
+    /// In a fleet, the claims that logins wait for. Give each its answer with [`hear`](Self::hear), in order.
+    pub fn take_claims(&mut self) -> Vec<Claim> {
+        match self.handle().membership().filter(|fleet| fleet.has_claims()).cloned() {
+            Some(fleet) => self.step(Feed::Claims, |_| fleet.take_claims()),
+            None => Vec::new(),
+        }
+    }
+
+    /// Takes in what the fleet says. Nobody can join before the first directory. An answer waits for any save that is being written.
+    pub fn hear(&mut self, news: News) {
+        let saved = self.saved.clone();
+        self.step(Feed::News(news.clone()), |this| this.with_fleet(|fleet, server| fleet.hear(news, server, &saved)));
+    }
+
+    /// Whether a player who is being handed over waits for a save.
+    pub fn is_handover_waiting(&self) -> bool {
+        self.handle().membership().is_some_and(Membership::needs_save)
     }
 
     fn check_polling(&mut self) -> Result<()> {
@@ -224,6 +259,7 @@ impl<G: Game> Runner<G> {
             let mut snapshot = Snapshot::default();
             this.logins.begin_save();
             this.hosted.game.save(&mut snapshot);
+            this.with_fleet(|fleet, server| fleet.save(server, &mut snapshot));
             this.handle().gate().roster().save(&mut snapshot);
             snapshot
         })
@@ -232,6 +268,7 @@ impl<G: Game> Runner<G> {
     pub(super) fn end_write(&mut self, is_on_disk: bool) {
         self.step(Feed::Written(is_on_disk), |this| {
             this.logins.end_save();
+            this.with_fleet(|fleet, server| fleet.end_write(server, is_on_disk));
             if is_on_disk {
                 this.hosted.game.forget_saved();
                 this.handle().gate().forget_saved();
@@ -265,12 +302,17 @@ impl<G: Game> Runner<G> {
 
     /// Removes every player for good. Go on with frames until the server is drained.
     pub fn shutdown(&mut self) {
-        self.step(Feed::Shutdown, |this| this.hosted.game.server().shutdown());
+        self.step(Feed::Shutdown, |this| this.shut_down_by(Server::shutdown));
     }
 
     /// As [`shutdown`](Self::shutdown), but the players wait for the server to come back.
     pub fn shutdown_for_restart(&mut self) {
-        self.step(Feed::Restart, |this| this.hosted.game.server().shutdown_for_restart());
+        self.step(Feed::Restart, |this| this.shut_down_by(Server::shutdown_for_restart));
+    }
+
+    fn shut_down_by(&mut self, shut_down: fn(&mut Server)) {
+        self.with_fleet(Membership::cancel_handovers);
+        shut_down(self.hosted.game.server());
     }
 
     /// Takes what has been logged since the last call.

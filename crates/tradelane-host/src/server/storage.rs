@@ -25,9 +25,9 @@ pub(super) struct Storage {
     pub path: Option<PathBuf>,
     pub state: Arc<FolderState>,
     pub holds: Holds,
-    /// It is given up after the save is closed.
+    /// Its lease is given up after the save is closed.
     #[cfg(feature = "fleet")]
-    pub lease: Option<tradelane_fleet::Lease>,
+    pub fleet: Option<super::fleet_link::FleetLink>,
 }
 
 impl Storage {
@@ -43,7 +43,7 @@ impl Storage {
             state,
             holds,
             #[cfg(feature = "fleet")]
-            lease: None,
+            fleet: None,
         };
         (game, key, storage)
     }
@@ -56,9 +56,9 @@ impl Storage {
     ) -> Result<(Runner<G>, ServerKey, Option<Self>)> {
         #[cfg(feature = "fleet")]
         if let Some(world) = settings.host.fleet.world()? {
-            let (opened, lease) = super::database::open(world, folder, settings, recording)?;
+            let (opened, fleet) = super::database::open(world, folder, settings, recording)?;
             let (game, key, storage) = Self::new(opened, folder);
-            return Ok((game, key, Some(Self { lease: Some(lease), ..storage })));
+            return Ok((game, key, Some(Self { fleet: Some(fleet), ..storage })));
         }
         let Some(path) = folder else {
             let game = Runner::start(settings.setup(), &Records::default(), Reader::of(Records::default()), recording);

@@ -198,8 +198,7 @@ impl<C: 'static> Moderation<C> {
     /// Removes the players in a range of addresses, except operators, and says how many they were.
     fn remove_all_in(&self, context: &mut C, range: IpNet, reason: &str) -> String {
         let gate = &self.host.gate;
-        let is_operator =
-            |one: &Identity| gate.roster().get(one).is_some_and(|one| Permission::OPERATOR.is_among(&one.permissions));
+        let is_operator = |one: &Identity| gate.roster().is_operator(one);
         let within = gate.addresses().into_iter().filter(|(one, address)| range.contains(address) && !is_operator(one));
         format!("Players removed: {}", within.filter(|(one, _)| self.remove(context, one, reason)).count())
     }

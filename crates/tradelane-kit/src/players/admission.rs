@@ -8,7 +8,7 @@ use std::time::Duration;
 use tradelane::{ClientId, Denial, Login, Server, subscriber_of};
 
 use super::address_limits::AddressLimits;
-use super::{Authenticator, Identity, Permission, Roster};
+use super::{Authenticator, Identity, Roster};
 use crate::rate_limiter::RateLimiter;
 
 /// Who is in the game, or has a seat held.
@@ -77,9 +77,14 @@ fn refuse<T>(reason: impl ToString) -> Result<T, Denial> {
 }
 
 impl LoginCheck {
-    fn check(&mut self, login: &Login, identity: Identity) -> Result<(), Denial> {
-        let (mut roster, mut seats) = (self.gate.roster(), lock(&self.gate.seats));
-        let is_operator = roster.get(&identity).is_some_and(|one| Permission::OPERATOR.is_among(&one.permissions));
+    fn new(gate: &Gate, limits: AddressLimits) -> Self {
+        Self { gate: gate.clone(), limits, logins: limits.logins(), newcomers: limits.newcomers() }
+    }
+
+    /// Checks the login's address, and counts the login. For a newcomer, returns what to count that under.
+    fn check_address(&mut self, login: &Login, identity: &Identity) -> Result<Option<IpAddr>, Denial> {
+        let (roster, seats) = (self.gate.roster(), lock(&self.gate.seats));
+        let is_operator = roster.is_operator(identity);
         let subscriber = self.limits.subscriber(login.address).filter(|_| !is_operator);
         let too_many = |who: &str, wait: Duration| {
             refuse(format_args!("too many {who} have come from your address: try again in {} s", wait.as_secs() + 1))
@@ -93,23 +98,34 @@ impl LoginCheck {
         if let Some(subscriber) = subscriber {
             self.logins.wait(subscriber, login.now).map_or(Ok(()), |wait| too_many("logins", wait))?;
             self.logins.count(subscriber, login.now);
-            if seats.taken_from(subscriber, &identity) >= self.limits.players.into() {
+            if seats.taken_from(subscriber, identity) >= self.limits.players.into() {
                 return refuse(format_args!(
                     "this server takes at most {} players from one address",
                     self.limits.players
                 ));
             }
-            is_newcomer = !roster.knows(&identity).or_else(refuse)?;
+            is_newcomer = !roster.knows(identity).or_else(refuse)?;
             self.newcomers
                 .wait(subscriber, login.now)
                 .filter(|_| is_newcomer)
                 .map_or(Ok(()), |wait| too_many("new players", wait))?;
         }
-        if !is_operator && !seats.has_room_for(&identity, login.free_seats) {
-            return Err(Denial::Full);
-        }
-        roster.admit(&identity, login.name).or_else(refuse)?;
-        subscriber.filter(|_| is_newcomer).inspect(|&subscriber| self.newcomers.count(subscriber, login.now));
+        Ok(subscriber.filter(|_| is_newcomer))
+    }
+
+    fn screen(&mut self, login: &Login, identity: &Identity) -> Result<(), Denial> {
+        let newcomer = self.check_address(login, identity)?;
+        self.gate.roster().check_standing(identity, login.name).or_else(refuse)?;
+        newcomer.inspect(|&subscriber| self.newcomers.count(subscriber, login.now));
+        Ok(())
+    }
+
+    fn check(&mut self, login: &Login, identity: Identity) -> Result<(), Denial> {
+        let newcomer = self.check_address(login, &identity)?;
+        self.gate.has_room_for(&identity, login.free_seats).then_some(()).ok_or(Denial::Full)?;
+        self.gate.roster().admit(&identity, login.name).or_else(refuse)?;
+        newcomer.inspect(|&subscriber| self.newcomers.count(subscriber, login.now));
+        let mut seats = lock(&self.gate.seats);
         seats.addresses.extend(login.address.map(|address| (identity.clone(), address.ip().to_canonical())));
         seats.admitted.insert(login.client, identity);
         Ok(())
@@ -132,13 +148,48 @@ impl Gate {
 
     /// The second half of [`install`](Self::install), with limits of the game's choosing.
     pub fn guard(&self, server: &mut Server, authenticator: impl Authenticator, limits: AddressLimits) {
-        let mut check =
-            LoginCheck { gate: self.clone(), limits, logins: limits.logins(), newcomers: limits.newcomers() };
+        let mut check = LoginCheck::new(self, limits);
         server.on_login_even_if_full(move |login| {
             let identity =
                 login.account.map_or_else(|| authenticator.identify(login), |account| Ok(Identity(account.into())));
             check.check(login, identity.map_err(Denial::Reason)?)
         });
+    }
+
+    /// The checks of [`guard`](Self::guard) that admit nobody and need no seat: bans, the allow list and the limits for each address. A
+    /// login hook runs them before it does something that lasts, such as adding a player to a database.
+    pub fn screen(
+        &self,
+        limits: AddressLimits,
+    ) -> impl FnMut(&Login, &Identity) -> Result<(), Denial> + Send + Sync + use<> {
+        let mut check = LoginCheck::new(self, limits);
+        move |login, identity| check.screen(login, identity)
+    }
+
+    /// Whether an identity would get a seat, when the server has so many free.
+    pub fn has_room_for(&self, identity: &Identity, free_seats: usize) -> bool {
+        let is_operator = self.roster().is_operator(identity);
+        is_operator || lock(&self.seats).has_room_for(identity, free_seats)
+    }
+
+    /// Removes the players who are banned, or whose addresses are, as after the roster has had changes from another server.
+    #[cfg(feature = "commands")]
+    pub fn remove_banned(&self, server: &mut Server) {
+        let (roster, seats) = (self.roster(), lock(&self.seats));
+        let ban_of = |identity: &Identity| {
+            let address = seats.addresses.get(identity).filter(|_| !roster.is_operator(identity));
+            let of_address = address.and_then(|&address| roster.address_ban(address));
+            let own = roster
+                .get(identity)
+                .and_then(|member| member.ban.as_ref())
+                .map(|reason| format!("you are banned: {reason}"));
+            Some((identity.clone(), own.or(of_address.map(|reason| format!("your address is banned: {reason}")))?))
+        };
+        let banned = BTreeMap::from_iter(seats.admitted.values().chain(&seats.held).filter_map(ban_of));
+        drop((roster, seats));
+        for (identity, reason) in banned {
+            self.dismiss(&identity).into_iter().flatten().for_each(|client| _ = server.kick(client, &reason));
+        }
     }
 
     /// Reserves a seat on the server for an identity, as while it has a character in the world. No newcomer gets the

@@ -7,6 +7,8 @@ mod key;
 mod roster;
 #[cfg(feature = "store")]
 mod roster_records;
+#[cfg(feature = "store")]
+mod shared_roster;
 
 use std::fmt;
 
@@ -17,6 +19,8 @@ pub(crate) use admission::lock;
 #[cfg(feature = "identity")]
 pub use key::{KeyError, KeyLogin, PlayerKey};
 pub use roster::{Member, Permission, Roster, RosterError};
+#[cfg(feature = "store")]
+pub use shared_roster::{RosterChange, SharedRoster};
 pub use tradelane::{Departure, Rejoin};
 use tradelane::{Login, Printable};
 

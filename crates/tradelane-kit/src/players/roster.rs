@@ -30,7 +30,7 @@ impl Permission {
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(default))]
 #[non_exhaustive]
 pub struct Member {
-    name: String,
+    pub(super) name: String,
     /// The names of its [`Permission`]s.
     pub permissions: BTreeSet<String>,
     /// The reason for the player's ban, if there is one.
@@ -154,19 +154,36 @@ impl Roster {
     /// The longest name.
     pub const MAX_NAME_BYTES: usize = 24;
 
-    /// Decides whether an identity may join under a name, and if so records the name.
-    pub fn admit(&mut self, identity: &Identity, name: &str) -> Result<(), RosterError> {
+    /// Fails for a bad name, a ban, or want of a place on the allow list.
+    pub(super) fn check_standing(&self, identity: &Identity, name: &str) -> Result<(), RosterError> {
         check_name(name)?;
-        let (known, lower_case) = (self.members.get(identity), name.to_ascii_lowercase());
+        let known = self.members.get(identity);
         let is_allowed =
             known.is_some_and(|known| known.is_allowed || Permission::OPERATOR.is_among(&known.permissions));
-        if let Some(reason) = known.and_then(|known| known.ban.clone()) {
-            return Err(RosterError::Banned(reason));
-        } else if self.owner_of(name)?.is_some_and(|owner| owner != *identity) {
-            return Err(RosterError::NameTaken(name.into()));
-        } else if self.has_allow_list && !(is_allowed || self.invited.contains(&lower_case)) {
-            return Err(RosterError::NotAllowed(name.into()));
+        match known.and_then(|known| known.ban.clone()) {
+            Some(reason) => Err(RosterError::Banned(reason)),
+            None if self.has_allow_list && !(is_allowed || self.invited.contains(&name.to_ascii_lowercase())) => {
+                Err(RosterError::NotAllowed(name.into()))
+            }
+            None => Ok(()),
         }
+    }
+
+    /// Whether an identity has every permission.
+    pub fn is_operator(&self, identity: &Identity) -> bool {
+        self.get(identity).is_some_and(|one| Permission::OPERATOR.is_among(&one.permissions))
+    }
+
+    /// Decides whether an identity may join under a name, and if so records the name.
+    pub fn admit(&mut self, identity: &Identity, name: &str) -> Result<(), RosterError> {
+        let (standing, lower_case) = (self.check_standing(identity, name), name.to_ascii_lowercase());
+        // To ask for a place on the allow list would be no use with another player's name.
+        if matches!(standing, Ok(()) | Err(RosterError::NotAllowed(_)))
+            && self.owner_of(name)?.is_some_and(|owner| owner != *identity)
+        {
+            return Err(RosterError::NameTaken(name.into()));
+        }
+        standing?;
         let (is_invited, member) = (self.invited.contains(&lower_case), self.edit(identity)?);
         member.is_allowed |= is_invited;
         let old_name = std::mem::replace(&mut member.name, name.into()).to_ascii_lowercase();

@@ -17,7 +17,7 @@ use super::{Identity, Member, Roster, RosterError};
 
 const ROSTER: &str = "roster";
 const STANDING: &str = "roster.standing";
-const MEMBER: &str = "roster.member";
+pub(super) const MEMBER: &str = "roster.member";
 const NAME: &str = "roster.name";
 
 fn unreadable(cause: StoreError) -> RosterError {
@@ -34,12 +34,12 @@ impl Archive for Reader {
     }
 }
 
-fn has_standing(member: &Member) -> bool {
+pub(super) fn has_standing(member: &Member) -> bool {
     !member.permissions.is_empty() || member.ban.is_some() || member.is_muted || member.is_allowed
 }
 
 impl Roster {
-    /// The kinds of record to give to `Save::open_on_demand`.
+    /// The kinds of record to give to `Save::open_on_demand`: a name under each identity, and an identity under each name in lower case.
     pub const ON_DEMAND: [&str; 2] = [MEMBER, NAME];
 
     /// The roster of a save, which may be empty. It reads most players through `reader`, when they log in or a command names them.

@@ -141,6 +141,7 @@ async function openWebSocket(base, signal) {
  * @returns {Promise<Session>}
  */
 async function open(server, minDatagramBytes, signal) {
+  if (server === "") throw new Error("that server takes no browsers");
   const address = server.includes("://") ? server : `${location.protocol}//${server}`;
   if (!/^https?:/i.test(address) || !URL.canParse(address)) throw new Error(`${server} is not a web address, such as https://game.example`);
   const base = new URL(address);

@@ -100,6 +100,11 @@ impl Transport for BrowserTransport {
     fn path_to(&self, _: PeerId) -> PathProperties {
         self.path
     }
+
+    fn redirect(&mut self, _: &str, url: &str) -> bool {
+        close(std::mem::replace(&mut self.connection, connect(url, MIN_DATAGRAM_BYTES)));
+        true
+    }
 }
 
 impl Drop for BrowserTransport {

@@ -5,6 +5,7 @@ use std::io;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::sync::{Arc, PoisonError, RwLock};
 use std::time::Duration;
 
 use ipnet::IpNet;
@@ -24,6 +25,8 @@ pub struct WebConfig {
     pub urls: Vec<Origin>,
     /// Other sites whose pages may join.
     pub origins: Vec<PageOrigin>,
+    /// The sites of the game's other servers. Their pages may join too, as players are handed over from there.
+    pub siblings: Siblings,
     /// Where browsers reach the UDP port, as an `https` origin. By default that is the page's host, and the port that is bound.
     pub udp_address: Option<Origin>,
     /// The reverse proxies, besides any on loopback, whose `X-Forwarded-For` says where a player is.
@@ -35,12 +38,13 @@ pub struct WebConfig {
 impl WebConfig {
     /// The default settings, with an address to listen on.
     pub fn new(listen: SocketAddr) -> Self {
-        let (urls, origins, udp_address, proxies) = Default::default();
+        let (urls, origins, siblings, udp_address, proxies) = Default::default();
         Self {
             listen,
             root: "web".into(),
             urls,
             origins,
+            siblings,
             udp_address,
             proxies,
             certificate: Certificate::kept_in(None),
@@ -144,6 +148,21 @@ impl FromStr for PageOrigin {
 
     fn from_str(text: &str) -> Result<Self, WebError> {
         if text.trim() == "*" { Ok(Self::Any) } else { text.parse().map(Self::Only) }
+    }
+}
+
+/// A list of sites that can change while a server runs. A clone is another handle to the same list.
+#[derive(Clone, Debug, Default)]
+pub struct Siblings(Arc<RwLock<Vec<Origin>>>);
+
+impl Siblings {
+    /// Replaces the list.
+    pub fn set(&self, sites: Vec<Origin>) {
+        *self.0.write().unwrap_or_else(PoisonError::into_inner) = sites;
+    }
+
+    pub(super) fn any(&self, is_it: impl Fn(&Origin) -> bool) -> bool {
+        self.0.read().unwrap_or_else(PoisonError::into_inner).iter().any(is_it)
     }
 }
 

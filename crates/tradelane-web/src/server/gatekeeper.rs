@@ -82,6 +82,12 @@ impl Gatekeeper {
         is_direct || self.config.urls.contains(origin)
     }
 
+    fn is_sibling(&self, origin: &Origin) -> bool {
+        let is_local_alias =
+            |site: &Origin| site.port == origin.port && is_loopback(&site.host) && is_loopback(&origin.host);
+        self.config.siblings.any(|site| site == origin || is_local_alias(site))
+    }
+
     fn is_own_udp_port(&self, origin: &Origin, visit: &Visit) -> bool {
         let is_own_host =
             is_this_machine(&origin.host, visit) || self.config.urls.iter().any(|url| url.host == origin.host);
@@ -96,7 +102,7 @@ impl Gatekeeper {
         };
         match &origin {
             _ if self.config.origins.iter().any(is_listed) => Ok(()),
-            Some(origin) if self.is_own_site(origin, visit) => Ok(()),
+            Some(origin) if self.is_own_site(origin, visit) || self.is_sibling(origin) => Ok(()),
             Some(origin) => Err(format!(
                 "the server takes no players from pages of {origin}. Its operator can allow them with --web-origin {origin}"
             )),

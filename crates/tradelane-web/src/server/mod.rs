@@ -12,5 +12,5 @@ mod transport;
 mod websocket;
 mod webtransport;
 
-pub use config::{Certificate, Origin, PageOrigin, WebConfig, WebError};
+pub use config::{Certificate, Origin, PageOrigin, Siblings, WebConfig, WebError};
 pub use transport::WebServer;

@@ -40,6 +40,13 @@ pub trait Transport: Send + Sync + 'static {
         let _ = peer;
         PathProperties { overhead_bytes: self.overhead_bytes(), ..PathProperties::default() }
     }
+
+    /// Has a client's new transport, which has not been polled yet, connect to another server than it was made for. The arguments
+    /// are those of a [`Referral`](crate::Referral). Returns false if this kind of transport cannot, as by default.
+    fn redirect(&mut self, address: &str, url: &str) -> bool {
+        let _ = (address, url);
+        false
+    }
 }
 
 impl Transport for Box<dyn Transport> {
@@ -65,6 +72,10 @@ impl Transport for Box<dyn Transport> {
 
     fn path_to(&self, peer: PeerId) -> PathProperties {
         (**self).path_to(peer)
+    }
+
+    fn redirect(&mut self, address: &str, url: &str) -> bool {
+        (**self).redirect(address, url)
     }
 }
 

@@ -127,10 +127,7 @@ impl Connection {
     fn close(&mut self, notices: &mut NoticeQueue<ClientNotice>) {
         let messages = match (std::mem::replace(&mut self.phase, Phase::Closed), &self.status) {
             (Phase::Closing(closing), _) => closing.undelivered(&self.link),
-            (
-                Phase::Open,
-                Status::Disconnected(Disconnect::Kicked(_) | Disconnect::Shutdown | Disconnect::Restarting),
-            ) => self.link.undelivered_game_messages(),
+            (Phase::Open, Status::Disconnected(reason)) if reason.is_orderly() => self.link.undelivered_game_messages(),
             _ => 0,
         };
         self.downloads = BulkReceiver::default();

@@ -7,7 +7,7 @@ use crate::codec::{BitReader, BitWriter, Malformed};
 use crate::schema::{read_plain, write_plain};
 
 /// The version of the wire format. A server refuses a client that has another.
-pub const PROTOCOL_VERSION: u16 = 8;
+pub const PROTOCOL_VERSION: u16 = 9;
 
 const HELLO: u64 = 1;
 const WRONG_VERSION: u64 = 3;

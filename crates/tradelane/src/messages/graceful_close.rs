@@ -38,6 +38,8 @@ pub(crate) struct GracefulClose {
     unsent: Option<usize>,
     /// The first and the last time that the reason was sent.
     reason_sent_at: Option<(Time, Time)>,
+    /// While the reason is held back, when that began.
+    pub held_since: Option<Time>,
 }
 
 fn fragments_acked(link: &Link) -> u64 {
@@ -46,13 +48,20 @@ fn fragments_acked(link: &Link) -> u64 {
 
 impl GracefulClose {
     pub fn new(reason: &Control) -> Self {
-        Self { datagram: reason.encode(), flush: None, unsent: None, reason_sent_at: None }
+        Self { datagram: reason.encode(), flush: None, unsent: None, reason_sent_at: None, held_since: None }
     }
 
     /// Delivers what is on the ordered channels before the reason is sent.
     pub fn flushing(self, now: Time, link: &Link, unsent: usize) -> Self {
         let progress = (fragments_acked(link), now.earlier_by(link.silence(now)));
         Self { flush: Some(Flush { started_at: now, reminded_at: now, progress }), unsent: Some(unsent), ..self }
+    }
+
+    /// Lets a reason that was held back be sent, or another in its place.
+    pub fn release(&mut self, other_reason: Option<Control>) {
+        if self.held_since.take().is_some() {
+            other_reason.inspect(|reason| self.datagram = reason.encode());
+        }
     }
 
     pub fn is_flushing(&self) -> bool {
@@ -75,6 +84,7 @@ impl GracefulClose {
             self.flush = None;
         }
         match self.reason_sent_at {
+            _ if self.held_since.is_some() => CloseStep::Wait,
             Some((first, _)) if now.since(first) >= REPLY_TIMEOUT => CloseStep::Done,
             Some((_, last)) if now.since(last) < REPEAT_EVERY => CloseStep::Wait,
             reason_sent_at => {

@@ -13,6 +13,7 @@ mod kind;
 mod ordered_state;
 mod reason;
 mod record;
+mod referral;
 mod view_time;
 
 pub(crate) use action::{ActionHeader, VerdictMessage, group_end, open_group, read_group};
@@ -34,4 +35,5 @@ pub use reason::{Disconnect, Offence, Refusal};
 pub(crate) use record::{
     Alias, Baseline, MAX_ALIASES, MAX_HEAD_BITS, MAX_UNNAMED_VERSIONS, RecordHeads, Scratch, Stamp,
 };
+pub use referral::Referral;
 pub(crate) use view_time::ViewTime;

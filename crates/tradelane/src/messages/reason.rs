@@ -1,6 +1,7 @@
 //! Why a player could not join, or is no longer in the game. Each displays as a sentence for that
 //! player, with the peer's own words made safe to print.
 
+use super::referral::Referral;
 use crate::base::{CloseCause, Printable, clip};
 use crate::codec::Malformed;
 use crate::schema::Mismatch;
@@ -10,6 +11,7 @@ use crate::value::Replicate;
 const MAX_TEXT_BYTES: usize = 320;
 /// All of one reason's texts, which leaves room for the rest in the shortest datagram.
 const MAX_TOTAL_TEXT_BYTES: usize = crate::base::limits::MIN_DATAGRAM_BYTES - 80;
+const _: () = assert!(3 * Referral::MAX_TEXT_BYTES == MAX_TOTAL_TEXT_BYTES);
 
 /// Why a player could not join.
 #[derive(Replicate, Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -45,6 +47,12 @@ pub enum Refusal {
     /// The server dropped a [`PendingLogin`](crate::PendingLogin) with no answer, as when its backend is down.
     #[error("the server cannot check logins just now: try again later")]
     Unavailable,
+    /// The server cannot take the player yet, for this reason.
+    #[error("{}: try again later", Printable(.0))]
+    Later(String),
+    /// Another server has the player's character. [`Rejoin`](crate::Rejoin) goes there.
+    #[error("your character is in {}", Printable(&.0.world))]
+    Elsewhere(Referral),
 }
 
 /// Why a player is no longer in the game.
@@ -84,6 +92,16 @@ pub enum Disconnect {
     /// The server stopped on purpose, and its players should [wait for it](crate::Rejoin).
     #[error("the server shut down, and may be back soon")]
     Restarting,
+    /// The server has [handed the player over](crate::Server::begin_handover) to another. [`Rejoin`](crate::Rejoin) goes there.
+    #[error("the game goes on in {}", Printable(&.0.world))]
+    HandedOver(Referral),
+}
+
+impl Disconnect {
+    /// Whether the server has chosen it, and so first delivers the player's last events.
+    pub(crate) fn is_orderly(&self) -> bool {
+        matches!(self, Self::Kicked(_) | Self::Shutdown | Self::Restarting | Self::HandedOver(_))
+    }
 }
 
 /// What a client was cut off for.
@@ -131,10 +149,12 @@ impl Ending {
         let texts = match &mut self {
             Self::Refused(Refusal::Mismatch(mismatch)) => mismatch.texts(),
             Self::Refused(Refusal::WrongServerKey { expected, found }) => vec![expected, found],
-            Self::Refused(Refusal::Login(text)) => vec![text],
+            Self::Refused(Refusal::Login(text) | Refusal::Later(text)) => vec![text],
+            Self::Refused(Refusal::Elsewhere(referral)) => referral.texts(),
             Self::Refused(Refusal::Full | Refusal::TimedOut | Refusal::Unavailable) => Vec::new(),
             Self::Refused(Refusal::Interrupted(reason)) | Self::Disconnected(reason) => match reason {
                 Disconnect::Mismatch(mismatch) => mismatch.texts(),
+                Disconnect::HandedOver(referral) => referral.texts(),
                 Disconnect::Kicked(text) | Disconnect::BadData(text) | Disconnect::Network(text) => vec![text],
                 Disconnect::Left
                 | Disconnect::Shutdown

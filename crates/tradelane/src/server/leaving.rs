@@ -21,18 +21,24 @@ impl Server {
             }
             _ => Control::Close(ending.clone()),
         };
-        let is_orderly = matches!(
-            ending,
-            Ending::Disconnected(Disconnect::Kicked(_) | Disconnect::Shutdown | Disconnect::Restarting)
-        );
+        let is_orderly = matches!(&ending, Ending::Disconnected(reason) if reason.is_orderly());
         let mut closing = GracefulClose::new(&close_message);
         if is_orderly && matches!(self.peers[slot].phase, PeerPhase::Playing) {
             self.deliver_last_ordered_state(slot);
             let unsent = self.deliver_last_events(slot);
             closing = closing.flushing(self.ticker.now, &self.peers[slot].link, unsent);
+            closing.held_since =
+                matches!(ending, Ending::Disconnected(Disconnect::HandedOver(_))).then_some(self.ticker.now);
         }
         if self.announce_end(slot, ending) {
             self.peers[slot].phase = PeerPhase::Closing(closing);
+        }
+    }
+
+    /// Tells a client that is being handed over where to go, or else that its connection is lost, so that it comes back.
+    pub(crate) fn release_handover(&mut self, slot: ClientSlot, is_committed: bool) {
+        if let PeerPhase::Closing(closing) = &mut self.peers[slot].phase {
+            closing.release((!is_committed).then(|| Control::Close(Disconnect::Lost.into())));
         }
     }
 
@@ -91,6 +97,10 @@ impl Server {
                     if is_talking { Disconnect::NoAcks } else { Disconnect::Lost }.into()
                 }
                 PeerPhase::Playing if link.ordered_out.is_stuck(now, timeout * 2) => Disconnect::TooSlow.into(),
+                PeerPhase::Closing(closing) if closing.held_since.is_some_and(|since| now.since(since) > timeout) => {
+                    self.release_handover(slot, false);
+                    continue;
+                }
                 _ => continue,
             };
             self.end(slot, ending);

@@ -76,7 +76,12 @@ impl PendingLogin {
 
     /// Refuses the player, who is shown the reason.
     pub fn refuse(self, reason: impl Into<String>) {
-        self.0.set(Answer::Refuse(Refusal::Login(reason.into()))).ok();
+        self.refuse_as(Refusal::Login(reason.into()));
+    }
+
+    /// Refuses the player in another way, such as [for now](Refusal::Later) or by [naming another server](Refusal::Elsewhere).
+    pub fn refuse_as(self, refusal: Refusal) {
+        self.0.set(Answer::Refuse(refusal)).ok();
     }
 
     /// Whether the server still waits. It does not once the player has left or timed out.

@@ -12,6 +12,7 @@ mod handshake;
 mod leaving;
 mod waiting_logins;
 
+mod handover;
 mod lists;
 mod misuse;
 mod ordered;

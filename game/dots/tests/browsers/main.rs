@@ -1,6 +1,8 @@
 //! The game in real browsers, beside a native client, on a real server. Each test runs in Chromium and in Firefox.
 
 mod certificates;
+#[cfg(unix)]
+mod handover;
 mod links;
 mod playing;
 mod refusals;

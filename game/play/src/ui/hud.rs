@@ -135,6 +135,7 @@ fn prompts(me: &Me, keys: &Bindings) -> impl Iterator<Item = String> {
             Offer::LeaveLane => "Leave the lane here",
             Offer::Dock(_) => "Dock",
             Offer::Launch => "Launch",
+            Offer::Jump => "Jump",
         };
         match offer {
             Offer::Pilot(_) | Offer::Replace(_) if me.character.parent.0.is_none() => {

@@ -21,6 +21,7 @@ pub fn show(
         (Stage::Opening, None) => ("Opening the world".into(), None),
         (Stage::Opening | Stage::Joining, Some(address)) => (format!("Reaching {}", address.host_and_port()), None),
         (Stage::Resuming(reason), _) => (format!("Waiting to play on, as {reason}"), None),
+        (Stage::Jumping(system), _) => (format!("Jumping to {system}"), None),
         (Stage::Joining, _) => ("Joining".into(), None),
         (Stage::Loading(land), _) => (format!("Receiving land: {} chunks", land.held), Some(0.9 * land.ground_share())),
         (Stage::Playing, _) => ("Lighting the land".into(), Some(0.95)),

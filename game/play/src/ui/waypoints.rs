@@ -5,7 +5,7 @@ use bevy::prelude::{Res, Result};
 use bevy_egui::EguiContexts;
 use bevy_egui::egui::*;
 use tradelane_kit::Flight;
-use tradelane_sandbox::{Cockpit, Me, STATION_NAMES, STATION_RADIUS_M, STATIONS, Town, lanes};
+use tradelane_sandbox::{Cockpit, JUMP_GATE, Me, STATION_NAMES, STATION_RADIUS_M, STATIONS, StarSystem, Town, lanes};
 
 use super::nameplates::on_screen;
 use super::theme::{ACCENT, CYAN, GREEN, backdrop, chip, chip_size, diamond, distance};
@@ -28,7 +28,7 @@ struct Waypoint {
     colour: Color32,
 }
 
-fn for_pilot(me: &Me, Cockpit { ship, .. }: &Cockpit) -> Vec<Waypoint> {
+fn for_pilot(me: &Me, Cockpit { ship, .. }: &Cockpit, system: &StarSystem) -> Vec<Waypoint> {
     let (position, [up, across]) = (ship.pose.position, lanes().map(|lane| lane.gates));
     let mut gates = [
         (up[0], STATION_NAMES[0]),
@@ -44,7 +44,9 @@ fn for_pilot(me: &Me, Cockpit { ship, .. }: &Cockpit) -> Vec<Waypoint> {
     let station = STATIONS.into_iter().zip(STATION_NAMES).min_by_key(|(centre, _)| centre.distance(position) as u64);
     let station = station
         .filter(|(centre, _)| position.y > STATIONS_FROM_M && centre.distance(position) > 2.0 * STATION_RADIUS_M);
+    let gate_to = system.gate_to.as_ref().filter(|_| JUMP_GATE.distance(position) < GATES_WITHIN_M);
     let others = [
+        gate_to.map(|to| Waypoint { name: format!("Jump gate to {to}"), place: JUMP_GATE, colour: CYAN }),
         station.map(|(place, name)| Waypoint { name: name.into(), place, colour: ACCENT }),
         Some(Waypoint { name: "Town".into(), place: Town::nearest(position).centre(), colour: GREEN }),
         me.own_ship.map(|place| Waypoint { name: "Your ship".into(), place, colour: CYAN }),
@@ -89,7 +91,7 @@ pub fn show(
     let (ctx, Some(me)) = (contexts.ctx_mut()?, me) else { return Ok(()) };
     let (painter, room, hint) = (backdrop(ctx), ctx.content_rect(), last_frame.picture.hint.filter(|_| settings.hints));
     let waypoints = match (&me.cockpit, hint) {
-        (Some(cockpit), _) => for_pilot(me, cockpit),
+        (Some(cockpit), _) => for_pilot(me, cockpit, &last_frame.picture.system),
         (None, Some((hint, Some(place)))) => {
             vec![Waypoint { name: hints::goal_name(hint).into(), place, colour: ACCENT }]
         }

@@ -1,10 +1,10 @@
-//! Static scenery that is not replicated: the sky, the lanes' rings, the towns' pads, and the ship behind the menu.
+//! Static scenery that is not replicated: the sky, the lanes' rings, the jump gate, the towns' pads, and the ship behind the menu.
 
 use bevy::camera::visibility::NoFrustumCulling;
 use bevy::math::{DQuat, DVec3};
 use bevy::prelude::*;
 use tradelane::Pose;
-use tradelane_sandbox::{Form, Town, lanes};
+use tradelane_sandbox::{Form, JUMP_GATE, JUMP_GATE_RADIUS_M, Town, lanes};
 
 use super::camera_view::{CameraView, MENU_EYE};
 use super::draw_list::DrawList;
@@ -43,6 +43,20 @@ pub fn show(
             if pose.position.distance(camera_view.eye.position) < RINGS_SEEN_WITHIN_M {
                 draw_list.add(ModelId::Ring, &pose, Transform::from_scale(Vec3::splat(radius_m as f32)), &day);
             }
+        }
+    }
+    if last_frame.picture.system.gate_to.is_some() && JUMP_GATE.distance(camera_view.eye.position) < RINGS_SEEN_WITHIN_M
+    {
+        // Three rings turn within each other, so that the gate is not taken for a lane's.
+        for (axis, size) in [(DVec3::Z, 1.0), (DVec3::X, 0.9), (DVec3::Y, 0.8)] {
+            let turn = DQuat::from_scaled_axis(DVec3::ONE * (1.0 - size) * time.elapsed_secs_f64());
+            let pose = Pose { rotation: turn * DQuat::from_rotation_arc(axis, DVec3::X), ..Pose::at(JUMP_GATE) };
+            draw_list.add(
+                ModelId::Ring,
+                &pose,
+                Transform::from_scale(Vec3::splat((JUMP_GATE_RADIUS_M * size) as f32)),
+                &day,
+            );
         }
     }
     let ships = last_frame.picture.things.iter().filter(|thing| matches!(thing.form, Form::Ship { .. }));

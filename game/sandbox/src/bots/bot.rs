@@ -15,6 +15,7 @@ use tradelane_voxel::{ChunkPool, ClientWorld, ViewConfig, ViewDistance};
 
 use super::builder::Builder;
 use super::flier::Flier;
+use super::jumps::Jumps;
 use super::trader::Trader;
 use super::walker::Walker;
 use crate::cli::{PlayArgs, Script};
@@ -57,6 +58,7 @@ pub struct BotStats {
     pub deaths: u64,
     /// The prediction statistics of earlier connections.
     pub earlier: Vec<PredictionStats>,
+    pub jumps: Jumps,
     last_confirmed: Option<(NetId, Pose)>,
 }
 
@@ -97,7 +99,8 @@ impl Bot {
             move || anyhow::Ok(Client::new(rules::protocol(), tap.tap_login(login.clone()), tap.tap(dial()?))?);
         let behaviour = match (play.script, seed % 4) {
             (Script::Walk, _) | (Script::Mixed, 1) => Behaviour::Walker(Walker::new(seed)),
-            (Script::Fly, _) | (Script::Mixed, 2) => Behaviour::Flier(Flier::new(seed)),
+            (Script::Fly, _) | (Script::Mixed, 2) => Behaviour::Flier(Flier::new(seed, false)),
+            (Script::Jump, _) => Behaviour::Flier(Flier::new(seed, true)),
             (Script::Build, _) | (Script::Mixed, 3) => Behaviour::Builder(Builder::new(seed)),
             (Script::Trade | Script::Mixed, _) => Behaviour::Trader(Trader::new(seed)),
         };
@@ -124,6 +127,9 @@ impl Bot {
         if let Some(client) = self.rejoin.follow(&self.client, now) {
             self.stats.earlier.push(std::mem::replace(&mut self.client, client).prediction());
             (self.physics, self.world) = new_world(self.view);
+            if let Behaviour::Flier(flier) = &mut self.behaviour {
+                flier.on_new_client();
+            }
         }
         self.client.receive(now);
         while let Some(notice) = self.client.poll() {
@@ -134,6 +140,11 @@ impl Bot {
         while self.client.next_tick().is_some() {
             self.tick()?;
         }
+        self.stats.jumps.observe(
+            &self.client,
+            matches!(&self.behaviour, Behaviour::Flier(flier) if flier.is_asking_to_jump()),
+            now,
+        );
         self.client.send();
         self.recorder.end(|| self.client.digest());
         Ok(())
@@ -150,10 +161,8 @@ impl Bot {
             // A torn-away entity is only a visual effect, and would otherwise never be despawned.
             (&ClientNotice::TornAway(entity), _) => _ = self.client.despawn_local(entity),
             (ClientNotice::Verdict(verdict), Behaviour::Builder(builder)) => builder.on_verdict(verdict),
-            (
-                ClientNotice::Verdict(verdict),
-                Behaviour::Flier(Flier { dealer, .. }) | Behaviour::Trader(Trader { dealer, .. }),
-            ) => dealer.on_verdict(verdict),
+            (ClientNotice::Verdict(verdict), Behaviour::Flier(flier)) => flier.on_verdict(verdict),
+            (ClientNotice::Verdict(verdict), Behaviour::Trader(trader)) => trader.dealer.on_verdict(verdict),
             _ => {}
         }
         #[cfg(all(test, feature = "server"))]

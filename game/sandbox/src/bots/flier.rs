@@ -1,5 +1,7 @@
 //! The `fly` script, which is the game's loop: dig ore, load a ship, ride the lane up, dock, sell and buy, return on autopilot,
 //! and land. The bot shoots at any patrol that passes.
+//!
+//! The `jump` script is the same up to the station. From there it carries ore through the jump gate to the next system's station, and on.
 
 use std::time::Duration;
 
@@ -7,15 +9,16 @@ use anyhow::Result;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use tradelane::limits::MAX_PENDING_ACTIONS;
-use tradelane::{Client, NetId, Tick};
+use tradelane::{ActionId, Client, NetId, Tick, Verdict};
 use tradelane_kit::glam::DVec3;
 use tradelane_kit::{Character, Fire, Flight, Guns, Hands, LaneTrip, Ship, ShipInput, Space, Station, Weapon};
 use tradelane_voxel::ClientWorld;
 
 use super::dealer::Dealer;
 use super::miner::{ENOUGH_ORE, mine, ore_carried};
-use crate::rules::map::{SPACE_FROM_M, landing_place};
+use crate::rules::map::{SPACE_FROM_M, STATION_RADIUS_M, STATIONS, landing_place};
 use crate::rules::market::Good;
+use crate::rules::star_system::{JUMP_GATE, JUMP_GATE_RADIUS_M, StarSystem};
 use crate::rules::trade::MoveCargo;
 use crate::rules::{Ask, BOARDING_REACH_M, Helm, Nameplate};
 
@@ -47,12 +50,14 @@ enum Leg {
     Mining,
     ToLane,
     ToStation,
+    ToGate,
     Home,
     Landing,
 }
 
 pub struct Flier {
     rng: Pcg64Mcg,
+    takes_gates: bool,
     offset: DVec3,
     leg: Leg,
     /// How long the bot has been mining or landing.
@@ -62,6 +67,8 @@ pub struct Flier {
     flight: Flight,
     wanted_ship: Option<NetId>,
     next_ask: Tick,
+    /// The last request to jump, unless it was refused.
+    jump_request: Option<ActionId>,
     guns: Guns,
     pub lane_trips: u64,
     pub dockings: u64,
@@ -69,13 +76,14 @@ pub struct Flier {
 }
 
 impl Flier {
-    pub fn new(seed: u64) -> Self {
+    pub fn new(seed: u64, takes_gates: bool) -> Self {
         let mut rng = Pcg64Mcg::seed_from_u64(seed);
         let offset = DVec3::from([(); 3].map(|()| rng.random_range(-1.0..1.0))).clamp_length_max(1.0) * SPREAD_M;
         let (flight, wanted_ship, next_ask, guns, lane_trips, dockings, shots) = Default::default();
         let (leg, (waited, hands, dealer)) = (Leg::Mining, Default::default());
         Self {
             rng,
+            takes_gates,
             offset,
             leg,
             waited,
@@ -84,6 +92,7 @@ impl Flier {
             flight,
             wanted_ship,
             next_ask,
+            jump_request: None,
             guns,
             lane_trips,
             dockings,
@@ -109,7 +118,10 @@ impl Flier {
         let input = match (confirmed.flight, self.leg) {
             (Flight::Docked(_), _) => {
                 // The launch is not asked for while a trade waits for its verdict.
-                self.dealer.deal(client, body, &[Good::Engine]);
+                match self.takes_gates {
+                    true => self.dealer.haul(client, body),
+                    false => self.dealer.deal(client, body, &[Good::Engine]),
+                };
                 if client.pending_actions() == 0 {
                     self.ask(client, body, None, Ask::Launch)?;
                 }
@@ -127,6 +139,12 @@ impl Flier {
             }
             (Flight::Free, Leg::ToLane) => self.steer_to_lane(&ship, space),
             (Flight::Free, Leg::ToStation) => self.approach_station(client, body, &ship)?,
+            (Flight::Free, Leg::ToGate) => {
+                if confirmed.pose.position.distance(JUMP_GATE) < JUMP_GATE_RADIUS_M {
+                    self.ask(client, body, None, Ask::Jump)?;
+                }
+                self.steer_to_gate(&ship)
+            }
             (Flight::Free, Leg::Home) if !client.is_driven(entity) => {
                 self.ask(client, body, None, Ask::Autopilot(true)).map(|()| ShipInput::default())?
             }
@@ -144,12 +162,28 @@ impl Flier {
             }
             (Flight::Docked(_), _) => {}
             (before, Flight::Docked(_)) => {
-                self.leg = Leg::Home;
+                let has_gate = client.settings::<StarSystem>().is_some_and(|system| system.gate_to.is_some());
+                self.leg = if self.takes_gates && has_gate { Leg::ToGate } else { Leg::Home };
                 self.dockings += u64::from(before != Flight::Free);
                 self.delay_next_ask(client);
             }
             _ => {}
         }
+    }
+
+    pub fn is_asking_to_jump(&self) -> bool {
+        self.jump_request.is_some()
+    }
+
+    pub fn on_verdict(&mut self, verdict: &Verdict) {
+        self.dealer.on_verdict(verdict);
+        self.jump_request.take_if(|request| *request == verdict.action && verdict.outcome.is_err());
+    }
+
+    /// The bot is on a new connection, perhaps to another server with other ticks and entities.
+    pub fn on_new_client(&mut self) {
+        (self.next_ask, self.wanted_ship, self.guns, self.hands, self.jump_request) = Default::default();
+        self.leg = if self.leg == Leg::ToGate { Leg::ToStation } else { self.leg };
     }
 
     fn delay_next_ask(&mut self, client: &Client) {
@@ -160,10 +194,11 @@ impl Flier {
     fn ask(&mut self, client: &mut Client, body: NetId, target: Option<NetId>, ask: Ask) -> Result<()> {
         if client.tick() >= Some(self.next_ask) && client.pending_actions() < MAX_PENDING_ACTIONS {
             self.delay_next_ask(client);
-            match target {
+            let request = match target {
                 Some(target) => client.act_at(body, target, &ask)?,
                 None => client.act(body, &ask)?,
             };
+            self.jump_request = (ask == Ask::Jump).then_some(request);
         }
         Ok(())
     }
@@ -221,6 +256,16 @@ impl Flier {
             }
             position if position.distance(gate) > space.lanes[0].gate_radius_m => ship.steer_to(gate + self.offset),
             _ => ship.steer_into(UP, &space.lanes),
+        }
+    }
+
+    /// A berth may be on the station's far side, so the way leads round it.
+    fn steer_to_gate(&self, ship: &Ship) -> ShipInput {
+        let (outwards, to_gate) = (ship.pose.position - STATIONS[0], (JUMP_GATE - STATIONS[0]).normalize());
+        let aside = outwards.reject_from(to_gate).normalize_or(DVec3::NEG_Y);
+        match outwards.dot(to_gate) < 0.0 {
+            true => ship.steer_to(STATIONS[0] + (aside * 2.0 + to_gate) * STATION_RADIUS_M),
+            false => ship.steer_to(JUMP_GATE + self.offset / 2.0),
         }
     }
 

@@ -5,6 +5,7 @@ mod builder;
 mod dealer;
 mod flier;
 mod hands;
+mod jumps;
 mod miner;
 mod summary;
 mod trader;
@@ -25,7 +26,7 @@ use tradelane::{Refusal, Status};
 use tradelane_host::recording::{self, Sink};
 use tradelane_host::{Output, Stop, player_key};
 use tradelane_kit::PlayerKey;
-use tradelane_quic::{Fingerprint, KnownServers, PolledQuicClient, SeenKey, Trust};
+use tradelane_quic::{Fingerprint, KnownServers, PolledQuicClient, Redirectable, SeenKey, Trust};
 
 use crate::cli::{BotsArgs, PlayArgs};
 
@@ -64,11 +65,14 @@ impl BotGroup {
             let name = format!("bot-{:.8}", key.identity().0);
             let addresses = addresses.to_vec();
             let dial = move || {
-                // A bot that reconnects accepts only the server key that it saw before.
-                let trust = seen.get().and_then(SeenKey::get).map_or(trust, Trust::Key);
-                let transport = PolledQuicClient::connect_to_any(&addresses, trust)?;
-                seen.get_or_init(|| transport.seen_key());
-                Ok(transport)
+                let (addresses, seen) = (addresses.clone(), seen.clone());
+                let first = move || {
+                    // A bot that reconnects accepts only the server key that it saw before.
+                    let trust = seen.get().and_then(SeenKey::get).map_or(trust, Trust::Key);
+                    PolledQuicClient::connect_to_any(&addresses, trust)
+                        .inspect(|transport| _ = seen.set(transport.seen_key()))
+                };
+                Ok(Redirectable::new(first, PolledQuicClient::connect_to_any))
             };
             Bot::new(key.login_as(&name), dial, (play, number.into()), recording.take())
                 .with_context(|| format!("cannot start bot {number}"))

@@ -1,6 +1,7 @@
 //! The bots' figures.
 
 use std::fmt;
+use std::time::Duration;
 
 use serde::Serialize;
 use tradelane::{PredictionStats, Status};
@@ -26,6 +27,10 @@ pub struct Summary {
     pub lane_trips: u64,
     pub dockings: u64,
     pub shots: u64,
+    pub jumps: u64,
+    /// The median and the longest time of a jump, from asking for it to steering in the next system.
+    pub jump_median_ms: Option<u128>,
+    pub jump_max_ms: Option<u128>,
     pub arrivals: Vec<Arrival>,
 }
 
@@ -37,7 +42,12 @@ impl Summary {
             bots.iter().flat_map(|bot| bot.stats.earlier.iter().copied().chain([bot.client.prediction()]));
         let predicted = |figure: fn(PredictionStats) -> u64| connections.clone().map(figure).sum::<u64>() as f64;
         let joined = bots.iter().filter(|bot| bot.stats.has_joined).count();
+        let mut jumps_ms = Vec::from_iter(bots.iter().flat_map(|bot| &bot.stats.jumps.times).map(Duration::as_millis));
+        jumps_ms.sort_unstable();
         let mut summary = Self {
+            jumps: jumps_ms.len() as u64,
+            jump_median_ms: jumps_ms.get(jumps_ms.len() / 2).copied(),
+            jump_max_ms: jumps_ms.last().copied(),
             joined,
             connected: bots.iter().filter(|bot| matches!(bot.client.status(), Status::Joined(_))).count(),
             corrections_per_min: ratio(
@@ -80,7 +90,8 @@ impl fmt::Display for Summary {
         write!(f, "{joined} joined, {connected} connected, {:.0}% of their land loaded, ", land_held * 100.0)?;
         write!(f, "{corrections_per_min:.1} corrections a minute, ")?;
         write!(f, "{:.1}% of inputs on time, {distance_m:.0} m travelled each", inputs_on_time * 100.0)?;
-        let names = ["digs", "placements", "item moves", "trades", "deaths", "lane trips", "dockings", "shots"];
+        let names =
+            ["digs", "placements", "item moves", "trades", "deaths", "lane trips", "dockings", "shots", "jumps"];
         let counts = [
             self.digs,
             self.placements,
@@ -90,6 +101,7 @@ impl fmt::Display for Summary {
             self.lane_trips,
             self.dockings,
             self.shots,
+            self.jumps,
         ];
         names
             .iter()

@@ -6,6 +6,7 @@ use tradelane_kit::{Character, Flight, Ship, Station, Verb};
 use super::Session;
 use super::on_foot::HandTarget;
 use crate::rules::blocks::KINDS;
+use crate::rules::star_system::{JUMP_GATE, JUMP_GATE_RADIUS_M, StarSystem};
 use crate::rules::{Ask, BOARDING_REACH_M, Helm, Nameplate, ShipBeacon, map};
 
 /// An action is offered only within this share of its reach, as the server's positions differ a little from the
@@ -37,6 +38,8 @@ pub enum Offer {
     Dock(NetId),
     /// Leave the station.
     Launch,
+    /// Go through the jump gate.
+    Jump,
 }
 
 impl Session {
@@ -84,9 +87,13 @@ impl Session {
             let way = self.client.drawn().pose(*entity).map(|pose| ship.pose.position - pose.position);
             way.is_some_and(|way| station.reaches(way * 1.05))
         };
+        let has_gate = self.client.settings::<StarSystem>().is_some_and(|system| system.gate_to.is_some());
         match ship.flight {
             Flight::Docked(_) => Some(Offer::Launch),
             Flight::InLane(_) => Some(Offer::LeaveLane),
+            Flight::Free if has_gate && ship.pose.position.distance(JUMP_GATE) < JUMP_GATE_RADIUS_M * MARGIN => {
+                Some(Offer::Jump)
+            }
             Flight::Free if ship.trip_from_here(&self.physics.space.lanes).is_some() => Some(Offer::TakeLane),
             Flight::Free if map::landing_place(&ship.pose, self.world.blocks()).is_some() => Some(Offer::Leave),
             Flight::Free => self.client.iter::<Station>().find(in_reach).map(|(station, _)| Offer::Dock(station)),
@@ -112,6 +119,7 @@ impl Session {
             Offer::Leave => (None, Ask::Leave),
             Offer::LeaveLane => (None, Ask::LeaveLane),
             Offer::Launch => (None, Ask::Launch),
+            Offer::Jump => (None, Ask::Jump),
         };
         self.act(target, &ask).map(drop)
     }

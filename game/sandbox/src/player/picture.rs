@@ -17,6 +17,7 @@ use crate::rules::blocks::KINDS;
 use crate::rules::effects::Capsule;
 use crate::rules::items::{Bag, Item};
 use crate::rules::market::Market;
+use crate::rules::star_system::StarSystem;
 use crate::rules::trade::{Account, MoveCargo};
 use crate::rules::{Helm, Model, Nameplate, ShipBeacon};
 
@@ -28,6 +29,8 @@ const SHADOW_REACH_M: f64 = 24.0;
 pub struct Picture {
     /// The world's clock, which [`hour_at`](crate::hour_at) reads.
     pub clock: Duration,
+    /// The star system, and where its jump gate leads.
+    pub system: StarSystem,
     /// The local player, once the character has spawned.
     pub me: Option<Me>,
     /// Every entity to draw. The land comes separately.
@@ -163,6 +166,7 @@ impl Session {
         let things = Vec::from_iter(self.forms().filter_map(|(entity, form)| self.thing(entity, form)));
         Picture {
             clock: client.clocks().unwrap_or_default().world,
+            system: client.settings().cloned().unwrap_or_default(),
             hint: me.as_ref().and_then(|me| Hint::for_player(me, &things)),
             me,
             things,

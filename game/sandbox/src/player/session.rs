@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use tradelane::{Action, ActionError, ActionId, Client, ClientConfig, NetId, Status, Time, Transport};
+use tradelane::{Action, ActionError, ActionId, Client, ClientConfig, NetId, Printable, Status, Time, Transport};
 use tradelane_host::Connection;
 use tradelane_host::recording::{OptionalRecorder, Sink};
 use tradelane_kit::{Cause, Character, CommandLine, Ship};
@@ -42,6 +42,8 @@ pub enum Stage {
     Playing,
     /// The connection has ended for this reason, and the game is waiting for its server.
     Resuming(String),
+    /// The player is on the way to this star system, whose server has its character.
+    Jumping(String),
     /// The connection is ending, and any hosted world is being saved.
     Closing,
     /// The game has ended. The reason is `None` if the player chose to leave.
@@ -236,6 +238,7 @@ impl Session {
 
     fn stage(&self) -> Stage {
         match self.client.status() {
+            _ if let Some(system) = self.client.destination() => Stage::Jumping(Printable(system).to_string()),
             _ if let Some(reason) = self.client.interruption() => Stage::Resuming(reason.into()),
             Status::Joining => Stage::Joining,
             Status::Joined(_) if self.body().is_some() => Stage::Playing,

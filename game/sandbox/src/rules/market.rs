@@ -123,12 +123,15 @@ pub struct Market {
     pub site: Site,
     /// In the order of [`Good::ALL`].
     pub stock: [u16; 5],
+    /// How much dearer each ore is in this star system, in percent.
+    #[serde(skip)]
+    pub premiums: [i8; 3],
 }
 
 impl Market {
     /// With its usual stock.
     pub fn at(site: Site) -> Self {
-        Self { site, stock: Good::ALL.map(|good| site.usual_stock(good)) }
+        Self { site, stock: Good::ALL.map(|good| site.usual_stock(good)), premiums: [0; 3] }
     }
 
     /// Whether it sells a good whenever it has any.
@@ -139,7 +142,9 @@ impl Market {
     /// The worth of the unit that takes the stock from `stock` to one more.
     fn unit_cents(&self, good: Good, stock: u16) -> u64 {
         let usual = u64::from(self.site.usual_stock(good));
-        self.site.usual_cents(good) * 2 * usual / (usual + u64::from(stock)).max(1)
+        let percent =
+            100_u64.saturating_add_signed(self.premiums.get(good as usize).map_or(0, |&premium| premium.into()));
+        self.site.usual_cents(good) * percent / 100 * 2 * usual / (usual + u64::from(stock)).max(1)
     }
 
     /// What a player pays for some of a good. Each unit costs more than the last.
@@ -175,7 +180,7 @@ mod tests {
     fn buying_and_selling_back_never_pays_and_each_trade_moves_the_price() {
         let sites = Site::STATIONS.into_iter().chain((-5..5).map(|x| Site::Town(Town { x, z: 7 })));
         for (site, good) in sites.flat_map(|site| Good::ORES.map(|good| (site, good))) {
-            let with = |stock| Market { site, stock: [stock; 5] };
+            let with = |stock| Market { stock: [stock; 5], ..Market::at(site) };
             for (stock, count) in [(1, 1), (100, 1), (100, 100), (MAX_STOCK, 64)] {
                 assert!(with(stock).cost(good, count).unwrap() > with(stock - count).proceeds(good, count).unwrap());
             }
@@ -196,8 +201,24 @@ mod tests {
     }
 
     #[test]
+    #[cfg(feature = "server")]
+    fn there_is_ore_that_pays_to_carry_each_way_between_home_and_any_other_system() {
+        use crate::rules::star_system::premiums_of;
+        let highport = |system| Market { premiums: premiums_of(Some(system)), ..Market::at(Site::Highport) };
+        assert_eq!(highport("sol"), Market::at(Site::Highport));
+        for other in ["vega", "rigel", "a", "b", "system-2"] {
+            for [from, to] in [["sol", other], [other, "sol"]].map(|systems| systems.map(highport)) {
+                assert!(
+                    Good::ORES.into_iter().any(|ore| from.cost(ore, 1).unwrap() < to.proceeds(ore, 1).unwrap()),
+                    "{other}"
+                );
+            }
+        }
+    }
+
+    #[test]
     fn a_market_comes_back_to_its_usual_stock() {
-        let mut market = Market { site: Site::Farside, stock: [0, MAX_STOCK, 100, 0, 3] };
+        let mut market = Market { stock: [0, MAX_STOCK, 100, 0, 3], ..Market::at(Site::Farside) };
         (0..40).for_each(|_| market.restock());
         assert_eq!(market, Market::at(Site::Farside));
     }

@@ -6,6 +6,7 @@ pub mod items;
 pub mod map;
 pub mod market;
 pub mod physics;
+pub mod star_system;
 pub mod town;
 pub mod trade;
 
@@ -13,6 +14,7 @@ use effects::{Burst, Rewound, Scored, Shot, Swung, WatchRewinds, Wrecked};
 use items::{Bag, Item, Wield};
 use map::LandSeed;
 use market::Market;
+use star_system::StarSystem;
 use trade::{Account, MoveCargo, Trade};
 use tradelane::{Action, Protocol, Replicate};
 use tradelane_kit::glam::DVec3;
@@ -43,6 +45,8 @@ pub enum Ask {
     Close,
     /// To respawn in a town.
     Respawn,
+    /// To go through the jump gate.
+    Jump,
 }
 
 impl Action for Ask {}
@@ -92,5 +96,5 @@ pub fn protocol() -> Protocol {
     let hits = passing.server_event::<Scored>().client_event::<WatchRewinds>().server_event::<Rewound>();
     let ships = hits.component::<ShipBeacon>().server_event::<Wrecked>().settings::<LandSeed>();
     let trade = ships.ordered_component::<Account>().ordered_component::<Market>().action::<Trade>();
-    Typed::declare(tradelane_voxel::declare(trade.action::<MoveCargo>()))
+    Typed::declare(tradelane_voxel::declare(trade.action::<MoveCargo>().settings::<StarSystem>()))
 }

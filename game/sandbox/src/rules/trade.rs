@@ -149,7 +149,7 @@ impl Order {
             _ if uses_hold && count > account.room() => return Err("the hold is full"),
             _ if uses_hold => account.hold[good as usize] += count,
             Some(item) => bag.add(Stack { item, count }).map_or(Ok(()), |_| Err("your bag is full"))?,
-            None if count > Account::MAX_ENGINES.saturating_sub(account.engines).into() => {
+            None if count > u16::from(Account::MAX_ENGINES.saturating_sub(account.engines)) => {
                 return Err("your ship takes no more engines");
             }
             None => account.engines += count as u8,

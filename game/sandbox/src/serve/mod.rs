@@ -12,7 +12,7 @@ pub use first_origin::FirstOrigin;
 pub use listen::{Guests, Hosting, ListenServer};
 use own_bots::OwnBots;
 use tradelane_host::{Dedicated, Output};
-use world::{Audit, FORMAT};
+use world::Audit;
 pub use world::{Rules, Sandbox};
 
 use crate::cli::{CheckArgs, ServeArgs};
@@ -37,7 +37,7 @@ pub fn check(args: &CheckArgs) -> Result<()> {
     };
     let audit = args
         .worlds
-        .read(&FORMAT)
+        .read::<Sandbox>()
         .and_then(|worlds| worlds.into_iter().try_fold(None, add)?.context("there is no world"));
     match &audit {
         Ok(audit) => Output::default().finish(audit, args.json),

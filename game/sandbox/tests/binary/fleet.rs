@@ -79,6 +79,48 @@ fn a_game_plays_on_without_its_database_and_a_paused_server_that_was_replaced_wr
 }
 
 #[test]
+#[ignore = "it needs PostgreSQL"]
+fn a_player_joins_anywhere_and_finds_its_character_and_a_ban_holds_in_every_system() {
+    let ((_folder, folder), cluster) = (folder(), Cluster::start(None));
+    let flags =
+        |system| format!("--database {} --system {system} --for 3m --record {folder}/{system}.rec", cluster.url());
+    let [mut sol, mut vega] = ["sol", "vega"].map(|system| Served::start(&flags(system)));
+    let profile = format!("--profile {folder}/profile");
+    let bot = |served: &Served, time| {
+        let mut command = sandbox(&format!("bots {} {profile} --json --for {time}", served.address));
+        command.stdout(Stdio::piped()).spawn().unwrap()
+    };
+    let traveller = bot(&sol, "2m");
+    let name = sol.type_line("", " joined").split(' ').next().unwrap().to_owned();
+    wait_until(|| sol.type_line(&format!("give {name} crystal 7"), &name).starts_with("Gave"));
+    assert!(sol.type_line(&format!("jump {name} rigel"), "rigel").contains("no world named"));
+    wait_until(|| sol.type_line(&format!("jump {name} vega"), "vega").contains("goes to"));
+    wait_until(|| vega.type_line(&format!("give {name} crystal 1"), &name).starts_with("Gave"));
+    Command::new("kill").args(["-INT", &traveller.id().to_string()]).status().unwrap();
+    let before = figures(text(&traveller.wait_with_output().unwrap().stdout))["arrivals"][0]["items"].as_u64().unwrap();
+
+    let again = figures(text(&bot(&sol, "4s").wait_with_output().unwrap().stdout));
+    assert!([before + 1, before + 8].contains(&again["arrivals"][0]["items"].as_u64().unwrap()), "{again}");
+    sol.type_line("", "your character is in vega");
+
+    let banned = bot(&vega, "1m");
+    wait_until(|| vega.type_line("players", "playing").starts_with('1'));
+    sol.type_line(&format!("ban {name} cheating"), "is banned");
+    assert!(text(&banned.wait_with_output().unwrap().stdout).contains("you are banned: cheating"));
+    for mut served in [sol, vega] {
+        assert!(text(&bot(&served, "5s").wait_with_output().unwrap().stdout).contains("you are banned: cheating"));
+        served.type_line("stop", "Stopping");
+        served.rest_of_output();
+    }
+    assert_eq!(check(&format!("--database {}", cluster.url()))["players"], 1);
+    for system in ["sol", "vega"] {
+        let replayed = sandbox(&format!("replay {folder}/{system}.rec")).output().unwrap();
+        assert!(replayed.status.success(), "{replayed:?}");
+    }
+    fails_with(&format!("serve --database {} --system sol --listen 0.0.0.0:0", cluster.url()), "--public HOST:PORT");
+}
+
+#[test]
 fn under_agones_a_server_reports_its_players_and_saves_before_it_says_that_it_has_shut_down() {
     let ((_folder, world), sidecar) =
         (folder(), Sidecar::start(GameServer { capacity: Some(256), ..Default::default() }));

@@ -2,6 +2,8 @@
 #![cfg(feature = "server")]
 
 mod backups;
+#[cfg(all(feature = "fleet", unix))]
+mod chaos;
 mod commands;
 mod durability;
 #[cfg(all(feature = "fleet", unix))]

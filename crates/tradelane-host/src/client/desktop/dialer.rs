@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, bail};
 use tradelane::{PathProperties, PeerId, Transport, TransportEvent};
-use tradelane_quic::{Fingerprint, KnownServers, QuicTransport, ServerAddress, Trust};
+use tradelane_quic::{Fingerprint, KnownServers, QuicTransport, Redirectable, ServerAddress, Trust};
 
 use crate::client::Profile;
 
@@ -19,7 +19,7 @@ struct Target {
     pin_error: OnceLock<String>,
 }
 
-/// Makes transports to one server, and pins its key on first use. Get one from [`Profile::dialer`](crate::Profile::dialer).
+/// Makes transports to one server, and pins its key on first use. They can be redirected to the servers that it names. Get one from [`Profile::dialer`](crate::Profile::dialer).
 #[derive(Clone)]
 pub struct Dialer(Arc<Target>);
 
@@ -39,8 +39,12 @@ impl Dialer {
 
     /// Starts a connection.
     pub fn connect(&self) -> Result<impl Transport + use<>> {
-        let trust = self.0.seen.get().copied().map_or(self.0.trust, Trust::Key);
-        Ok(Pinning { inner: QuicTransport::connect_to_any(&self.0.resolved, trust)?, target: self.0.clone() })
+        let target = self.0.clone();
+        let first = move || {
+            let trust = target.seen.get().copied().map_or(target.trust, Trust::Key);
+            Ok(Pinning { inner: QuicTransport::connect_to_any(&target.resolved, trust)?, target })
+        };
+        Ok(Redirectable::new(first, QuicTransport::connect_to_any))
     }
 
     /// Fails if the server's key could not be written to the profile. That is logged too.

@@ -31,7 +31,7 @@ pub(in crate::server) struct FleetSettings {
     /// The world's name in that database. It is made if need be
     #[arg(long, value_name = "NAME")]
     system: Option<String>,
-    /// Where players reach this server, for the database's list of worlds. Under Agones it is known
+    /// Where players reach this server, so that other servers can send them here. Under Agones it is known
     #[arg(long, value_name = "HOST:PORT", value_parser = public)]
     pub public: Option<String>,
 }

@@ -123,6 +123,7 @@ impl<S: Clone> Settings<S> {
             timeout: ServerConfig::default().timeout,
             address_limits: AddressLimits { players: max_per_address, includes_loopback: limit_loopback },
             words: self.words.clone(),
+            world: None,
             game: self.game.clone(),
         }
     }

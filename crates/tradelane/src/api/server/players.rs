@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::base::{Bandwidth, ClientId, ClientSlot, Position};
 use crate::link::{LinkStats, Traffic};
-use crate::messages::Disconnect;
+use crate::messages::{Disconnect, Referral};
 use crate::server::{Denial, Login, Peer, PeerPhase, Server};
 
 /// A look at one player's connection.
@@ -121,6 +121,24 @@ impl Server {
     pub fn kick(&mut self, client: ClientId, reason: impl Into<String>) -> bool {
         let slot = self.peers.players.get(&client).copied();
         slot.inspect(|&slot| self.disconnect_peer(slot, Disconnect::Kicked(reason.into()))).is_some()
+    }
+
+    /// Removes a player as [`kick`](Self::kick) does, for the reason [`Disconnect::HandedOver`], but does not tell its client yet.
+    /// Returns whether it was here.
+    ///
+    /// Once the player has [left](crate::ServerNotice::Left), save it where the next server will find it, and call
+    /// [`end_handover`](Self::end_handover). `tradelane-host` does all of that in one call.
+    #[doc(alias("transfer", "redirect", "zone", "server travel"))]
+    pub fn begin_handover(&mut self, client: ClientId, to: Referral) -> bool {
+        let slot = self.peers.players.get(&client).copied();
+        slot.inspect(|&slot| self.disconnect_peer(slot, Disconnect::HandedOver(to))).is_some()
+    }
+
+    /// Sends the client on to the next server if the handover `is_committed`. If not, or if this is not called within the server's
+    /// [`timeout`](crate::ServerConfig::timeout), the client finds its connection lost, and joins this server again.
+    pub fn end_handover(&mut self, client: ClientId, is_committed: bool) {
+        let slot = self.peers.slots().find(|&slot| self.peers.get(slot).is_some_and(|peer| peer.id == client));
+        slot.inspect(|&slot| self.release_handover(slot, is_committed));
     }
 
     fn disconnect_peer(&mut self, slot: ClientSlot, reason: Disconnect) {

@@ -8,12 +8,12 @@ use tradelane_host::{Commands, Hosted};
 use tradelane_kit::glam::DVec3;
 use tradelane_kit::{Carried, Cause, Character, CharacterCommand, Health, Mode, NameTaken, Permission, Reply};
 
-use super::Sandbox;
 use super::boarding::Piloting;
 use super::health::ApplyDamage;
 use super::inventory::{Dropped, Ledger, item_names};
 use super::players::avatar_of;
 use super::unburying::JustPlaced;
+use super::{Sandbox, jump_gate};
 use crate::rules::items::Bag;
 use crate::rules::map::{DAY, hour_at};
 
@@ -50,6 +50,14 @@ struct Give {
     item: String,
     #[arg(default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=4096))]
     count: u16,
+}
+
+/// Sends a player to another star system. One who is not flying its own ship loses that, and arrives in a town
+#[derive(Parser)]
+#[command(name = "jump")]
+struct Jump {
+    player: String,
+    system: String,
 }
 
 /// Ends your life where you are, as when you are stuck
@@ -91,6 +99,10 @@ pub fn add_to(commands: &mut Commands<Sandbox>) -> Result<(), NameTaken> {
         Ok(format!("{name} {outcome}"))
     })?;
     commands.add(Permission("give"), |game, _, arguments| give(game, arguments))?;
+    commands.add(Permission("teleport"), |game, _, Jump { player, system }| {
+        let (body, _) = living_character(game, &player)?;
+        jump_gate::send(game.world_mut(), body, &system).map(|()| format!("{player} goes to {system}"))
+    })?;
     commands.add(Permission::ANYONE, |game, caller, Die| {
         let ((entity, _), world) = (living_character(game, &caller.name)?, game.world_mut());
         world.trigger(ApplyDamage { entity, damage: Health::FULL, cause: Cause::Other("gave up".into()), by: None });

@@ -112,9 +112,8 @@ impl Audit {
         let credits_held = saved.iter().map(|player| player.credits).chain(present).fold(0, u64::saturating_add);
         let Ledger { created: items_created, destroyed: items_destroyed, credits_created, credits_destroyed } =
             *world.resource();
-        Ok(Self {
-            ok: items_held + items_destroyed == items_created
-                && credits_created.checked_sub(credits_destroyed) == Some(credits_held),
+        let audit = Self {
+            ok: false,
             players: saved.len(),
             items_held,
             items_created,
@@ -126,12 +125,20 @@ impl Audit {
             ships: ships.len() + including_disabled::<Idle>(world).count(),
             changed_chunks: 0,
             saved,
-        })
+        };
+        Ok(audit.judged())
     }
 
-    /// The figures of two worlds together.
+    fn judged(self) -> Self {
+        let has_items = self.items_held + self.items_destroyed == self.items_created;
+        Self {
+            ok: has_items && self.credits_created.checked_sub(self.credits_destroyed) == Some(self.credits_held),
+            ..self
+        }
+    }
+
+    /// The figures of two worlds together. Players carry things between worlds, so only a whole fleet's add up.
     pub fn plus(mut self, other: Self) -> Self {
-        self.ok &= other.ok;
         self.players += other.players;
         self.items_held += other.items_held;
         self.items_created += other.items_created;
@@ -143,7 +150,7 @@ impl Audit {
         self.ships += other.ships;
         self.changed_chunks += other.changed_chunks;
         self.saved.extend(other.saved);
-        self
+        self.judged()
     }
 
     /// Loads a save as a server would, decodes every chunk, and finds each chest's block.

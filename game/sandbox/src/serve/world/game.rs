@@ -12,6 +12,7 @@ use tradelane_kit::NameTaken;
 use tradelane_kit::glam::DVec3;
 use tradelane_voxel::ServerWorld;
 
+use super::offline_players::PLAYER;
 use super::players::{Location, avatar_of};
 use super::{Rules, admin, build, persistence};
 
@@ -35,6 +36,7 @@ impl Sandbox {
 impl Game for Sandbox {
     const FORMAT: Format = persistence::FORMAT;
     const ON_DEMAND: &'static [&'static str] = &persistence::ON_DEMAND;
+    const CARRIED: &'static [&'static str] = &[PLAYER];
     type Settings = Rules;
 
     fn start(start: Start<Rules>) -> Result<Self> {

@@ -60,6 +60,17 @@ impl Hangar {
         number
     }
 
+    /// Adds a ship that is out of the world.
+    pub fn insert(&mut self, number: ShipNumber, ship: KeptShip) {
+        self.ships.insert(number, ship);
+        self.unsaved.insert(number);
+    }
+
+    /// Scraps a ship that is out of the world, and in memory.
+    pub fn remove(&mut self, number: ShipNumber) -> Option<KeptShip> {
+        self.ships.remove(&number).inspect(|_| _ = self.unsaved.insert(number))
+    }
+
     /// Queues a stowed ship to enter the world.
     pub fn queue_spawn(&mut self, number: ShipNumber) {
         self.due.insert(number);
@@ -129,9 +140,7 @@ fn should_stow(world: &World, ship: Entity, crew: &Crew) -> bool {
 /// Takes a player's ship out of the world.
 pub fn stow(world: &mut World, ship: Entity) {
     let Some((&number, kept)) = world.get::<ShipNumber>(ship).zip(KeptShip::of(world, ship, true)) else { return };
-    let mut hangar = world.resource_mut::<Hangar>();
-    hangar.ships.insert(number, kept);
-    hangar.unsaved.insert(number);
+    world.resource_mut::<Hangar>().insert(number, kept);
     world.despawn(ship);
 }
 
@@ -158,8 +167,7 @@ fn spawn_one(In(number): In<ShipNumber>, mut commands: Commands, mut hangar: Res
         commands.run_system_cached_with(fleet::clear_pads_near, kept.position());
     }
     if kept.spawn(number, &mut commands, &berths) {
-        hangar.ships.remove(&number);
-        hangar.unsaved.insert(number);
+        hangar.remove(number);
     } else {
         hangar.due.insert(number);
     }

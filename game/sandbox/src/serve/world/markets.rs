@@ -8,6 +8,7 @@ use bevy_app::App;
 use bevy_ecs::prelude::*;
 use tradelane::Pose;
 use tradelane_bevy::{NetServer, Replicated, Requested};
+use tradelane_host::Handle;
 use tradelane_kit::{Carried, Fixture, Flight, Health, Ship};
 use tradelane_store::{Records, Snapshot, including_disabled};
 
@@ -21,6 +22,7 @@ use super::towns::Towns;
 use crate::rules::items::Bag;
 use crate::rules::map::STATION_RADIUS_M;
 use crate::rules::market::{Market, Site};
+use crate::rules::star_system::premiums_of;
 use crate::rules::town::Town;
 use crate::rules::trade::{Account, MoveCargo, Order, Trade};
 use crate::rules::{BOARDING_REACH_M, COUNTER_REACH_M};
@@ -39,14 +41,15 @@ pub fn plugin(app: &mut App) {
     app.init_resource::<OpenSites>().add_observer(trade).add_observer(move_cargo);
 }
 
-fn entity(market: Market) -> impl Bundle {
+fn entity(market: Market, host: &Handle) -> impl Bundle + use<> {
+    let market = Market { premiums: premiums_of(host.world()), ..market };
     let range_m = if market.site.is_station() { STATION_SEEN_WITHIN_M } else { TOWN_SEEN_WITHIN_M };
     (Replicated, market, Fixture(Pose::at(market.site.position())), seen_within(range_m))
 }
 
-pub fn open(mut commands: Commands, towns: Res<Towns>, mut open: ResMut<OpenSites>) {
+pub fn open(mut commands: Commands, (towns, host): (Res<Towns>, Res<Handle>), mut open: ResMut<OpenSites>) {
     let sites = Site::STATIONS.into_iter().chain(towns.active().map(Site::Town));
-    sites.filter(|&site| open.0.insert(site)).for_each(|site| _ = commands.spawn(entity(Market::at(site))));
+    sites.filter(|&site| open.0.insert(site)).for_each(|site| _ = commands.spawn(entity(Market::at(site), &host)));
 }
 
 pub fn restock(server: Res<NetServer>, mut markets: Query<&mut Market>) {
@@ -141,7 +144,7 @@ pub fn save(world: &World, snapshot: &mut Snapshot) {
 pub fn restore(world: &mut World, records: &Records) -> Result<()> {
     for (_, market) in records.all::<Market>(MARKET)? {
         if world.resource_mut::<OpenSites>().0.insert(market.site) {
-            world.spawn(entity(market));
+            world.spawn(entity(market, world.resource()));
         }
     }
     Ok(())

@@ -13,6 +13,7 @@ mod game;
 mod hangar;
 mod health;
 mod inventory;
+mod jump_gate;
 mod land;
 mod lift;
 mod markets;
@@ -58,7 +59,7 @@ use crate::rules::effects::{Burst, WatchRewinds};
 use crate::rules::items::{Bag, Item, Wield};
 use crate::rules::market::Market;
 use crate::rules::trade::{Account, MoveCargo, Trade};
-use crate::rules::{self, Ask, Helm, Model, Nameplate, ShipBeacon, map};
+use crate::rules::{self, Ask, Helm, Model, Nameplate, ShipBeacon, map, star_system};
 
 fn seen_within(range: f64) -> NetVisibility {
     NetVisibility(Visibility::Within { range })
@@ -69,7 +70,7 @@ fn build(start: &Start<Rules>) -> Result<App> {
     let (rules, handling) = (start.settings, Handling::default());
     let seed = match (rules.seed, persistence::header(start.records)?.map(|header| header.seed)) {
         (Some(asked), Some(saved)) if asked != saved => bail!("this world was made with the seed {saved}, not {asked}"),
-        (asked, saved) => saved.or(asked).unwrap_or_default(),
+        (asked, saved) => saved.or(asked).unwrap_or(star_system::seed_of(start.host.world())),
     };
     let mut app = App::new();
     app.add_plugins((TimePlugin, TradelanePlugin { protocol: rules::protocol() }, register, schedule));
@@ -124,9 +125,9 @@ fn schedule(app: &mut App) {
         ownership::plugin,
         markets::plugin,
     ));
-    app.add_plugins((creatures::plugin, lift::plugin, props::plugin, land::plugin, effects::plugin));
+    app.add_plugins((creatures::plugin, lift::plugin, props::plugin, land::plugin, effects::plugin, jump_gate::plugin));
 
-    let arrivals = (spawning::spawn_characters, hangar::spawn_due);
+    let arrivals = (jump_gate::link, spawning::spawn_characters, hangar::spawn_due);
     let drivers = (creatures::stroll, creatures::patrol, creatures::aim_turrets, fleet::fly_autopilots);
     let before = (arrivals.chain(), drivers.chain());
     let space = (

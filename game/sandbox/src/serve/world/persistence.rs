@@ -22,8 +22,8 @@ use crate::rules::items::{Bag, Item};
 
 pub const FORMAT: Format = Format { game: "tradelane-sandbox", migrations: migrations::ALL };
 const CHUNK: &str = "chunk";
-/// The kinds of record that grow with all who have ever played, and so are read only when they are needed.
-pub const ON_DEMAND: [&str; 3] = [CHUNK, PLAYER, STOWED_SHIP];
+/// The kinds of record that grow with all who have ever played, and so are read only when they are needed. So are players.
+pub const ON_DEMAND: [&str; 2] = [CHUNK, STOWED_SHIP];
 
 /// Reads the records that are not in memory.
 #[derive(Resource)]

@@ -29,6 +29,11 @@ pub enum Place {
         is_ghost: bool,
     },
     Aboard(Aboard),
+    /// At the helm of the player's ship, which has this much armour and is in no system. Both come out of the jump gate.
+    Gate {
+        shield: f32,
+        hull: f32,
+    },
 }
 
 /// A place on a ship.

@@ -11,11 +11,12 @@ use tradelane_store::StoreError;
 use super::boarding::Piloting;
 use super::hangar::Hangar;
 use super::inventory::Ledger;
+use super::jump_gate::Jumping;
 use super::offline_players::OfflinePlayers;
 use super::ownership::OwnShip;
 use super::persistence::Saved;
 use super::player_record::KeptPlayer;
-use super::{chat, hangar, seen_within, spawning};
+use super::{chat, hangar, jump_gate, seen_within, spawning};
 use crate::rules::{Nameplate, ShipBeacon};
 
 pub const SEEN_WITHIN_M: f64 = 100.0;
@@ -77,7 +78,9 @@ fn on_join(world: &mut World, avatar: Entity) -> Option<()> {
                 return None;
             }
         };
-        let KeptPlayer { bag, health, place, account, ship, .. } = kept.revived();
+        let mut kept = KeptPlayer { name: name.clone(), ..kept.revived() };
+        jump_gate::arrive(world, &mut kept);
+        let KeptPlayer { bag, health, place, account, ship, .. } = kept;
         let body = (seen_within(SEEN_WITHIN_M), Hands::default());
         world.entity_mut(avatar).insert((body, Held::of(&bag), Carried(bag), health, account, ShipBeacon(None)));
         if let Some(ship) = ship {
@@ -110,9 +113,14 @@ fn set_owner(world: &mut World, avatar: Entity, player: Option<ClientId>) {
 }
 
 fn on_leave(world: &mut World, avatar: Entity) -> Option<()> {
-    let (identity, kept) = KeptPlayer::of(world, avatar)?;
-    chat::broadcast(world, format!("{} has left", kept.name));
-    kept.place.aboard().inspect(|&aboard| hangar::stow_if_last_aboard(world, avatar, aboard));
+    let ((identity, mut kept), is_jumping) =
+        (KeptPlayer::of(world, avatar)?, world.entity(avatar).contains::<Jumping>());
+    chat::broadcast(world, format!("{} has {}", kept.name, if is_jumping { "jumped" } else { "left" }));
+    let aboard = kept.place.aboard();
+    if is_jumping {
+        jump_gate::depart(world, &mut kept);
+    }
+    aboard.inspect(|&aboard| hangar::stow_if_last_aboard(world, avatar, aboard));
     world.resource_mut::<OfflinePlayers>().insert(identity, kept);
     Some(())
 }

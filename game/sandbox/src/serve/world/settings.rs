@@ -12,7 +12,7 @@ use tradelane_voxel::ViewDistance;
 /// The gameplay settings that a host can choose.
 #[derive(clap::Args, Resource, Serialize, Deserialize, Clone, Copy, Debug, PartialEq)]
 pub struct Rules {
-    /// Decides the land of a new world, and is 0 unless it is set. It cannot be changed afterwards
+    /// Decides the land of a new world, and is 0 unless it is set or the world is a further star system. It cannot be changed afterwards
     #[arg(long, value_name = "N", value_parser = seed)]
     pub seed: Option<u64>,
     /// The furthest that a player may see, from 1 to 32 chunks of 32 m

@@ -98,6 +98,14 @@ pub struct KeptShip {
 }
 
 impl KeptShip {
+    /// A player's undamaged ship, which is stowed.
+    pub fn at_rest(pose: Pose, owner: String) -> Self {
+        let (Armour { shield, hull, .. }, (charge, autopilot, idle, speed_bonus)) =
+            (Armour::default(), Default::default());
+        let (pose, flight, owner) = (pose.into(), KeptFlight::Free, Some(owner));
+        Self { pose, flight, charge, shield, hull, autopilot, idle, is_stowed: true, owner, speed_bonus }
+    }
+
     /// `None` for a patrol.
     pub fn of(world: &World, entity: Entity, is_stowed: bool) -> Option<Self> {
         let (ship, armour, &Idle(idle)) =

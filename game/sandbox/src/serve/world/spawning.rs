@@ -25,7 +25,7 @@ pub struct PendingSpawn(pub Place);
 /// Queues an avatar to spawn at `place`, or in a town if `place` is on a ship that is gone.
 pub fn begin(world: &mut World, avatar: Entity, place: Place) {
     let feet = match place {
-        Place::Spawn => None,
+        Place::Spawn | Place::Gate { .. } => None,
         Place::Afoot { feet, .. } => Some(feet.into()),
         Place::Aboard(Aboard { ship, .. }) => hangar::locate(world, ship),
     };
@@ -68,7 +68,7 @@ pub fn spawn_characters(
             }
             _ if !world.has_ground(player) => continue,
             Place::Afoot { yaw_deg, is_ghost, .. } => standing(at.feet, yaw_deg, is_ghost),
-            Place::Spawn => standing(at.feet, 0.0, false),
+            Place::Spawn | Place::Gate { .. } => standing(at.feet, 0.0, false),
         };
         commands.entity(avatar).remove::<PendingSpawn>().insert(body);
         // The square may have been built, or its outcrop have grown back, while the player was away.

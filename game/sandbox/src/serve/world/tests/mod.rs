@@ -3,6 +3,7 @@
 mod helm;
 mod hosting;
 mod items;
+mod jumping;
 mod land;
 mod on_demand;
 mod ownership;
@@ -64,6 +65,8 @@ struct Setup {
     max_players: Option<u16>,
     rules: Rules,
     words: &'static str,
+    /// Its name in a fleet.
+    system: Option<&'static str>,
 }
 
 impl Setup {
@@ -76,6 +79,7 @@ impl Setup {
         let mut setup = Settings::default().setup();
         (setup.game, setup.words, setup.max_players) =
             (self.rules, self.words.into(), self.max_players.unwrap_or(setup.max_players));
+        setup.world = self.system.map(String::from);
         Ok((Runner::start(setup, &records, save.reader(), None)?, save))
     }
 }

@@ -3,7 +3,7 @@
 use tokio_postgres::types::Type;
 use tradelane_store::StoreError;
 
-use crate::connection::Connection;
+use super::connection::Connection;
 
 /// Each takes the schema to its next version. Only ever add to the end.
 ///
@@ -15,7 +15,9 @@ const MIGRATIONS: &[&str] = &["
         epoch bigint NOT NULL,
         expires timestamptz NOT NULL,
         address text,
-        players integer NOT NULL
+        url text,
+        players integer NOT NULL,
+        max_players integer NOT NULL
     );
     CREATE TABLE tradelane.record (
         world text REFERENCES tradelane.world ON DELETE CASCADE,
@@ -24,7 +26,17 @@ const MIGRATIONS: &[&str] = &["
         value bytea NOT NULL,
         checksum bigint NOT NULL,
         PRIMARY KEY (world, kind, name)
-    );"];
+    );
+    CREATE TABLE tradelane.player (
+        identity bytea PRIMARY KEY,
+        name text NOT NULL,
+        world text NOT NULL REFERENCES tradelane.world ON DELETE CASCADE,
+        epoch bigint NOT NULL,
+        offered_to text
+    );
+    CREATE UNIQUE INDEX ON tradelane.player (lower(name COLLATE \"C\"));
+    CREATE TABLE tradelane.roster (key bytea PRIMARY KEY, value bytea, serial bigint NOT NULL);
+    CREATE INDEX ON tradelane.roster (serial);"];
 
 /// The advisory lock that lets one of several servers migrate. It is `TRDL`.
 const MIGRATION_LOCK: i64 = 0x5452_444c;

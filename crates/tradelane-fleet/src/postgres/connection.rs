@@ -9,14 +9,14 @@ use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Row};
 use tradelane_store::StoreError;
 
-use crate::url::Target;
+use super::url::Target;
 
 /// A value, and its type in the statement.
 pub(crate) type Parameter<'a> = (&'a (dyn ToSql + Sync), Type);
 
 /// A server that is paused within a transaction must not keep its locks. And a commit must be on disk, whatever the database's default.
 const BEGIN: &str =
-    "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '5s'; SET LOCAL client_min_messages = error;
+    "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '5s'; SET LOCAL client_min_messages = error;
     SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'";
 
 /// The `postgres` crate would block for ever on a database that has stopped answering, so this runs `tokio-postgres` with a timer.

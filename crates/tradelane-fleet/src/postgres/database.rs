@@ -6,11 +6,12 @@ use std::time::{Duration, Instant};
 use tokio_postgres::types::Type;
 use tradelane_store::{Records, StoreError};
 
-use crate::connection::Connection;
-use crate::lease::{LEASE, Lease};
-use crate::schema;
-use crate::store::{Postgres, read_records, write_records};
-use crate::url::Target;
+use super::connection::Connection;
+use super::lease::{LEASE, Lease};
+use super::players::{self, Claims};
+use super::store::{Postgres, read_records, write_records};
+use super::url::Target;
+use super::{roster, schema};
 
 /// How long a statement may take where no game waits for it.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(10);
@@ -30,8 +31,23 @@ pub struct OpenWorld {
     pub store: Postgres,
     /// Keep this for as long as the store. Dropping it lets the next server open the world at once.
     pub lease: Lease,
+    /// Takes the players who log in.
+    pub claims: Claims,
     /// The private key that each server of this world has, so that players know the world wherever it runs.
     pub server_key: Vec<u8>,
+}
+
+/// A world that was kept elsewhere.
+#[derive(Default)]
+pub struct Import {
+    /// Its server's private key.
+    pub server_key: Vec<u8>,
+    /// Its whole save.
+    pub records: Records,
+    /// The identity and the name of each of its players.
+    pub players: Vec<(String, String)>,
+    /// The entries that it adds to the fleet's roster, each a key and its text.
+    pub roster: Vec<(String, Option<String>)>,
 }
 
 /// A world, in the directory.
@@ -58,7 +74,7 @@ fn check_name(name: &str) -> Result<(), StoreError> {
 fn add_world(connection: &mut Connection, name: &str, server_key: &[u8]) -> Result<bool, StoreError> {
     let statement = "
         WITH added AS (INSERT INTO tradelane.world VALUES ($1, 0, 0, $2) ON CONFLICT DO NOTHING RETURNING name)
-        INSERT INTO tradelane.lease SELECT name, 0, '-infinity', NULL, 0 FROM added RETURNING world";
+        INSERT INTO tradelane.lease SELECT name, 0, '-infinity', NULL, NULL, 0, 0 FROM added RETURNING world";
     Ok(!connection.query(statement, &[(&name, Type::TEXT), (&server_key, Type::BYTEA)])?.is_empty())
 }
 
@@ -74,11 +90,17 @@ impl Database {
         Ok(Self { target, connection })
     }
 
-    /// Takes the lease on a world, which is made with `new_server_key` if there is none.
+    /// Takes the lease on a world, which is made with `new_server_key` if there is none. `carried` are the kinds of record
+    /// that are named by a player's identity, and go with it.
     ///
     /// If another server has the lease, this waits for as long as it would take to run out, as it does after a crash. It then fails
     /// with [`StoreError::InUse`].
-    pub fn open_world(mut self, name: &str, new_server_key: &[u8]) -> Result<OpenWorld, StoreError> {
+    pub fn open_world(
+        mut self,
+        name: &str,
+        new_server_key: &[u8],
+        carried: &'static [&'static str],
+    ) -> Result<OpenWorld, StoreError> {
         check_name(name)?;
         schema::migrate(&mut self.connection)?;
         add_world(&mut self.connection, name, new_server_key)?;
@@ -87,8 +109,9 @@ impl Database {
             let asked_at = Instant::now();
             if let Some((epoch, serial, server_key)) = self.take_lease(name)? {
                 let lease = Lease::start(&self.target, name, epoch, asked_at)?;
-                let store = Postgres::open(self.connection, lease.fence(), serial)?;
-                return Ok(OpenWorld { store, lease, server_key });
+                let store = Postgres::open(self.connection, lease.fence(), serial, carried)?;
+                let claims = Claims::new(&self.target, lease.fence(), carried);
+                return Ok(OpenWorld { store, lease, claims, server_key });
             }
             if asked_at > give_up_at {
                 return Err(StoreError::InUse);
@@ -114,15 +137,24 @@ impl Database {
         Ok(rows.first().map(|row| (row.get(0), row.get(1), row.get(2))))
     }
 
-    /// Adds a world with all its records, or else nothing. It never replaces one.
-    pub fn import(&mut self, name: &str, server_key: &[u8], records: &Records) -> Result<(), StoreError> {
+    /// Adds a world with all its records and players, or else nothing. It never replaces a world or a player.
+    pub fn import(&mut self, name: &str, world: &Import) -> Result<(), StoreError> {
         check_name(name)?;
         schema::migrate(&mut self.connection)?;
-        self.connection.transaction(|connection| match add_world(connection, name, server_key)? {
-            true => {
-                write_records(connection, name, &records.0.iter().map(|(key, bytes)| (key, Some(&bytes[..]))).collect())
+        self.connection.transaction(|connection| {
+            if !add_world(connection, name, &world.server_key)? {
+                return Err(StoreError::Io(format!(
+                    "the database has a world named {name} already: choose another name"
+                )));
             }
-            false => Err(StoreError::Io(format!("the database has a world named {name} already: choose another name"))),
+            players::import(connection, name, &world.players)?;
+            write_records(
+                connection,
+                name,
+                &world.records.0.iter().map(|(key, bytes)| (key, Some(&bytes[..]))).collect(),
+            )?;
+            let entries = world.roster.iter().map(|(key, text)| (key.as_str(), text.as_deref().map(str::as_bytes)));
+            roster::write(connection, &Vec::from_iter(entries))
         })
     }
 
@@ -141,11 +173,15 @@ impl Database {
         Self::list(&mut self.connection)
     }
 
-    /// The records of every world, all as of one moment, whether or not their servers are running.
-    pub fn read_all(&mut self) -> Result<BTreeMap<String, Records>, StoreError> {
+    /// The records of every world, all as of one moment, whether or not their servers are running. Fails unless each record of the
+    /// `carried` kinds is in the one world that holds its player.
+    pub fn read_all(&mut self, carried: &[&str]) -> Result<BTreeMap<String, Records>, StoreError> {
         self.connection.snapshot(|connection| {
-            let names = Self::list(connection)?.into_iter().map(|world| world.name);
-            names.map(|name| read_records(connection, &name, &[]).map(|records| (name, records))).collect()
+            let names = Vec::from_iter(Self::list(connection)?.into_iter().map(|world| world.name));
+            if !names.is_empty() {
+                players::check_places(connection, carried)?;
+            }
+            names.into_iter().map(|name| read_records(connection, &name, &[]).map(|records| (name, records))).collect()
         })
     }
 }
