@@ -32,6 +32,12 @@ impl fmt::Display for LogEntry {
         let from = |address: &Option<SocketAddr>| address.map_or(String::new(), |address| format!(" from {address}"));
         match self {
             Self::Joined { name, address, .. } => write!(f, "{} joined{}", Printable(name), from(address)),
+            Self::Left(name, Disconnect::HandedOver(to)) => {
+                write!(f, "{} leaves for {}", Printable(name), Printable(&to.world))
+            }
+            Self::Refused(address, Refusal::Elsewhere(to)) => {
+                write!(f, "A player{} is sent to its character in {}", from(address), Printable(&to.world))
+            }
             Self::Left(name, reason) => write!(f, "{}: {reason}", Printable(name)),
             Self::Refused(address, reason) => write!(f, "A player{} did not get in: {reason}", from(address)),
             Self::Chat(line) => line.fmt(f),

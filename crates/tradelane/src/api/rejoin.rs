@@ -107,6 +107,7 @@ impl Rejoin {
         trying.last_at = Some(now);
         let mut next = (self.connect)()?;
         trying.is_routed = false;
+        next.session.connection.follow(&client.session.connection);
         if self.servers[0].as_ref().is_some_and(|to| !next.transport.redirect(&to.address, &to.url)) {
             let cause = "the player is sent to another server, but this client's transport cannot be redirected";
             next.session.end(Disconnect::Network(cause.into()).into());

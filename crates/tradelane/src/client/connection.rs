@@ -5,7 +5,8 @@ use super::notice::{ClientNotice, Status};
 use crate::base::{ChannelBinding, MAX_BULK_BACKLOG_BYTES, NoticeQueue, PathProperties, PeerId, Time, Transport};
 use crate::codec::Malformed;
 use crate::link::{BulkReceiver, BulkSender, Channel, Link};
-use crate::messages::{CloseStep, Control, Disconnect, Ending, GracefulClose, Refusal};
+use crate::messages::{CloseStep, Control, Disconnect, Ending, GracefulClose, Handshake, Refusal};
+use crate::schema::Entry;
 
 /// Room for the largest entity in the longest codes.
 const MAX_SERVER_MESSAGE_BYTES: usize = 8 << 20;
@@ -39,6 +40,10 @@ pub(crate) struct Connection {
     /// Whether the login has a resume token, and the token if it is an earlier connection's.
     pub is_resumable: bool,
     pub earlier_token: Option<ChannelBinding>,
+    /// Every entry of the tables that the server has sent.
+    pub table_log: Vec<Entry>,
+    /// Those of the connection that this one follows, and their digest. A large game's tables take a quarter of a second to send.
+    pub earlier_tables: Option<(u64, Vec<Entry>)>,
     started_at: Option<Time>,
 }
 
@@ -56,6 +61,8 @@ impl Connection {
             max_upload_bytes: 0,
             is_resumable: false,
             earlier_token: None,
+            table_log: Vec::new(),
+            earlier_tables: None,
             started_at: None,
         }
     }
@@ -63,6 +70,15 @@ impl Connection {
     /// The first connection's channel binding, which only the two ends know and nobody can guess.
     pub fn resume_token(&self) -> Option<ChannelBinding> {
         self.earlier_token.or(self.server.map(|(_, binding)| binding)).filter(|_| self.is_resumable)
+    }
+
+    /// Offers the server the tables that an earlier connection was sent.
+    pub fn follow(&mut self, earlier: &Self) {
+        let own = || {
+            (!earlier.table_log.is_empty())
+                .then(|| (Handshake::digest_tables(0, &earlier.table_log), earlier.table_log.clone()))
+        };
+        self.earlier_tables = earlier.earlier_tables.clone().or_else(own);
     }
 
     pub fn has_joined(&self) -> bool {

@@ -20,6 +20,14 @@ impl Session {
                     (Tick(tick), Some(ClockSync::new(self.timing.now, rates, self.connection.has_wire)));
             }
             (Handshake::Tables(entries), _, Some(_)) => self.read_tables(entries)?,
+            (Handshake::SameTables, Phase::Negotiating, Some(_)) => {
+                let (_, entries) = self
+                    .connection
+                    .earlier_tables
+                    .take()
+                    .ok_or(Malformed::Unexpected("tables that were not offered"))?;
+                self.read_tables(entries)?;
+            }
             (Handshake::Assets(names), Phase::Open, _) => self.read_assets(names)?,
             (Handshake::AwaitingLogin, Phase::Negotiating, Some(clock)) => {
                 let credentials = self
@@ -34,7 +42,7 @@ impl Session {
                     .link
                     .ordered_out
                     .push(login.map_err(|cause| Disconnect::BadData(cause.to_string()))?, Delivery::Prompt);
-                self.connection.phase = Phase::Open;
+                (self.connection.phase, self.connection.earlier_tables) = (Phase::Open, None);
             }
             (Handshake::Calendar(calendar), Phase::Open, _) => {
                 let before = std::mem::replace(&mut self.timing.calendar, calendar);
@@ -58,6 +66,7 @@ impl Session {
 
     fn read_tables(&mut self, entries: Vec<Entry>) -> Result<(), Ending> {
         for entry in entries {
+            self.connection.table_log.push(entry.clone());
             self.tables.read(entry, &mut self.schema).map_err(|error| match error {
                 TableError::Mismatch(mismatch) => Ending::from(Disconnect::Mismatch(mismatch)),
                 TableError::Malformed(cause) => cause.into(),

@@ -53,7 +53,8 @@ impl ClientPacketWriter {
     ) {
         let Some((peer, _)) = connection.server.filter(|_| self.take_round(timing)) else { return };
         if let Phase::Greeting = connection.phase {
-            let hello = Control::Hello(PROTOCOL_VERSION).encode();
+            let hello = Control::Hello(PROTOCOL_VERSION, connection.earlier_tables.as_ref().map(|&(digest, _)| digest))
+                .encode();
             connection.link.counted_out.add_datagram(&hello);
             return transport.send(peer, &hello);
         }

@@ -77,7 +77,7 @@ impl Session {
             Some(Control::WrongVersion(server)) => {
                 Ok(Some(Refusal::Mismatch(Mismatch::ProtocolVersion { server, client: PROTOCOL_VERSION }).into()))
             }
-            Some(Control::Hello(_)) => Err(Malformed::Unexpected("a client's datagram").into()),
+            Some(Control::Hello(..)) => Err(Malformed::Unexpected("a client's datagram").into()),
         }
     }
 

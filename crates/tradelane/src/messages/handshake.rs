@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
 use super::calendar::Calendar;
 use super::kind::{MAX_TICK, MessageKind};
 use crate::base::{Hertz, MAX_CREDENTIAL_BYTES, MAX_PLAYER_NAME_BYTES};
@@ -19,6 +21,8 @@ pub(crate) enum Handshake {
         rates: Rates,
     },
     Tables(Vec<Entry>),
+    /// In place of `Tables`: they are those whose digest the `Hello` had.
+    SameTables,
     AwaitingLogin,
     Login {
         #[replicate(max_len = MAX_PLAYER_NAME_BYTES)]
@@ -42,6 +46,12 @@ pub(crate) enum Handshake {
 }
 
 impl Handshake {
+    /// The digest of a log of tables, given that of its earlier entries. An empty log has 0.
+    pub fn digest_tables(earlier: u64, entries: &[Entry]) -> u64 {
+        let bytes_of = |entry: &Entry| Self::Tables(vec![entry.clone()]).try_encode().unwrap_or_default();
+        entries.iter().fold(earlier, |digest, entry| xxh3_64_with_seed(&bytes_of(entry), digest))
+    }
+
     pub fn try_encode(&self) -> Result<Arc<[u8]>, ValueError> {
         let mut out = MessageKind::Handshake.start();
         write_plain(self, &mut out)?;

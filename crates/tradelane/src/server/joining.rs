@@ -31,7 +31,7 @@ impl Server {
         has_room
     }
 
-    pub(super) fn on_hello(&mut self, slot: ClientSlot, version: u16) -> Result<(), Ending> {
+    pub(super) fn on_hello(&mut self, slot: ClientSlot, version: u16, known_tables: Option<u64>) -> Result<(), Ending> {
         if !matches!(self.peers[slot].phase, PeerPhase::AwaitingHello) {
             return Ok(());
         }
@@ -45,8 +45,10 @@ impl Server {
         peer.phase = PeerPhase::AwaitingLogin;
         let lane = &mut peer.link.ordered_out;
         lane.push(Handshake::Offer { tick: self.ticker.tick.0, rates: self.ticker.rates }.encode(), Delivery::Prompt);
-        for message in &self.tables.messages {
-            lane.push(message.clone(), Delivery::Patient);
+        if known_tables == Some(self.tables.digest) {
+            lane.push(Handshake::SameTables.encode(), Delivery::Prompt);
+        } else {
+            self.tables.messages.iter().for_each(|message| _ = lane.push(message.clone(), Delivery::Patient));
         }
         lane.push(Handshake::AwaitingLogin.encode(), Delivery::Prompt);
         Ok(())

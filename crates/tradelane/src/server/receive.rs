@@ -84,7 +84,7 @@ impl Server {
         self.peers[slot].admit_datagram(datagram, arrived)?;
         match control? {
             None => {}
-            Some(Control::Hello(version)) => self.on_hello(slot, version)?,
+            Some(Control::Hello(version, tables)) => self.on_hello(slot, version, tables)?,
             Some(Control::Flushing) => self.peers[slot].link.on_peer_flushing(arrived),
             Some(Control::Close(ending)) => {
                 self.forget(slot, sanitise_ending(ending));

@@ -17,6 +17,7 @@ pub(crate) struct Tables {
     writer: TableWriter,
     /// Every table entry so far, as the messages that a newcomer is sent.
     pub messages: Vec<Arc<[u8]>>,
+    pub digest: u64,
     settings: Vec<(TypeIndex, ValueMessage)>,
 }
 
@@ -25,6 +26,7 @@ impl Tables {
     pub fn extend(&mut self, more: Declarations, schema: &mut Schema, peers: &mut Peers) -> Result<(), ProtocolError> {
         let outcome = self.writer.extend(schema, more);
         let entries = self.writer.take_fresh(schema);
+        self.digest = Handshake::digest_tables(self.digest, &entries);
         let is_type = |entry: &Entry| matches!(entry, Entry::Type { .. });
         // A type's entry can be large, so each goes alone.
         for batch in entries.chunk_by(|a, b| !is_type(a) && !is_type(b)).flat_map(|run| run.chunks(ENTRIES_PER_MESSAGE))

@@ -16,7 +16,8 @@ fn referral(server: usize) -> Referral {
 #[test]
 fn a_player_leaves_at_once_and_its_client_is_told_where_to_go_only_if_the_handover_is_committed() {
     let long = Referral { world: "é".repeat(500), address: "a".repeat(500), url: "u".repeat(500) };
-    let cut = Referral { world: "é".repeat(118) + "…", address: "a".repeat(237) + "…", url: "u".repeat(237) + "…" };
+    let cut =
+        Referral { world: "é".repeat(118) + "…", address: "a".repeat(237) + "…", url: "u".repeat(237) + "…" };
     for (answer, told) in
         [(Some(true), Disconnect::HandedOver(cut)), (Some(false), Disconnect::Lost), (None, Disconnect::Lost)]
     {
@@ -55,6 +56,12 @@ impl Transport for Dialled {
     }
 }
 
+/// The last server has other tables than the first two.
+fn protocol(server: usize) -> Protocol {
+    let common = crate::support::protocol();
+    if server == 2 { common.module("more", "1") } else { common }
+}
+
 /// Three servers, and a client that starts at the first.
 struct Fleet {
     servers: [Server; 3],
@@ -72,7 +79,7 @@ impl Fleet {
         let (refusals, mut connectors) = (Arc::new(Mutex::new(refusals)), Vec::new());
         let servers = [0, 1, 2].map(|index| {
             let (mut server, refusals) =
-                (Server::new(Protocol::new(), ServerConfig::default()).unwrap(), refusals.clone());
+                (Server::new(protocol(index), ServerConfig::default()).unwrap(), refusals.clone());
             let (listener, connector) = MemoryTransport::listen();
             server.add_transport(listener);
             connectors.push(connector);
@@ -87,7 +94,7 @@ impl Fleet {
         });
         let connect = move || {
             let transport = Dialled(connectors[0].connect(), can_redirect.then(|| connectors.clone()));
-            Client::new(Protocol::new(), ClientConfig::named("Ada"), transport).ok()
+            Client::new(protocol(2), ClientConfig::named("Ada"), transport).ok()
         };
         let (client, rejoin) = (connect().unwrap(), Rejoin::new(connect));
         Self { servers, refusals, frozen: None, client, rejoin, clients_made: 1, now: Duration::ZERO }
@@ -156,4 +163,15 @@ fn servers_that_name_each_other_are_tried_once_a_second_and_then_no_more() {
     let mut fleet = Fleet::new(true, [1, 2, 1].map(|to| Some(Refusal::Elsewhere(referral(to)))));
     fleet.run(100);
     assert!((70..82).contains(&fleet.clients_made) && !fleet.rejoin.is_trying(), "{}", fleet.clients_made);
+}
+
+#[test]
+fn a_client_is_sent_the_tables_again_only_if_the_next_server_has_others() {
+    let mut fleet = Fleet::new(true, [None, None, None]);
+    let bytes = [1, 2, 0].map(|to| {
+        fleet.hand_over(to);
+        assert_eq!(fleet.run(1).unwrap().0, to);
+        fleet.client.link().bytes_in
+    });
+    assert!(bytes[0] + 200 < bytes[2] && bytes[2] < bytes[1] + 50, "{bytes:?}");
 }

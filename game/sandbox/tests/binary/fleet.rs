@@ -101,7 +101,7 @@ fn a_player_joins_anywhere_and_finds_its_character_and_a_ban_holds_in_every_syst
 
     let again = figures(text(&bot(&sol, "4s").wait_with_output().unwrap().stdout));
     assert!([before + 1, before + 8].contains(&again["arrivals"][0]["items"].as_u64().unwrap()), "{again}");
-    sol.type_line("", "your character is in vega");
+    sol.type_line("", "is sent to its character in vega");
 
     let banned = bot(&vega, "1m");
     wait_until(|| vega.type_line("players", "playing").starts_with('1'));
