@@ -73,4 +73,4 @@ pub use server::*;
 #[cfg(all(feature = "tokens", not(target_family = "wasm")))]
 pub use tokens::Tokens;
 #[cfg(not(target_family = "wasm"))]
-pub use {output::Output, stop::Stop, tradelane_store::Format, tradelane_store::Snapshot};
+pub use {output::Output, stop::Stop, tradelane_store::Format, tradelane_store::Reader, tradelane_store::Snapshot};

@@ -1,6 +1,6 @@
 //! Reading an open save by key.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -16,6 +16,8 @@ pub(crate) struct OpenStore {
     pub store: Option<Box<dyn Store>>,
     /// The changes that are not yet committed. `None` deletes a record.
     pub unwritten: BTreeMap<Key, Option<Vec<u8>>>,
+    /// The records that were adopted, and have not been read since.
+    pub unread: BTreeSet<Key>,
 }
 
 pub(crate) fn still_open(store: &mut Option<Box<dyn Store>>) -> Result<&mut Box<dyn Store>, StoreError> {
@@ -33,7 +35,11 @@ pub struct Reader(Arc<Mutex<OpenStore>>);
 impl Reader {
     /// A reader of a store that nothing writes to, such as [`Records`] in memory.
     pub fn of(store: impl Store + 'static) -> Self {
-        Self(Arc::new(Mutex::new(OpenStore { store: Some(Box::new(store)), unwritten: BTreeMap::new() })))
+        Self(Arc::new(Mutex::new(OpenStore {
+            store: Some(Box::new(store)),
+            unwritten: BTreeMap::new(),
+            unread: BTreeSet::new(),
+        })))
     }
 
     pub(crate) fn lock(&self) -> MutexGuard<'_, OpenStore> {
@@ -48,13 +54,18 @@ impl Reader {
     /// One record, as the stored bytes.
     pub fn bytes(&self, kind: &str, name: &str) -> Result<Option<Vec<u8>>, StoreError> {
         let (key, mut open) = (Key::new(kind, name), self.lock());
+        open.unread.remove(&key);
         open.unwritten.get(&key).cloned().map_or_else(|| still_open(&mut open.store)?.read(&key), Ok)
     }
 
     /// Takes in a record that has come from another save, or that it has none. It is read from now on, and goes into the next write.
     /// Its kind must be one that is read on demand.
+    ///
+    /// Until the record has been read, a snapshot that has it fails, as its value would be from an older copy.
     pub fn adopt(&self, key: Key, bytes: Option<Vec<u8>>) {
-        self.lock().unwritten.insert(key, bytes);
+        let mut open = self.lock();
+        _ = if bytes.is_some() { open.unread.insert(key.clone()) } else { open.unread.remove(&key) };
+        open.unwritten.insert(key, bytes);
     }
 
     /// The whole save, which takes time and memory by its size.

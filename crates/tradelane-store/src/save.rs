@@ -11,6 +11,9 @@ use crate::records::{Key, Records};
 use crate::snapshot::Snapshot;
 use crate::store::Store;
 
+const STALE_COPY: &str = "it has come from another world, and was saved without being read. Read it when its player joins, and drop it \
+    from memory once that player has left and is saved";
+
 /// Changes a save from one version of a game's format to the next.
 pub type Migration = fn(&mut Records) -> Result<(), StoreError>;
 
@@ -151,13 +154,15 @@ impl Save {
             self.hashes.extract_if(.., |key, _| replaced_kinds.contains(&key.kind) && !encoded.contains_key(key));
         let mut changes = Vec::from_iter(gone.map(|(key, _)| (key, None)));
         self.unencodable.retain(|key, _| !replaced_kinds.contains(&key.kind) && !encoded.contains_key(key));
+        let reader = self.reader.clone();
+        let OpenStore { store, unwritten, unread } = &mut *reader.lock();
         for (key, bytes) in encoded {
             match bytes {
+                _ if unread.contains(&key) => _ = self.unencodable.insert(key.clone(), key.unfit(STALE_COPY)),
                 Ok(bytes) => changes.extend(self.note(&key, bytes.as_deref()).then_some((key, bytes))),
                 Err(error) => _ = self.unencodable.insert(key, error),
             }
         }
-        let OpenStore { store, unwritten } = &mut *self.reader.lock();
         unwritten.extend(changes);
         if let Some(error) = self.unencodable.values().next() {
             return Err(error.clone());

@@ -249,7 +249,7 @@ impl Store for Postgres {
             if let Some(stranger) = players::find_stranger(connection, &fence.world, owners)? {
                 return Err(fence.lose_for(format!(
                     "the game has saved a carried record named {stranger:?}, but this world holds no player of that identity. Name such \
-                     records by identity, and drop a player who has left from memory in `Game::forget_saved`"
+                     records by identity, and drop them from memory in `Game::forget_player`"
                 )));
             }
             write_records(connection, &fence.world, &records)?;

@@ -50,7 +50,7 @@ impl Target {
     pub fn parse(url: &str) -> Result<Self, String> {
         let (base, query) = url.trim().split_once('?').unwrap_or((url.trim(), ""));
         if !base.starts_with("postgres://") && !base.starts_with("postgresql://") {
-            return Err(format!("the database's URL has no scheme: {ADVICE}"));
+            return Err(format!("the database's URL has no scheme, or another's: {ADVICE}"));
         }
         let value_of = |key: &str| {
             query.split('&').find_map(|pair| Some(percent_decode_str(pair.strip_prefix(key)?).decode_utf8_lossy()))

@@ -73,7 +73,7 @@ fn a_commit_that_is_tried_again_spares_a_player_who_has_moved_on_and_any_other_w
 
     let error = commit(&mut vega, &[("chest", "", b"a gem"), ("player", "ada", b"a gem")]).unwrap_err();
     assert!(
-        error.to_string().contains("forget_saved") && matches!(vega.lease.standing(), Standing::Lost(_)),
+        error.to_string().contains("forget_player") && matches!(vega.lease.standing(), Standing::Lost(_)),
         "{error}"
     );
     let read_all = || Database::connect(&cluster.url()).unwrap().read_all(&["player"]);

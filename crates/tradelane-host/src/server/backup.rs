@@ -48,6 +48,7 @@ impl fmt::Display for BackupSummary {
 ///
 /// A running server saves first, and then puts off its saves until the file is copied. This process does all the work.
 pub fn backup(world: &Path, target: &Path) -> Result<BackupSummary> {
+    super::folder::check_has_own_world(world)?;
     let target = target.canonicalize().or_else(|_| std::path::absolute(target))?;
     let is_free =
         target.symlink_metadata().is_err() || target.read_dir().is_ok_and(|mut entries| entries.next().is_none());

@@ -8,12 +8,12 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use tradelane::Printable;
 use tradelane_fleet::{Database, Import, OpenWorld as Leased, Postgres};
-use tradelane_kit::{Identity, Roster, SharedRoster};
+use tradelane_kit::{Identity, Member, Roster, SharedRoster};
 use tradelane_quic::ServerKey;
 use tradelane_store::{Change, Key, Reader, Records, Save, Store, StoreError};
 
 use super::fleet_link::FleetLink;
-use super::folder::{KEY_FILE, OpenWorld, SAVE_FILE, read_world, start_saver};
+use super::folder::{DATABASE_MARKER_FILE, KEY_FILE, OpenWorld, SAVE_FILE, read_world, start_saver};
 use super::game::Game;
 use super::runner::{Runner, Setup};
 use super::settings::{DatabaseUrl, Settings};
@@ -74,6 +74,8 @@ pub(super) fn open<G: Game>(
     let setup = Setup { world: Some(name.into()), ..settings.setup() };
     let mut game =
         Runner::<G>::start(setup, &records, save.reader(), recording).with_context(|| in_database("start"))?;
+    // A folder that cannot be written to gets no world of its own either.
+    folder.map(|folder| std::fs::write(folder.join(DATABASE_MARKER_FILE), format!("{name}\n")).ok());
     let verb = if server_key == new_key { "Made" } else { "Opened" };
     tracing::info!("{verb} the world {name} in the database");
 
@@ -130,9 +132,20 @@ impl ImportArgs {
             roster: SharedRoster::new(&roster).entries().collect(),
             records,
         };
-        let imported =
-            Database::connect(&self.database.0).and_then(|mut database| database.import(&self.system, &world));
-        imported.context("cannot import the world")?;
+        let mut database = Database::connect(&self.database.0).context("cannot import the world")?;
+        ensure!(
+            !roster.has_allow_list || database.worlds()?.is_empty(),
+            "the world's allow list is on, and would close the whole fleet: serve the folder once to type `allow off`"
+        );
+        database.import(&self.system, &world).context("cannot import the world")?;
+        let count = |has: fn(&Member) -> bool| roster.members().filter(|member| has(member)).count();
+        let (privileged, banned) =
+            (count(|member| !member.permissions.is_empty()), count(|member| member.ban.is_some()));
+        if privileged + banned > 0 {
+            Output::default().line(format_args!(
+                "In the whole fleet, {privileged} of its players now have permissions, and {banned} are banned"
+            ));
+        }
         let (records, players) = (world.records.0.len(), world.players.len());
         Output::default().line(format_args!(
             "Imported {records} records and {players} players. Serve them with --system {}",

@@ -17,6 +17,7 @@ use crate::client::server_key;
 use crate::recording::Sink;
 
 pub(super) const SAVE_FILE: &str = "world.db";
+pub(super) const DATABASE_MARKER_FILE: &str = "in-database";
 pub(super) const KEY_FILE: &str = "server.key";
 
 /// A game that has started from its save.
@@ -27,12 +28,25 @@ pub(super) struct OpenWorld<G> {
     pub state: Arc<FolderState>,
 }
 
+/// Fails for a folder that has only the settings and the socket of a world in a database.
+pub(super) fn check_has_own_world(folder: &Path) -> Result<()> {
+    let marker = folder.join(DATABASE_MARKER_FILE);
+    anyhow::ensure!(
+        !marker.exists() || folder.join(SAVE_FILE).exists(),
+        "the world of {} is in a database: give --database, and back it up with PostgreSQL's tools. To start a new world in this folder, delete {}",
+        folder.display(),
+        marker.display()
+    );
+    Ok(())
+}
+
 /// Starts a game from a world's folder, which is made if need be. Nothing in a folder changes if the game does not start.
 pub(super) fn open<G: Game>(
     folder: &Path,
     settings: &Settings<G::Settings>,
     recording: Option<Sink>,
 ) -> Result<OpenWorld<G>> {
+    check_has_own_world(folder)?;
     let path = folder.join(SAVE_FILE);
     std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
     rescue_warning(folder).inspect(|warning| tracing::warn!("{warning}"));
@@ -89,6 +103,7 @@ pub(super) fn start_saver<G: Game>(
 
 /// Reads and checks the whole save of a world that is not running, and gives its records, migrated. The folder may be read-only.
 pub fn read_world(folder: &Path, format: &Format) -> Result<Records> {
+    check_has_own_world(folder)?;
     let path = folder.join(SAVE_FILE);
     rescue_warning(folder).inspect(|warning| tracing::warn!("{warning}"));
     let mut records = check(folder)?;

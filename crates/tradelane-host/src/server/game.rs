@@ -40,7 +40,7 @@ pub trait Game: Sized + 'static {
     /// The kinds of record that are too many to read at the start, such as players. Read them through [`Start::saved`].
     const ON_DEMAND: &'static [&'static str] = &[];
     /// The kinds of record that are named by a player's identity, and go with the player when it is [handed over](Handle::hand_over). They are
-    /// read on demand too. Read them each time that the player joins, unless it has left since the last [save](Self::forget_saved).
+    /// read on demand too. Read them when the player joins, and keep them in memory until [`forget_player`](Self::forget_player).
     const CARRIED: &'static [&'static str] = &[];
 
     /// The game's own settings. Each field, with `#[arg(long)]`, is a flag, an environment variable and a key of `config.toml`, where its doc
@@ -72,9 +72,12 @@ pub trait Game: Sized + 'static {
     /// Puts what has changed in a snapshot, between two frames.
     fn save(&mut self, _snapshot: &mut Snapshot) {}
 
-    /// Called when the last snapshot is on disk. Whatever is read on demand, and has not changed since, can be dropped. The
-    /// [carried](Self::CARRIED) records of players who have left must be, as another world may change them.
+    /// Called when the last snapshot is on disk. Whatever is read on demand, and has not changed since, can be dropped.
     fn forget_saved(&mut self) {}
+
+    /// Called when a player has left, and a snapshot from after that is on disk. Drop the player's [carried](Self::CARRIED) records from
+    /// memory, as another world may change them now.
+    fn forget_player(&mut self, _identity: &str) {}
 
     /// Who a login is from, unless a hook has given it an account. By default players have key pairs. Either way, that is the player's
     /// [`account`](tradelane::Player::account).

@@ -253,9 +253,7 @@ impl<G: Game> Host<G> {
         let Some(Storage { saver, holds, .. }) = &mut self.storage else {
             return self.end_save((SaveOutcome::NoFolder, Duration::ZERO));
         };
-        if saver.is_due(self.game.is_save_requested(), self.game.is_handover_waiting(), self.now)
-            && holds.are_released()
-        {
+        if saver.is_due(self.game.is_save_requested(), self.game.is_fleet_waiting(), self.now) && holds.are_released() {
             saver.begin(self.game.snapshot(), self.now);
         } else if let Some(written) = saver.poll() {
             self.end_save(written);

@@ -87,6 +87,8 @@ impl Applicant {
 struct State {
     directory: Option<Arc<Directory>>,
     roster: SharedRoster,
+    /// Whether a login may have changed the shared roster since the last snapshot, as by using up an invitation.
+    may_roster_differ: bool,
     /// By the numbers of their claims.
     applicants: BTreeMap<u64, Applicant>,
     claims_made: u64,
@@ -120,7 +122,17 @@ impl Membership {
     pub fn new(world: &str, gate: Gate) -> Self {
         let (directory, applicants, claims_made, passes, departures, arrivals, now) = Default::default();
         let roster = SharedRoster::new(&gate.roster());
-        let state = State { directory, roster, applicants, claims_made, passes, departures, arrivals, now };
+        let state = State {
+            directory,
+            roster,
+            may_roster_differ: false,
+            applicants,
+            claims_made,
+            passes,
+            departures,
+            arrivals,
+            now,
+        };
         Self { world: world.into(), gate, state: Arc::new(state.into()) }
     }
 
@@ -162,8 +174,9 @@ impl Membership {
     pub fn check_passes(&self, server: &mut Server) {
         let this = self.clone();
         server.on_login(move |login| {
-            match this.state().passes.get_mut(&login.client) {
-                Some(pass) => pass.is_used = true,
+            let State { passes, may_roster_differ, .. } = &mut *this.state();
+            match passes.get_mut(&login.client) {
+                Some(pass) => (pass.is_used, *may_roster_differ) = (true, true),
                 None => login.defer().refuse_as(Refusal::Unavailable),
             }
             Ok(())
@@ -255,11 +268,13 @@ impl Membership {
 
     /// Call this after each frame, once the gate has forgotten the players who have `left`.
     pub fn after_frame(&self, server: &mut Server, now: Duration, left: &[ClientId]) {
-        let State { applicants, departures, passes, arrivals, now: last_frame, .. } = &mut *self.state();
+        let State { applicants, departures, passes, arrivals, roster, may_roster_differ, now: last_frame, .. } =
+            &mut *self.state();
+        *may_roster_differ = *may_roster_differ && roster.has_changes(&self.gate.roster());
         *last_frame = now;
         applicants.retain(|_, applicant| applicant.login.is_awaited());
         for (identity, departure) in departures.iter_mut().filter(|(_, departure)| departure.stage == Stage::Leaving) {
-            if self.gate.connections(identity).is_empty() && !self.gate.is_seat_held(identity) {
+            if !self.gate.is_present(identity) {
                 departure.stage = Stage::Left;
             }
         }
@@ -270,6 +285,12 @@ impl Membership {
             let Some(&client) = self.gate.connections(identity).last() else { continue };
             *is_told = true;
             if let Arrival::TurnedBack(world) = arrival {
+                let name = server.player(client).map_or("", |player| player.name());
+                tracing::warn!(
+                    host.event = "turned_back",
+                    host.player = name,
+                    "{name} is back, as {world} was silent, or refused the player and has logged why"
+                );
                 let text = format!("{world} did not take you, so you are still in {}", self.world);
                 // A game with no chat has `Handle::arrival`.
                 server.send_event_among([client], &ChatLine { voice: Voice::Notice, text }).ok();
@@ -277,14 +298,16 @@ impl Membership {
         }
     }
 
-    /// Whether a player waits for a save.
     pub fn needs_save(&self) -> bool {
-        self.state().departures.values().any(|departure| matches!(departure.stage, Stage::Left | Stage::Unconfirmed))
+        let State { departures, may_roster_differ, .. } = &*self.state();
+        *may_roster_differ
+            || departures.values().any(|departure| matches!(departure.stage, Stage::Left | Stage::Unconfirmed))
     }
 
     /// Call this after the game has saved, and before the roster has.
     pub fn save(&self, server: &Server, snapshot: &mut Snapshot) {
-        let State { departures, roster, passes, arrivals, now, .. } = &mut *self.state();
+        let State { departures, roster, may_roster_differ, passes, arrivals, now, .. } = &mut *self.state();
+        *may_roster_differ = false;
         for (Identity(identity), departure) in
             departures.iter_mut().filter(|(_, departure)| departure.stage == Stage::Left)
         {

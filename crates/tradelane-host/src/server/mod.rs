@@ -1,5 +1,6 @@
 //! The server's half, from a game's rules up to its command line.
 
+mod absentees;
 mod backup;
 mod cli;
 mod commands;

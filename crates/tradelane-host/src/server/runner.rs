@@ -11,6 +11,7 @@ use tradelane_fleet::{Claim, News, OFFER_KIND, ROSTER_KIND};
 use tradelane_kit::{AddressLimits, ChatLine, Gate, Reply, Roster};
 use tradelane_store::{Reader, Records, Snapshot};
 
+use super::absentees::Absentees;
 use super::commands::{Hosted, Interpreter};
 use super::game::{Finished, Game, Job, Start};
 use super::handle::{Handle, SaveRequest};
@@ -90,6 +91,7 @@ pub struct Runner<G> {
     hosted: Hosted<G>,
     interpreter: Interpreter<G>,
     logins: Logins,
+    absentees: Absentees,
     saved: Reader,
     jobs_handed_out: u64,
     /// A player whose joining the game has not polled, and since when.
@@ -147,6 +149,7 @@ impl<G: Game> Runner<G> {
             hosted,
             interpreter,
             logins,
+            absentees: Absentees::default(),
             saved,
             jobs_handed_out: 0,
             unpolled: None,
@@ -175,7 +178,10 @@ impl<G: Game> Runner<G> {
             this.check_polling()?;
             this.interpreter.serve_players(&mut this.hosted);
             let left = std::mem::take(&mut this.handle().inbox().left);
-            left.iter().for_each(|&player| this.handle().gate().forget(player));
+            for &player in &left {
+                this.handle().gate().identity(player).into_iter().for_each(|identity| this.absentees.on_left(identity));
+                this.handle().gate().forget(player);
+            }
             this.with_fleet(|fleet, server| fleet.after_frame(server, now, &left));
             this.logins.replace_older(this.hosted.game.server(), this.hosted.host.gate());
 
@@ -205,8 +211,8 @@ impl<G: Game> Runner<G> {
         self.step(Feed::News(news.clone()), |this| this.with_fleet(|fleet, server| fleet.hear(news, server, &saved)));
     }
 
-    /// Whether a player who is being handed over waits for a save.
-    pub fn is_handover_waiting(&self) -> bool {
+    /// Whether the fleet waits for a save, which has a handover or a change to the roster.
+    pub fn is_fleet_waiting(&self) -> bool {
         self.handle().membership().is_some_and(Membership::needs_save)
     }
 
@@ -258,6 +264,7 @@ impl<G: Game> Runner<G> {
         self.step(Feed::Snapshot, |this| {
             let mut snapshot = Snapshot::default();
             this.logins.begin_save();
+            this.absentees.on_snapshot(this.hosted.host.gate());
             this.hosted.game.save(&mut snapshot);
             this.with_fleet(|fleet, server| fleet.save(server, &mut snapshot));
             this.handle().gate().roster().save(&mut snapshot);
@@ -269,6 +276,8 @@ impl<G: Game> Runner<G> {
         self.step(Feed::Written(is_on_disk), |this| {
             this.logins.end_save();
             this.with_fleet(|fleet, server| fleet.end_write(server, is_on_disk));
+            let absent = this.absentees.on_written(is_on_disk, this.hosted.host.gate());
+            absent.iter().for_each(|identity| this.hosted.game.forget_player(&identity.0));
             if is_on_disk {
                 this.hosted.game.forget_saved();
                 this.handle().gate().forget_saved();

@@ -10,8 +10,8 @@ use tradelane_store::{Save, Snapshot};
 
 /// While saves fail, they are tried at least this often.
 const RETRY_EVERY: Duration = Duration::from_secs(10);
-/// And this often, if a handover waits for one.
-const RETRY_HANDOVER_EVERY: Duration = Duration::from_millis(500);
+/// And this often, if the fleet waits for one.
+const RETRY_FOR_FLEET_EVERY: Duration = Duration::from_secs(2);
 
 /// How a save ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -90,12 +90,12 @@ impl Saver {
     }
 
     /// Whether to begin a save: none is being written, and one is requested or awaited, or the autosave interval has passed.
-    pub fn is_due(&self, is_requested: bool, is_handover_waiting: bool, now: Duration) -> bool {
-        let interval = match (self.failing_since, is_handover_waiting) {
+    pub fn is_due(&self, is_requested: bool, is_fleet_waiting: bool, now: Duration) -> bool {
+        let interval = match (self.failing_since, is_fleet_waiting) {
             (None, false) => self.interval,
             (None, true) => Duration::ZERO,
             (Some(_), false) => self.interval.min(RETRY_EVERY),
-            (Some(_), true) => self.interval.min(RETRY_HANDOVER_EVERY),
+            (Some(_), true) => self.interval.min(RETRY_FOR_FLEET_EVERY),
         };
         !self.is_writing && (is_requested || now.saturating_sub(self.began_at) >= interval)
     }

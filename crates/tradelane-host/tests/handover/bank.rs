@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use tradelane::{ClientId, Protocol, Server, ServerNotice};
-use tradelane_host::{Format, Game, Handle, NoSettings, Result, Snapshot, Start};
-use tradelane_store::{Reader, Records};
+use tradelane_host::{Format, Game, Handle, NoSettings, Reader, Result, Snapshot, Start};
+use tradelane_store::Records;
 
 pub const PURSE: &str = "purse";
 const FIRST_COINS: i64 = 1_000_000;
@@ -25,8 +25,8 @@ pub struct Bank {
     present: BTreeMap<ClientId, String>,
     /// The purses of those who are here, or have left and may not be saved yet.
     purses: BTreeMap<String, i64>,
-    /// Those who were not here for the last snapshot, and have not been since.
-    saved_absent: Vec<String>,
+    /// The mistake of a game that has no `forget_player`.
+    pub keeps_purses: bool,
 }
 
 impl Bank {
@@ -45,7 +45,6 @@ impl Bank {
             self.chest.minted += saved.map_or(FIRST_COINS, |_| 0);
             self.purses.insert(identity.clone(), saved.unwrap_or(FIRST_COINS));
         }
-        self.saved_absent.retain(|other| *other != identity);
         self.present.insert(client, identity);
         Ok(())
     }
@@ -58,15 +57,7 @@ impl Game for Bank {
 
     fn start(Start { config, records, saved, host, .. }: Start<NoSettings>) -> Result<Self> {
         let (server, chest) = (Server::new(Protocol::new(), config)?, records.get("chest", "")?.unwrap_or_default());
-        Ok(Self {
-            server,
-            host,
-            saved,
-            chest,
-            present: BTreeMap::new(),
-            purses: BTreeMap::new(),
-            saved_absent: Vec::new(),
-        })
+        Ok(Self { server, host, saved, chest, present: BTreeMap::new(), purses: BTreeMap::new(), keeps_purses: false })
     }
 
     fn server(&mut self) -> &mut Server {
@@ -91,11 +82,10 @@ impl Game for Bank {
     fn save(&mut self, snapshot: &mut Snapshot) {
         snapshot.put("chest", "", self.chest);
         self.purses.iter().for_each(|(identity, &coins)| snapshot.put(PURSE, identity, coins));
-        self.saved_absent = self.purses.keys().filter(|identity| self.player(identity).is_none()).cloned().collect();
     }
 
-    fn forget_saved(&mut self) {
-        self.saved_absent.drain(..).for_each(|identity| _ = self.purses.remove(&identity));
+    fn forget_player(&mut self, identity: &str) {
+        (!self.keeps_purses).then(|| self.purses.remove(identity));
     }
 }
 

@@ -252,3 +252,30 @@ fn the_search_catches_a_release_in_its_own_transaction() {
     seeds(0..3)
         .for_each(|seed| assert!(matches!(search(seed, Some(Bug::ReleaseInItsOwnTransaction)), Err((_, _, "sol")))));
 }
+
+#[test]
+#[ignore = "it needs PostgreSQL"]
+fn a_player_who_leaves_while_a_save_is_being_written_is_not_forgotten_until_the_next() {
+    for seed in seeds(0..6) {
+        let cluster = Cluster::start(None);
+        let url = cluster.url();
+        let mut run = Run::start(&url, None, seed);
+        run.nodes[0].wants_save = true;
+        run.frame();
+        run.send_ada(1);
+        run.save_all();
+        assert!(run.is_whole());
+    }
+}
+
+#[test]
+#[ignore = "it needs PostgreSQL"]
+fn a_game_that_saves_its_old_copy_of_a_player_who_is_back_is_told_so_and_writes_nothing() {
+    let cluster = Cluster::start(None);
+    let url = cluster.url();
+    let mut run = Run::start(&url, None, 0);
+    run.nodes[0].game.keeps_purses = true;
+    [1, 0].into_iter().for_each(|world| run.send_ada(world));
+    run.save_all();
+    assert!(format!("{:?}", run.nodes[0].last_save).contains("without being read") && run.is_whole());
+}

@@ -68,6 +68,7 @@ pub struct Node {
     /// Taking it lets another server have the world, as after the lease has run out.
     pub lease: Option<Lease>,
     pub wants_save: bool,
+    pub last_save: Option<SaveOutcome>,
     save: Save,
     claims: Claims,
     store: Shared,
@@ -98,6 +99,7 @@ impl Node {
             connector,
             lease: Some(lease),
             wants_save: false,
+            last_save: None,
             save,
             claims,
             store,
@@ -111,7 +113,7 @@ impl Node {
     }
 
     pub fn is_idle(&self) -> bool {
-        !self.wants_save && !self.game.is_handover_waiting() && self.queues.iter().all(VecDeque::is_empty)
+        !self.wants_save && !self.game.is_fleet_waiting() && self.queues.iter().all(VecDeque::is_empty)
     }
 
     /// Runs a frame. Each queue that `moves` takes one step. Returns false if the game has failed.
@@ -122,7 +124,7 @@ impl Node {
             let next = self.queues[queue].pop_front().and_then(|message| self.deliver(message));
             next.into_iter().for_each(|next| self.queues[queue].push_front(next));
         }
-        if self.queues[0].is_empty() && (std::mem::take(&mut self.wants_save) || self.game.is_handover_waiting()) {
+        if self.queues[0].is_empty() && (std::mem::take(&mut self.wants_save) || self.game.is_fleet_waiting()) {
             self.queues[0].push_back(Message::Snapshot(self.game.snapshot()));
         }
         self.queues[1].extend(self.game.take_claims().into_iter().map(Message::Claim));
@@ -138,7 +140,7 @@ impl Node {
             Message::Written(outcome) => {
                 let Tampered { store, rest_of_world, .. } = &mut *self.store.0.lock().unwrap();
                 (!rest_of_world.is_empty()).then(|| commit(store, &std::mem::take(rest_of_world)));
-                self.game.report_save(&outcome);
+                self.game.report_save(self.last_save.insert(outcome));
                 None
             }
             Message::Claim(claim) => {

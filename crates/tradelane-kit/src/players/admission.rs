@@ -255,6 +255,11 @@ impl Gate {
         lock(&self.seats).admitted.iter().filter(|&(_, other)| other == identity).map(|(&client, _)| client).collect()
     }
 
+    /// Whether an identity has a connection, or a seat that is held.
+    pub fn is_present(&self, identity: &Identity) -> bool {
+        lock(&self.seats).is_taken_by(identity)
+    }
+
     /// Whether a seat is [held](Self::hold_seat) for an identity.
     pub fn is_seat_held(&self, identity: &Identity) -> bool {
         lock(&self.seats).held.contains(identity)

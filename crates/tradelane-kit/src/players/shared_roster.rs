@@ -45,6 +45,11 @@ fn entries_of(roster: &Roster, subject: &Subject) -> Entries {
         .collect()
 }
 
+/// Those whose entries may have changed since the roster was last saved.
+fn edited(roster: &Roster) -> impl Iterator<Item = Subject> {
+    roster.archived.iter().flat_map(|archived| &archived.changed).cloned().map(Some).chain([None])
+}
+
 fn key_of(subject: &Subject, says: &str) -> String {
     subject.as_ref().map_or(says.into(), |Identity(identity)| format!("{says}\n{identity}"))
 }
@@ -106,10 +111,16 @@ impl SharedRoster {
             .flat_map(|(subject, all)| all.iter().map(|(says, text)| (key_of(subject, says), Some(text.clone()))))
     }
 
+    /// Whether [`take_changes`](Self::take_changes) would give any.
+    pub fn has_changes(&self, roster: &Roster) -> bool {
+        edited(roster)
+            .any(|subject| *self.known.get(&subject).unwrap_or(&Entries::new()) != entries_of(roster, &subject))
+    }
+
     /// What this server has changed. Call it just before each [`Roster::save`].
     pub fn take_changes(&mut self, roster: &Roster) -> Vec<RosterChange> {
-        let (edited, mut changes) = (roster.archived.iter().flat_map(|archived| &archived.changed), Vec::new());
-        for subject in edited.cloned().map(Some).chain([None]) {
+        let mut changes = Vec::new();
+        for subject in edited(roster) {
             let (old, new) = (self.known.remove(&subject).unwrap_or_default(), entries_of(roster, &subject));
             let differing =
                 BTreeSet::from_iter(old.keys().chain(new.keys()).filter(|&says| old.get(says) != new.get(says)));

@@ -44,7 +44,10 @@ impl Process {
     fn has_ended(&mut self) -> bool {
         let has_ended = self.child.try_wait().unwrap().is_some();
         assert!(
-            !has_ended || !["panicked", "carried record"].iter().any(|words| self.output().contains(words)),
+            !has_ended
+                || !["panicked", "carried record", "without being read"]
+                    .iter()
+                    .any(|words| self.output().contains(words)),
             "{}",
             self.output()
         );

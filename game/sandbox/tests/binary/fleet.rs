@@ -121,6 +121,36 @@ fn a_player_joins_anywhere_and_finds_its_character_and_a_ban_holds_in_every_syst
 }
 
 #[test]
+#[ignore = "it needs PostgreSQL"]
+fn an_invitation_that_was_used_on_one_server_can_be_withdrawn_on_another_and_their_folders_make_no_worlds() {
+    let ((_folder, folder), cluster) = (folder(), Cluster::start(None));
+    let flags = |system| {
+        format!("--database {} --system {system} --for 3m --autosave 1h --world {folder}/{system}", cluster.url())
+    };
+    let [mut sol, mut vega] = ["sol", "vega"].map(|system| Served::start(&flags(system)));
+    let key = tradelane_host::player_key(format!("{folder}/profile/bot-1.key").as_ref()).unwrap();
+    let (name, bot) = (format!("bot-{:.8}", key.identity().0), format!("--profile {folder}/profile --for 2s"));
+    let list = |served: &mut Served| served.type_line("allow", "The allow list is");
+    ["allow on".into(), format!("allow add {name}")]
+        .iter()
+        .for_each(|line| _ = sol.type_line(line, "The allow list is"));
+    wait_until(|| list(&mut vega).contains(&name));
+    assert!(vega.bots(&bot).status.success());
+    wait_until(|| sol.type_line(&format!("allow remove {name}"), "The allow list is").contains("no names"));
+    wait_until(|| list(&mut vega).contains("no names"));
+    assert!(text(&vega.bots(&bot).stdout).contains("has an allow list"));
+
+    for words in [
+        format!("backup {folder}/sol {folder}/copy"),
+        format!("check {folder}/sol"),
+        format!("serve --world {folder}/sol"),
+    ] {
+        fails_with(&words, "is in a database");
+    }
+    fails_with("serve --public 0.0.0.0:7450", "that players can reach");
+}
+
+#[test]
 fn under_agones_a_server_reports_its_players_and_saves_before_it_says_that_it_has_shut_down() {
     let ((_folder, world), sidecar) =
         (folder(), Sidecar::start(GameServer { capacity: Some(256), ..Default::default() }));

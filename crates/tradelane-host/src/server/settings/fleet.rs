@@ -1,10 +1,11 @@
 //! The settings for a world in a database.
 
 use std::fmt;
+use std::net::SocketAddr;
 
 use anyhow::{Result, bail};
 
-use crate::parse;
+use crate::ServerAddress;
 
 /// A URL that may hold a password. Any text is taken, so that no parser's message repeats it.
 #[derive(Clone, PartialEq)]
@@ -37,7 +38,13 @@ pub(in crate::server) struct FleetSettings {
 }
 
 fn public(text: &str) -> Result<String, String> {
-    parse::server_address(text).map(|address| address.host_and_port().into())
+    let address = text.parse::<ServerAddress>().map_err(|_| "write a host and a port, such as game.example:7450")?;
+    match address.host_and_port() {
+        text if text.parse().is_ok_and(|address: SocketAddr| address.ip().is_unspecified()) => {
+            Err("write an address that players can reach, such as game.example:7450".into())
+        }
+        text => Ok(text.into()),
+    }
 }
 
 impl FleetSettings {

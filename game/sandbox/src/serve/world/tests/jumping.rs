@@ -95,7 +95,7 @@ impl Universe {
     fn frame(&mut self) {
         for system in 0..2 - usize::from(self.is_vega_frozen) {
             let (claims, is_save_due) =
-                (self.systems[system].app.take_claims(), self.systems[system].app.is_handover_waiting());
+                (self.systems[system].app.take_claims(), self.systems[system].app.is_fleet_waiting());
             self.systems[system].run(1.01 / 60.0);
             is_save_due.then(|| self.systems[system].save());
             for claim in claims {
