@@ -127,7 +127,7 @@ pub const MAX_DATAGRAMS_PER_SEND: usize = 16;
 pub const FLOOD_BURST: Duration = Duration::from_secs(4);
 
 /// The burst allowance for [data that a client has no right to send](crate::Player::ignored). Such data may come at
-/// half of the client's send rate, with a packet's inputs counting once. A client that exceeds that rate by this long's
+/// half of the client's send rate, with a packet's inputs counting once, and its messages once. A client that exceeds that rate by this long's
 /// worth is disconnected.
 pub const LIE_BURST: Duration = Duration::from_secs(10);
 

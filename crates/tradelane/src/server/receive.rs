@@ -152,7 +152,7 @@ impl Server {
         if let PeerPhase::Closing(_) = peer.phase {
             return Ok(());
         }
-        let unreliable = std::mem::take(&mut peer.unreliable_in);
+        let (unreliable, ignored) = (std::mem::take(&mut peer.unreliable_in), peer.ignored);
         for channel in [Channel::Ordered, Channel::Actions] {
             while let Some(message) = self.peers[slot].link.next_message(channel)? {
                 self.read_rate_limited(slot, arrived, |server| {
@@ -168,22 +168,21 @@ impl Server {
             MessageKind::read(&mut input)?;
             self.read_rate_limited(slot, arrived, |server| Ok(server.read_event_message(slot, &mut input, true)?))?;
         }
-        self.peers[slot].unreliable_in = unreliable;
-        Ok(())
+        let peer = &mut self.peers[slot];
+        peer.unreliable_in = unreliable;
+        // They count once, as an outage holds back all that an honest client says of an entity that it has lost meanwhile.
+        if peer.ignored > ignored { peer.count_lie(arrived) } else { Ok(()) }
     }
 
-    /// Counts a message against its sender's limits, and reads it.
+    /// Counts a message against its sender's limit, and reads it.
     fn read_rate_limited(
         &mut self,
         slot: ClientSlot,
         arrived: Time,
         read: impl FnOnce(&mut Self) -> Result<(), Ending>,
     ) -> Result<(), Ending> {
-        let peer = &mut self.peers[slot];
-        peer.rate_limits.count_message(arrived, &self.config)?;
-        let ignored = peer.ignored;
-        read(self)?;
-        if self.peers[slot].ignored > ignored { self.peers[slot].count_lie(arrived) } else { Ok(()) }
+        self.peers[slot].rate_limits.count_message(arrived, &self.config)?;
+        read(self)
     }
 
     fn read_message(&mut self, slot: ClientSlot, input: &mut BitReader) -> Result<(), Ending> {

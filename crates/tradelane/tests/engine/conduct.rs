@@ -131,6 +131,23 @@ fn a_client_that_keeps_speaking_for_anothers_entity_is_cut_off() {
 }
 
 #[test]
+fn what_an_outage_holds_back_about_an_entity_that_was_lost_meanwhile_is_no_lie() {
+    let (mut sim, ada) = crate::support::joined_with(protocol(), Link::clean());
+    let own = sim.server.spawn().unwrap();
+    sim.server.set_owner(own, sim.id(ada).unwrap()).unwrap();
+    sim.run(Duration::from_secs(1), &mut ());
+    sim.cable(ada).set(Link::cut());
+    sim.server.despawn(own).unwrap();
+    for _ in 0..900 {
+        sim[ada].send_event_at(own, &Say("still here".into())).unwrap();
+        sim.run(Duration::from_millis(10), &mut ());
+    }
+    sim.cable(ada).set(Link::clean());
+    sim.run(Duration::from_secs(10), &mut ());
+    assert_eq!(sim.server.players().next().map(|player| player.ignored()), Some(900), "{}", sim[ada].status());
+}
+
+#[test]
 fn a_client_that_acks_what_was_never_sent_is_cut_off_at_once() {
     // Packet 5000, which acks packet 30000.
     let packet = (5000u64 << 1 | 1 << 17 | 30_000 << 18 | 1 << 34 | 1 << 41).to_le_bytes();

@@ -51,7 +51,7 @@ impl RateLimits {
         )
     }
 
-    /// Counts a packet or message with something that was not the client's to send. A burst is allowed, as an honest
+    /// Counts a packet's inputs, or its messages, with something that was not the client's to send. A burst is allowed, as an honest
     /// client sends these for a round trip after an entity changes owner.
     pub fn count_lie(&mut self, arrived: Time, send_rate: Hertz) -> Result<(), Disconnect> {
         check_limit(self.lies.admits(arrived, f64::from(send_rate.per_second()) / 2.0, LIE_BURST), Offence::Lies)

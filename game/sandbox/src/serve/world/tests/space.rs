@@ -27,15 +27,24 @@ fn bots_walk_by_the_servers_settings_on_every_link_and_leave_no_character_behind
 
 #[test]
 fn bots_fly_to_the_station_and_back_on_every_link() {
-    let mut play = Play::new(1, Gait::default());
-    links().into_iter().for_each(|(name, link)| play.join(name, link, Script::Fly));
-    play.run(120.0);
-    for summary in play.bots.chunks(1).map(Summary::of) {
-        println!("{summary}");
-        assert!(summary.lane_trips >= 2 && summary.dockings >= 1 && summary.distance_m > 78_000.0, "{summary}");
-        assert!(summary.inputs_on_time >= 0.995 && summary.corrections_per_min <= 6.0, "{summary}");
+    // One flight on the lossy link is too short to judge a share of late inputs by.
+    let runs = [1, 2, 3, 4].map(|seed| {
+        let mut play = Play::new(seed, Gait::default());
+        links().into_iter().for_each(|(name, link)| play.join(name, link, Script::Fly));
+        play.run(120.0);
+        Vec::from_iter(play.bots.chunks(1).map(Summary::of))
+    });
+    for (bot, (link, _)) in links().into_iter().enumerate() {
+        let flights = runs.each_ref().map(|run| &run[bot]);
+        for summary in flights {
+            println!("{link}: {summary}");
+            assert!(
+                summary.lane_trips >= 2 && summary.dockings >= 1 && summary.distance_m > 78_000.0 && summary.shots > 0
+            );
+        }
+        let mean = |figure: fn(&Summary) -> f64| flights.map(figure).iter().sum::<f64>() / flights.len() as f64;
+        assert!(mean(|one| one.inputs_on_time) >= 0.995 && mean(|one| one.corrections_per_min) <= 6.0, "{link}");
     }
-    assert!(Summary::of(&play.bots).shots > 0);
 }
 
 #[test]
