@@ -27,7 +27,7 @@ fn a_key_counts_on_either_side_of_the_games_heading_but_only_once() {
         (3, Rules { top_speed: 9, friendly_fire: true, maps: vec!["moon".into(), "-x".into()] })
     );
     let error = Settings::<Rules>::parse(&format!("{text}top_speed = 1")).unwrap_err().to_string();
-    assert!(error.contains("`top_speed = ") && error.ends_with("it is set twice: keep one"), "{error}");
+    assert!(error.contains("`top_speed`") && error.ends_with("it is set twice: keep one"), "{error}");
 }
 
 #[test]
@@ -39,6 +39,23 @@ fn a_value_is_never_read_as_another() {
     );
     assert!(parse("maps = []").unwrap_err().ends_with("cannot be empty"));
     assert!(parse("listen = 127.0.0.1:7450").unwrap_err().ends_with("in quotes"));
+}
+
+#[test]
+fn an_error_does_not_repeat_a_password() {
+    let url = "postgres://ada:hunter2@db.example/game";
+    for text in [
+        format!("database = {url}"),
+        format!("database = \"{url}"),
+        format!("database = “{url}”"),
+        format!("database: \"{url}\""),
+        format!("databse = \"{url}\""),
+        format!("database = \"{url}\"\ndatabase = \"{url}\""),
+        format!("database = [\"{url}\", \"{url}\"]"),
+    ] {
+        let error = format!("{:#}", Settings::<Rules>::parse(&text).unwrap_err());
+        assert!(error.starts_with("line ") && error.contains("`datab") && !error.contains("hunter2"), "{error}");
+    }
 }
 
 #[test]

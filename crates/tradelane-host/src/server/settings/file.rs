@@ -18,15 +18,15 @@ use crate::server::game::Game;
 /// The section of the game's own settings. A key is found whichever side of its heading it is on.
 const GAME_SECTION: &str = "game";
 
+/// Names the line by its number and its key. The rest of the line may hold a password.
 fn error_at(text: &str, span: Range<usize>, cause: impl Display) -> Error {
     let number = text[..text.floor_char_boundary(span.start)].matches('\n').count();
-    let line = text.lines().nth(number).and_then(|line| line.split('\r').next()).unwrap_or_default();
-    anyhow!(
-        "line {}, `{}`: {}",
-        number + 1,
-        Printable(line.trim_start_matches('\u{feff}').trim()),
-        Printable(&cause.to_string())
-    )
+    let line = text.lines().nth(number).unwrap_or_default().trim_start_matches('\u{feff}').trim_start();
+    let key = match line.split(|letter: char| !letter.is_alphanumeric() && !"_-".contains(letter)).next() {
+        None | Some("") => String::new(),
+        Some(key) => format!(", `{key}`"),
+    };
+    anyhow!("line {}{key}: {}", number + 1, Printable(&cause.to_string()))
 }
 
 /// A key, the places of it and of its value in the text, and the value.

@@ -85,7 +85,8 @@ mod tests {
         ] {
             let error =
                 Settings::<Rules>::parse(&format!("\u{feff}# Zoë's\r\n\r\n{line}\r\n")).unwrap_err().to_string();
-            assert!(error.starts_with(&format!("line 3, `{line}`: ")) && error.contains(allowed), "{error}");
+            let key = line.split(' ').next().unwrap();
+            assert!(error.starts_with(&format!("line 3, `{key}`: ")) && error.contains(allowed), "{error}");
         }
     }
 }
