@@ -173,7 +173,7 @@ pub fn run_with(arguments: impl IntoIterator<Item = impl Into<std::ffi::OsString
         #[cfg(feature = "fleet")]
         Command::Import(args) => args.run::<crate::serve::Sandbox>(),
         #[cfg(feature = "fleet")]
-        Command::Worlds(args) => args.run(),
+        Command::Worlds(args) => args.run::<crate::serve::Sandbox>(),
         Command::Bots(args) => crate::bots::run(&args),
     })
 }

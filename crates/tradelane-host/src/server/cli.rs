@@ -85,12 +85,12 @@ impl BackupArgs {
 
 /// What `check` reads.
 #[derive(Args)]
-#[group(id = "checked", required = true, multiple = false)]
+#[group(id = "checked", required = !cfg!(feature = "fleet"), multiple = false)]
 pub struct CheckArgs {
     /// The world's folder
     #[arg(value_name = "DIR")]
     world: Option<PathBuf>,
-    /// Check every world in this database instead, as of one moment. Their servers may be running
+    /// Check every world in this database instead, as of one moment. Their servers may be running [default without DIR: the variable that `serve` reads]
     #[cfg(feature = "fleet")]
     #[arg(long, value_name = "URL")]
     database: Option<super::settings::DatabaseUrl>,
@@ -100,7 +100,9 @@ impl CheckArgs {
     /// The records of each world, migrated, with words that say which it is.
     pub fn read<G: Game>(&self) -> Result<Vec<(String, Records)>> {
         #[cfg(feature = "fleet")]
-        if let Some(url) = &self.database {
+        if self.world.is_none() {
+            let url = super::settings::DatabaseUrl::of_flag_or_variable(&self.database, G::FORMAT.game)
+                .context("no world's folder is named")?;
             let worlds = super::database::read_worlds::<G>(&url.0)?.into_iter();
             return Ok(worlds
                 .map(|(name, records)| (format!("the world {}", tradelane::Printable(&name)), records))
@@ -202,7 +204,7 @@ pub fn run<G: Game>() -> ExitCode {
         #[cfg(feature = "fleet")]
         Command::Import(args) => args.run::<G>(),
         #[cfg(feature = "fleet")]
-        Command::Worlds(args) => args.run(),
+        Command::Worlds(args) => args.run::<G>(),
         Command::Replay { file } => replay::<G>(&file).with_context(|| format!("cannot replay {}", file.display())),
     })
 }

@@ -104,9 +104,9 @@ pub struct ImportArgs {
     /// The folder of a world that is not running. It is left as it is
     #[arg(value_name = "DIR")]
     world: PathBuf,
-    /// The database, such as postgres://USER:PASSWORD@HOST/DATABASE
+    /// The database, such as postgres://USER:PASSWORD@HOST/DATABASE [default: the variable that `serve` reads]
     #[arg(long, value_name = "URL")]
-    database: DatabaseUrl,
+    database: Option<DatabaseUrl>,
     /// A new name for the world in that database
     #[arg(long, value_name = "NAME")]
     system: String,
@@ -115,6 +115,7 @@ pub struct ImportArgs {
 impl ImportArgs {
     /// Copies the world, its players and its server's key into the database, whole or not at all.
     pub fn run<G: Game>(&self) -> Result<()> {
+        let DatabaseUrl(url) = DatabaseUrl::of_flag_or_variable(&self.database, G::FORMAT.game)?;
         let (records, key_file) = (read_world(&self.world, &G::FORMAT)?, self.world.join(KEY_FILE));
         ensure!(
             key_file.exists(),
@@ -132,7 +133,7 @@ impl ImportArgs {
             roster: SharedRoster::new(&roster).entries().collect(),
             records,
         };
-        let mut database = Database::connect(&self.database.0).context("cannot import the world")?;
+        let mut database = Database::connect(&url).context("cannot import the world")?;
         ensure!(
             !roster.has_allow_list || database.worlds()?.is_empty(),
             "the world's allow list is on, and would close the whole fleet: serve the folder once to type `allow off`"
@@ -158,17 +159,17 @@ impl ImportArgs {
 /// The arguments of `worlds`.
 #[derive(Args)]
 pub struct WorldsArgs {
-    /// The database, such as postgres://USER:PASSWORD@HOST/DATABASE
+    /// The database, such as postgres://USER:PASSWORD@HOST/DATABASE [default: the variable that `serve` reads]
     #[arg(long, value_name = "URL")]
-    database: DatabaseUrl,
+    database: Option<DatabaseUrl>,
 }
 
 impl WorldsArgs {
     /// Prints a line for each world, with the address of its server.
-    pub fn run(&self) -> Result<()> {
-        let worlds = Database::connect(&self.database.0)
-            .and_then(|mut database| database.worlds())
-            .context("cannot list the worlds")?;
+    pub fn run<G: Game>(&self) -> Result<()> {
+        let DatabaseUrl(url) = DatabaseUrl::of_flag_or_variable(&self.database, G::FORMAT.game)?;
+        let worlds =
+            Database::connect(&url).and_then(|mut database| database.worlds()).context("cannot list the worlds")?;
         let output = Output::default();
         for world in &worlds {
             let server = world

@@ -45,6 +45,13 @@ fn a_released_world_moves_into_a_database_whole_and_its_players_find_it_as_they_
     }
     let listed = sandbox(&format!("worlds {database}")).output().unwrap();
     assert!(text(&listed.stdout).trim().ends_with(&served.address), "{listed:?}");
+
+    for command in ["worlds", "check", &format!("import {world} --system vega")] {
+        fails_with(command, "--database URL or TRADELANE_SANDBOX_DATABASE");
+    }
+    let with_variable = |command| sandbox(command).env("TRADELANE_SANDBOX_DATABASE", cluster.url()).output().unwrap();
+    assert!(text(&with_variable("worlds").stdout).trim().ends_with(&served.address));
+    assert!(with_variable("check").status.success());
 }
 
 #[test]

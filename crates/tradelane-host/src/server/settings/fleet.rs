@@ -3,13 +3,22 @@
 use std::fmt;
 use std::net::SocketAddr;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 
 use crate::ServerAddress;
 
 /// A URL that may hold a password. Any text is taken, so that no parser's message repeats it.
 #[derive(Clone, PartialEq)]
 pub(in crate::server) struct DatabaseUrl(pub String);
+
+impl DatabaseUrl {
+    /// The flag's URL, or else that in the variable which this game's `serve` reads.
+    pub fn of_flag_or_variable(flag: &Option<Self>, game: &str) -> Result<Self> {
+        let name = format!("{}DATABASE", super::variable_prefix(game));
+        let variable = || std::env::var(&name).ok().filter(|url| !url.is_empty()).map(Self);
+        flag.clone().or_else(variable).with_context(|| format!("give the database with --database URL or {name}"))
+    }
+}
 
 impl From<&str> for DatabaseUrl {
     fn from(text: &str) -> Self {
