@@ -17,7 +17,6 @@ use crate::schema::Schema;
 use crate::server::delta_cache::Round;
 use crate::server::lag_compensation::RewindHistory;
 use crate::server::peer::{Peer, Peers};
-use crate::server::spatial_index::SpatialIndex;
 use crate::server::world::{Chain, Changes, Entity, Watcher, World, WorldReader};
 use crate::value::View;
 
@@ -48,8 +47,7 @@ pub(crate) struct Interest {
 impl Interest {
     pub fn new(hysteresis: f64) -> Self {
         let (filters, revealed, newcomers, checked, is_checked) = Default::default();
-        let ranges = Ranges { index: SpatialIndex::new(hysteresis), visits: 0 };
-        Self { ranges, filters, revealed, newcomers, checked, is_checked, visits: 0 }
+        Self { ranges: Ranges::new(hysteresis), filters, revealed, newcomers, checked, is_checked, visits: 0 }
     }
 
     /// Applies the game's changes of owners, visibility, rooms and positions since the last call.
@@ -79,7 +77,7 @@ impl Interest {
     }
 
     pub fn forget_client(&mut self, slot: ClientSlot) {
-        self.ranges.index.update_viewpoints(slot, &[], &[], true, |_, _| {});
+        self.ranges.index.update_viewpoints(slot, &[], &[], true, drop);
         self.newcomers.retain(|&(_, newcomer)| newcomer != slot);
     }
 

@@ -5,17 +5,27 @@ use crate::server::peer::{Peer, Peers};
 use crate::server::spatial_index::{Anchor, SpatialIndex};
 use crate::server::world::{Changes, Visibility, World};
 
+/// How many entities early one is prefetched.
+const ENTITIES_AHEAD: usize = 6;
+
 pub(super) struct Ranges {
     pub index: SpatialIndex,
+    /// Scratch space: the entities whose ranges one client's viewpoints may have entered or left.
+    crossed: Vec<u32>,
     /// Entities processed since the server began.
     pub visits: u64,
 }
 
 impl Ranges {
+    pub fn new(hysteresis: f64) -> Self {
+        Self { index: SpatialIndex::new(hysteresis), crossed: Vec::new(), visits: 0 }
+    }
+
     /// Updates the index, and lists each entity that has entered or left a client's range for its audience to be recomputed.
     pub fn update(&mut self, world: &mut World, peers: &mut Peers) {
         let mut next = 0;
         while let Some(&index) = world.changes.moved.get(next) {
+            world.changes.moved.get(next + ENTITIES_AHEAD).inspect(|&&later| world.prefetch_entity(later));
             self.move_entity(index, world);
             world.note_below(index, Changes::note_moved);
             next += 1;
@@ -65,22 +75,22 @@ impl Ranges {
         interest.view_positions.extend(interest.viewpoints.iter().filter_map(locate));
         let has_moved_rooms = std::mem::take(&mut interest.has_moved_rooms);
         outbox.defers_entries |= has_moved_rooms;
-        self.index.update_viewpoints(
-            *slot,
-            &interest.view_positions,
-            &interest.rooms,
-            has_moved_rooms,
-            |index, is_near| {
-                let entity = &mut world.entities[index as usize];
-                let near = &mut entity.audience.near;
-                match (near.binary_search(slot), is_near) {
-                    (Ok(place), false) => _ = near.remove(place),
-                    (Err(place), true) => near.insert(place, *slot),
-                    _ => return,
-                }
-                world.changes.note_audience(entity);
-            },
-        );
+        let on_crossed = |index| {
+            world.prefetch_entity(index);
+            self.crossed.push(index);
+        };
+        self.index.update_viewpoints(*slot, &interest.view_positions, &interest.rooms, has_moved_rooms, on_crossed);
+        for index in self.crossed.drain(..) {
+            let entity = &mut world.entities[index as usize];
+            let (anchor, near) = (entity.audience.anchor, &mut entity.audience.near);
+            let found = near.binary_search(slot);
+            match (found, anchor.is_some_and(|anchor| self.index.is_in_range(*slot, anchor, found.is_ok()))) {
+                (Ok(place), false) => _ = near.remove(place),
+                (Err(place), true) => near.insert(place, *slot),
+                _ => continue,
+            }
+            world.changes.note_audience(entity);
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::occupants::{CellSpace, Occupants};
 use crate::base::{ClientSlot, Position};
 
 /// Emptied cells are kept for their capacity, up to this many, so that crossing into an empty cell allocates nothing.
@@ -9,16 +10,9 @@ const MAX_SPARE_CELLS: usize = 256;
 
 pub(super) type CellKey = [i64; 3];
 
-/// An entity in a cell.
-pub(super) struct Occupant {
-    pub entity: u32,
-    pub position: Position,
-    pub range: f64,
-}
-
 #[derive(Default)]
 pub(super) struct Cell {
-    pub occupants: Vec<Occupant>,
+    pub occupants: Occupants,
     /// Sorted. A client is listed once for each of its viewpoints in this cell or a neighbouring one.
     pub nearby_clients: Vec<ClientSlot>,
 }
@@ -51,6 +45,11 @@ impl Cells {
     #[inline]
     pub fn key(&self, position: Position) -> CellKey {
         position.0.map(|coordinate| self.along(coordinate))
+    }
+
+    #[inline]
+    pub fn space(&self, key: CellKey) -> CellSpace {
+        CellSpace { corner: key.map(|along| along as f64), cells_per_unit: self.per_unit }
     }
 
     #[inline]

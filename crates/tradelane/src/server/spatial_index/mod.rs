@@ -6,14 +6,19 @@
 //! is done, and after it only what is near is visited. The new anchor is put ahead, where they are going.
 
 mod cells;
+mod occupants;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 
+use glam::Vec3;
 use smallvec::SmallVec;
 
-use cells::{Cell, CellKey, Cells, Occupant};
+use cells::{CellKey, Cells};
+use occupants::Sweep;
 
-use crate::base::{ClientSlot, Position, Room, prefetch};
+use crate::base::{ClientSlot, MAX_VIEWPOINTS, Position, Room};
 
 /// How far from its anchor something may be, as a share of the range.
 const SLACK: f64 = 0.01;
@@ -113,8 +118,7 @@ impl SpatialIndex {
         let place = self.places[entity as usize];
         grid.occupants -= 1;
         grid.cells.leave(grid.cells.key(anchor.position), |cell| {
-            cell.occupants.swap_remove(place as usize);
-            cell.occupants.get(place as usize).inspect(|moved| self.places[moved.entity as usize] = place);
+            cell.occupants.swap_remove(place).inspect(|&moved| self.places[moved as usize] = place);
         });
     }
 
@@ -132,14 +136,14 @@ impl SpatialIndex {
             occupants: 0,
         });
         (grid.shortest_range, grid.longest_range) = (grid.shortest_range.min(range), grid.longest_range.max(range));
-        let (cell_key, occupant) = (grid.cells.key(position), Occupant { entity, position, range });
+        let cell_key = grid.cells.key(position);
+        let ball = grid.cells.space(cell_key).ball(position, range);
         let cell = grid.cells.occupy(cell_key);
         if stays {
-            cell.occupants[self.places[entity as usize] as usize] = occupant;
+            cell.occupants.set(self.places[entity as usize], ball);
         } else {
             self.places.resize(self.places.len().max(entity as usize + 1), 0);
-            self.places[entity as usize] = cell.occupants.len() as u32;
-            cell.occupants.push(occupant);
+            self.places[entity as usize] = cell.occupants.push(entity, ball);
             grid.occupants += 1;
         }
 
@@ -168,14 +172,15 @@ impl SpatialIndex {
     }
 
     /// Brings a client's viewpoints up to date in the grids of `rooms` and of no room, and takes them
-    /// out of the others. `on_visibility_change` is told of each entity that may have come into range or left it.
+    /// out of the others. `on_crossed` is told of each entity that may have come into range or left it, which
+    /// [`is_in_range`](Self::is_in_range) then decides.
     pub fn update_viewpoints(
         &mut self,
         slot: ClientSlot,
         view_positions: &[Position],
         rooms: &[Room],
         has_moved_rooms: bool,
-        mut on_visibility_change: impl FnMut(u32, bool),
+        mut on_crossed: impl FnMut(u32),
     ) {
         let of_room = |room| GridKey { room, level: i32::MIN }..=GridKey { room, level: i32::MAX };
         let all = GridKey { room: None, level: i32::MIN }..=GridKey { room: Some(Room(u64::MAX)), level: i32::MAX };
@@ -190,16 +195,17 @@ impl SpatialIndex {
                         anchor.distance_squared(*view_position) > (grid.shortest_range * SLACK).powi(2)
                     })
                 {
-                    self.distances_checked += grid.move_viewpoints(
-                        slot,
-                        view_positions,
-                        self.leave,
-                        &mut self.keys,
-                        &mut on_visibility_change,
-                    );
+                    self.distances_checked +=
+                        grid.move_viewpoints(slot, view_positions, self.leave, &mut self.keys, &mut on_crossed);
                 }
             }
         }
+    }
+
+    /// Whether a client is in range of an anchor. In the margin beyond the range, that stays as it was.
+    pub fn is_in_range(&self, slot: ClientSlot, anchor: Anchor, was_in_range: bool) -> bool {
+        let reach = anchor.range * if was_in_range { self.leave } else { ENTER };
+        nearest_squared(&self.grids[&anchor.key()].view_positions[slot.index()], anchor.position) <= reach.powi(2)
     }
 
     /// Frees the grids of rooms and ranges that are no longer used.
@@ -216,7 +222,7 @@ impl Grid {
         view_positions: &[Position],
         leave: f64,
         keys: &mut Vec<CellKey>,
-        on_visibility_change: &mut impl FnMut(u32, bool),
+        on_crossed: &mut impl FnMut(u32),
     ) -> u64 {
         self.view_positions.resize_with(self.view_positions.len().max(slot.index() + 1), SmallVec::new);
         let old = &mut self.view_positions[slot.index()];
@@ -236,11 +242,15 @@ impl Grid {
         keys.sort_unstable();
         keys.dedup();
 
-        let cells = keys.iter().filter_map(|&key| self.cells.get(key));
-        cells.clone().for_each(|cell| prefetch::up_to(&cell.occupants, prefetch::MOST_AT_ONCE));
+        let cells = keys.iter().filter_map(|&key| Some((self.cells.space(key), &self.cells.get(key)?.occupants)));
+        cells.clone().for_each(|(_, occupants)| occupants.prefetch());
         let mut looked_at = 0;
-        for Cell { occupants, .. } in cells {
-            occupants.iter().for_each(|one| find_crossing(one, [old, view_positions], leave, on_visibility_change));
+        for (space, occupants) in cells {
+            let [was, now] = [&old[..], view_positions].map(|positions| {
+                positions.iter().map(|&one| space.point(one)).collect::<SmallVec<[Vec3; MAX_VIEWPOINTS]>>()
+            });
+            let sweep = Sweep { was: &was, now: &now, reaches: [ENTER, leave], tolerance: space.tolerance() };
+            occupants.for_each_crossed(&sweep, &mut *on_crossed);
             looked_at += occupants.len() as u64;
         }
         old.clear();
@@ -257,21 +267,5 @@ fn nearest_squared(view_positions: &[Position], position: Position) -> f64 {
             .iter()
             .map(|view_position| view_position.distance_squared(position))
             .fold(f64::INFINITY, f64::min),
-    }
-}
-
-#[inline(always)]
-fn find_crossing(
-    occupant: &Occupant,
-    view_positions: [&[Position]; 2],
-    leave: f64,
-    on_visibility_change: &mut impl FnMut(u32, bool),
-) {
-    let [was, now] =
-        [nearest_squared(view_positions[0], occupant.position), nearest_squared(view_positions[1], occupant.position)];
-    let [enter, leave] = [ENTER, leave].map(|reach| (occupant.range * reach).powi(2));
-    let edges_within = |squared| u8::from(squared <= enter) + u8::from(squared <= leave);
-    if edges_within(now) != edges_within(was) && edges_within(now) != 1 {
-        on_visibility_change(occupant.entity, now <= enter);
     }
 }

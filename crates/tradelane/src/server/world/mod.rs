@@ -46,11 +46,19 @@ pub(crate) struct World {
 
 #[inline]
 pub(super) fn live(entities: &mut [Entity], id: NetId) -> Result<&mut Entity, EntityError> {
-    let entity = entities.get_mut(id.index as usize).filter(|entity| entity.life == Lifecycle::Live && entity.id == id);
-    entity.ok_or(EntityError::NoSuchEntity(id))
+    match entities.get_mut(id.index as usize) {
+        Some(entity) if entity.life == Lifecycle::Live && entity.id == id => Ok(entity),
+        _ => Err(EntityError::NoSuchEntity(id)),
+    }
 }
 
 impl World {
+    /// Prefetches all of an entity's record.
+    #[inline]
+    pub fn prefetch_entity(&self, index: u32) {
+        prefetch::whole::<Entity>(&self.entities[index as usize].marked_at.0, std::mem::offset_of!(Entity, marked_at));
+    }
+
     pub fn spawn(&mut self, tick: Tick) -> Result<NetId, EntityError> {
         if self.vacant.is_empty() && self.entities.len() < MAX_ENTITIES {
             self.vacant.push(self.entities.len() as u32);
