@@ -4,6 +4,7 @@ use crate::base::{ClientId, ClientSlot, Hertz, MAX_VIEWPOINTS, NetId, Position, 
 use crate::error::EntityError;
 use crate::server::{Filter, Owner, OwnerLink, Server, Sighting, Visibility};
 
+#[inline]
 fn check(is_allowed: bool, what: &'static str) -> Result<(), EntityError> {
     if is_allowed { Ok(()) } else { Err(EntityError::BadArgument(what)) }
 }

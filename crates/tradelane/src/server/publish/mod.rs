@@ -137,7 +137,7 @@ impl Publisher {
         self.marks.visits
     }
 
-    #[inline]
+    #[inline(always)]
     fn publish(&mut self, index: u32, is_early: bool, context: &mut TickContext, encoder: &mut RecordEncoder) {
         if context.world.entities[index as usize].has_gated {
             self.apply_conditions(index, context.world, context.round);

@@ -379,7 +379,7 @@ impl Entity {
     }
 
     /// Publishes the drafts, and says by view whether that matters to a client that has the entity.
-    #[inline]
+    #[inline(always)]
     pub fn publish(&mut self, versions: &mut Versions, schema: &Schema, scratch: &mut Scratch) -> [bool; 2] {
         let ([others_flag, owners_flag], may_be_gated) = (std::mem::take(&mut self.is_draft_new), self.has_gated);
         let mut is_same = |old: &_, new: &_, view| may_be_gated && is_same_update(old, new, view, schema, scratch);

@@ -159,22 +159,23 @@ impl Versions {
         (VersionId(NonZeroU32::new(index as u32).expect("memory runs out before 2^32 versions")), [new, old])
     }
 
-    /// Lists the free places. If under a quarter are free, the pool grows first, as the next scan would come too soon.
+    /// Lists the free places. If under a quarter are free, the pool grows, as the next scan would come too soon.
     #[cold]
     fn find_free_places(&mut self) {
-        let places = self.versions.len();
-        if (places - 1 - self.live()) * MIN_FREE_ONE_IN <= places {
-            self.versions.resize_with(places + places.div_ceil(MIN_FREE_ONE_IN), Version::vacant);
-            self.ref_counts.resize(self.versions.len(), 0);
-        }
         // A branch on whether a place is free would often be mispredicted, so this loop has none.
         let (mut free, mut found) = (Vec::from(std::mem::take(&mut self.free)), 0);
-        free.resize(self.ref_counts.len(), 0);
+        let places = self.versions.len();
+        free.resize(places, 0);
         for (index, &ref_count) in self.ref_counts.iter().enumerate() {
             free[found] = index as u32;
             found += usize::from(ref_count == 0);
         }
         free.truncate(found);
+        if found * MIN_FREE_ONE_IN <= places {
+            self.versions.resize_with(places + places.div_ceil(MIN_FREE_ONE_IN), Version::vacant);
+            self.ref_counts.resize(self.versions.len(), 0);
+            free.extend(places as u32..self.versions.len() as u32);
+        }
         self.free = free.into();
     }
 

@@ -33,8 +33,9 @@ impl WriteOrder {
         self.next = self.next.wrapping_add(1);
         let is_in_order = last_time.wrapping_sub(std::mem::replace(&mut self.followed_to, last_time)) < STAGE_LEAD;
         if is_in_order {
-            let later = |stages: LogPlace| self.log[usize::from(last_time.wrapping_add(stages * STAGE_LEAD)) & mask];
-            let [near, middle, far] = [1, 2, 3].map(|stages| later(stages) as usize);
+            let later =
+                |stages: LogPlace| self.log[usize::from(last_time.wrapping_add(stages * STAGE_LEAD)) & mask] as usize;
+            let (near, middle, far) = (later(1), later(2), later(3));
             // Each stage has the address for the next.
             prefetch::item(entities, far);
             let latest = |index: usize| [entities[index].last_published(), entities[index].owners_latest()];
