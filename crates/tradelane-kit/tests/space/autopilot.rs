@@ -36,7 +36,7 @@ fn s5_an_autopilot_takes_over_and_hands_back_in_mid_turn_with_no_jump() {
                 .map(|pair| pair[0].rotation.angle_between(pair[1].rotation))
                 .collect::<Vec<_>>();
             let mut jumps = Vec::from_iter(sector.moves(guest, ship).windows(2).map(|pair| pair[0].distance(pair[1])));
-            // In these frames the ship speeds up from rest, and the pilot only watches. A state that is 0.2 s late then
+            // In these frames the ship speeds up from rest, which the pilot cannot foresee. A state that is 0.2 s late then
             // changes the drawn move by 0.11 m, which no handover has caused.
             let watched_m = largest(jumps.drain(2 * 144..4 * 144));
             assert!(
@@ -49,6 +49,26 @@ fn s5_an_autopilot_takes_over_and_hands_back_in_mid_turn_with_no_jump() {
             assert!(jump_m < most_m && turn_deg < 0.8, "seed {seed}: {guest:?} drew {jump_m} m and {turn_deg}°");
         }
         assert!(sector.corrections(pilot) <= usize::from(link == Link::lossy()), "seed {seed}");
+    }
+}
+
+#[test]
+fn a_driven_ship_does_not_snap_when_its_pilot_hears_late_that_it_has_set_off() {
+    for delay_ms in [200, 300, 400, 500] {
+        let mut sector = Sector::new(1);
+        let pilot = sector.join(format!("delay {delay_ms}ms").parse().unwrap());
+        let ship = sector.add_ship(Some(pilot), flying(DVec3::ZERO, 0.0));
+        sector.sim.server.drive(ship, &ShipInput::default()).unwrap();
+        sector.warm_up();
+        let start = sector.ship(ship).pose.position;
+        sector.sim.server.drive(ship, &FULL).unwrap();
+        sector.run(6.0);
+
+        // At full speed it flies 0.56 m in a frame, and it may go up to twice as fast to catch up.
+        let longest_m = largest(sector.moves(pilot, ship).iter().map(|step| step.length()));
+        assert!(longest_m < 1.12, "{longest_m} m in one frame, at {delay_ms} ms");
+        let [drawn, flown] = [sector.path(pilot, ship).last().unwrap().position, sector.ship(ship).pose.position];
+        assert!(drawn.distance(start) > flown.distance(start) && flown.distance(start) > 400.0);
     }
 }
 

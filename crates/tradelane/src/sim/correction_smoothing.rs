@@ -52,6 +52,9 @@ impl Fade {
 pub(crate) enum Cause {
     /// A misprediction. `left_m` is how much of an earlier offset still showed.
     Correction { left_m: f64 },
+    /// The server has given a driven body an input that its owner could not foresee. Like a handover's, the error is the body's
+    /// travel during the time by which it is predicted ahead.
+    ServerInput { left_m: f64 },
     /// The entity has started or stopped being predicted, or has a new owner. The speed is for a position that has no rate.
     Handover { speed_m_per_s: f64 },
 }
@@ -80,6 +83,7 @@ impl CorrectionOffset {
     ) -> Option<Self> {
         let (left_m, travel, unrated_speed) = match cause {
             Cause::Correction { left_m } => (left_m, UNNOTICED_TRAVEL, 0.0),
+            Cause::ServerInput { left_m } => (left_m, HANDOVER_TRAVEL, 0.0),
             Cause::Handover { speed_m_per_s } => (0.0, HANDOVER_TRAVEL, speed_m_per_s),
         };
         let quantity_of = Quantity::classifier(shape, &is.words);

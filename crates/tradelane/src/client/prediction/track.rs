@@ -227,6 +227,7 @@ impl Track {
         let is = BlendedValue::of(shape, span);
         let left_m = self.offset.as_ref().map_or(0.0, |offset| offset.left_m(present.now));
         let (is, cause) = match tick {
+            Some(_) if self.is_driven => (is, Cause::ServerInput { left_m }),
             Some(_) => (is, Cause::Correction { left_m }),
             None => (
                 is.advanced(shape, self.lag(present).as_secs_f64()),
