@@ -93,7 +93,8 @@ impl ClientPacketWriter {
         let passed_tick = timing.passed_tick().filter(|_| connection.has_joined()).unwrap_or(Tick(u64::MAX));
         let (Connection { link, uploads, phase, .. }, Timing { now, clock, .. }) = (connection, timing);
         let PathProperties { overhead_bytes, kind, .. } = link.path;
-        link.start_round(*now, clock.as_ref().map_or(JOINING_INTERVAL, |clock| clock.rates.client_send.interval()));
+        let interval = clock.as_ref().map_or(JOINING_INTERVAL, |clock| clock.rates.client_send.interval());
+        link.start_round(*now, interval, MAX_PACKETS_PER_ROUND);
         link.fates.drain(..).for_each(|(packet, fate)| inputs.on_fate(packet, fate));
         // Each packet has all unacked inputs, so a congested link can skip every other round.
         self.has_skipped_round = !self.has_skipped_round && link.is_jammed() && overhead_bytes.is_some();

@@ -21,6 +21,7 @@ use std::time::Duration;
 pub use bulk::{BulkId, BulkProgress, BulkTag, Priority};
 pub(crate) use bulk::{BulkReceiver, BulkSender};
 pub(crate) use clock_sync::ClockSync;
+use congestion::Rounds;
 pub(crate) use header::{
     ClientClock, InputReport, REPORT_EVERY, ServerHeader, read_report, read_tick, write_report, write_tick,
 };
@@ -172,9 +173,10 @@ impl Link {
     }
 
     /// Judges which packets are lost, ahead of the packets of one send. `interval` is the time between sends.
-    pub fn start_round(&mut self, now: Time, interval: Duration) {
-        let known = self.fates.len();
-        self.sent.start_round(now, interval, &mut self.fates);
+    pub fn start_round(&mut self, now: Time, interval: Duration, most_packets: usize) {
+        let packet_bytes = self.path.max_datagram_bytes + self.path.overhead_bytes.unwrap_or(0);
+        let (known, most_bytes) = (self.fates.len(), (most_packets * packet_bytes) as f64);
+        self.sent.start_round(now, Rounds { interval, most_bytes }, &mut self.fates);
         self.report_fates_to_channels(known);
         let repeated_bytes = if self.is_jammed() { 0 } else { repeated_bytes_per_round(self.path.kind) };
         for sender in [&mut self.ordered_out, &mut self.actions_out, &mut self.bulk_out] {

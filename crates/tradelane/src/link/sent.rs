@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::PacketNumber;
-use super::congestion::{CongestionController, InFlight};
+use super::congestion::{CongestionController, InFlight, Rounds};
 use super::header::read_delay;
 use super::loss_bursts::LossBursts;
 use super::received::{ACK_BITS, GAP_ORDER, PACKET_WINDOW, RUN_ORDER};
@@ -138,7 +138,7 @@ impl SentPackets {
     }
 
     /// Judges which packets are lost, and works out what the next round may send.
-    pub fn start_round(&mut self, now: Time, interval: Duration, fates: &mut Vec<(PacketNumber, Fate)>) {
+    pub fn start_round(&mut self, now: Time, rounds: Rounds, fates: &mut Vec<(PacketNumber, Fate)>) {
         self.take_sample();
         let reordering = self.round_trip.reordering();
         while let Some(packet) = self.acked_or_lost(self.next_overdue, reordering, now) {
@@ -165,14 +165,15 @@ impl SentPackets {
         }
         // Packets are kept a while longer, as the peer may still report the ack delay of its newest or of an overtaken one.
         let is_done = |packet: &mut Sent| {
-            self.acks_cover.since(packet.at) > reordering * 2 + interval * 2 || now.since(packet.at) > IN_FLIGHT_FOR
+            self.acks_cover.since(packet.at) > reordering * 2 + rounds.interval * 2
+                || now.since(packet.at) > IN_FLIGHT_FOR
         };
         while self.first < self.next_forgotten && self.packets.pop_front_if(is_done).is_some() {
             self.first += 1;
         }
         let since = self.get(self.acked_end.max(self.first)).map_or(now, |packet| packet.at);
         let in_flight = InFlight { wire_bytes: self.wire_bytes[0] - self.wire_bytes[1], since };
-        self.congestion.start_round(now, interval, in_flight);
+        self.congestion.start_round(now, rounds, in_flight);
     }
 
     /// The packet, if it is acked or counts as lost.

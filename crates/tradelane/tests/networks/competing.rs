@@ -118,3 +118,48 @@ fn two_downloads_do_not_take_the_loss_that_they_cause_for_random() {
     }
     cases.assert_all_met();
 }
+
+/// Players who download without end through one policer.
+fn behind_one_policer(players: usize, policer: &str, words: &str, seed: u64) -> (Rig, Vec<Guest>) {
+    let (mut rig, line) = (Rig::new(50, seed), Bottleneck::new(link(policer), seed));
+    let guests = Vec::from_iter((0..players).map(|_| rig.join_through(link(words), Some(&line))));
+    guests.iter().for_each(|&guest| rig.download_endlessly(guest));
+    rig.run(20.0);
+    (rig, guests)
+}
+
+#[test]
+fn many_downloads_do_not_flood_a_policer_that_they_share() {
+    let mut cases = Cases::default();
+    for (players, mbit, burst_kb, most_age) in
+        [(3, 4, 20, 0.4), (5, 4, 100, 0.4), (10, 10, 100, 0.75), (20, 10, 100, 2.5)]
+    {
+        for (seed, words) in (1..).zip(["delay 25ms", "typical", "delay 10ms", "delay 80ms"]) {
+            let policer = format!("police rate {mbit}mbit burst {burst_kb}kb");
+            let (mut rig, guests) = behind_one_policer(players, &policer, words, seed);
+            let flows = rig.measure_all(&guests, 40.0, |rig| rig.run(40.0));
+            let [sent, delivered] = [|flow: &Flow| flow.sent_bytes_per_s, |flow: &Flow| flow.delivered_bytes_per_s]
+                .map(|rate| flows.iter().map(rate).sum::<f64>() / 125_000.0 / f64::from(mbit));
+            let age = flows.iter().map(|flow| flow.age_p95).fold(0.0, f64::max);
+            let figures = format!("sent {sent:.2} and delivered {delivered:.2} of the rate, states {age:.2} s old");
+            let is_met = sent < 1.6 && delivered > 0.8 && age < most_age;
+            cases.check(is_met, format!("{players} on {words}, {mbit} Mbit/s, {burst_kb} kB: {figures}"));
+        }
+    }
+    cases.assert_all_met();
+}
+
+#[test]
+fn random_loss_after_a_shared_policer_slows_a_download_for_under_a_minute() {
+    let mut cases = Cases::default();
+    for (seed, loss) in [(1, 15), (2, 30), (3, 50)] {
+        let (mut rig, guests) = behind_one_policer(5, "police rate 4mbit burst 20kb", "delay 25ms", seed);
+        let (guest, wider) = (guests[0], Bottleneck::new(link("rate 4mbit"), seed));
+        rig.sim.cable(guest).set(link(&format!("delay 25ms loss {loss}%")));
+        rig.sim.cable(guest).set_bottleneck(Direction::Down, &wider);
+        let [first, later] = [50.0, 20.0].map(|time| rig.measure(guest, time));
+        let is_met = first.age_p95 < 0.6 && later.sent_bytes_per_s > 0.6 * 500_000.0;
+        cases.check(is_met, format!("{loss}%: {first:.3?}, and then {later:.3?}"));
+    }
+    cases.assert_all_met();
+}

@@ -19,6 +19,23 @@ fn a_longer_route_freezes_no_walker() {
 }
 
 #[test]
+fn a_route_that_grows_by_seconds_is_filled_again() {
+    let mut cases = Cases::default();
+    for (delay_ms, starts_at) in [600, 900, 1300, 1800].into_iter().flat_map(|delay| [(delay, 10.0), (delay, 12.5)]) {
+        let mut rig = Rig::new(200, 1);
+        let guest = rig.join(link("delay 25ms rate 5mbit"));
+        rig.run(starts_at - 5.0);
+        let before = rig.measure(guest, 5.0);
+        rig.sim.cable(guest).set(link(&format!("delay {delay_ms}ms rate 5mbit")));
+        rig.run(f64::from(delay_ms) / 1000.0 * 40.0);
+        let after = rig.measure(guest, 10.0);
+        let is_met = after.sent_bytes_per_s > 0.9 * before.sent_bytes_per_s;
+        cases.check(is_met, format!("{delay_ms} ms: {after:.3?}, after {:.0}", before.sent_bytes_per_s));
+    }
+    cases.assert_all_met();
+}
+
+#[test]
 fn a_policer_is_filled_but_not_overdriven() {
     let mut cases = Cases::default();
     for (rate, delay) in [40_000, 125_000, 1_000_000].into_iter().flat_map(|rate| [(rate, 10), (rate, 50), (rate, 120)])

@@ -50,6 +50,14 @@ const PROBE_FROM_THROUGHPUT: [f64; 2] = [1.5, 1.1];
 const SMALL_PACKET_BYTES: f64 = 500.0;
 const MOST_PACKET_TIME_S: f64 = 0.03;
 
+/// How often a sender sends, and how much at most.
+#[derive(Clone, Copy)]
+pub(super) struct Rounds {
+    pub interval: Duration,
+    /// The wire bytes that a round's packets can hold, whatever the link.
+    pub most_bytes: f64,
+}
+
 /// The packets that were sent after the newest one that is acked.
 #[derive(Clone, Copy)]
 pub(super) struct InFlight {
@@ -142,16 +150,17 @@ impl CongestionController {
         }
     }
 
-    pub fn start_round(&mut self, now: Time, interval: Duration, in_flight: InFlight) {
-        self.interval_s = interval.as_secs_f64();
+    pub fn start_round(&mut self, now: Time, rounds: Rounds, in_flight: InFlight) {
+        self.interval_s = rounds.interval.as_secs_f64();
         let elapsed_s = self.usage.start_round(now, self.interval_s, self.window.period_s(), self.window.rate());
-        self.policer.update(now, elapsed_s, self.interval_s / self.usage.spacing_s());
+        self.policer.update(now, elapsed_s, self.interval_s / self.usage.spacing_s(), self.usage.needed_rate());
+        self.window.stay_near(self.policer.limit().max(self.usage.needed_rate()));
         if self.usage.is_limited() {
-            self.policer.retest_if_due(now, self.usage.delivered_rate(), self.usage.needed_rate());
+            self.policer.retest_if_due(now, &self.usage);
         }
         self.target_s = self.target().own_s();
         if self.delay.take_new_sample() {
-            self.update_window(now);
+            self.update_window(now, rounds.most_bytes / self.interval_s);
         }
         self.lateness_s = now.since(in_flight.since).as_secs_f64() - self.expected_s() - self.return_path.queue_s();
         self.allowance = self.compute_allowance(in_flight);
@@ -171,7 +180,7 @@ impl CongestionController {
         self.usage.is_light() && self.probe.rate().is_none()
     }
 
-    fn update_window(&mut self, now: Time) {
+    fn update_window(&mut self, now: Time, most_rate: f64) {
         let (is_limited, target_s) = (self.usage.is_limited(), self.target_s);
         let throughput = self.usage.delivered_rate() / (1.0 - self.policer.random_loss());
         let rate = if is_limited {
@@ -196,6 +205,7 @@ impl CongestionController {
             target_s,
             raise_s: self.probe.raise_s(),
             throughput,
+            most_rate,
             is_limited,
             is_saturated: self.usage.was_limited_at(self.delay.sent_at(), self.interval_s) || is_jammed,
             may_grow: !self.probe.is_settling(&self.delay),

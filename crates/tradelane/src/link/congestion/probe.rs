@@ -138,8 +138,9 @@ impl DelayProbe {
         let epoch = now.since(Time::ZERO).as_secs() / EPOCH_S;
         let is_new_epoch = std::mem::replace(&mut self.epoch, epoch) != epoch;
         if let Some(probing) = &mut self.probing {
-            // The other flows of this server slow down only now, so what has been seen so far does not count.
-            if is_new_epoch {
+            // The other flows of this server slow down only now, so what has been seen so far does not count. A probe starts
+            // over only once, as on a long route it takes more than an epoch.
+            if is_new_epoch && probing.is_urgent {
                 (probing.is_urgent, probing.slowed_at, probing.stage_start, probing.flat_stages) =
                     (false, now, None, 0);
             }

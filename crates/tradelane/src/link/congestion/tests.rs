@@ -57,7 +57,11 @@ impl Bench {
             }
             let since = in_flight.front().map_or(*now, |&(sent_at, ..)| sent_at);
             let wire_bytes = in_flight.len() as u64 * u64::from(PACKET_BYTES);
-            controller.start_round(*now, INTERVAL, InFlight { wire_bytes, since });
+            controller.start_round(
+                *now,
+                Rounds { interval: INTERVAL, most_bytes: f64::INFINITY },
+                InFlight { wire_bytes, since },
+            );
             let wanted = self.demand * INTERVAL.as_secs_f64();
             if wanted > controller.allowance() {
                 controller.on_limited();

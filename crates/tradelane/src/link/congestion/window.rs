@@ -37,6 +37,8 @@ const HEADROOM_AFTER_QUEUE: f64 = 2.1;
 const HEADROOM_ON_SLOW_LINK: f64 = 1.7;
 /// For a sender that is no longer limited after congestion. So little headroom keeps it counted as limited by its window.
 const HEADROOM_AFTER_CONGESTION: f64 = 1.5;
+/// Over the most that the sender's rounds can carry. A larger window would be of no use, and would fill if the capacity fell.
+const HEADROOM_OVER_ROUNDS: f64 = 1.1;
 
 /// Decreases that prove needless are undone, to at most this many times a rate that the link has delivered.
 const HEADROOM_ON_UNDO: f64 = 1.25;
@@ -65,6 +67,8 @@ pub(super) struct Signals<'a> {
     pub raise_s: f64,
     /// The throughput of the bottleneck, including packets that are lost at random.
     pub throughput: f64,
+    /// The most that the sender's rounds can carry.
+    pub most_rate: f64,
     /// Whether the sender has more to send than it may.
     pub is_limited: bool,
     /// Whether the delay reflects the link's capacity: the sender was limited when the timed packets left, or has
@@ -130,6 +134,12 @@ impl Window {
         (self.rate, self.period_s) = (self.rate.min(capacity), signals.period_s());
     }
 
+    /// For a sender that loss holds to `limit`. Without this, lifting the limit would release a window that was never tried.
+    pub fn stay_near(&mut self, limit: f64) {
+        self.rate = self.rate.min(limit * HEADROOM_AFTER_QUEUE);
+        self.uncongested_rate = self.uncongested_rate.min(limit * HEADROOM_AFTER_QUEUE);
+    }
+
     /// Goes back to the initial window.
     pub fn restart(&mut self, signals: &Signals) {
         self.period_s = signals.period_s();
@@ -191,7 +201,7 @@ impl Window {
             (true, true) if self.rate < SLOW_RATE => (HEADROOM_ON_SLOW_LINK, remembered),
             (true, true) => (HEADROOM_AFTER_QUEUE, remembered),
         };
-        (signals.throughput * headroom).max(min_ceiling).max(self.rate)
+        (signals.throughput * headroom).min(signals.most_rate * HEADROOM_OVER_ROUNDS).max(min_ceiling).max(self.rate)
     }
 
     /// By what share the window should change in one round trip.

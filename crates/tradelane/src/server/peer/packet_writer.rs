@@ -88,7 +88,7 @@ impl PacketWriter<'_> {
         }
         let terms = self.terms;
         self.events.queue_for(peer, self.source.round.schema);
-        peer.link.start_round(terms.now, terms.interval);
+        peer.link.start_round(terms.now, terms.interval, MAX_PACKETS_PER_ROUND);
         peer.apply_fates(&mut self.source.scratch.released_versions);
         let is_stalled = peer.link.is_stalled();
         if is_stalled {
