@@ -45,6 +45,21 @@ fn each_entity_has_its_own_range_from_any_viewpoint() {
 }
 
 #[test]
+fn what_travels_with_a_viewpoint_in_the_margin_of_its_range_neither_comes_nor_goes() {
+    for step in [-500.0, -10.0, -5.0, 0.5, 5.0, 10.0, 500.0] {
+        let (mut sim, guest) = joined(Link::clean());
+        let escorts = [90.0, 120.0].map(|ahead| spawn_at(&mut sim, [ahead, 0.0], 100.0));
+        look_from(&mut sim, guest, [0.0, 0.0]);
+        assert_eq!(sees(&mut sim, guest, escorts), [true, false]);
+        for x in (0..50).map(|steps| f64::from(steps) * step) {
+            escorts.iter().for_each(|&escort| sim.server.place(escort, [x + 107.0, 0.0]).unwrap());
+            look_from(&mut sim, guest, [x, 0.0]);
+            assert_eq!(sees(&mut sim, guest, escorts), [true, false], "at {x}, in steps of {step}");
+        }
+    }
+}
+
+#[test]
 fn r1_a_reference_is_null_while_its_target_is_away() {
     #[derive(Replicate, Default)]
     struct Aim(EntityRef);

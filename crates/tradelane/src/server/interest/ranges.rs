@@ -1,17 +1,19 @@
 //! Keeping the spatial index up to date, and with it the clients that each entity is in range of.
 
-use crate::base::{Viewpoint, prefetch};
+use crate::base::{ClientSlot, Viewpoint, prefetch};
 use crate::server::peer::{Peer, Peers};
 use crate::server::spatial_index::{Anchor, SpatialIndex};
 use crate::server::world::{Changes, Visibility, World};
 
 /// How many entities early one is prefetched.
 const ENTITIES_AHEAD: usize = 6;
+/// The list of crossings keeps no more room than this after a rush of joins or teleports.
+const MOST_KEPT_CROSSINGS: usize = 1 << 14;
 
 pub(super) struct Ranges {
     pub index: SpatialIndex,
-    /// Scratch space: the entities whose ranges one client's viewpoints may have entered or left.
-    crossed: Vec<u32>,
+    /// Scratch space: each entity with a client whose viewpoints may have entered or left its range.
+    crossed: Vec<(u32, ClientSlot)>,
     /// Entities processed since the server began.
     pub visits: u64,
 }
@@ -22,7 +24,11 @@ impl Ranges {
     }
 
     /// Updates the index, and lists each entity that has entered or left a client's range for its audience to be recomputed.
+    ///
+    /// No range is judged until both of its ends have moved, so what travels along with a viewpoint stays as it is.
     pub fn update(&mut self, world: &mut World, peers: &mut Peers) {
+        prefetch_viewpoints(world, peers);
+        peers.players_mut().for_each(|peer| self.move_viewpoints(peer, world));
         let mut next = 0;
         while let Some(&index) = world.changes.moved.get(next) {
             world.changes.moved.get(next + ENTITIES_AHEAD).inspect(|&&later| world.prefetch_entity(later));
@@ -32,8 +38,10 @@ impl Ranges {
         }
         // The flags are cleared only now, as owner links and parent links together can form a cycle.
         world.changes.moved.drain(..).for_each(|index| world.entities[index as usize].listed.moved = false);
-        prefetch_viewpoints(world, peers);
-        peers.players_mut().for_each(|peer| self.move_viewpoints(peer, world));
+        if self.index.take_has_new_ranges() {
+            peers.players_mut().for_each(|peer| self.move_viewpoints(peer, world));
+        }
+        self.apply_crossings(world);
         self.index.drop_empty_grids();
     }
 
@@ -66,7 +74,7 @@ impl Ranges {
         }
     }
 
-    fn move_viewpoints(&mut self, Peer { slot, interest, outbox, .. }: &mut Peer, world: &mut World) {
+    fn move_viewpoints(&mut self, Peer { slot, interest, outbox, .. }: &mut Peer, world: &World) {
         let locate = |viewpoint: &Viewpoint| match *viewpoint {
             Viewpoint::At(position) => Some(position),
             Viewpoint::Entity(id) => world.position(id),
@@ -75,22 +83,25 @@ impl Ranges {
         interest.view_positions.extend(interest.viewpoints.iter().filter_map(locate));
         let has_moved_rooms = std::mem::take(&mut interest.has_moved_rooms);
         outbox.defers_entries |= has_moved_rooms;
-        let on_crossed = |index| {
-            world.prefetch_entity(index);
-            self.crossed.push(index);
-        };
+        let on_crossed = |index| self.crossed.push((index, *slot));
         self.index.update_viewpoints(*slot, &interest.view_positions, &interest.rooms, has_moved_rooms, on_crossed);
-        for index in self.crossed.drain(..) {
+    }
+
+    fn apply_crossings(&mut self, world: &mut World) {
+        for (place, &(index, slot)) in self.crossed.iter().enumerate() {
+            self.crossed.get(place + ENTITIES_AHEAD).inspect(|&&(later, _)| world.prefetch_entity(later));
             let entity = &mut world.entities[index as usize];
             let (anchor, near) = (entity.audience.anchor, &mut entity.audience.near);
-            let found = near.binary_search(slot);
-            match (found, anchor.is_some_and(|anchor| self.index.is_in_range(*slot, anchor, found.is_ok()))) {
+            let found = near.binary_search(&slot);
+            match (found, anchor.is_some_and(|anchor| self.index.is_in_range(slot, anchor, found.is_ok()))) {
                 (Ok(place), false) => _ = near.remove(place),
-                (Err(place), true) => near.insert(place, *slot),
+                (Err(place), true) => near.insert(place, slot),
                 _ => continue,
             }
             world.changes.note_audience(entity);
         }
+        self.crossed.clear();
+        self.crossed.shrink_to(MOST_KEPT_CROSSINGS);
     }
 }
 

@@ -100,6 +100,7 @@ pub(super) struct SpatialIndex {
     places: Vec<u32>,
     /// The distance between anchors at which an entity leaves a view, as a multiple of the range.
     leave: f64,
+    has_new_ranges: bool,
     /// Scratch space.
     keys: Vec<CellKey>,
     slots: Vec<ClientSlot>,
@@ -110,7 +111,7 @@ pub(super) struct SpatialIndex {
 impl SpatialIndex {
     pub fn new(hysteresis: f64) -> Self {
         let (grids, places, keys, slots) = Default::default();
-        Self { grids, places, leave: ENTER + hysteresis, keys, slots, distances_checked: 0 }
+        Self { grids, places, leave: ENTER + hysteresis, has_new_ranges: false, keys, slots, distances_checked: 0 }
     }
 
     pub fn remove(&mut self, entity: u32, anchor: Anchor) {
@@ -135,6 +136,7 @@ impl SpatialIndex {
             longest_range: 0.0,
             occupants: 0,
         });
+        self.has_new_ranges |= !(grid.shortest_range..=grid.longest_range).contains(&range);
         (grid.shortest_range, grid.longest_range) = (grid.shortest_range.min(range), grid.longest_range.max(range));
         let cell_key = grid.cells.key(position);
         let ball = grid.cells.space(cell_key).ball(position, range);
@@ -205,7 +207,13 @@ impl SpatialIndex {
     /// Whether a client is in range of an anchor. In the margin beyond the range, that stays as it was.
     pub fn is_in_range(&self, slot: ClientSlot, anchor: Anchor, was_in_range: bool) -> bool {
         let reach = anchor.range * if was_in_range { self.leave } else { ENTER };
-        nearest_squared(&self.grids[&anchor.key()].view_positions[slot.index()], anchor.position) <= reach.powi(2)
+        let view_positions = self.grids[&anchor.key()].view_positions.get(slot.index());
+        view_positions.is_some_and(|view_positions| nearest_squared(view_positions, anchor.position) <= reach.powi(2))
+    }
+
+    /// Whether a grid has been added since the last call, or has come to span more ranges. Viewpoints must then be updated again.
+    pub fn take_has_new_ranges(&mut self) -> bool {
+        std::mem::take(&mut self.has_new_ranges)
     }
 
     /// Frees the grids of rooms and ranges that are no longer used.
