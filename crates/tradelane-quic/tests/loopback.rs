@@ -193,6 +193,16 @@ fn a_client_is_told_that_a_port_is_closed_and_does_not_time_out() {
 }
 
 #[test]
+fn a_server_on_both_families_knows_an_ipv4_player_by_its_ipv4_address() {
+    let (mut server, address) =
+        host_at(if has_ipv6() { "[::]:0" } else { "0.0.0.0:0" }, &ServerKey::generate().unwrap());
+    let transport = QuicTransport::connect(([127, 0, 0, 1], address.port()).into(), Trust::AnyKey).unwrap();
+    let mut clients = [Client::new(protocol(), ClientConfig::default(), transport).unwrap()];
+    Clock(Instant::now()).run_until(&mut server, &mut clients, |server, _| server.players().count() == 1);
+    assert_eq!(server.players().next().unwrap().address().unwrap().ip().to_string(), "127.0.0.1");
+}
+
+#[test]
 fn ipv6_peers_count_twenty_bytes_more_at_both_ends_and_through_wrappers() {
     let everywhere = if has_ipv6() { "[::]:0" } else { "127.0.0.1:0" };
     let mut listener = QuicTransport::listen(everywhere.parse().unwrap(), &ServerKey::generate().unwrap()).unwrap();

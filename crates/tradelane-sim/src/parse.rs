@@ -57,10 +57,10 @@ const RATE_BITS: Quantity = Quantity {
     expected: "a rate above zero with its unit, such as 512kbit",
 };
 
-const SIZE_BYTES: Quantity = Quantity {
+const BURST_BYTES: Quantity = Quantity {
     units: &[("b", 1.0), ("k", 1024.0), ("kb", 1024.0), ("m", 1_048_576.0), ("mb", 1_048_576.0)],
     range: 1500.0..=1e12,
-    expected: "a size of at least one packet, 1500b, with its unit, such as 16kb",
+    expected: "a burst of at least 1500b after its rate, as in `police rate 1mbit burst 16kb`",
 };
 
 const FADE_PERCENT: Quantity =
@@ -180,7 +180,7 @@ impl Arguments<'_, '_> {
                 self.rest.next_if_eq(&"rate");
                 let rate = NonZeroU64::new(self.required(&RATE_BITS)?.round() as u64);
                 self.rest.next_if_eq(&"burst");
-                let burst_bytes = self.required(&SIZE_BYTES)? as u64;
+                let burst_bytes = self.required(&BURST_BYTES)? as u64;
                 link.policer = rate.map(|rate_bits_per_s| Policer { rate_bits_per_s, burst_bytes });
             }
             "fade" => link.fade = self.required(&FADE_PERCENT)? / 100.0,

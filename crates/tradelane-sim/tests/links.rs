@@ -106,6 +106,7 @@ fn wrong_words_are_named() {
         ("loss 101%", "from 0% to 100%"),
         ("loss 0.5", "not \"0.5\""),
         ("rate 0kbit", "above zero"),
+        ("police rate 1mbit", "as in `police rate 1mbit burst 16kb`"),
         ("limit 1.5", "whole number"),
         ("reorder 5%", "add `delay"),
         ("delay 5ms distribution normal", "needs some"),

@@ -147,6 +147,9 @@ pub const MAX_JOINING_PER_ADDRESS: usize = 256;
 /// dropped and counted.
 pub const MAX_UNPOLLED_BYTES: usize = 4 << 20;
 
+/// The same limit for the bulk payloads among those notices, which are counted apart as one may be far larger.
+pub const MAX_UNPOLLED_BULK_BYTES: usize = 2 * MAX_BULK_BACKLOG_BYTES;
+
 /// The longest timeout that can be configured: after a longer silence, the 16-bit ticks and packet
 /// numbers on the wire would be ambiguous. Beyond it, making a server or client is an error.
 pub const MAX_TIMEOUT: Duration = Duration::from_secs(90);

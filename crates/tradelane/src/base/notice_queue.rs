@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::limits::MAX_UNPOLLED_BYTES;
+use super::limits::{MAX_UNPOLLED_BULK_BYTES, MAX_UNPOLLED_BYTES};
 
 /// A notice, of which one kind may be so frequent that it is worth queueing in less space than the largest.
 pub(crate) trait Notice: Sized {
@@ -13,18 +13,24 @@ pub(crate) trait Notice: Sized {
     fn from_frequent(frequent: Self::Frequent) -> Self;
 }
 
+/// An estimate of the heap memory that notices hold.
+#[derive(Clone, Copy, Default)]
+struct Held {
+    bulk_bytes: usize,
+    other_bytes: usize,
+}
+
 pub(crate) struct NoticeQueue<T: Notice> {
     /// Every notice in order. `None` stands for the next of `others`.
     order: VecDeque<Option<T::Frequent>>,
-    /// Each with an estimate of the heap memory that it holds.
-    others: VecDeque<(T, usize)>,
-    heap_bytes: usize,
+    others: VecDeque<(T, Held)>,
+    held: Held,
     pub dropped: u64,
 }
 
 impl<T: Notice> Default for NoticeQueue<T> {
     fn default() -> Self {
-        Self { order: VecDeque::new(), others: VecDeque::new(), heap_bytes: 0, dropped: 0 }
+        Self { order: VecDeque::new(), others: VecDeque::new(), held: Held::default(), dropped: 0 }
     }
 }
 
@@ -43,8 +49,17 @@ impl<T: Notice> NoticeQueue<T> {
     }
 
     pub fn push_holding(&mut self, notice: T, heap_bytes: usize) {
-        self.heap_bytes += heap_bytes;
-        self.others.push_back((notice, heap_bytes));
+        self.push_other(notice, Held { bulk_bytes: 0, other_bytes: heap_bytes });
+    }
+
+    pub fn push_bulk(&mut self, notice: T, bulk_bytes: usize) {
+        self.push_other(notice, Held { bulk_bytes, other_bytes: 0 });
+    }
+
+    fn push_other(&mut self, notice: T, held: Held) {
+        self.held.bulk_bytes += held.bulk_bytes;
+        self.held.other_bytes += held.other_bytes;
+        self.others.push_back((notice, held));
         self.order.push_back(None);
     }
 
@@ -60,8 +75,9 @@ impl<T: Notice> NoticeQueue<T> {
     #[inline]
     pub fn pop(&mut self) -> Option<T> {
         self.order.pop_front()?.map(T::from_frequent).or_else(|| {
-            let (notice, bytes) = self.others.pop_front()?;
-            self.heap_bytes -= bytes;
+            let (notice, held) = self.others.pop_front()?;
+            self.held.bulk_bytes -= held.bulk_bytes;
+            self.held.other_bytes -= held.other_bytes;
             Some(notice)
         })
     }
@@ -72,10 +88,12 @@ impl<T: Notice> NoticeQueue<T> {
         self.order.pop_front_if(|next| next.is_some_and(is_wanted)).flatten()
     }
 
-    /// Drops the oldest notices beyond the limit. Call it before adding a frame's notices, so that a game which polls
+    /// Drops the oldest notices beyond the limits. Call it before adding a frame's notices, so that a game which polls
     /// every frame never loses one. Every notice counts at its full size.
     pub fn trim(&mut self) {
-        while self.heap_bytes + self.order.len() * size_of::<(T, usize)>() > MAX_UNPOLLED_BYTES {
+        while self.held.other_bytes + self.order.len() * size_of::<(T, Held)>() > MAX_UNPOLLED_BYTES
+            || self.held.bulk_bytes > MAX_UNPOLLED_BULK_BYTES
+        {
             self.pop();
             self.dropped += 1;
         }

@@ -178,8 +178,8 @@ impl Connection {
         while let Some(piece) = self.link.next_message(Channel::Bulk)? {
             match self.downloads.read(&piece, MAX_BULK_BACKLOG_BYTES)? {
                 Some((tag, Some(bytes))) => {
-                    let heap_bytes = bytes.len();
-                    notices.push_holding(ClientNotice::Bulk { tag, bytes }, heap_bytes);
+                    let len = bytes.len();
+                    notices.push_bulk(ClientNotice::Bulk { tag, bytes }, len);
                 }
                 Some((tag, None)) => notices.push(ClientNotice::BulkCancelled(tag)),
                 None => {}

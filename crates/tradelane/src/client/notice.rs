@@ -47,7 +47,7 @@ pub enum ClientNotice {
     /// The client left, or was removed by a kick or a shutdown, and the connection closed before the server had acked
     /// all that was sent.
     Undelivered {
-        /// How many of the last reliable events, writes and actions may not have arrived.
+        /// How many of the last reliable events, writes, actions and bulk payloads may not have arrived.
         messages: usize,
     },
     /// An entity was spawned or came into view. `Added` follows for each of its components.

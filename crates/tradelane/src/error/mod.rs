@@ -9,8 +9,8 @@ pub use action::ActionError;
 pub use predict::PredictError;
 
 use crate::base::{
-    ClientId, MAX_CHAIN, MAX_CLIENT_MESSAGE_BYTES, MAX_COMMAND_LEAD, MAX_PLAYER_NAME_BYTES, MAX_REWIND, MAX_TIMEOUT,
-    MAX_UNRELIABLE_EVENT_BYTES, MAX_WORLD_SPEED, NetId,
+    ClientId, MAX_BULK_BACKLOG_BYTES, MAX_CHAIN, MAX_CLIENT_MESSAGE_BYTES, MAX_COMMAND_LEAD, MAX_PLAYER_NAME_BYTES,
+    MAX_REWIND, MAX_TIMEOUT, MAX_UNRELIABLE_EVENT_BYTES, MAX_WORLD_SPEED, NetId,
 };
 use crate::schema::{ProtocolError, Unregistered};
 use crate::value::ValueError;
@@ -121,6 +121,9 @@ pub enum SendError {
     /// server's limit on uploads.
     #[error("too much bulk is on its way already: cancel some, or try again later")]
     BulkBacklog,
+    /// A server's payload is over [`MAX_BULK_BACKLOG_BYTES`](crate::limits::MAX_BULK_BACKLOG_BYTES) by itself.
+    #[error("the payload has {0} bytes, and a client takes at most {MAX_BULK_BACKLOG_BYTES}: split it up")]
+    DownloadTooLarge(usize),
     /// A client's payload is over the server's [`max_upload_bytes`](crate::ServerConfig::max_upload_bytes).
     #[error("the payload has {bytes} bytes, and the server takes at most {limit}")]
     UploadTooLarge {

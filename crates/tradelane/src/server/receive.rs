@@ -38,7 +38,9 @@ impl Server {
         let route = |peer| Route { transport: index, peer };
         match transport.poll() {
             None => return false,
-            Some(TransportEvent::Connected { peer, binding, address }) => {
+            Some(TransportEvent::Connected { peer, binding, mut address }) => {
+                // A socket that takes both families gives an IPv4 address in IPv6's form.
+                address.iter_mut().for_each(|address| address.set_ip(address.ip().to_canonical()));
                 let refusal = match transport.path_to(peer).usable() {
                     Ok(path) if self.open(Endpoint { route: route(peer), binding, address, path }) => None,
                     Ok(_) => Some(Refusal::Full.into()),
@@ -249,8 +251,8 @@ impl Server {
         rate_limits.count_message(arrived, &self.config)?;
         match ended {
             (tag, Some(bytes)) => {
-                let heap_bytes = bytes.len();
-                self.notices.push_holding(ServerNotice::Bulk { client, tag, bytes }, heap_bytes);
+                let len = bytes.len();
+                self.notices.push_bulk(ServerNotice::Bulk { client, tag, bytes }, len);
             }
             (tag, None) => self.notices.push(ServerNotice::BulkCancelled { client, tag }),
         }

@@ -221,6 +221,8 @@ fn r12_large_payloads_and_too_many_events_arrive_or_fail_at_once_and_movement_st
         sim.server.send_bulk(id, BulkTag(1), vec![0; MAX_BULK_BACKLOG_BYTES], Priority(0)),
         Err(SendError::BulkBacklog)
     );
+    let too_large = sim.server.send_bulk(id, BulkTag(1), vec![0; MAX_BULK_BACKLOG_BYTES + 1], Priority(0));
+    assert_eq!(too_large, Err(SendError::DownloadTooLarge(MAX_BULK_BACKLOG_BYTES + 1)));
     sim.run(Duration::from_secs(1), &mut churn);
 
     let (mut accepted, mut refused, mut heard, mut arrived) = (0, 0, 0, Vec::new());

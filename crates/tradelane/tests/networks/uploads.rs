@@ -244,3 +244,33 @@ fn a_download_is_not_listed_once_the_connection_has_ended() {
     sim.run(seconds(3.0), &mut range);
     assert_eq!(sim[guest].bulk_progress().count(), 0);
 }
+
+#[test]
+fn an_upload_that_fills_its_rounds_queues_no_more_than_a_download_when_capacity_falls_tenfold() {
+    let mut cases = Cases::default();
+    for mbit in [3, 5, 10] {
+        let (mut sim, guest, _, mut range) = open(link(&format!("delay 25ms rate {mbit}mbit")), Default::default(), 1);
+        sim[guest].send_bulk(BulkTag(0), noise(8 << 20), Priority(0)).unwrap();
+        sim.run(seconds(8.0), &mut range);
+        let done_bytes = sim.cable(guest).stats(Direction::Up).delivered_wire_bytes;
+        sim.cable(guest).set_one_way(Direction::Up, link(&format!("delay 25ms rate {}kbit", mbit.min(5) * 100)));
+        sim.run(seconds(20.0), &mut range);
+        let queue = sim.cable(guest).take_queue_waits(Direction::Up).into_iter().max().unwrap();
+        let is_met = queue < seconds(1.5) && done_bytes > 300_000 * 8;
+        cases.check(is_met, format!("{mbit} Mbit/s: {done_bytes} B, and then a queue of {queue:.2?}"));
+    }
+    cases.assert_all_met();
+}
+
+#[test]
+fn the_largest_upload_and_a_like_download_wait_for_a_game_that_polls_late() {
+    let (mut sim, guest, ..) = open(link("delay 5ms"), ServerConfig::default(), 1);
+    let (id, payload) = (sim.id(guest).unwrap(), noise(sim[guest].max_upload_bytes().unwrap()));
+    sim[guest].send_bulk(BulkTag(0), payload.clone(), Priority(0)).unwrap();
+    sim.server.send_bulk(id, BulkTag(0), payload.clone(), Priority(0)).unwrap();
+    sim.run(seconds(25.0), &mut ());
+    let mut notices = std::iter::from_fn(|| sim.server.poll());
+    assert!(notices.any(|notice| matches!(notice, ServerNotice::Bulk { bytes, .. } if bytes == payload)));
+    let mut notices = std::iter::from_fn(|| sim[guest].poll());
+    assert!(notices.any(|notice| matches!(notice, ClientNotice::Bulk { bytes, .. } if bytes == payload)));
+}

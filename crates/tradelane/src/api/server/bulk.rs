@@ -22,12 +22,11 @@ impl Server {
         bytes: impl Into<Arc<[u8]>>,
         priority: Priority,
     ) -> Result<BulkId, SendError> {
-        self.peers
-            .player_mut(client)
-            .ok_or(SendError::NotJoined)?
-            .downloads
-            .push(tag, bytes.into(), priority, MAX_BULK_BACKLOG_BYTES)
-            .ok_or(SendError::BulkBacklog)
+        let (bytes, peer) = (bytes.into(), self.peers.player_mut(client).ok_or(SendError::NotJoined)?);
+        if bytes.len() > MAX_BULK_BACKLOG_BYTES {
+            return Err(SendError::DownloadTooLarge(bytes.len()));
+        }
+        peer.downloads.push(tag, bytes, priority, MAX_BULK_BACKLOG_BYTES).ok_or(SendError::BulkBacklog)
     }
 
     /// Changes a payload's priority. Returns false if it has arrived or was cancelled.

@@ -26,7 +26,7 @@ pub enum Visibility {
     /// Its viewers, and clients with a [`Viewpoint`](crate::Viewpoint) within this distance of where it is
     /// [placed](crate::Server::place). They go on seeing it a little further out.
     Within {
-        /// In the unit of positions.
+        /// In the unit of positions, from 1e-6 to 1e15.
         range: f64,
     },
     /// Its viewers.
