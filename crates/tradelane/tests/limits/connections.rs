@@ -106,6 +106,20 @@ fn notices_that_wait() {
 }
 
 #[test]
+fn bulk_that_waits() {
+    let (mut sim, guest, id) = joined(Protocol::new());
+    let payload: std::sync::Arc<[u8]> = vec![0; MAX_UNPOLLED_BULK_BYTES / 4].into();
+    for number in 0..5 {
+        let sent = sim.server.send_bulk(id, BulkTag(number), payload.clone(), Priority(0)).unwrap();
+        while sim.server.bulk_progress(id, sent).is_some() {
+            wait(&mut sim, 1.0);
+        }
+    }
+    let tag = |notice| if let ClientNotice::Bulk { tag, .. } = notice { Some(tag.0) } else { None };
+    assert_eq!(Vec::from_iter(notices(&mut sim[guest]).into_iter().filter_map(tag)), [1, 2, 3, 4]);
+}
+
+#[test]
 fn an_in_memory_queue() {
     let (mut listener, connector) = MemoryTransport::listen();
     let mut client = connector.connect();
