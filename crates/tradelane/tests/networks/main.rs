@@ -4,6 +4,7 @@ mod competing;
 mod paths;
 mod random;
 mod rfc8867;
+mod shared_loss;
 mod stalls;
 mod support;
 mod uploads;

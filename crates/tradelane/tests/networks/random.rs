@@ -92,7 +92,8 @@ fn simulate(seed: u64, cases: &mut Cases) {
     rig.sim.frame = seconds(server_frame);
     // With old baselines, as on a long round trip.
     let demand = 30.0 * (90.0 + 6.0 * walkers as f64);
-    let guests: Vec<_> = (0..*[1, 1, 1, 3].choose(&mut rng).unwrap()).map(|_| rig.join(Link::clean())).collect();
+    let guests: Vec<_> =
+        (0..*[1, 1, 1, 1, 1, 3, 3, 10, 30].choose(&mut rng).unwrap()).map(|_| rig.join(Link::clean())).collect();
     rig.sim.set_frame(guests[0], seconds(client_frame));
     let is_downloading = rng.random_bool(0.3);
     guests.iter().filter(|_| is_downloading).for_each(|&guest| rig.download_endlessly(guest));
@@ -123,7 +124,8 @@ fn simulate(seed: u64, cases: &mut Cases) {
         // Every walker that is watched must have had a packet through.
         let resends = 0.002_f64.log(link.loss.rate.max(0.002)) * server_frame.max(1.0 / 30.0);
         let most_age = in_flight + others_queue_s + resends + server_frame + if is_downloading { 0.6 } else { 0.2 };
-        let (age, queue) = (flows[0].age_p95, flows[0].queue_p95);
+        let [age, queue] = [|flow: &Flow| flow.age_p95, |flow: &Flow| flow.queue_p95]
+            .map(|figure| flows.iter().map(figure).fold(0.0, f64::max));
         let is_met = queue < MOST_QUEUE_S + others_queue_s && (age < most_age || !has_room);
         if !is_met || std::env::var_os("TRADELANE_SEEDS").is_some_and(|seeds| seeds == *seed.to_string()) {
             let setting = format!(

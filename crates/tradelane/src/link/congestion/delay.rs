@@ -12,11 +12,13 @@ const LAG_PER_NOISE: f64 = 3.0;
 const LEAST_WEIGHT: f64 = 0.03;
 const MOST_WEIGHT: f64 = 0.5;
 const JITTER_SAMPLES: u32 = 64;
-/// A sender's own bursts cause up to this much jitter.
+/// On a slow link, the packets' own lengths and order cause up to this much jitter.
 const OWN_JITTER_S: f64 = 0.012;
+/// Flows' own bursts and probes make the delay swing by about this much.
+pub(super) const OWN_SWING_S: f64 = 0.009;
 /// Where packets stay in order, jitter may well be a queue's, so no more than this is put down to noise.
 pub(super) const MOST_ORDERLY_NOISE_S: f64 = 0.020;
-const NOISE_PER_JITTER: f64 = 2.0;
+pub(super) const NOISE_PER_JITTER: f64 = 2.0;
 const MOST_OVERTAKING_S: f64 = 0.25;
 const OVERTAKING_MEMORY_S: f64 = 8.0;
 const TREND_S: f64 = 0.25;
@@ -31,8 +33,10 @@ const LONGEST_REGULAR_GAP_S: f64 = 1.1;
 #[derive(Default)]
 pub(super) struct DelayEstimator {
     samples: u32,
-    /// When the last sample came, and its round trip.
-    last: (Time, f64),
+    /// When the last sample came.
+    last_at: Time,
+    /// The send time of the last sample's round, and the first sample of that round.
+    round: (Time, f64),
     /// The send time of the newest packet that has been timed.
     sent_at: Time,
     /// The recent maximum by which a packet was overtaken. A queue never reorders, so this measures jitter.
@@ -40,6 +44,8 @@ pub(super) struct DelayEstimator {
     smoothed_s: f64,
     base_s: f64,
     /// The mean difference between one sample and the next, as in RFC 3550. A queue that builds or drains adds little to it.
+    /// Samples of one round count as equal. Otherwise the fastest flow on a link would take its own bursts for jitter, put up
+    /// with more delay than the other flows, and starve them.
     jitter_s: f64,
     /// The mean distance of the smoothed round trip from `trend_s`, its slower average.
     swing_s: f64,
@@ -51,13 +57,16 @@ pub(super) struct DelayEstimator {
 
 impl DelayEstimator {
     pub fn add(&mut self, sent_at: Time, arrived: Time, round_trip_s: f64) {
-        let (last_at, last_s) = std::mem::replace(&mut self.last, (arrived, round_trip_s));
+        let (last_at, (_, last_s)) = (std::mem::replace(&mut self.last_at, arrived), self.round);
+        if self.samples == 0 || sent_at != self.round.0 {
+            self.round = (sent_at, round_trip_s);
+        }
         let gap_s = arrived.since(last_at).as_secs_f64().min(LONGEST_FEEDBACK_GAP_S);
         let overtaken_s = self.sent_at.since(sent_at).as_secs_f64().min(MOST_OVERTAKING_S);
         self.overtaken_s = overtaken_s.max(self.overtaken_s * (1.0 - gap_s / OVERTAKING_MEMORY_S));
         self.sent_at = self.sent_at.max(sent_at);
         if self.samples > 0 {
-            let difference_s = (round_trip_s - last_s).abs().min(MOST_OVERTAKING_S);
+            let difference_s = (self.round.1 - last_s).abs().min(MOST_OVERTAKING_S);
             self.jitter_s += (difference_s - self.jitter_s) / f64::from(self.samples.min(JITTER_SAMPLES));
             // A peer that sends seldom has gaps that are long and alike.
             let whole_gap_s = arrived.since(last_at).as_secs_f64().min(LONGEST_REGULAR_GAP_S);
@@ -108,6 +117,15 @@ impl DelayEstimator {
     pub fn is_empty(&self) -> bool {
         let delay_s = if self.is_orderly() { self.smoothed_s } else { self.smoothed_s.max(self.trend_s) };
         delay_s - self.base_s <= self.margin_s()
+    }
+
+    /// Whether there is usually a queue, on a link whose capacity is steady. It may still empty between two rounds.
+    pub fn has_steady_queue(&self) -> bool {
+        self.swing_s < OWN_SWING_S && self.trend_s - self.base_s > self.margin_s()
+    }
+
+    pub fn jitter_s(&self) -> f64 {
+        self.jitter_s
     }
 
     /// How much of what looks like a queue is likely to be the link's jitter.

@@ -8,6 +8,7 @@ mod delay;
 mod policer;
 mod probe;
 mod return_path;
+mod tail_drop;
 mod target;
 #[cfg(test)]
 mod tests;
@@ -153,11 +154,8 @@ impl CongestionController {
     pub fn start_round(&mut self, now: Time, rounds: Rounds, in_flight: InFlight) {
         self.interval_s = rounds.interval.as_secs_f64();
         let elapsed_s = self.usage.start_round(now, self.interval_s, self.window.period_s(), self.window.rate());
-        self.policer.update(now, elapsed_s, self.interval_s / self.usage.spacing_s(), self.usage.needed_rate());
+        self.policer.update(now, elapsed_s, self.interval_s / self.usage.spacing_s());
         self.window.stay_near(self.policer.limit().max(self.usage.needed_rate()));
-        if self.usage.is_limited() {
-            self.policer.retest_if_due(now, &self.usage);
-        }
         self.target_s = self.target().own_s();
         if self.delay.take_new_sample() {
             self.update_window(now, rounds.most_bytes / self.interval_s);

@@ -2,13 +2,10 @@
 //!
 //! Like BBR's long-term bandwidth estimate, the detector takes the throughput during heavy loss for the link's rate. It
 //! then tests that by limiting the sender to a little less. If the loss stays, it is random, and from then on only loss
-//! beyond it counts. Other flows that overload the link make their loss look random too, so a server's flows repeat the test
-//! together. If that stops the loss, each of them goes on to back off on loss, as TCP does.
+//! beyond it counts. The test holds beside a server's other flows too, since the server interleaves their packets fairly.
 
-use std::time::Duration;
-
-use super::usage::Usage;
-use crate::base::{MAX_DATAGRAM_BYTES, Time};
+use super::tail_drop::TailDropDetector;
+use crate::base::Time;
 
 /// Loss is unusual if it takes this share of the packets that random loss leaves.
 const UNUSUAL_SHARE: f64 = 0.08;
@@ -36,21 +33,6 @@ const MEMORY_S: f64 = 120.0;
 /// Random loss below `RARE_LOSS` is negligible. TCP flows keep the loss of a queue that they fill below `HEAVY_LOSS`.
 const RARE_LOSS: f64 = 0.03;
 const HEAVY_LOSS: f64 = 0.12;
-/// Loss that seems random is tested again at multiples of this on the sender's clock.
-const RETEST_EPOCH_S: u64 = 5;
-/// The loss is not random if it falls to this share.
-const RETEST_FALL: f64 = 0.33;
-/// A slower sender takes over a second for a test, which would cost it much on a link that does lose at random. So in a retest
-/// it only stops speeding up.
-const LEAST_RETESTED_RATE: f64 = TEST_PACKETS * MAX_DATAGRAM_BYTES as f64;
-/// A link is found to be shared if a retest stops at least this much loss. Less may stop by chance, and flows that overload
-/// a link soon cause more.
-const SHARED_LOSS: f64 = 0.2;
-/// A link is taken to be shared for this long after the last epoch at which its loss stopped.
-const SHARED_FOR: Duration = Duration::from_secs(30);
-/// On a shared link, a limit below this rate grows by a larger share than usual, and one above it by a smaller share. Flows that
-/// back off alike then tend to one rate (Chiu and Jain, 1989).
-const PIVOT_RATE: f64 = 100_000.0;
 const MOST_RANDOM_LOSS: f64 = 0.9;
 
 /// The state of the link when a packet is found to be delivered or lost.
@@ -103,8 +85,6 @@ struct Limit {
     set_at: Time,
     /// The loss that caused this limit. `None` once the limit has been tested.
     untested_loss: Option<f64>,
-    /// Whether the loss under test is that which was taken for random.
-    is_retest: bool,
 }
 
 #[derive(Default)]
@@ -118,9 +98,7 @@ pub(super) struct PolicerDetector {
     /// (Page, 1954).
     stats: PacketStats,
     limit: Option<Limit>,
-    epoch: u64,
-    /// See [`is_shared`](Self::is_shared).
-    shared_until: Time,
+    tail_drop: TailDropDetector,
 }
 
 impl PolicerDetector {
@@ -143,6 +121,9 @@ impl PolicerDetector {
             (PacketStats { packets: 1.0, sent: [sent_at; 2], ..PacketStats::default() }, f64::from(is_lost));
         self.judged = (self.judged + 1.0).min(MEMORY_PACKETS);
         self.recent_loss += (lost - self.recent_loss) / self.judged;
+        if let Some(most_random_loss) = self.tail_drop.add(sent_at, is_lost) {
+            self.random_loss = self.random_loss.min(most_random_loss);
+        }
         if context == Context::Queueing {
             (self.run, self.stats) = Default::default();
             self.limit.take_if(|limit| limit.untested_loss.is_some());
@@ -171,24 +152,22 @@ impl PolicerDetector {
     }
 
     /// Call this in each round. `duty` is the share of its rounds that the sender is managing to run.
-    pub fn update(&mut self, now: Time, elapsed_s: f64, duty: f64, needed_rate: f64) {
-        let (stats, is_shared) = (self.stats, self.is_shared(now));
+    pub fn update(&mut self, now: Time, elapsed_s: f64, duty: f64) {
+        let stats = self.stats;
         self.random_loss = (self.random_loss * (1.0 - elapsed_s / MEMORY_S).max(0.0)).min(self.recent_loss + 0.1);
         match &mut self.limit {
-            Some(Limit { untested_loss: untested @ Some(_), is_retest, .. }) => {
+            Some(Limit { untested_loss: untested @ Some(_), .. }) => {
                 let loss_before = untested.unwrap_or_default();
-                let cannot_pass = *is_retest && stats.lost >= TEST_PACKETS * loss_before * RETEST_FALL;
-                let is_clear = stats.packets >= TEST_PACKETS || cannot_pass || stats.is_beyond_chance(self.random_loss);
+                let is_clear = stats.packets >= TEST_PACKETS || stats.is_beyond_chance(self.random_loss);
                 if is_clear && stats.span_s() >= LEAST_SPAN_S {
                     *untested = None;
-                    self.end_test(now, loss_before);
+                    self.end_test(loss_before);
                 }
                 return;
             }
             Some(limit) => {
                 let age_s = now.since(limit.set_at).as_secs_f64().min(LIMIT_LIFETIME_S);
-                let basis = if is_shared { (limit.rate * PIVOT_RATE).sqrt() } else { limit.rate };
-                limit.rate += basis * FIRST_GROWTH * (age_s - 1.0).exp2() * elapsed_s;
+                limit.rate += limit.rate * FIRST_GROWTH * (age_s - 1.0).exp2() * elapsed_s;
                 self.limit.take_if(|_| age_s == LIMIT_LIFETIME_S);
             }
             None => {}
@@ -198,37 +177,9 @@ impl PolicerDetector {
             let throughput =
                 stats.delivered_bytes / (stats.span_s() + elapsed_s) / (1.0 - self.random_loss) / duty.max(0.25);
             let rate = (throughput * TEST_SHARE).max(LEAST_LIMIT);
-            let (rate, untested_loss) =
-                if is_shared { (rate.max(needed_rate), None) } else { (rate, Some(stats.loss())) };
-            self.limit = Some(Limit { rate, set_at: now, untested_loss, is_retest: false });
+            self.limit = Some(Limit { rate, set_at: now, untested_loss: Some(stats.loss()) });
             (self.run, self.stats) = Default::default();
         }
-    }
-
-    /// For a sender that is limited. At each epoch, holds it to what is delivered, as though no loss were random. That takes
-    /// only from bulk: the sender keeps its needed rate.
-    pub fn retest_if_due(&mut self, now: Time, usage: &Usage) {
-        let epoch = now.since(Time::ZERO).as_secs() / RETEST_EPOCH_S;
-        if std::mem::replace(&mut self.epoch, epoch) + 1 != epoch {
-            return;
-        }
-        let is_shared = self.is_shared(now);
-        let loss = if is_shared { self.recent_loss } else { self.random_loss };
-        if loss > RARE_LOSS {
-            let is_spared = usage.sent_rate() < LEAST_RETESTED_RATE && !is_shared;
-            let rate = if is_spared { usage.sent_rate() } else { usage.delivered_rate() * TEST_SHARE };
-            let rate = rate.max(usage.needed_rate()).max(LEAST_LIMIT);
-            self.limit = Some(Limit { rate, set_at: now, untested_loss: Some(loss), is_retest: true });
-            (self.run, self.stats) = Default::default();
-        } else if is_shared && self.limit.is_some() {
-            self.shared_until = now + SHARED_FOR;
-        }
-    }
-
-    /// Whether the link is known to drop what the server's flows together send too much. A flow's own test then shows nothing, so
-    /// it backs off on any unusual loss.
-    fn is_shared(&self, now: Time) -> bool {
-        now < self.shared_until
     }
 
     fn is_testing(&self) -> bool {
@@ -239,22 +190,12 @@ impl PolicerDetector {
         self.random_loss + UNUSUAL_SHARE * (1.0 - self.random_loss)
     }
 
-    fn end_test(&mut self, now: Time, loss_before: f64) {
+    fn end_test(&mut self, loss_before: f64) {
         let test = std::mem::take(&mut self.stats);
-        if self.limit.is_some_and(|limit| limit.is_retest) {
-            if test.loss() < loss_before * RETEST_FALL {
-                (self.random_loss, self.recent_loss) = (test.loss(), test.loss());
-                if self.is_shared(now) || loss_before > SHARED_LOSS {
-                    self.shared_until = now + SHARED_FOR;
-                }
-            } else if !self.is_shared(now) {
-                self.limit = None;
-            }
-            return;
-        }
         let has_stayed = test.loss() > self.random_loss + ((loss_before - self.random_loss) / 4.0).min(UNUSUAL_SHARE);
         self.limit.take_if(|_| has_stayed);
-        let uncertainty = 2.0 * (self.random_loss * (1.0 - self.random_loss) / test.packets).sqrt();
+        let likely = if has_stayed { test.loss() } else { self.random_loss };
+        let uncertainty = 2.0 * (likely * (1.0 - likely) / test.packets).sqrt();
         self.random_loss = match has_stayed {
             true => test.loss().midpoint(loss_before.min(test.loss() + uncertainty)).min(MOST_RANDOM_LOSS),
             false => self.random_loss.min(test.loss() + uncertainty),

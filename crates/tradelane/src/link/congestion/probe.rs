@@ -155,6 +155,10 @@ impl DelayProbe {
         let is_due = is_new_epoch && (now.since(self.empty_at).as_secs_f64() > STANDING_S || is_in_doubt);
         if is_new_epoch && !is_due {
             self.end_raise_if_steady(now, delay);
+            // Slower flows on the link see a standing queue, and probe. This one must not take the room that they leave.
+            if load.is_limited && delay.has_steady_queue() {
+                self.settles_at = now + SETTLING;
+            }
         }
         let slack_s = if self.excess.is_some() { 0.0 } else { delay.margin_s() + load.burst_s / 2.0 };
         let is_over = delay.queue_s() > load.highest_target_s + self.raise_s + slack_s;

@@ -3,7 +3,7 @@
 //! The slower a flow is, the higher it aims, as in Swift (Kumar et al., 2020). Flows that see one queue therefore settle at one
 //! rate, and a flow that overestimates the queue slows down but never stops.
 
-use super::delay::{DelayEstimator, MOST_ORDERLY_NOISE_S};
+use super::delay::{DelayEstimator, MOST_ORDERLY_NOISE_S, NOISE_PER_JITTER, OWN_SWING_S};
 use super::{INITIAL_RATE, SLOW_RATE};
 
 /// The *unit* is the target at the initial rate. It is this many rounds, since a round goes out as one burst, within
@@ -23,8 +23,8 @@ const MOST_RESERVE_S: f64 = 0.05;
 /// A flow of this rate gets half of its reserve, because on a slow link the swings are those of single packets.
 const HALF_RESERVE_RATE: f64 = 500_000.0;
 const RESERVE_PER_SWING: f64 = 4.0;
-/// Flows' own bursts and probes make the delay swing by about this much.
-const OWN_SWING_S: f64 = 0.009;
+/// On a link that is fast enough for a reserve, a flow's own packets cause up to this much jitter.
+const OWN_FAST_JITTER_S: f64 = 0.004;
 
 /// On a slow link that loses packets, the target is lower by twice the loss, down to this share.
 const LEAST_LOSSY_SHARE: f64 = 0.55;
@@ -64,7 +64,8 @@ impl Target<'_> {
     }
 
     fn reserve_s(&self) -> f64 {
-        let variation_s = (self.delay.swing_s() - OWN_SWING_S).max(self.delay.noise_s().min(MOST_ORDERLY_NOISE_S));
+        let noise_s = ((self.delay.jitter_s() - OWN_FAST_JITTER_S) * NOISE_PER_JITTER).clamp(0.0, MOST_ORDERLY_NOISE_S);
+        let variation_s = (self.delay.swing_s() - OWN_SWING_S).max(noise_s);
         (variation_s * RESERVE_PER_SWING).min(MOST_RESERVE_S) * self.rate / (self.rate + HALF_RESERVE_RATE)
     }
 

@@ -7,6 +7,7 @@
 //!
 //! Phase 3 changes nothing but each client's own state, and so is spread over the threads that are lent.
 
+mod fair_queue;
 mod scheduler;
 mod thread_state;
 mod upstream;
@@ -19,7 +20,7 @@ use crate::messages::Disconnect;
 use crate::server::Server;
 use crate::server::delta_cache::RecordEncoder;
 use crate::server::interest::{Interest, TickContext};
-use crate::server::peer::{PacketWriter, Peer, RoundOutcome, RoundTerms, Route};
+use crate::server::peer::{PacketWriter, Peer, RoundOutcome, RoundTerms};
 use crate::server::publish::send_ordered_components;
 
 /// Roughly what one thread takes to write a client's packets and each record in them, in nanoseconds.
@@ -48,6 +49,7 @@ impl Server {
             let terms = self.scheduler.plan(sends_state, &self.peers, &self.ticker, &self.config);
             let records_before = self.encoder.records_sent();
             let (spent_bytes, too_slow) = self.write_packets(terms);
+            self.scheduler.fair_queue.end_round(self.scheduler.order.was_any_held_back, &mut self.transports);
             self.scheduler.records_sent = (self.encoder.records_sent() - records_before) as usize;
             self.merge(spent_bytes, too_slow);
         }
@@ -110,7 +112,7 @@ impl Server {
         if let (threads @ 2.., None) = (self.workers.count_for(nanos), self.scheduler.upstream.limit) {
             return self.write_packets_on(threads, terms);
         }
-        let RoundScheduler { upstream, threads, order, .. } = &mut self.scheduler;
+        let RoundScheduler { upstream, threads, order, fair_queue, .. } = &mut self.scheduler;
         let source = self.encoder.source(&self.world, self.ticker.round(&self.schema));
         let mut writer = PacketWriter {
             terms,
@@ -122,16 +124,17 @@ impl Server {
         let too_slow = order.visit(self.peers.slot_count(), |slot, defers_backlogged| {
             self.peers.prefetch_after(slot);
             let Some(peer) = self.peers.get_mut(slot) else { return Some(RoundOutcome::Done) };
-            let Route { transport, peer: id } = peer.endpoint.route;
-            (!(defers_backlogged && peer.budget.is_backlogged))
-                .then(|| writer.write_round(peer, |datagram| self.transports[transport].send(id, datagram)))
+            let route = peer.endpoint.route;
+            (!(defers_backlogged && peer.budget.is_backlogged)).then(|| {
+                writer.write_round(peer, |datagram| fair_queue.send(slot, route, datagram, &mut self.transports))
+            })
         });
         (writer.upstream.spent_bytes, too_slow)
     }
 
     /// Writes all packets first, and then gives them to the transports in the order that one thread would.
     fn write_packets_on(&mut self, count: usize, terms: RoundTerms) -> (usize, Vec<ClientSlot>) {
-        let RoundScheduler { upstream, threads, order, .. } = &mut self.scheduler;
+        let RoundScheduler { upstream, threads, order, fair_queue, .. } = &mut self.scheduler;
         let sources = self.encoder.sources(count, &self.world, self.ticker.round(&self.schema));
         let writers = sources.zip(threads.first(count)).map(|(source, ThreadState { buffers, written, .. })| {
             (
@@ -146,7 +149,7 @@ impl Server {
         let too_slow = order.visit(self.peers.slot_count(), |slot, defers_backlogged| {
             let Some((round, datagrams)) = threads.round(slot) else { return Some(RoundOutcome::Done) };
             (!(defers_backlogged && round.was_backlogged)).then(|| {
-                datagrams.for_each(|datagram| self.transports[round.route.transport].send(round.route.peer, datagram));
+                datagrams.for_each(|datagram| fair_queue.send(slot, round.route, datagram, &mut self.transports));
                 round.outcome
             })
         });

@@ -1,5 +1,6 @@
 //! When a round of packets is due, how much each client gets of it, and in which order.
 
+use super::fair_queue::FairQueue;
 use super::thread_state::ThreadStates;
 use super::upstream::Upstream;
 use crate::base::{Bandwidth, ClientSlot, MAX_DATAGRAM_BYTES, Time, USUAL_OVERHEAD_BYTES};
@@ -16,6 +17,7 @@ pub(crate) struct RoundScheduler {
     pub records_sent: usize,
     pub last_round_at: Time,
     pub order: RoundOrder,
+    pub fair_queue: FairQueue,
 }
 
 impl RoundScheduler {
@@ -36,10 +38,13 @@ impl RoundScheduler {
     }
 }
 
+/// The order in which clients' packets are written, and so take from the upstream.
 #[derive(Default)]
 pub(crate) struct RoundOrder {
     /// The first client that found the upstream used up in the last round. It goes first in the next.
     first_skipped: Option<ClientSlot>,
+    /// Whether the last round began with a client that was backlogged or had been skipped.
+    pub was_any_held_back: bool,
     rounds: usize,
     backlogged: Vec<ClientSlot>,
 }
@@ -47,7 +52,7 @@ pub(crate) struct RoundOrder {
 impl RoundOrder {
     /// Calls `write` for each slot, and returns the clients that are too slow to be kept.
     ///
-    /// Behind a shared bottleneck, a client with little traffic should not wait for backlogged ones. So backlogged
+    /// A client with little traffic should not find the upstream used up by backlogged ones. So backlogged
     /// clients go last, in rotation. If its second argument is true, `write` must skip such a client and return `None`.
     pub fn visit(
         &mut self,
@@ -65,6 +70,7 @@ impl RoundOrder {
         let first = first_skipped.map_or(0, |slot| slot.0);
         let slots = (first..slot_count as u32).chain(0..first).map(ClientSlot);
         self.backlogged.extend(slots.filter(|&slot| write(slot, first_skipped.is_none()).is_none()));
+        self.was_any_held_back = first_skipped.is_some() || !self.backlogged.is_empty();
         self.rounds += 1;
         let turn = self.rounds.checked_rem(self.backlogged.len()).unwrap_or(0);
         self.backlogged.rotate_left(turn);
