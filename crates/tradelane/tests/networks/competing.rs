@@ -99,3 +99,21 @@ fn four_players_share_a_bottleneck_fairly_whenever_they_start() {
     }
     cases.assert_all_met();
 }
+
+#[test]
+fn downloads_on_links_that_reorder_leave_room_for_each_others_states() {
+    let stalest = (0..24).map(|seed| {
+        let (players, walkers) = ([3, 8][seed % 2], [100, 300][seed / 2 % 2]);
+        // Twice what the states need.
+        let rate = 60 * (90 + 6 * walkers) * players;
+        let (mut rig, line) = (Rig::new(walkers, seed as u64), Bottleneck::new(link(&format!("rate {rate}bps")), 1));
+        let guests = Vec::from_iter((0..players).map(|_| rig.join_through(Link::rough(), Some(&line))));
+        guests.iter().for_each(|&guest| rig.download_endlessly(guest));
+        rig.run(15.0);
+        let flows = rig.measure_all(&guests, 15.0, |rig| rig.run(15.0));
+        flows.iter().map(|flow| flow.age_p95).fold(0.0, f64::max)
+    });
+    let stalest = Vec::from_iter(stalest);
+    println!("{stalest:.2?}");
+    assert!(percentile(stalest.clone(), 80) < 0.8 && percentile(stalest, 100) < 1.5);
+}

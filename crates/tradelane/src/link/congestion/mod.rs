@@ -189,6 +189,7 @@ impl CongestionController {
         let load = Load {
             rate: (!self.is_light()).then_some(rate),
             is_limited,
+            needed_rate: self.usage.needed_rate(),
             target_s,
             highest_target_s: self.target().highest_s(),
             burst_s: self.usage.spacing_s() / 2.0 + (SMALL_PACKET_BYTES / self.rate()).min(MOST_PACKET_TIME_S),

@@ -81,6 +81,8 @@ pub(super) struct Load {
     /// The sender's rate, or `None` if it sends too little to cause a queue.
     pub rate: Option<f64>,
     pub is_limited: bool,
+    /// What the sender has lately needed besides bulk.
+    pub needed_rate: f64,
     /// The queueing delay that the sender aims for.
     pub target_s: f64,
     /// The highest target of any slower flow on the same link.
@@ -215,8 +217,11 @@ impl DelayProbe {
             let rise_s = probing.floor_s - delay.base_s();
             let is_new_rise = rise_s > delay.margin_s() + load.burst_s + self.raise_s / 2.0;
             let is_unconfirmed = is_new_rise && probing.flat_stages == 1;
+            // Noise or another flow can make the delay rise too, so only a long queue takes more from the game's states.
+            let is_long = delay.queue_s() > load.highest_target_s + self.raise_s + OVERSHOOT_S;
+            let least_rate = if is_long { LEAST_RATE } else { load.needed_rate.max(LEAST_RATE) };
             let may_slow_down =
-                probing.slowdowns < MOST_SLOWDOWNS && probing.rate.is_some_and(|rate| rate > LEAST_RATE);
+                probing.slowdowns < MOST_SLOWDOWNS && probing.rate.is_some_and(|rate| rate > least_rate);
             if may_slow_down && (slope > RISING || (is_unconfirmed && load.is_limited && self.raise_s > 0.0)) {
                 probing.rate = probing.rate.map(|rate| slowed(rate / (1.0 + slope)));
                 (probing.slowdowns, probing.slowed_at, probing.stage_start) = (probing.slowdowns + 1, now, None);

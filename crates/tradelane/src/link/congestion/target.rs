@@ -15,6 +15,9 @@ const UNIT_S: [f64; 2] = [0.055, 0.075];
 const FALL_PER_DOUBLING: f64 = 0.135;
 const LEAST_SHARE: f64 = 0.2;
 const MOST_SHARE: f64 = 1.2;
+/// Reordering adds its noise to the target. It also makes flows disagree about the queue, so that addition falls with the rate
+/// twice as steeply, down to this share.
+const LEAST_NOISE_SHARE: f64 = 0.6;
 /// However slow it is, a flow keeps this many bytes queued. This is FAST TCP's α.
 const LEAST_QUEUED_BYTES: f64 = 700.0;
 
@@ -29,7 +32,8 @@ const OWN_FAST_JITTER_S: f64 = 0.004;
 /// On a slow link that loses packets, the target is lower by twice the loss, down to this share.
 const LEAST_LOSSY_SHARE: f64 = 0.55;
 
-/// Below this share of what the game's states need, each of the first two halvings of the rate adds to the target.
+/// Below this share of what the game's states need, each of the first two halvings of the rate adds to the target:
+/// `SQUEEZED_S_PER_HALVING`, and the noise of any reordering.
 const SQUEEZED_SHARE: f64 = 0.9;
 const SQUEEZED_S_PER_HALVING: f64 = 0.075;
 
@@ -50,7 +54,8 @@ impl Target<'_> {
         let share = (1.0 - FALL_PER_DOUBLING * (self.rate / INITIAL_RATE).log2()).max(LEAST_SHARE);
         // A fast flow never aims higher than a slow one beside it, which it would starve.
         let by_rate_s = (self.unit_s() * share + self.reserve_s()).min(self.unit_s() * MOST_SHARE);
-        let steady_s = by_rate_s.max(LEAST_QUEUED_BYTES / self.rate) + self.delay.reordering_noise_s();
+        let noise_share = (share * 2.0 - LEAST_NOISE_SHARE).max(LEAST_NOISE_SHARE);
+        let steady_s = by_rate_s.max(LEAST_QUEUED_BYTES / self.rate) + self.delay.reordering_noise_s() * noise_share;
         steady_s * self.lossy_share() + self.squeezed_s()
     }
 
@@ -79,6 +84,7 @@ impl Target<'_> {
     /// long queue, or for one that a probe has shown to be their own.
     fn squeezed_s(&self) -> f64 {
         let shortfall = self.needed_rate * SQUEEZED_SHARE / self.rate;
-        if shortfall > 1.0 { shortfall.log2().min(2.0) * SQUEEZED_S_PER_HALVING } else { 0.0 }
+        let per_halving_s = SQUEEZED_S_PER_HALVING + self.delay.reordering_noise_s();
+        if shortfall > 1.0 { shortfall.log2().min(2.0) * per_halving_s } else { 0.0 }
     }
 }

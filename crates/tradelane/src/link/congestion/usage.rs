@@ -60,9 +60,11 @@ impl Usage {
         self.sent_besides_bulk.end_round(NEED_SPAN_S, interval_s);
         let states_left = f64::from(std::mem::take(&mut self.has_states_left));
         self.states_left_share += (states_left - self.states_left_share) * interval_s / (NEED_SPAN_S + interval_s);
-        let kept = 1.0 - LN_2 * interval_s / PEAK_HALF_LIFE_S;
-        self.needed_rate = (self.needed_rate * kept).max(self.sent_besides_bulk.rate);
-        self.peak_delivered_rate = (self.peak_delivered_rate * kept).max(self.delivered.rate);
+        let fading = LN_2 * interval_s / PEAK_HALF_LIFE_S;
+        // While states do not fit, sending less does not mean needing less.
+        let need_fading = fading * (1.0 - self.states_left_share);
+        self.needed_rate = (self.needed_rate * (1.0 - need_fading)).max(self.sent_besides_bulk.rate);
+        self.peak_delivered_rate = (self.peak_delivered_rate * (1.0 - fading)).max(self.delivered.rate);
         let was_held_back = self.held_back_at.is_some_and(|then| now.since(then).as_secs_f64() <= period_s);
         let is_limited = was_held_back || self.sent.rate > allowed_rate * FULL_USE;
         self.limited_since = is_limited.then(|| self.limited_since.unwrap_or(now));
