@@ -21,7 +21,7 @@ use std::time::Duration;
 pub use bulk::{BulkId, BulkProgress, BulkTag, Priority};
 pub(crate) use bulk::{BulkReceiver, BulkSender};
 pub(crate) use clock_sync::ClockSync;
-use congestion::Rounds;
+use congestion::{KEEPALIVE_BYTES, Rounds};
 pub(crate) use header::{
     ClientClock, InputReport, REPORT_EVERY, ServerHeader, read_report, read_tick, write_report, write_tick,
 };
@@ -213,7 +213,8 @@ impl Link {
 
     /// The wire bytes that congestion control allows in this round.
     pub fn allowance(&self) -> f64 {
-        self.sent.congestion.allowance()
+        // A peer that is delivering its last messages sends no acks, but needs them in every round.
+        self.sent.congestion.allowance().max(self.peer_flushing_since.map_or(0.0, |_| KEEPALIVE_BYTES))
     }
 
     /// Says that a round has left states unsent.

@@ -132,7 +132,7 @@ fn last_words(link: &str, bytes: usize, seed: u64, is_kick: bool, afterwards: Op
 fn a_last_event_arrives_for_as_long_as_the_link_makes_progress() {
     // The last takes longer than the timeout.
     let cases = [
-        ("lossy", 1000, 20),
+        ("lossy", 1000, 1000),
         ("lossy", 5000, 20),
         ("clean rate 256kbit", 20_000, 20),
         ("clean rate 256kbit", 900_000, 1),

@@ -36,7 +36,7 @@ const MIN_RATE: f64 = 4_000.0;
 /// with a queue]`. On such a link, one more packet adds much delay.
 const PACING_GAIN: [f64; 2] = [2.5, 1.2];
 /// What a round may send although the window is full.
-const KEEPALIVE_BYTES: f64 = 140.0;
+pub(super) const KEEPALIVE_BYTES: f64 = 140.0;
 /// Once the oldest packet in flight is overdue by this long, only one keepalive is sent in each such span.
 const BLACKOUT_S: f64 = 0.25;
 /// Acks are overdue once the oldest packet in flight has taken this much longer than expected.
