@@ -191,24 +191,30 @@ impl Endpoint {
     }
 
     /// Like [`send`](Self::send) for many datagrams, each a range of `bytes`. Each of `sinks` has a thread, which
-    /// encrypts and transmits for some of the connections.
+    /// encrypts and transmits. The threads take the datagrams in order, since the engine has chosen which ones a full link drops.
     pub fn send_on_threads<S: PacketSink + Send>(
         &mut self,
         now: Instant,
         (datagrams, bytes): (impl Iterator<Item = (PeerId, Range<usize>)>, &[u8]),
         sinks: &mut [S],
     ) {
-        for (peer, datagram) in datagrams {
-            let session = self.handles.get(&peer).and_then(|handle| self.sessions.get_mut(handle));
-            session.into_iter().for_each(|session| session.unsent.push(datagram.clone()));
-        }
-        let waiting = Mutex::new(self.sessions.iter_mut().filter(|(_, session)| !session.unsent.is_empty()));
-        let to_drive = Mutex::new(Vec::new());
+        let queue = |(peer, datagram)| {
+            let handle = *self.handles.get(&peer)?;
+            self.sessions.get_mut(&handle)?.unsent.push_back(datagram);
+            Some(handle)
+        };
+        // A turn only says whose next datagram is due, so a connection's datagrams keep their order whichever thread is first.
+        let turns = Vec::from_iter(datagrams.filter_map(queue));
+        let waiting = Mutex::new(turns.chunk_by(PartialEq::eq));
+        let sessions =
+            BTreeMap::from_iter(self.sessions.iter_mut().map(|(&handle, session)| (handle, Mutex::new(session))));
+        let to_drive = Mutex::new(BTreeSet::new());
         let work = |sink: &mut S| {
             let (next, mut buffer) = (|| waiting.lock().unwrap_or_else(PoisonError::into_inner).next(), Vec::new());
-            for (&handle, session) in std::iter::from_fn(next) {
-                if session.transmit_unsent(now, bytes, &mut buffer, sink) {
-                    to_drive.lock().unwrap_or_else(PoisonError::into_inner).push(handle);
+            for run in std::iter::from_fn(next) {
+                let mut session = sessions[&run[0]].lock().unwrap_or_else(PoisonError::into_inner);
+                if session.transmit_unsent(now, run.len(), bytes, &mut buffer, sink) {
+                    to_drive.lock().unwrap_or_else(PoisonError::into_inner).insert(run[0]);
                 }
             }
         };

@@ -1,5 +1,6 @@
 //! One QUIC connection.
 
+use std::collections::VecDeque;
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -73,7 +74,7 @@ pub(crate) struct Session {
     /// A datagram shows that the peer has finished its handshake too.
     has_received_datagram: bool,
     /// The datagrams of a large send that wait for a thread, as ranges of that send's bytes.
-    pub unsent: Vec<std::ops::Range<usize>>,
+    pub unsent: VecDeque<std::ops::Range<usize>>,
     /// The bytes that may still go to an unvalidated address. quinn's own count misses the copies of handshake packets.
     amplification_budget: Option<usize>,
     finished: Option<UnconfirmedFinished>,
@@ -90,7 +91,7 @@ impl Session {
             state: SessionState::Handshaking(give_up_at),
             alarm: None,
             has_received_datagram: false,
-            unsent: Vec::new(),
+            unsent: VecDeque::new(),
             amplification_budget,
             finished: None,
             browser: None,
@@ -148,16 +149,17 @@ impl Session {
         }
     }
 
-    /// Transmits the `unsent` datagrams. Returns whether the endpoint must then look at the session.
+    /// Transmits the next `count` of the `unsent` datagrams. Returns whether the endpoint must then look at the session.
     pub fn transmit_unsent(
         &mut self,
         now: Instant,
+        count: usize,
         bytes: &[u8],
         buffer: &mut Vec<u8>,
         sink: &mut impl PacketSink,
     ) -> bool {
         let mut unsent = std::mem::take(&mut self.unsent);
-        for datagram in unsent.drain(..) {
+        for datagram in unsent.drain(..count) {
             self.queue_datagram(Bytes::copy_from_slice(&bytes[datagram]));
             self.transmit_all(now, buffer, sink);
         }

@@ -1,6 +1,6 @@
 //! A large send, on several threads.
 
-use super::network::Outbox;
+use super::network::{Network, Outbox};
 use super::*;
 
 #[test]
@@ -22,4 +22,22 @@ fn a_send_on_threads_gives_each_connection_its_own_datagrams_in_order() {
         _ => None,
     });
     assert!(received.eq(ranges().map(|range| bytes[range].to_vec())));
+}
+
+#[test]
+fn a_large_send_keeps_the_order_between_connections() {
+    let (mut network, server) = (Network::new(Link::clean()), SocketAddr::from(([127, 0, 0, 1], 1)));
+    network.start_server(server, &ServerKey::generate().unwrap());
+    for port in 2..5 {
+        network.endpoints.insert(([127, 0, 0, 1], port).into(), client(network.clock(), server, Trust::AnyKey));
+    }
+    network.run(Duration::from_secs(1));
+    let (clock, endpoint) = (network.clock(), network.endpoints.get_mut(&server).unwrap());
+    let peers = Vec::from_iter(endpoint.events.iter().filter_map(|event| match event {
+        OwnedEvent::Connected { peer, address, .. } => Some((*peer, *address)),
+        _ => None,
+    }));
+    let (order, mut sinks) = ([2, 0, 1, 1, 2, 0, 2].map(|place| peers[place]), [Outbox::default()]);
+    endpoint.send_on_threads(clock, (order.iter().map(|&(peer, _)| (peer, 0..100)), &[0; 100]), &mut sinks);
+    assert_eq!(Vec::from_iter(sinks[0].0.iter().map(|&(to, _)| to)), order.map(|(_, address)| address));
 }

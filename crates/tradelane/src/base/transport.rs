@@ -17,7 +17,8 @@ pub trait Transport: Send + Sync + 'static {
     /// must bound what it queues.
     fn poll(&mut self) -> Option<TransportEvent<'_>>;
 
-    /// Sends a datagram, or drops it if it cannot go out soon.
+    /// Sends a datagram, or drops it if it cannot go out soon. Keep the order of the calls, across peers too: a server puts last
+    /// what a full link should drop.
     fn send(&mut self, peer: PeerId, datagram: &[u8]);
 
     /// Ends a batch of calls to [`send`](Self::send) and [`close`](Self::close).

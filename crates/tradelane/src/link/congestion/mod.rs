@@ -1,8 +1,8 @@
 //! Congestion control: how many bytes a link may be given in each round. `docs/congestion.md` explains it.
 //!
 //! `window` holds the queueing delay at `target`, as FAST TCP does. `delay` measures that delay, less the part that
-//! `return_path` finds on the way back. `probe` tests whether it is this sender's doing, and `policer` does the same for loss.
-//! This file joins them, and turns the window into an allowance. All rates are in wire bytes a second, and all spans in seconds.
+//! `return_path` finds on the way back. `probe` tests whether it is this sender's doing, and `policer` does the same for loss,
+//! with the help of `tail_drop`. This file joins them, and turns the window into an allowance. All rates are in wire bytes a second, and all spans in seconds.
 
 mod delay;
 mod policer;

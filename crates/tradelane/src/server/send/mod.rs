@@ -3,6 +3,7 @@
 //! 1. [`publish`](Server::publish) turns the game's writes into versions and messages.
 //! 2. Each changed pair of versions is encoded, in batches as it is published, and the upstream is shared out.
 //! 3. [`write_packets`](Server::write_packets) plans and writes each client's packets, from data that no longer changes.
+//!    The [`fair_queue`] decides the order in which they leave.
 //! 4. [`merge`](Server::merge) adds up the references to versions and the budget that phase 3 took.
 //!
 //! Phase 3 changes nothing but each client's own state, and so is spread over the threads that are lent.
