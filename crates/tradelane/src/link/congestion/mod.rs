@@ -2,7 +2,8 @@
 //!
 //! `window` holds the queueing delay at `target`, as FAST TCP does. `delay` measures that delay, less the part that
 //! `return_path` finds on the way back. `probe` tests whether it is this sender's doing, and `policer` does the same for loss,
-//! with the help of `tail_drop`. This file joins them, and turns the window into an allowance. All rates are in wire bytes a second, and all spans in seconds.
+//! with the help of `tail_drop`. This file joins them, and turns the window into an allowance. All rates are in wire bytes a
+//! second, and all spans in seconds.
 
 mod delay;
 mod policer;
