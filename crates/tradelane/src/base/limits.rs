@@ -131,8 +131,8 @@ pub const FLOOD_BURST: Duration = Duration::from_secs(4);
 /// worth is disconnected.
 pub const LIE_BURST: Duration = Duration::from_secs(10);
 
-/// How long leaving, a kick or a shutdown waits for the last reliable messages while none of their bytes is acked. Beyond
-/// it, the connection closes and the sender gets an `Undelivered` notice.
+/// How long leaving, a kick or a shutdown waits for the last reliable messages while none of their bytes is acked. A
+/// silence that began earlier counts too. Beyond it, the connection closes and the sender gets an `Undelivered` notice.
 pub const MAX_FLUSH_STALL: Duration = Duration::from_secs(5);
 
 /// How long leaving, a kick or a shutdown waits in all, with the same outcome as [`MAX_FLUSH_STALL`].

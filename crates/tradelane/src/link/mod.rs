@@ -52,6 +52,8 @@ fn repeated_bytes_per_round(kind: PathKind) -> usize {
     }
 }
 
+const NOTABLE_LOSS: f32 = 0.02;
+
 /// Counts a sender's packets from zero. Only the low [`COUNTER_BITS`] travel.
 pub(crate) type PacketNumber = u64;
 
@@ -192,6 +194,11 @@ impl Link {
     /// Whether the path is a stream that has stopped, behind which anything sent now would wait and grow stale.
     pub fn is_stalled(&self) -> bool {
         self.path.kind == PathKind::Reliable && self.sent.congestion.are_acks_overdue()
+    }
+
+    /// Whether many packets are lost. A link that loses them all brings no acks to say so.
+    pub fn is_losing_packets(&self) -> bool {
+        self.sent.loss() > NOTABLE_LOSS || self.sent.congestion.are_acks_overdue()
     }
 
     pub fn max_datagram_bits(&self) -> usize {

@@ -138,3 +138,18 @@ fn random_loss_after_a_shared_policer_slows_a_download_for_seconds_only() {
     }
     cases.assert_all_met();
 }
+
+#[test]
+fn a_line_that_is_just_too_small_for_the_states_lets_all_in_and_spreads_its_loss() {
+    let mut cases = Cases::default();
+    for words in ["police rate 10mbit burst 5kb", "rate 100mbit limit 32"] {
+        let (mut rig, line) = (Rig::new(20, 1), Bottleneck::new(link(words), 1));
+        let guests = join_all(&mut rig, &line, 40, &["delay 25ms"]);
+        let flows = rig.measure_all(&guests, 20.0, |rig| rig.run(20.0));
+        let [dropped, age] = [|flow: &Flow| flow.dropped, |flow: &Flow| flow.age_p95]
+            .map(|figure| flows.iter().map(figure).fold(0.0, f64::max));
+        let is_met = (0.02..0.35).contains(&dropped) && age < 0.2;
+        cases.check(is_met, format!("{words}: at worst {dropped:.2} dropped, and states {age:.2} s old"));
+    }
+    cases.assert_all_met();
+}

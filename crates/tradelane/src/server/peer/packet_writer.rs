@@ -37,6 +37,8 @@ pub(crate) struct RoundTerms {
 #[derive(Clone, Copy)]
 pub(crate) enum RoundOutcome {
     Done,
+    /// The client has more to be sent than it got, or its link is dropping packets.
+    Congested,
     /// The upstream had no room for the client.
     Skipped,
     /// The client is too far behind to be kept.
@@ -120,7 +122,11 @@ impl PacketWriter<'_> {
         if is_held_by_link || (is_channel_full && !budget.is_backlogged) {
             link.note_limited();
         }
-        if has_room { RoundOutcome::Done } else { RoundOutcome::Skipped }
+        match has_room {
+            true if budget.is_backlogged || link.is_losing_packets() => RoundOutcome::Congested,
+            true => RoundOutcome::Done,
+            false => RoundOutcome::Skipped,
+        }
     }
 
     /// Divides the client's credit among the lanes, and plans its records. `quantum` is what it has earned in this round.

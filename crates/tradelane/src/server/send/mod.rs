@@ -50,7 +50,7 @@ impl Server {
             let terms = self.scheduler.plan(sends_state, &self.peers, &self.ticker, &self.config);
             let records_before = self.encoder.records_sent();
             let (spent_bytes, too_slow) = self.write_packets(terms);
-            self.scheduler.fair_queue.end_round(self.scheduler.order.was_any_held_back, &mut self.transports);
+            self.scheduler.fair_queue.end_round(self.scheduler.order.was_contended, &mut self.transports);
             self.scheduler.records_sent = (self.encoder.records_sent() - records_before) as usize;
             self.merge(spent_bytes, too_slow);
         }

@@ -43,8 +43,8 @@ impl RoundScheduler {
 pub(crate) struct RoundOrder {
     /// The first client that found the upstream used up in the last round. It goes first in the next.
     first_skipped: Option<ClientSlot>,
-    /// Whether the last round began with a client that was backlogged or had been skipped.
-    pub was_any_held_back: bool,
+    /// Whether any client was congested or skipped in the last round.
+    pub was_contended: bool,
     rounds: usize,
     backlogged: Vec<ClientSlot>,
 }
@@ -60,9 +60,11 @@ impl RoundOrder {
         mut write: impl FnMut(ClientSlot, bool) -> Option<RoundOutcome>,
     ) -> Vec<ClientSlot> {
         let (first_skipped, mut too_slow) = (self.first_skipped.take(), Vec::new());
+        let mut is_any_congested = false;
         let mut write = |slot, defers_backlogged| {
             write(slot, defers_backlogged).inspect(|outcome| match outcome {
                 RoundOutcome::Done => {}
+                RoundOutcome::Congested => is_any_congested = true,
                 RoundOutcome::Skipped => _ = self.first_skipped.get_or_insert(slot),
                 RoundOutcome::TooSlow => too_slow.push(slot),
             })
@@ -70,11 +72,11 @@ impl RoundOrder {
         let first = first_skipped.map_or(0, |slot| slot.0);
         let slots = (first..slot_count as u32).chain(0..first).map(ClientSlot);
         self.backlogged.extend(slots.filter(|&slot| write(slot, first_skipped.is_none()).is_none()));
-        self.was_any_held_back = first_skipped.is_some() || !self.backlogged.is_empty();
         self.rounds += 1;
         let turn = self.rounds.checked_rem(self.backlogged.len()).unwrap_or(0);
         self.backlogged.rotate_left(turn);
         self.backlogged.drain(..).for_each(|slot| _ = write(slot, false));
+        self.was_contended = is_any_congested || self.first_skipped.is_some();
         too_slow
     }
 }
