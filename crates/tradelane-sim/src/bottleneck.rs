@@ -14,6 +14,9 @@ use crate::trace::Trace;
 /// The bottleneck replaces the `rate`, `fade`, `police` and `tcp` of a packet's own link. That link's other faults
 /// still apply.
 ///
+/// A [`Sim`](crate::Sim)'s clients all send at the same instants, in the same order, so a full queue on their way up always drops
+/// the same ones' packets. Give each its own frame length with [`set_frame`](crate::Sim::set_frame) to avoid that.
+///
 /// ```
 /// use tradelane::{Protocol, ServerConfig};
 /// use tradelane_sim::{Bottleneck, Direction, Link, Sim};

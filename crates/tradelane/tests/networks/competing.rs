@@ -117,3 +117,18 @@ fn downloads_on_links_that_reorder_leave_room_for_each_others_states() {
     println!("{stalest:.2?}");
     assert!(percentile(stalest.clone(), 80) < 0.8 && percentile(stalest, 100) < 1.5);
 }
+
+#[test]
+fn a_line_too_slow_for_a_packet_a_round_each_keeps_a_queue_of_about_a_second() {
+    let mut cases = Cases::default();
+    for players in [1, 6, 24] {
+        let (mut rig, line) = (Rig::new(20, 1), Bottleneck::new(link("rate 20mbit"), 1));
+        let guests = Vec::from_iter((0..players).map(|_| rig.join_through(link("delay 25ms"), Some(&line))));
+        rig.run(5.0);
+        line.set(link(&format!("rate {}kbit limit 5000", players * 17)));
+        rig.run(25.0);
+        let flow = rig.measure(guests[0], 60.0);
+        cases.check(flow.queue_p95 < 2.0 && flow.delivered_bytes_per_s > 1000.0, format!("{players}: {flow:.3?}"));
+    }
+    cases.assert_all_met();
+}

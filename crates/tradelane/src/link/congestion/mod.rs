@@ -249,6 +249,9 @@ impl CongestionController {
         };
         let pace = (window.rate() * gain).min(self.policer.limit()).max(MIN_RATE);
         let room = window.rate() * (window_s + return_queue_s) - in_flight.wire_bytes as f64;
-        (self.probe.rate().map_or(pace, |probing| probing.min(pace)) * interval_s).min(room.max(KEEPALIVE_BYTES))
+        // A link may be too slow for a keepalive in every round, so a long queue spaces them out.
+        let keepalives = (BLACKOUT_S / delay.queue_s().max(BLACKOUT_S)).max(interval_s / BLACKOUT_S).min(1.0);
+        let least = KEEPALIVE_BYTES * keepalives;
+        (self.probe.rate().map_or(pace, |probing| probing.min(pace)) * interval_s).min(room.max(least))
     }
 }

@@ -23,7 +23,7 @@ struct QueuedPacket {
 
 #[derive(Default)]
 pub(crate) struct FairQueue {
-    /// While every client gets all that there is for it, the order does not matter, and packets are sent with no copy.
+    /// While no client is congested, the order does not matter, and packets are sent with no copy.
     is_contended: bool,
     packets: Vec<QueuedPacket>,
     bytes: Vec<u8>,
