@@ -141,7 +141,8 @@ impl CongestionController {
     /// Call this for each packet in the order sent, once it is known to have arrived or to be lost.
     pub fn on_judged(&mut self, now: Time, sent_at: Time, wire_bytes: u32, is_lost: bool) {
         let is_competing = self.probe.raise_s() > 0.0;
-        let context = match (is_competing && self.policer.is_loss_telling()) || self.delay.queue_s() > self.target_s {
+        let is_queueing = (is_competing && self.policer.is_loss_telling()) || self.delay.queue_s() > self.target_s;
+        let context = match is_queueing || self.probe.rate().is_some() {
             true => Context::Queueing,
             false if self.is_light() => Context::Light,
             false => Context::Other,

@@ -40,7 +40,8 @@ const MOST_RANDOM_LOSS: f64 = 0.9;
 pub(super) enum Context {
     /// Too little is being sent to cause any loss.
     Light,
-    /// There is a long queue, whose overflow explains any loss.
+    /// There is a long queue, whose overflow explains any loss. Or the sender is probing one, so that its throughput says
+    /// nothing of the link's rate.
     Queueing,
     Other,
 }

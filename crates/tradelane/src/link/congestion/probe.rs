@@ -12,7 +12,8 @@ use crate::base::Time;
 
 /// Probes begin at multiples of this on the sender's clock, so a server's flows all drain a queue that they share at once.
 const EPOCH_S: u64 = 5;
-/// A queue that has not been empty for this long is probed at the next epoch. A raised target lasts at least as long.
+/// A queue that has not been empty for this long is probed at the next epoch, and after half as long if it is over
+/// every flow's target. A raised target lasts at least as long.
 const STANDING_S: f64 = 3.5;
 /// Where packets are reordered, noise can hide a standing queue. There, a queue of this many targets is always probed.
 const DOUBTFUL_TARGETS: f64 = 1.4;
@@ -154,7 +155,9 @@ impl DelayProbe {
         }
         let is_in_doubt = self.raise_s > 0.0
             || (load.is_limited && !delay.is_orderly() && delay.queue_s() > load.target_s * DOUBTFUL_TARGETS);
-        let is_due = is_new_epoch && (now.since(self.empty_at).as_secs_f64() > STANDING_S || is_in_doubt);
+        let is_over_targets = load.is_limited && delay.queue_s() > load.highest_target_s;
+        let standing_s = if is_over_targets { STANDING_S / 2.0 } else { STANDING_S };
+        let is_due = is_new_epoch && (now.since(self.empty_at).as_secs_f64() > standing_s || is_in_doubt);
         if is_new_epoch && !is_due {
             self.end_raise_if_steady(now, delay);
             // Slower flows on the link see a standing queue, and probe. This one must not take the room that they leave.
