@@ -13,7 +13,7 @@ use crate::base::Time;
 /// Probes begin at multiples of this on the sender's clock, so a server's flows all drain a queue that they share at once.
 const EPOCH_S: u64 = 5;
 /// A queue that has not been empty for this long is probed at the next epoch, and after half as long if it is over
-/// every flow's target. A raised target lasts at least as long.
+/// every flow's target. A raised target lasts at least this long.
 const STANDING_S: f64 = 3.5;
 /// Where packets are reordered, noise can hide a standing queue. There, a queue of this many targets is always probed.
 const DOUBTFUL_TARGETS: f64 = 1.4;
